@@ -1,0 +1,30 @@
+//! The device backends of crossflop, and its WGSL translator.
+//!
+//! This crate is internal: nothing in it is part of crossflop's stable interface.
+//!
+//! [`discover`] lists the devices, [`open`] gives a [`Backend`] for one, and the backend runs a
+//! [`Plan`]. Nothing here knows a benchmark.
+
+mod backend;
+mod buffers;
+mod chips;
+mod cpu;
+mod cuda;
+mod device;
+mod discover;
+mod error;
+mod opencl;
+mod plan;
+mod shader;
+mod specialise;
+pub mod translate;
+mod wgpu;
+
+pub use backend::{Backend, Run, Timing};
+pub use buffers::{Buffer, SPAN_ALIGNMENT, Span};
+pub use cuda::nvrtc;
+pub use device::{Absence, Api, Device, DeviceId, Kind, Limits};
+pub use discover::{Survey, discover, open};
+pub use error::{Error, Result, catch_panic};
+pub use plan::{Argument, Binding, Blas, Call, Checks, Dispatch, Float, HostFunction, Launch, Plan, Step};
+pub use shader::{Kernel, Shader};

@@ -1,1 +1,7 @@
-fn main(){}
+//! `cargo bench`: the catalog under criterion.
+
+mod harness;
+
+fn main() -> std::process::ExitCode {
+    harness::main(&crossflop::internal::catalog::benchmarks()).into()
+}

@@ -1,0 +1,71 @@
+//! Handles to device memory, and the table in which a backend keeps what they stand for.
+
+use std::collections::HashMap;
+
+use crate::{Error, Result};
+
+/// Every API can bind a span that starts at a multiple of this many bytes.
+pub const SPAN_ALIGNMENT: u64 = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Buffer(u64);
+
+/// A part of a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    pub buffer: Buffer,
+    pub offset: u64,
+    pub bytes: u64,
+}
+
+impl Buffer {
+    pub fn span(self, offset: u64, bytes: u64) -> Span {
+        Span { buffer: self, offset, bytes }
+    }
+}
+
+pub(crate) struct Buffers<T> {
+    issued: u64,
+    live: HashMap<Buffer, (T, u64)>,
+}
+
+impl<T> Buffers<T> {
+    pub fn new() -> Self {
+        Self { issued: 0, live: HashMap::new() }
+    }
+
+    pub fn insert(&mut self, memory: T, bytes: u64) -> Buffer {
+        self.issued += 1;
+        self.live.insert(Buffer(self.issued), (memory, bytes));
+        Buffer(self.issued)
+    }
+
+    pub fn remove(&mut self, buffer: Buffer) -> Option<T> {
+        self.live.remove(&buffer).map(|(memory, _)| memory)
+    }
+
+    /// The memory behind a span, once the span is known to lie inside it.
+    pub fn get(&self, span: Span) -> Result<&T> {
+        match self.live.get(&span.buffer) {
+            Some((memory, size)) if span.offset.checked_add(span.bytes).is_some_and(|end| end <= *size) => Ok(memory),
+            _ => Err(Error::Failed(format!("{span:?} is not inside a live buffer"))),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_span_outside_its_buffer_or_in_a_freed_one_is_refused() {
+        let mut buffers = Buffers::new();
+        let buffer = buffers.insert("memory", 64);
+        assert_eq!(buffers.get(buffer.span(60, 4)), Ok(&"memory"));
+        assert!(buffers.get(buffer.span(60, 8)).is_err());
+        assert!(buffers.get(buffer.span(u64::MAX, 8)).is_err());
+        buffers.remove(buffer);
+        buffers.insert("other", 64);
+        assert!(buffers.get(buffer.span(0, 4)).is_err());
+    }
+}

@@ -1,0 +1,123 @@
+//! The host's own processor: memory from the allocator, and a pool with a thread for each core.
+
+mod memory;
+mod system;
+
+use std::time::Instant;
+
+use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
+
+use crate::{Backend, Buffer, Call, Error, Plan, Result, Run, Span, Step, Timing, buffers::Buffers};
+use memory::Memory;
+pub(crate) use system::{available_memory, device};
+
+const CACHE_LINE: usize = 64;
+
+pub(crate) struct Cpu {
+    pool: ThreadPool,
+    buffers: Buffers<Memory>,
+    plan: Plan,
+}
+
+/// The length of each thread's share of `bytes`, in whole pages.
+fn share(bytes: usize) -> usize {
+    bytes.div_ceil(rayon::current_num_threads()).next_multiple_of(memory::PAGE).max(memory::PAGE)
+}
+
+fn call(inputs: &[Span], outputs: &[Span], function: fn(&[&[u8]], &mut [&mut [u8]])) -> Call {
+    Call { inputs: inputs.to_vec(), outputs: outputs.to_vec(), function: std::sync::Arc::new(function) }
+}
+
+fn copy(inputs: &[&[u8]], outputs: &mut [&mut [u8]]) {
+    let (from, share) = (inputs[0], share(inputs[0].len()));
+    outputs[0].par_chunks_mut(share).zip(from.par_chunks(share)).for_each(|(to, from)| to.copy_from_slice(from));
+}
+
+fn zero(_: &[&[u8]], outputs: &mut [&mut [u8]]) {
+    let share = share(outputs[0].len());
+    outputs[0].par_chunks_mut(share).for_each(|part| part.fill(0));
+}
+
+/// Reads and writes each line. A plain fill would not do: `memset` streams past the caches.
+fn evict(_: &[&[u8]], outputs: &mut [&mut [u8]]) {
+    let share = share(outputs[0].len());
+    outputs[0].par_chunks_mut(share).for_each(|part| {
+        part.iter_mut().step_by(CACHE_LINE).for_each(|byte| *byte = byte.wrapping_add(1));
+    });
+}
+
+/// Every step that this backend runs is a call.
+fn as_call(step: &Step) -> Result<Call> {
+    match step {
+        Step::Call(call) => Ok(call.clone()),
+        Step::Copy { from, to } => Ok(call(&[*from], &[Span { bytes: from.bytes, ..*to }], copy)),
+        Step::Zero(span) => Ok(call(&[], &[*span], zero)),
+        other => Err(Error::foreign_step("the CPU", other)),
+    }
+}
+
+impl Cpu {
+    pub fn open() -> Result<Self> {
+        let pool = ThreadPoolBuilder::new().build().map_err(|error| Error::Failed(format!("no threads: {error}")))?;
+        Ok(Self { pool, buffers: Buffers::new(), plan: Plan::default() })
+    }
+}
+
+fn execute(buffers: &Buffers<Memory>, call: &Call) -> Result<()> {
+    let reading = call.inputs.iter().map(|&span| buffers.get(span)?.read()).collect::<Result<Vec<_>>>()?;
+    let mut writing = call.outputs.iter().map(|&span| buffers.get(span)?.write()).collect::<Result<Vec<_>>>()?;
+    let inputs: Vec<_> = reading.iter().zip(&call.inputs).map(|(pages, &span)| pages.bytes(span)).collect();
+    let mut outputs: Vec<_> =
+        writing.iter_mut().zip(&call.outputs).map(|(pages, &span)| pages.bytes_mut(span)).collect();
+    (call.function)(&inputs, &mut outputs);
+    Ok(())
+}
+
+impl Backend for Cpu {
+    fn alloc(&mut self, bytes: u64) -> Result<Buffer> {
+        let memory = self.pool.install(|| Memory::new(bytes))?;
+        Ok(self.buffers.insert(memory, bytes))
+    }
+
+    fn free(&mut self, buffer: Buffer) {
+        self.plan = Plan::default();
+        self.buffers.remove(buffer);
+    }
+
+    fn write(&mut self, to: Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
+        let span = to.span(offset, bytes.len() as u64);
+        self.buffers.get(span)?.write()?.bytes_mut(span).copy_from_slice(bytes);
+        Ok(())
+    }
+
+    fn read(&mut self, from: Buffer, offset: u64, bytes: &mut [u8]) -> Result<()> {
+        let span = from.span(offset, bytes.len() as u64);
+        bytes.copy_from_slice(self.buffers.get(span)?.read()?.bytes(span));
+        Ok(())
+    }
+
+    fn load(&mut self, plan: &Plan) -> Result<()> {
+        self.plan = Plan::default();
+        plan.restore.iter().chain(&plan.steps).try_for_each(|step| as_call(step).map(drop))?;
+        self.plan = plan.clone();
+        Ok(())
+    }
+
+    fn run(&mut self, how: Run) -> Result<Timing> {
+        let calls = |steps: &[Step]| steps.iter().map(as_call).collect::<Result<Vec<_>>>();
+        let (mut untimed, timed) = (calls(&self.plan.restore)?, calls(&self.plan.steps)?);
+        untimed.extend(how.flush.map(|span| call(&[], &[span], evict)));
+        let buffers = &self.buffers;
+        // Timed from inside the pool, whose threads the flush has just woken.
+        self.pool.install(|| {
+            untimed.iter().try_for_each(|call| execute(buffers, call))?;
+            let start = Instant::now();
+            timed.iter().try_for_each(|call| execute(buffers, call))?;
+            Ok(Timing { host: start.elapsed(), device: None })
+        })
+    }
+
+    fn free_memory(&self) -> Option<u64> {
+        available_memory()
+    }
+}

@@ -1,0 +1,174 @@
+//! Owning wrappers over the CUDA driver's objects.
+//!
+//! Each is used only while its [`Context`] is current on the calling thread, and is dropped first.
+
+use std::{
+    ffi::{CString, c_void},
+    rc::Rc,
+    time::Duration,
+};
+
+use cudarc::driver::{DriverError, result, sys};
+
+use crate::{Error, Result};
+
+/// Errors from 700 up come from a running kernel, and leave the context unusable.
+pub(super) fn explain(doing: &str) -> impl Fn(DriverError) -> Error {
+    move |error| {
+        let text = error.error_string().map(|text| text.to_string_lossy().into_owned()).unwrap_or_default();
+        let message = format!("{doing}: {text} ({:?})", error.0);
+        match error.0 {
+            sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY
+            | sys::CUresult::CUDA_ERROR_NO_BINARY_FOR_GPU
+            | sys::CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION
+            | sys::CUresult::CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES => Error::Unsupported(message),
+            code if code as u32 >= 700 => Error::Lost(message),
+            _ => Error::Failed(message),
+        }
+    }
+}
+
+/// A device's primary context, and the one stream that all work goes to.
+pub(super) struct Context {
+    device: sys::CUdevice,
+    context: sys::CUcontext,
+    pub stream: sys::CUstream,
+}
+
+impl Context {
+    pub fn new(device: sys::CUdevice) -> Result<Self> {
+        // SAFETY: the driver gave out `device`.
+        let context = unsafe { result::primary_ctx::retain(device) }.map_err(explain("opening the device"))?;
+        let mut this = Self { device, context, stream: std::ptr::null_mut() };
+        this.enter()?;
+        this.stream =
+            result::stream::create(result::stream::StreamKind::NonBlocking).map_err(explain("creating a stream"))?;
+        Ok(this)
+    }
+
+    pub fn enter(&self) -> Result<()> {
+        // SAFETY: the context is retained until `self` is dropped.
+        unsafe { result::ctx::set_current(self.context) }.map_err(explain("entering the context"))
+    }
+
+    pub fn wait(&self) -> Result<()> {
+        // SAFETY: the stream lives as long as `self`.
+        unsafe { result::stream::synchronize(self.stream) }.map_err(explain("waiting for the device"))
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        // SAFETY: the stream is ours (a null one is refused), and `new` retained the context once.
+        unsafe {
+            result::stream::destroy(self.stream).ok();
+            result::primary_ctx::release(self.device).ok();
+        }
+    }
+}
+
+pub(super) struct Memory(pub sys::CUdeviceptr);
+
+impl Memory {
+    pub fn new(bytes: u64) -> Result<Self> {
+        // SAFETY: the memory is only reached through copies and kernels, so may be uninitialised.
+        unsafe { result::malloc_sync(bytes as usize) }.map(Self).map_err(explain(&format!("allocating {bytes} bytes")))
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        // SAFETY: `new` allocated it, and the driver waits for any work that still uses it.
+        unsafe { result::free_sync(self.0) }.ok();
+    }
+}
+
+pub(super) struct Module(sys::CUmodule);
+
+impl Module {
+    /// `image` is a cubin or PTX text.
+    pub fn load(image: &[u8]) -> Result<Rc<Self>> {
+        let terminated = [image, &[0]].concat();
+        // SAFETY: a cubin states its own size, and PTX ends at the NUL.
+        let module = unsafe { result::module::load_data(terminated.as_ptr().cast()) };
+        Ok(Rc::new(Self(module.map_err(explain("loading a kernel"))?)))
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        // SAFETY: every `Launcher` that uses the module keeps it alive.
+        unsafe { result::module::unload(self.0) }.ok();
+    }
+}
+
+/// A kernel with its grid and its arguments' bytes.
+pub(super) struct Launcher {
+    _module: Rc<Module>,
+    function: sys::CUfunction,
+    grid: [u32; 3],
+    block: [u32; 3],
+    arguments: Vec<Vec<u8>>,
+}
+
+impl Launcher {
+    /// # Safety
+    /// `arguments` match the kernel's parameters in number and size.
+    pub unsafe fn new(
+        module: Rc<Module>,
+        entry: &str,
+        grid: [u32; 3],
+        block: [u32; 3],
+        arguments: Vec<Vec<u8>>,
+    ) -> Result<Self> {
+        let name = CString::new(entry).map_err(|error| Error::Failed(error.to_string()))?;
+        // SAFETY: the module is loaded.
+        let function = unsafe { result::module::get_function(module.0, name) };
+        let function = function.map_err(explain(&format!("finding the kernel `{entry}`")))?;
+        Ok(Self { _module: module, function, grid, block, arguments })
+    }
+
+    pub fn enqueue(&self, context: &Context) -> Result<()> {
+        let mut pointers: Vec<*mut c_void> =
+            self.arguments.iter().map(|bytes| bytes.as_ptr().cast_mut().cast()).collect();
+        // SAFETY: the driver only reads the arguments, which `new`'s caller matched to the kernel.
+        unsafe {
+            result::launch_kernel(self.function, self.grid.into(), self.block.into(), 0, context.stream, &mut pointers)
+        }
+        .map_err(explain("launching a kernel"))
+    }
+}
+
+pub(super) struct Event(sys::CUevent);
+
+impl Event {
+    pub fn new() -> Result<Self> {
+        result::event::create(sys::CUevent_flags::CU_EVENT_DEFAULT).map(Self).map_err(explain("creating an event"))
+    }
+
+    pub fn record(&self, context: &Context) -> Result<()> {
+        // SAFETY: the event and the stream are alive.
+        unsafe { result::event::record(self.0, context.stream) }.map_err(explain("recording an event"))
+    }
+
+    /// Both events have happened. `None` if the later one has the earlier stamp.
+    pub fn until(&self, end: &Self) -> Result<Option<Duration>> {
+        type ElapsedTime = unsafe extern "C" fn(*mut f32, sys::CUevent, sys::CUevent) -> sys::CUresult;
+        let mut milliseconds = 0.0;
+        // SAFETY: that is the symbol's signature in CUDA 12 and 13, and both events are alive.
+        // cudarc would call `cuEventElapsedTime_v2`, which drivers before 12.8 lack.
+        let status = unsafe {
+            let elapsed = sys::culib().get::<ElapsedTime>(b"cuEventElapsedTime\0");
+            elapsed.map_err(|error| Error::Failed(error.to_string()))?(&raw mut milliseconds, self.0, end.0)
+        };
+        status.result().map_err(explain("reading the device's clock"))?;
+        Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).ok())
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: `new` created it.
+        unsafe { result::event::destroy(self.0) }.ok();
+    }
+}

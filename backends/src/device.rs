@@ -1,0 +1,196 @@
+//! What is known of a device before it is opened.
+
+use std::{fmt, str::FromStr};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Kernel, Result};
+
+/// In the order in which devices are listed and run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Api {
+    Vulkan,
+    Metal,
+    Dx12,
+    Cuda,
+    OpenCl,
+    Hip,
+    OpenMp,
+    OpenAcc,
+    Cpu,
+}
+
+impl Api {
+    pub const ALL: [Self; 9] = [
+        Self::Vulkan,
+        Self::Metal,
+        Self::Dx12,
+        Self::Cuda,
+        Self::OpenCl,
+        Self::Hip,
+        Self::OpenMp,
+        Self::OpenAcc,
+        Self::Cpu,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Vulkan => "vulkan",
+            Self::Metal => "metal",
+            Self::Dx12 => "dx12",
+            Self::Cuda => "cuda",
+            Self::OpenCl => "opencl",
+            Self::Hip => "hip",
+            Self::OpenMp => "openmp",
+            Self::OpenAcc => "openacc",
+            Self::Cpu => "cpu",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|api| api.name().eq_ignore_ascii_case(name))
+    }
+}
+
+impl fmt::Display for Api {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// A processor as one API sees it, written `API:INDEX`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct DeviceId {
+    pub api: Api,
+    pub index: usize,
+}
+
+impl fmt::Display for DeviceId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.api, self.index)
+    }
+}
+
+impl FromStr for DeviceId {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        text.split_once(':')
+            .and_then(|(api, index)| Some(Self { api: Api::named(api)?, index: index.parse().ok()? }))
+            .ok_or_else(|| format!("`{text}` is not API:INDEX"))
+    }
+}
+
+impl From<DeviceId> for String {
+    fn from(id: DeviceId) -> Self {
+        id.to_string()
+    }
+}
+
+impl TryFrom<String> for DeviceId {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// A GPU with memory of its own.
+    Discrete,
+    /// A GPU that shares the host's memory.
+    Integrated,
+    /// A GPU API whose driver runs on the CPU.
+    Emulated,
+    Cpu,
+}
+
+impl Kind {
+    pub fn is_gpu(self) -> bool {
+        matches!(self, Self::Discrete | Self::Integrated)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Limits {
+    /// The largest allocation.
+    pub buffer_bytes: u64,
+    /// The largest span that a kernel can be given.
+    pub binding_bytes: u64,
+    pub workgroups: [u32; 3],
+    /// Invocations in a workgroup.
+    pub workgroup_size: u32,
+    pub workgroup_bytes: u32,
+}
+
+impl Limits {
+    pub(crate) fn admit_grid(&self, workgroups: [u32; 3]) -> Result<()> {
+        if workgroups.iter().zip(self.workgroups).any(|(&wanted, limit)| wanted > limit) {
+            let limit = self.workgroups;
+            return Err(Error::Unsupported(format!("needs {workgroups:?} workgroups; the limit is {limit:?}")));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn admit(&self, kernel: &Kernel, workgroups: [u32; 3]) -> Result<()> {
+        let needs = [
+            (kernel.invocations(), self.workgroup_size, "invocations in a workgroup"),
+            (kernel.workgroup_bytes(), self.workgroup_bytes, "bytes of workgroup memory"),
+        ];
+        match needs.into_iter().find(|(wanted, limit, _)| wanted > limit) {
+            Some((wanted, limit, what)) => {
+                Err(Error::Unsupported(format!("needs {wanted} {what}; the limit is {limit}")))
+            }
+            None => self.admit_grid(workgroups),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Device {
+    pub id: DeviceId,
+    /// What the API calls it.
+    pub name: String,
+    /// The same under every API.
+    pub model: String,
+    /// Tells twin cards apart: the PCI address, where an API gives it.
+    pub chip: String,
+    pub kind: Kind,
+    pub driver: String,
+    /// What compiles WGSL, or its translation, for this device.
+    pub compiler: Option<String>,
+    pub memory_bytes: Option<u64>,
+    /// The last-level cache.
+    pub cache_bytes: Option<u64>,
+    pub f64: bool,
+    pub limits: Limits,
+    /// What is missing for the device to run everything, and how to get it.
+    pub notes: Vec<String>,
+}
+
+/// Why an API has no device.
+#[derive(Clone, Debug, Serialize)]
+pub struct Absence {
+    pub api: Api,
+    pub reason: String,
+    /// How to get it, where it can be had on this system.
+    pub remedy: Option<String>,
+}
+
+impl Absence {
+    pub(crate) fn new(api: Api, reason: impl Into<String>, remedy: Option<&str>) -> Self {
+        Self { api, reason: reason.into(), remedy: remedy.map(str::to_owned) }
+    }
+}
+
+impl fmt::Display for Absence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.", self.reason)?;
+        self.remedy.iter().try_for_each(|remedy| write!(f, " {remedy}."))
+    }
+}

@@ -1,0 +1,34 @@
+//! The three ways in which work on a device ends without a result.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// The device lacks a feature, a library or the room. Nothing is wrong with it.
+    #[error("{0}")]
+    Unsupported(String),
+    /// The work failed, and the backend can take more.
+    #[error("{0}")]
+    Failed(String),
+    /// The work failed, and the backend has to be opened again.
+    #[error("{0}")]
+    Lost(String),
+}
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    /// A step of a kind that this backend has no way to run.
+    pub(crate) fn foreign_step(api: &str, step: &crate::Step) -> Self {
+        Self::Unsupported(format!("{api} does not run {}", step.kind()))
+    }
+}
+
+/// Turns a panic into [`Error::Lost`]. Driver bindings panic on a missing symbol or a dead device.
+pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(payload.downcast_ref::<&str>().copied());
+        Error::Lost(format!("panicked: {}", text.unwrap_or("no message")))
+    })
+}

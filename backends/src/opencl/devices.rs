@@ -1,0 +1,105 @@
+//! Lists the OpenCL devices of every platform, or says why there are none.
+
+use ocl::core::{self, DeviceInfo, DeviceType, PlatformId, PlatformInfo, ffi};
+
+use crate::{Absence, Api, Device, DeviceId, Kind, Limits, chips};
+
+const PCI_BUS_INFO_KHR: u32 = 0x410F;
+const PCI_BUS_ID_NV: u32 = 0x4008;
+const PCI_SLOT_ID_NV: u32 = 0x4009;
+const PCI_DOMAIN_ID_NV: u32 = 0x400A;
+const TOPOLOGY_AMD: u32 = 0x4037;
+
+fn property<T: bytemuck::Pod>(device: core::DeviceId, name: u32) -> Option<T> {
+    bytemuck::try_pod_read_unaligned(&core::get_device_info_raw(device, name).ok()?).ok()
+}
+
+fn text(device: core::DeviceId, name: DeviceInfo) -> String {
+    let bytes = core::get_device_info_raw(device, name as u32).unwrap_or_default();
+    String::from_utf8_lossy(&bytes).trim_end_matches('\0').trim().to_owned()
+}
+
+/// Each vendor has its own extension for this, and few have the standard one.
+fn pci_address(device: core::DeviceId) -> Option<String> {
+    let standard = || property::<[u32; 4]>(device, PCI_BUS_INFO_KHR);
+    let nvidia = || {
+        let (bus, slot): (u32, u32) = (property(device, PCI_BUS_ID_NV)?, property(device, PCI_SLOT_ID_NV)?);
+        Some([property(device, PCI_DOMAIN_ID_NV).unwrap_or(0), bus, slot >> 3, slot & 7])
+    };
+    let amd = || {
+        property::<[u8; 24]>(device, TOPOLOGY_AMD)
+            .map(|[.., bus, slot, function]| [0, bus, slot, function].map(u32::from))
+    };
+    let [domain, bus, slot, function] = standard().or_else(nvidia).or_else(amd)?;
+    Some(chips::pci_address(domain, bus, slot, function))
+}
+
+fn describe(index: usize, platform: PlatformId, device: core::DeviceId) -> Device {
+    let wide = |name: DeviceInfo| property::<u64>(device, name as u32);
+    let narrow = |value: u64| u32::try_from(value).unwrap_or(u32::MAX);
+    let kind = if wide(DeviceInfo::Type).is_some_and(|bits| bits & DeviceType::CPU.bits() != 0) {
+        Kind::Emulated
+    } else if property::<u32>(device, DeviceInfo::HostUnifiedMemory as u32) == Some(1) {
+        Kind::Integrated
+    } else {
+        Kind::Discrete
+    };
+    let name = text(device, DeviceInfo::Name);
+    let vendor = core::get_platform_info(platform, PlatformInfo::Name).map(|name| name.to_string()).unwrap_or_default();
+    let largest = wide(DeviceInfo::MaxMemAllocSize).unwrap_or(0);
+    Device {
+        id: DeviceId { api: Api::OpenCl, index },
+        model: name.clone(),
+        name,
+        chip: pci_address(device).unwrap_or_default(),
+        kind,
+        driver: format!("{vendor} {}", text(device, DeviceInfo::DriverVersion)),
+        compiler: Some(text(device, DeviceInfo::OpenclCVersion)),
+        memory_bytes: wide(DeviceInfo::GlobalMemSize),
+        // NVIDIA gives the sum of the L1 caches here, and AMD a single one.
+        cache_bytes: None,
+        f64: text(device, DeviceInfo::Extensions).contains("cl_khr_fp64"),
+        limits: Limits {
+            buffer_bytes: largest,
+            binding_bytes: largest,
+            // OpenCL states no limit. These are CUDA's, which NVIDIA's OpenCL has too.
+            workgroups: [i32::MAX as u32, 65_535, 65_535],
+            workgroup_size: property::<usize>(device, DeviceInfo::MaxWorkGroupSize as u32)
+                .map_or(0, |size| narrow(size as u64)),
+            workgroup_bytes: wide(DeviceInfo::LocalMemSize).map_or(0, narrow),
+        },
+        notes: Vec::new(),
+    }
+}
+
+/// In the order that gives devices their indices.
+pub(super) fn handles() -> Vec<(PlatformId, core::DeviceId)> {
+    let mut count = 0;
+    // SAFETY: with no room for platforms, only the count is written.
+    // It is asked first because `ocl` retries for ten seconds when the loader has no driver.
+    unsafe { ffi::clGetPlatformIDs(0, std::ptr::null_mut(), &raw mut count) };
+    let platforms = if count == 0 { Vec::new() } else { core::get_platform_ids().unwrap_or_default() };
+    let devices = |platform| core::get_device_ids(platform, Some(DeviceType::ALL), None).unwrap_or_default();
+    platforms
+        .into_iter()
+        .flat_map(|platform| devices(platform).into_iter().map(move |device| (platform, device)))
+        .collect()
+}
+
+pub(crate) fn devices() -> Result<Vec<Device>, Absence> {
+    #[cfg(not(target_os = "macos"))]
+    if !super::loader::is_present() {
+        let remedy = "Install your GPU's driver, and on Linux the loader too (Debian: ocl-icd-libopencl1)";
+        return Err(Absence::new(Api::OpenCl, "the loader (libOpenCL.so.1, OpenCL.dll) was not found", Some(remedy)));
+    }
+    let devices: Vec<_> = handles()
+        .into_iter()
+        .enumerate()
+        .map(|(index, (platform, device))| describe(index, platform, device))
+        .collect();
+    if devices.is_empty() {
+        let remedy = "Install your GPU's OpenCL driver, which on Linux is named in /etc/OpenCL/vendors; PoCL runs on any CPU (Debian: pocl-opencl-icd)";
+        return Err(Absence::new(Api::OpenCl, "the loader has no driver with a device", Some(remedy)));
+    }
+    Ok(devices)
+}

@@ -1,0 +1,104 @@
+//! Lists wgpu's adapters under one API, or says why there are none.
+
+use wgpu::{Adapter, Backends, DeviceType, Features, Instance, InstanceDescriptor, InstanceFlags};
+
+use crate::{Absence, Api, Device, DeviceId, Kind, Limits};
+
+fn backends(api: Api) -> Backends {
+    match api {
+        Api::Metal => Backends::METAL,
+        Api::Dx12 => Backends::DX12,
+        _ => Backends::VULKAN,
+    }
+}
+
+/// In the order that gives devices their indices.
+pub(super) fn adapters(api: Api) -> Vec<Adapter> {
+    if !Instance::enabled_backend_features().contains(backends(api)) {
+        return Vec::new();
+    }
+    let descriptor = InstanceDescriptor {
+        backends: backends(api),
+        // A debug build would otherwise switch validation layers on, and time them.
+        flags: InstanceFlags::empty(),
+        ..InstanceDescriptor::new_without_display_handle()
+    };
+    pollster::block_on(Instance::new(descriptor).enumerate_adapters(backends(api)))
+}
+
+/// The largest heap of device memory. wgpu has no word for it, and Vulkan does.
+#[cfg(any(target_os = "linux", windows))]
+fn memory(adapter: &Adapter) -> Option<u64> {
+    const DEVICE_LOCAL: u32 = 1;
+    // SAFETY: the handles are only queried, while the adapter keeps them alive.
+    let properties = unsafe {
+        let vulkan = adapter.as_hal::<wgpu::hal::api::Vulkan>()?;
+        vulkan.shared_instance().raw_instance().get_physical_device_memory_properties(vulkan.raw_physical_device())
+    };
+    let heaps = properties.memory_heaps_as_slice().iter();
+    heaps.filter(|heap| heap.flags.as_raw() & DEVICE_LOCAL != 0).map(|heap| heap.size).max()
+}
+
+#[cfg(not(any(target_os = "linux", windows)))]
+fn memory(_: &Adapter) -> Option<u64> {
+    None
+}
+
+fn describe(id: DeviceId, adapter: &Adapter) -> Device {
+    let (info, limits) = (adapter.get_info(), adapter.limits());
+    let kind = match info.device_type {
+        DeviceType::Cpu => Kind::Emulated,
+        DeviceType::IntegratedGpu => Kind::Integrated,
+        _ => Kind::Discrete,
+    };
+    let language = match id.api {
+        Api::Metal => "MSL",
+        Api::Dx12 => "HLSL",
+        _ => "SPIR-V",
+    };
+    Device {
+        id,
+        model: info.name.clone(),
+        name: info.name,
+        chip: info.device_pci_bus_id.to_lowercase(),
+        kind,
+        driver: format!("{} {}", info.driver, info.driver_info).trim().to_owned(),
+        compiler: Some(format!("naga to {language}")),
+        // An emulator's heap is a made-up number; it has the host's memory.
+        memory_bytes: memory(adapter).filter(|_| kind != Kind::Emulated),
+        cache_bytes: None,
+        f64: adapter.features().contains(Features::SHADER_F64),
+        limits: Limits {
+            buffer_bytes: limits.max_buffer_size,
+            binding_bytes: limits.max_storage_buffer_binding_size,
+            workgroups: [limits.max_compute_workgroups_per_dimension; 3],
+            workgroup_size: limits.max_compute_invocations_per_workgroup,
+            workgroup_bytes: limits.max_compute_workgroup_storage_size,
+        },
+        notes: Vec::new(),
+    }
+}
+
+fn absence(api: Api) -> Absence {
+    match api {
+        Api::Metal if !cfg!(target_vendor = "apple") => Absence::new(api, "only macOS has it", None),
+        Api::Dx12 if !cfg!(windows) => Absence::new(api, "only Windows has it", None),
+        Api::Vulkan if cfg!(target_vendor = "apple") => Absence::new(api, "on macOS the GPU is under metal", None),
+        Api::Vulkan => Absence::new(
+            api,
+            "no loader (libvulkan.so.1, vulkan-1.dll), or no driver with a device",
+            Some(
+                "Install your GPU's driver; on Debian add libvulkan1, and libegl1 for NVIDIA's. mesa-vulkan-drivers has AMD's, Intel's, and lavapipe for any CPU",
+            ),
+        ),
+        _ => Absence::new(api, "no adapter was found", Some("Install your GPU's driver")),
+    }
+}
+
+pub(crate) fn devices(api: Api) -> Result<Vec<Device>, Absence> {
+    let adapters = adapters(api);
+    if adapters.is_empty() {
+        return Err(absence(api));
+    }
+    Ok(adapters.iter().enumerate().map(|(index, adapter)| describe(DeviceId { api, index }, adapter)).collect())
+}

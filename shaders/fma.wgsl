@@ -1,0 +1,83 @@
+// Turns each of n pairs (x, y) `iterations` times: x += e·y, then y -= e·x.
+//
+// The pair circles the origin, so it neither grows nor dies out, and each turn changes it. An
+// invocation keeps eight pairs going, to hide the latency of an FMA, and does 32 turns between
+// branches.
+
+alias T = f32;
+const WG: u32 = 256;
+
+@group(0) @binding(0) var<storage, read_write> x_out: array<T>;
+@group(0) @binding(1) var<storage, read_write> y_out: array<T>;
+@group(0) @binding(2) var<storage, read> x: array<T>;
+@group(0) @binding(3) var<storage, read> y: array<T>;
+@group(0) @binding(4) var<uniform> e: T;
+@group(0) @binding(5) var<uniform> iterations: u32;
+@group(0) @binding(6) var<uniform> n: u32;
+
+struct Four {
+    x: vec4<T>,
+    y: vec4<T>,
+}
+
+struct Eight {
+    low: Four,
+    high: Four,
+}
+
+fn turn_four(p: Four) -> Four {
+    let turned = fma(p.y, vec4(e), p.x);
+    return Four(turned, fma(turned, vec4(-e), p.y));
+}
+
+fn turn(p: Eight) -> Eight {
+    return Eight(turn_four(p.low), turn_four(p.high));
+}
+
+fn turn4(p: Eight) -> Eight {
+    return turn(turn(turn(turn(p))));
+}
+
+fn turn16(p: Eight) -> Eight {
+    return turn4(turn4(turn4(turn4(p))));
+}
+
+// A pair past the end repeats the last one, and is not stored.
+fn load(at: vec4<u32>) -> Four {
+    let i = min(at, vec4(n - 1));
+    return Four(vec4(x[i.x], x[i.y], x[i.z], x[i.w]), vec4(y[i.x], y[i.y], y[i.z], y[i.w]));
+}
+
+fn store_one(i: u32, new_x: T, new_y: T) {
+    if i < n {
+        x_out[i] = new_x;
+        y_out[i] = new_y;
+    }
+}
+
+fn store(at: vec4<u32>, p: Four) {
+    store_one(at.x, p.x.x, p.y.x);
+    store_one(at.y, p.x.y, p.y.y);
+    store_one(at.z, p.x.z, p.y.z);
+    store_one(at.w, p.x.w, p.y.w);
+}
+
+@compute @workgroup_size(WG)
+fn main(
+    @builtin(local_invocation_index) t: u32,
+    @builtin(workgroup_id) group: vec3<u32>,
+    @builtin(num_workgroups) groups: vec3<u32>,
+) {
+    let low = (group.y * groups.x + group.x) * 8 * WG + t + vec4(0u, 1u, 2u, 3u) * WG;
+    let high = low + 4 * WG;
+    var p = Eight(load(low), load(high));
+    var left = iterations;
+    for (; left >= 32; left -= 32) {
+        p = turn16(turn16(p));
+    }
+    for (; left > 0; left--) {
+        p = turn(p);
+    }
+    store(low, p.low);
+    store(high, p.high);
+}

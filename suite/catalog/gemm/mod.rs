@@ -1,0 +1,140 @@
+//! `gemm`: C = A · B for square, row-major f32 matrices.
+//!
+//! The check is Freivalds's: for a random vector r of ±1, C·r must be A·(B·r), which costs n² where
+//! the product costs n³. Taken over whole rows, rounding would hide an element that is off by 1, so
+//! it is taken over each block of 256 columns.
+
+mod simd;
+mod variants;
+
+use std::sync::{Arc, OnceLock};
+
+use crossflop_backends::{Error, Float, Kind};
+use rayon::prelude::*;
+
+use super::{Array, Axis, Benchmark, Case, Outputs, Problem, Role, Scale, Stop, Values, Work, check};
+
+const BLOCK: usize = 256;
+
+/// Rounding grows with n, and beyond this it nears the tolerance.
+const LONGEST_SIDE: u64 = 32_768;
+
+struct Gemm {
+    n: usize,
+    /// A·(B·r): for each row, a value for each block.
+    expected: OnceLock<Vec<Vec<f64>>>,
+}
+
+fn values() -> [Values; 3] {
+    [1, 2, 3].map(|stream| Values::new(stream, Float::F32))
+}
+
+fn dot(left: &[f64], right: &[f64]) -> f64 {
+    left.iter().zip(right).map(|(left, right)| left * right).sum()
+}
+
+/// A row times r, block by block.
+fn project(row: &[f64], r: &[f64]) -> Vec<f64> {
+    row.chunks(BLOCK).zip(r.chunks(BLOCK)).map(|(row, r)| dot(row, r)).collect()
+}
+
+impl Gemm {
+    fn pose(case: &Case) -> Result<Box<dyn Problem>, Error> {
+        if case.n > LONGEST_SIDE {
+            return Err(Error::Unsupported(format!(
+                "n is the side of a matrix, and can be checked up to {LONGEST_SIDE}"
+            )));
+        }
+        Ok(Box::new(Self { n: case.n as usize, expected: OnceLock::new() }))
+    }
+
+    fn on_the_host(n: usize, r: &[f64]) -> Vec<Vec<f64>> {
+        let [a, b, _] = values();
+        let row = |of: Values, row: usize| (row * n..(row + 1) * n).map(move |i| of.at(i as u64));
+        let b_r: Vec<_> = (0..n).into_par_iter().map(|k| project(&row(b, k).collect::<Vec<_>>(), r)).collect();
+        let times_b_r = |i| {
+            let mut sums = vec![0.0; n.div_ceil(BLOCK)];
+            for (a, b_r) in row(a, i).zip(&b_r) {
+                sums.iter_mut().zip(b_r).for_each(|(sum, b_r)| *sum += a * b_r);
+            }
+            sums
+        };
+        (0..n).into_par_iter().map(times_b_r).collect()
+    }
+}
+
+impl Problem for Gemm {
+    fn arrays(&self) -> Vec<Array> {
+        let [a, b, _] = values().map(Role::Input);
+        [("a", a), ("b", b), ("c", Role::Output)]
+            .map(|(name, role)| Array { name, len: (self.n * self.n) as u64, role })
+            .into()
+    }
+
+    fn work(&self) -> Work {
+        Work::Flops(2.0 * (self.n as f64).powi(3))
+    }
+
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
+        let (n, [_, _, signs]) = (self.n, values());
+        let r: Vec<_> = (0..n as u64).map(|column| signs.at(column).signum()).collect();
+        let expected = self.expected.get_or_init(|| Self::on_the_host(n, &r));
+        let tolerance = check::sum_tolerance(n as u64, Float::F32);
+        let rows = check::BATCH as usize / n;
+        for top in (0..n).step_by(rows) {
+            let found = outputs.read("c", (top * n) as u64..(n.min(top + rows) * n) as u64)?;
+            let wrong = found.par_chunks(n).enumerate().find_map_first(|(below, row)| {
+                let mut blocks = project(row, &r).into_iter().zip(&expected[top + below]).enumerate();
+                let (block, (found, &expected)) =
+                    blocks.find(|&(_, (found, &expected))| !check::is_near(found, expected, tolerance))?;
+                let what =
+                    format!("the checksum of c[{}][{}..{}]", top + below, block * BLOCK, n.min((block + 1) * BLOCK));
+                Some(check::mismatch(&what, found, expected))
+            });
+            wrong.map_or(Ok(()), Err)?;
+        }
+        Ok(())
+    }
+}
+
+fn default_n(scale: Scale, _: Float) -> u64 {
+    match scale.kind {
+        Kind::Discrete => 4096,
+        Kind::Integrated => 2048,
+        Kind::Emulated | Kind::Cpu => 1024,
+    }
+}
+
+pub(super) fn benchmark() -> Benchmark {
+    Benchmark {
+        name: "gemm",
+        summary: "the product of two square matrices of side n",
+        counted: "2n^3 FLOP",
+        axes: vec![Axis::size(), Axis::types(&[Float::F32])],
+        default_n,
+        pose: Arc::new(Gemm::pose),
+        variants: variants::all(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The textbook product in f32, of inputs cut to this many bits of fraction.
+    fn product(n: usize, fraction_bits: u32) -> Vec<f64> {
+        let cut = |value: f64| f32::from_bits((value as f32).to_bits() & !0 << (23 - fraction_bits));
+        let [a, b, _] = values().map(|of| (0..(n * n) as u64).map(|i| cut(of.at(i))).collect::<Vec<_>>());
+        (0..n * n).map(|at| (0..n).map(|k| a[at / n * n + k] * b[k * n + at % n]).sum::<f32>().into()).collect()
+    }
+
+    #[test]
+    fn f32_passes_and_tf32_or_a_transposed_result_does_not() {
+        let gemm = Gemm { n: 257, expected: OnceLock::new() };
+        let mut right = product(257, 23);
+        assert_eq!(gemm.check(&mut right), Ok(()));
+        assert!(gemm.check(&mut product(257, 10)).is_err());
+        let mut transposed: Vec<_> = (0..257 * 257).map(|at| right[at % 257 * 257 + at / 257]).collect();
+        assert!(gemm.check(&mut transposed).is_err());
+    }
+}

@@ -1,0 +1,31 @@
+//! The benchmarks. Each has a folder: `mod.rs` states the problem and knows no API, `variants.rs`
+//! turns a case into plans, and `simd.rs` is the CPU's tuned kernel.
+
+mod benchmark;
+mod case;
+mod check;
+mod fma;
+mod gemm;
+mod host;
+mod sizes;
+mod stream;
+mod sum;
+mod values;
+mod variant;
+mod wgsl;
+
+pub use benchmark::{Array, Benchmark, Problem, Role, Work};
+pub use case::{Axis, Case, Domain, Params, Value};
+pub use check::{Outputs, Stop};
+pub use sizes::Scale;
+pub use values::Values;
+pub use variant::{Site, Tier, Variant};
+
+/// In the order in which they are listed and run.
+pub fn benchmarks() -> Vec<Benchmark> {
+    let mut all = stream::benchmarks();
+    all.extend(sum::benchmarks());
+    all.push(fma::benchmark());
+    all.push(gemm::benchmark());
+    all
+}

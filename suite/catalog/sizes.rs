@@ -1,0 +1,92 @@
+//! The ladder that default sizes come from. Only static facts choose the rung, so a machine runs
+//! the same cases every time, under every API of a chip.
+
+use crossflop_backends::{Device, Float, Kind};
+
+const MIB: u64 = 1 << 20;
+const SMALLEST: u64 = 32 * MIB;
+const LARGEST: u64 = 1024 * MIB;
+/// For a chip whose cache, or whose memory, no API tells.
+const MIDDLE: u64 = 256 * MIB;
+/// A case has up to four arrays, and the flush has one. The rest is left to others.
+const ARRAYS_IN_MEMORY: u64 = 7;
+
+/// How large a device's default cases are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Scale {
+    /// One array of a bandwidth benchmark: a power of two, well above the last cache.
+    pub array_bytes: u64,
+    /// What is written between samples to empty the caches.
+    pub flush_bytes: u64,
+    pub kind: Kind,
+}
+
+impl Scale {
+    /// `all` has the other views of the device's chip, among any others.
+    pub fn of(device: &Device, all: &[Device]) -> Self {
+        let views = || all.iter().filter(|other| other.chip == device.chip).chain([device]);
+        let cache = views().filter_map(|view| view.cache_bytes).max();
+        let memory = views().filter_map(|view| view.memory_bytes).max();
+        let integrated = views().any(|view| view.kind == Kind::Integrated);
+        let kind = if integrated { Kind::Integrated } else { device.kind };
+
+        let wanted = match (kind, cache, memory) {
+            (Kind::Discrete, _, Some(_)) => LARGEST,
+            (Kind::Cpu | Kind::Emulated, Some(cache), _) => (4 * cache).next_power_of_two().clamp(SMALLEST, LARGEST),
+            _ => MIDDLE,
+        };
+        // An emulator's small limit shrinks its own cases, and not those of `cpu:0`.
+        let limited = views().filter(|view| view.kind.is_gpu() || view.id == device.id);
+        let room =
+            limited.map(|view| view.limits.binding_bytes).chain(memory.map(|bytes| bytes / ARRAYS_IN_MEMORY)).min();
+        let array_bytes = wanted.min(1 << room.unwrap_or(wanted).max(MIB).ilog2());
+
+        let flush = match cache {
+            Some(cache) if !kind.is_gpu() => 2 * cache,
+            _ => MIDDLE.max(2 * cache.unwrap_or(0)),
+        };
+        Self { array_bytes, flush_bytes: flush.min(device.limits.buffer_bytes) / 4 * 4, kind }
+    }
+
+    /// The elements in one array of a bandwidth benchmark.
+    pub(super) fn elements(self, float: Float) -> u64 {
+        self.array_bytes / float.bytes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crossflop_backends::{Api, discover};
+
+    use super::*;
+
+    fn view(id: &str, kind: Kind, memory: Option<u64>, cache: Option<u64>, binding: u64) -> Device {
+        let mut device = discover(&[Api::Cpu]).devices.remove(0);
+        device.limits.binding_bytes = binding;
+        Device { id: id.parse().unwrap(), kind, memory_bytes: memory, cache_bytes: cache, ..device }
+    }
+
+    fn arrays_in_mib(views: &[Device]) -> Vec<u64> {
+        views.iter().map(|device| Scale::of(device, views).array_bytes / MIB).collect()
+    }
+
+    #[test]
+    fn every_api_of_a_gpu_gets_the_same_size() {
+        let cuda = |memory| view("cuda:0", Kind::Discrete, Some(memory), Some(50 * MIB), memory);
+        let dx12 = |binding| view("dx12:0", Kind::Discrete, None, None, binding);
+        assert_eq!(arrays_in_mib(&[cuda(81_000 * MIB), dx12(2048 * MIB - 4)]), [1024, 1024]);
+        assert_eq!(arrays_in_mib(&[cuda(4096 * MIB), dx12(2048 * MIB - 4)]), [512, 512]);
+        assert_eq!(arrays_in_mib(&[cuda(81_000 * MIB), dx12(256 * MIB - 4)]), [128, 128]);
+    }
+
+    #[test]
+    fn a_cpu_array_is_four_times_its_cache_whatever_an_emulator_can_bind() {
+        let (memory, cache) = (Some(64_000 * MIB), Some(105 * MIB));
+        let views = [
+            view("cpu:0", Kind::Cpu, memory, cache, u64::MAX),
+            view("vulkan:0", Kind::Emulated, memory, cache, 128 * MIB),
+        ];
+        assert_eq!(arrays_in_mib(&views), [512, 128]);
+        assert_eq!(Scale::of(&views[0], &views).flush_bytes, 210 * MIB);
+    }
+}

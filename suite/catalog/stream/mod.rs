@@ -1,0 +1,93 @@
+//! `copy`, `mul`, `add`, `triad` and `nstream`: memory bandwidth, after McCalpin's STREAM.
+
+mod simd;
+mod variants;
+
+use std::sync::Arc;
+
+use crossflop_backends::Float;
+
+use super::{Array, Axis, Benchmark, Case, Outputs, Problem, Role, Scale, Stop, Values, Work, check};
+
+const SCALAR: f64 = 3.0;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Op {
+    Copy,
+    Mul,
+    Add,
+    Triad,
+    Nstream,
+}
+
+impl Op {
+    /// The name, the formula and the work.
+    fn words(self) -> [&'static str; 3] {
+        match self {
+            Self::Copy => ["copy", "out = a", "2n elements"],
+            Self::Mul => ["mul", "out = 3a", "2n elements"],
+            Self::Add => ["add", "out = a + b", "3n elements"],
+            Self::Triad => ["triad", "out = a + 3b", "3n elements"],
+            Self::Nstream => ["nstream", "out += a + 3b", "4n elements"],
+        }
+    }
+
+    /// `out`, then the inputs.
+    fn arrays(self) -> &'static [&'static str] {
+        if matches!(self, Self::Copy | Self::Mul) { &["out", "a"] } else { &["out", "a", "b"] }
+    }
+}
+
+struct Stream {
+    op: Op,
+    case: Case,
+}
+
+impl Stream {
+    /// Of `out`, `a` and `b`.
+    fn values(&self) -> [Values; 3] {
+        [0, 1, 2].map(|stream| Values::new(stream, self.case.float))
+    }
+}
+
+impl Problem for Stream {
+    fn arrays(&self) -> Vec<Array> {
+        let [out, a, b] = self.values();
+        let roles =
+            [if self.op == Op::Nstream { Role::Updated(out) } else { Role::Output }, Role::Input(a), Role::Input(b)];
+        self.op.arrays().iter().zip(roles).map(|(name, role)| Array { name, len: self.case.n, role }).collect()
+    }
+
+    fn work(&self) -> Work {
+        Work::Bytes(self.case.bytes_in(self.op.arrays().len() + usize::from(self.op == Op::Nstream)))
+    }
+
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
+        let ([old, a, b], out) = (self.values(), ("out", self.case.n));
+        // Three roundings of numbers under 16, on the device and again here, in any order.
+        let rounding = 16.0 * check::epsilon(self.case.float);
+        match self.op {
+            Op::Copy => check::each(outputs, out, 0.0, |i| a.at(i)),
+            Op::Mul => check::each(outputs, out, rounding, |i| SCALAR * a.at(i)),
+            Op::Add => check::each(outputs, out, rounding, |i| a.at(i) + b.at(i)),
+            Op::Triad => check::each(outputs, out, rounding, |i| a.at(i) + SCALAR * b.at(i)),
+            Op::Nstream => check::each(outputs, out, rounding, |i| old.at(i) + (a.at(i) + SCALAR * b.at(i))),
+        }
+    }
+}
+
+pub(super) fn benchmarks() -> Vec<Benchmark> {
+    let benchmark = |op: Op| {
+        let [name, summary, counted] = op.words();
+        Benchmark {
+            name,
+            summary,
+            counted,
+            axes: vec![Axis::size(), Axis::types(&[Float::F32, Float::F64])],
+            default_n: Scale::elements,
+            pose: Arc::new(move |case| Ok(Box::new(Stream { op, case: case.clone() }))),
+            variants: variants::of(op),
+        }
+    };
+    [Op::Copy, Op::Mul, Op::Add, Op::Triad, Op::Nstream].map(benchmark).into()
+}

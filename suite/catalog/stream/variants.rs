@@ -1,0 +1,70 @@
+//! The plans of the stream benchmarks.
+
+use crossflop_backends::{Api, Argument, Float, Result, Step};
+
+use super::{Op, SCALAR, simd};
+use crate::catalog::{
+    Case, Site, Variant,
+    variant::{GPU_APIS, Ptx, call},
+    wgsl::{self, Main},
+};
+
+fn sources(op: Op) -> (wgsl::File, &'static str) {
+    match op {
+        Op::Copy => (wgsl::file!("copy"), include_str!("../../../ptx/copy.ptx")),
+        Op::Mul => (wgsl::file!("mul"), include_str!("../../../ptx/mul.ptx")),
+        Op::Add => (wgsl::file!("add"), include_str!("../../../ptx/add.ptx")),
+        Op::Triad => (wgsl::file!("triad"), include_str!("../../../ptx/triad.ptx")),
+        Op::Nstream => (wgsl::file!("nstream"), include_str!("../../../ptx/nstream.ptx")),
+    }
+}
+
+fn portable(op: Op, file: wgsl::File, case: &Case, site: &dyn Site) -> Result<Step> {
+    let main = Main {
+        shader: wgsl::vectorised(file, case, site),
+        arrays: wgsl::namesakes(op.arrays()),
+        n: case.n,
+        uniforms: vec![("scalar", case.scalar(SCALAR))],
+        loop_iterations: case.lanes(),
+    };
+    main.dispatch(site, wgsl::rows(case.n.div_ceil(case.lanes() * wgsl::workgroup_size(site))))
+}
+
+fn ptx(op: Op, source: &'static str, case: &Case, site: &dyn Site) -> Result<Step> {
+    const THREADS: u32 = 1024;
+    let scalar = (!matches!(op, Op::Copy | Op::Add)).then(|| Argument::Value(case.scalar(SCALAR)));
+    let kernel = Ptx {
+        source,
+        entry: format!("{}_{}", op.words()[0], case.float.name()),
+        threads: THREADS,
+        arrays: op.arrays(),
+        values: scalar.into_iter().chain([Argument::value(case.n)]).collect(),
+    };
+    kernel.launch(site, [case.n.div_ceil(case.lanes() * u64::from(THREADS)), 1])
+}
+
+fn tuned(op: Op, case: &Case, site: &dyn Site) -> Result<Step> {
+    let function = match case.float {
+        Float::F32 => simd::kernel::<f32>(op),
+        Float::F64 => simd::kernel::<f64>(op),
+    };
+    call(site, &op.arrays()[1..], &["out"], function)
+}
+
+fn library_copy(_: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+    Ok(vec![Step::Copy { from: site.span("a")?, to: site.span("out")? }])
+}
+
+pub(super) fn of(op: Op) -> Vec<Variant> {
+    let (file, source) = sources(op);
+    let mut variants = vec![
+        Variant::wgsl(&[file.1], move |case, site| Ok(vec![portable(op, file, case, site)?])),
+        Variant::ptx(&[source], move |case, site| Ok(vec![ptx(op, source, case, site)?])),
+        Variant::simd(include_str!("simd.rs"), move |case, site| Ok(vec![tuned(op, case, site)?])),
+    ];
+    if op == Op::Copy {
+        variants.push(Variant::library("driver", GPU_APIS, library_copy));
+        variants.push(Variant::library("memcpy", &[Api::Cpu], library_copy));
+    }
+    variants
+}

@@ -1,0 +1,93 @@
+//! `dot` and `reduce`: read bandwidth, with a sum over the whole device.
+
+mod simd;
+mod variants;
+
+use std::sync::{Arc, OnceLock};
+
+use crossflop_backends::{Error, Float};
+use rayon::prelude::*;
+
+use super::{Array, Axis, Benchmark, Case, Outputs, Problem, Role, Scale, Stop, Values, Work, check};
+
+/// These last terms are positive, so that a tail which is skipped cannot cancel itself out.
+const POSITIVE_TAIL: u64 = 256;
+
+/// Beyond this, a right f32 sum could be off by as much as a missing term.
+const MOST_F32_TERMS: u64 = 1 << 32;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Op {
+    Dot,
+    Reduce,
+}
+
+impl Op {
+    fn inputs(self) -> &'static [&'static str] {
+        if self == Self::Dot { &["a", "b"] } else { &["a"] }
+    }
+}
+
+struct Sum {
+    op: Op,
+    case: Case,
+    expected: OnceLock<f64>,
+}
+
+impl Sum {
+    fn pose(op: Op, case: &Case) -> Result<Box<dyn Problem>, Error> {
+        if case.float == Float::F32 && case.n > MOST_F32_TERMS {
+            return Err(Error::Unsupported("an f32 sum can be checked up to n = 2^32".into()));
+        }
+        Ok(Box::new(Self { op, case: case.clone(), expected: OnceLock::new() }))
+    }
+
+    fn values(&self) -> [Values; 2] {
+        [1, 2]
+            .map(|stream| Values::new(stream, self.case.float).positive_from(self.case.n.saturating_sub(POSITIVE_TAIL)))
+    }
+
+    /// In blocks, so that its own rounding stays far under the tolerance for f64.
+    fn on_the_host(&self) -> f64 {
+        const BLOCK: u64 = 1 << 14;
+        let ([a, b], n, op) = (self.values(), self.case.n, self.op);
+        let term = |i| if op == Op::Dot { a.at(i) * b.at(i) } else { a.at(i) };
+        let block = |block| (block * BLOCK..n.min((block + 1) * BLOCK)).map(term).sum();
+        (0..n.div_ceil(BLOCK)).into_par_iter().map(block).collect::<Vec<f64>>().into_iter().sum()
+    }
+}
+
+impl Problem for Sum {
+    fn arrays(&self) -> Vec<Array> {
+        let inputs = self.op.inputs().iter().zip(self.values());
+        let inputs = inputs.map(|(name, values)| Array { name, len: self.case.n, role: Role::Input(values) });
+        inputs.chain([Array { name: "sum", len: 1, role: Role::Output }]).collect()
+    }
+
+    fn work(&self) -> Work {
+        Work::Bytes(self.case.bytes_in(self.op.inputs().len()))
+    }
+
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
+        let (found, expected) = (outputs.read("sum", 0..1)?[0], *self.expected.get_or_init(|| self.on_the_host()));
+        // At a few sizes the terms nearly cancel, and a kernel that does nothing would be near enough.
+        if found != 0.0 && check::is_near(found, expected, check::sum_tolerance(self.case.n, self.case.float)) {
+            return Ok(());
+        }
+        Err(check::mismatch("the sum", found, expected))
+    }
+}
+
+pub(super) fn benchmarks() -> Vec<Benchmark> {
+    let benchmark = |(op, name, summary, counted)| Benchmark {
+        name,
+        summary,
+        counted,
+        axes: vec![Axis::size(), Axis::types(&[Float::F32, Float::F64])],
+        default_n: Scale::elements,
+        pose: Arc::new(move |case| Sum::pose(op, case)),
+        variants: variants::of(op),
+    };
+    let dot = (Op::Dot, "dot", "the sum of a[i] * b[i]", "2n elements");
+    [dot, (Op::Reduce, "reduce", "the sum of a[i]", "n elements")].map(benchmark).into()
+}

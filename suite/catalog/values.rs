@@ -1,0 +1,86 @@
+//! The inputs: random numbers of ±[1, 2), each a function of a seed and its index.
+//!
+//! Nothing is stored, so a check needs no copy of a gigabyte of input, and any thread can make any
+//! part. No term is near zero, so each one that is missing shows in a result.
+
+use crossflop_backends::Float;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Values {
+    seed: u64,
+    /// The bits of an `f64` that the type can hold.
+    precision: u64,
+    positive_from: u64,
+    period: Option<u64>,
+    scale: f64,
+}
+
+const SIGN: u64 = 1 << 63;
+const FRACTION: u64 = (1 << 52) - 1;
+
+/// The output function of SplitMix64 (Steele, Lea and Flood, 2014), on its `index`th state.
+#[inline]
+fn scramble(seed: u64, index: u64) -> u64 {
+    let z = seed.wrapping_add(index.wrapping_mul(0x9E37_79B9_7F4A_7C15));
+    let z = (z ^ (z >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+    let z = (z ^ (z >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
+    z ^ (z >> 31)
+}
+
+impl Values {
+    /// Each `stream` is a sequence of its own.
+    pub fn new(stream: u64, float: Float) -> Self {
+        let dropped = match float {
+            Float::F32 => f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS,
+            Float::F64 => 0,
+        };
+        Self { seed: scramble(1, stream), precision: !0 << dropped, positive_from: u64::MAX, period: None, scale: 1.0 }
+    }
+
+    #[must_use]
+    pub fn positive_from(self, index: u64) -> Self {
+        Self { positive_from: index, ..self }
+    }
+
+    #[must_use]
+    pub fn repeating(self, period: u64) -> Self {
+        Self { period: Some(period), ..self }
+    }
+
+    /// `scale` is a power of two.
+    #[must_use]
+    pub fn scaled(self, scale: f64) -> Self {
+        Self { scale, ..self }
+    }
+
+    /// Exact in the array's own type.
+    #[inline]
+    pub fn at(&self, index: u64) -> f64 {
+        let random = scramble(self.seed, self.period.map_or(index, |period| index % period));
+        let kept = if index < self.positive_from { SIGN | FRACTION } else { FRACTION };
+        f64::from_bits(1.0_f64.to_bits() | random & kept & self.precision) * self.scale
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_bit_that_the_range_leaves_free_is_random() {
+        let values = Values::new(0, Float::F32);
+        let samples: Vec<_> = (0..4096).map(|index| values.at(index)).collect();
+        assert!(samples.iter().all(|&value| (1.0..2.0).contains(&value.abs()) && f64::from(value as f32) == value));
+        for bit in (0..23).chain([31]) {
+            let ones = samples.iter().filter(|&&value| (value as f32).to_bits() >> bit & 1 == 1).count();
+            assert!((1900..2200).contains(&ones), "bit {bit} is set in {ones} of 4096");
+        }
+    }
+
+    #[test]
+    fn streams_are_not_shifted_copies_of_each_other() {
+        let bits = |stream| (0..1000).map(move |index| Values::new(stream, Float::F64).at(index).to_bits());
+        let distinct: std::collections::HashSet<_> = (0..4).flat_map(bits).collect();
+        assert_eq!(distinct.len(), 4000);
+    }
+}

@@ -1,0 +1,129 @@
+//! One implementation of a benchmark, and what it may ask for while it makes its plan.
+
+use std::sync::Arc;
+
+use crossflop_backends::{Api, Argument, Call, Checks, Device, Error, HostFunction, Launch, Result, Span, Step};
+use serde::Serialize;
+
+use super::Case;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Tier {
+    /// WGSL, on every API
+    Portable,
+    /// Written for one kind of processor
+    Tuned,
+    /// Someone else's code
+    Library,
+}
+
+impl Tier {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Portable => "portable",
+            Self::Tuned => "tuned",
+            Self::Library => "library",
+        }
+    }
+}
+
+/// Where a case's arrays lie, on the device that will run the plan.
+pub trait Site {
+    fn device(&self) -> &Device;
+
+    fn checks(&self) -> Checks;
+
+    /// Exactly the array's elements.
+    fn span(&self, array: &str) -> Result<Span>;
+
+    /// The array and the guard after it, so that a shader's overrun lands where it will be seen.
+    fn binding(&self, array: &str) -> Result<Span>;
+
+    /// Adds an array for the plan's own use. Like an output, it is poisoned and guarded.
+    fn scratch(&mut self, array: &'static str, len: u64) -> Result<()>;
+}
+
+pub(super) type Planner = Arc<dyn Fn(&Case, &mut dyn Site) -> Result<Vec<Step>>>;
+
+#[derive(Clone)]
+pub struct Variant {
+    pub name: &'static str,
+    pub tier: Tier,
+    pub apis: &'static [Api],
+    /// The text of its kernels. Empty for a library.
+    pub sources: Vec<&'static str>,
+    /// The timed steps for a case.
+    pub steps: Planner,
+}
+
+pub(super) const GPU_APIS: &[Api] = &[Api::Vulkan, Api::Metal, Api::Dx12, Api::Cuda, Api::OpenCl];
+
+impl Variant {
+    fn new(name: &'static str, tier: Tier, apis: &'static [Api], sources: &[&'static str], steps: Planner) -> Self {
+        Self { name, tier, apis, sources: sources.to_vec(), steps }
+    }
+
+    pub(super) fn wgsl(
+        sources: &[&'static str],
+        steps: impl Fn(&Case, &mut dyn Site) -> Result<Vec<Step>> + 'static,
+    ) -> Self {
+        Self::new("wgsl", Tier::Portable, GPU_APIS, sources, Arc::new(steps))
+    }
+
+    pub(super) fn ptx(
+        sources: &[&'static str],
+        steps: impl Fn(&Case, &mut dyn Site) -> Result<Vec<Step>> + 'static,
+    ) -> Self {
+        Self::new("ptx", Tier::Tuned, &[Api::Cuda], sources, Arc::new(steps))
+    }
+
+    pub(super) fn simd(
+        source: &'static str,
+        steps: impl Fn(&Case, &mut dyn Site) -> Result<Vec<Step>> + 'static,
+    ) -> Self {
+        Self::new("simd", Tier::Tuned, &[Api::Cpu], &[source], Arc::new(steps))
+    }
+
+    pub(super) fn library(
+        name: &'static str,
+        apis: &'static [Api],
+        steps: impl Fn(&Case, &mut dyn Site) -> Result<Vec<Step>> + 'static,
+    ) -> Self {
+        Self::new(name, Tier::Library, apis, &[], Arc::new(steps))
+    }
+
+    /// Changes when a kernel's text does, whatever its line endings: 32-bit FNV-1a.
+    pub fn revision(&self) -> Option<String> {
+        let bytes = self.sources.iter().flat_map(|source| source.bytes()).filter(|&byte| byte != b'\r');
+        let hash = bytes.fold(0x811C_9DC5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+        (!self.sources.is_empty()).then(|| format!("{hash:08x}"))
+    }
+}
+
+fn spans(site: &dyn Site, arrays: &[&str]) -> Result<Vec<Span>> {
+    arrays.iter().map(|array| site.span(array)).collect()
+}
+
+/// A step that runs `function` on the host.
+pub(super) fn call(site: &dyn Site, inputs: &[&str], outputs: &[&str], function: HostFunction) -> Result<Step> {
+    Ok(Step::Call(Call { inputs: spans(site, inputs)?, outputs: spans(site, outputs)?, function }))
+}
+
+/// A PTX kernel whose parameters are the addresses of arrays, and then values.
+pub(super) struct Ptx<'a> {
+    pub source: &'static str,
+    pub entry: String,
+    pub threads: u32,
+    pub arrays: &'a [&'a str],
+    pub values: Vec<Argument>,
+}
+
+impl Ptx<'_> {
+    pub fn launch(self, site: &dyn Site, [x, y]: [u64; 2]) -> Result<Step> {
+        let count = |blocks| u32::try_from(blocks).map_err(|_| Error::Unsupported(format!("needs {blocks} blocks")));
+        let arguments = spans(site, self.arrays)?.into_iter().map(Argument::Pointer).chain(self.values).collect();
+        let (grid, block) = ([count(x)?, count(y)?, 1], [self.threads, 1, 1]);
+        Ok(Step::Launch(Launch { ptx: self.source.into(), entry: self.entry, grid, block, arguments }))
+    }
+}

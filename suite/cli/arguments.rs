@@ -1,0 +1,64 @@
+//! The commands and their flags. The doc comments here are the text of `--help`.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::catalog::Tier;
+
+const EXIT_STATUS: &str = "Exit status, the first that applies: 2 bad usage or input; 3 a wrong answer or a device fault; \
+    4 a named device is absent, or nothing ran; 0 fine.";
+
+/// Benchmarks compute kernels on every GPU API and the CPU, and checks every answer.
+#[derive(Parser)]
+#[command(name = "crossflop", version, after_help = EXIT_STATUS)]
+pub(super) struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// List the devices, and say why an API has none
+    Devices {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// List the benchmarks, with their axes and variants
+    List {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Measure benchmarks, print a table and save a record
+    #[command(after_help = EXIT_STATUS)]
+    Run(RunArguments),
+}
+
+#[derive(Args, Default)]
+pub struct RunArguments {
+    /// The benchmarks to run [default: all]
+    #[arg(value_name = "BENCHMARK")]
+    pub benchmarks: Vec<String>,
+
+    /// A device (cuda:0), all of an API's (cuda), or `all`, emulators included [default: every real GPU, and cpu:0]
+    #[arg(short, long = "device", value_name = "DEVICE")]
+    pub devices: Vec<String>,
+
+    /// An axis and its values: n=1000003, n=2^24, n=2^16..2^28:x4, type=f32,f64, checks=on
+    #[arg(short, long = "axis", value_name = "AXIS=VALUES")]
+    pub axes: Vec<String>,
+
+    /// Run only this tier [default: all]
+    #[arg(long = "tier", value_name = "TIER", ignore_case = true)]
+    pub tiers: Vec<Tier>,
+
+    /// Take fewer samples, of the same cases
+    #[arg(long)]
+    pub quick: bool,
+
+    /// Save the record as FILE.json, or under a new name in FOLDER/ [default: results/local/]
+    #[arg(short, long = "output", value_name = "PATH")]
+    pub outputs: Vec<PathBuf>,
+}

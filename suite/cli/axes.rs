@@ -1,0 +1,164 @@
+//! Reads `-a AXIS=VALUES`.
+
+use std::{collections::BTreeMap, iter};
+
+use crossflop_backends::Checks;
+
+use super::Usage;
+use crate::catalog::{Axis, Benchmark, Domain, Value};
+
+/// The axis that every portable variant has, whatever its benchmark.
+pub(super) const CHECKS: &str = "checks";
+
+const MOST_VALUES: usize = 1000;
+
+/// The values that the user named, in their order and each once.
+#[derive(Debug, PartialEq)]
+pub(super) struct Chosen {
+    pub values: BTreeMap<&'static str, Vec<Value>>,
+    pub checks: Vec<Checks>,
+}
+
+fn number(text: &str) -> Result<u64, String> {
+    let whole = |digits: &str| match digits.trim().parse::<u64>() {
+        Err(error) if *error.kind() == std::num::IntErrorKind::PosOverflow => {
+            Err(format!("`{text}` does not fit in 64 bits"))
+        }
+        parsed => parsed.map_err(|_| format!("`{text}` is not a whole number, such as 1000003 or 2^24")),
+    };
+    let Some((base, exponent)) = text.split_once('^') else { return whole(text) };
+    let (base, exponent) = (whole(base)?, whole(exponent)?);
+    let power = u32::try_from(exponent).ok().and_then(|exponent| base.checked_pow(exponent));
+    power.ok_or_else(|| format!("`{text}` does not fit in 64 bits"))
+}
+
+/// One number, or `FIRST..LAST:xFACTOR`, or `FIRST..LAST:+STEP`.
+fn numbers(text: &str) -> Result<Vec<u64>, String> {
+    let Some((first, rest)) = text.split_once("..") else { return Ok(vec![number(text)?]) };
+    let needs_step = || format!("`{text}` needs a step, such as :x2 or :+1000");
+    let (last, step) = rest.split_once(':').ok_or_else(needs_step)?;
+    let (first, last) = (number(first)?, number(last)?);
+    let (factor, increment) = match step.trim().split_at_checked(1) {
+        Some(("x" | "X", factor)) => (number(factor)?, 0),
+        Some(("+", increment)) => (1, number(increment)?),
+        _ => return Err(needs_step()),
+    };
+    let next = |value: &u64| value.checked_mul(factor)?.checked_add(increment);
+    if first > last || first > 0 && next(&first).is_some_and(|second| second <= first) {
+        return Err(format!("`{text}` does not go up"));
+    }
+    Ok(iter::successors(Some(first), next).take_while(|&value| value <= last).take(MOST_VALUES + 1).collect())
+}
+
+/// `alike` are the axes of one name, of which a value has to suit at least one.
+fn values(alike: &[&Axis], text: &str) -> Result<Vec<Value>, Usage> {
+    let Domain::Count { most } = alike[0].domain else {
+        let value = Value::Text(text.to_lowercase());
+        if alike.iter().any(|axis| axis.admits(&value)) {
+            return Ok(vec![value]);
+        }
+        let mut choices = Vec::new();
+        for axis in alike {
+            if let Domain::Names { choices: more } = &axis.domain {
+                extend_once(&mut choices, more.iter().copied());
+            }
+        }
+        return Err(Usage::unknown(alike[0].name, text, choices));
+    };
+    let admit = |count| match Value::Integer(count) {
+        value if alike.iter().any(|axis| axis.admits(&value)) => Ok(value),
+        _ if count == 0 => Err(Usage("the least is 1".into())),
+        _ => Err(Usage(format!("the most is {}", Value::Integer(most)))),
+    };
+    numbers(text).map_err(Usage)?.into_iter().map(admit).collect()
+}
+
+pub(super) fn extend_once<T: PartialEq>(list: &mut Vec<T>, more: impl IntoIterator<Item = T>) {
+    for item in more {
+        if !list.contains(&item) {
+            list.push(item);
+        }
+    }
+}
+
+fn read(chosen: &mut BTreeMap<&'static str, Vec<Value>>, axes: &[&Axis], argument: &str) -> Result<(), Usage> {
+    let (name, list) = argument.split_once('=').ok_or_else(|| Usage("write AXIS=VALUES, such as n=2^24".into()))?;
+    let alike: Vec<_> = axes.iter().copied().filter(|axis| axis.name.eq_ignore_ascii_case(name.trim())).collect();
+    let Some(axis) = alike.first() else {
+        let mut names = Vec::new();
+        extend_once(&mut names, axes.iter().map(|axis| axis.name));
+        return Err(Usage::unknown("axis", name, names));
+    };
+    let known = chosen.entry(axis.name).or_default();
+    for text in list.split(',').map(str::trim) {
+        // Else n=1,000,003 would be read as three sizes.
+        if text.len() == 3 && text.starts_with('0') {
+            return Err(Usage("a comma separates values: write a number without any".into()));
+        }
+        extend_once(known, values(&alike, text)?);
+        if known.len() > MOST_VALUES {
+            return Err(Usage(format!("an axis takes at most {MOST_VALUES} values")));
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn parse(benchmarks: &[&Benchmark], arguments: &[String]) -> Result<Chosen, Usage> {
+    let checks = Axis { name: CHECKS, domain: Domain::Names { choices: vec!["off", "on"] }, defaults: Vec::new() };
+    let axes: Vec<_> = benchmarks.iter().flat_map(|benchmark| &benchmark.axes).chain([&checks]).collect();
+    let mut values = BTreeMap::new();
+    for argument in arguments {
+        read(&mut values, &axes, argument)
+            .map_err(|cause| Usage(format!("-a {}: {cause}", argument.escape_debug())))?;
+    }
+    let setting = |value: &Value| if *value == "on".into() { Checks::On } else { Checks::Off };
+    let checks = values.remove(CHECKS).map_or(vec![Checks::Off], |values| values.iter().map(setting).collect());
+    Ok(Chosen { values, checks })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sizes(arguments: &[&str]) -> Result<Vec<Value>, String> {
+        let catalog = crate::catalog::benchmarks();
+        let arguments: Vec<_> = arguments.iter().map(ToString::to_string).collect();
+        let chosen = parse(&catalog.iter().collect::<Vec<_>>(), &arguments).map_err(|usage| usage.to_string())?;
+        Ok(chosen.values["n"].clone())
+    }
+
+    #[test]
+    fn lists_ranges_and_repeats_give_each_value_once() {
+        let expected = |values: &[u64]| Ok(values.iter().copied().map(Value::Integer).collect());
+        assert_eq!(sizes(&["n=2^16..2^21:x4"]), expected(&[65_536, 262_144, 1_048_576]));
+        assert_eq!(sizes(&["N = 10..30:+10, 10^3", "n=20,7"]), expected(&[10, 20, 30, 1000, 7]));
+        assert_eq!(sizes(&["n=2^62..18446744073709551615:x2"]), expected(&[1 << 62, 1 << 63]));
+    }
+
+    #[test]
+    fn a_bad_value_is_refused_with_its_cause() {
+        for (argument, cause) in [
+            ("n", "write AXIS=VALUES"),
+            ("n=", "not a whole number"),
+            ("n=0", "the least is 1"),
+            ("n=0..8:x2", "the least is 1"),
+            ("n=-4", "not a whole number"),
+            ("n=1.5", "not a whole number"),
+            ("n=1,000,003", "a comma separates values"),
+            ("n=2^64", "64 bits"),
+            ("n=99999999999999999999", "64 bits"),
+            ("n=1..8", "needs a step"),
+            ("n=1..8:é", "needs a step"),
+            ("n=8..1:x2", "does not go up"),
+            ("n=1..8:x1", "does not go up"),
+            ("n=1..8:+0", "does not go up"),
+            ("n=1..2^60:+1", "at most 1000 values"),
+            ("iterations=2^25", "the most is 2^24"),
+            ("type=f16", "f32, f64"),
+            ("checks=yes", "off, on"),
+        ] {
+            let message = sizes(&[argument]).unwrap_err();
+            assert!(message.contains(argument) && message.contains(cause), "{message}");
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! `devices`: what can be measured here, and why the rest cannot.
+
+use crossflop_backends::{Api, Device, Kind, discover};
+
+use super::{Exit, print, print_json};
+use crate::report::plain_table;
+
+fn line(device: &Device) -> Vec<String> {
+    let kind = match device.kind {
+        Kind::Discrete => "GPU",
+        Kind::Integrated => "integrated GPU",
+        Kind::Emulated => "emulator",
+        Kind::Cpu => "CPU",
+    };
+    let memory = device.memory_bytes.map(|bytes| format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30)));
+    vec![
+        device.id.to_string(),
+        device.name.clone(),
+        kind.into(),
+        device.chip.clone(),
+        memory.unwrap_or_default(),
+        device.driver.clone(),
+    ]
+}
+
+pub(super) fn show(json: bool) -> Exit {
+    let survey = discover(&Api::ALL);
+    if json {
+        return print_json(&survey);
+    }
+    let header = ["device", "name", "kind", "chip", "memory", "driver"].map(Into::into);
+    let mut text = plain_table(header.to_vec(), survey.devices.iter().map(line).collect(), header.len());
+    if survey.devices.iter().any(|device| device.kind == Kind::Emulated) {
+        text += "An emulator runs only when -d names it, or with -d all.\n";
+    }
+    for device in &survey.devices {
+        text.extend(device.notes.iter().map(|note| format!("{}: {note}.\n", device.id)));
+    }
+    text += "\nAbsent:\n";
+    for absence in &survey.absent {
+        text += &format!("{:8} {}.\n", absence.api, absence.reason);
+        text.extend(absence.remedy.iter().map(|remedy| format!("{:8} {remedy}.\n", "")));
+    }
+    print(&text)
+}

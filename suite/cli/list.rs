@@ -1,0 +1,58 @@
+//! `list`: the catalog. It touches no device.
+
+use serde_json::json;
+
+use super::{Exit, axes::CHECKS, print, print_json};
+use crate::{
+    catalog::{Axis, Benchmark, Variant},
+    report::plain_table,
+};
+
+fn joined(items: impl Iterator<Item = impl ToString>, between: &str) -> String {
+    items.map(|item| item.to_string()).collect::<Vec<_>>().join(between)
+}
+
+fn axis(axis: &Axis) -> String {
+    if axis.defaults.is_empty() {
+        axis.name.into()
+    } else {
+        format!("{}={}", axis.name, joined(axis.defaults.iter(), ","))
+    }
+}
+
+fn line(benchmark: &Benchmark) -> Vec<String> {
+    let Benchmark { name, summary, counted, axes, variants, .. } = benchmark;
+    let (axes, variants) =
+        (joined(axes.iter().map(axis), " "), joined(variants.iter().map(|variant| variant.name), " "));
+    vec![name.to_string(), summary.to_string(), counted.to_string(), axes, variants]
+}
+
+fn described(benchmark: &Benchmark) -> serde_json::Value {
+    let variant = |variant: &Variant| json!({ "name": variant.name, "tier": variant.tier, "apis": variant.apis });
+    json!({
+        "name": benchmark.name,
+        "summary": benchmark.summary,
+        "work": benchmark.counted,
+        "axes": benchmark.axes,
+        "variants": benchmark.variants.iter().map(variant).collect::<Vec<_>>(),
+    })
+}
+
+pub(super) fn show(catalog: &[Benchmark], json: bool) -> Exit {
+    if json {
+        return print_json(&json!({ "benchmarks": catalog.iter().map(described).collect::<Vec<_>>() }));
+    }
+    let header = ["benchmark", "computes", "work", "axes", "variants"].map(Into::into);
+    let benchmarks = plain_table(header.to_vec(), catalog.iter().map(line).collect(), header.len());
+
+    let mut variants: Vec<_> = catalog.iter().flat_map(|benchmark| &benchmark.variants).collect();
+    variants.sort_by_key(|variant| (variant.tier, variant.name));
+    variants.dedup_by_key(|variant| variant.name);
+    let line =
+        |variant: &&Variant| vec![variant.name.into(), variant.tier.name().into(), joined(variant.apis.iter(), " ")];
+    let variants =
+        plain_table(["variant", "tier", "runs on"].map(Into::into).into(), variants.iter().map(line).collect(), 3);
+    print(&format!(
+        "{benchmarks}\n{variants}\nThe default n depends on the chip. Portable variants also have the axis {CHECKS}=off,on.\n"
+    ))
+}

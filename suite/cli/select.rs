@@ -1,0 +1,96 @@
+//! Finds the benchmarks and the devices that the user named.
+
+use crossflop_backends::{Api, Device, DeviceId, Kind, Survey, discover};
+
+use super::{Usage, axes::extend_once};
+use crate::catalog::Benchmark;
+
+pub(super) fn benchmarks<'a>(catalog: &'a [Benchmark], names: &[String]) -> Result<Vec<&'a Benchmark>, Usage> {
+    let find = |name: &String| {
+        let found = catalog.iter().position(|benchmark| benchmark.name.eq_ignore_ascii_case(name));
+        found.ok_or_else(|| Usage::unknown("benchmark", name, catalog.iter().map(|benchmark| benchmark.name)))
+    };
+    let mut chosen = Vec::new();
+    extend_once(&mut chosen, names.iter().map(find).collect::<Result<Vec<_>, _>>()?);
+    Ok(if chosen.is_empty() { catalog.iter().collect() } else { chosen.into_iter().map(|at| &catalog[at]).collect() })
+}
+
+/// What one `-d` asks for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Wanted {
+    /// Every device but the emulators.
+    Real,
+    All,
+    Api(Api),
+    One(DeviceId),
+}
+
+impl Wanted {
+    fn parse(text: &str) -> Result<Self, Usage> {
+        let api = text.split_once(':').map_or(text, |(api, _)| api);
+        match Api::named(api) {
+            None if text.eq_ignore_ascii_case("all") => Ok(Self::All),
+            None => Err(Usage::unknown("device", text, Api::ALL.map(Api::name).into_iter().chain(["all"]))),
+            Some(found) if api == text => Ok(Self::Api(found)),
+            Some(found) => {
+                text.parse().map(Self::One).map_err(|cause| Usage(format!("-d: {cause}. Did you mean {found}:0?")))
+            }
+        }
+    }
+
+    pub fn from_arguments(arguments: &[String]) -> Result<Vec<Self>, Usage> {
+        if arguments.is_empty() {
+            return Ok(vec![Self::Real]);
+        }
+        arguments.iter().flat_map(|list| list.split(',')).map(|text| Self::parse(text.trim())).collect()
+    }
+
+    fn api(self) -> Option<Api> {
+        match self {
+            Self::Real | Self::All => None,
+            Self::Api(api) | Self::One(DeviceId { api, .. }) => Some(api),
+        }
+    }
+
+    fn includes(self, device: &Device) -> bool {
+        match self {
+            Self::Real => device.kind != Kind::Emulated,
+            Self::All => true,
+            Self::Api(api) => device.id.api == api,
+            Self::One(id) => device.id == id,
+        }
+    }
+
+    /// Why no device answers to a name.
+    fn absence(self, survey: &Survey) -> Option<String> {
+        let api = self.api().filter(|_| !survey.devices.iter().any(|device| self.includes(device)))?;
+        let name = if let Self::One(id) = self { id.to_string() } else { api.to_string() };
+        let present: Vec<_> =
+            survey.devices.iter().filter(|device| device.id.api == api).map(|device| device.id.to_string()).collect();
+        let why = survey.absent.iter().find(|absence| absence.api == api).map(ToString::to_string);
+        Some(format!("{name} is absent: {}", why.unwrap_or_else(|| format!("there is only {}.", present.join(", ")))))
+    }
+}
+
+pub(super) struct Devices {
+    /// Every API is asked, whichever is named, because default sizes rest on all views of a chip.
+    pub found: Vec<Device>,
+    pub chosen: Vec<Device>,
+    /// A line for each name that nothing answers to.
+    pub absent: Vec<String>,
+}
+
+pub(super) fn devices(wanted: &[Wanted]) -> Devices {
+    let only_cpu = wanted.iter().all(|wanted| wanted.api() == Some(Api::Cpu));
+    let survey = discover(if only_cpu { &[Api::Cpu] } else { &Api::ALL });
+    Devices {
+        chosen: survey
+            .devices
+            .iter()
+            .filter(|device| wanted.iter().any(|wanted| wanted.includes(device)))
+            .cloned()
+            .collect(),
+        absent: wanted.iter().filter_map(|wanted| wanted.absence(&survey)).collect(),
+        found: survey.devices,
+    }
+}

@@ -1,0 +1,69 @@
+//! Decides whether a device's clock can be believed, by holding it against the host's.
+
+use std::time::Duration;
+
+use crossflop_backends::Timing;
+
+use crate::record::Clock;
+
+/// What a submission and the wait for it may add on the host, at the least favourable.
+const LATENCY: Duration = Duration::from_millis(2);
+
+/// The device's time, unless it is zero, or longer than the host's wait that enclosed it.
+fn stamped(timing: &Timing) -> Option<Duration> {
+    timing.device.filter(|device| !device.is_zero() && *device <= timing.host.mul_f64(1.01))
+}
+
+/// The device's clock if most of its stamps are sound and, in one run at least, it accounts for the
+/// host's time. A clock that runs slow, or stops before the work does, would flatter the device.
+pub(super) fn choose(timings: &[Timing]) -> Clock {
+    let sound: Vec<_> = timings.iter().filter_map(|timing| Some((stamped(timing)?, timing.host))).collect();
+    let accounts = sound.iter().any(|&(device, host)| device + LATENCY >= host.mul_f64(0.8));
+    if accounts && 2 * sound.len() > timings.len() { Clock::Device } else { Clock::Host }
+}
+
+/// `None` for a sample that has to be dropped.
+pub(super) fn read(clock: Clock, timing: &Timing) -> Option<Duration> {
+    match clock {
+        Clock::Device => stamped(timing),
+        Clock::Host => Some(timing.host).filter(|host| !host.is_zero()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each pair is the host's and the device's microseconds.
+    fn measured(runs: &[(u64, Option<u64>)]) -> (Clock, Vec<u128>) {
+        let timing = |&(host, device): &(u64, Option<u64>)| Timing {
+            host: Duration::from_micros(host),
+            device: device.map(Duration::from_micros),
+        };
+        let timings: Vec<_> = runs.iter().map(timing).collect();
+        let clock = choose(&timings);
+        (clock, timings.iter().filter_map(|timing| read(clock, timing)).map(|time| time.as_micros()).collect())
+    }
+
+    #[test]
+    fn zero_reversed_and_wrapped_stamps_are_dropped() {
+        let runs =
+            [Some(1000), Some(0), None, Some(1001), Some(1 << 40), Some(1002), Some(1003)].map(|device| (1050, device));
+        assert_eq!(measured(&runs), (Clock::Device, vec![1000, 1001, 1002, 1003]));
+    }
+
+    #[test]
+    fn a_clock_that_mostly_fails_gives_way_to_the_hosts() {
+        assert_eq!(measured(&[(50, Some(0)), (51, Some(0)), (52, Some(40))]), (Clock::Host, vec![50, 51, 52]));
+    }
+
+    #[test]
+    fn a_clock_that_misses_most_of_the_work_is_not_believed() {
+        assert_eq!(measured(&[(40_000, Some(1000)), (41_000, Some(1000))]), (Clock::Host, vec![40_000, 41_000]));
+    }
+
+    #[test]
+    fn launch_latency_around_a_short_kernel_is_no_cause_for_doubt() {
+        assert_eq!(measured(&[(300, Some(2)), (9000, Some(3))]), (Clock::Device, vec![2, 3]));
+    }
+}

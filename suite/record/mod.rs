@@ -1,0 +1,90 @@
+//! The result file of one run. These types are its format, and `docs/record.schema.json` is made
+//! from them, so their doc comments are written for the people who read records.
+
+mod origin;
+mod row;
+mod save;
+
+use crossflop_backends::{Device, Kind};
+pub use origin::{Host, Tool};
+pub use row::{Clock, Mode, Row, Status, Throughput, Time, Unit};
+pub use save::{Destination, SaveError};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+const FORMAT: u32 = 1;
+
+/// The results of one run of crossflop. Times are in seconds, and other figures in base units.
+/// Readers accept fields, tiers, modes and APIs that they do not know.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(title = "crossflop record")]
+pub struct Record {
+    /// The version of this format.
+    #[schemars(extend("const" = FORMAT))]
+    pub format: u32,
+    pub tool: Tool,
+    pub host: Host,
+    /// When the run began, in RFC 3339.
+    #[schemars(extend("format" = "date-time"))]
+    pub started: String,
+    /// False if some of what was asked for has no row, as when a named device was absent.
+    pub complete: bool,
+    pub devices: Vec<DeviceEntry>,
+    pub results: Vec<Row>,
+}
+
+/// A processor as one API sees it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct DeviceEntry {
+    /// API:INDEX.
+    pub id: String,
+    /// What the API calls the device.
+    pub name: String,
+    /// The same under every API.
+    pub model: String,
+    /// Devices with the same chip are one processor. It is the PCI address, where an API gives one.
+    pub chip: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<Kind>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub driver: Option<String>,
+    /// What compiled WGSL, or its translation, for this device.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub compiler: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory_bytes: Option<u64>,
+    /// The last-level cache.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cache_bytes: Option<u64>,
+}
+
+impl From<&Device> for DeviceEntry {
+    fn from(device: &Device) -> Self {
+        Self {
+            id: device.id.to_string(),
+            name: device.name.clone(),
+            model: device.model.clone(),
+            chip: device.chip.clone(),
+            kind: Some(device.kind),
+            driver: Some(device.driver.clone()),
+            compiler: device.compiler.clone(),
+            memory_bytes: device.memory_bytes,
+            cache_bytes: device.cache_bytes,
+        }
+    }
+}
+
+impl Record {
+    /// A record of a run that starts now, on this host, and has no rows yet.
+    pub fn begin(devices: &[Device]) -> Self {
+        Self {
+            format: FORMAT,
+            tool: Tool::this(),
+            host: Host::this(),
+            started: format!("{:.0}", jiff::Timestamp::now()),
+            complete: false,
+            devices: devices.iter().map(DeviceEntry::from).collect(),
+            results: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Which build made a record, and on which machine.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use sysinfo::System;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Tool {
+    pub version: String,
+    /// The commit that was built, with "-dirty" if its sources had been changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// The compiler of crossflop, and so of the CPU's kernels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub compiler: Option<String>,
+    /// True for a debug build, whose CPU figures are too low.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub debug: bool,
+}
+
+impl Tool {
+    pub(super) fn this() -> Self {
+        Self {
+            version: env!("CARGO_PKG_VERSION").into(),
+            commit: option_env!("CROSSFLOP_COMMIT").map(Into::into),
+            compiler: option_env!("CROSSFLOP_RUSTC").map(Into::into),
+            debug: cfg!(debug_assertions),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Host {
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub os: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kernel: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arch: Option<String>,
+}
+
+impl Host {
+    pub(super) fn this() -> Self {
+        Self {
+            name: System::host_name().unwrap_or_else(|| "unknown".into()),
+            os: System::long_os_version(),
+            kernel: System::kernel_version(),
+            arch: Some(std::env::consts::ARCH.into()),
+        }
+    }
+}

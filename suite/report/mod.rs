@@ -1,0 +1,7 @@
+//! Text for people, made from records alone.
+
+mod figures;
+mod table;
+
+pub use figures::binary_size;
+pub use table::{plain_table, table};

@@ -1,0 +1,183 @@
+//! The table that ends a run: for each chip, a line per case, with APIs and tiers side by side.
+
+use comfy_table::{CellAlignment, Table, presets};
+use crossflop_backends::{Checks, Kind};
+
+use super::figures::{prefix, significant};
+use crate::{
+    catalog::Axis,
+    record::{Clock, DeviceEntry, Record, Row, Status},
+};
+
+/// A spread above this is marked.
+const NOISY: f64 = 0.05;
+
+const PORTABLE: &str = "portable";
+const TIERS: [&str; 3] = [PORTABLE, "tuned", "library"];
+
+/// Columns with no rules between them. The first `left` are aligned left, and the rest right.
+pub fn plain_table(header: Vec<String>, lines: Vec<Vec<String>>, left: usize) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_header(header).add_rows(lines);
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 2));
+        column.set_cell_alignment(if index < left { CellAlignment::Left } else { CellAlignment::Right });
+    }
+    table.trim_fmt() + "\n"
+}
+
+/// In order of first appearance.
+fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
+    items.fold(Vec::new(), |mut seen, item| {
+        if !seen.contains(&item) {
+            seen.push(item);
+        }
+        seen
+    })
+}
+
+#[derive(PartialEq)]
+struct Column<'a> {
+    tier: &'a str,
+    checked: bool,
+    device: &'a str,
+}
+
+impl<'a> Column<'a> {
+    fn of(row: &'a Row) -> Self {
+        Self { tier: &row.tier, checked: row.checks == Some(Checks::On), device: &row.device }
+    }
+}
+
+/// The type, the size, and then any other axis with its name.
+fn case_name(row: &Row) -> String {
+    let others = row.params.iter().filter(|(axis, _)| ![Axis::TYPE, Axis::SIZE].contains(&axis.as_str()));
+    let float = row.params.get(Axis::TYPE).map(ToString::to_string);
+    let size = row.params.get(Axis::SIZE).map(|n| format!("n={n}"));
+    let chosen = others.filter(|(axis, _)| !row.defaults.contains(axis)).map(|(axis, value)| format!("{axis}={value}"));
+    float.into_iter().chain(size).chain(chosen).collect::<Vec<_>>().join(" ")
+}
+
+fn value(row: &Row) -> Option<f64> {
+    row.throughput.map(|throughput| throughput.value)
+}
+
+fn best<'a>(rows: impl Iterator<Item = &'a &'a Row>) -> Option<f64> {
+    rows.filter_map(|row| value(row)).max_by(f64::total_cmp)
+}
+
+fn is_noisy(row: &Row) -> bool {
+    row.time.as_ref().and_then(|time| time.spread).is_some_and(|spread| spread > NOISY)
+}
+
+/// The CPU has no clock but the host's, so there it is not worth a mark.
+fn fell_back(row: &Row, devices: &[DeviceEntry]) -> bool {
+    let is_cpu = devices.iter().any(|device| device.id == row.device && device.kind == Some(Kind::Cpu));
+    !is_cpu && row.time.as_ref().is_some_and(|time| time.clock == Some(Clock::Host))
+}
+
+fn status_word(status: Status) -> &'static str {
+    match status {
+        Status::Ok => "ok",
+        Status::Unchecked => "unchecked",
+        Status::Skipped => "skipped",
+        Status::Wrong => "WRONG",
+        Status::Failed => "FAILED",
+    }
+}
+
+/// The best variant of a column, unless one of them is at fault.
+fn cell(rows: &[&Row], column: &Column, factor: f64, devices: &[DeviceEntry]) -> String {
+    let rank = |row: &Row| if row.status.is_fault() { f64::INFINITY } else { value(row).unwrap_or(0.0) };
+    let shown = rows.iter().filter(|row| Column::of(row) == *column).max_by(|a, b| rank(a).total_cmp(&rank(b)));
+    shown.map_or_else(String::new, |row| match value(row) {
+        Some(value) => {
+            let marks = [(fell_back(row, devices), "*"), (is_noisy(row), "~")]
+                .map(|(applies, mark)| if applies { mark } else { "" });
+            marks.concat() + &significant(value / factor)
+        }
+        None => status_word(row.status).to_owned(),
+    })
+}
+
+/// The best portable figure over the best of all, if another tier has a figure.
+fn portability(rows: &[&Row]) -> Option<f64> {
+    let portable = best(rows.iter().filter(|row| row.tier == PORTABLE))?;
+    Some(portable / best(rows.iter().filter(|row| row.tier != PORTABLE))?.max(portable))
+}
+
+fn chip_table(rows: &[&Row], devices: &[DeviceEntry]) -> String {
+    let mut columns = distinct(rows.iter().map(|row| Column::of(row)));
+    columns.sort_by_key(|column| {
+        (TIERS.iter().position(|tier| *tier == column.tier).unwrap_or(TIERS.len()), column.checked)
+    });
+
+    let benchmarks = distinct(rows.iter().map(|row| &row.benchmark));
+    let mut cases = distinct(rows.iter().map(|row| (&row.benchmark, &row.params)));
+    cases.sort_by_key(|(benchmark, _)| benchmarks.iter().position(|known| known == benchmark));
+    let of_case = |case| rows.iter().copied().filter(|row| (&row.benchmark, &row.params) == case).collect::<Vec<_>>();
+    let cases: Vec<_> = cases.into_iter().map(of_case).collect();
+    let compares = cases.iter().any(|rows| portability(rows).is_some());
+
+    let mut header: Vec<String> = ["\nbenchmark", "\ncase", "\nunit"].map(Into::into).into();
+    header.extend(
+        columns
+            .iter()
+            .map(|column| format!("{}\n{}", if column.checked { "checks=on" } else { column.tier }, column.device)),
+    );
+    header.extend(compares.then(|| "portable\n÷ best".into()));
+    let line = |rows: &Vec<&Row>| {
+        let (prefix, factor) = prefix(best(rows.iter()).unwrap_or(0.0));
+        let unit = rows
+            .iter()
+            .find_map(|row| row.throughput)
+            .map(|throughput| format!("{prefix}{}", throughput.unit.symbol()));
+        let mut line = vec![rows[0].benchmark.clone(), case_name(rows[0]), unit.unwrap_or_default()];
+        line.extend(columns.iter().map(|column| cell(rows, column, factor, devices)));
+        line.extend(portability(rows).map(|ratio| format!("{ratio:.*}", if ratio < 0.1 { 3 } else { 2 })));
+        line
+    };
+    plain_table(header, cases.iter().map(line).collect(), 3)
+}
+
+/// The reason for each row that has no figure. Rows with the same one share a line.
+fn reasons(rows: &[&Row]) -> String {
+    let causes = distinct(rows.iter().filter_map(|row| Some((row.status, &row.device, row.reason.as_ref()?))));
+    let line = |(status, device, reason): (Status, &String, &String)| {
+        let rows: Vec<_> =
+            rows.iter().filter(|row| row.device == *device && row.reason.as_ref() == Some(reason)).collect();
+        let others = if rows.len() > 1 { format!(" and {} more", rows.len() - 1) } else { String::new() };
+        let first = format!("{} {} ({})", rows[0].benchmark, case_name(rows[0]), rows[0].variant);
+        format!("{} on {device}: {first}{others}: {reason}\n", status_word(status))
+    };
+    causes.into_iter().map(line).collect()
+}
+
+fn legend(record: &Record) -> String {
+    let any = |test: &dyn Fn(&Row) -> bool| record.results.iter().any(test);
+    let notes = [
+        (
+            any(&|row| row.throughput.is_some()),
+            "Medians, with cold caches. G is 10^9. Each byte read and each byte written counts once.\n",
+        ),
+        (any(&is_noisy), "~ The middle half of the samples spans more than 5%.\n"),
+        (
+            any(&|row| fell_back(row, &record.devices)),
+            "* By the host's clock, with launch latency: the device's was missing or unsound.\n",
+        ),
+    ];
+    notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)).collect()
+}
+
+pub fn table(record: &Record) -> String {
+    let mut text = String::new();
+    for (chip, model) in distinct(record.devices.iter().map(|device| (&device.chip, &device.model))) {
+        let is_on_chip =
+            |row: &&Row| record.devices.iter().any(|device| device.id == row.device && device.chip == *chip);
+        let rows: Vec<_> = record.results.iter().filter(is_on_chip).collect();
+        if !rows.is_empty() {
+            text += &format!("{model} ({chip})\n{}{}\n", chip_table(&rows, &record.devices), reasons(&rows));
+        }
+    }
+    text + &legend(record)
+}
