@@ -13,7 +13,10 @@ const GRID_SIDE: u64 = 65_535;
 /// A shader of `shaders/`, as its path and its text.
 macro_rules! file {
     ($name:literal) => {
-        (concat!("shaders/", $name, ".wgsl"), include_str!(concat!("../../shaders/", $name, ".wgsl")))
+        (
+            concat!("shaders/", $name, ".wgsl"),
+            include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $name, ".wgsl")),
+        )
     };
 }
 pub(super) use file;

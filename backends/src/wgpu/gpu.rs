@@ -26,7 +26,11 @@ impl Gpu {
 
         let error = Arc::new(Mutex::new(None));
         let first = Arc::clone(&error);
-        let note = move |error| drop(first.lock().map(|mut first| drop(first.get_or_insert(error))));
+        let note = move |error| {
+            if let Ok(mut first) = first.lock() {
+                first.get_or_insert(error);
+            }
+        };
         let note_loss = note.clone();
         device.set_device_lost_callback(move |_, message| {
             note_loss(Error::Lost(format!("the device was lost: {message}")))
