@@ -29,9 +29,9 @@ pub trait Backend {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Run {
+pub struct Run<'a> {
     /// Memory to write before the timed steps, to push their data out of the caches.
-    pub flush: Option<Span>,
+    pub flush: &'a [Span],
 }
 
 /// One execution of a plan's steps, by two clocks.

@@ -1,6 +1,6 @@
 //! When to stop warming up, when to stop sampling, and what the samples say. No device code.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
@@ -58,6 +58,34 @@ impl Effort {
     }
 }
 
+/// Tracks how long a GPU has idled since it was last kept busy.
+///
+/// Drivers lower the clocks of a GPU that is mostly idle, and the times then settle at the low
+/// clock, so warming up on a short kernel never raises them. Under Vulkan an H100 keeps its clocks
+/// through 1 s of idling, is 6 times slower after 2.7 s, and recovers after 0.35 s of full load.
+#[derive(Default)]
+pub(super) struct Wakefulness {
+    /// The end of the last waking, moved on by the time that the device has worked since.
+    idle_since: Option<Instant>,
+}
+
+impl Wakefulness {
+    pub const RAMP: Duration = Duration::from_millis(500);
+    const PATIENCE: Duration = Duration::from_millis(900);
+
+    pub fn woken(&mut self, now: Instant) {
+        self.idle_since = Some(now);
+    }
+
+    pub fn worked(&mut self, time: Duration) {
+        self.idle_since = self.idle_since.map(|since| since + time);
+    }
+
+    pub fn may_doze(&self, now: Instant) -> bool {
+        self.idle_since.is_none_or(|since| now.saturating_duration_since(since) > Self::PATIENCE)
+    }
+}
+
 /// The median, and the interquartile range as a fraction of it. `None` if there are no samples.
 pub(super) fn median_and_spread(samples: &[f64]) -> Option<(f64, f64)> {
     let mut sorted = samples.to_vec();
@@ -81,6 +109,16 @@ mod tests {
         assert_eq!(median_and_spread(&[3.0, 1.0, 4.0, 2.0, 500.0]), Some((3.0, 2.0 / 3.0)));
         assert_eq!(median_and_spread(&[1.0, 3.0]), Some((2.0, 0.5)));
         assert_eq!(median_and_spread(&[]), None);
+    }
+
+    #[test]
+    fn a_gpu_is_woken_at_first_and_after_idling_but_not_while_it_works() {
+        let (mut gpu, start, seconds) = (Wakefulness::default(), Instant::now(), Duration::from_secs_f64);
+        assert!(gpu.may_doze(start));
+        gpu.woken(start);
+        gpu.worked(seconds(4.5));
+        assert!(!gpu.may_doze(start + seconds(5.0)));
+        assert!(gpu.may_doze(start + seconds(5.5)));
     }
 
     #[test]

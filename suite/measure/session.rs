@@ -1,18 +1,24 @@
 //! An open device, kept from one job to the next.
 
-use crossflop_backends::{Backend, Device, Error, Result, Span};
+use std::time::Instant;
 
-use super::arrays;
+use crossflop_backends::{Backend, Device, Error, Result, Run, Span, Timing};
+
+use super::{arrays, sampling::Wakefulness};
 use crate::{
     catalog::{Array, Scale},
     report::binary_size,
 };
+
+/// So many flushes in one submission keep a GPU busy, however short the plan after them is.
+const WAKING_FLUSHES: usize = 64;
 
 pub(super) struct Session {
     pub device: Device,
     pub backend: Box<dyn Backend>,
     flush_bytes: u64,
     flush: Option<Span>,
+    wakefulness: Wakefulness,
 }
 
 impl Session {
@@ -22,6 +28,7 @@ impl Session {
             device: device.clone(),
             flush_bytes: scale.flush_bytes,
             flush: None,
+            wakefulness: Wakefulness::default(),
         })
     }
 
@@ -47,10 +54,30 @@ impl Session {
     }
 
     /// The memory that is written to empty the caches.
-    pub fn flush(&mut self) -> Result<Span> {
+    fn flush(&mut self) -> Result<Span> {
         match self.flush {
             Some(span) => Ok(span),
             None => Ok(*self.flush.insert(self.backend.alloc(self.flush_bytes)?.span(0, self.flush_bytes))),
         }
+    }
+
+    /// One cold execution of the loaded plan.
+    pub fn execute(&mut self) -> Result<Timing> {
+        let flush = [self.flush()?];
+        let timing = self.backend.run(Run { flush: &flush })?;
+        self.wakefulness.worked(timing.device.unwrap_or_default().min(timing.host));
+        Ok(timing)
+    }
+
+    /// Keeps a GPU busy until its clocks are up, if it has idled for long enough to lower them.
+    pub fn wake(&mut self) -> Result<()> {
+        if self.device.kind.is_gpu() && self.wakefulness.may_doze(Instant::now()) {
+            let (flush, begun) = ([self.flush()?; WAKING_FLUSHES], Instant::now());
+            while begun.elapsed() < Wakefulness::RAMP {
+                self.backend.run(Run { flush: &flush })?;
+            }
+            self.wakefulness.woken(Instant::now());
+        }
+        Ok(())
     }
 }

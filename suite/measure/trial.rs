@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crossflop_backends::{Checks, Error, Float, Plan, Run, Step, Timing, catch_panic};
+use crossflop_backends::{Checks, Error, Float, Plan, Step, Timing, catch_panic};
 
 use super::{
     Job,
@@ -46,15 +46,15 @@ impl Rig {
         )
     }
 
-    fn execute(&mut self) -> Result<Timing, Stop> {
-        let flush = Some(self.session.flush()?);
-        Ok(self.session.backend.run(Run { flush })?)
+    fn execute_awake(&mut self) -> Result<Timing, Error> {
+        self.session.wake()?;
+        self.session.execute()
     }
 
     /// One execution, into poisoned outputs, and the verdict on it.
     fn execute_checked(&mut self) -> Result<Timing, Stop> {
         self.arrays.poison(self.session.backend.as_mut())?;
-        let timing = self.execute()?;
+        let timing = self.session.execute()?;
         self.arrays.check_guards(self.session.backend.as_mut())?;
         let (mut outputs, problem) = self.placement();
         problem.check(&mut outputs)?;
@@ -129,9 +129,10 @@ impl Trial {
     }
 
     fn warm_up(&mut self) -> Result<(), Stop> {
+        self.rig()?.session.wake()?;
         let (begun, mut timings, mut times) = (Instant::now(), Vec::new(), Vec::new());
         while !self.job.effort.is_warm(&times, begun.elapsed()) {
-            let timing = self.rig()?.execute()?;
+            let timing = self.rig()?.execute_awake()?;
             timings.push(timing);
             times.push(clock::read(Clock::Device, &timing).unwrap_or(timing.host));
         }
@@ -144,7 +145,7 @@ impl Trial {
         self.attempt(|trial| {
             let mut host = Duration::ZERO;
             for _ in 0..RETAKES {
-                let timing = trial.rig()?.execute()?;
+                let timing = trial.rig()?.execute_awake()?;
                 trial.samples.push(timing);
                 host = timing.host;
                 if let Some(time) = clock::read(trial.clock, &timing) {

@@ -106,7 +106,7 @@ impl Backend for Cpu {
     fn run(&mut self, how: Run) -> Result<Timing> {
         let calls = |steps: &[Step]| steps.iter().map(as_call).collect::<Result<Vec<_>>>();
         let (mut untimed, timed) = (calls(&self.plan.restore)?, calls(&self.plan.steps)?);
-        untimed.extend(how.flush.map(|span| call(&[], &[span], evict)));
+        untimed.extend(how.flush.iter().map(|&span| call(&[], &[span], evict)));
         let buffers = &self.buffers;
         // Timed from inside the pool, whose threads the flush has just woken.
         self.pool.install(|| {

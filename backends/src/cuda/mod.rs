@@ -180,9 +180,9 @@ impl Backend for Cuda {
 
     fn run(&mut self, how: Run) -> Result<Timing> {
         self.context.enter()?;
-        let flush = how.flush.map(|span| self.command(&Step::Zero(span))).transpose()?;
+        let flush = how.flush.iter().map(|&span| self.command(&Step::Zero(span))).collect::<Result<Vec<_>>>()?;
         self.enqueue(&self.loaded.restore)?;
-        self.enqueue(flush.as_slice())?;
+        self.enqueue(&flush)?;
         self.context.wait()?;
 
         let begun = Instant::now();

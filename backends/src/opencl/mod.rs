@@ -249,7 +249,8 @@ impl Backend for OpenCl {
     }
 
     fn run(&mut self, how: Run) -> Result<Timing> {
-        for command in self.restore.iter().chain(&how.flush.map(Command::Zero)) {
+        let flush: Vec<_> = how.flush.iter().copied().map(Command::Zero).collect();
+        for command in self.restore.iter().chain(&flush) {
             self.enqueue(command, None)?;
         }
         self.wait()?;

@@ -120,10 +120,10 @@ impl Backend for Wgpu {
     }
 
     fn run(&mut self, how: Run) -> Result<Timing> {
-        let flush = how.flush.map(|span| Command::zero(&self.buffers, span)).transpose()?;
+        let flush = how.flush.iter().map(|&span| Command::zero(&self.buffers, span)).collect::<Result<Vec<_>>>()?;
         let untimed = self.gpu.record(|encoder| {
             commands::record(encoder, &self.restore, None);
-            commands::record(encoder, flush.as_slice(), None);
+            commands::record(encoder, &flush, None);
         });
         let can_stamp = self.steps.iter().all(Command::is_dispatch)
             || self.gpu.device.features().contains(Features::TIMESTAMP_QUERY_INSIDE_ENCODERS);
