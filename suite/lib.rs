@@ -25,4 +25,7 @@ pub mod internal {
     pub mod record {
         pub use crate::record::*;
     }
+    pub mod report {
+        pub use crate::report::*;
+    }
 }

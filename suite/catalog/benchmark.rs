@@ -1,12 +1,12 @@
 //! What a benchmark is: axes, and for each case some arrays, a work count and a check.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use crossflop_backends::{Error, Float, Result};
 
 use super::{Axis, Case, Outputs, Params, Scale, Stop, Values, Variant};
 
-pub(super) type Pose = Arc<dyn Fn(&Case) -> Result<Box<dyn Problem>>>;
+pub(super) type Pose = Rc<dyn Fn(&Case) -> Result<Box<dyn Problem>>>;
 
 #[derive(Clone)]
 pub struct Benchmark {

@@ -1,6 +1,6 @@
 //! One implementation of a benchmark, and what it may ask for while it makes its plan.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use crossflop_backends::{Api, Argument, Call, Checks, Device, Error, HostFunction, Launch, Result, Span, Step};
 use serde::Serialize;
@@ -44,7 +44,7 @@ pub trait Site {
     fn scratch(&mut self, array: &'static str, len: u64) -> Result<()>;
 }
 
-pub(super) type Planner = Arc<dyn Fn(&Case, &mut dyn Site) -> Result<Vec<Step>>>;
+pub(super) type Planner = Rc<dyn Fn(&Case, &mut dyn Site) -> Result<Vec<Step>>>;
 
 #[derive(Clone)]
 pub struct Variant {
@@ -68,21 +68,21 @@ impl Variant {
         sources: &[&'static str],
         steps: impl Fn(&Case, &mut dyn Site) -> Result<Vec<Step>> + 'static,
     ) -> Self {
-        Self::new("wgsl", Tier::Portable, GPU_APIS, sources, Arc::new(steps))
+        Self::new("wgsl", Tier::Portable, GPU_APIS, sources, Rc::new(steps))
     }
 
     pub(super) fn ptx(
         sources: &[&'static str],
         steps: impl Fn(&Case, &mut dyn Site) -> Result<Vec<Step>> + 'static,
     ) -> Self {
-        Self::new("ptx", Tier::Tuned, &[Api::Cuda], sources, Arc::new(steps))
+        Self::new("ptx", Tier::Tuned, &[Api::Cuda], sources, Rc::new(steps))
     }
 
     pub(super) fn simd(
         source: &'static str,
         steps: impl Fn(&Case, &mut dyn Site) -> Result<Vec<Step>> + 'static,
     ) -> Self {
-        Self::new("simd", Tier::Tuned, &[Api::Cpu], &[source], Arc::new(steps))
+        Self::new("simd", Tier::Tuned, &[Api::Cpu], &[source], Rc::new(steps))
     }
 
     pub(super) fn library(
@@ -90,7 +90,7 @@ impl Variant {
         apis: &'static [Api],
         steps: impl Fn(&Case, &mut dyn Site) -> Result<Vec<Step>> + 'static,
     ) -> Self {
-        Self::new(name, Tier::Library, apis, &[], Arc::new(steps))
+        Self::new(name, Tier::Library, apis, &[], Rc::new(steps))
     }
 
     /// Changes when a kernel's text does, whatever its line endings: 32-bit FNV-1a.

@@ -75,11 +75,11 @@ impl Scope<'_> {
                     format!("({earlier}{whole}.{})", LANES[last])
                 }
             },
-            (TypeInner::Array { size: ArraySize::Constant(_), .. }, Index::Fixed(at)) => format!("{whole}.at[{at}]"),
-            (TypeInner::Array { size: ArraySize::Constant(length), .. }, _) => {
-                format!("{whole}.at[{}]", self.index(index, &format!("{length}u"))?)
-            }
-            (TypeInner::Array { .. }, _) => format!("{whole}[{}]", self.index(index, &self.array_length(base)?)?),
+            (&TypeInner::Array { size, .. }, _) => match (types.length(size), index) {
+                (Some(_), Index::Fixed(at)) if matches!(size, ArraySize::Constant(_)) => format!("{whole}.at[{at}]"),
+                (Some(length), _) => format!("{whole}.at[{}]", self.index(index, &format!("{length}u"))?),
+                (None, _) => format!("{whole}[{}]", self.index(index, &self.array_length(base)?)?),
+            },
             _ => return unsupported("an index into a matrix"),
         })
     }

@@ -2,7 +2,7 @@
 
 use std::{cell::RefCell, collections::HashMap};
 
-use naga::{ArraySize, Handle, Module, Scalar, StructMember, Type, TypeInner, VectorSize};
+use naga::{ArraySize, Handle, Module, Scalar, StructMember, Type, TypeInner, VectorSize, proc::IndexableLength};
 
 use super::{Dialect, Result, names::Names, unsupported};
 
@@ -47,6 +47,14 @@ impl<'a> Types<'a> {
             }
             _ => return unsupported(format!("a {}-bit {:?} type", scalar.width * 8, scalar.kind).to_lowercase()),
         })
+    }
+
+    /// `None` for a runtime-sized array. A length that an override gave is known by now.
+    pub fn length(&self, size: ArraySize) -> Option<u32> {
+        match size.resolve(self.module.to_ctx()) {
+            Ok(IndexableLength::Known(length)) => Some(length),
+            _ => None,
+        }
     }
 
     fn is_native(&self, scalar: Scalar) -> bool {
@@ -121,14 +129,14 @@ impl<'a> Types<'a> {
             TypeInner::Scalar(scalar) => Ok(self.scalar(scalar)?.to_owned()),
             TypeInner::Vector { size, scalar } => self.vector(size, scalar),
             // Inside a struct, an array can be assigned, passed and returned, as in WGSL.
-            TypeInner::Array { base, size: ArraySize::Constant(length), .. } => {
+            TypeInner::Array { base, size, .. } => {
+                let Some(length) = self.length(size) else { return unsupported("a runtime-sized array in a struct") };
                 let element = self.named(base)?;
                 let name = format!("array_{element}_x{length}");
                 self.define(&name, format!("typedef struct {{ {element} at[{length}]; }} {name};\n"));
                 Ok(name)
             }
             TypeInner::Pointer { base, .. } => Ok(format!("{}*", self.named(base)?)),
-            TypeInner::Array { .. } => unsupported("a runtime-sized array in a struct"),
             TypeInner::Matrix { .. } => unsupported("a matrix"),
             TypeInner::Atomic(_) => unsupported("an atomic"),
             _ => unsupported("this type"),

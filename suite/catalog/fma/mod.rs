@@ -7,7 +7,7 @@
 mod simd;
 mod variants;
 
-use std::sync::{Arc, OnceLock};
+use std::{rc::Rc, sync::OnceLock};
 
 use crossflop_backends::{Error, Float};
 use rayon::prelude::*;
@@ -89,7 +89,7 @@ pub(super) fn benchmark() -> Benchmark {
         counted: "4n * iterations FLOP",
         axes: vec![Axis::size(), Axis::types(&[Float::F32, Float::F64]), iterations],
         default_n,
-        pose: Arc::new(Fma::pose),
+        pose: Rc::new(Fma::pose),
         variants: variants::all(),
     }
 }

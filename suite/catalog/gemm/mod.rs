@@ -2,12 +2,13 @@
 //!
 //! The check is Freivalds's: for a random vector r of ±1, C·r must be A·(B·r), which costs n² where
 //! the product costs n³. Taken over whole rows, rounding would hide an element that is off by 1, so
-//! it is taken over each block of 256 columns.
+//! it is taken over each block of 256 columns. Several wrong elements in a block can cancel under
+//! one r, so there are four.
 
 mod simd;
 mod variants;
 
-use std::sync::{Arc, OnceLock};
+use std::{rc::Rc, sync::OnceLock};
 
 use crossflop_backends::{Error, Float, Kind};
 use rayon::prelude::*;
@@ -15,13 +16,14 @@ use rayon::prelude::*;
 use super::{Array, Axis, Benchmark, Case, Outputs, Problem, Role, Scale, Stop, Values, Work, check};
 
 const BLOCK: usize = 256;
+const PROBES: usize = 4;
 
 /// Rounding grows with n, and beyond this it nears the tolerance.
 const LONGEST_SIDE: u64 = 32_768;
 
 struct Gemm {
     n: usize,
-    /// A·(B·r): for each row, a value for each block.
+    /// A·(B·r): for each row, a value for each block and each r.
     expected: OnceLock<Vec<Vec<f64>>>,
 }
 
@@ -33,9 +35,10 @@ fn dot(left: &[f64], right: &[f64]) -> f64 {
     left.iter().zip(right).map(|(left, right)| left * right).sum()
 }
 
-/// A row times r, block by block.
-fn project(row: &[f64], r: &[f64]) -> Vec<f64> {
-    row.chunks(BLOCK).zip(r.chunks(BLOCK)).map(|(row, r)| dot(row, r)).collect()
+/// A row times each r, block by block.
+fn project(row: &[f64], r: &[Vec<f64>; PROBES]) -> Vec<f64> {
+    let blocks = row.chunks(BLOCK).enumerate();
+    blocks.flat_map(|(block, row)| r.iter().map(move |r| dot(row, &r[block * BLOCK..]))).collect()
 }
 
 impl Gemm {
@@ -48,12 +51,12 @@ impl Gemm {
         Ok(Box::new(Self { n: case.n as usize, expected: OnceLock::new() }))
     }
 
-    fn on_the_host(n: usize, r: &[f64]) -> Vec<Vec<f64>> {
+    fn on_the_host(n: usize, r: &[Vec<f64>; PROBES]) -> Vec<Vec<f64>> {
         let [a, b, _] = values();
         let row = |of: Values, row: usize| (row * n..(row + 1) * n).map(move |i| of.at(i as u64));
         let b_r: Vec<_> = (0..n).into_par_iter().map(|k| project(&row(b, k).collect::<Vec<_>>(), r)).collect();
         let times_b_r = |i| {
-            let mut sums = vec![0.0; n.div_ceil(BLOCK)];
+            let mut sums = vec![0.0; n.div_ceil(BLOCK) * PROBES];
             for (a, b_r) in row(a, i).zip(&b_r) {
                 sums.iter_mut().zip(b_r).for_each(|(sum, b_r)| *sum += a * b_r);
             }
@@ -77,18 +80,20 @@ impl Problem for Gemm {
 
     fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
         let (n, [_, _, signs]) = (self.n, values());
-        let r: Vec<_> = (0..n as u64).map(|column| signs.at(column).signum()).collect();
+        let r =
+            std::array::from_fn(|probe| (probe * n..(probe + 1) * n).map(|i| signs.at(i as u64).signum()).collect());
         let expected = self.expected.get_or_init(|| Self::on_the_host(n, &r));
         let tolerance = check::sum_tolerance(n as u64, Float::F32);
         let rows = check::BATCH as usize / n;
         for top in (0..n).step_by(rows) {
             let found = outputs.read("c", (top * n) as u64..(n.min(top + rows) * n) as u64)?;
             let wrong = found.par_chunks(n).enumerate().find_map_first(|(below, row)| {
-                let mut blocks = project(row, &r).into_iter().zip(&expected[top + below]).enumerate();
-                let (block, (found, &expected)) =
-                    blocks.find(|&(_, (found, &expected))| !check::is_near(found, expected, tolerance))?;
+                let mut sums = project(row, &r).into_iter().zip(&expected[top + below]).enumerate();
+                let (sum, (found, &expected)) =
+                    sums.find(|&(_, (found, &expected))| !check::is_near(found, expected, tolerance))?;
+                let block = sum / PROBES;
                 let what =
-                    format!("the checksum of c[{}][{}..{}]", top + below, block * BLOCK, n.min((block + 1) * BLOCK));
+                    format!("a checksum of c[{}][{}..{}]", top + below, block * BLOCK, n.min((block + 1) * BLOCK));
                 Some(check::mismatch(&what, found, expected))
             });
             wrong.map_or(Ok(()), Err)?;
@@ -112,7 +117,7 @@ pub(super) fn benchmark() -> Benchmark {
         counted: "2n^3 FLOP",
         axes: vec![Axis::size(), Axis::types(&[Float::F32])],
         default_n,
-        pose: Arc::new(Gemm::pose),
+        pose: Rc::new(Gemm::pose),
         variants: variants::all(),
     }
 }

@@ -3,7 +3,7 @@
 mod simd;
 mod variants;
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use crossflop_backends::Float;
 
@@ -85,7 +85,7 @@ pub(super) fn benchmarks() -> Vec<Benchmark> {
             counted,
             axes: vec![Axis::size(), Axis::types(&[Float::F32, Float::F64])],
             default_n: Scale::elements,
-            pose: Arc::new(move |case| Ok(Box::new(Stream { op, case: case.clone() }))),
+            pose: Rc::new(move |case| Ok(Box::new(Stream { op, case: case.clone() }))),
             variants: variants::of(op),
         }
     };

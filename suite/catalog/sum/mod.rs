@@ -3,7 +3,7 @@
 mod simd;
 mod variants;
 
-use std::sync::{Arc, OnceLock};
+use std::{rc::Rc, sync::OnceLock};
 
 use crossflop_backends::{Error, Float};
 use rayon::prelude::*;
@@ -85,7 +85,7 @@ pub(super) fn benchmarks() -> Vec<Benchmark> {
         counted,
         axes: vec![Axis::size(), Axis::types(&[Float::F32, Float::F64])],
         default_n: Scale::elements,
-        pose: Arc::new(move |case| Sum::pose(op, case)),
+        pose: Rc::new(move |case| Sum::pose(op, case)),
         variants: variants::of(op),
     };
     let dot = (Op::Dot, "dot", "the sum of a[i] * b[i]", "2n elements");

@@ -1,0 +1,69 @@
+//! What the integration tests share.
+
+#![allow(clippy::unwrap_used, reason = "a test reports by panicking")]
+
+use std::{
+    env, fs,
+    io::{self, Write},
+    path::Path,
+    process::Command,
+};
+
+use crossflop::internal::record::Record;
+use crossflop_backends::{Api, Device, discover};
+
+/// Straight to stderr: the test harness hides what `eprintln!` writes in a test that passes.
+fn say_skipped(why: &str) {
+    let line = format!("SKIPPED in {}: {why}\n", std::thread::current().name().unwrap_or("a test"));
+    io::stderr().write_all(line.as_bytes()).unwrap();
+}
+
+/// Fails where every driver has to be there, as in CI. Elsewhere it says that the test is skipped.
+pub fn lacking(what: &str) {
+    assert!(
+        env::var_os("CROSSFLOP_REQUIRE_DRIVERS").is_none(),
+        "{what} is missing, and CROSSFLOP_REQUIRE_DRIVERS is set"
+    );
+    say_skipped(&format!("{what} is missing"));
+}
+
+/// A device of the API, and a real GPU if there is one. Vulkan and OpenCL can run anywhere, on an
+/// emulator, so only their absence can fail a test.
+pub fn device(api: Api) -> Option<Device> {
+    let device = discover(&[api]).devices.into_iter().min_by_key(|device| !device.kind.is_gpu());
+    match api {
+        _ if device.is_some() => {}
+        Api::Vulkan | Api::OpenCl => lacking(&format!("a device under {api}")),
+        _ => say_skipped(&format!("there is no GPU under {api}")),
+    }
+    device
+}
+
+/// The API that wgpu has on this system.
+pub const WGPU: Api = if cfg!(target_vendor = "apple") { Api::Metal } else { Api::Vulkan };
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Outcome {
+    /// Runs the command in `folder`, with arguments that are split at spaces.
+    pub fn of(command: &mut Command, folder: &Path, arguments: &str) -> Self {
+        let output = command.current_dir(folder).args(arguments.split_whitespace()).output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { code: output.status.code().unwrap_or_else(|| panic!("killed: {stderr}")), stdout, stderr }
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "\n{}\n{}", self.stdout, self.stderr);
+        self
+    }
+}
+
+pub fn read_record(path: impl AsRef<Path>) -> Record {
+    serde_json::from_str(&fs::read_to_string(path).unwrap()).unwrap()
+}

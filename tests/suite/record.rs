@@ -1,0 +1,128 @@
+//! The record's format, its schema, and the table that is made from it.
+
+use std::{env, fs};
+
+use crossflop::internal::{
+    catalog,
+    cli::{Campaign, RunArguments},
+    measure::{Job, Runner},
+    record::{Record, Status},
+    report,
+};
+use serde_json::{Value, json};
+use tempfile::tempdir;
+
+use crate::{common::read_record, crossflop, files};
+
+const SCHEMA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/record.schema.json");
+
+fn read_json(path: impl AsRef<std::path::Path>) -> Value {
+    serde_json::from_str(&fs::read_to_string(path).unwrap()).unwrap()
+}
+
+fn is_valid(record: &Value) -> bool {
+    jsonschema::options().should_validate_formats(true).build(&read_json(SCHEMA)).unwrap().is_valid(record)
+}
+
+fn row(benchmark: &str, device: &str, tier: &str, value: f64) -> Value {
+    json!({ "benchmark": benchmark, "params": { "n": 1 << 28, "type": "f32" }, "device": device, "tier": tier,
+        "variant": tier, "mode": "cold", "status": "ok", "time": { "median": 0.001, "samples": [0.001] },
+        "throughput": { "value": value, "unit": "B/s" } })
+}
+
+/// With only the fields that every record has.
+fn bare(rows: &[Value]) -> Value {
+    let device = |id, chip| json!({ "id": id, "name": "Card", "model": "Card", "chip": chip });
+    json!({ "format": 1, "tool": { "version": "0.1.0" }, "host": { "name": "node" }, "started": "2026-01-02T03:04:05Z",
+        "complete": true, "devices": [device("vulkan:0", "a"), device("cuda:0", "a"), device("cuda:1", "b")], "results": rows })
+}
+
+#[test]
+fn the_schema_in_docs_is_that_of_the_types() {
+    let schema = schemars::schema_for!(Record);
+    if env::var_os("CROSSFLOP_UPDATE_SCHEMA").is_some() {
+        fs::write(SCHEMA, serde_json::to_string_pretty(&schema).unwrap() + "\n").unwrap();
+    }
+    assert_eq!(schema.as_value(), &read_json(SCHEMA), "run this test with CROSSFLOP_UPDATE_SCHEMA=1");
+}
+
+#[test]
+fn a_bare_record_and_one_with_unknown_fields_tiers_modes_and_apis_are_read() {
+    let mut record = bare(&[row("triad", "cuda:0", "portable", 3e12), row("triad", "sycl:0", "heroic", 3e12)]);
+    record["results"][1]["mode"] = json!("lukewarm");
+    record["results"][1]["params"] = json!({ "ratio": -0.5, "sorted": true });
+    record["results"][1]["joules"] = json!(4);
+    record["weather"] = json!({ "rain": true });
+    assert!(is_valid(&record));
+    assert_eq!(serde_json::from_value::<Record>(record).unwrap().results[1].tier, "heroic");
+}
+
+#[test]
+fn the_schema_refuses_a_figure_for_a_wrong_answer_and_other_breaches() {
+    for (pointer, value) in [
+        ("/results/0/status", json!("wrong")),
+        ("/results/0/time/median", json!(0)),
+        ("/results/0/throughput/unit", json!("GB/s")),
+        ("/started", json!("yesterday")),
+        ("/format", json!(2)),
+    ] {
+        let mut record = bare(&[row("triad", "cuda:0", "portable", 3e12)]);
+        record["results"][0]["reason"] = json!("any");
+        assert!(is_valid(&record));
+        *record.pointer_mut(pointer).unwrap() = value;
+        assert!(!is_valid(&record), "{pointer}");
+    }
+}
+
+#[test]
+fn a_new_record_and_those_in_results_are_valid_and_open_whole() {
+    let folder = tempdir().unwrap();
+    crossflop(&folder, "run copy -d all -a n=9,2^50 --quick -o r.json").exits(0);
+    for path in files("results", "json").into_iter().chain([folder.path().join("r.json")]) {
+        let (saved, record) = (read_json(&path), read_record(&path));
+        assert!(is_valid(&saved), "{}", path.display());
+        assert_eq!(serde_json::to_value(&record).unwrap(), saved);
+        assert!(record.tool.compiler.is_some() && record.devices.iter().all(|device| device.driver.is_some()));
+    }
+}
+
+#[test]
+fn a_job_that_has_been_through_json_gives_its_row() {
+    let (catalog, folder) = (catalog::benchmarks(), tempdir().unwrap());
+    let arguments = RunArguments {
+        benchmarks: vec!["add".into()],
+        devices: vec!["cpu".into()],
+        axes: vec!["n=5".into()],
+        outputs: vec![folder.path().into()],
+        ..RunArguments::default()
+    };
+    let campaign = Campaign::prepare(&catalog, &arguments).unwrap();
+    let mut job: Job = serde_json::from_str(&serde_json::to_string(&campaign.jobs[1]).unwrap()).unwrap();
+    let mut runner = Runner::new(&catalog, &campaign.devices);
+    let row = runner.run(&job);
+    assert_eq!(
+        (row.status, json!(row.params), row.defaults),
+        (Status::Ok, json!({ "n": 5, "type": "f64" }), vec!["type".into()])
+    );
+    job.params.remove("type");
+    assert_eq!(runner.run(&job).status, Status::Failed);
+}
+
+#[test]
+fn the_table_sets_a_chips_apis_and_tiers_side_by_side() {
+    let mut rows = [
+        row("triad", "vulkan:0", "portable", 1.5e12),
+        row("triad", "cuda:0", "portable", 2.4e12),
+        row("triad", "cuda:0", "tuned", 3e12),
+        row("dot", "vulkan:0", "portable", 9e12),
+        row("dot", "cuda:0", "portable", 2e12),
+        row("triad", "cuda:1", "portable", 4.25e7),
+    ];
+    rows[0]["time"] = json!({ "median": 0.001, "spread": 0.2, "clock": "host" });
+    rows[3]
+        .as_object_mut()
+        .unwrap()
+        .extend([("status".into(), json!("wrong")), ("reason".into(), json!("the sum is 0, not 5"))]);
+    rows[3].as_object_mut().unwrap().remove("throughput");
+    insta::assert_snapshot!(report::table(&serde_json::from_value(bare(&rows)).unwrap()));
+}

@@ -1,0 +1,92 @@
+//! Every variant gives the right answer at awkward sizes, on each API that is here.
+
+use crossflop::internal::record::{Row, Status};
+use crossflop_backends::{Api, Device};
+use tempfile::tempdir;
+
+use crate::{common, crossflop};
+
+const STREAMS: &str = "copy mul add triad nstream";
+
+fn rows(device: &Device, arguments: &str) -> Vec<Row> {
+    let folder = tempdir().unwrap();
+    crossflop(&folder, &format!("run --quick -o r.json -d {} {arguments}", device.id)).exits(0);
+    common::read_record(folder.path().join("r.json")).results
+}
+
+fn all_right(api: Api, runs: impl FnOnce(&Device) -> Vec<String>) {
+    let Some(device) = common::device(api) else { return };
+    for row in runs(&device).iter().flat_map(|arguments| rows(&device, arguments)) {
+        let lacks_f64 = !device.f64 && row.params["type"] == "f64".into();
+        let lacks_toolkit = api == Api::Cuda && device.compiler.is_none() && row.status == Status::Skipped;
+        assert!(row.status == Status::Ok || lacks_f64 || lacks_toolkit, "{row:?}");
+    }
+}
+
+/// One element, a prime, and either side of a power of two that every tile divides.
+fn small(_: &Device) -> Vec<String> {
+    vec![
+        format!("{STREAMS} dot reduce -a n=1,16383,16385,1000003"),
+        "fma -a n=1,2047,2049,10007 -a iterations=33".into(),
+        "gemm -a n=1,127,128,129,263".into(),
+        "--tier portable --tier tuned -a n=131 -a iterations=1 -a checks=on".into(),
+    ]
+}
+
+/// Just past 65,535 workgroups, which is more than one row of a grid holds.
+fn large(device: &Device) -> Vec<String> {
+    let invocations = 65_535 * if device.kind.is_gpu() { 256 } else { 64 };
+    vec![
+        format!("{STREAMS} dot reduce -a type=f32 -a n={}", 4 * invocations + 3),
+        format!("fma -a type=f32 -a iterations=1 -a n={}", 8 * invocations + 3),
+    ]
+}
+
+#[test]
+fn small_sizes_on_wgpu() {
+    all_right(common::WGPU, small);
+}
+
+#[test]
+fn small_sizes_on_opencl() {
+    all_right(Api::OpenCl, small);
+}
+
+#[test]
+fn small_sizes_on_cuda() {
+    all_right(Api::Cuda, small);
+}
+
+#[test]
+fn small_sizes_on_the_cpu() {
+    all_right(Api::Cpu, small);
+}
+
+#[test]
+fn past_one_row_of_workgroups() {
+    // In turn, since each needs up to 2 GiB.
+    [common::WGPU, Api::OpenCl, Api::Cuda, Api::Cpu].into_iter().for_each(|api| all_right(api, large));
+}
+
+#[test]
+fn a_size_that_no_device_holds_is_skipped_with_the_limit_and_the_rest_run() {
+    for device in [common::WGPU, Api::OpenCl, Api::Cuda, Api::Cpu].into_iter().filter_map(common::device) {
+        let rows = rows(&device, "triad gemm -a type=f32 -a n=2^45,18446744073709551615,5");
+        for row in rows.iter().filter(|row| row.params["n"].to_string() != "5") {
+            let reason = row.reason.as_deref().unwrap();
+            assert_eq!((row.status, row.throughput), (Status::Skipped, None));
+            assert!(
+                ["the limit is", "the device has", "up to 32768"].iter().any(|limit| reason.contains(limit)),
+                "{reason}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_loop_longer_than_the_driver_allows_is_skipped_and_never_called_wrong() {
+    let Some(device) = common::device(common::WGPU) else { return };
+    let rows = rows(&device, "fma -a type=f32 -a n=8 -a iterations=64,2^22");
+    let is_capped = rows[1].reason.as_ref().is_some_and(|reason| reason.contains("ends loops after"));
+    assert!(rows[1].status == Status::Ok || is_capped && rows[1].status == Status::Skipped, "{:?}", rows[1]);
+}
