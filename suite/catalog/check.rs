@@ -29,15 +29,6 @@ pub(super) fn epsilon(float: Float) -> f64 {
     }
 }
 
-/// How far a sum of terms of ±[1, 4) may be off. It is always under 1, the least that a term adds.
-pub(super) fn sum_tolerance(terms: u64, float: Float) -> f64 {
-    let in_f32 = (terms as f64 / 8192.0).min(0.5);
-    match float {
-        Float::F32 => in_f32,
-        Float::F64 => in_f32 / f64::from(1 << 20),
-    }
-}
-
 /// False for a NaN, which is what an element holds until it is written.
 pub(super) fn is_near(found: f64, expected: f64, tolerance: f64) -> bool {
     (found - expected).abs() <= tolerance

@@ -3,14 +3,22 @@
 #![allow(clippy::unwrap_used, reason = "a test reports by panicking")]
 
 use std::{
-    env, fs,
+    env,
+    ffi::OsString,
+    fs,
     io::{self, Write},
     path::Path,
     process::Command,
+    sync::LazyLock,
 };
 
 use crossflop::internal::record::Record;
 use crossflop_backends::{Api, Device, discover};
+
+/// Khronos's OpenCL loader cuts this variable short in the environment of the process that loads
+/// it, so a child would see only the first driver. Children get it as it was before.
+const OPENCL_VARIABLE: &str = "OCL_ICD_FILENAMES";
+static OPENCL_DRIVERS: LazyLock<Option<OsString>> = LazyLock::new(|| env::var_os(OPENCL_VARIABLE));
 
 /// Straight to stderr: the test harness hides what `eprintln!` writes in a test that passes.
 fn say_skipped(why: &str) {
@@ -30,7 +38,13 @@ pub fn lacking(what: &str) {
 /// A device of the API, and a real GPU if there is one. Vulkan and OpenCL can run anywhere, on an
 /// emulator, so only their absence can fail a test.
 pub fn device(api: Api) -> Option<Device> {
-    let device = discover(&[api]).devices.into_iter().min_by_key(|device| !device.kind.is_gpu());
+    // Once, since drivers crash when several threads start them at the same time.
+    static DEVICES: LazyLock<Vec<Device>> = LazyLock::new(|| {
+        LazyLock::force(&OPENCL_DRIVERS);
+        discover(&Api::ALL).devices
+    });
+    let device =
+        DEVICES.iter().filter(|device| device.id.api == api).min_by_key(|device| !device.kind.is_gpu()).cloned();
     match api {
         _ if device.is_some() => {}
         Api::Vulkan | Api::OpenCl => lacking(&format!("a device under {api}")),
@@ -52,6 +66,9 @@ pub struct Outcome {
 impl Outcome {
     /// Runs the command in `folder`, with arguments that are split at spaces.
     pub fn of(command: &mut Command, folder: &Path, arguments: &str) -> Self {
+        if command.get_envs().all(|(name, _)| name != OPENCL_VARIABLE) {
+            command.envs(OPENCL_DRIVERS.iter().map(|drivers| (OPENCL_VARIABLE, drivers)));
+        }
         let output = command.current_dir(folder).args(arguments.split_whitespace()).output().unwrap();
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Self { code: output.status.code().unwrap_or_else(|| panic!("killed: {stderr}")), stdout, stderr }

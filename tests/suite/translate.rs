@@ -1,5 +1,7 @@
 //! The translator keeps WGSL's meaning, and refuses what it cannot keep.
 
+use std::sync::Mutex;
+
 use crossflop_backends::{
     Api, Binding, Checks, Dispatch, Error, Plan, Run, Shader, Step, nvrtc, open,
     translate::{CUDA, OPENCL, translate},
@@ -17,6 +19,8 @@ const EXPECTED: [i32; 16] = [5, 1, i32::MIN, -7, 0, i32::MIN, -1, -14, -4, 30 + 
 /// The first 16 elements of `out`, of which the shader is given `bound`.
 fn results(api: Api, shader: Shader, bound: u64) -> Option<[i32; 16]> {
     let device = common::device(api).filter(|device| device.compiler.is_some())?;
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _turn = ONE_AT_A_TIME.lock();
     let mut backend = open(&device).unwrap();
     let (out, given) = (backend.alloc(4096).unwrap(), backend.alloc(4096).unwrap());
     backend.write(out, 0, &[0; 4096]).unwrap();

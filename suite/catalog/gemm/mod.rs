@@ -83,7 +83,8 @@ impl Problem for Gemm {
         let r =
             std::array::from_fn(|probe| (probe * n..(probe + 1) * n).map(|i| signs.at(i as u64).signum()).collect());
         let expected = self.expected.get_or_init(|| Self::on_the_host(n, &r));
-        let tolerance = check::sum_tolerance(n as u64, Float::F32);
+        // Rounding grows about as n does, and TF32's is far above this.
+        let tolerance = (n as f64 / 8192.0).min(0.5);
         let rows = check::BATCH as usize / n;
         for top in (0..n).step_by(rows) {
             let found = outputs.read("c", (top * n) as u64..(n.min(top + rows) * n) as u64)?;

@@ -34,6 +34,16 @@ struct Sum {
     expected: OnceLock<f64>,
 }
 
+/// A tree's rounding grows as the root of n, to 0.04 at 2^28 in f32. The tolerance stays about 12
+/// times that, and always under 1, the least that a term adds.
+fn tolerance(case: &Case) -> f64 {
+    let in_f32 = ((case.n as f64).sqrt() / 32_768.0).clamp(1.0 / 128.0, 0.5);
+    match case.float {
+        Float::F32 => in_f32,
+        Float::F64 => in_f32 / f64::from(1 << 20),
+    }
+}
+
 impl Sum {
     fn pose(op: Op, case: &Case) -> Result<Box<dyn Problem>, Error> {
         if case.float == Float::F32 && case.n > MOST_F32_TERMS {
@@ -71,7 +81,7 @@ impl Problem for Sum {
     fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
         let (found, expected) = (outputs.read("sum", 0..1)?[0], *self.expected.get_or_init(|| self.on_the_host()));
         // At a few sizes the terms nearly cancel, and a kernel that does nothing would be near enough.
-        if found != 0.0 && check::is_near(found, expected, check::sum_tolerance(self.case.n, self.case.float)) {
+        if found != 0.0 && check::is_near(found, expected, tolerance(&self.case)) {
             return Ok(());
         }
         Err(check::mismatch("the sum", found, expected))
