@@ -82,7 +82,6 @@ forward! {
     clCreateKernel: (program: P, name: P, status: P) -> P;
     clSetKernelArg: (kernel: P, index: U, size: Size, value: P) -> Status;
 
-    clCreateUserEvent: (context: P, status: P) -> P;
     clSetUserEventStatus: (event: P, status: Status) -> Status;
     clSetEventCallback: (event: P, when: Status, notify: P, data: P) -> Status;
     clWaitForEvents: (count: U, events: P) -> Status;

@@ -11,8 +11,8 @@ use std::{
 };
 
 use ocl::core::{
-    self, ArgVal, BufferRegion, CommandExecutionStatus, CommandQueue, CommandQueueProperties, Context,
-    ContextProperties, Event, Mem, MemFlags, ProfilingInfo, Program, Status,
+    self, ArgVal, BufferRegion, CommandQueue, CommandQueueProperties, Context, ContextProperties, Event, Mem, MemFlags,
+    ProfilingInfo, Program, Status,
 };
 
 use crate::{
@@ -130,9 +130,9 @@ impl OpenCl {
         }
     }
 
-    fn enqueue(&self, command: &Command, after: Option<&Event>) -> Result<Event> {
+    fn enqueue(&self, command: &Command) -> Result<Event> {
         let (queue, mut event) = (&self.queue, Event::null());
-        let done = Some(&mut event);
+        let (after, done) = (None::<&Event>, Some(&mut event));
         match *command {
             Command::Kernel { ref kernel, ref global, local, .. } => {
                 // SAFETY: every argument is set, and the command keeps the buffers behind them alive.
@@ -160,23 +160,8 @@ impl OpenCl {
         Ok(event)
     }
 
-    /// Several steps wait behind a gate until all are enqueued, so that no launch latency falls
-    /// between the first one's start and the last one's end.
-    fn enqueue_timed(&self) -> Result<Vec<Event>> {
-        let gate = (self.steps.len() > 1)
-            .then(|| core::create_user_event(&self.context))
-            .transpose()
-            .map_err(explain("enqueuing"))?;
-        let events = self
-            .steps
-            .iter()
-            .enumerate()
-            .map(|(at, step)| self.enqueue(step, gate.as_ref().filter(|_| at == 0)))
-            .collect();
-        if let Some(gate) = &gate {
-            core::set_user_event_status(gate, CommandExecutionStatus::Complete).map_err(explain("enqueuing"))?;
-        }
-        events
+    fn enqueue_all<'a>(&self, commands: impl IntoIterator<Item = &'a Command>) -> Result<Vec<Event>> {
+        commands.into_iter().map(|command| self.enqueue(command)).collect()
     }
 
     fn wait(&self) -> Result<()> {
@@ -193,6 +178,16 @@ fn elapsed(events: &[Event]) -> Option<Duration> {
     let stamp = |event: &Event, which| core::get_event_profiling_info(event, which).ok()?.time().ok();
     let (start, end) = (stamp(events.first()?, ProfilingInfo::Start)?, stamp(events.last()?, ProfilingInfo::End)?);
     end.checked_sub(start).map(Duration::from_nanos)
+}
+
+/// Keeps the device busy while the timed steps are enqueued, by writing some of the flush again.
+///
+/// On an idle queue, NVIDIA's driver stamps a command's start microseconds before it runs. Holding
+/// the queue with a user event is worse still: it then submits the commands one by one.
+fn hold(flush: Span, flush_time: Duration) -> Option<Command> {
+    const WANTED: Duration = Duration::from_micros(200);
+    let bytes = (flush.bytes as f64 * WANTED.div_duration_f64(flush_time).min(1.0)) as u64 / 4 * 4;
+    (bytes > 0).then_some(Command::Zero(Span { bytes, ..flush }))
 }
 
 impl Backend for OpenCl {
@@ -250,12 +245,13 @@ impl Backend for OpenCl {
 
     fn run(&mut self, how: Run) -> Result<Timing> {
         let flush: Vec<_> = how.flush.iter().copied().map(Command::Zero).collect();
-        for command in self.restore.iter().chain(&flush) {
-            self.enqueue(command, None)?;
-        }
+        let untimed = self.enqueue_all(self.restore.iter().chain(&flush))?;
         self.wait()?;
+        let hold = how.flush.last().and_then(|&span| hold(span, elapsed(&untimed[untimed.len() - 1..])?));
+
         let begun = Instant::now();
-        let events = self.enqueue_timed()?;
+        self.enqueue_all(&hold)?;
+        let events = self.enqueue_all(&self.steps)?;
         self.wait()?;
         Ok(Timing { host: begun.elapsed(), device: elapsed(&events) })
     }
