@@ -7,6 +7,7 @@
 
 mod catalog;
 mod cli;
+mod isolate;
 mod measure;
 mod record;
 mod report;
@@ -18,6 +19,9 @@ pub mod internal {
     }
     pub mod cli {
         pub use crate::cli::*;
+    }
+    pub mod isolate {
+        pub use crate::isolate::*;
     }
     pub mod measure {
         pub use crate::measure::*;

@@ -21,24 +21,58 @@ pub trait Backend {
     /// Compiles and binds all that the plan needs, so that [`Backend::run`] only enqueues.
     fn load(&mut self, plan: &Plan) -> Result<()>;
 
-    /// Restores, flushes and waits; then executes the plan's steps once, timed.
+    /// Restores, flushes and waits; then executes the plan's steps, timed.
     fn run(&mut self, how: Run) -> Result<Timing>;
 
     /// The bytes that could be allocated now, where the API tells.
     fn free_memory(&self) -> Option<u64>;
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Run<'a> {
+    /// Whether the plan's inputs are put back first.
+    pub restore: bool,
     /// Memory to write before the timed steps, to push their data out of the caches.
     pub flush: &'a [Span],
+    /// How often the steps are executed, back to back, between one pair of stamps.
+    pub executions: u32,
+    /// Whether the device may be kept busy until all steps are enqueued. A profiler would see that work.
+    pub hold: bool,
 }
 
-/// One execution of a plan's steps, by two clocks.
-#[derive(Clone, Copy, Debug)]
+impl<'a> Run<'a> {
+    pub fn timed(flush: &'a [Span], executions: u32) -> Self {
+        Self { restore: true, flush, executions, hold: true }
+    }
+
+    /// All that comes before the steps, and not the steps.
+    pub fn preparation(flush: &'a [Span]) -> Self {
+        Self { restore: true, flush, executions: 0, hold: false }
+    }
+
+    /// The steps once, and nothing else.
+    pub fn bare() -> Self {
+        Self { restore: false, flush: &[], executions: 1, hold: false }
+    }
+
+    /// Those of a plan's restoring commands that this run executes.
+    pub(crate) fn restoring<T>(self, commands: &[T]) -> &[T] {
+        if self.restore { commands } else { &[] }
+    }
+
+    /// A plan's timed commands, as often as this run executes them.
+    pub(crate) fn repeating<T>(self, commands: &[T]) -> impl Iterator<Item = &T> + use<'_, T> {
+        (0..self.executions).flat_map(move |_| commands)
+    }
+}
+
+/// The timed steps of one run, by two clocks.
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Timing {
     /// From before the first enqueue until the wait for the last step returned.
     pub host: Duration,
     /// By the device's clock. `None` if it has none, or if its stamps ran backwards.
     pub device: Option<Duration>,
+    /// The part of `host` that went on work that only held the queue, by the device's clock.
+    pub held: Duration,
 }

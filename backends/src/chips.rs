@@ -1,4 +1,4 @@
-//! Works out which devices are one physical chip, and gives them one model name.
+//! Works out which devices are one physical chip, and gives them one model name and one set of ceilings.
 //!
 //! A backend leaves `chip` as the PCI address, or empty if its API gives none.
 
@@ -55,7 +55,7 @@ pub(crate) fn unify(devices: &mut [Device], host: &Device) {
     for at in 0..devices.len() {
         let views = devices.iter().filter(|other| other.chip == devices[at].chip);
         if let Some(best) = views.min_by_key(|view| authority(view.id.api)) {
-            devices[at].model = best.model.clone();
+            (devices[at].model, devices[at].ceilings) = (best.model.clone(), best.ceilings);
         }
     }
 }
@@ -99,6 +99,22 @@ mod tests {
         ]);
         assert_ne!(seen[0], seen[1]);
         assert_eq!(seen[..2], seen[2..]);
+    }
+
+    #[test]
+    fn a_chips_ceilings_hold_under_its_other_apis_and_for_no_other_chip() {
+        let known = Some(crate::Ceilings { bandwidth: Some(1e12), f32: None, f64: None });
+        let mut devices =
+            [("vulkan:0", "0000:03:00.0", None), ("vulkan:1", "0000:04:00.0", None), ("cuda:0", "0000:03:00.0", known)]
+                .map(|(id, chip, ceilings)| Device {
+                    id: id.parse().unwrap(),
+                    chip: chip.into(),
+                    kind: Kind::Discrete,
+                    ceilings,
+                    ..cpu::device()
+                });
+        unify(&mut devices, &cpu::device());
+        assert_eq!(devices.map(|device| device.ceilings), [known, None, known]);
     }
 
     #[test]

@@ -116,7 +116,7 @@ impl Kind {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Limits {
     /// The largest allocation.
     pub buffer_bytes: u64,
@@ -151,7 +151,20 @@ impl Limits {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+/// What a chip could do in theory. Each is given only where it is known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Ceilings {
+    /// Of the device's memory, in B/s.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bandwidth: Option<f64>,
+    /// In FLOP/s at the highest clock, without matrix units.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub f32: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub f64: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Device {
     pub id: DeviceId,
     /// What the API calls it.
@@ -167,14 +180,25 @@ pub struct Device {
     pub memory_bytes: Option<u64>,
     /// The last-level cache.
     pub cache_bytes: Option<u64>,
+    /// The same under every API.
+    pub ceilings: Option<Ceilings>,
     pub f64: bool,
     pub limits: Limits,
     /// What is missing for the device to run everything, and how to get it.
     pub notes: Vec<String>,
 }
 
+impl Device {
+    /// The chip, if it is named by its PCI address.
+    pub fn pci_address(&self) -> Option<&str> {
+        let is_address =
+            self.chip.contains(':') && self.chip.chars().all(|c| c.is_ascii_hexdigit() || ":.".contains(c));
+        is_address.then_some(&self.chip)
+    }
+}
+
 /// Why an API has no device.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Absence {
     pub api: Api,
     pub reason: String,
@@ -183,7 +207,7 @@ pub struct Absence {
 }
 
 impl Absence {
-    pub(crate) fn new(api: Api, reason: impl Into<String>, remedy: Option<&str>) -> Self {
+    pub fn new(api: Api, reason: impl Into<String>, remedy: Option<&str>) -> Self {
         Self { api, reason: reason.into(), remedy: remedy.map(str::to_owned) }
     }
 }

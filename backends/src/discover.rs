@@ -10,30 +10,56 @@ pub struct Survey {
     pub absent: Vec<Absence>,
 }
 
+/// One API's devices, before they are matched with those of the others.
+pub type Listing = Result<Vec<Device>, Absence>;
+
 const NO_BACKEND: &str = "this version of crossflop has no backend for it";
 
-/// Loads the drivers of these APIs, and of no other.
-pub fn discover(apis: &[Api]) -> Survey {
-    let mut survey = Survey::default();
-    for &api in apis {
-        let found = catch_panic(|| match api {
-            Api::Vulkan | Api::Metal | Api::Dx12 => wgpu::devices(api),
-            Api::Cuda => cuda::devices(),
-            Api::OpenCl => opencl::devices(),
-            Api::Cpu => Ok(vec![cpu::device()]),
-            Api::Hip | Api::OpenMp | Api::OpenAcc => Err(Absence::new(api, NO_BACKEND, None)),
-        });
-        match found {
-            Ok(Ok(devices)) => survey.devices.extend(devices),
-            Ok(Err(absence)) => survey.absent.push(absence),
-            Err(panic) => survey.absent.push(Absence::new(api, format!("listing its devices {panic}"), None)),
+/// Loads the driver of this API, and of no other.
+pub fn list(api: Api) -> Listing {
+    let found = catch_panic(|| match api {
+        Api::Vulkan | Api::Metal | Api::Dx12 => wgpu::devices(api),
+        Api::Cuda => cuda::devices(),
+        Api::OpenCl => opencl::devices(),
+        Api::Cpu => Ok(vec![cpu::device()]),
+        Api::Hip | Api::OpenMp | Api::OpenAcc => Err(Absence::new(api, NO_BACKEND, None)),
+    });
+    found.unwrap_or_else(|panic| Err(Absence::new(api, format!("listing its devices {panic}"), None)))
+}
+
+impl FromIterator<Listing> for Survey {
+    fn from_iter<I: IntoIterator<Item = Listing>>(listings: I) -> Self {
+        let mut survey = Self::default();
+        for listing in listings {
+            match listing {
+                Ok(devices) => survey.devices.extend(devices),
+                Err(absence) => survey.absent.push(absence),
+            }
         }
+        chips::unify(&mut survey.devices, &cpu::device());
+        survey
     }
-    chips::unify(&mut survey.devices, &cpu::device());
-    survey
+}
+
+/// Lists these APIs in this process.
+pub fn discover(apis: &[Api]) -> Survey {
+    apis.iter().copied().map(list).collect()
+}
+
+/// When a card drops off the bus the others move up, and its index would open one of them.
+fn confirm(device: &Device) -> Result<()> {
+    let gone = |why: String| Error::Failed(format!("{} is gone: {why}", device.id));
+    let listed = list(device.id.api).map_err(|absence| gone(absence.reason))?;
+    let now = listed.get(device.id.index).ok_or_else(|| gone("its driver no longer lists it".into()))?;
+    let has_moved = now.pci_address().zip(device.pci_address()).is_some_and(|(now, before)| now != before);
+    if now.name != device.name || has_moved {
+        return Err(gone(format!("{} has taken its place", now.name)));
+    }
+    Ok(())
 }
 
 pub fn open(device: &Device) -> Result<Box<dyn Backend>> {
+    confirm(device)?;
     Ok(match device.id.api {
         Api::Vulkan | Api::Metal | Api::Dx12 => Box::new(wgpu::Wgpu::open(device)?),
         Api::Cuda => Box::new(cuda::Cuda::open(device)?),
@@ -41,4 +67,17 @@ pub fn open(device: &Device) -> Result<Box<dyn Backend>> {
         Api::Cpu => Box::new(cpu::Cpu::open()?),
         Api::Hip | Api::OpenMp | Api::OpenAcc => return Err(Error::Unsupported(NO_BACKEND.into())),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_index_that_now_means_another_device_or_none_is_not_opened() {
+        let refusal = |device| open(&device).err().map(|error| error.to_string());
+        assert_eq!(refusal(cpu::device()), None);
+        assert!(refusal(Device { name: "Another".into(), ..cpu::device() }).unwrap().contains("has taken its place"));
+        assert!(refusal(Device { id: "cpu:1".parse().unwrap(), ..cpu::device() }).unwrap().contains("no longer lists"));
+    }
 }

@@ -2,7 +2,9 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 pub enum Error {
     /// The device lacks a feature, a library or the room. Nothing is wrong with it.
     #[error("{0}")]
@@ -10,7 +12,7 @@ pub enum Error {
     /// The work failed, and the backend can take more.
     #[error("{0}")]
     Failed(String),
-    /// The work failed, and the backend has to be opened again.
+    /// The work failed, and the device can only be used again from a new process.
     #[error("{0}")]
     Lost(String),
 }

@@ -7,31 +7,40 @@ use std::{
     time::Duration,
 };
 
+use clap::Parser;
 use criterion::{BenchmarkGroup, BenchmarkId, Criterion, SamplingMode, Throughput, measurement::WallTime};
 use crossflop::internal::{
     catalog::{Benchmark, Work},
     cli::{Campaign, Exit, RunArguments, tell},
-    measure::{Job, Runner, Trial},
+    isolate::{Supervisor, serve_if_child},
+    measure::Job,
     record::Row,
 };
+use indicatif::ProgressBar;
 
 /// criterion owns the command line, so `run`'s flags come from the environment.
-fn arguments() -> RunArguments {
-    let words = |name| env::var(name).unwrap_or_default().split_whitespace().map(str::to_owned).collect();
-    RunArguments {
-        devices: words("CROSSFLOP_DEVICE"),
-        axes: words("CROSSFLOP_AXIS"),
-        outputs: env::var_os("CROSSFLOP_OUTPUT").filter(|path| !path.is_empty()).map(Into::into).into_iter().collect(),
-        ..RunArguments::default()
+fn arguments() -> Result<RunArguments, clap::Error> {
+    let mut flags = vec!["cargo bench".into()];
+    for name in ["device", "axis", "mode", "watchdog"] {
+        let words = env::var(format!("CROSSFLOP_{}", name.to_uppercase())).unwrap_or_default();
+        flags.extend(words.split_whitespace().map(|word| format!("--{name}={word}")));
     }
+    let mut arguments = RunArguments::try_parse_from(flags)?;
+    arguments.outputs.extend(env::var_os("CROSSFLOP_OUTPUT").filter(|path| !path.is_empty()).map(Into::into));
+    Ok(arguments)
 }
 
 /// Unwinds out of criterion, which has no other way to give a benchmark up.
 struct NoFigure;
 
 /// `None` if criterion's filter leaves the job out.
-fn measure(group: &mut BenchmarkGroup<WallTime>, runner: &mut Runner, job: &Job) -> Option<Row> {
-    if let Some(work) = runner.work(job) {
+fn measure(
+    group: &mut BenchmarkGroup<WallTime>,
+    supervisor: &mut Supervisor,
+    job: &Job,
+    work: Option<Work>,
+) -> Option<Row> {
+    if let Some(work) = work {
         group.throughput(match work {
             Work::Bytes(bytes) => Throughput::BytesDecimal(bytes as u64),
             Work::Flops(flops) => Throughput::Elements(flops as u64),
@@ -39,19 +48,20 @@ fn measure(group: &mut BenchmarkGroup<WallTime>, runner: &mut Runner, job: &Job)
     }
     let id = BenchmarkId::new(format!("{}/{}", job.device, job.variant), job.case_name());
     // criterion calls the routine anew for each sample, and never if it is filtered out.
-    let mut trial: Option<Trial> = None;
+    let mut begun = None;
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
         group.bench_function(id, |bencher| {
-            let trial = trial.get_or_insert_with(|| runner.begin(job));
-            let mut sample = || trial.sample().unwrap_or_else(|| panic::resume_unwind(Box::new(NoFigure)));
-            bencher.iter_custom(|executions| (0..executions).map(|_| sample()).sum());
+            begun.get_or_insert_with(|| supervisor.begin(job));
+            bencher.iter_custom(|executions| {
+                supervisor.sample(job, executions).unwrap_or_else(|| panic::resume_unwind(Box::new(NoFigure)))
+            });
         });
     }));
     match outcome {
         Err(panic) if !panic.is::<NoFigure>() => panic::resume_unwind(panic),
         _ => {}
     }
-    let row = runner.end(trial?);
+    let row = begun.map(|()| supervisor.end(job))?;
     if let Some(reason) = &row.reason {
         tell(format_args!("\n{job} has no figure: {reason}"));
     }
@@ -59,6 +69,9 @@ fn measure(group: &mut BenchmarkGroup<WallTime>, runner: &mut Runner, job: &Job)
 }
 
 pub fn main(catalog: &[Benchmark]) -> Exit {
+    if serve_if_child(catalog) {
+        return Exit::Fine;
+    }
     // The runner has warmed up already. criterion's warm-up only sizes its samples.
     let mut criterion = Criterion::default()
         .warm_up_time(Duration::from_millis(100))
@@ -66,22 +79,25 @@ pub fn main(catalog: &[Benchmark]) -> Exit {
         .sample_size(20)
         .nresamples(10_000)
         .configure_from_args();
-    let campaign = match Campaign::prepare(catalog, &arguments()) {
-        Ok(campaign) => campaign,
-        Err(usage) => return usage.report(),
+    let campaign = match arguments().map(|arguments| Campaign::prepare(catalog, &arguments)) {
+        Ok(Ok(campaign)) => campaign,
+        Ok(Err(usage)) => return usage.report(),
+        Err(message) => return message.into(),
     };
 
-    let (mut runner, mut rows) = (Runner::new(catalog, &campaign.devices), Vec::new());
+    let mut underway = campaign.start(catalog, None, ProgressBar::hidden());
     for benchmark in catalog {
         let mut group = criterion.benchmark_group(benchmark.name);
         group.sampling_mode(SamplingMode::Flat);
-        let jobs = campaign.jobs.iter().filter(|job| job.benchmark == benchmark.name);
-        rows.extend(jobs.filter_map(|job| measure(&mut group, &mut runner, job)));
+        for job in campaign.jobs.iter().filter(|job| job.benchmark == benchmark.name) {
+            if let Some(row) = measure(&mut group, &mut underway.supervisor, job, job.work(catalog)) {
+                underway.keep(job, row);
+            }
+        }
         group.finish();
     }
-    drop(runner);
     criterion.final_summary();
 
     let measures_nothing = env::args().any(|flag| flag == "--list" || flag.starts_with("--load-baseline"));
-    if measures_nothing { Exit::Fine } else { campaign.finish(rows) }
+    if measures_nothing { Exit::Fine } else { underway.finish() }
 }

@@ -41,6 +41,11 @@ pub trait Problem {
 
     fn work(&self) -> Work;
 
+    /// Whether an execution does the same work when it follows another, with nothing put back.
+    fn repeats_alike(&self) -> bool {
+        !self.arrays().iter().any(|array| matches!(array.role, Role::Updated(_)))
+    }
+
     /// Judges the outputs against what the host works out from the inputs' definitions.
     fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop>;
 }
@@ -57,7 +62,7 @@ pub struct Array {
 pub enum Role {
     Input(Values),
     Output,
-    /// An input that the kernel overwrites. It is put back before each execution.
+    /// An input that the kernel overwrites. It is put back before each sample.
     Updated(Values),
 }
 
@@ -68,4 +73,11 @@ pub enum Work {
     Bytes(f64),
     /// A fused multiply-add is two.
     Flops(f64),
+}
+
+impl Work {
+    pub fn amount(self) -> f64 {
+        let (Self::Bytes(amount) | Self::Flops(amount)) = self;
+        amount
+    }
 }

@@ -37,16 +37,49 @@ impl From<&str> for Value {
 
 pub type Params = BTreeMap<String, Value>;
 
+/// The values that an axis takes. Both ends are included.
 #[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "lowercase", tag = "kind")]
+#[serde(rename_all = "kebab-case", tag = "kind")]
 pub enum Domain {
-    /// From 1 up.
-    Count {
+    Integer {
+        least: u64,
         most: u64,
     },
-    Names {
+    PowerOfTwo {
+        least: u64,
+        most: u64,
+    },
+    Float {
+        least: f64,
+        most: f64,
+    },
+    String {
         choices: Vec<&'static str>,
     },
+    /// Element types, by their names in WGSL.
+    Type {
+        choices: Vec<&'static str>,
+    },
+}
+
+impl Domain {
+    pub fn choices(&self) -> &[&'static str] {
+        if let Self::String { choices } | Self::Type { choices } = self { choices } else { &[] }
+    }
+}
+
+/// In words that follow "takes".
+impl fmt::Display for Domain {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shown = Value::Integer;
+        match *self {
+            Self::Integer { least, most: u64::MAX } => write!(f, "whole numbers from {}", shown(least)),
+            Self::Integer { least, most } => write!(f, "whole numbers from {} to {}", shown(least), shown(most)),
+            Self::PowerOfTwo { least, most } => write!(f, "powers of two from {} to {}", shown(least), shown(most)),
+            Self::Float { least, most } => write!(f, "numbers from {least} to {most}"),
+            Self::String { .. } | Self::Type { .. } => self.choices().join(", ").fmt(f),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -63,7 +96,7 @@ impl Axis {
     pub const TYPE: &str = "type";
 
     pub(super) fn size() -> Self {
-        Self { name: Self::SIZE, domain: Domain::Count { most: u64::MAX }, defaults: Vec::new() }
+        Self { name: Self::SIZE, domain: Domain::Integer { least: 1, most: u64::MAX }, defaults: Vec::new() }
     }
 
     pub(super) fn types(floats: &[Float]) -> Self {
@@ -71,14 +104,18 @@ impl Axis {
         Self {
             name: Self::TYPE,
             defaults: choices.iter().map(|&name| name.into()).collect(),
-            domain: Domain::Names { choices },
+            domain: Domain::Type { choices },
         }
     }
 
     pub fn admits(&self, value: &Value) -> bool {
         match (&self.domain, value) {
-            (Domain::Count { most }, Value::Integer(count)) => (1..=*most).contains(count),
-            (Domain::Names { choices }, Value::Text(name)) => choices.contains(&name.as_str()),
+            (Domain::Integer { least, most }, Value::Integer(count)) => (least..=most).contains(&count),
+            (Domain::PowerOfTwo { least, most }, Value::Integer(count)) => {
+                count.is_power_of_two() && (least..=most).contains(&count)
+            }
+            (Domain::Float { least, most }, Value::Number(number)) => (least..=most).contains(&number),
+            (domain, Value::Text(name)) => domain.choices().contains(&name.as_str()),
             _ => false,
         }
     }

@@ -15,6 +15,9 @@ pub enum Stop {
 }
 
 pub trait Outputs {
+    /// How often the plan ran since its inputs were put back.
+    fn executions(&self) -> u32;
+
     /// Part of an array as the device has it now, widened exactly.
     fn read(&mut self, array: &str, range: Range<u64>) -> Result<&[f64], Error>;
 }
@@ -64,6 +67,10 @@ pub(super) fn each(
 /// Outputs for the tests of checks: every array has these values.
 #[cfg(test)]
 impl Outputs for Vec<f64> {
+    fn executions(&self) -> u32 {
+        1
+    }
+
     fn read(&mut self, _: &str, range: Range<u64>) -> Result<&[f64], Error> {
         Ok(&self[range.start as usize..range.end as usize])
     }

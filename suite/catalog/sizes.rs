@@ -2,6 +2,7 @@
 //! the same cases every time, under every API of a chip.
 
 use crossflop_backends::{Device, Float, Kind};
+use serde::{Deserialize, Serialize};
 
 const MIB: u64 = 1 << 20;
 const SMALLEST: u64 = 32 * MIB;
@@ -12,7 +13,7 @@ const MIDDLE: u64 = 256 * MIB;
 const ARRAYS_IN_MEMORY: u64 = 7;
 
 /// How large a device's default cases are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Scale {
     /// One array of a bandwidth benchmark: a power of two, well above the last cache.
     pub array_bytes: u64,

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Parser, Subcommand};
 
-use crate::catalog::Tier;
+use super::sampling::{SamplingArguments, Watchdog};
+use crate::{catalog::Tier, record::Mode};
 
 const EXIT_STATUS: &str = "Exit status, the first that applies: 2 bad usage or input; 3 a wrong answer or a device fault; \
     4 a named device is absent, or nothing ran; 0 fine.";
@@ -24,6 +25,8 @@ pub(super) enum Command {
         /// Print JSON
         #[arg(long)]
         json: bool,
+        #[command(flatten)]
+        watchdog: Watchdog,
     },
     /// List the benchmarks, with their axes and variants
     List {
@@ -33,10 +36,10 @@ pub(super) enum Command {
     },
     /// Measure benchmarks, print a table and save a record
     #[command(after_help = EXIT_STATUS)]
-    Run(RunArguments),
+    Run(Box<RunArguments>),
 }
 
-#[derive(Args, Default)]
+#[derive(Parser)]
 pub struct RunArguments {
     /// The benchmarks to run [default: all]
     #[arg(value_name = "BENCHMARK")]
@@ -51,8 +54,16 @@ pub struct RunArguments {
     pub axes: Vec<String>,
 
     /// Run only this tier [default: all]
-    #[arg(long = "tier", value_name = "TIER", ignore_case = true)]
+    #[arg(long = "tier", value_name = "TIER", ignore_case = true, value_delimiter = ',')]
     pub tiers: Vec<Tier>,
+
+    /// Run only this variant, such as wgsl or ptx [default: all]
+    #[arg(long = "variant", value_name = "VARIANT", value_delimiter = ',')]
+    pub variants: Vec<String>,
+
+    /// How executions are timed [default: cold]
+    #[arg(long = "mode", value_name = "MODE", ignore_case = true, value_delimiter = ',')]
+    pub modes: Vec<Mode>,
 
     /// Take fewer samples, of the same cases
     #[arg(long)]
@@ -61,4 +72,18 @@ pub struct RunArguments {
     /// Save the record as FILE.json, or under a new name in FOLDER/ [default: results/local/]
     #[arg(short, long = "output", value_name = "PATH")]
     pub outputs: Vec<PathBuf>,
+
+    /// Print the cases, and run nothing
+    #[arg(long)]
+    pub dry_run: bool,
+
+    /// Execute each case once, in a named range for ncu, nsys or rocprof; time and save nothing
+    #[arg(long, conflicts_with_all = ["outputs", "modes", "SamplingArguments"])]
+    pub once: bool,
+
+    #[command(flatten)]
+    pub(super) watchdog: Watchdog,
+
+    #[command(flatten)]
+    pub(super) sampling: SamplingArguments,
 }

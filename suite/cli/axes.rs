@@ -1,16 +1,19 @@
 //! Reads `-a AXIS=VALUES`.
 
-use std::{collections::BTreeMap, iter};
+use std::collections::BTreeMap;
 
 use crossflop_backends::Checks;
 
-use super::Usage;
+use super::{
+    Usage,
+    values::{MOST_VALUES, numbers},
+};
 use crate::catalog::{Axis, Benchmark, Domain, Value};
 
 /// The axis that every portable variant has, whatever its benchmark.
-pub(super) const CHECKS: &str = "checks";
-
-const MOST_VALUES: usize = 1000;
+pub(super) fn checks() -> Axis {
+    Axis { name: "checks", domain: Domain::String { choices: vec!["off", "on"] }, defaults: vec!["off".into()] }
+}
 
 /// The values that the user named, in their order and each once.
 #[derive(Debug, PartialEq)]
@@ -19,58 +22,27 @@ pub(super) struct Chosen {
     pub checks: Vec<Checks>,
 }
 
-fn number(text: &str) -> Result<u64, String> {
-    let whole = |digits: &str| match digits.trim().parse::<u64>() {
-        Err(error) if *error.kind() == std::num::IntErrorKind::PosOverflow => {
-            Err(format!("`{text}` does not fit in 64 bits"))
-        }
-        parsed => parsed.map_err(|_| format!("`{text}` is not a whole number, such as 1000003 or 2^24")),
-    };
-    let Some((base, exponent)) = text.split_once('^') else { return whole(text) };
-    let (base, exponent) = (whole(base)?, whole(exponent)?);
-    let power = u32::try_from(exponent).ok().and_then(|exponent| base.checked_pow(exponent));
-    power.ok_or_else(|| format!("`{text}` does not fit in 64 bits"))
-}
-
-/// One number, or `FIRST..LAST:xFACTOR`, or `FIRST..LAST:+STEP`.
-fn numbers(text: &str) -> Result<Vec<u64>, String> {
-    let Some((first, rest)) = text.split_once("..") else { return Ok(vec![number(text)?]) };
-    let needs_step = || format!("`{text}` needs a step, such as :x2 or :+1000");
-    let (last, step) = rest.split_once(':').ok_or_else(needs_step)?;
-    let (first, last) = (number(first)?, number(last)?);
-    let (factor, increment) = match step.trim().split_at_checked(1) {
-        Some(("x" | "X", factor)) => (number(factor)?, 0),
-        Some(("+", increment)) => (1, number(increment)?),
-        _ => return Err(needs_step()),
-    };
-    let next = |value: &u64| value.checked_mul(factor)?.checked_add(increment);
-    if first > last || first > 0 && next(&first).is_some_and(|second| second <= first) {
-        return Err(format!("`{text}` does not go up"));
-    }
-    Ok(iter::successors(Some(first), next).take_while(|&value| value <= last).take(MOST_VALUES + 1).collect())
-}
-
 /// `alike` are the axes of one name, of which a value has to suit at least one.
 fn values(alike: &[&Axis], text: &str) -> Result<Vec<Value>, Usage> {
-    let Domain::Count { most } = alike[0].domain else {
-        let value = Value::Text(text.to_lowercase());
-        if alike.iter().any(|axis| axis.admits(&value)) {
-            return Ok(vec![value]);
+    let Axis { name, domain, .. } = alike[0];
+    let integers = |usual_step| numbers(text, usual_step).map(|all| all.into_iter().map(Value::Integer).collect());
+    let values: Result<Vec<_>, _> = match domain {
+        Domain::Integer { .. } => integers(None),
+        Domain::PowerOfTwo { .. } => integers(Some("x2")),
+        Domain::Float { .. } => numbers(text, None).map(|all| all.into_iter().map(Value::Number).collect()),
+        Domain::String { .. } | Domain::Type { .. } => {
+            let mut choices = Vec::new();
+            extend_once(&mut choices, alike.iter().flat_map(|axis| axis.domain.choices()).copied());
+            let found =
+                choices.iter().find(|choice| choice.eq_ignore_ascii_case(text)).map(|&choice| vec![choice.into()]);
+            return found.ok_or_else(|| Usage::unknown(name, text, choices));
         }
-        let mut choices = Vec::new();
-        for axis in alike {
-            if let Domain::Names { choices: more } = &axis.domain {
-                extend_once(&mut choices, more.iter().copied());
-            }
-        }
-        return Err(Usage::unknown(alike[0].name, text, choices));
     };
-    let admit = |count| match Value::Integer(count) {
-        value if alike.iter().any(|axis| axis.admits(&value)) => Ok(value),
-        _ if count == 0 => Err(Usage("the least is 1".into())),
-        _ => Err(Usage(format!("the most is {}", Value::Integer(most)))),
+    let admit = |value| match alike.iter().any(|axis| axis.admits(&value)) {
+        true => Ok(value),
+        false => Err(Usage(format!("{name} takes {domain}, and not {value}"))),
     };
-    numbers(text).map_err(Usage)?.into_iter().map(admit).collect()
+    values.map_err(Usage)?.into_iter().map(admit).collect()
 }
 
 pub(super) fn extend_once<T: PartialEq>(list: &mut Vec<T>, more: impl IntoIterator<Item = T>) {
@@ -92,7 +64,7 @@ fn read(chosen: &mut BTreeMap<&'static str, Vec<Value>>, axes: &[&Axis], argumen
     let known = chosen.entry(axis.name).or_default();
     for text in list.split(',').map(str::trim) {
         // Else n=1,000,003 would be read as three sizes.
-        if text.len() == 3 && text.starts_with('0') {
+        if text.len() == 3 && text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit()) {
             return Err(Usage("a comma separates values: write a number without any".into()));
         }
         extend_once(known, values(&alike, text)?);
@@ -104,7 +76,7 @@ fn read(chosen: &mut BTreeMap<&'static str, Vec<Value>>, axes: &[&Axis], argumen
 }
 
 pub(super) fn parse(benchmarks: &[&Benchmark], arguments: &[String]) -> Result<Chosen, Usage> {
-    let checks = Axis { name: CHECKS, domain: Domain::Names { choices: vec!["off", "on"] }, defaults: Vec::new() };
+    let checks = checks();
     let axes: Vec<_> = benchmarks.iter().flat_map(|benchmark| &benchmark.axes).chain([&checks]).collect();
     let mut values = BTreeMap::new();
     for argument in arguments {
@@ -112,7 +84,7 @@ pub(super) fn parse(benchmarks: &[&Benchmark], arguments: &[String]) -> Result<C
             .map_err(|cause| Usage(format!("-a {}: {cause}", argument.escape_debug())))?;
     }
     let setting = |value: &Value| if *value == "on".into() { Checks::On } else { Checks::Off };
-    let checks = values.remove(CHECKS).map_or(vec![Checks::Off], |values| values.iter().map(setting).collect());
+    let checks = values.remove(checks.name).unwrap_or(checks.defaults).iter().map(setting).collect();
     Ok(Chosen { values, checks })
 }
 
@@ -140,8 +112,8 @@ mod tests {
         for (argument, cause) in [
             ("n", "write AXIS=VALUES"),
             ("n=", "not a whole number"),
-            ("n=0", "the least is 1"),
-            ("n=0..8:x2", "the least is 1"),
+            ("n=0", "from 1, and not 0"),
+            ("n=0..8:x2", "does not go up"),
             ("n=-4", "not a whole number"),
             ("n=1.5", "not a whole number"),
             ("n=1,000,003", "a comma separates values"),
@@ -153,7 +125,7 @@ mod tests {
             ("n=1..8:x1", "does not go up"),
             ("n=1..8:+0", "does not go up"),
             ("n=1..2^60:+1", "at most 1000 values"),
-            ("iterations=2^25", "the most is 2^24"),
+            ("iterations=2^25", "from 1 to 2^24, and not 2^25"),
             ("type=f16", "f32, f64"),
             ("checks=yes", "off, on"),
         ] {

@@ -1,9 +1,11 @@
 //! `devices`: what can be measured here, and why the rest cannot.
 
-use crossflop_backends::{Api, Device, Kind, discover};
+use std::time::Duration;
+
+use crossflop_backends::{Api, Device, Kind};
 
 use super::{Exit, print, print_json};
-use crate::report::plain_table;
+use crate::{isolate, report::plain_table};
 
 fn line(device: &Device) -> Vec<String> {
     let kind = match device.kind {
@@ -23,8 +25,8 @@ fn line(device: &Device) -> Vec<String> {
     ]
 }
 
-pub(super) fn show(json: bool) -> Exit {
-    let survey = discover(&Api::ALL);
+pub(super) fn show(json: bool, watchdog: Duration) -> Exit {
+    let (survey, _) = isolate::survey(&Api::ALL, watchdog);
     if json {
         return print_json(&survey);
     }

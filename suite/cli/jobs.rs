@@ -2,10 +2,13 @@
 
 use crossflop_backends::Device;
 
-use super::{RunArguments, Usage, axes::Chosen};
+use super::{
+    RunArguments, Usage,
+    axes::{Chosen, extend_once},
+};
 use crate::{
-    catalog::{Axis, Benchmark, Case, Params, Scale, Tier, Value},
-    measure::{Effort, Job},
+    catalog::{Axis, Benchmark, Case, Params, Scale, Tier, Value, Variant},
+    measure::{Criteria, Effort, Job},
     record::Mode,
 };
 
@@ -13,6 +16,44 @@ const MOST_JOBS: usize = 20_000;
 
 fn too_many() -> Usage {
     Usage(format!("that is more than {MOST_JOBS} measurements: name fewer values, benchmarks or devices"))
+}
+
+/// Which variants run, and how they are timed.
+pub(super) struct Manner {
+    /// Empty for all, as `variants` is.
+    tiers: Vec<Tier>,
+    variants: Vec<&'static str>,
+    modes: Vec<Mode>,
+    effort: Effort,
+    criteria: Criteria,
+}
+
+impl Manner {
+    pub fn of(benchmarks: &[&Benchmark], arguments: &RunArguments) -> Result<Self, Usage> {
+        let (mut known, mut modes) = (Vec::new(), Vec::new());
+        extend_once(
+            &mut known,
+            benchmarks.iter().flat_map(|benchmark| &benchmark.variants).map(|variant| variant.name),
+        );
+        let find = |name: &String| {
+            let found = known.iter().copied().find(|known| known.eq_ignore_ascii_case(name.trim()));
+            found.ok_or_else(|| Usage::unknown("variant", name, known.iter().copied()))
+        };
+        extend_once(&mut modes, if arguments.modes.is_empty() { vec![Mode::Cold] } else { arguments.modes.clone() });
+        let effort = if arguments.quick { Effort::Quick } else { Effort::Full };
+        Ok(Self {
+            tiers: arguments.tiers.clone(),
+            variants: arguments.variants.iter().map(find).collect::<Result<_, _>>()?,
+            modes,
+            effort,
+            criteria: arguments.sampling.criteria(effort)?,
+        })
+    }
+
+    fn includes(&self, variant: &Variant) -> bool {
+        (self.tiers.is_empty() || self.tiers.contains(&variant.tier))
+            && (self.variants.is_empty() || self.variants.contains(&variant.name))
+    }
 }
 
 /// The chosen values that suit the axis, or else its defaults.
@@ -44,19 +85,22 @@ pub(super) fn cross(
     benchmarks: &[&Benchmark],
     chosen: &Chosen,
     devices: &[(&Device, Scale)],
-    arguments: &RunArguments,
+    manner: &Manner,
 ) -> Result<Vec<Job>, Usage> {
     let mut jobs = Vec::new();
     for (&(device, scale), benchmark) in
         devices.iter().flat_map(|device| benchmarks.iter().map(move |benchmark| (device, benchmark)))
     {
-        let in_tier = |tier| arguments.tiers.is_empty() || arguments.tiers.contains(&tier);
-        let variants =
-            benchmark.variants.iter().filter(|variant| variant.apis.contains(&device.id.api) && in_tier(variant.tier));
+        let variants = benchmark
+            .variants
+            .iter()
+            .filter(|variant| variant.apis.contains(&device.id.api) && manner.includes(variant));
         let axes = benchmark.axes.iter().map(|axis| axis.name);
         let defaults: Vec<_> = axes.filter(|name| !chosen.values.contains_key(name)).map(str::to_owned).collect();
         for params in cases(benchmark, chosen, scale)? {
-            for variant in variants.clone() {
+            for (&mode, variant) in
+                manner.modes.iter().flat_map(|mode| variants.clone().map(move |variant| (mode, variant)))
+            {
                 let checks = if variant.tier == Tier::Portable {
                     chosen.checks.iter().copied().map(Some).collect()
                 } else {
@@ -68,9 +112,10 @@ pub(super) fn cross(
                     defaults: defaults.clone(),
                     device: device.id,
                     variant: variant.name.into(),
-                    mode: Mode::Cold,
+                    mode,
                     checks,
-                    effort: if arguments.quick { Effort::Quick } else { Effort::Full },
+                    effort: manner.effort,
+                    criteria: manner.criteria,
                 }));
             }
             if jobs.len() > MOST_JOBS {

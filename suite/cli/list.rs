@@ -2,7 +2,11 @@
 
 use serde_json::json;
 
-use super::{Exit, axes::CHECKS, print, print_json};
+use super::{
+    Exit,
+    axes::{self, extend_once},
+    print, print_json,
+};
 use crate::{
     catalog::{Axis, Benchmark, Variant},
     report::plain_table,
@@ -52,7 +56,12 @@ pub(super) fn show(catalog: &[Benchmark], json: bool) -> Exit {
         |variant: &&Variant| vec![variant.name.into(), variant.tier.name().into(), joined(variant.apis.iter(), " ")];
     let variants =
         plain_table(["variant", "tier", "runs on"].map(Into::into).into(), variants.iter().map(line).collect(), 3);
-    print(&format!(
-        "{benchmarks}\n{variants}\nThe default n depends on the chip. Portable variants also have the axis {CHECKS}=off,on.\n"
-    ))
+
+    let (checks, mut lines) = (axes::checks(), Vec::new());
+    let all_axes = catalog.iter().flat_map(|benchmark| &benchmark.axes).chain([&checks]);
+    extend_once(&mut lines, all_axes.map(|axis| vec![axis.name.into(), axis.domain.to_string()]));
+    let axes = plain_table(["axis", "takes"].map(Into::into).into(), lines, 2);
+    let note =
+        format!("The default n depends on the chip. Every portable variant also has the axis {}.", axis(&checks));
+    print(&format!("{benchmarks}\n{variants}\n{axes}\n{note}\n"))
 }

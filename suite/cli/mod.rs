@@ -2,11 +2,15 @@
 
 mod arguments;
 mod axes;
+mod campaign;
 mod devices;
 mod jobs;
+mod ledger;
 mod list;
 mod run;
+mod sampling;
 mod select;
+mod values;
 
 use std::{
     ffi::OsString,
@@ -17,10 +21,10 @@ use std::{
 
 pub use arguments::RunArguments;
 use arguments::{Arguments, Command};
+pub use campaign::{Campaign, Underway};
 use clap::Parser;
-pub use run::Campaign;
 
-use crate::catalog::Benchmark;
+use crate::{catalog::Benchmark, isolate};
 
 /// The exit status. Where several apply, the one that comes first here is given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,6 +46,14 @@ impl From<Exit> for ExitCode {
             Exit::Absent => 4,
             Exit::Fine => 0,
         })
+    }
+}
+
+/// Prints the message, which may be the help that was asked for.
+impl From<clap::Error> for Exit {
+    fn from(message: clap::Error) -> Self {
+        message.print().ok();
+        if message.use_stderr() { Self::Usage } else { Self::Fine }
     }
 }
 
@@ -94,13 +106,14 @@ fn print_json(value: &impl serde::Serialize) -> Exit {
 
 /// `arguments` begin with the program's name.
 pub fn main(catalog: &[Benchmark], arguments: impl IntoIterator<Item = OsString>) -> Exit {
+    if isolate::serve_if_child(catalog) {
+        return Exit::Fine;
+    }
     match Arguments::try_parse_from(arguments) {
-        Ok(Arguments { command: Command::Devices { json } }) => devices::show(json),
+        Ok(Arguments { command: Command::Devices { json, watchdog } }) => devices::show(json, watchdog.limit),
         Ok(Arguments { command: Command::List { json } }) => list::show(catalog, json),
-        Ok(Arguments { command: Command::Run(arguments) }) => run::run(catalog, &arguments),
-        Err(message) => {
-            message.print().ok();
-            if message.use_stderr() { Exit::Usage } else { Exit::Fine }
-        }
+        Ok(Arguments { command: Command::Run(arguments) }) => Campaign::prepare(catalog, &arguments)
+            .map_or_else(|usage| usage.report(), |campaign| campaign.carry_out(catalog, &arguments)),
+        Err(message) => message.into(),
     }
 }

@@ -1,9 +1,11 @@
 //! Finds the benchmarks and the devices that the user named.
 
-use crossflop_backends::{Api, Device, DeviceId, Kind, Survey, discover};
+use std::time::Duration;
+
+use crossflop_backends::{Absence, Api, Device, DeviceId, Kind, Survey};
 
 use super::{Usage, axes::extend_once};
-use crate::catalog::Benchmark;
+use crate::{catalog::Benchmark, isolate};
 
 pub(super) fn benchmarks<'a>(catalog: &'a [Benchmark], names: &[String]) -> Result<Vec<&'a Benchmark>, Usage> {
     let find = |name: &String| {
@@ -78,11 +80,14 @@ pub(super) struct Devices {
     pub chosen: Vec<Device>,
     /// A line for each name that nothing answers to.
     pub absent: Vec<String>,
+    /// A line for each API that was not named, and whose driver crashed or hung.
+    pub broken: Vec<String>,
 }
 
-pub(super) fn devices(wanted: &[Wanted]) -> Devices {
+pub(super) fn devices(wanted: &[Wanted], watchdog: Duration) -> Devices {
     let only_cpu = wanted.iter().all(|wanted| wanted.api() == Some(Api::Cpu));
-    let survey = discover(if only_cpu { &[Api::Cpu] } else { &Api::ALL });
+    let (survey, broken) = isolate::survey(if only_cpu { &[Api::Cpu] } else { &Api::ALL }, watchdog);
+    let is_unnamed = |absence: &&Absence| wanted.iter().all(|wanted| wanted.api() != Some(absence.api));
     Devices {
         chosen: survey
             .devices
@@ -91,6 +96,11 @@ pub(super) fn devices(wanted: &[Wanted]) -> Devices {
             .cloned()
             .collect(),
         absent: wanted.iter().filter_map(|wanted| wanted.absence(&survey)).collect(),
+        broken: broken
+            .iter()
+            .filter(is_unnamed)
+            .map(|absence| format!("{} is left out: {absence}", absence.api))
+            .collect(),
         found: survey.devices,
     }
 }

@@ -169,6 +169,8 @@ pub(super) struct Placement<'a> {
     pub backend: &'a mut dyn Backend,
     pub device: &'a Device,
     pub checks: Checks,
+    /// Since the inputs were last put back.
+    pub executions: u32,
 }
 
 impl Site for Placement<'_> {
@@ -195,6 +197,10 @@ impl Site for Placement<'_> {
 }
 
 impl Outputs for Placement<'_> {
+    fn executions(&self) -> u32 {
+        self.executions
+    }
+
     fn read(&mut self, array: &str, range: Range<u64>) -> Result<&[f64]> {
         let (span, Arrays { float, transit, widened, .. }) = (self.arrays.span(array)?, &mut *self.arrays);
         let bytes = sized(transit, (range.end - range.start) * float.bytes());

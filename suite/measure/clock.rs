@@ -1,10 +1,10 @@
-//! Decides whether a device's clock can be believed, by holding it against the host's.
+//! Decides whether a device's clock can be believed, by holding it against the host's, and how fine it is.
 
 use std::time::Duration;
 
 use crossflop_backends::Timing;
 
-use crate::record::Clock;
+use crate::record::{Clock, Timer};
 
 /// What a submission and the wait for it may add on the host, at the least favourable.
 const LATENCY: Duration = Duration::from_millis(2);
@@ -30,6 +30,16 @@ pub(super) fn read(clock: Clock, timing: &Timing) -> Option<Duration> {
     }
 }
 
+/// What runs of the shortest step say of their clock. No two readings differ by less than a tick.
+pub(super) fn calibrate(timings: &[Timing]) -> Option<Timer> {
+    let clock = choose(timings);
+    let mut times: Vec<_> = timings.iter().filter_map(|timing| read(clock, timing)).collect();
+    times.sort();
+    let steps = times.windows(2).map(|pair| pair[1] - pair[0]).filter(|step| !step.is_zero());
+    let resolution = steps.chain(times.first().copied()).min()?;
+    Some(Timer { clock, resolution: resolution.as_secs_f64(), floor: times[times.len() / 2].as_secs_f64() })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -39,6 +49,7 @@ mod tests {
         let timing = |&(host, device): &(u64, Option<u64>)| Timing {
             host: Duration::from_micros(host),
             device: device.map(Duration::from_micros),
+            ..Timing::default()
         };
         let timings: Vec<_> = runs.iter().map(timing).collect();
         let clock = choose(&timings);
@@ -60,6 +71,14 @@ mod tests {
     #[test]
     fn a_clock_that_misses_most_of_the_work_is_not_believed() {
         assert_eq!(measured(&[(40_000, Some(1000)), (41_000, Some(1000))]), (Clock::Host, vec![40_000, 41_000]));
+    }
+
+    #[test]
+    fn calibration_finds_the_tick_and_the_floor() {
+        let timing = |device| Timing { host: LATENCY, device: Some(Duration::from_nanos(device)), ..Timing::default() };
+        let timer = calibrate(&[4096, 3072, 4096, 9216, 4096].map(timing));
+        assert_eq!(timer, Some(Timer { clock: Clock::Device, resolution: 1024e-9, floor: 4096e-9 }));
+        assert_eq!(calibrate(&[Timing::default(); 4]), None);
     }
 
     #[test]

@@ -3,8 +3,19 @@
 use crossflop_backends::{Checks, DeviceId};
 use serde::{Deserialize, Serialize};
 
-use super::Effort;
-use crate::{catalog::Params, record::Mode};
+use super::Criteria;
+use crate::{
+    catalog::{Benchmark, Params, Variant, Work},
+    record::Mode,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Effort {
+    Full,
+    /// The same cases and checks, with a shorter warm-up, fewer samples and no energy.
+    Quick,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Job {
@@ -18,13 +29,31 @@ pub struct Job {
     /// Only a portable variant has them.
     pub checks: Option<Checks>,
     pub effort: Effort,
+    pub criteria: Criteria,
 }
 
 impl Job {
-    /// The case, as `n=2^28,type=f32`.
+    pub(super) fn find<'a>(&self, catalog: &'a [Benchmark]) -> Option<(&'a Benchmark, &'a Variant)> {
+        let benchmark = catalog.iter().find(|benchmark| benchmark.name == self.benchmark)?;
+        Some((benchmark, benchmark.variants.iter().find(|variant| variant.name == self.variant)?))
+    }
+
+    /// What one execution does, if the case can be posed.
+    pub fn work(&self, catalog: &[Benchmark]) -> Option<Work> {
+        Some(self.find(catalog)?.0.problem(&self.params).ok()?.1.work())
+    }
+
+    /// The case, as `n=2^28,type=f32`, and whatever is not the usual way to run it.
     pub fn case_name(&self) -> String {
         let params = self.params.iter().map(|(axis, value)| format!("{axis}={value}"));
-        params.chain((self.checks == Some(Checks::On)).then(|| "checks=on".into())).collect::<Vec<_>>().join(",")
+        let checks = (self.checks == Some(Checks::On)).then(|| "checks=on".into());
+        let mode = (self.mode != Mode::Cold).then(|| format!("mode={}", self.mode.name()));
+        params.chain(checks).chain(mode).collect::<Vec<_>>().join(",")
+    }
+
+    /// For a profiler. It has no `/` and no `,`, which mean something in ncu's filters.
+    pub fn range_name(&self) -> String {
+        self.to_string().replace(['/', ','], " ")
     }
 }
 

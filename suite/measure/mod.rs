@@ -3,12 +3,24 @@
 mod arrays;
 mod clock;
 mod job;
+mod outcome;
+mod pulse;
+mod rig;
 mod runner;
-mod sampling;
+mod series;
 mod session;
+mod statistics;
+mod stopping;
+#[cfg(test)]
+mod streams;
+mod telemetry;
 mod trial;
+mod warming;
 
-pub use job::Job;
+pub use job::{Effort, Job};
+pub use outcome::unmeasured;
+pub use pulse::Pulse;
 pub use runner::Runner;
-pub use sampling::Effort;
+pub use session::Assignment;
+pub use stopping::{Criteria, MOST_SAMPLES, Rule};
 pub use trial::Trial;

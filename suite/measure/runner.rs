@@ -1,114 +1,91 @@
-//! Maps a job to a row. Whatever goes wrong ends up in the row, and the next job still runs.
+//! Maps a job to a row, on one device and in this process. Whatever goes wrong ends up in the row.
 
-use std::time::Instant;
+use crossflop_backends::{Error, Marker, Result, catch_panic};
 
-use crossflop_backends::{Device, Error, catch_panic};
-
-use super::{Job, Trial, clock, sampling, session::Session};
+use super::{Assignment, Job, Pulse, Trial, outcome, rig::Rig, session::Session};
 use crate::{
-    catalog::{Benchmark, Scale, Stop, Variant, Work},
-    record::{Row, Status, Throughput, Time, Unit},
+    catalog::{Benchmark, Stop},
+    record::{Mode, Row, Timer},
 };
 
 pub struct Runner<'a> {
     catalog: &'a [Benchmark],
-    /// All that were found, since a default depends on every view of a chip.
-    devices: &'a [Device],
-    /// The device of the last job. One is open at a time.
+    /// `None` while a trial has it, and once the device is lost.
     idle: Option<Session>,
 }
 
-fn time(trial: &Trial) -> Option<Time> {
-    let clock = clock::choose(&trial.samples);
-    let kept = trial.samples.iter().filter_map(|timing| clock::read(clock, timing));
-    let samples: Vec<_> = kept.map(|time| time.as_secs_f64()).collect();
-    let (median, spread) = sampling::median_and_spread(&samples)?;
-    let dropped = Some(trial.samples.len() - samples.len()).filter(|&dropped| dropped > 0);
-    Some(Time { median, spread: Some(spread), clock: Some(clock), dropped, samples })
-}
-
-fn throughput(work: Work, seconds: f64) -> Throughput {
-    let (amount, unit) = match work {
-        Work::Bytes(bytes) => (bytes, Unit::Bytes),
-        Work::Flops(flops) => (flops, Unit::Flops),
-    };
-    Throughput { value: amount / seconds, unit }
-}
-
 impl<'a> Runner<'a> {
-    pub fn new(catalog: &'a [Benchmark], devices: &'a [Device]) -> Self {
-        Self { catalog, devices, idle: None }
+    pub fn open(catalog: &'a [Benchmark], assignment: &Assignment, pulse: Pulse) -> Result<Self> {
+        Ok(Self { catalog, idle: Some(catch_panic(|| Session::open(assignment, pulse))??) })
     }
 
-    fn find(&self, job: &Job) -> Option<(&'a Benchmark, &'a Variant)> {
-        let benchmark = self.catalog.iter().find(|benchmark| benchmark.name == job.benchmark)?;
-        Some((benchmark, benchmark.variants.iter().find(|variant| variant.name == job.variant)?))
+    /// Measures the device's clock, unless the assignment came with that.
+    pub fn calibrate(&mut self) -> Result<Option<Timer>> {
+        catch_panic(|| self.idle.as_mut().map_or(Ok(None), Session::calibrate))?
     }
 
-    /// What one execution of the job does, if its case can be posed. Touches no device.
-    pub fn work(&self, job: &Job) -> Option<Work> {
-        Some(self.find(job)?.0.problem(&job.params).ok()?.1.work())
+    /// If so, every further job fails.
+    pub fn is_lost(&self) -> bool {
+        self.idle.is_none()
     }
 
-    fn session(&mut self, job: &Job) -> Result<Session, Error> {
-        if let Some(session) = self.idle.take().filter(|session| session.device.id == job.device) {
-            return Ok(session);
+    fn set_up(&mut self, job: &Job) -> Trial {
+        let mut trial = Trial::new(job);
+        trial.attempt(|trial| {
+            let (benchmark, variant) =
+                job.find(self.catalog).ok_or_else(|| Error::Failed(format!("the catalog has no {job}")))?;
+            let (case, problem) = benchmark.problem(&job.params)?;
+            if job.mode == Mode::Batch && !problem.repeats_alike() {
+                return Err(Error::Unsupported(
+                    "it changes its input, so a batch would not repeat the same work".into(),
+                )
+                .into());
+            }
+            let session =
+                self.idle.take().ok_or_else(|| Error::Lost("the device was lost in an earlier case".into()))?;
+            Ok(trial.rig.insert(Rig::new(session, case, problem, job.checks.unwrap_or_default())).set_up(variant)?)
+        });
+        trial
+    }
+
+    /// Frees the case's memory. A lost device is not touched again, since its driver may hang.
+    fn take_down(&mut self, trial: Trial) {
+        match (trial.rig, trial.stop) {
+            (rig, Some(Stop::Device(Error::Lost(_)))) => std::mem::forget((rig, self.idle.take())),
+            (Some(rig), _) => self.idle = catch_panic(|| rig.dismantle()).ok(),
+            (None, _) => {}
         }
-        let device = self.devices.iter().find(|device| device.id == job.device);
-        let device = device.ok_or_else(|| Error::Failed(format!("there is no {}", job.device)))?;
-        Session::open(device, Scale::of(device, self.devices))
     }
 
     /// Sets the job up, checks its answer and warms it up.
     pub fn begin(&mut self, job: &Job) -> Trial {
-        let mut trial = Trial::new(job);
-        trial.attempt(|trial| {
-            let (benchmark, variant) =
-                self.find(job).ok_or_else(|| Error::Failed(format!("the catalog has no {job}")))?;
-            trial.set_up(benchmark, variant, || self.session(job))
-        });
+        let mut trial = self.set_up(job);
+        trial.attempt(Trial::warm_up);
         trial
     }
 
     /// Takes the last sample, checks it, and frees the case's memory.
     pub fn end(&mut self, mut trial: Trial) -> Row {
-        trial.conclude();
-        let time = trial
-            .attempt(|trial| time(trial).ok_or_else(|| Error::Failed("it is too short for any clock".into()).into()));
-        let work = trial.rig.as_ref().map(|rig| rig.problem.work());
-        if let Some(rig) = trial.rig {
-            let lost = matches!(trial.stop, Some(Stop::Device(Error::Lost(_))));
-            self.idle = catch_panic(|| Some(rig.dismantle()).filter(|_| !lost)).ok().flatten();
-        }
-
-        let (job, variant) = (&trial.job, self.find(&trial.job).map(|(_, variant)| variant));
-        Row {
-            benchmark: job.benchmark.clone(),
-            params: job.params.clone(),
-            defaults: job.defaults.clone(),
-            device: job.device.to_string(),
-            tier: variant.map_or("unknown", |variant| variant.tier.name()).into(),
-            variant: job.variant.clone(),
-            mode: job.mode.name().into(),
-            checks: job.checks,
-            constants: trial.constants,
-            revision: variant.and_then(Variant::revision),
-            status: match trial.stop {
-                None => Status::Ok,
-                Some(Stop::Wrong(_)) => Status::Wrong,
-                Some(Stop::Device(Error::Unsupported(_))) => Status::Skipped,
-                Some(Stop::Device(_)) => Status::Failed,
-            },
-            reason: trial.stop.map(|stop| stop.to_string()),
-            throughput: work.zip(time.as_ref()).map(|(work, time)| throughput(work, time.median)),
-            time,
-        }
+        trial.attempt(Trial::conclude);
+        let row = outcome::row(self.catalog, &trial);
+        self.take_down(trial);
+        row
     }
 
     pub fn run(&mut self, job: &Job) -> Row {
         let mut trial = self.begin(job);
-        let begun = Instant::now();
-        while !job.effort.is_nearly_done(trial.samples.len(), begun.elapsed()) && trial.sample().is_some() {}
+        trial.attempt(Trial::sample_enough);
         self.end(trial)
+    }
+
+    /// Executes the job once for a profiler, in a range of its name, and checks it. The row has no figure.
+    pub fn launch(&mut self, job: &Job) -> Row {
+        let mut trial = self.set_up(job);
+        trial.attempt(|trial| {
+            trial.rig()?.checked(1, |session| session.execute_within(|| Marker::push(&job.range_name())))
+        });
+        let row = outcome::unmeasured(self.catalog, job, trial.stop.clone());
+        self.take_down(trial);
+        row
     }
 }

@@ -1,35 +1,107 @@
 //! An open device, kept from one job to the next.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use crossflop_backends::{Backend, Device, Error, Result, Run, Span, Timing};
+use crossflop_backends::{Backend, Device, DeviceId, Error, Plan, Result, Run, Span, Step};
+use serde::{Deserialize, Serialize};
 
-use super::{arrays, sampling::Wakefulness};
+use super::{
+    Pulse, arrays, clock,
+    pulse::Pulsed,
+    series::Sample,
+    telemetry::{self, Meter, Monitor},
+    warming::Wakefulness,
+};
 use crate::{
     catalog::{Array, Scale},
+    record::Timer,
     report::binary_size,
 };
 
-/// So many flushes in one submission keep a GPU busy, however short the plan after them is.
-const WAKING_FLUSHES: usize = 64;
+/// A device, and all that a process has to know to measure on it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Assignment {
+    pub device: Device,
+    pub scale: Scale,
+    /// From an earlier process of this run.
+    pub timer: Option<Timer>,
+}
+
+impl Assignment {
+    /// `all` are the devices that were found.
+    pub fn of(id: DeviceId, all: &[Device]) -> Result<Self> {
+        let device =
+            all.iter().find(|device| device.id == id).ok_or_else(|| Error::Failed(format!("there is no {id}")))?;
+        Ok(Self { device: device.clone(), scale: Scale::of(device, all), timer: None })
+    }
+}
+
+/// What one timed run is made of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Stroke {
+    /// A flush, and one execution.
+    Cold,
+    /// So many executions, back to back.
+    Batch(u32),
+}
+
+impl Stroke {
+    pub fn executions(self) -> u32 {
+        match self {
+            Self::Cold => 1,
+            Self::Batch(executions) => executions,
+        }
+    }
+}
+
+/// How many executions go into one submission, if `each` is the time of one.
+///
+/// A system resets a GPU that is busy for seconds on end, and a CUDA stream that is held takes only
+/// about a thousand launches.
+pub(super) fn batch_size(each: Duration, steps: usize) -> u32 {
+    const SUBMISSION: Duration = Duration::from_millis(10);
+    const MOST_STEPS: usize = 256;
+    (SUBMISSION.div_duration_f64(each) as usize).min(MOST_STEPS / steps.max(1)).max(1) as u32
+}
 
 pub(super) struct Session {
     pub device: Device,
     pub backend: Box<dyn Backend>,
+    pub monitor: Option<Monitor>,
+    pub timer: Option<Timer>,
     flush_bytes: u64,
     flush: Option<Span>,
     wakefulness: Wakefulness,
 }
 
 impl Session {
-    pub fn open(device: &Device, scale: Scale) -> Result<Self> {
+    pub fn open(Assignment { device, scale, timer }: &Assignment, pulse: Pulse) -> Result<Self> {
+        let monitor = Monitor::of(device);
         Ok(Self {
-            backend: crossflop_backends::open(device)?,
+            backend: Box::new(Pulsed { backend: crossflop_backends::open(device)?, pulse }),
             device: device.clone(),
+            monitor,
+            timer: *timer,
             flush_bytes: scale.flush_bytes,
             flush: None,
             wakefulness: Wakefulness::default(),
         })
+    }
+
+    /// Times the clearing of one word, unless the timer is known.
+    pub fn calibrate(&mut self) -> Result<Option<Timer>> {
+        const RUNS: usize = 64;
+        if self.timer.is_none() {
+            let word = self.backend.alloc(4)?;
+            self.backend.load(&Plan { restore: Vec::new(), steps: vec![Step::Zero(word.span(0, 4))] })?;
+            // On a GPU, as a cold sample is: OpenCL holds its queue with the flush.
+            let stroke = if self.device.kind.is_gpu() { Stroke::Cold } else { Stroke::Batch(1) };
+            self.wake(stroke)?;
+            let timings = (0..RUNS).map(|_| Ok(self.execute(stroke)?.timing)).collect::<Result<Vec<_>>>()?;
+            self.backend.free(word);
+            self.timer = clock::calibrate(&timings);
+        }
+        Ok(self.timer)
     }
 
     /// Refuses arrays that the device cannot hold, before anything is allocated.
@@ -61,23 +133,58 @@ impl Session {
         }
     }
 
-    /// One cold execution of the loaded plan.
-    pub fn execute(&mut self) -> Result<Timing> {
-        let flush = [self.flush()?];
-        let timing = self.backend.run(Run { flush: &flush })?;
+    /// One timed run of the loaded plan.
+    pub fn execute(&mut self, stroke: Stroke) -> Result<Sample> {
+        let flush = if stroke == Stroke::Cold { Some(self.flush()?) } else { None };
+        let timing = self.backend.run(Run::timed(flush.as_slice(), stroke.executions()))?;
         self.wakefulness.worked(timing.device.unwrap_or_default().min(timing.host));
-        Ok(timing)
+        Ok(Sample { timing, pace: self.monitor.as_ref().and_then(Monitor::pace) })
+    }
+
+    /// One cold execution, of which only the plan's own steps run while what `enter` returns is alive.
+    pub fn execute_within<T>(&mut self, enter: impl FnOnce() -> T) -> Result<()> {
+        let flush = [self.flush()?];
+        self.backend.run(Run::preparation(&flush))?;
+        let _inside = enter();
+        self.backend.run(Run::bare()).map(drop)
     }
 
     /// Keeps a GPU busy until its clocks are up, if it has idled for long enough to lower them.
-    pub fn wake(&mut self) -> Result<()> {
+    pub fn wake(&mut self, next: Stroke) -> Result<()> {
         if self.device.kind.is_gpu() && self.wakefulness.may_doze(Instant::now()) {
-            let (flush, begun) = ([self.flush()?; WAKING_FLUSHES], Instant::now());
+            let (mut flushes, begun) = (vec![self.flush()?], Instant::now());
             while begun.elapsed() < Wakefulness::RAMP {
-                self.backend.run(Run { flush: &flush })?;
+                let submitted = Instant::now();
+                self.backend.run(Run::preparation(&flushes))?;
+                flushes = vec![flushes[0]; batch_size(submitted.elapsed() / flushes.len() as u32, 1) as usize];
             }
             self.wakefulness.woken(Instant::now());
+            // The flushes have emptied the caches, which a batch wants warm.
+            self.execute(next)?;
         }
         Ok(())
+    }
+
+    /// The joules of one execution and the watts, under batches of this size. `None` without a meter.
+    pub fn energy(&mut self, batch: u32) -> Result<Option<(f64, f64)>> {
+        let (begun, mut executions) = (Instant::now(), 0.0);
+        telemetry::energy(|| {
+            self.execute(Stroke::Batch(batch))?;
+            executions += f64::from(batch);
+            let millijoules = self.monitor.as_ref().and_then(Monitor::millijoules);
+            Ok(millijoules.map(|millijoules| Meter { seconds: begun.elapsed().as_secs_f64(), executions, millijoules }))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_submission_is_bounded_in_time_and_in_launches() {
+        let size = |microseconds, steps| batch_size(Duration::from_micros(microseconds), steps);
+        assert_eq!([size(1000, 1), size(3000, 2), size(5_000_000, 1)], [10, 3, 1]);
+        assert_eq!([size(0, 1), size(1, 2), size(1, 1000)], [256, 128, 1]);
     }
 }

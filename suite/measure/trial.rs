@@ -2,81 +2,37 @@
 
 use std::time::{Duration, Instant};
 
-use crossflop_backends::{Checks, Error, Float, Plan, Step, Timing, catch_panic};
+use crossflop_backends::{Error, catch_panic};
 
 use super::{
-    Job,
-    arrays::{Arrays, Placement},
-    clock,
-    session::Session,
+    Effort, Job, clock,
+    rig::Rig,
+    series::{Sample, Sieve},
+    session::{Stroke, batch_size},
+    stopping::Ending,
 };
 use crate::{
-    catalog::{Benchmark, Params, Problem, Stop, Value, Variant},
-    record::Clock,
+    catalog::Stop,
+    record::{Clock, Energy, Mode, Telemetry},
 };
 
-/// A dropped stamp is taken again, this many times at most.
+/// A sample that does not count is taken again, this many times at most.
 const RETAKES: usize = 8;
-
-/// What a trial holds while all is well.
-pub(super) struct Rig {
-    pub session: Session,
-    arrays: Arrays,
-    pub problem: Box<dyn Problem>,
-    checks: Checks,
-}
-
-/// The values that a plan's shaders were given.
-fn constants(steps: &[Step]) -> Params {
-    let settings = steps.iter().flat_map(|step| match step {
-        Step::Dispatch(dispatch) => dispatch.shader.settings.as_slice(),
-        _ => &[],
-    });
-    settings
-        .map(|(name, text)| (name.clone(), text.parse().map_or_else(|_| text.as_str().into(), Value::Integer)))
-        .collect()
-}
-
-impl Rig {
-    fn placement(&mut self) -> (Placement<'_>, &dyn Problem) {
-        let Session { backend, device, .. } = &mut self.session;
-        (
-            Placement { arrays: &mut self.arrays, backend: backend.as_mut(), device, checks: self.checks },
-            self.problem.as_ref(),
-        )
-    }
-
-    fn execute_awake(&mut self) -> Result<Timing, Error> {
-        self.session.wake()?;
-        self.session.execute()
-    }
-
-    /// One execution, into poisoned outputs, and the verdict on it.
-    fn execute_checked(&mut self) -> Result<Timing, Stop> {
-        self.arrays.poison(self.session.backend.as_mut())?;
-        let timing = self.session.execute()?;
-        self.arrays.check_guards(self.session.backend.as_mut())?;
-        let (mut outputs, problem) = self.placement();
-        problem.check(&mut outputs)?;
-        Ok(timing)
-    }
-
-    /// Gives the device back, without the case's buffers.
-    pub fn dismantle(mut self) -> Session {
-        self.arrays.free(self.session.backend.as_mut());
-        self.session
-    }
-}
 
 /// Made by [`super::Runner::begin`], and turned into a row by [`super::Runner::end`].
 pub struct Trial {
     pub(super) job: Job,
     pub(super) rig: Option<Rig>,
     pub(super) stop: Option<Stop>,
-    pub(super) constants: Params,
-    pub(super) samples: Vec<Timing>,
-    /// As far as the warm-up could tell.
-    clock: Clock,
+    pub(super) stroke: Stroke,
+    pub(super) samples: Vec<Sample>,
+    /// As far as the warm-up could tell, and then the samples.
+    pub(super) sieve: Sieve,
+    pub(super) ending: Ending,
+    pub(super) telemetry: Option<Telemetry>,
+    /// What shows that something else used the GPU.
+    pub(super) company: Option<String>,
+    ecc_before: Option<[u64; 2]>,
 }
 
 impl Trial {
@@ -85,9 +41,13 @@ impl Trial {
             job: job.clone(),
             rig: None,
             stop: None,
-            constants: Params::new(),
+            stroke: if job.mode == Mode::Batch { Stroke::Batch(1) } else { Stroke::Cold },
             samples: Vec::new(),
-            clock: Clock::Host,
+            sieve: Sieve { clock: Clock::Host, keeps_throttled: true },
+            ending: Ending::Caller,
+            telemetry: None,
+            company: None,
+            ecc_before: None,
         }
     }
 
@@ -100,65 +60,121 @@ impl Trial {
         outcome.map_err(|stop| self.stop = Some(stop)).ok()
     }
 
-    fn rig(&mut self) -> Result<&mut Rig, Error> {
+    pub(super) fn rig(&mut self) -> Result<&mut Rig, Error> {
         self.rig.as_mut().ok_or_else(|| Error::Failed("the trial was never set up".into()))
     }
 
-    /// All that can refuse the case comes before the inputs are made, which takes the longest.
-    pub(super) fn set_up(
-        &mut self,
-        benchmark: &Benchmark,
-        variant: &Variant,
-        open: impl FnOnce() -> Result<Session, Error>,
-    ) -> Result<(), Stop> {
-        let (case, problem) = benchmark.problem(&self.job.params)?;
-        let checks = self.job.checks.unwrap_or_default();
-        let rig = self.rig.insert(Rig { session: open()?, arrays: Arrays::new(case.float), problem, checks });
-        if case.float == Float::F64 && !rig.session.device.f64 {
-            return Err(Error::Unsupported("the device has no f64".into()).into());
-        }
-        let arrays = rig.problem.arrays();
-        rig.session.admit(&arrays, case.float.bytes())?;
-        arrays.into_iter().try_for_each(|array| rig.arrays.place(rig.session.backend.as_mut(), array))?;
-        let steps = (variant.steps)(&case, &mut rig.placement().0)?;
-        self.constants = constants(&steps);
-        rig.session.backend.load(&Plan { restore: rig.arrays.restore(), steps })?;
-        rig.arrays.fill(rig.session.backend.as_mut())?;
-        rig.execute_checked()?;
-        self.warm_up()
+    /// The clock's resolution, in seconds for one execution. 0 if it is not known.
+    pub(super) fn tick(&self) -> f64 {
+        let timer = self.rig.as_ref().and_then(|rig| rig.session.timer).filter(|timer| timer.clock == self.sieve.clock);
+        timer.map_or(0.0, |timer| timer.resolution / f64::from(self.stroke.executions()))
     }
 
-    fn warm_up(&mut self) -> Result<(), Stop> {
-        self.rig()?.session.wake()?;
-        let (begun, mut timings, mut times) = (Instant::now(), Vec::new(), Vec::new());
+    /// The seconds of one execution, in each sample that counts.
+    pub(super) fn times(&self) -> Vec<f64> {
+        let runs = self.samples.iter().filter_map(|sample| self.sieve.seconds(sample));
+        runs.map(|seconds| seconds / f64::from(self.stroke.executions())).collect()
+    }
+
+    fn take(&mut self) -> Result<Sample, Error> {
+        let (stroke, session) = (self.stroke, &mut self.rig()?.session);
+        session.wake(stroke)?;
+        session.execute(stroke)
+    }
+
+    /// Checks the first execution, and runs until the times have settled. A batch grows meanwhile.
+    pub(super) fn warm_up(&mut self) -> Result<(), Stop> {
+        let (stroke, monitor) = (self.stroke, self.rig()?.session.monitor.as_ref());
+        (self.ecc_before, self.company) = monitor.map_or((None, None), |it| (it.ecc_errors(), it.company()));
+        self.rig()?.checked(1, |session| session.execute(stroke))?;
+        self.rig()?.session.wake(stroke)?;
+        let (begun, mut samples, mut times) = (Instant::now(), Vec::new(), Vec::new());
         while !self.job.effort.is_warm(&times, begun.elapsed()) {
-            let timing = self.rig()?.execute_awake()?;
-            timings.push(timing);
-            times.push(clock::read(Clock::Device, &timing).unwrap_or(timing.host));
+            let sample = self.take()?;
+            let time = clock::read(Clock::Device, &sample.timing).unwrap_or(sample.timing.host);
+            times.push(time / self.stroke.executions());
+            samples.push(sample);
+            if let Stroke::Batch(executions) = self.stroke {
+                self.stroke = Stroke::Batch(batch_size(sample.timing.host / executions, self.rig()?.steps));
+            }
         }
-        self.clock = clock::choose(&timings);
+        self.sieve = Sieve::of(&samples);
         Ok(())
     }
 
-    /// One cold execution. `None` once the job is skipped, wrong or failed.
+    /// The time of one execution, for a caller with a stopping rule of its own. `None` once the job
+    /// is skipped, wrong or failed.
     pub fn sample(&mut self) -> Option<Duration> {
         self.attempt(|trial| {
-            let mut host = Duration::ZERO;
+            let mut last = Duration::ZERO;
             for _ in 0..RETAKES {
-                let timing = trial.rig()?.execute_awake()?;
-                trial.samples.push(timing);
-                host = timing.host;
-                if let Some(time) = clock::read(trial.clock, &timing) {
-                    return Ok(time);
+                let sample = trial.take()?;
+                trial.samples.push(sample);
+                last = clock::read(trial.sieve.clock, &sample.timing).unwrap_or(sample.timing.host);
+                if trial.sieve.seconds(&sample).is_some() {
+                    return Ok(last / trial.stroke.executions());
                 }
             }
-            Ok(host)
+            trial.sieve = Sieve::of(&trial.samples);
+            Ok(last / trial.stroke.executions())
         })
     }
 
-    /// The last sample, whose outputs are checked again.
-    pub(super) fn conclude(&mut self) {
-        let last = self.attempt(|trial| trial.rig()?.execute_checked());
-        self.samples.extend(last);
+    /// Samples until the job's stopping rule is met.
+    pub(super) fn sample_enough(&mut self) -> Result<(), Stop> {
+        let (criteria, begun, mut judged) = (self.job.criteria, Instant::now(), 0);
+        loop {
+            let sample = self.take()?;
+            self.samples.push(sample);
+            // Judging sorts the samples, so a long series is judged only as it grows by a 32nd.
+            let taken = self.samples.len();
+            let is_due = taken == criteria.most_samples || begun.elapsed() >= criteria.timeout;
+            if taken < criteria.least_samples || taken <= judged + judged / 32 && !is_due {
+                continue;
+            }
+            (judged, self.sieve) = (taken, Sieve::of(&self.samples));
+            let times = self.times();
+            let is_hopeless = times.is_empty() && taken >= criteria.most_samples;
+            if let Some(ending) =
+                criteria.verdict(&times, self.tick(), begun.elapsed()).or(is_hopeless.then_some(Ending::Limit))
+            {
+                self.ending = ending;
+                return Ok(());
+            }
+        }
+    }
+
+    /// Under back-to-back executions: between cold samples the GPU idles and flushes, which is not
+    /// the kernel's energy.
+    fn energy(&mut self) -> Result<Option<Energy>, Error> {
+        let (executions, is_wanted) = (self.stroke.executions(), self.job.effort == Effort::Full);
+        let each =
+            self.samples.iter().map(|sample| sample.timing.host.saturating_sub(sample.timing.held) / executions).min();
+        let rig = self.rig()?;
+        let Some(each) = each.filter(|_| is_wanted && rig.problem.repeats_alike()) else { return Ok(None) };
+        let work = rig.problem.work().amount();
+        let measured = rig.session.energy(batch_size(each, rig.steps))?;
+        Ok(measured.map(|(joules, watts)| Energy { joules, watts, work_per_joule: work / joules }))
+    }
+
+    /// The last sample, whose outputs are checked again, and the sensors' account.
+    pub(super) fn conclude(&mut self) -> Result<(), Stop> {
+        let stroke = self.stroke;
+        let last = self.rig()?.checked(stroke.executions(), |session| session.execute(stroke))?;
+        self.samples.push(last);
+        if self.ending == Ending::Caller {
+            self.sieve = Sieve::of(&self.samples);
+        }
+        let Some(monitor) = self.rig.as_ref().and_then(|rig| rig.session.monitor.as_ref()) else { return Ok(()) };
+        self.company = self.company.take().or_else(|| monitor.company());
+        let telemetry = self.telemetry.insert(monitor.read(&self.samples, self.ecc_before));
+        if let Some(errors) = telemetry.ecc_errors.filter(|errors| errors.uncorrected > 0) {
+            return Err(
+                Error::Lost(format!("the GPU's memory had uncorrected ECC errors: {}", errors.uncorrected)).into()
+            );
+        }
+        let energy = self.energy()?;
+        self.telemetry.iter_mut().for_each(|telemetry| telemetry.energy = energy);
+        Ok(())
     }
 }

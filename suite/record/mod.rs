@@ -4,13 +4,17 @@
 mod origin;
 mod row;
 mod save;
+mod telemetry;
+mod time;
 
-use crossflop_backends::{Device, Kind};
+use crossflop_backends::{Ceilings, Device, Kind};
 pub use origin::{Host, Tool};
-pub use row::{Clock, Mode, Row, Status, Throughput, Time, Unit};
+pub use row::{Ceiling, Concern, Mode, Row, Status, Throughput, Unit, Warning};
 pub use save::{Destination, SaveError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+pub use telemetry::{EccErrors, Energy, Telemetry};
+pub use time::{Clock, Interval, Sampling, Time, Timer};
 
 const FORMAT: u32 = 1;
 
@@ -27,8 +31,10 @@ pub struct Record {
     /// When the run began, in RFC 3339.
     #[schemars(extend("format" = "date-time"))]
     pub started: String,
-    /// False if some of what was asked for has no row, as when a named device was absent.
+    /// False if some of what was asked for has no row, as when the run was cut short or a named device was absent.
     pub complete: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sampling: Option<Sampling>,
     pub devices: Vec<DeviceEntry>,
     pub results: Vec<Row>,
 }
@@ -56,6 +62,13 @@ pub struct DeviceEntry {
     /// The last-level cache.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_bytes: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ceilings: Option<Ceilings>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timer: Option<Timer>,
+    /// The NUMA node to whose processors the device's process was bound.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub numa_node: Option<u32>,
 }
 
 impl From<&Device> for DeviceEntry {
@@ -70,6 +83,9 @@ impl From<&Device> for DeviceEntry {
             compiler: device.compiler.clone(),
             memory_bytes: device.memory_bytes,
             cache_bytes: device.cache_bytes,
+            ceilings: device.ceilings,
+            timer: None,
+            numa_node: None,
         }
     }
 }
@@ -83,6 +99,7 @@ impl Record {
             host: Host::this(),
             started: format!("{:.0}", jiff::Timestamp::now()),
             complete: false,
+            sampling: None,
             devices: devices.iter().map(DeviceEntry::from).collect(),
             results: Vec::new(),
         }

@@ -4,6 +4,7 @@ use crossflop_backends::Checks;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{Telemetry, Time};
 use crate::catalog::Params;
 
 /// One variant of one case, on one device. It is unique by benchmark, params, device, variant, mode
@@ -25,7 +26,7 @@ pub struct Row {
     /// "portable", "tuned" or "library".
     pub tier: String,
     pub variant: String,
-    /// "cold": the caches were flushed before each sample.
+    /// "cold": the caches were flushed before each execution. "batch": executions ran back to back.
     pub mode: String,
     /// Whether WGSL's runtime checks were on. Only a portable variant has this.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -44,19 +45,29 @@ pub struct Row {
     pub time: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub throughput: Option<Throughput>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ceiling: Option<Ceiling>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub telemetry: Option<Telemetry>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Warning>,
 }
 
 /// How a job is timed. A row has the name, since it may come from a version with more modes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
+    /// One execution at a time, after the caches are flushed
     Cold,
+    /// Executions back to back, with warm caches
+    Batch,
 }
 
 impl Mode {
     pub fn name(self) -> &'static str {
         match self {
             Self::Cold => "cold",
+            Self::Batch => "batch",
         }
     }
 }
@@ -72,7 +83,7 @@ pub enum Status {
     Skipped,
     /// The answer was wrong, or the kernel wrote outside its arrays.
     Wrong,
-    /// The compiler, the driver or the device gave an error.
+    /// The compiler, the driver or the device gave an error, crashed or hung.
     Failed,
 }
 
@@ -80,33 +91,6 @@ impl Status {
     pub fn is_fault(self) -> bool {
         matches!(self, Self::Wrong | Self::Failed)
     }
-}
-
-/// The seconds that one execution of all the variant's steps took.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Time {
-    #[schemars(extend("exclusiveMinimum" = 0))]
-    pub median: f64,
-    /// The interquartile range, as a fraction of the median.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub spread: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub clock: Option<Clock>,
-    /// How many samples were left out because their stamps were zero, reversed or too long.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub dropped: Option<usize>,
-    /// In the order in which they were taken.
-    #[serde(default)]
-    pub samples: Vec<f64>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Clock {
-    /// The device's own timestamps, without launch latency.
-    Device,
-    /// The host's clock. On a GPU it includes launch latency.
-    Host,
 }
 
 /// The work of one execution, over its median time.
@@ -136,6 +120,47 @@ impl Unit {
             Self::Flops => "FLOP/s",
             Self::Operations => "OP/s",
             Self::Items => "item/s",
+        }
+    }
+}
+
+/// The chip's theoretical rate, where it is known.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Ceiling {
+    /// In the throughput's unit.
+    pub value: f64,
+    /// The throughput, as a percentage of the value.
+    pub percent: f64,
+}
+
+/// A reason to doubt a figure.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Warning {
+    /// "above-ceiling", "throttled", "shared", "drifting", "coarse" or "ecc".
+    pub kind: String,
+    pub text: String,
+}
+
+/// The kinds of warning that this version gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Concern {
+    AboveCeiling,
+    Throttled,
+    Shared,
+    Drifting,
+    Coarse,
+    Ecc,
+}
+
+impl Concern {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::AboveCeiling => "above-ceiling",
+            Self::Throttled => "throttled",
+            Self::Shared => "shared",
+            Self::Drifting => "drifting",
+            Self::Coarse => "coarse",
+            Self::Ecc => "ecc",
         }
     }
 }

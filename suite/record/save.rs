@@ -4,6 +4,7 @@ use std::{
     fs,
     io::{self, ErrorKind, Write},
     path::{Path, PathBuf, is_separator},
+    time::SystemTime,
 };
 
 use tempfile::NamedTempFile;
@@ -17,11 +18,28 @@ pub struct SaveError {
     cause: io::Error,
 }
 
-/// A place that has been seen to take a record.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Destination {
+enum Place {
     File(PathBuf),
     Folder(PathBuf),
+}
+
+/// Tells a file from another that has taken its name since.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Fingerprint(u64, Option<SystemTime>);
+
+impl Fingerprint {
+    fn of(path: &Path) -> Option<Self> {
+        fs::metadata(path).ok().map(|file| Self(file.len(), file.modified().ok()))
+    }
+}
+
+/// A place that has been seen to take a record, for one run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Destination {
+    place: Place,
+    /// The file that this run saved last, which its next save supersedes.
+    draft: Option<(PathBuf, Fingerprint)>,
 }
 
 fn parent(file: &Path) -> &Path {
@@ -34,19 +52,18 @@ fn temporary(folder: &Path) -> io::Result<NamedTempFile> {
     tempfile::Builder::new().prefix(".crossflop-").suffix(".tmp").make_in(folder, create)
 }
 
-/// Names the file `STEM.json`, or else `STEM-2.json` and so on. It never replaces a file.
-fn persist_as_new(mut file: NamedTempFile, folder: &Path, stem: &str) -> io::Result<PathBuf> {
-    let mut path = folder.join(format!("{stem}.json"));
-    let mut tries = 1;
-    loop {
+/// Names the file `wanted`, or else `STEM.json`, `STEM-2.json` and so on. It never replaces a file.
+fn persist_as_new(mut file: NamedTempFile, wanted: Option<&Path>, folder: &Path, stem: &str) -> io::Result<PathBuf> {
+    let numbered = (2..u32::MAX).map(|tries| format!("{stem}-{tries}.json"));
+    let others = [format!("{stem}.json")].into_iter().chain(numbered).map(|name| folder.join(name));
+    for path in wanted.map(Into::into).into_iter().chain(others) {
         match file.persist_noclobber(&path) {
             Ok(_) => return Ok(path),
             Err(taken) if taken.error.kind() == ErrorKind::AlreadyExists => file = taken.file,
             Err(other) => return Err(other.error),
         }
-        tries += 1;
-        path = folder.join(format!("{stem}-{tries}.json"));
     }
+    Err(ErrorKind::AlreadyExists.into())
 }
 
 /// The start and the host, in characters that every file system takes.
@@ -55,7 +72,7 @@ fn stamp(record: &Record) -> String {
     format!("{}-{}", record.started.replace([':', '-'], ""), host.collect::<String>())
 }
 
-impl Destination {
+impl Place {
     fn probe(path: &Path) -> io::Result<Self> {
         if path.is_dir() || path.to_string_lossy().ends_with(is_separator) {
             fs::create_dir_all(path)?;
@@ -75,33 +92,70 @@ impl Destination {
         }
         temporary(parent(&file)).map(|_| Self::File(file))
     }
+}
 
+impl Destination {
     /// Fails now if saving would fail later. It makes a folder that is named as one.
     pub fn new(path: &Path) -> Result<Self, SaveError> {
-        Self::probe(path).map_err(|cause| SaveError { path: path.into(), cause })
+        let place = Place::probe(path).map_err(|cause| SaveError { path: path.into(), cause })?;
+        Ok(Self { place, draft: None })
+    }
+
+    /// Where this run last saved, unless another run has replaced that file.
+    pub fn draft(&self) -> Option<&Path> {
+        let (path, ours) = self.draft.as_ref()?;
+        (Fingerprint::of(path).as_ref() == Some(ours)).then_some(path)
     }
 
     fn write(&self, record: &Record, may_replace: bool) -> io::Result<PathBuf> {
-        let folder = match self {
-            Self::File(path) => parent(path),
-            Self::Folder(folder) => folder,
+        let folder = match &self.place {
+            Place::File(path) => parent(path),
+            Place::Folder(folder) => folder,
         };
         let mut file = temporary(folder)?;
-        file.write_all((serde_json::to_string_pretty(record)? + "\n").as_bytes())?;
+        file.as_file_mut().write_all((serde_json::to_string_pretty(record)? + "\n").as_bytes())?;
         file.as_file().sync_all()?;
-        match self {
-            Self::File(path) if may_replace || !path.exists() => Ok(file.persist(path).map(|_| path.clone())?),
-            Self::File(path) => {
-                let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-                persist_as_new(file, folder, &format!("{stem}-{}", stamp(record)))
+        match (&self.place, self.draft()) {
+            (Place::File(path), draft) if may_replace => {
+                file.persist(path)?;
+                draft.filter(|draft| draft != path).map(fs::remove_file);
+                Ok(path.clone())
             }
-            Self::Folder(_) => persist_as_new(file, folder, &stamp(record)),
+            (_, Some(draft)) => Ok(file.persist(draft).map(|_| draft.into())?),
+            (Place::File(path), None) => {
+                let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+                persist_as_new(file, Some(path), folder, &format!("{stem}-{}", stamp(record)))
+            }
+            (Place::Folder(_), None) => persist_as_new(file, None, folder, &stamp(record)),
         }
     }
 
-    /// Returns the file's path. Unless `may_replace`, the record goes beside an older one.
-    pub fn save(&self, record: &Record, may_replace: bool) -> Result<PathBuf, SaveError> {
-        let (Self::File(path) | Self::Folder(path)) = self;
-        self.write(record, may_replace).map_err(|cause| SaveError { path: path.clone(), cause })
+    /// Returns the file's path. Unless `may_replace`, the record goes beside another run's.
+    pub fn save(&mut self, record: &Record, may_replace: bool) -> Result<PathBuf, SaveError> {
+        let (Place::File(named) | Place::Folder(named)) = &self.place;
+        let path = self.write(record, may_replace).map_err(|cause| SaveError { path: named.clone(), cause })?;
+        self.draft = Fingerprint::of(&path).map(|fingerprint| (path.clone(), fingerprint));
+        Ok(path)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slow_runs_draft_never_replaces_the_complete_record_of_a_faster_run() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("r.json");
+        let [mut slow, mut fast] = [(); 2].map(|()| Destination::new(&path).unwrap());
+        let draft = Record::begin(&[]);
+        assert_eq!(slow.save(&draft, false).unwrap(), path);
+        assert_ne!(fast.save(&draft, false).unwrap(), path);
+        assert_eq!(fast.save(&Record { complete: true, ..draft.clone() }, true).unwrap(), path);
+        assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+
+        let beside = slow.save(&draft, false).unwrap();
+        assert_eq!(slow.save(&draft, false).unwrap(), beside);
+        assert!(fs::read_to_string(path).unwrap().contains("\"complete\": true"));
     }
 }

@@ -1,7 +1,8 @@
 //! Text for people, made from records alone.
 
 mod figures;
+mod notes;
 mod table;
 
 pub use figures::binary_size;
-pub use table::{plain_table, table};
+pub use table::{plain_table, status_word, table};

@@ -3,10 +3,13 @@
 use comfy_table::{CellAlignment, Table, presets};
 use crossflop_backends::{Checks, Kind};
 
-use super::figures::{prefix, significant};
+use super::{
+    figures::{prefix, significant},
+    notes,
+};
 use crate::{
     catalog::Axis,
-    record::{Clock, DeviceEntry, Record, Row, Status},
+    record::{Clock, DeviceEntry, Mode, Record, Row, Status},
 };
 
 /// A spread above this is marked.
@@ -27,7 +30,7 @@ pub fn plain_table(header: Vec<String>, lines: Vec<Vec<String>>, left: usize) ->
 }
 
 /// In order of first appearance.
-fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
+pub(super) fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
     items.fold(Vec::new(), |mut seen, item| {
         if !seen.contains(&item) {
             seen.push(item);
@@ -49,13 +52,14 @@ impl<'a> Column<'a> {
     }
 }
 
-/// The type, the size, and then any other axis with its name.
-fn case_name(row: &Row) -> String {
+/// The type, the size, any other axis with its name, and the mode unless it is cold.
+pub(super) fn case_name(row: &Row) -> String {
     let others = row.params.iter().filter(|(axis, _)| ![Axis::TYPE, Axis::SIZE].contains(&axis.as_str()));
     let float = row.params.get(Axis::TYPE).map(ToString::to_string);
     let size = row.params.get(Axis::SIZE).map(|n| format!("n={n}"));
     let chosen = others.filter(|(axis, _)| !row.defaults.contains(axis)).map(|(axis, value)| format!("{axis}={value}"));
-    float.into_iter().chain(size).chain(chosen).collect::<Vec<_>>().join(" ")
+    let mode = (row.mode != Mode::Cold.name()).then(|| row.mode.clone());
+    float.into_iter().chain(size).chain(chosen).chain(mode).collect::<Vec<_>>().join(" ")
 }
 
 fn value(row: &Row) -> Option<f64> {
@@ -66,17 +70,17 @@ fn best<'a>(rows: impl Iterator<Item = &'a &'a Row>) -> Option<f64> {
     rows.filter_map(|row| value(row)).max_by(f64::total_cmp)
 }
 
-fn is_noisy(row: &Row) -> bool {
+pub(super) fn is_noisy(row: &Row) -> bool {
     row.time.as_ref().and_then(|time| time.spread).is_some_and(|spread| spread > NOISY)
 }
 
 /// The CPU has no clock but the host's, so there it is not worth a mark.
-fn fell_back(row: &Row, devices: &[DeviceEntry]) -> bool {
+pub(super) fn fell_back(row: &Row, devices: &[DeviceEntry]) -> bool {
     let is_cpu = devices.iter().any(|device| device.id == row.device && device.kind == Some(Kind::Cpu));
     !is_cpu && row.time.as_ref().is_some_and(|time| time.clock == Some(Clock::Host))
 }
 
-fn status_word(status: Status) -> &'static str {
+pub fn status_word(status: Status) -> &'static str {
     match status {
         Status::Ok => "ok",
         Status::Unchecked => "unchecked",
@@ -92,9 +96,10 @@ fn cell(rows: &[&Row], column: &Column, factor: f64, devices: &[DeviceEntry]) ->
     let shown = rows.iter().filter(|row| Column::of(row) == *column).max_by(|a, b| rank(a).total_cmp(&rank(b)));
     shown.map_or_else(String::new, |row| match value(row) {
         Some(value) => {
-            let marks = [(fell_back(row, devices), "*"), (is_noisy(row), "~")]
+            let marks = [(!row.warnings.is_empty(), "!"), (fell_back(row, devices), "*"), (is_noisy(row), "~")]
                 .map(|(applies, mark)| if applies { mark } else { "" });
-            marks.concat() + &significant(value / factor)
+            let share = row.ceiling.map(|ceiling| format!(" {:2}%", ceiling.percent.floor())).unwrap_or_default();
+            marks.concat() + &significant(value / factor) + &share
         }
         None => status_word(row.status).to_owned(),
     })
@@ -113,9 +118,10 @@ fn chip_table(rows: &[&Row], devices: &[DeviceEntry]) -> String {
     });
 
     let benchmarks = distinct(rows.iter().map(|row| &row.benchmark));
-    let mut cases = distinct(rows.iter().map(|row| (&row.benchmark, &row.params)));
-    cases.sort_by_key(|(benchmark, _)| benchmarks.iter().position(|known| known == benchmark));
-    let of_case = |case| rows.iter().copied().filter(|row| (&row.benchmark, &row.params) == case).collect::<Vec<_>>();
+    let mut cases = distinct(rows.iter().map(|row| (&row.benchmark, &row.params, &row.mode)));
+    cases.sort_by_key(|(benchmark, ..)| benchmarks.iter().position(|known| known == benchmark));
+    let of_case =
+        |case| rows.iter().copied().filter(|row| (&row.benchmark, &row.params, &row.mode) == case).collect::<Vec<_>>();
     let cases: Vec<_> = cases.into_iter().map(of_case).collect();
     let compares = cases.iter().any(|rows| portability(rows).is_some());
 
@@ -140,35 +146,6 @@ fn chip_table(rows: &[&Row], devices: &[DeviceEntry]) -> String {
     plain_table(header, cases.iter().map(line).collect(), 3)
 }
 
-/// The reason for each row that has no figure. Rows with the same one share a line.
-fn reasons(rows: &[&Row]) -> String {
-    let causes = distinct(rows.iter().filter_map(|row| Some((row.status, &row.device, row.reason.as_ref()?))));
-    let line = |(status, device, reason): (Status, &String, &String)| {
-        let rows: Vec<_> =
-            rows.iter().filter(|row| row.device == *device && row.reason.as_ref() == Some(reason)).collect();
-        let others = if rows.len() > 1 { format!(" and {} more", rows.len() - 1) } else { String::new() };
-        let first = format!("{} {} ({})", rows[0].benchmark, case_name(rows[0]), rows[0].variant);
-        format!("{} on {device}: {first}{others}: {reason}\n", status_word(status))
-    };
-    causes.into_iter().map(line).collect()
-}
-
-fn legend(record: &Record) -> String {
-    let any = |test: &dyn Fn(&Row) -> bool| record.results.iter().any(test);
-    let notes = [
-        (
-            any(&|row| row.throughput.is_some()),
-            "Medians, with cold caches. G is 10^9. Each byte read and each byte written counts once.\n",
-        ),
-        (any(&is_noisy), "~ The middle half of the samples spans more than 5%.\n"),
-        (
-            any(&|row| fell_back(row, &record.devices)),
-            "* By the host's clock, with launch latency: the device's was missing or unsound.\n",
-        ),
-    ];
-    notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)).collect()
-}
-
 pub fn table(record: &Record) -> String {
     let mut text = String::new();
     for (chip, model) in distinct(record.devices.iter().map(|device| (&device.chip, &device.model))) {
@@ -176,8 +153,8 @@ pub fn table(record: &Record) -> String {
             |row: &&Row| record.devices.iter().any(|device| device.id == row.device && device.chip == *chip);
         let rows: Vec<_> = record.results.iter().filter(is_on_chip).collect();
         if !rows.is_empty() {
-            text += &format!("{model} ({chip})\n{}{}\n", chip_table(&rows, &record.devices), reasons(&rows));
+            text += &format!("{model} ({chip})\n{}{}\n", chip_table(&rows, &record.devices), notes::of_chip(&rows));
         }
     }
-    text + &legend(record)
+    text + &notes::legend(record)
 }

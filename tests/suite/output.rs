@@ -1,6 +1,6 @@
 //! Where records go, and that an older one is never lost.
 
-use std::{fs, path::Path, process::Stdio};
+use std::{fs, path::Path};
 
 use tempfile::tempdir;
 
@@ -67,26 +67,6 @@ fn a_run_that_fails_is_saved_beside_an_older_record() {
     crossflop(&folder, &format!("{RUN} -d cpu:9 -o r.json")).exits(4);
     assert_eq!(fs::read_to_string(folder.path().join("r.json")).unwrap(), "older");
     assert!(!read_record(folder.path().join(&names(&folder)[0])).results.is_empty());
-}
-
-#[test]
-fn a_run_that_is_killed_leaves_the_older_record_and_no_litter() {
-    use std::io::{BufRead, BufReader};
-    let folder = tempdir().unwrap();
-    fs::write(folder.path().join("r.json"), "older").unwrap();
-    let arguments = ["run", "-d", "cpu:0", "-d", "cpu:9", "-a", "n=1..999:+1", "-o", "r.json"];
-    let mut child = command().current_dir(&folder).args(arguments).stderr(Stdio::piped()).spawn().unwrap();
-    // The absent device is reported once the outputs have been tried.
-    BufReader::new(child.stderr.take().unwrap())
-        .lines()
-        .map(Result::unwrap)
-        .find(|line| line.contains("absent"))
-        .unwrap();
-    child.kill().and_then(|()| child.wait()).unwrap();
-    assert_eq!(
-        (names(&folder), fs::read_to_string(folder.path().join("r.json")).unwrap()),
-        (vec!["r.json".into()], "older".into())
-    );
 }
 
 #[test]

@@ -1,14 +1,14 @@
 //! The record's format, its schema, and the table that is made from it.
 
-use std::{env, fs};
+use std::{env, fs, rc::Rc};
 
 use crossflop::internal::{
     catalog,
-    cli::{Campaign, RunArguments},
-    measure::{Job, Runner},
+    measure::{Assignment, Criteria, Effort, Job, Runner},
     record::{Record, Status},
     report,
 };
+use crossflop_backends::{Api, discover};
 use serde_json::{Value, json};
 use tempfile::tempdir;
 
@@ -88,17 +88,11 @@ fn a_new_record_and_those_in_results_are_valid_and_open_whole() {
 
 #[test]
 fn a_job_that_has_been_through_json_gives_its_row() {
-    let (catalog, folder) = (catalog::benchmarks(), tempdir().unwrap());
-    let arguments = RunArguments {
-        benchmarks: vec!["add".into()],
-        devices: vec!["cpu".into()],
-        axes: vec!["n=5".into()],
-        outputs: vec![folder.path().into()],
-        ..RunArguments::default()
-    };
-    let campaign = Campaign::prepare(&catalog, &arguments).unwrap();
-    let mut job: Job = serde_json::from_str(&serde_json::to_string(&campaign.jobs[1]).unwrap()).unwrap();
-    let mut runner = Runner::new(&catalog, &campaign.devices);
+    let (catalog, devices) = (catalog::benchmarks(), discover(&[Api::Cpu]).devices);
+    let job = json!({ "benchmark": "add", "params": { "n": 5, "type": "f64" }, "defaults": ["type"], "device": "cpu:0",
+        "variant": "simd", "mode": "cold", "effort": "quick", "criteria": Criteria::from(Effort::Quick) });
+    let mut job: Job = serde_json::from_value(job).unwrap();
+    let mut runner = Runner::open(&catalog, &Assignment::of(job.device, &devices).unwrap(), Rc::new(|| {})).unwrap();
     let row = runner.run(&job);
     assert_eq!(
         (row.status, json!(row.params), row.defaults),

@@ -35,7 +35,7 @@ fn results(api: Api, shader: Shader, bound: u64) -> Option<[i32; 16]> {
         Dispatch { shader, entry: "main".into(), workgroups: [1; 3], bindings, checks: Checks::On, loop_iterations: 9 };
     backend.load(&Plan { restore: Vec::new(), steps: vec![Step::Dispatch(dispatch)] }).unwrap();
     // Twice, so that workgroup memory has been dirtied.
-    backend.run(Run::default()).and_then(|_| backend.run(Run::default())).unwrap();
+    backend.run(Run::bare()).and_then(|_| backend.run(Run::bare())).unwrap();
     let mut found = [0; 16];
     backend.read(out, 0, bytemuck::cast_slice_mut(&mut found)).unwrap();
     Some(found)

@@ -105,15 +105,15 @@ impl Backend for Cpu {
 
     fn run(&mut self, how: Run) -> Result<Timing> {
         let calls = |steps: &[Step]| steps.iter().map(as_call).collect::<Result<Vec<_>>>();
-        let (mut untimed, timed) = (calls(&self.plan.restore)?, calls(&self.plan.steps)?);
+        let (mut untimed, timed) = (calls(how.restoring(&self.plan.restore))?, calls(&self.plan.steps)?);
         untimed.extend(how.flush.iter().map(|&span| call(&[], &[span], evict)));
         let buffers = &self.buffers;
         // Timed from inside the pool, whose threads the flush has just woken.
         self.pool.install(|| {
             untimed.iter().try_for_each(|call| execute(buffers, call))?;
             let start = Instant::now();
-            timed.iter().try_for_each(|call| execute(buffers, call))?;
-            Ok(Timing { host: start.elapsed(), device: None })
+            how.repeating(&timed).try_for_each(|call| execute(buffers, call))?;
+            Ok(Timing { host: start.elapsed(), ..Timing::default() })
         })
     }
 

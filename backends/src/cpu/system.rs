@@ -67,6 +67,7 @@ pub(crate) fn device() -> Device {
         compiler: None,
         memory_bytes: memory().map(|(total, _)| total),
         cache_bytes: last_cache_in_sysfs().or_else(last_cache_in_cpuid),
+        ceilings: None,
         f64: true,
         limits: Limits {
             buffer_bytes: isize::MAX as u64,

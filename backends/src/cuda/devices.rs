@@ -6,8 +6,8 @@ use cudarc::driver::{
     sys::{self, CUdevice_attribute as Attribute},
 };
 
-use super::{driver::explain, nvrtc};
-use crate::{Absence, Api, Device, DeviceId, Kind, Limits, chips};
+use super::{ceilings::Silicon, driver::explain, nvrtc};
+use crate::{Absence, Api, Device, DeviceId, Kind, Limits, Sensors, chips};
 
 /// CUDA 12.0, as the driver numbers it.
 const OLDEST: i32 = 12_000;
@@ -28,6 +28,20 @@ fn release() -> Option<String> {
     std::fs::read_to_string("/sys/module/nvidia/version").ok().map(|text| text.trim().to_owned())
 }
 
+fn silicon(device: sys::CUdevice, address: &str) -> Result<Silicon, DriverError> {
+    let get = |which| attribute(device, which).map(f64::from);
+    // On a card that boosts past its rated clock, only NVML tells how far.
+    let top_hertz = Sensors::of(address).map_or(0.0, |sensors| sensors.top_hertz());
+    Ok(Silicon {
+        capability: capability(device)?,
+        multiprocessors: get(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+        hertz: top_hertz.max(1e3 * get(Attribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE)?),
+        f32_per_f64: get(Attribute::CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)?,
+        memory_hertz: 1e3 * get(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)?,
+        bus_bits: get(Attribute::CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)?,
+    })
+}
+
 fn describe(index: usize, version: i32) -> Result<Device, DriverError> {
     let handle = device::get(index as i32)?;
     let get = |which| attribute(handle, which);
@@ -36,21 +50,26 @@ fn describe(index: usize, version: i32) -> Result<Device, DriverError> {
     let memory = unsafe { device::total_mem(handle) }? as u64;
     let cuda = format!("CUDA {}.{}", version / 1000, version % 1000 / 10);
     let capability = capability(handle)?;
+    let chip = chips::pci_address(
+        get(Attribute::CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID)?,
+        get(Attribute::CU_DEVICE_ATTRIBUTE_PCI_BUS_ID)?,
+        get(Attribute::CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)?,
+        0,
+    );
+    let kind = if get(Attribute::CU_DEVICE_ATTRIBUTE_INTEGRATED)? == 0 { Kind::Discrete } else { Kind::Integrated };
+    // An integrated GPU's clocks depend on the board's power mode, which the attributes do not follow.
+    let ceilings = silicon(handle, &chip).ok().filter(|_| kind == Kind::Discrete).and_then(Silicon::ceilings);
     Ok(Device {
         id: DeviceId { api: Api::Cuda, index },
         model: name.clone(),
         name,
-        chip: chips::pci_address(
-            get(Attribute::CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID)?,
-            get(Attribute::CU_DEVICE_ATTRIBUTE_PCI_BUS_ID)?,
-            get(Attribute::CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)?,
-            0,
-        ),
-        kind: if get(Attribute::CU_DEVICE_ATTRIBUTE_INTEGRATED)? == 0 { Kind::Discrete } else { Kind::Integrated },
+        chip,
+        kind,
         driver: release().map_or_else(|| cuda.clone(), |release| format!("NVIDIA {release}, {cuda}")),
         compiler: nvrtc::version().map(|(major, minor)| format!("NVRTC {major}.{minor} for sm_{capability}")),
         memory_bytes: Some(memory),
         cache_bytes: Some(get(Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?.into()),
+        ceilings,
         f64: true,
         limits: Limits {
             buffer_bytes: memory,

@@ -1,5 +1,6 @@
 //! CUDA, through the driver's API: PTX, WGSL by way of NVRTC, and cuBLAS. Timed by events.
 
+mod ceilings;
 mod cublas;
 mod devices;
 mod driver;
@@ -124,9 +125,9 @@ impl Cuda {
         })
     }
 
-    fn enqueue(&self, commands: &[Command]) -> Result<()> {
+    fn enqueue<'a>(&self, commands: impl IntoIterator<Item = &'a Command>) -> Result<()> {
         let stream = self.context.stream;
-        commands.iter().try_for_each(|command| match *command {
+        commands.into_iter().try_for_each(|command| match *command {
             Command::Launch(ref launcher) => launcher.enqueue(&self.context),
             Command::Copy { from, to, bytes } => {
                 // SAFETY: both ranges were found inside buffers, and freeing one drops the commands.
@@ -181,21 +182,21 @@ impl Backend for Cuda {
     fn run(&mut self, how: Run) -> Result<Timing> {
         self.context.enter()?;
         let flush = how.flush.iter().map(|&span| self.command(&Step::Zero(span))).collect::<Result<Vec<_>>>()?;
-        self.enqueue(&self.loaded.restore)?;
+        self.enqueue(how.restoring(&self.loaded.restore))?;
         self.enqueue(&flush)?;
         self.context.wait()?;
 
         let begun = Instant::now();
         let timed = || {
             self.start.record(&self.context)?;
-            self.enqueue(&self.loaded.steps)?;
+            self.enqueue(how.repeating(&self.loaded.steps))?;
             self.end.record(&self.context)
         };
-        if self.loaded.has_run { self.hold.during(&self.context, timed) } else { timed() }?;
+        if how.hold && self.loaded.has_run { self.hold.during(&self.context, timed) } else { timed() }?;
         self.context.wait()?;
         let host = begun.elapsed();
-        self.loaded.has_run = true;
-        Ok(Timing { host, device: self.start.until(&self.end)? })
+        self.loaded.has_run |= how.executions > 0;
+        Ok(Timing { host, device: self.start.until(&self.end)?, ..Timing::default() })
     }
 
     fn free_memory(&self) -> Option<u64> {

@@ -58,6 +58,7 @@ fn describe(index: usize, platform: PlatformId, device: core::DeviceId) -> Devic
         memory_bytes: wide(DeviceInfo::GlobalMemSize),
         // NVIDIA gives the sum of the L1 caches here, and AMD a single one.
         cache_bytes: None,
+        ceilings: None,
         f64: text(device, DeviceInfo::Extensions).contains("cl_khr_fp64"),
         limits: Limits {
             buffer_bytes: largest,

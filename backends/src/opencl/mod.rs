@@ -245,15 +245,16 @@ impl Backend for OpenCl {
 
     fn run(&mut self, how: Run) -> Result<Timing> {
         let flush: Vec<_> = how.flush.iter().copied().map(Command::Zero).collect();
-        let untimed = self.enqueue_all(self.restore.iter().chain(&flush))?;
+        let untimed = self.enqueue_all(how.restoring(&self.restore).iter().chain(&flush))?;
         self.wait()?;
-        let hold = how.flush.last().and_then(|&span| hold(span, elapsed(&untimed[untimed.len() - 1..])?));
+        let hold =
+            how.flush.last().filter(|_| how.hold).and_then(|&span| hold(span, elapsed(&untimed[untimed.len() - 1..])?));
 
         let begun = Instant::now();
-        self.enqueue_all(&hold)?;
-        let events = self.enqueue_all(&self.steps)?;
+        let holding = self.enqueue_all(&hold)?;
+        let events = self.enqueue_all(how.repeating(&self.steps))?;
         self.wait()?;
-        Ok(Timing { host: begun.elapsed(), device: elapsed(&events) })
+        Ok(Timing { host: begun.elapsed(), device: elapsed(&events), held: elapsed(&holding).unwrap_or_default() })
     }
 
     fn free_memory(&self) -> Option<u64> {

@@ -74,7 +74,7 @@ impl Command {
     }
 }
 
-fn record_pass(encoder: &mut CommandEncoder, dispatches: &[Command], stamps: Option<&QuerySet>) {
+fn record_pass(encoder: &mut CommandEncoder, dispatches: &[&Command], stamps: Option<&QuerySet>) {
     let timestamp_writes = stamps.map(|query_set| wgpu::ComputePassTimestampWrites {
         query_set,
         beginning_of_pass_write_index: Some(0),
@@ -91,13 +91,18 @@ fn record_pass(encoder: &mut CommandEncoder, dispatches: &[Command], stamps: Opt
 }
 
 /// Dispatches alone are one pass, which carries the stamps: Metal can stamp nothing else.
-pub(super) fn record(encoder: &mut CommandEncoder, commands: &[Command], stamps: Option<&QuerySet>) {
-    if commands.iter().all(Command::is_dispatch) {
-        return record_pass(encoder, commands, stamps);
+pub(super) fn record<'a>(
+    encoder: &mut CommandEncoder,
+    commands: impl IntoIterator<Item = &'a Command>,
+    stamps: Option<&QuerySet>,
+) {
+    let commands: Vec<_> = commands.into_iter().collect();
+    if commands.iter().all(|command| command.is_dispatch()) {
+        return record_pass(encoder, &commands, stamps);
     }
     stamps.into_iter().for_each(|stamps| encoder.write_timestamp(stamps, 0));
     for run in commands.chunk_by(|a, b| a.is_dispatch() && b.is_dispatch()) {
-        match run[0] {
+        match *run[0] {
             Command::Dispatch { .. } => record_pass(encoder, run, None),
             Command::Copy { ref from, from_offset, ref to, to_offset, bytes } => {
                 encoder.copy_buffer_to_buffer(from, from_offset, to, to_offset, bytes);

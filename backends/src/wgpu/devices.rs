@@ -67,6 +67,7 @@ fn describe(id: DeviceId, adapter: &Adapter) -> Device {
         // An emulator's heap is a made-up number; it has the host's memory.
         memory_bytes: memory(adapter).filter(|_| kind != Kind::Emulated),
         cache_bytes: None,
+        ceilings: None,
         f64: adapter.features().contains(Features::SHADER_F64),
         limits: Limits {
             buffer_bytes: limits.max_buffer_size,

@@ -122,20 +122,22 @@ impl Backend for Wgpu {
     fn run(&mut self, how: Run) -> Result<Timing> {
         let flush = how.flush.iter().map(|&span| Command::zero(&self.buffers, span)).collect::<Result<Vec<_>>>()?;
         let untimed = self.gpu.record(|encoder| {
-            commands::record(encoder, &self.restore, None);
+            commands::record(encoder, how.restoring(&self.restore), None);
             commands::record(encoder, &flush, None);
         });
         let can_stamp = self.steps.iter().all(Command::is_dispatch)
             || self.gpu.device.features().contains(Features::TIMESTAMP_QUERY_INSIDE_ENCODERS);
         let stamps = self.stamps.as_ref().filter(|_| can_stamp);
-        let timed =
-            self.gpu.record(|encoder| commands::record(encoder, &self.steps, stamps.map(|(queries, _)| queries)));
+        let timed = self.gpu.record(|encoder| {
+            commands::record(encoder, how.repeating(&self.steps), stamps.map(|(queries, _)| queries))
+        });
 
         self.gpu.execute(untimed)?;
         let begun = Instant::now();
         self.gpu.execute(timed)?;
         let host = begun.elapsed();
-        Ok(Timing { host, device: stamps.map(|stamps| self.elapsed(stamps)).transpose()?.flatten() })
+        let device = stamps.map(|stamps| self.elapsed(stamps)).transpose()?.flatten();
+        Ok(Timing { host, device, ..Timing::default() })
     }
 
     fn free_memory(&self) -> Option<u64> {

@@ -81,8 +81,11 @@ fn default_n(scale: Scale, float: Float) -> u64 {
 }
 
 pub(super) fn benchmark() -> Benchmark {
-    let iterations =
-        Axis { name: ITERATIONS, domain: Domain::Count { most: 1 << 24 }, defaults: vec![Value::Integer(4096)] };
+    let iterations = Axis {
+        name: ITERATIONS,
+        domain: Domain::Integer { least: 1, most: 1 << 24 },
+        defaults: vec![Value::Integer(4096)],
+    };
     Benchmark {
         name: "fma",
         summary: "chains of fused multiply-adds on n pairs of numbers",

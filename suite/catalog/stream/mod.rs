@@ -62,6 +62,10 @@ impl Problem for Stream {
         Work::Bytes(self.case.bytes_in(self.op.arrays().len() + usize::from(self.op == Op::Nstream)))
     }
 
+    fn repeats_alike(&self) -> bool {
+        true
+    }
+
     fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
         let ([old, a, b], out) = (self.values(), ("out", self.case.n));
         // Three roundings of numbers under 16, on the device and again here, in any order.
@@ -71,7 +75,13 @@ impl Problem for Stream {
             Op::Mul => check::each(outputs, out, rounding, |i| SCALAR * a.at(i)),
             Op::Add => check::each(outputs, out, rounding, |i| a.at(i) + b.at(i)),
             Op::Triad => check::each(outputs, out, rounding, |i| a.at(i) + SCALAR * b.at(i)),
-            Op::Nstream => check::each(outputs, out, rounding, |i| old.at(i) + (a.at(i) + SCALAR * b.at(i))),
+            Op::Nstream => {
+                // Each execution of a batch adds 1 at the least, and rounds a sum that has grown.
+                let times = f64::from(outputs.executions());
+                check::each(outputs, out, rounding * times * times, |i| {
+                    old.at(i) + times * (a.at(i) + SCALAR * b.at(i))
+                })
+            }
         }
     }
 }

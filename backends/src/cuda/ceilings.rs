@@ -1,0 +1,71 @@
+//! Works out an NVIDIA chip's theoretical rates from what its driver says of it.
+
+use crate::Ceilings;
+
+#[derive(Clone, Copy)]
+pub(super) struct Silicon {
+    /// 90 for sm_90.
+    pub capability: i32,
+    pub multiprocessors: f64,
+    pub hertz: f64,
+    pub f32_per_f64: f64,
+    pub memory_hertz: f64,
+    pub bus_bits: f64,
+}
+
+/// Fused multiply-adds a clock in one multiprocessor. No API tells this, and it is never guessed
+/// from a neighbour: sm_80 has half of what sm_86 has.
+fn f32_lanes(capability: i32) -> Option<f64> {
+    match capability {
+        60 | 70 | 75 | 80 => Some(64.0),
+        50 | 52 | 61 | 86 | 89 | 90 | 100 | 120 => Some(128.0),
+        _ => None,
+    }
+}
+
+impl Silicon {
+    pub fn ceilings(self) -> Option<Ceilings> {
+        let known = |rate: f64| rate.is_normal().then_some(rate);
+        let f32 = known(2.0 * f32_lanes(self.capability)? * self.multiprocessors * self.hertz);
+        Some(Ceilings {
+            // The driver gives the clock on whose two edges data moves.
+            bandwidth: known(2.0 * self.memory_hertz * self.bus_bits / 8.0),
+            f32,
+            f64: f32.and_then(|f32| known(f32 / self.f32_per_f64)),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const H100: Silicon = Silicon {
+        capability: 90,
+        multiprocessors: 132.0,
+        hertz: 1.98e9,
+        f32_per_f64: 2.0,
+        memory_hertz: 2.619e9,
+        bus_bits: 5120.0,
+    };
+
+    /// GB/s, and TFLOP/s in f32 and f64.
+    fn rounded(silicon: Silicon) -> String {
+        let Ceilings { bandwidth, f32, f64 } = silicon.ceilings().unwrap();
+        format!("{:.0} {:.1} {:.1}", bandwidth.unwrap() / 1e9, f32.unwrap() / 1e12, f64.unwrap() / 1e12)
+    }
+
+    #[test]
+    fn the_h100_and_the_a100_get_the_figures_of_their_data_sheets() {
+        assert_eq!(rounded(H100), "3352 66.9 33.5");
+        let a100 = Silicon { capability: 80, multiprocessors: 108.0, hertz: 1.41e9, memory_hertz: 1.215e9, ..H100 };
+        assert_eq!(rounded(a100), "1555 19.5 9.7");
+    }
+
+    #[test]
+    fn an_unknown_chip_has_no_ceiling_and_nor_has_a_rate_that_the_driver_leaves_at_zero() {
+        assert_eq!(Silicon { capability: 130, ..H100 }.ceilings(), None);
+        let vague = Silicon { bus_bits: 0.0, f32_per_f64: 0.0, ..H100 }.ceilings().unwrap();
+        assert_eq!((vague.bandwidth, vague.f64), (None, None));
+    }
+}

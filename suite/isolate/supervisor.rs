@@ -1,0 +1,130 @@
+//! Maps a job to a row by way of a child. A child that crashes, hangs or loses its device costs
+//! one row, and the next job gets a new one.
+
+use std::{collections::HashMap, time::Duration};
+
+use crossflop_backends::{Device, DeviceId, Error};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    process::{Fate, Process},
+    protocol::{Reply, Request},
+};
+use crate::{
+    catalog::Benchmark,
+    measure::{Assignment, Job, unmeasured},
+    record::{Row, Timer},
+};
+
+/// What a child learnt in opening its device.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Facts {
+    pub timer: Option<Timer>,
+    pub numa_node: Option<u32>,
+}
+
+impl From<Fate> for Error {
+    fn from(fate: Fate) -> Self {
+        Self::Lost(fate.to_string())
+    }
+}
+
+pub struct Supervisor<'a> {
+    catalog: &'a [Benchmark],
+    /// All that were found, since a default depends on every view of a chip.
+    devices: &'a [Device],
+    patience: Duration,
+    /// One at a time, so that no other device's work disturbs a sample.
+    child: Option<(DeviceId, Process)>,
+    facts: HashMap<DeviceId, Facts>,
+    /// Devices that hung while being opened. To try again would cost the watchdog's time for each row.
+    unopenable: HashMap<DeviceId, Error>,
+    /// What ended the job that was begun.
+    setback: Option<Error>,
+}
+
+impl<'a> Supervisor<'a> {
+    pub fn new(catalog: &'a [Benchmark], devices: &'a [Device], patience: Duration) -> Self {
+        Self {
+            catalog,
+            devices,
+            patience,
+            child: None,
+            facts: HashMap::new(),
+            unopenable: HashMap::new(),
+            setback: None,
+        }
+    }
+
+    pub fn facts(&self, device: DeviceId) -> Facts {
+        self.facts.get(&device).copied().unwrap_or_default()
+    }
+
+    fn open(&mut self, device: DeviceId) -> Result<Process, Error> {
+        if let Some(error) = self.unopenable.get(&device) {
+            return Err(error.clone());
+        }
+        let assignment = Assignment { timer: self.facts(device).timer, ..Assignment::of(device, self.devices)? };
+        let mut process = Process::start(self.patience)?;
+        match process.ask(&Request::Open(Box::new(assignment))) {
+            Ok(Reply::Opened(facts)) => {
+                self.facts.insert(device, facts?);
+                Ok(process)
+            }
+            Ok(_) => Err(process.confused().into()),
+            Err(fate) => {
+                let error = Error::Lost(format!("while opening the device, {fate}"));
+                self.unopenable.extend(matches!(fate, Fate::Hung(_)).then(|| (device, error.clone())));
+                Err(error)
+            }
+        }
+    }
+
+    /// `None` once the job has had a setback, or if `read` does not take the reply.
+    fn ask<T>(&mut self, device: DeviceId, request: &Request, read: impl FnOnce(Reply) -> Option<T>) -> Option<T> {
+        if self.setback.is_some() {
+            return None;
+        }
+        let process = self.child.take().filter(|(open, _)| *open == device).map(|(_, process)| process);
+        let answered = process.map_or_else(|| self.open(device), Ok).and_then(|mut process| {
+            let reply = process.ask(request)?;
+            let is_lost = matches!(reply, Reply::Ended { is_lost: true, .. });
+            let answer = read(reply).ok_or_else(|| process.confused())?;
+            if is_lost {
+                process.kill()
+            } else {
+                self.child = Some((device, process))
+            }
+            Ok(answer)
+        });
+        answered.map_err(|error| self.setback = Some(error)).ok()
+    }
+
+    fn row(&mut self, job: &Job, request: &Request) -> Row {
+        let row =
+            self.ask(job.device, request, |reply| if let Reply::Ended { row, .. } = reply { Some(*row) } else { None });
+        row.unwrap_or_else(|| unmeasured(self.catalog, job, self.setback.take().map(Into::into)))
+    }
+
+    pub fn run(&mut self, job: &Job) -> Row {
+        self.row(job, &Request::Run(job.clone()))
+    }
+
+    /// With [`Self::sample`] and [`Self::end`], for a caller that has its own stopping rule.
+    pub fn begin(&mut self, job: &Job) {
+        self.ask(job.device, &Request::Begin(job.clone()), |reply| matches!(reply, Reply::Begun).then_some(()));
+    }
+
+    /// The time of so many executions. `None` if the job will have no figure.
+    pub fn sample(&mut self, job: &Job, count: u64) -> Option<Duration> {
+        self.ask(
+            job.device,
+            &Request::Sample(count),
+            |reply| if let Reply::Sampled(time) = reply { Some(time) } else { None },
+        )?
+    }
+
+    pub fn end(&mut self, job: &Job) -> Row {
+        self.row(job, &Request::End)
+    }
+}

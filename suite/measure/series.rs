@@ -1,0 +1,95 @@
+//! A job's samples, and which of them count.
+
+use crossflop_backends::{Brake, Pace, Timing};
+
+use super::clock;
+use crate::record::Clock;
+
+/// One timed run: one execution, or one batch of them.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Sample {
+    pub timing: Timing,
+    /// The GPU's clock straight afterwards.
+    pub pace: Option<Pace>,
+}
+
+impl Sample {
+    /// Why the GPU ran slow, if it did.
+    pub fn throttled(&self) -> Option<&'static str> {
+        let Pace { hertz, top_hertz, brake } = self.pace?;
+        match brake {
+            Some(Brake::Hardware) => Some("the board's slow-down signal"),
+            // A GPU that only touches a limit loses a step of its clock, which is under 2%.
+            Some(Brake::Heat) if hertz < 0.98 * top_hertz => Some("heat"),
+            Some(Brake::Power) if hertz < 0.98 * top_hertz => Some("the power limit"),
+            _ => (hertz < 0.75 * top_hertz).then_some("an idle or locked clock"),
+        }
+    }
+}
+
+/// Decides which samples count, and by which clock.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Sieve {
+    pub clock: Clock,
+    /// Throttling that is more than occasional is how this GPU runs the kernel. To leave those
+    /// samples out would flatter it, or leave none.
+    pub keeps_throttled: bool,
+}
+
+impl Sieve {
+    pub fn of(samples: &[Sample]) -> Self {
+        Self {
+            clock: clock::choose(&samples.iter().map(|sample| sample.timing).collect::<Vec<_>>()),
+            keeps_throttled: 4 * samples.iter().filter_map(Sample::throttled).count() > samples.len(),
+        }
+    }
+
+    pub fn is_unsound(self, sample: &Sample) -> bool {
+        clock::read(self.clock, &sample.timing).is_none()
+    }
+
+    /// The run's seconds, if it counts.
+    pub fn seconds(self, sample: &Sample) -> Option<f64> {
+        let time = clock::read(self.clock, &sample.timing)?;
+        (self.keeps_throttled || sample.throttled().is_none()).then_some(time.as_secs_f64())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    /// Each is a clock in MHz, of 2000 at most, and its brake. It takes 2000 s over the clock.
+    fn counted(paces: &[(u32, Option<Brake>)]) -> Vec<f64> {
+        let sample = |&(megahertz, brake): &(u32, Option<Brake>)| Sample {
+            timing: Timing { host: Duration::from_secs(2000) / megahertz, ..Timing::default() },
+            pace: Some(Pace { hertz: f64::from(megahertz) * 1e6, top_hertz: 2e9, brake }),
+        };
+        let samples: Vec<_> = paces.iter().map(sample).collect();
+        samples.iter().filter_map(|sample| Sieve::of(&samples).seconds(sample)).collect()
+    }
+
+    const FULL: (u32, Option<Brake>) = (2000, None);
+
+    #[test]
+    fn an_occasional_throttled_sample_is_left_out() {
+        for slow in [(1600, Some(Brake::Power)), (1600, Some(Brake::Heat)), (2000, Some(Brake::Hardware)), (400, None)]
+        {
+            assert_eq!(counted(&[FULL, slow, FULL, FULL]), [1.0; 3]);
+        }
+    }
+
+    #[test]
+    fn a_clock_that_is_slow_always_or_often_keeps_all_its_samples() {
+        assert_eq!(counted(&[(1000, Some(Brake::Heat)); 3]), [2.0; 3]);
+        assert_eq!(counted(&[FULL, (1600, Some(Brake::Power)), FULL]), [1.0, 1.25, 1.0]);
+    }
+
+    #[test]
+    fn a_limit_that_costs_no_speed_and_an_ordinary_boost_clock_are_no_throttling() {
+        assert_eq!(counted(&[FULL, FULL, FULL, (2000, Some(Brake::Power))]).len(), 4);
+        assert_eq!(counted(&[FULL, FULL, FULL, (1600, None)]).len(), 4);
+    }
+}

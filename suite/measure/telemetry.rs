@@ -1,0 +1,147 @@
+//! What a GPU's sensors say of a job: its clocks, heat, energy and memory errors, and who else is on it.
+
+use std::{
+    process, thread,
+    time::{Duration, Instant},
+};
+
+use crossflop_backends::{Device, Pace, Result, Sensors};
+
+use super::{series::Sample, statistics};
+use crate::record::{EccErrors, Telemetry};
+
+/// A desktop that only shows a screen stays under this.
+const BUSY_PERCENT: u32 = 10;
+/// The longest that NVML averages its load over, so that long after our last process it still shows.
+const LOAD_LINGERS: Duration = Duration::from_millis(1200);
+
+pub(super) struct Monitor {
+    sensors: Sensors,
+    /// The load of others, before the device was opened.
+    busy_percent: Option<u32>,
+    /// The processes that were there before the device was opened.
+    earlier: Vec<u32>,
+}
+
+impl Monitor {
+    /// To be called before the device is opened. `None` for a device that has no sensors.
+    pub fn of(device: &Device) -> Option<Self> {
+        let (sensors, begun) = (Sensors::of(device.pci_address()?)?, Instant::now());
+        let busy = || sensors.busy_percent().filter(|&percent| percent >= BUSY_PERCENT);
+        while busy().is_some() && begun.elapsed() < LOAD_LINGERS {
+            thread::sleep(LOAD_LINGERS / 12);
+        }
+        Some(Self { busy_percent: busy(), earlier: sensors.processes(), sensors })
+    }
+
+    pub fn pace(&self) -> Option<Pace> {
+        self.sensors.pace()
+    }
+
+    pub fn ecc_errors(&self) -> Option<[u64; 2]> {
+        self.sensors.ecc_errors()
+    }
+
+    /// What shows that something else is using the GPU.
+    pub fn company(&self) -> Option<String> {
+        let mut others = self.sensors.processes();
+        // In a container, our id is not the one that NVML lists. Then one newcomer is taken for us.
+        let is_newcomer = |id: &u32| !self.earlier.contains(id);
+        let ours = others.iter().position(|&id| id == process::id()).or_else(|| others.iter().position(is_newcomer));
+        ours.map(|at| others.remove(at));
+        let ids: Vec<_> = others.iter().map(ToString::to_string).collect();
+        let listed = (!ids.is_empty()).then(|| format!("process {}", ids.join(", ")));
+        listed.or(self.busy_percent.map(|percent| format!("it was {percent}% busy before crossflop opened it")))
+    }
+
+    /// To be called as sampling ends. `ecc_before` is what [`Self::ecc_errors`] gave before the job.
+    pub fn read(&self, samples: &[Sample], ecc_before: Option<[u64; 2]>) -> Telemetry {
+        let clocks: Vec<_> = samples.iter().filter_map(|sample| Some(sample.pace?.hertz)).collect();
+        let since = |(now, before): ([u64; 2], [u64; 2])| EccErrors {
+            corrected: now[0].saturating_sub(before[0]),
+            uncorrected: now[1].saturating_sub(before[1]),
+        };
+        Telemetry {
+            clock: statistics::median(&clocks),
+            memory_clock: self.sensors.memory_hertz(),
+            celsius: self.sensors.celsius(),
+            watts: self.sensors.watts(),
+            energy: None,
+            ecc_errors: self.ecc_errors().zip(ecc_before).map(since),
+        }
+    }
+
+    pub fn millijoules(&self) -> Option<u64> {
+        self.sensors.millijoules()
+    }
+}
+
+/// The load's seconds and executions so far, and the energy counter.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Meter {
+    pub seconds: f64,
+    pub executions: f64,
+    pub millijoules: u64,
+}
+
+/// The joules of one execution, and the watts, of a load that `step` keeps up.
+///
+/// The counter moves only now and then, so both ends are taken just as it has moved, and its first
+/// move is passed over, since that covers time from before the load.
+pub(super) fn energy(mut step: impl FnMut() -> Result<Option<Meter>>) -> Result<Option<(f64, f64)>> {
+    const LEAST_SECONDS: f64 = 0.3;
+    const MOST_SECONDS: f64 = 2.0;
+    let mut moves: Vec<Meter> = Vec::new();
+    while let Some(now) = step()? {
+        if moves.last().is_none_or(|last| now.millijoules > last.millijoules) {
+            moves.push(now);
+            if let [_, first, _, ..] = moves[..]
+                && now.seconds - first.seconds >= LEAST_SECONDS
+            {
+                let joules = (now.millijoules - first.millijoules) as f64 / 1e3;
+                return Ok(Some((
+                    joules / (now.executions - first.executions),
+                    joules / (now.seconds - first.seconds),
+                )));
+            }
+        }
+        if now.seconds > MOST_SECONDS {
+            break;
+        }
+    }
+    Ok(None)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Batches of 4 executions in 7 ms.
+    fn metered(counter: impl Fn(f64) -> u64) -> Option<(f64, f64)> {
+        let mut batches = 0.0;
+        let step = || {
+            batches += 1.0;
+            let seconds = 0.007 * batches;
+            Ok(Some(Meter { seconds, executions: 4.0 * batches, millijoules: counter(seconds) }))
+        };
+        energy(step).unwrap()
+    }
+
+    #[test]
+    fn a_counter_that_moves_ten_times_a_second_gives_the_loads_power_whatever_its_phase() {
+        for phase in [0.0, 0.013, 0.05, 0.099] {
+            // 70 W while idle, and 500 W from the start of the load.
+            let counter = |seconds: f64| {
+                let read_at = ((seconds + phase) * 10.0).floor() / 10.0 - phase;
+                (1e6 + 1e3 * read_at * if read_at < 0.0 { 70.0 } else { 500.0 }) as u64
+            };
+            let (joules, watts) = metered(counter).unwrap();
+            assert!((watts / 500.0 - 1.0).abs() < 0.025 && (joules / 0.875 - 1.0).abs() < 0.025, "{joules} {watts}");
+        }
+    }
+
+    #[test]
+    fn a_counter_that_stands_still_gives_no_figure() {
+        assert_eq!(metered(|_| 5), None);
+    }
+}

@@ -1,0 +1,42 @@
+//! What a GPU's sensors said of a row.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// From NVML. A field is absent where the card has no such sensor.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Telemetry {
+    /// The cores' clock in Hz: the median of a reading after each sample.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clock: Option<f64>,
+    /// In Hz, as sampling ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory_clock: Option<f64>,
+    /// As sampling ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub celsius: Option<f64>,
+    /// The board's power as sampling ended, which takes in the pauses between samples.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub watts: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub energy: Option<Energy>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ecc_errors: Option<EccErrors>,
+}
+
+/// The whole board's, while the variant ran back to back after sampling, in either mode.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Energy {
+    /// For one execution.
+    pub joules: f64,
+    pub watts: f64,
+    /// Bytes or FLOP, as in the row's throughput.
+    pub work_per_joule: f64,
+}
+
+/// The memory errors during the row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct EccErrors {
+    pub corrected: u64,
+    pub uncorrected: u64,
+}
