@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Buffer, Plan, Result, Span};
+use crate::{Activity, Buffer, Counters, Error, Plan, Result, Span};
 
 /// An open device. It holds buffers, and one loaded plan at a time.
 pub trait Backend {
@@ -26,6 +26,26 @@ pub trait Backend {
 
     /// The bytes that could be allocated now, where the API tells.
     fn free_memory(&self) -> Option<u64>;
+
+    /// Says why the two calls below cannot work, without attaching a profiler.
+    fn can_profile(&self) -> Result<()> {
+        Err(no_profiler())
+    }
+
+    /// Restores and flushes; then executes the plan's steps once, under the vendor's profiler. That
+    /// stays attached, so the process is no longer fit to time anything.
+    fn trace(&mut self, _flush: &[Span]) -> Result<Vec<Activity>> {
+        Err(no_profiler())
+    }
+
+    /// Likewise, but as often as it takes to read the counters of the plan's `kernels`.
+    fn count(&mut self, _flush: &[Span], _kernels: usize) -> Result<Vec<Counters>> {
+        Err(no_profiler())
+    }
+}
+
+fn no_profiler() -> Error {
+    Error::Unsupported("crossflop has no profiler for this API".into())
 }
 
 #[derive(Clone, Copy, Debug)]

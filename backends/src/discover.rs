@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{Absence, Api, Backend, Device, Error, Result, catch_panic, chips, cpu, cuda, opencl, wgpu};
+use crate::{Absence, Api, Backend, Device, Error, Result, chips, cpu, cuda, opencl, wgpu};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Survey {
@@ -17,14 +17,13 @@ const NO_BACKEND: &str = "this version of crossflop has no backend for it";
 
 /// Loads the driver of this API, and of no other.
 pub fn list(api: Api) -> Listing {
-    let found = catch_panic(|| match api {
+    match api {
         Api::Vulkan | Api::Metal | Api::Dx12 => wgpu::devices(api),
         Api::Cuda => cuda::devices(),
         Api::OpenCl => opencl::devices(),
         Api::Cpu => Ok(vec![cpu::device()]),
         Api::Hip | Api::OpenMp | Api::OpenAcc => Err(Absence::new(api, NO_BACKEND, None)),
-    });
-    found.unwrap_or_else(|panic| Err(Absence::new(api, format!("listing its devices {panic}"), None)))
+    }
 }
 
 impl FromIterator<Listing> for Survey {

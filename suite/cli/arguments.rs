@@ -37,6 +37,14 @@ pub(super) enum Command {
     /// Measure benchmarks, print a table and save a record
     #[command(after_help = EXIT_STATUS)]
     Run(Box<RunArguments>),
+    /// Measure benchmarks on CUDA, then profile them through CUPTI and say what limits each
+    #[command(
+        after_help = EXIT_STATUS,
+        mut_arg("devices", |flag| flag.help("A CUDA device, such as cuda:0 [default: all of them]")),
+        mut_arg("modes", |flag| flag.hide(true)),
+        mut_arg("once", |flag| flag.hide(true)),
+    )]
+    Profile(Box<RunArguments>),
 }
 
 #[derive(Parser)]
@@ -80,6 +88,9 @@ pub struct RunArguments {
     /// Execute each case once, in a named range for ncu, nsys or rocprof; time and save nothing
     #[arg(long, conflicts_with_all = ["outputs", "modes", "SamplingArguments"])]
     pub once: bool,
+
+    #[arg(skip)]
+    pub(super) is_profiled: bool,
 
     #[command(flatten)]
     pub(super) watchdog: Watchdog,

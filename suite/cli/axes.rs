@@ -108,6 +108,27 @@ mod tests {
     }
 
     #[test]
+    fn each_kind_of_axis_takes_lists_and_ranges_of_its_own_values() {
+        let axis = |name, domain| Axis { name, domain, defaults: Vec::new() };
+        let mut benchmark = crate::catalog::benchmarks().remove(0);
+        benchmark.axes = vec![
+            axis("tile", Domain::PowerOfTwo { least: 8, most: 256 }),
+            axis("fill", Domain::Float { least: 0.0, most: 1.0 }),
+            axis("order", Domain::String { choices: vec!["rows", "columns"] }),
+        ];
+        let read = |argument: &str| match parse(&[&benchmark], &[argument.into()]) {
+            Ok(chosen) => serde_json::to_string(&chosen.values).unwrap(),
+            Err(usage) => usage.to_string(),
+        };
+        assert_eq!(read("tile=16..64,2^8"), r#"{"tile":[16,32,64,256]}"#);
+        assert_eq!(read("fill=0..0.5:+0.25,1"), r#"{"fill":[0.0,0.25,0.5,1.0]}"#);
+        assert_eq!(read("order=Columns,rows"), r#"{"order":["columns","rows"]}"#);
+        assert!(read("tile=24").ends_with("takes powers of two from 8 to 256, and not 24"));
+        assert!(read("fill=1.5").ends_with("takes numbers from 0 to 1, and not 1.5"));
+        assert!(read("order=row").ends_with("Did you mean rows?"));
+    }
+
+    #[test]
     fn a_bad_value_is_refused_with_its_cause() {
         for (argument, cause) in [
             ("n", "write AXIS=VALUES"),

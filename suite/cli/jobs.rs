@@ -26,6 +26,7 @@ pub(super) struct Manner {
     modes: Vec<Mode>,
     effort: Effort,
     criteria: Criteria,
+    is_profiled: bool,
 }
 
 impl Manner {
@@ -47,6 +48,7 @@ impl Manner {
             modes,
             effort,
             criteria: arguments.sampling.criteria(effort)?,
+            is_profiled: arguments.is_profiled,
         })
     }
 
@@ -116,6 +118,7 @@ pub(super) fn cross(
                     checks,
                     effort: manner.effort,
                     criteria: manner.criteria,
+                    is_profiled: manner.is_profiled,
                 }));
             }
             if jobs.len() > MOST_JOBS {

@@ -112,8 +112,12 @@ pub fn main(catalog: &[Benchmark], arguments: impl IntoIterator<Item = OsString>
     match Arguments::try_parse_from(arguments) {
         Ok(Arguments { command: Command::Devices { json, watchdog } }) => devices::show(json, watchdog.limit),
         Ok(Arguments { command: Command::List { json } }) => list::show(catalog, json),
-        Ok(Arguments { command: Command::Run(arguments) }) => Campaign::prepare(catalog, &arguments)
-            .map_or_else(|usage| usage.report(), |campaign| campaign.carry_out(catalog, &arguments)),
+        Ok(Arguments { command: Command::Run(arguments) }) => {
+            run::run(catalog, &arguments).unwrap_or_else(|usage| usage.report())
+        }
+        Ok(Arguments { command: Command::Profile(arguments) }) => {
+            run::profile(catalog, *arguments).unwrap_or_else(|usage| usage.report())
+        }
         Err(message) => message.into(),
     }
 }

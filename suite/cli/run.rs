@@ -1,10 +1,11 @@
-//! `run`, and its two forms that measure nothing: `--dry-run` and `--once`.
+//! `run` and `profile`, and the two forms that measure nothing: `--dry-run` and `--once`.
 
 use std::rc::Rc;
 
+use crossflop_backends::Api;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{Campaign, Exit, RunArguments, print};
+use super::{Campaign, Exit, RunArguments, Usage, print, select::Wanted};
 use crate::{
     catalog::Benchmark,
     measure::{Assignment, Job, Runner, unmeasured},
@@ -58,12 +59,26 @@ fn once(catalog: &[Benchmark], campaign: &Campaign) -> Exit {
     campaign.conclude(&rows.iter().map(|row| row.status).collect::<Vec<_>>(), |_| print(&table))
 }
 
-impl Campaign {
-    pub fn carry_out(&self, catalog: &[Benchmark], arguments: &RunArguments) -> Exit {
-        match arguments {
-            RunArguments { dry_run: true, .. } => dry_run(catalog, self),
-            RunArguments { once: true, .. } => once(catalog, self),
-            _ => measure(catalog, self),
-        }
+pub(super) fn run(catalog: &[Benchmark], arguments: &RunArguments) -> Result<Exit, Usage> {
+    let campaign = Campaign::prepare(catalog, arguments)?;
+    Ok(match arguments {
+        RunArguments { dry_run: true, .. } => dry_run(catalog, &campaign),
+        RunArguments { once: true, .. } => once(catalog, &campaign),
+        _ => measure(catalog, &campaign),
+    })
+}
+
+pub(super) fn profile(catalog: &[Benchmark], arguments: RunArguments) -> Result<Exit, Usage> {
+    if arguments.once || !arguments.modes.is_empty() {
+        return Err(Usage("--once and --mode are flags of `run`: a profile is of cold executions".into()));
     }
+    let on_cuda = |wanted| match wanted {
+        Wanted::Real | Wanted::All | Wanted::Api(Api::Cuda) => Ok(Api::Cuda.to_string()),
+        Wanted::One(id) if id.api == Api::Cuda => Ok(id.to_string()),
+        _ => {
+            Err(Usage("-d: CUPTI sees only CUDA devices. For another, use `run --once` under its own profiler".into()))
+        }
+    };
+    let devices = Wanted::from_arguments(&arguments.devices)?.into_iter().map(on_cuda).collect::<Result<_, _>>()?;
+    run(catalog, &RunArguments { devices, is_profiled: true, ..arguments })
 }

@@ -9,7 +9,7 @@ use std::{
     time::Instant,
 };
 
-use crossflop_backends::Error;
+use crossflop_backends::{Error, catch_panic};
 
 use super::{
     Facts, numa,
@@ -76,7 +76,7 @@ fn serve(catalog: &[Benchmark]) {
     let mut request = parent.listen();
     loop {
         let reply = match (request, runner.as_mut()) {
-            (Request::List(api), _) => Some(Reply::Listed(crossflop_backends::list(api))),
+            (Request::List(api), _) => Some(Reply::Listed(catch_panic(|| crossflop_backends::list(api)))),
             (Request::Open(assignment), _) => {
                 let parent = Rc::clone(&parent);
                 let opened = open(catalog, &assignment, Rc::new(move || parent.beat()));

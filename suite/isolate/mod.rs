@@ -10,7 +10,7 @@ mod supervisor;
 use std::time::Duration;
 
 pub use child::serve_if_child;
-use crossflop_backends::{Absence, Api, Survey};
+use crossflop_backends::{Absence, Api, Error, Survey};
 use process::Process;
 pub use process::kill_children;
 use protocol::{Reply, Request};
@@ -20,8 +20,8 @@ pub use supervisor::{Facts, Supervisor};
 pub fn survey(apis: &[Api], patience: Duration) -> (Survey, Vec<Absence>) {
     let list = |api| {
         let mut process = Process::start(patience)?;
-        let Reply::Listed(listing) = process.ask(&Request::List(api))? else { return Err(process.confused()) };
-        Ok(listing)
+        let Reply::Listed(listing) = process.ask(&Request::List(api))? else { return Err(process.confused().into()) };
+        listing.map_err(|panic| Error::Lost(format!("the driver's bindings {panic}")))
     };
     let outcomes: Vec<_> = std::thread::scope(|scope| {
         let threads: Vec<_> = apis.iter().map(|&api| scope.spawn(move || list(api))).collect();
@@ -32,7 +32,7 @@ pub fn survey(apis: &[Api], patience: Duration) -> (Survey, Vec<Absence>) {
     });
     let mut broken = Vec::new();
     let listings = apis.iter().zip(outcomes).map(|(&api, outcome)| {
-        outcome.unwrap_or_else(|fate| {
+        outcome.unwrap_or_else(|fate: Error| {
             let absence =
                 Absence::new(api, format!("while listing its devices, {fate}"), Some("Reinstall or update its driver"));
             broken.push(absence.clone());

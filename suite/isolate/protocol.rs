@@ -40,7 +40,8 @@ pub(super) enum Request {
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Reply {
     Beat,
-    Listed(Listing),
+    /// An error if the driver's bindings panicked, as they do on a missing symbol.
+    Listed(Result<Listing, Error>),
     Opened(Result<Facts, Error>),
     Begun,
     /// The sum of their times. `None` if the job will have no figure.

@@ -107,7 +107,10 @@ impl<'a> Supervisor<'a> {
     }
 
     pub fn run(&mut self, job: &Job) -> Row {
-        self.row(job, &Request::Run(job.clone()))
+        let row = self.row(job, &Request::Run(job.clone()));
+        // A profiler stays attached to its process, and would be there while the next job is timed.
+        self.child.take_if(|_| job.is_profiled);
+        row
     }
 
     /// With [`Self::sample`] and [`Self::end`], for a caller that has its own stopping rule.

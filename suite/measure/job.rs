@@ -30,6 +30,8 @@ pub struct Job {
     pub checks: Option<Checks>,
     pub effort: Effort,
     pub criteria: Criteria,
+    /// Whether the vendor's profiler is to see the case once it has been timed.
+    pub is_profiled: bool,
 }
 
 impl Job {

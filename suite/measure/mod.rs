@@ -4,6 +4,7 @@ mod arrays;
 mod clock;
 mod job;
 mod outcome;
+mod profile;
 mod pulse;
 mod rig;
 mod runner;

@@ -41,6 +41,7 @@ pub fn unmeasured(catalog: &[Benchmark], job: &Job, stop: Option<Stop>) -> Row {
         throughput: None,
         ceiling: None,
         telemetry: None,
+        profile: None,
         warnings: Vec::new(),
     }
 }
@@ -136,7 +137,7 @@ fn measured(trial: &Trial, rig: &Rig, bare: Row) -> Option<Row> {
     let throughput = Throughput { value: work.amount() / time.median, unit };
     let ceiling = rig.session.device.ceilings.and_then(|ceilings| ceiling(ceilings, work, rig.case.float));
     let ceiling = ceiling.map(|value| Ceiling { value, percent: 100.0 * throughput.value / value });
-    let row = Row { throughput: Some(throughput), ceiling, ..bare };
+    let row = Row { throughput: Some(throughput), ceiling, profile: trial.profile.clone(), ..bare };
     Some(Row { warnings: warnings(trial, &row, &time), time: Some(time), ..row })
 }
 

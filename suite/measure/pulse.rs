@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crossflop_backends::{Backend, Buffer, Plan, Result, Run, Timing};
+use crossflop_backends::{Activity, Backend, Buffer, Counters, Plan, Result, Run, Span, Timing};
 
 /// Called before each call to the device, and so never while a sample is timed.
 pub type Pulse = Rc<dyn Fn()>;
@@ -46,5 +46,17 @@ impl Backend for Pulsed {
 
     fn free_memory(&self) -> Option<u64> {
         self.backend.free_memory()
+    }
+
+    fn can_profile(&self) -> Result<()> {
+        self.backend.can_profile()
+    }
+
+    fn trace(&mut self, flush: &[Span]) -> Result<Vec<Activity>> {
+        self.beat().trace(flush)
+    }
+
+    fn count(&mut self, flush: &[Span], kernels: usize) -> Result<Vec<Counters>> {
+        self.beat().count(flush, kernels)
     }
 }

@@ -2,7 +2,7 @@
 
 use crossflop_backends::{Error, Marker, Result, catch_panic};
 
-use super::{Assignment, Job, Pulse, Trial, outcome, rig::Rig, session::Session};
+use super::{Assignment, Job, Pulse, Trial, outcome, profile, rig::Rig, session::Session};
 use crate::{
     catalog::{Benchmark, Stop},
     record::{Mode, Row, Timer},
@@ -41,6 +41,9 @@ impl<'a> Runner<'a> {
                 )
                 .into());
             }
+            if let Some(session) = self.idle.as_ref().filter(|_| job.is_profiled) {
+                session.backend.can_profile()?;
+            }
             let session =
                 self.idle.take().ok_or_else(|| Error::Lost("the device was lost in an earlier case".into()))?;
             Ok(trial.rig.insert(Rig::new(session, case, problem, job.checks.unwrap_or_default())).set_up(variant)?)
@@ -67,6 +70,9 @@ impl<'a> Runner<'a> {
     /// Takes the last sample, checks it, and frees the case's memory.
     pub fn end(&mut self, mut trial: Trial) -> Row {
         trial.attempt(Trial::conclude);
+        if trial.job.is_profiled {
+            trial.profile = trial.attempt(|trial| profile::take(trial.rig()?));
+        }
         let row = outcome::row(self.catalog, &trial);
         self.take_down(trial);
         row

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crossflop_backends::{Backend, Device, DeviceId, Error, Plan, Result, Run, Span, Step};
+use crossflop_backends::{Activity, Backend, Counters, Device, DeviceId, Error, Plan, Result, Run, Span, Step};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -147,6 +147,20 @@ impl Session {
         self.backend.run(Run::preparation(&flush))?;
         let _inside = enter();
         self.backend.run(Run::bare()).map(drop)
+    }
+
+    /// What a profiler sees of one cold execution.
+    pub fn trace(&mut self) -> Result<Vec<Activity>> {
+        self.wake(Stroke::Cold)?;
+        let flush = [self.flush()?];
+        self.backend.trace(&flush)
+    }
+
+    /// The counters of the plan's kernels, from cold executions.
+    pub fn count(&mut self, kernels: usize) -> Result<Vec<Counters>> {
+        self.wake(Stroke::Cold)?;
+        let flush = [self.flush()?];
+        self.backend.count(&flush, kernels)
     }
 
     /// Keeps a GPU busy until its clocks are up, if it has idled for long enough to lower them.

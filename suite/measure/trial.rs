@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     catalog::Stop,
-    record::{Clock, Energy, Mode, Telemetry},
+    record::{Clock, Energy, Mode, Profile, Telemetry},
 };
 
 /// A sample that does not count is taken again, this many times at most.
@@ -30,6 +30,7 @@ pub struct Trial {
     pub(super) sieve: Sieve,
     pub(super) ending: Ending,
     pub(super) telemetry: Option<Telemetry>,
+    pub(super) profile: Option<Profile>,
     /// What shows that something else used the GPU.
     pub(super) company: Option<String>,
     ecc_before: Option<[u64; 2]>,
@@ -46,6 +47,7 @@ impl Trial {
             sieve: Sieve { clock: Clock::Host, keeps_throttled: true },
             ending: Ending::Caller,
             telemetry: None,
+            profile: None,
             company: None,
             ecc_before: None,
         }
@@ -88,14 +90,16 @@ impl Trial {
         (self.ecc_before, self.company) = monitor.map_or((None, None), |it| (it.ecc_errors(), it.company()));
         self.rig()?.checked(1, |session| session.execute(stroke))?;
         self.rig()?.session.wake(stroke)?;
-        let (begun, mut samples, mut times) = (Instant::now(), Vec::new(), Vec::new());
+        let (begun, mut samples, mut times, mut fastest) = (Instant::now(), Vec::new(), Vec::new(), Duration::MAX);
         while !self.job.effort.is_warm(&times, begun.elapsed()) {
             let sample = self.take()?;
             let time = clock::read(Clock::Device, &sample.timing).unwrap_or(sample.timing.host);
             times.push(time / self.stroke.executions());
             samples.push(sample);
             if let Stroke::Batch(executions) = self.stroke {
-                self.stroke = Stroke::Batch(batch_size(sample.timing.host / executions, self.rig()?.steps));
+                // By the fastest run, so that one hiccup on the host does not set the size.
+                fastest = fastest.min(sample.timing.host / executions);
+                self.stroke = Stroke::Batch(batch_size(fastest, self.rig()?.steps));
             }
         }
         self.sieve = Sieve::of(&samples);

@@ -1,6 +1,6 @@
 //! The outcome of one job.
 
-use crossflop_backends::Checks;
+use crossflop_backends::{Activity, Checks};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -51,6 +51,18 @@ pub struct Row {
     pub telemetry: Option<Telemetry>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Warning>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<Profile>,
+}
+
+/// From `crossflop profile`: what CUPTI saw of cold executions, after the row was timed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Profile {
+    /// In the order in which they ran.
+    pub steps: Vec<Activity>,
+    /// Why the steps have no counters, and how to get them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub no_counters: Option<String>,
 }
 
 /// How a job is timed. A row has the name, since it may come from a version with more modes.

@@ -2,6 +2,7 @@
 
 mod figures;
 mod notes;
+mod profile;
 mod table;
 
 pub use figures::binary_size;

@@ -5,7 +5,7 @@ use crossflop_backends::{Checks, Kind};
 
 use super::{
     figures::{prefix, significant},
-    notes,
+    notes, profile,
 };
 use crate::{
     catalog::Axis,
@@ -156,5 +156,5 @@ pub fn table(record: &Record) -> String {
             text += &format!("{model} ({chip})\n{}{}\n", chip_table(&rows, &record.devices), notes::of_chip(&rows));
         }
     }
-    text + &notes::legend(record)
+    text + &notes::legend(record) + &profile::profiles(record)
 }

@@ -31,7 +31,7 @@ pub(super) fn explain(doing: &str) -> impl Fn(DriverError) -> Error {
 /// A device's primary context, and the one stream that all work goes to.
 pub(super) struct Context {
     device: sys::CUdevice,
-    context: sys::CUcontext,
+    pub context: sys::CUcontext,
     pub stream: sys::CUstream,
 }
 

@@ -2,6 +2,7 @@
 
 mod ceilings;
 mod cublas;
+mod cupti;
 mod devices;
 mod driver;
 mod hold;
@@ -12,8 +13,8 @@ use std::{collections::HashMap, rc::Rc, time::Instant};
 use cudarc::driver::result;
 
 use crate::{
-    Argument, Backend, Buffer, Device, Error, Limits, Plan, Result, Run, Span, Step, Timing, buffers::Buffers,
-    translate,
+    Activity, Argument, Backend, Buffer, Counters, Device, Error, Limits, Plan, Result, Run, Span, Step, Timing,
+    buffers::Buffers, translate,
 };
 use cublas::{Cublas, Routine};
 pub(crate) use devices::devices;
@@ -45,6 +46,7 @@ pub(crate) struct Cuda {
     start: Event,
     end: Event,
     limits: Limits,
+    index: usize,
     capability: i32,
     /// Last, so that it is dropped after all that lives in it.
     context: Context,
@@ -67,6 +69,7 @@ impl Cuda {
             start: Event::new()?,
             end: Event::new()?,
             limits: device.limits,
+            index: device.id.index,
             capability: devices::capability(handle).map_err(explain("opening the device"))?,
             context,
         })
@@ -85,6 +88,10 @@ impl Cuda {
             Argument::Value(bytes) => Ok(bytes.clone()),
         };
         arguments.iter().map(bytes).collect()
+    }
+
+    fn zero(&self, span: Span) -> Result<Command> {
+        Ok(Command::Zero { at: address(&self.buffers, span)?, bytes: span.bytes as usize })
     }
 
     fn command(&mut self, step: &Step) -> Result<Command> {
@@ -113,7 +120,7 @@ impl Cuda {
                 to: address(&self.buffers, Span { bytes: from.bytes, ..to })?,
                 bytes: from.bytes as usize,
             },
-            &Step::Zero(span) => Command::Zero { at: address(&self.buffers, span)?, bytes: span.bytes as usize },
+            &Step::Zero(span) => self.zero(span)?,
             &Step::Blas(blas) => {
                 let cublas = match &self.cublas {
                     Some(cublas) => cublas,
@@ -139,6 +146,20 @@ impl Cuda {
             }
             Command::Blas(ref cublas, ref routine) => cublas.enqueue(routine),
         })
+    }
+
+    /// Restores, flushes and waits.
+    fn prepare(&self, how: Run) -> Result<()> {
+        self.context.enter()?;
+        let flush = how.flush.iter().map(|&span| self.zero(span)).collect::<Result<Vec<_>>>()?;
+        self.enqueue(how.restoring(&self.loaded.restore).iter().chain(&flush))?;
+        self.context.wait()
+    }
+
+    /// The steps alone, with no events and no hold for a profiler to see.
+    fn execute(&self) -> Result<()> {
+        self.enqueue(&self.loaded.steps)?;
+        self.context.wait()
     }
 }
 
@@ -180,12 +201,7 @@ impl Backend for Cuda {
     }
 
     fn run(&mut self, how: Run) -> Result<Timing> {
-        self.context.enter()?;
-        let flush = how.flush.iter().map(|&span| self.command(&Step::Zero(span))).collect::<Result<Vec<_>>>()?;
-        self.enqueue(how.restoring(&self.loaded.restore))?;
-        self.enqueue(&flush)?;
-        self.context.wait()?;
-
+        self.prepare(how)?;
         let begun = Instant::now();
         let timed = || {
             self.start.record(&self.context)?;
@@ -202,6 +218,21 @@ impl Backend for Cuda {
     fn free_memory(&self) -> Option<u64> {
         self.context.enter().ok()?;
         result::mem_get_info().ok().map(|(free, _)| free as u64)
+    }
+
+    fn can_profile(&self) -> Result<()> {
+        cupti::presence()
+    }
+
+    fn trace(&mut self, flush: &[Span]) -> Result<Vec<Activity>> {
+        self.prepare(Run::preparation(flush))?;
+        cupti::trace(|| self.execute())
+    }
+
+    fn count(&mut self, flush: &[Span], kernels: usize) -> Result<Vec<Counters>> {
+        self.context.enter()?;
+        let prepare = || self.prepare(Run::preparation(flush));
+        cupti::count(self.index, self.context.context, kernels, prepare, || self.execute())
     }
 }
 

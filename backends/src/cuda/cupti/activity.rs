@@ -1,0 +1,95 @@
+//! Traces kernels, copies and fills through CUPTI's activity records, which need no privilege.
+
+use std::{
+    ffi::CStr,
+    ptr,
+    sync::{Mutex, PoisonError},
+};
+
+use cudarc::{
+    cupti::sys::{self, CUpti_ActivityKind as Kind, CUptiResult},
+    driver::sys::CUcontext,
+};
+
+use super::check;
+use crate::{Activity, Error, Resources, Result};
+
+/// `KERNEL` runs kernels one at a time, as our one stream does anyway. `CONCURRENT_KERNEL` would add
+/// code to each block, and so lengthen a kernel of many short blocks.
+const KINDS: [Kind; 3] =
+    [Kind::CUPTI_ACTIVITY_KIND_KERNEL, Kind::CUPTI_ACTIVITY_KIND_MEMCPY, Kind::CUPTI_ACTIVITY_KIND_MEMSET];
+
+/// Of words, since CUPTI wants its buffers aligned to 8 bytes.
+type Buffer = [u64; 1 << 15];
+
+/// Each with its start. CUPTI's callbacks take no context of ours.
+static TRACED: Mutex<Vec<(u64, Activity)>> = Mutex::new(Vec::new());
+
+unsafe extern "C" fn lend(buffer: *mut *mut u8, size: *mut usize, most_records: *mut usize) {
+    let words = vec![0_u64; size_of::<Buffer>() / 8].into_boxed_slice();
+    // SAFETY: CUPTI passes three places to be written.
+    unsafe { (*buffer, *size, *most_records) = (Box::into_raw(words).cast(), size_of::<Buffer>(), 0) };
+}
+
+/// # Safety
+/// `record` is one of CUPTI's. Their structs only ever grow at the end, so only early fields are read.
+unsafe fn read(record: *const sys::CUpti_Activity) -> Option<(u64, Activity)> {
+    macro_rules! stamps {
+        ($record:ident) => {{
+            let record = record.cast::<sys::$record>();
+            ((*record).start, (*record).end)
+        }};
+    }
+    // SAFETY: the kind, which every record begins with, tells its struct. A name lives as long as the process.
+    let (name, (start, end), resources) = unsafe {
+        match KINDS.into_iter().find(|&kind| kind as u32 == record.cast::<u32>().read())? {
+            Kind::CUPTI_ACTIVITY_KIND_MEMCPY => ("(copy)".into(), stamps!(CUpti_ActivityMemcpy6), None),
+            Kind::CUPTI_ACTIVITY_KIND_MEMSET => ("(fill)".into(), stamps!(CUpti_ActivityMemset4), None),
+            _ => {
+                let kernel = record.cast::<sys::CUpti_ActivityKernel10>();
+                let resources = Resources {
+                    grid: [(*kernel).gridX, (*kernel).gridY, (*kernel).gridZ].map(i32::cast_unsigned),
+                    block: [(*kernel).blockX, (*kernel).blockY, (*kernel).blockZ].map(i32::cast_unsigned),
+                    registers: (*kernel).registersPerThread.into(),
+                    shared_bytes: ((*kernel).staticSharedMemory + (*kernel).dynamicSharedMemory).cast_unsigned(),
+                    local_bytes: (*kernel).localMemoryPerThread,
+                };
+                let name = if (*kernel).name.is_null() { c"(kernel)" } else { CStr::from_ptr((*kernel).name) };
+                (name.to_string_lossy().into_owned(), stamps!(CUpti_ActivityKernel10), Some(resources))
+            }
+        }
+    };
+    Some((start, Activity { name, seconds: end.saturating_sub(start) as f64 / 1e9, resources, counters: None }))
+}
+
+unsafe extern "C" fn take_back(_: CUcontext, _: u32, buffer: *mut u8, _: usize, filled: usize) {
+    let (mut traced, mut record) = (TRACED.lock().unwrap_or_else(PoisonError::into_inner), ptr::null_mut());
+    // SAFETY: the buffer is one that `lend` made, CUPTI has filled so much of it, and is done with it.
+    unsafe {
+        while sys::cuptiActivityGetNextRecord(buffer, filled, &raw mut record) == CUptiResult::CUPTI_SUCCESS {
+            traced.extend(read(record));
+        }
+        drop(Box::from_raw(buffer.cast::<Buffer>()));
+    }
+}
+
+/// What the GPU did during `execute`, in order. `execute` waits for its work.
+pub(in crate::cuda) fn trace(execute: impl FnOnce() -> Result<()>) -> Result<Vec<Activity>> {
+    super::presence()?;
+    // SAFETY: the library is present, and the callbacks are static.
+    let traced = unsafe {
+        check(sys::cuptiActivityRegisterCallbacks(Some(lend), Some(take_back)), "trace")?;
+        let enabled = KINDS.into_iter().try_for_each(|kind| check(sys::cuptiActivityEnable(kind), "trace"));
+        let executed = enabled.and_then(|()| execute());
+        let flushed = check(sys::cuptiActivityFlushAll(0), "hand over its trace");
+        KINDS.into_iter().for_each(|kind| _ = sys::cuptiActivityDisable(kind));
+        executed.and(flushed)
+    };
+    let mut activities = std::mem::take(&mut *TRACED.lock().unwrap_or_else(PoisonError::into_inner));
+    traced?;
+    if activities.is_empty() || activities.iter().any(|(_, activity)| activity.seconds == 0.0) {
+        return Err(Error::Unsupported("CUPTI traced nothing, or gave a step no time".into()));
+    }
+    activities.sort_by_key(|&(start, _)| start);
+    Ok(activities.into_iter().map(|(_, activity)| activity).collect())
+}

@@ -1,0 +1,159 @@
+//! The metrics that a profile asks for, and CUPTI's host side, which turns them into a schedule of
+//! counters, and the counters' readings back into them.
+
+use std::ffi::{CStr, c_char};
+
+use cudarc::cupti::sys;
+
+use super::call;
+use crate::{Counters, Result};
+
+/// Where a metric's value goes.
+#[derive(Clone, Copy)]
+enum Slot {
+    Field(fn(&mut Counters) -> &mut Option<f64>),
+    Busy(&'static str),
+}
+
+/// Each has the names that it goes by on different chips.
+const METRICS: [(Slot, &[&CStr]); 15] = [
+    (Slot::Field(|all| &mut all.dram_read_bytes), &[c"dram__bytes_read.sum", c"dram__bytes_op_read.sum"]),
+    (Slot::Field(|all| &mut all.dram_write_bytes), &[c"dram__bytes_write.sum", c"dram__bytes_op_write.sum"]),
+    (Slot::Field(|all| &mut all.l1_hit_percent), &[c"l1tex__t_sector_hit_rate.pct"]),
+    (Slot::Field(|all| &mut all.l2_hit_percent), &[c"lts__t_sector_hit_rate.pct"]),
+    (Slot::Field(|all| &mut all.occupancy_percent), &[c"sm__warps_active.avg.pct_of_peak_sustained_active"]),
+    (Slot::Busy("DRAM"), &[c"dram__throughput.avg.pct_of_peak_sustained_elapsed"]),
+    (Slot::Busy("L2"), &[c"lts__throughput.avg.pct_of_peak_sustained_elapsed"]),
+    (Slot::Busy("L1"), &[c"l1tex__throughput.avg.pct_of_peak_sustained_elapsed"]),
+    (Slot::Busy("issue"), &[c"sm__issue_active.avg.pct_of_peak_sustained_elapsed"]),
+    (Slot::Busy("FMA"), &[c"sm__pipe_fma_cycles_active.avg.pct_of_peak_sustained_elapsed"]),
+    (Slot::Busy("FP64"), &[c"sm__pipe_fp64_cycles_active.avg.pct_of_peak_sustained_elapsed"]),
+    (Slot::Busy("ALU"), &[c"sm__pipe_alu_cycles_active.avg.pct_of_peak_sustained_elapsed"]),
+    (Slot::Busy("tensor"), &[c"sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed"]),
+    (Slot::Busy("load/store"), &[c"sm__inst_executed_pipe_lsu.avg.pct_of_peak_sustained_elapsed"]),
+    (Slot::Busy("special"), &[c"sm__inst_executed_pipe_xu.avg.pct_of_peak_sustained_elapsed"]),
+];
+
+/// A chip's name, such as GH100, and CUPTI's image of the counters that this card lets be read.
+#[derive(Clone, Copy)]
+pub(super) struct Chip<'a> {
+    pub name: &'a CStr,
+    pub availability: &'a [u8],
+}
+
+struct Host(*mut sys::CUpti_Profiler_Host_Object);
+
+impl Host {
+    /// `names` point to static texts.
+    fn new(chip: Chip, names: &[*const c_char]) -> Result<Self> {
+        // SAFETY: the chip's name and image, and the metrics' names, outlive the calls, which only read them.
+        unsafe {
+            let made = call!(
+                cuptiProfilerHostInitialize,
+                Profiler_Host_Initialize_Params_STRUCT_SIZE,
+                CUpti_Profiler_Host_Initialize_Params {
+                    profilerType: sys::CUpti_ProfilerType::CUPTI_PROFILER_TYPE_RANGE_PROFILER,
+                    pChipName: chip.name.as_ptr(),
+                    pCounterAvailabilityImage: chip
+                        .availability
+                        .first()
+                        .map_or(std::ptr::null(), |_| chip.availability.as_ptr()),
+                }
+            )?;
+            let host = Self(made.pHostObject);
+            call!(
+                cuptiProfilerHostConfigAddMetrics,
+                Profiler_Host_ConfigAddMetrics_Params_STRUCT_SIZE,
+                CUpti_Profiler_Host_ConfigAddMetrics_Params {
+                    pHostObject: host.0,
+                    ppMetricNames: names.as_ptr().cast_mut(),
+                    numMetrics: names.len(),
+                }
+            )?;
+            Ok(host)
+        }
+    }
+}
+
+impl Drop for Host {
+    fn drop(&mut self) {
+        // SAFETY: `new` made the object, and nothing uses it after this.
+        _ = unsafe {
+            call!(
+                cuptiProfilerHostDeinitialize,
+                Profiler_Host_Deinitialize_Params_STRUCT_SIZE,
+                CUpti_Profiler_Host_Deinitialize_Params { pHostObject: self.0 }
+            )
+        };
+    }
+}
+
+/// Those of the metrics that a chip has.
+pub(super) struct Metrics {
+    host: Host,
+    slots: Vec<Slot>,
+    pub names: Vec<*const c_char>,
+}
+
+impl Metrics {
+    /// Each name is tried on an object of its own, since one that has refused a name refuses all others.
+    pub fn of(chip: Chip) -> Result<Self> {
+        let known =
+            |names: &[&CStr]| names.iter().map(|name| name.as_ptr()).find(|&name| Host::new(chip, &[name]).is_ok());
+        let (slots, names): (_, Vec<_>) =
+            METRICS.into_iter().filter_map(|(slot, names)| Some((slot, known(names)?))).unzip();
+        Ok(Self { host: Host::new(chip, &names)?, slots, names })
+    }
+
+    /// Which counters are read in which pass.
+    pub fn schedule(&self) -> Result<Vec<u8>> {
+        // SAFETY: the host object is alive, and the image has the size that CUPTI asks for.
+        unsafe {
+            let sized = call!(
+                cuptiProfilerHostGetConfigImageSize,
+                Profiler_Host_GetConfigImageSize_Params_STRUCT_SIZE,
+                CUpti_Profiler_Host_GetConfigImageSize_Params { pHostObject: self.host.0 }
+            )?;
+            let mut image = vec![0; sized.configImageSize];
+            call!(
+                cuptiProfilerHostGetConfigImage,
+                Profiler_Host_GetConfigImage_Params_STRUCT_SIZE,
+                CUpti_Profiler_Host_GetConfigImage_Params {
+                    pHostObject: self.host.0,
+                    configImageSize: image.len(),
+                    pConfigImage: image.as_mut_ptr(),
+                }
+            )?;
+            Ok(image)
+        }
+    }
+
+    /// A value that is not a number, as the hit rate of a cache that was never asked is, is left out.
+    pub fn evaluate(&self, readings: &[u8], kernel: usize) -> Result<Counters> {
+        let mut values = vec![f64::NAN; self.names.len()];
+        // SAFETY: CUPTI only reads the image and the names, and writes one value for each name.
+        unsafe {
+            call!(
+                cuptiProfilerHostEvaluateToGpuValues,
+                Profiler_Host_EvaluateToGpuValues_Params_STRUCT_SIZE,
+                CUpti_Profiler_Host_EvaluateToGpuValues_Params {
+                    pHostObject: self.host.0,
+                    pCounterDataImage: readings.as_ptr(),
+                    counterDataImageSize: readings.len(),
+                    rangeIndex: kernel,
+                    ppMetricNames: self.names.as_ptr().cast_mut(),
+                    numMetrics: self.names.len(),
+                    pMetricValues: values.as_mut_ptr(),
+                }
+            )
+        }?;
+        let mut counters = Counters::default();
+        for (slot, value) in self.slots.iter().zip(values).filter(|(_, value)| value.is_finite()) {
+            match slot {
+                Slot::Field(field) => *field(&mut counters) = Some(value),
+                Slot::Busy(unit) => _ = counters.busy_percent.insert((*unit).into(), value),
+            }
+        }
+        Ok(counters)
+    }
+}

@@ -1,0 +1,191 @@
+//! Reads the hardware's counters through CUPTI's Range Profiler, with a range for each kernel.
+//!
+//! The counters do not fit in one pass. We replay the plan ourselves, so that each pass starts from
+//! flushed caches and restored inputs: CUPTI's own replay would leave the caches warm.
+
+use std::ffi::{CStr, CString};
+
+use cudarc::{cupti::sys, driver::sys::CUcontext};
+
+use super::{
+    call,
+    metrics::{Chip, Metrics},
+};
+use crate::{Counters, Error, Result};
+
+/// No chip that CUPTI 13.0 knows needs more than 50.
+const MOST_PASSES: usize = 200;
+
+/// The name of the device's chip, and the image of its available counters.
+fn identify(device: usize, context: CUcontext) -> Result<(CString, Vec<u8>)> {
+    // SAFETY: the context is alive, and the image is null or has the size that CUPTI asks for. The
+    // chip's name is CUPTI's own text, and is copied at once.
+    unsafe {
+        call!(cuptiProfilerInitialize, Profiler_Initialize_Params_STRUCT_SIZE, CUpti_Profiler_Initialize_Params {})?;
+        let named = call!(
+            cuptiDeviceGetChipName,
+            Device_GetChipName_Params_STRUCT_SIZE,
+            CUpti_Device_GetChipName_Params { deviceIndex: device }
+        )?;
+        let name = CStr::from_ptr(named.pChipName).into();
+        let available = |image, bytes| {
+            call!(
+                cuptiProfilerGetCounterAvailability,
+                Profiler_GetCounterAvailability_Params_STRUCT_SIZE,
+                CUpti_Profiler_GetCounterAvailability_Params {
+                    ctx: context,
+                    counterAvailabilityImageSize: bytes,
+                    pCounterAvailabilityImage: image,
+                }
+            )
+        };
+        let mut image = vec![0; available(std::ptr::null_mut(), 0)?.counterAvailabilityImageSize];
+        available(image.as_mut_ptr(), image.len())?;
+        Ok((name, image))
+    }
+}
+
+/// CUPTI keeps pointers to both images until the object is disabled.
+struct Profiler {
+    object: *mut sys::CUpti_RangeProfiler_Object,
+    schedule: Vec<u8>,
+    readings: Vec<u8>,
+}
+
+impl Profiler {
+    fn new(context: CUcontext, metrics: &Metrics, ranges: usize) -> Result<Self> {
+        let schedule = metrics.schedule()?;
+        // SAFETY: the context and the names are alive. Each image is passed with its length, and is
+        // neither moved nor resized until `drop` has disabled the object.
+        unsafe {
+            let enabled = call!(
+                cuptiRangeProfilerEnable,
+                RangeProfiler_Enable_Params_STRUCT_SIZE,
+                CUpti_RangeProfiler_Enable_Params { ctx: context }
+            )?;
+            let mut this = Self { object: enabled.pRangeProfilerObject, schedule, readings: Vec::new() };
+            let sized = call!(
+                cuptiRangeProfilerGetCounterDataSize,
+                RangeProfiler_GetCounterDataSize_Params_STRUCT_SIZE,
+                CUpti_RangeProfiler_GetCounterDataSize_Params {
+                    pRangeProfilerObject: this.object,
+                    pMetricNames: metrics.names.as_ptr().cast_mut(),
+                    numMetrics: metrics.names.len(),
+                    maxNumOfRanges: ranges,
+                    maxNumRangeTreeNodes: ranges as u32,
+                }
+            )?;
+            this.readings = vec![0; sized.counterDataSize];
+            call!(
+                cuptiRangeProfilerCounterDataImageInitialize,
+                RangeProfiler_CounterDataImage_Initialize_Params_STRUCT_SIZE,
+                CUpti_RangeProfiler_CounterDataImage_Initialize_Params {
+                    pRangeProfilerObject: this.object,
+                    counterDataSize: this.readings.len(),
+                    pCounterData: this.readings.as_mut_ptr(),
+                }
+            )?;
+            call!(
+                cuptiRangeProfilerSetConfig,
+                RangeProfiler_SetConfig_Params_STRUCT_SIZE,
+                CUpti_RangeProfiler_SetConfig_Params {
+                    pRangeProfilerObject: this.object,
+                    configSize: this.schedule.len(),
+                    pConfig: this.schedule.as_ptr(),
+                    counterDataImageSize: this.readings.len(),
+                    pCounterDataImage: this.readings.as_mut_ptr(),
+                    range: sys::CUpti_ProfilerRange::CUPTI_AutoRange,
+                    replayMode: sys::CUpti_ProfilerReplayMode::CUPTI_UserReplay,
+                    maxRangesPerPass: ranges,
+                    numNestingLevels: 1,
+                    minNestingLevel: 1,
+                    targetNestingLevel: 1,
+                }
+            )?;
+            Ok(this)
+        }
+    }
+
+    /// Whether it was the last.
+    fn pass(&mut self, execute: impl FnOnce() -> Result<()>) -> Result<bool> {
+        // SAFETY: the object is enabled.
+        unsafe {
+            call!(
+                cuptiRangeProfilerStart,
+                RangeProfiler_Start_Params_STRUCT_SIZE,
+                CUpti_RangeProfiler_Start_Params { pRangeProfilerObject: self.object }
+            )?;
+            let executed = execute();
+            let stopped = call!(
+                cuptiRangeProfilerStop,
+                RangeProfiler_Stop_Params_STRUCT_SIZE,
+                CUpti_RangeProfiler_Stop_Params { pRangeProfilerObject: self.object }
+            );
+            Ok(executed.and(stopped)?.isAllPassSubmitted != 0)
+        }
+    }
+
+    /// Fills `readings`, and gives the number of ranges that there were.
+    fn decode(&mut self) -> Result<usize> {
+        // SAFETY: the object is enabled, and the image is the one that it was given.
+        unsafe {
+            let decoded = call!(
+                cuptiRangeProfilerDecodeData,
+                RangeProfiler_DecodeData_Params_STRUCT_SIZE,
+                CUpti_RangeProfiler_DecodeData_Params { pRangeProfilerObject: self.object }
+            )?;
+            let kept = call!(
+                cuptiRangeProfilerGetCounterDataInfo,
+                RangeProfiler_GetCounterDataInfo_Params_STRUCT_SIZE,
+                CUpti_RangeProfiler_GetCounterDataInfo_Params {
+                    pCounterDataImage: self.readings.as_ptr(),
+                    counterDataImageSize: self.readings.len(),
+                }
+            )?;
+            Ok(kept.numTotalRanges + decoded.numOfRangeDropped)
+        }
+    }
+}
+
+impl Drop for Profiler {
+    fn drop(&mut self) {
+        // SAFETY: `new` enabled the object, and nothing uses it after this.
+        _ = unsafe {
+            call!(
+                cuptiRangeProfilerDisable,
+                RangeProfiler_Disable_Params_STRUCT_SIZE,
+                CUpti_RangeProfiler_Disable_Params { pRangeProfilerObject: self.object }
+            )
+        };
+    }
+}
+
+/// The counters of each of the `kernels` that `execute` launches. `prepare` comes before each pass.
+pub(in crate::cuda) fn count(
+    device: usize,
+    context: CUcontext,
+    kernels: usize,
+    prepare: impl Fn() -> Result<()>,
+    execute: impl Fn() -> Result<()>,
+) -> Result<Vec<Counters>> {
+    super::presence()?;
+    // SAFETY: the library is present, and the symbol is only looked for.
+    if unsafe { sys::culib().get::<*const ()>(b"cuptiRangeProfilerEnable\0") }.is_err() {
+        return Err(Error::Unsupported("this CUPTI has no Range Profiler: install CUDA 12.6 or later".into()));
+    }
+    let (name, availability) = identify(device, context)?;
+    let metrics = Metrics::of(Chip { name: &name, availability: &availability })?;
+    let mut profiler = Profiler::new(context, &metrics, kernels)?;
+    for _ in 0..MOST_PASSES {
+        prepare()?;
+        if profiler.pass(&execute)? {
+            return match profiler.decode()? {
+                ranges if ranges == kernels => {
+                    (0..kernels).map(|at| metrics.evaluate(&profiler.readings, at)).collect()
+                }
+                ranges => Err(Error::Unsupported(format!("CUPTI counted {ranges} kernels, and traced {kernels}"))),
+            };
+        }
+    }
+    Err(Error::Unsupported(format!("CUPTI wanted more than {MOST_PASSES} passes")))
+}

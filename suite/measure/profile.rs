@@ -1,0 +1,34 @@
+//! Profiles a case whose timing is over, in passes of its own, and checks what those leave.
+
+use crossflop_backends::{Activity, Error, Result};
+
+use super::{rig::Rig, session::Session};
+use crate::{catalog::Stop, record::Profile};
+
+const TRACES: usize = 7;
+
+/// The cold execution whose steps took the median time.
+fn trace(session: &mut Session) -> Result<Vec<Activity>> {
+    let mut traces = (0..TRACES).map(|_| session.trace()).collect::<Result<Vec<_>>>()?;
+    let seconds = |steps: &[Activity]| steps.iter().map(|step| step.seconds).sum::<f64>();
+    traces.sort_by(|a, b| seconds(a).total_cmp(&seconds(b)));
+    Ok(traces.swap_remove(TRACES / 2))
+}
+
+pub(super) fn take(rig: &mut Rig) -> Result<Profile, Stop> {
+    let mut steps = rig.checked(1, trace)?;
+    let kernels: Vec<_> = steps.iter_mut().filter(|step| step.resources.is_some()).collect();
+    let counted = match kernels.len() {
+        0 => Err(Error::Unsupported("only kernels have them".into()).into()),
+        count => rig.checked(1, |session| session.count(count)),
+    };
+    let no_counters = match counted {
+        Ok(counters) => {
+            kernels.into_iter().zip(counters).for_each(|(kernel, counters)| kernel.counters = Some(counters));
+            None
+        }
+        Err(Stop::Device(Error::Unsupported(why))) => Some(why),
+        Err(stop) => return Err(stop),
+    };
+    Ok(Profile { steps, no_counters })
+}
