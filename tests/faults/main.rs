@@ -10,6 +10,8 @@ mod common;
 #[path = "../../suite/benches/harness.rs"]
 mod harness;
 mod plant;
+#[cfg(target_os = "linux")]
+mod survival;
 
 use std::{
     env,
@@ -40,7 +42,7 @@ fn applies(fault: Fault, benchmark: &str, api: Api) -> bool {
         // What these try is the same on every API.
         Fault::BeforeTheStart | Fault::Zeroed | Fault::Stale => api == Api::Cpu,
         Fault::Shifted => api == Api::Cpu && !is_sum,
-        Fault::Panic => false,
+        Fault::Panic | Fault::Crash | Fault::Hang => false,
     }
 }
 
@@ -100,10 +102,10 @@ fn bench_filters_keeps_baselines_and_skips() {
     bench(Fault::None, folder, "n=99", "no-such-benchmark").exits(4);
 }
 
-fn bench_fails_on(fault: Fault) {
+fn bench_fails_on(fault: Fault, status: Status) {
     let folder = tempdir().unwrap();
     bench(fault, folder.path(), "n=99 type=f32", "^(mul|add)/").exits(3);
-    assert_eq!(statuses(&folder.path().join("r.json")), [Status::Wrong, Status::Ok]);
+    assert_eq!(statuses(&folder.path().join("r.json")), [status, Status::Ok]);
 }
 
 fn trials() -> Vec<Trial> {
@@ -125,9 +127,13 @@ fn trials() -> Vec<Trial> {
     }
     add("the_rest_run_after_a_wrong_answer", Box::new(|| the_rest_run_after(Fault::Zeroed, Status::Wrong)));
     add("the_rest_run_after_a_panic", Box::new(|| the_rest_run_after(Fault::Panic, Status::Failed)));
+    add("the_rest_run_after_a_crash", Box::new(|| the_rest_run_after(Fault::Crash, Status::Failed)));
     add("bench_filters_keeps_baselines_and_skips", Box::new(bench_filters_keeps_baselines_and_skips));
-    add("bench_fails_on_a_wrong_answer", Box::new(|| bench_fails_on(Fault::MiddleOffByOne)));
-    add("bench_fails_on_a_wrong_last_sample", Box::new(|| bench_fails_on(Fault::Stale)));
+    add("bench_fails_on_a_wrong_answer", Box::new(|| bench_fails_on(Fault::MiddleOffByOne, Status::Wrong)));
+    add("bench_fails_on_a_wrong_last_sample", Box::new(|| bench_fails_on(Fault::Stale, Status::Wrong)));
+    add("bench_fails_on_a_crash", Box::new(|| bench_fails_on(Fault::Crash, Status::Failed)));
+    #[cfg(target_os = "linux")]
+    survival::trials(&mut add);
     trials
 }
 

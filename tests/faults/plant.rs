@@ -22,10 +22,13 @@ pub enum Fault {
     /// Only the first execution does any work.
     Stale,
     Panic,
+    Crash,
+    /// It first writes its process's id to the file [`HUNG`].
+    Hang,
 }
 
 impl Fault {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 12] = [
         Self::None,
         Self::SkippedLast,
         Self::MiddleOffByOne,
@@ -36,8 +39,12 @@ impl Fault {
         Self::Shifted,
         Self::Stale,
         Self::Panic,
+        Self::Crash,
+        Self::Hang,
     ];
 }
+
+pub const HUNG: &str = "hung";
 
 /// The iterations of `fma` that the tests ask for.
 pub const ITERATIONS: u64 = 64;
@@ -167,6 +174,11 @@ fn spoilt(fault: Fault, benchmark: &Benchmark, variant: usize, case: &Case, site
         Fault::Shifted => steps.push(on_the_host(output, move |bytes| bytes.rotate_left(size as usize))),
         Fault::Stale => only_once(&mut steps),
         Fault::Panic => steps.push(on_the_host(output, |_| panic!("planted"))),
+        Fault::Crash => steps.push(on_the_host(output, |_| std::process::abort())),
+        Fault::Hang => steps.push(on_the_host(output, |_| {
+            std::fs::write(HUNG, std::process::id().to_string()).unwrap();
+            std::thread::sleep(std::time::Duration::from_secs(600));
+        })),
         Fault::SkippedLast => unreachable!("planted above"),
     }
     Ok(steps)

@@ -5,16 +5,12 @@ use serde_json::Value;
 use tempfile::tempdir;
 
 use crate::{
-    command,
     common::{Outcome, read_record},
-    crossflop,
+    crossflop, driverless,
 };
 
-/// As on a machine whose loaders have no drivers.
 fn without_drivers(folder: &tempfile::TempDir, arguments: &str) -> Outcome {
-    let mut command = command();
-    command.envs(["VK_DRIVER_FILES", "VK_ICD_FILENAMES", "OCL_ICD_VENDORS"].map(|name| (name, folder.path())));
-    Outcome::of(command.env_remove("OCL_ICD_FILENAMES").env("CUDA_VISIBLE_DEVICES", ""), folder.path(), arguments)
+    Outcome::of(&mut driverless(folder.path()), folder.path(), arguments)
 }
 
 #[test]
@@ -31,6 +27,22 @@ fn bad_usage_exits_2_names_the_nearest_and_leaves_nothing_behind() {
         ("run --tier tunned", "tuned"),
         ("run --quik", "--quick"),
         ("device", "devices"),
+        ("run --variant wgls", "Did you mean wgsl?"),
+        ("run mul --variant cublas", "wgsl, ptx, simd"),
+        ("run --mode warm", "cold, batch"),
+        ("run --stop never", "noise, entropy"),
+        ("run --min-samples 0", "--min-samples"),
+        ("run --min-samples 100001", "--min-samples"),
+        ("run --min-time nan", "--min-time"),
+        ("run --min-time 5 --timeout 1", "--min-time is longer than --timeout"),
+        ("run --max-noise 0", "--max-noise"),
+        ("run --timeout 1e30", "--timeout"),
+        ("run --watchdog 0", "--watchdog"),
+        ("run --once -o r.json", "--output"),
+        ("run --once --min-samples 3", "--min-samples"),
+        ("profile traid", "Did you mean triad?"),
+        ("profile -d vulkan", "run --once"),
+        ("profile --mode batch", "--mode"),
     ] {
         let outcome = crossflop(&folder, arguments).exits(2);
         assert!(outcome.stderr.contains(hint) && outcome.stdout.is_empty(), "{arguments}: {outcome:?}");
@@ -56,6 +68,7 @@ fn with_no_driver_devices_says_how_to_get_one_and_run_measures_the_cpu() {
     }
     assert!(without_drivers(&folder, "run mul -a n=9 --quick").exits(0).stderr.contains("no GPU was found"));
     assert!(without_drivers(&folder, "run mul -d cuda").exits(4).stderr.contains("cuda is absent"));
+    assert!(without_drivers(&folder, "profile mul").exits(4).stderr.contains("cuda is absent"));
 }
 
 #[test]
@@ -90,6 +103,18 @@ fn names_in_any_case_or_given_twice_run_once() {
     let folder = tempdir().unwrap();
     crossflop(&folder, "run Mul mul -d CPU -d cpu:0 -a n=9,9 -a Type=F64 --tier Tuned --quick -o r.json").exits(0);
     assert_eq!(read_record(folder.path().join("r.json")).results.len(), 1);
+}
+
+#[test]
+fn a_dry_run_prints_the_crossed_cases_and_saves_nothing() {
+    let folder = tempdir().unwrap();
+    let arguments = "run copy -d cpu --variant MEMCPY -a n=2^40..2^42:x4 -a type=f64 --mode cold,batch --dry-run";
+    let text = crossflop(&folder, arguments).exits(0).stdout;
+    let lines: Vec<_> =
+        text.lines().skip(1).map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    let cases = ["n=2^40,type=f64", "n=2^40,type=f64,mode=batch", "n=2^42,type=f64", "n=2^42,type=f64,mode=batch"];
+    assert_eq!(lines, cases.map(|case| format!("copy cpu:0 library memcpy {case}")));
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
 }
 
 #[test]

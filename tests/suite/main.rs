@@ -5,16 +5,29 @@
 mod cli;
 #[path = "../common/mod.rs"]
 mod common;
+mod drivers;
 mod kernels;
 mod output;
+mod profile;
 mod record;
+mod sensors;
 mod sizes;
+mod standin;
+mod timing;
 mod translate;
 
 use std::{path::Path, process::Command};
 
 fn command() -> Command {
     Command::new(env!("CARGO_BIN_EXE_crossflop"))
+}
+
+/// As on a machine whose loaders have no drivers. `empty` is a folder with none in it.
+fn driverless(empty: &Path) -> Command {
+    let mut command = command();
+    command.envs(["VK_DRIVER_FILES", "VK_ICD_FILENAMES", "OCL_ICD_VENDORS"].map(|name| (name, empty)));
+    command.env_remove("OCL_ICD_FILENAMES").env("CUDA_VISIBLE_DEVICES", "");
+    command
 }
 
 fn crossflop(folder: impl AsRef<Path>, arguments: &str) -> common::Outcome {

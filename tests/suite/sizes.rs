@@ -30,6 +30,7 @@ fn small(_: &Device) -> Vec<String> {
         "fma -a n=1,2047,2049,10007 -a iterations=33".into(),
         "gemm -a n=1,127,128,129,263".into(),
         "--tier portable --tier tuned -a n=131 -a iterations=1 -a checks=on".into(),
+        "--mode batch -a n=131 -a iterations=1".into(),
     ]
 }
 
