@@ -7,6 +7,7 @@ use super::{
     rig::Rig,
     series::Sample,
     statistics::{self, Sorted},
+    stopping::Ending,
 };
 use crate::{
     catalog::{Benchmark, Params, Stop, Variant, Work},
@@ -104,10 +105,9 @@ fn warnings(trial: &Trial, row: &Row, time: &Time) -> Vec<Warning> {
         (
             Concern::Drifting,
             statistics::drift(&time.samples, tolerance).map(|change| {
-                format!(
-                    "the times were still {}: try a longer --timeout",
-                    if change > 0.0 { "rising" } else { "falling" }
-                )
+                let way = if change > 0.0 { "rising" } else { "falling" };
+                let flag = if trial.ending == Ending::Caller { "--measurement-time" } else { "--timeout" };
+                format!("the times were still {way}: try a longer {flag}")
             }),
         ),
         (

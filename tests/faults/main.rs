@@ -42,7 +42,7 @@ fn applies(fault: Fault, benchmark: &str, api: Api) -> bool {
         // What these try is the same on every API.
         Fault::BeforeTheStart | Fault::Zeroed | Fault::Stale => api == Api::Cpu,
         Fault::Shifted => api == Api::Cpu && !is_sum,
-        Fault::Panic | Fault::Crash | Fault::Hang => false,
+        Fault::Slowing | Fault::Panic | Fault::Crash | Fault::Hang => false,
     }
 }
 
@@ -81,7 +81,8 @@ fn the_rest_run_after(fault: Fault, status: Status) {
 fn bench(fault: Fault, folder: &Path, sizes: &str, arguments: &str) -> Outcome {
     let mut command = planted(fault, "mul", "bench");
     command.envs([("CROSSFLOP_DEVICE", "cpu"), ("CROSSFLOP_AXIS", sizes), ("CROSSFLOP_OUTPUT", "r.json")]);
-    let arguments = format!("--bench --noplot --measurement-time 0.1 --sample-size 10 {arguments}");
+    let samples = if fault == Fault::Slowing { 60 } else { 10 };
+    let arguments = format!("--bench --noplot --measurement-time 0.1 --sample-size {samples} {arguments}");
     Outcome::of(command.env("CRITERION_HOME", folder.join("criterion")), folder, &arguments)
 }
 
@@ -100,6 +101,12 @@ fn bench_filters_keeps_baselines_and_skips() {
         bench(Fault::None, folder, "n=99", &format!("{filter} --baseline before")).exits(0).stdout.contains("change:")
     );
     bench(Fault::None, folder, "n=99", "no-such-benchmark").exits(4);
+}
+
+fn bench_answers_a_drift_with_criterions_flag() {
+    let folder = tempdir().unwrap();
+    let table = bench(Fault::Slowing, folder.path(), "n=99 type=f32", "^mul/").exits(0).stdout;
+    assert!(table.contains("still rising: try a longer --measurement-time"), "{table}");
 }
 
 fn bench_fails_on(fault: Fault, status: Status) {
@@ -129,6 +136,7 @@ fn trials() -> Vec<Trial> {
     add("the_rest_run_after_a_panic", Box::new(|| the_rest_run_after(Fault::Panic, Status::Failed)));
     add("the_rest_run_after_a_crash", Box::new(|| the_rest_run_after(Fault::Crash, Status::Failed)));
     add("bench_filters_keeps_baselines_and_skips", Box::new(bench_filters_keeps_baselines_and_skips));
+    add("bench_answers_a_drift_with_criterions_flag", Box::new(bench_answers_a_drift_with_criterions_flag));
     add("bench_fails_on_a_wrong_answer", Box::new(|| bench_fails_on(Fault::MiddleOffByOne, Status::Wrong)));
     add("bench_fails_on_a_wrong_last_sample", Box::new(|| bench_fails_on(Fault::Stale, Status::Wrong)));
     add("bench_fails_on_a_crash", Box::new(|| bench_fails_on(Fault::Crash, Status::Failed)));

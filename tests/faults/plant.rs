@@ -2,7 +2,7 @@
 
 use std::sync::{
     Arc,
-    atomic::{AtomicBool, Ordering},
+    atomic::{AtomicBool, AtomicU64, Ordering},
 };
 
 use crossflop::internal::catalog::{Benchmark, Case, Role, Site, Value};
@@ -21,6 +21,8 @@ pub enum Fault {
     Shifted,
     /// Only the first execution does any work.
     Stale,
+    /// The answer is right, but each execution takes longer than the last.
+    Slowing,
     Panic,
     Crash,
     /// It first writes its process's id to the file [`HUNG`].
@@ -28,7 +30,7 @@ pub enum Fault {
 }
 
 impl Fault {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::None,
         Self::SkippedLast,
         Self::MiddleOffByOne,
@@ -38,6 +40,7 @@ impl Fault {
         Self::Zeroed,
         Self::Shifted,
         Self::Stale,
+        Self::Slowing,
         Self::Panic,
         Self::Crash,
         Self::Hang,
@@ -173,6 +176,10 @@ fn spoilt(fault: Fault, benchmark: &Benchmark, variant: usize, case: &Case, site
         Fault::Zeroed => steps.push(Step::Zero(output)),
         Fault::Shifted => steps.push(on_the_host(output, move |bytes| bytes.rotate_left(size as usize))),
         Fault::Stale => only_once(&mut steps),
+        Fault::Slowing => steps.push(on_the_host(output, |_| {
+            static EXECUTIONS: AtomicU64 = AtomicU64::new(0);
+            std::thread::sleep(std::time::Duration::from_millis(EXECUTIONS.fetch_add(1, Ordering::Relaxed)));
+        })),
         Fault::Panic => steps.push(on_the_host(output, |_| panic!("planted"))),
         Fault::Crash => steps.push(on_the_host(output, |_| std::process::abort())),
         Fault::Hang => steps.push(on_the_host(output, |_| {

@@ -64,6 +64,7 @@ double slowness() {
     const bool is_throttled = has("hot") || (has("power-blips") && nth % 8 == 7);
     card.megahertz = Card::TOP_MEGAHERTZ / (is_throttled ? 2 : 1);
     if (has("slow-start") && nth < 10) return 1 << (10 - nth);
+    if (has("drifting")) return 1 + 0.01 * nth;
     return has("noisy") ? 0.9 + random() % 1000 * 0.0002 : is_throttled ? 2 : 1;
 }
 

@@ -87,6 +87,14 @@ fn steady_noise_stops_early_under_either_rule_and_the_record_says_why() {
 }
 
 #[test]
+fn a_card_that_keeps_slowing_is_sampled_to_the_end_and_flagged() {
+    let Some(card) = Card::with("drifting") else { return };
+    let (table, rows) = card.run(&format!("{COPY} --min-samples 40 --timeout 0 --max-noise 3"));
+    assert_eq!((time(&rows[0]).stop.as_deref(), warnings(&rows[0])), (Some("timeout"), vec!["drifting"]));
+    assert!(table.contains("still rising: try a longer --timeout"), "{table}");
+}
+
+#[test]
 fn the_least_samples_are_taken_past_the_time_out_and_the_flags_are_recorded() {
     let Some(card) = Card::with("noisy") else { return };
     let (_, rows) = card.run(&format!("{COPY} --min-samples 9 --timeout 0 --max-noise 3 --stop Entropy"));
