@@ -15,7 +15,19 @@ pub(super) struct Gpu {
 
 impl Gpu {
     pub fn open(adapter: &Adapter) -> Result<Self> {
-        let wanted = Features::TIMESTAMP_QUERY | Features::TIMESTAMP_QUERY_INSIDE_ENCODERS | Features::SHADER_F64;
+        let wanted = Features::TIMESTAMP_QUERY
+            | Features::TIMESTAMP_QUERY_INSIDE_ENCODERS
+            | Features::SHADER_F64
+            | Features::SHADER_F16
+            | Features::SHADER_I16
+            | Features::SHADER_INT64
+            | Features::SUBGROUP
+            | Features::SUBGROUP_BARRIER
+            | Features::SHADER_FLOAT32_ATOMIC
+            | Features::SHADER_INT64_ATOMIC_MIN_MAX
+            | Features::SHADER_INT64_ATOMIC_ALL_OPS
+            | Features::MEMORY_DECORATION_COHERENT
+            | Features::MEMORY_DECORATION_VOLATILE;
         let descriptor = wgpu::DeviceDescriptor {
             required_features: adapter.features() & wanted,
             required_limits: adapter.limits(),
