@@ -125,29 +125,35 @@ pub struct Limits {
     pub workgroups: [u32; 3],
     /// Invocations in a workgroup.
     pub workgroup_size: u32,
+    /// Likewise, along each dimension.
+    pub workgroup_shape: [u32; 3],
     pub workgroup_bytes: u32,
 }
 
-impl Limits {
-    pub(crate) fn admit_grid(&self, workgroups: [u32; 3]) -> Result<()> {
-        if workgroups.iter().zip(self.workgroups).any(|(&wanted, limit)| wanted > limit) {
-            let limit = self.workgroups;
-            return Err(Error::Unsupported(format!("needs {workgroups:?} workgroups; the limit is {limit:?}")));
-        }
+/// Skips work that needs more of something than the device has.
+pub(crate) fn within<T: PartialOrd + fmt::Display>(wanted: T, limit: T, what: &str) -> Result<()> {
+    if wanted > limit {
+        Err(Error::Unsupported(format!("needs {wanted} {what}; the limit is {limit}")))
+    } else {
         Ok(())
     }
+}
 
-    pub(crate) fn admit(&self, kernel: &Kernel, workgroups: [u32; 3]) -> Result<()> {
-        let needs = [
-            (kernel.invocations(), self.workgroup_size, "invocations in a workgroup"),
-            (kernel.workgroup_bytes(), self.workgroup_bytes, "bytes of workgroup memory"),
-        ];
-        match needs.into_iter().find(|(wanted, limit, _)| wanted > limit) {
+impl Limits {
+    pub(crate) fn admit_grid(&self, workgroups: [u32; 3], size: [u32; 3]) -> Result<()> {
+        within(size.into_iter().fold(1, u32::saturating_mul), self.workgroup_size, "invocations in a workgroup")?;
+        let shapes = [(size, self.workgroup_shape, "invocations"), (workgroups, self.workgroups, "workgroups")];
+        match shapes.into_iter().find(|(wanted, limit, _)| wanted.iter().zip(limit).any(|(it, most)| it > most)) {
             Some((wanted, limit, what)) => {
-                Err(Error::Unsupported(format!("needs {wanted} {what}; the limit is {limit}")))
+                Err(Error::Unsupported(format!("needs {wanted:?} {what}; the limit is {limit:?}")))
             }
-            None => self.admit_grid(workgroups),
+            None => Ok(()),
         }
+    }
+
+    pub(crate) fn admit(&self, kernel: Kernel, workgroups: [u32; 3]) -> Result<()> {
+        within(kernel.workgroup_bytes(), self.workgroup_bytes, "bytes of workgroup memory")?;
+        self.admit_grid(workgroups, kernel.workgroup_size())
     }
 }
 

@@ -1,4 +1,4 @@
-//! The three ways in which work on a device ends without a result.
+//! The ways in which work on a device ends without a result.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -9,6 +9,9 @@ pub enum Error {
     /// The device lacks a feature, a library or the room. Nothing is wrong with it.
     #[error("{0}")]
     Unsupported(String),
+    /// The kernel, or what it is given, is at fault, and would be on any device.
+    #[error("{0}")]
+    Invalid(String),
     /// The work failed, and the backend can take more.
     #[error("{0}")]
     Failed(String),

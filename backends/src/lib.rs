@@ -19,7 +19,6 @@ mod plan;
 mod profile;
 mod sensors;
 mod shader;
-mod specialise;
 pub mod translate;
 mod wgpu;
 
@@ -30,7 +29,10 @@ pub use device::{Absence, Api, Ceilings, Device, DeviceId, Kind, Limits};
 pub use discover::{Listing, Survey, discover, list, open};
 pub use error::{Error, Result, catch_panic};
 pub use marker::Marker;
-pub use plan::{Argument, Binding, Blas, Call, Checks, Dispatch, Float, HostFunction, Launch, Plan, Step};
+pub use plan::{Argument, Binding, Blas, Call, Checks, Dispatch, Float, HostFunction, Language, Launch, Plan, Step};
 pub use profile::{Activity, Counters, Resources};
 pub use sensors::{Brake, Pace, Sensors};
-pub use shader::{Kernel, Shader};
+pub use shader::{
+    Kernel, Layout, MOST_SOURCE_BYTES, Member, Outline, Override, Program, Resource, Scalar, Shader, Source, Usage,
+    Variable,
+};

@@ -1,11 +1,11 @@
 //! What a variant hands to a backend: steps over buffers.
 
-use std::{borrow::Cow, sync::Arc};
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, Shader, Span};
+use crate::{Error, Program, Result, Shader, Source, Span};
 
 #[derive(Clone, Default)]
 pub struct Plan {
@@ -33,7 +33,7 @@ impl Step {
     pub(crate) fn kind(&self) -> &'static str {
         match self {
             Self::Dispatch(_) => "WGSL",
-            Self::Launch(_) => "PTX",
+            Self::Launch(launch) => launch.language.name(),
             Self::Copy { .. } => "copies",
             Self::Zero(_) => "fills",
             Self::Blas(_) => "BLAS routines",
@@ -61,43 +61,77 @@ pub struct Dispatch {
     pub bindings: Vec<(String, Binding)>,
     pub checks: Checks,
     /// At least the loop iterations of one invocation, all loops together. Some drivers cap them.
-    pub loop_iterations: u64,
+    /// If it is not known, such a driver is watched during the first execution.
+    pub loop_iterations: Option<u64>,
 }
 
 #[derive(Clone, Debug)]
 pub enum Binding {
+    /// A uniform variable may be bound to one too, to read what an earlier step wrote.
     Storage(Span),
-    /// The bytes of a uniform variable, in WGSL's layout.
+    /// The bytes of a uniform or an immediate, in WGSL's layout.
     Uniform(Vec<u8>),
 }
 
-impl Dispatch {
-    fn binding(&self, name: &str) -> Option<&Binding> {
-        self.bindings.iter().find(|(bound, _)| bound == name).map(|(_, binding)| binding)
-    }
-
-    pub(crate) fn storage(&self, name: &str) -> Result<Span> {
-        match self.binding(name) {
-            Some(Binding::Storage(span)) => Ok(*span),
-            _ => Err(Error::Failed(format!("{}: no buffer is bound to `{name}`", self.shader.path))),
-        }
-    }
-
-    pub(crate) fn uniform(&self, name: &str, size: u32) -> Result<&[u8]> {
-        match self.binding(name) {
-            Some(Binding::Uniform(bytes)) if bytes.len() == size as usize => Ok(bytes),
-            _ => Err(Error::Failed(format!("{}: `{name}` needs a value of {size} bytes", self.shader.path))),
+impl Binding {
+    pub(crate) fn bytes(&self) -> u64 {
+        match self {
+            Self::Storage(span) => span.bytes,
+            Self::Uniform(bytes) => bytes.len() as u64,
         }
     }
 }
 
-/// One kernel of a PTX module, over a grid of blocks.
+impl Dispatch {
+    pub(crate) fn program(&self) -> Result<Program> {
+        self.shader.program_of(&[&self.entry])
+    }
+
+    /// With checks on, an index is clamped into its array, which therefore has to have an element.
+    pub(crate) fn binding(&self, name: &str, least_bytes: u64) -> Result<&Binding> {
+        let found = self.bindings.iter().find(|(bound, binding)| bound == name && binding.bytes() >= least_bytes);
+        let lack = || Error::Invalid(format!("{}: `{name}` needs at least {least_bytes} bytes", self.shader.path()));
+        found.map(|(_, binding)| binding).ok_or_else(lack)
+    }
+
+    pub(crate) fn value(&self, name: &str, bytes: u64) -> Result<&[u8]> {
+        match self.binding(name, bytes)? {
+            Binding::Uniform(value) => Ok(&value[..bytes as usize]),
+            Binding::Storage(_) => Err(Error::Invalid(format!("{}: `{name}` needs a value", self.shader.path()))),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    Ptx,
+    Cuda,
+    Hip,
+    OpenCl,
+}
+
+impl Language {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ptx => "PTX",
+            Self::Cuda => "CUDA C",
+            Self::Hip => "HIP",
+            Self::OpenCl => "OpenCL C",
+        }
+    }
+}
+
+/// One native kernel, over a grid of blocks.
 #[derive(Clone, Debug)]
 pub struct Launch {
-    pub ptx: Cow<'static, str>,
+    pub source: Source,
+    pub language: Language,
+    /// In CUDA C it may be an instance of a template.
     pub entry: String,
     pub grid: [u32; 3],
     pub block: [u32; 3],
+    /// Dynamic shared memory, which OpenCL does not have.
+    pub shared_bytes: u32,
     pub arguments: Vec<Argument>,
 }
 
@@ -105,6 +139,8 @@ pub struct Launch {
 #[derive(Clone, Debug)]
 pub enum Argument {
     Pointer(Span),
+    /// The address of a copy of these bytes, which the backend keeps.
+    Constant(Vec<u8>),
     Value(Vec<u8>),
 }
 

@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use crossflop_backends::{Api, Argument, Call, Checks, Device, Error, HostFunction, Launch, Result, Span, Step};
+use crossflop_backends::{
+    Api, Argument, Call, Checks, Device, Error, HostFunction, Language, Launch, Result, Source, Span, Step,
+};
 use serde::Serialize;
 
 use super::Case;
@@ -124,6 +126,15 @@ impl Ptx<'_> {
         let count = |blocks| u32::try_from(blocks).map_err(|_| Error::Unsupported(format!("needs {blocks} blocks")));
         let arguments = spans(site, self.arrays)?.into_iter().map(Argument::Pointer).chain(self.values).collect();
         let (grid, block) = ([count(x)?, count(y)?, 1], [self.threads, 1, 1]);
-        Ok(Step::Launch(Launch { ptx: self.source.into(), entry: self.entry, grid, block, arguments }))
+        let source = Source::new("the PTX", self.source);
+        Ok(Step::Launch(Launch {
+            source,
+            language: Language::Ptx,
+            entry: self.entry,
+            grid,
+            block,
+            shared_bytes: 0,
+            arguments,
+        }))
     }
 }

@@ -77,7 +77,7 @@ impl Main<'_> {
             workgroups: [x as u32, y as u32, 1],
             bindings,
             checks: site.checks(),
-            loop_iterations: self.loop_iterations,
+            loop_iterations: Some(self.loop_iterations),
         }))
     }
 }

@@ -110,7 +110,7 @@ fn nudge(output: Span, float: Float, amount: u8, api: Api) -> Step {
         workgroups: [1; 3],
         bindings: vec![("out".into(), Binding::Storage(output))],
         checks: Checks::Off,
-        loop_iterations: 0,
+        loop_iterations: Some(0),
     })
 }
 
@@ -121,8 +121,9 @@ fn drop_from_shader(benchmark: &str, steps: &mut [Step]) {
         _ => ("var i = group.x * TILE + t;", "var i = group.x * TILE + t + u32(t + group.x == 0) * groups.x * TILE;"),
     };
     let Step::Dispatch(Dispatch { shader, .. }) = &mut steps[0] else { panic!("not a shader") };
-    assert!(shader.source.contains(right), "{} no longer has `{right}`", shader.path);
-    shader.source = shader.source.replace(right, wrong).into();
+    let file = &mut shader.files[0];
+    assert!(file.text.contains(right), "{} no longer has `{right}`", file.path);
+    file.text = file.text.replace(right, wrong).into();
 }
 
 fn only_once(steps: &mut [Step]) {

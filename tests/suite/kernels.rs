@@ -38,16 +38,15 @@ fn every_shader_compiles_as_cuda_in_each_type_with_and_without_checks() {
         let f64 = [("T", "f64"), ("V", "vec2<f64>"), ("LANES", "2")].into_iter().fold(
             as_it_stands.clone(),
             |shader, (name, value)| {
-                let is_declared = [format!("alias {name} "), format!("const {name}:")]
-                    .iter()
-                    .any(|head| shader.source.contains(head));
+                let is_declared = shader.settable().iter().any(|declared| declared == name);
                 if is_declared { shader.set(name, value) } else { shader }
             },
         );
         for shader in [as_it_stands, f64] {
             for checks in [Checks::Off, Checks::On] {
-                let code = translate(&shader.kernel("main").unwrap(), &CUDA, checks).unwrap();
-                let cubin = nvrtc::compile(&code.source, 90).unwrap_or_else(|error| panic!("{}: {error}", shader.path));
+                let code = translate(&shader.program_of(&[]).unwrap(), &CUDA, checks).unwrap();
+                let cubin =
+                    nvrtc::compile(&code.source, 90).unwrap_or_else(|error| panic!("{}: {error}", shader.path()));
                 assert!(cubin.starts_with(b"\x7fELF"));
             }
         }
@@ -59,7 +58,7 @@ fn a_gpu_newer_than_the_toolkit_gets_ptx_and_vectors_are_loaded_whole() {
     if nvrtc::version().is_none() {
         return lacking("NVRTC");
     }
-    let kernel = Shader::new("triad.wgsl", include_str!("../../shaders/triad.wgsl")).kernel("main").unwrap();
+    let kernel = Shader::new("triad.wgsl", include_str!("../../shaders/triad.wgsl")).program_of(&[]).unwrap();
     let ptx = String::from_utf8(nvrtc::compile(&translate(&kernel, &CUDA, Checks::Off).unwrap().source, 990).unwrap())
         .unwrap();
     assert_eq!(ptx.matches("ld.global.nc.v").count(), 2, "{ptx}");

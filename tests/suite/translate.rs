@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use crossflop_backends::{
-    Api, Binding, Checks, Dispatch, Error, Plan, Run, Shader, Step, nvrtc, open,
+    Api, Binding, Checks, Dispatch, Plan, Run, Shader, Step, nvrtc, open,
     translate::{CUDA, OPENCL, translate},
 };
 
@@ -31,8 +31,14 @@ fn results(api: Api, shader: Shader, bound: u64) -> Option<[i32; 16]> {
         ("given".into(), Binding::Storage(given.span(0, 20))),
         ("settings".into(), Binding::Uniform(bytemuck::cast_slice(&settings).to_vec())),
     ];
-    let dispatch =
-        Dispatch { shader, entry: "main".into(), workgroups: [1; 3], bindings, checks: Checks::On, loop_iterations: 9 };
+    let dispatch = Dispatch {
+        shader,
+        entry: "main".into(),
+        workgroups: [1; 3],
+        bindings,
+        checks: Checks::On,
+        loop_iterations: None,
+    };
     backend.load(&Plan { restore: Vec::new(), steps: vec![Step::Dispatch(dispatch)] }).unwrap();
     // Twice, so that workgroup memory has been dirtied.
     backend.run(Run::bare()).and_then(|_| backend.run(Run::bare())).unwrap();
@@ -66,33 +72,13 @@ fn those_rules_compile_as_cuda() {
     if nvrtc::version().is_none() {
         return common::lacking("NVRTC");
     }
-    let code = translate(&rules().kernel("main").unwrap(), &CUDA, Checks::On).unwrap();
+    let code = translate(&rules().program_of(&[]).unwrap(), &CUDA, Checks::On).unwrap();
     assert_eq!(nvrtc::compile(&code.source, 90).map(drop), Ok(()));
 }
 
 #[test]
 fn the_source_for_triad_reads_as_before() {
-    let kernel = Shader::new("triad.wgsl", include_str!("../../shaders/triad.wgsl")).kernel("main").unwrap();
+    let kernel = Shader::new("triad.wgsl", include_str!("../../shaders/triad.wgsl")).program_of(&[]).unwrap();
     insta::assert_snapshot!("triad.cu", translate(&kernel, &CUDA, Checks::Off).unwrap().source);
     insta::assert_snapshot!("triad.cl", translate(&kernel, &OPENCL, Checks::Off).unwrap().source);
-}
-
-#[test]
-fn what_has_no_exact_translation_is_refused_with_its_line() {
-    for (statement, what) in [
-        ("out[0] = u32(f32(out[1]));", "a float's conversion to an integer"),
-        ("out[0] = countOneBits(out[1]);", "CountOneBits"),
-        ("switch out[0] { default {} }", "a `switch`"),
-        ("var m = mat2x2<f32>();", "a matrix"),
-    ] {
-        let source = format!(
-            "@group(0) @binding(0) var<storage, read_write> out: array<u32>;\n@compute @workgroup_size(1) fn main() {{\n{statement}\n}}"
-        );
-        let refusal =
-            translate(&Shader::new("mine.wgsl", source).kernel("main").unwrap(), &OPENCL, Checks::Off).unwrap_err();
-        assert!(
-            matches!(&refusal, Error::Unsupported(text) if text.starts_with("mine.wgsl:3:") && text.contains(what)),
-            "{refusal}"
-        );
-    }
 }

@@ -74,6 +74,7 @@ pub(crate) fn device() -> Device {
             binding_bytes: isize::MAX as u64,
             workgroups: [0; 3],
             workgroup_size: 0,
+            workgroup_shape: [0; 3],
             workgroup_bytes: 0,
         },
         notes: Vec::new(),

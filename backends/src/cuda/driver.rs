@@ -3,7 +3,7 @@
 //! Each is used only while its [`Context`] is current on the calling thread, and is dropped first.
 
 use std::{
-    ffi::{CString, c_void},
+    ffi::{CStr, CString, c_void},
     rc::Rc,
     time::Duration,
 };
@@ -74,6 +74,13 @@ impl Memory {
         // SAFETY: the memory is only reached through copies and kernels, so may be uninitialised.
         unsafe { result::malloc_sync(bytes as usize) }.map(Self).map_err(explain(&format!("allocating {bytes} bytes")))
     }
+
+    pub fn holding(bytes: &[u8], context: &Context) -> Result<Self> {
+        let memory = Self::new(bytes.len() as u64)?;
+        // SAFETY: the memory has the length of `bytes`, which outlives the wait.
+        unsafe { result::memcpy_htod_async(memory.0, bytes, context.stream) }.map_err(explain("uploading"))?;
+        context.wait().map(|()| memory)
+    }
 }
 
 impl Drop for Memory {
@@ -91,7 +98,31 @@ impl Module {
         let terminated = [image, &[0]].concat();
         // SAFETY: a cubin states its own size, and PTX ends at the NUL.
         let module = unsafe { result::module::load_data(terminated.as_ptr().cast()) };
-        Ok(Rc::new(Self(module.map_err(explain("loading a kernel"))?)))
+        match module {
+            Err(DriverError(sys::CUresult::CUDA_ERROR_INVALID_PTX | sys::CUresult::CUDA_ERROR_INVALID_IMAGE)) => {
+                Err(Error::Invalid(format!("the driver refuses it: {}", Self::complaint(&terminated))))
+            }
+            module => Ok(Rc::new(Self(module.map_err(explain("loading a kernel"))?))),
+        }
+    }
+
+    /// What the driver's assembler says of an image that it has refused.
+    fn complaint(terminated: &[u8]) -> String {
+        use sys::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+        let (mut log, mut module) = ([0_u8; 4096], std::ptr::null_mut());
+        let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+        let mut values = [log.as_mut_ptr().cast(), std::ptr::without_provenance_mut(log.len())];
+        // SAFETY: the image ends in a NUL, there are two options, and the log has the stated size.
+        unsafe {
+            sys::cuModuleLoadDataEx(
+                &raw mut module,
+                terminated.as_ptr().cast(),
+                2,
+                options.as_mut_ptr(),
+                values.as_mut_ptr(),
+            )
+        };
+        CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy().trim().to_owned()
     }
 }
 
@@ -102,38 +133,69 @@ impl Drop for Module {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct Shape {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: u32,
+}
+
+/// The sizes of a kernel's parameters. `None` before CUDA 12.4, whose drivers do not tell.
+fn parameter_sizes(function: sys::CUfunction) -> Option<Vec<usize>> {
+    type ParamInfo = unsafe extern "C" fn(sys::CUfunction, usize, *mut usize, *mut usize) -> sys::CUresult;
+    // SAFETY: that is the symbol's signature.
+    let info = unsafe { sys::culib().get::<ParamInfo>(b"cuFuncGetParamInfo\0") }.ok()?;
+    let size = |index| {
+        let (mut offset, mut size) = (0, 0);
+        // SAFETY: the function is loaded, and an index past its parameters is an error.
+        unsafe { info(function, index, &raw mut offset, &raw mut size) }.result().ok().map(|()| size)
+    };
+    Some((0..).map_while(size).collect())
+}
+
 /// A kernel with its grid and its arguments' bytes.
 pub(super) struct Launcher {
     _module: Rc<Module>,
     function: sys::CUfunction,
-    grid: [u32; 3],
-    block: [u32; 3],
+    shape: Shape,
     arguments: Vec<Vec<u8>>,
 }
 
 impl Launcher {
     /// # Safety
-    /// `arguments` match the kernel's parameters in number and size.
-    pub unsafe fn new(
-        module: Rc<Module>,
-        entry: &str,
-        grid: [u32; 3],
-        block: [u32; 3],
-        arguments: Vec<Vec<u8>>,
-    ) -> Result<Self> {
-        let name = CString::new(entry).map_err(|error| Error::Failed(error.to_string()))?;
+    /// `arguments` match the kernel's parameters in number and size. Only newer drivers let that be checked.
+    pub unsafe fn new(module: Rc<Module>, entry: &str, shape: Shape, arguments: Vec<Vec<u8>>) -> Result<Self> {
+        let name = CString::new(entry).map_err(|error| Error::Invalid(error.to_string()))?;
         // SAFETY: the module is loaded.
-        let function = unsafe { result::module::get_function(module.0, name) };
-        let function = function.map_err(explain(&format!("finding the kernel `{entry}`")))?;
-        Ok(Self { _module: module, function, grid, block, arguments })
+        let function = unsafe { result::module::get_function(module.0, name) }.map_err(|error| match error.0 {
+            sys::CUresult::CUDA_ERROR_NOT_FOUND => Error::Invalid(format!("it has no kernel `{entry}`")),
+            _ => explain(&format!("finding the kernel `{entry}`"))(error),
+        })?;
+        let given: Vec<_> = arguments.iter().map(Vec::len).collect();
+        if let Some(taken) = parameter_sizes(function).filter(|taken| *taken != given) {
+            return Err(Error::Invalid(format!(
+                "`{entry}` takes arguments of {taken:?} bytes, and was given {given:?}"
+            )));
+        }
+        if let bytes @ 1.. = shape.shared_bytes {
+            let which = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            // SAFETY: the function is loaded.
+            unsafe { sys::cuFuncSetAttribute(function, which, bytes.try_into().unwrap_or(i32::MAX)) }
+                .result()
+                .map_err(|_| {
+                    Error::Unsupported(format!("needs {bytes} bytes of shared memory, which is past the limit"))
+                })?;
+        }
+        Ok(Self { _module: module, function, shape, arguments })
     }
 
     pub fn enqueue(&self, context: &Context) -> Result<()> {
         let mut pointers: Vec<*mut c_void> =
             self.arguments.iter().map(|bytes| bytes.as_ptr().cast_mut().cast()).collect();
+        let Shape { grid, block, shared_bytes } = self.shape;
         // SAFETY: the driver only reads the arguments, which `new`'s caller matched to the kernel.
         unsafe {
-            result::launch_kernel(self.function, self.grid.into(), self.block.into(), 0, context.stream, &mut pointers)
+            result::launch_kernel(self.function, grid.into(), block.into(), shared_bytes, context.stream, &mut pointers)
         }
         .map_err(explain("launching a kernel"))
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use cudarc::driver::{result, sys};
 
-use super::driver::{Context, Launcher, Module, explain};
+use super::driver::{Context, Launcher, Module, Shape, explain};
 use crate::Result;
 
 /// The hold ends by itself after this long, in case a library waits for the stream while enqueuing.
@@ -34,6 +34,9 @@ pub(super) struct Hold {
 }
 
 impl Hold {
+    /// A stream that is held takes about a thousand, and then blocks.
+    pub const MOST_COMMANDS: usize = 512;
+
     pub fn new() -> Result<Self> {
         let failed = explain("mapping host memory");
         // SAFETY: the word is written before the device reads it.
@@ -45,11 +48,13 @@ impl Hold {
         let arguments = [address, PATIENCE_NANOSECONDS].map(|value| value.to_ne_bytes().to_vec()).to_vec();
         let module = Module::load(include_bytes!("hold.ptx"))?;
         // SAFETY: `hold` takes these two 64-bit values.
-        let kernel = unsafe { Launcher::new(module, "hold", [1; 3], [1; 3], arguments) }?;
+        let kernel = unsafe {
+            Launcher::new(module, "hold", Shape { grid: [1; 3], block: [1; 3], shared_bytes: 0 }, arguments)
+        }?;
         Ok(Self { kernel, flag })
     }
 
-    pub fn during(&self, context: &Context, enqueue: impl FnOnce() -> Result<()>) -> Result<()> {
+    pub fn during<T>(&self, context: &Context, enqueue: impl FnOnce() -> Result<T>) -> Result<T> {
         self.flag.set(0);
         let outcome = self.kernel.enqueue(context).and_then(|()| enqueue());
         self.flag.set(1);

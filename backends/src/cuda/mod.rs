@@ -6,23 +6,24 @@ mod cupti;
 mod devices;
 mod driver;
 mod hold;
+mod kernels;
 pub mod nvrtc;
 
-use std::{collections::HashMap, rc::Rc, time::Instant};
+use std::{rc::Rc, time::Instant};
 
 use cudarc::driver::result;
 
 use crate::{
-    Activity, Argument, Backend, Buffer, Counters, Device, Error, Limits, Plan, Result, Run, Span, Step, Timing,
-    buffers::Buffers, translate,
+    Activity, Backend, Buffer, Counters, Device, Error, Limits, Plan, Result, Run, Span, Step, Timing, buffers::Buffers,
 };
 use cublas::{Cublas, Routine};
 pub(crate) use devices::devices;
-use driver::{Context, Event, Launcher, Memory, Module, explain};
+use driver::{Context, Event, Memory, explain};
 use hold::Hold;
+use kernels::{Kernels, Modules, Ready, Translated};
 
 enum Command {
-    Launch(Launcher),
+    Launch(Ready),
     Copy { from: u64, to: u64, bytes: usize },
     Zero { at: u64, bytes: usize },
     Blas(Rc<Cublas>, Routine),
@@ -38,8 +39,7 @@ struct Loaded {
 
 pub(crate) struct Cuda {
     loaded: Loaded,
-    /// By source text: PTX, or translated WGSL.
-    modules: HashMap<String, Rc<Module>>,
+    modules: Modules,
     cublas: Option<Rc<Cublas>>,
     buffers: Buffers<Memory>,
     hold: Hold,
@@ -62,7 +62,7 @@ impl Cuda {
         let context = Context::new(handle)?;
         Ok(Self {
             loaded: Loaded::default(),
-            modules: HashMap::new(),
+            modules: Modules::default(),
             cublas: None,
             buffers: Buffers::new(),
             hold: Hold::new()?,
@@ -75,46 +75,19 @@ impl Cuda {
         })
     }
 
-    fn module(&mut self, source: &str, image: impl FnOnce() -> Result<Vec<u8>>) -> Result<Rc<Module>> {
-        if !self.modules.contains_key(source) {
-            self.modules.insert(source.to_owned(), Module::load(&image()?)?);
-        }
-        Ok(Rc::clone(&self.modules[source]))
-    }
-
-    fn argument_bytes(&self, arguments: &[Argument]) -> Result<Vec<Vec<u8>>> {
-        let bytes = |argument: &Argument| match argument {
-            Argument::Pointer(span) => Ok(address(&self.buffers, *span)?.to_ne_bytes().to_vec()),
-            Argument::Value(bytes) => Ok(bytes.clone()),
-        };
-        arguments.iter().map(bytes).collect()
+    fn kernels(&mut self) -> Kernels<'_> {
+        let Self { modules, buffers, context, limits, capability, .. } = self;
+        Kernels { modules, buffers, context, limits: *limits, capability: *capability }
     }
 
     fn zero(&self, span: Span) -> Result<Command> {
         Ok(Command::Zero { at: address(&self.buffers, span)?, bytes: span.bytes as usize })
     }
 
-    fn command(&mut self, step: &Step) -> Result<Command> {
+    fn command(&mut self, translated: &mut Translated, step: &Step) -> Result<Command> {
         Ok(match step {
-            Step::Dispatch(dispatch) => {
-                let kernel = dispatch.shader.kernel(&dispatch.entry)?;
-                self.limits.admit(&kernel, dispatch.workgroups)?;
-                let code = translate::translate(&kernel, &translate::CUDA, dispatch.checks)?;
-                let capability = self.capability;
-                let module = self.module(&code.source, || nvrtc::compile(&code.source, capability))?;
-                let arguments = self.argument_bytes(&code.arguments(dispatch)?)?;
-                // SAFETY: the translator wrote the parameters, and derived the arguments from them.
-                Command::Launch(unsafe {
-                    Launcher::new(module, &code.entry, dispatch.workgroups, code.workgroup_size, arguments)
-                }?)
-            }
-            Step::Launch(launch) => {
-                self.limits.admit_grid(launch.grid)?;
-                let module = self.module(&launch.ptx, || Ok(launch.ptx.as_bytes().to_vec()))?;
-                let arguments = self.argument_bytes(&launch.arguments)?;
-                // SAFETY: a launch is native code, and its author matches the arguments to it.
-                Command::Launch(unsafe { Launcher::new(module, &launch.entry, launch.grid, launch.block, arguments) }?)
-            }
+            Step::Dispatch(dispatch) => Command::Launch(self.kernels().dispatch(translated, dispatch)?),
+            Step::Launch(launch) => Command::Launch(self.kernels().launch(launch)?),
             &Step::Copy { from, to } => Command::Copy {
                 from: address(&self.buffers, from)?,
                 to: address(&self.buffers, Span { bytes: from.bytes, ..to })?,
@@ -135,7 +108,7 @@ impl Cuda {
     fn enqueue<'a>(&self, commands: impl IntoIterator<Item = &'a Command>) -> Result<()> {
         let stream = self.context.stream;
         commands.into_iter().try_for_each(|command| match *command {
-            Command::Launch(ref launcher) => launcher.enqueue(&self.context),
+            Command::Launch(ref ready) => ready.launcher.enqueue(&self.context),
             Command::Copy { from, to, bytes } => {
                 // SAFETY: both ranges were found inside buffers, and freeing one drops the commands.
                 unsafe { result::memcpy_dtod_async(to, from, bytes, stream) }.map_err(explain("copying"))
@@ -194,7 +167,9 @@ impl Backend for Cuda {
     fn load(&mut self, plan: &Plan) -> Result<()> {
         self.context.enter()?;
         self.loaded = Loaded::default();
-        let mut commands = |steps: &[Step]| steps.iter().map(|step| self.command(step)).collect::<Result<_>>();
+        let mut translated = Translated::new();
+        let mut commands =
+            |steps: &[Step]| steps.iter().map(|step| self.command(&mut translated, step)).collect::<Result<_>>();
         let (restore, steps) = (commands(&plan.restore)?, commands(&plan.steps)?);
         self.loaded = Loaded { restore, steps, has_run: false };
         Ok(())
@@ -203,12 +178,18 @@ impl Backend for Cuda {
     fn run(&mut self, how: Run) -> Result<Timing> {
         self.prepare(how)?;
         let begun = Instant::now();
-        let timed = || {
-            self.start.record(&self.context)?;
-            self.enqueue(how.repeating(&self.loaded.steps))?;
-            self.end.record(&self.context)
+        let mut commands = how.repeating(&self.loaded.steps).peekable();
+        // Enqueues so many more, and the last stamp if those were all.
+        let mut go_on = |most| {
+            self.enqueue(commands.by_ref().take(most))?;
+            let is_over = commands.peek().is_none();
+            if is_over { self.end.record(&self.context) } else { Ok(()) }.map(|()| is_over)
         };
-        if how.hold && self.loaded.has_run { self.hold.during(&self.context, timed) } else { timed() }?;
+        let mut begin = || self.start.record(&self.context).and_then(|()| go_on(Hold::MOST_COMMANDS));
+        let is_over = if how.hold && self.loaded.has_run { self.hold.during(&self.context, begin) } else { begin() }?;
+        if !is_over {
+            go_on(usize::MAX)?;
+        }
         self.context.wait()?;
         let host = begun.elapsed();
         self.loaded.has_run |= how.executions > 0;

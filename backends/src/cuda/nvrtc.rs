@@ -1,13 +1,15 @@
 //! Compiles CUDA C with NVRTC, which needs no driver and no GPU.
 
 use std::{
-    ffi::{CString, c_char, c_int},
+    env,
+    ffi::{CStr, CString, c_char, c_int},
+    path::Path,
     sync::LazyLock,
 };
 
 use cudarc::nvrtc::{result, sys};
 
-use crate::{Error, Result};
+use crate::{Error, Result, Source};
 
 pub(super) const MISSING: &str =
     "WGSL on CUDA needs NVRTC: install the CUDA toolkit (12 or 13), with its libraries on the library path";
@@ -52,33 +54,63 @@ fn text(characters: &[c_char]) -> &[u8] {
     bytemuck::cast_slice(characters.strip_suffix(&[0]).unwrap_or(characters))
 }
 
-/// An image for a GPU of this compute capability (90 for sm_90).
+/// The image is a cubin, since a driver refuses PTX from a toolkit newer than itself. For a GPU
+/// newer than the toolkit it is PTX, which the driver finishes.
 ///
-/// It is a cubin, since a driver refuses PTX from a toolkit newer than itself. For a GPU newer than
-/// the toolkit it is PTX, which the driver finishes.
-pub fn compile(source: &str, capability: c_int) -> Result<Vec<u8>> {
+/// With an `entry`, also gives that kernel's name in the image. `refusal` makes the compiler's log an error.
+fn build(
+    source: &Source,
+    entry: Option<&str>,
+    capability: c_int,
+    mut options: Vec<String>,
+    refusal: fn(String) -> Error,
+) -> Result<(Vec<u8>, String)> {
     let (major, minor) = version().ok_or_else(|| Error::Unsupported(MISSING.into()))?;
     let nearest = architectures()?.into_iter().filter(|&known| known <= capability).max();
     let nearest =
         nearest.ok_or_else(|| Error::Unsupported(format!("NVRTC {major}.{minor} has dropped sm_{capability}")))?;
     let exact = nearest == capability;
-    let target = format!("--gpu-architecture={}_{nearest}", if exact { "sm" } else { "compute" });
+    options.push(format!("--gpu-architecture={}_{nearest}", if exact { "sm" } else { "compute" }));
 
-    let source = CString::new(source).map_err(|error| Error::Failed(error.to_string()))?;
-    let program = Program(result::create_program(&source, None).map_err(failed)?);
-    // SAFETY: the program and its source outlive these calls, and `image` has the size that NVRTC asks for.
+    let c_string = |text: &str| CString::new(text).map_err(|error| refusal(format!("{}: {error}", source.path)));
+    let (code, path, entry) = (c_string(&source.text)?, c_string(&source.path)?, entry.map(c_string).transpose()?);
+    let program = Program(result::create_program(&code, Some(&path)).map_err(failed)?);
+    // SAFETY: the program, its source and the entry's name outlive these calls, the lowered name
+    // lives as long as the program, and `image` has the size that NVRTC asks for.
     unsafe {
-        if let Err(error) = result::compile_program(program.0, &[target]) {
-            let log = result::get_program_log(program.0).map_err(failed)?;
-            return Err(Error::Failed(format!("{}: {}", failed(error), String::from_utf8_lossy(text(&log)))));
+        if let Some(entry) = &entry {
+            sys::nvrtcAddNameExpression(program.0, entry.as_ptr()).result().map_err(failed)?;
         }
+        if let Err(error) = result::compile_program(program.0, &options) {
+            let log = result::get_program_log(program.0).map_err(failed)?;
+            return Err(refusal(format!("{}: {}", failed(error), String::from_utf8_lossy(text(&log)).trim_end())));
+        }
+        let mut name = c"".as_ptr();
+        if let Some(entry) = &entry {
+            sys::nvrtcGetLoweredName(program.0, entry.as_ptr(), &raw mut name).result().map_err(failed)?;
+        }
+        let name = CStr::from_ptr(name).to_string_lossy().into_owned();
         if !exact {
-            return Ok(text(&result::get_ptx(program.0).map_err(failed)?).to_vec());
+            return Ok((text(&result::get_ptx(program.0).map_err(failed)?).to_vec(), name));
         }
         let mut size = 0;
         sys::nvrtcGetCUBINSize(program.0, &raw mut size).result().map_err(failed)?;
         let mut image = vec![0_u8; size];
         sys::nvrtcGetCUBIN(program.0, image.as_mut_ptr().cast()).result().map_err(failed)?;
-        Ok(image)
+        Ok((image, name))
     }
+}
+
+/// A translation's image, for a GPU of this compute capability (90 for sm_90).
+pub fn compile(source: &str, capability: c_int) -> Result<Vec<u8>> {
+    Ok(build(&Source::new("translation.cu", source), None, capability, Vec::new(), Error::Failed)?.0)
+}
+
+/// The image of someone's own file, and the name in it of `entry`, which may be C++. The file may
+/// include what is beside it, and the toolkit's headers.
+pub(super) fn compile_kernel(source: &Source, entry: &str, capability: c_int) -> Result<(Vec<u8>, String)> {
+    let toolkit = env::var("CUDA_PATH").unwrap_or_else(|_| "/usr/local/cuda".into());
+    let beside = Path::new(".").join(&*source.path).with_file_name("");
+    let folders = [beside.display().to_string(), format!("{toolkit}/include"), format!("{toolkit}/include/cccl")];
+    build(source, Some(entry), capability, folders.map(|folder| format!("-I{folder}")).into(), Error::Invalid)
 }

@@ -1,5 +1,6 @@
 //! Lists the OpenCL devices of every platform, or says why there are none.
 
+use naga::valid::Capabilities;
 use ocl::core::{self, DeviceInfo, DeviceType, PlatformId, PlatformInfo, ffi};
 
 use crate::{Absence, Api, Device, DeviceId, Kind, Limits, chips};
@@ -67,10 +68,27 @@ fn describe(index: usize, platform: PlatformId, device: core::DeviceId) -> Devic
             workgroups: [i32::MAX as u32, 65_535, 65_535],
             workgroup_size: property::<usize>(device, DeviceInfo::MaxWorkGroupSize as u32)
                 .map_or(0, |size| narrow(size as u64)),
+            workgroup_shape: property::<[usize; 3]>(device, DeviceInfo::MaxWorkItemSizes as u32)
+                .map_or([u32::MAX; 3], |sizes| sizes.map(|size| narrow(size as u64))),
             workgroup_bytes: wide(DeviceInfo::LocalMemSize).map_or(0, narrow),
         },
         notes: Vec::new(),
     }
+}
+
+/// What a shader may ask for and this device lacks. The translator emulates the rest.
+pub(super) fn lacking(device: core::DeviceId) -> Vec<(Capabilities, &'static str)> {
+    let wide_atomics = Capabilities::SHADER_INT64_ATOMIC_MIN_MAX | Capabilities::SHADER_INT64_ATOMIC_ALL_OPS;
+    let extensions = text(device, DeviceInfo::Extensions);
+    let needs = [
+        ("cl_khr_fp64", Capabilities::FLOAT64, "f64"),
+        ("cl_khr_int64_extended_atomics", wide_atomics, "atomics of 64 bits"),
+    ];
+    needs
+        .into_iter()
+        .filter(|(extension, ..)| !extensions.contains(extension))
+        .map(|(_, it, name)| (it, name))
+        .collect()
 }
 
 /// In the order that gives devices their indices.

@@ -1,25 +1,21 @@
-//! OpenCL: WGSL translated to OpenCL C, on one in-order queue. Timed by the commands' profiling stamps.
+//! OpenCL: OpenCL C, and WGSL translated to it, on one in-order queue. Timed by the commands' profiling stamps.
 
 mod devices;
+mod kernels;
 #[cfg(not(target_os = "macos"))]
 mod loader;
 
-use std::{
-    collections::HashMap,
-    ffi::CString,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use ocl::core::{
-    self, ArgVal, BufferRegion, CommandQueue, CommandQueueProperties, Context, ContextProperties, Event, Mem, MemFlags,
-    ProfilingInfo, Program, Status,
+    self, CommandQueue, CommandQueueProperties, Context, ContextProperties, Event, Mem, MemFlags, ProfilingInfo, Status,
 };
 
 use crate::{
-    Argument, Backend, Buffer, Device, Dispatch, Error, Kind, Limits, Plan, Result, Run, Span, Step, Timing,
-    buffers::Buffers, cpu, translate,
+    Backend, Buffer, Device, Error, Kind, Language, Plan, Result, Run, Span, Step, Timing, buffers::Buffers, cpu,
 };
 pub(crate) use devices::devices;
+use kernels::{Kernels, Ready, Translated};
 
 fn explain(doing: &str) -> impl Fn(core::Error) -> Error {
     move |error| match error.api_status() {
@@ -37,12 +33,8 @@ fn explain(doing: &str) -> impl Fn(core::Error) -> Error {
     }
 }
 
-fn c_string(text: &str) -> Result<CString> {
-    CString::new(text).map_err(|error| Error::Failed(error.to_string()))
-}
-
 enum Command {
-    Kernel { kernel: core::Kernel, global: [usize; 3], local: [usize; 3], _views: Vec<Mem> },
+    Kernel(Ready),
     Copy { from: Span, to: Span },
     Zero(Span),
 }
@@ -50,13 +42,10 @@ enum Command {
 pub(crate) struct OpenCl {
     restore: Vec<Command>,
     steps: Vec<Command>,
-    /// By source text.
-    programs: HashMap<String, Program>,
+    kernels: Kernels,
     buffers: Buffers<Mem>,
     queue: CommandQueue,
     context: Context,
-    device: core::DeviceId,
-    limits: Limits,
     kind: Kind,
 }
 
@@ -72,58 +61,22 @@ impl OpenCl {
         Ok(Self {
             restore: Vec::new(),
             steps: Vec::new(),
-            programs: HashMap::new(),
+            kernels: Kernels::new(context.clone(), handle, device),
             buffers: Buffers::new(),
             queue,
             context,
-            device: handle,
-            limits: device.limits,
             kind: device.kind,
         })
     }
 
-    fn program(&mut self, source: &str) -> Result<&Program> {
-        if !self.programs.contains_key(source) {
-            let failed = explain("compiling");
-            let program = core::create_program_with_source(&self.context, &[c_string(source)?]).map_err(&failed)?;
-            // Warnings are off because some drivers print them on the process's own stderr.
-            core::build_program(&program, Some(&[self.device]), &c_string("-w")?, None, None).map_err(&failed)?;
-            self.programs.insert(source.to_owned(), program);
-        }
-        Ok(&self.programs[source])
-    }
-
-    fn kernel(&mut self, dispatch: &Dispatch) -> Result<Command> {
-        let parsed = dispatch.shader.kernel(&dispatch.entry)?;
-        self.limits.admit(&parsed, dispatch.workgroups)?;
-        let code = translate::translate(&parsed, &translate::OPENCL, dispatch.checks)?;
-        let failed = explain("binding a kernel");
-        let kernel = core::create_kernel(self.program(&code.source)?, &code.entry).map_err(&failed)?;
-        let mut views = Vec::new();
-        for (index, argument) in (0..).zip(code.arguments(dispatch)?) {
-            match argument {
-                Argument::Pointer(span) => {
-                    let region = BufferRegion::<u8>::new(span.offset as usize, span.bytes as usize);
-                    let view = core::create_sub_buffer(self.buffers.get(span)?, MemFlags::READ_WRITE, &region)
-                        .map_err(&failed)?;
-                    core::set_kernel_arg(&kernel, index, ArgVal::mem(&view)).map_err(&failed)?;
-                    views.push(view);
-                }
-                Argument::Value(bytes) => {
-                    // SAFETY: the pointer and size are those of `bytes`, which the call copies.
-                    let value = unsafe { ArgVal::from_raw(bytes.len(), bytes.as_ptr().cast(), false) };
-                    core::set_kernel_arg(&kernel, index, value).map_err(&failed)?;
-                }
-            }
-        }
-        let local = code.workgroup_size.map(|size| size as usize);
-        let global = [0, 1, 2].map(|k| local[k] * dispatch.workgroups[k] as usize);
-        Ok(Command::Kernel { kernel, global, local, _views: views })
-    }
-
-    fn command(&mut self, step: &Step) -> Result<Command> {
+    fn command(&mut self, translated: &mut Translated, step: &Step) -> Result<Command> {
         match *step {
-            Step::Dispatch(ref dispatch) => self.kernel(dispatch),
+            Step::Dispatch(ref dispatch) => {
+                self.kernels.dispatch(translated, dispatch, &self.buffers).map(Command::Kernel)
+            }
+            Step::Launch(ref launch) if launch.language == Language::OpenCl => {
+                self.kernels.launch(launch, &self.buffers).map(Command::Kernel)
+            }
             Step::Copy { from, to } => Ok(Command::Copy { from, to: Span { bytes: from.bytes, ..to } }),
             Step::Zero(span) => Ok(Command::Zero(span)),
             _ => Err(Error::foreign_step("OpenCL", step)),
@@ -134,7 +87,7 @@ impl OpenCl {
         let (queue, mut event) = (&self.queue, Event::null());
         let (after, done) = (None::<&Event>, Some(&mut event));
         match *command {
-            Command::Kernel { ref kernel, ref global, local, .. } => {
+            Command::Kernel(Ready { ref kernel, ref global, local, .. }) => {
                 // SAFETY: every argument is set, and the command keeps the buffers behind them alive.
                 unsafe { core::enqueue_kernel(queue, kernel, 3, None, global, Some(local), after, done) }
             }
@@ -238,7 +191,9 @@ impl Backend for OpenCl {
 
     fn load(&mut self, plan: &Plan) -> Result<()> {
         self.unload();
-        let mut commands = |steps: &[Step]| steps.iter().map(|step| self.command(step)).collect::<Result<Vec<_>>>();
+        let mut translated = Translated::new();
+        let mut commands =
+            |steps: &[Step]| steps.iter().map(|step| self.command(&mut translated, step)).collect::<Result<Vec<_>>>();
         (self.restore, self.steps) = (commands(&plan.restore)?, commands(&plan.steps)?);
         Ok(())
     }

@@ -1,83 +1,111 @@
-//! Translates a WGSL kernel, as naga's IR, into CUDA C or OpenCL C.
+//! Translates a WGSL program, as naga's IR, into CUDA C, HIP or OpenCL C.
 //!
 //! There is one writer, and dialects differ by a table of spellings ([`Dialect`]). The writer
 //! relies on no vector operator of the target: it spells each lane out, with WGSL's own result, and
 //! moves whole vectors only in loads and stores. What it cannot translate exactly, it refuses.
 
+mod atomics;
 mod bake;
+mod bits;
+mod constants;
 mod dialect;
 mod expressions;
+mod flow;
 mod functions;
+mod geometry;
+mod kernels;
+mod lockstep;
+mod math;
+mod memory;
 mod names;
 mod operators;
 mod places;
-mod scope;
+mod shading;
 mod statements;
+mod subgroups;
 mod types;
+mod unit;
+mod writer;
 
-pub use dialect::{CUDA, Dialect, OPENCL};
+pub use dialect::{CUDA, Dialect, HIP, OPENCL, OPENCL_NVIDIA};
+pub use shading::{Shading, shade};
 
-use crate::{Argument, Checks, Dispatch, Error, Kernel};
+use crate::{Argument, Binding, Checks, Dispatch, Error, Program, Result, shader::with_deep_stack};
 
-/// A construct that is valid WGSL, and has no translation.
-#[derive(Debug, thiserror::Error)]
-#[error("{what}")]
-struct Unsupported {
-    what: String,
-    span: naga::Span,
-}
-
-type Result<T> = std::result::Result<T, Unsupported>;
-
-fn unsupported<T>(what: impl Into<String>) -> Result<T> {
-    Err(Unsupported { what: what.into(), span: naga::Span::UNDEFINED })
-}
-
-impl Unsupported {
-    /// Keeps the innermost place that is known.
-    fn at(self, span: naga::Span) -> Self {
-        if self.span.is_defined() { self } else { Self { span, ..self } }
-    }
-}
-
-/// A parameter of the translated kernel, with the name of the WGSL variable that it comes from.
+/// A parameter of a translated kernel, with the name of the WGSL variable that it comes from.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Parameter {
-    /// The address of a storage buffer.
-    Pointer(String),
-    /// The elements in a storage buffer that is a runtime-sized array, as a `u32`.
-    Length { of: String, stride: u32 },
-    /// A uniform variable, by value.
-    Value { of: String, bytes: u32 },
+    /// The address of a storage buffer, or of a uniform that is too large to pass by value.
+    Pointer { of: String, least_bytes: u64 },
+    /// The elements in a storage buffer's runtime-sized array, as a `u32`.
+    Length { of: String, offset: u64, stride: u64 },
+    /// A uniform or an immediate, by value.
+    Value { of: String, bytes: u64 },
 }
 
+/// How to launch one translated kernel.
 #[derive(Clone, Debug)]
-pub struct Translation {
-    pub source: String,
-    /// The kernel's name in `source`.
+pub struct Signature {
+    /// The kernel's name in the source.
     pub entry: String,
     pub parameters: Vec<Parameter>,
     pub workgroup_size: [u32; 3],
 }
 
-pub fn translate(kernel: &Kernel, dialect: &'static Dialect, checks: Checks) -> crate::Result<Translation> {
-    functions::write(kernel, dialect, checks).map_err(|Unsupported { what, span }| {
-        let location = span.is_defined().then(|| span.location(&kernel.source));
-        let place = location.map(|at| format!(":{}:{}", at.line_number, at.line_position)).unwrap_or_default();
-        Error::Unsupported(format!("{}{place}: {what} cannot be translated to {}", kernel.path, dialect.name))
+#[derive(Clone, Debug)]
+pub struct Translation {
+    pub source: String,
+    /// One for each of the program's entry points.
+    pub kernels: Vec<Signature>,
+}
+
+pub fn translate(program: &Program, dialect: &'static Dialect, checks: Checks) -> Result<Translation> {
+    translate_with(program, dialect, checks, &[])
+}
+
+/// The uniforms named `in_memory` are passed by address, whatever their size.
+fn translate_with(
+    program: &Program,
+    dialect: &'static Dialect,
+    checks: Checks,
+    in_memory: &[&str],
+) -> Result<Translation> {
+    program.admit_resources()?;
+    with_deep_stack(|| {
+        let unit = unit::Unit::new(program, dialect, checks, in_memory);
+        let translation = kernels::write(&unit);
+        unit.refusal.get().map_or(Ok(translation), |(span, what)| {
+            let message = format!("{what} cannot be translated to {}", dialect.name);
+            Err(Error::Unsupported(program.text.describe(*span, &message)))
+        })
     })
 }
 
-impl Translation {
+/// A program with one entry point, translated for the way in which a dispatch binds it.
+pub(crate) fn for_dispatch(
+    program: &Program,
+    dialect: &'static Dialect,
+    dispatch: &Dispatch,
+) -> Result<(String, Signature)> {
+    let buffers = dispatch.bindings.iter().filter(|(_, binding)| matches!(binding, Binding::Storage(_)));
+    let in_memory: Vec<_> = buffers.map(|(name, _)| name.as_str()).collect();
+    let Translation { source, mut kernels } = translate_with(program, dialect, dispatch.checks, &in_memory)?;
+    Ok((source, kernels.swap_remove(0)))
+}
+
+impl Signature {
     /// A dispatch's bindings as this kernel's arguments.
-    pub(crate) fn arguments(&self, dispatch: &Dispatch) -> crate::Result<Vec<Argument>> {
-        let argument = |parameter: &Parameter| match parameter {
-            Parameter::Pointer(name) => Ok(Argument::Pointer(dispatch.storage(name)?)),
-            Parameter::Length { of, stride } => {
-                let elements = dispatch.storage(of)?.bytes / u64::from(*stride);
+    pub(crate) fn arguments(&self, dispatch: &Dispatch) -> Result<Vec<Argument>> {
+        let argument = |parameter: &Parameter| match *parameter {
+            Parameter::Pointer { ref of, least_bytes } => Ok(match dispatch.binding(of, least_bytes)? {
+                Binding::Storage(span) => Argument::Pointer(*span),
+                Binding::Uniform(bytes) => Argument::Constant(bytes.clone()),
+            }),
+            Parameter::Length { ref of, offset, stride } => {
+                let elements = (dispatch.binding(of, offset + stride)?.bytes() - offset) / stride;
                 Ok(Argument::value(u32::try_from(elements).unwrap_or(u32::MAX)))
             }
-            Parameter::Value { of, bytes } => Ok(Argument::Value(dispatch.uniform(of, *bytes)?.to_vec())),
+            Parameter::Value { ref of, bytes } => Ok(Argument::Value(dispatch.value(of, bytes)?.to_vec())),
         };
         self.parameters.iter().map(argument).collect()
     }

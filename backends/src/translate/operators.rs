@@ -1,9 +1,22 @@
-//! Operators, conversions and built-in functions on one lane, with the results that WGSL defines.
+//! Operators and conversions on one lane, with the results that WGSL defines.
 
-use naga::{BinaryOperator, MathFunction, Scalar, ScalarKind, UnaryOperator};
+use naga::{BinaryOperator, Literal, Scalar, ScalarKind, UnaryOperator, proc::min_max_float_representable_by};
 
-use super::{Result, scope::Scope, unsupported};
+use super::{unit::Unit, writer::bare};
 use crate::Checks;
+
+pub(super) fn unsigned(scalar: Scalar) -> Scalar {
+    Scalar { kind: ScalarKind::Uint, ..scalar }
+}
+
+/// The unsigned type that holds an integer's bits, and that C does not promote to `int`.
+pub(super) fn word(scalar: Scalar) -> Scalar {
+    if scalar.width == 8 { Scalar::U64 } else { Scalar::U32 }
+}
+
+pub(super) fn call(name: &str, operands: &[impl AsRef<str>]) -> String {
+    format!("{name}({})", operands.iter().map(|operand| bare(operand.as_ref())).collect::<Vec<_>>().join(", "))
+}
 
 fn symbol(op: BinaryOperator, scalar: Scalar) -> &'static str {
     use BinaryOperator as B;
@@ -32,76 +45,137 @@ fn symbol(op: BinaryOperator, scalar: Scalar) -> &'static str {
     }
 }
 
-impl Scope<'_> {
-    pub(super) fn unary(&self, op: UnaryOperator, scalar: Scalar, operand: &str) -> String {
-        match op {
-            UnaryOperator::Negate if scalar == Scalar::I32 => format!("((int)(0u - (u32){operand}))"),
-            UnaryOperator::Negate => format!("(-{operand})"),
-            UnaryOperator::LogicalNot => format!("(!{operand})"),
-            UnaryOperator::BitwiseNot => format!("(~{operand})"),
-        }
+fn is_comparison(op: BinaryOperator) -> bool {
+    use BinaryOperator as B;
+    matches!(op, B::Equal | B::NotEqual | B::Less | B::LessEqual | B::Greater | B::GreaterEqual)
+}
+
+impl Unit<'_> {
+    fn cast(&self, to: Scalar, operand: &str) -> String {
+        format!("(({}){operand})", self.scalar(to))
     }
 
-    /// Defines a division that treats a divisor of 0, and an overflow, as a divisor of 1.
-    fn checked_division(&self, op: BinaryOperator, scalar: Scalar) -> Result<String> {
-        let ty = self.unit.types.scalar(scalar)?;
-        let name = format!("{}_{ty}", if op == BinaryOperator::Divide { "quotient" } else { "remainder" });
-        let undefined = if scalar == Scalar::I32 { "b == 0 || (a == -2147483647 - 1 && b == -1)" } else { "b == 0u" };
-        let (function, symbol) = (self.unit.dialect.function, symbol(op, scalar));
-        let text = format!("{function} {ty} {name}({ty} a, {ty} b) {{ return a {symbol} ({undefined} ? 1 : b); }}\n");
-        self.unit.types.define(&name, text);
-        Ok(name)
+    /// Gives a result its own type again, where C has promoted it to `int`.
+    pub fn exact(&self, scalar: Scalar, result: String) -> String {
+        if scalar.width == 2 { self.cast(scalar, &result) } else { result }
     }
 
-    pub(super) fn binary(&self, op: BinaryOperator, scalar: Scalar, left: &str, right: &str) -> Result<String> {
-        use BinaryOperator as B;
-        let (symbol, signed) = (symbol(op, scalar), scalar == Scalar::I32);
-        let float = scalar.kind == ScalarKind::Float;
-        Ok(match op {
-            // Signed overflow wraps in WGSL, and is undefined in C.
-            B::Add | B::Subtract | B::Multiply if signed => format!("((int)((u32){left} {symbol} (u32){right}))"),
-            B::ShiftLeft if signed => format!("((int)((u32){left} << ({right} & 31u)))"),
-            B::ShiftLeft | B::ShiftRight => format!("({left} {symbol} ({right} & 31u))"),
-            B::Modulo if float => return unsupported("`%` on floats"),
-            B::Divide | B::Modulo if !float && self.unit.checks == Checks::On => {
-                format!("{}({left}, {right})", self.checked_division(op, scalar)?)
-            }
-            _ => format!("({left} {symbol} {right})"),
+    /// A call of a helper named `{name}_{scalar}`, whose parameters `a`, `b` and `c` have that type too.
+    pub fn on_scalars(&self, name: &str, scalar: Scalar, operands: &[&str], body: impl FnOnce() -> String) -> String {
+        let ty = self.scalar(scalar);
+        let parameters: Vec<_> = ["a", "b", "c"][..operands.len()].iter().map(|name| format!("{ty} {name}")).collect();
+        call(&self.helper(&ty, format!("{name}_{ty}"), &parameters.join(", "), body), operands)
+    }
+
+    /// One of PTX's instructions on f16.
+    pub fn ptx_half(&self, name: &str, operands: &[&str]) -> String {
+        self.on_scalars(name, Scalar::F16, operands, || {
+            let (registers, inputs) = match operands.len() {
+                2 => ("%1, %2", r#""h"(a), "h"(b)"#),
+                _ => ("%1, %2, %3", r#""h"(a), "h"(b), "h"(c)"#),
+            };
+            // Without `.rn`, a product and a sum may be fused, as WGSL allows.
+            let rounding = if name == "fma" { ".rn" } else { "" };
+            format!(r#"f16 d; asm("{name}{rounding}.f16 %0, {registers};" : "=h"(d) : {inputs}); return d;"#)
         })
     }
 
-    pub(super) fn dot(&self, scalar: Scalar, left: &[String], right: &[String]) -> Result<String> {
-        let mut products = left.iter().zip(right).map(|(a, b)| self.binary(BinaryOperator::Multiply, scalar, a, b));
-        let first = products.next().unwrap_or_else(|| unsupported("an empty vector"))?;
-        products.try_fold(first, |sum, product| self.binary(BinaryOperator::Add, scalar, &sum, &product?))
-    }
-
-    pub(super) fn convert(&self, from: Scalar, to: Scalar, operand: &str) -> Result<String> {
-        match (from.kind, to.kind) {
-            (_, ScalarKind::Bool) => Ok(format!("({operand} != 0)")),
-            // WGSL saturates, and a C cast is undefined out of range.
-            (ScalarKind::Float, ScalarKind::Sint | ScalarKind::Uint) => {
-                unsupported("a float's conversion to an integer")
-            }
-            _ => Ok(format!("(({}){operand})", self.unit.types.scalar(to)?)),
+    pub fn unary(&self, op: UnaryOperator, scalar: Scalar, operand: &str) -> String {
+        match op {
+            UnaryOperator::Negate if scalar == Scalar::F16 => self.exact(scalar, format!("({operand} ^ 0x8000)")),
+            UnaryOperator::Negate if scalar.kind == ScalarKind::Float => format!("(-{operand})"),
+            UnaryOperator::Negate => self.binary(BinaryOperator::Subtract, scalar, &self.number(0, scalar), operand),
+            UnaryOperator::LogicalNot => format!("(!{operand})"),
+            UnaryOperator::BitwiseNot => self.exact(scalar, format!("(~{operand})")),
         }
     }
 
-    pub(super) fn math(&self, function: MathFunction, scalar: Scalar, operands: &[String]) -> Result<String> {
-        use MathFunction as M;
-        let name = match (function, scalar.kind) {
-            (M::Fma, ScalarKind::Float) => "fma",
-            (M::Abs, ScalarKind::Float) => "fabs",
-            (M::Min, ScalarKind::Float) => "fmin",
-            (M::Max, ScalarKind::Float) => "fmax",
-            (M::Sqrt, _) => "sqrt",
-            (M::Floor, _) => "floor",
-            (M::Ceil, _) => "ceil",
-            (M::Min, _) => "min",
-            (M::Max, _) => "max",
-            _ => return unsupported(format!("the built-in function {function:?}")),
+    /// f32 has more than twice the precision of f16, so rounding twice gives the same as rounding once.
+    fn half_binary(&self, op: BinaryOperator, left: &str, right: &str) -> String {
+        let instruction = match op {
+            BinaryOperator::Add => Some("add"),
+            BinaryOperator::Subtract => Some("sub"),
+            BinaryOperator::Multiply => Some("mul"),
+            _ => None,
         };
-        let suffix = if scalar == Scalar::F32 { self.unit.dialect.f32_suffix } else { "" };
-        Ok(format!("{name}{suffix}({})", operands.join(", ")))
+        if let Some(name) = instruction.filter(|_| self.dialect.half.has_ptx) {
+            return self.ptx_half(name, &[left, right]);
+        }
+        let [left, right] = [left, right].map(|operand| self.convert(Scalar::F16, Scalar::F32, operand));
+        let result = self.binary(op, Scalar::F32, &left, &right);
+        if is_comparison(op) { result } else { self.convert(Scalar::F32, Scalar::F16, &result) }
+    }
+
+    /// A divisor of 0, and one that would overflow, count as 1.
+    fn checked_division(&self, op: BinaryOperator, scalar: Scalar, operands: &[&str]) -> String {
+        self.on_scalars(if op == BinaryOperator::Divide { "quotient" } else { "remainder" }, scalar, operands, || {
+            let least = match scalar {
+                Scalar::I16 => Some(Literal::I16(i16::MIN)),
+                Scalar::I32 => Some(Literal::I32(i32::MIN)),
+                Scalar::I64 => Some(Literal::I64(i64::MIN)),
+                _ => None,
+            };
+            let overflows = least.map(|least| format!(" || (a == {} && b == -1)", self.literal(least)));
+            format!("return a {} (b == 0{} ? 1 : b);", symbol(op, scalar), overflows.unwrap_or_default())
+        })
+    }
+
+    pub fn binary(&self, op: BinaryOperator, scalar: Scalar, left: &str, right: &str) -> String {
+        use BinaryOperator as B;
+        let (symbol, is_float) = (symbol(op, scalar), scalar.kind == ScalarKind::Float);
+        // Overflow wraps in WGSL. In C it is undefined, except in an unsigned word.
+        let wrapping = |right: &str| {
+            let left = self.convert(scalar, word(scalar), left);
+            self.convert(word(scalar), scalar, &format!("({left} {symbol} {right})"))
+        };
+        let bits = 8 * u32::from(scalar.width);
+        let shift = || match right.strip_suffix('u').and_then(|digits| digits.parse::<u32>().ok()) {
+            Some(count) => format!("{}u", count % bits),
+            None => format!("({right} & {}u)", bits - 1),
+        };
+        match op {
+            _ if scalar == Scalar::F16 => self.half_binary(op, left, right),
+            _ if is_comparison(op) => format!("({left} {symbol} {right})"),
+            B::Modulo if is_float => self.on_scalars("remainder", scalar, &[left, right], || {
+                format!("return a - b * {}(a / b);", self.libm("trunc", scalar))
+            }),
+            _ if is_float || scalar == Scalar::BOOL => format!("({left} {symbol} {right})"),
+            B::Add | B::Subtract | B::Multiply => wrapping(&self.convert(scalar, word(scalar), right)),
+            B::ShiftLeft => wrapping(&shift()),
+            B::ShiftRight => self.exact(scalar, format!("({left} >> {})", shift())),
+            B::Divide | B::Modulo if self.checks == Checks::On => self.checked_division(op, scalar, &[left, right]),
+            _ => self.exact(scalar, format!("({left} {symbol} {right})")),
+        }
+    }
+
+    /// WGSL clamps to the integers that the float can hold. A C cast is undefined out of range.
+    fn saturate(&self, from: Scalar, to: Scalar, operand: &str) -> String {
+        let (float, integer) = (self.scalar(from), self.scalar(to));
+        let name = self.helper(&integer, format!("{integer}_of_{float}"), &format!("{float} a"), || {
+            let wide = if from == Scalar::F16 { Scalar::F32 } else { from };
+            let (least, most) = min_max_float_representable_by(from, to);
+            let [a, least, most] =
+                ["a", &self.literal(least), &self.literal(most)].map(|it| self.convert(from, wide, it));
+            format!("return ({integer}){}({}({a}, {least}), {most});", self.libm("fmin", wide), self.libm("fmax", wide))
+        });
+        call(&name, &[operand])
+    }
+
+    pub fn convert(&self, from: Scalar, to: Scalar, operand: &str) -> String {
+        let half = |name: &str, body: &str| {
+            let (from, to) = (self.scalar(from), self.scalar(to));
+            call(&self.helper(&to, name.into(), &format!("{from} a"), || body.into()), &[operand])
+        };
+        match (from.kind, to.kind) {
+            _ if from == to => operand.to_owned(),
+            (ScalarKind::Float, ScalarKind::Sint | ScalarKind::Uint) => self.saturate(from, to, operand),
+            _ if (from, to) == (Scalar::F16, Scalar::F32) => half("f32_of_f16", self.dialect.half.widen),
+            _ if (from, to) == (Scalar::F32, Scalar::F16) => half("f16_of_f32", self.dialect.half.narrow),
+            _ if from == Scalar::F16 || to == Scalar::F16 => {
+                self.convert(Scalar::F32, to, &self.convert(from, Scalar::F32, operand))
+            }
+            (_, ScalarKind::Bool) => format!("({operand} != 0)"),
+            _ => self.cast(to, operand),
+        }
     }
 }

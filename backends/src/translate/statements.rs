@@ -1,164 +1,90 @@
-//! Writes the statements of one function's body.
+//! Writes a function's statements, and hands those that branch to `flow` or `lockstep`.
 
 use naga::{Barrier, Block, Expression, Function, Handle, Statement};
 
 use super::{
-    Result, bake,
-    names::Names,
-    scope::{Body, Scope},
-    unsupported,
+    lockstep::{self, HIDDEN_ARGUMENTS},
+    writer::{Spelling, Writer, bare},
 };
 
-/// What ends each pass through a loop.
-#[derive(Clone, Copy)]
-struct Continuing<'a> {
-    block: &'a Block,
-    break_if: Option<Handle<Expression>>,
-}
-
-pub(super) struct Writer<'a> {
-    pub scope: Scope<'a>,
-    pub body: Body<'a>,
-    pub names: Names,
-    pub text: String,
-    pub depth: usize,
-}
-
 impl<'a> Writer<'a> {
-    pub fn line(&mut self, line: &str) {
-        self.text += &format!("{:indent$}{line}\n", "", indent = 4 * self.depth);
-    }
-
-    /// Declares a constant that holds `value`, and uses it for the expression from now on.
-    fn hold(&mut self, handle: Handle<Expression>, value: &str) -> Result<()> {
-        let name = match self.body.function.named_expressions.get(&handle) {
-            Some(label) => self.names.fresh(Some(label)),
-            None => format!("e{}", handle.index()),
-        };
-        self.line(&format!("const {} {name} = {value};", self.scope.type_name(handle)?));
-        self.scope.spelt.insert(handle, name);
-        Ok(())
-    }
-
-    fn emit(&mut self, handle: Handle<Expression>) -> Result<()> {
-        // A `continuing` block is written once for each way to reach it.
-        self.scope.spelt.remove(&handle);
-        let is_pointer = self.scope.inner(handle).pointer_space().is_some();
-        if !is_pointer && bake::is_baked(handle, self.body.function, self.body.info) {
-            self.hold(handle, &self.scope.value(handle)?)?;
+    fn call(
+        &mut self,
+        function: Handle<Function>,
+        arguments: &[Handle<Expression>],
+        result: Option<Handle<Expression>>,
+    ) {
+        let (unit, is_joint) = (self.unit, lockstep::is_joint(self.unit, function));
+        let mut list = Vec::new();
+        for &argument in arguments {
+            if self.is_pointer(argument) {
+                let place = self.value(argument);
+                list.push(bare(&place).strip_prefix('*').map_or_else(|| format!("&{place}"), str::to_owned));
+            } else {
+                // Every invocation makes such a call, and only an active one may evaluate its arguments.
+                if is_joint {
+                    self.settle(argument);
+                }
+                list.push(bare(&self.value(argument)).to_owned());
+            }
         }
-        Ok(())
-    }
-
-    fn call(&self, function: Handle<Function>, arguments: &[Handle<Expression>]) -> Result<String> {
-        let unit = self.scope.unit;
-        let mut list = arguments.iter().map(|&argument| self.scope.value(argument)).collect::<Result<Vec<_>>>()?;
-        for (variable, _) in
-            unit.kernel.globals().filter(|(variable, _)| !unit.kernel.info[function][*variable].is_empty())
-        {
+        for variable in unit.variables_of(function) {
             let name = &unit.globals[variable.index()];
-            list.push(if self.scope.is_indirect(variable) { name.clone() } else { format!("&{name}") });
-            list.extend(unit.runtime_array(variable).map(|_| unit.length(variable)));
+            list.push(if self.is_indirect(variable) { name.clone() } else { format!("&{name}") });
+            list.extend(unit.length_parameter(variable));
         }
-        Ok(format!("{}({})", unit.functions[function.index()], list.join(", ")))
+        list.extend(is_joint.then(|| HIDDEN_ARGUMENTS.to_owned()));
+        let call = format!("{}({})", unit.functions[function.index()], list.join(", "));
+        let write = |this: &mut Self| match result {
+            Some(result) => this.hold(result, Spelling::Whole(call)),
+            None => this.act(&format!("{call};")),
+        };
+        if is_joint { self.unguarded(write) } else { write(self) }
     }
 
-    fn nested(&mut self, head: &str, inside: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        self.line(format!("{head} {{").trim_start());
-        self.depth += 1;
-        inside(self)?;
-        self.depth -= 1;
-        self.line("}");
-        Ok(())
-    }
-
-    fn continuing(&mut self, Continuing { block, break_if }: Continuing<'a>) -> Result<()> {
-        self.block(block, None)?;
-        if let Some(condition) = break_if {
-            self.line(&format!("if ({}) break;", self.scope.value(condition)?));
+    fn barrier(&mut self, barrier: Barrier) {
+        let dialect = self.unit.dialect;
+        match barrier {
+            Barrier::WORK_GROUP => self.line(dialect.workgroup_barrier),
+            Barrier::SUB_GROUP if dialect.subgroups.is_some() => self.line(&self.unit.subgroup_barrier()),
+            _ => self.line(dialect.storage_barrier),
         }
-        Ok(())
     }
 
-    fn statement(&mut self, statement: &'a Statement, within: Option<Continuing<'a>>) -> Result<()> {
-        let dialect = self.scope.unit.dialect;
+    pub fn statement(&mut self, statement: &'a Statement) {
         match *statement {
-            Statement::Emit(ref range) => {
-                for handle in range.clone() {
-                    self.emit(handle).map_err(|error| error.at(self.scope.arena.get_span(handle)))?;
-                }
+            Statement::Emit(ref range) => range.clone().for_each(|handle| self.emit(handle)),
+            Statement::Store { pointer, value } => self.store(pointer, value),
+            Statement::Call { function, ref arguments, result } => self.call(function, arguments, result),
+            Statement::Atomic { pointer, fun, value, result } => self.atomic(pointer, fun, value, result),
+            Statement::ControlBarrier(barrier) => self.barrier(barrier),
+            Statement::WorkGroupUniformLoad { pointer, result } => {
+                self.barrier(Barrier::WORK_GROUP);
+                self.hold(result, Spelling::Whole(self.load(pointer)));
+                self.barrier(Barrier::WORK_GROUP);
             }
-            Statement::Block(ref block) => self.nested("", |this| this.block(block, within))?,
-            Statement::If { condition, ref accept, ref reject } => {
-                let condition = self.scope.value(condition)?;
-                if accept.is_empty() {
-                    self.nested(&format!("if (!{condition})"), |this| this.block(reject, within))?;
-                } else {
-                    self.nested(&format!("if ({condition})"), |this| this.block(accept, within))?;
-                    if !reject.is_empty() {
-                        self.nested("else", |this| this.block(reject, within))?;
-                    }
-                }
+            Statement::SubgroupBallot { result, predicate } => self.ballot(result, predicate),
+            Statement::SubgroupGather { mode, argument, result } => self.gather(result, mode, argument),
+            Statement::SubgroupCollectiveOperation { op, collective_op, argument, result } => {
+                self.collective(result, op, collective_op, argument);
             }
-            Statement::Loop { ref body, ref continuing, break_if } => {
-                let end = Continuing { block: continuing, break_if };
-                self.nested("for (;;)", |this| {
-                    this.block(body, Some(end))?;
-                    this.continuing(end)
-                })?;
-            }
-            Statement::Break => self.line("break;"),
-            Statement::Continue => self.nested("", |this| {
-                within.map_or(Ok(()), |end| this.continuing(end))?;
-                this.line("continue;");
-                Ok(())
-            })?,
-            Statement::Return { value: None } => self.line("return;"),
-            Statement::Return { value: Some(value) } => self.line(&format!("return {};", self.scope.value(value)?)),
-            Statement::ControlBarrier(Barrier::WORK_GROUP) => self.line(dialect.workgroup_barrier),
-            Statement::ControlBarrier(Barrier::STORAGE) => self.line(dialect.storage_barrier),
-            Statement::Store { pointer, value } => {
-                self.line(&format!("{} = {};", self.scope.place(pointer)?, self.scope.value(value)?));
-            }
-            Statement::Call { function, ref arguments, result } => {
-                let call = self.call(function, arguments)?;
-                match result {
-                    Some(result) => self.hold(result, &call)?,
-                    None => self.line(&format!("{call};")),
-                }
-            }
-            Statement::Switch { .. } => return unsupported("a `switch`"),
-            _ => return unsupported("this statement"),
+            Statement::CooperativeStore { .. } => drop(self.unit.refuse("a cooperative matrix")),
+            Statement::DebugPrintf { .. } => drop(self.unit.refuse("`debugPrintf`")),
+            _ if self.is_lockstep => self.branch_in_lockstep(statement),
+            _ => self.branch(statement),
         }
-        Ok(())
     }
 
-    fn block(&mut self, block: &'a Block, within: Option<Continuing<'a>>) -> Result<()> {
-        block
-            .span_iter()
-            .try_for_each(|(statement, span)| self.statement(statement, within).map_err(|error| error.at(*span)))
+    /// Some of a block's statements, by their indices.
+    pub fn statements(&mut self, block: &'a Block, range: std::ops::Range<usize>) {
+        for (statement, span) in block.span_iter().take(range.end).skip(range.start) {
+            self.unit.locate(*span);
+            self.statement(statement);
+        }
     }
 
-    /// Declares the local variables, then writes the statements.
-    pub fn finish(mut self) -> Result<String> {
-        let function = self.body.function;
-        let mut locals = Vec::new();
-        for (handle, local) in function.local_variables.iter() {
-            let name = self.names.fresh(local.name.as_deref());
-            let declare = || {
-                let value = local.init.map_or_else(|| self.scope.zero(local.ty), |init| self.scope.value(init))?;
-                Ok(format!("{} {name} = {value};", self.scope.unit.types.named(local.ty)?))
-            };
-            let declared: Result<String> = declare();
-            self.line(&declared.map_err(|error| error.at(function.local_variables.get_span(handle)))?);
-            locals.push(name);
-        }
-        for (handle, expression) in function.expressions.iter() {
-            if let Expression::LocalVariable(local) = expression {
-                self.scope.spelt.insert(handle, locals[local.index()].clone());
-            }
-        }
-        self.block(&function.body, None)?;
-        Ok(self.text)
+    pub fn block(&mut self, block: &'a Block) {
+        self.find_prompt_loads(block);
+        self.statements(block, 0..block.len());
     }
 }

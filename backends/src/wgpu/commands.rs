@@ -1,62 +1,48 @@
-//! Turns steps into pipelines and bind groups, and records them between two timestamps.
+//! Turns steps into commands with their bind groups, and records them between two timestamps.
 
-use std::{borrow::Cow, collections::BTreeMap, num::NonZeroU64};
+use std::num::NonZeroU64;
 
-use wgpu::{BindGroup, BindingResource, BufferBinding, CommandEncoder, ComputePipeline, QuerySet, ShaderRuntimeChecks};
+use wgpu::{BindGroup, BindingResource, BufferBinding, CommandEncoder, ComputePipeline, QuerySet};
 
-use super::gpu::Gpu;
-use crate::{Checks, Dispatch, Kernel, Result, Span, buffers::Buffers, shader::Usage};
+use super::{gpu::Gpu, pipeline::Pipeline};
+use crate::{Binding, Dispatch, Result, Span, Usage, buffers::Buffers};
 
 pub(super) enum Command {
-    Dispatch { pipeline: ComputePipeline, groups: Vec<(u32, BindGroup)>, workgroups: [u32; 3] },
+    Dispatch { pipeline: ComputePipeline, group: BindGroup, immediates: Vec<u8>, workgroups: [u32; 3] },
     Copy { from: wgpu::Buffer, from_offset: u64, to: wgpu::Buffer, to_offset: u64, bytes: u64 },
     Zero { buffer: wgpu::Buffer, offset: u64, bytes: u64 },
 }
 
-fn pipeline(gpu: &Gpu, kernel: &Kernel, checks: Checks) -> Result<ComputePipeline> {
-    let checked = checks == Checks::On;
-    let source = wgpu::ShaderSource::Naga(Cow::Owned(kernel.module.clone()));
-    let descriptor = wgpu::ShaderModuleDescriptor { label: Some(&kernel.path), source };
-    // SAFETY: with checks off a shader is trusted as native code is, to end and to stay in bounds.
-    let module = unsafe { gpu.device.create_shader_module_trusted(descriptor, ShaderRuntimeChecks::all(checked)) };
-    let pipeline = gpu.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-        label: Some(&kernel.path),
-        layout: None,
-        module: &module,
-        entry_point: Some(&kernel.entry().name),
-        compilation_options: wgpu::PipelineCompilationOptions {
-            zero_initialize_workgroup_memory: checked,
-            ..Default::default()
-        },
-        cache: None,
-    });
-    gpu.status().map(|()| pipeline)
-}
-
 impl Command {
-    pub fn dispatch(gpu: &Gpu, buffers: &Buffers<wgpu::Buffer>, kernel: &Kernel, dispatch: &Dispatch) -> Result<Self> {
-        let pipeline = pipeline(gpu, kernel, dispatch.checks)?;
-        let mut bound = BTreeMap::<u32, Vec<_>>::new();
-        for resource in kernel.resources() {
-            let (buffer, offset, size) = match resource.usage {
-                Usage::Uniform { bytes } => (gpu.uniform(dispatch.uniform(resource.name, bytes)?)?, 0, None),
-                Usage::Storage { .. } => {
-                    let span = dispatch.storage(resource.name)?;
-                    (buffers.get(span)?.clone(), span.offset, NonZeroU64::new(span.bytes))
+    pub fn dispatch(
+        gpu: &Gpu,
+        buffers: &Buffers<wgpu::Buffer>,
+        compiled: &Pipeline,
+        dispatch: &Dispatch,
+    ) -> Result<Self> {
+        let (mut bound, mut immediates) = (Vec::new(), Vec::new());
+        for variable in compiled.program.kernel().resources().iter().map(|resource| resource.variable) {
+            let least = variable.layout.least_bytes();
+            match (variable.usage, dispatch.binding(&variable.name, least)?) {
+                (Usage::Immediate, _) => {
+                    immediates = dispatch.value(&variable.name, least)?.to_vec();
+                    immediates.resize(immediates.len().next_multiple_of(4), 0);
                 }
-            };
-            bound.entry(resource.slot.group).or_default().push((resource.slot.binding, buffer, offset, size));
+                (_, Binding::Uniform(bytes)) => bound.push((gpu.constant(bytes)?, 0, None)),
+                (usage, &Binding::Storage(span)) => {
+                    let bytes = if usage == Usage::Uniform { least.next_multiple_of(4) } else { span.bytes };
+                    bound.push((buffers.get(span)?.clone(), span.offset, NonZeroU64::new(bytes)));
+                }
+            }
         }
-        let groups = bound.iter().map(|(&group, members)| {
-            let entries = members.iter().map(|&(binding, ref buffer, offset, size)| wgpu::BindGroupEntry {
-                binding,
-                resource: BindingResource::Buffer(BufferBinding { buffer, offset, size }),
-            });
-            let (layout, entries) = (&pipeline.get_bind_group_layout(group), &entries.collect::<Vec<_>>());
-            (group, gpu.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries }))
+        let entries = (0..).zip(&bound).map(|(binding, &(ref buffer, offset, size))| wgpu::BindGroupEntry {
+            binding,
+            resource: BindingResource::Buffer(BufferBinding { buffer, offset, size }),
         });
-        let groups = groups.collect();
-        gpu.status().map(|()| Self::Dispatch { pipeline, groups, workgroups: dispatch.workgroups })
+        let (layout, entries) = (&compiled.layout, &entries.collect::<Vec<_>>());
+        let group = gpu.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries });
+        let (pipeline, workgroups) = (compiled.pipeline.clone(), dispatch.workgroups);
+        gpu.status().map(|()| Self::Dispatch { pipeline, group, immediates, workgroups })
     }
 
     pub fn copy(buffers: &Buffers<wgpu::Buffer>, from: Span, to: Span) -> Result<Self> {
@@ -82,9 +68,12 @@ fn record_pass(encoder: &mut CommandEncoder, dispatches: &[&Command], stamps: Op
     });
     let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
     for command in dispatches {
-        if let Command::Dispatch { pipeline, groups, workgroups: [x, y, z] } = command {
+        if let Command::Dispatch { pipeline, group, immediates, workgroups: [x, y, z] } = command {
             pass.set_pipeline(pipeline);
-            groups.iter().for_each(|(index, group)| pass.set_bind_group(*index, group, &[]));
+            pass.set_bind_group(0, group, &[]);
+            if !immediates.is_empty() {
+                pass.set_immediates(0, immediates);
+            }
             pass.dispatch_workgroups(*x, *y, *z);
         }
     }

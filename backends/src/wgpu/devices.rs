@@ -74,6 +74,11 @@ fn describe(id: DeviceId, adapter: &Adapter) -> Device {
             binding_bytes: limits.max_storage_buffer_binding_size,
             workgroups: [limits.max_compute_workgroups_per_dimension; 3],
             workgroup_size: limits.max_compute_invocations_per_workgroup,
+            workgroup_shape: [
+                limits.max_compute_workgroup_size_x,
+                limits.max_compute_workgroup_size_y,
+                limits.max_compute_workgroup_size_z,
+            ],
             workgroup_bytes: limits.max_compute_workgroup_storage_size,
         },
         notes: Vec::new(),

@@ -2,9 +2,26 @@
 
 use std::sync::{Arc, Mutex, mpsc};
 
+use naga::valid::Capabilities;
 use wgpu::{Adapter, Buffer, BufferDescriptor, BufferUsages, CommandEncoder, Features, MapMode, PollType};
 
 use crate::{Error, Result};
+
+/// What a shader may need: as wgpu has it, as naga has it, and in words.
+const SHADER_FEATURES: [(Features, Capabilities, &str); 12] = [
+    (Features::IMMEDIATES, Capabilities::IMMEDIATES, "immediates"),
+    (Features::SHADER_F64, Capabilities::FLOAT64, "f64"),
+    (Features::SHADER_F16, Capabilities::SHADER_FLOAT16, "f16"),
+    (Features::SHADER_I16, Capabilities::SHADER_INT16, "integers of 16 bits"),
+    (Features::SHADER_INT64, Capabilities::SHADER_INT64, "integers of 64 bits"),
+    (Features::SUBGROUP, Capabilities::SUBGROUP, "subgroups"),
+    (Features::SUBGROUP_BARRIER, Capabilities::SUBGROUP_BARRIER, "subgroup barrier"),
+    (Features::SHADER_FLOAT32_ATOMIC, Capabilities::SHADER_FLOAT32_ATOMIC, "atomic f32"),
+    (Features::SHADER_INT64_ATOMIC_MIN_MAX, Capabilities::SHADER_INT64_ATOMIC_MIN_MAX, "atomics of 64 bits"),
+    (Features::SHADER_INT64_ATOMIC_ALL_OPS, Capabilities::SHADER_INT64_ATOMIC_ALL_OPS, "atomics of 64 bits"),
+    (Features::MEMORY_DECORATION_COHERENT, Capabilities::MEMORY_DECORATION_COHERENT, "`@coherent`"),
+    (Features::MEMORY_DECORATION_VOLATILE, Capabilities::MEMORY_DECORATION_VOLATILE, "`@volatile`"),
+];
 
 pub(super) struct Gpu {
     pub device: wgpu::Device,
@@ -15,19 +32,8 @@ pub(super) struct Gpu {
 
 impl Gpu {
     pub fn open(adapter: &Adapter) -> Result<Self> {
-        let wanted = Features::TIMESTAMP_QUERY
-            | Features::TIMESTAMP_QUERY_INSIDE_ENCODERS
-            | Features::SHADER_F64
-            | Features::SHADER_F16
-            | Features::SHADER_I16
-            | Features::SHADER_INT64
-            | Features::SUBGROUP
-            | Features::SUBGROUP_BARRIER
-            | Features::SHADER_FLOAT32_ATOMIC
-            | Features::SHADER_INT64_ATOMIC_MIN_MAX
-            | Features::SHADER_INT64_ATOMIC_ALL_OPS
-            | Features::MEMORY_DECORATION_COHERENT
-            | Features::MEMORY_DECORATION_VOLATILE;
+        let timing = Features::TIMESTAMP_QUERY | Features::TIMESTAMP_QUERY_INSIDE_ENCODERS;
+        let wanted = SHADER_FEATURES.iter().fold(timing, |all, (feature, ..)| all | *feature);
         let descriptor = wgpu::DeviceDescriptor {
             required_features: adapter.features() & wanted,
             required_limits: adapter.limits(),
@@ -60,6 +66,14 @@ impl Gpu {
         self.error.lock().ok().and_then(|mut first| first.take()).map_or(Ok(()), Err)
     }
 
+    /// What a shader may ask for and this device lacks.
+    pub fn lacking(&self) -> impl Iterator<Item = (Capabilities, &'static str)> {
+        let missing = SHADER_FEATURES.into_iter().filter(|(feature, ..)| !self.device.features().contains(*feature));
+        let never =
+            [(Capabilities::COOPERATIVE_MATRIX, "cooperative matrices"), (Capabilities::DEBUG_PRINTF, "`debugPrintf`")];
+        missing.map(|(_, capability, name)| (capability, name)).chain(never)
+    }
+
     pub fn nanoseconds_per_tick(&self) -> f64 {
         self.queue.get_timestamp_period().into()
     }
@@ -70,9 +84,13 @@ impl Gpu {
         self.status().map(|()| buffer)
     }
 
-    pub fn uniform(&self, bytes: &[u8]) -> Result<Buffer> {
-        let buffer = self.buffer(bytes.len() as u64, BufferUsages::UNIFORM | BufferUsages::COPY_DST)?;
-        self.queue.write_buffer(&buffer, 0, bytes);
+    /// A buffer that holds these bytes, and zeroes up to a multiple of 16.
+    pub fn constant(&self, bytes: &[u8]) -> Result<Buffer> {
+        let mut padded = bytes.to_vec();
+        padded.resize(bytes.len().next_multiple_of(16), 0);
+        let buffer =
+            self.buffer(padded.len() as u64, BufferUsages::UNIFORM | BufferUsages::STORAGE | BufferUsages::COPY_DST)?;
+        self.queue.write_buffer(&buffer, 0, &padded);
         self.status().map(|()| buffer)
     }
 

@@ -4,27 +4,40 @@ mod commands;
 mod devices;
 mod gpu;
 mod loops;
+mod pipeline;
 mod staging;
 
 use std::time::{Duration, Instant};
 
 use wgpu::{BufferUsages, Features, QuerySet};
 
-use crate::{Backend, Buffer, Device, Error, Kind, Limits, Plan, Result, Run, Step, Timing, buffers::Buffers, cpu};
+use crate::{
+    Backend, Buffer, Device, Dispatch, Error, Kind, Limits, Plan, Result, Run, Step, Timing, buffers::Buffers, cpu,
+    shader::Compiled,
+};
 use commands::Command;
 pub(crate) use devices::devices;
 use gpu::Gpu;
+use pipeline::Pipeline;
 use staging::Staging;
 
-pub(crate) struct Wgpu {
+#[derive(Default)]
+struct Loaded {
     restore: Vec<Command>,
     steps: Vec<Command>,
+}
+
+pub(crate) struct Wgpu {
+    loaded: Loaded,
+    /// Stands in for `loaded` once, to see whether the driver cuts a loop short.
+    watched: Option<Loaded>,
     buffers: Buffers<wgpu::Buffer>,
     staging: Staging,
     /// Two timestamps, and the buffer that they are resolved into.
     stamps: Option<(QuerySet, wgpu::Buffer)>,
     limits: Limits,
-    loop_limit: Option<u64>,
+    /// The driver's cap on loop iterations, and the buffer in which the watch reports.
+    loop_limit: Option<(u64, Buffer)>,
     kind: Kind,
     gpu: Gpu,
 }
@@ -43,8 +56,8 @@ impl Wgpu {
             None
         };
         let mut this = Self {
-            restore: Vec::new(),
-            steps: Vec::new(),
+            loaded: Loaded::default(),
+            watched: None,
             buffers: Buffers::new(),
             staging: Staging::new(&gpu)?,
             stamps,
@@ -53,29 +66,62 @@ impl Wgpu {
             kind: device.kind,
             gpu,
         };
-        if device.kind == Kind::Emulated {
-            this.loop_limit = loops::limit(&mut this)?;
+        if device.kind == Kind::Emulated
+            && let Some(limit) = loops::limit(&mut this)?
+        {
+            this.loop_limit = Some((limit, this.alloc(size_of::<loops::Passes>() as u64)?));
         }
         Ok(this)
     }
 
-    fn command(&self, step: &Step) -> Result<Command> {
-        match *step {
-            Step::Dispatch(ref dispatch) => {
-                let kernel = dispatch.shader.kernel(&dispatch.entry)?;
-                self.limits.admit(&kernel, dispatch.workgroups)?;
-                if let Some(limit) = self.loop_limit.filter(|&limit| dispatch.loop_iterations > limit) {
-                    let wanted = dispatch.loop_iterations;
-                    return Err(Error::Unsupported(format!(
-                        "needs {wanted} loop iterations; this driver ends loops after {limit}"
-                    )));
-                }
-                Command::dispatch(&self.gpu, &self.buffers, &kernel, dispatch)
-            }
+    fn dispatch(&self, compiled: &mut Compiled<Pipeline>, dispatch: &Dispatch, is_watched: bool) -> Result<Command> {
+        if let Some((limit, _)) = self.loop_limit.filter(|&(limit, _)| dispatch.loop_iterations > Some(limit)) {
+            return Err(loops::cut_short(limit, dispatch.loop_iterations));
+        }
+        let passes =
+            self.loop_limit.filter(|_| is_watched).map(|(_, it)| it.span(0, size_of::<loops::Passes>() as u64));
+        let watched = passes.map(|passes| loops::watched(dispatch, passes));
+        let dispatch = watched.as_ref().unwrap_or(dispatch);
+        let pipeline = compiled.get(dispatch, || {
+            let program = if watched.is_some() { loops::watched_program(dispatch) } else { dispatch.program() }?;
+            self.limits.admit(program.kernel(), dispatch.workgroups)?;
+            Pipeline::new(&self.gpu, program, dispatch.checks)
+        })?;
+        self.limits.admit(pipeline.program.kernel(), dispatch.workgroups)?;
+        Command::dispatch(&self.gpu, &self.buffers, pipeline, dispatch)
+    }
+
+    fn commands(&self, plan: &Plan, is_watched: bool) -> Result<Loaded> {
+        let mut compiled = Compiled::new();
+        let mut command = |step: &Step| match *step {
+            Step::Dispatch(ref dispatch) => self.dispatch(&mut compiled, dispatch, is_watched),
             Step::Copy { from, to } => Command::copy(&self.buffers, from, to),
             Step::Zero(span) => Command::zero(&self.buffers, span),
             _ => Err(Error::foreign_step("wgpu", step)),
-        }
+        };
+        let mut commands = |steps: &[Step]| steps.iter().map(&mut command).collect::<Result<_>>();
+        Ok(Loaded { restore: commands(&plan.restore)?, steps: commands(&plan.steps)? })
+    }
+
+    fn execute(&self, loaded: &Loaded, how: Run) -> Result<Timing> {
+        let flush = how.flush.iter().map(|&span| Command::zero(&self.buffers, span)).collect::<Result<Vec<_>>>()?;
+        let untimed = self.gpu.record(|encoder| {
+            commands::record(encoder, how.restoring(&loaded.restore), None);
+            commands::record(encoder, &flush, None);
+        });
+        let can_stamp = loaded.steps.iter().all(Command::is_dispatch)
+            || self.gpu.device.features().contains(Features::TIMESTAMP_QUERY_INSIDE_ENCODERS);
+        let stamps = self.stamps.as_ref().filter(|_| can_stamp);
+        let timed = self.gpu.record(|encoder| {
+            commands::record(encoder, how.repeating(&loaded.steps), stamps.map(|(queries, _)| queries))
+        });
+
+        self.gpu.execute(untimed)?;
+        let begun = Instant::now();
+        self.gpu.execute(timed)?;
+        let host = begun.elapsed();
+        let device = stamps.map(|stamps| self.elapsed(stamps)).transpose()?.flatten();
+        Ok(Timing { host, device, ..Timing::default() })
     }
 
     /// Resolved in a later submission: in the same one, Metal can read a stamp before it is written.
@@ -88,14 +134,16 @@ impl Wgpu {
     }
 
     fn unload(&mut self) {
-        self.restore.clear();
-        self.steps.clear();
+        (self.loaded, self.watched) = (Loaded::default(), None);
     }
 }
 
 impl Backend for Wgpu {
     fn alloc(&mut self, bytes: u64) -> Result<Buffer> {
-        let buffer = self.gpu.buffer(bytes, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST)?;
+        let buffer = self.gpu.buffer(
+            bytes,
+            BufferUsages::STORAGE | BufferUsages::UNIFORM | BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
+        )?;
         Ok(self.buffers.insert(buffer, bytes))
     }
 
@@ -114,30 +162,23 @@ impl Backend for Wgpu {
 
     fn load(&mut self, plan: &Plan) -> Result<()> {
         self.unload();
-        let commands = |steps: &[Step]| steps.iter().map(|step| self.command(step)).collect::<Result<Vec<_>>>();
-        (self.restore, self.steps) = (commands(&plan.restore)?, commands(&plan.steps)?);
+        self.loaded = self.commands(plan, false)?;
+        let is_unknown = |step: &Step| matches!(step, Step::Dispatch(Dispatch { loop_iterations: None, .. }));
+        if self.loop_limit.is_some() && plan.restore.iter().chain(&plan.steps).any(is_unknown) {
+            self.watched = Some(self.commands(plan, true)?);
+        }
         Ok(())
     }
 
     fn run(&mut self, how: Run) -> Result<Timing> {
-        let flush = how.flush.iter().map(|&span| Command::zero(&self.buffers, span)).collect::<Result<Vec<_>>>()?;
-        let untimed = self.gpu.record(|encoder| {
-            commands::record(encoder, how.restoring(&self.restore), None);
-            commands::record(encoder, &flush, None);
-        });
-        let can_stamp = self.steps.iter().all(Command::is_dispatch)
-            || self.gpu.device.features().contains(Features::TIMESTAMP_QUERY_INSIDE_ENCODERS);
-        let stamps = self.stamps.as_ref().filter(|_| can_stamp);
-        let timed = self.gpu.record(|encoder| {
-            commands::record(encoder, how.repeating(&self.steps), stamps.map(|(queries, _)| queries))
-        });
-
-        self.gpu.execute(untimed)?;
-        let begun = Instant::now();
-        self.gpu.execute(timed)?;
-        let host = begun.elapsed();
-        let device = stamps.map(|stamps| self.elapsed(stamps)).transpose()?.flatten();
-        Ok(Timing { host, device, ..Timing::default() })
+        let Some((watched, (limit, buffer))) = self.watched.take_if(|_| how.executions > 0).zip(self.loop_limit) else {
+            return self.execute(&self.loaded, how);
+        };
+        let mut passes = loops::UNCUT;
+        self.write(buffer, 0, bytemuck::bytes_of(&passes))?;
+        let timing = self.execute(&watched, how)?;
+        self.read(buffer, 0, bytemuck::bytes_of_mut(&mut passes))?;
+        if passes == loops::UNCUT { Ok(timing) } else { Err(loops::cut_short(limit, None)) }
     }
 
     fn free_memory(&self) -> Option<u64> {

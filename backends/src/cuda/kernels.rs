@@ -1,0 +1,104 @@
+//! Turns dispatches and launches into kernels that are ready to enqueue.
+
+use std::{collections::HashMap, rc::Rc};
+
+use super::{
+    address,
+    driver::{Context, Launcher, Memory, Module, Shape},
+    nvrtc,
+};
+use crate::{
+    Argument, Dispatch, Error, Language, Launch, Limits, Program, Result, Step,
+    buffers::Buffers,
+    shader::Compiled,
+    translate::{self, Signature},
+};
+
+pub(super) type Translated = Compiled<(Program, Rc<Module>, Signature)>;
+
+/// A launcher, with the memory behind its constant arguments.
+pub(super) struct Ready {
+    pub launcher: Launcher,
+    _constants: Vec<Memory>,
+}
+
+/// What has been compiled for a device, by source text and by the kernel that was asked for.
+#[derive(Default)]
+pub(super) struct Modules(HashMap<(String, String), (Rc<Module>, String)>);
+
+pub(super) struct Kernels<'a> {
+    pub modules: &'a mut Modules,
+    pub buffers: &'a Buffers<Memory>,
+    pub context: &'a Context,
+    pub limits: Limits,
+    pub capability: i32,
+}
+
+impl Modules {
+    /// `load` also gives the kernel's name in the module.
+    fn get(
+        &mut self,
+        (source, entry): (&str, &str),
+        load: impl FnOnce() -> Result<(Rc<Module>, String)>,
+    ) -> Result<(Rc<Module>, String)> {
+        let key = (source.to_owned(), entry.to_owned());
+        if !self.0.contains_key(&key) {
+            self.0.insert(key.clone(), load()?);
+        }
+        Ok(self.0[&key].clone())
+    }
+}
+
+impl Kernels<'_> {
+    /// # Safety
+    /// As for [`Launcher::new`].
+    unsafe fn ready(&self, module: Rc<Module>, entry: &str, shape: Shape, arguments: &[Argument]) -> Result<Ready> {
+        let mut constants = Vec::new();
+        let mut bytes = |argument: &Argument| match argument {
+            Argument::Pointer(span) => Ok(address(self.buffers, *span)?.to_ne_bytes().to_vec()),
+            Argument::Constant(bytes) => {
+                let memory = Memory::holding(bytes, self.context)?;
+                let address = memory.0.to_ne_bytes().to_vec();
+                constants.push(memory);
+                Ok(address)
+            }
+            Argument::Value(bytes) => Ok(bytes.clone()),
+        };
+        let arguments = arguments.iter().map(&mut bytes).collect::<Result<_>>()?;
+        // SAFETY: the caller vouches for the arguments.
+        Ok(Ready { launcher: unsafe { Launcher::new(module, entry, shape, arguments) }?, _constants: constants })
+    }
+
+    pub fn dispatch(&mut self, translated: &mut Translated, dispatch: &Dispatch) -> Result<Ready> {
+        let (program, module, signature) = translated.get(dispatch, || {
+            let program = dispatch.program()?;
+            self.limits.admit(program.kernel(), dispatch.workgroups)?;
+            let (source, signature) = translate::for_dispatch(&program, &translate::CUDA, dispatch)?;
+            let load = || Ok((Module::load(&nvrtc::compile(&source, self.capability)?)?, String::new()));
+            Ok((program, self.modules.get((&source, ""), load)?.0, signature))
+        })?;
+        self.limits.admit(program.kernel(), dispatch.workgroups)?;
+        let shape = Shape { grid: dispatch.workgroups, block: signature.workgroup_size, shared_bytes: 0 };
+        // SAFETY: the translator wrote the parameters, and derived the arguments from them.
+        unsafe { self.ready(Rc::clone(module), &signature.entry, shape, &signature.arguments(dispatch)?) }
+    }
+
+    pub fn launch(&mut self, launch: &Launch) -> Result<Ready> {
+        let &Launch { ref source, ref entry, grid, block, shared_bytes, .. } = launch;
+        self.limits.admit_grid(grid, block)?;
+        let in_file = |error| match error {
+            Error::Invalid(why) => Error::Invalid(format!("{}: {why}", source.path)),
+            other => other,
+        };
+        let (module, name) = self.modules.get((&source.text, entry), || match launch.language {
+            Language::Ptx => Ok((Module::load(source.text.as_bytes()).map_err(in_file)?, entry.clone())),
+            Language::Cuda => {
+                let (image, name) = nvrtc::compile_kernel(source, entry, self.capability)?;
+                Ok((Module::load(&image)?, name))
+            }
+            _ => Err(Error::foreign_step("CUDA", &Step::Launch(launch.clone()))),
+        })?;
+        // SAFETY: a launch is native code, and its author matches the arguments to it.
+        unsafe { self.ready(module, &name, Shape { grid, block, shared_bytes }, &launch.arguments) }.map_err(in_file)
+    }
+}

@@ -1,0 +1,110 @@
+//! How each target spells what the writer has to say.
+
+mod cuda;
+mod opencl;
+
+pub use cuda::{CUDA, HIP};
+pub use opencl::{OPENCL, OPENCL_NVIDIA};
+
+/// A table of spellings. A new C-like target is one more of these.
+///
+/// Where there is a pair, the first is for 32 bits and the second for 64.
+#[derive(Clone, Copy)]
+pub struct Dialect {
+    pub name: &'static str,
+    /// Begins the source.
+    pub(super) preamble: &'static str,
+    /// The signed integer of 64 bits.
+    pub(super) long: &'static str,
+    /// Precedes the first use of `double`.
+    pub(super) enable_f64: &'static str,
+    /// What precedes a kernel's name, given its workgroup size.
+    pub(super) kernel: fn([u32; 3]) -> String,
+    /// Qualifies a helper function.
+    pub(super) function: &'static str,
+    /// Qualifies a constant outside any function.
+    pub(super) table: &'static str,
+    /// Qualifies a pointer to a buffer.
+    pub(super) storage_pointer: &'static str,
+    pub(super) workgroup_pointer: &'static str,
+    pub(super) workgroup_variable: &'static str,
+    pub(super) restrict: &'static str,
+    /// Whether `float2`, `float4` and their kin are built in, with WGSL's alignment. If not, they are structs.
+    pub(super) native_vectors: bool,
+    /// Gives a struct this alignment.
+    pub(super) aligned: fn(u32) -> String,
+    /// A struct value, from its type and its members' values.
+    pub(super) aggregate: fn(&str, &str) -> String,
+    /// What stands for the members of a struct value that is all zero.
+    pub(super) zeroes: &'static str,
+    /// Ends the name of a math function on `float`: `fmaf`.
+    pub(super) f32_suffix: &'static str,
+    /// Keeps a compiler from dropping a loop that never ends.
+    pub(super) loop_guard: Option<&'static str>,
+    pub(super) local_id: [&'static str; 3],
+    pub(super) workgroup_id: [&'static str; 3],
+    pub(super) workgroup_count: [&'static str; 3],
+    pub(super) workgroup_barrier: &'static str,
+    pub(super) storage_barrier: &'static str,
+    pub(super) bits: Bits,
+    pub(super) half: Half,
+    pub(super) atomics: Atomics,
+    /// `None` if subgroups are emulated through workgroup memory.
+    pub(super) subgroups: Option<Subgroups>,
+}
+
+/// Names of functions.
+#[derive(Clone, Copy)]
+pub(super) struct Bits {
+    pub of_float: [&'static str; 2],
+    pub as_float: [&'static str; 2],
+    pub leading_zeros: [&'static str; 2],
+    pub ones: [&'static str; 2],
+    pub reversed: Option<[&'static str; 2]>,
+}
+
+/// An `f16` is held as its 16 bits, since no target has such a type without a header or an extension.
+#[derive(Clone, Copy)]
+pub(super) struct Half {
+    /// The body of `f32 (f16 a)`.
+    pub widen: &'static str,
+    /// The body of `f16 (f32 a)`, which rounds to even.
+    pub narrow: &'static str,
+    /// Whether PTX's own arithmetic can be used. If not, it goes through `f32`, with the same results.
+    pub has_ptx: bool,
+}
+
+const PTX_HALF: Half = Half {
+    widen: r#"f32 b; asm("cvt.f32.f16 %0, %1;" : "=f"(b) : "h"(a)); return b;"#,
+    narrow: r#"f16 b; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(b) : "f"(a)); return b;"#,
+    has_ptx: true,
+};
+
+#[derive(Clone, Copy)]
+pub(super) struct Atomics {
+    /// Precedes the first use of one of 64 bits.
+    pub enable_wide: &'static str,
+    pub prefix: [&'static str; 2],
+    /// Add, and, or, xor, min, max, exchange, and compare-exchange.
+    pub names: [&'static str; 8],
+    /// Qualifies what the pointer points to.
+    pub qualifier: &'static str,
+    pub adds_floats: bool,
+}
+
+/// Bodies of functions. `lanes` is an integer with a bit for each invocation of the subgroup.
+#[derive(Clone, Copy)]
+pub(super) struct Subgroups {
+    pub size: &'static str,
+    pub lanes: naga::Scalar,
+    /// `u32 ()`: this invocation's place in its subgroup.
+    pub lane: &'static str,
+    /// `lanes ()`: the invocations that are here together.
+    pub active: &'static str,
+    /// `lanes (lanes active, bool a)`.
+    pub ballot: &'static str,
+    /// `u32 (lanes active, u32 a, u32 from)`.
+    pub shuffle: &'static str,
+    /// `void (lanes active)`.
+    pub barrier: &'static str,
+}
