@@ -1,16 +1,29 @@
 //! Portable compute-kernel benchmarks: one WGSL kernel on every GPU API, checked and timed beside
 //! tuned code and the vendor's library.
 //!
-//! The stable interface is the `crossflop` command and the records that it writes. This library has
-//! no public items: `crossflop::internal` serves the package's own binary, bench and tests, and
-//! may change in any release.
+//! The stable interface is the `crossflop` command, its manifests and records, and the items on
+//! this page. `crossflop::internal` is no part of it: it serves the package's own binary, bench and
+//! tests, and may change in any release.
+//!
+//! # Your own kernels under `cargo bench`
+//!
+//! A [`Bench`] is a manifest, as `crossflop run` takes it, with your Rust reference. Put this in a
+//! bench target that has `harness = false`:
+//!
+//! ```no_run
+#![doc = include_str!("../examples/library.rs")]
+//! ```
 
 mod catalog;
 mod cli;
+mod custom;
 mod isolate;
 mod measure;
 mod record;
 mod report;
+
+pub use cli::{Bench, bench, bench_with};
+pub use custom::{Case, Element, Failure};
 
 #[doc(hidden)]
 pub mod internal {
@@ -19,6 +32,9 @@ pub mod internal {
     }
     pub mod cli {
         pub use crate::cli::*;
+    }
+    pub mod custom {
+        pub use crate::custom::*;
     }
     pub mod isolate {
         pub use crate::isolate::*;

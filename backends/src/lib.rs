@@ -24,6 +24,7 @@ mod wgpu;
 
 pub use backend::{Backend, Run, Timing};
 pub use buffers::{Buffer, SPAN_ALIGNMENT, Span};
+pub use cpu::available_memory;
 pub use cuda::nvrtc;
 pub use device::{Absence, Api, Ceilings, Device, DeviceId, Kind, Limits};
 pub use discover::{Listing, Survey, discover, list, open};

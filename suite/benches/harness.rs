@@ -43,7 +43,7 @@ fn measure(
     if let Some(work) = work {
         group.throughput(match work {
             Work::Bytes(bytes) => Throughput::BytesDecimal(bytes as u64),
-            Work::Flops(flops) => Throughput::Elements(flops as u64),
+            Work::Flops(count) | Work::Items(count) => Throughput::Elements(count as u64),
         });
     }
     let id = BenchmarkId::new(format!("{}/{}", job.device, job.variant), job.case_name());
@@ -85,7 +85,7 @@ pub fn main(catalog: &[Benchmark]) -> Exit {
         Err(message) => return message.into(),
     };
 
-    let mut underway = campaign.start(catalog, None, ProgressBar::hidden());
+    let mut underway = campaign.start(None, ProgressBar::hidden());
     for benchmark in catalog {
         let mut group = criterion.benchmark_group(benchmark.name);
         group.sampling_mode(SamplingMode::Flat);

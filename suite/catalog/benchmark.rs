@@ -25,7 +25,7 @@ pub struct Benchmark {
 impl Benchmark {
     /// Fails unless `params` has one admissible value for each axis.
     pub fn problem(&self, params: &Params) -> Result<(Case, Box<dyn Problem>)> {
-        let fits = |axis: &Axis| params.get(axis.name).is_some_and(|value| axis.admits(value));
+        let fits = |axis: &Axis| params.get(&axis.name).is_some_and(|value| axis.admits(value));
         if params.len() != self.axes.len() || !self.axes.iter().all(fits) {
             return Err(Error::Failed(format!("{params:?} is not a case of {}", self.name)));
         }
@@ -73,11 +73,20 @@ pub enum Work {
     Bytes(f64),
     /// A fused multiply-add is two.
     Flops(f64),
+    Items(f64),
 }
 
 impl Work {
     pub fn amount(self) -> f64 {
-        let (Self::Bytes(amount) | Self::Flops(amount)) = self;
+        let (Self::Bytes(amount) | Self::Flops(amount) | Self::Items(amount)) = self;
         amount
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bytes(_) => "bytes",
+            Self::Flops(_) => "flops",
+            Self::Items(_) => "items",
+        }
     }
 }

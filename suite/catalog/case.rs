@@ -1,10 +1,12 @@
-//! Axes, their values, and a case: one value for each axis.
+//! Values of axes, and a case: one value for each axis.
 
 use std::{collections::BTreeMap, fmt};
 
 use crossflop_backends::{Error, Float, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use super::Axis;
 
 /// A value of an axis, or of a kernel's constant.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -29,6 +31,18 @@ impl fmt::Display for Value {
     }
 }
 
+impl Value {
+    /// As a shader or a file's name takes it: digits, and no power.
+    pub fn plain(&self) -> String {
+        if let Self::Integer(value) = self { value.to_string() } else { self.to_string() }
+    }
+
+    /// Each as `axis=value`.
+    pub fn list<'a>(params: impl IntoIterator<Item = (&'a String, &'a Self)>, between: &str) -> String {
+        params.into_iter().map(|(axis, value)| format!("{axis}={value}")).collect::<Vec<_>>().join(between)
+    }
+}
+
 impl From<&str> for Value {
     fn from(text: &str) -> Self {
         Self::Text(text.to_owned())
@@ -36,90 +50,6 @@ impl From<&str> for Value {
 }
 
 pub type Params = BTreeMap<String, Value>;
-
-/// The values that an axis takes. Both ends are included.
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "kebab-case", tag = "kind")]
-pub enum Domain {
-    Integer {
-        least: u64,
-        most: u64,
-    },
-    PowerOfTwo {
-        least: u64,
-        most: u64,
-    },
-    Float {
-        least: f64,
-        most: f64,
-    },
-    String {
-        choices: Vec<&'static str>,
-    },
-    /// Element types, by their names in WGSL.
-    Type {
-        choices: Vec<&'static str>,
-    },
-}
-
-impl Domain {
-    pub fn choices(&self) -> &[&'static str] {
-        if let Self::String { choices } | Self::Type { choices } = self { choices } else { &[] }
-    }
-}
-
-/// In words that follow "takes".
-impl fmt::Display for Domain {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let shown = Value::Integer;
-        match *self {
-            Self::Integer { least, most: u64::MAX } => write!(f, "whole numbers from {}", shown(least)),
-            Self::Integer { least, most } => write!(f, "whole numbers from {} to {}", shown(least), shown(most)),
-            Self::PowerOfTwo { least, most } => write!(f, "powers of two from {} to {}", shown(least), shown(most)),
-            Self::Float { least, most } => write!(f, "numbers from {least} to {most}"),
-            Self::String { .. } | Self::Type { .. } => self.choices().join(", ").fmt(f),
-        }
-    }
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Axis {
-    pub name: &'static str,
-    #[serde(flatten)]
-    pub domain: Domain,
-    /// Empty for the size, whose default depends on the chip.
-    pub defaults: Vec<Value>,
-}
-
-impl Axis {
-    pub const SIZE: &str = "n";
-    pub const TYPE: &str = "type";
-
-    pub(super) fn size() -> Self {
-        Self { name: Self::SIZE, domain: Domain::Integer { least: 1, most: u64::MAX }, defaults: Vec::new() }
-    }
-
-    pub(super) fn types(floats: &[Float]) -> Self {
-        let choices: Vec<_> = floats.iter().map(|float| float.name()).collect();
-        Self {
-            name: Self::TYPE,
-            defaults: choices.iter().map(|&name| name.into()).collect(),
-            domain: Domain::Type { choices },
-        }
-    }
-
-    pub fn admits(&self, value: &Value) -> bool {
-        match (&self.domain, value) {
-            (Domain::Integer { least, most }, Value::Integer(count)) => (least..=most).contains(&count),
-            (Domain::PowerOfTwo { least, most }, Value::Integer(count)) => {
-                count.is_power_of_two() && (least..=most).contains(&count)
-            }
-            (Domain::Float { least, most }, Value::Number(number)) => (least..=most).contains(&number),
-            (domain, Value::Text(name)) => domain.choices().contains(&name.as_str()),
-            _ => false,
-        }
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Case {

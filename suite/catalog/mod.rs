@@ -1,12 +1,15 @@
 //! The benchmarks. Each has a folder: `mod.rs` states the problem and knows no API, `variants.rs`
 //! turns a case into plans, and `simd.rs` is the CPU's tuned kernel.
 
+mod axis;
 mod benchmark;
 mod case;
 mod check;
 mod fma;
 mod gemm;
 mod host;
+mod names;
+mod ranges;
 mod sizes;
 mod stream;
 mod sum;
@@ -14,12 +17,14 @@ mod values;
 mod variant;
 mod wgsl;
 
+pub use axis::{Axis, Domain, extend_once};
 pub use benchmark::{Array, Benchmark, Problem, Role, Work};
-pub use case::{Axis, Case, Domain, Params, Value};
+pub use case::{Case, Params, Value};
 pub use check::{Outputs, Stop};
+pub use names::{is_like, unknown};
 pub use sizes::Scale;
-pub use values::Values;
-pub use variant::{Site, Tier, Variant};
+pub use values::{Values, scramble};
+pub use variant::{GPU_APIS, Offer, Site, Tier, Variant, revision};
 
 /// In the order in which they are listed and run.
 pub fn benchmarks() -> Vec<Benchmark> {

@@ -20,7 +20,7 @@ const FRACTION: u64 = (1 << 52) - 1;
 
 /// The output function of SplitMix64 (Steele, Lea and Flood, 2014), on its `index`th state.
 #[inline]
-fn scramble(seed: u64, index: u64) -> u64 {
+pub fn scramble(seed: u64, index: u64) -> u64 {
     let z = seed.wrapping_add(index.wrapping_mul(0x9E37_79B9_7F4A_7C15));
     let z = (z ^ (z >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
     let z = (z ^ (z >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);

@@ -5,11 +5,11 @@ use std::rc::Rc;
 use crossflop_backends::{
     Api, Argument, Call, Checks, Device, Error, HostFunction, Language, Launch, Result, Source, Span, Step,
 };
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Case;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Tier {
     /// WGSL, on every API
@@ -59,7 +59,7 @@ pub struct Variant {
     pub steps: Planner,
 }
 
-pub(super) const GPU_APIS: &[Api] = &[Api::Vulkan, Api::Metal, Api::Dx12, Api::Cuda, Api::OpenCl];
+pub const GPU_APIS: &[Api] = &[Api::Vulkan, Api::Metal, Api::Dx12, Api::Cuda, Api::OpenCl];
 
 impl Variant {
     fn new(name: &'static str, tier: Tier, apis: &'static [Api], sources: &[&'static str], steps: Planner) -> Self {
@@ -95,12 +95,33 @@ impl Variant {
         Self::new(name, Tier::Library, apis, &[], Rc::new(steps))
     }
 
-    /// Changes when a kernel's text does, whatever its line endings: 32-bit FNV-1a.
-    pub fn revision(&self) -> Option<String> {
-        let bytes = self.sources.iter().flat_map(|source| source.bytes()).filter(|&byte| byte != b'\r');
-        let hash = bytes.fold(0x811C_9DC5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
-        (!self.sources.is_empty()).then(|| format!("{hash:08x}"))
+    pub fn offer(&self) -> Offer {
+        Offer {
+            name: self.name.into(),
+            tier: self.tier,
+            apis: self.apis,
+            revision: revision(self.sources.iter().copied()),
+        }
     }
+}
+
+/// What a run has to know of a variant, whether the catalog or a manifest has it.
+#[derive(Clone, Debug)]
+pub struct Offer {
+    pub name: String,
+    pub tier: Tier,
+    pub apis: &'static [Api],
+    pub revision: Option<String>,
+}
+
+/// Changes when a kernel's text does, whatever its line endings: 32-bit FNV-1a.
+pub fn revision<'a>(sources: impl Iterator<Item = &'a str>) -> Option<String> {
+    let mut bytes = sources.flat_map(str::bytes).filter(|&byte| byte != b'\r').peekable();
+    bytes.peek()?;
+    Some(format!(
+        "{:08x}",
+        bytes.fold(0x811C_9DC5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+    ))
 }
 
 fn spans(site: &dyn Site, arrays: &[&str]) -> Result<Vec<Span>> {

@@ -1,11 +1,14 @@
 //! The commands and their flags. The doc comments here are the text of `--help`.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, rc::Rc};
 
 use clap::{Parser, Subcommand};
 
-use super::sampling::{SamplingArguments, Watchdog};
-use crate::{catalog::Tier, record::Mode};
+use super::{
+    sampling::{SamplingArguments, Watchdog},
+    translate::TranslateArguments,
+};
+use crate::{catalog::Tier, custom::Custom, record::Mode};
 
 const EXIT_STATUS: &str = "Exit status, the first that applies: 2 bad usage or input; 3 a wrong answer or a device fault; \
     4 a named device is absent, or nothing ran; 0 fine.";
@@ -45,12 +48,19 @@ pub(super) enum Command {
         mut_arg("once", |flag| flag.hide(true)),
     )]
     Profile(Box<RunArguments>),
+    /// Write a manifest beside a WGSL shader, from its bindings, for `run` to take
+    Init {
+        #[arg(value_name = "FILE.wgsl")]
+        shader: PathBuf,
+    },
+    /// Print a WGSL shader in another language
+    Translate(TranslateArguments),
 }
 
 #[derive(Parser)]
 pub struct RunArguments {
-    /// The benchmarks to run [default: all]
-    #[arg(value_name = "BENCHMARK")]
+    /// Benchmarks of the catalog, and manifests of your own kernels [default: the whole catalog]
+    #[arg(value_name = "BENCHMARK | FILE.toml")]
     pub benchmarks: Vec<String>,
 
     /// A device (cuda:0), all of an API's (cuda), or `all`, emulators included [default: every real GPU, and cpu:0]
@@ -81,6 +91,10 @@ pub struct RunArguments {
     #[arg(short, long = "output", value_name = "PATH")]
     pub outputs: Vec<PathBuf>,
 
+    /// Write every buffer of a manifest as .npy, under FOLDER/BENCHMARK/CASE/DEVICE-VARIANT/
+    #[arg(long, value_name = "FOLDER", conflicts_with = "dry_run")]
+    pub(super) save: Option<PathBuf>,
+
     /// Print the cases, and run nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -91,6 +105,10 @@ pub struct RunArguments {
 
     #[arg(skip)]
     pub(super) is_profiled: bool,
+
+    /// The benchmarks of another crate's program. Their Rust functions keep them in this process.
+    #[arg(skip)]
+    pub(super) resident: Vec<Rc<Custom>>,
 
     #[command(flatten)]
     pub(super) watchdog: Watchdog,

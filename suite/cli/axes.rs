@@ -2,101 +2,45 @@
 
 use std::collections::BTreeMap;
 
-use crossflop_backends::Checks;
+use super::Usage;
+use crate::catalog::{Axis, Value, unknown};
 
-use super::{
-    Usage,
-    values::{MOST_VALUES, numbers},
-};
-use crate::catalog::{Axis, Benchmark, Domain, Value};
+/// By axis: the values that the user named, in their order and each once.
+pub(super) type Chosen = BTreeMap<String, Vec<Value>>;
 
-/// The axis that every portable variant has, whatever its benchmark.
-pub(super) fn checks() -> Axis {
-    Axis { name: "checks", domain: Domain::String { choices: vec!["off", "on"] }, defaults: vec!["off".into()] }
+fn read(chosen: &mut Chosen, axes: &[&Axis], argument: &str) -> Result<(), String> {
+    let (name, list) = argument.split_once('=').ok_or("write AXIS=VALUES, such as n=2^24")?;
+    // A shader may have both `n` and `N`.
+    let exact = axes.iter().find(|axis| axis.name == name.trim());
+    let found = exact.or_else(|| axes.iter().find(|axis| axis.name.eq_ignore_ascii_case(name.trim())));
+    let name = &found.ok_or_else(|| unknown("axis", name, axes.iter().map(|axis| &axis.name)))?.name;
+    let alike: Vec<_> = axes.iter().copied().filter(|axis| axis.name == *name).collect();
+    Axis::read(&alike, list, chosen.entry(name.clone()).or_default())
 }
 
-/// The values that the user named, in their order and each once.
-#[derive(Debug, PartialEq)]
-pub(super) struct Chosen {
-    pub values: BTreeMap<&'static str, Vec<Value>>,
-    pub checks: Vec<Checks>,
-}
-
-/// `alike` are the axes of one name, of which a value has to suit at least one.
-fn values(alike: &[&Axis], text: &str) -> Result<Vec<Value>, Usage> {
-    let Axis { name, domain, .. } = alike[0];
-    let integers = |usual_step| numbers(text, usual_step).map(|all| all.into_iter().map(Value::Integer).collect());
-    let values: Result<Vec<_>, _> = match domain {
-        Domain::Integer { .. } => integers(None),
-        Domain::PowerOfTwo { .. } => integers(Some("x2")),
-        Domain::Float { .. } => numbers(text, None).map(|all| all.into_iter().map(Value::Number).collect()),
-        Domain::String { .. } | Domain::Type { .. } => {
-            let mut choices = Vec::new();
-            extend_once(&mut choices, alike.iter().flat_map(|axis| axis.domain.choices()).copied());
-            let found =
-                choices.iter().find(|choice| choice.eq_ignore_ascii_case(text)).map(|&choice| vec![choice.into()]);
-            return found.ok_or_else(|| Usage::unknown(name, text, choices));
-        }
-    };
-    let admit = |value| match alike.iter().any(|axis| axis.admits(&value)) {
-        true => Ok(value),
-        false => Err(Usage(format!("{name} takes {domain}, and not {value}"))),
-    };
-    values.map_err(Usage)?.into_iter().map(admit).collect()
-}
-
-pub(super) fn extend_once<T: PartialEq>(list: &mut Vec<T>, more: impl IntoIterator<Item = T>) {
-    for item in more {
-        if !list.contains(&item) {
-            list.push(item);
-        }
-    }
-}
-
-fn read(chosen: &mut BTreeMap<&'static str, Vec<Value>>, axes: &[&Axis], argument: &str) -> Result<(), Usage> {
-    let (name, list) = argument.split_once('=').ok_or_else(|| Usage("write AXIS=VALUES, such as n=2^24".into()))?;
-    let alike: Vec<_> = axes.iter().copied().filter(|axis| axis.name.eq_ignore_ascii_case(name.trim())).collect();
-    let Some(axis) = alike.first() else {
-        let mut names = Vec::new();
-        extend_once(&mut names, axes.iter().map(|axis| axis.name));
-        return Err(Usage::unknown("axis", name, names));
-    };
-    let known = chosen.entry(axis.name).or_default();
-    for text in list.split(',').map(str::trim) {
-        // Else n=1,000,003 would be read as three sizes.
-        if text.len() == 3 && text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit()) {
-            return Err(Usage("a comma separates values: write a number without any".into()));
-        }
-        extend_once(known, values(&alike, text)?);
-        if known.len() > MOST_VALUES {
-            return Err(Usage(format!("an axis takes at most {MOST_VALUES} values")));
-        }
-    }
-    Ok(())
-}
-
-pub(super) fn parse(benchmarks: &[&Benchmark], arguments: &[String]) -> Result<Chosen, Usage> {
-    let checks = checks();
-    let axes: Vec<_> = benchmarks.iter().flat_map(|benchmark| &benchmark.axes).chain([&checks]).collect();
-    let mut values = BTreeMap::new();
+/// `checks` is an axis too.
+pub(super) fn parse<'a>(axes: impl Iterator<Item = &'a Axis>, arguments: &[String]) -> Result<Chosen, Usage> {
+    let (checks, mut chosen) = (Axis::checks(), Chosen::new());
+    let mut axes: Vec<&Axis> = axes.collect();
+    axes.push(&checks);
     for argument in arguments {
-        read(&mut values, &axes, argument)
+        read(&mut chosen, &axes, argument)
             .map_err(|cause| Usage(format!("-a {}: {cause}", argument.escape_debug())))?;
     }
-    let setting = |value: &Value| if *value == "on".into() { Checks::On } else { Checks::Off };
-    let checks = values.remove(checks.name).unwrap_or(checks.defaults).iter().map(setting).collect();
-    Ok(Chosen { values, checks })
+    Ok(chosen)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::catalog::Domain;
 
     fn sizes(arguments: &[&str]) -> Result<Vec<Value>, String> {
         let catalog = crate::catalog::benchmarks();
         let arguments: Vec<_> = arguments.iter().map(ToString::to_string).collect();
-        let chosen = parse(&catalog.iter().collect::<Vec<_>>(), &arguments).map_err(|usage| usage.to_string())?;
-        Ok(chosen.values["n"].clone())
+        let chosen = parse(catalog.iter().flat_map(|benchmark| &benchmark.axes), &arguments)
+            .map_err(|usage| usage.to_string())?;
+        Ok(chosen["n"].clone())
     }
 
     #[test]
@@ -109,20 +53,25 @@ mod tests {
 
     #[test]
     fn each_kind_of_axis_takes_lists_and_ranges_of_its_own_values() {
-        let axis = |name, domain| Axis { name, domain, defaults: Vec::new() };
-        let mut benchmark = crate::catalog::benchmarks().remove(0);
-        benchmark.axes = vec![
+        let axis = |name: &str, domain| Axis { name: name.into(), domain, defaults: Vec::new() };
+        let axes = [
+            axis("any", Domain::Any),
             axis("tile", Domain::PowerOfTwo { least: 8, most: 256 }),
             axis("fill", Domain::Float { least: 0.0, most: 1.0 }),
             axis("order", Domain::String { choices: vec!["rows", "columns"] }),
         ];
-        let read = |argument: &str| match parse(&[&benchmark], &[argument.into()]) {
-            Ok(chosen) => serde_json::to_string(&chosen.values).unwrap(),
+        let read = |argument: &str| match parse(axes.iter(), &[argument.into()]) {
+            Ok(chosen) => serde_json::to_string(&chosen).unwrap(),
             Err(usage) => usage.to_string(),
         };
         assert_eq!(read("tile=16..64,2^8"), r#"{"tile":[16,32,64,256]}"#);
         assert_eq!(read("fill=0..0.5:+0.25,1"), r#"{"fill":[0.0,0.25,0.5,1.0]}"#);
         assert_eq!(read("order=Columns,rows"), r#"{"order":["columns","rows"]}"#);
+        assert_eq!(
+            read("any=2^4..2^5:x2,-1,0.5,true,array<f32, 4>"),
+            r#"{"any":[16,32,-1.0,0.5,true,"array<f32, 4>"]}"#
+        );
+        assert!(read("any=f32; fn").contains("is not a") && read("any=2^64").contains("64 bits"));
         assert!(read("tile=24").ends_with("takes powers of two from 8 to 256, and not 24"));
         assert!(read("fill=1.5").ends_with("takes numbers from 0 to 1, and not 1.5"));
         assert!(read("order=row").ends_with("Did you mean rows?"));

@@ -1,14 +1,22 @@
 //! What `run` and `cargo bench` share: all that comes before the jobs, and all that comes after.
 
-use std::{path::PathBuf, time::Duration};
+use std::{cell::RefCell, path::PathBuf, rc::Rc, time::Duration};
 
-use crossflop_backends::{Device, Kind};
+use crossflop_backends::{Api, Device, Kind};
 use indicatif::ProgressBar;
 
-use super::{Exit, RunArguments, Usage, axes, jobs, ledger::Ledger, select, tell};
+use super::{
+    Exit, RunArguments, Usage, axes, jobs,
+    jury::Jury,
+    ledger::Ledger,
+    own, select,
+    subject::{self, Subject},
+    tell,
+};
 use crate::{
-    catalog::{Axis, Benchmark, Scale},
-    isolate::Supervisor,
+    catalog::{Axis, Benchmark, Scale, extend_once},
+    custom::Custom,
+    isolate::{Facts, Supervisor},
     measure::Job,
     record::{Destination, Record, Row, Sampling, Status},
 };
@@ -20,6 +28,11 @@ pub struct Campaign {
     pub jobs: Vec<Job>,
     /// All that were found, chosen or not.
     pub devices: Vec<Device>,
+    /// The manifests that were named.
+    pub(super) loaded: Vec<Rc<Custom>>,
+    /// Whether it is to run in this process.
+    pub(super) is_resident: bool,
+    jury: RefCell<Jury>,
     absent: Vec<String>,
     destinations: Vec<Destination>,
     record: Record,
@@ -31,62 +44,76 @@ fn destinations(paths: &[PathBuf]) -> Result<Vec<Destination>, Usage> {
     let (paths, hint) = if paths.is_empty() { (&default[..], ". Name another place with -o") } else { (paths, "") };
     let probed = paths.iter().map(|path| Destination::new(path).map_err(|error| Usage(format!("{error}{hint}"))));
     let mut distinct = Vec::new();
-    axes::extend_once(&mut distinct, probed.collect::<Result<Vec<_>, _>>()?);
+    extend_once(&mut distinct, probed.collect::<Result<Vec<_>, _>>()?);
     Ok(distinct)
 }
 
 impl Campaign {
     /// Finds every fault in the arguments before anything is measured.
     pub fn prepare(catalog: &[Benchmark], arguments: &RunArguments) -> Result<Self, Usage> {
-        let benchmarks = select::benchmarks(catalog, &arguments.benchmarks)?;
-        let chosen = axes::parse(&benchmarks, &arguments.axes)?;
-        let manner = jobs::Manner::of(&benchmarks, arguments)?;
+        let subjects = subject::subjects(catalog, arguments)?;
+        let chosen = axes::parse(subjects.iter().flat_map(|subject| &subject.axes), &arguments.axes)?;
+        let manner = jobs::Manner::of(&subjects, arguments)?;
+        subjects.iter().try_for_each(|subject| jobs::cases(subject, &chosen, None).map(drop))?;
         let wanted = select::Wanted::from_arguments(&arguments.devices)?;
+        let (watchdog, is_resident) = (arguments.watchdog.limit, !arguments.resident.is_empty());
+        let devices = select::devices(&wanted, (!is_resident).then_some(watchdog));
+        let scaled: Vec<_> = devices.chosen.iter().map(|device| (device, Scale::of(device, &devices.found))).collect();
+        let mut jobs = jobs::cross(&subjects, &chosen, &scaled, &manner)?;
+        let jury = own::complete(&mut jobs, &subjects, &chosen, arguments.save.as_deref())?;
         let measures = !arguments.dry_run && !arguments.once;
         let destinations = if measures { destinations(&arguments.outputs)? } else { Vec::new() };
-        let watchdog = arguments.watchdog.limit;
-        let devices = select::devices(&wanted, watchdog);
-        let scaled: Vec<_> = devices.chosen.iter().map(|device| (device, Scale::of(device, &devices.found))).collect();
-        let jobs = jobs::cross(&benchmarks, &chosen, &scaled, &manner)?;
 
-        for benchmark in benchmarks {
-            let unmet = |axis: &&Axis| chosen.values.contains_key(axis.name) && jobs::values(axis, &chosen).is_empty();
-            if let Some(axis) = benchmark.axes.iter().find(unmet) {
-                tell(format_args!("note: {} is left out, since it takes no such {}", benchmark.name, axis.name));
+        for subject in &subjects {
+            let unmet = |axis: &&Axis| chosen.contains_key(&axis.name) && jobs::values(axis, &chosen).is_empty();
+            if let Some(axis) = subject.axes.iter().find(unmet) {
+                tell(format_args!("note: {} is left out, since it takes no such {}", subject.name, axis.name));
+            }
+            let own_offers = subject.offers.iter().filter(|offer| subject.custom().is_some() && manner.includes(offer));
+            for offer in own_offers.filter(|offer| devices.chosen.iter().all(|it| !offer.apis.contains(&it.id.api))) {
+                let apis = offer.apis.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+                tell(format_args!("note: {} ({}) is left out, since it runs only on {apis}", subject.name, offer.name));
             }
         }
         devices.absent.iter().for_each(|line| tell(format_args!("error: {line}")));
         devices.broken.iter().for_each(|line| tell(format_args!("warning: {line}")));
         if arguments.devices.is_empty() && !devices.chosen.iter().any(|device| device.kind.is_gpu()) {
-            tell("note: no GPU was found, so only the CPU is measured. `crossflop devices` says why.");
+            tell(match jobs.is_empty() && devices.found.iter().any(|device| device.kind == Kind::Emulated) {
+                true => "note: no GPU was found. `-d all` adds the drivers that emulate one on the CPU.",
+                false => "note: no GPU was found, so only the CPU is measured. `crossflop devices` says why.",
+            });
         }
         let record = Record::begin(&devices.chosen);
-        if measures && record.tool.debug && devices.chosen.iter().any(|device| device.kind == Kind::Cpu) {
+        if measures && record.tool.debug && jobs.iter().any(|job| job.device.api == Api::Cpu) {
             tell("warning: this is a debug build, so the CPU's figures are too low. Build with --release.");
         }
-        Ok(Self { jobs, devices: devices.found, absent: devices.absent, destinations, record, watchdog })
+        let loaded = subjects.iter().filter_map(Subject::custom).cloned().collect();
+        let (jury, absent, devices) = (jury.into(), devices.absent, devices.found);
+        Ok(Self { jobs, devices, loaded, is_resident, jury, absent, destinations, record, watchdog })
     }
 
     /// `sampling` is `None` where the caller decides when to stop.
-    pub fn start<'a>(
-        &'a self,
-        catalog: &'a [Benchmark],
-        sampling: Option<Sampling>,
-        progress: ProgressBar,
-    ) -> Underway<'a> {
+    pub fn start(&self, sampling: Option<Sampling>, progress: ProgressBar) -> Underway<'_> {
+        let ledger = Ledger::open(Record { sampling, ..self.record.clone() }, self.destinations.clone(), progress);
+        // The signals of another crate's program are its own.
+        if !self.is_resident {
+            ledger.mind_signals(self.jury.borrow().scratch());
+        }
         Underway {
             campaign: self,
-            supervisor: Supervisor::new(catalog, &self.devices, self.watchdog),
-            ledger: Ledger::open(Record { sampling, ..self.record.clone() }, self.destinations.clone(), progress),
-            statuses: Vec::new(),
+            supervisor: Supervisor::new(&self.devices, self.watchdog),
+            ledger,
+            endings: Vec::new(),
         }
     }
 
     /// The exit status of a run whose rows ended so, and its last word if that is an error.
-    fn verdict(&self, statuses: &[Status]) -> (Exit, Option<String>) {
+    fn verdict(&self, endings: &[Ending]) -> (Exit, Option<String>) {
+        let statuses: Vec<_> = endings.iter().map(|ending| ending.status).collect();
         let faults = statuses.iter().filter(|status| status.is_fault()).count();
         if faults > 0 {
-            (Exit::Fault, Some(format!("wrong or failed: {faults} of {} results", statuses.len())))
+            let exit = if endings.iter().any(|ending| ending.is_invalid) { Exit::Usage } else { Exit::Fault };
+            (exit, Some(format!("wrong or failed: {faults} of {} results", statuses.len())))
         } else if statuses.is_empty() {
             let why = "nothing ran: no variant matches. `crossflop list` shows each one's tier and APIs.";
             (Exit::Absent, self.absent.is_empty().then(|| why.into()))
@@ -100,11 +127,23 @@ impl Campaign {
     }
 
     /// Lets `results` print, and ends with the verdict.
-    pub(super) fn conclude(&self, statuses: &[Status], results: impl FnOnce(Exit) -> Exit) -> Exit {
-        let (verdict, error) = self.verdict(statuses);
-        let exit = if statuses.is_empty() { verdict } else { verdict.min(results(verdict)) };
+    pub(super) fn conclude(&self, endings: &[Ending], results: impl FnOnce(Exit) -> Exit) -> Exit {
+        let (verdict, error) = self.verdict(endings);
+        let exit = if endings.is_empty() { verdict } else { verdict.min(results(verdict)) };
         error.into_iter().for_each(|error| tell(format_args!("error: {error}")));
         exit
+    }
+}
+
+/// What the exit status takes from a row.
+pub(super) struct Ending {
+    status: Status,
+    is_invalid: bool,
+}
+
+impl From<&Row> for Ending {
+    fn from(row: &Row) -> Self {
+        Self { status: row.status, is_invalid: row.invalid }
     }
 }
 
@@ -113,19 +152,26 @@ pub struct Underway<'a> {
     pub supervisor: Supervisor<'a>,
     campaign: &'a Campaign,
     ledger: Ledger,
-    statuses: Vec<Status>,
+    endings: Vec<Ending>,
 }
 
 impl Underway<'_> {
+    /// For a row from the supervisor.
     pub fn keep(&mut self, job: &Job, row: Row) {
-        self.statuses.push(row.status);
-        self.ledger.add(row, self.supervisor.facts(job.device));
+        self.keep_with(job, row, self.supervisor.facts(job.device));
+    }
+
+    pub(super) fn keep_with(&mut self, job: &Job, row: Row, facts: Facts) {
+        self.endings.push((&row).into());
+        let rows = self.campaign.jury.borrow_mut().hear(job, self.endings.len() - 1, row);
+        rows.iter().for_each(|(place, row)| self.endings[*place] = row.into());
+        self.ledger.add(rows, &job.device.to_string(), facts);
     }
 
     /// Saves the record and prints the table. A run that fails never replaces an older record.
     pub fn finish(self) -> Exit {
         drop(self.supervisor);
         let complete = self.campaign.absent.is_empty();
-        self.campaign.conclude(&self.statuses, |verdict| self.ledger.close(complete, verdict == Exit::Fine))
+        self.campaign.conclude(&self.endings, |verdict| self.ledger.close(complete, verdict == Exit::Fine))
     }
 }

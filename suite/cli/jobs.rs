@@ -4,10 +4,11 @@ use crossflop_backends::Device;
 
 use super::{
     RunArguments, Usage,
-    axes::{Chosen, extend_once},
+    axes::Chosen,
+    subject::{Origin, Subject},
 };
 use crate::{
-    catalog::{Axis, Benchmark, Case, Params, Scale, Tier, Value, Variant},
+    catalog::{Axis, Case, Offer, Params, Scale, Tier, Value, extend_once, unknown},
     measure::{Criteria, Effort, Job},
     record::Mode,
 };
@@ -22,7 +23,7 @@ fn too_many() -> Usage {
 pub(super) struct Manner {
     /// Empty for all, as `variants` is.
     tiers: Vec<Tier>,
-    variants: Vec<&'static str>,
+    variants: Vec<String>,
     modes: Vec<Mode>,
     effort: Effort,
     criteria: Criteria,
@@ -30,15 +31,12 @@ pub(super) struct Manner {
 }
 
 impl Manner {
-    pub fn of(benchmarks: &[&Benchmark], arguments: &RunArguments) -> Result<Self, Usage> {
-        let (mut known, mut modes) = (Vec::new(), Vec::new());
-        extend_once(
-            &mut known,
-            benchmarks.iter().flat_map(|benchmark| &benchmark.variants).map(|variant| variant.name),
-        );
+    pub fn of(subjects: &[Subject], arguments: &RunArguments) -> Result<Self, Usage> {
+        let (known, mut modes) =
+            (|| subjects.iter().flat_map(|subject| &subject.offers).map(|offer| &offer.name), Vec::new());
         let find = |name: &String| {
-            let found = known.iter().copied().find(|known| known.eq_ignore_ascii_case(name.trim()));
-            found.ok_or_else(|| Usage::unknown("variant", name, known.iter().copied()))
+            let found = known().find(|known| known.eq_ignore_ascii_case(name.trim()));
+            found.cloned().ok_or_else(|| Usage(unknown("variant", name, known())))
         };
         extend_once(&mut modes, if arguments.modes.is_empty() { vec![Mode::Cold] } else { arguments.modes.clone() });
         let effort = if arguments.quick { Effort::Quick } else { Effort::Full };
@@ -52,7 +50,7 @@ impl Manner {
         })
     }
 
-    fn includes(&self, variant: &Variant) -> bool {
+    pub fn includes(&self, variant: &Offer) -> bool {
         (self.tiers.is_empty() || self.tiers.contains(&variant.tier))
             && (self.variants.is_empty() || self.variants.contains(&variant.name))
     }
@@ -60,65 +58,74 @@ impl Manner {
 
 /// The chosen values that suit the axis, or else its defaults.
 pub(super) fn values(axis: &Axis, chosen: &Chosen) -> Vec<Value> {
-    let values = chosen.values.get(axis.name).unwrap_or(&axis.defaults);
+    let values = chosen.get(&axis.name).unwrap_or(&axis.defaults);
     values.iter().filter(|value| axis.admits(value)).cloned().collect()
 }
 
-/// The size varies fastest, so that a sweep reads down the table.
-fn cases(benchmark: &Benchmark, chosen: &Chosen, scale: Scale) -> Result<Vec<Params>, Usage> {
-    let (sizes, others): (Vec<_>, Vec<_>) = benchmark.axes.iter().partition(|axis| axis.name == Axis::SIZE);
+/// The size varies fastest, so that a sweep reads down the table. Only the catalog needs a `scale`.
+pub(super) fn cases(subject: &Subject, chosen: &Chosen, scale: Option<Scale>) -> Result<Vec<Params>, Usage> {
+    let default_n = match subject.origin {
+        Origin::Catalog(default_n) if !chosen.contains_key(Axis::SIZE) => {
+            scale.map(|scale| move |float| default_n(scale, float))
+        }
+        _ => None,
+    };
+    // A shader has its own value for what is not named.
+    let is_set = |axis: &&Axis| subject.custom().is_none() || !values(axis, chosen).is_empty();
+    let (sizes, others): (Vec<_>, Vec<_>) =
+        subject.axes.iter().filter(is_set).partition(|axis| axis.name == Axis::SIZE);
+    let counts = sizes.iter().chain(&others).map(|axis| values(axis, chosen).len().max(1));
+    if counts.fold(1, usize::saturating_mul) > MOST_JOBS {
+        return Err(too_many());
+    }
     let mut cases = vec![Params::new()];
     for axis in others.into_iter().chain(sizes) {
         let longer = cases.iter().flat_map(|params| {
-            let values = if axis.name == Axis::SIZE && !chosen.values.contains_key(Axis::SIZE) {
-                vec![Value::Integer((benchmark.default_n)(scale, Case::float_of(params)))]
-            } else {
-                values(axis, chosen)
+            let values = match default_n.filter(|_| axis.name == Axis::SIZE) {
+                Some(default_n) => vec![Value::Integer(default_n(Case::float_of(params)))],
+                None => values(axis, chosen),
             };
-            values.into_iter().map(|value| params.clone().into_iter().chain([(axis.name.to_owned(), value)]).collect())
+            values.into_iter().map(|value| params.clone().into_iter().chain([(axis.name.clone(), value)]).collect())
         });
-        cases = longer.take(MOST_JOBS + 1).collect();
+        cases = longer.collect();
     }
-    if cases.len() > MOST_JOBS { Err(too_many()) } else { Ok(cases) }
+    Ok(cases)
 }
 
-/// Device by device, so that each is opened once.
+/// Device by device, so that each is opened once. No job has its [`Job::own`] yet.
 pub(super) fn cross(
-    benchmarks: &[&Benchmark],
+    subjects: &[Subject],
     chosen: &Chosen,
     devices: &[(&Device, Scale)],
     manner: &Manner,
 ) -> Result<Vec<Job>, Usage> {
     let mut jobs = Vec::new();
-    for (&(device, scale), benchmark) in
-        devices.iter().flat_map(|device| benchmarks.iter().map(move |benchmark| (device, benchmark)))
+    for (&(device, scale), subject) in
+        devices.iter().flat_map(|device| subjects.iter().map(move |subject| (device, subject)))
     {
-        let variants = benchmark
-            .variants
-            .iter()
-            .filter(|variant| variant.apis.contains(&device.id.api) && manner.includes(variant));
-        let axes = benchmark.axes.iter().map(|axis| axis.name);
-        let defaults: Vec<_> = axes.filter(|name| !chosen.values.contains_key(name)).map(str::to_owned).collect();
-        for params in cases(benchmark, chosen, scale)? {
-            for (&mode, variant) in
-                manner.modes.iter().flat_map(|mode| variants.clone().map(move |variant| (mode, variant)))
-            {
-                let checks = if variant.tier == Tier::Portable {
-                    chosen.checks.iter().copied().map(Some).collect()
-                } else {
-                    vec![None]
+        let offers =
+            subject.offers.iter().filter(|offer| offer.apis.contains(&device.id.api) && manner.includes(offer));
+        for params in cases(subject, chosen, Some(scale))? {
+            let defaults: Vec<_> = params.keys().filter(|name| !chosen.contains_key(*name)).cloned().collect();
+            for (&mode, offer) in manner.modes.iter().flat_map(|mode| offers.clone().map(move |offer| (mode, offer))) {
+                let checks = match offer.tier {
+                    Tier::Portable => subject.checks(chosen).into_iter().map(Some).collect(),
+                    _ => vec![None],
                 };
                 jobs.extend(checks.into_iter().map(|checks| Job {
-                    benchmark: benchmark.name.into(),
+                    benchmark: subject.name.clone(),
                     params: params.clone(),
                     defaults: defaults.clone(),
                     device: device.id,
-                    variant: variant.name.into(),
+                    variant: offer.name.clone(),
+                    tier: offer.tier,
+                    revision: offer.revision.clone(),
                     mode,
                     checks,
                     effort: manner.effort,
                     criteria: manner.criteria,
                     is_profiled: manner.is_profiled,
+                    own: None,
                 }));
             }
             if jobs.len() > MOST_JOBS {

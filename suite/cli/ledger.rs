@@ -1,6 +1,9 @@
 //! Keeps a run's record on disk from its first row on, and closes it however the run ends.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{
+    path::PathBuf,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
 
 use indicatif::ProgressBar;
 
@@ -62,25 +65,35 @@ pub(super) struct Ledger {
 impl Ledger {
     pub fn open(record: Record, destinations: Vec<Destination>, progress: ProgressBar) -> Self {
         let book = Book { record, destinations, saved: 0, has_warned: false };
-        let ledger = Self { book: Arc::new(Mutex::new(Some(book))), progress };
+        Self { book: Arc::new(Mutex::new(Some(book))), progress }
+    }
+
+    /// From now on, Ctrl-C closes the record and removes the folder `scratch`.
+    #[cfg_attr(not(unix), expect(unused_variables, reason = "only Unix has the signals"))]
+    pub fn mind_signals(&self, scratch: Option<PathBuf>) {
         #[cfg(unix)]
-        if let Err(error) = ledger.close_on_a_signal() {
+        if let Err(error) = self.close_on_a_signal(scratch) {
             tell(format_args!("warning: Ctrl-C will end the run without its table: {error}"));
         }
-        ledger
     }
 
     fn book(&self) -> MutexGuard<'_, Option<Book>> {
         self.book.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn add(&self, row: Row, facts: Facts) {
+    /// Each row has its place: the next, or that of a row which it replaces. `facts` are of the device `id`.
+    pub fn add(&self, rows: Vec<(usize, Row)>, id: &str, facts: Facts) {
         let mut book = self.book();
         let Some(Book { record, destinations, saved, has_warned }) = book.as_mut() else { return };
-        for device in record.devices.iter_mut().filter(|device| device.id == row.device) {
+        for device in record.devices.iter_mut().filter(|device| device.id == id) {
             (device.timer, device.numa_node) = (facts.timer, facts.numa_node);
         }
-        record.results.push(row);
+        for (place, row) in rows {
+            match record.results.get_mut(place) {
+                Some(old) => *old = row,
+                None => record.results.push(row),
+            }
+        }
         let rows = record.results.len();
         if rows <= SAVED_EACH_ROW || rows >= *saved + *saved / 100 {
             *saved = rows;
@@ -105,7 +118,7 @@ impl Ledger {
 
     /// The process then dies of the signal, as a shell or a scheduler expects.
     #[cfg(unix)]
-    fn close_on_a_signal(&self) -> std::io::Result<()> {
+    fn close_on_a_signal(&self, scratch: Option<PathBuf>) -> std::io::Result<()> {
         use std::sync::atomic::{AtomicBool, Ordering};
 
         use signal_hook::{
@@ -125,6 +138,7 @@ impl Ledger {
             let mut book = ledger.book();
             let closed = book.take().map(|book| book.close(false));
             crate::isolate::kill_children();
+            scratch.iter().for_each(|folder| drop(std::fs::remove_dir_all(folder)));
             is_safe.store(true, Ordering::SeqCst);
             if let Some(closed) = closed {
                 ledger.progress.finish_and_clear();

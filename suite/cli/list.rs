@@ -2,13 +2,9 @@
 
 use serde_json::json;
 
-use super::{
-    Exit,
-    axes::{self, extend_once},
-    print, print_json,
-};
+use super::{Exit, print, print_json};
 use crate::{
-    catalog::{Axis, Benchmark, Variant},
+    catalog::{Axis, Benchmark, Variant, extend_once},
     report::plain_table,
 };
 
@@ -18,7 +14,7 @@ fn joined(items: impl Iterator<Item = impl ToString>, between: &str) -> String {
 
 fn axis(axis: &Axis) -> String {
     if axis.defaults.is_empty() {
-        axis.name.into()
+        axis.name.clone()
     } else {
         format!("{}={}", axis.name, joined(axis.defaults.iter(), ","))
     }
@@ -57,9 +53,9 @@ pub(super) fn show(catalog: &[Benchmark], json: bool) -> Exit {
     let variants =
         plain_table(["variant", "tier", "runs on"].map(Into::into).into(), variants.iter().map(line).collect(), 3);
 
-    let (checks, mut lines) = (axes::checks(), Vec::new());
+    let (checks, mut lines) = (Axis::checks(), Vec::new());
     let all_axes = catalog.iter().flat_map(|benchmark| &benchmark.axes).chain([&checks]);
-    extend_once(&mut lines, all_axes.map(|axis| vec![axis.name.into(), axis.domain.to_string()]));
+    extend_once(&mut lines, all_axes.map(|axis| vec![axis.name.clone(), axis.domain.to_string()]));
     let axes = plain_table(["axis", "takes"].map(Into::into).into(), lines, 2);
     let note =
         format!("The default n depends on the chip. Every portable variant also has the axis {}.", axis(&checks));

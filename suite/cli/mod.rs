@@ -4,13 +4,18 @@ mod arguments;
 mod axes;
 mod campaign;
 mod devices;
+mod init;
 mod jobs;
+mod jury;
 mod ledger;
+mod library;
 mod list;
+mod own;
 mod run;
 mod sampling;
 mod select;
-mod values;
+mod subject;
+mod translate;
 
 use std::{
     ffi::OsString,
@@ -23,6 +28,7 @@ pub use arguments::RunArguments;
 use arguments::{Arguments, Command};
 pub use campaign::{Campaign, Underway};
 use clap::Parser;
+pub use library::{Bench, bench, bench_with};
 
 use crate::{catalog::Benchmark, isolate};
 
@@ -62,21 +68,13 @@ impl From<clap::Error> for Exit {
 #[error("{0}")]
 pub struct Usage(String);
 
-impl Usage {
-    /// `name` is none of `known`: offers those that are nearest, or else all.
-    fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
-        let known: Vec<_> = known.into_iter().collect();
-        let likeness = |other: &str| strsim::jaro_winkler(&name.to_lowercase(), other);
-        let mut near: Vec<_> = known.iter().copied().filter(|other| likeness(other) > 0.75).collect();
-        near.sort_by(|a, b| likeness(b).total_cmp(&likeness(a)));
-        let offer = if near.is_empty() {
-            format!("Choose from: {}", known.join(", "))
-        } else {
-            format!("Did you mean {}?", near.join(" or "))
-        };
-        Self(format!("there is no {what} `{}`. {offer}", name.escape_debug()))
+impl From<crossflop_backends::Error> for Usage {
+    fn from(error: crossflop_backends::Error) -> Self {
+        Self(error.to_string())
     }
+}
 
+impl Usage {
     pub fn report(&self) -> Exit {
         tell(format_args!("error: {self}"));
         Exit::Usage
@@ -89,9 +87,9 @@ pub fn tell(line: impl Display) {
 }
 
 /// Results, on stdout. A reader that has left, as `head` does, is no error.
-fn print(text: &str) -> Exit {
+fn print(text: &(impl AsRef<[u8]> + ?Sized)) -> Exit {
     let mut stdout = io::stdout();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+    match stdout.write_all(text.as_ref()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Usage(format!("cannot write to stdout: {error}")).report()
         }
@@ -109,15 +107,14 @@ pub fn main(catalog: &[Benchmark], arguments: impl IntoIterator<Item = OsString>
     if isolate::serve_if_child(catalog) {
         return Exit::Fine;
     }
-    match Arguments::try_parse_from(arguments) {
-        Ok(Arguments { command: Command::Devices { json, watchdog } }) => devices::show(json, watchdog.limit),
-        Ok(Arguments { command: Command::List { json } }) => list::show(catalog, json),
-        Ok(Arguments { command: Command::Run(arguments) }) => {
-            run::run(catalog, &arguments).unwrap_or_else(|usage| usage.report())
-        }
-        Ok(Arguments { command: Command::Profile(arguments) }) => {
-            run::profile(catalog, *arguments).unwrap_or_else(|usage| usage.report())
-        }
-        Err(message) => message.into(),
-    }
+    let outcome = match Arguments::try_parse_from(arguments).map(|arguments| arguments.command) {
+        Ok(Command::Devices { json, watchdog }) => Ok(devices::show(json, watchdog.limit)),
+        Ok(Command::List { json }) => Ok(list::show(catalog, json)),
+        Ok(Command::Run(arguments)) => run::run(catalog, &arguments),
+        Ok(Command::Profile(arguments)) => run::profile(catalog, *arguments),
+        Ok(Command::Init { shader }) => init::write(&shader),
+        Ok(Command::Translate(arguments)) => translate::show(&arguments),
+        Err(message) => Ok(message.into()),
+    };
+    outcome.unwrap_or_else(|usage| usage.report())
 }

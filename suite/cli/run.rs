@@ -2,16 +2,36 @@
 
 use std::rc::Rc;
 
-use crossflop_backends::Api;
+use crossflop_backends::{Api, Error};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{Campaign, Exit, RunArguments, Usage, print, select::Wanted};
+use super::{Campaign, Exit, RunArguments, Usage, campaign::Ending, print, select::Wanted};
 use crate::{
     catalog::Benchmark,
+    isolate::Facts,
     measure::{Assignment, Job, Runner, unmeasured},
-    record::{Row, Status},
+    record::Row,
     report::{plain_table, status_word},
 };
+
+/// Has `work` do each job in this process, and gives its row to `keep`.
+fn resident(
+    catalog: &[Benchmark],
+    campaign: &Campaign,
+    work: impl Fn(&mut Runner, &Job) -> Result<(Row, Facts), Error>,
+    mut keep: impl FnMut(&Job, Row, Facts),
+) {
+    for jobs in campaign.jobs.chunk_by(|a, b| a.device == b.device) {
+        let assignment = Assignment::of(jobs[0].device, &campaign.devices);
+        let mut runner = assignment.and_then(|assignment| Runner::open(catalog, &assignment, Rc::new(|| {})));
+        runner.iter_mut().for_each(|runner| runner.loaded = &campaign.loaded);
+        for job in jobs {
+            let outcome = runner.as_mut().map_err(|error| error.clone()).and_then(|runner| work(runner, job));
+            let (row, facts) = outcome.unwrap_or_else(|error| (unmeasured(job, Some(error.into())), Facts::default()));
+            keep(job, row, facts);
+        }
+    }
+}
 
 fn measure(catalog: &[Benchmark], campaign: &Campaign) -> Exit {
     // Only a terminal shows it. It has no ticker: it is drawn between jobs, never during one.
@@ -19,50 +39,65 @@ fn measure(catalog: &[Benchmark], campaign: &Campaign) -> Exit {
     if let Ok(style) = ProgressStyle::with_template("{bar:20} {pos}/{len} {wide_msg}") {
         progress.set_style(style);
     }
-    let mut underway = campaign.start(catalog, campaign.jobs.first().map(|job| job.criteria.into()), progress.clone());
-    for (done, job) in (0..).zip(&campaign.jobs) {
-        progress.set_position(done);
+    let mut underway = campaign.start(campaign.jobs.first().map(|job| job.criteria.into()), progress.clone());
+    let announce = |job: &Job| {
         progress.set_message(job.to_string());
         progress.force_draw();
-        let row = underway.supervisor.run(job);
-        underway.keep(job, row);
+    };
+    if campaign.is_resident {
+        let work = |runner: &mut Runner, job: &Job| {
+            announce(job);
+            let facts = Facts { timer: runner.calibrate()?, numa_node: None };
+            Ok((runner.run(job), facts))
+        };
+        resident(catalog, campaign, work, |job, row, facts| {
+            underway.keep_with(job, row, facts);
+            progress.inc(1);
+        });
+    } else {
+        for job in &campaign.jobs {
+            announce(job);
+            let row = underway.supervisor.run(job);
+            underway.keep(job, row);
+            progress.inc(1);
+        }
     }
     underway.finish()
 }
 
-fn dry_run(catalog: &[Benchmark], campaign: &Campaign) -> Exit {
+fn dry_run(campaign: &Campaign) -> Exit {
     let line = |job: &Job| {
-        let Row { benchmark, device, variant, tier, .. } = unmeasured(catalog, job, None);
-        vec![benchmark, device, tier, variant, job.case_name()]
+        vec![
+            job.benchmark.clone(),
+            job.device.to_string(),
+            job.tier.name().into(),
+            job.variant.clone(),
+            job.case_name(),
+        ]
     };
     let header = ["benchmark", "device", "tier", "variant", "case"].map(Into::into);
     let table = plain_table(header.into(), campaign.jobs.iter().map(line).collect(), 5);
-    campaign.conclude(&vec![Status::Ok; campaign.jobs.len()], |_| print(&table))
+    campaign.conclude(&campaign.jobs.iter().map(|job| Ending::from(&unmeasured(job, None))).collect::<Vec<_>>(), |_| {
+        print(&table)
+    })
 }
 
 /// In this process, where a profiler or a debugger is looking, and where no watchdog minds a replay.
 fn once(catalog: &[Benchmark], campaign: &Campaign) -> Exit {
     let mut rows = Vec::new();
-    for jobs in campaign.jobs.chunk_by(|a, b| a.device == b.device) {
-        let assignment = Assignment::of(jobs[0].device, &campaign.devices);
-        let mut runner = assignment.and_then(|assignment| Runner::open(catalog, &assignment, Rc::new(|| {})));
-        rows.extend(jobs.iter().map(|job| match &mut runner {
-            Ok(runner) => runner.launch(job),
-            Err(error) => unmeasured(catalog, job, Some(error.clone().into())),
-        }));
-    }
+    resident(catalog, campaign, |runner, job| Ok((runner.launch(job), Facts::default())), |_, row, _| rows.push(row));
     let line = |(job, row): (&Job, &Row)| {
         vec![job.range_name(), status_word(row.status).into(), row.reason.clone().unwrap_or_default()]
     };
     let header = ["range", "status", ""].map(Into::into);
     let table = plain_table(header.into(), campaign.jobs.iter().zip(&rows).map(line).collect(), 3);
-    campaign.conclude(&rows.iter().map(|row| row.status).collect::<Vec<_>>(), |_| print(&table))
+    campaign.conclude(&rows.iter().map(Ending::from).collect::<Vec<_>>(), |_| print(&table))
 }
 
 pub(super) fn run(catalog: &[Benchmark], arguments: &RunArguments) -> Result<Exit, Usage> {
     let campaign = Campaign::prepare(catalog, arguments)?;
     Ok(match arguments {
-        RunArguments { dry_run: true, .. } => dry_run(catalog, &campaign),
+        RunArguments { dry_run: true, .. } => dry_run(&campaign),
         RunArguments { once: true, .. } => once(catalog, &campaign),
         _ => measure(catalog, &campaign),
     })

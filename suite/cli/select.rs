@@ -1,21 +1,11 @@
-//! Finds the benchmarks and the devices that the user named.
+//! Finds the devices that the user named.
 
 use std::time::Duration;
 
 use crossflop_backends::{Absence, Api, Device, DeviceId, Kind, Survey};
 
-use super::{Usage, axes::extend_once};
-use crate::{catalog::Benchmark, isolate};
-
-pub(super) fn benchmarks<'a>(catalog: &'a [Benchmark], names: &[String]) -> Result<Vec<&'a Benchmark>, Usage> {
-    let find = |name: &String| {
-        let found = catalog.iter().position(|benchmark| benchmark.name.eq_ignore_ascii_case(name));
-        found.ok_or_else(|| Usage::unknown("benchmark", name, catalog.iter().map(|benchmark| benchmark.name)))
-    };
-    let mut chosen = Vec::new();
-    extend_once(&mut chosen, names.iter().map(find).collect::<Result<Vec<_>, _>>()?);
-    Ok(if chosen.is_empty() { catalog.iter().collect() } else { chosen.into_iter().map(|at| &catalog[at]).collect() })
-}
+use super::Usage;
+use crate::{catalog::unknown, isolate};
 
 /// What one `-d` asks for.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,7 +22,7 @@ impl Wanted {
         let api = text.split_once(':').map_or(text, |(api, _)| api);
         match Api::named(api) {
             None if text.eq_ignore_ascii_case("all") => Ok(Self::All),
-            None => Err(Usage::unknown("device", text, Api::ALL.map(Api::name).into_iter().chain(["all"]))),
+            None => Err(Usage(unknown("device", text, Api::ALL.map(Api::name).into_iter().chain(["all"])))),
             Some(found) if api == text => Ok(Self::Api(found)),
             Some(found) => {
                 text.parse().map(Self::One).map_err(|cause| Usage(format!("-d: {cause}. Did you mean {found}:0?")))
@@ -84,9 +74,11 @@ pub(super) struct Devices {
     pub broken: Vec<String>,
 }
 
-pub(super) fn devices(wanted: &[Wanted], watchdog: Duration) -> Devices {
+/// With no watchdog, the drivers are loaded into this process.
+pub(super) fn devices(wanted: &[Wanted], watchdog: Option<Duration>) -> Devices {
     let only_cpu = wanted.iter().all(|wanted| wanted.api() == Some(Api::Cpu));
-    let (survey, broken) = isolate::survey(if only_cpu { &[Api::Cpu] } else { &Api::ALL }, watchdog);
+    let apis: &[_] = if only_cpu { &[Api::Cpu] } else { &Api::ALL };
+    let (survey, broken) = watchdog.map_or_else(|| isolate::survey_here(apis), |limit| isolate::survey(apis, limit));
     let is_unnamed = |absence: &&Absence| wanted.iter().all(|wanted| wanted.api() != Some(absence.api));
     Devices {
         chosen: survey

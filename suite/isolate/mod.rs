@@ -10,7 +10,7 @@ mod supervisor;
 use std::time::Duration;
 
 pub use child::serve_if_child;
-use crossflop_backends::{Absence, Api, Error, Survey};
+use crossflop_backends::{Absence, Api, Error, Listing, Survey, catch_panic};
 use process::Process;
 pub use process::kill_children;
 use protocol::{Reply, Request};
@@ -30,6 +30,15 @@ pub fn survey(apis: &[Api], patience: Duration) -> (Survey, Vec<Absence>) {
             .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
             .collect()
     });
+    gathered(apis, outcomes)
+}
+
+/// Likewise, but in this process, where only a panic is survived.
+pub fn survey_here(apis: &[Api]) -> (Survey, Vec<Absence>) {
+    gathered(apis, apis.iter().map(|&api| catch_panic(|| crossflop_backends::list(api))).collect())
+}
+
+fn gathered(apis: &[Api], outcomes: Vec<Result<Listing, Error>>) -> (Survey, Vec<Absence>) {
     let mut broken = Vec::new();
     let listings = apis.iter().zip(outcomes).map(|(&api, outcome)| {
         outcome.unwrap_or_else(|fate: Error| {

@@ -11,7 +11,6 @@ use super::{
     protocol::{Reply, Request},
 };
 use crate::{
-    catalog::Benchmark,
     measure::{Assignment, Job, unmeasured},
     record::{Row, Timer},
 };
@@ -30,7 +29,6 @@ impl From<Fate> for Error {
 }
 
 pub struct Supervisor<'a> {
-    catalog: &'a [Benchmark],
     /// All that were found, since a default depends on every view of a chip.
     devices: &'a [Device],
     patience: Duration,
@@ -44,16 +42,8 @@ pub struct Supervisor<'a> {
 }
 
 impl<'a> Supervisor<'a> {
-    pub fn new(catalog: &'a [Benchmark], devices: &'a [Device], patience: Duration) -> Self {
-        Self {
-            catalog,
-            devices,
-            patience,
-            child: None,
-            facts: HashMap::new(),
-            unopenable: HashMap::new(),
-            setback: None,
-        }
+    pub fn new(devices: &'a [Device], patience: Duration) -> Self {
+        Self { devices, patience, child: None, facts: HashMap::new(), unopenable: HashMap::new(), setback: None }
     }
 
     pub fn facts(&self, device: DeviceId) -> Facts {
@@ -103,7 +93,7 @@ impl<'a> Supervisor<'a> {
     fn row(&mut self, job: &Job, request: &Request) -> Row {
         let row =
             self.ask(job.device, request, |reply| if let Reply::Ended { row, .. } = reply { Some(*row) } else { None });
-        row.unwrap_or_else(|| unmeasured(self.catalog, job, self.setback.take().map(Into::into)))
+        row.unwrap_or_else(|| unmeasured(job, self.setback.take().map(Into::into)))
     }
 
     pub fn run(&mut self, job: &Job) -> Row {

@@ -1,30 +1,17 @@
-//! A case's arrays on a device: each in a buffer of its own, between two guards.
-//!
-//! Guards, and outputs before they are written, hold a signalling NaN that is peculiar to their
-//! buffer. So a stray write shows even if it copies another guard, or adds to what is there.
+//! The arrays of a catalog's case on a device: each in a buffer of its own, between two guards.
 
 use std::ops::Range;
 
-use crossflop_backends::{Backend, Buffer, Checks, Device, Error, Float, Result, SPAN_ALIGNMENT, Span, Step};
+use crossflop_backends::{Backend, Buffer, Checks, Device, Error, Float, Result, Span, Step};
 use rayon::prelude::*;
 
+use super::guards::{self, GUARD, guarded_bytes, poison};
 use crate::catalog::{Array, Outputs, Role, Site, Stop, Values};
-
-const GUARD: u64 = SPAN_ALIGNMENT;
 
 /// The elements that go to the device at once.
 const BATCH: u64 = 1 << 21;
 /// The elements that one thread makes or converts at once.
 const PART: usize = 1 << 14;
-
-/// The least that a shader must be able to bind: the whole of the last 16-byte vector.
-pub(super) fn bound_bytes(bytes: u64) -> u64 {
-    bytes.checked_next_multiple_of(16).unwrap_or(u64::MAX)
-}
-
-pub(super) fn guarded_bytes(bytes: u64) -> u64 {
-    bound_bytes(bytes).saturating_add(2 * GUARD)
-}
 
 /// An array that the kernel overwrites has an untouched twin to be restored from.
 pub(super) fn copies(array: &Array) -> u64 {
@@ -47,14 +34,6 @@ pub(super) struct Arrays {
     widened: Vec<f64>,
 }
 
-fn poison(float: Float, array: usize) -> u64 {
-    let mark = array as u64 + 1;
-    match float {
-        Float::F32 => (0x7FA0_0000 + mark) * 0x1_0000_0001,
-        Float::F64 => 0x7FF4_0000_0000_0000 + mark,
-    }
-}
-
 fn generate<T: Send>(into: &mut [T], first: u64, values: Values, narrow: impl Fn(f64) -> T + Sync) {
     into.par_chunks_mut(PART).enumerate().for_each(|(part, into)| {
         (first + (part * PART) as u64..).zip(into).for_each(|(index, into)| *into = narrow(values.at(index)));
@@ -74,11 +53,7 @@ impl Arrays {
 
     pub fn place(&mut self, backend: &mut dyn Backend, array: Array) -> Result<()> {
         let bytes = array.len * self.float.bytes();
-        let mut span = || -> Result<Span> {
-            let buffer = backend.alloc(guarded_bytes(bytes))?;
-            self.buffers.push(buffer);
-            Ok(buffer.span(GUARD, bytes))
-        };
+        let mut span = || guards::alloc(backend, bytes).inspect(|span| self.buffers.push(span.buffer));
         let (span, twin) = (span()?, (copies(&array) > 1).then(span).transpose()?);
         self.placed.push(Placed { array, span, twin });
         Ok(())
@@ -96,12 +71,6 @@ impl Arrays {
     /// The steps that put back what a plan overwrites.
     pub fn restore(&self) -> Vec<Step> {
         self.placed.iter().filter_map(|placed| Some(Step::Copy { from: placed.twin?, to: placed.span })).collect()
-    }
-
-    /// The guard before an array, and the one after it.
-    fn guards(span: Span) -> [Span; 2] {
-        let end = span.offset + span.bytes;
-        [span.buffer.span(0, span.offset), span.buffer.span(end, guarded_bytes(span.bytes) - end)]
     }
 
     fn write_poison(&mut self, backend: &mut dyn Backend, array: usize, span: Span) -> Result<()> {
@@ -130,7 +99,7 @@ impl Arrays {
     pub fn fill(&mut self, backend: &mut dyn Backend) -> Result<()> {
         for at in 0..self.placed.len() {
             let Placed { array, span, twin } = self.placed[at];
-            Self::guards(span).into_iter().try_for_each(|guard| self.write_poison(backend, at, guard))?;
+            guards::write(backend, span, poison(self.float, at))?;
             if let Role::Input(values) | Role::Updated(values) = array.role {
                 self.write_values(backend, twin.unwrap_or(span), values)?;
             }
@@ -148,18 +117,9 @@ impl Arrays {
         Ok(())
     }
 
-    pub fn check_guards(&mut self, backend: &mut dyn Backend) -> Result<(), Stop> {
-        for (at, placed) in self.placed.iter().enumerate() {
-            let pattern = poison(self.float, at).to_ne_bytes();
-            for (guard, side) in Self::guards(placed.span).into_iter().zip(["before the start", "past the end"]) {
-                let found = sized(&mut self.transit, guard.bytes);
-                backend.read(guard.buffer, guard.offset, found)?;
-                if !found.iter().zip(pattern.iter().cycle()).all(|(found, written)| found == written) {
-                    return Err(Stop::Wrong(format!("the kernel wrote {side} of {}", placed.array.name)));
-                }
-            }
-        }
-        Ok(())
+    pub fn check_guards(&self, backend: &mut dyn Backend) -> Result<(), Stop> {
+        let mut placed = self.placed.iter().enumerate();
+        placed.try_for_each(|(at, it)| guards::check(backend, it.span, poison(self.float, at), it.array.name))
     }
 }
 

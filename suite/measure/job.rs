@@ -1,13 +1,29 @@
 //! One thing to measure. It is plain data, and names everything that it needs.
 
+use std::{path::PathBuf, sync::Arc};
+
 use crossflop_backends::{Checks, DeviceId};
 use serde::{Deserialize, Serialize};
 
 use super::Criteria;
 use crate::{
-    catalog::{Benchmark, Params, Variant, Work},
+    catalog::{Benchmark, Params, Tier, Variant, Work},
+    custom::Bundle,
     record::Mode,
 };
+
+/// What a job of a user's own kernel has besides.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Own {
+    pub bundle: Arc<Bundle>,
+    /// The params that change how the work is done, and not the work.
+    pub settings: Vec<String>,
+    pub has_expectation: bool,
+    /// A folder for the outputs that are to be compared with other jobs'.
+    pub witness: Option<PathBuf>,
+    /// A folder for every buffer, as `.npy`.
+    pub save: Option<PathBuf>,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -25,6 +41,8 @@ pub struct Job {
     pub defaults: Vec<String>,
     pub device: DeviceId,
     pub variant: String,
+    pub tier: Tier,
+    pub revision: Option<String>,
     pub mode: Mode,
     /// Only a portable variant has them.
     pub checks: Option<Checks>,
@@ -32,6 +50,7 @@ pub struct Job {
     pub criteria: Criteria,
     /// Whether the vendor's profiler is to see the case once it has been timed.
     pub is_profiled: bool,
+    pub own: Option<Own>,
 }
 
 impl Job {
@@ -40,7 +59,7 @@ impl Job {
         Some((benchmark, benchmark.variants.iter().find(|variant| variant.name == self.variant)?))
     }
 
-    /// What one execution does, if the case can be posed.
+    /// What one execution of a job of the catalog does, if the case can be posed.
     pub fn work(&self, catalog: &[Benchmark]) -> Option<Work> {
         Some(self.find(catalog)?.0.problem(&self.params).ok()?.1.work())
     }
@@ -48,7 +67,8 @@ impl Job {
     /// The case, as `n=2^28,type=f32`, and whatever is not the usual way to run it.
     pub fn case_name(&self) -> String {
         let params = self.params.iter().map(|(axis, value)| format!("{axis}={value}"));
-        let checks = (self.checks == Some(Checks::On)).then(|| "checks=on".into());
+        let unusual = if self.own.is_some() { (Checks::Off, "checks=off") } else { (Checks::On, "checks=on") };
+        let checks = (self.checks == Some(unusual.0)).then(|| unusual.1.into());
         let mode = (self.mode != Mode::Cold).then(|| format!("mode={}", self.mode.name()));
         params.chain(checks).chain(mode).collect::<Vec<_>>().join(",")
     }

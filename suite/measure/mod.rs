@@ -1,9 +1,12 @@
 //! Turns a job into a row: set up, check, warm up, sample, and check again.
 
 mod arrays;
+mod cataloged;
 mod clock;
+mod guards;
 mod job;
 mod outcome;
+mod own;
 mod profile;
 mod pulse;
 mod rig;
@@ -18,7 +21,7 @@ mod telemetry;
 mod trial;
 mod warming;
 
-pub use job::{Effort, Job};
+pub use job::{Effort, Job, Own};
 pub use outcome::unmeasured;
 pub use pulse::Pulse;
 pub use runner::Runner;

@@ -1,5 +1,7 @@
 //! Makes a job's row: its figures, and what a reader should know before trusting them.
 
+use std::{collections::BTreeMap, path::Path};
+
 use crossflop_backends::{Ceilings, Error, Float};
 
 use super::{
@@ -10,7 +12,7 @@ use super::{
     stopping::Ending,
 };
 use crate::{
-    catalog::{Benchmark, Params, Stop, Variant, Work},
+    catalog::{Params, Stop, Work},
     record::{Ceiling, Clock, Concern, Mode, Row, Status, Throughput, Time, Unit, Warning},
 };
 
@@ -18,25 +20,31 @@ use crate::{
 const FEW_TICKS: f64 = 20.0;
 
 /// The row of a job that gave no figure, or of one that has no need of any if there is no `stop`.
-pub fn unmeasured(catalog: &[Benchmark], job: &Job, stop: Option<Stop>) -> Row {
-    let variant = job.find(catalog).map(|(_, variant)| variant);
+pub fn unmeasured(job: &Job, stop: Option<Stop>) -> Row {
+    let file_name = |path: &str| Path::new(path).file_name().unwrap_or_default().to_string_lossy().into_owned();
     Row {
         benchmark: job.benchmark.clone(),
+        manifest: job.own.as_ref().map(|own| file_name(&own.bundle.path)),
+        settings: job.own.as_ref().map(|own| own.settings.clone()).unwrap_or_default(),
         params: job.params.clone(),
         defaults: job.defaults.clone(),
         device: job.device.to_string(),
-        tier: variant.map_or("unknown", |variant| variant.tier.name()).into(),
+        tier: job.tier.name().into(),
         variant: job.variant.clone(),
         mode: job.mode.name().into(),
         checks: job.checks,
         constants: Params::new(),
-        revision: variant.and_then(Variant::revision),
+        revision: job.revision.clone(),
         status: match stop {
+            None if job.own.as_ref().is_some_and(|own| !own.has_expectation) => Status::Unchecked,
             None => Status::Ok,
             Some(Stop::Wrong(_)) => Status::Wrong,
             Some(Stop::Device(Error::Unsupported(_))) => Status::Skipped,
             Some(Stop::Device(_)) => Status::Failed,
         },
+        invalid: matches!(stop, Some(Stop::Device(Error::Invalid(_)))),
+        agreeing: None,
+        work: BTreeMap::new(),
         reason: stop.map(|stop| stop.to_string()),
         time: None,
         throughput: None,
@@ -70,11 +78,12 @@ fn time(trial: &Trial) -> Option<Time> {
     })
 }
 
-fn ceiling(ceilings: Ceilings, work: Work, float: Float) -> Option<f64> {
+fn ceiling(ceilings: Ceilings, work: Work, float: Option<Float>) -> Option<f64> {
     match (work, float) {
         (Work::Bytes(_), _) => ceilings.bandwidth,
-        (Work::Flops(_), Float::F32) => ceilings.f32,
-        (Work::Flops(_), Float::F64) => ceilings.f64,
+        (Work::Flops(_), Some(Float::F32)) => ceilings.f32,
+        (Work::Flops(_), Some(Float::F64)) => ceilings.f64,
+        _ => None,
     }
 }
 
@@ -96,6 +105,10 @@ fn warnings(trial: &Trial, row: &Row, time: &Time) -> Vec<Warning> {
         (
             Concern::AboveCeiling,
             row.ceiling.filter(|ceiling| ceiling.percent > 100.0).map(|_| match is_bandwidth {
+                true if row.manifest.is_some() => {
+                    "the figure is above the memory's ceiling: a cache served it, or [work] counts too many bytes"
+                        .into()
+                }
                 true => "the figure is above the memory's ceiling, so a cache served it: try a larger n".into(),
                 false => "the figure is above the chip's arithmetic ceiling: do not trust it".into(),
             }),
@@ -129,23 +142,29 @@ fn warnings(trial: &Trial, row: &Row, time: &Time) -> Vec<Warning> {
 }
 
 fn measured(trial: &Trial, rig: &Rig, bare: Row) -> Option<Row> {
-    let (time, work) = (time(trial)?, rig.problem.work());
-    let unit = match work {
-        Work::Bytes(_) => Unit::Bytes,
-        Work::Flops(_) => Unit::Flops,
+    let (time, all_work) = (time(trial)?, rig.workload.work());
+    let rate = |work: &Work| {
+        let unit = match work {
+            Work::Bytes(_) => Unit::Bytes,
+            Work::Flops(_) => Unit::Flops,
+            Work::Items(_) => Unit::Items,
+        };
+        Throughput { value: work.amount() / time.median, unit }
     };
-    let throughput = Throughput { value: work.amount() / time.median, unit };
-    let ceiling = rig.session.device.ceilings.and_then(|ceilings| ceiling(ceilings, work, rig.case.float));
-    let ceiling = ceiling.map(|value| Ceiling { value, percent: 100.0 * throughput.value / value });
-    let row = Row { throughput: Some(throughput), ceiling, profile: trial.profile.clone(), ..bare };
+    let ceiling = all_work.first().zip(rig.session.device.ceilings).and_then(|(work, ceilings)| {
+        let value = ceiling(ceilings, *work, rig.workload.float())?;
+        Some(Ceiling { value, percent: 100.0 * rate(work).value / value })
+    });
+    let work = all_work.iter().map(|work| (work.name().to_owned(), work.amount())).collect();
+    let row = Row { throughput: all_work.first().map(rate), work, ceiling, profile: trial.profile.clone(), ..bare };
     Some(Row { warnings: warnings(trial, &row, &time), time: Some(time), ..row })
 }
 
-pub(super) fn row(catalog: &[Benchmark], trial: &Trial) -> Row {
+pub(super) fn row(trial: &Trial) -> Row {
     let bare = |stop| Row {
         constants: trial.rig.as_ref().map(|rig| rig.constants.clone()).unwrap_or_default(),
         telemetry: trial.telemetry,
-        ..unmeasured(catalog, &trial.job, stop)
+        ..unmeasured(&trial.job, stop)
     };
     match (&trial.stop, &trial.rig) {
         (None, Some(rig)) => measured(trial, rig, bare(None))

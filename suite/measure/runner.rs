@@ -1,22 +1,35 @@
 //! Maps a job to a row, on one device and in this process. Whatever goes wrong ends up in the row.
 
-use crossflop_backends::{Error, Marker, Result, catch_panic};
+use std::rc::Rc;
 
-use super::{Assignment, Job, Pulse, Trial, outcome, profile, rig::Rig, session::Session};
+use crossflop_backends::{Checks, Error, Marker, Result, catch_panic};
+
+use super::{
+    Assignment, Job, Pulse, Trial,
+    cataloged::Cataloged,
+    outcome,
+    own::OwnCase,
+    profile,
+    rig::{Rig, Workload},
+    session::Session,
+};
 use crate::{
     catalog::{Benchmark, Stop},
+    custom::{Custom, Hooks},
     record::{Mode, Row, Timer},
 };
 
 pub struct Runner<'a> {
     catalog: &'a [Benchmark],
+    /// Manifests that this process has loaded, with any Rust functions. Any other comes with its job.
+    pub loaded: &'a [Rc<Custom>],
     /// `None` while a trial has it, and once the device is lost.
     idle: Option<Session>,
 }
 
 impl<'a> Runner<'a> {
     pub fn open(catalog: &'a [Benchmark], assignment: &Assignment, pulse: Pulse) -> Result<Self> {
-        Ok(Self { catalog, idle: Some(catch_panic(|| Session::open(assignment, pulse))??) })
+        Ok(Self { catalog, loaded: &[], idle: Some(catch_panic(|| Session::open(assignment, pulse))??) })
     }
 
     /// Measures the device's clock, unless the assignment came with that.
@@ -29,13 +42,20 @@ impl<'a> Runner<'a> {
         self.idle.is_none()
     }
 
+    fn pose(&self, job: &Job) -> Result<Box<dyn Workload>> {
+        let Some(own) = &job.own else { return Ok(Box::new(Cataloged::new(self.catalog, job)?)) };
+        let posed = match self.loaded.iter().find(|custom| custom.name == job.benchmark) {
+            Some(custom) => custom.pose(&job.params, &job.variant),
+            None => Custom::load((*own.bundle).clone(), Hooks::default())?.pose(&job.params, &job.variant),
+        };
+        Ok(Box::new(OwnCase::new(posed?, own.clone(), job.checks.unwrap_or(Checks::On))))
+    }
+
     fn set_up(&mut self, job: &Job) -> Trial {
         let mut trial = Trial::new(job);
         trial.attempt(|trial| {
-            let (benchmark, variant) =
-                job.find(self.catalog).ok_or_else(|| Error::Failed(format!("the catalog has no {job}")))?;
-            let (case, problem) = benchmark.problem(&job.params)?;
-            if job.mode == Mode::Batch && !problem.repeats_alike() {
+            let workload = self.pose(job)?;
+            if job.mode == Mode::Batch && !workload.repeats_alike() {
                 return Err(Error::Unsupported(
                     "it changes its input, so a batch would not repeat the same work".into(),
                 )
@@ -46,7 +66,7 @@ impl<'a> Runner<'a> {
             }
             let session =
                 self.idle.take().ok_or_else(|| Error::Lost("the device was lost in an earlier case".into()))?;
-            Ok(trial.rig.insert(Rig::new(session, case, problem, job.checks.unwrap_or_default())).set_up(variant)?)
+            Ok(trial.rig.insert(Rig::new(session, workload)).set_up()?)
         });
         trial
     }
@@ -73,7 +93,7 @@ impl<'a> Runner<'a> {
         if trial.job.is_profiled {
             trial.profile = trial.attempt(|trial| profile::take(trial.rig()?));
         }
-        let row = outcome::row(self.catalog, &trial);
+        let row = outcome::row(&trial);
         self.take_down(trial);
         row
     }
@@ -90,7 +110,7 @@ impl<'a> Runner<'a> {
         trial.attempt(|trial| {
             trial.rig()?.checked(1, |session| session.execute_within(|| Marker::push(&job.range_name())))
         });
-        let row = outcome::unmeasured(self.catalog, job, trial.stop.clone());
+        let row = outcome::unmeasured(job, trial.stop.clone());
         self.take_down(trial);
         row
     }

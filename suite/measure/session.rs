@@ -6,17 +6,13 @@ use crossflop_backends::{Activity, Backend, Counters, Device, DeviceId, Error, P
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Pulse, arrays, clock,
+    Pulse, clock, guards,
     pulse::Pulsed,
     series::Sample,
     telemetry::{self, Meter, Monitor},
     warming::Wakefulness,
 };
-use crate::{
-    catalog::{Array, Scale},
-    record::Timer,
-    report::binary_size,
-};
+use crate::{catalog::Scale, record::Timer, report::binary_size};
 
 /// A device, and all that a process has to know to measure on it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -104,8 +100,8 @@ impl Session {
         Ok(self.timer)
     }
 
-    /// Refuses arrays that the device cannot hold, before anything is allocated.
-    pub fn admit(&self, arrays: &[Array], element_bytes: u64) -> Result<()> {
+    /// Refuses arrays that the device cannot hold, before anything is allocated. Each has its bytes and its copies.
+    pub fn admit(&self, arrays: impl Iterator<Item = (u64, u64)>) -> Result<()> {
         let within = |needed: u64, limit: Option<u64>, what: &str| match limit {
             Some(limit) if needed > limit => {
                 let (needed, limit) = (binary_size(needed), binary_size(limit));
@@ -115,11 +111,10 @@ impl Session {
         };
         let limits = self.device.limits;
         let mut total = if self.flush.is_none() { self.flush_bytes } else { 0 };
-        for array in arrays {
-            let bytes = array.len.saturating_mul(element_bytes);
-            within(arrays::bound_bytes(bytes), Some(limits.binding_bytes), "in one array; the limit is")?;
-            within(arrays::guarded_bytes(bytes), Some(limits.buffer_bytes), "in one buffer; the limit is")?;
-            total = total.saturating_add(arrays::guarded_bytes(bytes).saturating_mul(arrays::copies(array)));
+        for (bytes, copies) in arrays {
+            within(guards::bound_bytes(bytes), Some(limits.binding_bytes), "in one array; the limit is")?;
+            within(guards::guarded_bytes(bytes), Some(limits.buffer_bytes), "in one buffer; the limit is")?;
+            total = total.saturating_add(guards::guarded_bytes(bytes).saturating_mul(copies));
         }
         within(total, self.device.memory_bytes, "in all; the device has")?;
         within(total, self.backend.free_memory(), "in all; what is free is")

@@ -155,10 +155,10 @@ impl Trial {
         let each =
             self.samples.iter().map(|sample| sample.timing.host.saturating_sub(sample.timing.held) / executions).min();
         let rig = self.rig()?;
-        let Some(each) = each.filter(|_| is_wanted && rig.problem.repeats_alike()) else { return Ok(None) };
-        let work = rig.problem.work().amount();
+        let Some(each) = each.filter(|_| is_wanted && rig.workload.repeats_alike()) else { return Ok(None) };
+        let work = rig.workload.work().first().map(|work| work.amount());
         let measured = rig.session.energy(batch_size(each, rig.steps))?;
-        Ok(measured.map(|(joules, watts)| Energy { joules, watts, work_per_joule: work / joules }))
+        Ok(measured.map(|(joules, watts)| Energy { joules, watts, work_per_joule: work.map(|work| work / joules) }))
     }
 
     /// The last sample, whose outputs are checked again, and the sensors' account.

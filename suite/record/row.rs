@@ -1,5 +1,7 @@
 //! The outcome of one job.
 
+use std::collections::BTreeMap;
+
 use crossflop_backends::{Activity, Checks};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,11 +18,17 @@ use crate::catalog::Params;
 ))]
 pub struct Row {
     pub benchmark: String,
+    /// The name of the file that defines it, for a user's own kernel.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub manifest: Option<String>,
     /// The value of each axis.
     pub params: Params,
     /// The params that were left to their defaults.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub defaults: Vec<String>,
+    /// The params of a user's own kernel that change how the work is done, and not the work.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub settings: Vec<String>,
     /// The id of one of the record's devices.
     pub device: String,
     /// "portable", "tuned" or "library".
@@ -41,6 +49,15 @@ pub struct Row {
     /// Why the row was skipped, is wrong or failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// True if it failed through a mistake in the user's own files, such as a native kernel that does not compile.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub invalid: bool,
+    /// How many other rows gave the same outputs, where outputs were compared for want of expected ones.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agreeing: Option<usize>,
+    /// What one execution does: "bytes", "flops" or "items".
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub work: BTreeMap<String, f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -93,7 +110,7 @@ pub enum Status {
     Unchecked,
     /// The device lacks a feature, a library or the room.
     Skipped,
-    /// The answer was wrong, or the kernel wrote outside its arrays.
+    /// The answer was wrong, or other backends gave another, or the kernel wrote outside its arrays.
     Wrong,
     /// The compiler, the driver or the device gave an error, crashed or hung.
     Failed,

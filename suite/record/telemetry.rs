@@ -31,7 +31,8 @@ pub struct Energy {
     pub joules: f64,
     pub watts: f64,
     /// Bytes or FLOP, as in the row's throughput.
-    pub work_per_joule: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub work_per_joule: Option<f64>,
 }
 
 /// The memory errors during the row.

@@ -12,6 +12,11 @@ pub(super) fn prefix(value: f64) -> (&'static str, f64) {
     prefixes.into_iter().find(|(_, factor)| value >= 10.0 * factor).unwrap_or(("", 1.0))
 }
 
+/// Likewise, for seconds.
+pub(super) fn time_prefix(seconds: f64) -> (&'static str, f64) {
+    [("", 1.0), ("m", 1e-3)].into_iter().find(|(_, factor)| seconds >= 10.0 * factor).unwrap_or(("µ", 1e-6))
+}
+
 /// A size in memory. One that is not round also has its bytes, so two that differ never look alike.
 pub fn binary_size(bytes: u64) -> String {
     let units = [("TiB", 1 << 40), ("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1_u64 << 10)];

@@ -3,6 +3,7 @@
 mod figures;
 mod notes;
 mod profile;
+mod sweep;
 mod table;
 
 pub use figures::binary_size;

@@ -1,7 +1,7 @@
 //! The lines under a table: reasons, warnings, what the sensors read, and what the marks mean.
 
 use super::table::{case_name, distinct, fell_back, is_noisy, status_word};
-use crate::record::{Mode, Record, Row, Telemetry};
+use crate::record::{Mode, Record, Row, Status, Telemetry};
 
 /// Why a row has no figure, or why to doubt the one that it has: a label and a text each.
 fn remarks(row: &Row) -> impl Iterator<Item = (&'static str, &String)> {
@@ -42,9 +42,20 @@ pub(super) fn of_chip(rows: &[&Row]) -> String {
 }
 
 pub(super) fn legend(record: &Record) -> String {
-    let any = |test: &dyn Fn(&Row) -> bool| record.results.iter().any(|row| row.throughput.is_some() && test(row));
+    let any = |test: &dyn Fn(&Row) -> bool| record.results.iter().any(|row| row.time.is_some() && test(row));
+    let is_unchecked = |row: &Row| row.status == Status::Unchecked;
+    let unchecked = match any(&|row| is_unchecked(row) && row.agreeing.unwrap_or(0) == 0) {
+        true => "? Unchecked: no buffer has an `expect`.\n",
+        false => "? Unchecked: no buffer has an `expect`. Each output agrees with another backend's or variant's.\n",
+    };
     let notes = [
-        (any(&|_| true), "Medians. G is 10^9. Each byte read and each byte written counts once.\n"),
+        (any(&|row| row.manifest.is_none()), "Medians. G is 10^9. Each byte read and each byte written counts once.\n"),
+        (
+            any(&|row| row.manifest.is_some() && row.throughput.is_some()),
+            "A manifest's throughput is its [work] over the median time. G is 10^9.\n",
+        ),
+        (any(&|row| row.throughput.is_none()), "Median times. Count the manifest's [work] to get a throughput.\n"),
+        (any(&is_unchecked), unchecked),
         (
             any(&|row| row.mode == Mode::Batch.name()),
             "A batch runs back to back with warm caches. Other cases start cold.\n",

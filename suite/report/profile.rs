@@ -1,10 +1,10 @@
 //! A profiled row as text: its steps, how they bear out its figure, and what limits it.
 
-use crossflop_backends::{Activity, Checks, Counters, Resources};
+use crossflop_backends::{Activity, Counters, Resources};
 
 use super::{
     figures::{prefix, significant},
-    table::{case_name, plain_table},
+    table::{case_name, plain_table, unusual_checks},
 };
 use crate::record::{Profile, Record, Row, Unit};
 
@@ -76,7 +76,7 @@ fn limiter(step: &Activity, counters: &Counters) -> Option<String> {
 
 /// Our own figures, each against the profiler's.
 fn comparisons(row: &Row, steps: &[Activity]) -> Option<String> {
-    let (time, throughput) = (row.time.as_ref()?, row.throughput?);
+    let time = row.time.as_ref()?;
     let excess = |ours: f64, theirs: f64| format!("{:+.1}%", 100.0 * (ours / theirs - 1.0));
     let traced: f64 = steps.iter().map(|step| step.seconds).sum();
     let [timed, seen] = [time.median, traced].map(microseconds);
@@ -85,7 +85,7 @@ fn comparisons(row: &Row, steps: &[Activity]) -> Option<String> {
     let traffic =
         |step: &Activity| step.counters.as_ref().and_then(|it| Some(it.dram_read_bytes? + it.dram_write_bytes?));
     let moved = steps.iter().map(traffic).sum::<Option<f64>>().filter(|&moved| moved > 0.0);
-    if let Some(moved) = moved.filter(|_| throughput.unit == Unit::Bytes) {
+    if let Some((moved, throughput)) = moved.zip(row.throughput.filter(|it| it.unit == Unit::Bytes)) {
         let counted = throughput.value * time.median;
         text += &format!(
             "Counted: {}, against {} of DRAM traffic ({}).\n",
@@ -102,7 +102,7 @@ fn of_row(row: &Row, Profile { steps, no_counters }: &Profile) -> String {
     header.extend(["DRAM read", "written", "L1 hits", "L2 hits", "occupancy"]);
     let lines: Vec<_> = steps.iter().map(line).collect();
     header.truncate(lines.iter().map(Vec::len).max().unwrap_or(0));
-    let checks = if row.checks == Some(Checks::On) { ", checks=on" } else { "" };
+    let checks = unusual_checks(row).map(|checks| format!(", {checks}")).unwrap_or_default();
     let mut text = format!("\n{} {} ({}{checks}) on {}\n", row.benchmark, case_name(row), row.variant, row.device);
     text += &plain_table(header.into_iter().map(Into::into).collect(), lines, 1);
     text.extend(comparisons(row, steps));

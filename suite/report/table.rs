@@ -4,8 +4,8 @@ use comfy_table::{CellAlignment, Table, presets};
 use crossflop_backends::{Checks, Kind};
 
 use super::{
-    figures::{prefix, significant},
-    notes, profile,
+    figures::{prefix, significant, time_prefix},
+    notes, profile, sweep,
 };
 use crate::{
     catalog::Axis,
@@ -42,32 +42,71 @@ pub(super) fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
 #[derive(PartialEq)]
 struct Column<'a> {
     tier: &'a str,
-    checked: bool,
+    /// The tier, or the variant of a user's own kernel.
+    label: &'a str,
+    /// If they are not the usual ones.
+    checks: Option<&'static str>,
     device: &'a str,
 }
 
 impl<'a> Column<'a> {
     fn of(row: &'a Row) -> Self {
-        Self { tier: &row.tier, checked: row.checks == Some(Checks::On), device: &row.device }
+        let label = if row.manifest.is_some() { &row.variant } else { &row.tier };
+        Self { tier: &row.tier, label, checks: unusual_checks(row), device: &row.device }
+    }
+
+    fn heading(&self) -> String {
+        match self.checks {
+            Some(checks) if self.label == PORTABLE => format!("{checks}\n{}", self.device),
+            Some(checks) => format!("{} {checks}\n{}", self.label, self.device),
+            None => format!("{}\n{}", self.label, self.device),
+        }
     }
 }
 
-/// The type, the size, any other axis with its name, and the mode unless it is cold.
+pub(super) fn unusual_checks(row: &Row) -> Option<&'static str> {
+    match (row.checks?, &row.manifest) {
+        (Checks::On, None) => Some("checks=on"),
+        (Checks::Off, Some(_)) => Some("checks=off"),
+        _ => None,
+    }
+}
+
+/// The type, the size, any other axis with its name, and the mode unless it is cold. The catalog's
+/// other axes are left out while they have their defaults.
 pub(super) fn case_name(row: &Row) -> String {
     let others = row.params.iter().filter(|(axis, _)| ![Axis::TYPE, Axis::SIZE].contains(&axis.as_str()));
     let float = row.params.get(Axis::TYPE).map(ToString::to_string);
     let size = row.params.get(Axis::SIZE).map(|n| format!("n={n}"));
-    let chosen = others.filter(|(axis, _)| !row.defaults.contains(axis)).map(|(axis, value)| format!("{axis}={value}"));
+    let shown = others.filter(|(axis, _)| row.manifest.is_some() || !row.defaults.contains(axis));
     let mode = (row.mode != Mode::Cold.name()).then(|| row.mode.clone());
-    float.into_iter().chain(size).chain(chosen).chain(mode).collect::<Vec<_>>().join(" ")
+    float
+        .into_iter()
+        .chain(size)
+        .chain(shown.map(|(axis, value)| format!("{axis}={value}")))
+        .chain(mode)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
-fn value(row: &Row) -> Option<f64> {
-    row.throughput.map(|throughput| throughput.value)
+/// The throughput, or executions in a second where the work is not counted.
+pub(super) fn speed(row: &Row) -> Option<f64> {
+    row.throughput.map(|throughput| throughput.value).or(row.time.as_ref().map(|time| time.median.recip()))
 }
 
 fn best<'a>(rows: impl Iterator<Item = &'a &'a Row>) -> Option<f64> {
-    rows.filter_map(|row| value(row)).max_by(f64::total_cmp)
+    rows.filter_map(|row| speed(row)).max_by(f64::total_cmp)
+}
+
+/// The throughput, or else the time.
+pub(super) fn figure(row: &Row) -> Option<f64> {
+    row.throughput.map(|throughput| throughput.value).or(row.time.as_ref().map(|time| time.median))
+}
+
+/// The unit that suits a row's figure, and its size.
+pub(super) fn unit(row: &Row) -> Option<(String, f64)> {
+    let (prefix, factor) = if row.throughput.is_some() { prefix(figure(row)?) } else { time_prefix(figure(row)?) };
+    Some((format!("{prefix}{}", row.throughput.map_or("s", |throughput| throughput.unit.symbol())), factor))
 }
 
 pub(super) fn is_noisy(row: &Row) -> bool {
@@ -92,12 +131,17 @@ pub fn status_word(status: Status) -> &'static str {
 
 /// The best variant of a column, unless one of them is at fault.
 fn cell(rows: &[&Row], column: &Column, factor: f64, devices: &[DeviceEntry]) -> String {
-    let rank = |row: &Row| if row.status.is_fault() { f64::INFINITY } else { value(row).unwrap_or(0.0) };
+    let rank = |row: &Row| if row.status.is_fault() { f64::INFINITY } else { speed(row).unwrap_or(0.0) };
     let shown = rows.iter().filter(|row| Column::of(row) == *column).max_by(|a, b| rank(a).total_cmp(&rank(b)));
-    shown.map_or_else(String::new, |row| match value(row) {
+    shown.map_or_else(String::new, |row| match figure(row) {
         Some(value) => {
-            let marks = [(!row.warnings.is_empty(), "!"), (fell_back(row, devices), "*"), (is_noisy(row), "~")]
-                .map(|(applies, mark)| if applies { mark } else { "" });
+            let marks = [
+                (row.status == Status::Unchecked, "?"),
+                (!row.warnings.is_empty(), "!"),
+                (fell_back(row, devices), "*"),
+                (is_noisy(row), "~"),
+            ]
+            .map(|(applies, mark)| if applies { mark } else { "" });
             let share = row.ceiling.map(|ceiling| format!(" {:2}%", ceiling.percent.floor())).unwrap_or_default();
             marks.concat() + &significant(value / factor) + &share
         }
@@ -114,7 +158,7 @@ fn portability(rows: &[&Row]) -> Option<f64> {
 fn chip_table(rows: &[&Row], devices: &[DeviceEntry]) -> String {
     let mut columns = distinct(rows.iter().map(|row| Column::of(row)));
     columns.sort_by_key(|column| {
-        (TIERS.iter().position(|tier| *tier == column.tier).unwrap_or(TIERS.len()), column.checked)
+        (TIERS.iter().position(|tier| *tier == column.tier).unwrap_or(TIERS.len()), column.checks)
     });
 
     let benchmarks = distinct(rows.iter().map(|row| &row.benchmark));
@@ -126,19 +170,12 @@ fn chip_table(rows: &[&Row], devices: &[DeviceEntry]) -> String {
     let compares = cases.iter().any(|rows| portability(rows).is_some());
 
     let mut header: Vec<String> = ["\nbenchmark", "\ncase", "\nunit"].map(Into::into).into();
-    header.extend(
-        columns
-            .iter()
-            .map(|column| format!("{}\n{}", if column.checked { "checks=on" } else { column.tier }, column.device)),
-    );
+    header.extend(columns.iter().map(Column::heading));
     header.extend(compares.then(|| "portable\n÷ best".into()));
     let line = |rows: &Vec<&Row>| {
-        let (prefix, factor) = prefix(best(rows.iter()).unwrap_or(0.0));
-        let unit = rows
-            .iter()
-            .find_map(|row| row.throughput)
-            .map(|throughput| format!("{prefix}{}", throughput.unit.symbol()));
-        let mut line = vec![rows[0].benchmark.clone(), case_name(rows[0]), unit.unwrap_or_default()];
+        let fastest = rows.iter().find(|row| speed(row) == best(rows.iter()));
+        let (unit, factor) = fastest.and_then(|row| unit(row)).unwrap_or_default();
+        let mut line = vec![rows[0].benchmark.clone(), case_name(rows[0]), unit];
         line.extend(columns.iter().map(|column| cell(rows, column, factor, devices)));
         line.extend(portability(rows).map(|ratio| format!("{ratio:.*}", if ratio < 0.1 { 3 } else { 2 })));
         line
@@ -153,7 +190,13 @@ pub fn table(record: &Record) -> String {
             |row: &&Row| record.devices.iter().any(|device| device.id == row.device && device.chip == *chip);
         let rows: Vec<_> = record.results.iter().filter(is_on_chip).collect();
         if !rows.is_empty() {
-            text += &format!("{model} ({chip})\n{}{}\n", chip_table(&rows, &record.devices), notes::of_chip(&rows));
+            // The catalog's rows share a table, and each manifest's have one with its own variants.
+            let owner = |row: &Row| row.manifest.as_ref().map(|_| row.benchmark.clone());
+            let part = |of| rows.iter().copied().filter(|row| owner(row) == of).collect::<Vec<_>>();
+            let parts = distinct(rows.iter().map(|row| owner(row))).into_iter().map(part);
+            let tables: Vec<_> =
+                parts.map(|rows| chip_table(&rows, &record.devices) + &sweep::best_settings(&rows)).collect();
+            text += &format!("{model} ({chip})\n{}{}\n", tables.join("\n"), notes::of_chip(&rows));
         }
     }
     text + &notes::legend(record) + &profile::profiles(record)

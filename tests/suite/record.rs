@@ -90,7 +90,7 @@ fn a_new_record_and_those_in_results_are_valid_and_open_whole() {
 fn a_job_that_has_been_through_json_gives_its_row() {
     let (catalog, devices) = (catalog::benchmarks(), discover(&[Api::Cpu]).devices);
     let job = json!({ "benchmark": "add", "params": { "n": 5, "type": "f64" }, "defaults": ["type"], "device": "cpu:0",
-        "variant": "simd", "mode": "cold", "effort": "quick", "criteria": Criteria::from(Effort::Quick),
+        "variant": "simd", "tier": "tuned", "mode": "cold", "effort": "quick", "criteria": Criteria::from(Effort::Quick),
         "is_profiled": false });
     let mut job: Job = serde_json::from_value(job).unwrap();
     let mut runner = Runner::open(&catalog, &Assignment::of(job.device, &devices).unwrap(), Rc::new(|| {})).unwrap();

@@ -9,7 +9,8 @@ use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
 
 use crate::{Backend, Buffer, Call, Error, Plan, Result, Run, Span, Step, Timing, buffers::Buffers};
 use memory::Memory;
-pub(crate) use system::{available_memory, device};
+pub use system::available_memory;
+pub(crate) use system::device;
 
 const CACHE_LINE: usize = 64;
 

@@ -17,7 +17,7 @@ fn memory() -> Option<(u64, u64)> {
     (total > 0).then_some((total.min(limit), available.min(room)))
 }
 
-pub(crate) fn available_memory() -> Option<u64> {
+pub fn available_memory() -> Option<u64> {
     memory().map(|(_, available)| available)
 }
 

@@ -82,7 +82,7 @@ fn default_n(scale: Scale, float: Float) -> u64 {
 
 pub(super) fn benchmark() -> Benchmark {
     let iterations = Axis {
-        name: ITERATIONS,
+        name: ITERATIONS.into(),
         domain: Domain::Integer { least: 1, most: 1 << 24 },
         defaults: vec![Value::Integer(4096)],
     };

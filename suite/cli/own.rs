@@ -1,0 +1,58 @@
+//! Readies the jobs of users' own kernels: finds their mistakes, and says where their buffers go.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use super::{Usage, axes::Chosen, jobs, jury::Jury, subject::Subject, tell};
+use crate::measure::{Job, Own};
+
+/// A name that every file system takes.
+fn folder_name(text: &str) -> String {
+    text.replace(|c: char| !c.is_alphanumeric() && !"=,.+-^".contains(c), "_")
+}
+
+/// `FOLDER/BENCHMARK/CASE/DEVICE-VARIANT`.
+fn save_folder(folder: &Path, job: &Job) -> PathBuf {
+    let by = format!("{}{}-{}", job.device.api, job.device.index, job.variant);
+    let names = [&job.benchmark, &job.case_name(), &by].map(|name| folder_name(name));
+    names.iter().filter(|name| !name.is_empty()).fold(folder.into(), |path, name| path.join(name))
+}
+
+/// Gives the jury for the outputs that have nothing else to be held against.
+pub(super) fn complete(
+    jobs: &mut [Job],
+    subjects: &[Subject],
+    chosen: &Chosen,
+    save: Option<&Path>,
+) -> Result<Jury, Usage> {
+    if save.is_some() && subjects.iter().all(|subject| subject.custom().is_none()) {
+        return Err(Usage("--save writes the buffers of a manifest, and none was named".into()));
+    }
+    let mut jury = Jury::default();
+    for (subject, custom) in subjects.iter().filter_map(|subject| Some((subject, subject.custom()?))) {
+        let survey = custom.survey(&jobs::cases(subject, chosen, None)?)?;
+        for axis in &survey.idle {
+            tell(format_args!("warning: {}: nothing uses the axis {axis}", custom.bundle.path));
+        }
+        for job in jobs.iter_mut().filter(|job| job.benchmark == subject.name) {
+            job.own = Some(Own {
+                bundle: Arc::clone(&custom.bundle),
+                settings: survey.settings.clone(),
+                has_expectation: survey.has_expectation,
+                witness: None,
+                save: save.map(|folder| save_folder(folder, job)),
+            });
+        }
+        if survey.is_compared {
+            jury.summon(custom, jobs)?;
+        }
+    }
+    if let Some(folder) = save {
+        let probe = fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
+        probe.map_err(|error| Usage(format!("--save: cannot write in {}: {error}", folder.display())))?;
+    }
+    Ok(jury)
+}

@@ -1,0 +1,227 @@
+//! Works out a string that stands for a number.
+
+use super::number::Number::{self, Real, Whole};
+
+const MOST_DEPTH: usize = 64;
+
+/// What `/` does with two whole numbers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Division {
+    Truncating,
+    /// For a float, so that `1 / n` is not 0.
+    Exact,
+}
+
+/// A name's value. The flag tells that it stands in a divisor.
+pub(super) type Lookup<'a> = &'a dyn Fn(&str, bool) -> Result<Number, String>;
+
+struct Parser<'a> {
+    rest: &'a str,
+    lookup: Lookup<'a>,
+    division: Division,
+    depth: usize,
+    is_divisor: bool,
+}
+
+/// Either sign's 64 bits are allowed.
+fn within_64_bits(number: Option<Number>) -> Result<Number, String> {
+    let fits = |number: &Number| match *number {
+        Whole(value) => (i64::MIN.into()..=u64::MAX.into()).contains(&value),
+        Real(value) => value.is_finite(),
+    };
+    number.filter(fits).ok_or_else(|| "it overflows 64 bits".into())
+}
+
+fn apply(operator: char, left: Number, right: Number, division: Division) -> Result<Number, String> {
+    if "/%".contains(operator) && right.real() == 0.0 {
+        return Err("it divides by zero".into());
+    }
+    let (a, b) = (left.real(), right.real());
+    within_64_bits(match (operator, left, right) {
+        ('+', Whole(a), Whole(b)) => Some(Whole(a + b)),
+        ('-', Whole(a), Whole(b)) => Some(Whole(a - b)),
+        ('*', Whole(a), Whole(b)) => a.checked_mul(b).map(Whole),
+        ('/', Whole(a), Whole(b)) if division == Division::Truncating => Some(Whole(a / b)),
+        ('%', Whole(a), Whole(b)) => Some(Whole(a % b)),
+        ('^', Whole(a), Whole(b @ 0..)) => b.try_into().ok().and_then(|b| a.checked_pow(b)).map(Whole),
+        ('+', ..) => Some(Real(a + b)),
+        ('-', ..) => Some(Real(a - b)),
+        ('*', ..) => Some(Real(a * b)),
+        ('/', ..) => Some(Real(a / b)),
+        ('%', ..) => Some(Real(a % b)),
+        _ => Some(Real(a.powf(b))),
+    })
+}
+
+fn call(function: &str, arguments: &[Number]) -> Result<Number, String> {
+    let order = |a: &Number, b: &Number| match (a, b) {
+        (Whole(a), Whole(b)) => a.cmp(b),
+        _ => a.real().total_cmp(&b.real()),
+    };
+    let whole: Option<Vec<_>> = arguments.iter().map(|number| number.whole()).collect();
+    let value = match (function, whole.as_deref()) {
+        ("ceil_div", Some(&[a, b])) if a >= 0 && b > 0 => Some(Whole(a / b + i128::from(a % b > 0))),
+        ("ceil_div", _) => return Err("ceil_div takes two whole numbers, from 0 and from 1".into()),
+        ("log2", Some(&[a])) if a > 0 => Some(Whole(a.ilog2().into())),
+        ("log2", _) => return Err("log2 takes one whole number, from 1".into()),
+        ("min", _) => arguments.iter().copied().min_by(order),
+        ("max", _) => arguments.iter().copied().max_by(order),
+        _ => return Err(format!("there is no function `{function}`, only ceil_div, log2, min and max")),
+    };
+    within_64_bits(value)
+}
+
+fn literal(text: &str) -> Result<Number, String> {
+    let digits = text.replace('_', "");
+    let whole = digits.strip_prefix("0x").map_or_else(|| digits.parse(), |hex| i128::from_str_radix(hex, 16));
+    match whole {
+        Ok(value) => within_64_bits(Some(Whole(value))),
+        Err(_) if digits.bytes().all(|byte| byte.is_ascii_digit()) => within_64_bits(None),
+        Err(_) => within_64_bits(Some(Real(digits.parse().map_err(|_| format!("`{text}` is not a number"))?))),
+    }
+}
+
+impl<'a> Parser<'a> {
+    fn take(&mut self, any_of: &str) -> Option<char> {
+        self.rest = self.rest.trim_start();
+        let found = self.rest.chars().next().filter(|&c| any_of.contains(c))?;
+        self.rest = &self.rest[1..];
+        Some(found)
+    }
+
+    fn lacks(&self, what: &str) -> String {
+        match self.rest.chars().next() {
+            Some(found) => format!("expected {what}, and found `{}`", found.escape_debug()),
+            None => format!("it ends where {what} should be"),
+        }
+    }
+
+    /// A name or a literal. The sign of an exponent is part of the latter.
+    fn word(&mut self) -> &'a str {
+        let (text, is_number) = (self.rest, self.rest.starts_with(|c: char| c.is_ascii_digit() || c == '.'));
+        let is_exponent = |at: usize| is_number && !text.starts_with("0x") && text[..at].ends_with(['e', 'E']);
+        let belongs = |&(at, c): &(usize, char)| {
+            c.is_alphanumeric() || c == '_' || is_number && c == '.' || "+-".contains(c) && is_exponent(at)
+        };
+        let end = text.char_indices().find(|it| !belongs(it)).map_or(text.len(), |(at, _)| at);
+        self.rest = &text[end..];
+        &text[..end]
+    }
+
+    fn in_divisor(&mut self, is_it: bool, read: fn(&mut Self) -> Result<Number, String>) -> Result<Number, String> {
+        self.is_divisor ^= is_it;
+        let value = read(self);
+        self.is_divisor ^= is_it;
+        value
+    }
+
+    fn atom(&mut self) -> Result<Number, String> {
+        let value = match self.take("(").map_or_else(|| Some(self.word()), |_| None) {
+            None => self.sum()?,
+            Some("") => return Err(self.lacks("a number")),
+            Some(word) if word.starts_with(|c: char| c.is_ascii_digit() || c == '.') => return literal(word),
+            Some(name) if self.take("(").is_none() => return (self.lookup)(name, self.is_divisor),
+            Some(function) => {
+                let mut arguments = vec![self.sum()?];
+                while self.take(",").is_some() {
+                    arguments.push(self.in_divisor(function == "ceil_div", Self::sum)?);
+                }
+                call(function, &arguments)?
+            }
+        };
+        self.take(")").map(|_| value).ok_or_else(|| self.lacks("`)`"))
+    }
+
+    /// A power binds more tightly than a sign, and to the right. All nesting comes through here.
+    fn factor(&mut self) -> Result<Number, String> {
+        self.depth += 1;
+        if self.depth > MOST_DEPTH {
+            return Err(format!("it nests too deeply: the limit is {MOST_DEPTH}"));
+        }
+        let value = match self.take("-") {
+            Some(_) => apply('-', Whole(0), self.factor()?, self.division),
+            None => match (self.atom()?, self.take("^")) {
+                (base, Some(_)) => apply('^', base, self.factor()?, self.division),
+                (value, None) => Ok(value),
+            },
+        };
+        self.depth -= 1;
+        value
+    }
+
+    fn product(&mut self) -> Result<Number, String> {
+        let mut value = self.factor()?;
+        while let Some(operator) = self.take("*/%") {
+            value = apply(operator, value, self.in_divisor(operator == '/', Self::factor)?, self.division)?;
+        }
+        Ok(value)
+    }
+
+    fn sum(&mut self) -> Result<Number, String> {
+        let mut value = self.product()?;
+        while let Some(operator) = self.take("+-") {
+            value = apply(operator, value, self.product()?, self.division)?;
+        }
+        Ok(value)
+    }
+}
+
+pub(super) fn evaluate(text: &str, division: Division, lookup: Lookup) -> Result<Number, String> {
+    let mut parser = Parser { rest: text, lookup, division, depth: 0, is_divisor: false };
+    let value = parser.sum()?;
+    if parser.rest.is_empty() { Ok(value) } else { Err(parser.lacks("an operator")) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_n_1000(text: &str, division: Division) -> Result<Number, String> {
+        evaluate(text, division, &|name, _| if name == "n" { Ok(Whole(1000)) } else { Err(format!("no {name}")) })
+    }
+
+    #[test]
+    fn arithmetic_has_its_usual_order() {
+        for (text, value) in [
+            (" 2 + 3 * n ", 3002),
+            ("n - 10 - 1", 989),
+            ("2^3^2", 512),
+            ("-2^2", -4),
+            ("(n + 1) / 2 % 7", 3),
+            ("ceil_div(n, 256) + ceil_div(1024, 256)", 8),
+            ("log2(n) * 100 + log2(2 * n - 1)", 910),
+            ("max(1, min(n, 64, 70))", 64),
+            ("2^63 + (2^63 - 1)", u64::MAX.into()),
+            ("0x1e+1_000", 1030),
+        ] {
+            assert_eq!(with_n_1000(text, Division::Truncating), Ok(Whole(value)), "{text}");
+        }
+        assert_eq!(with_n_1000("1 / n + 2^-2 + 5e-1", Division::Exact), Ok(Real(0.001 + 0.25 + 0.5)));
+    }
+
+    #[test]
+    fn what_has_no_value_is_refused_with_the_cause() {
+        let deep = ["(".repeat(100_000), "-".repeat(100_000), "2^".repeat(100_000), "min(".repeat(100_000)];
+        let cases = [
+            ("2^64", "overflows"),
+            ("2^40 * 2^40 / 2^40", "overflows"),
+            ("n^n^n", "overflows"),
+            ("-2^63 - 1", "overflows"),
+            ("1e999", "overflows"),
+            ("n / (n - n)", "divides by zero"),
+            ("ceil_div(n, 0)", "from 1"),
+            ("log2(0)", "from 1"),
+            ("sqrt(n)", "no function `sqrt`"),
+            ("m", "no m"),
+            ("12n", "`12n` is not a number"),
+            ("n n", "expected an operator"),
+            ("n × 2", "found `×`"),
+            ("(n", "`)`"),
+            ("", "it ends"),
+        ];
+        for (text, cause) in cases.into_iter().chain(deep.iter().map(|text| (text.as_str(), "limit is 64"))) {
+            let message = with_n_1000(text, Division::Truncating).unwrap_err();
+            assert!(message.contains(cause), "{message}");
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! A number in a manifest, and its bits in each of WGSL's scalar types.
+
+use std::fmt;
+
+use crossflop_backends::Scalar;
+use half::f16;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Number {
+    Whole(i128),
+    Real(f64),
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Whole(value) => value.fmt(f),
+            Self::Real(value) => write!(f, "{value:?}"),
+        }
+    }
+}
+
+/// The least and the most that an integer type holds.
+pub(super) fn range(scalar: Scalar) -> [i128; 2] {
+    let count = 1_i128 << (8 * scalar.bytes());
+    if scalar.is_signed() { [-count / 2, count / 2 - 1] } else { [0, count - 1] }
+}
+
+impl Number {
+    pub fn real(self) -> f64 {
+        match self {
+            Self::Whole(value) => value as f64,
+            Self::Real(value) => value,
+        }
+    }
+
+    pub fn whole(self) -> Option<i128> {
+        match self {
+            Self::Whole(value) => Some(value),
+            Self::Real(value) => (value.fract() == 0.0).then_some(value as i128),
+        }
+    }
+
+    /// Rounded, or cut to the type's width.
+    #[inline]
+    pub fn bits(self, scalar: Scalar) -> u64 {
+        match scalar {
+            Scalar::F16 => f16::from_f64(self.real()).to_bits().into(),
+            Scalar::F32 => (self.real() as f32).to_bits().into(),
+            Scalar::F64 => self.real().to_bits(),
+            _ => self.whole().unwrap_or(0) as u64 & u64::MAX >> (64 - 8 * scalar.bytes()),
+        }
+    }
+
+    /// Its bits, if the type holds it.
+    pub fn fit(self, scalar: Scalar) -> Result<u64, String> {
+        let ([least, most], bits) = (range(scalar), self.bits(scalar));
+        let fits = match scalar.is_float() {
+            true => Self::of(bits, scalar).real().is_finite() == self.real().is_finite(),
+            false => self.whole().is_some_and(|value| (least..=most).contains(&value)),
+        };
+        if fits { Ok(bits) } else { Err(format!("{self} is no {}", scalar.name())) }
+    }
+
+    #[inline]
+    pub fn of(bits: u64, scalar: Scalar) -> Self {
+        let unused = 64 - 8 * scalar.bytes();
+        match scalar {
+            Scalar::F16 => Self::Real(f16::from_bits(bits as u16).into()),
+            Scalar::F32 => Self::Real(f32::from_bits(bits as u32).into()),
+            Scalar::F64 => Self::Real(f64::from_bits(bits)),
+            _ if scalar.is_signed() => Self::Whole((((bits << unused) as i64) >> unused).into()),
+            _ => Self::Whole(bits.into()),
+        }
+    }
+
+    /// With no more digits than the type has.
+    pub fn shown(self, scalar: Scalar) -> String {
+        if matches!(scalar, Scalar::F16 | Scalar::F32) { format!("{:?}", self.real() as f32) } else { self.to_string() }
+    }
+}
+
+#[inline]
+pub(super) fn load(bytes: &[u8], at: u64, scalar: Scalar) -> u64 {
+    let (mut word, width) = ([0; 8], scalar.bytes() as usize);
+    word[..width].copy_from_slice(&bytes[at as usize..][..width]);
+    u64::from_le_bytes(word)
+}
+
+#[inline]
+pub(super) fn store(bytes: &mut [u8], at: u64, scalar: Scalar, bits: u64) {
+    let width = scalar.bytes() as usize;
+    bytes[at as usize..][..width].copy_from_slice(&bits.to_le_bytes()[..width]);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Number::*, *};
+
+    #[test]
+    fn a_number_fits_a_type_or_is_refused() {
+        assert_eq!(Whole(-2).fit(Scalar::I16), Ok(0xFFFE));
+        assert_eq!(Number::of(0xFFFE, Scalar::I16), Whole(-2));
+        assert_eq!([Whole(3).fit(Scalar::F16), Real(1e6).fit(Scalar::U32)], [Ok(0x4200), Ok(1_000_000)]);
+        assert_eq!(Whole(u64::MAX.into()).fit(Scalar::U64), Ok(u64::MAX));
+        let misfits = [(Whole(-1), Scalar::U32), (Whole(1 << 31), Scalar::I32), (Real(0.5), Scalar::I64)];
+        for (number, scalar) in misfits.into_iter().chain([(Real(7e4), Scalar::F16), (Real(f64::NAN), Scalar::U32)]) {
+            assert!(number.fit(scalar).is_err(), "{number} as {scalar:?}");
+        }
+    }
+}
