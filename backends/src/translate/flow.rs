@@ -2,7 +2,7 @@
 //!
 //! Where C has no statement for a jump, it is a `goto` to just past a block, and so passes no declaration.
 
-use naga::{Block, Expression, Handle, Statement, SwitchCase, SwitchValue};
+use naga::{Block, Expression, Handle, Module, Statement, SwitchCase, SwitchValue};
 
 use super::writer::{Writer, bare};
 use crate::Checks;
@@ -35,6 +35,34 @@ pub(super) fn continues(statement: &Statement) -> bool {
         Statement::Loop { .. } => false,
         _ => blocks(statement).into_iter().flatten().any(continues),
     }
+}
+
+fn breaks(statement: &Statement) -> bool {
+    match statement {
+        Statement::Break => true,
+        Statement::Loop { .. } | Statement::Switch { .. } => false,
+        _ => blocks(statement).into_iter().flatten().any(breaks),
+    }
+}
+
+/// Whether the only way out of it is to the next statement.
+pub(super) fn stays_inside(statement: &Statement) -> bool {
+    let returns = |block: &Block| any(block, &|it| matches!(it, Statement::Return { .. }));
+    !breaks(statement) && !continues(statement) && !blocks(statement).into_iter().any(returns)
+}
+
+/// Whether a statement at any depth passes the test.
+pub(super) fn any(block: &Block, test: &impl Fn(&Statement) -> bool) -> bool {
+    block.iter().any(|statement| test(statement) || blocks(statement).into_iter().any(|block| any(block, test)))
+}
+
+/// For each function, whether a statement of it passes the test. A function comes after those that
+/// it calls, so the test is given their answers.
+pub(super) fn functions_with(module: &Module, test: fn(&Statement, &[bool]) -> bool) -> Vec<bool> {
+    module.functions.iter().fold(Vec::new(), |mut known, (_, function)| {
+        known.push(any(&function.body, &|statement| test(statement, &known)));
+        known
+    })
 }
 
 type Branch<'a> = (Handle<Expression>, &'a Block, &'a Block);

@@ -6,7 +6,6 @@
 use naga::{Expression, Function, GlobalVariable, Handle, proc::TypeResolution};
 
 use super::{
-    lockstep,
     unit::Unit,
     writer::{Spelling, Writer},
 };
@@ -35,9 +34,10 @@ impl Writer<'_> {
         self.function.arguments.iter().map(|argument| self.names.fresh(argument.name.as_deref())).collect()
     }
 
-    /// Declares the local variables, then writes the statements.
-    pub fn finish(mut self, arguments: &[String], is_lockstep: bool) -> String {
-        let (unit, function) = (self.unit, self.function);
+    /// Declares the local variables, then writes the statements. An entry point has no handle.
+    pub fn finish(mut self, arguments: &[String], handle: Option<Handle<Function>>) -> String {
+        let (unit, function, is_lockstep) = (self.unit, self.function, self.unit.is_lockstep(handle));
+        self.rejoins = unit.has_meetings(handle) && unit.dialect.subgroups.is_some_and(|native| native.may_stay_apart);
         let mut locals = Vec::new();
         for (handle, local) in function.local_variables.iter() {
             unit.locate(function.local_variables.get_span(handle));
@@ -56,7 +56,7 @@ impl Writer<'_> {
             self.settled.insert(handle);
         }
         let result = function.result.as_ref().filter(|_| is_lockstep);
-        result.into_iter().for_each(|result| self.line(&format!("{} result = {{0}};", unit.named(result.ty))));
+        result.into_iter().for_each(|result| self.line(&unit.blank(&TypeResolution::Handle(result.ty), "result")));
         self.is_lockstep = is_lockstep;
         self.block(&function.body);
         result.into_iter().for_each(|_| self.line("return result;"));
@@ -65,7 +65,7 @@ impl Writer<'_> {
 }
 
 pub(super) fn write(unit: &Unit, handle: Handle<Function>) -> String {
-    let (function, is_joint) = (&unit.module.functions[handle], lockstep::is_joint(unit, handle));
+    let (function, is_joint) = (&unit.module.functions[handle], unit.is_lockstep(Some(handle)));
     unit.locate(unit.module.functions.get_span(handle));
     let mut writer = Writer::new(unit, function, &unit.program.info[handle], false);
     let arguments = writer.name_arguments();
@@ -79,5 +79,5 @@ pub(super) fn write(unit: &Unit, handle: Handle<Function>) -> String {
     parameters.extend(is_joint.then(|| unit.hidden_parameters()));
     let parameters = if parameters.is_empty() { "void".to_owned() } else { parameters.join(", ") };
     let (qualifiers, name) = (unit.dialect.function, &unit.functions[handle.index()]);
-    format!("\n{qualifiers} {result} {name}({parameters}) {{\n{}}}\n", writer.finish(&arguments, is_joint))
+    format!("\n{qualifiers} {result} {name}({parameters}) {{\n{}}}\n", writer.finish(&arguments, Some(handle)))
 }

@@ -112,7 +112,7 @@ fn declare_variables(unit: &Unit, kernel: Kernel, writer: &mut Writer) {
             _ => {}
         }
     }
-    if unit.in_lockstep.is_some() {
+    if unit.is_lockstep(None) {
         let slots = kernel.invocations().checked_next_multiple_of(EMULATED_SIZE).unwrap_or(u32::MAX);
         writer.line(&format!("{} slots[{slots}];\nbool active = true;", unit.slot()));
     }
@@ -132,7 +132,7 @@ fn entry_point(unit: &Unit, kernel: Kernel) -> (String, String, Signature) {
         let value = input(unit, kernel, argument.ty, argument.binding.as_ref());
         writer.declare(&TypeResolution::Handle(argument.ty), name, &value);
     }
-    let body = writer.finish(&arguments, unit.in_lockstep.is_some());
+    let body = writer.finish(&arguments, None);
 
     let workgroup_size @ [x, y, z] = kernel.workgroup_size();
     let list = if declared.is_empty() { "no arguments." } else { "these arguments, in order:" };

@@ -8,17 +8,13 @@
 use naga::{Barrier, Block, Expression, Function, Handle, Module, Statement, SwitchCase};
 
 use super::{
-    flow::{Target, blocks, case_value, continues},
+    flow::{Target, any, blocks, case_value, functions_with, stays_inside},
     unit::Unit,
     writer::{Writer, bare},
 };
 
 /// What a function that runs in lockstep takes after its own arguments.
 pub(super) const HIDDEN_ARGUMENTS: &str = "active, slots";
-
-fn any(block: &Block, test: &impl Fn(&Statement) -> bool) -> bool {
-    block.iter().any(|statement| test(statement) || blocks(statement).into_iter().any(|block| any(block, test)))
-}
 
 fn is_subgroup_operation(statement: &Statement) -> bool {
     use Statement as S;
@@ -42,26 +38,19 @@ fn meets(statement: &Statement, functions: &[bool]) -> bool {
 
 /// For each function, whether a workgroup has to run it together. `None` if nothing uses subgroups.
 pub(super) fn functions(module: &Module) -> Option<Vec<bool>> {
-    let helpers = || module.functions.iter().map(|(_, function)| function);
-    let mut all = helpers().chain(module.entry_points.iter().map(|point| &point.function));
-    all.any(|function| any(&function.body, &is_subgroup_operation)).then(|| {
-        // A function comes after those that it calls.
-        helpers().fold(Vec::new(), |mut known, function| {
-            known.push(any(&function.body, &|statement| meets(statement, &known)));
-            known
-        })
-    })
+    let helpers = module.functions.iter().map(|(_, function)| function);
+    let mut all = helpers.chain(module.entry_points.iter().map(|point| &point.function));
+    all.any(|function| any(&function.body, &is_subgroup_operation)).then(|| functions_with(module, meets))
 }
 
-pub(super) fn is_joint(unit: &Unit, function: Handle<Function>) -> bool {
-    unit.in_lockstep.as_ref().is_some_and(|functions| functions[function.index()])
-}
+impl Unit<'_> {
+    /// Whether invocations meet in a function, or in the entry points for `None`, in a module that uses subgroups.
+    pub fn has_meetings(&self, function: Option<Handle<Function>>) -> bool {
+        self.meeting.as_ref().is_some_and(|functions| function.is_none_or(|it| functions[it.index()]))
+    }
 
-fn breaks(statement: &Statement) -> bool {
-    match statement {
-        Statement::Break => true,
-        Statement::Loop { .. } | Statement::Switch { .. } => false,
-        _ => blocks(statement).into_iter().flatten().any(breaks),
+    pub fn is_lockstep(&self, function: Option<Handle<Function>>) -> bool {
+        self.dialect.subgroups.is_none() && self.has_meetings(function)
     }
 }
 
@@ -74,8 +63,8 @@ impl<'a> Writer<'a> {
         outcome
     }
 
-    fn needs_company(&self, block: &Block) -> bool {
-        any(block, &|statement| meets(statement, self.unit.in_lockstep.as_deref().unwrap_or_default()))
+    pub fn needs_company(&self, block: &Block) -> bool {
+        any(block, &|statement| meets(statement, self.unit.meeting.as_deref().unwrap_or_default()))
     }
 
     fn choice_in_lockstep(&mut self, condition: Handle<Expression>, accept: &'a Block, reject: &'a Block) {
@@ -131,9 +120,8 @@ impl<'a> Writer<'a> {
     }
 
     pub fn branch_in_lockstep(&mut self, statement: &'a Statement) {
-        let (inside, is_return) = (blocks(statement), |it: &Statement| matches!(it, Statement::Return { .. }));
-        let stays_inside = !breaks(statement) && !continues(statement) && !inside.iter().any(|it| any(it, &is_return));
-        if !inside.is_empty() && stays_inside && !inside.iter().any(|block| self.needs_company(block)) {
+        let inside = blocks(statement);
+        if !inside.is_empty() && stays_inside(statement) && !inside.iter().any(|block| self.needs_company(block)) {
             return self.nested("if (active)", |this| this.unguarded(|this| this.branch(statement)));
         }
         let leave = |flag: &str, serial: u32| format!("{flag}{serial} = {flag}{serial} || active;\nactive = false;");

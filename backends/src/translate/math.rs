@@ -98,7 +98,9 @@ impl Unit<'_> {
         let exponent = self.helper(&self.scalar(Scalar::I32), format!("exponent_{ty}"), &format!("{ty} a"), || {
             format!("int e; {frexp}(a, &e); return e;")
         });
-        [self.convert(wide, scalar, &fraction), call(&exponent, &[&x])]
+        // naga gives the exponent the width of the float.
+        let integer = Scalar { kind: ScalarKind::Sint, ..scalar };
+        [self.convert(wide, scalar, &fraction), self.convert(Scalar::I32, integer, &call(&exponent, &[&x]))]
     }
 }
 

@@ -20,6 +20,7 @@ mod memory;
 mod names;
 mod operators;
 mod places;
+mod rejoin;
 mod shading;
 mod statements;
 mod subgroups;

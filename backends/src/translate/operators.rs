@@ -1,6 +1,6 @@
 //! Operators and conversions on one lane, with the results that WGSL defines.
 
-use naga::{BinaryOperator, Literal, Scalar, ScalarKind, UnaryOperator, proc::min_max_float_representable_by};
+use naga::{BinaryOperator, Literal, Scalar, ScalarKind, UnaryOperator};
 
 use super::{unit::Unit, writer::bare};
 use crate::Checks;
@@ -48,6 +48,19 @@ fn symbol(op: BinaryOperator, scalar: Scalar) -> &'static str {
 fn is_comparison(op: BinaryOperator) -> bool {
     use BinaryOperator as B;
     matches!(op, B::Equal | B::NotEqual | B::Less | B::LessEqual | B::Greater | B::GreaterEqual)
+}
+
+/// The least and the greatest integer that both types hold. naga's table is wrong for f16 and i16.
+fn common_range(float: Scalar, integer: Scalar) -> [f64; 2] {
+    let (digits, greatest) = match float {
+        Scalar::F16 => (11, 65504.0),
+        Scalar::F32 => (f32::MANTISSA_DIGITS, f32::MAX.into()),
+        _ => (f64::MANTISSA_DIGITS, f64::MAX),
+    };
+    let is_signed = integer.kind == ScalarKind::Sint;
+    let bits = 8 * u32::from(integer.width) - u32::from(is_signed);
+    let [end, gap] = [bits, bits.saturating_sub(digits)].map(|power| (1_u128 << power) as f64);
+    [if is_signed { -end.min(greatest) } else { 0.0 }, (end - gap).min(greatest)]
 }
 
 impl Unit<'_> {
@@ -153,9 +166,9 @@ impl Unit<'_> {
         let (float, integer) = (self.scalar(from), self.scalar(to));
         let name = self.helper(&integer, format!("{integer}_of_{float}"), &format!("{float} a"), || {
             let wide = if from == Scalar::F16 { Scalar::F32 } else { from };
-            let (least, most) = min_max_float_representable_by(from, to);
-            let [a, least, most] =
-                ["a", &self.literal(least), &self.literal(most)].map(|it| self.convert(from, wide, it));
+            let literal = |end: f64| if wide == Scalar::F32 { Literal::F32(end as f32) } else { Literal::F64(end) };
+            let (a, [least, most]) =
+                (self.convert(from, wide, "a"), common_range(from, to).map(|end| self.literal(literal(end))));
             format!("return ({integer}){}({}({a}, {least}), {most});", self.libm("fmin", wide), self.libm("fmax", wide))
         });
         call(&name, &[operand])

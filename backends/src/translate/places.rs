@@ -123,7 +123,9 @@ impl Writer<'_> {
                 match unit.length(size) {
                     Some(length) => format!("{whole}.at[{}]{value}", within(length)),
                     None => {
-                        format!("{whole}[{}]{value}", self.index(index, &format!("{} - 1u", self.array_length(base))))
+                        let is_member = matches!(self.function.expressions[base], Expression::AccessIndex { .. });
+                        let first = if is_member { format!("(&{whole})") } else { whole };
+                        format!("{first}[{}]{value}", self.index(index, &format!("{} - 1u", self.array_length(base))))
                     }
                 }
             }

@@ -3,7 +3,7 @@
 use naga::{Barrier, Block, Expression, Function, Handle, Statement};
 
 use super::{
-    lockstep::{self, HIDDEN_ARGUMENTS},
+    lockstep::HIDDEN_ARGUMENTS,
     writer::{Spelling, Writer, bare},
 };
 
@@ -14,7 +14,7 @@ impl<'a> Writer<'a> {
         arguments: &[Handle<Expression>],
         result: Option<Handle<Expression>>,
     ) {
-        let (unit, is_joint) = (self.unit, lockstep::is_joint(self.unit, function));
+        let (unit, is_joint) = (self.unit, self.unit.is_lockstep(Some(function)));
         let mut list = Vec::new();
         for &argument in arguments {
             if self.is_pointer(argument) {
@@ -46,7 +46,9 @@ impl<'a> Writer<'a> {
         let dialect = self.unit.dialect;
         match barrier {
             Barrier::WORK_GROUP => self.line(dialect.workgroup_barrier),
-            Barrier::SUB_GROUP if dialect.subgroups.is_some() => self.line(&self.unit.subgroup_barrier()),
+            Barrier::SUB_GROUP if dialect.subgroups.is_some() => {
+                self.line(&self.unit.subgroup_wait(&self.unit.subgroup_active()))
+            }
             _ => self.line(dialect.storage_barrier),
         }
     }
@@ -79,7 +81,7 @@ impl<'a> Writer<'a> {
     pub fn statements(&mut self, block: &'a Block, range: std::ops::Range<usize>) {
         for (statement, span) in block.span_iter().take(range.end).skip(range.start) {
             self.unit.locate(*span);
-            self.statement(statement);
+            self.rejoining(statement);
         }
     }
 

@@ -26,7 +26,7 @@ impl Unit<'_> {
     }
 
     /// The type with a bit for each invocation of a subgroup.
-    fn mask(&self) -> Scalar {
+    pub fn mask(&self) -> Scalar {
         self.dialect.subgroups.map_or(Scalar::U32, |native| native.lanes)
     }
 
@@ -61,10 +61,8 @@ impl Unit<'_> {
 
     /// A statement that declares `present`, the active invocations, and lets each read the others' `a`.
     fn meeting(&self, scalar: Scalar) -> String {
-        let mask = self.scalar(self.mask());
-        if let Some(native) = self.dialect.subgroups {
-            let active = self.helper(&mask, "subgroup_active".into(), "void", || native.active.into());
-            return format!("const {mask} present = {active}();");
+        if self.dialect.subgroups.is_some() {
+            return format!("const {} present = {};", self.scalar(self.mask()), self.subgroup_active());
         }
         let (barrier, parameters) = (self.dialect.workgroup_barrier, self.hidden_parameters());
         let publish = self.helper("u32", "subgroup_publish".into(), &format!("u64 bits, {parameters}"), || {
@@ -139,12 +137,17 @@ impl Unit<'_> {
         Some(self.helper(&mask, "subgroup_votes".into(), &parameters, || native.ballot.into()) + "(present, a)")
     }
 
-    pub fn subgroup_barrier(&self) -> String {
-        let name = self.helper("void", "subgroup_barrier".into(), "void", || {
-            let barrier = self.dialect.subgroups.map_or("", |native| native.barrier);
-            format!("{}\n{barrier}", self.meeting(Scalar::U32).replace("present", "active"))
-        });
-        name + "();"
+    /// A call that gives the invocations that are here together, on a target that has subgroups.
+    pub fn subgroup_active(&self) -> String {
+        let body = || self.dialect.subgroups.map_or("", |native| native.active).into();
+        self.helper(&self.scalar(self.mask()), "subgroup_active".into(), "void", body) + "()"
+    }
+
+    /// Likewise, a statement that waits for these invocations, and orders their memory.
+    pub fn subgroup_wait(&self, invocations: &str) -> String {
+        let parameters = format!("{} active", self.scalar(self.mask()));
+        let body = || self.dialect.subgroups.map_or("", |native| native.barrier).into();
+        call(&self.helper("void", "subgroup_wait".into(), &parameters, body), &[invocations]) + ";"
     }
 
     fn combine(&self, op: Op, scalar: Scalar, a: &str, b: &str) -> String {

@@ -126,7 +126,8 @@ impl Unit<'_> {
                 text += &match self.module.types[member.ty].inner {
                     TypeInner::Array { base, size: ArraySize::Dynamic, .. } => {
                         let element = self.element(&TypeResolution::Handle(base));
-                        format!("    {element} {name}[1]; // It goes on to the buffer's end.\n")
+                        // Not an array of one, whose index a compiler may take to be 0.
+                        format!("    {element} {name}; // The first of those that go on to the buffer's end.\n")
                     }
                     _ => format!("    {} {name};\n", self.named(member.ty)),
                 };
@@ -161,6 +162,15 @@ impl Unit<'_> {
             (TypeInner::CooperativeMatrix { .. }, _) => self.refuse("a cooperative matrix"),
             _ => self.refuse("this type"),
         }
+    }
+
+    /// Declares a variable that is all zero. A native vector takes a scalar, and no braces.
+    pub fn blank(&self, ty: &TypeResolution, name: &str) -> String {
+        let zero = match *ty.inner_with(&self.module.types) {
+            TypeInner::Vector { size, scalar } if self.native_vector(size, scalar).is_some() => "0",
+            _ => "{0}",
+        };
+        format!("{} {name} = {zero};", self.type_name(ty))
     }
 
     /// What stands between the braces of a value of this type. `parts` are its lanes, its columns,

@@ -7,12 +7,14 @@ use std::{
 
 use naga::{AddressSpace, GlobalVariable, Handle, Module, Span, Type, TypeInner, proc::Layouter};
 
-use super::{Dialect, lockstep, names::Names};
+use super::{Dialect, lockstep, names::Names, rejoin};
 use crate::{Checks, Layout, Program, Usage};
 
 /// The uniforms and immediates that are passed by value. OpenCL promises 1,024 bytes for all of a
 /// kernel's arguments.
 const BYTES_BY_VALUE: u64 = 512;
+/// PoCL aligns an argument to no more, and then crashes on a wider load.
+const ALIGNMENT_BY_VALUE: u32 = 16;
 
 pub(super) struct Unit<'a> {
     pub program: &'a Program,
@@ -30,8 +32,10 @@ pub(super) struct Unit<'a> {
     pub structs: HashMap<Handle<Type>, (String, Vec<String>)>,
     /// The uniforms and immediates that a kernel takes by value.
     pub by_value: HashSet<Handle<GlobalVariable>>,
-    /// For each function, whether a workgroup runs it in lockstep. `None` if no code does.
-    pub in_lockstep: Option<Vec<bool>>,
+    /// For each function, whether invocations meet in it. `None` if nothing uses subgroups.
+    pub meeting: Option<Vec<bool>>,
+    /// For each function, whether it branches.
+    pub parting: Vec<bool>,
     /// The constant arrays and structs that have no name of their own, by their type and text.
     pub tables: RefCell<HashMap<(Handle<Type>, String), String>>,
     defined: RefCell<HashSet<String>>,
@@ -52,13 +56,15 @@ fn has_array(layout: &Layout) -> bool {
     }
 }
 
-fn by_value(program: &Program, in_memory: &[&str]) -> HashSet<Handle<GlobalVariable>> {
+fn by_value(program: &Program, layouter: &Layouter, in_memory: &[&str]) -> HashSet<Handle<GlobalVariable>> {
     let (mut chosen, mut room) = (HashSet::new(), BYTES_BY_VALUE);
     for resource in program.kernels().flat_map(|kernel| kernel.resources()) {
         let (variable, bytes) = (resource.variable, resource.variable.layout.least_bytes());
         let is_value =
             matches!(variable.usage, Usage::Uniform | Usage::Immediate) && !in_memory.contains(&&*variable.name);
-        if is_value && bytes <= room && !has_array(&variable.layout) && chosen.insert(resource.handle) {
+        let alignment = layouter[program.module.global_variables[resource.handle].ty].alignment * 1;
+        let fits = bytes <= room && alignment <= ALIGNMENT_BY_VALUE && !has_array(&variable.layout);
+        if is_value && fits && chosen.insert(resource.handle) {
             room -= bytes;
         }
     }
@@ -68,14 +74,16 @@ fn by_value(program: &Program, in_memory: &[&str]) -> HashSet<Handle<GlobalVaria
 impl<'a> Unit<'a> {
     pub fn new(program: &'a Program, dialect: &'static Dialect, checks: Checks, in_memory: &[&str]) -> Self {
         let (module, mut names, mut layouter) = (&program.module, Names::default(), Layouter::default());
-        let mut name = |label: &Option<String>| names.fresh(label.as_deref());
-        let entries = module.entry_points.iter().map(|point| name(&Some(point.name.clone()))).collect();
+        let entries = module.entry_points.iter().map(|point| names.fresh(Some(&point.name))).collect();
         let structs = module.types.iter().filter_map(|(handle, ty)| {
             let TypeInner::Struct { members, .. } = &ty.inner else { return None };
-            let mut inside = Names::default();
-            Some((handle, (name(&ty.name), members.iter().map(|it| inside.fresh(it.name.as_deref())).collect())))
+            let name = names.fresh(ty.name.as_deref());
+            // In C++ a member would hide a type of its name. A struct comes after those that it holds.
+            let mut inside = Names::within(&names);
+            Some((handle, (name, members.iter().map(|it| inside.fresh(it.name.as_deref())).collect())))
         });
         let structs = structs.collect();
+        let mut name = |label: &Option<String>| names.fresh(label.as_deref());
         let refusal = OnceCell::new();
         if layouter.update(module.to_ctx()).is_err() {
             refusal.get_or_init(|| (Span::UNDEFINED, "a type that has no layout"));
@@ -85,6 +93,7 @@ impl<'a> Unit<'a> {
             module,
             dialect,
             checks,
+            by_value: by_value(program, &layouter, in_memory),
             layouter,
             globals: module.global_variables.iter().map(|(_, item)| name(&item.name)).collect(),
             constants: module.constants.iter().map(|(_, item)| name(&item.name)).collect(),
@@ -92,8 +101,8 @@ impl<'a> Unit<'a> {
             entries,
             structs,
             names,
-            by_value: by_value(program, in_memory),
-            in_lockstep: dialect.subgroups.is_none().then(|| lockstep::functions(module)).flatten(),
+            meeting: lockstep::functions(module),
+            parting: rejoin::functions(module),
             tables: RefCell::default(),
             defined: RefCell::default(),
             definitions: RefCell::default(),

@@ -46,6 +46,8 @@ pub(super) struct Writer<'a> {
     pub targets: Vec<Target>,
     /// Whether every invocation of the workgroup comes here, and only those that are `active` may act.
     pub is_lockstep: bool,
+    /// Whether a subgroup has to be told to wait for its invocations after a branch.
+    pub rejoins: bool,
     serial: u32,
 }
 
@@ -74,6 +76,7 @@ impl<'a> Writer<'a> {
             prompt_loads: HashSet::new(),
             targets: Vec::new(),
             is_lockstep: false,
+            rejoins: false,
             serial: 0,
         }
     }
@@ -108,13 +111,13 @@ impl<'a> Writer<'a> {
     }
 
     pub fn declare(&mut self, ty: &TypeResolution, name: &str, value: &str) {
-        let (ty, value) = (self.unit.type_name(ty), bare(value));
+        let value = bare(value);
         if self.is_lockstep {
             // An invocation that is not active may hold an index that is out of range, or a divisor of 0.
-            self.line(&format!("{ty} {name} = {{0}};"));
+            self.line(&self.unit.blank(ty, name));
             self.act(&format!("{name} = {value};"));
         } else {
-            self.line(&format!("const {ty} {name} = {value};"));
+            self.line(&format!("const {} {name} = {value};", self.unit.type_name(ty)));
         }
     }
 

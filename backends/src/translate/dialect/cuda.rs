@@ -52,6 +52,7 @@ pub static CUDA: Dialect = Dialect {
         ballot: "return __ballot_sync(active, a);",
         shuffle: "return __shfl_sync(active, a, from);",
         barrier: "__syncwarp(active);",
+        may_stay_apart: true,
     }),
 };
 
@@ -71,6 +72,7 @@ pub static HIP: Dialect = Dialect {
         ballot: "return __ballot(a);",
         shuffle: "return __shfl(a, (int)from);",
         barrier: r#"__builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "wavefront"); __builtin_amdgcn_wave_barrier();"#,
+        may_stay_apart: false,
     }),
     ..CUDA
 };

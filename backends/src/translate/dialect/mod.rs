@@ -107,4 +107,6 @@ pub(super) struct Subgroups {
     pub shuffle: &'static str,
     /// `void (lanes active)`.
     pub barrier: &'static str,
+    /// Whether invocations that a branch has parted may go on apart after it.
+    pub may_stay_apart: bool,
 }

@@ -64,6 +64,7 @@ asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, 
 return b;"#,
         shuffle: r#"u32 b; asm volatile("shfl.sync.idx.b32 %0, %1, %2, 31, %3;" : "=r"(b) : "r"(a), "r"(from), "r"(active)); return b;"#,
         barrier: r#"asm volatile("bar.warp.sync %0;" : : "r"(active) : "memory");"#,
+        may_stay_apart: true,
     }),
     ..OPENCL
 };
