@@ -1,0 +1,130 @@
+//! Runs programs on a device. A backend cannot change threads, so each has a thread of its own.
+
+use std::{
+    sync::mpsc::{self, Sender},
+    thread::{self, JoinHandle},
+};
+
+use crossflop_backends::{
+    Api, Backend, Binding, Buffer, Device, Dispatch, Error, Plan, Result, Run, SPAN_ALIGNMENT, Step, catch_panic, open,
+};
+
+use crate::{
+    case::{Data, Outputs, POISON, Program},
+    common,
+};
+
+/// Bytes on either side of each binding, which no shader may change.
+const GUARD: usize = SPAN_ALIGNMENT as usize;
+
+type Request = (Program, Sender<Result<Outputs>>);
+
+pub struct Driver {
+    pub device: Device,
+    worker: Option<(Sender<Request>, JoinHandle<()>)>,
+}
+
+impl Driver {
+    /// Returns once the device is open, since drivers crash when they start at the same time.
+    pub fn open(api: Api) -> Option<Self> {
+        let device = common::device(api)?;
+        if device.compiler.is_none() {
+            common::lacking(&format!("a compiler for {}", device.id));
+            return None;
+        }
+        let (requests, inbox) = mpsc::channel::<Request>();
+        let (opened, is_open) = mpsc::channel();
+        let its_device = device.clone();
+        let serve = move || {
+            let mut backend = open(&its_device).unwrap();
+            opened.send(()).unwrap();
+            for (program, reply) in inbox {
+                reply.send(catch_panic(|| execute(&mut *backend, &program)).flatten()).unwrap();
+            }
+        };
+        // As large as a main thread's, on which the command runs the same compilers.
+        let thread = thread::Builder::new().stack_size(8 << 20).spawn(serve).unwrap();
+        is_open.recv().unwrap();
+        Some(Self { device, worker: Some((requests, thread)) })
+    }
+
+    /// `None` if the device lacks a feature. What CUDA and OpenCL lack, the translator has to emulate.
+    pub fn run(&self, program: &Program) -> Result<Option<Outputs>, String> {
+        let (reply, answer) = mpsc::channel();
+        self.worker.as_ref().unwrap().0.send((program.clone(), reply)).unwrap();
+        match answer.recv().unwrap() {
+            Ok(outputs) => Ok(Some(outputs)),
+            Err(Error::Unsupported(why)) if self.device.id.api == common::WGPU => {
+                eprintln!("SKIPPED in {} on {}: {why}", program.shader.path(), self.name());
+                Ok(None)
+            }
+            Err(error) => Err(format!("{}: {error}", self.name())),
+        }
+    }
+
+    pub fn name(&self) -> String {
+        format!("{} ({}, {})", self.device.id, self.device.name, self.device.driver)
+    }
+}
+
+impl Drop for Driver {
+    /// Closes the device before the process starts to unload its driver.
+    fn drop(&mut self) {
+        let (requests, thread) = self.worker.take().unwrap();
+        drop(requests);
+        thread.join().unwrap();
+    }
+}
+
+fn execute(backend: &mut dyn Backend, program: &Program) -> Result<Outputs> {
+    let mut bindings = Vec::new();
+    let mut buffers = Vec::new();
+    for (name, data) in &program.data {
+        let contents = match data {
+            Data::Value(bytes) => {
+                bindings.push((name.to_string(), Binding::Uniform(bytes.clone())));
+                continue;
+            }
+            Data::Storage(bytes) => bytes.clone(),
+            &Data::Poisoned(bytes) => vec![POISON; bytes],
+        };
+        let guarded = [&[POISON; GUARD], &contents[..], &[POISON; GUARD]].concat();
+        let buffer = backend.alloc(guarded.len() as u64)?;
+        bindings.push((name.to_string(), Binding::Storage(buffer.span(GUARD as u64, contents.len() as u64))));
+        buffers.push((*name, buffer, guarded));
+    }
+    let dispatch = Dispatch {
+        shader: program.shader.clone(),
+        entry: "main".into(),
+        workgroups: program.workgroups,
+        bindings,
+        checks: program.checks,
+        loop_iterations: Some(0),
+    };
+    let outputs = dispatch_twice(backend, dispatch, &buffers);
+    buffers.into_iter().for_each(|(_, buffer, _)| backend.free(buffer));
+    outputs
+}
+
+/// Twice, so that what has to start at zero has been dirtied.
+fn dispatch_twice(
+    backend: &mut dyn Backend,
+    dispatch: Dispatch,
+    buffers: &[(&'static str, Buffer, Vec<u8>)],
+) -> Result<Outputs> {
+    backend.load(&Plan { restore: Vec::new(), steps: vec![Step::Dispatch(dispatch)] })?;
+    for _ in 0..2 {
+        buffers.iter().try_for_each(|(_, buffer, guarded)| backend.write(*buffer, 0, guarded))?;
+        backend.run(Run::bare())?;
+    }
+    let read = |(name, buffer, guarded): &(&'static str, Buffer, Vec<u8>)| {
+        let mut bytes = vec![0; guarded.len()];
+        backend.read(*buffer, 0, &mut bytes)?;
+        let end = bytes.len() - GUARD;
+        if bytes[..GUARD] != [POISON; GUARD] || bytes[end..] != [POISON; GUARD] {
+            return Err(Error::Failed(format!("the shader wrote outside `{name}`")));
+        }
+        Ok((*name, bytes[GUARD..end].to_vec()))
+    };
+    buffers.iter().map(read).collect()
+}

@@ -1,0 +1,162 @@
+//! Every backend gives WGSL's own results: on cases whose answers the specification fixes, and on
+//! random programs, where the backends have to agree.
+//!
+//! The binary holds all its shaders, so it can be copied to a machine that has a GPU and no Rust.
+
+#![allow(clippy::unwrap_used, reason = "a test reports by panicking")]
+#![allow(clippy::print_stderr, reason = "a test says what it skipped")]
+
+mod accuracy;
+mod case;
+mod cases;
+#[allow(dead_code, reason = "the other test binaries use the rest")]
+#[path = "../common/mod.rs"]
+mod common;
+mod compilers;
+mod coverage;
+mod deviations;
+mod driver;
+mod forms;
+mod numbers;
+mod oclgrind;
+mod random;
+
+use std::{env, fmt::Write, process::ExitCode, sync::Arc};
+
+use case::Case;
+use crossflop::internal::catalog;
+use crossflop_backends::{Api, Checks, nvrtc};
+use driver::Driver;
+use libtest_mimic::{Arguments, Completion, Failed, Trial};
+
+fn gives_what_wgsl_defines(driver: &Driver, case: &Case) -> Result<(), Failed> {
+    if let Some(reason) = deviations::bar(driver, case.name()) {
+        eprintln!("SKIPPED in {} on {}: {reason}", case.name(), driver.device.id);
+        return Ok(());
+    }
+    let Some(outputs) = driver.run(&case.program)? else { return Ok(()) };
+    let verdict = case.judge(&outputs);
+    assert!(verdict.compared > 0 || !verdict.wrong.is_empty(), "the case compares nothing");
+    let mut report = String::new();
+    for (expression, wrong) in &verdict.wrong {
+        if let Some(reason) = deviations::excuse(driver, case.name(), expression) {
+            eprintln!("EXCUSED in {} on {}: `{expression}`: {reason}", case.name(), driver.device.id);
+        } else {
+            writeln!(report, "`{expression}` is wrong {} times", wrong.len())?;
+            wrong.iter().take(3).try_for_each(|how| writeln!(report, "    {how}"))?;
+        }
+    }
+    if report.is_empty() { Ok(()) } else { Err(format!("on {}:\n{report}", driver.name()).into()) }
+}
+
+/// The harness tells why tests failed only at the end, which a driver that crashes never reaches.
+fn on_a_device(name: String, test: impl FnOnce() -> Result<(), Failed> + Send + 'static) -> Trial {
+    Trial::test(name.clone(), move || {
+        test().map_err(|failure| {
+            eprintln!("FAILED: {name}: {}", failure.message().unwrap_or_default());
+            Failed::without_message()
+        })
+    })
+}
+
+/// Devices take turns, so that the harness's threads do not all wait for the same one.
+fn on_devices(drivers: &[Arc<Driver>], cases: &[Arc<Case>], trials: &mut Vec<Trial>) {
+    for case in cases {
+        for driver in drivers {
+            let name = format!("{}::{}", driver.device.id.api, case.name());
+            let (driver, case) = (Arc::clone(driver), Arc::clone(case));
+            trials.push(on_a_device(name, move || gives_what_wgsl_defines(&driver, &case)));
+        }
+    }
+    if drivers.len() < 2 {
+        return common::lacking("a second device, to compare random programs on");
+    }
+    for seed in random::seeds() {
+        let drivers = drivers.to_vec();
+        let name = format!("random::backends_agree_on_program_{seed}");
+        trials.push(on_a_device(name, move || random::agrees_everywhere(&drivers, seed)));
+    }
+}
+
+/// A trial that asks for its tool only when it runs, so that a filter which leaves it out needs none.
+fn with_tool(
+    name: String,
+    (tool, is_present): (&'static str, fn() -> bool),
+    test: impl FnOnce() -> Result<(), Failed> + Send + 'static,
+) -> Trial {
+    Trial::ignorable_test(name, move || {
+        if is_present() {
+            return test().map(|()| Completion::Completed);
+        }
+        common::lacking(tool);
+        Ok(Completion::ignored_with(format!("{tool} is missing")))
+    })
+}
+
+fn on_compilers(cases: &[Arc<Case>], trials: &mut Vec<Trial>) {
+    for case in cases {
+        let (name, program) = (format!("nvrtc::compiles::{}", case.name()), case.program.clone());
+        trials
+            .push(with_tool(name, ("NVRTC", || nvrtc::version().is_some()), move || compilers::passes_nvrtc(&program)));
+        let (name, program) = (format!("clang::compiles_inline_ptx::{}", case.name()), case.program.clone());
+        if ["subgroup", "quad", "f16", "F16", "16float"].iter().any(|word| program.source().contains(word)) {
+            let test = move || compilers::passes_clang_and_ptxas(&program);
+            trials.push(with_tool(name, ("clang with ptxas", || compilers::CLANG.is_some()), test));
+        }
+        for gpu in compilers::AMD_GPUS {
+            let (name, program) = (format!("hiprtc::compiles_for_{gpu}::{}", case.name()), case.program.clone());
+            let test = move || compilers::passes_hiprtc(&program, gpu);
+            trials.push(with_tool(name, ("hiprtc", || compilers::HIPRTC.is_some()), test));
+        }
+    }
+}
+
+fn under_oclgrind(trials: &mut Vec<Trial>) {
+    let mut add = |name: String, test: Box<dyn FnOnce() + Send>| {
+        trials.push(with_tool(format!("oclgrind::{name}"), ("Oclgrind", || oclgrind::library().is_some()), || {
+            test();
+            Ok(())
+        }));
+    };
+    for name in catalog::benchmarks().iter().map(|benchmark| benchmark.name) {
+        for (checks, word) in [(Checks::Off, "off"), (Checks::On, "on")] {
+            let test = move || oclgrind::finds_nothing_in(name, checks);
+            add(format!("finds_nothing_in_{name}_with_checks_{word}"), Box::new(test));
+        }
+    }
+    // Those in which the translator adds accesses or barriers of its own.
+    for case in [
+        "an_index_out_of_range_harms_nothing",
+        "workgroup_memory_is_zeroed_and_shared",
+        "subgroups_work_in_a_partial_subgroup",
+        "subgroups_work_after_an_early_return",
+        "subgroups_work_in_a_loop_that_invocations_leave_in_turn",
+    ] {
+        add(format!("finds_nothing_in::{case}"), Box::new(move || oclgrind::finds_nothing_in_case(case)));
+    }
+    for (fault, statement, complaint) in [
+        ("a_race", "tile[t] = t; out[t] = tile[7 - t];", "data race"),
+        ("an_overrun", "out[t + 4096] = t;", "Invalid write"),
+        ("a_divergent_barrier", "if t < 4 { workgroupBarrier(); } out[t] = t;", "divergence"),
+    ] {
+        add(format!("reports_{fault}"), Box::new(move || oclgrind::reports(statement, complaint)));
+    }
+}
+
+fn main() -> ExitCode {
+    if let Ok(statement) = env::var(oclgrind::PLANTED) {
+        oclgrind::run_planted(&statement);
+        return ExitCode::SUCCESS;
+    }
+    let arguments = Arguments::from_args();
+    let apis = [common::WGPU, Api::OpenCl, Api::Cuda];
+    let drivers: Vec<_> = apis.into_iter().filter_map(Driver::open).map(Arc::new).collect();
+    let cases: Vec<_> = cases::all().into_iter().map(Arc::new).collect();
+
+    let mut trials = Vec::new();
+    on_devices(&drivers, &cases, &mut trials);
+    on_compilers(&cases, &mut trials);
+    under_oclgrind(&mut trials);
+    trials.push(Trial::test("the_cases_hold_all_that_compute_can_reach", move || coverage::is_complete(&cases)));
+    libtest_mimic::run(&arguments, trials).exit_code()
+}
