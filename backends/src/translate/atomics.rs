@@ -85,14 +85,16 @@ impl Writer<'_> {
             AtomicFunction::Exchange { compare: None } => call(Operation::Exchange, &[&value]),
             AtomicFunction::Exchange { compare: Some(compare) } => {
                 let compare = self.settled_lanes(compare).concat();
-                let old = self.temporary(scalar, &call(Operation::CompareExchange, &[&compare, &value]));
+                let old = self.or_zero(pointer, call(Operation::CompareExchange, &[&compare, &value]));
+                let old = self.temporary(scalar, &old);
                 let exchanged = unit.binary(BinaryOperator::Equal, scalar, &old, &compare);
-                result.map_or_else(String::new, |result| unit.composed(&self.info[result].ty, vec![old, exchanged]))
+                let Some(result) = result else { return };
+                return self.hold(result, Spelling::Whole(unit.composed(&self.info[result].ty, vec![old, exchanged])));
             }
         };
         match result {
-            Some(result) => self.hold(result, Spelling::Whole(old)),
-            None => self.act(&format!("{old};")),
+            Some(result) => self.hold(result, Spelling::Whole(self.or_zero(pointer, old))),
+            None => self.act_on(pointer, &format!("{old};")),
         }
     }
 }

@@ -44,10 +44,10 @@ impl Unit<'_> {
         }
     }
 
-    pub fn zero(&self, ty: Handle<Type>) -> Spelling {
-        match lanes_of(&self.module.types[ty].inner) {
+    pub fn zero(&self, ty: &TypeResolution) -> Spelling {
+        match lanes_of(ty.inner_with(&self.module.types)) {
             Some((scalar, count)) => Spelling::Lanes(vec![self.number(0, scalar); count]),
-            None => Spelling::Whole((self.dialect.aggregate)(&self.named(ty), self.dialect.zeroes)),
+            None => Spelling::Whole((self.dialect.aggregate)(&self.type_name(ty), self.dialect.zeroes)),
         }
     }
 
@@ -105,7 +105,7 @@ impl Unit<'_> {
     pub fn constant(&self, arena: &Arena<Expression>, handle: Handle<Expression>) -> Option<Spelling> {
         let is_table = |ty: Handle<Type>| lanes_of(&self.module.types[ty].inner).is_none();
         match arena[handle] {
-            Expression::ZeroValue(ty) => Some(self.zero(ty)),
+            Expression::ZeroValue(ty) => Some(self.zero(&TypeResolution::Handle(ty))),
             Expression::Constant(it) if is_table(self.module.constants[it].ty) => {
                 let ty = self.module.constants[it].ty;
                 Some(self.table(self.constants[it.index()].clone(), ty, || self.initialiser(arena, handle, ty)))
@@ -121,7 +121,7 @@ impl Unit<'_> {
 
     /// The value that a variable starts with.
     pub fn initial(&self, arena: &Arena<Expression>, init: Option<Handle<Expression>>, ty: Handle<Type>) -> String {
-        match init.map_or_else(|| Some(self.zero(ty)), |init| self.constant(arena, init)) {
+        match init.map_or_else(|| Some(self.zero(&TypeResolution::Handle(ty))), |init| self.constant(arena, init)) {
             Some(spelling) => spelling.value(self, &TypeResolution::Handle(ty)),
             None => self.refuse("this initial value"),
         }

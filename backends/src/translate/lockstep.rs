@@ -101,6 +101,8 @@ impl<'a> Writer<'a> {
         let serial = self.serial();
         let is_joint = self.needs_company(body) || self.needs_company(continuing);
         let goes_on = if is_joint { format!("{}({HIDDEN_ARGUMENTS})", self.unit.anyone()) } else { "active".into() };
+        // PoCL miscompiles nested loops with barriers unless each pass ends in one, and one follows the exit.
+        let barrier = if is_joint { self.unit.dialect.workgroup_barrier } else { "" };
         self.line(&format!("bool left{serial} = false;"));
         self.targets.push(Target::Loop(serial));
         self.nested(&format!("while ({goes_on})"), |this| {
@@ -114,7 +116,9 @@ impl<'a> Writer<'a> {
                     this.value(condition)
                 ));
             }
+            this.line(barrier);
         });
+        self.line(barrier);
         self.targets.pop();
         self.line(&format!("active = left{serial};"));
     }

@@ -84,26 +84,42 @@ impl Writer<'_> {
         [verb].into_iter().chain(words).chain([ty, "at"]).collect::<Vec<_>>().join("_")
     }
 
+    /// What an access through the pointer gives, or zero if the pointer is out of range.
+    pub fn or_zero(&self, pointer: Handle<Expression>, access: String) -> String {
+        let Some(guard) = self.guard(pointer) else { return access };
+        let (unit, ty) = (self.unit, self.pointee(pointer));
+        let choice = format!("({guard} ? {access} : {})", unit.zero(&ty).value(unit, &ty));
+        match *ty.inner_with(&unit.module.types) {
+            TypeInner::Scalar(scalar) => unit.exact(scalar, choice),
+            _ => choice,
+        }
+    }
+
+    /// A statement that writes through the pointer, unless the pointer is out of range.
+    pub fn act_on(&mut self, pointer: Handle<Expression>, statement: &str) {
+        self.act(&(self.guard(pointer).map_or_else(String::new, |guard| format!("if ({guard}) ")) + statement));
+    }
+
     pub fn load(&self, pointer: Handle<Expression>) -> String {
-        let Some(qualifiers) = self.special(pointer, false) else { return self.value(pointer) };
+        let Some(qualifiers) = self.special(pointer, false) else { return self.or_zero(pointer, self.value(pointer)) };
         let (unit, pointee) = (self.unit, self.pointee(pointer));
         let ty = unit.type_name(&pointee);
         let load = unit.helper(&ty, self.access("load", &qualifiers, &ty), &format!("{qualifiers}{ty}* from"), || {
             format!("{ty} value;\n{}\nreturn value;", unit.copy(&pointee, "value", "(*from)", 0))
         });
-        format!("{load}({})", self.address(pointer, &qualifiers, &ty))
+        self.or_zero(pointer, format!("{load}({})", self.address(pointer, &qualifiers, &ty)))
     }
 
     pub fn store(&mut self, pointer: Handle<Expression>, value: Handle<Expression>) {
         let (unit, value) = (self.unit, self.value(value));
         let Some(qualifiers) = self.special(pointer, true) else {
-            return self.act(&format!("{} = {};", bare(&self.value(pointer)), bare(&value)));
+            return self.act_on(pointer, &format!("{} = {};", bare(&self.value(pointer)), bare(&value)));
         };
         let pointee = self.pointee(pointer);
         let ty = unit.type_name(&pointee);
         let parameters = format!("{qualifiers}{ty}* to, {ty} value");
         let name = self.access("store", &qualifiers, &ty);
         let store = unit.helper("void", name, &parameters, || unit.copy(&pointee, "(*to)", "value", 0));
-        self.act(&format!("{store}({}, {});", self.address(pointer, &qualifiers, &ty), bare(&value)));
+        self.act_on(pointer, &format!("{store}({}, {});", self.address(pointer, &qualifiers, &ty), bare(&value)));
     }
 }

@@ -1,6 +1,6 @@
 //! Spells where a pointer points, as a C lvalue, and indexes into composite values.
 
-use naga::{Expression, GlobalVariable, Handle, Scalar, TypeInner, proc::TypeResolution};
+use naga::{ArraySize, Expression, GlobalVariable, Handle, Scalar, TypeInner, proc::TypeResolution};
 
 use super::{
     types::{LANES, unwrapped},
@@ -47,16 +47,49 @@ impl Writer<'_> {
         parameter.unwrap_or_else(|| self.unit.refuse("the length of this array"))
     }
 
-    /// With checks on, an index past the end gives the last element, which WGSL allows.
-    fn index(&self, index: Index, last: &str) -> String {
-        let (scalar, value) = match index {
-            Index::Fixed(index) => (Scalar::U32, format!("{index}u")),
-            Index::Computed(index) => (self.scalar(index), self.value(index)),
-        };
-        match self.unit.checks {
-            Checks::On => format!("min({}, {last})", bare(&self.unit.convert(scalar, Scalar::U32, &value))),
-            Checks::Off => bare(&value).to_owned(),
+    /// An index as a number that is never negative.
+    fn unsigned_index(&self, index: Index) -> String {
+        match index {
+            Index::Fixed(index) => format!("{index}u"),
+            Index::Computed(index) => self.unit.convert(self.scalar(index), Scalar::U32, &self.value(index)),
         }
+    }
+
+    /// With checks on, an index past a fixed length gives the last element, as in naga's own output.
+    fn index(&self, index: Index, length: Option<u32>) -> String {
+        match (index, length, self.unit.checks) {
+            (Index::Fixed(at), ..) if length.is_none_or(|length| at < length) => at.to_string(),
+            (Index::Computed(at), _, Checks::Off) => bare(&self.value(at)).to_owned(),
+            (_, Some(length), _) => format!("min({}, {}u)", bare(&self.unsigned_index(index)), length - 1),
+            (_, None, _) => bare(&self.unsigned_index(index)).to_owned(),
+        }
+    }
+
+    fn is_runtime_sized(&self, array: Handle<Expression>) -> bool {
+        matches!(
+            self.pointee(array).inner_with(&self.unit.module.types),
+            TypeInner::Array { size: ArraySize::Dynamic, .. }
+        )
+    }
+
+    /// With checks on, what has to hold for a pointer into a runtime-sized array to be used.
+    ///
+    /// Past the end a store does nothing and a load gives zero, as on most GPUs. WGSL allows clamping
+    /// too, but many shaders count on a grid that is larger than their data doing no harm.
+    pub fn guard(&self, mut pointer: Handle<Expression>) -> Option<String> {
+        while self.unit.checks == Checks::On {
+            let (base, index) = match self.function.expressions[pointer] {
+                Expression::Access { base, index } => (base, Index::Computed(index)),
+                Expression::AccessIndex { base, index } => (base, Index::Fixed(index)),
+                _ => break,
+            };
+            // Every binding has a first element.
+            if self.is_runtime_sized(base) && !matches!(index, Index::Fixed(0)) {
+                return Some(format!("{} < {}", self.unsigned_index(index), self.array_length(base)));
+            }
+            pointer = base;
+        }
+        None
     }
 
     /// A lane of a vector value, or a column of a matrix value, with no trip through memory.
@@ -89,11 +122,14 @@ impl Writer<'_> {
             (_, Expression::Compose { .. }) => self.settle(base),
             _ => {}
         }
+        if let Index::Computed(at) = index
+            && unit.checks == Checks::On
+            && self.is_runtime_sized(base)
+        {
+            self.settle(at);
+        }
         let whole = self.value(base);
-        let within = |length: u32| match index {
-            Index::Fixed(at) if at < length => at.to_string(),
-            _ => self.index(index, &format!("{}u", length - 1)),
-        };
+        let within = |length: u32| self.index(index, Some(length));
         Spelling::Whole(match (inner, index, ty.handle()) {
             (TypeInner::Struct { .. }, Index::Fixed(at), Some(handle)) => {
                 let member = &unit.structs[&handle].1[at as usize];
@@ -125,7 +161,7 @@ impl Writer<'_> {
                     None => {
                         let is_member = matches!(self.function.expressions[base], Expression::AccessIndex { .. });
                         let first = if is_member { format!("(&{whole})") } else { whole };
-                        format!("{first}[{}]{value}", self.index(index, &format!("{} - 1u", self.array_length(base))))
+                        format!("{first}[{}]{value}", self.index(index, None))
                     }
                 }
             }
