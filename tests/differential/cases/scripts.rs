@@ -34,6 +34,16 @@ fn out_of_range() -> Case {
     script("an_index_out_of_range_harms_nothing", include_str!("wgsl/out_of_range.wgsl"), data)
 }
 
+fn past_the_end() -> Case {
+    let data =
+        [("words", 4), ("cells", 16), ("tail", 4), ("pairs", 4)].map(|(name, words)| (name, Data::words(0..words)));
+    script(
+        "past_the_end_of_a_buffer_nothing_is_stored_and_zero_is_loaded",
+        include_str!("wgsl/past_the_end.wgsl"),
+        data.into(),
+    )
+}
+
 fn workgroups() -> Case {
     let data = vec![("dirt", Data::words([0])), ("mail", Data::Poisoned(3 * 70 * 4))];
     let case = script("workgroup_memory_is_zeroed_and_shared", include_str!("wgsl/workgroups.wgsl"), data);
@@ -85,6 +95,7 @@ pub fn cases() -> Vec<Case> {
         script("no_atomic_update_of_f32_is_lost", include_str!("wgsl/float_contention.wgsl"), sums),
         bindings(),
         out_of_range(),
+        past_the_end(),
         workgroups(),
         overrides(),
         else_if_chain(60),
