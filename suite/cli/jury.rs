@@ -100,7 +100,7 @@ impl Hearing {
         (camp.rows.len() >= self.camps[at].rows.len()).then(|| {
             format!(
                 "backends disagree: {buffer}{} is {here} here, and {there} on {device} ({variant}{checks}); {}. \
-                 If that is right, give {buffer} a `tolerance`, or `check = false`",
+                 If that is no fault, give {buffer} a `tolerance`, or `check = false`",
                 it.place, it.extent
             )
         })

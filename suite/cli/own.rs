@@ -38,13 +38,12 @@ pub(super) fn complete(
             tell(format_args!("warning: {}: nothing uses the axis {axis}", custom.bundle.path));
         }
         for job in jobs.iter_mut().filter(|job| job.benchmark == subject.name) {
-            job.own = Some(Own {
-                bundle: Arc::clone(&custom.bundle),
-                settings: survey.settings.clone(),
-                has_expectation: survey.has_expectation,
-                witness: None,
-                save: save.map(|folder| save_folder(folder, job)),
-            });
+            let (bundle, settings, has_expectation) =
+                (Arc::clone(&custom.bundle), survey.settings.clone(), survey.has_expectation);
+            job.own = Some(Own { bundle, settings, has_expectation, witness: None, save: None });
+            // A case's name depends on whose it is.
+            let save = save.map(|folder| save_folder(folder, job));
+            job.own = job.own.take().map(|own| Own { save, ..own });
         }
         if survey.is_compared {
             jury.summon(custom, jobs)?;

@@ -82,7 +82,10 @@ pub(super) fn subjects(catalog: &[Benchmark], arguments: &RunArguments) -> Resul
         match all.iter().find(|other| other.name == subject.name) {
             Some(other) if bundle(other) == bundle(&subject) && arguments.resident.is_empty() => {}
             Some(_) => {
-                return Err(Usage(format!("two benchmarks are named {}: give a manifest another `name`", subject.name)));
+                return Err(Usage(format!(
+                    "two benchmarks are named {}: give a manifest another `name`",
+                    subject.name
+                )));
             }
             None => all.push(subject),
         }

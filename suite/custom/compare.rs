@@ -73,7 +73,7 @@ impl Shape {
         let (count, of): (u64, u64) =
             (fields.iter().map(|(_, (_, count))| count).sum(), self.fields.iter().map(Field::count).sum());
         let [found, expected] = [found, expected].map(|bytes| number(bytes, field, index).shown(field.scalar));
-        let extent = format!("{count} of {of} numbers differ{}", if count == 1 { "s" } else { "" });
+        let extent = format!("{count} of {of} numbers off");
         Some(Difference { place: field.place(index), found, expected, extent })
     }
 }

@@ -116,20 +116,17 @@ impl<'a> Parser<'a> {
     }
 
     fn atom(&mut self) -> Result<Number, String> {
-        let value = match self.take("(").map_or_else(|| Some(self.word()), |_| None) {
-            None => self.sum()?,
+        let (function, mut arguments) = match self.take("(").map_or_else(|| Some(self.word()), |_| None) {
             Some("") => return Err(self.lacks("a number")),
             Some(word) if word.starts_with(|c: char| c.is_ascii_digit() || c == '.') => return literal(word),
             Some(name) if self.take("(").is_none() => return (self.lookup)(name, self.is_divisor),
-            Some(function) => {
-                let mut arguments = vec![self.sum()?];
-                while self.take(",").is_some() {
-                    arguments.push(self.in_divisor(function == "ceil_div", Self::sum)?);
-                }
-                call(function, &arguments)?
-            }
+            function => (function, vec![self.sum()?]),
         };
-        self.take(")").map(|_| value).ok_or_else(|| self.lacks("`)`"))
+        while function.is_some() && self.take(",").is_some() {
+            arguments.push(self.in_divisor(function == Some("ceil_div"), Self::sum)?);
+        }
+        self.take(")").ok_or_else(|| self.lacks("`)`"))?;
+        function.map_or(Ok(arguments[0]), |function| call(function, &arguments))
     }
 
     /// A power binds more tightly than a sign, and to the right. All nesting comes through here.

@@ -4,7 +4,9 @@
 use std::{collections::BTreeMap, ops::Range};
 
 use crossflop_backends::Result;
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use schemars::{
+    JsonSchema, Schema, SchemaGenerator, generate::SchemaSettings, json_schema, transform::RecursiveTransform,
+};
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
@@ -226,6 +228,20 @@ fn work(generator: &mut SchemaGenerator) -> Schema {
 }
 
 impl Manifest {
+    /// In draft 7, which is the newest that TOML editors take.
+    pub fn schema() -> Schema {
+        // TOML has no null, which serde's `Option` brings in.
+        let without_null = RecursiveTransform(|schema: &mut Schema| {
+            if schema.get("default").is_some_and(serde_json::Value::is_null) {
+                schema.remove("default");
+            }
+            if let Some(serde_json::Value::Array(types)) = schema.get_mut("type") {
+                types.retain(|name| name != "null");
+            }
+        });
+        SchemaSettings::draft07().with_transform(without_null).into_generator().into_root_schema_for::<Self>()
+    }
+
     pub(super) fn parse(bundle: &Bundle) -> Result<Self> {
         toml::from_str(&bundle.text).map_err(|error| {
             let message =

@@ -39,6 +39,8 @@ use toml::{Spanned, Value as Toml};
 
 use crate::catalog::{Axis, Domain, Offer, Params, Value, is_like, unknown};
 
+const MOST_AXES: usize = 64;
+
 pub struct Custom {
     pub name: String,
     pub bundle: Arc<Bundle>,
@@ -96,12 +98,15 @@ impl Custom {
     /// Reads the sources that the bundle lacks.
     pub fn load(mut bundle: Bundle, hooks: Hooks) -> Result<Self> {
         let manifest = Manifest::parse(&bundle)?;
-        let stem = Path::new(&bundle.path).file_stem().unwrap_or_default().to_string_lossy().replace(',', " ");
+        let stem = Path::new(&bundle.path).file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let name = manifest.name.clone().unwrap_or(Spanned::new(0..0, stem));
         script::admit_name(&bundle, &name)?;
         let scripts = script::scripts(&mut bundle, &manifest)?;
 
         let entries = manifest.axes.entries().into_iter();
+        if let Some((name, _)) = entries.as_slice().get(MOST_AXES) {
+            return Err(bundle.mistake(name.span(), format!("there are too many axes: the limit is {MOST_AXES}")));
+        }
         let mut axes: Vec<_> = entries.map(|(name, given)| axis(&bundle, name, given)).collect::<Result<_>>()?;
         for name in settable(&scripts).filter(|name| ![INDEX, Axis::CHECKS].contains(&name.as_str())) {
             if axes.iter().all(|axis| axis.name != *name) {

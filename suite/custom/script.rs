@@ -13,6 +13,7 @@ use super::{
 use crate::catalog::{GPU_APIS, Offer, Tier, revision, unknown};
 
 const MAIN: &str = "wgsl";
+const MOST_FILES: usize = 100;
 const NATIVE: [(&str, Language, &[Api]); 4] = [
     ("ptx", Language::Ptx, &[Api::Cuda]),
     ("cu", Language::Cuda, &[Api::Cuda]),
@@ -56,22 +57,17 @@ pub(super) struct Script {
     pub lines: Vec<Line>,
 }
 
-/// A name that can be typed on a command line, shown in a table, and given to a folder.
+/// A name that can be shown in a table, and made into a folder's.
 pub(super) fn admit_name(bundle: &Bundle, name: &Name) -> Result<()> {
-    let text = name.get_ref();
-    let is_odd = text.contains(|c: char| c.is_control() || "/\\,".contains(c)) || !text.contains(char::is_alphanumeric);
-    if is_odd {
-        Err(bundle.mistake(name.span(), "a name needs a letter or a digit, and has no slash or comma"))
-    } else {
-        Ok(())
-    }
+    let is_odd = name.get_ref().contains(char::is_control) || !name.get_ref().contains(char::is_alphanumeric);
+    if is_odd { Err(bundle.mistake(name.span(), "a name is one line, with a letter or a digit")) } else { Ok(()) }
 }
 
 fn sources(bundle: &mut Bundle, given: &Given) -> Result<Vec<Source>> {
     let names: Option<Vec<_>> = items(given).iter().map(|item| item.get_ref().as_str().map(str::to_owned)).collect();
     let names = names
-        .filter(|names| !names.is_empty())
-        .ok_or_else(|| bundle.mistake(given.span(), "give a file's name, or a list of them"))?;
+        .filter(|names| (1..=MOST_FILES).contains(&names.len()))
+        .ok_or_else(|| bundle.mistake(given.span(), format!("give a file's name, or a list of up to {MOST_FILES}")))?;
     names.iter().map(|name| bundle.source(name, given.span())).collect()
 }
 
@@ -198,6 +194,9 @@ pub(super) fn scripts(bundle: &mut Bundle, manifest: &Manifest) -> Result<Vec<Sc
     }
     for it in &manifest.variant {
         admit_name(bundle, &it.name)?;
+        if it.name.get_ref().contains(',') {
+            return Err(bundle.mistake(it.name.span(), "a variant's name has no comma, since --variant takes a list"));
+        }
         if scripts.iter().any(|script| script.offer.name.eq_ignore_ascii_case(it.name.get_ref())) {
             return Err(bundle.mistake(it.name.span(), format!("there is a variant `{}` already", it.name)));
         }

@@ -68,7 +68,11 @@ impl Guess {
             &Layout::Vector(lanes, scalar) => {
                 format!("[{}]", vec![self.number(name, scalar); lanes as usize].join(", "))
             }
-            Layout::Array { element, .. } => self.value(name, element),
+            // One number stands for all of an array.
+            Layout::Array { element, .. } => match **element {
+                Layout::Vector(_, scalar) => self.number(name, scalar),
+                ref element => self.value(name, element),
+            },
             Layout::Struct { members, .. } => {
                 let listed = members.iter().filter(|it| !is_padding(&it.name) && it.layout.tail().is_none());
                 let members: Vec<_> =

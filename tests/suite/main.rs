@@ -8,6 +8,7 @@ mod common;
 mod drivers;
 mod kernels;
 mod output;
+mod own;
 mod profile;
 mod record;
 mod sensors;
