@@ -3,19 +3,30 @@
 
 use std::{panic, thread};
 
-use naga::{Module, Span, TypeInner};
+use naga::{Arena, Expression, Handle, Module, Span, Type, TypeInner};
 
-use super::{Source, specialise::without_comments};
+use super::{
+    Source,
+    specialise::{find_declaration, without_comments},
+};
 use crate::{Error, Result};
 
 pub const MOST_SOURCE_BYTES: usize = 4 << 20;
+/// Of any kind, outside the functions.
+const MOST_DECLARATIONS: usize = 5000;
 /// Brackets of any kind, one inside another. naga's own limit, which has no place, is a little above.
 const MOST_BRACKETS: usize = 90;
 /// The operators in one expression, with each `else` of the chains around it.
 const MOST_LINKS: usize = 2000;
+/// In one function. A block counts as one.
 const MOST_STATEMENTS: usize = 10_000;
+/// In one function. An index or a call counts as one.
+const MOST_OPERATORS: usize = 50_000;
 /// Arrays and structs, one inside another.
-const MOST_TYPE_DEPTH: u32 = 64;
+const MOST_TYPE_DEPTH: usize = 64;
+/// The members of a struct, with theirs, and the parts of a constant, with theirs. A few lines can
+/// double either again and again.
+const MOST_PARTS: usize = 100_000;
 
 /// It is only reserved. What the limits admit uses a small part of it, even in a debug build.
 const STACK_BYTES: usize = 512 << 20;
@@ -40,63 +51,143 @@ pub(super) fn admit_size(files: &[Source]) -> Result<()> {
     }
 }
 
-/// One pass over the text, which need not be valid.
-pub(super) fn admit_shape(source: &str) -> Result<(), Excess> {
-    let code = without_comments(source);
-    // For each open bracket, the links before it. `floor` is where the innermost one started.
-    let (mut open, mut links, mut statements) = (Vec::<usize>::new(), 0, 0);
-    for (at, &byte) in code.iter().enumerate() {
-        let floor = open.last().copied().unwrap_or(0);
+fn too_deep_a_type() -> String {
+    format!("types nest too deeply: the limit is {MOST_TYPE_DEPTH}")
+}
+
+/// What has been counted up to some place in the text.
+#[derive(Default)]
+struct Tally {
+    /// For each open bracket, the links before it.
+    open: Vec<usize>,
+    links: usize,
+    declarations: usize,
+    statements: usize,
+    operators: usize,
+    /// The length of a run of `array<array<`.
+    arrays: usize,
+}
+
+impl Tally {
+    /// The links at the start of the innermost bracket.
+    fn floor(&self) -> usize {
+        self.open.last().copied().unwrap_or(0)
+    }
+
+    fn end_declaration(&mut self) {
+        *self = Self { declarations: self.declarations + 1, ..Self::default() };
+    }
+
+    fn count(&mut self, before: &[u8], byte: u8, after: &[u8]) {
+        // A dot before a digit is part of a number. One before a name selects.
+        let is_link =
+            b"+-*/%&|^<>!~[".contains(&byte) || byte == b'.' && !after.first().is_some_and(u8::is_ascii_digit);
+        self.links += usize::from(is_link);
+        self.operators += usize::from(is_link || byte == b'(');
+        self.statements += usize::from(b";{".contains(&byte) && !self.open.is_empty());
         match byte {
-            b'(' | b'{' => open.push(links),
-            b'[' => {
-                links += 1;
-                open.push(links);
-            }
-            b')' | b']' => links = open.pop().unwrap_or(0),
+            b'(' | b'[' | b'{' => self.open.push(self.links),
+            b')' | b']' => self.links = self.open.pop().unwrap_or(0),
+            b'}' if self.open.len() == 1 => self.end_declaration(),
+            b';' if self.open.is_empty() => self.end_declaration(),
             b'}' => {
-                let before = open.pop().unwrap_or(0);
-                let chain_goes_on = code[at + 1..].trim_ascii_start().starts_with(b"else");
-                links = if chain_goes_on { before + 1 } else { open.last().copied().unwrap_or(0) };
-                statements *= usize::from(!open.is_empty());
+                let at_its_start = self.open.pop().unwrap_or(0);
+                self.links =
+                    if after.trim_ascii_start().starts_with(b"else") { at_its_start + 1 } else { self.floor() };
             }
-            b',' => links = floor,
-            b';' => (links, statements) = (floor, statements + usize::from(!open.is_empty())),
-            // A dot before a digit is part of a number. One before a name selects.
-            b'.' if code.get(at + 1).is_some_and(u8::is_ascii_digit) => {}
-            b'+' | b'-' | b'*' | b'/' | b'%' | b'&' | b'|' | b'^' | b'<' | b'>' | b'!' | b'~' | b'.' => links += 1,
+            b',' | b';' => self.links = self.floor(),
+            b'<' if before.trim_ascii_end().ends_with(b"array") => self.arrays += 1,
+            b'>' => self.arrays = 0,
             _ => {}
         }
-        let excess = match () {
-            () if open.len() > MOST_BRACKETS => format!("brackets nest too deeply: the limit is {MOST_BRACKETS}"),
-            () if links > MOST_LINKS => {
+    }
+
+    fn excess(&self) -> Option<String> {
+        let too_long = |most, what| format!("this function is too long: the limit is {most} {what}");
+        Some(match () {
+            () if self.open.len() > MOST_BRACKETS => format!("brackets nest too deeply: the limit is {MOST_BRACKETS}"),
+            () if self.links > MOST_LINKS => {
                 format!("this expression or `else` chain is too long: the limit is {MOST_LINKS} operators and branches")
             }
-            () if statements > MOST_STATEMENTS => {
-                format!("this function is too long: the limit is {MOST_STATEMENTS} statements")
+            () if self.statements > MOST_STATEMENTS => too_long(MOST_STATEMENTS, "statements"),
+            () if self.operators > MOST_OPERATORS => too_long(MOST_OPERATORS, "operators and calls"),
+            () if self.declarations > MOST_DECLARATIONS => {
+                format!("the shader has too many declarations: the limit is {MOST_DECLARATIONS}")
             }
-            () => continue,
-        };
-        return Err((Span::new(at as u32, at as u32 + 1), excess));
+            () if self.arrays > MOST_TYPE_DEPTH => too_deep_a_type(),
+            () => return None,
+        })
+    }
+}
+
+/// One pass over the text, which need not be valid.
+pub(super) fn admit_shape(source: &str) -> Result<(), Excess> {
+    let (code, mut tally) = (without_comments(source), Tally::default());
+    for (at, &byte) in code.iter().enumerate().filter(|(_, byte)| byte.is_ascii_punctuation()) {
+        tally.count(&code[..at], byte, &code[at + 1..]);
+        if let Some(excess) = tally.excess() {
+            return Err((Span::new(at as u32, at as u32 + 1), excess));
+        }
     }
     Ok(())
 }
 
-pub(super) fn admit_types(module: &Module) -> Result<(), Excess> {
-    let mut depths: Vec<u32> = Vec::new();
+/// naga keeps no place for an array's type, so this is that of the first thing that has it.
+fn place_of(module: &Module, source: &str, ty: Handle<Type>) -> Span {
+    let alias = module.types[ty].name.as_ref().and_then(|name| find_declaration(source, "alias", name));
+    let functions = module.functions.iter().map(|(_, function)| function);
+    let locals = functions.chain(module.entry_points.iter().map(|point| &point.function)).map(|it| &it.local_variables);
+    let locals = locals.flat_map(|arena| arena.iter().map(|(handle, it)| (it.ty, arena.get_span(handle))));
+    let globals = module.global_variables.iter().map(|(handle, it)| (it.ty, module.global_variables.get_span(handle)));
+    let variables = globals.chain(locals).filter(|&(its, _)| its >= ty).map(|(_, span)| span);
+    [module.types.get_span(ty)].into_iter().chain(alias).chain(variables).find(Span::is_defined).unwrap_or_default()
+}
+
+pub(super) fn admit_types(module: &Module, source: &str) -> Result<(), Excess> {
+    let (mut depths, mut parts) = (Vec::<usize>::new(), Vec::<usize>::new());
     for (handle, ty) in module.types.iter() {
-        let depth = match &ty.inner {
-            TypeInner::Array { base, .. } => depths[base.index()] + 1,
-            TypeInner::Struct { members, .. } => members.iter().map(|it| depths[it.ty.index()]).max().unwrap_or(0) + 1,
-            _ => 0,
+        let inside = match &ty.inner {
+            TypeInner::Array { base, .. } => vec![base.index()],
+            TypeInner::Struct { members, .. } => members.iter().map(|member| member.ty.index()).collect(),
+            _ => Vec::new(),
         };
-        if depth > MOST_TYPE_DEPTH {
-            return Err((
-                module.types.get_span(handle),
-                format!("types nest too deeply: the limit is {MOST_TYPE_DEPTH}"),
-            ));
-        }
-        depths.push(depth);
+        depths.push(inside.iter().map(|&at| depths[at] + 1).max().unwrap_or(0));
+        parts.push(inside.iter().map(|&at| parts[at]).fold(inside.len(), usize::saturating_add));
+        let excess = match () {
+            () if depths[handle.index()] > MOST_TYPE_DEPTH => too_deep_a_type(),
+            () if parts[handle.index()] > MOST_PARTS => {
+                format!("this type has too many members, with theirs: the limit is {MOST_PARTS}")
+            }
+            () => continue,
+        };
+        return Err((place_of(module, source, handle), excess));
     }
     Ok(())
+}
+
+/// The parts of each expression that is put together from others. `global` has those of the module's own.
+fn count_parts(module: &Module, arena: &Arena<Expression>, global: Option<&[usize]>) -> Result<Vec<usize>, Excess> {
+    let mut parts = Vec::<usize>::new();
+    for (handle, expression) in arena.iter() {
+        let count = match *expression {
+            Expression::Compose { ref components, .. } => {
+                components.iter().map(|part| parts[part.index()]).fold(components.len(), usize::saturating_add)
+            }
+            Expression::Constant(it) => global.unwrap_or(&parts)[module.constants[it].init.index()],
+            _ => 0,
+        };
+        if count > MOST_PARTS {
+            let excess = format!("this value has too many parts, with theirs: the limit is {MOST_PARTS}");
+            return Err((arena.get_span(handle), excess));
+        }
+        parts.push(count);
+    }
+    Ok(parts)
+}
+
+pub(super) fn admit_values(module: &Module) -> Result<(), Excess> {
+    let global = count_parts(module, &module.global_expressions, None)?;
+    let functions = module.functions.iter().map(|(_, function)| function);
+    let mut functions = functions.chain(module.entry_points.iter().map(|point| &point.function));
+    functions.try_for_each(|function| count_parts(module, &function.expressions, Some(&global)).map(drop))
 }

@@ -35,6 +35,9 @@ impl Source {
     }
 }
 
+/// A declaration's name, and its new value.
+type Setting = (String, String);
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Shader {
     /// Joined in this order.
@@ -91,7 +94,7 @@ impl Shader {
     }
 
     /// Also gives the settings that are left for the overrides.
-    fn parse(&self) -> Result<(Text, Module, Vec<&(String, String)>)> {
+    fn parse(&self) -> Result<(Text, Module, Vec<&Setting>)> {
         let (text, unapplied) = Text::join(&self.files, &self.settings)?;
         let module = text.parse()?;
         Ok((text, module, unapplied))

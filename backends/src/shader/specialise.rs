@@ -41,6 +41,17 @@ pub(super) fn without_comments(source: &str) -> Vec<u8> {
     code
 }
 
+/// Where a name follows this keyword, for what naga keeps no place of.
+pub(super) fn find_declaration(source: &str, keyword: &str, name: &str) -> Option<naga::Span> {
+    let code = without_comments(source);
+    let is_it = |&at: &usize| {
+        let goes_on = source[at + name.len()..].starts_with(|c: char| c.is_alphanumeric() || c == '_');
+        code[at] != b' ' && !goes_on && code[..at].trim_ascii_end().ends_with(keyword.as_bytes())
+    };
+    let at = source.match_indices(name).map(|(at, _)| at).find(is_it)?;
+    Some(naga::Span::new(at as u32, (at + name.len()) as u32))
+}
+
 /// What stands at the top level and ends in a semicolon.
 struct Declaration {
     keyword: String,

@@ -8,7 +8,7 @@ use naga::{
     valid::{Capabilities, ModuleInfo, ValidationError, ValidationFlags, Validator},
 };
 
-use super::{Source, limits, specialise};
+use super::{Setting, Source, limits, specialise};
 use crate::{Error, Result};
 
 /// naga has the built-ins of this extension, and refuses its `enable`.
@@ -30,7 +30,7 @@ fn enable(extension: &str) -> String {
 
 impl Text {
     /// Also gives the settings that name no `alias` and no `const`.
-    pub fn join<'a>(files: &[Source], settings: &'a [(String, String)]) -> Result<(Self, Vec<&'a (String, String)>)> {
+    pub fn join<'a>(files: &[Source], settings: &'a [Setting]) -> Result<(Self, Vec<&'a Setting>)> {
         limits::admit_size(files)?;
         let mut texts: Vec<_> = files.iter().map(|file| file.text.to_string()).collect();
         let (mut extensions, mut unapplied) = (Vec::new(), Vec::new());
@@ -87,7 +87,8 @@ impl Text {
             let message = iter::once(error.message()).chain(details).collect::<Vec<_>>().join("; ");
             self.invalid(error.labels().next().map_or(Span::UNDEFINED, |(span, _)| span), &message)
         })?;
-        limits::admit_types(&module).map_err(|(span, message)| self.invalid(span, &message))?;
+        let admitted = limits::admit_types(&module, &self.joined).and_then(|()| limits::admit_values(&module));
+        admitted.map_err(|(span, message)| self.invalid(span, &message))?;
         Ok(module)
     }
 
@@ -95,7 +96,11 @@ impl Text {
     pub fn rejection(&self, error: &WithSpan<ValidationError>) -> Error {
         let causes = iter::successors(error.as_inner().source(), |&cause| cause.source()).map(ToString::to_string);
         let message = iter::once(error.as_inner().to_string()).chain(causes).collect::<Vec<_>>().join(": ");
-        self.invalid(error.spans().last().map_or(Span::UNDEFINED, |(span, _)| *span), &message)
+        let entry_point = || match error.as_inner() {
+            ValidationError::EntryPoint { name, .. } => specialise::find_declaration(&self.joined, "fn", name),
+            _ => None,
+        };
+        self.invalid(error.spans().last().map(|(span, _)| *span).or_else(entry_point).unwrap_or_default(), &message)
     }
 
     pub fn validate(&self, module: &Module) -> Result<ModuleInfo> {

@@ -65,6 +65,19 @@ pub(super) fn functions_with(module: &Module, test: fn(&Statement, &[bool]) -> b
     })
 }
 
+/// The expressions that a statement gives a value.
+fn values(statement: &Statement) -> Vec<Handle<Expression>> {
+    match *statement {
+        Statement::Emit(ref range) => range.clone().collect(),
+        Statement::Call { result, .. } | Statement::Atomic { result, .. } => result.into_iter().collect(),
+        Statement::WorkGroupUniformLoad { result, .. }
+        | Statement::SubgroupBallot { result, .. }
+        | Statement::SubgroupGather { result, .. }
+        | Statement::SubgroupCollectiveOperation { result, .. } => vec![result],
+        _ => Vec::new(),
+    }
+}
+
 type Branch<'a> = (Handle<Expression>, &'a Block, &'a Block);
 
 /// The `if` that ends a block.
@@ -148,7 +161,7 @@ impl<'a> Writer<'a> {
         self.targets.pop();
     }
 
-    /// WGSL lets `continuing` use only what is declared before the first `continue`.
+    /// WGSL lets `continuing` use only what is declared before the first `continue`. naga does not check that.
     fn repeat(&mut self, body: &'a Block, continuing: &'a Block, break_if: Option<Handle<Expression>>) {
         let serial = self.serial();
         self.targets.push(Target::Loop(serial));
@@ -162,6 +175,7 @@ impl<'a> Writer<'a> {
             if let Some(first) = first {
                 this.nested("", |this| this.statements(body, first..body.len()));
                 this.line(&format!("next{serial}:;"));
+                this.bypassed.extend(body[first..].iter().flat_map(values));
             }
             this.block(continuing);
             if let Some(condition) = break_if {

@@ -22,6 +22,7 @@ mod operators;
 mod places;
 mod rejoin;
 mod shading;
+mod spirv;
 mod statements;
 mod subgroups;
 mod types;
@@ -30,6 +31,7 @@ mod writer;
 
 pub use dialect::{CUDA, Dialect, HIP, OPENCL, OPENCL_NVIDIA};
 pub use shading::{Shading, shade};
+pub(crate) use spirv::admit_to_spirv;
 
 use crate::{Argument, Binding, Checks, Dispatch, Error, Program, Result, shader::with_deep_stack};
 

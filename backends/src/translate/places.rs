@@ -77,11 +77,14 @@ impl Writer<'_> {
     /// Past the end a store does nothing and a load gives zero, as on most GPUs. WGSL allows clamping
     /// too, but many shaders count on a grid that is larger than their data doing no harm.
     pub fn guard(&self, mut pointer: Handle<Expression>) -> Option<String> {
-        while self.unit.checks == Checks::On {
+        if self.unit.checks == Checks::Off {
+            return None;
+        }
+        loop {
             let (base, index) = match self.function.expressions[pointer] {
                 Expression::Access { base, index } => (base, Index::Computed(index)),
                 Expression::AccessIndex { base, index } => (base, Index::Fixed(index)),
-                _ => break,
+                _ => return None,
             };
             // Every binding has a first element.
             if self.is_runtime_sized(base) && !matches!(index, Index::Fixed(0)) {
@@ -89,7 +92,6 @@ impl Writer<'_> {
             }
             pointer = base;
         }
-        None
     }
 
     /// A lane of a vector value, or a column of a matrix value, with no trip through memory.

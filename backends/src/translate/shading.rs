@@ -5,6 +5,7 @@ use naga::{
     proc::{BoundsCheckPolicies, BoundsCheckPolicy},
 };
 
+use super::admit_to_spirv;
 use crate::{Checks, Error, Kernel, Program, Result, Usage, shader::with_deep_stack};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,6 +98,9 @@ pub fn shade(program: &Program, language: Shading, checks: Checks) -> Result<Vec
         Shading::Hlsl => (direct3d, "HLSL"),
     };
     program.admit_resources()?;
+    if language == Shading::SpirV {
+        admit_to_spirv(program)?;
+    }
     with_deep_stack(|| {
         write(program, checks == Checks::On).map_err(|why| {
             Error::Unsupported(format!("{}: naga cannot write it as {name}: {why}", program.text.path()))

@@ -42,6 +42,8 @@ pub(super) struct Writer<'a> {
     /// Expressions that are spelt by a name or by literals, and so are free to repeat.
     pub settled: HashSet<Handle<Expression>>,
     pub prompt_loads: HashSet<Handle<Expression>>,
+    /// Values that a `continue` may have skipped.
+    pub bypassed: HashSet<Handle<Expression>>,
     /// The loops and switches around what is being written.
     pub targets: Vec<Target>,
     /// Whether every invocation of the workgroup comes here, and only those that are `active` may act.
@@ -74,6 +76,7 @@ impl<'a> Writer<'a> {
             spelt: HashMap::new(),
             settled: HashSet::new(),
             prompt_loads: HashSet::new(),
+            bypassed: HashSet::new(),
             targets: Vec::new(),
             is_lockstep: false,
             rejoins: false,
@@ -173,6 +176,9 @@ impl<'a> Writer<'a> {
 
     /// What is not spelt yet needs no statement to evaluate it.
     pub fn spelling(&self, handle: Handle<Expression>) -> Spelling {
+        if self.bypassed.contains(&handle) {
+            self.unit.refuse("the use of a value that a `continue` skips");
+        }
         let unspelt = || match self.function.expressions[handle] {
             Expression::GlobalVariable(variable) => Some(Spelling::Whole(self.variable(variable))),
             _ => self.unit.constant(&self.function.expressions, handle),

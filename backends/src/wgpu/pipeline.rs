@@ -8,7 +8,9 @@ use wgpu::{
 };
 
 use super::gpu::Gpu;
-use crate::{Checks, Program, Result, Usage, Variable, device::within, shader::with_deep_stack};
+use crate::{
+    Checks, Program, Result, Usage, Variable, device::within, shader::with_deep_stack, translate::admit_to_spirv,
+};
 
 pub(super) struct Pipeline {
     pub program: Program,
@@ -30,6 +32,9 @@ impl Pipeline {
     pub fn new(gpu: &Gpu, program: Program, checks: Checks) -> Result<Self> {
         program.admit_resources()?;
         program.admit_features(gpu.lacking())?;
+        if gpu.device.adapter_info().backend == wgpu::Backend::Vulkan {
+            admit_to_spirv(&program)?;
+        }
         let (resources, limits, device) = (program.kernel().resources(), gpu.device.limits(), &gpu.device);
         let (bound, immediates): (Vec<&Variable>, Vec<_>) =
             resources.iter().map(|resource| resource.variable).partition(|variable| variable.slot.is_some());
@@ -41,7 +46,7 @@ impl Pipeline {
         within(largest(&uniforms), limits.max_uniform_buffer_binding_size, "bytes in a uniform")?;
         within(immediate_size, limits.max_immediate_size.into(), "bytes of immediates")?;
 
-        let mut module = program.module.clone();
+        let mut module = with_deep_stack(|| Ok(program.module.clone()))?;
         for (binding, resource) in (0..).zip(&resources[..bound.len()]) {
             module.global_variables[resource.handle].binding = Some(naga::ResourceBinding { group: 0, binding });
         }

@@ -1,0 +1,56 @@
+//! Refuses valid WGSL on which naga's SPIR-V writer panics, or for which it writes what Vulkan forbids.
+
+use naga::{Expression, Function, MathFunction as M, Span, Statement, valid::FunctionInfo};
+
+use super::flow::blocks;
+use crate::{Error, Program, Result};
+
+type Gap = (Span, &'static str);
+
+fn counts_bits_of_another_width(program: &Program, function: &Function, info: &FunctionInfo) -> Option<Gap> {
+    let (handle, _) = function.expressions.iter().find(|(_, expression)| match **expression {
+        Expression::Math {
+            fun:
+                M::CountLeadingZeros
+                | M::CountTrailingZeros
+                | M::CountOneBits
+                | M::FirstLeadingBit
+                | M::FirstTrailingBit
+                | M::ReverseBits
+                | M::ExtractBits
+                | M::InsertBits,
+            arg,
+            ..
+        } => info[arg].ty.inner_with(&program.module.types).scalar_width() != Some(4),
+        _ => false,
+    })?;
+    Some((function.expressions.get_span(handle), "this function of an integer of 16 or 64 bits"))
+}
+
+fn passes_an_inner_pointer(program: &Program, function: &Function, info: &FunctionInfo) -> Option<Gap> {
+    let mut pending: Vec<_> = function.body.iter().collect();
+    while let Some(statement) = pending.pop() {
+        pending.extend(blocks(statement).into_iter().flatten());
+        let Statement::Call { arguments, .. } = statement else { continue };
+        let inner = arguments.iter().find(|&&argument| {
+            matches!(function.expressions[argument], Expression::Access { .. } | Expression::AccessIndex { .. })
+                && info[argument].ty.inner_with(&program.module.types).pointer_space().is_some()
+        });
+        if let Some(&argument) = inner {
+            return Some((function.expressions.get_span(argument), "an argument that points to a part of a variable"));
+        }
+    }
+    None
+}
+
+pub(crate) fn admit_to_spirv(program: &Program) -> Result<()> {
+    let helpers = program.module.functions.iter().map(|(handle, function)| (function, &program.info[handle]));
+    let entries = program.kernels().map(|it| (&it.entry().function, program.info.get_entry_point(it.index)));
+    let gap = helpers.chain(entries).find_map(|(function, info)| {
+        counts_bits_of_another_width(program, function, info)
+            .or_else(|| passes_an_inner_pointer(program, function, info))
+    });
+    gap.map_or(Ok(()), |(span, what)| {
+        Err(Error::Unsupported(program.text.describe(span, &format!("naga has no SPIR-V for {what}"))))
+    })
+}
