@@ -10,7 +10,7 @@ use std::{
 };
 
 use crossflop_backends::{
-    Checks, nvrtc,
+    nvrtc,
     translate::{CUDA, Dialect, HIP, OPENCL_NVIDIA, translate},
 };
 use libloading::{Library, Symbol};
@@ -18,7 +18,7 @@ use libtest_mimic::Failed;
 
 use crate::{case::Program, common::Outcome};
 
-/// One with wavefronts of 64, and one with 32.
+/// One with wavefronts of 64, and one with 32, which matters only to subgroups.
 pub const AMD_GPUS: [&str; 2] = ["gfx942", "gfx1100"];
 
 /// `CROSSFLOP_HIPRTC` names the library's file, where its folder should stay off the library path.
@@ -29,7 +29,7 @@ pub static HIPRTC: LazyLock<Option<Library>> = LazyLock::new(|| {
 });
 
 fn source(program: &Program, dialect: &'static Dialect) -> Result<String, Failed> {
-    Ok(translate(&program.shader.program_of(&["main"])?, dialect, Checks::On)?.source)
+    Ok(translate(&program.shader.program_of(&["main"])?, dialect, program.checks)?.source)
 }
 
 pub fn passes_nvrtc(program: &Program) -> Result<(), Failed> {

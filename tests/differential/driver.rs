@@ -48,18 +48,10 @@ impl Driver {
         Some(Self { device, worker: Some((requests, thread)) })
     }
 
-    /// `None` if the device lacks a feature. What CUDA and OpenCL lack, the translator has to emulate.
-    pub fn run(&self, program: &Program) -> Result<Option<Outputs>, String> {
+    pub fn run(&self, program: &Program) -> Result<Outputs> {
         let (reply, answer) = mpsc::channel();
         self.worker.as_ref().unwrap().0.send((program.clone(), reply)).unwrap();
-        match answer.recv().unwrap() {
-            Ok(outputs) => Ok(Some(outputs)),
-            Err(Error::Unsupported(why)) if self.device.id.api == common::WGPU => {
-                eprintln!("SKIPPED in {} on {}: {why}", program.shader.path(), self.name());
-                Ok(None)
-            }
-            Err(error) => Err(format!("{}: {error}", self.name())),
-        }
+        answer.recv().unwrap()
     }
 
     pub fn name(&self) -> String {

@@ -25,16 +25,19 @@ use std::{env, fmt::Write, process::ExitCode, sync::Arc};
 
 use case::Case;
 use crossflop::internal::catalog;
-use crossflop_backends::{Api, Checks, nvrtc};
+use crossflop_backends::{Api, Checks, Error, nvrtc};
 use driver::Driver;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
-fn gives_what_wgsl_defines(driver: &Driver, case: &Case) -> Result<(), Failed> {
-    if let Some(reason) = deviations::bar(driver, case.name()) {
-        eprintln!("SKIPPED in {} on {}: {reason}", case.name(), driver.device.id);
-        return Ok(());
-    }
-    let Some(outputs) = driver.run(&case.program)? else { return Ok(()) };
+fn gives_what_wgsl_defines(driver: &Driver, case: &Case) -> Result<Completion, Failed> {
+    let outputs = match driver.run(&case.program) {
+        Ok(outputs) => outputs,
+        // What CUDA and OpenCL lack, the translator has to emulate.
+        Err(Error::Unsupported(why)) if driver.device.id.api == common::WGPU => {
+            return Ok(Completion::ignored_with(why.lines().next().unwrap_or_default()));
+        }
+        Err(error) => return Err(format!("on {}: {error}", driver.name()).into()),
+    };
     let verdict = case.judge(&outputs);
     assert!(verdict.compared > 0 || !verdict.wrong.is_empty(), "the case compares nothing");
     let mut report = String::new();
@@ -46,12 +49,12 @@ fn gives_what_wgsl_defines(driver: &Driver, case: &Case) -> Result<(), Failed> {
             wrong.iter().take(3).try_for_each(|how| writeln!(report, "    {how}"))?;
         }
     }
-    if report.is_empty() { Ok(()) } else { Err(format!("on {}:\n{report}", driver.name()).into()) }
+    if report.is_empty() { Ok(Completion::Completed) } else { Err(format!("on {}:\n{report}", driver.name()).into()) }
 }
 
 /// The harness tells why tests failed only at the end, which a driver that crashes never reaches.
-fn on_a_device(name: String, test: impl FnOnce() -> Result<(), Failed> + Send + 'static) -> Trial {
-    Trial::test(name.clone(), move || {
+fn on_a_device(name: String, test: impl FnOnce() -> Result<Completion, Failed> + Send + 'static) -> Trial {
+    Trial::ignorable_test(name.clone(), move || {
         test().map_err(|failure| {
             eprintln!("FAILED: {name}: {}", failure.message().unwrap_or_default());
             Failed::without_message()
@@ -74,7 +77,8 @@ fn on_devices(drivers: &[Arc<Driver>], cases: &[Arc<Case>], trials: &mut Vec<Tri
     for seed in random::seeds() {
         let drivers = drivers.to_vec();
         let name = format!("random::backends_agree_on_program_{seed}");
-        trials.push(on_a_device(name, move || random::agrees_everywhere(&drivers, seed)));
+        trials
+            .push(on_a_device(name, move || random::agrees_everywhere(&drivers, seed).map(|()| Completion::Completed)));
     }
 }
 
@@ -103,7 +107,12 @@ fn on_compilers(cases: &[Arc<Case>], trials: &mut Vec<Trial>) {
             let test = move || compilers::passes_clang_and_ptxas(&program);
             trials.push(with_tool(name, ("clang with ptxas", || compilers::CLANG.is_some()), test));
         }
-        for gpu in compilers::AMD_GPUS {
+        let gpus = if case.program.source().contains("subgroup") {
+            &compilers::AMD_GPUS[..]
+        } else {
+            &compilers::AMD_GPUS[..1]
+        };
+        for gpu in gpus {
             let (name, program) = (format!("hiprtc::compiles_for_{gpu}::{}", case.name()), case.program.clone());
             let test = move || compilers::passes_hiprtc(&program, gpu);
             trials.push(with_tool(name, ("hiprtc", || compilers::HIPRTC.is_some()), test));
@@ -127,9 +136,11 @@ fn under_oclgrind(trials: &mut Vec<Trial>) {
     // Those in which the translator adds accesses or barriers of its own.
     for case in [
         "an_index_out_of_range_harms_nothing",
+        "past_the_end_of_a_buffer_nothing_is_stored_and_zero_is_loaded",
         "workgroup_memory_is_zeroed_and_shared",
         "subgroups_work_in_a_partial_subgroup",
         "subgroups_work_after_an_early_return",
+        "subgroups_meet_in_any_control_flow",
         "subgroups_work_in_a_loop_that_invocations_leave_in_turn",
     ] {
         add(format!("finds_nothing_in::{case}"), Box::new(move || oclgrind::finds_nothing_in_case(case)));

@@ -34,6 +34,8 @@ fn watch(command: &mut Command, folder: &Path, arguments: &str) -> (String, Stri
     let log = folder.join("oclgrind.log");
     command.env("OCL_ICD_VENDORS", folder).env_remove("OCL_ICD_FILENAMES").env("OCLGRIND_LOG", &log);
     command.envs([("OCLGRIND_DATA_RACES", "1"), ("OCLGRIND_UNIFORM_WRITES", "1"), ("OCLGRIND_MAX_ERRORS", "5")]);
+    // Its threads only wait for each other while it looks for races.
+    command.env("OCLGRIND_NUM_THREADS", "1");
     let outcome = Outcome::of(command, folder, arguments).exits(0);
     (fs::read_to_string(log).expect("Oclgrind never started"), outcome.stdout)
 }

@@ -1,5 +1,7 @@
 //! Statements, variables and declarations. The shaders in `wgsl/` hold their own expected values.
 
+use crossflop_backends::Checks;
+
 use crate::{
     case::{Case, Data, Program},
     forms::script::script,
@@ -15,7 +17,7 @@ fn with(mut case: Case, change: impl FnOnce(Program) -> Program) -> Case {
     case
 }
 
-fn bindings() -> Case {
+fn bindings(name: &str) -> Case {
     // `triples` and `grid` end part of the way through an element, which does not count.
     let data = vec![
         ("bare", Data::words(0..7)),
@@ -25,7 +27,7 @@ fn bindings() -> Case {
         ("large", value(0..2048)),
         ("small", value(0..2)),
     ];
-    script("buffers_bind_in_any_group_and_know_their_length", include_str!("wgsl/bindings.wgsl"), data)
+    script(name, include_str!("wgsl/bindings.wgsl"), data)
 }
 
 fn out_of_range() -> Case {
@@ -93,7 +95,7 @@ pub fn cases() -> Vec<Case> {
         script("coherent_and_volatile_buffers_work", include_str!("wgsl/decorations.wgsl"), decorated),
         script("any_name_will_do", include_str!("wgsl/names.wgsl"), names),
         script("no_atomic_update_of_f32_is_lost", include_str!("wgsl/float_contention.wgsl"), sums),
-        bindings(),
+        bindings("buffers_bind_in_any_group_and_know_their_length"),
         out_of_range(),
         past_the_end(),
         workgroups(),
@@ -102,6 +104,13 @@ pub fn cases() -> Vec<Case> {
         // More than the 256 levels of braces that clang takes, were each `else` to open one.
         else_if_chain(300),
     ];
+    // These stay in range, divide by no zero and read no workgroup memory before they write it.
+    let unchecked = [
+        script("values_need_no_checks", include_str!("wgsl/values.wgsl"), Vec::new()),
+        script("pointers_need_no_checks", include_str!("wgsl/pointers.wgsl"), vec![("stored", Data::Poisoned(48))]),
+        bindings("buffers_need_no_checks"),
+    ];
+    cases.extend(unchecked.map(|case| with(case, |program| Program { checks: Checks::Off, ..program })));
     for int in [I32, U32, I64, U64] {
         cases.extend(["storage", "workgroup"].map(|space| contention(int, space)));
     }

@@ -96,8 +96,9 @@ impl Generator {
         let index = self.below(self.helpers.len().max(1));
         let helper = *self.helpers.get(index).filter(|helper| helper.result.contains(kind))?;
         let is_local = |name: &str| name.starts_with("local") || name == "(*pointer)";
-        let places = self.scope.iter().filter(|variable| variable.kind == helper.pointee && is_local(&variable.name));
-        let place = places.last()?.name.clone();
+        let mut places =
+            self.scope.iter().filter(|variable| variable.kind == helper.pointee && is_local(&variable.name));
+        let place = places.next_back()?.name.clone();
         self.calls_left = self.calls_left.checked_sub(1)?;
         let value = self.expression(helper.value, depth);
         Some(format!("helper{index}({value}, &{place}){}", self.path(helper.result, kind)))

@@ -57,6 +57,8 @@ struct Generator {
     statements_left: usize,
     /// The subgroup operations to come. They put the control flow around them in lockstep on OpenCL.
     meetings_left: usize,
+    /// Likewise the loops with a barrier, which a driver on a CPU has to take apart.
+    barriers_left: usize,
 }
 
 impl Generator {
@@ -137,8 +139,9 @@ fn note(word: u32) {{ hash = (hash ^ word ^ (hash >> 15)) * 16777619u; }}
 
 /// Without `meetings`, each subgroup operation is replaced by its operand, which changes no result.
 fn program(seed: u64, meetings: bool) -> Program {
-    let (state, meetings_left) = (seed.wrapping_mul(0x9e37_79b9_7f4a_7c15), if seed % 4 == 3 { 2 } else { 0 });
-    let mut generator = Generator { state, meetings_left, ..Generator::default() };
+    let (meetings_left, barriers_left) = [(0, 0), (0, 2), (0, 0), (2, 0)][seed as usize % 4];
+    let state = seed.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let mut generator = Generator { state, meetings_left, barriers_left, ..Generator::default() };
     let source = generator.source();
     let source = if meetings { source } else { MEETINGS.iter().fold(source, |source, name| source.replace(name, "")) };
     let given = Data::words((0..4 * INVOCATIONS).map(|_| generator.operand()));
@@ -161,8 +164,8 @@ pub fn agrees_everywhere(drivers: &[Arc<Driver>], seed: u64) -> Result<(), Faile
     let mut results = Vec::new();
     for driver in drivers {
         // So the translations are held to a result that owes nothing to subgroups.
-        let outputs = driver.run(&program(seed, driver.device.id.api != WGPU)).map_err(failed)?;
-        let outputs = outputs.ok_or_else(|| failed(format!("{} refuses plain WGSL", driver.name())))?;
+        let outputs = driver.run(&program(seed, driver.device.id.api != WGPU));
+        let outputs = outputs.map_err(|error| failed(format!("on {}: {error}", driver.name())))?;
         results.push((driver.name(), comparable(&outputs["found"])));
     }
     let (width, (first_name, first)) = (types::RESULT_BYTES / 4, &results[0]);

@@ -9,6 +9,8 @@ struct Place {
     depth: usize,
     can_break: bool,
     can_continue: bool,
+    /// Whether the whole workgroup comes here together.
+    is_uniform: bool,
     /// What the function returns. The entry point has to reach its end.
     result: Option<Kind>,
 }
@@ -96,6 +98,17 @@ impl Generator {
         text
     }
 
+    /// A loop with a barrier in it, which all invocations go round as often.
+    fn joint_repetition(&mut self, at: Place) -> String {
+        self.barriers_left -= 1;
+        let (counter, limit) = (self.name("counter"), format!("1u + u32(given[{}].y) % 3u", self.below(4)));
+        self.declare(&counter, U32.into(), false);
+        let mut parts = [self.block(at), self.block(at), "workgroupBarrier();".into()];
+        parts.rotate_left(self.below(3));
+        self.scope.pop();
+        format!("for (var {counter} = 0u; {counter} < {limit}; {counter}++) {{\n{}}}\n", indented(&parts.join("\n")))
+    }
+
     fn exit(&mut self, at: Place) -> Option<String> {
         let exit = match self.below(3) {
             0 if at.can_continue => "continue".into(),
@@ -115,6 +128,10 @@ impl Generator {
     fn statement(&mut self, at: Place) -> String {
         self.statements_left -= 1;
         let (can_nest, inside) = (at.depth < DEEPEST && self.statements_left > 0, Place { depth: at.depth + 1, ..at });
+        if can_nest && at.is_uniform && self.barriers_left > 0 && self.below(2) == 0 {
+            return self.joint_repetition(inside);
+        }
+        let inside = Place { is_uniform: false, ..inside };
         let chosen = match self.below(14) {
             0 | 1 if can_nest => Some(self.branch(inside)),
             2 if can_nest => Some(self.switch(inside)),
@@ -160,7 +177,13 @@ impl Generator {
         let first = if result.is_some() { self.scope.len() } else { 0 };
         let mut text = String::new();
         while self.statements_left > 0 {
-            text += &self.statement(Place { depth: 0, can_break: false, can_continue: false, result });
+            text += &self.statement(Place {
+                depth: 0,
+                can_break: false,
+                can_continue: false,
+                is_uniform: result.is_none(),
+                result,
+            });
         }
         indented(&(text + &self.notes(first)))
     }
