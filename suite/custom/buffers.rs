@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crossflop_backends::{Layout, Result, Scalar, Usage};
+use crossflop_backends::{Layout, Result, Scalar, Usage, Variable};
 
 use super::{
     contents::{self, Contents},
@@ -45,13 +45,12 @@ fn ports<'a>(steps: &'a Steps, buffer: &'a str) -> impl Iterator<Item = &'a Port
         .filter(move |port| port.buffers.iter().any(|name| name.get_ref() == buffer))
 }
 
-/// The type of the variable of that name, or else of the first that it is bound to.
-fn layout_in_shaders(steps: &Steps, buffer: &str) -> Option<Arc<Layout>> {
+/// The variable that gives a buffer its type: its namesake, or else the first that it is bound to.
+fn variable<'a>(steps: &'a Steps, buffer: &'a str) -> Option<&'a Variable> {
     let mut bound: Vec<_> = ports(steps, buffer).filter_map(|port| port.variable.as_ref()).collect();
     bound.sort_by_key(|variable| variable.name != buffer);
     let declared = steps.iter().flat_map(|step| &step.interface).flat_map(|interface| &interface.declared);
-    let found = bound.into_iter().chain(declared.filter(|variable| variable.name == buffer)).next();
-    found.map(|variable| Arc::clone(&variable.layout))
+    bound.into_iter().chain(declared.filter(|variable| variable.name == buffer)).next()
 }
 
 fn layout(scope: Scope, steps: &Steps, name: &Name, keys: &manifest::Buffer) -> Result<Arc<Layout>> {
@@ -60,7 +59,8 @@ fn layout(scope: Scope, steps: &Steps, name: &Name, keys: &manifest::Buffer) -> 
     let ends =
         copies.map(|step| step.ports.iter().flat_map(|port| &port.buffers).map(Name::get_ref).collect::<Vec<_>>());
     let mut peers = ends.filter(|ends| ends.iter().any(|end| *end == buffer)).flatten();
-    match (layout_in_shaders(steps, buffer), &keys.scalar) {
+    let in_shaders = |buffer| variable(steps, buffer).map(|variable| Arc::clone(&variable.layout));
+    match (in_shaders(buffer), &keys.scalar) {
         (Some(layout), None) => Ok(layout),
         (Some(_), Some(given)) => Err(scope.mistake(given.span(), format!("`{name}` has its type from the shader"))),
         (None, Some(given)) => {
@@ -70,7 +70,7 @@ fn layout(scope: Scope, steps: &Steps, name: &Name, keys: &manifest::Buffer) -> 
                 .ok_or_else(|| scope.mistake(given.span(), unknown("type", &text, Scalar::ALL.map(Scalar::name))))?;
             Ok(Arc::new(Layout::Array { element: Arc::new(Layout::Scalar(scalar)), stride: scalar.bytes(), len: None }))
         }
-        (None, None) => peers.find_map(|peer| layout_in_shaders(steps, peer)).ok_or_else(|| {
+        (None, None) => peers.find_map(|peer| in_shaders(peer)).ok_or_else(|| {
             let declared = steps.iter().flat_map(|step| &step.interface).flat_map(|interface| &interface.declared);
             let why = match ports(steps, buffer).next() {
                 Some(_) => format!("no shader uses `{name}`, so give its `type`, such as \"f32\""),
@@ -147,13 +147,9 @@ pub(super) fn buffer(
     let init = if init.is_some() { init } else { contents(&keys.init, Contents::generated)? };
     let expect = if expect.is_some() { expect } else { contents(&keys.expect, Contents::constant)? };
 
-    let usages: Vec<_> = ports(steps, text)
-        .filter(|port| port.access.is_some())
-        .map(|port| port.variable.as_ref().map(|it| it.usage))
-        .collect();
-    let is_value = init.is_none()
-        && layout.tail().is_none()
-        && usages.iter().all(|it| matches!(it, Some(Usage::Uniform | Usage::Immediate)));
+    let uses = ports(steps, text).filter(|port| port.access.is_some()).map(|port| port.variable.as_ref());
+    let is_uniform = |it: Option<&Variable>| it.is_some_and(|it| matches!(it.usage, Usage::Uniform | Usage::Immediate));
+    let is_value = init.is_none() && uses.chain([variable(steps, text)]).all(is_uniform);
     let head = keys.value.as_ref().map(|given| {
         let gaps = if is_value { Gaps::Allowed } else { Gaps::Refused };
         // A uniform may hold a tile's size as well as the problem's.
