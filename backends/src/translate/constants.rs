@@ -47,7 +47,8 @@ impl Unit<'_> {
     pub fn zero(&self, ty: &TypeResolution) -> Spelling {
         match lanes_of(ty.inner_with(&self.module.types)) {
             Some((scalar, count)) => Spelling::Lanes(vec![self.number(0, scalar); count]),
-            None => Spelling::Whole((self.dialect.aggregate)(&self.type_name(ty), self.dialect.zeroes)),
+            // `{0}` would be a list of constants, which a dialect may have to hide.
+            None => Spelling::Whole((self.dialect.aggregate)(&self.type_name(ty), "")),
         }
     }
 

@@ -7,24 +7,25 @@ use crate::{Error, Program, Result};
 
 type Gap = (Span, &'static str);
 
-fn counts_bits_of_another_width(program: &Program, function: &Function, info: &FunctionInfo) -> Option<Gap> {
-    let (handle, _) = function.expressions.iter().find(|(_, expression)| match **expression {
-        Expression::Math {
-            fun:
-                M::CountLeadingZeros
-                | M::CountTrailingZeros
-                | M::CountOneBits
-                | M::FirstLeadingBit
-                | M::FirstTrailingBit
-                | M::ReverseBits
-                | M::ExtractBits
-                | M::InsertBits,
-            arg,
-            ..
-        } => info[arg].ty.inner_with(&program.module.types).scalar_width() != Some(4),
-        _ => false,
-    })?;
-    Some((function.expressions.get_span(handle), "this function of an integer of 16 or 64 bits"))
+fn has_another_width(program: &Program, function: &Function, info: &FunctionInfo) -> Option<Gap> {
+    function.expressions.iter().find_map(|(handle, expression)| {
+        let Expression::Math { fun, arg, .. } = *expression else { return None };
+        let what = match fun {
+            M::CountLeadingZeros
+            | M::CountTrailingZeros
+            | M::CountOneBits
+            | M::FirstLeadingBit
+            | M::FirstTrailingBit
+            | M::ReverseBits
+            | M::ExtractBits
+            | M::InsertBits => "this function of an integer of 16 or 64 bits",
+            // naga gives the exponent the width of the float, and SPIR-V has it as 32 bits.
+            M::Frexp => "`frexp` of an f16 or an f64",
+            _ => return None,
+        };
+        let width = info[arg].ty.inner_with(&program.module.types).scalar_width();
+        (width != Some(4)).then(|| (function.expressions.get_span(handle), what))
+    })
 }
 
 fn passes_an_inner_pointer(program: &Program, function: &Function, info: &FunctionInfo) -> Option<Gap> {
@@ -47,8 +48,7 @@ pub(crate) fn admit_to_spirv(program: &Program) -> Result<()> {
     let helpers = program.module.functions.iter().map(|(handle, function)| (function, &program.info[handle]));
     let entries = program.kernels().map(|it| (&it.entry().function, program.info.get_entry_point(it.index)));
     let gap = helpers.chain(entries).find_map(|(function, info)| {
-        counts_bits_of_another_width(program, function, info)
-            .or_else(|| passes_an_inner_pointer(program, function, info))
+        has_another_width(program, function, info).or_else(|| passes_an_inner_pointer(program, function, info))
     });
     gap.map_or(Ok(()), |(span, what)| {
         Err(Error::Unsupported(program.text.describe(span, &format!("naga has no SPIR-V for {what}"))))

@@ -199,6 +199,13 @@ impl Unit<'_> {
             TypeInner::Vector { size, scalar } if self.native_vector(size, scalar).is_some() => {
                 format!("(({name})({}))", list(&parts))
             }
+            TypeInner::Array { .. } | TypeInner::Matrix { .. } if self.dialect.hides_constant_lists => {
+                let element = inner.component_type(0).map(|element| self.type_name(&element)).unwrap_or_default();
+                let names: Vec<_> = (0..parts.len()).map(|at| format!("a{at}")).collect();
+                let parameters: Vec<_> = names.iter().map(|it| format!("{element} {it}")).collect();
+                let body = || format!("return {};", (self.dialect.aggregate)(&name, &self.members(inner, names)));
+                format!("{}({})", self.helper(&name, format!("make_{name}_of"), &list(&parameters), body), list(&parts))
+            }
             _ => (self.dialect.aggregate)(&name, &self.members(inner, parts)),
         }
     }

@@ -21,7 +21,7 @@ pub static CUDA: Dialect = Dialect {
     native_vectors: false,
     aligned: |bytes| format!("alignas({bytes})"),
     aggregate: |name, members| format!("{name}{{{members}}}"),
-    zeroes: "",
+    hides_constant_lists: false,
     f32_suffix: "f",
     loop_guard: Some(r#"asm volatile("");"#),
     local_id: ["threadIdx.x", "threadIdx.y", "threadIdx.z"],

@@ -35,8 +35,9 @@ pub struct Dialect {
     pub(super) aligned: fn(u32) -> String,
     /// A struct value, from its type and its members' values.
     pub(super) aggregate: fn(&str, &str) -> String,
-    /// What stands for the members of a struct value that is all zero.
-    pub(super) zeroes: &'static str,
+    /// Whether an array's value is put together in a function, where its elements are no constants.
+    /// NVIDIA's OpenCL keeps a list of constants in global memory, and may then read it as private.
+    pub(super) hides_constant_lists: bool,
     /// Ends the name of a math function on `float`: `fmaf`.
     pub(super) f32_suffix: &'static str,
     /// Keeps a compiler from dropping a loop that never ends.

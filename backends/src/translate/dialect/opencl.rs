@@ -20,7 +20,7 @@ pub static OPENCL: Dialect = Dialect {
     native_vectors: true,
     aligned: |bytes| format!("__attribute__((aligned({bytes})))"),
     aggregate: |name, members| format!("(({name}){{{members}}})"),
-    zeroes: "0",
+    hides_constant_lists: true,
     f32_suffix: "",
     // C lets no compiler drop a `for (;;)`. C++ does.
     loop_guard: None,
