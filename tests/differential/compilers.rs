@@ -49,11 +49,17 @@ fn runs(command: &str) -> bool {
 
 /// NVIDIA's OpenCL compiler is only in its driver. It too is clang and then `ptxas`.
 pub fn passes_clang_and_ptxas(program: &Program) -> Result<(), Failed> {
-    let folder = tempfile::tempdir()?;
-    fs::write(folder.path().join("k.cl"), source(program, &OPENCL_NVIDIA)?)?;
-    let clang = "-cl-std=CL1.2 -fasm --target=nvptx64-nvidia-cuda -march=sm_75 -O1 -S k.cl";
+    let (folder, source) = (tempfile::tempdir()?, source(program, &OPENCL_NVIDIA)?);
+    fs::write(folder.path().join("k.cl"), &source)?;
+    let clang = "-cl-std=CL1.2 -fasm --target=nvptx64-nvidia-cuda -march=sm_75 -O0 -S k.cl \
+        -Xclang -cl-ext=+cl_khr_int64_base_atomics,+cl_khr_int64_extended_atomics";
     Outcome::of(&mut Command::new(CLANG.as_ref().unwrap()), folder.path(), clang).exits(0);
-    Outcome::of(&mut Command::new("ptxas"), folder.path(), "-arch=sm_90 --compile-only k.s").exits(0);
+    if fs::read_to_string(folder.path().join("k.s"))?.contains("constinit") {
+        return Err("clang made a global of a list of constants, which NVIDIA's OpenCL can misplace".into());
+    }
+    if source.contains("asm") {
+        Outcome::of(&mut Command::new("ptxas"), folder.path(), "-arch=sm_90 -O0 --compile-only k.s").exits(0);
+    }
     Ok(())
 }
 

@@ -35,6 +35,12 @@ const DEVIATIONS: &[Deviation] = &[
         reason: "SPIR-V's packing may round a tie either way, and WGSL's rounds it up",
     },
     Deviation {
+        driver: SPIR_V,
+        case: "operators_",
+        expressions: &["/* past 16 bits */", "/* past 64 bits */"],
+        reason: "naga's SPIR-V does not take a shift's count modulo the width, and not every GPU does",
+    },
+    Deviation {
         driver: "metal:",
         case: "past_the_end",
         expressions: &[""],

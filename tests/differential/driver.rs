@@ -1,7 +1,10 @@
 //! Runs programs on a device. A backend cannot change threads, so each has a thread of its own.
 
 use std::{
-    sync::mpsc::{self, Sender},
+    sync::{
+        Arc, OnceLock,
+        mpsc::{self, Sender},
+    },
     thread::{self, JoinHandle},
 };
 
@@ -21,6 +24,8 @@ type Request = (Program, Sender<Result<Outputs>>);
 
 pub struct Driver {
     pub device: Device,
+    /// The program after which the device is of no more use to this process.
+    pub lost_in: Arc<OnceLock<String>>,
     worker: Option<(Sender<Request>, JoinHandle<()>)>,
 }
 
@@ -34,18 +39,23 @@ impl Driver {
         }
         let (requests, inbox) = mpsc::channel::<Request>();
         let (opened, is_open) = mpsc::channel();
-        let its_device = device.clone();
+        let lost_in = Arc::<OnceLock<String>>::default();
+        let (its_device, culprit) = (device.clone(), Arc::clone(&lost_in));
         let serve = move || {
             let mut backend = open(&its_device).unwrap();
             opened.send(()).unwrap();
             for (program, reply) in inbox {
-                reply.send(catch_panic(|| execute(&mut *backend, &program)).flatten()).unwrap();
+                let outcome = catch_panic(|| execute(&mut *backend, &program)).flatten();
+                if let Err(Error::Lost(_)) = outcome {
+                    culprit.get_or_init(|| program.shader.path().into());
+                }
+                reply.send(outcome).unwrap();
             }
         };
         // As large as a main thread's, on which the command runs the same compilers.
         let thread = thread::Builder::new().stack_size(8 << 20).spawn(serve).unwrap();
         is_open.recv().unwrap();
-        Some(Self { device, worker: Some((requests, thread)) })
+        Some(Self { device, lost_in, worker: Some((requests, thread)) })
     }
 
     pub fn run(&self, program: &Program) -> Result<Outputs> {

@@ -30,7 +30,11 @@ use driver::Driver;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 fn gives_what_wgsl_defines(driver: &Driver, case: &Case) -> Result<Completion, Failed> {
-    let outputs = match driver.run(&case.program) {
+    let outcome = driver.run(&case.program);
+    if let Some(culprit) = driver.lost_in.get().filter(|culprit| outcome.is_err() && *culprit != case.name()) {
+        return Ok(Completion::ignored_with(format!("the device was lost in {culprit}: skip that, and run again")));
+    }
+    let outputs = match outcome {
         Ok(outputs) => outputs,
         // What CUDA and OpenCL lack, the translator has to emulate.
         Err(Error::Unsupported(why)) if driver.device.id.api == common::WGPU => {
@@ -102,11 +106,9 @@ fn on_compilers(cases: &[Arc<Case>], trials: &mut Vec<Trial>) {
         let (name, program) = (format!("nvrtc::compiles::{}", case.name()), case.program.clone());
         trials
             .push(with_tool(name, ("NVRTC", || nvrtc::version().is_some()), move || compilers::passes_nvrtc(&program)));
-        let (name, program) = (format!("clang::compiles_inline_ptx::{}", case.name()), case.program.clone());
-        if ["subgroup", "quad", "f16", "F16", "16float"].iter().any(|word| program.source().contains(word)) {
-            let test = move || compilers::passes_clang_and_ptxas(&program);
-            trials.push(with_tool(name, ("clang with ptxas", || compilers::CLANG.is_some()), test));
-        }
+        let (name, program) = (format!("clang::compiles_for_nvidia::{}", case.name()), case.program.clone());
+        let test = move || compilers::passes_clang_and_ptxas(&program);
+        trials.push(with_tool(name, ("clang with ptxas", || compilers::CLANG.is_some()), test));
         let gpus = if case.program.source().contains("subgroup") {
             &compilers::AMD_GPUS[..]
         } else {

@@ -62,6 +62,14 @@ fn frexp(value: f64) -> (f64, i128) {
     (f64::from_bits(bits & !(0x7ff << 52) | 1022 << 52), i128::from(bits >> 52 & 0x7ff) - 1022)
 }
 
+fn fractions(float: Scalar) -> Case {
+    let (mut table, x) = (Table::default(), &edges(float));
+    table.lanewise("frexp(a).fract", &[x], float, |v| frexp(v[0].float()).0);
+    // naga gives the exponent the width of the float.
+    table.lanewise("$(frexp(a).exp)", &[x], I32, |v| frexp(v[0].float()).1);
+    table.case(&format!("frexp_is_exact_in_{float}"))
+}
+
 fn rounding(float: Scalar) -> Case {
     let (mut table, x) = (Table::default(), &edges(float));
     let unary: [(&str, Formula); 12] = [
@@ -88,7 +96,9 @@ fn rounding(float: Scalar) -> Case {
 
     let some = &Operand::floats(float, &[0.0, 0.3, -1.7, 1.0, 0.75, 12.5, -0.25]);
     let (low, high) = (&Operand::floats(float, &[-2.0, 0.0, 0.2]), &Operand::floats(float, &[0.5, 1.0, 20.0]));
-    let mix: (&str, Formula) = ("mix(a, b, c)", |v| v[0] * (v[0].constant(1.0) - v[2]) + v[1] * v[2]);
+    // WebGPU's conformance tests take either formula.
+    let mix: (&str, Formula) =
+        ("mix(a, b, c)", |v| (v[0] * (v[0].constant(1.0) - v[2]) + v[1] * v[2]).or(v[0] + (v[1] - v[0]) * v[2]));
     add_formulas(&mut table, float, &[some, some, some], &[("fma(a, b, c)", |v| v[0] * v[1] + v[2])]);
     add_formulas(&mut table, float, &[some, some, some], &[mix]);
     add_formulas(&mut table, float, &[some, some, &some.scalar()], &[mix]);
@@ -101,9 +111,6 @@ fn rounding(float: Scalar) -> Case {
     ];
     add_formulas(&mut table, float, &[some, low, high], &bounded);
 
-    table.lanewise("frexp(a).fract", &[x], float, |v| frexp(v[0].float()).0);
-    // naga gives the exponent the width of the float.
-    table.lanewise("$(frexp(a).exp)", &[x], I32, |v| frexp(v[0].float()).1);
     let bias = frexp(format(float).2).1 - 1;
     let exponents = &Operand::ints(I32, &[0, 1, -1, 5, -9, bias, 1 - bias]);
     table.lanewise("ldexp(a, b)", &[x, exponents], float, move |v| {
@@ -152,7 +159,7 @@ fn transcendentals(float: Scalar) -> Case {
 }
 
 pub fn cases() -> Vec<Case> {
-    let of_every_float = FLOATS.into_iter().flat_map(|float| [operators(float), rounding(float)]);
+    let of_every_float = FLOATS.into_iter().flat_map(|float| [operators(float), rounding(float), fractions(float)]);
     // naga has none of these for f64.
     of_every_float.chain([F32, F16].map(transcendentals)).collect()
 }

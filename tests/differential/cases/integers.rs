@@ -68,9 +68,12 @@ fn operators(int: Scalar) -> Case {
     table.lanewise("~a == b", &[x, x], Bool, move |v| int.wrap(!v[0].int()) == v[1].int());
 
     let bits = i128::from(int.bits());
-    let amounts = &Operand::ints(U32, &[0, 1, 5, bits - 1, bits, bits + 1, 2 * bits + 3, 255, -1]);
-    table.lanewise("a << b", &[x, amounts], int, move |v| v[0].int() << (v[1].int() % bits));
-    table.lanewise("a >> b", &[x, amounts], int, move |v| v[0].int() >> (v[1].int() % bits));
+    let within = (Operand::ints(U32, &[0, 1, 5, bits - 1]), String::new());
+    let past = (Operand::ints(U32, &[bits, bits + 1, 2 * bits + 3, 255, -1]), format!(" /* past {bits} bits */"));
+    for (amounts, note) in [&within, &past] {
+        table.lanewise(&format!("a << b{note}"), &[x, amounts], int, move |v| v[0].int() << (v[1].int() % bits));
+        table.lanewise(&format!("a >> b{note}"), &[x, amounts], int, move |v| v[0].int() >> (v[1].int() % bits));
+    }
     table.lanewise("~a", &[x], int, |v| !v[0].int());
     table.lanewise("abs(a)", &[x], int, |v| v[0].int().abs());
     if int.is_signed() {

@@ -66,6 +66,12 @@ fn heavier(item: Item) -> Item {
     check(vec4(i32(), i32(u32()), i32(f32()), i32(bool()))) == 0, 0, 0, 0;
     check(vec4(vec3i()[one], array<i32, 3>()[two], i32(mat3x3f()[one][two]), Crate().items[one].at[two])) == 0, 0, 0, 0;
 
+    // Variables that never change, which a compiler may swap for their initial values.
+    var turn = TURN;
+    var primes = PRIMES;
+    var empty: Crate;
+    check(vec4(turn[one][two], f32(primes[two]), empty.items[one].weights[one], empty.turn[one].y)) == 6, 5, 0, 0;
+
     var box: Crate;
     box.items[one] = item;
     box.items[one].at[two] = 7;
