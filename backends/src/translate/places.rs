@@ -88,7 +88,11 @@ impl Writer<'_> {
             };
             // Every binding has a first element.
             if self.is_runtime_sized(base) && !matches!(index, Index::Fixed(0)) {
-                return Some(format!("{} < {}", self.unsigned_index(index), self.array_length(base)));
+                let mut length = self.array_length(base);
+                if let (Index::Fixed(_), Some(body)) = (index, self.unit.dialect.opaque) {
+                    length = self.unit.on_scalars("opaque", Scalar::U32, &[&length], || body.into());
+                }
+                return Some(format!("{} < {length}", self.unsigned_index(index)));
             }
             pointer = base;
         }

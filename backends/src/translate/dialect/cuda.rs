@@ -24,6 +24,7 @@ pub static CUDA: Dialect = Dialect {
     hides_constant_lists: false,
     f32_suffix: "f",
     loop_guard: Some(r#"asm volatile("");"#),
+    opaque: None,
     local_id: ["threadIdx.x", "threadIdx.y", "threadIdx.z"],
     workgroup_id: ["blockIdx.x", "blockIdx.y", "blockIdx.z"],
     workgroup_count: ["gridDim.x", "gridDim.y", "gridDim.z"],
@@ -59,6 +60,7 @@ pub static CUDA: Dialect = Dialect {
 pub static HIP: Dialect = Dialect {
     name: "HIP",
     preamble: "#ifndef __HIPCC_RTC__\n#include <hip/hip_runtime.h>\n#endif\n",
+    opaque: Some(r#"asm volatile("" : "+v"(a)); return a;"#),
     half: Half {
         widen: "return (f32)__builtin_bit_cast(_Float16, a);",
         narrow: "return __builtin_bit_cast(f16, (_Float16)a);",

@@ -42,6 +42,9 @@ pub struct Dialect {
     pub(super) f32_suffix: &'static str,
     /// Keeps a compiler from dropping a loop that never ends.
     pub(super) loop_guard: Option<&'static str>,
+    /// The body of `u32 (u32 a)`, which gives `a` and hides that. AMD's compiler turns tests of one
+    /// length against many constants into a nest of branches, and then takes minutes over it.
+    pub(super) opaque: Option<&'static str>,
     pub(super) local_id: [&'static str; 3],
     pub(super) workgroup_id: [&'static str; 3],
     pub(super) workgroup_count: [&'static str; 3],

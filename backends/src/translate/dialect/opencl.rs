@@ -24,6 +24,7 @@ pub static OPENCL: Dialect = Dialect {
     f32_suffix: "",
     // C lets no compiler drop a `for (;;)`. C++ does.
     loop_guard: None,
+    opaque: None,
     local_id: ["(u32)get_local_id(0)", "(u32)get_local_id(1)", "(u32)get_local_id(2)"],
     workgroup_id: ["(u32)get_group_id(0)", "(u32)get_group_id(1)", "(u32)get_group_id(2)"],
     workgroup_count: ["(u32)get_num_groups(0)", "(u32)get_num_groups(1)", "(u32)get_num_groups(2)"],
