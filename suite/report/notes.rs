@@ -1,6 +1,6 @@
 //! The lines under a table: reasons, warnings, what the sensors read, and what the marks mean.
 
-use super::table::{case_name, distinct, fell_back, is_noisy, status_word};
+use super::table::{case_name, distinct, fell_back, figure, is_noisy, status_word};
 use crate::record::{Mode, Record, Row, Status, Telemetry};
 
 /// Why a row has no figure, or why to doubt the one that it has: a label and a text each.
@@ -42,7 +42,7 @@ pub(super) fn of_chip(rows: &[&Row]) -> String {
 }
 
 pub(super) fn legend(record: &Record) -> String {
-    let any = |test: &dyn Fn(&Row) -> bool| record.results.iter().any(|row| row.time.is_some() && test(row));
+    let any = |test: &dyn Fn(&Row) -> bool| record.results.iter().any(|row| figure(row).is_some() && test(row));
     let is_unchecked = |row: &Row| row.status == Status::Unchecked;
     let unchecked = match any(&|row| is_unchecked(row) && row.agreeing.unwrap_or(0) == 0) {
         true => "? Unchecked: no buffer has an `expect`.\n",

@@ -91,16 +91,17 @@ pub(super) fn case_name(row: &Row) -> String {
 
 /// The throughput, or executions in a second where the work is not counted.
 pub(super) fn speed(row: &Row) -> Option<f64> {
-    row.throughput.map(|throughput| throughput.value).or(row.time.as_ref().map(|time| time.median.recip()))
+    figure(row).map(|figure| if row.throughput.is_some() { figure } else { figure.recip() })
 }
 
 fn best<'a>(rows: impl Iterator<Item = &'a &'a Row>) -> Option<f64> {
     rows.filter_map(|row| speed(row)).max_by(f64::total_cmp)
 }
 
-/// The throughput, or else the time.
+/// The throughput, or else the time. A record may have a time for a wrong answer, which is never shown.
 pub(super) fn figure(row: &Row) -> Option<f64> {
-    row.throughput.map(|throughput| throughput.value).or(row.time.as_ref().map(|time| time.median))
+    let figure = row.throughput.map(|throughput| throughput.value).or(row.time.as_ref().map(|time| time.median));
+    figure.filter(|_| matches!(row.status, Status::Ok | Status::Unchecked))
 }
 
 /// The unit that suits a row's figure, and its size.

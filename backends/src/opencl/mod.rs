@@ -83,9 +83,8 @@ impl OpenCl {
         }
     }
 
-    fn enqueue(&self, command: &Command) -> Result<Event> {
-        let (queue, mut event) = (&self.queue, Event::null());
-        let (after, done) = (None::<&Event>, Some(&mut event));
+    fn enqueue(&self, command: &Command, done: Option<&mut Event>) -> Result<()> {
+        let (queue, after) = (&self.queue, None::<&Event>);
         match *command {
             Command::Kernel(Ready { ref kernel, ref global, local, .. }) => {
                 // SAFETY: every argument is set, and the command keeps the buffers behind them alive.
@@ -109,12 +108,18 @@ impl OpenCl {
                 core::enqueue_fill_buffer(queue, self.buffers.get(span)?, 0_u32, first, words, after, done, None)
             }
         }
-        .map_err(explain("enqueuing"))?;
-        Ok(event)
+        .map_err(explain("enqueuing"))
     }
 
+    /// Only the first and the last get an event, since each costs the device time.
     fn enqueue_all<'a>(&self, commands: impl IntoIterator<Item = &'a Command>) -> Result<Vec<Event>> {
-        commands.into_iter().map(|command| self.enqueue(command)).collect()
+        let (mut commands, mut events) = (commands.into_iter().peekable(), Vec::new());
+        while let Some(command) = commands.next() {
+            let mut event = (events.is_empty() || commands.peek().is_none()).then(Event::null);
+            self.enqueue(command, event.as_mut())?;
+            events.extend(event);
+        }
+        Ok(events)
     }
 
     fn wait(&self) -> Result<()> {
@@ -137,10 +142,14 @@ fn elapsed(events: &[Event]) -> Option<Duration> {
 ///
 /// On an idle queue, NVIDIA's driver stamps a command's start microseconds before it runs. Holding
 /// the queue with a user event is worse still: it then submits the commands one by one.
-fn hold(flush: Span, flush_time: Duration) -> Option<Command> {
+fn hold(flush: Span, flush_time: Duration, commands: usize) -> Vec<Command> {
     const WANTED: Duration = Duration::from_micros(200);
+    /// One write lasts while this many commands are enqueued.
+    const COVERED: usize = 4;
+    const MOST_WRITES: usize = 128;
     let bytes = (flush.bytes as f64 * WANTED.div_duration_f64(flush_time).min(1.0)) as u64 / 4 * 4;
-    (bytes > 0).then_some(Command::Zero(Span { bytes, ..flush }))
+    let writes = if bytes > 0 { commands.div_ceil(COVERED).min(MOST_WRITES) } else { 0 };
+    (0..writes).map(|_| Command::Zero(Span { bytes, ..flush })).collect()
 }
 
 impl Backend for OpenCl {
@@ -202,8 +211,9 @@ impl Backend for OpenCl {
         let flush: Vec<_> = how.flush.iter().copied().map(Command::Zero).collect();
         let untimed = self.enqueue_all(how.restoring(&self.restore).iter().chain(&flush))?;
         self.wait()?;
-        let hold =
-            how.flush.last().filter(|_| how.hold).and_then(|&span| hold(span, elapsed(&untimed[untimed.len() - 1..])?));
+        let flushed =
+            how.flush.last().filter(|_| how.hold).zip(untimed.last_chunk::<1>().and_then(|last| elapsed(last)));
+        let hold = flushed.map(|(&span, time)| hold(span, time, self.steps.len())).unwrap_or_default();
 
         let begun = Instant::now();
         let holding = self.enqueue_all(&hold)?;
