@@ -17,7 +17,9 @@ fn stamped(timing: &Timing) -> Option<Duration> {
 /// The device's clock if most of its stamps are sound and, in one run at least, it accounts for the
 /// host's time. A clock that runs slow, or stops before the work does, would flatter the device.
 pub(super) fn choose(timings: &[Timing]) -> Clock {
-    let sound: Vec<_> = timings.iter().filter_map(|timing| Some((stamped(timing)?, timing.host))).collect();
+    // A slow clock also understates the hold, so taking that off hides nothing.
+    let unheld = |timing: &Timing| timing.host.saturating_sub(timing.held);
+    let sound: Vec<_> = timings.iter().filter_map(|timing| Some((stamped(timing)?, unheld(timing)))).collect();
     let accounts = sound.iter().any(|&(device, host)| device + LATENCY >= host.mul_f64(0.8));
     if accounts && 2 * sound.len() > timings.len() { Clock::Device } else { Clock::Host }
 }
@@ -54,6 +56,15 @@ mod tests {
         let timings: Vec<_> = runs.iter().map(timing).collect();
         let clock = choose(&timings);
         (clock, timings.iter().filter_map(|timing| read(clock, timing)).map(|time| time.as_micros()).collect())
+    }
+
+    #[test]
+    fn a_long_hold_does_not_discredit_a_clock_and_does_not_excuse_a_slow_one() {
+        let timing = |slowness: u64| {
+            let [device, held] = [500, 6900].map(|microseconds| Duration::from_micros(microseconds / slowness));
+            Timing { host: Duration::from_micros(7420), device: Some(device), held }
+        };
+        assert_eq!([choose(&[timing(1)]), choose(&[timing(2)])], [Clock::Device, Clock::Host]);
     }
 
     #[test]
