@@ -11,8 +11,16 @@
 //! bench target that has `harness = false`:
 //!
 //! ```no_run
-#![doc = include_str!("../examples/library.rs")]
+//! fn main() -> std::process::ExitCode {
+//!     let saxpy = crossflop::Bench::from_file("benches/saxpy.toml").expect("y", |case| {
+//!         let (x, y) = (case.input::<f32>("x")?, case.input::<f32>("y")?);
+//!         Ok(x.iter().zip(y).map(|(x, y)| 2.0 * x + y).collect())
+//!     });
+//!     crossflop::bench([saxpy])
+//! }
 //! ```
+//!
+//! `docs/manifests.md` in this package describes manifests, and `examples/library.rs` has one inline.
 
 mod catalog;
 mod cli;

@@ -36,7 +36,7 @@ impl Unit<'_> {
         let libm = |name| call(&self.libm(name, scalar), x);
         let formula = |name, body: &dyn Fn() -> String| self.on_scalars(name, scalar, x, body);
         let clamp = |a: &str, least: &str, most: &str| {
-            call(&self.libm("fmin", scalar), &[&call(&self.libm("fmax", scalar), &[a, least]), most])
+            call(&self.libm("fmin", scalar), &[call(&self.libm("fmax", scalar), &[a, least]).as_str(), most])
         };
         let saturate = |a: &str| clamp(a, &self.number(0, scalar), &self.number(1, scalar));
         let scaled = |factor: f64| format!("({} * {factor:?}{})", x[0], if scalar == Scalar::F32 { "f" } else { "" });
