@@ -1,14 +1,14 @@
 //! Where results that are slow to make are kept from one run to the next.
 
-use std::{env, fs, path::PathBuf};
+use std::{fs, path::PathBuf};
 
 use etcetera::BaseStrategy;
 
-use crate::{Error, Result};
+use crate::{Error, Result, toolchain::variable};
 
 /// `$CROSSFLOP_CACHE`, or else `crossflop` in the user's cache folder. It is made if it is missing.
 pub fn cache_folder() -> Result<PathBuf> {
-    let named = env::var_os("CROSSFLOP_CACHE").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    let named = variable("CROSSFLOP_CACHE").map(PathBuf::from);
     let usual = || Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("crossflop"));
     let lack = |why: String| Error::Unsupported(format!("{why}: name a cache folder in CROSSFLOP_CACHE"));
     let folder = named.or_else(usual).ok_or_else(|| lack("there is no home folder".into()))?;

@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Kernel, Result, Topology};
+use crate::{Error, Kernel, Result, Topology, toolchain::Misnamed};
 
 /// In the order in which devices are listed and run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -201,6 +201,8 @@ pub struct Device {
     /// Tells twin cards apart: the PCI address, where an API gives it.
     pub chip: String,
     pub kind: Kind,
+    /// What its kernels are compiled for, such as `sm_90` or `gfx942`, under an API that compiles ahead.
+    pub arch: Option<String>,
     pub driver: String,
     /// What compiles WGSL, or its translation, for this device.
     pub compiler: Option<String>,
@@ -219,6 +221,28 @@ pub struct Device {
 }
 
 impl Device {
+    /// Stands for every GPU of an architecture, where none need be present.
+    pub(crate) fn of_arch(api: Api, arch: &str, limits: Limits) -> Self {
+        Self {
+            id: DeviceId { api, index: 0 },
+            name: arch.into(),
+            model: arch.into(),
+            chip: arch.into(),
+            kind: Kind::Discrete,
+            arch: Some(arch.into()),
+            driver: String::new(),
+            compiler: None,
+            memory_bytes: None,
+            cache_bytes: None,
+            ceilings: None,
+            topology: Topology::default(),
+            f64: true,
+            matrix_side: None,
+            limits,
+            notes: Vec::new(),
+        }
+    }
+
     /// The chip, if it is named by its PCI address.
     pub fn pci_address(&self) -> Option<&str> {
         let is_address =
@@ -227,10 +251,22 @@ impl Device {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Cause {
+    /// There is no driver, or it has no device.
+    Missing,
+    /// The driver is there, and fails, crashes or hangs.
+    Broken,
+    /// The user has named a toolchain that is none.
+    Misnamed,
+}
+
 /// Why an API has no device.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Absence {
     pub api: Api,
+    pub cause: Cause,
     pub reason: String,
     /// How to get it, where it can be had on this system.
     pub remedy: Option<String>,
@@ -238,7 +274,16 @@ pub struct Absence {
 
 impl Absence {
     pub fn new(api: Api, reason: impl Into<String>, remedy: Option<&str>) -> Self {
-        Self { api, reason: reason.into(), remedy: remedy.map(str::to_owned) }
+        Self { api, cause: Cause::Missing, reason: reason.into(), remedy: remedy.map(str::to_owned) }
+    }
+
+    pub fn broken(api: Api, reason: impl Into<String>, remedy: Option<&str>) -> Self {
+        Self { cause: Cause::Broken, ..Self::new(api, reason, remedy) }
+    }
+
+    pub(crate) fn misnamed(api: Api, misnamed: Misnamed) -> Self {
+        let remedy = format!("Correct {}, or unset it", misnamed.variable);
+        Self { cause: Cause::Misnamed, ..Self::new(api, misnamed.to_string(), Some(&remedy)) }
     }
 }
 

@@ -2,7 +2,9 @@
 
 use serde::Serialize;
 
-use crate::{Absence, Api, Backend, Device, Error, Result, chips, cpu, cuda, opencl, wgpu};
+use crate::{
+    Absence, Api, Backend, Built, Device, Error, Result, Step, chips, cpu, cuda, opencl, toolchain::Toolkit, wgpu,
+};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Survey {
@@ -22,7 +24,39 @@ pub fn list(api: Api) -> Listing {
         Api::Cuda => cuda::devices(),
         Api::OpenCl => opencl::devices(),
         Api::Cpu => Ok(vec![cpu::device()]),
-        Api::Hip | Api::OpenMp | Api::OpenAcc => Err(Absence::new(api, NO_BACKEND, None)),
+        Api::Hip => {
+            Toolkit::Rocm.root().map_err(|misnamed| Absence::misnamed(api, misnamed))?;
+            Err(Absence::new(api, NO_BACKEND, None))
+        }
+        Api::OpenMp | Api::OpenAcc => Err(Absence::new(api, NO_BACKEND, None)),
+    }
+}
+
+/// The chip and the architecture of each of an API's GPUs, with as little loaded as can be.
+pub fn architectures(api: Api) -> Result<Vec<(String, String)>, Absence> {
+    if api == Api::Cuda {
+        return cuda::architectures();
+    }
+    Ok(list(api)?.into_iter().filter(|it| it.kind.is_gpu()).filter_map(|it| Some((it.chip, it.arch?))).collect())
+}
+
+fn no_building(api: Api) -> Error {
+    Error::Unsupported(format!("{api} compiles in its driver, and keeps no kernels in the cache"))
+}
+
+/// Stands for every device of an architecture, and needs no driver. A name that the API does not know is unsupported.
+pub fn target(api: Api, arch: &str) -> Result<Device> {
+    match api {
+        Api::Cuda => cuda::target(arch),
+        _ => Err(no_building(api)),
+    }
+}
+
+/// Sees to it that the cache has the step's program, if it has one. The device is not opened.
+pub fn build(device: &Device, step: &Step) -> Result<Option<Built>> {
+    match device.id.api {
+        Api::Cuda => cuda::build(device, step),
+        api => Err(no_building(api)),
     }
 }
 

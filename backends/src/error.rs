@@ -32,6 +32,12 @@ impl Error {
         Self::Unsupported(format!("no copy goes from {from:?} memory to {to:?} memory"))
     }
 
+    /// libloading keeps the system's own words in the error's source.
+    pub(crate) fn unloadable(title: &str, error: &libloading::Error) -> Self {
+        let cause = std::error::Error::source(error).map_or_else(|| error.to_string(), ToString::to_string);
+        Self::Unsupported(format!("cannot load {title}: {cause}"))
+    }
+
     pub(crate) fn no_peer() -> Self {
         Self::Unsupported("needs a second device of the same API".into())
     }

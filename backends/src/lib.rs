@@ -25,6 +25,8 @@ mod routine;
 mod sensors;
 mod shader;
 mod staging;
+mod store;
+mod toolchain;
 mod topology;
 pub mod translate;
 mod wgpu;
@@ -34,8 +36,8 @@ pub use buffers::{Buffer, Place, SPAN_ALIGNMENT, Span};
 pub use cache::cache_folder;
 pub use cpu::available_memory;
 pub use cuda::nvrtc;
-pub use device::{Absence, Api, Ceilings, Device, DeviceId, Kind, Limits};
-pub use discover::{Listing, Survey, discover, list, open};
+pub use device::{Absence, Api, Cause, Ceilings, Device, DeviceId, Kind, Limits};
+pub use discover::{Listing, Survey, architectures, build, discover, list, open, target};
 pub use error::{Error, Result, catch_panic};
 pub use marker::Marker;
 pub use plan::{Argument, Binding, Call, Checks, Dispatch, HostFunction, Language, Launch, Plan, Step};
@@ -47,4 +49,6 @@ pub use shader::{
     Variable,
 };
 pub use staging::STAGING_BYTES;
+pub use store::{Built, uncached};
+pub use toolchain::{Component, Software};
 pub use topology::{Link, Topology};

@@ -43,8 +43,11 @@ fn gathered(apis: &[Api], outcomes: Vec<Result<Listing, Error>>) -> (Survey, Vec
     let mut broken = Vec::new();
     let listings = apis.iter().zip(outcomes).map(|(&api, outcome)| {
         outcome.unwrap_or_else(|fate: Error| {
-            let absence =
-                Absence::new(api, format!("while listing its devices, {fate}"), Some("Reinstall or update its driver"));
+            let absence = Absence::broken(
+                api,
+                format!("while listing its devices, {fate}"),
+                Some("Reinstall or update its driver"),
+            );
             broken.push(absence.clone());
             Err(absence)
         })

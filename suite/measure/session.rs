@@ -2,7 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use crossflop_backends::{Activity, Backend, Counters, Device, DeviceId, Error, Plan, Result, Run, Span, Step, Timing};
+use crossflop_backends::{
+    Activity, Backend, Counters, Device, DeviceId, Error, Plan, Result, Run, Span, Step, Timing, uncached,
+};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -163,7 +165,7 @@ impl Session {
         let mut loading = Duration::ZERO;
         if let Some(plan) = self.novel.as_ref().map(Novel::plan) {
             let begun = Instant::now();
-            self.backend.load(&plan)?;
+            uncached(|| self.backend.load(&plan))?;
             loading = begun.elapsed();
         }
         let stamps = self.timed == Timed::Execution;

@@ -23,7 +23,9 @@ mod translate;
 use std::{path::Path, process::Command};
 
 fn command() -> Command {
-    Command::new(env!("CARGO_BIN_EXE_crossflop"))
+    let mut command = Command::new(env!("CARGO_BIN_EXE_crossflop"));
+    command.env("CROSSFLOP_CACHE", concat!(env!("CARGO_TARGET_TMPDIR"), "/cache"));
+    command
 }
 
 /// As on a machine whose loaders have no drivers. `empty` is a folder with none in it.

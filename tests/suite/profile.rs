@@ -48,8 +48,8 @@ fn where_cupti_is_missing_or_cannot_trace_nothing_ran() {
     let arguments = format!("profile {COPY} --quick");
     assert!(card.crossflop(&arguments).exits(4).stdout.contains("MULTIPLE_SUBSCRIBERS"));
     let system = std::process::Command::new("/sbin/ldconfig").arg("-p").output().unwrap().stdout;
-    if !String::from_utf8_lossy(&system).contains("libcupti") {
-        assert!(card.outcome(&mut card.command(&["cuda"]), &arguments).exits(4).stdout.contains("needs CUPTI"));
+    if !String::from_utf8_lossy(&system).contains("libcupti") && !std::path::Path::new("/usr/local/cuda").exists() {
+        assert!(card.outcome(&mut card.command(&["cuda"]), &arguments).exits(4).stdout.contains("CUPTI was not found"));
     }
 }
 

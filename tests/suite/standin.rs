@@ -30,7 +30,7 @@ fn build() -> Result<PathBuf, String> {
         ("cuda", "cuda/libcuda.so", vec![]),
         ("cuda", "broken/libcuda.so", vec!["-DLACKS_A_SYMBOL".as_ref()]),
         ("nvml", "cuda/libnvidia-ml.so.1", vec![driver.as_os_str()]),
-        ("cupti", "cupti/libcupti.so", vec![driver.as_os_str(), real_cupti.as_ref()]),
+        ("cupti", "cupti/lib/libcupti.so", vec![driver.as_os_str(), real_cupti.as_ref()]),
         ("nvtx", "roctx/libroctx64.so", vec![driver.as_os_str()]),
     ] {
         let (source, library) =
@@ -69,11 +69,12 @@ impl Card {
         self.built.join(path)
     }
 
-    /// With these of the stand-ins' folders on the library path, and no other driver in sight.
+    /// With these of the stand-ins' folders on the library path, and no other driver in sight. `cupti` is a toolkit's root.
     pub fn command(&self, folders: &[&str]) -> Command {
         let mut command = driverless(self.folder.path());
         let path = env::join_paths(folders.iter().map(|folder| self.library(folder))).unwrap();
-        command.env("LD_LIBRARY_PATH", path).env("STANDIN", &self.ailments);
+        command.env("LD_LIBRARY_PATH", path).env("STANDIN", &self.ailments).env_remove("CUDA_PATH");
+        command.env("CUDA_HOME", if folders.contains(&"cupti") { self.library("cupti") } else { PathBuf::new() });
         command
     }
 

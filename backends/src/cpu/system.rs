@@ -63,6 +63,7 @@ pub(crate) fn device() -> Device {
         name,
         chip: "cpu".into(),
         kind: Kind::Cpu,
+        arch: None,
         driver: format!("{} threads", threads()),
         compiler: None,
         memory_bytes: memory().map(|(total, _)| total),

@@ -83,7 +83,7 @@ impl Cuda {
         use Place::{Device, Pageable, Peer, Pinned};
         let (to, places) = (Span { bytes: from.bytes, ..to }, [from.buffer.place(), to.buffer.place()]);
         let at = |span| address(&self.buffers, span);
-        let owned = |span: Span| Ok((at(span)?, self.side(span.buffer.place())?.context));
+        let owned = |span: Span| Ok::<_, Error>((at(span)?, self.side(span.buffer.place())?.context));
         let route = match places {
             [Device, Device] | [Peer, Peer] => Route::Within { from: at(from)?, to: at(to)? },
             [Device, Peer] | [Peer, Device] => Route::Across { from: owned(from)?, to: owned(to)? },

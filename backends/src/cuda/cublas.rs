@@ -1,21 +1,74 @@
 //! The BLAS routines, through cuBLAS.
 
-use std::{ffi::c_int, rc::Rc};
+use std::{
+    ffi::{c_int, c_void},
+    ptr::null_mut,
+    rc::Rc,
+};
 
-use cudarc::cublas::{result, sys};
+use cudarc::{
+    cublas::sys::{
+        cublasComputeType_t as Sums, cublasGemmAlgo_t as Algorithm, cublasHandle_t as Handle, cublasMath_t as Math,
+        cublasOperation_t as Operation, cublasPointerMode_t as PointerMode, cudaDataType_t as Type,
+    },
+    driver::sys::{CUdeviceptr as At, CUstream},
+};
 
 use super::{
     address,
     driver::{Context, Memory},
-    libraries::Enqueue,
+    libraries::{Enqueue, identify},
 };
-use crate::{Blas, Error, Float, Result, Span, buffers::Buffers};
+use crate::{
+    Blas, Error, Float, Result, Span,
+    buffers::Buffers,
+    toolchain::{Toolkit, Wanted, functions},
+};
 
-fn failed(error: result::CublasError) -> Error {
-    Error::Failed(format!("cuBLAS: {:?}", error.0))
+const NOT_SUPPORTED: c_int = 15;
+
+const CUBLAS: Wanted = Wanted {
+    toolkit: Toolkit::Cuda,
+    title: "cuBLAS",
+    stem: "cublas",
+    versions: &[13, 12],
+    needs: &["cublasLt"],
+    with: &[],
+};
+
+functions! {
+    Functions(CUBLAS);
+    cublasCreate_v2(handle: *mut Handle);
+    cublasDestroy_v2(handle: Handle);
+    cublasSetStream_v2(handle: Handle, stream: CUstream);
+    cublasSetMathMode(handle: Handle, mode: Math);
+    cublasSetPointerMode_v2(handle: Handle, mode: PointerMode);
+    cublasSdot_v2(handle: Handle, n: c_int, x: At, x_step: c_int, y: At, y_step: c_int, sum: At);
+    cublasDdot_v2(handle: Handle, n: c_int, x: At, x_step: c_int, y: At, y_step: c_int, sum: At);
+    cublasSgemv_v2(
+        handle: Handle, on_a: Operation, m: c_int, n: c_int, alpha: *const f32, a: At, a_step: c_int,
+        x: At, x_step: c_int, beta: *const f32, y: At, y_step: c_int
+    );
+    cublasSgemm_v2(
+        handle: Handle, on_a: Operation, on_b: Operation, m: c_int, n: c_int, k: c_int, alpha: *const f32,
+        a: At, a_step: c_int, b: At, b_step: c_int, beta: *const f32, c: At, c_step: c_int
+    );
+    cublasGemmEx(
+        handle: Handle, on_a: Operation, on_b: Operation, m: c_int, n: c_int, k: c_int, alpha: *const c_void,
+        a: At, a_type: Type, a_step: c_int, b: At, b_type: Type, b_step: c_int, beta: *const c_void,
+        c: At, c_type: Type, c_step: c_int, sums: Sums, algorithm: Algorithm
+    );
+    cublasSgeam(
+        handle: Handle, on_a: Operation, on_b: Operation, m: c_int, n: c_int, alpha: *const f32, a: At, a_step: c_int,
+        beta: *const f32, b: At, b_step: c_int, c: At, c_step: c_int
+    );
 }
 
-pub(super) struct Cublas(sys::cublasHandle_t);
+fn check(status: c_int, doing: &str) -> Result<()> {
+    if status == 0 { Ok(()) } else { Err(Error::Failed(format!("cuBLAS gave error {status} on {doing}"))) }
+}
+
+pub(super) struct Cublas(Handle, Functions);
 
 /// A routine's n, and its three operands with the bytes that each has to have.
 fn extents(blas: Blas) -> (u64, [(Span, u64); 3]) {
@@ -32,16 +85,16 @@ fn extents(blas: Blas) -> (u64, [(Span, u64); 3]) {
 
 impl Cublas {
     pub fn new(context: &Context) -> Result<Self> {
-        // SAFETY: loading cuBLAS has no precondition.
-        if !unsafe { sys::is_culib_present() } {
-            return Err(Error::Unsupported("cuBLAS was not found: it comes with the CUDA toolkit".into()));
-        }
-        let this = Self(result::create_handle().map_err(failed)?);
+        let (functions, mut handle) = (Functions::open()?, null_mut());
+        identify(&functions.library, "cublasGetProperty");
+        // SAFETY: it writes one handle.
+        check(unsafe { (functions.cublasCreate_v2)(&raw mut handle) }, "starting")?;
+        let this = Self(handle, functions);
         // SAFETY: the handle is new, and the backend drops it before the stream.
         unsafe {
-            result::set_stream(this.0, context.stream.cast()).map_err(failed)?;
+            check((this.1.cublasSetStream_v2)(handle, context.stream), "taking the stream")?;
             // `NVIDIA_TF32_OVERRIDE` aside, this mode never lowers the precision.
-            sys::cublasSetMathMode(this.0, sys::cublasMath_t::CUBLAS_DEFAULT_MATH).result().map_err(failed)?;
+            check((this.1.cublasSetMathMode)(handle, Math::CUBLAS_DEFAULT_MATH), "starting")?;
         }
         Ok(this)
     }
@@ -60,10 +113,10 @@ impl Cublas {
     /// # Safety
     /// The addresses are of live memory, of the sizes that [`extents`] gives.
     unsafe fn enqueue(&self, blas: Blas, n: c_int, [a, b, out]: [u64; 3]) -> Result<()> {
-        use sys::{
-            cublasOperation_t::{CUBLAS_OP_N as N, CUBLAS_OP_T as T},
-            cublasPointerMode_t::{CUBLAS_POINTER_MODE_DEVICE, CUBLAS_POINTER_MODE_HOST},
-            cudaDataType_t::{CUDA_R_16F as F16, CUDA_R_32F as F32},
+        use self::{
+            Operation::{CUBLAS_OP_N as N, CUBLAS_OP_T as T},
+            PointerMode::{CUBLAS_POINTER_MODE_DEVICE, CUBLAS_POINTER_MODE_HOST},
+            Type::{CUDA_R_16F as F16, CUDA_R_32F as F32},
         };
         // A sum that stays on the device makes cuBLAS return without waiting.
         let scalars =
@@ -71,34 +124,31 @@ impl Cublas {
         let (it, one, zero): (_, *const f32, *const f32) = (self.0, &1.0, &0.0);
         // SAFETY: the caller vouches for the addresses, and the scalars are constants.
         let status = unsafe {
-            sys::cublasSetPointerMode_v2(it, scalars).result().map_err(failed)?;
+            check((self.1.cublasSetPointerMode_v2)(it, scalars), "computing")?;
             match blas {
-                Blas::Dot { float: Float::F32, .. } => sys::cublasSdot_v2(it, n, a as _, 1, b as _, 1, out as _),
-                Blas::Dot { float: Float::F64, .. } => sys::cublasDdot_v2(it, n, a as _, 1, b as _, 1, out as _),
+                Blas::Dot { float: Float::F32, .. } => (self.1.cublasSdot_v2)(it, n, a, 1, b, 1, out),
+                Blas::Dot { float: Float::F64, .. } => (self.1.cublasDdot_v2)(it, n, a, 1, b, 1, out),
                 Blas::Gemm { inputs: Float::F32, .. } => {
-                    sys::cublasSgemm_v2(it, N, N, n, n, n, one, b as _, n, a as _, n, zero, out as _, n)
+                    (self.1.cublasSgemm_v2)(it, N, N, n, n, n, one, b, n, a, n, zero, out, n)
                 }
                 Blas::Gemm { inputs: Float::F16, .. } => {
-                    let (sums, any) =
-                        (sys::cublasComputeType_t::CUBLAS_COMPUTE_32F, sys::cublasGemmAlgo_t::CUBLAS_GEMM_DFALT);
-                    let (one, zero, a, b, c) = (one.cast(), zero.cast(), a as _, b as _, out as _);
-                    sys::cublasGemmEx(it, N, N, n, n, n, one, b, F16, n, a, F16, n, zero, c, F32, n, sums, any)
+                    let (sums, any) = (Sums::CUBLAS_COMPUTE_32F, Algorithm::CUBLAS_GEMM_DFALT);
+                    let (one, zero) = (one.cast(), zero.cast());
+                    (self.1.cublasGemmEx)(it, N, N, n, n, n, one, b, F16, n, a, F16, n, zero, out, F32, n, sums, any)
                 }
-                Blas::Gemv { .. } => sys::cublasSgemv_v2(it, T, n, n, one, a as _, n, b as _, 1, zero, out as _, 1),
+                Blas::Gemv { .. } => (self.1.cublasSgemv_v2)(it, T, n, n, one, a, n, b, 1, zero, out, 1),
                 // With a factor of 0, the second matrix is not read.
-                Blas::Transpose { .. } => {
-                    sys::cublasSgeam(it, T, N, n, n, one, a as _, n, zero, out as _, n, out as _, n)
-                }
-                Blas::Dot { .. } | Blas::Gemm { .. } => sys::cublasStatus_t::CUBLAS_STATUS_NOT_SUPPORTED,
+                Blas::Transpose { .. } => (self.1.cublasSgeam)(it, T, N, n, n, one, a, n, zero, out, n, out, n),
+                Blas::Dot { .. } | Blas::Gemm { .. } => NOT_SUPPORTED,
             }
         };
-        status.result().map_err(failed)
+        check(status, "computing")
     }
 }
 
 impl Drop for Cublas {
     fn drop(&mut self) {
         // SAFETY: `new` created the handle.
-        unsafe { result::destroy_handle(self.0) }.ok();
+        unsafe { (self.1.cublasDestroy_v2)(self.0) };
     }
 }

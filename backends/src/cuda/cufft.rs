@@ -8,18 +8,30 @@ use super::{
     address,
     driver::{Context, Memory},
     libraries::Enqueue,
-    symbols::functions,
 };
-use crate::{Error, Fft, Result, Span, buffers::Buffers};
+use crate::{
+    Error, Fft, Result, Span,
+    buffers::Buffers,
+    toolchain::{Toolkit, Wanted, functions},
+};
 
 const COMPLEX_TO_COMPLEX: c_int = 0x29;
 const FORWARD: c_int = -1;
 const ALLOC_FAILED: c_int = 2;
 const POINT_BYTES: u64 = 8;
 
+/// CUDA 13 has version 12 of it, and CUDA 12 has version 11.
+const CUFFT: Wanted = Wanted {
+    toolkit: Toolkit::Cuda,
+    title: "cuFFT",
+    stem: "cufft",
+    versions: &[12, 11],
+    needs: &[],
+    with: &["nvJitLink", "nvrtc-builtins", "nvrtc"],
+};
+
 functions! {
-    /// CUDA 13 has version 12 of it, and CUDA 12 has version 11.
-    Cufft("cuFFT", "cufft", [12, 11]);
+    pub(super) Cufft(CUFFT);
     cufftCreate(plan: *mut c_int);
     cufftDestroy(plan: c_int);
     cufftSetStream(plan: c_int, stream: CUstream);

@@ -12,9 +12,12 @@ use super::{
     address,
     driver::{Context, Memory},
     libraries::Enqueue,
-    symbols::functions,
 };
-use crate::{Error, Result, Span, Spmv, buffers::Buffers};
+use crate::{
+    Error, Result, Span, Spmv,
+    buffers::Buffers,
+    toolchain::{Toolkit, Wanted, functions},
+};
 
 const INDEX_32I: c_int = 2;
 const BASE_ZERO: c_int = 0;
@@ -27,9 +30,18 @@ const ALLOC_FAILED: c_int = 2;
 /// A handle or a descriptor.
 type Object = *mut c_void;
 
+/// CUDA 12 and 13 both have version 12 of it.
+const CUSPARSE: Wanted = Wanted {
+    toolkit: Toolkit::Cuda,
+    title: "cuSPARSE",
+    stem: "cusparse",
+    versions: &[12],
+    needs: &["nvJitLink"],
+    with: &[],
+};
+
 functions! {
-    /// CUDA 12 and 13 both have version 12 of it.
-    Cusparse("cuSPARSE", "cusparse", [12]);
+    pub(super) Cusparse(CUSPARSE);
     cusparseCreate(handle: *mut Object);
     cusparseDestroy(handle: Object);
     cusparseSetStream(handle: Object, stream: CUstream);

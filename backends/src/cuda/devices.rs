@@ -11,7 +11,10 @@ use super::{
     driver::explain,
     nvrtc,
 };
-use crate::{Absence, Api, Device, DeviceId, Kind, Limits, Sensors, Topology, chips, matrices};
+use crate::{
+    Absence, Api, Device, DeviceId, Kind, Limits, Sensors, Topology, chips, matrices,
+    toolchain::{self, Toolkit},
+};
 
 /// CUDA 12.0, as the driver numbers it.
 const OLDEST: i32 = 12_000;
@@ -64,6 +67,26 @@ fn peer_access(index: usize) -> Result<Vec<String>, DriverError> {
     Ok(peers)
 }
 
+fn chip(device: sys::CUdevice) -> Result<String, DriverError> {
+    let get = |which| attribute(device, which);
+    Ok(chips::pci_address(
+        get(Attribute::CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID)?,
+        get(Attribute::CU_DEVICE_ATTRIBUTE_PCI_BUS_ID)?,
+        get(Attribute::CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)?,
+        0,
+    ))
+}
+
+/// For [`Device::compiler`] and [`Device::notes`].
+pub(super) fn compiler(capability: i32) -> (Option<String>, Vec<String>) {
+    match nvrtc::nearest(capability) {
+        Ok(_) => {
+            (nvrtc::version().map(|(major, minor)| format!("NVRTC {major}.{minor} for sm_{capability}")), Vec::new())
+        }
+        Err(why) => (None, vec![format!("nothing here compiles WGSL or CUDA C for it. {why}")]),
+    }
+}
+
 fn describe(index: usize, version: i32) -> Result<Device, DriverError> {
     let handle = device::get(index as i32)?;
     let get = |which| attribute(handle, which);
@@ -72,12 +95,7 @@ fn describe(index: usize, version: i32) -> Result<Device, DriverError> {
     let memory = unsafe { device::total_mem(handle) }? as u64;
     let cuda = format!("CUDA {}.{}", version / 1000, version % 1000 / 10);
     let capability = capability(handle)?;
-    let chip = chips::pci_address(
-        get(Attribute::CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID)?,
-        get(Attribute::CU_DEVICE_ATTRIBUTE_PCI_BUS_ID)?,
-        get(Attribute::CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)?,
-        0,
-    );
+    let (chip, (compiler, notes)) = (chip(handle)?, compiler(capability));
     let kind = if get(Attribute::CU_DEVICE_ATTRIBUTE_INTEGRATED)? == 0 { Kind::Discrete } else { Kind::Integrated };
     // An integrated GPU's clocks depend on the board's power mode, which the attributes do not follow.
     let ceilings = silicon(handle, &name, &chip).ok().filter(|_| kind == Kind::Discrete).and_then(Silicon::ceilings);
@@ -88,8 +106,9 @@ fn describe(index: usize, version: i32) -> Result<Device, DriverError> {
         name,
         chip,
         kind,
+        arch: Some(format!("sm_{capability}")),
         driver: release().map_or_else(|| cuda.clone(), |release| format!("NVIDIA {release}, {cuda}")),
-        compiler: nvrtc::version().map(|(major, minor)| format!("NVRTC {major}.{minor} for sm_{capability}")),
+        compiler,
         memory_bytes: Some(memory),
         cache_bytes: Some(get(Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?.into()),
         ceilings,
@@ -112,33 +131,49 @@ fn describe(index: usize, version: i32) -> Result<Device, DriverError> {
             ],
             workgroup_bytes: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?,
         },
-        notes: nvrtc::version().is_none().then(|| nvrtc::MISSING.to_owned()).into_iter().collect(),
+        notes,
     })
 }
 
-pub(crate) fn devices() -> Result<Vec<Device>, Absence> {
-    let absent = |reason: String, remedy| Absence::new(Api::Cuda, reason, Some(remedy));
+/// A login node may have the driver's library and no GPU, or the toolkit's stub of that library.
+fn failed(error: DriverError) -> Absence {
+    let is_missing = matches!(error.0, sys::CUresult::CUDA_ERROR_NO_DEVICE | sys::CUresult::CUDA_ERROR_STUB_LIBRARY);
+    let reason = explain("the driver did not start")(error).to_string();
+    let remedy = Some("See whether nvidia-smi lists a GPU, and what CUDA_VISIBLE_DEVICES hides");
+    if is_missing { Absence::new(Api::Cuda, reason, remedy) } else { Absence::broken(Api::Cuda, reason, remedy) }
+}
+
+/// Starts the driver, and counts its devices.
+fn start() -> Result<usize, Absence> {
     if cfg!(target_os = "macos") {
         return Err(Absence::new(Api::Cuda, "macOS has no CUDA", None));
     }
+    Toolkit::Cuda.root().map_err(|misnamed| Absence::misnamed(Api::Cuda, misnamed))?;
     // SAFETY: loading the driver's library has no precondition.
     if !unsafe { sys::is_culib_present() } {
+        if let Some(why) = toolchain::why_unloadable("libcuda.so.1") {
+            return Err(Absence::broken(Api::Cuda, why, Some("Reinstall NVIDIA's driver")));
+        }
         let remedy =
             "With an NVIDIA GPU, install NVIDIA's driver; in a container, pass the GPU in (docker run --gpus all)";
-        return Err(absent("the driver's library (libcuda, nvcuda.dll) was not found".into(), remedy));
+        return Err(Absence::new(Api::Cuda, "the driver's library (libcuda, nvcuda.dll) was not found", Some(remedy)));
     }
-    let failed = |error| {
-        absent(
-            explain("the driver did not start")(error).to_string(),
-            "See whether nvidia-smi lists a GPU, and what CUDA_VISIBLE_DEVICES hides",
-        )
-    };
-    result::init().map_err(failed)?;
-    let mut version = 0;
+    result::init().and_then(|()| device::get_count()).map(|count| count as usize).map_err(failed)
+}
+
+pub(crate) fn devices() -> Result<Vec<Device>, Absence> {
+    let (count, mut version) = (start()?, 0);
     // SAFETY: the pointer is to a live integer.
     unsafe { sys::cuDriverGetVersion(&raw mut version) }.result().map_err(failed)?;
     if version < OLDEST {
-        return Err(absent(format!("the driver is for CUDA {}", version / 1000), "Install release 525 or later"));
+        let reason = format!("the driver is for CUDA {}", version / 1000);
+        return Err(Absence::broken(Api::Cuda, reason, Some("Install release 525 or later")));
     }
-    (0..device::get_count().map_err(failed)? as usize).map(|index| describe(index, version).map_err(failed)).collect()
+    (0..count).map(|index| describe(index, version).map_err(failed)).collect()
+}
+
+/// Loads neither NVML nor NVRTC, and any driver will do.
+pub(crate) fn architectures() -> Result<Vec<(String, String)>, Absence> {
+    let both = |handle| Ok((chip(handle)?, format!("sm_{}", capability(handle)?)));
+    (0..start()?).map(|index| device::get(index as i32).and_then(both).map_err(failed)).collect()
 }

@@ -8,13 +8,14 @@ use std::{
 use super::{
     address,
     driver::{Context, Launcher, Memory, Module, Shape},
-    nvrtc,
+    nvrtc::Unit,
 };
 use crate::{
     Argument, Dispatch, Error, Language, Launch, Limits, Program, Result, Step, ahead,
     buffers::Buffers,
     matrices,
     shader::Compiled,
+    store::Entry,
     translate::{self, Signature},
 };
 
@@ -31,7 +32,7 @@ pub(super) struct Ready {
 pub(super) struct Modules {
     loaded: HashMap<(String, String), (Rc<Module>, String)>,
     /// By translation: what was compiled ahead, and is not yet loaded.
-    images: HashMap<String, Vec<u8>>,
+    images: HashMap<String, Entry>,
 }
 
 pub(super) struct Kernels<'a> {
@@ -72,7 +73,11 @@ fn admit_target(ptx: &str, capability: i32) -> Result<()> {
     is_fit.then_some(()).ok_or_else(refusal)
 }
 
-fn translation(dispatch: &Dispatch, limits: Limits, capability: i32) -> Result<(Program, String, Signature)> {
+pub(super) fn translation(
+    dispatch: &Dispatch,
+    limits: Limits,
+    capability: i32,
+) -> Result<(Program, String, Signature)> {
     let program = dispatch.program()?;
     limits.admit(program.kernel(), dispatch.workgroups)?;
     matrices::admit(&program, matrices::translated(capability))?;
@@ -103,7 +108,7 @@ impl Kernels<'_> {
             }
             Uncompiled::Wgsl(dispatch) => {
                 let (_, source, _) = translation(dispatch, limits, capability).ok()?;
-                nvrtc::compile(&source, capability).ok().map(|image| (source, image))
+                Unit::translation(&source, capability).cached().ok().map(|image| (source, image))
             }
         };
         self.modules.images.extend(ahead::on_all_cores(&all, compile, meanwhile));
@@ -132,8 +137,8 @@ impl Kernels<'_> {
         let (program, module, signature) = translated.get(dispatch, || {
             let (program, source, signature) = translation(dispatch, self.limits, self.capability)?;
             let image = self.modules.images.remove(&source);
-            let image = || image.map_or_else(|| nvrtc::compile(&source, self.capability), Ok);
-            let load = || Ok((Module::load(&image()?)?, String::new()));
+            let image = || image.map_or_else(|| Unit::translation(&source, self.capability).cached(), Ok);
+            let load = || Ok((Module::load(image()?.split().1)?, String::new()));
             Ok((program, self.modules.get((&source, ""), load)?.0, signature))
         })?;
         self.limits.admit(program.kernel(), dispatch.workgroups)?;
@@ -155,8 +160,9 @@ impl Kernels<'_> {
                 Ok((Module::load(source.text.as_bytes()).map_err(in_file)?, entry.clone()))
             }
             Language::Cuda => {
-                let (image, name) = nvrtc::compile_kernel(source, entry, self.capability)?;
-                Ok((Module::load(&image)?, name))
+                let compiled = Unit::own(source, entry, self.capability).cached()?;
+                let (name, image) = compiled.split();
+                Ok((Module::load(image)?, name))
             }
             _ => Err(Error::foreign_step("CUDA", &Step::Launch(launch.clone()))),
         })?;

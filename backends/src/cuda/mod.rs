@@ -14,7 +14,7 @@ mod kernels;
 mod libraries;
 mod memory;
 pub mod nvrtc;
-mod symbols;
+mod target;
 
 use std::time::Instant;
 
@@ -25,11 +25,12 @@ use crate::{
     buffers::Buffers, host::HostMemory, staging::Staging,
 };
 use copies::{Lane, Transfer};
-pub(crate) use devices::devices;
+pub(crate) use devices::{architectures, devices};
 use driver::{Context, Event, Memory, Pinned, explain};
 use hold::Hold;
 use kernels::{Kernels, Modules, Ready, Translated};
 use libraries::{Enqueue, Libraries};
+pub(crate) use target::{build, target};
 
 enum Command {
     Launch(Ready),

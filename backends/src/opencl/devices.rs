@@ -63,6 +63,7 @@ fn describe(index: usize, platform: PlatformId, device: core::DeviceId) -> Devic
         name,
         chip: pci_address(device).unwrap_or_default(),
         kind,
+        arch: None,
         driver: format!("{vendor} {}", text(device, DeviceInfo::DriverVersion)),
         compiler: Some(text(device, DeviceInfo::OpenclCVersion)),
         memory_bytes: wide(DeviceInfo::GlobalMemSize),

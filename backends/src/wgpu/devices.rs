@@ -84,6 +84,7 @@ fn describe(id: DeviceId, adapter: &Adapter) -> Device {
         name: info.name,
         chip: info.device_pci_bus_id.to_lowercase(),
         kind,
+        arch: None,
         driver: format!("{} {}", info.driver, info.driver_info).trim().to_owned(),
         compiler: Some(format!("naga to {language}")),
         // An emulator's heap is a made-up number; it has the host's memory.

@@ -4,7 +4,6 @@
 //! the driver's streams and addresses as they are.
 
 mod nvcc;
-mod store;
 
 use std::{
     collections::BTreeMap,
@@ -22,7 +21,7 @@ use super::{
     driver::{Context, Memory, explain},
     libraries::Enqueue,
 };
-use crate::{Algorithm, Error, Float, Primitive, Result, Span, buffers::Buffers, cache_folder};
+use crate::{Algorithm, Built, Error, Float, Primitive, Result, Span, buffers::Buffers};
 use nvcc::Nvcc;
 
 /// The workspace, its bytes, the input, the output, n and the stream. It gives a `cudaError_t`.
@@ -45,12 +44,15 @@ impl Cub {
         static KNOWN: Mutex<BTreeMap<c_int, Result<Cub>>> = Mutex::new(BTreeMap::new());
         let capability = devices::capability(context.device).map_err(explain("asking for the compute capability"))?;
         let open = || {
-            let nvcc = Nvcc::find()?;
-            let name = format!("cub-sm{capability}-{:016x}", store::digest(nvcc.recipe().as_bytes()));
-            let path = cache_folder()?.join(name).with_extension(std::env::consts::DLL_EXTENSION);
-            store::open(&path, || nvcc.compile(capability), Self::load)
+            let nvcc = Nvcc::find();
+            nvcc::recipe(capability).library(nvcc.clone().map(Nvcc::identity), || nvcc?.compile(capability), Self::load)
         };
         KNOWN.lock().unwrap_or_else(PoisonError::into_inner).entry(capability).or_insert_with(open).clone()
+    }
+
+    pub fn build(capability: c_int) -> Result<Built> {
+        let nvcc = Nvcc::find();
+        nvcc::recipe(capability).build(nvcc.clone().map(Nvcc::identity), || nvcc?.compile(capability))
     }
 
     fn load(path: &Path) -> Result<Self> {
@@ -69,10 +71,7 @@ impl Cub {
             std::mem::forget(library);
             Ok(this)
         });
-        loaded.map_err(|error| {
-            let cause = std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string);
-            Error::Unsupported(format!("cannot load CUB: {cause}: name another cache folder in CROSSFLOP_CACHE"))
-        })
+        loaded.map_err(|error| Error::unloadable("CUB", &error))
     }
 
     fn outcome(&self, status: c_int) -> Result<()> {
@@ -87,7 +86,7 @@ impl Cub {
         Err(match status {
             OUT_OF_MEMORY => Error::Unsupported(message),
             _ if OLD_DRIVER.contains(&status) => {
-                Error::Unsupported(format!("{message}: update the driver, or put an older nvcc on the path"))
+                Error::Unsupported(format!("{message}: update the driver, or name an older toolkit in CUDA_HOME"))
             }
             700.. => Error::Lost(message),
             _ => Error::Failed(message),

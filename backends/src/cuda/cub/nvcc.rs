@@ -1,16 +1,20 @@
 //! Finds nvcc, and has it make a shared library of `routines.cu`.
 
 use std::{
-    env::{self, consts},
+    env::consts,
     ffi::c_int,
     fs, io,
-    path::{self, Path, PathBuf},
+    path::{Path, PathBuf},
     process::Command,
 };
 
 use rayon::prelude::*;
 
-use crate::{Error, Result};
+use crate::{
+    Api, Error, Result,
+    store::Recipe,
+    toolchain::{Component, Toolkit, variable},
+};
 
 const SOURCE: &str = include_str!("routines.cu");
 const PARTS: [&str; 4] = ["-DWITH_REDUCE", "-DWITH_SCAN", "-DWITH_SORT", "-DWITH_HISTOGRAM"];
@@ -19,9 +23,9 @@ const FLAGS: &[&str] = if cfg!(windows) { &["-O3", "-std=c++17"] } else { &["-O3
 /// Through these a user changes what nvcc makes.
 const VARIABLES: [&str; 3] = ["NVCC_CCBIN", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
 
-const MISSING: &str = "nvcc was not found, and CUB needs it: install the CUDA toolkit, and put nvcc on the path";
 const REMEDY: &str = "it needs the toolkit's CCCL headers, and a C++ compiler that it supports (see NVCC_CCBIN)";
 
+#[derive(Clone)]
 pub(super) struct Nvcc {
     path: PathBuf,
     version: String,
@@ -57,21 +61,22 @@ fn target(known: &str, capability: c_int) -> Result<String> {
     ))
 }
 
+pub(super) fn recipe(capability: c_int) -> Recipe {
+    let recipe = Recipe::new(Api::Cuda, &format!("sm_{capability}")).with(consts::ARCH).with(consts::OS);
+    recipe.with(SOURCE).with(PARTS.join(" ")).with(FLAGS.join(" "))
+}
+
 impl Nvcc {
     pub fn find() -> Result<Self> {
-        let on_path = env::var_os("PATH").unwrap_or_default();
-        let toolkits = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(env::var_os).chain(["/usr/local/cuda".into()]);
-        let folders = env::split_paths(&on_path).chain(toolkits.map(|toolkit| Path::new(&toolkit).join("bin")));
-        let candidates = folders.map(|folder| folder.join("nvcc").with_extension(consts::EXE_EXTENSION));
-        let path = candidates.filter(|path| path.is_file()).find_map(|path| path::absolute(path).ok());
-        let path = path.ok_or_else(|| Error::Unsupported(MISSING.into()))?;
-        Ok(Self { version: run(Command::new(&path).arg("--version"))?, path })
+        let path = Toolkit::Cuda.program("nvcc")?;
+        let about = run(Command::new(&path).arg("--version"))?;
+        let release = about.split_once(", V").and_then(|(_, rest)| rest.lines().next());
+        Ok(Self { version: release.unwrap_or(about.trim()).into(), path })
     }
 
-    /// All that decides what [`Self::compile`] makes, but for the GPU.
-    pub fn recipe(&self) -> String {
-        let Self { path, version } = self;
-        format!("{SOURCE} {FLAGS:?} {path:?} {version} {} {:?}", consts::ARCH, VARIABLES.map(env::var_os))
+    pub fn identity(self) -> Component {
+        let settings = VARIABLES.iter().filter_map(|name| Some(format!(", {name}={}", variable(name)?.display())));
+        Component { name: "nvcc".into(), version: Some(self.version + &settings.collect::<String>()), path: self.path }
     }
 
     /// The library's bytes, for a GPU of this compute capability.

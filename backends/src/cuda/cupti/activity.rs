@@ -11,7 +11,7 @@ use cudarc::{
     driver::sys::CUcontext,
 };
 
-use super::check;
+use super::{check, find};
 use crate::{Activity, Error, Resources, Result};
 
 /// `KERNEL` runs kernels one at a time, as our one stream does anyway. `CONCURRENT_KERNEL` would add
@@ -21,6 +21,12 @@ const KINDS: [Kind; 3] =
 
 /// Of words, since CUPTI wants its buffers aligned to 8 bytes.
 type Buffer = [u64; 1 << 15];
+
+type Switch = unsafe extern "C" fn(Kind) -> CUptiResult;
+type Flush = unsafe extern "C" fn(u32) -> CUptiResult;
+type Next = unsafe extern "C" fn(*mut u8, usize, *mut *mut sys::CUpti_Activity) -> CUptiResult;
+type Register =
+    unsafe extern "C" fn(sys::CUpti_BuffersCallbackRequestFunc, sys::CUpti_BuffersCallbackCompleteFunc) -> CUptiResult;
 
 /// Each with its start. CUPTI's callbacks take no context of ours.
 static TRACED: Mutex<Vec<(u64, Activity)>> = Mutex::new(Vec::new());
@@ -66,7 +72,8 @@ unsafe extern "C" fn take_back(_: CUcontext, _: u32, buffer: *mut u8, _: usize, 
     let (mut traced, mut record) = (TRACED.lock().unwrap_or_else(PoisonError::into_inner), ptr::null_mut());
     // SAFETY: the buffer is one that `lend` made, CUPTI has filled so much of it, and is done with it.
     unsafe {
-        while sys::cuptiActivityGetNextRecord(buffer, filled, &raw mut record) == CUptiResult::CUPTI_SUCCESS {
+        let next = find::<Next>("cuptiActivityGetNextRecord");
+        while next.as_ref().is_ok_and(|next| next(buffer, filled, &raw mut record) == CUptiResult::CUPTI_SUCCESS) {
             traced.extend(read(record));
         }
         drop(Box::from_raw(buffer.cast::<Buffer>()));
@@ -75,14 +82,15 @@ unsafe extern "C" fn take_back(_: CUcontext, _: u32, buffer: *mut u8, _: usize, 
 
 /// What the GPU did during `execute`, in order. `execute` waits for its work.
 pub(in crate::cuda) fn trace(execute: impl FnOnce() -> Result<()>) -> Result<Vec<Activity>> {
-    super::presence()?;
-    // SAFETY: the library is present, and the callbacks are static.
+    // SAFETY: the functions have the header's types, and the callbacks are static.
     let traced = unsafe {
-        check(sys::cuptiActivityRegisterCallbacks(Some(lend), Some(take_back)), "trace")?;
-        let enabled = KINDS.into_iter().try_for_each(|kind| check(sys::cuptiActivityEnable(kind), "trace"));
+        let (enable, disable) = (find::<Switch>("cuptiActivityEnable")?, find::<Switch>("cuptiActivityDisable")?);
+        let flush = find::<Flush>("cuptiActivityFlushAll")?;
+        check(find::<Register>("cuptiActivityRegisterCallbacks")?(Some(lend), Some(take_back)), "trace")?;
+        let enabled = KINDS.into_iter().try_for_each(|kind| check(enable(kind), "trace"));
         let executed = enabled.and_then(|()| execute());
-        let flushed = check(sys::cuptiActivityFlushAll(0), "hand over its trace");
-        KINDS.into_iter().for_each(|kind| _ = sys::cuptiActivityDisable(kind));
+        let flushed = check(flush(0), "hand over its trace");
+        KINDS.into_iter().for_each(|kind| _ = disable(kind));
         executed.and(flushed)
     };
     let mut activities = std::mem::take(&mut *TRACED.lock().unwrap_or_else(PoisonError::into_inner));

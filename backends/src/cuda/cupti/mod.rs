@@ -4,22 +4,44 @@ mod activity;
 mod metrics;
 mod ranges;
 
+use std::sync::LazyLock;
+
 pub(super) use activity::trace;
-use cudarc::cupti::sys::{self, CUptiResult};
+use cudarc::cupti::sys::CUptiResult;
 pub(super) use ranges::count;
 
-use crate::{Error, Result};
+use crate::{
+    Error, Result,
+    toolchain::{Library, Toolkit, Wanted},
+};
 
-const MISSING: &str = "profiling needs CUPTI: install the CUDA toolkit (12.6 or later), \
-    with the folder of libcupti (often extras/CUPTI/lib64) on the library path";
+const CUPTI: Wanted = Wanted {
+    toolkit: Toolkit::Cuda,
+    title: "CUPTI",
+    stem: "cupti",
+    versions: &[13, 12],
+    needs: &[],
+    with: &["nvperf_host", "nvperf_target"],
+};
 
 const UNPRIVILEGED: &str = "only an administrator may read this GPU's counters. Run as root (in a container, with \
     --cap-add=SYS_ADMIN), or load the nvidia module with NVreg_RestrictProfilingToAdminUsers=0";
 
-/// Leaves the library unloaded.
+/// Loading it attaches nothing.
+fn library() -> Result<&'static Library> {
+    static OPENED: LazyLock<Result<Library>> = LazyLock::new(|| Library::open(&CUPTI));
+    OPENED.as_ref().map_err(Clone::clone)
+}
+
 pub(super) fn presence() -> Result<()> {
-    // SAFETY: loading CUPTI has no precondition.
-    if unsafe { sys::is_culib_present() } { Ok(()) } else { Err(Error::Unsupported(MISSING.into())) }
+    library().map(drop)
+}
+
+/// # Safety
+/// `F` is the function's type.
+unsafe fn find<F: Copy>(name: &str) -> Result<F> {
+    // SAFETY: the caller vouches for the type.
+    unsafe { library()?.find(name) }
 }
 
 /// CUPTI refuses whole kinds of machine (MIG, vGPU, a driver older than itself, another profiler
@@ -29,7 +51,7 @@ fn check(status: CUptiResult, doing: &str) -> Result<()> {
         CUptiResult::CUPTI_SUCCESS => Ok(()),
         CUptiResult::CUPTI_ERROR_INSUFFICIENT_PRIVILEGES => Err(Error::Unsupported(UNPRIVILEGED.into())),
         CUptiResult::CUPTI_ERROR_NOT_INITIALIZED => Err(Error::Unsupported(format!(
-            "CUPTI could not start, to {doing}: its whole folder, with libnvperf_host, has to be on the library path"
+            "CUPTI could not start, to {doing}: it needs libnvperf_host beside it, in CUDA_HOME or on the library path"
         ))),
         error => Err(Error::Unsupported(format!("CUPTI refused to {doing} ({error:?})"))),
     }
@@ -43,7 +65,11 @@ macro_rules! call {
         let at = params.as_mut_ptr();
         (&raw mut (*at).structSize).write(sys::$size as usize);
         $((&raw mut (*at).$field).write($value);)*
-        super::check(sys::$function(at), concat!("run ", stringify!($function))).map(|()| params.assume_init())
+        // cudarc's binding would look for a library of its own. It only vouches for the type.
+        let _: unsafe fn(*mut sys::$params) -> sys::CUptiResult = sys::$function;
+        super::find::<unsafe extern "C" fn(*mut sys::$params) -> sys::CUptiResult>(stringify!($function))
+            .and_then(|function| super::check(function(at), concat!("run ", stringify!($function))))
+            .map(|()| params.assume_init())
     }};
 }
 use call;

@@ -169,8 +169,8 @@ pub(in crate::cuda) fn count(
     execute: impl Fn() -> Result<()>,
 ) -> Result<Vec<Counters>> {
     super::presence()?;
-    // SAFETY: the library is present, and the symbol is only looked for.
-    if unsafe { sys::culib().get::<*const ()>(b"cuptiRangeProfilerEnable\0") }.is_err() {
+    // SAFETY: the symbol is only looked for.
+    if unsafe { super::find::<*const ()>("cuptiRangeProfilerEnable") }.is_err() {
         return Err(Error::Unsupported("this CUPTI has no Range Profiler: install CUDA 12.6 or later".into()));
     }
     let (name, availability) = identify(device, context)?;
