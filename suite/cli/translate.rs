@@ -9,7 +9,7 @@ use std::{
 use clap::{Args, ValueEnum};
 use crossflop_backends::{
     Checks, Shader,
-    translate::{CUDA, HIP, OPENCL, Shading, shade, translate},
+    translate::{C, CUDA, HIP, OPENACC, OPENCL, OPENMP, Shading, shade, translate},
 };
 
 use super::{Exit, Usage, axes, print};
@@ -23,6 +23,9 @@ enum Target {
     Cuda,
     Hip,
     Opencl,
+    C,
+    Openmp,
+    Openacc,
     Spirv,
     Msl,
     Hlsl,
@@ -65,6 +68,9 @@ pub(super) fn show(arguments: &TranslateArguments) -> Result<Exit, Usage> {
         Target::Cuda => in_c(&CUDA),
         Target::Hip => in_c(&HIP),
         Target::Opencl => in_c(&OPENCL),
+        Target::C => in_c(&C),
+        Target::Openmp => in_c(&OPENMP),
+        Target::Openacc => in_c(&OPENACC),
         Target::Spirv if io::stdout().is_terminal() => {
             return Err(Usage("SPIR-V is binary: send it to a file, with >".into()));
         }

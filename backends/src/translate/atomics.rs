@@ -10,6 +10,8 @@ use super::{
     writer::{Spelling, Writer, bare},
 };
 
+type Root = Option<Handle<naga::GlobalVariable>>;
+
 /// In the order of the dialects' names.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Operation {
@@ -24,15 +26,16 @@ enum Operation {
 }
 
 impl Unit<'_> {
-    /// A call that gives the old value. `space` qualifies `address`.
-    fn atomic(&self, operation: Operation, scalar: Scalar, space: &str, address: &str, operands: &[&str]) -> String {
-        let (atomics, is_wide) = (self.dialect.atomics, scalar.width == 8);
+    /// A call that gives the old value. `address` points into `root`.
+    fn atomic(&self, operation: Operation, scalar: Scalar, root: Root, address: &str, operands: &[&str]) -> String {
+        let (atomics, is_wide, space) = (self.dialect.atomics, scalar.width == 8, self.qualifiers(root));
+        let is_shared = root.is_some_and(|it| self.module.global_variables[it].space == AddressSpace::WorkGroup);
         if is_wide {
             self.define("64-bit atomics".into(), |_| atomics.enable_wide.into());
         }
         let adds_floats = scalar.kind == ScalarKind::Float && operation == Operation::Add;
         if adds_floats && !atomics.adds_floats {
-            return format!("{}({address}, {})", self.float_addition(space), operands.concat());
+            return format!("{}({address}, {})", self.float_addition(root), operands.concat());
         }
         // Only these depend on what the bits mean, and for the rest a target may lack the signed form.
         let is_typed = adds_floats || matches!(operation, Operation::Min | Operation::Max);
@@ -41,7 +44,7 @@ impl Unit<'_> {
             |text: &&str| if is_typed { bare(text).to_owned() } else { bare(&self.bits_of(scalar, text)).into() };
         let call = format!(
             "{}{}(({}{space}{}*){address}, {})",
-            atomics.prefix[usize::from(is_wide)],
+            atomics.alone.filter(|_| is_shared).unwrap_or(atomics.prefix[usize::from(is_wide)]),
             atomics.names[operation as usize],
             atomics.qualifier,
             self.scalar(ty),
@@ -51,11 +54,12 @@ impl Unit<'_> {
     }
 
     /// naga admits float atomics in storage buffers alone, so one helper serves.
-    fn float_addition(&self, space: &str) -> String {
+    fn float_addition(&self, root: Root) -> String {
+        let space = self.qualifiers(root);
         self.helper(&self.scalar(Scalar::F32), "atomic_add_f32".into(), &format!("{space}f32* at, f32 a"), || {
             let old = self.with_bits(Scalar::F32, "old");
             let sum = self.bits_of(Scalar::F32, &format!("{old} + a"));
-            let exchange = self.atomic(Operation::CompareExchange, Scalar::U32, space, "at", &["old", &sum]);
+            let exchange = self.atomic(Operation::CompareExchange, Scalar::U32, root, "at", &["old", &sum]);
             format!(
                 "u32 old, found = *(volatile {space}u32*)at;\n\
                  do {{ old = found; found = {exchange}; }} while (found != old);\n\
@@ -73,10 +77,10 @@ impl Writer<'_> {
         if unit.dialect.atomics.has_loads || unit.module.global_variables[root].space == AddressSpace::WorkGroup {
             return None;
         }
-        let (space, address) = (unit.qualifiers(Some(root)), format!("&{}", self.value(pointer)));
+        let address = format!("&{}", self.value(pointer));
         Some(match value {
-            Some(value) => unit.atomic(Operation::Exchange, scalar, &space, &address, &[value]),
-            None => unit.atomic(Operation::Or, scalar, &space, &address, &[&unit.number(0, scalar)]),
+            Some(value) => unit.atomic(Operation::Exchange, scalar, Some(root), &address, &[value]),
+            None => unit.atomic(Operation::Or, scalar, Some(root), &address, &[&unit.number(0, scalar)]),
         })
     }
 
@@ -88,8 +92,8 @@ impl Writer<'_> {
         result: Option<Handle<Expression>>,
     ) {
         let (unit, scalar, value) = (self.unit, self.scalar(value), self.value(value));
-        let (space, address) = (unit.qualifiers(self.root(pointer)), format!("&{}", self.value(pointer)));
-        let call = |operation, operands: &[&str]| unit.atomic(operation, scalar, &space, &address, operands);
+        let (root, address) = (self.root(pointer), format!("&{}", self.value(pointer)));
+        let call = |operation, operands: &[&str]| unit.atomic(operation, scalar, root, &address, operands);
         let old = match function {
             AtomicFunction::Add => call(Operation::Add, &[&value]),
             AtomicFunction::Subtract => call(Operation::Add, &[&unit.unary(UnaryOperator::Negate, scalar, &value)]),

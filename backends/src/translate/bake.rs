@@ -55,7 +55,10 @@ impl Writer<'_> {
             }
             let held = emitted.iter().filter(|&&it| self.is_shared(it) && !self.is_pointer(it));
             let mut pending: Vec<_> = held.flat_map(|&it| operands(&self.function.expressions[it])).collect();
-            pending.extend(statements.next().map(inputs).unwrap_or_default());
+            // A function that is written out uses its arguments later.
+            let is_prompt =
+                |it: &&Statement| !matches!(it, Statement::Call { function, .. } if self.unit.is_inlined(*function));
+            pending.extend(statements.next().filter(is_prompt).map(inputs).unwrap_or_default());
             while let Some(handle) = pending.pop() {
                 if emitted.contains(&handle) && !self.is_shared(handle) {
                     if self.is_cheap_load(handle) {

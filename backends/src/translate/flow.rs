@@ -4,7 +4,10 @@
 
 use naga::{Block, Expression, Handle, Module, Statement, SwitchCase, SwitchValue};
 
-use super::writer::{Writer, bare};
+use super::{
+    looped::Exit,
+    writer::{Writer, bare},
+};
 use crate::Checks;
 
 /// A longer chain of `else` is written flat, since C parsers limit nesting.
@@ -190,6 +193,16 @@ impl<'a> Writer<'a> {
         self.targets.iter().rev().find_map(serial).unwrap_or_default()
     }
 
+    fn leave(&mut self, value: Option<Handle<Expression>>) {
+        let value = value.map(|value| bare(&self.value(value)).to_owned());
+        self.line(&match (&self.exit, value) {
+            (None, None) => "return;".to_owned(),
+            (None, Some(value)) => format!("return {value};"),
+            (Some(Exit { label, .. }), None) => format!("goto {label};"),
+            (Some(Exit { label, result }), Some(value)) => format!("{result} = {value};\ngoto {label};"),
+        });
+    }
+
     pub fn branch(&mut self, statement: &'a Statement) {
         match *statement {
             Statement::Block(ref block) => self.nested("", |this| this.block(block)),
@@ -198,8 +211,7 @@ impl<'a> Writer<'a> {
             Statement::Loop { ref body, ref continuing, break_if } => self.repeat(body, continuing, break_if),
             Statement::Break => self.line("break;"),
             Statement::Continue => self.line(&format!("goto next{};", self.innermost_loop())),
-            Statement::Return { value: None } => self.line("return;"),
-            Statement::Return { value: Some(value) } => self.line(&format!("return {};", bare(&self.value(value)))),
+            Statement::Return { value } => self.leave(value),
             _ => drop(self.unit.refuse("this statement")),
         }
     }

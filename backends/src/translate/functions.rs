@@ -34,6 +34,18 @@ impl Writer<'_> {
         self.function.arguments.iter().map(|argument| self.names.fresh(argument.name.as_deref())).collect()
     }
 
+    pub fn spell_variables(&mut self, locals: &[String], arguments: &[Spelling]) {
+        for (handle, expression) in self.function.expressions.iter() {
+            let spelling = match *expression {
+                Expression::LocalVariable(local) => Spelling::Whole(locals[local.index()].clone()),
+                Expression::FunctionArgument(at) => arguments[at as usize].clone(),
+                _ => continue,
+            };
+            self.spelt.insert(handle, spelling);
+            self.settled.insert(handle);
+        }
+    }
+
     /// Declares the local variables, then writes the statements. An entry point has no handle.
     pub fn finish(mut self, arguments: &[String], handle: Option<Handle<Function>>) -> String {
         let (unit, function, is_lockstep) = (self.unit, self.function, self.unit.is_lockstep(handle));
@@ -45,16 +57,11 @@ impl Writer<'_> {
             self.line(&format!("{ty} {name} = {};", unit.initial(&function.expressions, local.init, local.ty)));
             locals.push(name);
         }
-        for (handle, expression) in function.expressions.iter() {
-            let name = match *expression {
-                Expression::LocalVariable(local) => locals[local.index()].clone(),
-                Expression::FunctionArgument(at) if self.is_pointer(handle) => format!("(*{})", arguments[at as usize]),
-                Expression::FunctionArgument(at) => arguments[at as usize].clone(),
-                _ => continue,
-            };
-            self.spelt.insert(handle, Spelling::Whole(name));
-            self.settled.insert(handle);
-        }
+        let spell = |(argument, name): (&naga::FunctionArgument, &String)| {
+            let is_pointer = unit.module.types[argument.ty].inner.pointer_space().is_some();
+            Spelling::Whole(if is_pointer { format!("(*{name})") } else { name.clone() })
+        };
+        self.spell_variables(&locals, &function.arguments.iter().zip(arguments).map(spell).collect::<Vec<_>>());
         let result = function.result.as_ref().filter(|_| is_lockstep);
         result.into_iter().for_each(|result| self.line(&unit.blank(&TypeResolution::Handle(result.ty), "result")));
         self.is_lockstep = is_lockstep;

@@ -8,6 +8,7 @@
 use naga::{Barrier, Block, Expression, Function, Handle, Module, Statement, SwitchCase};
 
 use super::{
+    Dialect,
     flow::{Target, any, blocks, case_value, functions_with, stays_inside},
     unit::Unit,
     writer::{Writer, bare},
@@ -36,11 +37,13 @@ fn meets(statement: &Statement, functions: &[bool]) -> bool {
     }
 }
 
-/// For each function, whether a workgroup has to run it together. `None` if nothing uses subgroups.
-pub(super) fn functions(module: &Module) -> Option<Vec<bool>> {
+/// For each function, whether a workgroup has to run it together. `None` if the target has
+/// barriers of its own, and nothing uses subgroups.
+pub(super) fn functions(module: &Module, dialect: &Dialect) -> Option<Vec<bool>> {
     let helpers = module.functions.iter().map(|(_, function)| function);
     let mut all = helpers.chain(module.entry_points.iter().map(|point| &point.function));
-    all.any(|function| any(&function.body, &is_subgroup_operation)).then(|| functions_with(module, meets))
+    let matters = dialect.loops.is_some() || all.any(|function| any(&function.body, &is_subgroup_operation));
+    matters.then(|| functions_with(module, meets))
 }
 
 impl Unit<'_> {
@@ -51,6 +54,11 @@ impl Unit<'_> {
 
     pub fn is_lockstep(&self, function: Option<Handle<Function>>) -> bool {
         self.dialect.subgroups.is_none() && self.has_meetings(function)
+    }
+
+    /// Whether a function is written out at each call, because a phase ends in it.
+    pub fn is_inlined(&self, function: Handle<Function>) -> bool {
+        self.dialect.loops.is_some() && self.has_meetings(Some(function))
     }
 }
 
@@ -67,9 +75,14 @@ impl<'a> Writer<'a> {
         any(block, &|statement| meets(statement, self.unit.meeting.as_deref().unwrap_or_default()))
     }
 
+    pub fn meets_in(&self, statement: &Statement) -> bool {
+        meets(statement, self.unit.meeting.as_deref().unwrap_or_default())
+            || blocks(statement).into_iter().any(|block| self.needs_company(block))
+    }
+
     fn choice_in_lockstep(&mut self, condition: Handle<Expression>, accept: &'a Block, reject: &'a Block) {
         let waiting = format!("waiting{}", self.serial());
-        self.line(&format!("bool {waiting} = active && !{};", self.value(condition)));
+        self.flag(&waiting, &format!("active && !{}", self.value(condition)));
         self.line(&format!("active = active && !{waiting};"));
         self.block(accept);
         if !reject.is_empty() {
@@ -83,7 +96,9 @@ impl<'a> Writer<'a> {
         let (unit, serial, selector) = (self.unit, self.serial(), self.settled_lanes(selector).concat());
         let is_chosen = |case: &SwitchCase| Some(format!("{selector} == {}", unit.literal(case_value(case.value)?)));
         let listed: Vec<_> = cases.iter().filter_map(is_chosen).chain(["false".into()]).collect();
-        self.line(&format!("bool entered{serial} = active, left{serial} = false;\nactive = false;"));
+        self.flag(&format!("entered{serial}"), "active");
+        self.flag(&format!("left{serial}"), "false");
+        self.line("active = false;");
         self.targets.push(Target::Switch(serial));
         for case in cases {
             let is_chosen = is_chosen(case).unwrap_or_else(|| format!("!({})", listed.join(" || ")));
@@ -97,25 +112,33 @@ impl<'a> Writer<'a> {
         self.line(&format!("active = left{serial};"));
     }
 
+    /// One pass of the loop that has this serial.
+    pub fn pass_in_lockstep(
+        &mut self,
+        serial: u32,
+        body: &'a Block,
+        continuing: &'a Block,
+        break_if: Option<Handle<Expression>>,
+    ) {
+        self.flag(&format!("skipped{serial}"), "false");
+        self.block(body);
+        self.line(&format!("active = active || skipped{serial};"));
+        self.block(continuing);
+        if let Some(condition) = break_if {
+            self.line(&format!("if (active && {}) {{ left{serial} = true; active = false; }}", self.value(condition)));
+        }
+    }
+
     fn repeat_in_lockstep(&mut self, body: &'a Block, continuing: &'a Block, break_if: Option<Handle<Expression>>) {
         let serial = self.serial();
         let is_joint = self.needs_company(body) || self.needs_company(continuing);
         let goes_on = if is_joint { format!("{}({HIDDEN_ARGUMENTS})", self.unit.anyone()) } else { "active".into() };
         // PoCL miscompiles nested loops with barriers unless each pass ends in one, and one follows the exit.
         let barrier = if is_joint { self.unit.dialect.workgroup_barrier } else { "" };
-        self.line(&format!("bool left{serial} = false;"));
+        self.flag(&format!("left{serial}"), "false");
         self.targets.push(Target::Loop(serial));
         self.nested(&format!("while ({goes_on})"), |this| {
-            this.line(&format!("bool skipped{serial} = false;"));
-            this.block(body);
-            this.line(&format!("active = active || skipped{serial};"));
-            this.block(continuing);
-            if let Some(condition) = break_if {
-                this.line(&format!(
-                    "if (active && {}) {{ left{serial} = true; active = false; }}",
-                    this.value(condition)
-                ));
-            }
+            this.pass_in_lockstep(serial, body, continuing, break_if);
             this.line(barrier);
         });
         self.line(barrier);
@@ -128,6 +151,11 @@ impl<'a> Writer<'a> {
         if !inside.is_empty() && stays_inside(statement) && !inside.iter().any(|block| self.needs_company(block)) {
             return self.nested("if (active)", |this| this.unguarded(|this| this.branch(statement)));
         }
+        self.mask_branch(statement);
+    }
+
+    /// Walks through all of it, with `active` saying who is really there.
+    pub fn mask_branch(&mut self, statement: &'a Statement) {
         let leave = |flag: &str, serial: u32| format!("{flag}{serial} = {flag}{serial} || active;\nactive = false;");
         match *statement {
             Statement::Block(ref block) => self.block(block),
@@ -144,7 +172,8 @@ impl<'a> Writer<'a> {
             Statement::Continue => self.line(&leave("skipped", self.innermost_loop())),
             Statement::Return { value } => {
                 if let Some(value) = value {
-                    self.act(&format!("result = {};", bare(&self.value(value))));
+                    let result = self.exit.as_ref().map_or("result", |exit| &exit.result);
+                    self.act(&format!("{result} = {};", bare(&self.value(value))));
                 }
                 self.line("active = false;");
             }

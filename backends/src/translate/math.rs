@@ -13,7 +13,9 @@ use super::{
 impl Unit<'_> {
     /// The name of a function of C's math library, for this type.
     pub fn libm(&self, name: &str, scalar: Scalar) -> String {
-        format!("{name}{}", if scalar == Scalar::F32 { self.dialect.f32_suffix } else { "" })
+        let name = format!("{name}{}", if scalar == Scalar::F32 { self.dialect.f32_suffix } else { "" });
+        let is_macro = self.dialect.library.iter().any(|(known, _)| *known == name);
+        format!("{}{name}", if is_macro { "" } else { self.dialect.math_prefix })
     }
 
     fn half_math(&self, function: M, x: &[&str]) -> String {

@@ -118,6 +118,9 @@ impl Writer<'_> {
         if let Some(call) = self.access_by_modifying(pointer, Some(&value)) {
             return self.act_on(pointer, &format!("{call};"));
         }
+        if let Some(statement) = self.streamed(pointer, bare(&value)) {
+            return self.act_on(pointer, &statement);
+        }
         let Some(qualifiers) = self.special(pointer, true) else {
             return self.act_on(pointer, &format!("{} = {};", bare(&self.value(pointer)), bare(&value)));
         };

@@ -1,4 +1,4 @@
-//! Translates a WGSL program, as naga's IR, into CUDA C, HIP or OpenCL C.
+//! Translates a WGSL program, as naga's IR, into CUDA C, HIP, OpenCL C or plain C.
 //!
 //! There is one writer, and dialects differ by a table of spellings ([`Dialect`]). The writer
 //! relies on no vector operator of the target: it spells each lane out, with WGSL's own result, and
@@ -16,6 +16,7 @@ mod functions;
 mod geometry;
 mod kernels;
 mod lockstep;
+mod looped;
 mod math;
 mod memory;
 mod names;
@@ -31,7 +32,7 @@ mod types;
 mod unit;
 mod writer;
 
-pub use dialect::{CUDA, Dialect, HIP, OPENCL, OPENCL_NVIDIA};
+pub use dialect::{C, CUDA, Dialect, HIP, OPENACC, OPENCL, OPENCL_NVIDIA, OPENMP};
 pub use shading::{Shading, shade};
 pub(crate) use spirv::admit_to_spirv;
 

@@ -1,6 +1,6 @@
 //! Spells where a pointer points, as a C lvalue, and indexes into composite values.
 
-use naga::{ArraySize, Expression, GlobalVariable, Handle, Scalar, TypeInner, proc::TypeResolution};
+use naga::{AddressSpace, ArraySize, Expression, GlobalVariable, Handle, Scalar, TypeInner, proc::TypeResolution};
 
 use super::{
     types::{LANES, unwrapped},
@@ -17,7 +17,13 @@ pub(super) enum Index {
 impl Writer<'_> {
     /// Whether a variable's C name is a pointer to it, and not the variable itself.
     pub fn is_indirect(&self, variable: Handle<GlobalVariable>) -> bool {
-        !self.is_kernel || self.unit.is_in_memory(variable)
+        let (unit, declared) = (self.unit, &self.unit.module.global_variables[variable]);
+        let is_lodged = match declared.space {
+            AddressSpace::WorkGroup => true,
+            AddressSpace::Private => unit.stays_in_state(declared.ty),
+            _ => false,
+        };
+        !self.is_kernel || unit.is_in_memory(variable) || (is_lodged && unit.dialect.loops.is_some())
     }
 
     pub fn variable(&self, variable: Handle<GlobalVariable>) -> String {

@@ -15,6 +15,9 @@ impl<'a> Writer<'a> {
         result: Option<Handle<Expression>>,
     ) {
         let (unit, is_joint) = (self.unit, self.unit.is_lockstep(Some(function)));
+        if unit.is_inlined(function) {
+            return self.inline(function, arguments, result);
+        }
         let mut list = Vec::new();
         for &argument in arguments {
             if self.is_pointer(argument) {
@@ -45,6 +48,7 @@ impl<'a> Writer<'a> {
     fn barrier(&mut self, barrier: Barrier) {
         let dialect = self.unit.dialect;
         match barrier {
+            _ if dialect.loops.is_some() => self.end_phase(),
             Barrier::WORK_GROUP => self.line(dialect.workgroup_barrier),
             Barrier::SUB_GROUP if dialect.subgroups.is_some() => {
                 self.line(&self.unit.subgroup_wait(&self.unit.subgroup_active()))
@@ -72,6 +76,7 @@ impl<'a> Writer<'a> {
             }
             Statement::CooperativeStore { target, ref data } => self.cooperative_store(target, data),
             Statement::DebugPrintf { .. } => drop(self.unit.refuse("`debugPrintf`")),
+            _ if self.can_split() => self.branch_among_phases(statement),
             _ if self.is_lockstep => self.branch_in_lockstep(statement),
             _ => self.branch(statement),
         }

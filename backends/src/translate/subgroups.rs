@@ -31,6 +31,9 @@ impl Unit<'_> {
     }
 
     pub fn subgroup_lane(&self) -> String {
+        if self.dialect.loops.is_some() {
+            return format!("(own % {EMULATED_SIZE}u)");
+        }
         let emulated = || format!("return ({LOCAL_INDEX}) % {EMULATED_SIZE}u;");
         let body = || self.dialect.subgroups.map_or_else(emulated, |native| native.lane.into());
         self.helper("u32", "subgroup_lane".into(), "void", body) + "()"
@@ -150,7 +153,7 @@ impl Unit<'_> {
         call(&self.helper("void", "subgroup_wait".into(), &parameters, body), &[invocations]) + ";"
     }
 
-    fn combine(&self, op: Op, scalar: Scalar, a: &str, b: &str) -> String {
+    pub fn combine(&self, op: Op, scalar: Scalar, a: &str, b: &str) -> String {
         let operator = match op {
             Op::Min | Op::Max => {
                 let math = if scalar.kind == ScalarKind::Float { Self::float_math } else { Self::integer_math };
@@ -237,14 +240,20 @@ impl Writer<'_> {
         collective: Collective,
         argument: Handle<Expression>,
     ) {
+        if self.can_split() {
+            return self.fold_on_lanes(result, Some(op), collective, argument);
+        }
         self.meet_on_lanes(result, &self.unit.collective(op, collective, self.scalar(argument)), argument, &[]);
     }
 
     pub fn gather(&mut self, result: Handle<Expression>, mode: GatherMode, argument: Handle<Expression>) {
         let (unit, scalar) = (self.unit, self.scalar(argument));
-        let lane = || unit.subgroup_lane();
+        let (lane, can_split) = (|| unit.subgroup_lane(), self.can_split());
         let mut index = |at| unit.convert(self.scalar(at), Scalar::U32, &self.settled_lanes(at).concat());
         let from = match mode {
+            GatherMode::BroadcastFirst if can_split => {
+                return self.fold_on_lanes(result, None, Collective::Reduce, argument);
+            }
             GatherMode::BroadcastFirst => {
                 let name = unit.operation(scalar, "first", scalar, "", || {
                     let first = unit.integer_math(M::CountTrailingZeros, unit.mask(), &["present"]);
@@ -261,6 +270,9 @@ impl Writer<'_> {
             GatherMode::QuadSwap(Direction::Y) => format!("{} ^ 2u", lane()),
             GatherMode::QuadSwap(Direction::Diagonal) => format!("{} ^ 3u", lane()),
         };
+        if can_split {
+            return self.shuffle_between_phases(result, argument, &from);
+        }
         let name = unit
             .operation(scalar, "shuffle", scalar, ", u32 from", || format!("return {};", unit.fetch(scalar, "from")));
         self.meet_on_lanes(result, &name, argument, &[&from]);
@@ -268,14 +280,24 @@ impl Writer<'_> {
 
     pub fn ballot(&mut self, result: Handle<Expression>, predicate: Option<Handle<Expression>>) {
         let (unit, mask) = (self.unit, self.unit.mask());
-        let name = unit.operation(mask, "ballot", Scalar::BOOL, "", || match unit.votes() {
-            Some(votes) => format!("return {votes};"),
-            None => {
-                format!("u32 votes = 0u;\n{}\nreturn votes;", unit.survey(Scalar::BOOL, "votes |= (u32)other << from;"))
-            }
-        });
+        let name = || {
+            unit.operation(mask, "ballot", Scalar::BOOL, "", || match unit.votes() {
+                Some(votes) => format!("return {votes};"),
+                None => {
+                    format!(
+                        "u32 votes = 0u;\n{}\nreturn votes;",
+                        unit.survey(Scalar::BOOL, "votes |= (u32)other << from;")
+                    )
+                }
+            })
+        };
         let predicate = predicate.map_or("true".into(), |predicate| self.settled_lanes(predicate).concat());
-        let votes = self.meet(mask, &name, &[&predicate]);
+        let votes = if self.can_split() {
+            let vote = format!("(u32){predicate} << {}", unit.subgroup_lane());
+            self.fold_between_phases(Some(Op::Or), Collective::Reduce, mask, &[vote]).concat()
+        } else {
+            self.meet(mask, &name(), &[&predicate])
+        };
         let high = if mask == Scalar::U64 { format!("((u32)({votes} >> 32))") } else { "0u".into() };
         let lanes = vec![unit.convert(mask, Scalar::U32, &votes), high, "0u".into(), "0u".into()];
         self.spelt.insert(result, Spelling::Lanes(lanes));

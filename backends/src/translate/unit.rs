@@ -32,7 +32,7 @@ pub(super) struct Unit<'a> {
     pub structs: HashMap<Handle<Type>, (String, Vec<String>)>,
     /// The uniforms and immediates that a kernel takes by value.
     pub by_value: HashSet<Handle<GlobalVariable>>,
-    /// For each function, whether invocations meet in it. `None` if nothing uses subgroups.
+    /// For each function, whether invocations meet in it. `None` if that makes no odds.
     pub meeting: Option<Vec<bool>>,
     /// For each function, whether it branches.
     pub parting: Vec<bool>,
@@ -101,7 +101,7 @@ impl<'a> Unit<'a> {
             entries,
             structs,
             names,
-            meeting: lockstep::functions(module),
+            meeting: lockstep::functions(module, dialect),
             parting: rejoin::functions(module),
             tables: RefCell::default(),
             defined: RefCell::default(),

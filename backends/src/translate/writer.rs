@@ -6,6 +6,7 @@ use naga::{Expression, Function, Handle, Scalar, TypeInner, proc::TypeResolution
 
 use super::{
     flow::Target,
+    looped::{Exit, Phases},
     names::Names,
     types::{lanes_in, lanes_of},
     unit::Unit,
@@ -50,6 +51,10 @@ pub(super) struct Writer<'a> {
     pub is_lockstep: bool,
     /// Whether a subgroup has to be told to wait for its invocations after a branch.
     pub rejoins: bool,
+    /// A looped kernel so far, but for the phase that is being written, which is `text`.
+    pub phases: Phases,
+    /// `None` where a function is one in C too.
+    pub exit: Option<Exit>,
     serial: u32,
 }
 
@@ -80,6 +85,8 @@ impl<'a> Writer<'a> {
             targets: Vec::new(),
             is_lockstep: false,
             rejoins: false,
+            phases: Phases::default(),
+            exit: None,
             serial: 0,
         }
     }
@@ -115,6 +122,9 @@ impl<'a> Writer<'a> {
 
     pub fn declare(&mut self, ty: &TypeResolution, name: &str, value: &str) {
         let value = bare(value);
+        if self.can_split() {
+            self.keep(name, ty);
+        }
         if self.is_lockstep {
             // An invocation that is not active may hold an index that is out of range, or a divisor of 0.
             self.line(&self.unit.blank(ty, name));

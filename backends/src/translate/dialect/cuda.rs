@@ -7,6 +7,7 @@ use super::{Atomics, Bits, Dialect, Half, PTX_HALF, Subgroups};
 pub static CUDA: Dialect = Dialect {
     name: "CUDA C",
     preamble: "",
+    library: &[],
     long: "long long",
     enable_f64: "",
     kernel: |[x, y, z]| {
@@ -22,6 +23,7 @@ pub static CUDA: Dialect = Dialect {
     aligned: |bytes| format!("alignas({bytes})"),
     aggregate: |name, members| format!("{name}{{{members}}}"),
     hides_constant_lists: false,
+    math_prefix: "",
     f32_suffix: "f",
     loop_guard: Some(r#"asm volatile("");"#),
     opaque: None,
@@ -43,6 +45,7 @@ pub static CUDA: Dialect = Dialect {
     atomics: Atomics {
         enable_wide: "",
         prefix: ["atomic"; 2],
+        alone: None,
         names: ["Add", "And", "Or", "Xor", "Min", "Max", "Exch", "CAS"],
         qualifier: "",
         adds_floats: true,
@@ -58,6 +61,7 @@ pub static CUDA: Dialect = Dialect {
         barrier: "__syncwarp(active);",
         may_stay_apart: true,
     }),
+    loops: None,
 };
 
 pub static HIP: Dialect = Dialect {

@@ -1,8 +1,10 @@
 //! How each target spells what the writer has to say.
 
+mod c;
 mod cuda;
 mod opencl;
 
+pub use c::{C, OPENACC, OPENMP};
 pub use cuda::{CUDA, HIP};
 pub use opencl::{OPENCL, OPENCL_NVIDIA};
 
@@ -14,6 +16,8 @@ pub struct Dialect {
     pub name: &'static str,
     /// Begins the source.
     pub(super) preamble: &'static str,
+    /// What the other targets have built in: the name of each function, and the rest of a macro for it.
+    pub(super) library: &'static [(&'static str, &'static str)],
     /// The signed integer of 64 bits.
     pub(super) long: &'static str,
     /// Precedes the first use of `double`.
@@ -38,6 +42,8 @@ pub struct Dialect {
     /// Whether an array's value is put together in a function, where its elements are no constants.
     /// NVIDIA's OpenCL keeps a list of constants in global memory, and may then read it as private.
     pub(super) hides_constant_lists: bool,
+    /// Begins the name of a math function that is not in the library.
+    pub(super) math_prefix: &'static str,
     /// Ends the name of a math function on `float`: `fmaf`.
     pub(super) f32_suffix: &'static str,
     /// Keeps a compiler from dropping a loop that never ends.
@@ -57,8 +63,27 @@ pub struct Dialect {
     pub(super) bits: Bits,
     pub(super) half: Half,
     pub(super) atomics: Atomics,
-    /// `None` if subgroups are emulated through workgroup memory.
+    /// `None` if subgroups are emulated through memory.
     pub(super) subgroups: Option<Subgroups>,
+    /// `None` if the target has workgroups of its own.
+    pub(super) loops: Option<Loops>,
+}
+
+/// Who runs the loops over a workgroup's invocations.
+#[derive(Clone, Copy)]
+pub(super) enum Loops {
+    OnOneThread,
+    Offloaded(Offload),
+}
+
+/// Directives.
+#[derive(Clone, Copy)]
+pub(super) struct Offload {
+    /// Precedes the loop over the workgroups that run at once. It is given a list of the device's
+    /// pointers, one of the values, and the invocations of a workgroup.
+    pub teams: fn(&str, &str, u32) -> String,
+    /// Precedes a loop over the invocations.
+    pub each: &'static str,
 }
 
 /// Names of functions.
@@ -90,6 +115,8 @@ pub(super) struct Atomics {
     /// Precedes the first use of one of 64 bits.
     pub enable_wide: &'static str,
     pub prefix: [&'static str; 2],
+    /// The prefix in workgroup memory, if one thread runs the whole workgroup.
+    pub alone: Option<&'static str>,
     /// Add, and, or, xor, min, max, exchange, and compare-exchange.
     pub names: [&'static str; 8],
     /// Qualifies what the pointer points to.

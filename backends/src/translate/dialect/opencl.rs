@@ -8,6 +8,7 @@ use super::{Atomics, Bits, Dialect, Half, PTX_HALF, Subgroups};
 pub static OPENCL: Dialect = Dialect {
     name: "OpenCL C",
     preamble: "",
+    library: &[],
     long: "long",
     enable_f64: "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n",
     kernel: |[x, y, z]| format!("__kernel __attribute__((reqd_work_group_size({x}, {y}, {z}))) void"),
@@ -21,6 +22,7 @@ pub static OPENCL: Dialect = Dialect {
     aligned: |bytes| format!("__attribute__((aligned({bytes})))"),
     aggregate: |name, members| format!("(({name}){{{members}}})"),
     hides_constant_lists: true,
+    math_prefix: "",
     f32_suffix: "",
     // C lets no compiler drop a `for (;;)`. C++ does.
     loop_guard: None,
@@ -47,12 +49,14 @@ pub static OPENCL: Dialect = Dialect {
         enable_wide: "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n\
             #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable\n",
         prefix: ["atomic_", "atom_"],
+        alone: None,
         names: ["add", "and", "or", "xor", "min", "max", "xchg", "cmpxchg"],
         qualifier: "volatile ",
         adds_floats: false,
         has_loads: false,
     },
     subgroups: None,
+    loops: None,
 };
 
 pub static OPENCL_NVIDIA: Dialect = Dialect {
