@@ -23,7 +23,7 @@ pub fn list(api: Api) -> Listing {
         Api::Vulkan | Api::Metal | Api::Dx12 => wgpu::devices(api),
         Api::Cuda => cuda::devices(),
         Api::OpenCl => opencl::devices(),
-        Api::Cpu => Ok(vec![cpu::device()]),
+        Api::Cpu => cpu::devices(),
         Api::Hip => {
             Toolkit::Rocm.root().map_err(|misnamed| Absence::misnamed(api, misnamed))?;
             Err(Absence::new(api, NO_BACKEND, None))
@@ -48,6 +48,7 @@ fn no_building(api: Api) -> Error {
 pub fn target(api: Api, arch: &str) -> Result<Device> {
     match api {
         Api::Cuda => cuda::target(arch),
+        Api::Cpu => cpu::target(arch),
         _ => Err(no_building(api)),
     }
 }
@@ -56,6 +57,7 @@ pub fn target(api: Api, arch: &str) -> Result<Device> {
 pub fn build(device: &Device, step: &Step) -> Result<Option<Built>> {
     match device.id.api {
         Api::Cuda => cuda::build(device, step),
+        Api::Cpu => cpu::build(step),
         api => Err(no_building(api)),
     }
 }

@@ -9,6 +9,7 @@ mod ahead;
 mod backend;
 mod buffers;
 mod cache;
+mod cc;
 mod chips;
 mod cpu;
 mod cuda;

@@ -51,7 +51,7 @@ pub use names::{is_like, unknown};
 pub use sizes::Scale;
 pub use types::Type;
 pub use values::{Values, scramble};
-pub use variant::{GPU_APIS, Knob, Offer, Site, Tier, Variant, revision};
+pub use variant::{GPU_APIS, Knob, Offer, PORTABLE_APIS, Site, Tier, Variant, revision};
 
 /// Energy takes half a second a row. So a run of the whole catalog takes it only for these: one bound by
 /// memory, and one by arithmetic.

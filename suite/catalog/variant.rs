@@ -79,6 +79,9 @@ pub struct Variant {
 
 pub const GPU_APIS: &[Api] = &[Api::Vulkan, Api::Metal, Api::Dx12, Api::Cuda, Api::OpenCl];
 
+/// Those that run WGSL.
+pub const PORTABLE_APIS: &[Api] = GPU_APIS;
+
 impl Variant {
     fn new(name: &'static str, tier: Tier, apis: &'static [Api], sources: &[&'static str], steps: Planner) -> Self {
         Self { name, tier, apis, sources: sources.to_vec(), takes: |_| true, knobs: &[], steps }
@@ -101,7 +104,7 @@ impl Variant {
         sources: &[&'static str],
         steps: impl Fn(&Case, &mut dyn Site) -> Result<Vec<Step>> + 'static,
     ) -> Self {
-        Self::new("wgsl", Tier::Portable, GPU_APIS, sources, Rc::new(steps))
+        Self::new("wgsl", Tier::Portable, PORTABLE_APIS, sources, Rc::new(steps))
     }
 
     pub(super) fn ptx(

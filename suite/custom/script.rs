@@ -10,7 +10,7 @@ use super::{
     Bundle, has_extension,
     manifest::{Dispatch, Given, Manifest, Name, Variant, items},
 };
-use crate::catalog::{GPU_APIS, Offer, Tier, revision, unknown};
+use crate::catalog::{Offer, PORTABLE_APIS, Tier, revision, unknown};
 
 const MAIN: &str = "wgsl";
 const MOST_FILES: usize = 100;
@@ -162,7 +162,7 @@ fn variant(bundle: &mut Bundle, variant: &Variant, manifest: &Manifest, main: &[
         ([file], None) if !has_extension(&*file.path, "wgsl") => {
             return Err(bundle.mistake(at, "a source's name ends in .wgsl, .ptx, .cu, .hip or .cl"));
         }
-        _ => (wgsl(bundle, &variant.source)?, (Tier::Portable, GPU_APIS)),
+        _ => (wgsl(bundle, &variant.source)?, (Tier::Portable, PORTABLE_APIS)),
     };
     if let Some(axis) =
         variant.defines.first().filter(|_| matches!(code, Code::Wgsl(..) | Code::Native(_, Language::Ptx, _)))
@@ -190,7 +190,7 @@ pub(super) fn scripts(bundle: &mut Bundle, manifest: &Manifest) -> Result<Vec<Sc
     let main: Vec<_> = manifest.dispatch.iter().map(|it| line(bundle, it, shader.as_ref())).collect::<Result<_>>()?;
     let mut scripts = Vec::new();
     if main.iter().any(|line| line.phase == Phase::Timed) {
-        scripts.push(script(MAIN, (Tier::Portable, GPU_APIS), main.clone()));
+        scripts.push(script(MAIN, (Tier::Portable, PORTABLE_APIS), main.clone()));
     }
     for it in &manifest.variant {
         admit_name(bundle, &it.name)?;

@@ -29,6 +29,10 @@ impl Pages {
         Ok(Self(pages))
     }
 
+    pub fn start(&mut self) -> *mut u8 {
+        self.0.as_mut_ptr().cast()
+    }
+
     pub fn bytes(&self, span: Span) -> &[u8] {
         &self[span.offset as usize..][..span.bytes as usize]
     }
@@ -88,6 +92,11 @@ impl Memory {
 
     pub fn pages(&mut self) -> &mut Pages {
         self.0.get_mut().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// It stays good for as long as the memory lives, since it does not come from a borrow of the bytes.
+    pub fn address(&mut self, span: Span) -> *mut u8 {
+        self.pages().start().wrapping_add(span.offset as usize)
     }
 
     pub fn read(&self) -> Result<RwLockReadGuard<'_, Pages>> {

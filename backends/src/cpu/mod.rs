@@ -1,22 +1,49 @@
 //! The host's own processor: memory from the allocator, and a pool with a thread for each core.
+//! It runs Rust functions, and WGSL by way of C.
 
+mod grid;
 mod memory;
+mod native;
 mod system;
 
 use std::time::Instant;
 
 use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
 
-use crate::{Backend, Buffer, Call, Error, Place, Plan, Result, Run, Span, Step, Timing, buffers::Buffers};
+use crate::{
+    Backend, Buffer, Call, Dispatch, Error, Place, Plan, Result, Run, Span, Step, Timing,
+    buffers::Buffers,
+    cc::{Kernels, Pointee, Translated},
+};
+use grid::{Crew, Grid};
 use memory::{Memory, share};
 pub(crate) use memory::{Pages, evict, fill};
+pub(crate) use native::{build, devices, target};
 pub use system::available_memory;
 pub(crate) use system::device;
+
+/// A shader's private arrays are on the stack. It is only reserved.
+const STACK_BYTES: usize = 64 << 20;
+
+enum Command {
+    Call(Call),
+    Grid(Grid),
+}
+
+#[derive(Default)]
+struct Loaded {
+    restore: Vec<Command>,
+    steps: Vec<Command>,
+    /// The uniforms that kernels take by address.
+    constants: Vec<Pages>,
+}
 
 pub(crate) struct Cpu {
     pool: ThreadPool,
     buffers: Buffers<Memory>,
-    plan: Plan,
+    kernels: Kernels,
+    crew: Crew,
+    loaded: Loaded,
 }
 
 fn call(inputs: &[Span], outputs: &[Span], function: fn(&[&[u8]], &mut [&mut [u8]])) -> Call {
@@ -33,20 +60,39 @@ fn zero(_: &[&[u8]], outputs: &mut [&mut [u8]]) {
     outputs[0].par_chunks_mut(share).for_each(|part| part.fill(0));
 }
 
-/// Every step that this backend runs is a call.
-fn as_call(step: &Step) -> Result<Call> {
-    match step {
-        Step::Call(call) => Ok(call.clone()),
-        Step::Copy { from, to } => Ok(call(&[*from], &[Span { bytes: from.bytes, ..*to }], copy)),
-        Step::Zero(span) => Ok(call(&[], &[*span], zero)),
-        other => Err(Error::foreign_step("the CPU", other)),
-    }
-}
-
 impl Cpu {
     pub fn open() -> Result<Self> {
-        let pool = ThreadPoolBuilder::new().build().map_err(|error| Error::Failed(format!("no threads: {error}")))?;
-        Ok(Self { pool, buffers: Buffers::new(), plan: Plan::default() })
+        let pool = ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
+        let pool = pool.map_err(|error| Error::Failed(format!("no threads: {error}")))?;
+        let (kernels, crew) = (native::kernels()?, Crew::new(pool.current_num_threads())?);
+        Ok(Self { pool, buffers: Buffers::new(), kernels, crew, loaded: Loaded::default() })
+    }
+
+    fn grid(&mut self, translated: &mut Translated, dispatch: &Dispatch) -> Result<Grid> {
+        let place = |pointee: Pointee| match pointee {
+            Pointee::Span(span) => Ok(self.buffers.get_mut(span)?.address(span)),
+            Pointee::Constant(bytes) => {
+                let mut pages = Pages::new(bytes.len() as u64)?;
+                pages[..bytes.len()].copy_from_slice(bytes);
+                let address = pages.start();
+                self.loaded.constants.push(pages);
+                Ok(address)
+            }
+        };
+        // SAFETY: the kernels are in the dialect whose entry points a grid has.
+        let grid: Grid = unsafe { self.kernels.bind((dispatch, translated), |_| Ok(()), place) }?;
+        self.crew.equip(grid.scratch_bytes)?;
+        Ok(grid)
+    }
+
+    fn command(&mut self, translated: &mut Translated, step: &Step) -> Result<Command> {
+        Ok(match step {
+            Step::Dispatch(dispatch) => Command::Grid(self.grid(translated, dispatch)?),
+            Step::Call(call) => Command::Call(call.clone()),
+            Step::Copy { from, to } => Command::Call(call(&[*from], &[Span { bytes: from.bytes, ..*to }], copy)),
+            Step::Zero(span) => Command::Call(call(&[], &[*span], zero)),
+            other => return Err(Error::foreign_step("the CPU", other)),
+        })
     }
 }
 
@@ -70,7 +116,7 @@ impl Backend for Cpu {
     }
 
     fn free(&mut self, buffer: Buffer) {
-        self.plan = Plan::default();
+        self.loaded = Loaded::default();
         self.buffers.remove(buffer);
     }
 
@@ -89,23 +135,37 @@ impl Backend for Cpu {
         Ok(self.buffers.get_mut(from)?.pages().bytes(from))
     }
 
+    fn compile_ahead(&mut self, steps: &[Step]) {
+        self.kernels.compile_ahead(steps);
+    }
+
     fn load(&mut self, plan: &Plan) -> Result<()> {
-        self.plan = Plan::default();
-        plan.restore.iter().chain(&plan.steps).try_for_each(|step| as_call(step).map(drop))?;
-        self.plan = plan.clone();
+        self.loaded = Loaded::default();
+        let mut translated = Translated::new();
+        let mut commands =
+            |steps: &[Step]| steps.iter().map(|step| self.command(&mut translated, step)).collect::<Result<_>>();
+        (self.loaded.restore, self.loaded.steps) = (commands(&plan.restore)?, commands(&plan.steps)?);
         Ok(())
     }
 
     fn run(&mut self, how: Run) -> Result<Timing> {
-        let calls = |steps: &[Step]| steps.iter().map(as_call).collect::<Result<Vec<_>>>();
-        let (mut untimed, timed) = (calls(how.restoring(&self.plan.restore))?, calls(&self.plan.steps)?);
-        untimed.extend(how.flush.iter().map(|&span| call(&[], &[span], |_, outputs| evict(outputs[0]))));
-        let buffers = &self.buffers;
+        let flush = |&span| Command::Call(call(&[], &[span], |_, outputs| evict(outputs[0])));
+        let flush: Vec<_> = how.flush.iter().map(flush).collect();
+        let Self { pool, buffers, crew, loaded: Loaded { restore, steps, .. }, .. } = self;
+        let (buffers, restore, steps) = (&*buffers, &*restore, &*steps);
+        let mut obey = |command: &Command| match command {
+            Command::Call(call) => execute(buffers, call),
+            Command::Grid(grid) => {
+                // SAFETY: the crew was equipped for it, and freeing a buffer drops the commands.
+                unsafe { crew.run(grid) };
+                Ok(())
+            }
+        };
         // Timed from inside the pool, whose threads the flush has just woken.
-        self.pool.install(|| {
-            untimed.iter().try_for_each(|call| execute(buffers, call))?;
+        pool.install(|| {
+            how.restoring(restore).iter().chain(&flush).try_for_each(&mut obey)?;
             let start = Instant::now();
-            how.repeating(&timed).try_for_each(|call| execute(buffers, call))?;
+            how.repeating(steps).try_for_each(obey)?;
             Ok(Timing { host: start.elapsed(), ..Timing::default() })
         })
     }

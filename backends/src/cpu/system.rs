@@ -4,7 +4,7 @@ use std::fs;
 
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
-use crate::{Api, Device, DeviceId, Kind, Limits, Topology};
+use crate::{Api, Device, DeviceId, Kind, Topology, cc};
 
 /// The total and the available bytes, within the control group's limit if there is one.
 fn memory() -> Option<(u64, u64)> {
@@ -53,6 +53,7 @@ fn threads() -> usize {
     rayon::current_num_threads()
 }
 
+/// Without its compiler, which takes a process to find.
 pub(crate) fn device() -> Device {
     let system = System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
     let brand = system.cpus().first().map(|cpu| cpu.brand().trim()).filter(|brand| !brand.is_empty());
@@ -72,14 +73,7 @@ pub(crate) fn device() -> Device {
         topology: Topology::default(),
         f64: true,
         matrix_side: None,
-        limits: Limits {
-            buffer_bytes: isize::MAX as u64,
-            binding_bytes: isize::MAX as u64,
-            workgroups: [0; 3],
-            workgroup_size: 0,
-            workgroup_shape: [0; 3],
-            workgroup_bytes: 0,
-        },
+        limits: cc::limits(isize::MAX as u64),
         notes: Vec::new(),
     }
 }
