@@ -162,7 +162,8 @@ const char* run(const Kernel& launched, Size grid, Size block, void** values) {
         fibers[at].thread = {place(at, block), {}, block, grid, at % kernel->wavefront_size, nullptr, nullptr};
     for (uint64_t index = 0; index < volume(grid) && !fault; index++) {
         const Size workgroup = place(index, grid);
-        for (Fiber* it = fibers; it < fibers + threads; it++) it->thread.workgroup = workgroup, it->state = Fiber::READY;
+        for (Fiber* it = fibers; it < fibers + threads; it++)
+            it->thread.workgroup = workgroup, it->state = Fiber::READY;
         run_workgroup(threads, index % 2);
     }
     return fault;

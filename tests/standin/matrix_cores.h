@@ -114,6 +114,7 @@ template <typename Sums>
 Sums __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(bool is_a_signed, wavefront::Many<int, 4> a, bool is_b_signed,
                                                 decltype(a) b, Sums sums, bool clamps) {
     if (is_a_signed != is_b_signed || clamps) wavefront::scheduler->fail("mixed signs and clamps are not emulated");
-    return is_a_signed ? wavefront::wmma<signed char, int>(a, b, sums) : wavefront::wmma<unsigned char, int>(a, b, sums);
+    if (is_a_signed) return wavefront::wmma<signed char, int>(a, b, sums);
+    return wavefront::wmma<unsigned char, int>(a, b, sums);
 }
 #endif

@@ -112,9 +112,11 @@ template <typename T> T __shfl_xor(T value, int mask) { return __shfl(value, __l
 inline void __builtin_amdgcn_wave_barrier() { wavefront::meet(0); }
 inline void __builtin_amdgcn_fence(int, const char*) {}
 inline void __builtin_amdgcn_sched_barrier(int) {}
+inline void __builtin_amdgcn_s_waitcnt(int) {}
 inline void __threadfence() {}
-template <typename T> T __builtin_nontemporal_load(const T* from) { return *from; }
-template <typename T> void __builtin_nontemporal_store(T value, T* to) { *to = value; }
+// g++ does not mangle such names, so they cannot be templates of more than one instance.
+#define __builtin_nontemporal_load(from) (*(from))
+#define __builtin_nontemporal_store(value, to) void(*(to) = (value))
 
 template <typename T> T min(T a, T b) { return b < a ? b : a; }
 template <typename T> T max(T a, T b) { return a < b ? b : a; }
