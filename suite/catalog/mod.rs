@@ -13,6 +13,7 @@ mod fma;
 mod gather;
 mod gemm;
 mod gemv;
+mod hip;
 mod histogram;
 mod host;
 mod latency;

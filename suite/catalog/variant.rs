@@ -114,6 +114,13 @@ impl Variant {
         Self::new("ptx", Tier::Tuned, &[Api::Cuda], sources, Rc::new(steps))
     }
 
+    pub(super) fn hip(
+        source: &'static str,
+        steps: impl Fn(&Case, &mut dyn Site) -> Result<Vec<Step>> + 'static,
+    ) -> Self {
+        Self::new("hip", Tier::Tuned, &[Api::Hip], &[source], Rc::new(steps))
+    }
+
     pub(super) fn simd(
         source: &'static str,
         steps: impl Fn(&Case, &mut dyn Site) -> Result<Vec<Step>> + 'static,
@@ -177,8 +184,8 @@ pub(super) fn call(site: &dyn Site, inputs: &[&str], outputs: &[&str], function:
     Ok(Step::Call(Call { inputs: spans(site, inputs)?, outputs: spans(site, outputs)?, function }))
 }
 
-/// A PTX kernel whose parameters are the addresses of arrays, and then values.
-pub(super) struct Ptx<'a> {
+/// A tuned kernel whose parameters are the addresses of arrays, and then values.
+pub(super) struct Native<'a> {
     pub source: &'static str,
     pub entry: String,
     pub threads: u32,
@@ -186,20 +193,12 @@ pub(super) struct Ptx<'a> {
     pub values: Vec<Argument>,
 }
 
-impl Ptx<'_> {
-    pub fn launch(self, site: &dyn Site, [x, y]: [u64; 2]) -> Result<Step> {
+impl Native<'_> {
+    pub fn launch(self, language: Language, site: &dyn Site, [x, y]: [u64; 2]) -> Result<Step> {
         let count = |blocks| u32::try_from(blocks).map_err(|_| Error::Unsupported(format!("needs {blocks} blocks")));
         let arguments = spans(site, self.arrays)?.into_iter().map(Argument::Pointer).chain(self.values).collect();
         let (grid, block) = ([count(x)?, count(y)?, 1], [self.threads, 1, 1]);
-        let source = Source::new("the PTX", self.source);
-        Ok(Step::Launch(Launch {
-            source,
-            language: Language::Ptx,
-            entry: self.entry,
-            grid,
-            block,
-            shared_bytes: 0,
-            arguments,
-        }))
+        let source = Source::new(format!("the {}", language.name()), self.source);
+        Ok(Step::Launch(Launch { source, language, entry: self.entry, grid, block, shared_bytes: 0, arguments }))
     }
 }

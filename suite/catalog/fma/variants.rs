@@ -1,20 +1,21 @@
 //! The plans of `fma`.
 
-use crossflop_backends::{Argument, Kind, Result, Step};
+use crossflop_backends::{Argument, Kind, Language, Result, Step};
 
 use super::{ITERATIONS, factor, simd};
 use crate::catalog::{
-    Case, Site, Type, Variant,
-    variant::{Ptx, call},
+    Case, Site, Type, Variant, hip,
+    variant::{Native, call},
     wgsl::{self, Pass},
 };
 
 const SHADER: wgsl::File = wgsl::file!("fma");
 const MODULE: &str = include_str!("../../../ptx/fma.ptx");
 const HALF_MODULE: &str = include_str!("../../../ptx/fma_half.ptx");
+const HIP: &str = hip::text!("fma.hip");
 const ARRAYS: [&str; 4] = ["x_out", "y_out", "x", "y"];
 
-/// In both GPU kernels, the chains of a thread. In the PTX for f16, each is two pairs.
+/// In every GPU kernel, the chains of a thread. In HIP, and in the PTX for f16, each is two pairs.
 const CHAINS: u64 = 8;
 
 /// e and -e, each `lanes` times over. A kernel that had to negate or repeat one would be slower.
@@ -48,13 +49,17 @@ fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
     Ok(vec![pass.dispatch(site, wgsl::rows(case.n.div_ceil(CHAINS * wgsl::workgroup_size(site))))?])
 }
 
-fn ptx(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+fn native(language: Language, case: &Case, site: &dyn Site) -> Result<Vec<Step>> {
     const THREADS: u32 = 256;
-    let (source, lanes) = if case.ty == Type::F16 { (HALF_MODULE, 2) } else { (MODULE, 1) };
+    let (source, lanes) = match (language, case.ty) {
+        (Language::Hip, _) => (HIP, 2),
+        (_, Type::F16) => (HALF_MODULE, 2),
+        _ => (MODULE, 1),
+    };
     let [e, minus_e] = factors(case.ty, lanes).map(Argument::Value);
     let values = vec![e, minus_e, Argument::value(case.count(ITERATIONS)? as u32), Argument::value(case.n)];
-    let kernel = Ptx { source, entry: format!("fma_{}", case.ty.name()), threads: THREADS, arrays: &ARRAYS, values };
-    Ok(vec![kernel.launch(site, [case.n.div_ceil(CHAINS * lanes * u64::from(THREADS)), 1])?])
+    let kernel = Native { source, entry: format!("fma_{}", case.ty.name()), threads: THREADS, arrays: &ARRAYS, values };
+    Ok(vec![kernel.launch(language, site, [case.n.div_ceil(CHAINS * lanes * u64::from(THREADS)), 1])?])
 }
 
 fn tuned(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
@@ -70,7 +75,8 @@ fn tuned(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
 pub(super) fn all() -> Vec<Variant> {
     vec![
         Variant::wgsl(&[SHADER.1], portable).tuning(&[wgsl::ANY_WORKGROUP, ("UNROLL", &[16, 32, 64])]),
-        Variant::ptx(&[MODULE, HALF_MODULE], ptx),
+        Variant::ptx(&[MODULE, HALF_MODULE], |case, site| native(Language::Ptx, case, site)),
+        Variant::hip(HIP, |case, site| native(Language::Hip, case, site)),
         Variant::simd(include_str!("simd.rs"), tuned).taking(|params| Type::of(params) != Type::F16),
     ]
 }

@@ -2,20 +2,24 @@
 
 use std::sync::Arc;
 
-use crossflop_backends::{Api, Argument, Blas, Error, Result, Routine, Shader, Step};
+use crossflop_backends::{Api, Argument, Blas, Error, Language, Result, Routine, Shader, Step};
 
 use super::simd;
 use crate::catalog::{
-    Case, Params, Site, Type, Variant, matrices,
-    variant::{Ptx, call},
+    Case, Params, Site, Type, Variant,
+    hip::{self, Units},
+    matrices,
+    variant::{Native, call},
     wgsl::{self, Pass},
 };
 
 const SHADER: wgsl::File = wgsl::file!("gemm");
 const COOPERATIVE: wgsl::File = wgsl::file!("gemm_cooperative");
 const MODULE: &str = include_str!("../../../ptx/gemm.ptx");
+const HIP: &str = hip::text!("gemm.h", "gemm.hip");
+const HIP_ON_MATRIX_UNITS: &str = hip::text!("matrix.h", "gemm.h", "gemm_matrix.hip");
 
-/// In the kernels without matrix units, the side of a workgroup's part of C.
+/// In WGSL without matrix units and in PTX, the side of a workgroup's part of C.
 const TILE: u64 = 128;
 
 const ARRAYS: [&str; 3] = ["a", "b", "c"];
@@ -56,8 +60,20 @@ fn on_matrix_units(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
 fn ptx(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
     let entry = if case.n.is_multiple_of(4) { "gemm_aligned" } else { "gemm_any" }.into();
     let kernel =
-        Ptx { source: MODULE, entry, threads: 256, arrays: &ARRAYS, values: vec![Argument::value(case.n as i32)] };
-    Ok(vec![kernel.launch(site, [case.n.div_ceil(TILE); 2])?])
+        Native { source: MODULE, entry, threads: 256, arrays: &ARRAYS, values: vec![Argument::value(case.n as i32)] };
+    Ok(vec![kernel.launch(Language::Ptx, site, [case.n.div_ceil(TILE); 2])?])
+}
+
+fn hip(source: &'static str, case: &Case, site: &dyn Site) -> Result<Vec<Step>> {
+    const HEIGHT: u64 = 128;
+    const WIDTH: u64 = 256;
+    let (entry, values) = (format!("gemm_{}", case.ty.name()), vec![Argument::value(case.n as u32)]);
+    let kernel = Native { source, entry, threads: 256, arrays: &ARRAYS, values };
+    Ok(vec![kernel.launch(Language::Hip, site, [case.n.div_ceil(HEIGHT) * case.n.div_ceil(WIDTH), 1])?])
+}
+
+fn hip_on(units: Units) -> Variant {
+    units.variant(HIP_ON_MATRIX_UNITS, |case, site| hip(HIP_ON_MATRIX_UNITS, case, site))
 }
 
 fn tuned(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
@@ -96,6 +112,9 @@ pub(super) fn all() -> Vec<Variant> {
             ("WG", &[128, 256, 512]),
         ]),
         Variant::ptx(&[MODULE], ptx).taking(|params| !is_half(params)),
+        Variant::hip(HIP, |case, site| hip(HIP, case, site)).taking(|params| !is_half(params)),
+        hip_on(Units::Mfma),
+        hip_on(Units::Wmma).taking(is_half),
         Variant::simd(include_str!("simd.rs"), tuned).taking(|params| !is_half(params)),
         Variant::library("cublas", &[Api::Cuda], cublas),
         Variant::library("gemm-crate", &[Api::Cpu], gemm_crate).taking(|params| !is_half(params)),

@@ -1,11 +1,13 @@
 //! The plans of `mma`.
 
-use crossflop_backends::{Argument, Result, Step};
+use crossflop_backends::{Argument, Language, Result, Step};
 
 use super::{BLOCK, HALF, ITERATIONS, PANELS};
 use crate::catalog::{
-    Case, Site, Type, Variant, matrices,
-    variant::Ptx,
+    Case, Site, Type, Variant,
+    hip::{self, Units},
+    matrices,
+    variant::Native,
     wgsl::{self, Pass},
 };
 
@@ -13,6 +15,7 @@ const SHADER: wgsl::File = wgsl::file!("mma");
 const BY_WARPS: &str = include_str!("../../../ptx/mma.ptx");
 const FP8_BY_WARPS: &str = include_str!("../../../ptx/mma_fp8.ptx");
 const BY_WARPGROUPS: &str = include_str!("../../../ptx/mma_warpgroup.ptx");
+const HIP: &str = hip::text!("matrix.h", "mma.hip");
 const ARRAYS: [&str; 3] = ["c", "a", "b"];
 
 fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
@@ -29,10 +32,10 @@ fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
     Ok(vec![pass.dispatch(site, wgsl::rows(case.n))?])
 }
 
-fn ptx(source: &'static str, case: &Case, site: &dyn Site) -> Result<Vec<Step>> {
+fn native(language: Language, source: &'static str, case: &Case, site: &dyn Site) -> Result<Vec<Step>> {
     let values = vec![Argument::value(PANELS as u32), Argument::value(case.count(ITERATIONS)? as u32)];
-    let kernel = Ptx { source, entry: format!("mma_{}", case.ty.name()), threads: 128, arrays: &ARRAYS, values };
-    Ok(vec![kernel.launch(site, [case.n, 1])?])
+    let kernel = Native { source, entry: format!("mma_{}", case.ty.name()), threads: 128, arrays: &ARRAYS, values };
+    Ok(vec![kernel.launch(language, site, [case.n, 1])?])
 }
 
 pub(super) fn all() -> Vec<Variant> {
@@ -41,8 +44,11 @@ pub(super) fn all() -> Vec<Variant> {
             .taking(|params| Type::of(params) == Type::F16)
             .tuning(&[("WG", &[64, 128, 256])]),
         Variant::ptx(&[BY_WARPS, FP8_BY_WARPS], |case, site| {
-            ptx(if case.ty == Type::Fp8 { FP8_BY_WARPS } else { BY_WARPS }, case, site)
+            native(Language::Ptx, if case.ty == Type::Fp8 { FP8_BY_WARPS } else { BY_WARPS }, case, site)
         }),
-        Variant::ptx(&[BY_WARPGROUPS], |case, site| ptx(BY_WARPGROUPS, case, site)).named("ptx-wgmma"),
+        Variant::ptx(&[BY_WARPGROUPS], |case, site| native(Language::Ptx, BY_WARPGROUPS, case, site))
+            .named("ptx-wgmma"),
+        Units::Mfma.variant(HIP, |case, site| native(Language::Hip, HIP, case, site)),
+        Units::Wmma.variant(HIP, |case, site| native(Language::Hip, HIP, case, site)),
     ]
 }

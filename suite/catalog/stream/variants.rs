@@ -1,13 +1,15 @@
 //! The plans of the stream benchmarks.
 
-use crossflop_backends::{Api, Argument, Result, Step};
+use crossflop_backends::{Api, Argument, Language, Result, Step};
 
 use super::{Op, SCALAR, simd};
 use crate::catalog::{
-    Case, Site, Type, Variant,
-    variant::{GPU_APIS, Ptx, call},
+    Case, Site, Type, Variant, hip,
+    variant::{GPU_APIS, Native, call},
     wgsl::{self, Pass},
 };
+
+const HIP: &str = hip::text!("stream.hip");
 
 fn sources(op: Op) -> (wgsl::File, &'static str) {
     match op {
@@ -30,14 +32,26 @@ fn portable(op: Op, file: wgsl::File, case: &Case, site: &dyn Site) -> Result<St
 fn ptx(op: Op, source: &'static str, case: &Case, site: &dyn Site) -> Result<Step> {
     const THREADS: u32 = 1024;
     let scalar = (!matches!(op, Op::Copy | Op::Add)).then(|| Argument::Value(case.ty.encode(SCALAR)));
-    let kernel = Ptx {
+    let kernel = Native {
         source,
         entry: format!("{}_{}", op.words()[0], case.ty.name()),
         threads: THREADS,
         arrays: op.arrays(),
         values: scalar.into_iter().chain([Argument::value(case.n)]).collect(),
     };
-    kernel.launch(site, [case.n.div_ceil(case.lanes() * u64::from(THREADS)), 1])
+    kernel.launch(Language::Ptx, site, [case.n.div_ceil(case.lanes() * u64::from(THREADS)), 1])
+}
+
+fn hip(op: Op, case: &Case, site: &dyn Site) -> Result<Step> {
+    const THREADS: u32 = 512;
+    let kernel = Native {
+        source: HIP,
+        entry: format!("{}_{}", op.words()[0], case.ty.name()),
+        threads: THREADS,
+        arrays: &["out", "a", op.arrays().get(2).unwrap_or(&"a")],
+        values: vec![Argument::Value(case.ty.encode(SCALAR)), Argument::value(case.n)],
+    };
+    kernel.launch(Language::Hip, site, [case.n.div_ceil(2 * case.lanes() * u64::from(THREADS)), 1])
 }
 
 fn tuned(op: Op, case: &Case, site: &dyn Site) -> Result<Step> {
@@ -58,6 +72,7 @@ pub(super) fn of(op: Op) -> Vec<Variant> {
         Variant::wgsl(&[file.1], move |case, site| Ok(vec![portable(op, file, case, site)?]))
             .tuning(&[wgsl::ANY_WORKGROUP]),
         Variant::ptx(&[source], move |case, site| Ok(vec![ptx(op, source, case, site)?])),
+        Variant::hip(HIP, move |case, site| Ok(vec![hip(op, case, site)?])),
         Variant::simd(include_str!("simd.rs"), move |case, site| Ok(vec![tuned(op, case, site)?])),
     ];
     if op == Op::Copy {

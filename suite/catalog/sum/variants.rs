@@ -1,19 +1,22 @@
 //! The plans of `dot` and `reduce`. On a GPU there are two passes, both timed: workgroups write
 //! partial sums, and one workgroup of `reduce` adds them up.
 
-use crossflop_backends::{Algorithm, Api, Argument, Blas, Result, Routine, Step};
+use crossflop_backends::{Algorithm, Api, Argument, Blas, Language, Result, Routine, Step};
 
 use super::{Op, simd};
 use crate::catalog::{
-    Case, Site, Type, Variant,
-    variant::{Ptx, call},
+    Case, Knob, Site, Type, Variant, hip,
+    variant::{Native, call},
     wgsl::{self, Pass},
 };
+
+const HIP: &str = hip::text!("sum.hip");
 
 const PARTIALS: &str = "partials";
 
 /// Enough to even out the work of the largest GPU, and few enough for one workgroup to add up.
 const MOST_PARTIALS: u64 = 4096;
+const ANY_PARTIALS: Knob = ("PARTIALS", &[1024, 4096, 16_384]);
 
 fn shader(op: Op) -> wgsl::File {
     if op == Op::Dot { wgsl::file!("dot") } else { wgsl::file!("reduce") }
@@ -37,16 +40,21 @@ fn portable(op: Op, case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
     ])
 }
 
-fn ptx(op: Op, case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    const THREADS: u32 = 1024;
+/// `most` bounds the partial sums.
+fn native(language: Language, most: u64, op: Op, case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+    let (source, threads): (fn(Op) -> &'static str, u32) =
+        if language == Language::Hip { (|_| HIP, 512) } else { (module, 1024) };
     // A thread has four loads in flight, over all its inputs.
-    let tile = u64::from(THREADS) * case.lanes() * 4 / op.inputs().len() as u64;
-    let partials = case.n.div_ceil(tile).min(MOST_PARTIALS);
+    let tile = u64::from(threads) * case.lanes() * 4 / op.inputs().len() as u64;
+    let partials = case.n.div_ceil(tile).min(most);
     site.scratch(PARTIALS, case.ty, partials)?;
     let pass = |op, arrays: &[&str], n: u64, blocks| {
         let entry = format!("{}_{}", if op == Op::Dot { "dot" } else { "reduce" }, case.ty.name());
-        Ptx { source: module(op), entry, threads: THREADS, arrays, values: vec![Argument::value(n)] }
-            .launch(site, [blocks, 1])
+        Native { source: source(op), entry, threads, arrays, values: vec![Argument::value(n)] }.launch(
+            language,
+            site,
+            [blocks, 1],
+        )
     };
     let first = [&[PARTIALS], op.inputs()].concat();
     Ok(vec![pass(op, &first, case.n, partials)?, pass(Op::Reduce, &["sum", PARTIALS], partials, 1)?])
@@ -68,8 +76,14 @@ fn cublas(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
 pub(super) fn of(op: Op) -> Vec<Variant> {
     vec![
         Variant::wgsl(&[shader(op).1, shader(Op::Reduce).1], move |case, site| portable(op, case, site))
-            .tuning(&[wgsl::ANY_WORKGROUP, ("PARTIALS", &[1024, 4096, 16_384])]),
-        Variant::ptx(&[module(op), module(Op::Reduce)], move |case, site| ptx(op, case, site)),
+            .tuning(&[wgsl::ANY_WORKGROUP, ANY_PARTIALS]),
+        Variant::ptx(&[module(op), module(Op::Reduce)], move |case, site| {
+            native(Language::Ptx, MOST_PARTIALS, op, case, site)
+        }),
+        Variant::hip(HIP, move |case, site| {
+            native(Language::Hip, site.constant("PARTIALS", MOST_PARTIALS), op, case, site)
+        })
+        .tuning(&[ANY_PARTIALS]),
         Variant::simd(include_str!("simd.rs"), move |case, site| Ok(vec![tuned(op, case, site)?])),
         match op {
             Op::Dot => Variant::library("cublas", &[Api::Cuda], cublas),

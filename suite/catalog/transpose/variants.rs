@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
-use crossflop_backends::{Api, Blas, Result, Routine, Shader, Step};
+use crossflop_backends::{Api, Argument, Blas, Language, Result, Routine, Shader, Step};
 use fast_transpose::{FlipMode, FlopMode, transpose_plane_f32};
 use rayon::prelude::*;
 
 use crate::catalog::{
-    Case, Site, Variant, host,
-    variant::call,
+    Case, Site, Variant, hip, host,
+    variant::{Native, call},
     wgsl::{self, Pass},
 };
 
 const SHADER: wgsl::File = wgsl::file!("transpose");
+const HIP: &str = hip::text!("transpose.hip");
 
 fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
     let (side, band) = (site.constant("SIDE", 16), site.constant("BAND", 8));
@@ -25,6 +26,13 @@ fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
         .count("n^2", case.n.pow(2));
     let tiles = case.n.div_ceil(4 * side);
     Ok(vec![pass.dispatch(site, [tiles * band, tiles.div_ceil(band)])?])
+}
+
+fn hip(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+    const TILE: u64 = 64;
+    let values = vec![Argument::value(case.n as u32)];
+    let kernel = Native { source: HIP, entry: "transpose_f32".into(), threads: 256, arrays: &["out", "a"], values };
+    Ok(vec![kernel.launch(Language::Hip, site, [case.n.div_ceil(TILE); 2])?])
 }
 
 fn cublas(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
@@ -55,6 +63,7 @@ fn fast_transpose(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
 pub(super) fn all() -> Vec<Variant> {
     vec![
         Variant::wgsl(&[SHADER.1], portable).tuning(&[("SIDE", &[8, 16]), ("BAND", &[1, 2, 8, 32, 128])]),
+        Variant::hip(HIP, hip),
         Variant::library("cublas", &[Api::Cuda], cublas),
         Variant::library("fast-transpose", &[Api::Cpu], fast_transpose),
     ]
