@@ -98,7 +98,8 @@ impl Unit<'_> {
     fn table(&self, name: String, ty: Handle<Type>, text: impl FnOnce() -> Option<String>) -> Spelling {
         Spelling::Whole(self.define(name, |name| {
             let text = text().unwrap_or_else(|| self.refuse("this constant"));
-            format!("{} {} {name} = {text};\n", self.dialect.table, self.named(ty))
+            let directive = self.offload().map(|offload| (offload.table)(name)).unwrap_or_default();
+            format!("{} {} {name} = {text};\n{directive}", self.dialect.table, self.named(ty))
         }))
     }
 

@@ -166,10 +166,7 @@ fn native(unit: &Unit, kernel: Kernel, declared: &[Declared]) -> String {
 /// The kernel's part of the head comment, its text, and its signature.
 fn entry_point(unit: &Unit, kernel: Kernel) -> (String, String, Signature) {
     let (entry, declared) = (&unit.entries[kernel.index], parameters(unit, kernel));
-    let text = match unit.dialect.loops {
-        Some(loops) => looped::kernel(unit, kernel, loops, &declared),
-        None => native(unit, kernel, &declared),
-    };
+    let text = if unit.dialect.loops.is_some() { looped::kernel } else { native }(unit, kernel, &declared);
     let workgroup_size @ [x, y, z] = kernel.workgroup_size();
     let list = if declared.is_empty() { "no arguments." } else { "these arguments, in order:" };
     let mut comment = format!("//\n// Launch `{entry}` in workgroups of {x} x {y} x {z}, with {list}\n");

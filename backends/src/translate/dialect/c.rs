@@ -77,6 +77,8 @@ pub static OPENMP: Dialect = Dialect {
             )
         },
         each: "#pragma omp simd",
+        has_phases_apart: true,
+        table: |name| format!("#pragma omp declare target({name})\n"),
     })),
     ..OFFLOADED
 };
@@ -92,6 +94,8 @@ pub static OPENACC: Dialect = Dialect {
             )
         },
         each: "#pragma acc loop vector",
+        has_phases_apart: false,
+        table: |name| format!("#pragma acc declare copyin({name})\n"),
     })),
     ..OFFLOADED
 };

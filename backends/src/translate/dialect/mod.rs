@@ -84,6 +84,11 @@ pub(super) struct Offload {
     pub teams: fn(&str, &str, u32) -> String,
     /// Precedes a loop over the invocations.
     pub each: &'static str,
+    /// Whether the body of each such loop is a function. GCC puts the arrays of a `simd` loop's
+    /// lanes in one frame for the whole warp, and gives only a function that they call a frame for each.
+    pub has_phases_apart: bool,
+    /// Follows a constant of this name, to give the device a copy.
+    pub table: fn(&str) -> String,
 }
 
 /// Names of functions.

@@ -1,25 +1,21 @@
 //! Puts a looped kernel together: its state, the loop over the workgroups, and the function that is exported.
 
-use naga::{AddressSpace, Scalar, TypeInner, proc::TypeResolution};
+use naga::Scalar;
 
-use super::{
-    phases::{Origin, Part, Phases},
-    state::Frame,
-    streaming::FENCE,
-    words::names_in,
-};
+use super::{phases::Phases, streaming::FENCE, workgroup::indented};
 use crate::{
-    Checks, Kernel,
+    Kernel,
     translate::{
         Parameter,
         dialect::{Loops, Offload},
-        kernels::{Declared, input, zeroing},
+        kernels::Declared,
         unit::Unit,
-        writer::{Spelling, Writer},
     },
 };
 
 const SCRATCH_ALIGNMENT: u32 = 256;
+/// `restrict` holds best for the parameters of a function that stays one.
+const APART: &str = "static __attribute__((noinline)) void";
 
 /// The part of the head comment that says how any of the kernels is called.
 pub fn abi(loops: Loops) -> &'static str {
@@ -35,91 +31,6 @@ pub fn abi(loops: Loops) -> &'static str {
              // on the device and aligned to 256. OpenACC runs on the current device, whatever `device` is.\n"
         }
     }
-}
-
-fn indented(text: &str, depth: usize) -> String {
-    text.lines().filter(|line| !line.is_empty()).map(|line| format!("{}{line}\n", "    ".repeat(depth))).collect()
-}
-
-/// The workgroup and private variables. With checks on, the former start as zeroes.
-fn declare_variables(writer: &mut Writer, kernel: Kernel, offload: Option<Offload>) {
-    let (unit, mut is_zeroed) = (writer.unit, false);
-    for (handle, variable) in kernel.globals() {
-        unit.locate(unit.module.global_variables.get_span(handle));
-        let name = &unit.globals[handle.index()];
-        match (variable.space, offload) {
-            (AddressSpace::Private, _) => {
-                writer.own(
-                    name,
-                    variable.ty,
-                    unit.initial(&unit.module.global_expressions, variable.init, variable.ty),
-                );
-            }
-            (AddressSpace::WorkGroup, None) => {
-                let zero = if unit.checks == Checks::On { " = {0}" } else { "" };
-                writer.once(&format!("{} {name}[1]{zero};", unit.named(variable.ty)));
-            }
-            (AddressSpace::WorkGroup, Some(_)) => {
-                let ty = unit.named(variable.ty);
-                writer.phases.members.push(format!("{ty} {name};"));
-                writer.once(&format!("{ty}* const {name} = &state->{name};"));
-                if unit.checks == Checks::On {
-                    writer.line(&zeroing(unit, kernel, variable.ty, &format!("state->{name}")));
-                    is_zeroed = true;
-                }
-            }
-            _ => {}
-        }
-    }
-    if is_zeroed {
-        writer.end_phase();
-    }
-}
-
-fn phases(unit: &Unit, kernel: Kernel, offload: Option<Offload>) -> Phases {
-    let function = &kernel.entry().function;
-    let mut writer = Writer::new(unit, function, unit.program.info.get_entry_point(kernel.index), true);
-    (writer.depth, writer.phases) = (0, Phases::new(kernel.invocations()));
-    let names = writer.name_arguments();
-    for (argument, name) in function.arguments.iter().zip(&names) {
-        let value = input(unit, kernel, argument.ty, argument.binding.as_ref());
-        writer.add_variable(name, &TypeResolution::Handle(argument.ty), Origin::Derived(value));
-    }
-    writer.add_variable(
-        "active",
-        &TypeResolution::Value(TypeInner::Scalar(Scalar::BOOL)),
-        Origin::Initial("true".into()),
-    );
-    declare_variables(&mut writer, kernel, offload);
-    writer.write_out(&names.into_iter().map(Spelling::Whole).collect::<Vec<_>>());
-    writer.end_phase();
-    writer.phases
-}
-
-/// What one workgroup does.
-fn workgroup(phases: &Phases, frames: Vec<Frame>, [x, y, _]: [u32; 3], directive: &str) -> String {
-    let (mut text, mut frames) = (String::new(), frames.into_iter());
-    let place = match x == phases.invocations {
-        true => "const u32 local_x = own;".to_owned(),
-        false => format!("const u32 local_x = own % {x}u, local_y = own / {x}u % {y}u, local_z = own / {x}u / {y}u;"),
-    };
-    for part in &phases.parts {
-        match part {
-            Part::Once(line, nesting) => text += &indented(line, *nesting),
-            Part::Each(phase) => {
-                let Frame { before, after } = frames.next().unwrap_or_default();
-                let inside = [before.join("\n"), phase.statements.clone(), after.join("\n")].join("\n");
-                let is_placed = names_in(&inside).any(|(_, name)| name.starts_with("local_"));
-                if !inside.trim().is_empty() {
-                    let inside = indented(&format!("{}\n{inside}", if is_placed { &place } else { "" }), 1);
-                    let whole =
-                        format!("{directive}\nfor (u32 own = 0u; own < {}u; own++) {{\n{inside}}}", phase.count);
-                    text += &indented(&whole, phase.nesting);
-                }
-            }
-        }
-    }
-    text
 }
 
 const PLACE_IN_GRID: &str = "const u64 row = group / groups_x;\n\
@@ -145,14 +56,26 @@ fn on_teams(offload: Offload, declared: &[Declared], invocations: u32, state: &s
     )
 }
 
-pub fn kernel(unit: &Unit, kernel: Kernel, loops: Loops, declared: &[Declared]) -> String {
+pub fn kernel(unit: &Unit, kernel: Kernel, declared: &[Declared]) -> String {
     unit.scalar(Scalar::U64);
-    let (entry, offload) =
-        (&unit.entries[kernel.index], if let Loops::Offloaded(it) = loops { Some(it) } else { None });
-    let mut phases = phases(unit, kernel, offload);
-    let (frames, state) = (phases.frames(unit), format!("{entry}state"));
-    let workgroup = workgroup(&phases, frames, kernel.workgroup_size(), offload.map_or("", |it| it.each));
-    let (body, range, passed, scratch) = match offload {
+    let (entry, mut phases) = (&unit.entries[kernel.index], Phases::of(unit, kernel));
+    let parameters: String = declared.iter().map(|it| format!("\n    {},", it.text)).collect();
+    let names: String = declared.iter().map(|it| format!("{}, ", it.name)).collect();
+    let (state, mut apart) = (format!("{entry}state"), Vec::new());
+    let workgroup = phases.text(unit, kernel.workgroup_size(), |inside| {
+        if !unit.offload().is_some_and(|offload| offload.has_phases_apart) {
+            return inside;
+        }
+        let name = format!("{entry}phase{}", apart.len());
+        apart.push(format!(
+            "{APART} {name}({parameters}\n    \
+                 u32 groups_x, u32 groups_y, u32 groups_z, u32 group_x, u32 group_y, u32 group_z, \
+                 {state}* restrict state, u32 own) {{\n{}}}\n\n",
+            indented(&inside, 1)
+        ));
+        format!("{name}({names}groups_x, groups_y, groups_z, group_x, group_y, group_z, state, own);")
+    });
+    let (body, range, passed, scratch) = match unit.offload() {
         None => (on_one_thread(&phases, &workgroup), "u64 first, u64 end", "first, end", "restrict state"),
         Some(offload) => {
             let body = on_teams(offload, declared, phases.invocations, &state, &workgroup);
@@ -160,20 +83,18 @@ pub fn kernel(unit: &Unit, kernel: Kernel, loops: Loops, declared: &[Declared]) 
         }
     };
     let (members, aligned) = (indented(&phases.members.join("\n"), 1), (unit.dialect.aligned)(SCRATCH_ALIGNMENT));
-    let parameters: String = declared.iter().map(|it| format!("\n    {},", it.text)).collect();
     let unpack = |(at, it): (usize, &Declared)| {
         format!("    {0} {1};\n    __builtin_memcpy(&{1}, arguments[{at}], sizeof {1});\n", it.passed_as, it.name)
     };
     let unpacked: String = declared.iter().enumerate().map(unpack).collect();
-    let names: String = declared.iter().map(|it| format!("{}, ", it.name)).collect();
     format!(
         "\ntypedef struct {aligned} {{\n{members}}} {state};\n\n\
          const u64 {entry}scratch = sizeof({state});\n\n\
-         // Apart, so that `restrict` holds.\n\
-         static __attribute__((noinline)) void {entry}run({parameters}\n    \
+         {}{APART} {entry}run({parameters}\n    \
              u32 groups_x, u32 groups_y, u32 groups_z, {range}, {state}* {scratch}) {{\n{}}}\n\n\
          void {entry}(const void* const* arguments, const u32* workgroups, {range}, void* scratch) {{\n{unpacked}    \
              {entry}run({names}workgroups[0], workgroups[1], workgroups[2], {passed}, scratch);\n}}\n",
+        apart.concat(),
         indented(&body, 1),
     )
 }

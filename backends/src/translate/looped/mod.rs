@@ -14,6 +14,7 @@ mod state;
 mod streaming;
 mod together;
 mod words;
+mod workgroup;
 
 pub(super) use entry::{abi, kernel};
 pub(super) use inline::Exit;

@@ -2,7 +2,7 @@
 
 use naga::{Scalar, TypeInner, proc::TypeResolution};
 
-use crate::translate::{dialect::Loops, writer::Writer};
+use crate::translate::writer::Writer;
 
 /// Stops functions that call each other twice over from filling the memory as they are written out.
 const MOST_PHASES: usize = 10_000;
@@ -26,7 +26,7 @@ pub(super) enum Part {
 pub(super) enum Origin {
     /// Its phase declares it, and it never changes.
     Computed,
-    /// Any phase can work it out from this text, and it never changes.
+    /// Any phase can have it by this declaration, and it never changes.
     Derived(String),
     /// It starts with this value.
     Initial(String),
@@ -128,7 +128,7 @@ impl Writer<'_> {
     /// Ends the phase, and gives a condition that says whether this one held for any invocation.
     pub(super) fn vote(&mut self, condition: &str) -> String {
         let votes = format!("votes{}", self.serial());
-        if let Some(Loops::Offloaded(_)) = self.unit.dialect.loops {
+        if self.unit.offload().is_some() {
             self.phases.members.push(format!("u32 {votes};"));
             self.once(&format!("state->{votes} = 0u;"));
             self.line(&format!("if ({condition}) state->{votes} = 1u;"));

@@ -12,7 +12,6 @@ use super::{
     words::{Use, uses},
 };
 use crate::translate::{
-    dialect::Loops,
     types::{lanes_in, lanes_of, unwrapped},
     unit::Unit,
 };
@@ -104,7 +103,7 @@ impl Unit<'_> {
         let is_pointer = matches!(origin, Origin::Initial(_)) && ty.handle().is_some_and(|it| self.stays_in_state(it));
         let start = match origin {
             Origin::Computed => String::new(),
-            Origin::Derived(value) => format!("const {type_name} {name} = {value};"),
+            Origin::Derived(declaration) => declaration.clone(),
             Origin::Initial(value) if is_pointer => format!("{type_name} {name}[1] = {{{value}}};"),
             Origin::Initial(value) => format!("{type_name} {name} = {value};"),
         };
@@ -119,8 +118,7 @@ impl Unit<'_> {
                 .filter(|_| !is_computed)
                 .for_each(|&(phase, _)| frames[phase].before.push(start.clone()));
         }
-        let is_offloaded = matches!(self.dialect.loops, Some(Loops::Offloaded(_)));
-        let has_rows = is_offloaded || users.iter().any(|&(phase, _)| all[phase].is_together);
+        let has_rows = self.offload().is_some() || users.iter().any(|&(phase, _)| all[phase].is_together);
         let places = self.lodge(variable, has_rows, all[*home].count, members);
         let put_back = || places.iter().map(|(part, place)| format!("{place} = {part};"));
         if let (true, Origin::Initial(value)) = (is_pointer, origin) {
