@@ -178,7 +178,7 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let arguments = Arguments::from_args();
-    let apis = [common::WGPU, Api::OpenCl, Api::Cuda];
+    let apis = [common::WGPU, Api::OpenCl, Api::Cuda, Api::Hip, Api::OpenMp, Api::OpenAcc, Api::Cpu];
     let drivers: Vec<_> = apis.into_iter().filter_map(Driver::open).map(Arc::new).collect();
     let cases: Vec<_> = cases::all().into_iter().map(Arc::new).collect();
 

@@ -43,13 +43,13 @@ fn flags(compiler: &Compiler) -> Vec<String> {
     };
     // A private array that is larger than the stack must end the process, and not reach other memory.
     let guard = cfg!(target_os = "linux").then_some(&"-fstack-clash-protection");
-    ["-fopenmp-simd"].iter().chain(native).chain(guard).map(|&flag| flag.into()).collect()
+    native.iter().chain(guard).map(|&flag| flag.into()).collect()
 }
 
 pub(super) fn kernels() -> Result<Kernels> {
     let compiler = Compiler::find(|_| true)?.ok_or_else(|| Error::Unsupported(MISSING.into()));
     let builder = Builder::new(Api::Cpu, ARCH, &processor(), compiler.map(|it| (it, flags(it))));
-    Ok(Kernels::new(builder, &translate::OPENCL, "", device().limits))
+    Ok(Kernels::new(builder, &translate::C, "", device().limits))
 }
 
 fn with(compiler: Option<&Compiler>) -> Device {

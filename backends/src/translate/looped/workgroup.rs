@@ -29,7 +29,11 @@ fn declare_variables(writer: &mut Writer, kernel: Kernel) {
         let name = &unit.globals[handle.index()];
         match (variable.space, unit.offload()) {
             (AddressSpace::Private, _) => {
-                writer.own(name, variable.ty, unit.initial(&unit.module.global_expressions, variable.init, variable.ty));
+                writer.own(
+                    name,
+                    variable.ty,
+                    unit.initial(&unit.module.global_expressions, variable.init, variable.ty),
+                );
             }
             (AddressSpace::WorkGroup, None) => {
                 let zero = if unit.checks == Checks::On { " = {0}" } else { "" };
