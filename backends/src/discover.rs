@@ -32,12 +32,16 @@ pub fn list(api: Api) -> Listing {
     }
 }
 
-/// The chip and the architecture of each of an API's GPUs, with as little loaded as can be.
+/// The chip and the architecture of each of an API's GPUs, or of `cpu:0`, with as little loaded as can be.
 pub fn architectures(api: Api) -> Result<Vec<(String, String)>, Absence> {
     if api == Api::Cuda {
         return cuda::architectures();
     }
-    Ok(list(api)?.into_iter().filter(|it| it.kind.is_gpu()).filter_map(|it| Some((it.chip, it.arch?))).collect())
+    Ok(list(api)?
+        .into_iter()
+        .filter(|it| it.kind.is_gpu() || api == Api::Cpu)
+        .filter_map(|it| Some((it.chip, it.arch?)))
+        .collect())
 }
 
 fn no_building(api: Api) -> Error {

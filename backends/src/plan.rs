@@ -1,6 +1,6 @@
 //! What a variant hands to a backend: steps over buffers.
 
-use std::sync::Arc;
+use std::{mem::discriminant, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -33,6 +33,19 @@ pub enum Step {
 }
 
 impl Step {
+    /// Whether all that is compiled for one serves the other too.
+    pub fn has_program_of(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Dispatch(this), Self::Dispatch(other)) => this.has_program_of(other),
+            (Self::Launch(this), Self::Launch(other)) => {
+                (&this.entry, this.language, this.block, this.shared_bytes, &this.source)
+                    == (&other.entry, other.language, other.block, other.shared_bytes, &other.source)
+            }
+            (Self::Library(this), Self::Library(other)) => discriminant(this) == discriminant(other),
+            _ => discriminant(self) == discriminant(other),
+        }
+    }
+
     /// One of [`Self::Together`].
     pub(crate) fn as_copy(&self) -> Result<(Span, Span)> {
         match *self {
@@ -95,6 +108,13 @@ impl Binding {
 }
 
 impl Dispatch {
+    pub(crate) fn has_program_of(&self, other: &Self) -> bool {
+        // A translation also depends on which of its uniforms are in buffers.
+        let [these, others] =
+            [self, other].map(|it| it.bindings.iter().map(|(name, binding)| (name, discriminant(binding))));
+        (&self.entry, self.checks, &self.shader) == (&other.entry, other.checks, &other.shader) && these.eq(others)
+    }
+
     pub(crate) fn program(&self) -> Result<Program> {
         self.shader.program_of(&[&self.entry])
     }

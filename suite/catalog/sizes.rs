@@ -56,6 +56,18 @@ impl Scale {
         Self { array_bytes, flush_bytes, kind, cache_bytes: cache, is_quick: false }
     }
 
+    /// Those of all devices that are like this one but for their memory, their cache and what they can bind.
+    pub fn ladder(device: &Device) -> Vec<Self> {
+        let powers = |last: u64| (MIB.ilog2()..=last.ilog2()).map(|power| Some(1 << power)).chain([None]);
+        let facts = powers(LARGEST).flat_map(|array| powers(LARGEST).map(move |cache| (array, cache)));
+        let like = facts.map(|(array, cache_bytes)| Device {
+            memory_bytes: array.map(|bytes| bytes * ARRAYS_IN_MEMORY),
+            cache_bytes,
+            ..device.clone()
+        });
+        like.map(|device| Self::of(&device, &[])).collect()
+    }
+
     /// The rung for `--quick`: arrays of twice the last cache, rounded up, where that is less.
     #[must_use]
     pub fn quick(self) -> Self {

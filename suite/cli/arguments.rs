@@ -59,6 +59,39 @@ pub(super) enum Command {
         }),
     )]
     Transfer(Box<RunArguments>),
+    /// Compile all that `run` would, into a cache that can be copied to a machine with no compiler
+    #[command(
+        after_help = "The cache is $CROSSFLOP_CACHE, or else crossflop/ in your cache folder. Exit status, the first that \
+            applies: 2 bad usage or input; 3 a compiler failed; 4 a named device or compiler is absent, or nothing was built; 0 fine.",
+        mut_arg("devices", |flag| flag.help("An API (cuda, hip, openmp, openacc, cpu), or one of its devices [default: all]")),
+        mut_arg("tiers", |flag| flag.help("Build only this tier [default: all]")),
+        mut_arg("variants", |flag| flag.help("Build only this variant [default: all]")),
+        mut_arg("quick", |flag| flag.help("Build for `run --quick`")),
+        mut_arg("tune", |flag| flag.help("Also build all that `run --tune` tries")),
+        mut_arg("limit", |flag| flag.help("Take a compiler for hung if one kernel takes this long")),
+        mut_args(|flag| match flag.get_id().as_str() {
+            "benchmarks" | "devices" | "axes" | "tiers" | "variants" | "quick" | "tune" | "limit" | "archs" => flag,
+            _ => flag.hide(true),
+        }),
+    )]
+    Build {
+        /// An architecture, as `arch` prints it. No GPU or driver is then needed [default: those of the devices here]
+        #[arg(long = "arch", value_name = "ARCH", value_delimiter = ',')]
+        archs: Vec<String>,
+        #[command(flatten)]
+        arguments: Box<RunArguments>,
+    },
+    /// Print each GPU's architecture, such as sm_90 or gfx942, or nothing if there is no GPU
+    #[command(
+        after_help = "Exit status: 2 bad usage, or a wrong toolchain; 3 a driver failed; 0 fine, also with no GPU."
+    )]
+    Arch {
+        /// Ask only this API: cuda, hip, openmp, openacc, or cpu for its instruction set [default: cuda and hip]
+        #[arg(short = 'd', long = "device", value_name = "API")]
+        apis: Vec<String>,
+        #[command(flatten)]
+        watchdog: Watchdog,
+    },
     /// Write a manifest beside a WGSL shader, from its bindings, for `run` to take
     Init {
         #[arg(value_name = "FILE.wgsl")]

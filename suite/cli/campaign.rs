@@ -57,7 +57,7 @@ impl Campaign {
         subjects.iter().try_for_each(|subject| jobs::cases(subject, &chosen, None).map(drop))?;
         let wanted = select::Wanted::from_arguments(&arguments.devices)?;
         let (watchdog, is_resident) = (arguments.watchdog.limit, !arguments.resident.is_empty());
-        let devices = select::devices(&wanted, (!is_resident).then_some(watchdog));
+        let devices = select::devices(&wanted, (!is_resident).then_some(watchdog))?;
         let scaled: Vec<_> = devices.chosen.iter().map(|device| (device, Scale::of(device, &devices.found))).collect();
         let mut jobs = transfer::with_peers(jobs::cross(&subjects, &chosen, &scaled, &manner)?, &devices.chosen);
         let jury = own::complete(&mut jobs, &subjects, &chosen, arguments.save.as_deref())?;

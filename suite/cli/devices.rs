@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use crossflop_backends::{Api, Device, Kind};
+use crossflop_backends::{Api, Device, Kind, Survey};
 
-use super::{Exit, print, print_json};
+use super::{Exit, print, print_json, select};
 use crate::{isolate, report::plain_table};
 
 fn line(device: &Device) -> Vec<String> {
@@ -25,11 +25,7 @@ fn line(device: &Device) -> Vec<String> {
     ]
 }
 
-pub(super) fn show(json: bool, watchdog: Duration) -> Exit {
-    let (survey, _) = isolate::survey(&Api::ALL, watchdog);
-    if json {
-        return print_json(&survey);
-    }
+fn listing(survey: &Survey) -> String {
     let header = ["device", "name", "kind", "chip", "memory", "driver"].map(Into::into);
     let mut text = plain_table(header.to_vec(), survey.devices.iter().map(line).collect(), header.len());
     if survey.devices.iter().any(|device| device.kind == Kind::Emulated) {
@@ -43,5 +39,11 @@ pub(super) fn show(json: bool, watchdog: Duration) -> Exit {
         text += &format!("{:8} {}.\n", absence.api, absence.reason);
         text.extend(absence.remedy.iter().map(|remedy| format!("{:8} {remedy}.\n", "")));
     }
-    print(&text)
+    text
+}
+
+pub(super) fn show(json: bool, watchdog: Duration) -> Exit {
+    let survey = isolate::survey(&Api::ALL, watchdog);
+    let printed = if json { print_json(&survey) } else { print(&listing(&survey)) };
+    select::admit_toolchains(survey.absent.iter()).map_or_else(|usage| usage.report(), |()| printed)
 }

@@ -86,8 +86,9 @@ impl Ledger {
     pub fn add(&self, rows: Vec<(usize, Row)>, id: &str, facts: Facts) {
         let mut book = self.book();
         let Some(Book { record, destinations, saved, has_warned }) = book.as_mut() else { return };
-        for device in record.devices.iter_mut().filter(|device| device.id == id) {
+        if let Some(device) = record.devices.iter_mut().find(|device| device.id == id) {
             (device.timer, device.numa_node) = (facts.timer, facts.numa_node);
+            device.software.merge(facts.software);
         }
         for (place, row) in rows {
             match record.results.get_mut(place) {

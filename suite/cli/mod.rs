@@ -1,7 +1,9 @@
 //! The command line. Nothing else prints: results go to stdout, and all else to stderr.
 
+mod arch;
 mod arguments;
 mod axes;
+mod build;
 mod campaign;
 mod devices;
 mod init;
@@ -15,6 +17,7 @@ mod run;
 mod sampling;
 mod select;
 mod subject;
+mod targets;
 mod transfer;
 mod translate;
 
@@ -114,6 +117,8 @@ pub fn main(catalog: &[Benchmark], arguments: impl IntoIterator<Item = OsString>
         Ok(Command::Run(arguments)) => run::run(catalog, &arguments),
         Ok(Command::Profile(arguments)) => run::profile(catalog, *arguments),
         Ok(Command::Transfer(arguments)) => transfer::sweep(catalog, *arguments),
+        Ok(Command::Build { arguments, archs }) => build::build(catalog, &arguments, &archs),
+        Ok(Command::Arch { apis, watchdog }) => arch::show(&apis, watchdog.limit),
         Ok(Command::Init { shader }) => init::write(&shader),
         Ok(Command::Translate(arguments)) => translate::show(&arguments),
         Err(message) => Ok(message.into()),

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crossflop_backends::{Api, Error};
+use crossflop_backends::{Api, Error, Software};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Campaign, Exit, RunArguments, Usage, campaign::Ending, print, select::Wanted, tell};
@@ -56,8 +56,8 @@ fn measure(catalog: &[Benchmark], campaign: &Campaign, tuner: Option<&Tuner>) ->
     if campaign.is_resident {
         let work = |runner: &mut Runner, job: &Job| {
             announce(job);
-            let facts = Facts { timer: runner.calibrate()?, numa_node: None };
-            Ok((row(tuner, job, |job| runner.run(job)), facts))
+            let (timer, row) = (runner.calibrate()?, row(tuner, job, |job| runner.run(job)));
+            Ok((row, Facts { timer, numa_node: None, software: Software::in_use(runner.api) }))
         };
         resident(catalog, campaign, work, |job, row, facts| {
             underway.keep_with(job, row, facts);

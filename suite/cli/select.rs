@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crossflop_backends::{Absence, Api, Device, DeviceId, Kind, Survey};
+use crossflop_backends::{Absence, Api, Cause, Device, DeviceId, Kind, Survey};
 
 use super::Usage;
 use crate::{catalog::unknown, isolate};
@@ -37,7 +37,7 @@ impl Wanted {
         arguments.iter().flat_map(|list| list.split(',')).map(|text| Self::parse(text.trim())).collect()
     }
 
-    fn api(self) -> Option<Api> {
+    pub fn api(self) -> Option<Api> {
         match self {
             Self::Real | Self::All => None,
             Self::Api(api) | Self::One(DeviceId { api, .. }) => Some(api),
@@ -70,17 +70,24 @@ pub(super) struct Devices {
     pub chosen: Vec<Device>,
     /// A line for each name that nothing answers to.
     pub absent: Vec<String>,
-    /// A line for each API that was not named, and whose driver crashed or hung.
+    /// A line for each API that was not named, and whose driver or toolchain is at fault.
     pub broken: Vec<String>,
 }
 
+/// Fails if one of these APIs is absent because the user has named a wrong toolchain.
+pub(super) fn admit_toolchains<'a>(mut absent: impl Iterator<Item = &'a Absence>) -> Result<(), Usage> {
+    absent.find(|absence| absence.cause == Cause::Misnamed).map_or(Ok(()), |absence| Err(Usage(absence.to_string())))
+}
+
 /// With no watchdog, the drivers are loaded into this process.
-pub(super) fn devices(wanted: &[Wanted], watchdog: Option<Duration>) -> Devices {
+pub(super) fn devices(wanted: &[Wanted], watchdog: Option<Duration>) -> Result<Devices, Usage> {
     let only_cpu = wanted.iter().all(|wanted| wanted.api() == Some(Api::Cpu));
     let apis: &[_] = if only_cpu { &[Api::Cpu] } else { &Api::ALL };
-    let (survey, broken) = watchdog.map_or_else(|| isolate::survey_here(apis), |limit| isolate::survey(apis, limit));
+    let survey = watchdog.map_or_else(|| isolate::survey_here(apis), |limit| isolate::survey(apis, limit));
+    let is_wanted = |absence: &&Absence| wanted.iter().any(|wanted| wanted.api().is_none_or(|api| api == absence.api));
+    admit_toolchains(survey.absent.iter().filter(is_wanted))?;
     let is_unnamed = |absence: &&Absence| wanted.iter().all(|wanted| wanted.api() != Some(absence.api));
-    Devices {
+    Ok(Devices {
         chosen: survey
             .devices
             .iter()
@@ -88,11 +95,13 @@ pub(super) fn devices(wanted: &[Wanted], watchdog: Option<Duration>) -> Devices 
             .cloned()
             .collect(),
         absent: wanted.iter().filter_map(|wanted| wanted.absence(&survey)).collect(),
-        broken: broken
+        broken: survey
+            .absent
             .iter()
+            .filter(|absence| absence.cause != Cause::Missing)
             .filter(is_unnamed)
             .map(|absence| format!("{} is left out: {absence}", absence.api))
             .collect(),
         found: survey.devices,
-    }
+    })
 }

@@ -1,4 +1,4 @@
-//! The child's side: it lists one API or measures on one device, as it is asked.
+//! The child's side: it lists one API, builds kernels or measures on one device, as it is asked.
 
 use std::{
     cell::Cell,
@@ -9,7 +9,7 @@ use std::{
     time::Instant,
 };
 
-use crossflop_backends::{Error, catch_panic};
+use crossflop_backends::{Error, Software, architectures, catch_panic, target};
 
 use super::{
     Facts, numa,
@@ -66,17 +66,26 @@ fn open<'a>(catalog: &'a [Benchmark], assignment: &Assignment, pulse: Pulse) -> 
     let numa_node = assignment.device.pci_address().and_then(numa::settle_near);
     let mut runner = Runner::open(catalog, assignment, pulse)?;
     let timer = runner.calibrate()?;
-    Ok((runner, Facts { timer, numa_node }))
+    Ok((runner, Facts { timer, numa_node, software: Software::in_use(assignment.device.id.api) }))
 }
 
 fn serve(catalog: &[Benchmark]) {
     let parent = Rc::new(Parent::connect());
     let (mut runner, mut trial): (Option<Runner>, Option<Trial>) = (None, None);
-    let ended = |row, runner: &Runner| Reply::Ended { row: Box::new(row), is_lost: runner.is_lost() };
+    let ended = |row, runner: &Runner| Reply::Ended {
+        row: Box::new(row),
+        is_lost: runner.is_lost(),
+        software: Software::in_use(runner.api),
+    };
     let mut request = parent.listen();
     loop {
         let reply = match (request, runner.as_mut()) {
             (Request::List(api), _) => Some(Reply::Listed(catch_panic(|| crossflop_backends::list(api)))),
+            (Request::ListArchitectures(api), _) => Some(Reply::Architectures(catch_panic(|| architectures(api)))),
+            (Request::Target(api, arch), _) => {
+                Some(Reply::Targeted(catch_panic(|| target(api, &arch)).flatten().map(Box::new)))
+            }
+            (Request::Build(order), _) => Some(Reply::Built(catch_panic(|| order.fill(catalog)).flatten())),
             (Request::Open(assignment), _) => {
                 let parent = Rc::clone(&parent);
                 let opened = open(catalog, &assignment, Rc::new(move || parent.beat()));

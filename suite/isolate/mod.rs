@@ -6,51 +6,60 @@ mod child;
 mod numa;
 mod process;
 mod protocol;
+mod stderr;
 mod supervisor;
+mod workshop;
 
 use std::time::Duration;
 
 pub use child::serve_if_child;
-use crossflop_backends::{Absence, Api, Error, Listing, Survey, catch_panic};
+use crossflop_backends::{Absence, Api, Error, Survey, catch_panic};
 use process::Process;
 pub use process::kill_children;
 use protocol::{Reply, Request};
 pub use supervisor::{Facts, Supervisor};
+pub use workshop::{build, target};
 
-/// Lists these APIs side by side. Also gives those whose driver crashed or hung, which are absent.
-pub fn survey(apis: &[Api], patience: Duration) -> (Survey, Vec<Absence>) {
-    let list = |api| {
+fn broken(api: Api, fate: &Error) -> Absence {
+    Absence::broken(api, format!("while listing its devices, {fate}"), Some("Reinstall or update its driver"))
+}
+
+/// Asks a child about each API, side by side. One whose driver crashes or hangs is absent.
+fn ask_each<T: Send>(
+    apis: &[Api],
+    patience: Duration,
+    request: fn(Api) -> Request,
+    read: impl Fn(Reply) -> Option<Result<Result<T, Absence>, Error>> + Sync,
+) -> Vec<Result<T, Absence>> {
+    let ask = |api| {
         let mut process = Process::start(patience)?;
-        let Reply::Listed(listing) = process.ask(&Request::List(api))? else { return Err(process.confused().into()) };
-        listing.map_err(|panic| Error::Lost(format!("the driver's bindings {panic}")))
+        let answer = read(process.ask(&request(api))?).ok_or_else(|| process.confused())?;
+        answer.map_err(|panic| Error::Lost(format!("the driver's bindings {panic}")))
     };
-    let outcomes: Vec<_> = std::thread::scope(|scope| {
-        let threads: Vec<_> = apis.iter().map(|&api| scope.spawn(move || list(api))).collect();
+    std::thread::scope(|scope| {
+        let threads: Vec<_> =
+            apis.iter().map(|&api| scope.spawn(move || ask(api).map_err(|fate| broken(api, &fate))?)).collect();
         threads
             .into_iter()
             .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
             .collect()
-    });
-    gathered(apis, outcomes)
+    })
+}
+
+pub fn survey(apis: &[Api], patience: Duration) -> Survey {
+    let read = |reply| if let Reply::Listed(listing) = reply { Some(listing) } else { None };
+    ask_each(apis, patience, Request::List, read).into_iter().collect()
 }
 
 /// Likewise, but in this process, where only a panic is survived.
-pub fn survey_here(apis: &[Api]) -> (Survey, Vec<Absence>) {
-    gathered(apis, apis.iter().map(|&api| catch_panic(|| crossflop_backends::list(api))).collect())
+pub fn survey_here(apis: &[Api]) -> Survey {
+    apis.iter()
+        .map(|&api| catch_panic(|| crossflop_backends::list(api)).map_err(|panic| broken(api, &panic))?)
+        .collect()
 }
 
-fn gathered(apis: &[Api], outcomes: Vec<Result<Listing, Error>>) -> (Survey, Vec<Absence>) {
-    let mut broken = Vec::new();
-    let listings = apis.iter().zip(outcomes).map(|(&api, outcome)| {
-        outcome.unwrap_or_else(|fate: Error| {
-            let absence = Absence::broken(
-                api,
-                format!("while listing its devices, {fate}"),
-                Some("Reinstall or update its driver"),
-            );
-            broken.push(absence.clone());
-            Err(absence)
-        })
-    });
-    (listings.collect(), broken)
+/// For each API, the chip and the architecture of each of its GPUs.
+pub fn architectures(apis: &[Api], patience: Duration) -> Vec<Result<Vec<(String, String)>, Absence>> {
+    let read = |reply| if let Reply::Architectures(listing) = reply { Some(listing) } else { None };
+    ask_each(apis, patience, Request::ListArchitectures, read)
 }

@@ -12,7 +12,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::protocol::{self, BEAT, CHILD, Reply, Request};
+use super::{
+    protocol::{self, BEAT, CHILD, Reply, Request},
+    stderr::Stderr,
+};
 
 /// How long a child gets to exit. One that is stuck in the kernel cannot even be killed.
 const FAREWELL: Duration = Duration::from_secs(10);
@@ -38,6 +41,7 @@ pub(super) struct Process {
     child: Arc<Mutex<Child>>,
     requests: ChildStdin,
     replies: Receiver<Reply>,
+    stderr: Stderr,
     patience: Duration,
 }
 
@@ -48,7 +52,7 @@ fn command() -> io::Result<Command> {
         program = "/proc/self/exe".into();
     }
     let mut command = Command::new(program);
-    command.arg(CHILD).stdin(Stdio::piped()).stdout(Stdio::piped());
+    command.arg(CHILD).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     // In a group of its own, so that Ctrl-C reaches only the parent, and does not look like a crash.
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
@@ -100,12 +104,13 @@ impl Process {
         let mut children = lock(&CHILDREN);
         let mut child =
             command().and_then(|mut command| command.spawn()).map_err(|error| Fate::Unborn(error.to_string()))?;
-        let (requests, output) = child.stdin.take().zip(child.stdout.take()).ok_or(Fate::Unborn("no pipes".into()))?;
+        let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
+        let ((requests, output), stderr) = pipes.ok_or(Fate::Unborn("no pipes".into()))?;
         let (child, (sender, replies)) = (Arc::new(Mutex::new(child)), mpsc::channel());
         children.retain(|child| child.strong_count() > 0);
         children.push(Arc::downgrade(&child));
         thread::spawn(move || relay(output, &sender));
-        Ok(Self { child, requests, replies, patience })
+        Ok(Self { child, requests, replies, stderr: Stderr::relay(stderr), patience })
     }
 
     fn died(&self) -> Fate {
@@ -118,7 +123,8 @@ impl Process {
             thread::sleep(Duration::from_millis(500));
         }
         self.kill();
-        Fate::Died(status.map_or("it stopped answering".into(), |status| status.to_string()))
+        let how = status.map_or("it stopped answering".into(), |status| status.to_string());
+        Fate::Died(self.stderr.last_words().into_iter().fold(how, |how, words| format!("{how}, saying: {words}")))
     }
 
     /// Ends a child that answered some other question.
@@ -134,6 +140,7 @@ impl Process {
     /// After an error the child is gone.
     pub fn ask(&mut self, mut request: &Request) -> Result<Reply, Fate> {
         loop {
+            self.stderr.clear();
             protocol::send(&mut self.requests, request).map_err(|_| self.died())?;
             // The second wait covers the time before the child's next beat was due. And if this
             // process was suspended through the first, the answer may be on its way.
@@ -157,5 +164,7 @@ impl Drop for Process {
             wait(&self.child);
         }
         self.kill();
+        // This process may end next, and all that the child said has to be passed on first.
+        self.stderr.last_words();
     }
 }

@@ -5,12 +5,12 @@ use std::{
     time::Duration,
 };
 
-use crossflop_backends::{Api, Error, Listing};
+use crossflop_backends::{Absence, Api, Built, Device, Error, Listing, Software};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::Facts;
 use crate::{
-    measure::{Assignment, Job},
+    measure::{Assignment, Job, Order},
     record::Row,
 };
 
@@ -26,6 +26,9 @@ const MARK: &str = "\u{1e}crossflop ";
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Request {
     List(Api),
+    ListArchitectures(Api),
+    Target(Api, String),
+    Build(Box<Order>),
     Open(Box<Assignment>),
     CompileAhead(Vec<Job>),
     /// The same, in a process that will time nothing.
@@ -45,6 +48,10 @@ pub(super) enum Reply {
     Beat,
     /// An error if the driver's bindings panicked, as they do on a missing symbol.
     Listed(Result<Listing, Error>),
+    /// Likewise. Each is a chip, and its architecture.
+    Architectures(Result<Result<Vec<(String, String)>, Absence>, Error>),
+    Targeted(Result<Box<Device>, Error>),
+    Built(Result<Option<Built>, Error>),
     Opened(Result<Facts, Error>),
     Compiled,
     Begun,
@@ -53,6 +60,7 @@ pub(super) enum Reply {
     Ended {
         row: Box<Row>,
         is_lost: bool,
+        software: Software,
     },
 }
 

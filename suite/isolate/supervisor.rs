@@ -3,7 +3,7 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use crossflop_backends::{Api, Device, DeviceId, Error};
+use crossflop_backends::{Api, Device, DeviceId, Error, Software};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -19,11 +19,12 @@ use crate::{
 /// More jobs than the whole catalog has on a device. Those of a long sweep would add no program.
 const MOST_AHEAD: usize = 500;
 
-/// What a child learnt in opening its device.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+/// What a child learnt in opening its device, and what the device's children have used.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Facts {
     pub timer: Option<Timer>,
     pub numa_node: Option<u32>,
+    pub software: Software,
 }
 
 impl From<Fate> for Error {
@@ -51,7 +52,7 @@ impl<'a> Supervisor<'a> {
     }
 
     pub fn facts(&self, device: DeviceId) -> Facts {
-        self.facts.get(&device).copied().unwrap_or_default()
+        self.facts.get(&device).cloned().unwrap_or_default()
     }
 
     fn open(&mut self, device: DeviceId) -> Result<Process, Error> {
@@ -62,7 +63,9 @@ impl<'a> Supervisor<'a> {
         let mut process = Process::start(self.patience)?;
         match process.ask(&Request::Open(Box::new(assignment))) {
             Ok(Reply::Opened(facts)) => {
-                self.facts.insert(device, facts?);
+                let (Facts { timer, numa_node, software }, known) = (facts?, self.facts.entry(device).or_default());
+                (known.timer, known.numa_node) = (timer, numa_node);
+                known.software.merge(software);
                 Ok(process)
             }
             Ok(_) => Err(process.confused().into()),
@@ -83,6 +86,9 @@ impl<'a> Supervisor<'a> {
         let answered = process.map_or_else(|| self.open(device), Ok).and_then(|mut process| {
             let reply = process.ask(request)?;
             let is_lost = matches!(reply, Reply::Ended { is_lost: true, .. });
+            if let Reply::Ended { software, .. } = &reply {
+                self.facts.entry(device).or_default().software.merge(software.clone());
+            }
             let answer = read(reply).ok_or_else(|| process.confused())?;
             if is_lost {
                 process.kill()

@@ -1,14 +1,14 @@
 //! One thing to measure. It is plain data, and names everything that it needs.
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, path::PathBuf, rc::Rc, sync::Arc};
 
-use crossflop_backends::{Checks, DeviceId};
+use crossflop_backends::{Checks, DeviceId, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Criteria;
 use crate::{
     catalog::{Benchmark, Params, Tier, Variant, Work},
-    custom::Bundle,
+    custom::{Bundle, Custom, Hooks, Posed},
     record::Mode,
 };
 
@@ -67,6 +67,14 @@ impl Job {
     pub fn find<'a>(&self, catalog: &'a [Benchmark]) -> Option<(&'a Benchmark, &'a Variant)> {
         let benchmark = catalog.iter().find(|benchmark| benchmark.name == self.benchmark)?;
         Some((benchmark, benchmark.variants.iter().find(|variant| variant.name == self.variant)?))
+    }
+
+    /// A job of a manifest. Unless that is among `loaded`, it is loaded from the job's own copy.
+    pub(super) fn pose(&self, own: &Own, loaded: &[Rc<Custom>]) -> Result<Posed> {
+        match loaded.iter().find(|custom| custom.name == self.benchmark) {
+            Some(custom) => custom.pose(&self.params, &self.variant),
+            None => Custom::load((*own.bundle).clone(), Hooks::default())?.pose(&self.params, &self.variant),
+        }
     }
 
     /// What one execution of a job of the catalog does, if the case can be posed.

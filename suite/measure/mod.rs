@@ -6,6 +6,7 @@ mod clock;
 mod guards;
 mod job;
 mod novel;
+mod order;
 mod outcome;
 mod own;
 mod profile;
@@ -24,6 +25,7 @@ mod trial;
 mod warming;
 
 pub use job::{Constants, Effort, Job, Own};
+pub use order::Order;
 pub use outcome::unmeasured;
 pub use pulse::Pulse;
 pub use runner::Runner;

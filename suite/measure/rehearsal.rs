@@ -1,9 +1,14 @@
 //! Plans jobs with no memory, to learn which programs they will need.
 
-use crossflop_backends::{Buffer, Checks, Device, Result, Span, Step};
+use std::rc::Rc;
+
+use crossflop_backends::{Buffer, Checks, Device, Error, Result, Span, Step};
 
 use super::Job;
-use crate::catalog::{Array, Benchmark, Site};
+use crate::{
+    catalog::{Array, Benchmark, Site},
+    custom::Custom,
+};
 
 struct Rehearsal<'a> {
     job: &'a Job,
@@ -41,12 +46,16 @@ impl Site for Rehearsal<'_> {
     }
 }
 
-/// They can be compiled, and not run. A job that cannot be planned has none, and its row will say why.
-pub(super) fn steps(catalog: &[Benchmark], job: &Job, device: &Device) -> Vec<Step> {
-    let planned = job.find(catalog).filter(|_| job.own.is_none()).and_then(|(benchmark, variant)| {
-        let mut site = Rehearsal { job, device, priming: Vec::new() };
-        let steps = (variant.steps)(&benchmark.problem(&job.params).ok()?.0, &mut site).ok()?;
-        Some([site.priming, steps].concat())
-    });
-    planned.unwrap_or_default()
+/// They can be compiled, and not run. `loaded` are the manifests that need not be loaded again.
+pub(super) fn steps(catalog: &[Benchmark], loaded: &[Rc<Custom>], job: &Job, device: &Device) -> Result<Vec<Step>> {
+    if let Some(own) = &job.own {
+        let posed = job.pose(own, loaded)?;
+        let steps =
+            posed.steps(&vec![Buffer::NONE.span(0, 0); posed.buffers.len()], job.checks.unwrap_or(Checks::On))?;
+        return Ok([steps.setup, steps.timed, steps.check].concat());
+    }
+    let (benchmark, variant) = job.find(catalog).ok_or_else(|| Error::Failed(format!("the catalog has no {job}")))?;
+    let mut site = Rehearsal { job, device, priming: Vec::new() };
+    let steps = (variant.steps)(&benchmark.problem(&job.params)?.0, &mut site)?;
+    Ok([site.priming, steps].concat())
 }

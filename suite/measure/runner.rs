@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crossflop_backends::{Checks, Error, Marker, Result, catch_panic};
+use crossflop_backends::{Api, Checks, Error, Marker, Result, catch_panic};
 
 use super::{
     Assignment, Job, Pulse, Trial,
@@ -15,12 +15,13 @@ use super::{
 };
 use crate::{
     catalog::{Benchmark, Stop, Work},
-    custom::{Custom, Hooks},
+    custom::Custom,
     record::{Mode, Row, Timer},
 };
 
 pub struct Runner<'a> {
     catalog: &'a [Benchmark],
+    pub api: Api,
     /// Manifests that this process has loaded, with any Rust functions. Any other comes with its job.
     pub loaded: &'a [Rc<Custom>],
     /// `None` while a trial has it, and once the device is lost.
@@ -31,7 +32,7 @@ pub struct Runner<'a> {
 impl<'a> Runner<'a> {
     pub fn open(catalog: &'a [Benchmark], assignment: &Assignment, pulse: Pulse) -> Result<Self> {
         let idle = Some(catch_panic(|| Session::open(assignment, pulse))??);
-        Ok(Self { catalog, loaded: &[], idle, last: LastPosed::default() })
+        Ok(Self { catalog, api: assignment.device.id.api, loaded: &[], idle, last: LastPosed::default() })
     }
 
     /// Measures the device's clock, unless the assignment came with that.
@@ -42,7 +43,13 @@ impl<'a> Runner<'a> {
     /// Compiles what the jobs will need on all cores, which could not be done while one of them is timed.
     pub fn compile_ahead(&mut self, jobs: &[Job]) {
         let Some(Session { backend, device, .. }) = &mut self.idle else { return };
-        let steps = || jobs.iter().flat_map(|job| rehearsal::steps(self.catalog, job, device)).collect::<Vec<_>>();
+        // The row of a job that cannot be planned will say why.
+        let steps = || {
+            jobs.iter()
+                .flat_map(|job| rehearsal::steps(self.catalog, self.loaded, job, device))
+                .flatten()
+                .collect::<Vec<_>>()
+        };
         catch_panic(|| backend.compile_ahead(&steps())).ok();
     }
 
@@ -53,11 +60,7 @@ impl<'a> Runner<'a> {
 
     fn pose(&mut self, job: &Job) -> Result<Box<dyn Workload>> {
         let Some(own) = &job.own else { return Ok(Box::new(Cataloged::new(self.catalog, job, &mut self.last)?)) };
-        let posed = match self.loaded.iter().find(|custom| custom.name == job.benchmark) {
-            Some(custom) => custom.pose(&job.params, &job.variant),
-            None => Custom::load((*own.bundle).clone(), Hooks::default())?.pose(&job.params, &job.variant),
-        };
-        Ok(Box::new(OwnCase::new(posed?, own.clone(), job.checks.unwrap_or(Checks::On))))
+        Ok(Box::new(OwnCase::new(job.pose(own, self.loaded)?, own.clone(), job.checks.unwrap_or(Checks::On))))
     }
 
     fn set_up(&mut self, job: &Job) -> Trial {

@@ -8,7 +8,7 @@ mod save;
 mod telemetry;
 mod time;
 
-use crossflop_backends::{Ceilings, Device, Kind, Topology};
+use crossflop_backends::{Ceilings, Device, Kind, Software, Topology};
 pub use finding::Finding;
 pub use origin::{Host, Tool};
 pub use row::{Ceiling, Concern, Mode, Profile, Row, Status, Throughput, Tuning, Unit, Warning};
@@ -57,9 +57,12 @@ pub struct DeviceEntry {
     pub chip: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kind: Option<Kind>,
+    /// What its kernels are compiled for, such as sm_90 or gfx942.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arch: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub driver: Option<String>,
-    /// What compiled WGSL, or its translation, for this device.
+    /// This machine's compiler of WGSL, or of its translation, for the device. With none, see `built_by`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub compiler: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -76,6 +79,8 @@ pub struct DeviceEntry {
     /// The NUMA node to whose processors the device's process was bound.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub numa_node: Option<u32>,
+    #[serde(flatten)]
+    pub software: Software,
 }
 
 impl From<&Device> for DeviceEntry {
@@ -86,6 +91,7 @@ impl From<&Device> for DeviceEntry {
             model: device.model.clone(),
             chip: device.chip.clone(),
             kind: Some(device.kind),
+            arch: device.arch.clone(),
             driver: Some(device.driver.clone()),
             compiler: device.compiler.clone(),
             memory_bytes: device.memory_bytes,
@@ -94,6 +100,7 @@ impl From<&Device> for DeviceEntry {
             topology: Some(device.topology.clone()).filter(|topology| *topology != Topology::default()),
             timer: None,
             numa_node: None,
+            software: Software::default(),
         }
     }
 }

@@ -23,6 +23,13 @@ pub fn knobs(catalog: &[Benchmark], job: &Job) -> &'static [Knob] {
     job.find(catalog).filter(|_| job.own.is_none()).map_or(&[], |(_, variant)| variant.knobs)
 }
 
+/// The job, and all that a search would try in its place.
+pub fn candidates(catalog: &[Benchmark], job: &Job) -> Vec<Job> {
+    let others =
+        search::combinations(knobs(catalog, job)).into_iter().map(|constants| Job { constants, ..job.clone() });
+    [job.clone()].into_iter().chain(others).collect()
+}
+
 impl<'a> Tuner<'a> {
     /// Fails if there is nowhere to remember anything.
     pub fn new(catalog: &'a [Benchmark], devices: &'a [Device]) -> Result<Self> {

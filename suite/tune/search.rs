@@ -24,7 +24,7 @@ pub(super) struct Found {
     pub faults: Vec<String>,
 }
 
-fn combinations(knobs: &[Knob]) -> Vec<Constants> {
+pub(super) fn combinations(knobs: &[Knob]) -> Vec<Constants> {
     knobs.iter().fold(vec![Constants::new()], |all, &(name, values)| {
         let with = |known: &Constants, value| known.clone().into_iter().chain([(name.into(), value)]).collect();
         all.iter().flat_map(|known| values.iter().map(move |&value| with(known, value))).collect()

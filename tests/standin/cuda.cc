@@ -33,7 +33,12 @@ struct CUfunc_st { std::string name; bool is_loaded; };
 namespace {
 
 constexpr uint64_t TICK = 32, LAUNCH_LATENCY = 160 * TICK, SHORTEST = 64 * TICK;
-constexpr size_t MEMORY = size_t(4) << 30, FLUSH = 64 << 20;
+constexpr size_t FLUSH = 64 << 20;
+
+size_t memory() { return size_t(has("large") ? 80 : 4) << 30; }
+
+// A card that only loads kernels refuses their data, so that a case of any size ends at once.
+CUresult taking_data() { return has("loads-only") ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS; }
 
 uint64_t now, submitted, launches;
 std::optional<steady_clock::time_point> busy_since;
@@ -112,8 +117,10 @@ template <class T> T argument(void** arguments, int at) {
 }  // namespace
 
 CUresult cuInit(unsigned) {
-    if (has("crash-listing")) abort();
+    if (has("crash-listing")) fputs("a driver's last words\n", stderr), abort();
     if (has("hang-listing")) hang();
+    if (has("no-gpu")) return CUDA_ERROR_NO_DEVICE;
+    if (has("mismatch")) return CUDA_ERROR_SYSTEM_DRIVER_MISMATCH;
     if (has("chatty")) printf("a driver's chatter, with no line end"), fflush(stdout);
     return CUDA_SUCCESS;
 }
@@ -122,8 +129,8 @@ CUresult cuDriverGetVersion(int* version) { return *version = 13000, CUDA_SUCCES
 CUresult cuGetErrorString(CUresult, const char** text) { return *text = "made up", CUDA_SUCCESS; }
 CUresult cuDeviceGet(CUdevice* device, int ordinal) { return *device = ordinal, CUDA_SUCCESS; }
 CUresult cuDeviceGetName(char* name, int room, CUdevice) { return snprintf(name, room, "Stand-in"), CUDA_SUCCESS; }
-CUresult cuDeviceTotalMem(size_t* bytes, CUdevice) { return *bytes = MEMORY, CUDA_SUCCESS; }
-CUresult cuMemGetInfo(size_t* free, size_t* total) { return *free = *total = MEMORY, CUDA_SUCCESS; }
+CUresult cuDeviceTotalMem(size_t* bytes, CUdevice) { return *bytes = memory(), CUDA_SUCCESS; }
+CUresult cuMemGetInfo(size_t* free, size_t* total) { return *free = *total = memory(), CUDA_SUCCESS; }
 
 #ifndef LACKS_A_SYMBOL
 CUresult cuDeviceGetCount(int* count) {
@@ -133,9 +140,9 @@ CUresult cuDeviceGetCount(int* count) {
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice device) {
     switch (which) {
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = has("unknown-chip") ? 77 : 9; break;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = has("unknown-chip") ? 77 : has("unlike") && device == 1 ? 8 : 9; break;
     case CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID: *value = 0xfafe; break;
-    case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID: *value = device; break;
+    case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID: *value = has("one-chip") ? 0 : device; break;
     // These two make a ceiling of 1.28 GB/s.
     case CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE: *value = 10'000; break;
     case CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH: *value = 512; break;
@@ -146,6 +153,9 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice dev
     case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X:
     case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y:
     case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z: *value = 65'535; break;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK: *value = 48 << 10; break;
+    case CU_DEVICE_ATTRIBUTE_INTEGRATED: *value = has("integrated"); break;
+    case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: *value = has("large") ? 50 << 20 : 0; break;
     default: *value = 0;
     }
     return CUDA_SUCCESS;
@@ -176,9 +186,13 @@ CUresult cuStreamSynchronize(CUstream) {
 
 CUresult cuMemAlloc(CUdeviceptr* at, size_t bytes) { return *at = CUdeviceptr(allocate(bytes, current)), fault; }
 CUresult cuMemFree(CUdeviceptr at) { return blocks.erase(at), free((void*)at), fault; }
-CUresult cuMemHostAlloc(void** at, size_t bytes, unsigned) { return *at = allocate(bytes, 0), fault; }
 CUresult cuMemFreeHost(void* at) { return cuMemFree(CUdeviceptr(at)); }
 CUresult cuMemHostGetDevicePointer(CUdeviceptr* at, void* host, unsigned) { return *at = CUdeviceptr(host), fault; }
+
+CUresult cuMemHostAlloc(void** at, size_t bytes, unsigned flags) {
+    if (flags != CU_MEMHOSTALLOC_DEVICEMAP && taking_data()) return taking_data();
+    return *at = allocate(bytes, 0), fault;
+}
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
     return is_at_hand(to, bytes, stream) ? cross("up", (void*)to, from, from, bytes) : CUDA_ERROR_INVALID_VALUE;
@@ -225,11 +239,16 @@ CUresult cuMemsetD8Async(CUdeviceptr at, unsigned char value, size_t bytes, CUst
 }
 
 CUresult cuMemsetD32Async(CUdeviceptr at, unsigned value, size_t words, CUstream stream) {
+    if (taking_data()) return taking_data();
     if (!is_at_hand(at, 4 * words, stream)) return CUDA_ERROR_INVALID_VALUE;
     return std::fill_n((unsigned*)at, words, value), fault;
 }
 
-CUresult cuModuleLoadData(CUmodule* module, const void*) { return *module = nullptr, fault; }
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+    const bool is_code = memcmp(image, "\177ELF", 4) == 0 || strstr((const char*)image, ".version");
+    return *module = nullptr, is_code ? fault : CUDA_ERROR_NO_BINARY_FOR_GPU;
+}
+
 CUresult cuModuleUnload(CUmodule) { return fault; }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {

@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "a test reports by panicking")]
 
+mod arch;
+mod build;
 mod cli;
 #[path = "../common/mod.rs"]
 mod common;
@@ -13,6 +15,7 @@ mod output;
 mod own;
 mod profile;
 mod record;
+mod roots;
 mod sensors;
 mod sizes;
 mod standin;

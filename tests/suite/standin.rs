@@ -19,10 +19,15 @@ use crate::{
 pub const COPY: &str = "copy -d cuda --variant ptx -a n=2^14 -a type=f32";
 pub const COPY_SECONDS: f64 = 131_072e-9;
 
+/// The real one's root.
+pub fn toolkit() -> Option<PathBuf> {
+    let ptxas = env::split_paths(&env::var_os("PATH").unwrap()).find(|folder| folder.join("ptxas").exists());
+    Some(ptxas.filter(|_| cfg!(target_os = "linux"))?.join(".."))
+}
+
 /// Each library is in a folder of its own, so that a test can leave it out.
 fn build() -> Result<PathBuf, String> {
-    let ptxas = env::split_paths(&env::var_os("PATH").unwrap()).find(|folder| folder.join("ptxas").exists());
-    let toolkit = ptxas.filter(|_| cfg!(target_os = "linux")).ok_or("CUDA's toolkit on Linux")?.join("..");
+    let toolkit = toolkit().ok_or("CUDA's toolkit on Linux")?;
     let built = Path::new(env!("CARGO_TARGET_TMPDIR")).join("standin");
     let (driver, real) = (built.join("cuda/libcuda.so"), toolkit.join("lib"));
     let real_cupti = format!("-Wl,--no-as-needed,-rpath,{0},-L{0},-l:libcupti.so.13,-lnvperf_host", real.display());
@@ -79,6 +84,8 @@ impl Card {
     }
 
     pub fn outcome(&self, command: &mut Command, arguments: &str) -> Outcome {
+        // A run that fails would leave an earlier record in place.
+        fs::remove_file(self.folder.path().join("r.json")).ok();
         Outcome::of(command, self.folder.path(), arguments)
     }
 

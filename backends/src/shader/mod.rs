@@ -6,7 +6,7 @@ mod program;
 mod specialise;
 mod text;
 
-use std::{mem::discriminant, sync::Arc};
+use std::sync::Arc;
 
 pub use layout::{Layout, Member, Scalar};
 pub use limits::MOST_SOURCE_BYTES;
@@ -189,13 +189,7 @@ impl<T> Compiled<T> {
     }
 
     pub fn get(&mut self, dispatch: &Dispatch, compile: impl FnOnce() -> Result<T>) -> Result<&T> {
-        // A translation also depends on which of its uniforms are in buffers.
-        let kinds = |it: &Dispatch| it.bindings.iter().map(|(_, binding)| discriminant(binding)).collect::<Vec<_>>();
-        let is_alike = |known: &Dispatch| {
-            (&known.entry, known.checks, &known.shader) == (&dispatch.entry, dispatch.checks, &dispatch.shader)
-                && kinds(known) == kinds(dispatch)
-        };
-        let known = self.0.iter().position(|(known, _)| is_alike(known));
+        let known = self.0.iter().position(|(known, _)| known.has_program_of(dispatch));
         if known.is_none() {
             self.0.push((dispatch.clone(), compile()?));
         }

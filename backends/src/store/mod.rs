@@ -151,7 +151,7 @@ impl Recipe {
     /// `compiler` is [`Error::Unsupported`] where there is none, and `make` is then not called.
     pub fn bytes(&self, compiler: Result<Component>, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<Entry> {
         let entry = self.find(&compiler).map_or_else(|| self.make(compiler, make), Ok)?;
-        note_builder(entry.compiler.clone());
+        note_builder(self.api, entry.compiler.clone());
         Ok(entry)
     }
 
@@ -171,7 +171,7 @@ impl Recipe {
         };
         let open = |entry: Entry| {
             let loaded = entry.file.clone().and_then(|file| load(&file)).or_else(|_| from_a_copy(&entry));
-            loaded.inspect(|_| note_builder(entry.compiler))
+            loaded.inspect(|_| note_builder(self.api, entry.compiler))
         };
         match self.find(&compiler).map(open) {
             Some(loaded) if loaded.is_ok() || compiler.is_err() => loaded,

@@ -9,6 +9,8 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::Api;
+
 /// A library or a compiler.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Component {
@@ -36,10 +38,19 @@ const FAMILIES: &str = "libcuda libnvidia- libGLX_nvidia libnvrtc libnvJitLink l
     libOpenCL libpocl libamdocl libigdrcl libintelocl libMesaOpenCL libRusticlOpenCL liboclgrind libLLVM \
     libgomp libomp libiomp libnvomp libacc";
 
-static NOTED: Mutex<Software> = Mutex::new(Software { libraries: Vec::new(), built_by: Vec::new() });
+static LIBRARIES: Mutex<Vec<Component>> = Mutex::new(Vec::new());
+static BUILDERS: Mutex<Vec<(Api, Component)>> = Mutex::new(Vec::new());
 
-fn noted() -> MutexGuard<'static, Software> {
-    NOTED.lock().unwrap_or_else(PoisonError::into_inner)
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Each file is listed once, as it was last described.
+fn list(libraries: &mut Vec<Component>, library: Component) {
+    match libraries.binary_search_by(|known| known.path.cmp(&library.path)) {
+        Ok(at) => libraries[at] = library,
+        Err(at) => libraries.insert(at, library),
+    }
 }
 
 impl Component {
@@ -54,13 +65,15 @@ impl Component {
     }
 }
 
-/// Takes the place of what was known of that file.
 pub(crate) fn note(library: Component) {
-    noted().merge(Software { libraries: vec![library.printable()], built_by: Vec::new() });
+    list(&mut lock(&LIBRARIES), library.printable());
 }
 
-pub(crate) fn note_builder(compiler: Component) {
-    noted().merge(Software { libraries: Vec::new(), built_by: vec![compiler.printable()] });
+pub(crate) fn note_builder(api: Api, compiler: Component) {
+    let (builder, mut known) = ((api, compiler.printable()), lock(&BUILDERS));
+    if !known.contains(&builder) {
+        known.push(builder);
+    }
 }
 
 /// Those of the families in the text of `/proc/self/maps`.
@@ -74,23 +87,18 @@ fn mapped(maps: &str) -> Vec<Component> {
 }
 
 impl Software {
-    /// What this process has used so far. Only Linux tells of the libraries that others have loaded.
-    pub fn in_use() -> Self {
-        let maps = fs::read("/proc/self/maps").unwrap_or_default();
-        let mut software = Self::default();
-        software.merge(Self { libraries: mapped(&String::from_utf8_lossy(&maps)), built_by: Vec::new() });
-        software.merge(noted().clone());
-        software
+    /// What this process has used so far, with the compilers of one API. Only Linux tells of the libraries that others
+    /// have loaded.
+    pub fn in_use(api: Api) -> Self {
+        let (maps, mut libraries) = (fs::read("/proc/self/maps").unwrap_or_default(), Vec::new());
+        let all = mapped(&String::from_utf8_lossy(&maps)).into_iter().chain(lock(&LIBRARIES).clone());
+        all.for_each(|library| list(&mut libraries, library));
+        let built_by = lock(&BUILDERS).iter().filter(|(of, _)| *of == api).map(|(_, it)| it.clone()).collect();
+        Self { libraries, built_by }
     }
 
-    /// Each library is listed once, as the later of the two has it.
     pub fn merge(&mut self, later: Self) {
-        for library in later.libraries {
-            match self.libraries.binary_search_by(|known| known.path.cmp(&library.path)) {
-                Ok(at) => self.libraries[at] = library,
-                Err(at) => self.libraries.insert(at, library),
-            }
-        }
+        later.libraries.into_iter().for_each(|library| list(&mut self.libraries, library));
         for compiler in later.built_by {
             if !self.built_by.contains(&compiler) {
                 self.built_by.push(compiler);
