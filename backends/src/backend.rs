@@ -80,7 +80,7 @@ pub trait Backend {
     }
 }
 
-fn no_profiler() -> Error {
+pub(crate) fn no_profiler() -> Error {
     Error::Unsupported("crossflop has no profiler for this API".into())
 }
 

@@ -101,7 +101,7 @@ pub fn open(device: &Device) -> Result<Box<dyn Backend>> {
     confirm(device)?;
     Ok(match device.id.api {
         Api::Vulkan | Api::Metal | Api::Dx12 => Box::new(wgpu::Wgpu::open(device)?),
-        Api::Cuda => Box::new(cuda::Cuda::open(device)?),
+        Api::Cuda => Box::new(cuda::open(device)?),
         Api::OpenCl => Box::new(opencl::OpenCl::open(device, None)?),
         Api::Cpu => Box::new(cpu::Cpu::open()?),
         Api::Hip | Api::OpenMp | Api::OpenAcc => return Err(Error::Unsupported(NO_BACKEND.into())),

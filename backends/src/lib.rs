@@ -28,6 +28,7 @@ mod shader;
 mod staging;
 mod store;
 mod toolchain;
+mod streams;
 mod topology;
 pub mod translate;
 mod wgpu;

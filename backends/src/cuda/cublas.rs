@@ -15,13 +15,13 @@ use cudarc::{
 };
 
 use super::{
-    address,
     driver::{Context, Memory},
     libraries::{Enqueue, identify},
 };
 use crate::{
-    Blas, Error, Float, Result, Span,
+    Blas, Error, Float, Result,
     buffers::Buffers,
+    streams::blas,
     toolchain::{Toolkit, Wanted, functions},
 };
 
@@ -70,19 +70,6 @@ fn check(status: c_int, doing: &str) -> Result<()> {
 
 pub(super) struct Cublas(Handle, Functions);
 
-/// A routine's n, and its three operands with the bytes that each has to have.
-fn extents(blas: Blas) -> (u64, [(Span, u64); 3]) {
-    let square = |n: u64, float: Float| n.saturating_mul(n).saturating_mul(float.bytes());
-    let line = |n: u64, float: Float| n.saturating_mul(float.bytes());
-    let f32 = Float::F32;
-    match blas {
-        Blas::Dot { float, n, x, y, sum } => (n, [(x, line(n, float)), (y, line(n, float)), (sum, float.bytes())]),
-        Blas::Gemm { inputs, n, a, b, c } => (n, [(a, square(n, inputs)), (b, square(n, inputs)), (c, square(n, f32))]),
-        Blas::Gemv { n, a, x, y } => (n, [(a, square(n, f32)), (x, line(n, f32)), (y, line(n, f32))]),
-        Blas::Transpose { n, from, to } => (n, [from, from, to].map(|span| (span, square(n, f32)))),
-    }
-}
-
 impl Cublas {
     pub fn new(context: &Context) -> Result<Self> {
         let (functions, mut handle) = (Functions::open()?, null_mut());
@@ -100,10 +87,7 @@ impl Cublas {
     }
 
     pub fn prepare(self: Rc<Self>, blas: Blas, buffers: &Buffers<Memory>) -> Result<Enqueue> {
-        let (n, operands) = extents(blas);
-        let n = c_int::try_from(n).map_err(|_| Error::Unsupported(format!("cuBLAS takes n up to {}", c_int::MAX)))?;
-        let [first, second, third] = operands.map(|(span, bytes)| address(buffers, Span { bytes, ..span }));
-        let operands = [first?, second?, third?];
+        let (n, operands) = blas::operands("cuBLAS", blas, buffers)?;
         // SAFETY: each operand's extent lies in a live buffer, and freeing a buffer drops the closure.
         Ok(Box::new(move || unsafe { self.enqueue(blas, n, operands) }))
     }
@@ -111,7 +95,7 @@ impl Cublas {
     /// cuBLAS is column-major, so it sees each matrix transposed: Cᵀ = Bᵀ · Aᵀ.
     ///
     /// # Safety
-    /// The addresses are of live memory, of the sizes that [`extents`] gives.
+    /// The addresses are of live memory, of the sizes that [`blas::operands`] has checked.
     unsafe fn enqueue(&self, blas: Blas, n: c_int, [a, b, out]: [u64; 3]) -> Result<()> {
         use self::{
             Operation::{CUBLAS_OP_N as N, CUBLAS_OP_T as T},

@@ -11,7 +11,10 @@ use std::{
 
 use cudarc::driver::{DriverError, result, sys};
 
-use crate::{Error, Result};
+use crate::{
+    Error, Result,
+    streams::{Shape, Stream},
+};
 
 /// Errors from 700 up come from a running kernel, and leave the context unusable.
 pub(super) fn explain(doing: &str) -> impl Fn(DriverError) -> Error {
@@ -47,24 +50,6 @@ impl Context {
         Ok(this)
     }
 
-    /// The same context with a new stream.
-    pub fn another(&self) -> Result<Self> {
-        Self::new(self.device)
-    }
-
-    /// Lets this device reach the other's memory, if it can. Else copies go by way of the host.
-    pub fn reach(&self, other: &Self) -> Result<()> {
-        self.enter()?;
-        if !super::devices::reaches(self.device, other.device).map_err(explain("asking about peer access"))? {
-            return Ok(());
-        }
-        // SAFETY: both contexts are retained.
-        match unsafe { sys::cuCtxEnablePeerAccess(other.context, 0) } {
-            sys::CUresult::CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED => Ok(()),
-            status => status.result().map_err(explain("enabling peer access")),
-        }
-    }
-
     /// Enters the context in whichever thread calls it.
     pub fn entrance(&self) -> impl Fn() -> Result<()> + Sync + '_ {
         let handle = self.context.expose_provenance();
@@ -73,15 +58,6 @@ impl Context {
             let entered = unsafe { result::ctx::set_current(std::ptr::with_exposed_provenance_mut(handle)) };
             entered.map_err(explain("entering the context"))
         }
-    }
-
-    pub fn enter(&self) -> Result<()> {
-        self.entrance()()
-    }
-
-    pub fn wait(&self) -> Result<()> {
-        // SAFETY: the stream lives as long as `self`.
-        unsafe { result::stream::synchronize(self.stream) }.map_err(explain("waiting for the device"))
     }
 }
 
@@ -102,13 +78,6 @@ impl Memory {
         // SAFETY: the memory is only reached through copies and kernels, so may be uninitialised.
         unsafe { result::malloc_sync(bytes as usize) }.map(Self).map_err(explain(&format!("allocating {bytes} bytes")))
     }
-
-    pub fn holding(bytes: &[u8], context: &Context) -> Result<Self> {
-        let memory = Self::new(bytes.len() as u64)?;
-        // SAFETY: the memory has the length of `bytes`, which outlives the wait.
-        unsafe { result::memcpy_htod_async(memory.0, bytes, context.stream) }.map_err(explain("uploading"))?;
-        context.wait().map(|()| memory)
-    }
 }
 
 impl Drop for Memory {
@@ -122,9 +91,9 @@ impl Drop for Memory {
 pub(super) struct Pinned(*mut [u8]);
 
 impl Pinned {
-    pub fn new(bytes: u64) -> Result<Self> {
+    pub fn new(bytes: u64, flags: u32) -> Result<Self> {
         // SAFETY: the driver hands out pages of the system's, in which every byte has some value.
-        let start = unsafe { result::malloc_host(bytes as usize, sys::CU_MEMHOSTALLOC_PORTABLE) };
+        let start = unsafe { result::malloc_host(bytes as usize, flags) };
         let start = start.map_err(explain(&format!("locking {bytes} bytes of host memory")))?;
         Ok(Self(std::ptr::slice_from_raw_parts_mut(start.cast(), bytes as usize)))
     }
@@ -194,13 +163,6 @@ impl Drop for Module {
         // SAFETY: every `Launcher` that uses the module keeps it alive.
         unsafe { result::module::unload(self.0) }.ok();
     }
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Shape {
-    pub grid: [u32; 3],
-    pub block: [u32; 3],
-    pub shared_bytes: u32,
 }
 
 /// The sizes of a kernel's parameters. `None` before CUDA 12.4, whose drivers do not tell.

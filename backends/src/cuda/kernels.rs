@@ -6,8 +6,7 @@ use std::{
 };
 
 use super::{
-    address,
-    driver::{Context, Launcher, Memory, Module, Shape},
+    driver::{Context, Launcher, Memory, Module},
     nvrtc::Unit,
 };
 use crate::{
@@ -16,6 +15,7 @@ use crate::{
     matrices,
     shader::Compiled,
     store::Entry,
+    streams::{Shape, bind},
     translate::{self, Signature},
 };
 
@@ -23,8 +23,14 @@ pub(super) type Translated = Compiled<(Program, Rc<Module>, Signature)>;
 
 /// A launcher, with the memory behind its constant arguments.
 pub(super) struct Ready {
-    pub launcher: Launcher,
+    launcher: Launcher,
     _constants: Vec<Memory>,
+}
+
+impl Ready {
+    pub fn enqueue(&self, context: &Context) -> Result<()> {
+        self.launcher.enqueue(context)
+    }
 }
 
 /// What has been compiled for a device, by source text and by the kernel that was asked for.
@@ -117,18 +123,7 @@ impl Kernels<'_> {
     /// # Safety
     /// As for [`Launcher::new`].
     unsafe fn ready(&self, module: Rc<Module>, entry: &str, shape: Shape, arguments: &[Argument]) -> Result<Ready> {
-        let mut constants = Vec::new();
-        let mut bytes = |argument: &Argument| match argument {
-            Argument::Pointer(span) => Ok(address(self.buffers, *span)?.to_ne_bytes().to_vec()),
-            Argument::Constant(bytes) => {
-                let memory = Memory::holding(bytes, self.context)?;
-                let address = memory.0.to_ne_bytes().to_vec();
-                constants.push(memory);
-                Ok(address)
-            }
-            Argument::Value(bytes) => Ok(bytes.clone()),
-        };
-        let arguments = arguments.iter().map(&mut bytes).collect::<Result<_>>()?;
+        let (arguments, constants) = bind(self.context, self.buffers, arguments)?;
         // SAFETY: the caller vouches for the arguments.
         Ok(Ready { launcher: unsafe { Launcher::new(module, entry, shape, arguments) }?, _constants: constants })
     }

@@ -1,67 +1,41 @@
 //! Copies between any two places, one at a time or several at once.
 
-use std::{ffi::c_void, thread};
+use std::thread;
 
-use cudarc::driver::sys;
-
-use super::{
-    Cuda, address,
-    driver::{Context, explain},
-};
+use super::{Route, Stream, Streams, Vendor, address};
 use crate::{Error, Place, Result, Span, Step};
 
-#[derive(Clone, Copy)]
-enum Route {
-    Within { from: u64, to: u64 },
-    Up { from: *const c_void, to: u64 },
-    Down { from: u64, to: *mut c_void },
-    Across { from: (u64, sys::CUcontext), to: (u64, sys::CUcontext) },
-}
-
-pub(super) struct Transfer {
-    route: Route,
+pub(super) struct Transfer<S: Stream> {
+    route: Route<S::Owner>,
     bytes: usize,
     /// The driver then stages the bytes in the calling thread, and waits for the stream as it goes.
     pub is_pageable: bool,
 }
 
-impl Transfer {
-    pub fn within(from: u64, to: u64, bytes: u64) -> Self {
-        Self { route: Route::Within { from, to }, bytes: bytes as usize, is_pageable: false }
-    }
-
-    pub fn enqueue(&self, context: &Context) -> Result<()> {
-        let (bytes, stream) = (self.bytes, context.stream);
+impl<S: Stream> Transfer<S> {
+    pub fn enqueue(&self, stream: &S) -> Result<()> {
         // SAFETY: both ranges were found inside buffers, and freeing one waits and drops the commands.
-        let status = unsafe {
-            match self.route {
-                Route::Within { from, to } => sys::cuMemcpyDtoDAsync_v2(to, from, bytes, stream),
-                Route::Up { from, to } => sys::cuMemcpyHtoDAsync_v2(to, from, bytes, stream),
-                Route::Down { from, to } => sys::cuMemcpyDtoHAsync_v2(to, from, bytes, stream),
-                Route::Across { from, to } => sys::cuMemcpyPeerAsync(to.0, to.1, from.0, from.1, bytes, stream),
-            }
-        };
-        status.result().map_err(explain("copying"))
+        unsafe { stream.copy(self.route, self.bytes) }
     }
 }
 
 /// A copy with a stream of its own, on the device that sends, if one does.
-pub(super) struct Lane {
-    transfer: Transfer,
-    context: Context,
+pub(super) struct Lane<S: Stream> {
+    transfer: Transfer<S>,
+    stream: S,
 }
 
-// SAFETY: any thread may call the driver, and a lane enters its context first.
-unsafe impl Sync for Lane {}
+// SAFETY: any thread may call the driver, and a lane enters its stream first.
+unsafe impl<S: Stream> Sync for Lane<S> {}
 
-impl Lane {
+impl<S: Stream> Lane<S> {
     fn start(&self) -> Result<()> {
-        self.context.enter().and_then(|()| self.transfer.enqueue(&self.context))
+        self.stream.enter().and_then(|()| self.transfer.enqueue(&self.stream))
     }
 }
 
 /// Starts them all, once the main stream is idle, and returns when they have ended.
-pub(super) fn together(lanes: &[Lane], main: &Context) -> Result<()> {
+pub(super) fn together<S: Stream>(lanes: &[Lane<S>], main: &S) -> Result<()> {
     main.wait()?;
     let (blocking, prompt): (Vec<_>, Vec<_>) = lanes.iter().partition(|lane| lane.transfer.is_pageable);
     let (here, elsewhere) = blocking.split_at(blocking.len().min(1));
@@ -74,16 +48,16 @@ pub(super) fn together(lanes: &[Lane], main: &Context) -> Result<()> {
             thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
     });
-    let waited = lanes.iter().map(|lane| lane.context.wait()).fold(Ok(()), Result::and);
+    let waited = lanes.iter().map(|lane| lane.stream.wait()).fold(Ok(()), Result::and);
     main.enter().and(started).and(waited)
 }
 
-impl Cuda {
-    pub(super) fn transfer(&self, from: Span, to: Span) -> Result<Transfer> {
+impl<V: Vendor> Streams<V> {
+    pub(super) fn transfer(&self, from: Span, to: Span) -> Result<Transfer<V::Stream>> {
         use Place::{Device, Pageable, Peer, Pinned};
         let (to, places) = (Span { bytes: from.bytes, ..to }, [from.buffer.place(), to.buffer.place()]);
         let at = |span| address(&self.buffers, span);
-        let owned = |span: Span| Ok::<_, Error>((at(span)?, self.side(span.buffer.place())?.context));
+        let owned = |span: Span| Ok::<_, Error>((at(span)?, self.side(span.buffer.place())?.owner()));
         let route = match places {
             [Device, Device] | [Peer, Peer] => Route::Within { from: at(from)?, to: at(to)? },
             [Device, Peer] | [Peer, Device] => Route::Across { from: owned(from)?, to: owned(to)? },
@@ -94,12 +68,12 @@ impl Cuda {
         Ok(Transfer { route, bytes: from.bytes as usize, is_pageable: places.contains(&Pageable) })
     }
 
-    pub(super) fn lanes(&self, steps: &[Step]) -> Result<Vec<Lane>> {
+    pub(super) fn lanes(&self, steps: &[Step]) -> Result<Vec<Lane<V::Stream>>> {
         let lane = |step: &Step| {
             let (from, to) = step.as_copy()?;
-            Ok(Lane { transfer: self.transfer(from, to)?, context: self.side(from.buffer.place())?.another()? })
+            Ok(Lane { transfer: self.transfer(from, to)?, stream: self.side(from.buffer.place())?.another()? })
         };
         let lanes = steps.iter().map(lane).collect();
-        self.context.enter().and(lanes)
+        self.stream.enter().and(lanes)
     }
 }
