@@ -2,9 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{
-    Absence, Api, Backend, Built, Device, Error, Result, Step, chips, cpu, cuda, opencl, toolchain::Toolkit, wgpu,
-};
+use crate::{Absence, Api, Backend, Built, Device, Error, Result, Step, chips, cpu, cuda, hip, opencl, wgpu};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Survey {
@@ -24,10 +22,7 @@ pub fn list(api: Api) -> Listing {
         Api::Cuda => cuda::devices(),
         Api::OpenCl => opencl::devices(),
         Api::Cpu => cpu::devices(),
-        Api::Hip => {
-            Toolkit::Rocm.root().map_err(|misnamed| Absence::misnamed(api, misnamed))?;
-            Err(Absence::new(api, NO_BACKEND, None))
-        }
+        Api::Hip => hip::devices(),
         Api::OpenMp | Api::OpenAcc => Err(Absence::new(api, NO_BACKEND, None)),
     }
 }
@@ -53,6 +48,7 @@ pub fn target(api: Api, arch: &str) -> Result<Device> {
     match api {
         Api::Cuda => cuda::target(arch),
         Api::Cpu => cpu::target(arch),
+        Api::Hip => hip::target(arch),
         _ => Err(no_building(api)),
     }
 }
@@ -62,6 +58,7 @@ pub fn build(device: &Device, step: &Step) -> Result<Option<Built>> {
     match device.id.api {
         Api::Cuda => cuda::build(device, step),
         Api::Cpu => cpu::build(step),
+        Api::Hip => hip::build(device, step),
         api => Err(no_building(api)),
     }
 }
@@ -104,7 +101,8 @@ pub fn open(device: &Device) -> Result<Box<dyn Backend>> {
         Api::Cuda => Box::new(cuda::open(device)?),
         Api::OpenCl => Box::new(opencl::OpenCl::open(device, None)?),
         Api::Cpu => Box::new(cpu::Cpu::open()?),
-        Api::Hip | Api::OpenMp | Api::OpenAcc => return Err(Error::Unsupported(NO_BACKEND.into())),
+        Api::Hip => Box::new(hip::open(device)?),
+        Api::OpenMp | Api::OpenAcc => return Err(Error::Unsupported(NO_BACKEND.into())),
     })
 }
 

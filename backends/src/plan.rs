@@ -61,7 +61,7 @@ impl Step {
             Self::Copy { .. } => "copies",
             Self::Together(_) => "two copies at once",
             Self::Zero(_) => "fills",
-            Self::Library(_) => "routines of NVIDIA's libraries",
+            Self::Library(_) => "this library's routines",
             Self::Call(_) => "host functions",
         }
     }

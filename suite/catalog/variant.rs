@@ -77,7 +77,7 @@ pub struct Variant {
     pub steps: Planner,
 }
 
-pub const GPU_APIS: &[Api] = &[Api::Vulkan, Api::Metal, Api::Dx12, Api::Cuda, Api::OpenCl];
+pub const GPU_APIS: &[Api] = &[Api::Vulkan, Api::Metal, Api::Dx12, Api::Cuda, Api::OpenCl, Api::Hip];
 
 /// Those that run WGSL.
 pub const PORTABLE_APIS: &[Api] = GPU_APIS;

@@ -29,7 +29,7 @@ use std::{env, fmt::Write, process::ExitCode, sync::Arc};
 
 use case::Case;
 use crossflop::internal::catalog;
-use crossflop_backends::{Api, Checks, Error, nvrtc};
+use crossflop_backends::{Api, Checks, Error, hiprtc, nvrtc};
 use driver::Driver;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
@@ -130,7 +130,7 @@ fn on_compilers(cases: &[Arc<Case>], trials: &mut Vec<Trial>) {
         for gpu in gpus {
             let (name, program) = (format!("hiprtc::compiles_for_{gpu}::{}", case.name()), case.program.clone());
             let test = move || compilers::passes_hiprtc(&program, gpu);
-            trials.push(with_tool(name, ("hiprtc", || compilers::HIPRTC.is_some()), test));
+            trials.push(with_tool(name, ("hiprtc", || hiprtc::version().is_some()), test));
         }
     }
 }
@@ -176,6 +176,12 @@ fn main() -> ExitCode {
     if let Ok(statement) = env::var(oclgrind::PLANTED) {
         oclgrind::run_planted(&statement);
         return ExitCode::SUCCESS;
+    }
+    if let Some(root) = env::var_os("CROSSFLOP_TEST_ROCM") {
+        for name in ["ROCM_HOME", "ROCM_PATH"] {
+            // SAFETY: there is no other thread yet.
+            unsafe { env::set_var(name, &root) };
+        }
     }
     let arguments = Arguments::from_args();
     let apis = [common::WGPU, Api::OpenCl, Api::Cuda, Api::Hip, Api::OpenMp, Api::OpenAcc, Api::Cpu];

@@ -81,7 +81,7 @@ fn tuned(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
     Ok(vec![call(site, &["a", "b"], &["c", "panels"], simd::kernel(case.n as usize))?])
 }
 
-fn cublas(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+fn blas(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
     let (a, b, c) = (site.span("a")?, site.span("b")?, site.span("c")?);
     Ok(vec![Step::Library(Routine::Blas(Blas::Gemm { inputs: case.ty.float()?, n: case.n, a, b, c }))])
 }
@@ -116,7 +116,8 @@ pub(super) fn all() -> Vec<Variant> {
         hip_on(Units::Mfma),
         hip_on(Units::Wmma).taking(is_half),
         Variant::simd(include_str!("simd.rs"), tuned).taking(|params| !is_half(params)),
-        Variant::library("cublas", &[Api::Cuda], cublas),
+        Variant::library("cublas", &[Api::Cuda], blas),
+        Variant::library("rocblas", &[Api::Hip], blas),
         Variant::library("gemm-crate", &[Api::Cpu], gemm_crate).taking(|params| !is_half(params)),
     ]
 }

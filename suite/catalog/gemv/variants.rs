@@ -23,7 +23,7 @@ fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
     Ok(vec![pass.dispatch(site, [case.n.div_ceil(rows)])?])
 }
 
-fn cublas(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+fn blas(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
     let routine = Blas::Gemv { n: case.n, a: site.span("a")?, x: site.span("x")?, y: site.span("y")? };
     Ok(vec![Step::Library(Routine::Blas(routine))])
 }
@@ -53,7 +53,8 @@ fn gemm_crate(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
 pub(super) fn all() -> Vec<Variant> {
     vec![
         Variant::wgsl(&[SHADER.1], portable).tuning(&[("WG", &[64, 128, 256, 512]), ("ROWS", &[1, 2, 4, 8])]),
-        Variant::library("cublas", &[Api::Cuda], cublas),
+        Variant::library("cublas", &[Api::Cuda], blas),
+        Variant::library("rocblas", &[Api::Hip], blas),
         Variant::library("gemm-crate", &[Api::Cpu], gemm_crate),
     ]
 }

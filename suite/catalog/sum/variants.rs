@@ -68,13 +68,13 @@ fn tuned(op: Op, case: &Case, site: &dyn Site) -> Result<Step> {
     call(site, op.inputs(), &["sum"], function)
 }
 
-fn cublas(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+fn blas(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
     let (x, y, sum) = (site.span("a")?, site.span("b")?, site.span("sum")?);
     Ok(vec![Step::Library(Routine::Blas(Blas::Dot { float: case.ty.float()?, n: case.n, x, y, sum }))])
 }
 
 pub(super) fn of(op: Op) -> Vec<Variant> {
-    vec![
+    let mut variants = vec![
         Variant::wgsl(&[shader(op).1, shader(Op::Reduce).1], move |case, site| portable(op, case, site))
             .tuning(&[wgsl::ANY_WORKGROUP, ANY_PARTIALS]),
         Variant::ptx(&[module(op), module(Op::Reduce)], move |case, site| {
@@ -86,8 +86,10 @@ pub(super) fn of(op: Op) -> Vec<Variant> {
         .tuning(&[ANY_PARTIALS]),
         Variant::simd(include_str!("simd.rs"), move |case, site| Ok(vec![tuned(op, case, site)?])),
         match op {
-            Op::Dot => Variant::library("cublas", &[Api::Cuda], cublas),
+            Op::Dot => Variant::library("cublas", &[Api::Cuda], blas),
             Op::Reduce => Variant::cub(|case| case.ty.float().map(Algorithm::Sum), "a", "sum"),
         },
-    ]
+    ];
+    variants.extend((op == Op::Dot).then(|| Variant::library("rocblas", &[Api::Hip], blas)));
+    variants
 }

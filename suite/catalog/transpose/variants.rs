@@ -35,7 +35,7 @@ fn hip(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
     Ok(vec![kernel.launch(Language::Hip, site, [case.n.div_ceil(TILE); 2])?])
 }
 
-fn cublas(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+fn blas(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
     let routine = Blas::Transpose { n: case.n, from: site.span("a")?, to: site.span("out")? };
     Ok(vec![Step::Library(Routine::Blas(routine))])
 }
@@ -64,7 +64,8 @@ pub(super) fn all() -> Vec<Variant> {
     vec![
         Variant::wgsl(&[SHADER.1], portable).tuning(&[("SIDE", &[8, 16]), ("BAND", &[1, 2, 8, 32, 128])]),
         Variant::hip(HIP, hip),
-        Variant::library("cublas", &[Api::Cuda], cublas),
+        Variant::library("cublas", &[Api::Cuda], blas),
+        Variant::library("rocblas", &[Api::Hip], blas),
         Variant::library("fast-transpose", &[Api::Cpu], fast_transpose),
     ]
 }
