@@ -49,6 +49,11 @@ impl Api {
         }
     }
 
+    /// Whether its WGSL goes through the system's C compiler.
+    pub fn runs_c(self) -> bool {
+        matches!(self, Self::OpenMp | Self::OpenAcc | Self::Cpu)
+    }
+
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|api| api.name().eq_ignore_ascii_case(name))
     }
@@ -209,6 +214,8 @@ pub struct Device {
     pub memory_bytes: Option<u64>,
     /// The last-level cache.
     pub cache_bytes: Option<u64>,
+    /// NVIDIA's multiprocessors, or AMD's compute units, under their own APIs.
+    pub units: Option<u32>,
     /// The same under every API.
     pub ceilings: Option<Ceilings>,
     pub topology: Topology,
@@ -234,6 +241,7 @@ impl Device {
             compiler: None,
             memory_bytes: None,
             cache_bytes: None,
+            units: None,
             ceilings: None,
             topology: Topology::default(),
             f64: true,

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{Absence, Api, Backend, Built, Device, Error, Result, Step, chips, cpu, cuda, hip, opencl, wgpu};
+use crate::{Absence, Api, Backend, Built, Device, Error, Result, Step, chips, cpu, cuda, hip, offload, opencl, wgpu};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Survey {
@@ -13,8 +13,6 @@ pub struct Survey {
 /// One API's devices, before they are matched with those of the others.
 pub type Listing = Result<Vec<Device>, Absence>;
 
-const NO_BACKEND: &str = "this version of crossflop has no backend for it";
-
 /// Loads the driver of this API, and of no other.
 pub fn list(api: Api) -> Listing {
     match api {
@@ -23,7 +21,7 @@ pub fn list(api: Api) -> Listing {
         Api::OpenCl => opencl::devices(),
         Api::Cpu => cpu::devices(),
         Api::Hip => hip::devices(),
-        Api::OpenMp | Api::OpenAcc => Err(Absence::new(api, NO_BACKEND, None)),
+        Api::OpenMp | Api::OpenAcc => offload::devices(api),
     }
 }
 
@@ -49,6 +47,7 @@ pub fn target(api: Api, arch: &str) -> Result<Device> {
         Api::Cuda => cuda::target(arch),
         Api::Cpu => cpu::target(arch),
         Api::Hip => hip::target(arch),
+        Api::OpenMp | Api::OpenAcc => offload::target(api, arch),
         _ => Err(no_building(api)),
     }
 }
@@ -59,6 +58,7 @@ pub fn build(device: &Device, step: &Step) -> Result<Option<Built>> {
         Api::Cuda => cuda::build(device, step),
         Api::Cpu => cpu::build(step),
         Api::Hip => hip::build(device, step),
+        Api::OpenMp | Api::OpenAcc => offload::build(device, step),
         api => Err(no_building(api)),
     }
 }
@@ -102,7 +102,7 @@ pub fn open(device: &Device) -> Result<Box<dyn Backend>> {
         Api::OpenCl => Box::new(opencl::OpenCl::open(device, None)?),
         Api::Cpu => Box::new(cpu::Cpu::open()?),
         Api::Hip => Box::new(hip::open(device)?),
-        Api::OpenMp | Api::OpenAcc => return Err(Error::Unsupported(NO_BACKEND.into())),
+        Api::OpenMp | Api::OpenAcc => Box::new(offload::Offload::open(device)?),
     })
 }
 

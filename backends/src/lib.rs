@@ -20,6 +20,7 @@ mod hip;
 mod host;
 mod marker;
 mod matrices;
+mod offload;
 mod opencl;
 mod plan;
 mod profile;

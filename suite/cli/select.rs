@@ -82,10 +82,12 @@ pub(super) fn admit_toolchains<'a>(mut absent: impl Iterator<Item = &'a Absence>
 /// With no watchdog, the drivers are loaded into this process.
 pub(super) fn devices(wanted: &[Wanted], watchdog: Option<Duration>) -> Result<Devices, Usage> {
     let only_cpu = wanted.iter().all(|wanted| wanted.api() == Some(Api::Cpu));
-    let apis: &[_] = if only_cpu { &[Api::Cpu] } else { &Api::ALL };
+    let is_named = |api| wanted.iter().any(|wanted| wanted.api().is_none_or(|named| named == api));
+    // OpenMP and OpenACC tell nothing new of a chip, and take a compiler's time to list.
+    let is_needed = |&api: &Api| is_named(api) || !only_cpu && ![Api::OpenMp, Api::OpenAcc].contains(&api);
+    let apis: &Vec<_> = &Api::ALL.into_iter().filter(is_needed).collect();
     let survey = watchdog.map_or_else(|| isolate::survey_here(apis), |limit| isolate::survey(apis, limit));
-    let is_wanted = |absence: &&Absence| wanted.iter().any(|wanted| wanted.api().is_none_or(|api| api == absence.api));
-    admit_toolchains(survey.absent.iter().filter(is_wanted))?;
+    admit_toolchains(survey.absent.iter().filter(|absence| is_named(absence.api)))?;
     let is_unnamed = |absence: &&Absence| wanted.iter().all(|wanted| wanted.api() != Some(absence.api));
     Ok(Devices {
         chosen: survey

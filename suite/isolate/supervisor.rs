@@ -3,7 +3,7 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use crossflop_backends::{Api, Device, DeviceId, Error, Software};
+use crossflop_backends::{Device, DeviceId, Error, Software};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -111,7 +111,7 @@ impl<'a> Supervisor<'a> {
         // An emulator's compiler is slow, and has no cores to spare. A profiled job has a process of its own.
         let is_gpu = |job: &Job| self.devices.iter().any(|device| device.id == job.device && device.kind.is_gpu());
         let is_worth_it =
-            |job: &&Job| (is_gpu(job) || job.device.api == Api::Cpu) && !job.is_profiled && job.own.is_none();
+            |job: &&Job| (is_gpu(job) || job.device.api.runs_c()) && !job.is_profiled && job.own.is_none();
         let jobs: Vec<_> = jobs.iter().filter(is_worth_it).take(MOST_AHEAD).cloned().collect();
         if let [Job { device, .. }, _, ..] = jobs[..] {
             if let Ok(assignment) = Assignment::of(device, self.devices) {

@@ -69,6 +69,9 @@ impl Outcome {
         if command.get_envs().all(|(name, _)| name != OPENCL_VARIABLE) {
             command.envs(OPENCL_DRIVERS.iter().map(|drivers| (OPENCL_VARIABLE, drivers)));
         }
+        if command.get_envs().all(|(name, _)| name != "CROSSFLOP_CACHE") {
+            command.env("CROSSFLOP_CACHE", concat!(env!("CARGO_TARGET_TMPDIR"), "/cache"));
+        }
         let output = command.current_dir(folder).args(arguments.split_whitespace()).output().unwrap();
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Self { code: output.status.code().unwrap_or_else(|| panic!("killed: {stderr}")), stdout, stderr }

@@ -186,6 +186,11 @@ CUresult cuStreamSynchronize(CUstream) {
 
 CUresult cuMemAlloc(CUdeviceptr* at, size_t bytes) { return *at = CUdeviceptr(allocate(bytes, current)), fault; }
 CUresult cuMemFree(CUdeviceptr at) { return blocks.erase(at), free((void*)at), fault; }
+
+CUresult cuPointerGetAttribute(void* ordinal, CUpointer_attribute, CUdeviceptr at) {
+    return *(int*)ordinal = blocks.at(at).second - 1, fault;
+}
+
 CUresult cuMemFreeHost(void* at) { return cuMemFree(CUdeviceptr(at)); }
 CUresult cuMemHostGetDevicePointer(CUdeviceptr* at, void* host, unsigned) { return *at = CUdeviceptr(host), fault; }
 

@@ -7,10 +7,14 @@ mod build;
 mod cli;
 #[path = "../common/mod.rs"]
 mod common;
+#[cfg(unix)]
+mod compilers;
 mod cub;
 mod drivers;
 mod kernels;
 mod memory;
+#[cfg(target_os = "linux")]
+mod offload;
 mod output;
 mod own;
 mod profile;

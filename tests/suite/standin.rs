@@ -36,6 +36,7 @@ fn build() -> Result<PathBuf, String> {
         ("cuda", "broken/libcuda.so", vec!["-DLACKS_A_SYMBOL".as_ref()]),
         ("nvml", "cuda/libnvidia-ml.so.1", vec![driver.as_os_str()]),
         ("cupti", "cupti/lib/libcupti.so", vec![driver.as_os_str(), real_cupti.as_ref()]),
+        ("libgomp", "libgomp/libcuda.so.1", vec![driver.as_os_str()]),
         ("nvtx", "roctx/libroctx64.so", vec![driver.as_os_str()]),
     ] {
         let (source, library) =
@@ -91,6 +92,10 @@ impl Card {
 
     pub fn crossflop(&self, arguments: &str) -> Outcome {
         self.outcome(&mut self.command(&["cuda", "cupti"]), arguments)
+    }
+
+    pub fn path(&self, file: &str) -> PathBuf {
+        self.folder.path().join(file)
     }
 
     /// What `-o r.json` saved.

@@ -1,6 +1,6 @@
 //! Makes shared libraries for one target, keeps them in the store, and loads them.
 
-use std::{env::consts, mem::ManuallyDrop, path::Path};
+use std::{env::consts, fs, mem::ManuallyDrop, path::Path};
 
 use super::{Compiler, compiler::FLAGS};
 use crate::{
@@ -15,7 +15,11 @@ pub(crate) struct Builder {
     recipe: Recipe,
     /// With the flags for the target. If it is unsupported, only what the store already has can be loaded.
     compiler: Result<(&'static Compiler, Vec<String>)>,
+    review: Review,
 }
+
+/// Looks at a library, and may give one more flag with which to make it again.
+type Review = fn(&Compiler, &[u8]) -> Result<Option<String>>;
 
 /// It stays loaded, since an offloading runtime keeps addresses in it.
 pub(crate) struct Shared(ManuallyDrop<libloading::Library>);
@@ -46,7 +50,12 @@ impl Builder {
     /// `target` has whatever `arch` does not say of where the code can run.
     pub fn new(api: Api, arch: &str, target: &str, compiler: Result<(&'static Compiler, Vec<String>)>) -> Self {
         let recipe = Recipe::new(api, arch).with(consts::ARCH).with(consts::OS).with(target).with(FLAGS.join(" "));
-        Self { recipe, compiler }
+        Self { recipe, compiler, review: |_, _| Ok(None) }
+    }
+
+    #[must_use]
+    pub fn reviewed_by(self, review: Review) -> Self {
+        Self { review, ..self }
     }
 
     pub fn compiler(&self) -> Result<&'static Compiler> {
@@ -58,7 +67,12 @@ impl Builder {
     }
 
     fn compile(&self, source: &str, exports: &[&str]) -> Result<Vec<u8>> {
-        self.compiler.clone().and_then(|(compiler, flags)| compiler.library(source, exports, &flags))
+        let (compiler, flags) = self.compiler.clone()?;
+        let library = compiler.library(source, exports, &flags)?;
+        match (self.review)(compiler, &library)? {
+            Some(flag) => compiler.library(source, exports, &[flags, vec![flag]].concat()),
+            None => Ok(library),
+        }
     }
 
     pub fn build(&self, source: &str, exports: &[&str]) -> Result<Built> {
@@ -67,5 +81,21 @@ impl Builder {
 
     pub fn open(&self, source: &str, exports: &[&str]) -> Result<Shared> {
         self.recipe.clone().with(source).library(self.component(), || self.compile(source, exports), Shared::load)
+    }
+
+    fn read_part(&self, name: &str) -> Result<Vec<u8>> {
+        let compiler = self.compiler()?;
+        let bytes = compiler.part("file", name).and_then(|file| fs::read(file).ok());
+        bytes.ok_or_else(|| Error::Unsupported(format!("{compiler} has no {name}")))
+    }
+
+    /// Puts a copy of one of GCC's own libraries in the store.
+    pub fn keep_part(&self, name: &str) -> Result<Built> {
+        self.recipe.clone().with(name).build(self.component(), || self.read_part(name))
+    }
+
+    /// Loads that copy.
+    pub fn open_part<T>(&self, name: &str, load: impl Fn(&Path) -> Result<T>) -> Result<T> {
+        self.recipe.clone().with(name).library(self.component(), || self.read_part(name), load)
     }
 }

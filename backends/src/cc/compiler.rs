@@ -163,6 +163,12 @@ impl Compiler {
         command
     }
 
+    /// One of GCC's own programs or libraries, where `kind` is `prog` or `file`.
+    pub fn part(&self, kind: &str, name: &str) -> Option<PathBuf> {
+        let path = PathBuf::from(output(self.command().arg(format!("-print-{kind}-name={name}"))).ok()?.trim());
+        (path.is_absolute() && path.is_file()).then_some(path)
+    }
+
     /// A shared library's bytes, or else the compiler's complaint.
     fn attempt(&self, source: &str, exports: &[&str], flags: &[String]) -> Result<Result<Vec<u8>, String>> {
         let folder = tempfile::tempdir().map_err(no_folder)?;

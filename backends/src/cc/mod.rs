@@ -6,5 +6,5 @@ mod compiler;
 mod kernels;
 
 pub(crate) use builder::{Builder, Shared};
-pub(crate) use compiler::{Compiler, Family};
+pub(crate) use compiler::{Compiler, Family, output};
 pub(crate) use kernels::{Bound, Kernels, Pointee, Translated, limits};

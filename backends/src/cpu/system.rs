@@ -69,6 +69,7 @@ pub(crate) fn device() -> Device {
         compiler: None,
         memory_bytes: memory().map(|(total, _)| total),
         cache_bytes: last_cache_in_sysfs().or_else(last_cache_in_cpuid),
+        units: None,
         ceilings: None,
         topology: Topology::default(),
         f64: true,

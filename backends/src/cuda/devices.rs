@@ -111,6 +111,7 @@ fn describe(index: usize, version: i32) -> Result<Device, DriverError> {
         compiler,
         memory_bytes: Some(memory),
         cache_bytes: Some(get(Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?.into()),
+        units: Some(get(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?),
         ceilings,
         topology: Topology { link, numa_node: None, peer_access: peer_access(index).ok() },
         f64: true,

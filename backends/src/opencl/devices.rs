@@ -69,6 +69,7 @@ fn describe(index: usize, platform: PlatformId, device: core::DeviceId) -> Devic
         memory_bytes: wide(DeviceInfo::GlobalMemSize),
         // NVIDIA gives the sum of the L1 caches here, and AMD a single one.
         cache_bytes: None,
+        units: None,
         ceilings: None,
         topology: Topology::default(),
         f64: text(device, DeviceInfo::Extensions).contains("cl_khr_fp64"),

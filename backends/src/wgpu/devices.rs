@@ -90,6 +90,7 @@ fn describe(id: DeviceId, adapter: &Adapter) -> Device {
         // An emulator's heap is a made-up number; it has the host's memory.
         memory_bytes: memory(adapter).filter(|_| kind != Kind::Emulated),
         cache_bytes: None,
+        units: None,
         ceilings: None,
         topology: Topology::default(),
         f64: adapter.features().contains(Features::SHADER_F64),

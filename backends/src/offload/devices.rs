@@ -1,0 +1,145 @@
+//! Lists the GPUs that OpenMP or OpenACC can reach, or says why there are none.
+//!
+//! Neither API tells which chip a device is. But their runtimes number a vendor's GPUs as its own driver does, so each
+//! device is one of CUDA's or HIP's, under another name.
+
+use super::{
+    runtime::{self, Runtime},
+    target::{self, NO_COMPILER, Target, Vendor},
+};
+use crate::{
+    Absence, Api, Cause, Device, DeviceId, Error, Kind, Result, Topology,
+    cc::{self, Compiler, Family},
+    cpu, list,
+    toolchain::variable,
+};
+
+/// These hide or reorder AMD's GPUs for HIP, and not for the runtimes.
+const HIP_ALONE: [&str; 3] = ["HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"];
+
+/// A device, and its place among its vendor's.
+pub(super) struct Seat {
+    pub device: Device,
+    pub target: Target,
+    pub runtime: Runtime,
+    pub ordinal: usize,
+    pub of: usize,
+}
+
+/// Whether the user has asked for the host, in the API's own way.
+fn wants_the_host(api: Api) -> bool {
+    let (name, word) =
+        if api == Api::OpenMp { ("OMP_TARGET_OFFLOAD", "disabled") } else { ("ACC_DEVICE_TYPE", "host") };
+    variable(name).is_some_and(|value| value.to_string_lossy().trim().eq_ignore_ascii_case(word))
+}
+
+/// The chip as the target's API sees it.
+pub(super) fn view(target: &Target, builder: &cc::Builder, chip: Device) -> Device {
+    let compiler = builder.compiler();
+    let place = target.gpu.as_ref().map_or("the host", |(_, arch)| arch);
+    Device {
+        id: DeviceId { api: target.api, index: 0 },
+        compiler: compiler.as_ref().ok().map(|compiler| format!("{compiler} for {place}")),
+        notes: compiler.err().iter().map(ToString::to_string).collect(),
+        topology: Topology { peer_access: None, ..chip.topology },
+        f64: true,
+        matrix_side: None,
+        limits: cc::limits(chip.limits.buffer_bytes),
+        ..chip
+    }
+}
+
+fn seat(api: Api, chip: Device, ordinal: usize, of: usize) -> Result<Seat> {
+    let target = Target::new(api, chip.arch.as_deref())?;
+    let builder = target.builder()?;
+    let runtime = Runtime::open(&target, &builder)?;
+    let maker = runtime::maker(&runtime.shim)?;
+    let runner = if runtime.is_gcc { format!("libgomp of GCC {maker}") } else { maker };
+    let driver = if target.gpu.is_some() { format!("{runner}, {}", chip.driver) } else { runner };
+    let mut device = view(&target, &builder, Device { driver, ..chip });
+    device.notes.iter_mut().for_each(|lack| *lack += ". Only the kernels in the cache can run");
+    Ok(Seat { device, target, runtime, ordinal, of })
+}
+
+/// What the compiler could do, if there were a GPU, and what would let it do more.
+fn ability(api: Api, compiler: Option<&Compiler>) -> (String, Option<String>) {
+    let install = |vendors: &[Vendor], major| {
+        let each = vendors.iter().map(|it| format!("for {}, install {}", it.word(), it.packages(major)));
+        each.reduce(|all, next| format!("{all}; {next}")).map(|all| format!("To offload: {all}"))
+    };
+    let gcc = match compiler {
+        None => return (NO_COMPILER.into(), install(&Vendor::ALL, None)),
+        Some(it) if it.family == Family::Clang && api == Api::OpenAcc => return (format!("{it} has no OpenACC"), None),
+        Some(it) if it.family != Family::Gcc => return (format!("CC is {it}"), None),
+        Some(gcc) => gcc,
+    };
+    let known = Vendor::ALL.map(|vendor| (vendor, vendor.known_to(gcc)));
+    let able = known.iter().filter_map(|(it, known)| Some(format!("{} ({})", it.word(), known.as_ref()?.join(", "))));
+    let able = able.reduce(|all, next| format!("{all} and {next}"));
+    let lacking: Vec<_> = known.iter().filter(|(_, known)| known.is_none()).map(|(vendor, _)| *vendor).collect();
+    let ability = able.map_or_else(|| format!("{gcc} cannot offload"), |able| format!("{gcc} can offload to {able}"));
+    (ability, install(&lacking, Some(gcc.version[0])))
+}
+
+/// Refuses a GPU that the runtime does not have, or may have under another number. `all` counts every vendor's.
+fn admit(seat: &Seat, all: usize) -> Result<()> {
+    let (counted, title) = (seat.runtime.count(), seat.target.title());
+    if counted != seat.of && (counted != all || seat.target.api != Api::OpenMp) {
+        let why = format!("{title}'s runtime counts {counted} GPUs and the driver {}", seat.of);
+        return Err(Error::Unsupported(why));
+    }
+    let in_order = (0..seat.of).map(|index| index.to_string()).collect::<Vec<_>>().join(",");
+    let reorders = |name: &&str| variable(name).is_some_and(|value| value != *in_order);
+    match HIP_ALONE.into_iter().find(reorders).filter(|_| seat.target.vendor() == Some(Vendor::Amd)) {
+        Some(name) => Err(Error::Unsupported(format!("{title} ignores {name}: choose with ROCR_VISIBLE_DEVICES"))),
+        None => Ok(()),
+    }
+}
+
+pub(super) fn seats(api: Api) -> Result<Vec<Seat>, Absence> {
+    let compiler = target::compiler().map_err(|wrong| Absence::misnamed(api, wrong))?;
+    if wants_the_host(api) {
+        let seat = seat(api, Device { kind: Kind::Emulated, ..cpu::device() }, 0, 1);
+        return seat.map(|seat| vec![seat]).map_err(|why| Absence::new(api, why.to_string(), None));
+    }
+
+    let (mut found, mut fault) = (Vec::new(), None);
+    for (vendor, native) in Vendor::ALL.into_iter().zip([Api::Cuda, Api::Hip]) {
+        let mut chips = list(native).unwrap_or_else(|absence| {
+            fault = fault.take().or(Some(absence).filter(|absence| absence.cause != Cause::Missing));
+            Vec::new()
+        });
+        // HIP can run on NVIDIA's GPUs too.
+        chips.retain(|chip| chip.arch.as_deref().and_then(Vendor::of) == Some(vendor));
+        let of = chips.len();
+        found.extend(chips.into_iter().enumerate().map(|(at, chip)| (chip.id, seat(api, chip, at, of))));
+    }
+    if found.is_empty() {
+        let (ability, remedy) = ability(api, compiler);
+        let plain = Absence::new(api, format!("CUDA and HIP have no GPU. {ability}"), remedy.as_deref());
+        return Err(fault.map_or(plain, |fault| Absence { api, ..fault }));
+    }
+
+    // Only now, since libgomp looks for its plugins once.
+    let (all, mut seats, mut refusals) = (found.len(), Vec::new(), Vec::new());
+    for (chip, seat) in found {
+        match seat.and_then(|seat| admit(&seat, all).map(|()| seat)) {
+            Ok(seat) => seats.push(seat),
+            Err(why) => refusals.push((chip, why)),
+        }
+    }
+    let refusals = refusals.chunk_by(|a, b| a.1 == b.1).map(|alike| {
+        let chips: Vec<_> = alike.iter().map(|(chip, _)| chip.to_string()).collect();
+        format!("it cannot reach {}: {}", chips.join(", "), alike[0].1)
+    });
+    seats.iter_mut().enumerate().for_each(|(index, seat)| seat.device.id.index = index);
+    match seats.first_mut() {
+        Some(first) => first.device.notes.extend(refusals),
+        None => return Err(Absence::new(api, refusals.collect::<Vec<_>>().join("; "), None)),
+    }
+    Ok(seats)
+}
+
+pub(crate) fn devices(api: Api) -> Result<Vec<Device>, Absence> {
+    Ok(seats(api)?.into_iter().map(|seat| seat.device).collect())
+}

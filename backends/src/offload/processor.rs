@@ -1,0 +1,153 @@
+//! An open device: its memory, and the proof that regions run on it.
+
+use std::{ffi::c_int, rc::Rc};
+
+use cudarc::driver::sys::{CUpointer_attribute, cuPointerGetAttribute};
+
+use super::{
+    devices::Seat,
+    runtime::{self, Inside, Runtime},
+    target::Vendor,
+};
+use crate::{Api, Error, Result, cc::Shared};
+
+/// As a kernel's scratch has to be. The host's allocator promises less.
+const ALIGNMENT: u64 = 256;
+
+/// libgomp frees the stacks of more warps than this after each launch on NVIDIA's GPUs, which costs a millisecond.
+const MOST_WARPS: u32 = 1024;
+
+pub(super) struct Processor {
+    pub runtime: Runtime,
+    /// What the runtime calls it.
+    pub number: c_int,
+    pub is_gpu: bool,
+    /// So many workgroups at once keep it busy.
+    most_teams: u32,
+}
+
+pub(super) struct Memory {
+    processor: Rc<Processor>,
+    allocation: *mut u8,
+}
+
+fn copied(status: c_int) -> Result<()> {
+    if status == 0 { Ok(()) } else { Err(Error::Lost(format!("the runtime's copy gave error {status}"))) }
+}
+
+fn cuda_device_of(memory: &Memory) -> Option<usize> {
+    let (mut ordinal, which): (c_int, _) = (-1, CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
+    // SAFETY: this attribute is an integer, and the driver checks the address.
+    unsafe { cuPointerGetAttribute((&raw mut ordinal).cast(), which, memory.allocation.addr() as u64) }
+        .result()
+        .ok()?;
+    ordinal.try_into().ok()
+}
+
+impl Processor {
+    /// Also gives a little memory, which is to be kept: a launch allocates its arguments, and that takes several times
+    /// as long if the driver has no small block in use.
+    pub fn open(Seat { device, target, runtime, ordinal, of, .. }: Seat) -> Result<(Rc<Self>, Memory)> {
+        let (vendor, others) = (target.vendor(), runtime.count().saturating_sub(of));
+        let number = match vendor {
+            // SAFETY: it has no precondition.
+            None => unsafe { (runtime.host)() },
+            // OpenMP numbers one vendor's GPUs after the other's, for which the shim has no code.
+            Some(_) if others > 0 && runtime::is_on_host(&runtime.shim, 0, &runtime.enter(0))? => {
+                (others + ordinal) as c_int
+            }
+            Some(_) => ordinal as c_int,
+        };
+        // A team is as wide as a warp or a wavefront. OpenMP pays for each at every launch.
+        let each = if target.api == Api::OpenMp { 8 } else { 32 };
+        let enough = each * device.units.unwrap_or(1);
+        let most_teams = match vendor {
+            None => rayon::current_num_threads() as u32,
+            Some(Vendor::Nvidia) if runtime.is_gcc && target.api == Api::OpenMp => enough.min(MOST_WARPS),
+            Some(_) => enough,
+        };
+        let processor = Rc::new(Self { runtime, number, is_gpu: vendor.is_some(), most_teams });
+        processor.accept(&processor.runtime.shim)?;
+        let kept = Memory::new(&processor, 4)?;
+        if vendor == Some(Vendor::Nvidia) && cuda_device_of(&kept) != Some(ordinal) {
+            return Err(Error::Failed(format!("{}'s device {number} is not cuda:{ordinal}", target.title())));
+        }
+        Ok((processor, kept))
+    }
+
+    pub fn enter(&self) -> Inside {
+        self.runtime.enter(self.number)
+    }
+
+    /// Refuses a library whose regions would not run here.
+    pub fn accept(&self, library: &Shared) -> Result<()> {
+        let [its, ours] = [runtime::maker(library)?, runtime::maker(&self.runtime.shim)?];
+        if its != ours {
+            let why = format!("the cache has this kernel from compiler {its} and its runtime from {ours}: use one");
+            return Err(Error::Unsupported(why));
+        }
+        if runtime::is_on_host(library, self.number, &self.enter())? && self.is_gpu {
+            let why =
+                "the region ran on the host, and not on the GPU: the runtime has no code for it, or no such device";
+            return Err(Error::Failed(why.into()));
+        }
+        Ok(())
+    }
+
+    pub fn teams(&self, workgroups: u64) -> u32 {
+        workgroups.clamp(1, self.most_teams.max(1).into()) as u32
+    }
+
+    fn teams_for_bytes(&self, bytes: u64) -> u32 {
+        self.teams(bytes / 4096)
+    }
+
+    /// # Safety
+    /// For this and the three below: the device is entered, and each address has so many bytes on its side.
+    pub unsafe fn fill(&self, to: *mut u8, bytes: u64, pattern: [u8; 8]) {
+        let [even, odd]: [u32; 2] = bytemuck::cast(pattern);
+        // SAFETY: the caller vouches for it.
+        unsafe { (self.runtime.fill)(self.number, self.teams_for_bytes(bytes), to, bytes / 4, even, odd) }
+    }
+
+    /// It may return before the bytes have arrived, as may [`Self::upload`].
+    pub unsafe fn copy(&self, to: *mut u8, from: *const u8, bytes: u64) -> Result<()> {
+        // SAFETY: the caller vouches for it.
+        copied(unsafe { (self.runtime.copy)(self.number, self.teams_for_bytes(bytes), to, from, bytes) })
+    }
+
+    pub unsafe fn upload(&self, to: *mut u8, from: *const u8, bytes: u64) -> Result<()> {
+        // SAFETY: the caller vouches for it.
+        copied(if bytes == 0 { 0 } else { unsafe { (self.runtime.upload)(self.number, to, from, bytes) } })
+    }
+
+    /// It waits for the copies before it.
+    pub unsafe fn download(&self, to: *mut u8, from: *const u8, bytes: u64) -> Result<()> {
+        // SAFETY: the caller vouches for it.
+        copied(if bytes == 0 { 0 } else { unsafe { (self.runtime.download)(self.number, to, from, bytes) } })
+    }
+}
+
+impl Memory {
+    pub fn new(processor: &Rc<Processor>, bytes: u64) -> Result<Self> {
+        let _inside = processor.enter();
+        // SAFETY: the device is entered.
+        let allocation = unsafe { (processor.runtime.alloc)(processor.number, bytes.saturating_add(ALIGNMENT)) };
+        if allocation.is_null() {
+            return Err(Error::Unsupported(format!("no room for {bytes} bytes")));
+        }
+        Ok(Self { processor: Rc::clone(processor), allocation })
+    }
+
+    pub fn start(&self) -> *mut u8 {
+        self.allocation.map_addr(|address| address.next_multiple_of(ALIGNMENT as usize))
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        let _inside = self.processor.enter();
+        // SAFETY: the runtime gave it out, and nothing runs between the backend's calls.
+        unsafe { (self.processor.runtime.free)(self.processor.number, self.allocation) }
+    }
+}

@@ -1,0 +1,155 @@
+//! The compiler's offloading runtime, reached through a shim that the same compiler has built.
+//!
+//! GCC's code needs its own libgomp and plugin, and a machine that only runs it may have others or none. So the store
+//! keeps copies, and those are always the ones that are loaded.
+
+use std::{
+    ffi::{CStr, c_char, c_int},
+    sync::{
+        Mutex, Once, PoisonError,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
+
+use super::target::{Target, Vendor};
+use crate::{
+    Error, Result,
+    cc::{Builder, Family, Shared},
+    toolchain::Library,
+};
+
+pub(super) const PROBE: &str = include_str!("probe.c");
+const SHIM: &str = include_str!("shim.c");
+const LIBGOMP: &str = "libgomp.so.1";
+
+type Transfer = unsafe extern "C" fn(device: c_int, to: *mut u8, from: *const u8, bytes: u64) -> c_int;
+
+/// The functions of `shim.c`.
+pub(super) struct Runtime {
+    pub shim: Shared,
+    pub is_gcc: bool,
+    count: unsafe extern "C" fn() -> c_int,
+    pub host: unsafe extern "C" fn() -> c_int,
+    enter: unsafe extern "C" fn(device: c_int),
+    pub alloc: unsafe extern "C" fn(device: c_int, bytes: u64) -> *mut u8,
+    pub free: unsafe extern "C" fn(device: c_int, memory: *mut u8),
+    pub upload: Transfer,
+    pub download: Transfer,
+    pub copy: unsafe extern "C" fn(device: c_int, teams: u32, to: *mut u8, from: *const u8, bytes: u64) -> c_int,
+    pub fill: unsafe extern "C" fn(device: c_int, teams: u32, to: *mut u8, words: u64, even: u32, odd: u32),
+}
+
+static CALLS: AtomicUsize = AtomicUsize::new(0);
+
+/// While one is alive, the runtime is being called.
+pub(super) struct Inside(());
+
+impl Drop for Inside {
+    fn drop(&mut self) {
+        CALLS.fetch_sub(1, Ordering::SeqCst);
+    }
+}
+
+unsafe extern "C" {
+    safe fn atexit(handler: extern "C" fn()) -> c_int;
+    safe fn _exit(status: c_int) -> !;
+}
+
+/// On an error libgomp prints a message and calls `exit`, at times holding a lock for which its own handlers would wait.
+extern "C" fn skip_the_runtimes_handlers() {
+    if CALLS.load(Ordering::SeqCst) > 0 {
+        _exit(1);
+    }
+}
+
+fn source(target: &Target) -> String {
+    let kind = match target.vendor() {
+        None => "host",
+        Some(Vendor::Nvidia) => "nvidia",
+        Some(Vendor::Amd) => "radeon",
+    };
+    format!("{PROBE}#define DEVICE_TYPE acc_device_{kind}\n{SHIM}")
+}
+
+/// The files of GCC's runtime, in the order in which they are loaded.
+fn carried(target: &Target, builder: &Builder) -> Vec<&'static str> {
+    let is_needed = cfg!(target_os = "linux") && builder.compiler().map_or(true, |it| it.family == Family::Gcc);
+    [LIBGOMP].into_iter().chain(target.vendor().map(Vendor::plugin)).filter(|_| is_needed).collect()
+}
+
+/// The system's loader then takes it for any library of that name, as when libgomp asks for its plugin.
+fn preload(builder: &Builder, name: &'static str) -> Result<()> {
+    static LOADED: Mutex<Vec<&str>> = Mutex::new(Vec::new());
+    let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+    if !loaded.contains(&name) {
+        builder.open_part(name, |file| Library::at(name.trim_end_matches(".so.1"), file))?;
+        loaded.push(name);
+    }
+    Ok(())
+}
+
+/// Puts all that [`Runtime::open`] needs in the store.
+pub(super) fn build(target: &Target, builder: &Builder) -> Result<()> {
+    builder.build(&source(target), &[])?;
+    carried(target, builder).into_iter().try_for_each(|name| builder.keep_part(name).map(drop))
+}
+
+/// What a library's compiler calls its version.
+pub(super) fn maker(library: &Shared) -> Result<String> {
+    // SAFETY: the probe defines it, as a string.
+    Ok(unsafe { CStr::from_ptr(library.find::<*const c_char>("crossflop_compiler")?) }.to_string_lossy().into())
+}
+
+/// Runs a region of this library.
+pub(super) fn is_on_host(library: &Shared, device: c_int, _: &Inside) -> Result<bool> {
+    // SAFETY: the probe defines it so.
+    Ok(unsafe { library.find::<unsafe extern "C" fn(c_int) -> c_int>("crossflop_is_on_host")?(device) } != 0)
+}
+
+impl Runtime {
+    /// The runtime does not look for its devices yet.
+    pub fn open(target: &Target, builder: &Builder) -> Result<Self> {
+        for name in carried(target, builder) {
+            match preload(builder, name) {
+                // Another compiler may have filled the store. If none has, the shim will be missed too.
+                Err(Error::Unsupported(_)) if builder.compiler().is_err() => {}
+                loaded => loaded?,
+            }
+        }
+        let shim = builder.open(&source(target), &[])?;
+        // SAFETY: each has the type that `shim.c` gives it.
+        Ok(unsafe {
+            Self {
+                is_gcc: *shim.find::<*const c_int>("crossflop_is_gcc")? != 0,
+                count: shim.find("crossflop_count")?,
+                host: shim.find("crossflop_host")?,
+                enter: shim.find("crossflop_enter")?,
+                alloc: shim.find("crossflop_alloc")?,
+                free: shim.find("crossflop_free")?,
+                upload: shim.find("crossflop_upload")?,
+                download: shim.find("crossflop_download")?,
+                copy: shim.find("crossflop_copy")?,
+                fill: shim.find("crossflop_fill")?,
+                shim,
+            }
+        })
+    }
+
+    /// OpenMP counts every vendor's GPUs, and OpenACC those of the target's.
+    pub fn count(&self) -> usize {
+        static HANDLER: Once = Once::new();
+        // SAFETY: it has no precondition.
+        let count = unsafe { (self.count)() };
+        // The runtime has now set its handlers, and the last to be set is the first to run.
+        HANDLER.call_once(|| _ = atexit(skip_the_runtimes_handlers));
+        count.try_into().unwrap_or(0)
+    }
+
+    /// Makes the device this thread's current one.
+    pub fn enter(&self, device: c_int) -> Inside {
+        CALLS.fetch_add(1, Ordering::SeqCst);
+        // SAFETY: the runtime checks the number.
+        unsafe { (self.enter)(device) };
+        Inside(())
+    }
+}

@@ -1,0 +1,25 @@
+//! Sizes the stack of a `simd` lane under GCC's OpenMP on NVIDIA's GPUs. It is set at compile time, GCC takes no
+//! account of the functions that a lane calls, and nothing notices an overflow.
+
+use crate::{Result, device::within};
+
+/// Enough for most kernels, so that they are compiled once.
+pub(super) const USUAL_BYTES: u64 = 1536;
+/// For the frames of libm.
+const SPARE_BYTES: u64 = 1024;
+/// The driver sets this much aside for every thread that the GPU could run.
+const MOST_BYTES: u64 = 64 << 10;
+
+pub(super) fn option(bytes: u64) -> String {
+    format!("-msoft-stack-reserve-local={bytes}")
+}
+
+/// What a lane needs for the largest phase of a library's PTX, if that is more than usual.
+pub(super) fn unusual_bytes(library: &[u8]) -> Result<Option<u64>> {
+    let text = String::from_utf8_lossy(library);
+    let is_phase = |function: &&str| function.lines().next().is_some_and(|name| name.contains("phase"));
+    let frame = |function: &str| function.split_once("%frame,%sspprev,")?.1.split_once(';')?.0.parse::<u64>().ok();
+    let largest = text.split("FUNCTION DEF:").skip(1).filter(is_phase).filter_map(frame).max().unwrap_or(0);
+    within(largest, MOST_BYTES - SPARE_BYTES, "bytes of private memory in an invocation")?;
+    Ok(Some(largest.next_multiple_of(16) + SPARE_BYTES).filter(|&bytes| bytes > USUAL_BYTES))
+}

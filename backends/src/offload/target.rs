@@ -1,0 +1,178 @@
+//! What a compiler has to be told in order to offload, and whether it can.
+
+use std::process::Command;
+
+use super::stacks;
+use crate::{
+    Api, Error, Result,
+    cc::{self, Builder, Compiler, Family},
+    toolchain::Misnamed,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Vendor {
+    Nvidia,
+    Amd,
+}
+
+/// Where the regions are to run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Target {
+    pub api: Api,
+    /// With its architecture. `None` for the host.
+    pub gpu: Option<(Vendor, String)>,
+}
+
+impl Vendor {
+    pub const ALL: [Self; 2] = [Self::Nvidia, Self::Amd];
+
+    pub fn of(arch: &str) -> Option<Self> {
+        let is_amd = |number: &str| number.len() >= 3 && number.bytes().all(|digit| digit.is_ascii_hexdigit());
+        let nvidia = capability(arch).map(|_| Self::Nvidia);
+        nvidia.or(arch.strip_prefix("gfx").is_some_and(is_amd).then_some(Self::Amd))
+    }
+
+    /// In the names of GCC's packages.
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Nvidia => "nvptx",
+            Self::Amd => "amdgcn",
+        }
+    }
+
+    fn triple(self) -> &'static str {
+        match self {
+            Self::Nvidia => "nvptx-none",
+            Self::Amd => "amdgcn-amdhsa",
+        }
+    }
+
+    pub fn plugin(self) -> &'static str {
+        match self {
+            Self::Nvidia => "libgomp-plugin-nvptx.so.1",
+            Self::Amd => "libgomp-plugin-gcn.so.1",
+        }
+    }
+
+    /// The architectures that this GCC takes. `None` if it cannot offload to the vendor's GPUs. Distributions configure
+    /// it for all, and ship each one's compiler apart.
+    pub fn known_to(self, gcc: &Compiler) -> Option<Vec<String>> {
+        let generator = gcc.part("prog", &format!("accel/{}/lto1", self.triple()))?;
+        let help = cc::output(Command::new(generator).arg("--help=target")).ok()?;
+        let mut known: Vec<_> = help.split_whitespace().filter(|word| Self::of(word) == Some(self)).collect();
+        known.sort();
+        known.dedup();
+        Some(known.into_iter().map(Into::into).collect())
+    }
+
+    /// The packages that make a GCC of this version offload.
+    pub fn packages(self, major: Option<u32>) -> String {
+        let (word, major) = (self.word(), major.map(|major| format!("-{major}")).unwrap_or_default());
+        format!("gcc{major}-offload-{word} (Debian, Ubuntu) or gcc-offload-{word} (Fedora)")
+    }
+}
+
+/// 90 for sm_90.
+fn capability(arch: &str) -> Option<u32> {
+    arch.strip_prefix("sm_")?.parse().ok()
+}
+
+/// PTX for an older GPU runs on a newer one, and AMD's machine code only on its own.
+fn best<'a>(known: &'a [String], arch: &str) -> Option<&'a String> {
+    let older = known.iter().filter(|it| capability(it).zip(capability(arch)).is_some_and(|(its, most)| its <= most));
+    known.iter().find(|it| *it == arch).or(older.max_by_key(|it| capability(it)))
+}
+
+/// A flag that hands an option to the device's compiler.
+fn passed_on(gcc: &Compiler, vendor: Vendor, option: &str) -> String {
+    format!("-foffload{}={}={option}", if gcc.version[0] < 12 { "" } else { "-options" }, vendor.triple())
+}
+
+fn larger_stacks(gcc: &Compiler, library: &[u8]) -> Result<Option<String>> {
+    Ok(stacks::unusual_bytes(library)?.map(|bytes| passed_on(gcc, Vendor::Nvidia, &stacks::option(bytes))))
+}
+
+fn gcc_flags(gcc: &Compiler, vendor: Vendor, arch: &str) -> Result<Vec<String>, String> {
+    let (major, triple) = (gcc.version[0], vendor.triple());
+    let known = vendor.known_to(gcc).filter(|_| gcc.part("file", vendor.plugin()).is_some());
+    let known = known.ok_or_else(|| {
+        format!("{gcc} cannot offload to {}: install {}", vendor.word(), vendor.packages(Some(major)))
+    })?;
+    let best = best(&known, arch).ok_or_else(|| {
+        format!("{gcc} cannot compile for {arch}, only for {}: name a newer GCC, or clang, in CC", known.join(", "))
+    })?;
+    let options = match vendor {
+        // A ptxas on the path would be asked to verify the PTX, and refuses targets that the driver still takes.
+        Vendor::Nvidia => vec![format!("-misa={best}"), "-Wa,--no-verify".into(), stacks::option(stacks::USUAL_BYTES)],
+        Vendor::Amd => vec![format!("-march={best}")],
+    };
+    let options = options.into_iter().chain(["-lm".into()]).map(|option| passed_on(gcc, vendor, &option));
+    Ok([format!("-foffload={triple}")].into_iter().chain(options).collect())
+}
+
+/// `CC`, or else GCC.
+pub(super) fn compiler() -> Result<Option<&'static Compiler>, Misnamed> {
+    Compiler::find(|compiler| compiler.family == Family::Gcc)
+}
+
+pub(super) const NO_COMPILER: &str = "GCC was not found, and CC names no other compiler";
+
+impl Target {
+    pub fn new(api: Api, arch: Option<&str>) -> Result<Self> {
+        let unknown = |arch| Error::Unsupported(format!("`{arch}` is no GPU's architecture, as sm_90 and gfx90a are"));
+        let gpu = arch.map(|arch| Vendor::of(arch).map(|it| (it, arch.into())).ok_or_else(|| unknown(arch)));
+        Ok(Self { api, gpu: gpu.transpose()? })
+    }
+
+    pub fn vendor(&self) -> Option<Vendor> {
+        self.gpu.as_ref().map(|(vendor, _)| *vendor)
+    }
+
+    pub fn title(&self) -> &'static str {
+        if self.api == Api::OpenMp { "OpenMP" } else { "OpenACC" }
+    }
+
+    fn flags(&self, compiler: &Compiler) -> Result<Vec<String>, String> {
+        let is_openmp = self.api == Api::OpenMp;
+        let [gnu, nvidia] = if is_openmp { ["-fopenmp", "-mp"] } else { ["-fopenacc", "-acc"] };
+        Ok(match (compiler.family, &self.gpu) {
+            (Family::Gcc, None) => vec![gnu.into(), "-foffload=disable".into()],
+            (Family::Gcc, Some((vendor, arch))) => [vec![gnu.into()], gcc_flags(compiler, *vendor, arch)?].concat(),
+            (Family::Clang, _) if !is_openmp => {
+                return Err(format!("{compiler} has no OpenACC: name GCC or nvc in CC"));
+            }
+            (Family::Clang, None) => vec![gnu.into()],
+            (Family::Clang, Some((_, arch))) => vec![gnu.into(), format!("--offload-arch={arch}")],
+            (Family::Nvc, None) => vec![if is_openmp { "-mp" } else { "-acc=host" }.into()],
+            (Family::Nvc, Some((_, arch))) => match capability(arch) {
+                Some(capability) => vec![format!("{nvidia}=gpu"), format!("-gpu=cc{capability}")],
+                None => return Err(format!("{compiler} cannot compile for {arch}: name GCC or clang in CC")),
+            },
+        })
+    }
+
+    /// It can load from the store whether or not anything here can compile.
+    pub fn builder(&self) -> Result<Builder> {
+        let missing = || {
+            let remedy = self.vendor().map(|vendor| format!(": install {}", vendor.packages(None)));
+            format!("{NO_COMPILER}{}", remedy.unwrap_or_default())
+        };
+        let compiler = compiler()?.ok_or_else(missing).and_then(|compiler| Ok((compiler, self.flags(compiler)?)));
+        let arch = self.gpu.as_ref().map_or("host", |(_, arch)| arch);
+        let builder = Builder::new(self.api, arch, "", compiler.map_err(Error::Unsupported));
+        let has_lanes = self.api == Api::OpenMp && self.vendor() == Some(Vendor::Nvidia);
+        Ok(if has_lanes { builder.reviewed_by(larger_stacks) } else { builder })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_nvidia_gpu_gets_the_newest_ptx_that_it_runs_and_an_amd_one_only_its_own_code() {
+        let known = ["sm_35", "sm_100", "sm_80", "sm_53", "gfx906", "gfx908"].map(String::from);
+        let chosen = ["sm_90", "sm_120", "sm_53", "sm_30", "gfx908", "gfx90a"].map(|arch| best(&known, arch).cloned());
+        assert_eq!(chosen.map(Option::unwrap_or_default), ["sm_80", "sm_100", "sm_53", "", "gfx908", ""]);
+    }
+}
