@@ -77,10 +77,11 @@ pub struct Variant {
     pub steps: Planner,
 }
 
-pub const GPU_APIS: &[Api] = &[Api::Vulkan, Api::Metal, Api::Dx12, Api::Cuda, Api::OpenCl, Api::Hip];
+pub const GPU_APIS: &[Api] =
+    &[Api::Vulkan, Api::Metal, Api::Dx12, Api::Cuda, Api::OpenCl, Api::Hip, Api::OpenMp, Api::OpenAcc];
 
 /// Those that run WGSL.
-pub const PORTABLE_APIS: &[Api] = GPU_APIS;
+pub const PORTABLE_APIS: &[Api] = &Api::ALL;
 
 impl Variant {
     fn new(name: &'static str, tier: Tier, apis: &'static [Api], sources: &[&'static str], steps: Planner) -> Self {
@@ -177,6 +178,15 @@ pub fn revision<'a>(sources: impl Iterator<Item = &'a str>) -> Option<String> {
 
 fn spans(site: &dyn Site, arrays: &[&str]) -> Result<Vec<Span>> {
     arrays.iter().map(|array| site.span(array)).collect()
+}
+
+/// A step for a variant that measures the API's own copy.
+pub(super) fn own_copy(site: &dyn Site, from: &str, to: &str) -> Result<Step> {
+    let (from, to) = (site.span(from)?, site.span(to)?);
+    if site.device().id.api == Api::OpenAcc && from.buffer.place() == to.buffer.place() {
+        return Err(Error::Unsupported("GCC's OpenACC has no copy within a device".into()));
+    }
+    Ok(Step::Copy { from, to })
 }
 
 /// A step that runs `function` on the host.

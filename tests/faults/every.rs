@@ -3,7 +3,7 @@
 use std::{env, process::Command};
 
 use crossflop::internal::{
-    catalog::{self, Benchmark},
+    catalog::{self, Benchmark, Tier, Variant},
     record::{Row, Status},
 };
 use crossflop_backends::{Api, Device};
@@ -60,11 +60,11 @@ fn faults(benchmark: &Benchmark, api: Api) -> Vec<Fault> {
     faults
 }
 
-fn catches(faults: &[Fault], benchmark: &str, device: &Device) {
+fn catches(faults: &[Fault], benchmark: &str, device: &Device, tiers: &str) {
     let names: Vec<_> = faults.iter().map(|fault| format!("{fault:?}")).collect();
     let mut command = Command::new(env::current_exe().unwrap());
     command.env(PLANTED, format!("{} {benchmark} side-by-side", names.join(",")));
-    for row in run(command, benchmark, device, specimens::of(benchmark).case, 3) {
+    for row in run(command, benchmark, device, &format!("{} {tiers}", specimens::of(benchmark).case), 3) {
         let planted = row.variant.rsplit('+').next().unwrap();
         let is_sound = planted == "None";
         let expected = (if is_sound { Status::Ok } else { Status::Wrong }, is_sound);
@@ -85,7 +85,20 @@ pub fn trials(add: &mut impl FnMut(&str, Box<dyn FnOnce() + Send>)) {
             let (name, faults, [first, second]) =
                 (benchmark.name, faults(&benchmark, api), [device.clone(), device.clone()]);
             add(&format!("{name}::{api}::awkward_sizes"), Box::new(move || is_right_at_awkward_sizes(name, &first)));
-            add(&format!("{name}::{api}::planted_faults"), Box::new(move || catches(&faults, name, &second)));
+            // A fault in a shader is the same fault on any API, so the CPU repeats those of one benchmark only.
+            let is_native = |variant: &Variant| variant.tier != Tier::Portable && variant.apis.contains(&api);
+            if api != Api::Cpu || benchmark.variants.iter().any(is_native) {
+                let tiers = if api == Api::Cpu { "--tier tuned --tier library" } else { "" };
+                add(
+                    &format!("{name}::{api}::planted_faults"),
+                    Box::new(move || catches(&faults, name, &second, tiers)),
+                );
+            }
+        }
+        if api == Api::Cpu {
+            let faults = [Fault::None, Fault::SkippedLast, Fault::PastTheEnd, Fault::Shifted];
+            let test = move || catches(&faults, "triad", &device, "--tier portable");
+            add("triad::cpu::planted_faults_in_wgsl", Box::new(test));
         }
     }
 }

@@ -115,7 +115,7 @@ pub fn catalog() -> Vec<Benchmark> {
 }
 
 pub fn trials(add: &mut impl FnMut(&str, Box<dyn FnOnce() + Send>)) {
-    for device in [common::WGPU, Api::OpenCl, Api::Cuda].into_iter().filter_map(common::device) {
+    for device in [common::WGPU, Api::OpenCl, Api::Cuda, Api::Cpu].into_iter().filter_map(common::device) {
         for Subject { benchmark, case, .. } in SUBJECTS {
             let (api, device) = (device.id.api, device.clone());
             let test = move || {

@@ -45,7 +45,7 @@ fn statuses(record: &Path) -> Vec<Status> {
 
 fn the_rest_run_after(fault: Fault, status: Status) {
     let folder = tempdir().unwrap();
-    let arguments = "run mul add -d cpu -a n=99 -a type=f32 --quick -o r.json";
+    let arguments = "run mul add -d cpu --tier tuned -a n=99 -a type=f32 --quick -o r.json";
     Outcome::of(&mut planted(fault, "mul", "cli"), folder.path(), arguments).exits(3);
     assert_eq!(statuses(&folder.path().join("r.json")), [status, Status::Ok]);
 }
@@ -77,13 +77,13 @@ fn bench_filters_keeps_baselines_and_skips() {
 
 fn bench_answers_a_drift_with_criterions_flag() {
     let folder = tempdir().unwrap();
-    let table = bench(Fault::Slowing, folder.path(), "n=99 type=f32", "^mul/").exits(0).stdout;
+    let table = bench(Fault::Slowing, folder.path(), "n=99 type=f32", "^mul/.*/simd/").exits(0).stdout;
     assert!(table.contains("still rising: try a longer --measurement-time"), "{table}");
 }
 
 fn bench_fails_on(fault: Fault, status: Status) {
     let folder = tempdir().unwrap();
-    bench(fault, folder.path(), "n=99 type=f32", "^(mul|add)/").exits(3);
+    bench(fault, folder.path(), "n=99 type=f32", "^(mul|add)/.*/simd/").exits(3);
     assert_eq!(statuses(&folder.path().join("r.json")), [status, Status::Ok]);
 }
 

@@ -79,7 +79,7 @@ fn a_hung_child_is_killed_and_the_run_goes_on() {
 
 fn a_case_may_last_longer_than_the_watchdog_while_its_calls_return() {
     let folder = tempdir().unwrap();
-    let arguments = "run mul -d cpu -a n=99 -a type=f32 --min-time 5 --watchdog 3 -o r.json";
+    let arguments = "run mul -d cpu --tier tuned -a n=99 -a type=f32 --min-time 5 --watchdog 3 -o r.json";
     let begun = Instant::now();
     Outcome::of(&mut planted(Fault::None, "mul", "cli"), folder.path(), arguments).exits(0);
     assert!(begun.elapsed() >= Duration::from_secs(5));

@@ -42,7 +42,7 @@ pub fn catalog() -> Vec<Benchmark> {
 fn run(folder: &Path, flags: &str, is_edited: bool) -> (String, Row) {
     let mut command = Command::new(env::current_exe().unwrap());
     command.env(PLANTED, ORDER).env("CROSSFLOP_CACHE", folder.join("cache")).envs(is_edited.then_some((EDITED, "1")));
-    let arguments = format!("run mul -d cpu -a n=99 -a type=f32 --mode warm --quick -o r.json {flags}");
+    let arguments = format!("run mul -d cpu --tier tuned -a n=99 -a type=f32 --mode warm --quick -o r.json {flags}");
     let table = Outcome::of(&mut command, folder, &arguments).exits(0).stdout;
     (table, read_record(folder.join("r.json")).results.remove(0))
 }

@@ -84,7 +84,7 @@ fn emulators_run_only_when_named() {
 #[test]
 fn an_absent_device_exits_4_and_the_record_of_the_others_is_incomplete() {
     let folder = tempdir().unwrap();
-    let outcome = crossflop(&folder, "run mul -d cpu:7 -d cpu:0 -a n=9 --quick -o r.json").exits(4);
+    let outcome = crossflop(&folder, "run mul -d cpu:7 -d cpu:0 --tier tuned -a n=9 --quick -o r.json").exits(4);
     assert!(outcome.stderr.contains("cpu:7 is absent: there is only cpu:0"));
     let record = read_record(folder.path().join("r.json"));
     assert!(!record.complete && record.results.len() == 2);

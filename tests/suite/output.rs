@@ -6,7 +6,7 @@ use tempfile::tempdir;
 
 use crate::{command, common::read_record, crossflop};
 
-const RUN: &str = "run mul -d cpu -a n=9 --quick";
+const RUN: &str = "run mul -d cpu --tier tuned -a n=9 --quick";
 
 fn names(folder: impl AsRef<Path>) -> Vec<String> {
     let mut names: Vec<_> =

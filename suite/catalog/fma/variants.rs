@@ -1,6 +1,6 @@
 //! The plans of `fma`.
 
-use crossflop_backends::{Argument, Kind, Language, Result, Step};
+use crossflop_backends::{Argument, Language, Result, Step};
 
 use super::{ITERATIONS, factor, simd};
 use crate::catalog::{
@@ -25,9 +25,10 @@ fn factors(ty: Type, lanes: u64) -> [Vec<u8>; 2] {
 
 /// The turns in one pass of the shader's main loop.
 fn unrolling(ty: Type, site: &dyn Site) -> u64 {
-    let shipped = match (ty, site.device().kind) {
-        // PoCL takes a minute to compile as many conversions as an unrolled loop has.
-        (Type::F16, Kind::Emulated) => 1,
+    let device = site.device();
+    let shipped = match (ty, device.kind.is_gpu() && !device.id.api.runs_c()) {
+        // PoCL and GCC take a minute to compile as many conversions as an unrolled loop has.
+        (Type::F16, false) => 1,
         // Two lanes share an instruction, so it takes twice the turns to outweigh a branch.
         (Type::F16, _) => 64,
         _ => 32,

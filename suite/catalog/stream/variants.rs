@@ -5,7 +5,7 @@ use crossflop_backends::{Api, Argument, Language, Result, Step};
 use super::{Op, SCALAR, simd};
 use crate::catalog::{
     Case, Site, Type, Variant, hip,
-    variant::{GPU_APIS, Native, call},
+    variant::{GPU_APIS, Native, call, own_copy},
     wgsl::{self, Pass},
 };
 
@@ -63,7 +63,7 @@ fn tuned(op: Op, case: &Case, site: &dyn Site) -> Result<Step> {
 }
 
 fn library_copy(_: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    Ok(vec![Step::Copy { from: site.span("a")?, to: site.span("out")? }])
+    Ok(vec![own_copy(site, "a", "out")?])
 }
 
 pub(super) fn of(op: Op) -> Vec<Variant> {

@@ -86,7 +86,7 @@ impl Problem for Transfer {
 }
 
 fn steps(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    let copy = |[from, to]: &[&str; 2]| Ok(Step::Copy { from: site.span(from)?, to: site.span(to)? });
+    let copy = |[from, to]: &[&str; 2]| super::variant::own_copy(site, from, to);
     let copies = ARRAYS[..Transfer::of(case)?.copies()].iter().map(copy).collect::<Result<Vec<_>>>()?;
     Ok(if copies.len() > 1 { vec![Step::Together(copies)] } else { copies })
 }
