@@ -20,13 +20,6 @@ using namespace std::chrono;
 
 Card card;
 
-bool has(const std::string& ailment) {
-    static const std::string all = " " + std::string(getenv("STANDIN")) + " ";
-    return all.find(" " + ailment + " ") != std::string::npos;
-}
-
-void note(const std::string& line) { std::ofstream("log", std::ios::app) << line << "\n"; }
-
 struct CUevent_st { uint64_t stamp; };
 struct CUfunc_st { std::string name; bool is_loaded; };
 

@@ -2,11 +2,11 @@
 // compiled against NVIDIA's own headers, so they check crossflop's side of each interface.
 //
 // Its times are worked out and not measured: memory moves 1 GB/s when cold, and 4 GB/s when warm.
-// The variable STANDIN lists its ailments, and what it is asked to do goes to the file `log`.
 #pragma once
 
 #include <cstdint>
-#include <string>
+
+#include "ailments.h"
 
 struct Step {
     enum { KERNEL, COPY, FILL } kind;
@@ -28,6 +28,3 @@ struct Card {
 };
 
 extern Card card;
-
-bool has(const std::string& ailment);
-void note(const std::string& line);

@@ -11,6 +11,7 @@ mod common;
 mod compilers;
 mod cub;
 mod drivers;
+mod hip;
 mod kernels;
 mod memory;
 #[cfg(target_os = "linux")]

@@ -35,7 +35,9 @@ fn argument_check(entry: &str, sizes: &[usize]) -> String {
     format!(
         "template <unsigned long long...> struct bytes_of_arguments {{}};\n\
          template <class... P> __device__ bytes_of_arguments<sizeof(P)...> crossflop_parameters(void (*)(P...));\n\
-         static_assert(__is_same(decltype(crossflop_parameters({entry})), bytes_of_arguments<{sizes}>),\n\
+         template <class> constexpr bool crossflop_gives = false;\n\
+         template <> constexpr bool crossflop_gives<bytes_of_arguments<{sizes}>> = true;\n\
+         static_assert(crossflop_gives<decltype(crossflop_parameters({entry}))>,\n\
          \"{OTHER_ARGUMENTS}\");\n"
     )
 }
