@@ -32,7 +32,7 @@ fn turned(case: &Case) -> Result<Vec<i32>, Failure> {
 }
 
 fn measure(bench: Bench, folder: &Path, more: &[&str]) -> (ExitCode, Vec<Row>) {
-    let devices = [common::WGPU, Api::Cuda, Api::OpenCl].into_iter().filter_map(common::device);
+    let devices = [common::WGPU, Api::Cuda, Api::Hip, Api::OpenCl].into_iter().filter_map(common::device);
     let mut flags: Vec<_> = devices.map(|device| format!("--device={}", device.id)).collect();
     let record = tempfile::tempdir_in(folder).unwrap().keep().join("r.json");
     flags.extend(

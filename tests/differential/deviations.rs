@@ -15,7 +15,17 @@ struct Deviation {
 const SPIR_V: &str = "vulkan:";
 const OLD_LAVAPIPE: &str = "llvmpipe Mesa 22.";
 
+/// `tests/forward/`, which runs the HIP translation on an NVIDIA GPU.
+const FORWARDED: Deviation = Deviation {
+    driver: "behind a test library",
+    case: "",
+    expressions: &["subgroup"],
+    reason: "the HIP translation counts on lanes to rejoin after a loop, as AMD's do and NVIDIA's need not",
+};
+
 const DEVIATIONS: &[Deviation] = &[
+    Deviation { case: "subgroups_work_after_a_loop_of_uneven_length", ..FORWARDED },
+    Deviation { case: "subgroups_work_after_a_fight_over_an_atomic", ..FORWARDED },
     Deviation {
         driver: SPIR_V,
         case: "conversions_",

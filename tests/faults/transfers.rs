@@ -27,7 +27,9 @@ fn every_fault_is_caught(devices: &str, routes: &str, rows: usize) {
 }
 
 pub fn trials(add: &mut impl FnMut(&str, Box<dyn FnOnce() + Send>)) {
-    for Device { id, driver, .. } in [common::WGPU, Api::OpenCl, Api::Cuda].into_iter().filter_map(common::device) {
+    for Device { id, driver, .. } in
+        [common::WGPU, Api::OpenCl, Api::Cuda, Api::Hip].into_iter().filter_map(common::device)
+    {
         let (routes, rows) =
             ("download,download-pageable,duplex,duplex-pageable", if id.api == common::WGPU { 4 } else { 16 });
         let test = move || every_fault_is_caught(&id.to_string(), routes, rows);

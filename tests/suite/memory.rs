@@ -5,7 +5,9 @@ use crossflop_backends::{Api, Backend, STAGING_BYTES, open};
 use crate::common::{WGPU, device};
 
 fn backends() -> impl Iterator<Item = (Api, Box<dyn Backend>)> {
-    [Api::Cpu, WGPU, Api::OpenCl, Api::Cuda].into_iter().filter_map(|api| Some((api, open(&device(api)?).unwrap())))
+    [Api::Cpu, WGPU, Api::OpenCl, Api::Cuda, Api::Hip]
+        .into_iter()
+        .filter_map(|api| Some((api, open(&device(api)?).unwrap())))
 }
 
 #[test]

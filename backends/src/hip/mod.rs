@@ -39,12 +39,13 @@ pub(crate) fn open(device: &Device) -> Result<impl Backend + use<>> {
     Streams::new(Queue::open(device.id.index)?, Hip { kernels: Kernels::new(target_of(device)), rocblas: None })
 }
 
-/// Compiles a step into the cache, and the hold, which any step is timed behind.
+/// A step with no code of its own, of which a build always has one, brings in the hold.
 pub(crate) fn build(device: &Device, step: &Step) -> Result<Option<Built>> {
     let target = target_of(device);
-    let code = target.code(step)?;
-    let hold = target.build(&hold::code())?;
-    Ok(Some(code.map_or(Ok(hold), |code| target.build(&code))?))
+    match target.code(step)? {
+        Some(code) => target.build(&code).map(Some),
+        None => target.build(&hold::code()).map(|_| None),
+    }
 }
 
 fn opened(slot: &mut Option<Rc<Rocblas>>, queue: &Queue) -> Result<Rc<Rocblas>> {

@@ -44,7 +44,7 @@ workgroups = ["ceil_div(n, WG)"]
 
 /// One device of each API that runs WGSL here, for `-d`.
 fn devices() -> String {
-    let found = [common::WGPU, Api::Cuda, Api::OpenCl, Api::Cpu].into_iter().filter_map(common::device);
+    let found = [common::WGPU, Api::Cuda, Api::Hip, Api::OpenCl, Api::Cpu].into_iter().filter_map(common::device);
     found.filter(|device| device.compiler.is_some()).map(|device| device.id.to_string()).collect::<Vec<_>>().join(",")
 }
 

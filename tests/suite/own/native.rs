@@ -41,7 +41,7 @@ fn manifest(file: &str) -> String {
 
 /// Each C-like language that a device here takes: the device, a file's name, and its text.
 fn languages() -> impl Iterator<Item = (String, &'static str, &'static str)> {
-    let all = [(Api::OpenCl, "k.cl", OPENCL), (Api::Cuda, "k.cu", CUDA)].into_iter();
+    let all = [(Api::OpenCl, "k.cl", OPENCL), (Api::Cuda, "k.cu", CUDA), (Api::Hip, "k.hip", CUDA)].into_iter();
     all.filter_map(|(api, file, text)| {
         Some((common::device(api).filter(|it| it.compiler.is_some())?.id.to_string(), file, text))
     })
