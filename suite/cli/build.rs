@@ -112,10 +112,12 @@ pub(super) fn build(catalog: &[Benchmark], arguments: &RunArguments, archs: &[St
         if arguments.tune {
             jobs = jobs.iter().flat_map(|job| tune::candidates(catalog, job)).collect();
         }
-        let (tally, outcome) = fill(target, &Order::all(catalog, &loaded, &jobs, &target.devices), arguments);
+        let orders = Order::all(catalog, &loaded, &jobs, &target.devices);
+        let (tally, outcome) = fill(target, &orders, arguments);
         exit = exit.min(outcome);
         let Tally { made, found, skipped, failed } = tally;
-        if !jobs.is_empty() && (made + found + failed > 0 || skipped == 0) {
+        // PTX and Rust need no building, and that is no failure.
+        if !orders.is_empty() && (made + found + failed > 0 || skipped == 0) {
             let names = [device.id.api.name(), target.arch(), compiler].map(Into::into);
             lines.push(names.into_iter().chain([made, found, skipped, failed].map(|it| it.to_string())).collect());
         }

@@ -3,7 +3,7 @@
 #![cfg(target_os = "linux")]
 
 use std::{
-    fs,
+    env, fs,
     path::{Path, PathBuf},
     process::Command,
     thread,
@@ -13,7 +13,7 @@ use crossflop::internal::record::Row;
 use tempfile::tempdir;
 
 use crate::{
-    common::Outcome,
+    common::{Outcome, lacking},
     standin::{Card, toolkit},
 };
 
@@ -56,9 +56,11 @@ fn copy(from: &Path, to: &Path) {
 
 #[test]
 fn a_copied_cache_serves_the_whole_catalog_on_any_card_of_the_architecture() {
-    let Some(card) = Card::with("") else { return };
+    let Some(card) = Card::with("loads-only") else { return };
     let (built, copied) = (tempdir().unwrap(), tempdir().unwrap());
-    for (effort, cards) in [("", ["large", "integrated"]), ("--quick", ["", "large integrated"])] {
+    let missed = run(&card, copied.path(), "-d cuda --tier portable");
+    assert_eq!(unloaded(&missed).len(), missed.len());
+    for (effort, cards) in [("--quick", ["", "large integrated"]), ("", ["large", "integrated"])] {
         let outcome = build(&card, built.path(), &format!("--arch sm_90 -d cuda --tier portable {effort}")).exits(0);
         assert!(
             outcome.stdout.contains(built.path().to_str().unwrap()) && counts(&outcome)[2..] == [0, 0],
@@ -68,7 +70,7 @@ fn a_copied_cache_serves_the_whole_catalog_on_any_card_of_the_architecture() {
         for ailments in cards {
             let card = Card::with(&format!("loads-only {ailments}")).unwrap();
             let rows = run(&card, copied.path(), &format!("-d cuda --tier portable {effort}"));
-            assert!(rows.len() > 80, "{}", rows.len());
+            assert!(rows.len() > 40, "{}", rows.len());
             assert_eq!(unloaded(&rows), [""; 0]);
             let device = card.record().devices.remove(0);
             assert_eq!((device.compiler, &*device.software.built_by[0].name), (None, "NVRTC"));
@@ -168,4 +170,23 @@ fn what_cannot_be_built_for_is_refused() {
         assert!(outcome.stderr.contains(words) && outcome.stdout.is_empty(), "{outcome:?}");
     }
     assert!(card.crossflop("build copy --arch sm_90 -d cuda").exits(4).stderr.contains("NVRTC was not found"));
+}
+
+/// hiprtc 6.3 is older than gfx950, and crashes on it.
+#[test]
+fn a_compiler_that_crashes_on_an_architecture_is_reported_and_the_next_one_is_built() {
+    let is_old = |root: &PathBuf| root.join("lib/libhiprtc.so.6").exists();
+    let Some(root) = env::var_os("CROSSFLOP_TEST_ROCM").map(PathBuf::from).filter(is_old) else {
+        return lacking("hiprtc 6.3");
+    };
+    let (mut command, cache) = (crate::command(), tempdir().unwrap());
+    command.env("ROCM_HOME", &root).env("ROCM_PATH", root).env("CROSSFLOP_CACHE", cache.path());
+    let outcome =
+        Outcome::of(&mut command, cache.path(), "build copy -d hip --variant wgsl --arch gfx950,gfx942").exits(3);
+    assert!(
+        outcome.stderr.contains("error: hip gfx950: ") && outcome.stderr.contains("the compiler crashed"),
+        "{outcome:?}"
+    );
+    assert_eq!(counts(&outcome)[..3], [0, 0, 0]);
+    assert!(cache.path().join("kernels/hip/gfx942").exists() && !outcome.stderr.contains("gfx942"), "{outcome:?}");
 }

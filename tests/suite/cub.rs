@@ -47,7 +47,15 @@ fn it_is_compiled_once_and_loads_with_every_routine() {
     // With no C++ compiler on the path, or no nvcc either, it can only come from the cache.
     for path in [&compiler, cache.path()] {
         assert_all_say(&reasons(&card, cache.path(), |command| command.env("PATH", path)), "update the driver");
+        assert_eq!(card.record().devices[0].software.built_by[0].path, compiler.join("nvcc"));
     }
+    let mut login = card.command(&[]);
+    login.env("CROSSFLOP_CACHE", cache.path()).env("LD_LIBRARY_PATH", compiler.join("../lib"));
+    let built = card.outcome(&mut login, "build --arch sm_90 -d cuda --variant cub").exits(0).stdout;
+    assert!(
+        built.split_whitespace().collect::<Vec<_>>().windows(4).any(|counts| counts == ["0", "1", "0", "0"]),
+        "{built}"
+    );
 }
 
 #[test]

@@ -8,9 +8,14 @@ use std::{
 };
 
 use crossflop::internal::record::Status;
+use crossflop_backends::Api;
 use tempfile::{TempDir, tempdir};
 
-use crate::standin::{COPY, Card, toolkit};
+use crate::{
+    common::{self, Outcome, read_record},
+    crossflop,
+    standin::{COPY, Card, toolkit},
+};
 
 const NVRTC: [&str; 2] = ["libnvrtc.so.13", "libnvrtc-builtins.so.13.0"];
 const WGSL: &str = "run copy -d cuda --variant wgsl -a n=99 -a type=f32 --quick -o r.json";
@@ -28,7 +33,7 @@ fn root_with(libraries: &[&str]) -> (TempDir, PathBuf) {
 }
 
 /// The real toolkit is on the library path and on the path.
-fn run(card: &Card, root: &Path, arguments: &str) -> crate::common::Outcome {
+fn run(card: &Card, root: &Path, arguments: &str) -> Outcome {
     let (libraries, cache) = (toolkit().unwrap().join("lib"), tempdir().unwrap());
     let mut command = card.command(&["cuda", libraries.to_str().unwrap()]);
     card.outcome(command.env("CUDA_HOME", root).env("CROSSFLOP_CACHE", cache.path()), arguments)
@@ -58,18 +63,14 @@ fn what_the_root_lacks_is_skipped_and_not_taken_from_elsewhere() {
     let Some(card) = Card::with("") else { return };
     let (root, _) = root_with(&NVRTC[..1]);
     let lacks = |part: &str| format!("{part} was not found in {} (CUDA_HOME)", root.path().display());
-    run(&card, root.path(), "run reduce gemm fft spmv -d cuda --variant wgsl,cub,cublas,cufft,cusparse -a n=1024 -a type=f32 --quick -o r.json").exits(4);
+    run(&card, root.path(), "run reduce dot fft spmv -d cuda --variant wgsl,cub,cublas,cufft,cusparse -a n=4096 -a type=f32 --quick -o r.json").exits(4);
     for row in card.record().results {
         let part = match &*row.variant {
             "wgsl" => "nvrtc-builtins, which NVRTC needs,",
             "cub" => "nvcc",
             other => &format!("cu{}", other[2..].to_uppercase()),
         };
-        assert!(
-            row.status == Status::Skipped && row.reason.as_ref().unwrap().contains(&lacks(part))
-                || row.benchmark == "fft" && row.reason.as_ref().unwrap().contains("multiple"),
-            "{row:?}"
-        );
+        assert!(row.status == Status::Skipped && row.reason.as_ref().unwrap().contains(&lacks(part)), "{row:?}");
     }
     assert!(
         run(&card, root.path(), &format!("profile {COPY} --quick")).exits(4).stdout.contains("CUPTI was not found in")
@@ -103,4 +104,19 @@ fn a_wrong_root_is_an_error_of_every_command_that_would_use_it_with_or_without_a
     refusal(&[], &[("ROCM_PATH", other.path())], "arch");
     refusal(&[], &[("CUDA_HOME", other.path()), ("CUDA_PATH", &toolkit().unwrap())], "arch -d cuda");
     run(&card, &missing, "run copy -d cpu --tier library -a n=9 --quick").exits(0);
+}
+
+#[test]
+fn each_device_lists_its_own_loader_and_not_anothers() {
+    for (api, own, other) in [(Api::Vulkan, "libvulkan", "libOpenCL"), (Api::OpenCl, "libOpenCL", "libvulkan")] {
+        let (Some(device), folder) = (common::device(api), tempdir().unwrap()) else { continue };
+        crossflop(&folder, &format!("run copy -d {} --tier library -a n=99 -a type=f32 --quick -o r.json", device.id))
+            .exits(0);
+        let libraries = read_record(folder.path().join("r.json")).devices.remove(0).software.libraries;
+        let named = |name| libraries.iter().find(|library| library.name == name);
+        assert!(
+            named(own).is_some_and(|it| it.path.is_file() && it.version.is_some()) && named(other).is_none(),
+            "{libraries:?}"
+        );
+    }
 }

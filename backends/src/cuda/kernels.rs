@@ -149,7 +149,9 @@ impl Kernels<'_> {
             Error::Invalid(why) => Error::Invalid(format!("{}: {why}", source.path)),
             other => other,
         };
-        let (module, name) = self.modules.get((&source.text, entry), || match launch.language {
+        // The same text may include other files in another folder.
+        let kernel = format!("{entry} in {}", source.path);
+        let (module, name) = self.modules.get((&source.text, &kernel), || match launch.language {
             Language::Ptx => {
                 admit_target(&source.text, self.capability)?;
                 Ok((Module::load(source.text.as_bytes()).map_err(in_file)?, entry.clone()))

@@ -11,6 +11,9 @@ use crate::Source;
 
 pub(super) const UNKNOWN: &str = "A source that includes a file by way of a macro cannot be built ahead";
 
+/// hiprtc has it inside, so it changes only with the compiler.
+const BUILT_IN: &str = "hip/hip_runtime.h";
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Includes {
     None,
@@ -37,10 +40,13 @@ pub(super) fn follow(source: &Source, take: &mut dyn FnMut(&[u8])) -> Includes {
     while let Some((includer, text)) = unread.pop() {
         for name in names(&text) {
             let Some(name) = name else { return Includes::Unknown };
-            includes = Includes::Named;
+            if name != BUILT_IN {
+                includes = Includes::Named;
+            }
             for file in [&*includer, first].map(|near| near.with_file_name("").join(&name)) {
                 let is_new = file.is_file() && file.canonicalize().is_ok_and(|real| seen.insert(real));
                 if let Some(Ok(contents)) = is_new.then(|| fs::read(&file)) {
+                    includes = Includes::Named;
                     take(name.as_bytes());
                     take(&contents);
                     unread.push((file, String::from_utf8_lossy(&contents).into()));

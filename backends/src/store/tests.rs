@@ -112,6 +112,10 @@ fn a_source_that_includes_files_is_never_stale_wherever_it_lies() {
         fs::write(folder.path().join("in/b.h"), deepest).unwrap();
         (recipe(&cache).including(&Source::new(folder.path().join("k.cu").to_str().unwrap(), text)), folder)
     };
+    assert_eq!(
+        ["old", "new"].map(|made| got(&project("#include <hip/hip_runtime.h>", "").0, compiler("1"), made)),
+        ["old by 1"; 2]
+    );
     let plain = "#include \"in/a.h\"";
     assert_eq!(got(&project(plain, "1").0, compiler("1"), "old"), "old by 1");
     assert_eq!(got(&project(plain, "1").0, none(), ""), "old by 1");
