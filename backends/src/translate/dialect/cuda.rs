@@ -77,8 +77,9 @@ pub static HIP: Dialect = Dialect {
         size: "(u32)warpSize",
         lanes: Scalar::U64,
         lane: "return __lane_id();",
-        active: "return __ballot(1);",
-        ballot: "return __ballot(a);",
+        // Without the mask, the compiler works on the upper half of a wavefront of 32 as well.
+        active: "return __ballot(1) & ~0ull >> (64 - warpSize);",
+        ballot: "return __ballot(a) & ~0ull >> (64 - warpSize);",
         shuffle: "return __shfl(a, (int)from);",
         barrier: r#"__builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "wavefront"); __builtin_amdgcn_wave_barrier();"#,
         may_stay_apart: false,
