@@ -22,10 +22,13 @@ fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
     let length = case.count(LENGTH)?;
     // A vector has to divide both.
     let (shader, lanes) = wgsl::in_rows(SHADER, length | case.n);
-    let size = wgsl::workgroup_size(site);
+    // AMD's compiler keeps a mask of lanes for each load. With 64 lanes, its scalar registers hold 32 of those.
+    let is_crowded = lanes == 1 && site.device().arch.as_ref().is_some_and(|arch| arch.starts_with("gfx9"));
+    let (size, most_held) =
+        if is_crowded { (site.constant("WG", 512), MOST_HELD / 2) } else { (wgsl::workgroup_size(site), MOST_HELD) };
     let team = length.div_ceil(site.constant("SHARE", 16)).next_power_of_two().min(size);
     let share = length.div_ceil(team * lanes);
-    let held = share.min(MOST_HELD / lanes);
+    let held = share.min(most_held / lanes);
     let pass = Pass::new(shader.set("WG", size).set("TEAM", team).set("HELD", held), 4 * share + 20)
         .arrays(&["a", "out"])
         .count("n", case.n)
