@@ -8,10 +8,7 @@ use crossflop_backends::{
 };
 use libtest_mimic::Failed;
 
-use crate::{case::Program, common::Outcome};
-
-/// One with wavefronts of 64, and one with 32, which matters only to subgroups.
-pub const AMD_GPUS: [&str; 2] = ["gfx942", "gfx1100"];
+use crate::{amd, case::Program, common::Outcome};
 
 fn source(program: &Program, dialect: &'static Dialect) -> Result<String, Failed> {
     Ok(translate(&program.shader.program_of(&["main"])?, dialect, program.checks)?.source)
@@ -50,5 +47,14 @@ pub fn passes_clang_and_ptxas(program: &Program) -> Result<(), Failed> {
 
 pub fn passes_hiprtc(program: &Program, gpu: &str) -> Result<(), Failed> {
     hiprtc::compile(&source(program, &HIP)?, gpu)?;
+    Ok(())
+}
+
+pub fn all_pass_hiprtc(programs: &[Program], gpu: &str) -> Result<(), Failed> {
+    let mut translations = Vec::new();
+    for program in programs {
+        translations.push(translate(&program.shader.program_of(&["main"])?, &HIP, program.checks)?);
+    }
+    hiprtc::compile(&amd::joined(translations.iter().map(|it| (&it.source, &it.kernels[0]))), gpu)?;
     Ok(())
 }

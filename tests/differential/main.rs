@@ -7,6 +7,7 @@
 #![allow(clippy::print_stderr, reason = "a test says what it skipped")]
 
 mod accuracy;
+mod amd;
 mod case;
 mod cases;
 #[allow(dead_code, reason = "the other test binaries use the rest")]
@@ -121,18 +122,37 @@ fn on_compilers(cases: &[Arc<Case>], trials: &mut Vec<Trial>) {
         let test = move || compilers::passes_clang_and_ptxas(&program);
         trials.push(with_tool(name, ("clang with ptxas", || compilers::CLANG.is_some()), test));
     }
+}
+
+fn for_amd(cases: &[Arc<Case>], trials: &mut Vec<Trial>) {
+    let mut add = |name: String, tool, test: Box<dyn FnOnce() -> Result<(), Failed> + Send>| {
+        trials.push(with_tool(format!("hiprtc::{name}"), tool, test));
+    };
+    let compiler: (_, fn() -> bool) = ("hiprtc", || hiprtc::version().is_some());
+    let both: (_, fn() -> bool) = ("hiprtc with llvm-objdump", || hiprtc::version().is_some() && amd::TOOLS.is_some());
     for case in cases {
-        let gpus = if case.program.source().contains("subgroup") {
-            &compilers::AMD_GPUS[..]
-        } else {
-            &compilers::AMD_GPUS[..1]
-        };
-        for gpu in gpus {
-            let (name, program) = (format!("hiprtc::compiles_for_{gpu}::{}", case.name()), case.program.clone());
-            let test = move || compilers::passes_hiprtc(&program, gpu);
-            trials.push(with_tool(name, ("hiprtc", || hiprtc::version().is_some()), test));
+        let program = case.program.clone();
+        let test = move || compilers::passes_hiprtc(&program, "gfx942");
+        add(format!("compiles_for_gfx942::{}", case.name()), compiler, Box::new(test));
+    }
+    for gpu in amd::GPUS {
+        if gpu != "gfx942" {
+            let programs: Vec<_> = cases.iter().map(|case| case.program.clone()).collect();
+            let test = move || compilers::all_pass_hiprtc(&programs, gpu);
+            add(format!("compiles_every_case_for_{gpu}"), compiler, Box::new(test));
+        }
+        let test = move || amd::tuned_kernels_are_as_written(gpu);
+        add(format!("tuned_kernels_have_their_instructions_and_no_spills_on_{gpu}"), both, Box::new(test));
+        for (checks, word) in [(Checks::Off, "off"), (Checks::On, "on")] {
+            let test = move || amd::translated_kernels_do_not_spill(gpu, checks);
+            add(format!("the_catalogs_shaders_do_not_spill_on_{gpu}_with_checks_{word}"), both, Box::new(test));
         }
     }
+    add(
+        "spills_and_missing_instructions_are_seen".into(),
+        both,
+        Box::new(amd::spills_and_missing_instructions_are_seen),
+    );
 }
 
 fn under_oclgrind(trials: &mut Vec<Trial>) {
@@ -191,6 +211,7 @@ fn main() -> ExitCode {
     let mut trials = Vec::new();
     on_devices(&drivers, &cases, &mut trials);
     on_compilers(&cases, &mut trials);
+    for_amd(&cases, &mut trials);
     under_oclgrind(&mut trials);
     trials.push(Trial::test("the_cases_hold_all_that_compute_can_reach", move || coverage::is_complete(&cases)));
     libtest_mimic::run(&arguments, trials).exit_code()

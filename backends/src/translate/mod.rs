@@ -88,11 +88,7 @@ fn translate_with(
 }
 
 /// A program with one entry point, translated for the way in which a dispatch binds it.
-pub(crate) fn for_dispatch(
-    program: &Program,
-    dialect: &'static Dialect,
-    dispatch: &Dispatch,
-) -> Result<(String, Signature)> {
+pub fn for_dispatch(program: &Program, dialect: &'static Dialect, dispatch: &Dispatch) -> Result<(String, Signature)> {
     let buffers = dispatch.bindings.iter().filter(|(_, binding)| matches!(binding, Binding::Storage(_)));
     let in_memory: Vec<_> = buffers.map(|(name, _)| name.as_str()).collect();
     let Translation { source, mut kernels } = translate_with(program, dialect, dispatch.checks, &in_memory)?;
