@@ -163,6 +163,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice) { return fault; }
 CUresult cuCtxSetCurrent(CUcontext context) { return current = uintptr_t(context), CUDA_SUCCESS; }
+CUresult cuCtxSetLimit(CUlimit, size_t bytes) { return note("stack " + std::to_string(bytes)), fault; }
 CUresult cuStreamCreate(CUstream* stream, unsigned) { return *stream = CUstream(current), fault; }
 CUresult cuStreamDestroy(CUstream) { return fault; }
 

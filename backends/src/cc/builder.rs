@@ -18,8 +18,8 @@ pub(crate) struct Builder {
     review: Review,
 }
 
-/// Looks at a library, and may give one more flag with which to make it again.
-type Review = fn(&Compiler, &[u8]) -> Result<Option<String>>;
+/// Looks at a library, and may give more flags with which to make it again.
+type Review = fn(&Compiler, &[u8]) -> Result<Vec<String>>;
 
 /// It stays loaded, since an offloading runtime keeps addresses in it.
 pub(crate) struct Shared(ManuallyDrop<libloading::Library>);
@@ -50,7 +50,7 @@ impl Builder {
     /// `target` has whatever `arch` does not say of where the code can run.
     pub fn new(api: Api, arch: &str, target: &str, compiler: Result<(&'static Compiler, Vec<String>)>) -> Self {
         let recipe = Recipe::new(api, arch).with(consts::ARCH).with(consts::OS).with(target).with(FLAGS.join(" "));
-        Self { recipe, compiler, review: |_, _| Ok(None) }
+        Self { recipe, compiler, review: |_, _| Ok(Vec::new()) }
     }
 
     #[must_use]
@@ -69,10 +69,8 @@ impl Builder {
     fn compile(&self, source: &str, exports: &[&str]) -> Result<Vec<u8>> {
         let (compiler, flags) = self.compiler.clone()?;
         let library = compiler.library(source, exports, &flags)?;
-        match (self.review)(compiler, &library)? {
-            Some(flag) => compiler.library(source, exports, &[flags, vec![flag]].concat()),
-            None => Ok(library),
-        }
+        let more = (self.review)(compiler, &library)?;
+        if more.is_empty() { Ok(library) } else { compiler.library(source, exports, &[flags, more].concat()) }
     }
 
     pub fn build(&self, source: &str, exports: &[&str]) -> Result<Built> {

@@ -96,6 +96,7 @@ fn describe(hip: &Runtime, device: c_int, count: c_int, version: Version) -> Res
         kind: if it.integrated == 0 { Kind::Discrete } else { Kind::Integrated },
         memory_bytes: Some(memory),
         cache_bytes: chips::last_cache_bytes(arch, it.l2CacheSize.try_into().unwrap_or(0)),
+        units: it.multiProcessorCount.try_into().ok(),
         // The memory's clock and width leave out how much it moves in a cycle, which differs with its kind.
         ceilings: None,
         topology: Topology { peer_access: peer_access(hip, device, count).ok(), ..Topology::default() },

@@ -4,6 +4,7 @@
 mod ahead;
 mod commands;
 mod devices;
+mod nvidia;
 mod processor;
 mod runtime;
 mod stacks;

@@ -9,6 +9,11 @@
 
 const char crossflop_compiler[] = __VERSION__;
 
+#ifndef CROSSFLOP_LANE_BYTES
+#define CROSSFLOP_LANE_BYTES 0
+#endif
+const unsigned long long crossflop_lane_bytes = CROSSFLOP_LANE_BYTES;
+
 int crossflop_is_on_host(int device) {
     int is_on_host = 1;
 #ifdef _OPENMP

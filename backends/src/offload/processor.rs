@@ -1,12 +1,12 @@
 //! An open device: its memory, and the proof that regions run on it.
 
-use std::{ffi::c_int, rc::Rc};
-
-use cudarc::driver::sys::{CUpointer_attribute, cuPointerGetAttribute};
+use std::{cell::Cell, ffi::c_int, rc::Rc};
 
 use super::{
     devices::Seat,
+    nvidia,
     runtime::{self, Inside, Runtime},
+    stacks,
     target::Vendor,
 };
 use crate::{Api, Error, Result, cc::Shared};
@@ -24,6 +24,8 @@ pub(super) struct Processor {
     pub is_gpu: bool,
     /// So many workgroups at once keep it busy.
     most_teams: u32,
+    /// The most that a library has asked for.
+    lane_bytes: Cell<u64>,
 }
 
 pub(super) struct Memory {
@@ -35,20 +37,14 @@ fn copied(status: c_int) -> Result<()> {
     if status == 0 { Ok(()) } else { Err(Error::Lost(format!("the runtime's copy gave error {status}"))) }
 }
 
-fn cuda_device_of(memory: &Memory) -> Option<usize> {
-    let (mut ordinal, which): (c_int, _) = (-1, CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
-    // SAFETY: this attribute is an integer, and the driver checks the address.
-    unsafe { cuPointerGetAttribute((&raw mut ordinal).cast(), which, memory.allocation.addr() as u64) }
-        .result()
-        .ok()?;
-    ordinal.try_into().ok()
-}
-
 impl Processor {
     /// Also gives a little memory, which is to be kept: a launch allocates its arguments, and that takes several times
     /// as long if the driver has no small block in use.
     pub fn open(Seat { device, target, runtime, ordinal, of, .. }: Seat) -> Result<(Rc<Self>, Memory)> {
         let (vendor, others) = (target.vendor(), runtime.count().saturating_sub(of));
+        if vendor == Some(Vendor::Nvidia) {
+            nvidia::leave_the_context();
+        }
         let number = match vendor {
             // SAFETY: it has no precondition.
             None => unsafe { (runtime.host)() },
@@ -66,10 +62,11 @@ impl Processor {
             Some(Vendor::Nvidia) if runtime.is_gcc && target.api == Api::OpenMp => enough.min(MOST_WARPS),
             Some(_) => enough,
         };
-        let processor = Rc::new(Self { runtime, number, is_gpu: vendor.is_some(), most_teams });
+        let processor =
+            Rc::new(Self { runtime, number, is_gpu: vendor.is_some(), most_teams, lane_bytes: Cell::new(0) });
         processor.accept(&processor.runtime.shim)?;
         let kept = Memory::new(&processor, 4)?;
-        if vendor == Some(Vendor::Nvidia) && cuda_device_of(&kept) != Some(ordinal) {
+        if vendor == Some(Vendor::Nvidia) && nvidia::device_of(kept.allocation) != Some(ordinal) {
             return Err(Error::Failed(format!("{}'s device {number} is not cuda:{ordinal}", target.title())));
         }
         Ok((processor, kept))
@@ -79,7 +76,7 @@ impl Processor {
         self.runtime.enter(self.number)
     }
 
-    /// Refuses a library whose regions would not run here.
+    /// Refuses a library whose regions would not run here, and makes room for the others' stacks.
     pub fn accept(&self, library: &Shared) -> Result<()> {
         let [its, ours] = [runtime::maker(library)?, runtime::maker(&self.runtime.shim)?];
         if its != ours {
@@ -90,6 +87,11 @@ impl Processor {
             let why =
                 "the region ran on the host, and not on the GPU: the runtime has no code for it, or no such device";
             return Err(Error::Failed(why.into()));
+        }
+        let lane_bytes = runtime::lane_bytes(library)?;
+        if lane_bytes > self.lane_bytes.get() {
+            nvidia::set_stack(stacks::thread_bytes(lane_bytes))?;
+            self.lane_bytes.set(lane_bytes);
         }
         Ok(())
     }

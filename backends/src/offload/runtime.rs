@@ -100,6 +100,12 @@ pub(super) fn maker(library: &Shared) -> Result<String> {
     Ok(unsafe { CStr::from_ptr(library.find::<*const c_char>("crossflop_compiler")?) }.to_string_lossy().into())
 }
 
+/// The stack that it was built to give each lane, or 0 if it is not one that [`super::stacks`] is about.
+pub(super) fn lane_bytes(library: &Shared) -> Result<u64> {
+    // SAFETY: the probe defines it so.
+    Ok(unsafe { *library.find::<*const u64>("crossflop_lane_bytes")? })
+}
+
 /// Runs a region of this library.
 pub(super) fn is_on_host(library: &Shared, device: c_int, _: &Inside) -> Result<bool> {
     // SAFETY: the probe defines it so.

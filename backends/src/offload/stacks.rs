@@ -9,9 +9,13 @@ pub(super) const USUAL_BYTES: u64 = 1536;
 const SPARE_BYTES: u64 = 1024;
 /// The driver sets this much aside for every thread that the GPU could run.
 const MOST_BYTES: u64 = 64 << 10;
+/// For the registers that a kernel spills, and the frames of libgomp.
+const SPILL_BYTES: u64 = 4 << 10;
 
-pub(super) fn option(bytes: u64) -> String {
-    format!("-msoft-stack-reserve-local={bytes}")
+/// The lane's stack is an array in the thread's own. The driver cannot work that one out, since libgomp calls a region
+/// through a pointer, and would give it 1 KiB.
+pub(super) fn thread_bytes(lane_bytes: u64) -> u64 {
+    lane_bytes + SPILL_BYTES
 }
 
 /// What a lane needs for the largest phase of a library's PTX, if that is more than usual.

@@ -58,8 +58,11 @@ impl Vendor {
     /// it for all, and ship each one's compiler apart.
     pub fn known_to(self, gcc: &Compiler) -> Option<Vec<String>> {
         let generator = gcc.part("prog", &format!("accel/{}/lto1", self.triple()))?;
-        let help = cc::output(Command::new(generator).arg("--help=target")).ok()?;
+        let help = cc::output(Command::new(&generator).arg("--help=target")).ok()?;
         let mut known: Vec<_> = help.split_whitespace().filter(|word| Self::of(word) == Some(self)).collect();
+        // Debian lists architectures for which it ships only some of the libraries.
+        let has = |file: &str| generator.with_file_name("").join(file).exists();
+        known.retain(|arch| !has("libgomp.a") || !has(arch) || has(&format!("{arch}/libgomp.a")));
         known.sort();
         known.dedup();
         Some(known.into_iter().map(Into::into).collect())
@@ -88,8 +91,14 @@ fn passed_on(gcc: &Compiler, vendor: Vendor, option: &str) -> String {
     format!("-foffload{}={}={option}", if gcc.version[0] < 12 { "" } else { "-options" }, vendor.triple())
 }
 
-fn larger_stacks(gcc: &Compiler, library: &[u8]) -> Result<Option<String>> {
-    Ok(stacks::unusual_bytes(library)?.map(|bytes| passed_on(gcc, Vendor::Nvidia, &stacks::option(bytes))))
+/// The probe keeps the size for whoever loads the library.
+fn lane_flags(gcc: &Compiler, bytes: u64) -> Vec<String> {
+    let option = passed_on(gcc, Vendor::Nvidia, &format!("-msoft-stack-reserve-local={bytes}"));
+    vec![option, format!("-DCROSSFLOP_LANE_BYTES={bytes}")]
+}
+
+fn larger_lanes(gcc: &Compiler, library: &[u8]) -> Result<Vec<String>> {
+    Ok(stacks::unusual_bytes(library)?.map(|bytes| lane_flags(gcc, bytes)).unwrap_or_default())
 }
 
 fn gcc_flags(gcc: &Compiler, vendor: Vendor, arch: &str) -> Result<Vec<String>, String> {
@@ -103,7 +112,7 @@ fn gcc_flags(gcc: &Compiler, vendor: Vendor, arch: &str) -> Result<Vec<String>, 
     })?;
     let options = match vendor {
         // A ptxas on the path would be asked to verify the PTX, and refuses targets that the driver still takes.
-        Vendor::Nvidia => vec![format!("-misa={best}"), "-Wa,--no-verify".into(), stacks::option(stacks::USUAL_BYTES)],
+        Vendor::Nvidia => vec![format!("-misa={best}"), "-Wa,--no-verify".into()],
         Vendor::Amd => vec![format!("-march={best}")],
     };
     let options = options.into_iter().chain(["-lm".into()]).map(|option| passed_on(gcc, vendor, &option));
@@ -132,12 +141,19 @@ impl Target {
         if self.api == Api::OpenMp { "OpenMP" } else { "OpenACC" }
     }
 
+    fn has_lanes(&self) -> bool {
+        self.api == Api::OpenMp && self.vendor() == Some(Vendor::Nvidia)
+    }
+
     fn flags(&self, compiler: &Compiler) -> Result<Vec<String>, String> {
         let is_openmp = self.api == Api::OpenMp;
         let [gnu, nvidia] = if is_openmp { ["-fopenmp", "-mp"] } else { ["-fopenacc", "-acc"] };
         Ok(match (compiler.family, &self.gpu) {
             (Family::Gcc, None) => vec![gnu.into(), "-foffload=disable".into()],
-            (Family::Gcc, Some((vendor, arch))) => [vec![gnu.into()], gcc_flags(compiler, *vendor, arch)?].concat(),
+            (Family::Gcc, Some((vendor, arch))) => {
+                let lanes = if self.has_lanes() { lane_flags(compiler, stacks::USUAL_BYTES) } else { Vec::new() };
+                [vec![gnu.into()], gcc_flags(compiler, *vendor, arch)?, lanes].concat()
+            }
             (Family::Clang, _) if !is_openmp => {
                 return Err(format!("{compiler} has no OpenACC: name GCC or nvc in CC"));
             }
@@ -160,8 +176,7 @@ impl Target {
         let compiler = compiler()?.ok_or_else(missing).and_then(|compiler| Ok((compiler, self.flags(compiler)?)));
         let arch = self.gpu.as_ref().map_or("host", |(_, arch)| arch);
         let builder = Builder::new(self.api, arch, "", compiler.map_err(Error::Unsupported));
-        let has_lanes = self.api == Api::OpenMp && self.vendor() == Some(Vendor::Nvidia);
-        Ok(if has_lanes { builder.reviewed_by(larger_stacks) } else { builder })
+        Ok(if self.has_lanes() { builder.reviewed_by(larger_lanes) } else { builder })
     }
 }
 

@@ -119,6 +119,7 @@ fn default_n(scale: Scale, params: &Params) -> Vec<u64> {
         (Type::I32, true) => scale.elements(Type::F64) / 16,
         (ty, true) => scale.elements(ty) / 16,
         (Type::F16, false) => 1 << 12,
+        (_, false) if scale.kind == Kind::Cpu && scale.is_quick => 1 << 16,
         (_, false) => 1 << 18,
     }]
 }

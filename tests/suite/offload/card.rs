@@ -61,6 +61,14 @@ fn a_library_that_falls_back_to_the_host_fails_its_row() {
 }
 
 #[test]
+fn each_thread_gets_a_stack_that_holds_its_openmp_lanes() {
+    let Some(node) = Node::with("") else { return };
+    assert_eq!(node.row("", "openmp").status, Status::Wrong);
+    let stacks: Vec<u32> = node.card.log().iter().filter_map(|it| it.strip_prefix("stack ")?.parse().ok()).collect();
+    assert!(matches!(stacks[..], [bytes] if bytes > 1544 + 1024), "{stacks:?}");
+}
+
+#[test]
 fn a_row_has_the_message_with_which_libgomp_ends_the_process() {
     let Some(node) = Node::with("bad-link") else { return };
     APIS.into_iter().for_each(|api| assert_fails(node.row("", api), "libgomp: cuLinkComplete error"));
