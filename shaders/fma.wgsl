@@ -48,12 +48,17 @@ fn turn(p: Eight) -> Eight {
     return Eight(turn_four(p.low), turn_four(p.high));
 }
 
-fn turn4(p: Eight) -> Eight {
-    return turn(turn(turn(turn(p))));
+fn turn_four4(p: Four) -> Four {
+    return turn_four(turn_four(turn_four(turn_four(p))));
+}
+
+// One half after the other, so that a CPU's 16 registers hold all that it is working on.
+fn turn8(p: Eight) -> Eight {
+    return Eight(turn_four4(turn_four4(p.low)), turn_four4(turn_four4(p.high)));
 }
 
 fn turn16(p: Eight) -> Eight {
-    return turn4(turn4(turn4(turn4(p))));
+    return turn8(turn8(p));
 }
 
 // A pair past the end repeats the last one, and is not stored.
