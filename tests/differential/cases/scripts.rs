@@ -3,9 +3,9 @@
 use crossflop_backends::Checks;
 
 use crate::{
-    case::{Case, Data, Program},
+    case::{Case, Data, Program, words},
     forms::script::script,
-    numbers::{I32, I64, Scalar, U32, U64},
+    numbers::{I32, I64, Number, Scalar, U32, U64},
 };
 
 fn value(words: impl IntoIterator<Item = i32>) -> Data {
@@ -52,6 +52,20 @@ fn workgroups() -> Case {
     with(case, |program| Program { workgroups: [3, 1, 1], ..program })
 }
 
+/// The C dialect writes one of this size past the caches. The grid is larger still.
+fn large_output() -> Case {
+    const VECTORS: usize = (1 << 20) + 3;
+    let text = "@group(0) @binding(0) var<storage, read_write> out: array<vec4i>;
+        @compute @workgroup_size(256) fn main(@builtin(global_invocation_id) id: vec3u) {
+            if id.x < arrayLength(&out) { out[id.x] = 4 * i32(id.x) + vec4(0, 1, 2, 3); }
+        }";
+    let program = Program::new("a_large_output_is_written_whole", text, vec![("out", Data::Poisoned(16 * VECTORS))]);
+    Case::new(Program { workgroups: [VECTORS.div_ceil(256) as u32, 1, 1], ..program }, |outputs, verdict| {
+        let right = (0..).zip(words(&outputs["out"])).filter(|(at, word)| at == word).count();
+        verdict.compare("words", format_args!("in place"), (4 * VECTORS as i128).into(), Number::Int(right as i128));
+    })
+}
+
 fn overrides() -> Case {
     let case = script("overrides_set_values_and_sizes", include_str!("wgsl/overrides.wgsl"), Vec::new());
     with(case, |program| Program {
@@ -87,6 +101,8 @@ pub fn cases() -> Vec<Case> {
     let mut cases = vec![
         script("branches_take_the_right_arm", include_str!("wgsl/branches.wgsl"), Vec::new()),
         script("loops_continue_and_break", include_str!("wgsl/loops.wgsl"), Vec::new()),
+        script("loops_are_left_together_or_in_turn", include_str!("wgsl/long_loops.wgsl"), Vec::new()),
+        script("variables_outlast_a_barrier", include_str!("wgsl/carried.wgsl"), Vec::new()),
         script("side_effects_happen_in_order", include_str!("wgsl/order.wgsl"), Vec::new()),
         script("values_are_built_indexed_and_copied", include_str!("wgsl/values.wgsl"), Vec::new()),
         script("literals_keep_every_bit_in_any_width", include_str!("wgsl/wide_literals.wgsl"), Vec::new()),
@@ -100,6 +116,7 @@ pub fn cases() -> Vec<Case> {
         past_the_end(),
         workgroups(),
         overrides(),
+        large_output(),
         else_if_chain(60),
         // More than the 256 levels of braces that clang takes, were each `else` to open one.
         else_if_chain(300),

@@ -20,6 +20,8 @@ use crate::{
 };
 
 const INVOCATIONS: usize = 16;
+/// The fewest that the C dialect takes through a loop together.
+const WORKGROUP_SIZE: usize = 8;
 const HELPERS: usize = 2;
 /// Each gives back a value that all invocations have.
 const MEETINGS: [&str; 3] = ["subgroupMax", "subgroupOr", "subgroupBroadcastFirst"];
@@ -122,7 +124,11 @@ fn note(word: u32) {{ hash = (hash ^ word ^ (hash >> 15)) * 16777619u; }}
         self.declare("record", Kind::Record, true);
         (0..HELPERS).for_each(|_| source += &self.helper());
 
-        source += "@compute @workgroup_size(4) fn main(@builtin(global_invocation_id) id: vec3u) {\n";
+        writeln!(
+            source,
+            "@compute @workgroup_size({WORKGROUP_SIZE}) fn main(@builtin(global_invocation_id) id: vec3u) {{"
+        )
+        .unwrap();
         source += "  input = given[id.x];\n  hash = id.x;\n";
         self.calls_left = 0;
         writeln!(source, "  record = {first_record};").unwrap();
@@ -146,7 +152,10 @@ fn program(seed: u64, meetings: bool) -> Program {
     let source = if meetings { source } else { MEETINGS.iter().fold(source, |source, name| source.replace(name, "")) };
     let given = Data::words((0..4 * INVOCATIONS).map(|_| generator.operand()));
     let data = vec![("given", given), ("found", Data::Poisoned(INVOCATIONS * types::RESULT_BYTES))];
-    Program { workgroups: [INVOCATIONS as u32 / 4, 1, 1], ..Program::new(&format!("program_{seed}"), &source, data) }
+    Program {
+        workgroups: [(INVOCATIONS / WORKGROUP_SIZE) as u32, 1, 1],
+        ..Program::new(&format!("program_{seed}"), &source, data)
+    }
 }
 
 /// Zero has two signs as a float, and WGSL lets a device give either.
