@@ -9,7 +9,8 @@ use std::{
 };
 
 use crossflop_backends::{
-    Api, Backend, Binding, Buffer, Device, Dispatch, Error, Plan, Result, Run, SPAN_ALIGNMENT, Step, catch_panic, open,
+    Api, Backend, Binding, Buffer, Device, Dispatch, Error, Plan, Result, Run, SPAN_ALIGNMENT, Span, Step, catch_panic,
+    open,
 };
 
 use crate::{
@@ -33,7 +34,8 @@ impl Driver {
     /// Returns once the device is open, since drivers crash when they start at the same time.
     pub fn open(api: Api) -> Option<Self> {
         let device = common::device(api)?;
-        if device.compiler.is_none() {
+        // An offloading compiler's work may have been brought along.
+        if device.compiler.is_none() && !matches!(api, Api::OpenMp | Api::OpenAcc) {
             common::lacking(&format!("a compiler for {}", device.id));
             return None;
         }
@@ -78,31 +80,35 @@ impl Drop for Driver {
     }
 }
 
-fn execute(backend: &mut dyn Backend, program: &Program) -> Result<Outputs> {
+/// `place` is given each buffer's name and contents.
+pub fn dispatch(program: &Program, mut place: impl FnMut(&'static str, &[u8]) -> Result<Span>) -> Result<Dispatch> {
     let mut bindings = Vec::new();
-    let mut buffers = Vec::new();
     for (name, data) in &program.data {
-        let contents = match data {
-            Data::Value(bytes) => {
-                bindings.push((name.to_string(), Binding::Uniform(bytes.clone())));
-                continue;
-            }
-            Data::Storage(bytes) => bytes.clone(),
-            &Data::Poisoned(bytes) => vec![POISON; bytes],
+        let binding = match data {
+            Data::Value(bytes) => Binding::Uniform(bytes.clone()),
+            Data::Storage(bytes) => Binding::Storage(place(name, bytes)?),
+            &Data::Poisoned(bytes) => Binding::Storage(place(name, &vec![POISON; bytes])?),
         };
-        let guarded = [&[POISON; GUARD], &contents[..], &[POISON; GUARD]].concat();
-        let buffer = backend.alloc(guarded.len() as u64)?;
-        bindings.push((name.to_string(), Binding::Storage(buffer.span(GUARD as u64, contents.len() as u64))));
-        buffers.push((*name, buffer, guarded));
+        bindings.push((name.to_string(), binding));
     }
-    let dispatch = Dispatch {
+    Ok(Dispatch {
         shader: program.shader.clone(),
         entry: "main".into(),
         workgroups: program.workgroups,
         bindings,
         checks: program.checks,
         loop_iterations: Some(0),
-    };
+    })
+}
+
+fn execute(backend: &mut dyn Backend, program: &Program) -> Result<Outputs> {
+    let mut buffers = Vec::new();
+    let dispatch = dispatch(program, |name, contents| {
+        let guarded = [&[POISON; GUARD], contents, &[POISON; GUARD]].concat();
+        let buffer = backend.alloc(guarded.len() as u64)?;
+        buffers.push((name, buffer, guarded));
+        Ok(buffer.span(GUARD as u64, contents.len() as u64))
+    })?;
     let outputs = dispatch_twice(backend, dispatch, &buffers);
     buffers.into_iter().for_each(|(_, buffer, _)| backend.free(buffer));
     outputs

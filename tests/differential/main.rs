@@ -30,7 +30,7 @@ use std::{env, fmt::Write, process::ExitCode, sync::Arc};
 
 use case::Case;
 use crossflop::internal::catalog;
-use crossflop_backends::{Api, Checks, Error, hiprtc, nvrtc};
+use crossflop_backends::{Api, Buffer, Checks, Error, Step, build, hiprtc, nvrtc, target};
 use driver::Driver;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
@@ -155,6 +155,20 @@ fn for_amd(cases: &[Arc<Case>], trials: &mut Vec<Trial>) {
     );
 }
 
+/// Fills the cache, for a machine that has this GPU and no compiler that offloads to it.
+fn built_ahead(arch: &str, cases: &[Arc<Case>], trials: &mut Vec<Trial>) {
+    let random = random::seeds().map(|seed| random::program(seed, true));
+    for program in cases.iter().map(|case| case.program.clone()).chain(random) {
+        for api in [Api::OpenMp, Api::OpenAcc] {
+            let (program, arch) = (program.clone(), arch.to_owned());
+            trials.push(Trial::test(format!("ahead::{api}_builds::{}", program.shader.path()), move || {
+                let dispatch = driver::dispatch(&program, |_, bytes| Ok(Buffer::NONE.span(0, bytes.len() as u64)))?;
+                build(&target(api, &arch)?, &Step::Dispatch(dispatch))?.map(drop).ok_or("nothing was built".into())
+            }));
+        }
+    }
+}
+
 fn under_oclgrind(trials: &mut Vec<Trial>) {
     let mut add = |name: String, test: Box<dyn FnOnce() + Send>| {
         trials.push(with_tool(format!("oclgrind::{name}"), ("Oclgrind", || oclgrind::library().is_some()), || {
@@ -213,6 +227,7 @@ fn main() -> ExitCode {
     on_compilers(&cases, &mut trials);
     for_amd(&cases, &mut trials);
     under_oclgrind(&mut trials);
+    env::var("CROSSFLOP_BUILD_FOR").iter().for_each(|arch| built_ahead(arch, &cases, &mut trials));
     trials.push(Trial::test("the_cases_hold_all_that_compute_can_reach", move || coverage::is_complete(&cases)));
     libtest_mimic::run(&arguments, trials).exit_code()
 }

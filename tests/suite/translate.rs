@@ -1,10 +1,11 @@
 //! What the translator takes, what it refuses and how its output reads. The differential suite runs that output.
 
 mod limits;
+mod looped;
 
 use crossflop_backends::{
     Checks, Result, Shader, nvrtc,
-    translate::{CUDA, OPENCL, Parameter, Shading, shade, translate},
+    translate::{C, CUDA, OPENACC, OPENCL, Parameter, Shading, shade, translate},
 };
 
 use crate::common;
@@ -116,4 +117,6 @@ fn the_source_for_triad_reads_as_before() {
     let kernel = Shader::new("triad.wgsl", include_str!("../../shaders/triad.wgsl")).program_of(&[]).unwrap();
     insta::assert_snapshot!("triad.cu", translate(&kernel, &CUDA, Checks::Off).unwrap().source);
     insta::assert_snapshot!("triad.cl", translate(&kernel, &OPENCL, Checks::Off).unwrap().source);
+    insta::assert_snapshot!("triad.c", translate(&kernel, &C, Checks::Off).unwrap().source);
+    insta::assert_snapshot!("triad.acc.c", translate(&kernel, &OPENACC, Checks::Off).unwrap().source);
 }

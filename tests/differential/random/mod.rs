@@ -144,7 +144,7 @@ fn note(word: u32) {{ hash = (hash ^ word ^ (hash >> 15)) * 16777619u; }}
 }
 
 /// Without `meetings`, each subgroup operation is replaced by its operand, which changes no result.
-fn program(seed: u64, meetings: bool) -> Program {
+pub fn program(seed: u64, meetings: bool) -> Program {
     let (meetings_left, barriers_left) = [(0, 0), (0, 2), (0, 0), (2, 0)][seed as usize % 4];
     let state = seed.wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let mut generator = Generator { state, meetings_left, barriers_left, ..Generator::default() };
