@@ -25,6 +25,7 @@
 mod catalog;
 mod cli;
 mod custom;
+mod files;
 mod isolate;
 mod measure;
 mod record;

@@ -7,7 +7,8 @@ use crossflop_backends::Checks;
 use super::{RunArguments, Usage, axes::Chosen};
 use crate::{
     catalog::{Axis, Benchmark, Group, Offer, Sizes, Value, Variant, unknown},
-    custom::{Bundle, Custom, Hooks, has_extension},
+    custom::{Bundle, Custom, Hooks},
+    files::has_extension,
 };
 
 pub(super) enum Origin {

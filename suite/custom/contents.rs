@@ -5,14 +5,16 @@ use toml::Value;
 
 use super::{
     data::DataFile,
-    has_extension,
     manifest::Given,
     number::{Number, load, range, store},
     reference::Hook,
     scope::Scope,
     shape::Shape,
 };
-use crate::catalog::{scramble, unknown};
+use crate::{
+    catalog::{scramble, unknown},
+    files::has_extension,
+};
 
 const WORDS: [&str; 3] = ["zero", "random", "permutation"];
 

@@ -9,11 +9,11 @@ use std::{
 use crossflop_backends::{Layout, Scalar};
 
 use super::{
-    has_extension,
     npy::{self, Header, dtype},
     number::{load, store},
     shape::{Shape, plain},
 };
+use crate::files::has_extension;
 
 /// What is known of some data before it is read.
 #[derive(Clone, Debug)]

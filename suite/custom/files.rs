@@ -3,14 +3,14 @@
 use std::{
     collections::BTreeMap,
     fmt::Display,
-    fs::File,
-    io::Read,
     ops::Range,
     path::{Path, PathBuf},
 };
 
 use crossflop_backends::{Error, MOST_SOURCE_BYTES, Result, Source};
 use serde::{Deserialize, Serialize};
+
+use crate::files::read_text;
 
 const MOST_MANIFEST_BYTES: usize = 1 << 20;
 
@@ -23,26 +23,8 @@ pub struct Bundle {
     pub sources: BTreeMap<String, String>,
 }
 
-fn read_text(path: &Path, most_bytes: usize) -> Result<String, String> {
-    let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(most_bytes as u64 + 1).read_to_end(&mut bytes));
-    let cause = match read {
-        Ok(count) if count > most_bytes => format!("the limit for such a file is {} MiB", most_bytes >> 20),
-        Ok(_) => match String::from_utf8(bytes) {
-            Ok(text) => return Ok(text),
-            Err(error) => format!("save it as UTF-8 ({error})"),
-        },
-        Err(error) => error.to_string(),
-    };
-    Err(format!("cannot read {}: {cause}", path.display()))
-}
-
 pub fn read_source(path: &Path) -> Result<Source> {
     Ok(Source::new(path.to_string_lossy(), read_text(path, MOST_SOURCE_BYTES).map_err(Error::Invalid)?))
-}
-
-pub fn has_extension(path: impl AsRef<Path>, extension: &str) -> bool {
-    path.as_ref().extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
 
 impl Bundle {

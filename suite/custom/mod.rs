@@ -26,7 +26,7 @@ pub use buffers::Buffer;
 pub use compare::Difference;
 use crossflop_backends::{Error, Result};
 pub use data::write_npy;
-pub use files::{Bundle, has_extension, read_source};
+pub use files::{Bundle, read_source};
 pub use manifest::Manifest;
 use manifest::{Given, Name, items};
 pub use posed::Posed;

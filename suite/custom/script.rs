@@ -7,10 +7,13 @@ use crossflop_backends::{Api, Language, Result, Source};
 use toml::Spanned;
 
 use super::{
-    Bundle, has_extension,
+    Bundle,
     manifest::{Dispatch, Given, Manifest, Name, Variant, items},
 };
-use crate::catalog::{Offer, PORTABLE_APIS, Tier, revision, unknown};
+use crate::{
+    catalog::{Offer, PORTABLE_APIS, Tier, revision, unknown},
+    files::has_extension,
+};
 
 const MAIN: &str = "wgsl";
 const MOST_FILES: usize = 100;

@@ -3,6 +3,7 @@
 
 mod finding;
 mod origin;
+mod read;
 mod row;
 mod save;
 mod telemetry;
@@ -10,7 +11,8 @@ mod time;
 
 use crossflop_backends::{Ceilings, Device, Kind, Software, Topology};
 pub use finding::Finding;
-pub use origin::{Host, Tool};
+pub use origin::{Host, Imported, Tool};
+pub use read::{ReadError, files, read, read_each};
 pub use row::{Ceiling, Concern, Mode, Profile, Row, Status, Throughput, Tuning, Unit, Warning};
 pub use save::{Destination, SaveError};
 use schemars::JsonSchema;
@@ -35,6 +37,9 @@ pub struct Record {
     pub started: String,
     /// False if some of what was asked for has no row, as when the run was cut short or a named device was absent.
     pub complete: bool,
+    /// Only where the figures are another tool's, taken by its method.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub imported: Option<Imported>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sampling: Option<Sampling>,
     pub devices: Vec<DeviceEntry>,
@@ -83,6 +88,12 @@ pub struct DeviceEntry {
     pub software: Software,
 }
 
+impl DeviceEntry {
+    pub fn api(&self) -> &str {
+        self.id.split_once(':').map_or(&self.id, |(api, _)| api)
+    }
+}
+
 impl From<&Device> for DeviceEntry {
     fn from(device: &Device) -> Self {
         Self {
@@ -114,10 +125,15 @@ impl Record {
             host: Host::this(),
             started: format!("{:.0}", jiff::Timestamp::now()),
             complete: false,
+            imported: None,
             sampling: None,
             devices: devices.iter().map(DeviceEntry::from).collect(),
             results: Vec::new(),
             findings: Vec::new(),
         }
+    }
+
+    pub fn device(&self, id: &str) -> Option<&DeviceEntry> {
+        self.devices.iter().find(|device| device.id == id)
     }
 }

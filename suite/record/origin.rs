@@ -50,3 +50,18 @@ impl Host {
         }
     }
 }
+
+/// Where the figures of `crossflop import` come from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Imported {
+    /// "BabelStream", "clpeak" or "nvbench".
+    pub tool: String,
+    /// That tool's, if its file says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    /// The name of the file that was read.
+    pub file: String,
+    /// Who measured or published the figures.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub credit: Option<String>,
+}

@@ -10,6 +10,7 @@ use std::{
 use tempfile::NamedTempFile;
 
 use super::Record;
+use crate::files::{has_extension, parent, temporary};
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot save the record in {}: {cause}", path.display())]
@@ -42,16 +43,6 @@ pub struct Destination {
     draft: Option<(PathBuf, Fingerprint)>,
 }
 
-fn parent(file: &Path) -> &Path {
-    file.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-/// A hidden file in `folder`, with the permissions that any new file would get.
-fn temporary(folder: &Path) -> io::Result<NamedTempFile> {
-    let create = |path: &Path| fs::File::create_new(path);
-    tempfile::Builder::new().prefix(".crossflop-").suffix(".tmp").make_in(folder, create)
-}
-
 /// Names the file `wanted`, or else `STEM.json`, `STEM-2.json` and so on. It never replaces a file.
 fn persist_as_new(mut file: NamedTempFile, wanted: Option<&Path>, folder: &Path, stem: &str) -> io::Result<PathBuf> {
     let numbered = (2..u32::MAX).map(|tries| format!("{stem}-{tries}.json"));
@@ -78,7 +69,7 @@ impl Place {
             fs::create_dir_all(path)?;
             return temporary(path).map(|_| Self::Folder(path.into()));
         }
-        if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
+        if !has_extension(path, "json") {
             return Err(io::Error::other("name a file that ends in .json, or a folder that ends in /"));
         }
         // Replace what a link points to, and not the link.

@@ -1,0 +1,42 @@
+//! Reads users' text files, and writes ours.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
+
+use tempfile::NamedTempFile;
+
+/// The error names the file and the cause.
+pub fn read_text(path: &Path, most_bytes: usize) -> Result<String, String> {
+    let read = |file: File| {
+        let (length, mut bytes) = (file.metadata()?.len(), Vec::new());
+        // A pipe has no length, so the limit is held to while reading too.
+        if length <= most_bytes as u64 {
+            bytes.reserve(length as usize);
+            file.take(most_bytes as u64 + 1).read_to_end(&mut bytes)?;
+        }
+        Ok((length.max(bytes.len() as u64) <= most_bytes as u64).then_some(bytes))
+    };
+    let cause = match File::open(path).and_then(read).map(|bytes| bytes.map(String::from_utf8)) {
+        Ok(Some(Ok(text))) => return Ok(text),
+        Ok(Some(Err(error))) => format!("save it as UTF-8 ({error})"),
+        Ok(None) => format!("the limit for such a file is {} MiB", most_bytes >> 20),
+        Err(error) => error.to_string(),
+    };
+    Err(format!("cannot read {}: {cause}", path.display()))
+}
+
+pub fn has_extension(path: impl AsRef<Path>, extension: &str) -> bool {
+    path.as_ref().extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+pub fn parent(file: &Path) -> &Path {
+    file.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// A hidden file in `folder`, with the permissions that any new file would get.
+pub fn temporary(folder: &Path) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new().prefix(".crossflop-").suffix(".tmp").make_in(folder, |path| File::create_new(path))
+}
