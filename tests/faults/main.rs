@@ -6,6 +6,9 @@
 
 #![allow(clippy::unwrap_used, reason = "a test reports by panicking")]
 
+#[allow(dead_code, reason = "the suite uses the rest")]
+#[path = "../common/amd.rs"]
+mod amd;
 #[path = "../common/mod.rs"]
 mod common;
 mod every;
@@ -17,6 +20,7 @@ mod specimens;
 #[cfg(target_os = "linux")]
 mod survival;
 mod transfers;
+mod tuned_hip;
 mod tuning;
 
 use std::{
@@ -98,6 +102,7 @@ fn trials() -> Vec<Trial> {
     every::trials(&mut add);
     transfers::trials(&mut add);
     tuning::trials(&mut add);
+    tuned_hip::trials(&mut add);
     look_back::trials(&mut add);
     add("the_rest_run_after_a_wrong_answer", Box::new(|| the_rest_run_after(Fault::Zeroed, Status::Wrong)));
     add("the_rest_run_after_a_panic", Box::new(|| the_rest_run_after(Fault::Panic, Status::Failed)));
@@ -120,6 +125,7 @@ fn main() -> ExitCode {
     let fault = |name| Fault::ALL.into_iter().find(|fault| format!("{fault:?}") == name).unwrap();
     let catalog = match words[..] {
         [tuning::ORDER] => tuning::catalog(),
+        [tuned_hip::ORDER] => tuned_hip::catalog(),
         [faults, benchmark, "side-by-side"] => {
             let faults: Vec<_> = faults.split(',').map(fault).collect();
             plant::side_by_side(&faults, specimens::of(benchmark).slips, benchmark)

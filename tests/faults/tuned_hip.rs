@@ -1,0 +1,197 @@
+//! The kernels of `hip/` are right at awkward sizes on a made-up card of each of their targets, whose
+//! lanes and matrix instructions are emulated. The mistakes that only such a card can show are caught there.
+
+use std::{env, process::Command, rc::Rc};
+
+use crossflop::internal::{
+    catalog::{self, Benchmark, Variant},
+    record::Status,
+};
+use crossflop_backends::{Argument, Launch, Step};
+
+use crate::{PLANTED, amd::Card, common::Outcome};
+
+pub const ORDER: &str = "tuned-hip";
+
+const GPUS: [&str; 3] = ["gfx90a", "gfx942", "gfx1100"];
+
+/// Benchmarks, their cases, and how many of those run on each of [`GPUS`], all variants together.
+const AWKWARD: [(&str, [usize; 3]); 6] = [
+    ("copy mul add triad nstream -a n=1,4095,4096,4097,10007", [50; 3]),
+    ("dot reduce -a n=1,8191,8192,8193,100003", [20; 3]),
+    // 19 iterations reach both loops.
+    ("fma -a n=1,4095,4097 -a iterations=19", [12; 3]),
+    ("transpose -a n=1,63,64,65,128,197", [6; 3]),
+    ("gemm -a n=1,16,33,127,128,257", [18, 18, 12]),
+    ("mma -a n=1,14 -a iterations=1,3", [12, 20, 12]),
+];
+
+#[derive(Clone, Copy)]
+enum Change {
+    Text(&'static str, &'static str),
+    /// A sum's first pass gets three workgroups, so that each goes round its loop.
+    FewWorkgroups,
+}
+
+struct Edit {
+    name: &'static str,
+    /// The benchmark, its variant, and the flags of a case.
+    subject: [&'static str; 3],
+    change: Change,
+    /// Where it has to come out right, and where wrong.
+    outcomes: &'static [(&'static str, Status)],
+}
+
+const WRONG_ON_CDNA: &[(&str, Status)] = &[("gfx942", Status::Wrong)];
+const WRONG_ON_RDNA: &[(&str, Status)] = &[("gfx1100", Status::Wrong)];
+const ONE_GEMM: &str = "-a n=67 -a type=f16";
+const ONE_SUM: [&str; 3] = ["dot", "hip", "-a n=100003 -a type=f32"];
+
+const EDITS: [Edit; 10] = [
+    Edit {
+        name: "sums-laid-out-as-for-f64",
+        subject: ["gemm", "hip-mfma", ONE_GEMM],
+        change: Change::Text("4 * group + r", "group + 4 * r"),
+        outcomes: WRONG_ON_CDNA,
+    },
+    Edit {
+        name: "sums-laid-out-as-on-rdna4",
+        subject: ["gemm", "hip-wmma", ONE_GEMM],
+        change: Change::Text("2 * r + group", "r + 8 * group"),
+        outcomes: WRONG_ON_RDNA,
+    },
+    Edit {
+        name: "depth-dealt-out-to-the-wrong-lanes",
+        subject: ["mma", "hip-mfma", "-a n=1 -a iterations=2 -a type=i8"],
+        change: Change::Text("threadIdx.x / SIDE % PARTS", "threadIdx.x % PARTS"),
+        outcomes: WRONG_ON_CDNA,
+    },
+    Edit {
+        name: "fp8-with-the-usual-bias",
+        subject: ["mma", "hip-mfma", "-a n=1 -a iterations=2 -a type=fp8"],
+        change: Change::Text("Fnuz, 4)", "Fnuz, 1)"),
+        outcomes: WRONG_ON_CDNA,
+    },
+    Edit {
+        name: "unsigned-bytes",
+        subject: ["mma", "hip-wmma", "-a n=1 -a iterations=2 -a type=i8"],
+        change: Change::Text("(true, a, true, b,", "(false, a, false, b,"),
+        outcomes: WRONG_ON_RDNA,
+    },
+    Edit {
+        name: "f32-cut-to-tf32",
+        subject: ["gemm", "hip-mfma", "-a n=67 -a type=f32"],
+        change: Change::Text("OnMatrixUnits<F32>", "OnMatrixUnits<Xf32>"),
+        outcomes: WRONG_ON_CDNA,
+    },
+    Edit {
+        name: "no-barrier-before-the-next-slice",
+        subject: ["gemm", "hip", "-a n=67"],
+        change: Change::Text("__syncthreads();\n    share.template", "share.template"),
+        outcomes: WRONG_ON_CDNA,
+    },
+    Edit {
+        name: "wavefronts-taken-for-warps",
+        subject: ONE_SUM,
+        change: Change::Text("apart = warpSize / 2", "apart = 16"),
+        outcomes: &[("gfx942", Status::Wrong), ("gfx1100", Status::Ok)],
+    },
+    // These two reach, at a size that can be emulated, what only large cases do.
+    Edit {
+        name: "several-bands-and-tiles-to-a-die",
+        subject: ["gemm", "hip", "-a n=263"],
+        change: Change::Text("DIES = 8, BAND = 8", "DIES = 4, BAND = 2"),
+        outcomes: &[("gfx942", Status::Ok)],
+    },
+    Edit {
+        name: "several-tiles-to-a-workgroup",
+        subject: ONE_SUM,
+        change: Change::FewWorkgroups,
+        outcomes: &[("gfx942", Status::Ok)],
+    },
+];
+
+impl Change {
+    fn make(self, launches: &mut [&mut Launch]) {
+        match (self, launches) {
+            (Self::Text(right, wrong), [Launch { source, .. }, ..]) => {
+                assert_eq!(source.text.matches(right).count(), 1, "{right}");
+                source.text = source.text.replace(right, wrong).into();
+            }
+            (Self::FewWorkgroups, [first, second]) => {
+                first.grid[0] = 3;
+                *second.arguments.last_mut().unwrap() = Argument::value(3_u64);
+            }
+            _ => panic!("the plan has changed"),
+        }
+    }
+}
+
+/// The catalog, with one more variant for each edit.
+pub fn catalog() -> Vec<Benchmark> {
+    let mut catalog = catalog::benchmarks();
+    for Edit { name, subject: [benchmark, variant, _], change, .. } in EDITS {
+        let variants = &mut catalog.iter_mut().find(|it| it.name == benchmark).unwrap().variants;
+        let sound = variants.iter().find(|it| it.name == variant).unwrap().clone();
+        let plan = Rc::clone(&sound.steps);
+        variants.push(Variant {
+            steps: Rc::new(move |case, site| {
+                let mut steps = plan(case, site)?;
+                let launches =
+                    steps.iter_mut().filter_map(|it| if let Step::Launch(it) = it { Some(it) } else { None });
+                change.make(&mut launches.collect::<Vec<_>>());
+                Ok(steps)
+            }),
+            ..sound.named(name)
+        });
+    }
+    catalog
+}
+
+/// `--once` names each case that it has executed and checked.
+fn are_right(gpu: &str, cases: &str, count: usize) {
+    let Some(card) = Card::of(gpu) else { return };
+    let outcome = card.crossflop(&format!("run {cases} -d hip --tier tuned --mode warm --once")).exits(0);
+    assert_eq!(outcome.stdout.lines().count(), count, "{outcome:?}");
+}
+
+fn comes_out(edit: &Edit, gpu: &str, status: Status) {
+    let Some(card) = Card::of(gpu) else { return };
+    let (mut command, [benchmark, _, case]) = (Command::new(env::current_exe().unwrap()), edit.subject);
+    command.env(PLANTED, ORDER).envs(card.command().get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let manner = "--mode warm --quick --min-samples 1 --timeout 0 -o r.json";
+    let arguments = format!("run {benchmark} -d hip --variant {} {case} {manner}", edit.name);
+    Outcome::of(&mut command, card.folder.path(), &arguments).exits(if status == Status::Ok { 0 } else { 3 });
+    assert_eq!(card.record().results.iter().map(|row| row.status).collect::<Vec<_>>(), [status]);
+}
+
+fn other_chips_are_told_what_they_lack() {
+    let Some(card) = Card::of("gfx90a gfx1201") else { return };
+    card.crossflop("run mma -d hip --tier tuned -a n=1 -a type=fp8 --quick -o r.json").exits(4);
+    let reasons: Vec<_> = card.record().results.into_iter().map(|row| row.reason.unwrap()).collect();
+    let expected = [
+        "gfx90a has no MFMA for fp8",
+        "gfx90a lacks the WMMA of RDNA3 (gfx11)",
+        "gfx1201 lacks the MFMA of CDNA2 or CDNA3 (gfx90a, gfx942)",
+        "gfx1201 lacks the WMMA of RDNA3 (gfx11)",
+    ];
+    assert_eq!(reasons, expected);
+}
+
+pub fn trials(add: &mut impl FnMut(&str, Box<dyn FnOnce() + Send>)) {
+    for (cases, counts) in AWKWARD {
+        for (gpu, count) in GPUS.into_iter().zip(counts) {
+            let benchmarks = cases.split_once(" -a").unwrap().0.replace(' ', "_");
+            add(
+                &format!("tuned_hip::{gpu}::awkward_sizes::{benchmarks}"),
+                Box::new(move || are_right(gpu, cases, count)),
+            );
+        }
+    }
+    for edit in &EDITS {
+        for &(gpu, status) in edit.outcomes {
+            add(&format!("tuned_hip::{gpu}::{}", edit.name), Box::new(move || comes_out(edit, gpu, status)));
+        }
+    }
+    add("tuned_hip::other_chips_are_told_what_they_lack", Box::new(other_chips_are_told_what_they_lack));
+}
