@@ -12,7 +12,7 @@ mod variants;
 
 use std::{rc::Rc, sync::OnceLock};
 
-use crossflop_backends::{Ceilings, Error};
+use crossflop_backends::{Ceilings, Error, Kind};
 use half::f16;
 use rayon::prelude::*;
 
