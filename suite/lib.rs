@@ -46,6 +46,9 @@ pub mod internal {
     pub mod custom {
         pub use crate::custom::*;
     }
+    pub mod files {
+        pub use crate::files::*;
+    }
     pub mod isolate {
         pub use crate::isolate::*;
     }

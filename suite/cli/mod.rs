@@ -34,7 +34,7 @@ pub use campaign::{Campaign, Underway};
 use clap::Parser;
 pub use library::{Bench, bench, bench_with};
 
-use crate::{catalog::Benchmark, isolate};
+use crate::{catalog::Benchmark, files::WriteError, isolate};
 
 /// The exit status. Where several apply, the one that comes first here is given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,6 +74,12 @@ pub struct Usage(String);
 
 impl From<crossflop_backends::Error> for Usage {
     fn from(error: crossflop_backends::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+impl From<WriteError> for Usage {
+    fn from(error: WriteError) -> Self {
         Self(error.to_string())
     }
 }

@@ -10,7 +10,7 @@ use std::{
 use tempfile::NamedTempFile;
 
 use super::Record;
-use crate::files::{has_extension, parent, temporary};
+use crate::files::{has_extension, parent, replaceable, temporary};
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot save the record in {}: {cause}", path.display())]
@@ -72,16 +72,7 @@ impl Place {
         if !has_extension(path, "json") {
             return Err(io::Error::other("name a file that ends in .json, or a folder that ends in /"));
         }
-        // Replace what a link points to, and not the link.
-        let file = if path.is_symlink() { fs::canonicalize(path)? } else { path.into() };
-        match fs::metadata(&file) {
-            Ok(old) if !old.is_file() => return Err(io::Error::other("it is not a plain file")),
-            Ok(old) if old.permissions().readonly() => return Err(io::Error::other("the file is read-only")),
-            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
-            _ if !parent(&file).exists() => return Err(io::Error::other("its folder does not exist")),
-            _ => {}
-        }
-        temporary(parent(&file)).map(|_| Self::File(file))
+        replaceable(path).map(Self::File)
     }
 }
 

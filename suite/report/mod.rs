@@ -2,6 +2,8 @@
 
 mod figures;
 mod findings;
+pub mod junit;
+pub mod markdown;
 mod notes;
 mod profile;
 mod sweep;

@@ -1,11 +1,14 @@
 //! Reads users' text files, and writes ours.
 
+mod output;
+
 use std::{
     fs::File,
     io::{self, Read},
     path::Path,
 };
 
+pub use output::{Draft, Output, WriteError, replaceable};
 use tempfile::NamedTempFile;
 
 /// The error names the file and the cause.
@@ -21,6 +24,7 @@ pub fn read_text(path: &Path, most_bytes: usize) -> Result<String, String> {
     };
     let cause = match File::open(path).and_then(read).map(|bytes| bytes.map(String::from_utf8)) {
         Ok(Some(Ok(text))) => return Ok(text),
+        Ok(Some(Err(error))) if error.utf8_error().error_len().is_none() => "it is cut short".into(),
         Ok(Some(Err(error))) => format!("save it as UTF-8 ({error})"),
         Ok(None) => format!("the limit for such a file is {} MiB", most_bytes >> 20),
         Err(error) => error.to_string(),

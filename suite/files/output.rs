@@ -1,0 +1,138 @@
+//! A file that a command is to write. It is tried before any work, and replaced whole or not at all.
+
+use std::{
+    fmt::Display,
+    fs,
+    io::{self, BufWriter, ErrorKind, Write},
+    path::{Path, PathBuf, is_separator},
+};
+
+use tempfile::NamedTempFile;
+
+use super::{parent, temporary};
+
+/// It names the file and the cause.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct WriteError(String);
+
+fn unwritable(path: &Path, cause: impl Display) -> WriteError {
+    WriteError(format!("cannot write {}: {cause}", path.display()))
+}
+
+/// The real path of a file that has been seen to be writable. That of a link is what it points to.
+pub fn replaceable(path: &Path) -> io::Result<PathBuf> {
+    let is_folder = path.is_dir() || path.to_string_lossy().ends_with(is_separator);
+    let name = path.file_name().filter(|_| !is_folder).ok_or_else(|| io::Error::other("name a file, not a folder"))?;
+    let file = match fs::metadata(path) {
+        Ok(old) if !old.is_file() => return Err(io::Error::other("it is not a plain file")),
+        Ok(old) if old.permissions().readonly() => return Err(io::Error::other("the file is read-only")),
+        Ok(_) => path.canonicalize()?,
+        Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+        Err(_) if path.is_symlink() => return Err(io::Error::other("it is a link to nothing")),
+        Err(_) if !parent(path).exists() => return Err(io::Error::other("its folder does not exist")),
+        Err(_) => parent(path).canonicalize()?.join(name),
+    };
+    temporary(parent(&file)).map(|_| file)
+}
+
+/// Two are equal if they are one file, however it was spelled.
+#[derive(Clone, Debug)]
+pub struct Output {
+    named: PathBuf,
+    real: PathBuf,
+}
+
+impl PartialEq for Output {
+    fn eq(&self, other: &Self) -> bool {
+        self.real == other.real
+    }
+}
+
+impl Output {
+    /// Fails now if writing would fail later, or would replace one of the `inputs`. It leaves the file as it is.
+    pub fn probe(path: &Path, inputs: &[PathBuf]) -> Result<Self, WriteError> {
+        let real = replaceable(path).map_err(|cause| unwritable(path, cause))?;
+        if real.exists() && inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == real)) {
+            return Err(unwritable(path, "it is one of the inputs"));
+        }
+        Ok(Self { named: path.into(), real })
+    }
+
+    /// As the user spelled it.
+    pub fn path(&self) -> &Path {
+        &self.named
+    }
+
+    pub fn error(&self, cause: impl Display) -> WriteError {
+        unwritable(&self.named, cause)
+    }
+
+    /// For contents that come in parts.
+    pub fn begin(&self) -> Result<Draft, WriteError> {
+        let file = temporary(parent(&self.real)).map_err(|cause| self.error(cause))?;
+        Ok(Draft { output: self.clone(), file: BufWriter::with_capacity(1 << 16, file) })
+    }
+
+    pub fn write(&self, contents: impl AsRef<[u8]>) -> Result<(), WriteError> {
+        let mut draft = self.begin()?;
+        draft.write_all(contents.as_ref()).map_err(|cause| self.error(cause))?;
+        draft.commit()
+    }
+}
+
+/// The next contents of an [`Output`]. Dropped, it leaves no trace.
+pub struct Draft {
+    output: Output,
+    file: BufWriter<NamedTempFile>,
+}
+
+impl Draft {
+    pub fn commit(self) -> Result<(), WriteError> {
+        let persist = || {
+            let file = self.file.into_inner()?;
+            file.as_file().sync_all()?;
+            file.persist(&self.output.real)?;
+            io::Result::Ok(())
+        };
+        persist().map_err(|cause| self.output.error(cause))
+    }
+}
+
+impl Write for Draft {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_old_file_stays_until_its_draft_is_committed() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("r.md");
+        fs::write(&path, "older").unwrap();
+        let output = Output::probe(&path, &[]).unwrap();
+        output.begin().unwrap().write_all(&[b'x'; 1 << 17]).unwrap();
+        assert_eq!(fs::read_to_string(&path).unwrap(), "older");
+        output.write("newer").unwrap();
+        assert_eq!(fs::read_to_string(&path).unwrap(), "newer");
+        assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_file_is_known_under_another_spelling() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::create_dir(folder.path().join("sub")).unwrap();
+        let [plain, roundabout] = ["r.md", "sub/../r.md"].map(|name| folder.path().join(name));
+        assert_eq!(Output::probe(&plain, &[]).unwrap(), Output::probe(&roundabout, &[]).unwrap());
+        fs::write(&plain, "").unwrap();
+        assert!(Output::probe(&plain, &[roundabout]).unwrap_err().to_string().ends_with("one of the inputs"));
+    }
+}

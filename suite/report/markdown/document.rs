@@ -1,0 +1,111 @@
+//! Lays out paragraphs and tables in a document that GitHub always takes.
+
+/// A comment may have 65,536 characters, and a job's summary 1 MiB. This leaves room for a workflow's own lines.
+const MOST_BYTES: usize = 60_000;
+
+/// For the lines that say what was left out.
+const RESERVED: usize = 200;
+
+/// A column's heading, and its alignment.
+#[derive(Clone, Copy, Debug)]
+pub enum Column<'a> {
+    Left(&'a str),
+    Right(&'a str),
+}
+
+/// What is added first has the first claim on the room, and what finds none is counted. All that it is given is
+/// Markdown, so users' text goes through [`super::text`] first.
+#[derive(Debug, Default)]
+pub struct Document {
+    text: String,
+    footer: String,
+    /// Paragraphs, and the lines of tables that are not shown at all.
+    left_out: usize,
+}
+
+fn table_line<'a>(cells: impl Iterator<Item = &'a str>) -> String {
+    cells.flat_map(|cell| ["| ", cell, " "]).chain(["|\n"]).collect()
+}
+
+impl Document {
+    /// The footer has its room from the start, for what must not be lost, such as the meaning of a mark.
+    pub fn with_footer(footer: &str) -> Self {
+        Self { footer: format!("{footer}\n"), ..Self::default() }
+    }
+
+    /// In bytes.
+    pub fn room(&self) -> usize {
+        MOST_BYTES.saturating_sub(self.text.len() + self.footer.len() + RESERVED)
+    }
+
+    /// Or a heading, or a list.
+    pub fn paragraph(&mut self, markdown: &str) {
+        if markdown.len() + 2 <= self.room() {
+            self.text.extend([markdown, "\n\n"]);
+        } else {
+            self.left_out += 1;
+        }
+    }
+
+    /// Under the paragraph `title`, as many of the first lines as fit in `most_bytes`. With no lines it adds nothing.
+    pub fn table<Line: AsRef<[String]>>(
+        &mut self,
+        title: &str,
+        columns: &[Column],
+        lines: impl IntoIterator<Item = Line, IntoIter: ExactSizeIterator>,
+        most_bytes: usize,
+    ) {
+        let headings = columns.iter().map(|(Column::Left(heading) | Column::Right(heading))| *heading);
+        let rules = columns.iter().map(|column| if matches!(column, Column::Left(_)) { "---" } else { "--:" });
+        let mut table = format!("{title}\n\n{}{}", table_line(headings), table_line(rules));
+        let (lines, room) = (lines.into_iter(), self.room().min(most_bytes));
+        let (all, mut shown) = (lines.len(), 0);
+        for line in lines.map(|cells| table_line(cells.as_ref().iter().map(String::as_str))) {
+            if table.len() + line.len() >= room {
+                break;
+            }
+            table += &line;
+            shown += 1;
+        }
+        match all - shown {
+            rest if shown == 0 => self.left_out += rest,
+            0 => self.text += &format!("{table}\n"),
+            rest => self.text += &format!("{table}\n_Left out for lack of room: {rest} of these {all} lines._\n\n"),
+        }
+    }
+
+    pub fn finish(mut self) -> String {
+        if self.left_out > 0 {
+            self.text += &format!("_Further lines left out for lack of room: {}._\n\n", self.left_out);
+        }
+        format!("{}\n", (self.text + &self.footer).trim_end())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const COLUMNS: [Column; 2] = [Column::Left("name"), Column::Right("GB/s")];
+
+    #[test]
+    fn a_table_has_its_title_and_an_empty_one_is_not_there() {
+        let mut document = Document::with_footer("End.");
+        document.table("## None", &COLUMNS, Vec::<Vec<String>>::new(), usize::MAX);
+        document.table("## One", &COLUMNS, [["triad".into(), "3".into()]], usize::MAX);
+        assert_eq!(document.finish(), "## One\n\n| name | GB/s |\n| --- | --: |\n| triad | 3 |\n\nEnd.\n");
+    }
+
+    #[test]
+    fn every_line_is_shown_or_counted_within_the_limit() {
+        let mut document = Document::with_footer("End.");
+        for most_bytes in [1000, usize::MAX, usize::MAX, usize::MAX] {
+            document.table("## T", &COLUMNS, (0..10_000).map(|at| ["row".into(), format!("{at}")]), most_bytes);
+        }
+        let text = document.finish();
+        let counts = text.split("lack of room: ").skip(1).map(|rest| rest.split([' ', '.']).next().unwrap());
+        let counts: Vec<usize> = counts.map(|count| count.parse().unwrap()).collect();
+        assert_eq!((counts.len(), counts.iter().sum::<usize>() + text.matches("| row |").count()), (3, 40_000));
+        assert!((59_000..=60_000).contains(&text.len()) && text.ends_with("End.\n"), "{}", text.len());
+    }
+}
