@@ -1,5 +1,6 @@
 //! Text for people, made from records alone.
 
+pub mod digest;
 mod figures;
 mod findings;
 pub mod junit;
