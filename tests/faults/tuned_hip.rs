@@ -148,11 +148,11 @@ pub fn catalog() -> Vec<Benchmark> {
     catalog
 }
 
-/// `--once` names each case that it has executed and checked.
+/// `--once` executes and checks each case, and gives it a line.
 fn are_right(gpu: &str, cases: &str, count: usize) {
     let Some(card) = Card::of(gpu) else { return };
     let outcome = card.crossflop(&format!("run {cases} -d hip --tier tuned --mode warm --once")).exits(0);
-    assert_eq!(outcome.stdout.lines().count(), count, "{outcome:?}");
+    assert_eq!(outcome.stdout.lines().filter(|line| line.ends_with(" ok")).count(), count, "{outcome:?}");
 }
 
 fn comes_out(edit: &Edit, gpu: &str, status: Status) {

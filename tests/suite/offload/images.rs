@@ -62,10 +62,18 @@ fn for_nvptx_and_ptxas_takes_the_ptx() {
     }
 }
 
+/// An ELF header inside the library, with the numbers that LLVM's AMDGPU manual gives `e_machine` and `e_flags`.
+fn has_code_for_gfx906(library: &[u8]) -> bool {
+    library.windows(52).any(|header| header.starts_with(b"\x7fELF") && header[18..20] == [224, 0] && header[48] == 0x2f)
+}
+
 #[test]
 fn for_amdgcn() {
     for api in APIS.into_iter().filter(|_| can_offload("amdgcn-amdhsa")) {
-        assert!(catalog(api, "gfx906").1.iter().all(|library| has(library, "amdgcn-amd-amdhsa--gfx906")));
+        let is_descriptor = |name: &[u8]| name.ends_with(b".kd") && has(name, "_run._omp_fn");
+        for library in catalog(api, "gfx906").1 {
+            assert!(has_code_for_gfx906(&library) && library.split(|&byte| byte == 0).any(is_descriptor), "{api}");
+        }
     }
 }
 
