@@ -26,6 +26,7 @@ mod catalog;
 mod cli;
 mod custom;
 mod files;
+mod import;
 mod isolate;
 mod measure;
 mod record;

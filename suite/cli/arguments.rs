@@ -5,6 +5,7 @@ use std::{path::PathBuf, rc::Rc};
 use clap::{Parser, Subcommand};
 
 use super::{
+    import::ImportArguments,
     sampling::{SamplingArguments, Watchdog},
     translate::TranslateArguments,
 };
@@ -92,6 +93,8 @@ pub(super) enum Command {
         #[command(flatten)]
         watchdog: Watchdog,
     },
+    /// Make a record from the results of BabelStream, clpeak or nvbench
+    Import(ImportArguments),
     /// Write a manifest beside a WGSL shader, from its bindings, for `run` to take
     Init {
         #[arg(value_name = "FILE.wgsl")]

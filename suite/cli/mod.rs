@@ -6,6 +6,7 @@ mod axes;
 mod build;
 mod campaign;
 mod devices;
+mod import;
 mod init;
 mod jobs;
 mod jury;
@@ -125,6 +126,7 @@ pub fn main(catalog: &[Benchmark], arguments: impl IntoIterator<Item = OsString>
         Ok(Command::Transfer(arguments)) => transfer::sweep(catalog, *arguments),
         Ok(Command::Build { arguments, archs }) => build::build(catalog, &arguments, &archs),
         Ok(Command::Arch { apis, watchdog }) => arch::show(&apis, watchdog.limit),
+        Ok(Command::Import(arguments)) => import::save(catalog, &arguments),
         Ok(Command::Init { shader }) => init::write(&shader),
         Ok(Command::Translate(arguments)) => translate::show(&arguments),
         Err(message) => Ok(message.into()),

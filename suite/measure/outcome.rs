@@ -54,6 +54,7 @@ pub fn unmeasured(job: &Job, stop: Option<Stop>) -> Row {
         ceiling: None,
         telemetry: None,
         profile: None,
+        source: None,
         warnings: Vec::new(),
     }
 }

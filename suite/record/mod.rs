@@ -11,7 +11,7 @@ mod time;
 
 use crossflop_backends::{Ceilings, Device, Kind, Software, Topology};
 pub use finding::Finding;
-pub use origin::{Host, Imported, Tool};
+pub use origin::{Host, Imported, Source, Statistic, Tool};
 pub use read::{ReadError, files, read, read_each};
 pub use row::{Ceiling, Concern, Mode, Profile, Row, Status, Throughput, Tuning, Unit, Warning};
 pub use save::{Destination, SaveError};
@@ -32,7 +32,7 @@ pub struct Record {
     pub format: u32,
     pub tool: Tool,
     pub host: Host,
-    /// When the run began, in RFC 3339.
+    /// When the run began, in RFC 3339. An imported record has 1970-01-01T00:00:00Z, for a time that is not known.
     #[schemars(extend("format" = "date-time"))]
     pub started: String,
     /// False if some of what was asked for has no row, as when the run was cut short or a named device was absent.

@@ -1,5 +1,7 @@
 //! Which build made a record, and on which machine.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sysinfo::System;
@@ -64,4 +66,24 @@ pub struct Imported {
     /// Who measured or published the figures.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub credit: Option<String>,
+}
+
+/// How another tool arrived at an imported row's figure.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Source {
+    /// The time that the throughput is over, or else the one that is shown. Where the tool prints no median, the row's
+    /// `time.median` is this one.
+    pub statistic: Statistic,
+    /// What else it printed for the row, under its own names, in base units.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub figures: BTreeMap<String, f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Statistic {
+    /// The least of the times, which gives a higher throughput than their median.
+    Best,
+    Mean,
+    Median,
 }

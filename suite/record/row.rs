@@ -6,7 +6,7 @@ use crossflop_backends::{Activity, Checks};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Telemetry, Time};
+use super::{Source, Telemetry, Time};
 use crate::catalog::Params;
 
 /// One variant of one case, on one device. It is unique by benchmark, params, device, variant, mode,
@@ -34,7 +34,7 @@ pub struct Row {
     /// The other device of a transfer between two.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub peer: Option<String>,
-    /// "portable", "tuned" or "library".
+    /// "portable", "tuned" or "library", or "imported" for another tool's figure.
     pub tier: String,
     pub variant: String,
     /// "cold": the caches were flushed before each execution. "warm": they were not. "batch": executions ran back to back.
@@ -78,6 +78,8 @@ pub struct Row {
     pub warnings: Vec<Warning>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub profile: Option<Profile>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
 }
 
 /// From `run --tune`. Without it, a row has the shipped constants.

@@ -12,6 +12,7 @@ mod compilers;
 mod cub;
 mod drivers;
 mod hip;
+mod import;
 mod kernels;
 mod memory;
 #[cfg(target_os = "linux")]

@@ -1,0 +1,67 @@
+//! `import`: a record from another tool's results.
+
+use std::path::PathBuf;
+
+use super::{Exit, Usage, print, tell};
+use crate::{
+    catalog::Benchmark,
+    import::{Import, Knowledge, Naming, import},
+    record::{Destination, Record, Status},
+};
+
+#[derive(clap::Args)]
+#[command(after_help = "Exit status: 2 bad usage or input; 0 fine, also where the file has wrong or failed rows.")]
+pub(super) struct ImportArguments {
+    /// BabelStream's text or CSV, clpeak's log or XML, or nvbench's JSON, of up to 128 MiB
+    #[arg(value_name = "FILE")]
+    file: PathBuf,
+
+    /// Save the record as this file, or under a new name in FOLDER/
+    #[arg(short, long, value_name = "RECORD.json")]
+    output: PathBuf,
+
+    /// Who measured or published the figures, for reports to show beside them
+    #[arg(long, value_name = "TEXT")]
+    credit: Option<String>,
+
+    /// Name the model, where the file has no name or a poor one. With DEVICE=, as in opencl:0=NAME, only that device's
+    #[arg(long = "model", value_name = "[DEVICE=]NAME")]
+    models: Vec<Naming>,
+}
+
+/// A line for each device, with the count of its rows of each status.
+fn summary(record: &Record) -> String {
+    let words = [
+        (Status::Unchecked, "unchecked"),
+        (Status::Skipped, "skipped"),
+        (Status::Wrong, "wrong"),
+        (Status::Failed, "failed"),
+    ];
+    let lines = record.devices.iter().map(|device| {
+        let count =
+            |status| record.results.iter().filter(|row| row.status == status && row.device == device.id).count();
+        let counts = words.iter().map(|&(status, word)| (count(status), word)).filter(|&(count, _)| count > 0);
+        let counts: Vec<_> = counts.map(|(count, word)| format!("{count} {word}")).collect();
+        format!("{}  {}: {}\n", device.id, device.model.replace(char::is_control, " "), counts.join(", "))
+    });
+    lines.collect()
+}
+
+pub(super) fn save(catalog: &[Benchmark], arguments: &ImportArguments) -> Result<Exit, Usage> {
+    let ImportArguments { file, output, credit, models } = arguments;
+    if file.canonicalize().is_ok_and(|file| output.canonicalize().is_ok_and(|output| output == file)) {
+        return Err(Usage(format!("the record would replace {}: name another file with -o", file.display())));
+    }
+    let known = Knowledge { credit: credit.as_deref().map(str::trim).filter(|credit| !credit.is_empty()), models };
+    let Import { record, notes } = import(file, &known, catalog).map_err(|error| Usage(error.to_string()))?;
+    let saved = Destination::new(output).and_then(|mut destination| destination.save(&record, true));
+    let saved = saved.map_err(|error| Usage(error.to_string()))?;
+
+    let exit = print(&summary(&record));
+    notes.iter().for_each(|note| tell(format_args!("note: {note}")));
+    if record.results.iter().any(|row| row.status == Status::Wrong) {
+        tell("warning: a run failed its own validation, so its rows are wrong and have no figures");
+    }
+    tell(format_args!("Saved {}", saved.display()));
+    Ok(exit)
+}

@@ -1,0 +1,194 @@
+//! What a reader has found, and how that becomes a record.
+
+use std::collections::HashMap;
+
+use super::{
+    Cause, Import, Knowledge,
+    devices::{self, Seen},
+};
+use crate::{
+    catalog::{Benchmark, Params, Value},
+    record::{Clock, Host, Imported, Record, Row, Source, Status, Throughput, Time, Tool},
+};
+
+const MOST_ROWS: usize = 100_000;
+
+/// A record must have a start, and none of these tools prints one.
+const UNKNOWN_START: &str = "1970-01-01T00:00:00Z";
+
+pub(super) enum Problem {
+    /// The same as that of the catalog's benchmark of this name.
+    Ours(&'static str),
+    Theirs(String),
+}
+
+pub(super) enum Outcome {
+    Rate(Throughput, Source),
+    /// The time of one execution, and its rate if the tool gives one.
+    Timed(Box<Time>, Option<Throughput>, Source),
+    Latency(f64, Source),
+    Skipped(String),
+    Failed(String),
+    Wrong(String),
+}
+
+pub(super) struct Entry {
+    /// Its place among the draft's devices.
+    pub device: usize,
+    pub problem: Problem,
+    pub params: Params,
+    pub variant: String,
+    pub mode: &'static str,
+    pub outcome: Outcome,
+}
+
+#[derive(Default)]
+pub(super) struct Draft {
+    pub tool: &'static str,
+    pub version: Option<String>,
+    pub os: Option<String>,
+    pub devices: Vec<Seen>,
+    pub notes: Vec<String>,
+    entries: Vec<Entry>,
+}
+
+pub(super) fn params<const N: usize>(values: [(&str, Value); N]) -> Params {
+    values.into_iter().map(|(axis, value)| (axis.to_owned(), value)).collect()
+}
+
+/// A time of which the samples are not known.
+pub(super) fn bare_time(seconds: f64, clock: Option<Clock>) -> Time {
+    Time {
+        median: seconds,
+        spread: None,
+        interval: None,
+        clock,
+        round_trip: false,
+        host: None,
+        stop: None,
+        executions: None,
+        dropped: None,
+        retaken: None,
+        samples: Vec::new(),
+    }
+}
+
+impl Entry {
+    fn into_row(self, device: &str, tool: &str, catalog: &[Benchmark]) -> Row {
+        let benchmark = match self.problem {
+            Problem::Ours(name) => name.into(),
+            // Under our name it would be set beside a problem that it is not.
+            Problem::Theirs(name) if catalog.iter().any(|ours| ours.name == name) => {
+                format!("{}-{name}", tool.to_lowercase())
+            }
+            Problem::Theirs(name) => name,
+        };
+        let row = Row {
+            benchmark,
+            manifest: None,
+            params: self.params,
+            defaults: Vec::new(),
+            settings: Vec::new(),
+            device: device.into(),
+            peer: None,
+            tier: "imported".into(),
+            variant: self.variant,
+            mode: self.mode.into(),
+            checks: None,
+            constants: Params::new(),
+            tuning: None,
+            revision: None,
+            status: Status::Unchecked,
+            reason: None,
+            invalid: false,
+            agreeing: None,
+            work: Default::default(),
+            time: None,
+            throughput: None,
+            latency: None,
+            ceiling: None,
+            telemetry: None,
+            warnings: Vec::new(),
+            profile: None,
+            source: None,
+        };
+        match self.outcome {
+            Outcome::Rate(rate, source) => Row { throughput: Some(rate), source: Some(source), ..row },
+            Outcome::Timed(time, throughput, source) => {
+                Row { time: Some(*time), throughput, source: Some(source), ..row }
+            }
+            Outcome::Latency(seconds, source) => {
+                Row { time: Some(bare_time(seconds, None)), latency: Some(seconds), source: Some(source), ..row }
+            }
+            Outcome::Skipped(why) => Row { status: Status::Skipped, reason: Some(why), ..row },
+            Outcome::Failed(why) => Row { status: Status::Failed, reason: Some(why), ..row },
+            Outcome::Wrong(why) => Row { status: Status::Wrong, reason: Some(why), ..row },
+        }
+    }
+}
+
+/// A file may hold the same measurement again. Each is kept, as a variant of its own.
+fn number_repeats(rows: &mut [Row]) {
+    let mut counts = HashMap::new();
+    for row in rows {
+        let identity = [&row.benchmark, &format!("{:?}", row.params), &row.device, &row.variant, &row.mode];
+        let count = counts.entry(identity.map(String::clone)).or_insert(0);
+        *count += 1;
+        if *count > 1 {
+            row.variant = format!("{}#{count}", row.variant);
+        }
+    }
+}
+
+impl Draft {
+    pub fn new(tool: &'static str) -> Self {
+        Self { tool, ..Self::default() }
+    }
+
+    pub fn add(&mut self, entry: Entry) -> Result<(), Cause> {
+        if self.entries.len() == MOST_ROWS {
+            return Err(format!("the limit is {MOST_ROWS} rows"));
+        }
+        self.entries.push(entry);
+        Ok(())
+    }
+
+    /// Returns its place.
+    pub fn add_device(&mut self, device: Seen) -> usize {
+        self.devices.push(device);
+        self.devices.len() - 1
+    }
+
+    pub fn finish(mut self, file: &str, known: &Knowledge, catalog: &[Benchmark]) -> Result<Import, Cause> {
+        if self.entries.is_empty() {
+            return Err(format!("it is from {}, but has no results", self.tool));
+        }
+        let mut is_used = vec![false; self.devices.len()];
+        self.entries.iter().for_each(|entry| is_used[entry.device] = true);
+        let ids = devices::ids(&self.devices);
+        let mut results: Vec<_> = (self.entries.into_iter())
+            .map(|entry| (&ids[entry.device], entry))
+            .map(|(id, entry)| entry.into_row(id, self.tool, catalog))
+            .collect();
+        number_repeats(&mut results);
+
+        let used = ids.into_iter().zip(self.devices).zip(is_used).filter_map(|(it, is_used)| is_used.then_some(it));
+        let record = Record {
+            // This build measured nothing, so how it was compiled says nothing of the figures.
+            tool: Tool { version: env!("CARGO_PKG_VERSION").into(), commit: None, compiler: None, debug: false },
+            host: Host { name: "unknown".into(), os: self.os, kernel: None, arch: None },
+            started: UNKNOWN_START.into(),
+            complete: true,
+            imported: Some(Imported {
+                tool: self.tool.into(),
+                version: self.version,
+                file: file.into(),
+                credit: known.credit.map(Into::into),
+            }),
+            devices: devices::describe(used.collect(), file, known.models, &mut self.notes)?,
+            results,
+            ..Record::begin(&[])
+        };
+        Ok(Import { record, notes: self.notes })
+    }
+}

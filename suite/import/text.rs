@@ -1,0 +1,54 @@
+//! Lines, words and numbers, as the readers of printed output need them.
+
+use super::Cause;
+
+/// A line that is not blank, without the space around it.
+#[derive(Clone, Copy)]
+pub(super) struct Line<'a> {
+    pub number: usize,
+    pub text: &'a str,
+}
+
+impl Line<'_> {
+    pub fn fault(self, what: impl std::fmt::Display) -> Cause {
+        format!("line {}: {what}", self.number)
+    }
+}
+
+pub(super) fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
+    let numbered = text.lines().flat_map(|line| line.split('\r')).zip(1..);
+    numbered.map(|(text, number)| Line { number, text: text.trim() }).filter(|line| !line.text.is_empty())
+}
+
+/// What follows `prefix`, in either letter case.
+pub(super) fn after<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
+    let (start, rest) = text.split_at_checked(prefix.len())?;
+    start.eq_ignore_ascii_case(prefix).then(|| rest.trim())
+}
+
+/// Its letters and digits in lower case, with `between` for each run of anything else.
+pub(super) fn slug(text: &str, between: &str) -> String {
+    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join(between).to_lowercase()
+}
+
+/// A piece of the file for a message: short, and with no control characters for a terminal to obey.
+pub(super) fn quoted(text: &str) -> String {
+    let shown: String = text.chars().take(80).map(|c| if c.is_control() { ' ' } else { c }).collect();
+    format!("`{shown}`")
+}
+
+/// It may be infinite or NaN, as a tool prints for a time of zero.
+pub(super) fn number(text: &str) -> Result<f64, Cause> {
+    text.parse().map_err(|_| format!("{} is not a number", quoted(text)))
+}
+
+/// `value` times 10 to the `power`. It moves the decimal point, so that 946.6e9 has no stray last digits.
+pub(super) fn shifted(value: f64, power: i32) -> f64 {
+    format!("{value}e{power}").parse().unwrap_or(value)
+}
+
+/// Only such a value can be a time or a rate.
+pub(super) fn is_figure(value: f64) -> bool {
+    value.is_finite() && value > 0.0
+}
