@@ -1,6 +1,6 @@
 //! `import`: a record from another tool's results.
 
-use std::path::PathBuf;
+use std::{collections::HashMap, path::PathBuf};
 
 use super::{Exit, Usage, print, tell};
 use crate::{
@@ -37,9 +37,10 @@ fn summary(record: &Record) -> String {
         (Status::Wrong, "wrong"),
         (Status::Failed, "failed"),
     ];
+    let mut statuses: HashMap<&str, Vec<Status>> = HashMap::new();
+    record.results.iter().for_each(|row| statuses.entry(&row.device).or_default().push(row.status));
     let lines = record.devices.iter().map(|device| {
-        let count =
-            |status| record.results.iter().filter(|row| row.status == status && row.device == device.id).count();
+        let count = |status| statuses.get(&*device.id).into_iter().flatten().filter(|&&it| it == status).count();
         let counts = words.iter().map(|&(status, word)| (count(status), word)).filter(|&(count, _)| count > 0);
         let counts: Vec<_> = counts.map(|(count, word)| format!("{count} {word}")).collect();
         format!("{}  {}: {}\n", device.id, device.model.replace(char::is_control, " "), counts.join(", "))

@@ -64,6 +64,8 @@ fn read(text: &str) -> Result<Draft, Cause> {
     if start.starts_with('{') || text.contains("\"benchmarks\"") {
         return read_json(text);
     }
+    // A log that was copied from a web page has no-break spaces.
+    let text = &text.replace('\u{a0}', " ");
     match (babelstream::recognises(text), clpeak::recognises_log(text)) {
         (true, true) => Err("it has results of both BabelStream and clpeak: give each a file of its own".into()),
         (true, false) => babelstream::read(text),

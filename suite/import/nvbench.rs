@@ -163,8 +163,8 @@ impl From<Device> for Seen {
 }
 
 pub(super) fn read(root: Json) -> Result<Draft, Cause> {
-    match root.pointer("/meta/version/json/major").and_then(Json::as_u64) {
-        Some(1) => {}
+    match root.pointer("/meta/version/json/major") {
+        Some(major) if *major == 1 => {}
         Some(other) => return Err(format!("it has nvbench's format {other}, and this crossflop reads format 1")),
         None => return Err("it has no `meta.version`: nvbench's JSON from before format 1 is not read".into()),
     }

@@ -48,7 +48,7 @@ impl Columns {
             // Where the comma is no separator it is the decimal mark. A run's arithmetic is checked afterwards.
             Some(cell) if self.separator != ',' => number(&cell.replace(',', ".")),
             Some(cell) => number(cell),
-            None => Err(format!("it is cut short, with no `{}`", self.name_ending(end).unwrap_or(end))),
+            None => Err(format!("it has no `{}`, or is cut short", self.name_ending(end).unwrap_or(end))),
         }
     }
 }

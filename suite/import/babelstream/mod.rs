@@ -12,11 +12,11 @@ use table::Table;
 use super::{
     Cause,
     draft::Draft,
-    text::{Line, after, lines},
+    text::{Line, after, lines, slug},
 };
 
 fn is_failure(line: &str) -> bool {
-    let line = line.to_lowercase();
+    let line = slug(line, " ");
     line.contains("validation failed on") || line.contains("failed validation of")
 }
 

@@ -17,8 +17,8 @@ use crate::{
 /// Copy to Dot, which run unless an option says otherwise.
 const CLASSIC: usize = 5;
 
-/// Half the last digit of a time in text.
-const TIME_ROUNDING: f64 = 5e-6;
+/// Half the last digit of a time in text, and of a bandwidth.
+const ROUNDING: [f64; 2] = [5e-6, 5e-4];
 
 /// An array's bytes, as printed to a tenth of a unit.
 #[derive(Clone, Copy)]
@@ -139,9 +139,12 @@ impl Run {
             Times::Total(seconds) => (seconds, shape.executions),
         };
         let Some((array, executions)) = exact.or(self.array).zip(executions) else { return Ok(()) };
-        let bytes = |seconds: f64| kernel.bandwidth * seconds / (KERNELS[kernel.which].1 * executions);
-        let agrees = bytes(seconds - TIME_ROUNDING) <= 1.01 * (array.bytes + array.within)
-            && bytes(seconds + TIME_ROUNDING) >= 0.99 * (array.bytes - array.within);
+        let bytes = |side: f64| {
+            let [time, rate] = ROUNDING.map(|rounding| side * rounding);
+            (kernel.bandwidth + kernel.unit.bytes(rate)) * (seconds + time) / (KERNELS[kernel.which].1 * executions)
+        };
+        let agrees =
+            bytes(-1.0) <= 1.01 * (array.bytes + array.within) && bytes(1.0) >= 0.99 * (array.bytes - array.within);
         if agrees { Ok(()) } else { Err("its bandwidth is not its bytes over its time") }
     }
 

@@ -52,6 +52,8 @@ pub(super) struct Kernel {
     pub which: usize,
     /// In B/s.
     pub bandwidth: f64,
+    /// The one that the bandwidth was printed in.
+    pub unit: ByteUnit,
     pub times: Times,
     /// Only CSV has these in each line.
     pub shape: Shape,
@@ -79,7 +81,7 @@ fn kernel(name: &str) -> Option<usize> {
 impl Table {
     pub fn headed_by(line: Line) -> Option<Result<Self, Cause>> {
         let text = line.text.to_lowercase();
-        let (unit, columns) = if text.contains("n_elements") {
+        let (unit, columns) = if text.contains("_per_sec") {
             let columns = Columns::headed_by(&text, "function")?;
             (columns.name_ending("_per_sec").map_or(text, Into::into), Some(columns))
         } else {
@@ -117,19 +119,27 @@ impl Table {
             elements: Some(value("n_elements")?),
             element_bytes: Some(value("sizeof")?),
         };
-        Ok(Some(Kernel { line: line.number, which, bandwidth: unit.bytes(value("_per_sec")?), times, shape }))
+        Ok(Some(Kernel { line: line.number, which, bandwidth: unit.bytes(value("_per_sec")?), unit, times, shape }))
     }
 
     fn text_row(&mut self, line: Line) -> Result<Option<Kernel>, Cause> {
-        let found =
-            |which, bandwidth, times| Kernel { line: line.number, which, bandwidth, times, shape: Shape::default() };
+        let found = |which, value, unit: ByteUnit, times| Kernel {
+            line: line.number,
+            which,
+            bandwidth: unit.bytes(value),
+            unit,
+            times,
+            shape: Shape::default(),
+        };
         if let Some(seconds) = after(line.text, "Runtime (seconds):") {
             self.runtime = Some(number(seconds)?);
             return Ok(None);
         }
         if let Some((unit, value)) = after(line.text, "Bandwidth (").and_then(|rest| rest.split_once("):")) {
-            let (bandwidth, runtime) = (ByteUnit::named(unit)?.bytes(number(value.trim())?), self.runtime.take());
-            return Ok(kernel("triad").zip(runtime).map(|(which, total)| found(which, bandwidth, Times::Total(total))));
+            let (unit, value, runtime) = (ByteUnit::named(unit)?, number(value.trim())?, self.runtime.take());
+            return Ok(kernel("triad")
+                .zip(runtime)
+                .map(|(which, total)| found(which, value, unit, Times::Total(total))));
         }
         let mut words: Vec<_> = line.text.split_whitespace().collect();
         let name = words.remove(0);
@@ -141,7 +151,7 @@ impl Table {
         let values: Result<Vec<_>, _> = words.iter().map(|word| number(word)).collect();
         match (kernel(name), values.as_deref()) {
             (Some(which), Ok(&[bandwidth, min, max, mean])) => {
-                Ok(Some(found(which, self.unit.bytes(bandwidth), Times::Each { min, max, mean })))
+                Ok(Some(found(which, bandwidth, self.unit, Times::Each { min, max, mean })))
             }
             (Some(_), Ok(_)) => Err("it is cut short, or does not have the table's four figures".into()),
             (Some(_), Err(cause)) if words[0].starts_with(|c: char| c.is_ascii_digit()) => Err(cause.clone()),

@@ -119,12 +119,14 @@ impl Log {
 
     /// A log has no last line, so only a cut within a test shows. Version 1's tests end in known metrics.
     fn is_cut_short(&self, text: &str) -> bool {
-        let unfinished = text.rsplit(['\n', '\r']).next().unwrap_or_default().trim();
-        let ends_within_a_figure = match said(unfinished) {
+        let unfinished = text.rsplit(['\n', '\r']).next().unwrap_or_default();
+        let ends_within_a_line = match said(unfinished.trim()) {
             Said::Pair(_, value) if value.parse::<f64>().is_ok_and(f64::is_finite) => {
                 value.split_once('.').is_none_or(|(_, decimals)| decimals.len() < 2)
             }
             Said::Latency(value) => !value.ends_with("us"),
+            // clpeak indents its titles and metrics, and a job's last words are seldom indented.
+            Said::Other => unfinished.starts_with("  ") && !unfinished.trim().is_empty(),
             _ => false,
         };
         let is_first_version =
@@ -136,7 +138,7 @@ impl Log {
                 is_first_version && !metric.ends_with("16") && metric != "memcpy_to_mapped_ptr"
             }
         };
-        !self.device_has_rows || ends_within_a_figure || ends_within_a_test
+        !self.device_has_rows || ends_within_a_line || ends_within_a_test
     }
 }
 

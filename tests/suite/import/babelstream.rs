@@ -89,6 +89,10 @@ fn every_unit_becomes_bytes() {
         let record = imported(&banner(&format!("Precision: float\nArray size: {size}\n{table}")));
         assert_eq!(listed(&record), [format!("openmp:0 nstream {expected} B/s")]);
     }
+    // 0.0124 TB/s is printed 3% low.
+    let coarse =
+        "Number of elements: 775000000\nPrecision: float\nFunction TB/s Min (sec) Max Average\nNstream 0.012 1 1 1";
+    assert_eq!(imported(&banner(coarse))["results"][0]["throughput"]["value"], 1.2e10);
     refused(&CSV.replace("max_MB", "max_furlongs"), "line 4: `max_furlongs_per_sec` is no unit");
 }
 
@@ -126,6 +130,8 @@ fn a_run_that_failed_its_validation_is_wrong_and_no_other_is() {
     let failed = TEXT.replace("Function", &format!("{FAILURE}Function"));
     assert_eq!(statuses(format!("{TEXT}{failed}{TEXT}")), "uuuuuwwwwwuuuuu");
     let failed_csv = CSV.replace("function", "FAILED validation of a[3]: 1 (is) != 2 (should)\nfunction");
+    assert_eq!(statuses(failed.replace(' ', "\u{a0}")), "wwwww");
+    assert_eq!(statuses(failed.replace("failed on", "FAILED  on")), "wwwww");
     assert_eq!(statuses(format!("{CSV}{failed_csv}{CSV}")), "uuuuuwwwwwuuuuu");
     // Where stderr was put before, between or after, the failure may be any run's.
     for run in [TEXT, CSV] {
@@ -169,6 +175,7 @@ fn a_cut_or_damaged_table_is_refused() {
     refused(&CSV.replace("max_MB", "max_MiB"), "its bandwidth is not");
     refused(&TEXT.replace("75000.000", "75,000.000"), "line 17: `75,000.000` is not a number");
     refused(&TEXT.replace("Dot ", "Scan"), "is no kernel");
+    refused(&CSV.replace("n_elements", "count"), "line 5: it has no `n_elements`");
     refused(&CSV.replace("Dot", "Scan"), "is no kernel");
     refused(&TEXT.replace("double", "half"), "`half` is no precision");
 }

@@ -195,6 +195,8 @@ fn cut_damaged_and_newer_files_are_refused() {
     for last in ["900 MHz\n", "(GBPS)\n", "100.10\n", "float16 : 20", "float16 :", "6.50\n", "latency : 7.2"] {
         refused(cut(FIRST_LOG, last), "cut short");
     }
+    refused(cut(FIRST_LOG, "Integer comp"), "cut short");
+    refused(cut(SECOND_LOG, "d2h_pi"), "cut short");
     refused(cut(SECOND_LOG, "h2d_pinned : 2"), "cut short");
     for last in ["1500.2", "</run>", "<test na"] {
         refused(cut(SECOND_XML, last), "cut short");
