@@ -4,18 +4,32 @@ use std::{collections::BTreeMap, fmt};
 
 use crossflop_backends::{Error, Result};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::{Axis, Type};
 
 /// A value of an axis, or of a kernel's constant.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Value {
     Integer(u64),
     Number(f64),
     Flag(bool),
     Text(String),
+}
+
+/// The derived one words an error for each variant that it tries, and a folder of records has millions of values.
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(value: D) -> std::result::Result<Self, D::Error> {
+        use serde_json::Value as Json;
+        let known = match Json::deserialize(value)? {
+            Json::Number(number) => number.as_u64().map(Self::Integer).or(number.as_f64().map(Self::Number)),
+            Json::Bool(flag) => Some(Self::Flag(flag)),
+            Json::String(text) => Some(Self::Text(text)),
+            Json::Null | Json::Array(_) | Json::Object(_) => None,
+        };
+        known.ok_or_else(|| de::Error::custom("expected a number, a string, true or false"))
+    }
 }
 
 /// As the command line takes it: a large power of two is `2^28`.
@@ -35,6 +49,12 @@ impl Value {
     /// As a shader or a file's name takes it: digits, and no power.
     pub fn plain(&self) -> String {
         if let Self::Integer(value) = self { value.to_string() } else { self.to_string() }
+    }
+
+    /// JSON does not tell 2.0 from 2, and other programs write either.
+    pub fn whole(&self) -> Option<Self> {
+        let Self::Number(number) = *self else { return None };
+        (number == number as u64 as f64).then_some(Self::Integer(number as u64))
     }
 
     /// Each as `axis=value`.

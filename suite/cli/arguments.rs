@@ -6,10 +6,11 @@ use clap::{Parser, Subcommand};
 
 use super::{
     import::ImportArguments,
+    report::ReportArguments,
     sampling::{SamplingArguments, Watchdog},
     translate::TranslateArguments,
 };
-use crate::{catalog::Tier, custom::Custom, record::Mode};
+use crate::{catalog::Tier, custom::Custom, record::Mode, report::Format};
 
 const EXIT_STATUS: &str = "Exit status, the first that applies: 2 bad usage or input; 3 a wrong answer or a device fault; \
     4 a named device is absent, or nothing ran; 0 fine.";
@@ -60,6 +61,8 @@ pub(super) enum Command {
         }),
     )]
     Transfer(Box<RunArguments>),
+    /// Make a page, a summary, CSV, JUnit or a tracker's JSON from records
+    Report(ReportArguments),
     /// Compile all that `run` would, into a cache that can be copied to a machine with no compiler
     #[command(
         after_help = "The cache is $CROSSFLOP_CACHE, or else crossflop/ in your cache folder. Exit status, the first that \
@@ -138,9 +141,14 @@ pub struct RunArguments {
     #[arg(long, conflicts_with = "once")]
     pub tune: bool,
 
-    /// Save the record as FILE.json, or under a new name in FOLDER/ [default: results/local/]
+    /// Save the record as FILE.json, or under a new name in FOLDER/ [default: results/local/]. Or add a report, in the
+    /// format that its ending names
     #[arg(short, long = "output", value_name = "PATH")]
     pub outputs: Vec<PathBuf>,
+
+    /// Make the one file that -o names a report in this format, whatever its ending
+    #[arg(long, value_name = "NAME", ignore_case = true, requires = "outputs")]
+    pub(super) format: Option<Format>,
 
     /// Write every buffer of a manifest as .npy, under FOLDER/BENCHMARK/CASE/DEVICE-VARIANT/
     #[arg(long, value_name = "FOLDER", conflicts_with = "dry_run")]

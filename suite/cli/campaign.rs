@@ -1,6 +1,6 @@
 //! What `run` and `cargo bench` share: all that comes before the jobs, and all that comes after.
 
-use std::{cell::RefCell, path::PathBuf, rc::Rc, time::Duration};
+use std::{cell::RefCell, rc::Rc, time::Duration};
 
 use crossflop_backends::{Api, Device, Kind};
 use indicatif::ProgressBar;
@@ -9,19 +9,18 @@ use super::{
     Exit, RunArguments, Usage, axes, jobs,
     jury::Jury,
     ledger::Ledger,
+    outputs::Outputs,
     own, select,
     subject::{self, Subject},
     tell, transfer,
 };
 use crate::{
-    catalog::{Axis, Benchmark, Scale, extend_once},
+    catalog::{Axis, Benchmark, Scale},
     custom::Custom,
     isolate::{Facts, Supervisor},
     measure::Job,
-    record::{Destination, Record, Row, Sampling, Status},
+    record::{Record, Row, Sampling, Status},
 };
-
-const DEFAULT_FOLDER: &str = "results/local/";
 
 /// A run whose arguments are known to be good.
 pub struct Campaign {
@@ -34,18 +33,9 @@ pub struct Campaign {
     pub(super) is_resident: bool,
     jury: RefCell<Jury>,
     absent: Vec<String>,
-    destinations: Vec<Destination>,
+    outputs: Outputs,
     record: Record,
     watchdog: Duration,
-}
-
-fn destinations(paths: &[PathBuf]) -> Result<Vec<Destination>, Usage> {
-    let default = [PathBuf::from(DEFAULT_FOLDER)];
-    let (paths, hint) = if paths.is_empty() { (&default[..], ". Name another place with -o") } else { (paths, "") };
-    let probed = paths.iter().map(|path| Destination::new(path).map_err(|error| Usage(format!("{error}{hint}"))));
-    let mut distinct = Vec::new();
-    extend_once(&mut distinct, probed.collect::<Result<Vec<_>, _>>()?);
-    Ok(distinct)
 }
 
 impl Campaign {
@@ -62,7 +52,8 @@ impl Campaign {
         let mut jobs = transfer::with_peers(jobs::cross(&subjects, &chosen, &scaled, &manner)?, &devices.chosen);
         let jury = own::complete(&mut jobs, &subjects, &chosen, arguments.save.as_deref())?;
         let measures = !arguments.dry_run && !arguments.once;
-        let destinations = if measures { destinations(&arguments.outputs)? } else { Vec::new() };
+        let inputs: Vec<_> = subjects.iter().filter_map(Subject::custom).flat_map(|it| it.bundle.files()).collect();
+        let outputs = if measures { Outputs::of_run(arguments, &inputs)? } else { Outputs::default() };
 
         for subject in &subjects {
             let unmet = |axis: &&Axis| chosen.contains_key(&axis.name) && jobs::values(axis, &chosen).is_empty();
@@ -94,12 +85,12 @@ impl Campaign {
         }
         let loaded = subjects.iter().filter_map(Subject::custom).cloned().collect();
         let (jury, absent, devices) = (jury.into(), devices.absent, devices.found);
-        Ok(Self { jobs, devices, loaded, is_resident, jury, absent, destinations, record, watchdog })
+        Ok(Self { jobs, devices, loaded, is_resident, jury, absent, outputs, record, watchdog })
     }
 
     /// `sampling` is `None` where the caller decides when to stop.
     pub fn start(&self, sampling: Option<Sampling>, progress: ProgressBar) -> Underway<'_> {
-        let ledger = Ledger::open(Record { sampling, ..self.record.clone() }, self.destinations.clone(), progress);
+        let ledger = Ledger::open(Record { sampling, ..self.record.clone() }, self.outputs.clone(), progress);
         // The signals of another crate's program are its own.
         if !self.is_resident {
             ledger.mind_signals(self.jury.borrow().scratch());

@@ -1,13 +1,13 @@
 //! Keeps a run's record on disk from its first row on, and closes it however the run ends.
 
 use std::{
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use indicatif::ProgressBar;
 
-use super::{Exit, Usage, print, tell};
+use super::{Exit, Usage, outputs::Outputs, print, tell};
 use crate::{
     isolate::Facts,
     record::{Destination, Record, Row},
@@ -19,7 +19,7 @@ const SAVED_EACH_ROW: usize = 1000;
 
 struct Book {
     record: Record,
-    destinations: Vec<Destination>,
+    outputs: Outputs,
     /// The rows that there were at the last save.
     saved: usize,
     has_warned: bool,
@@ -34,7 +34,9 @@ struct Closed {
 impl Book {
     fn close(mut self, may_replace: bool) -> Closed {
         self.record.findings = report::findings(&self.record);
-        let places = self.destinations.iter_mut().filter(|_| !self.record.results.is_empty());
+        if self.record.results.is_empty() {
+            return Closed { saves: Vec::new(), record: self.record };
+        }
         let save = |place: &mut Destination| match place.save(&self.record, may_replace) {
             Ok(path) => Ok(format!("Saved {}", path.display())),
             Err(error) => Err(Usage(match place.draft() {
@@ -42,7 +44,11 @@ impl Book {
                 None => error.to_string(),
             })),
         };
-        Closed { saves: places.map(save).collect(), record: self.record }
+        let mut saves: Vec<_> = self.outputs.records.iter_mut().map(save).collect();
+        // A report is replaced however the run ended, since an older one would pass for this run's.
+        let saved = self.outputs.records.iter().find_map(Destination::draft).unwrap_or(Path::new(""));
+        saves.extend(self.outputs.reports.iter().map(|file| Ok(file.write_one(saved, &self.record)?)));
+        Closed { saves, record: self.record }
     }
 }
 
@@ -64,8 +70,8 @@ pub(super) struct Ledger {
 }
 
 impl Ledger {
-    pub fn open(record: Record, destinations: Vec<Destination>, progress: ProgressBar) -> Self {
-        let book = Book { record, destinations, saved: 0, has_warned: false };
+    pub fn open(record: Record, outputs: Outputs, progress: ProgressBar) -> Self {
+        let book = Book { record, outputs, saved: 0, has_warned: false };
         Self { book: Arc::new(Mutex::new(Some(book))), progress }
     }
 
@@ -85,7 +91,7 @@ impl Ledger {
     /// Each row has its place: the next, or that of a row which it replaces. `facts` are of the device `id`.
     pub fn add(&self, rows: Vec<(usize, Row)>, id: &str, facts: Facts) {
         let mut book = self.book();
-        let Some(Book { record, destinations, saved, has_warned }) = book.as_mut() else { return };
+        let Some(Book { record, outputs, saved, has_warned }) = book.as_mut() else { return };
         if let Some(device) = record.devices.iter_mut().find(|device| device.id == id) {
             (device.timer, device.numa_node) = (facts.timer, facts.numa_node);
             device.software.merge(facts.software);
@@ -99,7 +105,7 @@ impl Ledger {
         let rows = record.results.len();
         if rows <= SAVED_EACH_ROW || rows >= *saved + *saved / 100 {
             *saved = rows;
-            for error in destinations.iter_mut().filter_map(|place| place.save(record, false).err()) {
+            for error in outputs.records.iter_mut().filter_map(|place| place.save(record, false).err()) {
                 if !std::mem::replace(has_warned, true) {
                     self.progress.suspend(|| tell(format_args!("warning: {error}. The run goes on.")));
                 }
@@ -107,7 +113,7 @@ impl Ledger {
         }
     }
 
-    /// Saves the record and prints the table. Unless `may_replace`, it stays beside an older file.
+    /// Saves the record and its reports, and prints the table. Unless `may_replace`, the record stays beside an older file.
     pub fn close(self, complete: bool, may_replace: bool) -> Exit {
         self.progress.finish_and_clear();
         // The lock is held through the save, so that a signal waits for it, and not while printing.

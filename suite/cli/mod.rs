@@ -13,7 +13,9 @@ mod jury;
 mod ledger;
 mod library;
 mod list;
+mod outputs;
 mod own;
+mod report;
 mod run;
 mod sampling;
 mod select;
@@ -35,7 +37,7 @@ pub use campaign::{Campaign, Underway};
 use clap::Parser;
 pub use library::{Bench, bench, bench_with};
 
-use crate::{catalog::Benchmark, files::WriteError, isolate};
+use crate::{catalog::Benchmark, files::WriteError, isolate, record::ReadError};
 
 /// The exit status. Where several apply, the one that comes first here is given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -75,6 +77,12 @@ pub struct Usage(String);
 
 impl From<crossflop_backends::Error> for Usage {
     fn from(error: crossflop_backends::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+impl From<ReadError> for Usage {
+    fn from(error: ReadError) -> Self {
         Self(error.to_string())
     }
 }
@@ -127,6 +135,7 @@ pub fn main(catalog: &[Benchmark], arguments: impl IntoIterator<Item = OsString>
         Ok(Command::Build { arguments, archs }) => build::build(catalog, &arguments, &archs),
         Ok(Command::Arch { apis, watchdog }) => arch::show(&apis, watchdog.limit),
         Ok(Command::Import(arguments)) => import::save(catalog, &arguments),
+        Ok(Command::Report(arguments)) => report::write(&arguments),
         Ok(Command::Init { shader }) => init::write(&shader),
         Ok(Command::Translate(arguments)) => translate::show(&arguments),
         Err(message) => Ok(message.into()),

@@ -41,6 +41,11 @@ impl Bundle {
         Path::new(&self.path).with_file_name("").join(name)
     }
 
+    /// The manifest's and its sources'.
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        self.sources.keys().map(|name| self.beside(name)).chain([self.path.clone().into()])
+    }
+
     /// Reads the file, unless it is here already. `at` is where the manifest names it.
     pub(super) fn source(&mut self, name: &str, at: Range<usize>) -> Result<Source> {
         let path = self.beside(name);

@@ -5,7 +5,7 @@ mod output;
 use std::{
     fs::File,
     io::{self, Read},
-    path::Path,
+    path::{Path, is_separator},
 };
 
 pub use output::{Draft, Output, WriteError, replaceable};
@@ -34,6 +34,16 @@ pub fn read_text(path: &Path, most_bytes: usize) -> Result<String, String> {
 
 pub fn has_extension(path: impl AsRef<Path>, extension: &str) -> bool {
     path.as_ref().extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+/// As `.bencher.json`, in any letter case.
+pub fn has_ending(path: &Path, ending: &str) -> bool {
+    path.to_string_lossy().to_ascii_lowercase().ends_with(ending)
+}
+
+/// It is one, or is named as one.
+pub fn is_folder(path: &Path) -> bool {
+    path.is_dir() || path.to_string_lossy().ends_with(is_separator)
 }
 
 pub fn parent(file: &Path) -> &Path {

@@ -4,12 +4,12 @@ use std::{
     fmt::Display,
     fs,
     io::{self, BufWriter, ErrorKind, Write},
-    path::{Path, PathBuf, is_separator},
+    path::{Path, PathBuf},
 };
 
 use tempfile::NamedTempFile;
 
-use super::{parent, temporary};
+use super::{is_folder, parent, temporary};
 
 /// It names the file and the cause.
 #[derive(Debug, thiserror::Error)]
@@ -22,8 +22,8 @@ fn unwritable(path: &Path, cause: impl Display) -> WriteError {
 
 /// The real path of a file that has been seen to be writable. That of a link is what it points to.
 pub fn replaceable(path: &Path) -> io::Result<PathBuf> {
-    let is_folder = path.is_dir() || path.to_string_lossy().ends_with(is_separator);
-    let name = path.file_name().filter(|_| !is_folder).ok_or_else(|| io::Error::other("name a file, not a folder"))?;
+    let name =
+        path.file_name().filter(|_| !is_folder(path)).ok_or_else(|| io::Error::other("name a file, not a folder"))?;
     let file = match fs::metadata(path) {
         Ok(old) if !old.is_file() => return Err(io::Error::other("it is not a plain file")),
         Ok(old) if old.permissions().readonly() => return Err(io::Error::other("the file is read-only")),

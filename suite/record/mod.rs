@@ -2,6 +2,8 @@
 //! from them, so their doc comments are written for the people who read records.
 
 mod finding;
+mod folders;
+mod name;
 mod origin;
 mod read;
 mod row;
@@ -11,8 +13,9 @@ mod time;
 
 use crossflop_backends::{Ceilings, Device, Kind, Software, Topology};
 pub use finding::Finding;
+pub use folders::{REPORT_ENDINGS, files, would_read};
 pub use origin::{Host, Imported, Source, Statistic, Tool};
-pub use read::{ReadError, files, read, read_each};
+pub use read::{ReadError, read, read_each};
 pub use row::{Ceiling, Concern, Mode, Profile, Row, Status, Throughput, Tuning, Unit, Warning};
 pub use save::{Destination, SaveError};
 use schemars::JsonSchema;
@@ -60,7 +63,7 @@ pub struct DeviceEntry {
     pub model: String,
     /// Devices with the same chip are one processor. It is the PCI address, where an API gives one.
     pub chip: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "read::if_known", skip_serializing_if = "Option::is_none")]
     pub kind: Option<Kind>,
     /// What its kernels are compiled for, such as sm_90 or gfx942.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -79,7 +82,7 @@ pub struct DeviceEntry {
     pub ceilings: Option<Ceilings>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub topology: Option<Topology>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "read::if_known", skip_serializing_if = "Option::is_none")]
     pub timer: Option<Timer>,
     /// The NUMA node to whose processors the device's process was bound.
     #[serde(skip_serializing_if = "Option::is_none")]

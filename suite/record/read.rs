@@ -1,18 +1,21 @@
-//! Reads records: one file, or all that lie under some folders.
+//! Reads records, and says what is wrong with a file that is none.
 
 use std::{
     collections::HashSet,
-    fs,
+    fmt::Display,
     path::{Path, PathBuf},
 };
 
 use rayon::prelude::*;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 
 use super::{FORMAT, Record, Row, Status};
-use crate::files::{has_extension, read_text};
+use crate::{catalog::Axis, files::read_text};
 
 const MOST_BYTES: usize = 256 << 20;
+
+/// Files larger than this are read one at a time.
+const LARGE_BYTES: u64 = 8 << 20;
 
 /// It names the file and the cause.
 #[derive(Debug, thiserror::Error)]
@@ -21,16 +24,23 @@ pub struct ReadError(String);
 
 /// All that any format, however new, is sure to have.
 #[derive(Deserialize)]
+#[serde(expecting = "an object with a `format`")]
 struct Header {
     format: u64,
 }
 
-fn unreadable(path: &Path, cause: impl std::fmt::Display) -> ReadError {
+/// For a field that only describes a figure: a value that a later version has added counts as none.
+pub(super) fn if_known<'de, D: Deserializer<'de>, T: DeserializeOwned>(field: D) -> Result<Option<T>, D::Error> {
+    Ok(serde_json::from_value(Deserialize::deserialize(field)?).ok())
+}
+
+pub(super) fn unreadable(path: &Path, cause: impl Display) -> ReadError {
     ReadError(format!("cannot read {}: {cause}", path.display()))
 }
 
 fn other_format(format: u64) -> String {
-    format!("it has format {format}, and this crossflop reads format {FORMAT}: a newer crossflop may read it")
+    let advice = if format > FORMAT.into() { ": a newer crossflop may read it" } else { "" };
+    format!("it has format {format}, and this crossflop reads format {FORMAT}{advice}")
 }
 
 /// Why a text is no record.
@@ -45,11 +55,11 @@ fn diagnosis(text: &str, error: &serde_json::Error) -> String {
 }
 
 /// What the format forbids, and a reader could take for a figure.
-fn flaw(record: &Record, row: &Row) -> Option<String> {
+fn flaw(devices: &HashSet<&String>, row: &Row) -> Option<String> {
     let times = row.time.iter().flat_map(|time| time.samples.iter().chain([&time.median]).copied());
     let mut figures = times.chain(row.throughput.map(|it| it.value)).chain(row.latency);
-    if record.device(&row.device).is_none() {
-        Some(format!("its device `{}` is not among the record's", row.device))
+    if !devices.contains(&row.device) {
+        Some(format!("its device {:?} is not among the record's", row.device))
     } else if figures.any(|figure| figure <= 0.0) {
         Some("it has a time or a throughput that is not above zero".into())
     } else if row.throughput.is_some() && !matches!(row.status, Status::Ok | Status::Unchecked) {
@@ -61,12 +71,23 @@ fn flaw(record: &Record, row: &Row) -> Option<String> {
 
 fn parse(text: &str) -> Result<Record, String> {
     let text = text.trim_start_matches('\u{feff}');
-    let record: Record = serde_json::from_str(text).map_err(|error| diagnosis(text, &error))?;
+    let mut record: Record = serde_json::from_str(text).map_err(|error| diagnosis(text, &error))?;
     if record.format != FORMAT {
         return Err(other_format(record.format.into()));
     }
-    match record.results.iter().enumerate().find_map(|(at, row)| Some((at + 1, row, flaw(&record, row)?))) {
-        Some((number, row, why)) => Err(format!("the record is damaged at result {number} ({}): {why}", row.benchmark)),
+    for size in record.results.iter_mut().filter_map(|row| row.params.get_mut(Axis::SIZE)) {
+        if let Some(whole) = size.whole() {
+            *size = whole;
+        }
+    }
+    let mut devices = HashSet::new();
+    if let Some(second) = record.devices.iter().find(|device| !devices.insert(&device.id)) {
+        return Err(format!("the record is damaged: two of its devices have the id {:?}", second.id));
+    }
+    match record.results.iter().enumerate().find_map(|(at, row)| Some((at + 1, &row.benchmark, flaw(&devices, row)?))) {
+        Some((number, benchmark, why)) => {
+            Err(format!("the record is damaged at result {number} ({benchmark:?}): {why}"))
+        }
         None => Ok(record),
     }
 }
@@ -76,33 +97,11 @@ pub fn read(path: &Path) -> Result<Record, ReadError> {
     parse(&read_text(path, MOST_BYTES).map_err(ReadError)?).map_err(|cause| unreadable(path, cause))
 }
 
-fn gather(path: &Path, seen: &mut HashSet<PathBuf>, found: &mut Vec<PathBuf>) -> Result<(), ReadError> {
-    // A pipe, as from the shell's `<(…)`, has no real path.
-    if !seen.insert(path.canonicalize().unwrap_or_else(|_| path.into())) {
-        return Ok(());
-    }
-    if !path.is_dir() {
-        found.push(path.into());
-        return Ok(());
-    }
-    let listed = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut inside: Vec<_> = listed.map_err(|cause| unreadable(path, cause))?;
-    inside.sort();
-    let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    let wanted = inside.iter().filter(|path| !is_hidden(path) && (path.is_dir() || has_extension(path, "json")));
-    wanted.into_iter().try_for_each(|path| gather(path, seen, found))
-}
-
-/// The files that are named, and each `.json` at any depth of the folders that are, hidden ones aside. None comes twice.
-pub fn files(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, ReadError> {
-    let (mut seen, mut found) = (HashSet::new(), Vec::new());
-    paths.iter().try_for_each(|path| gather(path.as_ref(), &mut seen, &mut found))?;
-    Ok(found)
-}
-
 /// Gives each record to `take`, in order. Only a few are in memory at a time, and those are parsed in parallel.
 pub fn read_each(files: &[PathBuf], mut take: impl FnMut(&Path, Record)) -> Result<(), ReadError> {
-    for batch in files.chunks(2 * rayon::current_num_threads().min(8)) {
+    let is_large = |path: &PathBuf| path.metadata().is_ok_and(|file| file.len() > LARGE_BYTES);
+    let batches = files.chunks(16).flat_map(|batch| batch.chunks(if batch.iter().any(is_large) { 1 } else { 16 }));
+    for batch in batches {
         let records: Vec<_> = batch.par_iter().map(|path| read(path)).collect();
         batch.iter().zip(records).try_for_each(|(path, record)| record.map(|record| take(path, record)))?;
     }

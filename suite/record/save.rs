@@ -3,14 +3,14 @@
 use std::{
     fs,
     io::{self, ErrorKind, Write},
-    path::{Path, PathBuf, is_separator},
+    path::{Path, PathBuf},
     time::SystemTime,
 };
 
 use tempfile::NamedTempFile;
 
-use super::Record;
-use crate::files::{has_extension, parent, replaceable, temporary};
+use super::{REPORT_ENDINGS, Record};
+use crate::files::{has_ending, has_extension, is_folder, parent, replaceable, temporary};
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot save the record in {}: {cause}", path.display())]
@@ -65,18 +65,26 @@ fn stamp(record: &Record) -> String {
 
 impl Place {
     fn probe(path: &Path) -> io::Result<Self> {
-        if path.is_dir() || path.to_string_lossy().ends_with(is_separator) {
+        if is_folder(path) {
             fs::create_dir_all(path)?;
             return temporary(path).map(|_| Self::Folder(path.into()));
         }
         if !has_extension(path, "json") {
             return Err(io::Error::other("name a file that ends in .json, or a folder that ends in /"));
         }
+        if let Some(ending) = REPORT_ENDINGS.iter().find(|ending| has_ending(path, ending)) {
+            return Err(io::Error::other(format!("a name that ends in {ending} is a report's")));
+        }
         replaceable(path).map(Self::File)
     }
 }
 
 impl Destination {
+    /// Whether a path has the form of one.
+    pub fn is_named(path: &Path) -> bool {
+        is_folder(path) || has_extension(path, "json")
+    }
+
     /// Fails now if saving would fail later. It makes a folder that is named as one.
     pub fn new(path: &Path) -> Result<Self, SaveError> {
         let place = Place::probe(path).map_err(|cause| SaveError { path: path.into(), cause })?;

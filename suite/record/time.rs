@@ -13,7 +13,7 @@ pub struct Time {
     pub spread: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub interval: Option<Interval>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "super::read::if_known", skip_serializing_if = "Option::is_none")]
     pub clock: Option<Clock>,
     /// True if the host's wait is what the benchmark measures, so that its clock is no fall-back.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

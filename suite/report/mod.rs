@@ -1,17 +1,22 @@
 //! Text for people, made from records alone.
 
+mod csv;
 pub mod digest;
+mod entry;
 mod figures;
 mod findings;
+mod format;
 pub mod junit;
 pub mod markdown;
 mod notes;
 mod profile;
 mod sweep;
 mod table;
+mod trackers;
 mod transfers;
 mod tuning;
 
 pub use figures::binary_size;
 pub use findings::findings;
+pub use format::{Format, Report};
 pub use table::{plain_table, status_word, table};

@@ -113,6 +113,17 @@ fn the_finished_cases_outlive(name: &str, number: i32, has_older: bool) {
     assert_eq!(String::from_utf8(output.stdout).unwrap().contains("\ncopy "), name != "KILL");
 }
 
+fn an_interrupted_run_writes_its_reports_and_they_say_so() {
+    let Stuck { folder, parent, .. } = Stuck::in_folder(tempdir().unwrap(), "-o r.md -o r.xml");
+    signal("INT", &format!("-{}", parent.id()));
+    assert_eq!(parent.wait_with_output().unwrap().status.signal(), Some(2));
+    for (name, words) in [("r.md", ["| copy |", "Incomplete runs"]), ("r.xml", ["copy/cpu/", "the run is incomplete"])]
+    {
+        let report = fs::read_to_string(folder.path().join(name)).unwrap();
+        assert!(words.iter().all(|word| report.contains(word)), "{report}");
+    }
+}
+
 /// A limit of no bytes on any file fails each write, as a full disk does, and spares the pipes.
 fn on_a_full_disk_the_table_is_printed_and_the_older_record_stays() {
     let folder = tempdir().unwrap();
@@ -136,6 +147,7 @@ pub fn trials(add: &mut impl FnMut(&str, Box<dyn FnOnce() + Send>)) {
         a_killed_child_fails_its_case_and_the_run_goes_on,
         a_hung_child_is_killed_and_the_run_goes_on,
         a_case_may_last_longer_than_the_watchdog_while_its_calls_return,
+        an_interrupted_run_writes_its_reports_and_they_say_so,
         on_a_full_disk_the_table_is_printed_and_the_older_record_stays
     );
     for (name, number) in [("INT", 2), ("TERM", 15), ("KILL", 9)] {

@@ -11,6 +11,7 @@ mod common;
 mod compilers;
 mod cub;
 mod drivers;
+mod formats;
 mod hip;
 mod import;
 mod kernels;

@@ -23,6 +23,10 @@ pub struct Document {
     left_out: usize,
 }
 
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 fn table_line<'a>(cells: impl Iterator<Item = &'a str>) -> String {
     cells.flat_map(|cell| ["| ", cell, " "]).chain(["|\n"]).collect()
 }
@@ -55,11 +59,32 @@ impl Document {
         lines: impl IntoIterator<Item = Line, IntoIter: ExactSizeIterator>,
         most_bytes: usize,
     ) {
+        self.table_between([title, ""], columns, lines.into_iter(), most_bytes);
+    }
+
+    /// As [`Self::table`], but the reader opens it with a click.
+    pub fn folded_table<Line: AsRef<[String]>>(
+        &mut self,
+        title: &str,
+        columns: &[Column],
+        lines: impl ExactSizeIterator<Item = Line>,
+        most_bytes: usize,
+    ) {
+        let opening = format!("{title}\n\n<details><summary>{}</summary>", counted(lines.len(), "line"));
+        self.table_between([&opening, "</details>\n\n"], columns, lines, most_bytes);
+    }
+
+    fn table_between<Line: AsRef<[String]>>(
+        &mut self,
+        [opening, closing]: [&str; 2],
+        columns: &[Column],
+        lines: impl ExactSizeIterator<Item = Line>,
+        most_bytes: usize,
+    ) {
         let headings = columns.iter().map(|(Column::Left(heading) | Column::Right(heading))| *heading);
         let rules = columns.iter().map(|column| if matches!(column, Column::Left(_)) { "---" } else { "--:" });
-        let mut table = format!("{title}\n\n{}{}", table_line(headings), table_line(rules));
-        let (lines, room) = (lines.into_iter(), self.room().min(most_bytes));
-        let (all, mut shown) = (lines.len(), 0);
+        let mut table = format!("{opening}\n\n{}{}", table_line(headings), table_line(rules));
+        let (room, all, mut shown) = (self.room().min(most_bytes), lines.len(), 0);
         for line in lines.map(|cells| table_line(cells.as_ref().iter().map(String::as_str))) {
             if table.len() + line.len() >= room {
                 break;
@@ -69,8 +94,11 @@ impl Document {
         }
         match all - shown {
             rest if shown == 0 => self.left_out += rest,
-            0 => self.text += &format!("{table}\n"),
-            rest => self.text += &format!("{table}\n_Left out for lack of room: {rest} of these {all} lines._\n\n"),
+            0 => self.text += &format!("{table}\n{closing}"),
+            rest => {
+                self.text +=
+                    &format!("{table}\n{closing}_Left out for lack of room: {rest} of these {all} lines._\n\n");
+            }
         }
     }
 

@@ -2,6 +2,10 @@
 
 mod document;
 mod escape;
+mod grid;
+mod summary;
+mod trouble;
 
 pub use document::{Column, Document};
 pub use escape::text;
+pub(super) use summary::summary;

@@ -1,0 +1,106 @@
+//! The command `report`: records in, and a file for each format out.
+
+use std::path::{Path, PathBuf};
+
+use super::{
+    Exit, Usage,
+    outputs::{ReportFile, check_format},
+    print, tell,
+};
+use crate::{
+    catalog::extend_once,
+    record::{self, Record},
+    report::{Format, Report, digest::Fold},
+};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Exit status: 2 bad usage or input; 4 no record has a result; 0 the report is written, even if \
+    it shows wrong or failed results."
+)]
+pub(super) struct ReportArguments {
+    /// Records, and folders of them at any depth
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+
+    /// Write this file, in the format that its ending names
+    #[arg(short, long = "output", value_name = "FILE", required_unless_present = "format")]
+    outputs: Vec<PathBuf>,
+
+    /// The format of the one file that -o names, whatever its ending. With no -o, print it
+    #[arg(long, value_name = "NAME", ignore_case = true)]
+    format: Option<Format>,
+}
+
+#[derive(Default)]
+struct Count {
+    rows: usize,
+    faults: usize,
+    incomplete: usize,
+}
+
+impl Count {
+    fn add(&mut self, record: &Record) {
+        self.rows += record.results.len();
+        self.faults += record.results.iter().filter(|row| row.status.is_fault()).count();
+        self.incomplete += usize::from(!record.complete);
+    }
+
+    /// Not every format can show these.
+    fn warn(&self, records: usize) {
+        if self.faults > 0 {
+            tell(format_args!("warning: wrong or failed: {} of {} results", self.faults, self.rows));
+        }
+        if self.incomplete > 0 {
+            tell(format_args!("warning: incomplete: {} of {records} records", self.incomplete));
+        }
+    }
+}
+
+fn report_files(arguments: &ReportArguments, inputs: &[PathBuf]) -> Result<Vec<ReportFile>, Usage> {
+    if arguments.format.is_some() && arguments.outputs.iter().all(|path| path == Path::new("-")) {
+        return Ok(Vec::new());
+    }
+    check_format(arguments.format, arguments.outputs.len())?;
+    let probe = |path: &PathBuf| {
+        let format = arguments.format.or(Format::of(path)).ok_or_else(|| {
+            let (path, endings) = (path.display(), Format::endings());
+            Usage(format!("cannot tell the format of {path}: give --format, or end its name in one of {endings}"))
+        })?;
+        ReportFile::probe(path, format, inputs, &arguments.paths)
+    };
+    let mut files = Vec::new();
+    extend_once(&mut files, arguments.outputs.iter().map(probe).collect::<Result<Vec<_>, _>>()?);
+    Ok(files)
+}
+
+pub(super) fn write(arguments: &ReportArguments) -> Result<Exit, Usage> {
+    let inputs = record::files(&arguments.paths)?;
+    let files = report_files(arguments, &inputs)?;
+    let printed = arguments.format.filter(|_| files.is_empty());
+    let formats = || files.iter().map(|file| file.format).chain(printed);
+
+    let mut reports: Vec<_> = formats().map(Report::new).collect();
+    let (mut fold, mut count) = (formats().any(Format::needs_digest).then(Fold::default), Count::default());
+    record::read_each(&inputs, |path, record| {
+        reports.iter_mut().for_each(|report| report.add(path, &record));
+        fold.iter_mut().for_each(|fold| fold.add(path, &record));
+        count.add(&record);
+    })?;
+    if count.rows == 0 {
+        let paths = arguments.paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
+        let lacked = if inputs.is_empty() { "record (a file that ends in .json)" } else { "result" };
+        tell(format_args!("error: nothing to report: there is no {lacked} in {paths}"));
+        return Ok(Exit::Absent);
+    }
+    count.warn(inputs.len());
+
+    let (digest, mut reports) = (fold.map(Fold::finish).unwrap_or_default(), reports.into_iter());
+    let saves = files.iter().zip(&mut reports).map(|(file, report)| file.write(report, &digest).map(tell));
+    let exit = saves.map(|save| save.map_or_else(|error| Usage::from(error).report(), |()| Exit::Fine)).min();
+    let Some(report) = reports.next() else { return Ok(exit.unwrap_or(Exit::Fine)) };
+    report.omission().into_iter().for_each(|omission| tell(format_args!("note: {omission}")));
+    let mut text = Vec::new();
+    report.write(&digest, &mut text).map_err(|cause| Usage(format!("cannot make the report: {cause}")))?;
+    Ok(print(&text))
+}

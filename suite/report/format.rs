@@ -1,0 +1,122 @@
+//! The formats of a report, and a report that takes in one record at a time.
+
+use std::{
+    io::{self, Write},
+    path::Path,
+};
+
+use clap::ValueEnum;
+
+use super::{
+    csv::Csv,
+    digest::Digest,
+    junit::Tests,
+    markdown,
+    trackers::{Tracker, Trend},
+};
+use crate::{
+    files::has_ending,
+    record::{REPORT_ENDINGS, Record},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    /// A summary for a pull request or a job (.md)
+    #[value(alias = "md")]
+    Markdown,
+    /// Every row of every record (.csv)
+    Csv,
+    /// A test for each row (.xml)
+    #[value(alias = "xml")]
+    Junit,
+    /// Bencher Metric Format (.bencher.json)
+    Bencher,
+    /// Throughputs, for github-action-benchmark's customBiggerIsBetter (.bigger.json)
+    GithubBigger,
+    /// Times, for github-action-benchmark's customSmallerIsBetter (.smaller.json)
+    GithubSmaller,
+}
+
+impl Format {
+    pub fn ending(self) -> &'static str {
+        let [bencher, bigger, smaller] = REPORT_ENDINGS;
+        match self {
+            Self::Markdown => ".md",
+            Self::Csv => ".csv",
+            Self::Junit => ".xml",
+            Self::Bencher => bencher,
+            Self::GithubBigger => bigger,
+            Self::GithubSmaller => smaller,
+        }
+    }
+
+    /// The one that a file's name asks for.
+    pub fn of(path: &Path) -> Option<Self> {
+        Self::value_variants().iter().copied().find(|format| has_ending(path, format.ending()))
+    }
+
+    /// All of them, for a message.
+    pub fn endings() -> String {
+        Self::value_variants().iter().map(|format| format.ending()).collect::<Vec<_>>().join(", ")
+    }
+
+    pub fn needs_digest(self) -> bool {
+        matches!(self, Self::Markdown)
+    }
+}
+
+enum Body {
+    /// It is made from the digest alone.
+    Summary(fn(&Digest) -> String),
+    Csv(Csv),
+    Junit(Tests),
+    Trend(Trend),
+}
+
+/// It keeps no record, and writes nothing until it has had them all.
+pub struct Report {
+    /// Or what went wrong while it took one in.
+    body: io::Result<Body>,
+}
+
+impl Report {
+    pub fn new(format: Format) -> Self {
+        let trend = |tracker| Body::Trend(Trend::new(tracker));
+        let body = match format {
+            Format::Markdown => Body::Summary(markdown::summary),
+            Format::Csv => Body::Csv(Csv::new()),
+            Format::Junit => Body::Junit(Tests::default()),
+            Format::Bencher => trend(Tracker::Bencher),
+            Format::GithubBigger => trend(Tracker::GithubBigger),
+            Format::GithubSmaller => trend(Tracker::GithubSmaller),
+        };
+        Self { body: Ok(body) }
+    }
+
+    pub fn add(&mut self, path: &Path, record: &Record) {
+        let added = match &mut self.body {
+            Ok(Body::Summary(_)) | Err(_) => return,
+            Ok(Body::Trend(trend)) => return trend.add(record),
+            Ok(Body::Csv(csv)) => csv.add(path, record),
+            Ok(Body::Junit(tests)) => tests.add(path, record),
+        };
+        if let Err(error) = added {
+            self.body = Err(error);
+        }
+    }
+
+    /// What a reader would not expect the report to lack.
+    pub fn omission(&self) -> Option<String> {
+        if let Ok(Body::Trend(trend)) = &self.body { trend.omission() } else { None }
+    }
+
+    /// `digest` is of the same records, if the format needs one.
+    pub fn write(self, digest: &Digest, mut out: impl Write) -> io::Result<()> {
+        match self.body? {
+            Body::Summary(text) => out.write_all(text(digest).as_bytes()),
+            Body::Csv(csv) => csv.write(out),
+            Body::Junit(tests) => tests.write(out),
+            Body::Trend(trend) => trend.write(out),
+        }
+    }
+}
