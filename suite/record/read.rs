@@ -50,6 +50,7 @@ fn diagnosis(text: &str, error: &serde_json::Error) -> String {
         Ok(_) => format!("the record is damaged: {error}"),
         Err(_) if text.trim().is_empty() => "it is empty".into(),
         Err(cut) if cut.is_eof() => format!("it is cut short, at line {}", cut.line()),
+        Err(slip) if slip.is_syntax() && text.trim_start().starts_with('{') => format!("it is not valid JSON: {slip}"),
         Err(other) => format!("it is not a crossflop record ({other}). `crossflop import` reads other tools' results"),
     }
 }

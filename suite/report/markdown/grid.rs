@@ -5,23 +5,35 @@ use std::collections::{BTreeSet, HashMap};
 use crossflop_backends::Kind;
 
 use super::{Column, Document, document::counted, text};
-use crate::report::{
-    digest::{Digest, Figure, Measure, Origin},
-    entry::credit,
-    figures::{prefix, significant, time_prefix},
-    status_word,
+use crate::{
+    catalog::Axis,
+    record::Mode,
+    report::{
+        digest::{Digest, Figure, Measure, Origin},
+        entry::credit,
+        figures::{prefix, significant, time_prefix},
+        status_word,
+    },
 };
 
 /// A longer table opens with a click, so that a comment does not bury the conversation.
 const MOST_OPEN_LINES: usize = 30;
 
+/// What such a table shows while it is closed: benchmarks, each with a type.
+const HEADLINES: [(&str, &str); 5] =
+    [("triad", "f32"), ("fma", "f32"), ("fma", "f64"), ("gemm", "f32"), ("gemm", "f16")];
+
 /// Of a table's title and its head.
-const HEAD_BYTES: usize = 400;
+const HEAD_BYTES: usize = 1000;
 
 /// The unit that suits a value, and its size.
 pub(super) fn unit(measure: Measure, value: f64) -> (String, f64) {
     let (prefix, factor) = if matches!(measure, Measure::Rate(_)) { prefix(value) } else { time_prefix(value) };
     (format!("{prefix}{}", measure.symbol()), factor)
+}
+
+fn fastest<'a>(figures: impl Iterator<Item = &'a Figure>) -> Option<&'a Figure> {
+    figures.filter_map(|it| Some((it.speed()?, it))).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, figure)| figure)
 }
 
 fn cell(figure: &Figure, factor: f64) -> String {
@@ -106,12 +118,21 @@ impl<'a> Grid<'a> {
     }
 
     fn cells(&self, line: &[&Figure]) -> Vec<String> {
-        let fastest = line.iter().filter(|it| it.value.is_some());
-        let fastest = fastest.max_by(|a, b| a.speed().unwrap_or(0.0).total_cmp(&b.speed().unwrap_or(0.0)));
-        let (unit, factor) = fastest.and_then(|it| Some(unit(it.measure?, it.value?))).unwrap_or_default();
+        let (unit, factor) =
+            fastest(line.iter().copied()).and_then(|it| Some(unit(it.measure?, it.value?))).unwrap_or_default();
         let names = [&line[0].case.benchmark, &line[0].case_name(), &line[0].variant].map(|name| text(name));
         let under = |api: &&str| line.iter().find(|it| it.api == *api).map(|it| cell(it, factor)).unwrap_or_default();
         names.into_iter().chain([unit]).chain(self.apis.iter().map(under)).collect()
+    }
+
+    /// Only at a default size and cold, since a cache may have served any other.
+    fn headline(&self, (benchmark, ty): (&str, &str)) -> Option<String> {
+        let is_it = |it: &&Figure| it.case.benchmark == benchmark && it.case.param(Axis::TYPE) == Some(&ty.into());
+        let is_usual = |it: &&Figure| !it.case.is_own && it.is_default_size && it.mode == Mode::Cold.name();
+        let best = fastest(self.lines.iter().flatten().copied().filter(is_it).filter(is_usual))?;
+        let (unit, factor) = unit(best.measure?, best.value?);
+        let way = text(&format!("{} on {}", best.variant, best.api));
+        Some(format!("\n- {benchmark} {ty} at its best, in {unit}: {} by {way}", cell(best, factor)))
     }
 
     /// About what it would take. It stops counting past `most`.
@@ -127,9 +148,10 @@ impl<'a> Grid<'a> {
         let names = ["benchmark", "case", "variant", "unit"].map(Column::Left);
         let columns: Vec<_> = names.into_iter().chain(apis.iter().map(|api| Column::Right(api))).collect();
         let lines = self.lines.iter().map(|line| self.cells(line));
-        match lines.len() > MOST_OPEN_LINES {
-            true => document.folded_table(&self.title(), &columns, lines, most_bytes),
-            false => document.table(&self.title(), &columns, lines, most_bytes),
+        if lines.len() <= MOST_OPEN_LINES {
+            return document.table(&self.title(), &columns, lines, most_bytes);
         }
+        let headlines: String = HEADLINES.into_iter().filter_map(|headline| self.headline(headline)).collect();
+        document.folded_table(format!("{}\n{headlines}", self.title()).trim_end(), &columns, lines, most_bytes);
     }
 }

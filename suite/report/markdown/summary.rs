@@ -82,8 +82,9 @@ pub fn summary(digest: &Digest) -> String {
     document.paragraph(&overview(digest));
     trouble::write(&mut document, digest);
     let grids = Grid::all(digest);
-    let room = document.room();
+    let room = document.room().saturating_sub(trouble::MINOR_BYTES);
     let share = fair_share(grids.iter().map(|grid| grid.bytes(room)).collect(), room);
     grids.iter().for_each(|grid| grid.write(&mut document, share));
+    trouble::skips(&mut document, digest);
     document.finish()
 }

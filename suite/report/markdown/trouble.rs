@@ -20,7 +20,7 @@ use crate::{
 
 /// Together the tables leave at least a third of the room to the figures.
 const MAJOR_BYTES: usize = 12_000;
-const MINOR_BYTES: usize = 3_000;
+pub(super) const MINOR_BYTES: usize = 3_000;
 
 const MOST_HOSTS: usize = 5;
 
@@ -138,6 +138,9 @@ pub(super) fn write(document: &mut Document, digest: &Digest) {
     lacking_cards(document, digest);
     let warnings = digest.figures.iter().flat_map(|figure| figure.warnings.iter().map(move |note| (figure, note)));
     notes(document, digest, ["### Warnings", "its warning"], warnings, |note| &note.kind);
+}
+
+pub(super) fn skips(document: &mut Document, digest: &Digest) {
     let skips = digest.figures.iter().filter_map(|figure| Some((figure, reason(figure, Status::Skipped)?)));
     notes(document, digest, ["### Skipped", "reason"], skips, |note| &note.text);
 }

@@ -28,6 +28,7 @@ fn a_file_that_is_no_record_is_named_with_the_cause_and_nothing_is_replaced() {
         (b"[]".into(), "not a crossflop record"),
         ("[".repeat(100_000).into(), "not a crossflop record"),
         ([&whole[..], &whole].concat(), "trailing characters"),
+        (b"{\"format\": 1, \"results\": [NaN]}".into(), "not valid JSON: expected value at line 1"),
         (utf16, "save it as UTF-8"),
         (edited("/format", json!(2)), "format 2, and this crossflop reads format 1: a newer"),
         (b"{\"results\": 5, \"format\": 2}".into(), "format 2"),

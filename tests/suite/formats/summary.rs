@@ -22,6 +22,7 @@ fn sections(markdown: &str) -> Vec<Section> {
             Event::Html(html) if html.starts_with("<details><summary>") || &*html == "</details>\n" => {}
             Event::Start(Tag::Paragraph | Tag::Table(_) | Tag::HtmlBlock | Tag::Strong | Tag::Emphasis)
             | Event::End(_) => {}
+            Event::Start(Tag::List(None) | Tag::Item) => {}
             other => panic!("{other:?} in {markdown}"),
         }
     }
@@ -54,6 +55,18 @@ fn each_figure_of_a_real_record_is_on_its_line_under_its_api_to_four_digits() {
         cells.remove(found.unwrap_or_else(|| panic!("no cell has {row}")));
     }
     assert_eq!(cells, []);
+}
+
+#[test]
+fn a_long_table_is_folded_under_a_headline_that_no_cache_served() {
+    let sized = |n: u64| {
+        let mut row = row("triad", "cuda:0", if n == 40 { 3e12 } else { 9e12 });
+        (row["params"]["n"], row["defaults"]) = (json!(n), if n == 40 { json!(["n"]) } else { json!([]) });
+        row
+    };
+    let markdown = Desk::of(&[record("node", "Card", &(1..=40).map(sized).collect::<Vec<_>>())]).report("markdown");
+    let open = "### Card\n\n- triad f32 at its best, in GB/s: 3000 by wgsl on cuda\n\n<details><summary>40 lines";
+    assert!(markdown.contains(open), "{markdown}");
 }
 
 #[test]
