@@ -24,6 +24,7 @@
 
 mod catalog;
 mod cli;
+mod compare;
 mod custom;
 mod files;
 mod import;
@@ -43,6 +44,9 @@ pub mod internal {
     }
     pub mod cli {
         pub use crate::cli::*;
+    }
+    pub mod compare {
+        pub use crate::compare::*;
     }
     pub mod custom {
         pub use crate::custom::*;

@@ -5,6 +5,8 @@ use std::{path::PathBuf, rc::Rc};
 use clap::{Parser, Subcommand};
 
 use super::{
+    compare::{self, CompareArguments},
+    gate::GateArguments,
     import::ImportArguments,
     report::ReportArguments,
     sampling::{SamplingArguments, Watchdog},
@@ -13,7 +15,7 @@ use super::{
 use crate::{catalog::Tier, custom::Custom, record::Mode, report::Format};
 
 const EXIT_STATUS: &str = "Exit status, the first that applies: 2 bad usage or input; 3 a wrong answer or a device fault; \
-    4 a named device is absent, or nothing ran; 0 fine.";
+    4 a named device is absent, or nothing ran or matched; 1 a regression; 0 fine.";
 
 /// Benchmarks compute kernels on every GPU API and the CPU, and checks every answer.
 #[derive(Parser)]
@@ -61,6 +63,9 @@ pub(super) enum Command {
         }),
     )]
     Transfer(Box<RunArguments>),
+    /// Judge records against baselines, and exit 1 if anything is slower
+    #[command(after_help = compare::EXIT_STATUS)]
+    Compare(CompareArguments),
     /// Make a page, a summary, CSV, JUnit or a tracker's JSON from records
     Report(ReportArguments),
     /// Compile all that `run` would, into a cache that can be copied to a machine with no compiler
@@ -174,4 +179,7 @@ pub struct RunArguments {
 
     #[command(flatten)]
     pub(super) sampling: SamplingArguments,
+
+    #[command(flatten)]
+    pub(super) gate: GateArguments,
 }

@@ -9,7 +9,9 @@ use super::{
     Exit, RunArguments, Usage,
     axes::{self, Chosen},
     jobs::{self, Manner},
-    own, print,
+    own,
+    precedents::Precedents,
+    print,
     select::Wanted,
     subject::{self, Subject},
     targets::{self, Target},
@@ -35,7 +37,7 @@ struct Tally {
 fn jobs_for(target: &Target, subjects: &[Subject], chosen: &Chosen, manner: &Manner) -> Result<Vec<Job>, Usage> {
     let (mut jobs, mut seen) = (Vec::new(), HashSet::new());
     for &scale in &target.scales {
-        let crossed = jobs::cross(subjects, chosen, &[(&target.devices[0], scale)], manner)?;
+        let crossed = jobs::cross(subjects, chosen, &[(&target.devices[0], scale)], manner, &Precedents::default())?;
         jobs.extend(crossed.into_iter().filter(|job| seen.insert(job.to_string())));
     }
     Ok(jobs)
@@ -77,10 +79,10 @@ fn fill(target: &Target, orders: &[Order], arguments: &RunArguments) -> (Tally, 
 }
 
 pub(super) fn build(catalog: &[Benchmark], arguments: &RunArguments, archs: &[String]) -> Result<Exit, Usage> {
-    if arguments.dry_run || arguments.once || arguments.save.is_some() || !arguments.outputs.is_empty() {
-        return Err(Usage(
-            "--dry-run, --once, --save and -o are flags of `run`. CROSSFLOP_CACHE names the folder to build in".into(),
-        ));
+    let RunArguments { dry_run, once, save, outputs, gate, .. } = arguments;
+    if *dry_run || *once || save.is_some() || !outputs.is_empty() || gate.baseline.is_some() {
+        let flags = "--baseline, --dry-run, --once, --save and -o";
+        return Err(Usage(format!("{flags} are flags of `run`. CROSSFLOP_CACHE names the folder to build in")));
     }
     let subjects = subject::subjects(catalog, arguments)?;
     let chosen = axes::parse(subjects.iter().flat_map(|subject| &subject.axes), &arguments.axes)?;

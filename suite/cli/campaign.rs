@@ -6,16 +6,21 @@ use crossflop_backends::{Api, Device, Kind};
 use indicatif::ProgressBar;
 
 use super::{
-    Exit, RunArguments, Usage, axes, jobs,
+    Exit, RunArguments, Usage, axes,
+    gate::Gate,
+    jobs,
     jury::Jury,
     ledger::Ledger,
     outputs::Outputs,
-    own, select,
+    own,
+    precedents::Precedents,
+    select,
     subject::{self, Subject},
     tell, transfer,
 };
 use crate::{
     catalog::{Axis, Benchmark, Scale},
+    compare::Comparison,
     custom::Custom,
     isolate::{Facts, Supervisor},
     measure::Job,
@@ -31,6 +36,7 @@ pub struct Campaign {
     pub(super) loaded: Vec<Rc<Custom>>,
     /// Whether it is to run in this process.
     pub(super) is_resident: bool,
+    pub(super) gate: Option<Gate>,
     jury: RefCell<Jury>,
     absent: Vec<String>,
     outputs: Outputs,
@@ -46,10 +52,17 @@ impl Campaign {
         let manner = jobs::Manner::of(&subjects, arguments)?;
         subjects.iter().try_for_each(|subject| jobs::cases(subject, &chosen, None).map(drop))?;
         let wanted = select::Wanted::from_arguments(&arguments.devices)?;
+        let mut gate = Gate::open(&arguments.gate, &arguments.outputs)?;
         let (watchdog, is_resident) = (arguments.watchdog.limit, !arguments.resident.is_empty());
         let devices = select::devices(&wanted, (!is_resident).then_some(watchdog))?;
         let scaled: Vec<_> = devices.chosen.iter().map(|device| (device, Scale::of(device, &devices.found))).collect();
-        let mut jobs = transfer::with_peers(jobs::cross(&subjects, &chosen, &scaled, &manner)?, &devices.chosen);
+        if let Some(gate) = &mut gate {
+            gate.keep_to_devices(&wanted, &devices.chosen);
+            gate.keep_to_cases(&subjects, &chosen, &manner);
+        }
+        let precedents = gate.as_ref().map(|gate| Precedents::of(&gate.baseline)).unwrap_or_default();
+        let jobs = jobs::cross(&subjects, &chosen, &scaled, &manner, &precedents)?;
+        let mut jobs = transfer::with_peers(jobs, &devices.chosen);
         let jury = own::complete(&mut jobs, &subjects, &chosen, arguments.save.as_deref())?;
         let measures = !arguments.dry_run && !arguments.once;
         let inputs: Vec<_> = subjects.iter().filter_map(Subject::custom).flat_map(|it| it.bundle.files()).collect();
@@ -85,7 +98,7 @@ impl Campaign {
         }
         let loaded = subjects.iter().filter_map(Subject::custom).cloned().collect();
         let (jury, absent, devices) = (jury.into(), devices.absent, devices.found);
-        Ok(Self { jobs, devices, loaded, is_resident, jury, absent, outputs, record, watchdog })
+        Ok(Self { jobs, devices, loaded, is_resident, gate, jury, absent, outputs, record, watchdog })
     }
 
     /// `sampling` is `None` where the caller decides when to stop.
@@ -164,10 +177,29 @@ impl Underway<'_> {
         self.ledger.add(rows, &job.device.to_string(), facts);
     }
 
-    /// Saves the record and prints the table. A run that fails never replaces an older record.
+    /// In the place of an earlier row of the job.
+    pub(super) fn replace(&mut self, place: usize, job: &Job, row: Row, facts: Facts) {
+        self.endings[place] = (&row).into();
+        self.ledger.add(vec![(place, row)], &job.device.to_string(), facts);
+    }
+
+    /// The record so far and its verdicts, if the run has a baseline.
+    pub(super) fn judged(&self) -> Option<(Record, Comparison)> {
+        let gate = self.campaign.gate.as_ref()?;
+        let record = Record { complete: self.campaign.absent.is_empty(), ..self.ledger.record()? };
+        let comparison = gate.judge(&record);
+        Some((record, comparison))
+    }
+
+    /// Saves the record, and prints the table and any verdicts. A run that fails never replaces an older record, and
+    /// one that is only slower never its own baseline.
     pub fn finish(self) -> Exit {
+        let judged = self.campaign.gate.as_ref().zip(self.judged().map(|(_, comparison)| comparison));
         drop(self.supervisor);
         let complete = self.campaign.absent.is_empty();
-        self.campaign.conclude(&self.endings, |verdict| self.ledger.close(complete, verdict == Exit::Fine))
+        let spoils = judged.as_ref().is_some_and(|(gate, comparison)| gate.is_overwritten && !comparison.passed);
+        let close = |verdict| self.ledger.close(complete, verdict == Exit::Fine && !spoils);
+        let exit = self.campaign.conclude(&self.endings, close);
+        judged.map_or(exit, |(gate, comparison)| exit.min(gate.outputs.announce(&comparison, "\n")))
     }
 }

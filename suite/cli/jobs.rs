@@ -5,6 +5,7 @@ use crossflop_backends::Device;
 use super::{
     RunArguments, Usage,
     axes::Chosen,
+    precedents::{Case, Precedents},
     subject::{Origin, Subject},
 };
 use crate::{
@@ -56,11 +57,25 @@ impl Manner {
         self.effort == Effort::Full && (!self.is_whole_catalog || METERED.contains(&subject.name.as_str()))
     }
 
-    pub fn includes(&self, variant: &Offer) -> bool {
+    /// Whether the command asks for all that the catalog has, and so for what it once had.
+    pub fn is_whole_catalog(&self) -> bool {
+        self.is_whole_catalog
+    }
+
+    /// By the names that a record has.
+    pub fn takes(&self, tier: &str, variant: &str) -> bool {
         let names_nothing = self.is_whole_catalog && self.tiers.is_empty() && self.variants.is_empty();
-        !(names_nothing && self.effort == Effort::Quick && variant.name == SLOW_TO_COMPILE)
-            && (self.tiers.is_empty() || self.tiers.contains(&variant.tier))
-            && (self.variants.is_empty() || self.variants.contains(&variant.name))
+        !(names_nothing && self.effort == Effort::Quick && variant == SLOW_TO_COMPILE)
+            && (self.tiers.is_empty() || self.tiers.iter().any(|it| it.name() == tier))
+            && (self.variants.is_empty() || self.variants.iter().any(|it| it == variant))
+    }
+
+    pub fn includes(&self, variant: &Offer) -> bool {
+        self.takes(variant.tier.name(), &variant.name)
+    }
+
+    pub fn modes(&self, subject: &Subject) -> &[Mode] {
+        if let Origin::Catalog { is_warm: true, .. } = subject.origin { &[Mode::Warm] } else { &self.modes }
     }
 }
 
@@ -112,6 +127,7 @@ pub(super) fn cross(
     chosen: &Chosen,
     devices: &[(&Device, Scale)],
     manner: &Manner,
+    precedents: &Precedents,
 ) -> Result<Vec<Job>, Usage> {
     let mut jobs = Vec::new();
     for (&(device, scale), subject) in
@@ -120,11 +136,9 @@ pub(super) fn cross(
         let offers =
             subject.offers.iter().filter(|offer| offer.apis.contains(&device.id.api) && manner.includes(offer));
         let scale = if manner.effort == Effort::Quick { scale.quick() } else { scale };
-        let modes =
-            if let Origin::Catalog { is_warm: true, .. } = subject.origin { &[Mode::Warm] } else { &manner.modes[..] };
-        for params in cases(subject, chosen, Some(scale))? {
+        let (modes, usual) = (manner.modes(subject), cases(subject, chosen, Some(scale))?);
+        for Case { params, defaults } in precedents.cases(device, subject, chosen, usual) {
             let offers = offers.clone().filter(|offer| (offer.takes)(&params));
-            let defaults: Vec<_> = params.keys().filter(|name| !chosen.contains_key(*name)).cloned().collect();
             for (&mode, offer) in modes.iter().flat_map(|mode| offers.clone().map(move |offer| (mode, offer))) {
                 let checks = match offer.tier {
                     Tier::Portable => subject.checks(chosen).into_iter().map(Some).collect(),

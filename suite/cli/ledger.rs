@@ -88,6 +88,11 @@ impl Ledger {
         self.book.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// As it stands. `None` once it is closed.
+    pub fn record(&self) -> Option<Record> {
+        self.book().as_ref().map(|book| book.record.clone())
+    }
+
     /// Each row has its place: the next, or that of a row which it replaces. `facts` are of the device `id`.
     pub fn add(&self, rows: Vec<(usize, Row)>, id: &str, facts: Facts) {
         let mut book = self.book();

@@ -5,7 +5,9 @@ mod arguments;
 mod axes;
 mod build;
 mod campaign;
+mod compare;
 mod devices;
+mod gate;
 mod import;
 mod init;
 mod jobs;
@@ -15,9 +17,11 @@ mod library;
 mod list;
 mod outputs;
 mod own;
+mod precedents;
 mod report;
 mod run;
 mod sampling;
+mod second_look;
 mod select;
 mod subject;
 mod targets;
@@ -48,6 +52,8 @@ pub enum Exit {
     Fault,
     /// A named device is absent, or nothing ran.
     Absent,
+    /// A row is slower, or had a figure and has none.
+    Regression,
     Fine,
 }
 
@@ -57,6 +63,7 @@ impl From<Exit> for ExitCode {
             Exit::Usage => 2,
             Exit::Fault => 3,
             Exit::Absent => 4,
+            Exit::Regression => 1,
             Exit::Fine => 0,
         })
     }
@@ -135,6 +142,7 @@ pub fn main(catalog: &[Benchmark], arguments: impl IntoIterator<Item = OsString>
         Ok(Command::Build { arguments, archs }) => build::build(catalog, &arguments, &archs),
         Ok(Command::Arch { apis, watchdog }) => arch::show(&apis, watchdog.limit),
         Ok(Command::Import(arguments)) => import::save(catalog, &arguments),
+        Ok(Command::Compare(arguments)) => compare::compare(&arguments),
         Ok(Command::Report(arguments)) => report::write(&arguments),
         Ok(Command::Init { shader }) => init::write(&shader),
         Ok(Command::Translate(arguments)) => translate::show(&arguments),

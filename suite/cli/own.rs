@@ -1,13 +1,17 @@
 //! Readies the jobs of users' own kernels: finds their mistakes, and says where their buffers go.
 
 use std::{
+    collections::HashSet,
     fs,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 use super::{Usage, axes::Chosen, jobs, jury::Jury, subject::Subject, tell};
-use crate::measure::{Job, Own};
+use crate::{
+    catalog::Value,
+    measure::{Job, Own},
+};
 
 /// A name that every file system takes.
 fn folder_name(text: &str) -> String {
@@ -33,7 +37,12 @@ pub(super) fn complete(
     }
     let mut jury = Jury::default();
     for (subject, custom) in subjects.iter().filter_map(|subject| Some((subject, subject.custom()?))) {
-        let survey = custom.survey(&jobs::cases(subject, chosen, None)?)?;
+        // A baseline may have brought cases of its own.
+        let mut cases = jobs::cases(subject, chosen, None)?;
+        let mut seen: HashSet<_> = cases.iter().map(|params| Value::list(params, ",")).collect();
+        let posed = jobs.iter().filter(|job| job.benchmark == subject.name).map(|job| &job.params);
+        cases.extend(posed.filter(|params| seen.insert(Value::list(*params, ","))).cloned());
+        let survey = custom.survey(&cases)?;
         for axis in &survey.idle {
             tell(format_args!("warning: {}: nothing uses the axis {axis}", custom.bundle.path));
         }

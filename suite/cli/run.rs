@@ -5,7 +5,14 @@ use std::rc::Rc;
 use crossflop_backends::{Api, Error, Software};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{Campaign, Exit, RunArguments, Usage, campaign::Ending, print, select::Wanted, tell};
+use super::{
+    Campaign, Exit, RunArguments, Underway, Usage,
+    campaign::Ending,
+    print,
+    second_look::{self, PAUSES, SecondLook},
+    select::Wanted,
+    tell,
+};
 use crate::{
     catalog::Benchmark,
     isolate::Facts,
@@ -19,10 +26,11 @@ use crate::{
 fn resident(
     catalog: &[Benchmark],
     campaign: &Campaign,
+    jobs: &[Job],
     work: impl Fn(&mut Runner, &Job) -> Result<(Row, Facts), Error>,
     mut keep: impl FnMut(&Job, Row, Facts),
 ) {
-    for jobs in campaign.jobs.chunk_by(|a, b| a.device == b.device) {
+    for jobs in jobs.chunk_by(|a, b| a.device == b.device) {
         let assignment = Assignment::of(jobs[0].device, &campaign.devices);
         let mut runner = assignment.and_then(|assignment| Runner::open(catalog, &assignment, Rc::new(|| {})));
         runner.iter_mut().for_each(|runner| runner.loaded = &campaign.loaded);
@@ -34,48 +42,79 @@ fn resident(
     }
 }
 
-/// The job's row, with the best constants if there is a tuner.
-fn row(tuner: Option<&Tuner>, job: &Job, mut measure: impl FnMut(&Job) -> Row) -> Row {
-    match tuner {
-        Some(tuner) => tuner.run(job, measure),
-        None => measure(job),
+/// What a run's jobs are measured with.
+struct Crew<'a> {
+    catalog: &'a [Benchmark],
+    campaign: &'a Campaign,
+    tuner: Option<&'a Tuner<'a>>,
+    /// Only a terminal shows it. It has no ticker: it is drawn between jobs, never during one.
+    progress: ProgressBar,
+}
+
+impl Crew<'_> {
+    /// The job's row, with the best constants if there is a tuner.
+    fn row(&self, job: &Job, mut measure: impl FnMut(&Job) -> Row) -> Row {
+        self.progress.set_message(job.to_string());
+        self.progress.force_draw();
+        let row = match self.tuner {
+            Some(tuner) => tuner.run(job, measure),
+            None => measure(job),
+        };
+        self.progress.inc(1);
+        row
+    }
+
+    /// Opens each device anew, and gives each row to `keep`, in the jobs' order.
+    fn measure(&self, underway: &mut Underway, jobs: &[Job], mut keep: impl FnMut(&mut Underway, &Job, Row, Facts)) {
+        self.progress.inc_length(jobs.len() as u64);
+        if self.campaign.is_resident {
+            let work = |runner: &mut Runner, job: &Job| {
+                let (timer, row) = (runner.calibrate()?, self.row(job, |job| runner.run(job)));
+                Ok((row, Facts { timer, numa_node: None, software: Software::in_use(runner.api) }))
+            };
+            return resident(self.catalog, self.campaign, jobs, work, |job, row, facts| {
+                keep(underway, job, row, facts)
+            });
+        }
+        for jobs in jobs.chunk_by(|a, b| a.device == b.device) {
+            self.progress.set_message(format!("compiling for {}", jobs[0].device));
+            self.progress.force_draw();
+            underway.supervisor.compile_ahead(jobs);
+            for job in jobs {
+                let row = self.row(job, |job| underway.supervisor.run(job));
+                let facts = underway.supervisor.facts(job.device);
+                keep(underway, job, row, facts);
+            }
+        }
+        underway.supervisor.close();
+    }
+
+    /// Measures the rows that seem slower than the baseline's again, for as long as they do.
+    fn look_again(&self, underway: &mut Underway) {
+        let mut look = SecondLook::default();
+        for pause in PAUSES {
+            let suspects = underway.judged().map(|(record, verdicts)| look.suspects(&verdicts, &record));
+            let Some(places) = suspects.filter(|places| !places.is_empty()) else { return };
+            self.progress.suspend(|| tell(format_args!("note: measuring again what seems slower: {}", places.len())));
+            std::thread::sleep(pause);
+            let jobs: Vec<_> = places.iter().map(|&place| second_look::again(&self.campaign.jobs[place])).collect();
+            let mut places = places.into_iter();
+            self.measure(underway, &jobs, |underway, job, row, facts| {
+                let Some(place) = places.next() else { return };
+                underway.replace(place, job, look.hear(place, row), facts);
+            });
+        }
     }
 }
 
-fn measure(catalog: &[Benchmark], campaign: &Campaign, tuner: Option<&Tuner>) -> Exit {
-    // Only a terminal shows it. It has no ticker: it is drawn between jobs, never during one.
-    let progress = ProgressBar::new(campaign.jobs.len() as u64);
+fn measure<'a>(catalog: &'a [Benchmark], campaign: &'a Campaign, tuner: Option<&'a Tuner<'a>>) -> Exit {
+    let crew = Crew { catalog, campaign, tuner, progress: ProgressBar::new(0) };
     if let Ok(style) = ProgressStyle::with_template("{bar:20} {pos}/{len} {wide_msg}") {
-        progress.set_style(style);
+        crew.progress.set_style(style);
     }
-    let mut underway = campaign.start(campaign.jobs.first().map(|job| job.criteria.into()), progress.clone());
-    let announce = |job: &Job| {
-        progress.set_message(job.to_string());
-        progress.force_draw();
-    };
-    if campaign.is_resident {
-        let work = |runner: &mut Runner, job: &Job| {
-            announce(job);
-            let (timer, row) = (runner.calibrate()?, row(tuner, job, |job| runner.run(job)));
-            Ok((row, Facts { timer, numa_node: None, software: Software::in_use(runner.api) }))
-        };
-        resident(catalog, campaign, work, |job, row, facts| {
-            underway.keep_with(job, row, facts);
-            progress.inc(1);
-        });
-    } else {
-        for jobs in campaign.jobs.chunk_by(|a, b| a.device == b.device) {
-            progress.set_message(format!("compiling for {}", jobs[0].device));
-            progress.force_draw();
-            underway.supervisor.compile_ahead(jobs);
-            for job in jobs {
-                announce(job);
-                let row = row(tuner, job, |job| underway.supervisor.run(job));
-                underway.keep(job, row);
-                progress.inc(1);
-            }
-        }
-    }
+    let mut underway = campaign.start(campaign.jobs.first().map(|job| job.criteria.into()), crew.progress.clone());
+    crew.measure(&mut underway, &campaign.jobs, |underway, job, row, facts| underway.keep_with(job, row, facts));
+    crew.look_again(&mut underway);
     underway.finish()
 }
 
@@ -99,7 +138,13 @@ fn dry_run(campaign: &Campaign) -> Exit {
 /// In this process, where a profiler or a debugger is looking, and where no watchdog minds a replay.
 fn once(catalog: &[Benchmark], campaign: &Campaign) -> Exit {
     let mut rows = Vec::new();
-    resident(catalog, campaign, |runner, job| Ok((runner.launch(job), Facts::default())), |_, row, _| rows.push(row));
+    resident(
+        catalog,
+        campaign,
+        &campaign.jobs,
+        |runner, job| Ok((runner.launch(job), Facts::default())),
+        |_, row, _| rows.push(row),
+    );
     let line = |(job, row): (&Job, &Row)| {
         vec![job.range_name(), status_word(row.status).into(), row.reason.clone().unwrap_or_default()]
     };

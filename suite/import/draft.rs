@@ -69,6 +69,8 @@ pub(super) fn bare_time(seconds: f64, clock: Option<Clock>) -> Time {
         executions: None,
         dropped: None,
         retaken: None,
+        waited: None,
+        measurements: Vec::new(),
         samples: Vec::new(),
     }
 }

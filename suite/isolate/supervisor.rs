@@ -130,6 +130,11 @@ impl<'a> Supervisor<'a> {
         row
     }
 
+    /// Ends the child, so that the next job has a new one.
+    pub fn close(&mut self) {
+        self.child = None;
+    }
+
     /// With [`Self::sample`] and [`Self::end`], for a caller that has its own stopping rule.
     pub fn begin(&mut self, job: &Job) {
         self.ask(job.device, &Request::Begin(job.clone()), |reply| matches!(reply, Reply::Begun).then_some(()));

@@ -3,6 +3,7 @@
 mod arrays;
 mod cataloged;
 mod clock;
+mod crowding;
 mod guards;
 mod job;
 mod novel;
@@ -30,5 +31,6 @@ pub use outcome::unmeasured;
 pub use pulse::Pulse;
 pub use runner::Runner;
 pub use session::Assignment;
+pub(crate) use statistics::Sorted;
 pub use stopping::{Criteria, MOST_SAMPLES, Rule};
 pub use trial::Trial;

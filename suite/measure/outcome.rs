@@ -6,6 +6,7 @@ use crossflop_backends::Error;
 
 use super::{
     Job, Trial,
+    crowding::CROWDED,
     rig::Rig,
     series::Sample,
     statistics::{self, Sorted},
@@ -79,6 +80,8 @@ fn time(trial: &Trial) -> Option<Time> {
         executions: (trial.job.mode == Mode::Batch).then_some(executions),
         dropped: some(dropped),
         retaken: some(trial.samples.len() - dropped - samples.len()),
+        waited: trial.waited,
+        measurements: Vec::new(),
         samples,
     })
 }
@@ -114,6 +117,12 @@ fn warnings(trial: &Trial, row: &Row, time: &Time) -> Vec<Warning> {
         ),
         (Concern::Throttled, throttling(trial)),
         (Concern::Shared, trial.company.as_ref().map(|sign| format!("something else is using the GPU ({sign})"))),
+        (
+            Concern::Shared,
+            time.waited
+                .filter(|&share| share > CROWDED)
+                .map(|_| "something else is using the CPU: the kernel's threads had to wait for it".into()),
+        ),
         (
             Concern::Drifting,
             statistics::drift(&time.samples, tolerance).map(|change| {

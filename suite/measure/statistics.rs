@@ -7,7 +7,7 @@ use crate::record::Interval;
 const CONFIDENCE: f64 = 0.95;
 
 /// At least one sample, in ascending order.
-pub(super) struct Sorted(Vec<f64>);
+pub(crate) struct Sorted(Vec<f64>);
 
 impl Sorted {
     pub fn new(samples: &[f64]) -> Option<Self> {
@@ -16,7 +16,7 @@ impl Sorted {
         (!sorted.is_empty()).then_some(Self(sorted))
     }
 
-    fn quantile(&self, fraction: f64) -> f64 {
+    pub fn quantile(&self, fraction: f64) -> f64 {
         let rank = fraction * (self.0.len() - 1) as f64;
         let (below, above) = (self.0[rank.floor() as usize], self.0[rank.ceil() as usize]);
         below + (above - below) * rank.fract()

@@ -6,6 +6,7 @@ use crossflop_backends::{Error, catch_panic};
 
 use super::{
     Job, clock,
+    crowding::Waits,
     rig::Rig,
     series::{Sample, Sieve},
     session::{Stroke, batch_size},
@@ -33,6 +34,9 @@ pub struct Trial {
     pub(super) profile: Option<Profile>,
     /// What shows that something else used the GPU.
     pub(super) company: Option<String>,
+    /// The share of their time that a CPU's threads waited for a processor.
+    pub(super) waited: Option<f64>,
+    waits_before: Option<Waits>,
     ecc_before: Option<[u64; 2]>,
 }
 
@@ -53,6 +57,8 @@ impl Trial {
             telemetry: None,
             profile: None,
             company: None,
+            waited: None,
+            waits_before: None,
             ecc_before: None,
         }
     }
@@ -108,6 +114,7 @@ impl Trial {
             }
         }
         self.sieve = Sieve::of(&samples);
+        self.waits_before = if is_gpu { None } else { Waits::now() };
         Ok(())
     }
 
@@ -172,6 +179,7 @@ impl Trial {
 
     /// The last sample, whose outputs are checked again, and the sensors' account.
     pub(super) fn conclude(&mut self) -> Result<(), Stop> {
+        self.waited = self.waits_before.take().and_then(|before| Waits::now()?.since(&before));
         let stroke = self.stroke;
         let last = self.rig()?.checked(stroke.executions(), |session| session.execute(stroke))?;
         self.samples.push(last);

@@ -34,6 +34,12 @@ pub struct Time {
     /// How many were left out, and taken again, because the GPU was throttled.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retaken: Option<usize>,
+    /// On a CPU under Linux: the share of their time that the threads were ready and had no processor.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waited: Option<f64>,
+    /// The median of each measurement, where `run --baseline` took several. The row is the middle one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub measurements: Vec<f64>,
     /// In the order in which they were taken.
     #[serde(default)]
     pub samples: Vec<f64>,

@@ -15,6 +15,7 @@ mod table;
 mod trackers;
 mod transfers;
 mod tuning;
+pub mod verdicts;
 
 pub use figures::binary_size;
 pub use findings::findings;

@@ -28,7 +28,7 @@ fn bad_usage_exits_2_names_the_nearest_and_leaves_nothing_behind() {
         ("run --quik", "--quick"),
         ("device", "devices"),
         ("run --variant wgls", "Did you mean wgsl?"),
-        ("run mul --variant cublas", "wgsl, ptx, simd"),
+        ("run mul --variant cublas", "wgsl, ptx, hip, simd"),
         ("run --mode hot", "cold, warm, batch"),
         ("run algoritms", "Did you mean algorithms?"),
         ("run --once --tune", "--tune"),

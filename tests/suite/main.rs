@@ -7,6 +7,7 @@ mod build;
 mod cli;
 #[path = "../common/mod.rs"]
 mod common;
+mod compare;
 #[cfg(unix)]
 mod compilers;
 mod cub;

@@ -16,18 +16,18 @@ use crate::{common::Outcome, crossflop};
 const ENDINGS: [&str; 6] = ["md", "csv", "xml", "bencher.json", "bigger.json", "smaller.json"];
 
 /// Texts that mean something to a browser, a spreadsheet, a table or a parser.
-const HOSTILE: [&str; 8] =
+pub const HOSTILE: [&str; 8] =
     ["<script>", "=1+1", "a|b", "\"a\",b", "one\ntwo", "@octocat", "[a](http://a.test)", "]]>&amp;`*a*`"];
 
 /// With only the Contract's fields. It moves 3 GB.
-fn row(benchmark: &str, device: &str, rate: f64) -> Value {
+pub fn row(benchmark: &str, device: &str, rate: f64) -> Value {
     json!({ "benchmark": benchmark, "params": { "n": 1 << 28, "type": "f32" }, "device": device, "tier": "portable",
         "variant": "wgsl", "mode": "cold", "status": "ok", "time": { "median": 3e9 / rate, "samples": [3e9 / rate] },
         "throughput": { "value": rate, "unit": "B/s" } })
 }
 
 /// It keeps a time, of 7.777 ms, which no report may show.
-fn without_figure(benchmark: &str, status: &str, reason: &str) -> Value {
+pub fn without_figure(benchmark: &str, status: &str, reason: &str) -> Value {
     let mut row = row(benchmark, "cuda:0", 1.0);
     row.as_object_mut().unwrap().remove("throughput");
     (row["status"], row["reason"], row["time"]) = (json!(status), json!(reason), json!({ "median": 0.007_777 }));
@@ -35,7 +35,7 @@ fn without_figure(benchmark: &str, status: &str, reason: &str) -> Value {
 }
 
 /// Each device that the rows name is a chip of its own.
-fn record(host: &str, model: &str, rows: &[Value]) -> Value {
+pub fn record(host: &str, model: &str, rows: &[Value]) -> Value {
     let ids: std::collections::BTreeSet<_> = rows.iter().map(|row| row["device"].as_str().unwrap()).collect();
     let devices: Vec<_> = ids.iter().map(|id| json!({ "id": id, "name": model, "model": model, "chip": id })).collect();
     json!({ "format": 1, "tool": { "version": "0.1.0" }, "host": { "name": host }, "started": "2026-01-02T03:04:05Z",
@@ -62,7 +62,7 @@ fn troubled() -> Value {
     record
 }
 
-fn imported() -> Value {
+pub fn imported() -> Value {
     let mut record = record("unknown", "Card", &[row("triad", "cuda:0", 1e12)]);
     record["imported"] = json!({ "tool": "BabelStream", "file": "a.txt", "credit": "A Lab" });
     record["results"][0]["status"] = json!("unchecked");
@@ -80,30 +80,30 @@ fn rows(record: &Value) -> &[Value] {
 }
 
 /// A working folder, with records in `in/`.
-struct Desk(TempDir);
+pub struct Desk(TempDir);
 
 impl Desk {
-    fn of(records: &[Value]) -> Self {
+    pub fn of(records: &[Value]) -> Self {
         let desk = Self(tempdir().unwrap());
         fs::create_dir(desk.path("in")).unwrap();
         records.iter().enumerate().for_each(|(at, record)| desk.put(&format!("in/{at:04}.json"), record.to_string()));
         desk
     }
 
-    fn path(&self, name: &str) -> PathBuf {
+    pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
 
-    fn put(&self, name: &str, contents: impl AsRef<[u8]>) {
+    pub fn put(&self, name: &str, contents: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), contents).unwrap();
     }
 
-    fn text(&self, name: &str) -> String {
+    pub fn text(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
-    fn run(&self, arguments: &str) -> Outcome {
+    pub fn run(&self, arguments: &str) -> Outcome {
         crossflop(&self.0, arguments)
     }
 
@@ -113,7 +113,7 @@ impl Desk {
     }
 
     #[track_caller]
-    fn refuses(&self, arguments: &str, words: &[&str]) {
+    pub fn refuses(&self, arguments: &str, words: &[&str]) {
         let outcome = self.run(arguments).exits(2);
         assert!(outcome.stdout.is_empty() && words.iter().all(|word| outcome.stderr.contains(word)), "{outcome:?}");
     }

@@ -1,0 +1,163 @@
+//! `compare`, and all of it that `run --baseline` shares. The doc comments on flags are the text of `--help`.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::{Exit, Usage, print, tell};
+use crate::{
+    compare::{self, Comparison, Expected, Pattern, Pool, Rules},
+    files::{Output, has_extension},
+    record,
+    report::verdicts,
+};
+
+pub(super) const EXIT_STATUS: &str = "Exit status, the first that applies: 2 bad usage or input; 3 a row of NEW is wrong \
+    or failed; 4 NEW is incomplete, lacks an expected card, or has no row in common with BASE; 1 a row is slower, or had \
+    a figure and has none; 0 fine.";
+
+fn threshold(text: &str) -> Result<f64, String> {
+    let percent = text.trim().trim_end_matches('%').parse().ok().filter(|percent| (0.0..=1e6).contains(percent));
+    percent.map(|percent: f64| percent.abs() / 100.0).ok_or("give a percentage of 0 or more, such as 2.5".into())
+}
+
+#[derive(Args)]
+pub(super) struct RuleArguments {
+    /// How much longer a row may take [default: 5]
+    #[arg(long, value_name = "PERCENT", value_parser = threshold)]
+    threshold: Option<f64>,
+
+    /// Also fail on a row that is too noisy to tell
+    #[arg(long)]
+    strict: bool,
+
+    /// Accept slower and missing rows whose names begin so, as in gemm/cuda or '*/vulkan'
+    #[arg(long, value_name = "PATTERN")]
+    allow: Vec<Pattern>,
+}
+
+impl RuleArguments {
+    pub fn rules(&self) -> Rules {
+        let (threshold, allowed) = (self.threshold.unwrap_or(0.05), self.allow.clone());
+        Rules { threshold, is_strict: self.strict, allowed, expected: Vec::new() }
+    }
+}
+
+#[derive(Args)]
+pub(super) struct CompareArguments {
+    /// The baseline: a record, or a folder of records, which are pooled
+    base: PathBuf,
+
+    /// A record, or a folder of records. Each chip is judged on its own
+    new: PathBuf,
+
+    #[command(flatten)]
+    rules: RuleArguments,
+
+    /// Compare two different models, by each tier's best throughput at each one's default sizes
+    #[arg(long)]
+    across_models: bool,
+
+    /// Fail unless NEW has so many GPUs of each of these hosts, as in 'gpu[01-08]=4'
+    #[arg(long, value_name = "HOSTS=GPUS")]
+    expect: Vec<Expected>,
+
+    /// Write the verdicts as FILE.md, FILE.xml (JUnit) or FILE.json
+    #[arg(short, long = "output", value_name = "FILE")]
+    outputs: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy)]
+enum Format {
+    Markdown,
+    Junit,
+    Json,
+}
+
+/// The files for the verdicts, which have been seen to take them.
+pub(super) struct Outputs(Vec<(Format, Output)>);
+
+impl Outputs {
+    /// `places` are where the records are read from, and `inputs` their files.
+    pub fn probe(paths: &[PathBuf], places: &[&Path], inputs: &[PathBuf]) -> Result<Self, Usage> {
+        let probe = |path: &PathBuf| {
+            let formats = [("md", Format::Markdown), ("xml", Format::Junit), ("json", Format::Json)];
+            let refuse = |why: &str| Usage(format!("cannot write the verdicts in {}: {why}", path.display()));
+            let format = formats.into_iter().find(|(extension, _)| has_extension(path, extension));
+            let (_, format) = format.ok_or_else(|| refuse("name a file that ends in .md, .xml or .json"))?;
+            let output = Output::probe(path, inputs)?;
+            if record::would_read(places, path) {
+                return Err(refuse("the next comparison would take it for a record of that folder"));
+            }
+            Ok((format, output))
+        };
+        paths.iter().map(probe).collect::<Result<_, _>>().map(Self)
+    }
+
+    fn write(&self, comparison: &Comparison) -> Exit {
+        let write = |(format, output): &(Format, Output)| -> Result<(), Usage> {
+            let mut draft = output.begin()?;
+            let written = match format {
+                Format::Markdown => std::io::Write::write_all(&mut draft, verdicts::markdown(comparison).as_bytes()),
+                Format::Junit => verdicts::junit(comparison, &mut draft),
+                Format::Json => serde_json::to_writer_pretty(&mut draft, comparison).map_err(Into::into),
+            };
+            written.map_err(|cause| output.error(cause))?;
+            Ok(draft.commit()?)
+        };
+        self.0
+            .iter()
+            .map(|it| write(it).map_or_else(|error| error.report(), |()| Exit::Fine))
+            .fold(Exit::Fine, Exit::min)
+    }
+
+    /// Prints the verdicts and writes them. `lead` comes before them on stdout.
+    pub fn announce(&self, comparison: &Comparison, lead: &str) -> Exit {
+        let exit = self.write(comparison).min(print(&format!("{lead}{}", verdicts::terminal(comparison))));
+        verdicts::gaps(comparison).for_each(|gap| tell(format_args!("error: {}", gap.replace(char::is_control, " "))));
+        exit.min(status(comparison))
+    }
+}
+
+fn status(comparison: &Comparison) -> Exit {
+    match comparison {
+        _ if comparison.counts.keys().any(|verdict| verdict.is_fault()) => Exit::Fault,
+        _ if verdicts::gaps(comparison).next().is_some() => Exit::Absent,
+        Comparison { passed: false, .. } => Exit::Regression,
+        _ => Exit::Fine,
+    }
+}
+
+pub(super) fn pool(files: &[PathBuf]) -> Result<Pool, Usage> {
+    let mut pool = Pool::default();
+    record::read_each(files, |path, record| pool.add(&path.to_string_lossy(), &record))?;
+    Ok(pool)
+}
+
+/// A record that is judged must not also vouch for itself, as it would from inside the folder of baselines.
+fn others(base: &[PathBuf], new: &[PathBuf]) -> Vec<PathBuf> {
+    let judged: std::collections::HashSet<_> = new.iter().filter_map(|file| file.canonicalize().ok()).collect();
+    let is_other = |file: &&PathBuf| !file.canonicalize().is_ok_and(|real| judged.contains(&real));
+    let others: Vec<_> = base.iter().filter(is_other).cloned().collect();
+    if others.is_empty() { base.into() } else { others }
+}
+
+pub(super) fn compare(arguments: &CompareArguments) -> Result<Exit, Usage> {
+    let (base, new) = (record::files(&[&arguments.base])?, record::files(&[&arguments.new])?);
+    let outputs = Outputs::probe(&arguments.outputs, &[&arguments.base, &arguments.new], &[&base[..], &new].concat())?;
+    let (base, new) = (pool(&others(&base, &new))?, pool(&new)?);
+    let rules = Rules { expected: arguments.expect.clone(), ..arguments.rules.rules() };
+    let comparison = match arguments.across_models {
+        true => compare::compare_models(&base, &new, &rules).map_err(Usage)?,
+        false => compare::compare(&base, &new, &rules),
+    };
+    let exit = outputs.announce(&comparison, "");
+    for (_, path) in [(&base, &arguments.base), (&new, &arguments.new)].into_iter().filter(|it| it.0.records == 0) {
+        tell(format_args!("note: {} has no record.", path.display()));
+    }
+    let [of_base, of_new] = [&base, &new].map(|pool| pool.models(true));
+    if !arguments.across_models && !of_base.is_empty() && !of_new.is_empty() && of_base.is_disjoint(&of_new) {
+        tell("note: the GPUs are of different models. --across-models compares those.");
+    }
+    Ok(exit)
+}

@@ -1,0 +1,187 @@
+//! How much a row's figure moves from one run to the next when nothing has changed.
+//!
+//! A figure is taken as the logarithm of its cost, so that differences are ratios and slower is more. The samples
+//! of one run say little of another, so the deviation starts from what such rows are known to do, and moves to what
+//! the baselines show as there are more of them.
+
+use std::f64::consts::FRAC_PI_2;
+
+use crate::{
+    catalog::transfer,
+    measure::Sorted,
+    record::{Clock, Concern, DeviceEntry, Row, Status, Unit},
+};
+
+/// The chance of a false alarm in all the rows of one chip, if the model held exactly.
+pub(super) const FALSE_ALARMS: f64 = 0.005;
+/// Runs stray further than a normal law allows: about as far as Student's does with so many degrees of freedom.
+const FREEDOM: usize = 10;
+/// What any time may be off by, in seconds, for the way in which a GPU starts a kernel.
+const JITTER: f64 = 0.5e-6;
+/// The share of its time that a GPU is taken to lose to another process.
+const SHARED_GPU: f64 = 0.5;
+
+/// Rows whose noise has one cause, and is learnt together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Source {
+    /// A GPU's work, by its own clock.
+    Gpu,
+    /// A GPU's work with the driver's or the bus's.
+    Driver,
+    Cpu,
+}
+
+impl Source {
+    /// The deviation between runs, before any are seen.
+    fn usual(self) -> f64 {
+        match self {
+            Self::Gpu => 0.004,
+            Self::Driver | Self::Cpu => 0.08,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Reading {
+    /// A throughput in `unit`, or else seconds.
+    pub figure: f64,
+    pub unit: Option<Unit>,
+    pub source: Source,
+    /// The deviation between runs that this run alone suggests.
+    pub prior: f64,
+    /// How much of the cost other processes may have caused.
+    pub crowding: f64,
+    /// How much less the cost was at best, where the row was measured again.
+    pub at_best: f64,
+    pub clocks: [Option<f64>; 2],
+}
+
+impl Reading {
+    pub fn of(row: &Row, device: &DeviceEntry, is_gpu: bool) -> Option<Self> {
+        let time = row.time.as_ref();
+        let figure = row.throughput.map(|it| it.value).or(row.latency).or(time.map(|time| time.median));
+        let is_by_the_host = time.is_some_and(|time| time.clock == Some(Clock::Host));
+        let source = match is_gpu {
+            true if is_by_the_host || row.benchmark == transfer::NAME => Source::Driver,
+            true => Source::Gpu,
+            false => Source::Cpu,
+        };
+        let own = time.map_or([0.0; 3], |time| {
+            let spread = time.spread.or_else(|| Sorted::new(&time.samples).map(|sorted| sorted.spread()));
+            let tick = device.timer.filter(|timer| Some(timer.clock) == time.clock).map_or(0.0, |it| it.resolution);
+            let whole = time.median * f64::from(time.executions.unwrap_or(1).max(1));
+            [spread.unwrap_or(0.0) / 2.0, tick / 2.0 / whole, if is_gpu { JITTER / whole } else { 0.0 }]
+        });
+        let is_shared = is_gpu && row.warnings.iter().any(|warning| warning.kind == Concern::Shared.name());
+        let waited = time.and_then(|time| time.waited).unwrap_or(0.0).max(if is_shared { SHARED_GPU } else { 0.0 });
+        Some(Self {
+            figure: figure.filter(|_| matches!(row.status, Status::Ok | Status::Unchecked))?,
+            unit: row.throughput.map(|throughput| throughput.unit),
+            source,
+            prior: own.into_iter().map(|part| part.abs().ln_1p()).fold(source.usual(), f64::hypot),
+            // A parallel kernel waits for its slowest thread, so it loses more than their mean.
+            crowding: -2.0 * (1.0 - waited.min(0.99)).ln(),
+            at_best: time.map_or(0.0, |time| {
+                time.measurements.iter().filter(|it| **it > 0.0).map(|it| (time.median / it).ln()).fold(0.0, f64::max)
+            }),
+            clocks: [row.telemetry.and_then(|it| it.clock), row.telemetry.and_then(|it| it.memory_clock)],
+        })
+    }
+
+    pub fn cost(&self) -> f64 {
+        if self.unit.is_some() { -self.figure.ln() } else { self.figure.ln() }
+    }
+}
+
+pub(super) fn median(values: impl Iterator<Item = f64>) -> f64 {
+    Sorted::new(&values.collect::<Vec<_>>()).map_or(0.0, |sorted| sorted.median())
+}
+
+/// What some runs of one row have in common.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Runs {
+    pub count: usize,
+    pub cost: f64,
+    /// The sum of the squares of the costs' distances from their mean.
+    squares: f64,
+    prior: f64,
+    pub crowding: f64,
+    pub at_best: f64,
+}
+
+impl Runs {
+    pub fn of(readings: &[Reading]) -> Self {
+        let middle = |part: fn(&Reading) -> f64| median(readings.iter().map(part));
+        let mean = readings.iter().map(Reading::cost).sum::<f64>() / readings.len() as f64;
+        Self {
+            count: readings.len(),
+            cost: middle(Reading::cost),
+            squares: readings.iter().map(|it| (it.cost() - mean).powi(2)).sum(),
+            prior: middle(|it| it.prior),
+            crowding: middle(|it| it.crowding),
+            at_best: middle(|it| it.at_best),
+        }
+    }
+
+    /// The variance of `cost`, over that of one run.
+    fn uncertainty(&self) -> f64 {
+        (if self.count > 2 { FRAC_PI_2 } else { 1.0 }) / self.count as f64
+    }
+}
+
+/// What the priors of like rows are to be multiplied by, given each one's baselines.
+pub(super) fn lesson<'a>(rows: impl Iterator<Item = &'a Runs> + Clone) -> f64 {
+    let repeated = rows.filter(|runs| runs.count > 1);
+    let ratios: Vec<_> = repeated.clone().map(|it| (it.squares / (it.count - 1) as f64).sqrt() / it.prior).collect();
+    let Some(seen) = Sorted::new(&ratios).map(|sorted| sorted.quantile(0.75)) else { return 1.0 };
+    // Rows move together with the machine, so many rows of few runs are still little evidence that it is quiet.
+    let reruns = median(repeated.map(|runs| (runs.count - 1) as f64));
+    if seen >= 1.0 { seen } else { seen.max(0.05).powf(reruns / (reruns + 5.0)) }
+}
+
+/// How far apart two sets of runs can be by chance.
+pub(super) struct Noise {
+    /// The deviation of the difference of their costs.
+    deviation: f64,
+    freedom: usize,
+}
+
+impl Noise {
+    pub fn between(base: &Runs, new: &Runs, lesson: f64) -> Self {
+        let reruns = base.count + new.count - 2;
+        let seen = ((base.squares + new.squares) / reruns.max(1) as f64).sqrt();
+        let [of_base, of_new] = [base, new].map(|runs| seen.max(lesson * runs.prior).powi(2) * runs.uncertainty());
+        Self { deviation: (of_base + of_new).sqrt(), freedom: FREEDOM + reruns.min(FREEDOM) / 4 * 2 }
+    }
+
+    /// The difference that is passed, in one direction, with this chance.
+    pub fn margin(&self, chance: f64) -> f64 {
+        self.deviation * student(chance, self.freedom)
+    }
+}
+
+/// The quantile of Student's law, for an even number of degrees, where its tail is a finite series.
+fn student(chance: f64, freedom: usize) -> f64 {
+    let tail = |sine: f64| {
+        let terms = (1..freedom / 2).scan(1.0, |term, k| {
+            *term *= (1.0 - sine * sine) * (2 * k - 1) as f64 / (2 * k) as f64;
+            Some(*term)
+        });
+        (1.0 - sine * (1.0 + terms.sum::<f64>())) / 2.0
+    };
+    let sine = (1..=32)
+        .map(|bit| 0.5_f64.powi(bit))
+        .fold(0.0, |at, step| if tail(at + step) > chance { at + step } else { at });
+    (freedom as f64).sqrt() * sine / (1.0 - sine * sine).sqrt()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quantiles_are_those_of_the_tables() {
+        let found = [(0.05, 10), (0.005, 10), (0.0005, 10), (0.025, 2), (0.0005, 14)].map(|(p, n)| student(p, n));
+        assert_eq!(found.map(|it| format!("{it:.3}")), ["1.812", "3.169", "4.587", "4.303", "4.140"]);
+    }
+}

@@ -1,0 +1,51 @@
+//! `compare` and `run --baseline`.
+
+mod baseline;
+mod fleets;
+mod holes;
+mod matching;
+mod noise;
+mod outputs;
+
+use serde_json::{Value, json};
+
+use crate::formats::{Desk, record, row};
+
+/// With `triad` at this share of 3 TB/s, beside a `copy` that never changes.
+fn card(host: &str, speed: f64) -> Value {
+    record(host, "Card", &[row("triad", "cuda:0", 3e12 * speed), row("copy", "cuda:0", 2e12)])
+}
+
+fn desk(base: &[Value], new: &[Value]) -> Desk {
+    let desk = Desk::of(base);
+    std::fs::create_dir(desk.path("new")).unwrap();
+    new.iter().enumerate().for_each(|(at, record)| desk.put(&format!("new/{at}.json"), record.to_string()));
+    desk
+}
+
+/// The JSON of the verdicts, once the exit status has been seen to be `code`.
+#[track_caller]
+fn judged(base: &[Value], new: &[Value], flags: &str, code: i32) -> Value {
+    let desk = desk(base, new);
+    desk.run(&format!("compare in new -o v.json {flags}")).exits(code);
+    let verdicts: Value = serde_json::from_str(&desk.text("v.json")).unwrap();
+    assert_eq!(verdicts["passed"], json!(code == 0));
+    verdicts
+}
+
+/// The first whose name begins so.
+#[track_caller]
+fn named<'a>(verdicts: &'a Value, name: &str) -> &'a Value {
+    let mut rows = verdicts["chips"].as_array().unwrap().iter().flat_map(|chip| chip["rows"].as_array().unwrap());
+    rows.find(|row| row["name"].as_str().unwrap().starts_with(name)).unwrap_or_else(|| panic!("{name}: {verdicts:#}"))
+}
+
+#[track_caller]
+fn verdict(base: &[Value], new: Value, flags: &str, code: i32) -> Value {
+    named(&judged(base, &[new], flags, code), "triad")["verdict"].clone()
+}
+
+fn edited(mut record: Value, edit: impl FnOnce(&mut Value)) -> Value {
+    edit(&mut record);
+    record
+}

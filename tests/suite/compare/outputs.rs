@@ -1,0 +1,59 @@
+//! The files that `compare -o` writes.
+
+use pulldown_cmark::{Event, Options, Parser};
+use serde_json::json;
+
+use super::{card, desk, edited, judged};
+use crate::formats::{HOSTILE, record, row, without_figure};
+
+#[test]
+fn just_what_fails_the_gate_fails_in_junit() {
+    let rows = |speed: f64| ["a", "b", "c", "d"].map(|name| row(name, "cuda:0", 3e12 * speed));
+    let new = [rows(1.0)[0].clone(), rows(0.5)[1].clone(), rows(0.5)[2].clone(), without_figure("d", "failed", "lost")];
+    let desk = desk(&[record("a", "Card", &rows(1.0))], &[record("a", "Card", &new)]);
+    desk.run("compare in new --allow c -o v.xml").exits(3);
+    let text = desk.text("v.xml");
+    let document = roxmltree::Document::parse(&text).unwrap();
+    let named = |tag: &str| -> Vec<_> {
+        let found = document.descendants().filter(|node| node.has_tag_name(tag));
+        found.map(|node| &node.parent().unwrap().attribute("name").unwrap()[..1]).collect()
+    };
+    assert_eq!([named("failure"), named("error")], [["b"], ["d"]]);
+    assert_eq!(document.descendants().filter(|node| node.has_tag_name("testcase")).count(), 4);
+}
+
+#[test]
+fn names_stay_text() {
+    for name in HOSTILE {
+        let of = |rate| record(name, name, &[row(name, "cuda:0", rate)]);
+        let desk = desk(&[of(3e12)], &[of(2e12)]);
+        desk.run("compare in new -o v.md -o v.xml").exits(1);
+        roxmltree::Document::parse(&desk.text("v.xml")).unwrap();
+        let (markdown, mut shown) = (desk.text("v.md"), String::new());
+        for event in Parser::new_ext(&markdown, Options::ENABLE_TABLES) {
+            match event {
+                Event::Text(text) | Event::Code(text) => shown += &text,
+                Event::Html(_) | Event::InlineHtml(_) => panic!("{markdown}"),
+                _ => {}
+            }
+        }
+        let visible = shown.replace(['\u{200b}', '\u{2060}'], "");
+        assert!(visible.contains(&format!("SLOWER{}/cuda", name.replace('\n', " "))), "{markdown}");
+    }
+}
+
+#[test]
+fn verdicts_replace_no_record_and_pass_for_none() {
+    let desk = desk(&[card("a", 1.0)], &[card("a", 1.0)]);
+    desk.refuses("compare in new -o in/0000.json", &["one of the inputs"]);
+    desk.refuses("compare in new -o new/v.json", &["take it for a record"]);
+    desk.refuses("compare in new -o v.txt", &[".md, .xml or .json"]);
+    assert_eq!(desk.text("in/0000.json"), card("a", 1.0).to_string());
+}
+
+#[test]
+fn extreme_figures_give_numbers() {
+    let at = |rate: f64| edited(card("a", 1.0), |it| it["results"][0]["throughput"]["value"] = json!(rate));
+    let verdicts = judged(&[at(1e300)], &[at(1e-300)], "", 1);
+    assert!(verdicts["chips"][0]["rows"][0]["change"].is_f64());
+}
