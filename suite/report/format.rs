@@ -10,6 +10,7 @@ use clap::ValueEnum;
 use super::{
     csv::Csv,
     digest::Digest,
+    html::html,
     junit::Tests,
     markdown,
     trackers::{Tracker, Trend},
@@ -21,6 +22,8 @@ use crate::{
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Format {
+    /// One page with charts, which needs nothing else (.html)
+    Html,
     /// A summary for a pull request or a job (.md)
     #[value(alias = "md")]
     Markdown,
@@ -41,6 +44,7 @@ impl Format {
     pub fn ending(self) -> &'static str {
         let [bencher, bigger, smaller] = REPORT_ENDINGS;
         match self {
+            Self::Html => ".html",
             Self::Markdown => ".md",
             Self::Csv => ".csv",
             Self::Junit => ".xml",
@@ -61,7 +65,7 @@ impl Format {
     }
 
     pub fn needs_digest(self) -> bool {
-        matches!(self, Self::Markdown)
+        matches!(self, Self::Html | Self::Markdown)
     }
 }
 
@@ -83,6 +87,7 @@ impl Report {
     pub fn new(format: Format) -> Self {
         let trend = |tracker| Body::Trend(Trend::new(tracker));
         let body = match format {
+            Format::Html => Body::Summary(html),
             Format::Markdown => Body::Summary(markdown::summary),
             Format::Csv => Body::Csv(Csv::new()),
             Format::Junit => Body::Junit(Tests::default()),

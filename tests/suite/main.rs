@@ -21,6 +21,7 @@ mod memory;
 mod offload;
 mod output;
 mod own;
+mod page;
 mod profile;
 mod record;
 mod roots;

@@ -18,7 +18,7 @@ pub struct Case {
 }
 
 /// What a figure counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Measure {
     Rate(Unit),
     /// The seconds of one hop.
@@ -79,6 +79,8 @@ pub struct Joules {
     /// The lowest and the highest of that.
     pub range: [f64; 2],
     pub watts: f64,
+    /// The first record that has it.
+    pub source: usize,
     pub rows: usize,
 }
 
@@ -95,6 +97,8 @@ pub struct Figure {
     /// The two devices of a copy between them. Their link depends on where they sit, so here the indices count.
     pub pair: Option<[String; 2]>,
     pub origin: Origin,
+    /// Which time another tool takes of its repeats, in words.
+    pub statistic: Option<&'static str>,
     /// The first record that has a figure for it, or else the first that has the row.
     pub source: usize,
     /// True if some row left all its sizes to their defaults.

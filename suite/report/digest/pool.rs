@@ -6,7 +6,7 @@ use crossflop_backends::Kind;
 
 use super::{Case, Figure, Joules, Measure, Note, Origin, Reading, Tally, median, quantile};
 use crate::{
-    record::{Clock, DeviceEntry, Row, Time},
+    record::{Clock, DeviceEntry, Row, Statistic, Time},
     report::status_word,
 };
 
@@ -27,6 +27,7 @@ pub(super) struct Pool {
     kernel: Option<u64>,
     /// Work per joule, and watts.
     energies: Vec<[f64; 2]>,
+    first_metered: usize,
 }
 
 fn note(notes: &mut Vec<Note>, kind: &str, text: &str) {
@@ -109,6 +110,11 @@ impl Pool {
             pair: row.peer.as_ref().map(|peer| [row.device.clone(), peer.clone()]),
             origin: site.origin,
             source: site.source,
+            statistic: row.source.as_ref().map(|source| match source.statistic {
+                Statistic::Best => "best time",
+                Statistic::Mean => "mean",
+                Statistic::Median => "median",
+            }),
             is_default_size: false,
             measure: None,
             value: None,
@@ -128,7 +134,7 @@ impl Pool {
             samples: Vec::new(),
             readings: Vec::with_capacity(1),
         };
-        Self { figure, kernel: None, energies: Vec::new() }
+        Self { figure, kernel: None, energies: Vec::new(), first_metered: 0 }
     }
 
     /// A manifest that has come to count other work keeps its identity, and its figures must not be mixed.
@@ -171,18 +177,23 @@ impl Pool {
         }
         let kernel = kernel(row);
         figure.is_mixed |= *self.kernel.get_or_insert(kernel) != kernel;
+        if self.energies.is_empty() {
+            self.first_metered = site.source;
+        }
         let energy = row.telemetry.and_then(|sensors| sensors.energy);
         let energy = energy.and_then(|energy| Some([energy.work_per_joule?, energy.watts]));
         self.energies.extend(energy.filter(|[work, _]| *work > 0.0 && matches!(measure, Measure::Rate(_))));
     }
 
     pub fn finish(self) -> Figure {
-        let Self { mut figure, energies, .. } = self;
+        let Self { mut figure, energies, first_metered: source, .. } = self;
         figure.readings.sort_by_key(|reading| (reading.value.is_none(), reading.card));
         figure.sum_up();
         let column = |at: usize| energies.iter().map(move |energy| energy[at]);
-        figure.energy = (median(column(0)).zip(range(column(0))).zip(median(column(1))))
-            .map(|((work_per_joule, range), watts)| Joules { work_per_joule, range, watts, rows: energies.len() });
+        figure.energy =
+            (median(column(0)).zip(range(column(0))).zip(median(column(1)))).map(|((work_per_joule, range), watts)| {
+                Joules { work_per_joule, range, watts, source, rows: energies.len() }
+            });
         figure
     }
 }

@@ -89,7 +89,9 @@ impl Field {
         let weight = self.entries.len() as f64 - 2.0;
         let leaning = (PRIOR_CARDS * expected.powi(2) + weight * self.scatter.powi(2)) / (PRIOR_CARDS + weight);
         let sampling = median(self.entries.iter().map(|entry| entry.error)).unwrap_or(0.0);
-        let deviation = leaning.sqrt().max(self.scatter).max(sampling);
+        // Jittery rows differ widely from each other, so one's own scatter is never talked down.
+        let own = if self.temper == Temper::Jittery { self.scatter } else { 0.0 };
+        let deviation = leaning.sqrt().max(own).max(sampling);
         let limit = (DEVIATIONS * deviation).max(self.temper.least_ratio().ln());
         self.entries.iter().filter(move |entry| entry.lag - 2.0 * entry.error > limit)
     }

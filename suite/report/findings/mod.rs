@@ -93,7 +93,7 @@ pub fn findings(record: &Record) -> Vec<Finding> {
     record.devices.iter().flat_map(|device| of_device(record, device)).collect()
 }
 
-fn phrase(finding: &Finding) -> String {
+pub(super) fn phrase(finding: &Finding) -> String {
     let rate = |value: f64, unit: &str| {
         let (prefix, factor) = prefix(value);
         format!("{} {prefix}{unit}", significant(value / factor))

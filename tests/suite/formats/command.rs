@@ -11,7 +11,7 @@ const RUN: &str = "run mul -d cpu --tier tuned -a n=9 -a type=f32 --quick";
 #[test]
 fn an_ending_and_a_formats_name_give_the_same_report_under_any_locale() {
     let desk = Desk::of(&[troubled()]);
-    let names = ["markdown", "csv", "junit", "bencher", "github-bigger", "github-smaller"];
+    let names = ["html", "markdown", "csv", "junit", "bencher", "github-bigger", "github-smaller"];
     let arguments = format!("report in -o R.{}", ENDINGS.join(" -o R.").to_uppercase().replace("-O", "-o"));
     let outcome = Outcome::of(command().env("LC_ALL", "de_DE.UTF-8"), desk.0.path(), &arguments).exits(0);
     assert!(outcome.stdout.is_empty());

@@ -13,7 +13,7 @@ use tempfile::{TempDir, tempdir};
 
 use crate::{common::Outcome, crossflop};
 
-const ENDINGS: [&str; 6] = ["md", "csv", "xml", "bencher.json", "bigger.json", "smaller.json"];
+const ENDINGS: [&str; 7] = ["html", "md", "csv", "xml", "bencher.json", "bigger.json", "smaller.json"];
 
 /// Texts that mean something to a browser, a spreadsheet, a table or a parser.
 pub const HOSTILE: [&str; 8] =

@@ -87,7 +87,7 @@ fn unknown_tiers_modes_and_apis_are_in_every_format() {
     (novel["tier"], novel["mode"], novel["params"]) =
         (json!("heroic"), json!("tepid"), json!({ "a": -0.5, "b": true }));
     let desk = Desk::of(&[record("node", "Card", &[novel])]);
-    for format in ["markdown", "csv", "junit", "bencher", "github-bigger", "github-smaller"] {
+    for format in ["html", "markdown", "csv", "junit", "bencher", "github-bigger", "github-smaller"] {
         let text = desk.report(format);
         assert!(["sycl", "tepid", "a=-0.5", "b=true"].iter().all(|word| text.contains(word)), "{text}");
     }

@@ -1,0 +1,157 @@
+//! Draws each model's roofline.
+
+mod model;
+
+use maud::{Markup, html};
+use model::Roofline;
+
+use super::{
+    bars::{self, bar},
+    filters::broad,
+    marks,
+    numbers::{brief, prefixed, share},
+    plot::{Axis, BOTTOM, Frame, LEFT, RIGHT, TOP, bounds, tenths},
+    shown::{Shown, joined},
+    view::View,
+};
+
+/// About the room that a letter takes, at the size that it has on a phone.
+const LETTER: [f64; 2] = [7.4, 14.0];
+
+/// Left, top, right and bottom.
+type Area = [f64; 4];
+
+/// Keeps labels off each other, the points and the flat roofs.
+struct Labels {
+    points: Vec<[f64; 2]>,
+    taken: Vec<Area>,
+}
+
+fn nearest_in(area: &Area, [x, y]: [f64; 2]) -> [f64; 2] {
+    [x.clamp(area[0], area[2]), y.clamp(area[1], area[3])]
+}
+
+fn distance(area: &Area, point: [f64; 2]) -> f64 {
+    let [x, y] = nearest_in(area, point);
+    (x - point[0]).hypot(y - point[1])
+}
+
+impl Labels {
+    /// A free place that is nearer to the point than to any other, or else one with a line to it. With neither, the
+    /// point has only its tooltip.
+    fn put(&mut self, text: &str, [x, y]: [f64; 2]) -> Markup {
+        let width = LETTER[0] * text.chars().count() as f64;
+        let area = |(dx, dy): (f64, f64)| [x + dx, y + dy - LETTER[1] / 2.0, x + dx + width, y + dy + LETTER[1] / 2.0];
+        let is_free = |it: &Area| {
+            let is_inside = it[0] >= LEFT && it[2] <= RIGHT + 20.0 && it[1] >= TOP && it[3] <= BOTTOM;
+            let is_apart =
+                |other: &Area| it[2] <= other[0] || other[2] <= it[0] || it[3] <= other[1] || other[3] <= it[1];
+            is_inside && self.taken.iter().all(is_apart) && self.points.iter().all(|point| distance(it, *point) > 5.0)
+        };
+        let is_plain = |it: &Area| {
+            let own = distance(it, [x, y]);
+            own < 12.0 && self.points.iter().all(|point| *point == [x, y] || distance(it, *point) > own + 3.0)
+        };
+        let (middle, left) = (-width / 2.0, -width - 7.0);
+        let near = [(6.0, 8.0), (middle, 14.0), (left, -8.0), (left, 9.0), (middle, -14.0)];
+        let far =
+            [(left, -24.0), (middle, -38.0), (24.0, 4.0), (22.0, 16.0), (22.0, 30.0), (middle, 32.0), (60.0, 8.0)];
+        let free = |places: &[(f64, f64)]| places.iter().copied().map(area).filter(is_free).collect::<Vec<_>>();
+        let plain = free(&near).into_iter().find(is_plain);
+        let Some(place) = plain.or(free(&far).first().copied()) else { return html! {} };
+        self.taken.push(place);
+        let end = nearest_in(&place, [x, y]).map(tenths);
+        html! {
+            @if plain.is_none() { line.leader x1=(x) y1=(y) x2=(end[0]) y2=(end[1]) {} }
+            text.name x=(tenths(place[0] + width / 2.0)) y=(tenths(place[3] - 3.0)) text-anchor="middle" { (text) }
+        }
+    }
+}
+
+fn short_name(figure: Shown) -> String {
+    if figure.is("gemm") { figure.problem() } else { figure.case.benchmark.clone() }
+}
+
+fn chart(roofline: &Roofline) -> Option<Markup> {
+    let Roofline { bandwidth, peaks, algorithms, sweep, .. } = roofline;
+    let placed = || algorithms.iter().filter_map(|it| Some((it.figure, it.at?)));
+    let knees = peaks.iter().map(|peak| [peak.flops / bandwidth, peak.flops]);
+    let all = || placed().chain(sweep.iter().copied()).map(|it| it.1).chain(knees.clone());
+    let ([left, right], [low, high]) = (bounds(all().map(|it| it[0]))?, bounds(all().map(|it| it[1]))?);
+    let (left, right) = ((left / 2.5).min(0.1), right * 4.0);
+    let frame = Frame::new(
+        Axis::log(left, right, 10.0, "FLOP for each byte moved", brief),
+        Axis::log((low / 2.0).min(left * bandwidth), high * 2.5, 10.0, "FLOP/s", prefixed),
+    );
+    let spot = |[x, y]: [f64; 2]| [frame.x(x), frame.y(y)];
+    let flats = knees.clone().map(spot).map(|[x, y]| [x, y - 1.0, RIGHT, y + 1.0]);
+    let mut labels = Labels { points: placed().map(|it| spot(it.1)).collect(), taken: flats.collect() };
+    let top = peaks.iter().map(|peak| peak.flops).fold(0.0, f64::max);
+    let body = html! {
+        (frame.line("roof", [[left, left * bandwidth], [top / bandwidth, top]].into_iter()))
+        @for peak in peaks { (frame.line("roof", [[peak.flops / bandwidth, peak.flops], [right, peak.flops]].into_iter())) }
+        g.probe { @for &(figure, at) in sweep { (frame.point(figure, at, 2.2)) } }
+        @for (figure, at) in placed() { g class=(figure.ink()) { (frame.point(figure, at, 4.5)) } }
+        @for peak in peaks {
+            @let [x, y] = spot([peak.flops / bandwidth, peak.flops]);
+            text.roof x=(tenths(x - 9.0)) y=(y) text-anchor="end" { (peak.name) }
+        }
+        @for (figure, at) in placed() { (labels.put(&short_name(figure), spot(at))) }
+    };
+    Some(frame.draw("Roofline", body))
+}
+
+fn card(roofline: &Roofline) -> Option<Markup> {
+    let memory = roofline.memory;
+    let roofs = [("memory", memory)].into_iter().chain(roofline.peaks.iter().map(|peak| (peak.name, peak.figure)));
+    Some(html! {
+        figure.card.split data-f=(broad(Some(memory.model), "", "")) {
+            figcaption { b { (memory.model_name()) } " " small { (memory.conditions()) } (marks::caveats(memory)) }
+            div {
+                (chart(roofline)?)
+                (bars::key(roofline.algorithms.iter().filter(|it| it.at.is_some()).map(|it| it.figure)))
+                table.roofs { @for (name, figure) in roofs {
+                    tr {
+                        th scope="row" { (name) " roof" }
+                        td { (marks::cell(figure, &joined([figure.full_case(), figure.way()], " · "))) }
+                    }
+                } }
+            }
+            div {
+                h5 { "Share of the roof above it" }
+                @for it in &roofline.algorithms {
+                    div.row {
+                        span.label {
+                            (it.figure.problem()) " "
+                            small { @if let Some([intensity, _]) = it.at { (brief(intensity)) " FLOP/B" } @else { "bytes only" } }
+                        }
+                        @if let Some(part) = it.share {
+                            span.amount { b { (share(part)) } } (bar(it.figure.ink(), part, None))
+                        } @else {
+                            small { "no roof" }
+                        }
+                        div.below {
+                            small { (joined([it.figure.text().unwrap_or_default(), it.figure.sizes(), it.figure.way()], " · ")) } " "
+                            (marks::marks(it.figure))
+                        }
+                    }
+                }
+            }
+        }
+    })
+}
+
+pub fn section(view: &View) -> Option<Markup> {
+    let models = view.by_model(view.ours());
+    let cards: Vec<_> = models.iter().filter_map(|figures| card(&Roofline::of(figures)?)).collect();
+    (!cards.is_empty()).then(|| {
+        html! {
+            p.lead {
+                "The roofs are measured: the slope is the best bandwidth, and each flat the best arithmetic rate. "
+                "Each algorithm is its fastest variant, placed by the fewest bytes that its problem needs. "
+                "Small grey points are the roofline benchmark, which sweeps the intensity."
+            }
+            @for card in cards { (card) }
+        }
+    })
+}
