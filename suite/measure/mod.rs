@@ -4,6 +4,7 @@ mod arrays;
 mod cataloged;
 mod clock;
 mod crowding;
+mod energy;
 mod guards;
 mod job;
 mod novel;

@@ -8,12 +8,7 @@ use crossflop_backends::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Pulse, clock, guards,
-    novel::Novel,
-    pulse::Pulsed,
-    series::Sample,
-    telemetry::{self, Meter, Monitor},
-    warming::Wakefulness,
+    Pulse, clock, energy, guards, novel::Novel, pulse::Pulsed, series::Sample, telemetry::Monitor, warming::Wakefulness,
 };
 use crate::{
     catalog::{Scale, Timed},
@@ -143,7 +138,7 @@ impl Session {
             within(guards::guarded_bytes(bytes), Some(limits.buffer_bytes), "in one buffer; the limit is")?;
             total = total.saturating_add(guards::guarded_bytes(bytes).saturating_mul(copies));
         }
-        within(total, self.device.memory_bytes, "in all; the device has")?;
+        within(total, self.device.memory_bytes, "in all; the limit is the device's")?;
         within(total, self.backend.free_memory(), "in all; what is free is")
     }
 
@@ -218,13 +213,9 @@ impl Session {
 
     /// The joules of one execution and the watts, under batches of this size. `None` without a meter.
     pub fn energy(&mut self, batch: u32) -> Result<Option<(f64, f64)>> {
-        let (begun, mut executions) = (Instant::now(), 0.0);
-        telemetry::energy(|| {
-            self.execute(Stroke::Batch(batch))?;
-            executions += f64::from(batch);
-            let millijoules = self.monitor.as_ref().and_then(Monitor::millijoules);
-            Ok(millijoules.map(|millijoules| Meter { seconds: begun.elapsed().as_secs_f64(), executions, millijoules }))
-        })
+        let Some(monitor) = &self.monitor else { return Ok(None) };
+        let run = Run { hold: false, stamps: false, ..Run::timed(&[], batch) };
+        energy::under_load(|| monitor.millijoules(), || self.backend.run(run).map(|_| batch))
     }
 }
 

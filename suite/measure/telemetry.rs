@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crossflop_backends::{Device, Pace, Result, Sensors};
+use crossflop_backends::{Device, Pace, Sensors};
 
 use super::{series::Sample, statistics};
 use crate::record::{EccErrors, Telemetry};
@@ -73,75 +73,5 @@ impl Monitor {
 
     pub fn millijoules(&self) -> Option<u64> {
         self.sensors.millijoules()
-    }
-}
-
-/// The load's seconds and executions so far, and the energy counter.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Meter {
-    pub seconds: f64,
-    pub executions: f64,
-    pub millijoules: u64,
-}
-
-/// The joules of one execution, and the watts, of a load that `step` keeps up.
-///
-/// The counter moves only now and then, so both ends are taken just as it has moved, and its first
-/// move is passed over, since that covers time from before the load.
-pub(super) fn energy(mut step: impl FnMut() -> Result<Option<Meter>>) -> Result<Option<(f64, f64)>> {
-    const LEAST_SECONDS: f64 = 0.3;
-    const MOST_SECONDS: f64 = 2.0;
-    let mut moves: Vec<Meter> = Vec::new();
-    while let Some(now) = step()? {
-        if moves.last().is_none_or(|last| now.millijoules > last.millijoules) {
-            moves.push(now);
-            if let [_, first, _, ..] = moves[..]
-                && now.seconds - first.seconds >= LEAST_SECONDS
-            {
-                let joules = (now.millijoules - first.millijoules) as f64 / 1e3;
-                return Ok(Some((
-                    joules / (now.executions - first.executions),
-                    joules / (now.seconds - first.seconds),
-                )));
-            }
-        }
-        if now.seconds > MOST_SECONDS {
-            break;
-        }
-    }
-    Ok(None)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Batches of 4 executions in 7 ms.
-    fn metered(counter: impl Fn(f64) -> u64) -> Option<(f64, f64)> {
-        let mut batches = 0.0;
-        let step = || {
-            batches += 1.0;
-            let seconds = 0.007 * batches;
-            Ok(Some(Meter { seconds, executions: 4.0 * batches, millijoules: counter(seconds) }))
-        };
-        energy(step).unwrap()
-    }
-
-    #[test]
-    fn a_counter_that_moves_ten_times_a_second_gives_the_loads_power_whatever_its_phase() {
-        for phase in [0.0, 0.013, 0.05, 0.099] {
-            // 70 W while idle, and 500 W from the start of the load.
-            let counter = |seconds: f64| {
-                let read_at = ((seconds + phase) * 10.0).floor() / 10.0 - phase;
-                (1e6 + 1e3 * read_at * if read_at < 0.0 { 70.0 } else { 500.0 }) as u64
-            };
-            let (joules, watts) = metered(counter).unwrap();
-            assert!((watts / 500.0 - 1.0).abs() < 0.025 && (joules / 0.875 - 1.0).abs() < 0.025, "{joules} {watts}");
-        }
-    }
-
-    #[test]
-    fn a_counter_that_stands_still_gives_no_figure() {
-        assert_eq!(metered(|_| 5), None);
     }
 }

@@ -14,7 +14,9 @@ fn a_row_has_the_clocks_the_heat_the_power_and_the_work_of_a_joule() {
         [2e9, 1e7, 61.0, 150.5].map(Some)
     );
     assert_eq!(sensors.ecc_errors, Some(EccErrors { corrected: 0, uncorrected: 0 }));
-    assert_close(sensors.energy.unwrap().work_per_joule.unwrap(), 131_072.0 / 0.008);
+    // Each end of the reading can fall inside a batch.
+    let share = sensors.energy.unwrap().work_per_joule.unwrap() / (131_072.0 / 0.008);
+    assert!((share - 1.0).abs() < 0.1, "{share}");
     assert!(table.contains("Sensors: 2000 MHz, 61 °C, "), "{table}");
 }
 

@@ -45,10 +45,7 @@ fn a_size_that_no_device_holds_is_skipped_with_the_limit_and_the_rest_run() {
         for row in rows.iter().filter(|row| row.params["n"].to_string() != "5") {
             let reason = row.reason.as_deref().unwrap();
             assert_eq!((row.status, row.throughput), (Status::Skipped, None));
-            assert!(
-                ["the limit is", "the device has", "up to 32768"].iter().any(|limit| reason.contains(limit)),
-                "{reason}"
-            );
+            assert!(["the limit is", "up to 32768"].iter().any(|limit| reason.contains(limit)), "{reason}");
         }
     }
 }
