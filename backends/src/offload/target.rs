@@ -116,7 +116,9 @@ fn gcc_flags(gcc: &Compiler, vendor: Vendor, arch: &str) -> Result<Vec<String>, 
         Vendor::Amd => vec![format!("-march={best}")],
     };
     let options = options.into_iter().chain(["-lm".into()]).map(|option| passed_on(gcc, vendor, &option));
-    Ok([format!("-foffload={triple}")].into_iter().chain(options).collect())
+    // GCC 12 crashes on short vectors that it packs for nvptx, and leaves a switch's table on the host.
+    let avoided = ["-fno-tree-slp-vectorize", "-fno-tree-switch-conversion"].map(String::from);
+    Ok([format!("-foffload={triple}")].into_iter().chain(avoided).chain(options).collect())
 }
 
 /// `CC`, or else GCC.
