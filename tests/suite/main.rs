@@ -25,6 +25,8 @@ mod page;
 mod profile;
 mod record;
 mod roots;
+#[cfg(target_os = "linux")]
+mod scripts;
 mod sensors;
 mod sizes;
 mod standin;
