@@ -112,7 +112,8 @@ fn gcc_flags(gcc: &Compiler, vendor: Vendor, arch: &str) -> Result<Vec<String>, 
     })?;
     let options = match vendor {
         // A ptxas on the path would be asked to verify the PTX, and refuses targets that the driver still takes.
-        Vendor::Nvidia => vec![format!("-misa={best}"), "-Wa,--no-verify".into()],
+        // `combine` can load an integer into a float's register, which is no valid PTX.
+        Vendor::Nvidia => vec![format!("-misa={best}"), "-Wa,--no-verify".into(), "-fdisable-rtl-combine".into()],
         Vendor::Amd => vec![format!("-march={best}")],
     };
     let options = options.into_iter().chain(["-lm".into()]).map(|option| passed_on(gcc, vendor, &option));

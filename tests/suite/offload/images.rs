@@ -10,8 +10,8 @@ use crate::{
     common::{Outcome, lacking},
 };
 
-/// Between them they have barriers, subgroups, atomics, libm and f64.
-const FEW: &str = "triad dot histogram special -a function=sin";
+/// Between them they have barriers, subgroups, atomics, libm, f64 and uniform vectors.
+const FEW: &str = "triad dot histogram fma special -a function=sin";
 
 fn build(folder: &TempDir, arguments: &str) -> Outcome {
     Outcome::of(command().env("CROSSFLOP_CACHE", folder.path()), folder.path(), &format!("build {arguments}"))

@@ -78,6 +78,7 @@ pub static OPENMP: Dialect = Dialect {
         },
         each: "#pragma omp simd",
         has_phases_apart: true,
+        most_with_atomics: Some(32),
         table: |name| format!("#pragma omp declare target({name})\n"),
     })),
     ..OFFLOADED
@@ -95,6 +96,7 @@ pub static OPENACC: Dialect = Dialect {
         },
         each: "#pragma acc loop vector",
         has_phases_apart: false,
+        most_with_atomics: None,
         table: |name| format!("#pragma acc declare copyin({name})\n"),
     })),
     ..OFFLOADED

@@ -87,6 +87,9 @@ pub(super) struct Offload {
     /// Whether the body of each such loop is a function. GCC puts the arrays of a `simd` loop's
     /// lanes in one frame for the whole warp, and gives only a function that they call a frame for each.
     pub has_phases_apart: bool,
+    /// The most invocations in one such loop, if the shader has atomics. The first lane to leave GCC's `simd` loop
+    /// tells the whole warp that it is over, and a lane that is a round behind then loses its atomics or traps.
+    pub most_with_atomics: Option<u32>,
     /// Follows a constant of this name, to give the device a copy.
     pub table: fn(&str) -> String,
 }

@@ -60,6 +60,23 @@ impl Unit<'_> {
     pub fn offload(&self) -> Option<Offload> {
         if let Some(Loops::Offloaded(offload)) = self.dialect.loops { Some(offload) } else { None }
     }
+
+    /// A loop over so many invocations.
+    fn for_each(&self, count: u32, inside: &str) -> String {
+        let directive = self.offload().map_or("", |offload| offload.each);
+        let over =
+            |first: &str, end: &str| format!("{directive}\nfor (u32 own = {first}; own < {end}; own++) {{\n{inside}}}");
+        let has_atomics = || self.module.types.iter().any(|(_, ty)| matches!(ty.inner, TypeInner::Atomic(_)));
+        match self.offload().and_then(|offload| offload.most_with_atomics).filter(|&most| count > most && has_atomics())
+        {
+            None => over("0u", &format!("{count}u")),
+            Some(most) => {
+                let end = format!("const u32 lanes_end = lanes + {most}u < {count}u ? lanes + {most}u : {count}u;");
+                let round = indented(&format!("{end}\n{}", over("lanes", "lanes_end")), 1);
+                format!("for (u32 lanes = 0u; lanes < {count}u; lanes += {most}u) {{\n{round}}}")
+            }
+        }
+    }
 }
 
 impl Phases {
@@ -84,7 +101,6 @@ impl Phases {
     /// `body` is given what the invocation `own` does in a phase, and says what stands for that in the loop.
     pub(super) fn text(&mut self, unit: &Unit, [x, y, _]: [u32; 3], mut body: impl FnMut(String) -> String) -> String {
         let (mut text, mut frames) = (String::new(), self.frames(unit).into_iter());
-        let directive = unit.offload().map_or("", |offload| offload.each);
         let place = if x == self.invocations {
             "const u32 local_x = own;".to_owned()
         } else {
@@ -99,8 +115,7 @@ impl Phases {
                     let is_placed = names_in(&inside).any(|(_, name)| unit.dialect.local_id.contains(&name));
                     if !inside.trim().is_empty() {
                         let inside = indented(&body(format!("{}\n{inside}", if is_placed { &place } else { "" })), 1);
-                        let head = format!("{directive}\nfor (u32 own = 0u; own < {}u; own++)", phase.count);
-                        text += &indented(&format!("{head} {{\n{inside}}}"), phase.nesting);
+                        text += &indented(&unit.for_each(phase.count, &inside), phase.nesting);
                     }
                 }
             }
