@@ -98,6 +98,7 @@ impl<'a> Bench<'a> {
         let verdict = match change {
             // Only a record that is on both sides comes out so.
             0.0 => Verdict::Same,
+            _ if change.abs() > threshold && base.overlaps(&new) => Verdict::Noisy,
             _ if change - new.at_best > threshold.max(margin) => Verdict::Slower,
             _ if -change > threshold.max(margin) => Verdict::Faster,
             // Others on the device during the baseline could hide a slowdown.
@@ -183,6 +184,9 @@ fn remark(verdict: Verdict, base: &[Reading], new: &[Reading], threshold: f64) -
             Some("other processes were on the device in the baseline".into())
         }
         Verdict::Noisy if new.at_best > threshold => Some("it was faster when it was measured again".into()),
+        Verdict::Noisy if base.overlaps(&new) && (new.cost - base.cost).abs() > threshold => {
+            Some("the samples of the two runs overlap".into())
+        }
         _ => None,
     }
 }

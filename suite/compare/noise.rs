@@ -9,7 +9,7 @@ use std::f64::consts::FRAC_PI_2;
 use crate::{
     catalog::transfer,
     measure::Sorted,
-    record::{Clock, Concern, DeviceEntry, Row, Status, Unit},
+    record::{Clock, Concern, DeviceEntry, Row, Status, Time, Unit},
 };
 
 /// The chance of a false alarm in all the rows of one chip, if the model held exactly.
@@ -17,7 +17,7 @@ pub(super) const FALSE_ALARMS: f64 = 0.005;
 /// Runs stray further than a normal law allows: about as far as Student's does with so many degrees of freedom.
 const FREEDOM: usize = 10;
 /// What any time may be off by, in seconds, for the way in which a GPU starts a kernel.
-const JITTER: f64 = 0.5e-6;
+const JITTER: f64 = 0.2e-6;
 /// The share of its time that a GPU is taken to lose to another process.
 const SHARED_GPU: f64 = 0.5;
 
@@ -53,7 +53,17 @@ pub(super) struct Reading {
     pub crowding: f64,
     /// How much less the cost was at best, where the row was measured again.
     pub at_best: f64,
+    /// How far the fast samples lie under the median, and the slow ones over it.
+    pub reach: [f64; 2],
     pub clocks: [Option<f64>; 2],
+}
+
+/// All but the outer twentieth of the samples, on each side.
+fn reach(time: &Time) -> Option<[f64; 2]> {
+    let mut samples = time.samples.clone();
+    samples.sort_by(f64::total_cmp);
+    let outer = samples.len() / 20;
+    Some([time.median / samples.get(outer)?, samples[samples.len() - 1 - outer] / time.median].map(f64::ln))
 }
 
 impl Reading {
@@ -70,7 +80,7 @@ impl Reading {
             let spread = time.spread.or_else(|| Sorted::new(&time.samples).map(|sorted| sorted.spread()));
             let tick = device.timer.filter(|timer| Some(timer.clock) == time.clock).map_or(0.0, |it| it.resolution);
             let whole = time.median * f64::from(time.executions.unwrap_or(1).max(1));
-            [spread.unwrap_or(0.0) / 2.0, tick / 2.0 / whole, if is_gpu { JITTER / whole } else { 0.0 }]
+            [spread.unwrap_or(0.0) / 4.0, tick / 2.0 / whole, if is_gpu { JITTER / whole } else { 0.0 }]
         });
         let is_shared = is_gpu && row.warnings.iter().any(|warning| warning.kind == Concern::Shared.name());
         let waited = time.and_then(|time| time.waited).unwrap_or(0.0).max(if is_shared { SHARED_GPU } else { 0.0 });
@@ -84,6 +94,7 @@ impl Reading {
             at_best: time.map_or(0.0, |time| {
                 time.measurements.iter().filter(|it| **it > 0.0).map(|it| (time.median / it).ln()).fold(0.0, f64::max)
             }),
+            reach: time.and_then(reach).unwrap_or_default(),
             clocks: [row.telemetry.and_then(|it| it.clock), row.telemetry.and_then(|it| it.memory_clock)],
         })
     }
@@ -107,6 +118,7 @@ pub(super) struct Runs {
     prior: f64,
     pub crowding: f64,
     pub at_best: f64,
+    reach: [f64; 2],
 }
 
 impl Runs {
@@ -120,7 +132,17 @@ impl Runs {
             prior: middle(|it| it.prior),
             crowding: middle(|it| it.crowding),
             at_best: middle(|it| it.at_best),
+            reach: [middle(|it| it.reach[0]), middle(|it| it.reach[1])],
         }
+    }
+
+    /// Whether the samples of either side also take the other's time. A kernel with two speeds, as where its
+    /// workgroups are dealt out evenly or not, has its median at one of them by chance.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let (fast, slow) = if self.cost < other.cost { (self, other) } else { (other, self) };
+        let gap = slow.cost - fast.cost;
+        // Anything can delay a sample, so a slow one counts only if it is near. Nothing hastens one.
+        slow.reach[0] > gap / 2.0 || (fast.reach[1] - gap).abs() < gap / 4.0
     }
 
     /// The variance of `cost`, over that of one run.

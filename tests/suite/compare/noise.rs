@@ -29,6 +29,19 @@ fn scattered_samples_are_too_noisy_to_tell() {
 }
 
 #[test]
+fn a_kernel_with_two_speeds_is_not_slower_for_having_its_median_at_the_other() {
+    let sampled = |usual: f64, odd: f64| {
+        let samples = [vec![usual * 1e-3; 12], vec![odd * 1e-3]].concat();
+        edited(card("a", 1.0 / usual), |record| record["results"][0]["time"]["samples"] = json!(samples))
+    };
+    assert_eq!(verdict(&[sampled(1.0, 1.12)], sampled(1.12, 1.12), "", 0), "noisy");
+    assert_eq!(verdict(&[sampled(1.0, 1.0)], sampled(1.12, 1.0), "", 0), "noisy");
+    assert_eq!(verdict(&[sampled(1.12, 1.12)], sampled(1.0, 1.12), "", 0), "noisy");
+    // One stalled sample in the baseline excuses nothing.
+    assert_eq!(verdict(&[sampled(1.0, 3.0)], sampled(1.12, 1.12), "", 1), "slower");
+}
+
+#[test]
 fn time_that_others_took_is_no_slowdown() {
     let waiting = |share: f64| edited(card("a", 0.6), |record| record["results"][0]["time"]["waited"] = json!(share));
     assert_eq!(verdict(&runs(&[1.0]), waiting(0.4), "", 0), "noisy");
