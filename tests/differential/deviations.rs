@@ -70,6 +70,29 @@ const DEVIATIONS: &[Deviation] = &[
     },
 ];
 
+/// Eight lanes of 64 bits then fit no register, and Mesa 22's code for that is faulty. `.ci/run` gives these cases to a
+/// newer lavapipe too.
+fn is_old_lavapipe_without_avx512(driver: &Driver) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    let has_avx512 = is_x86_feature_detected!("avx512f");
+    #[cfg(not(target_arch = "x86_64"))]
+    let has_avx512 = false;
+    driver.name().contains(OLD_LAVAPIPE) && !has_avx512
+}
+
+const WITHOUT_AVX512: &[Deviation] = &[Deviation {
+    driver: OLD_LAVAPIPE,
+    case: "_in_f64",
+    expressions: &["round(a)", "trunc(a)", "a % b"],
+    reason: "without AVX-512 it rounds an f64 wrongly",
+}];
+
+/// Why this driver must not be given this case, if it would end the process.
+pub fn crash(driver: &Driver, case: &str) -> Option<&'static str> {
+    let is_wide = case.starts_with("subgroups_compute_in_") && case.ends_with("64");
+    (is_wide && is_old_lavapipe_without_avx512(driver)).then_some("without AVX-512, this lavapipe crashes compiling it")
+}
+
 /// Why this driver may get the expression of this case wrong, if it may.
 pub fn excuse(driver: &Driver, case: &str, expression: &str) -> Option<&'static str> {
     let applies = |known: &&Deviation| {
@@ -77,5 +100,6 @@ pub fn excuse(driver: &Driver, case: &str, expression: &str) -> Option<&'static 
             && case.contains(known.case)
             && known.expressions.iter().any(|part| expression.contains(part))
     };
-    DEVIATIONS.iter().find(applies).map(|known| known.reason)
+    let more = if is_old_lavapipe_without_avx512(driver) { WITHOUT_AVX512 } else { &[] };
+    DEVIATIONS.iter().chain(more).find(applies).map(|known| known.reason)
 }

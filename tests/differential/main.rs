@@ -35,6 +35,9 @@ use driver::Driver;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 fn gives_what_wgsl_defines(driver: &Driver, case: &Case) -> Result<Completion, Failed> {
+    if let Some(reason) = deviations::crash(driver, case.name()) {
+        return Ok(Completion::ignored_with(reason));
+    }
     let outcome = driver.run(&case.program);
     if let Some(culprit) = driver.lost_in.get().filter(|culprit| outcome.is_err() && *culprit != case.name()) {
         return Ok(Completion::ignored_with(format!("the device was lost in {culprit}: skip that, and run again")));
