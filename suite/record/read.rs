@@ -46,6 +46,8 @@ fn other_format(format: u64) -> String {
 /// Why a text is no record.
 fn diagnosis(text: &str, error: &serde_json::Error) -> String {
     match serde_json::from_str::<Header>(text) {
+        // serde would take a list for the fields in their order.
+        Ok(_) if text.trim_start().starts_with('[') => "it is not a crossflop record, but a list".into(),
         Ok(Header { format }) if format != u64::from(FORMAT) => other_format(format),
         Ok(_) => format!("the record is damaged: {error}"),
         Err(_) if text.trim().is_empty() => "it is empty".into(),

@@ -26,6 +26,7 @@ fn a_file_that_is_no_record_is_named_with_the_cause_and_nothing_is_replaced() {
         (b"Function MBytes/sec".into(), "not a crossflop record"),
         (b"{\"meta\": {}, \"benchmarks\": []}".into(), "not a crossflop record"),
         (b"[]".into(), "not a crossflop record"),
+        (b"[1]".into(), "not a crossflop record"),
         ("[".repeat(100_000).into(), "not a crossflop record"),
         ([&whole[..], &whole].concat(), "trailing characters"),
         (b"{\"format\": 1, \"results\": [NaN]}".into(), "not valid JSON: expected value at line 1"),
