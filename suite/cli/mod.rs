@@ -40,6 +40,7 @@ use arguments::{Arguments, Command};
 pub use campaign::{Campaign, Underway};
 use clap::Parser;
 pub use library::{Bench, bench, bench_with};
+pub use second_look::{PAUSES, SecondLook};
 
 use crate::{catalog::Benchmark, files::WriteError, isolate, record::ReadError};
 

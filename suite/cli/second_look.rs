@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// Before each further measurement of the suspects. A neighbour's burst may be over by the next.
-pub(super) const PAUSES: [Duration; 4] =
+pub const PAUSES: [Duration; 4] =
     [Duration::ZERO, Duration::from_millis(250), Duration::from_millis(500), Duration::from_secs(1)];
 
 /// Its outputs have been saved and compared already.
@@ -22,7 +22,7 @@ pub(super) fn again(job: &Job) -> Job {
 
 /// Each measurement of the rows that were measured again, by their places in the record.
 #[derive(Default)]
-pub(super) struct SecondLook(BTreeMap<usize, Vec<Row>>);
+pub struct SecondLook(BTreeMap<usize, Vec<Row>>);
 
 impl SecondLook {
     /// The rows that fail for being slower, and those that need a third measurement to have a middle one.

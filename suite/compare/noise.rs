@@ -35,7 +35,7 @@ impl Source {
     /// The deviation between runs, before any are seen.
     fn usual(self) -> f64 {
         match self {
-            Self::Gpu => 0.004,
+            Self::Gpu => 0.005,
             Self::Driver | Self::Cpu => 0.08,
         }
     }

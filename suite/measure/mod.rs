@@ -32,6 +32,6 @@ pub use outcome::unmeasured;
 pub use pulse::Pulse;
 pub use runner::Runner;
 pub use session::Assignment;
-pub(crate) use statistics::Sorted;
+pub use statistics::Sorted;
 pub use stopping::{Criteria, MOST_SAMPLES, Rule};
 pub use trial::Trial;

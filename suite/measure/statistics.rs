@@ -7,7 +7,7 @@ use crate::record::Interval;
 const CONFIDENCE: f64 = 0.95;
 
 /// At least one sample, in ascending order.
-pub(crate) struct Sorted(Vec<f64>);
+pub struct Sorted(Vec<f64>);
 
 impl Sorted {
     pub fn new(samples: &[f64]) -> Option<Self> {

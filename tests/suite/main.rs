@@ -11,6 +11,7 @@ mod compare;
 #[cfg(unix)]
 mod compilers;
 mod cub;
+mod dice;
 mod drivers;
 mod formats;
 mod hip;

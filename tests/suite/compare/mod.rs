@@ -6,6 +6,7 @@ mod holes;
 mod matching;
 mod noise;
 mod outputs;
+mod reruns;
 
 use serde_json::{Value, json};
 

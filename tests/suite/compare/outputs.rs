@@ -57,3 +57,16 @@ fn extreme_figures_give_numbers() {
     let verdicts = judged(&[at(1e300)], &[at(1e-300)], "", 1);
     assert!(verdicts["chips"][0]["rows"][0]["change"].is_f64());
 }
+
+#[test]
+fn the_schema_in_docs_is_that_of_the_types_and_takes_the_verdicts() {
+    const SCHEMA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/verdicts.schema.json");
+    let settings = schemars::generate::SchemaSettings::default().for_serialize();
+    let schema = settings.into_generator().into_root_schema_for::<crossflop::internal::compare::Comparison>();
+    if std::env::var_os("CROSSFLOP_UPDATE_SCHEMA").is_some() {
+        std::fs::write(SCHEMA, serde_json::to_string_pretty(&schema).unwrap() + "\n").unwrap();
+    }
+    let saved: serde_json::Value = serde_json::from_str(&std::fs::read_to_string(SCHEMA).unwrap()).unwrap();
+    assert_eq!(schema.as_value(), &saved, "run this test with CROSSFLOP_UPDATE_SCHEMA=1");
+    assert!(jsonschema::is_valid(&saved, &judged(&[card("a", 1.0)], &[card("b", 0.5)], "", 1)));
+}

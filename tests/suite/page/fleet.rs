@@ -1,6 +1,6 @@
 //! Slow nodes, in made-up fleets with seeded noise.
 
-use std::{f64::consts::TAU, path::Path};
+use std::path::Path;
 
 use crossflop::internal::{
     catalog::scramble,
@@ -10,17 +10,10 @@ use crossflop::internal::{
 use serde_json::json;
 
 use super::{digest, imported, record, row, with, without_figure};
+use crate::dice::{normal, uniform};
 
 const STEADY: usize = 50;
 const BY_HOST: usize = 20;
-
-fn uniform(seed: u64, at: u64) -> f64 {
-    ((scramble(seed, at) >> 11) as f64 + 0.5) / (1_u64 << 53) as f64
-}
-
-fn normal(seed: u64, at: u64) -> f64 {
-    (-2.0 * uniform(seed, 2 * at).ln()).sqrt() * (TAU * uniform(seed, 2 * at + 1)).cos()
-}
 
 /// Rows that the device times have a deviation of 0.5%, and each card one of 0.5% more. The others lie anywhere
 /// within 30% either way, and one in a thousand stalls. `ailment` scales the speed of a node's row.
