@@ -54,7 +54,7 @@ fn no_node_of_a_sound_fleet_is_named() {
 #[test]
 #[allow(clippy::print_stdout)]
 fn a_node_that_is_a_tenth_slower_in_one_row_is_named_with_that_row() {
-    for (nodes, seeds, least) in [(3, 100, 0), (5, 100, 0), (10, 40, 0), (40, 10, 0)] {
+    for (nodes, seeds, least) in [(3, 100, 81), (5, 100, 95), (10, 40, 40), (40, 10, 10)] {
         let digests =
             (0..seeds).map(|seed| fleet(seed, nodes, |node, row| if (node, row) == (1, 7) { 0.9 } else { 1.0 }));
         let caught: Vec<_> = digests.filter(|digest| !digest.suspects.is_empty()).collect();
