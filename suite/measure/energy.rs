@@ -39,6 +39,15 @@ pub(super) fn under_load(
     })
 }
 
+/// A load that reaches the card's power limit lowers its clock for a while, which would slow the next row.
+pub(super) fn rest_while(is_limited: impl Fn() -> bool) {
+    const LONGEST: Duration = Duration::from_millis(1500);
+    let begun = Instant::now();
+    while is_limited() && begun.elapsed() < LONGEST {
+        thread::sleep(Duration::from_millis(20));
+    }
+}
+
 /// Both ends are taken just as the counter has moved. Its first move is passed over, since that covers time from
 /// before the load.
 fn between_moves(readings: impl Iterator<Item = Meter>) -> Option<(f64, f64)> {

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crossflop_backends::{
-    Activity, Backend, Counters, Device, DeviceId, Error, Plan, Result, Run, Span, Step, Timing, uncached,
+    Activity, Backend, Brake, Counters, Device, DeviceId, Error, Plan, Result, Run, Span, Step, Timing, uncached,
 };
 use serde::{Deserialize, Serialize};
 
@@ -92,7 +92,7 @@ impl Session {
             peer: None,
             flush_bytes: scale.flush_bytes,
             flush: None,
-            wakefulness: Wakefulness::default(),
+            wakefulness: Wakefulness::under(device.id.api),
         })
     }
 
@@ -194,12 +194,14 @@ impl Session {
         self.backend.count(flush.as_slice(), kernels)
     }
 
-    /// Keeps a GPU busy until its clocks are up, if it has idled for long enough to lower them.
+    /// Keeps a GPU busy if it has idled for so long that its clocks have fallen, or are about to.
     pub fn wake(&mut self, next: Stroke) -> Result<()> {
         let pace = || self.monitor.as_ref().and_then(Monitor::pace);
-        if self.device.kind.is_gpu() && self.wakefulness.needs_waking(Instant::now(), pace) {
+        if self.device.kind.is_gpu()
+            && let Some(load) = self.wakefulness.load(Instant::now(), pace)
+        {
             let (mut flushes, begun) = (vec![self.flush()?], Instant::now());
-            while begun.elapsed() < Wakefulness::RAMP {
+            while begun.elapsed() < load {
                 let submitted = Instant::now();
                 self.backend.run(Run::preparation(&flushes))?;
                 flushes = vec![flushes[0]; batch_size(submitted.elapsed() / flushes.len() as u32, 1) as usize];
@@ -215,7 +217,13 @@ impl Session {
     pub fn energy(&mut self, batch: u32) -> Result<Option<(f64, f64)>> {
         let Some(monitor) = &self.monitor else { return Ok(None) };
         let run = Run { hold: false, stamps: false, ..Run::timed(&[], batch) };
-        energy::under_load(|| monitor.millijoules(), || self.backend.run(run).map(|_| batch))
+        let is_at_its_limit = || monitor.pace().is_some_and(|pace| pace.brake == Some(Brake::Power));
+        let was_at_its_limit = is_at_its_limit();
+        let measured = energy::under_load(|| monitor.millijoules(), || self.backend.run(run).map(|_| batch));
+        if !was_at_its_limit {
+            energy::rest_while(is_at_its_limit);
+        }
+        measured
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crossflop_backends::Pace;
+use crossflop_backends::{Api, Pace};
 
 use super::Effort;
 
@@ -23,13 +23,16 @@ impl Effort {
     }
 }
 
-/// Says when a GPU has to be kept busy: by its clock where that can be read, and else by how long it has idled.
+/// Says when a GPU has to be kept busy, and for how long.
 ///
 /// Drivers lower the clocks of a GPU that is mostly idle, and the times then settle at the low
 /// clock, so warming up on a short kernel never raises them. Under Vulkan an H100 keeps its clocks
-/// through 1 s of idling, is 6 times slower after 2.7 s, and recovers after 0.35 s of full load.
+/// through 1 s of idling, loses a third after 2 s, and recovers after 0.35 s of full load. Its
+/// sensors show the fall about 0.1 s late, which is longer than a row can take. So it is forestalled.
 #[derive(Default)]
 pub(super) struct Wakefulness {
+    /// Whether the driver keeps a clock that is at the top there, for as long as the device is open.
+    is_kept_up: bool,
     /// The end of the last waking, moved on by the time that the device has worked since.
     idle_since: Option<Instant>,
     /// The highest clock since the last waking, and the highest of all.
@@ -40,14 +43,21 @@ pub(super) struct Wakefulness {
 }
 
 impl Wakefulness {
-    pub const RAMP: Duration = Duration::from_millis(500);
+    const RAMP: Duration = Duration::from_millis(500);
+    /// For a clock that has not fallen yet. On an H100, 120 ms are enough and 60 are not.
+    const TOP_UP: Duration = Duration::from_millis(150);
     const PATIENCE: Duration = Duration::from_millis(900);
+    const TOO_LATE: Duration = Duration::from_millis(1500);
     /// A boost clock wanders by a step or two, which is less than this.
     const STEADY: f64 = 0.98;
     const DOZING: f64 = 0.9;
 
+    pub fn under(api: Api) -> Self {
+        Self { is_kept_up: !matches!(api, Api::Vulkan | Api::Metal | Api::Dx12), ..Self::default() }
+    }
+
     pub fn woken(&mut self, now: Instant) {
-        *self = Self { idle_since: Some(now), best_hertz: self.best_hertz, ..Self::default() };
+        *self = Self { idle_since: Some(now), recent_hertz: 0.0, is_sagging: false, ..*self };
     }
 
     /// Whether the clock is so far under its best, with no limit to blame, that a sample at it should not count.
@@ -61,13 +71,24 @@ impl Wakefulness {
         self.idle_since = self.idle_since.map(|since| since + time);
     }
 
-    fn may_doze(&self, now: Instant) -> bool {
-        self.idle_since.is_none_or(|since| now.saturating_duration_since(since) > Self::PATIENCE)
+    fn idled(&self, now: Instant) -> Option<Duration> {
+        self.idle_since.map(|since| now.saturating_duration_since(since))
     }
 
-    pub fn needs_waking(&self, now: Instant, pace: impl FnOnce() -> Option<Pace>) -> bool {
+    /// How long to keep it busy now.
+    pub fn load(&self, now: Instant, pace: impl FnOnce() -> Option<Pace>) -> Option<Duration> {
         let is_at_the_top = |pace: Pace| pace.top_hertz > 0.0 && pace.hertz >= Self::STEADY * pace.top_hertz;
-        self.is_sagging || self.may_doze(now) && !pace().is_some_and(is_at_the_top)
+        // After a long wait the clock may have fallen just now, unseen.
+        let is_in_time = self.idled(now).is_some_and(|idled| idled < Self::TOO_LATE);
+        if self.is_sagging {
+            Some(Self::RAMP)
+        } else if self.idled(now).is_some_and(|idled| idled <= Self::PATIENCE) {
+            None
+        } else if !pace().is_some_and(is_at_the_top) {
+            Some(Self::RAMP)
+        } else {
+            (!self.is_kept_up).then_some(if is_in_time { Self::TOP_UP } else { Self::RAMP })
+        }
     }
 }
 
@@ -80,11 +101,22 @@ mod tests {
     #[test]
     fn a_gpu_is_woken_at_first_and_after_idling_but_not_while_it_works() {
         let (mut gpu, start, seconds) = (Wakefulness::default(), Instant::now(), Duration::from_secs_f64);
-        assert!(gpu.may_doze(start));
+        assert_eq!(gpu.load(start, || None), Some(Wakefulness::RAMP));
         gpu.woken(start);
         gpu.worked(seconds(4.5));
-        assert!(!gpu.may_doze(start + seconds(5.0)));
-        assert!(gpu.may_doze(start + seconds(5.5)));
+        assert_eq!(gpu.load(start + seconds(5.0), || None), None);
+        assert_eq!(gpu.load(start + seconds(5.5), || None), Some(Wakefulness::RAMP));
+    }
+
+    #[test]
+    fn under_vulkan_a_clock_that_reads_full_is_not_left_to_fall() {
+        let loads = |api| {
+            let (mut gpu, start) = (Wakefulness::under(api), Instant::now());
+            gpu.woken(start);
+            [800, 1000, 2000].map(|idled| gpu.load(start + Duration::from_millis(idled), || Some(at(1980.0, None))))
+        };
+        assert_eq!(loads(Api::Vulkan), [None, Some(Wakefulness::TOP_UP), Some(Wakefulness::RAMP)]);
+        assert_eq!(loads(Api::Cuda), [None; 3]);
     }
 
     fn at(megahertz: f64, brake: Option<Brake>) -> Pace {
@@ -93,17 +125,17 @@ mod tests {
 
     #[test]
     fn a_clock_that_sags_amid_samples_is_woken_once_and_those_samples_do_not_count() {
-        let (mut gpu, now) = (Wakefulness::default(), Instant::now());
-        assert!(!gpu.needs_waking(now, || Some(at(1980.0, None))) && gpu.needs_waking(now, || None));
+        let (mut gpu, now) = (Wakefulness::under(Api::Cuda), Instant::now());
+        assert!(gpu.load(now, || Some(at(1980.0, None))).is_none() && gpu.load(now, || None).is_some());
         gpu.woken(now);
-        let mut after = |pace| (gpu.observe(pace), gpu.needs_waking(now, || Some(pace)));
+        let mut after = |pace| (gpu.observe(pace), gpu.load(now, || Some(pace)).is_some());
         assert_eq!(after(at(1980.0, None)), (false, false));
         assert_eq!(after(at(1965.0, None)), (false, false));
         assert_eq!(after(at(1485.0, Some(Brake::Power))), (false, false));
         assert_eq!(after(at(1485.0, None)), (true, true));
         // If waking does not help, the row is flagged, and not woken for each sample.
         gpu.woken(now);
-        assert_eq!((gpu.observe(at(1485.0, None)), gpu.needs_waking(now, || None)), (true, false));
+        assert_eq!((gpu.observe(at(1485.0, None)), gpu.load(now, || None)), (true, None));
     }
 
     #[test]
