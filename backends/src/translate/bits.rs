@@ -175,7 +175,9 @@ impl Writer<'_> {
         let lanes = if from.width > to.width { self.settled_lanes(operand) } else { self.lanes(operand) };
         let rewidth = |bits: &str| unit.convert(word(from), word(to), bits);
         let words: Vec<_> = lanes.iter().map(|lane| unit.bits_of(from, lane)).collect();
-        let words: Vec<_> = if from.width > to.width {
+        let words: Vec<_> = if unit.dialect.has_ptx && (from.width, to.width) == (4, 2) {
+            words.iter().flat_map(|bits| unit.ptx_unpack(bits)).collect()
+        } else if from.width > to.width {
             let part =
                 |bits: &String, at| rewidth(&unit.binary(B::ShiftRight, word(from), bits, &format!("{}u", 8 * at)));
             words

@@ -1,7 +1,7 @@
 //! Spells each expression at the statement that evaluates it, from the spellings of its operands.
 //! So nothing recurses, however long a chain of operators is.
 
-use naga::{BinaryOperator, Expression, Handle, RelationalFunction, TypeInner};
+use naga::{BinaryOperator, Expression, Handle, RelationalFunction, TypeInner, UnaryOperator};
 
 use super::{
     operators::half_instruction,
@@ -48,6 +48,10 @@ impl Writer<'_> {
             Expression::Access { base, index } => self.element(base, Index::Computed(index)),
             Expression::Load { pointer } => Spelling::Whole(self.load(pointer)),
             Expression::ArrayLength(array) => Spelling::Whole(self.array_length(array)),
+            // The assembler folds this into the instruction that takes the result.
+            Expression::Unary { op: UnaryOperator::Negate, expr } if self.is_paired(handle) => {
+                self.pairwise(handle, "neg", &[expr])
+            }
             Expression::Unary { op, expr } => {
                 self.lanewise(handle, &[expr], |x| unit.unary(op, self.scalar(expr), x[0]))
             }

@@ -19,6 +19,7 @@ impl Unit<'_> {
     pub fn ptx_half(&self, name: &str, operands: &[&str]) -> String {
         self.on_scalars(name, Scalar::F16, operands, || {
             let (registers, inputs) = match operands.len() {
+                1 => ("%1", r#""h"(a)"#),
                 2 => ("%1, %2", r#""h"(a), "h"(b)"#),
                 _ => ("%1, %2, %3", r#""h"(a), "h"(b), "h"(c)"#),
             };
@@ -45,6 +46,19 @@ return d;"#,
         };
         let parameters = each(&|_, it| format!("{half} {it}0, {half} {it}1"), ", ");
         call(&self.helper(pair, format!("{name}_{pair}"), &parameters, body), lanes)
+    }
+
+    /// The halves of a word. Were they shifted out, the assembler would not see that joining them gives the word.
+    pub fn ptx_unpack(&self, word: &str) -> [String; 2] {
+        [("low", "%0, other"), ("high", "other, %0")].map(|(name, halves)| {
+            let (half, whole) = (self.scalar(Scalar::U16), self.scalar(Scalar::U32));
+            let body = || {
+                format!(
+                    r#"{half} d; asm("{{ .reg .b16 other; mov.b32 {{{halves}}}, %1; }}" : "=h"(d) : "r"(a)); return d;"#
+                )
+            };
+            call(&self.helper(&half, format!("{name}_half"), &format!("{whole} a"), body), &[word])
+        })
     }
 
     /// A function of f32 on the special function units, as NVIDIA's Vulkan driver has it.
