@@ -1,7 +1,8 @@
 //! `fma` on the CPU.
 //!
 //! Where the speed comes from: a pair is one chain of dependent FMAs, so a core keeps as many
-//! vectors of pairs going as its registers hold.
+//! vectors of pairs going as its registers hold. It takes eight to fill two pipes. With 16 registers
+//! that leaves none for e, which each FMA then reads from the cache.
 
 use std::{array, hint::black_box, ops::Neg, sync::Arc};
 
@@ -12,7 +13,7 @@ use rayon::prelude::*;
 use crate::catalog::host::has_32_registers;
 
 /// A task's pairs: a multiple of those that any core keeps going at once.
-const TASK: usize = 7 * 12 * 16;
+const TASK: usize = 4 * 12 * 16;
 const WIDEST: usize = 12 * 16;
 
 /// An element whose vectors have a multiply-add.
@@ -39,6 +40,13 @@ turned!(f32, f32s, |a, b, c| a.mul_add(b, c));
 turned!(f64, f64s, |a, b, c| a.mul_add(b, c));
 turned!(i32, i32s, |a, b, c| a * b + c);
 
+/// Left to itself, the compiler would give the factor a register, and spill a chain.
+#[inline(always)]
+fn factor<V: Copy, const VECTORS: usize>(vector: &V) -> V {
+    // SAFETY: a reference is valid for reads.
+    if VECTORS == 8 { unsafe { std::ptr::read_volatile(vector) } } else { *vector }
+}
+
 #[inline(always)]
 fn turn<S: Simd, T: Turned, const VECTORS: usize>(
     simd: S,
@@ -63,10 +71,10 @@ fn turn<S: Simd, T: Turned, const VECTORS: usize>(
         let (mut xs, mut ys) = (load(&x), load(&y));
         for _ in 0..iterations {
             for k in 0..VECTORS {
-                xs[k] = T::multiply_add::<S>(ys[k], e, xs[k]);
+                xs[k] = T::multiply_add::<S>(ys[k], factor::<_, VECTORS>(&e), xs[k]);
             }
             for k in 0..VECTORS {
-                ys[k] = T::multiply_add::<S>(xs[k], minus_e, ys[k]);
+                ys[k] = T::multiply_add::<S>(xs[k], factor::<_, VECTORS>(&minus_e), ys[k]);
             }
         }
         for k in 0..VECTORS {
@@ -83,7 +91,7 @@ fn task<S: Simd, T: Turned>(simd: S, turns: (T, u64), outputs: [&mut [T]; 2], in
     if has_32_registers(T::Vector::<S>::LEN * size_of::<T>()) {
         turn::<S, T, 12>(simd, turns, outputs, inputs);
     } else {
-        turn::<S, T, 7>(simd, turns, outputs, inputs);
+        turn::<S, T, 8>(simd, turns, outputs, inputs);
     }
 }
 
