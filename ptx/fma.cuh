@@ -1,33 +1,37 @@
 // Turns each of n pairs (x, y) `iterations` times: x += e·y, then y -= e·x.
 //
-// Where the speed comes from: a thread keeps eight chains going, which hides an FMA's latency, and
-// the loop is unrolled until its three other instructions are 0.6% of what is issued. Both e and -e
-// come ready in every lane: an integer multiply-add cannot negate an operand, and one of the two
-// pipes that Hopper has for f16 cannot repeat a lane.
+// Where the speed comes from:
+// - A thread keeps several chains going, which hides an FMA's latency, and the loop is unrolled until
+//   its three other instructions are under 0.4% of what is issued.
+// - Blocks are small, so the last multiprocessor ends soon after the first.
+// - Floats negate e within the instruction, so every FMA finds it in the operand cache.
 
-constexpr int THREADS = 256, CHAINS = 8, UNROLL = 32;
+constexpr int THREADS = 128;
 
 // How a register holds a chain, which is `LANES` pairs. This is the case of one.
 template <typename T> struct Single {
   using Element = T;
   using Register = T;
-  static constexpr int LANES = 1;
+  static constexpr int LANES = 1, CHAINS = 7, UNROLL = 64;
   static __device__ T pack(const T *lanes) { return lanes[0]; }
   static __device__ T lane(T value, int) { return value; }
   static __device__ T multiply_add(T a, T b, T c) { return a * b + c; }
+  // An integer multiply-add cannot negate an operand.
+  static __device__ T negated(T e, T minus_e) { return T(-1) < T(0) ? -e : minus_e; }
 };
 
-template <typename K, typename R>
+template <typename K, typename R, int CHAINS>
 __device__ __forceinline__ void turn(R (&x)[CHAINS], R (&y)[CHAINS], R e, R minus_e) {
 #pragma unroll
   for (int k = 0; k < CHAINS; k++) x[k] = K::multiply_add(y[k], e, x[k]);
 #pragma unroll
-  for (int k = 0; k < CHAINS; k++) y[k] = K::multiply_add(x[k], minus_e, y[k]);
+  for (int k = 0; k < CHAINS; k++) y[k] = K::multiply_add(x[k], K::negated(e, minus_e), y[k]);
 }
 
 template <typename K, typename T, typename R>
 __device__ __forceinline__ void turns(T *x_out, T *y_out, const T *x_in, const T *y_in, R e, R minus_e,
                                       unsigned iterations, long long n) {
+  constexpr int CHAINS = K::CHAINS, UNROLL = K::UNROLL;
   const long long first = (long long)blockIdx.x * THREADS * CHAINS * K::LANES + threadIdx.x;
   R x[CHAINS], y[CHAINS];
 #pragma unroll
@@ -55,7 +59,7 @@ __device__ __forceinline__ void turns(T *x_out, T *y_out, const T *x_in, const T
 }
 
 #define KERNEL(NAME, K)                                                                                                \
-  extern "C" __global__ void __launch_bounds__(THREADS)                                                                \
+  extern "C" __global__ void __launch_bounds__(THREADS, 1)                                                             \
       NAME(K::Element *x_out, K::Element *y_out, const K::Element *x, const K::Element *y, K::Register e,              \
            K::Register minus_e, unsigned iterations, long long n) {                                                    \
     turns<K>(x_out, y_out, x, y, e, minus_e, iterations, n);                                                           \

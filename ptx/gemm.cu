@@ -134,11 +134,11 @@ __device__ __forceinline__ void multiply(const float *__restrict__ a, const floa
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, 2)
-    gemm_aligned(const float *__restrict__ a, const float *__restrict__ b, float *__restrict__ c, int n) {
+    gemm_by_vectors(const float *__restrict__ a, const float *__restrict__ b, float *__restrict__ c, int n) {
   multiply<true>(a, b, c, n);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, 2)
-    gemm_any(const float *__restrict__ a, const float *__restrict__ b, float *__restrict__ c, int n) {
+    gemm_by_elements(const float *__restrict__ a, const float *__restrict__ b, float *__restrict__ c, int n) {
   multiply<false>(a, b, c, n);
 }

@@ -1,14 +1,19 @@
 // Turns each of n pairs (x, y) `iterations` times: x += e·y, then y -= e·x.
 //
 // A pair of floats circles the origin, so it neither grows nor dies out, and integers wrap. Each
-// turn changes it. An invocation keeps eight pairs going, to hide the latency of an FMA, and does
+// turn changes it. An invocation keeps many pairs going, to hide the latency of an FMA, and does
 // many turns between branches.
 
 alias T = f32;
 // `fma` takes no integers. If T is one, F is any float, which only keeps the shader valid.
 const IS_INTEGER = false;
 alias F = T;
+// What holds four of T from turn to turn. For f16 it is `vec2<u32>`, or else NVIDIA's compilers take the
+// lanes apart at the end of each pass, and put them together again.
+alias Held = vec4<T>;
 const WG: u32 = 256;
+// An invocation has so many fours of pairs: 2, 6 or 7.
+const FOURS: u32 = 2;
 // 1, 16, 32 or 64.
 const UNROLL: u32 = 32;
 
@@ -16,21 +21,18 @@ const UNROLL: u32 = 32;
 @group(0) @binding(1) var<storage, read_write> y_out: array<T>;
 @group(0) @binding(2) var<storage, read> x: array<T>;
 @group(0) @binding(3) var<storage, read> y: array<T>;
-// Both lanes are alike. Negating an integer, or repeating an f16, is not free in every instruction.
+// Both lanes are alike, since repeating an f16 is not free in every instruction. Nor is negating an integer.
 @group(0) @binding(4) var<uniform> e: vec2<T>;
 @group(0) @binding(5) var<uniform> minus_e: vec2<T>;
 @group(0) @binding(6) var<uniform> iterations: u32;
 @group(0) @binding(7) var<uniform> n: u32;
 
 struct Four {
-    x: vec4<T>,
-    y: vec4<T>,
+    x: Held,
+    y: Held,
 }
 
-struct Eight {
-    low: Four,
-    high: Four,
-}
+alias Pairs = array<Four, FOURS>;
 
 fn multiply_add(a: vec4<T>, b: vec4<T>, c: vec4<T>) -> vec4<T> {
     if IS_INTEGER {
@@ -40,31 +42,50 @@ fn multiply_add(a: vec4<T>, b: vec4<T>, c: vec4<T>) -> vec4<T> {
 }
 
 fn turn_four(p: Four) -> Four {
-    let turned = multiply_add(p.y, e.xyxy, p.x);
-    return Four(turned, multiply_add(turned, minus_e.xyxy, p.y));
+    var back = -e;
+    if IS_INTEGER {
+        back = minus_e;
+    }
+    let turned = multiply_add(bitcast<vec4<T>>(p.y), e.xyxy, bitcast<vec4<T>>(p.x));
+    return Four(bitcast<Held>(turned), bitcast<Held>(multiply_add(turned, back.xyxy, bitcast<vec4<T>>(p.y))));
 }
 
-fn turn(p: Eight) -> Eight {
-    return Eight(turn_four(p.low), turn_four(p.high));
+fn turn_at(p: ptr<function, Pairs>, k: u32) {
+    if k < FOURS {
+        p[k] = turn_four(p[k]);
+    }
+}
+
+// It has no loop, since some drivers put a cap on their passes.
+fn turn(p: ptr<function, Pairs>) {
+    turn_at(p, 0); turn_at(p, 1); turn_at(p, 2); turn_at(p, 3); turn_at(p, 4); turn_at(p, 5); turn_at(p, 6);
 }
 
 fn turn_four4(p: Four) -> Four {
     return turn_four(turn_four(turn_four(turn_four(p))));
 }
 
-// One half after the other, so that a CPU's 16 registers hold all that it is working on.
-fn turn8(p: Eight) -> Eight {
-    return Eight(turn_four4(turn_four4(p.low)), turn_four4(turn_four4(p.high)));
+fn turn8(p: ptr<function, Pairs>) {
+    // One four after the other, so that a CPU's 16 registers hold all that it is working on.
+    if FOURS == 2 {
+        p[0] = turn_four4(turn_four4(p[0]));
+        p[1] = turn_four4(turn_four4(p[1]));
+    } else {
+        turn(p); turn(p); turn(p); turn(p); turn(p); turn(p); turn(p); turn(p);
+    }
 }
 
-fn turn16(p: Eight) -> Eight {
-    return turn8(turn8(p));
+fn turn16(p: ptr<function, Pairs>) {
+    turn8(p);
+    turn8(p);
 }
 
 // A pair past the end repeats the last one, and is not stored.
 fn load(at: vec4<u32>) -> Four {
     let i = min(at, vec4(n - 1));
-    return Four(vec4(x[i.x], x[i.y], x[i.z], x[i.w]), vec4(y[i.x], y[i.y], y[i.z], y[i.w]));
+    let xs = vec4(x[i.x], x[i.y], x[i.z], x[i.w]);
+    let ys = vec4(y[i.x], y[i.y], y[i.z], y[i.w]);
+    return Four(bitcast<Held>(xs), bitcast<Held>(ys));
 }
 
 fn store_one(i: u32, new_x: T, new_y: T) {
@@ -75,10 +96,12 @@ fn store_one(i: u32, new_x: T, new_y: T) {
 }
 
 fn store(at: vec4<u32>, p: Four) {
-    store_one(at.x, p.x.x, p.y.x);
-    store_one(at.y, p.x.y, p.y.y);
-    store_one(at.z, p.x.z, p.y.z);
-    store_one(at.w, p.x.w, p.y.w);
+    let xs = bitcast<vec4<T>>(p.x);
+    let ys = bitcast<vec4<T>>(p.y);
+    store_one(at.x, xs.x, ys.x);
+    store_one(at.y, xs.y, ys.y);
+    store_one(at.z, xs.z, ys.z);
+    store_one(at.w, xs.w, ys.w);
 }
 
 @compute @workgroup_size(WG)
@@ -87,22 +110,26 @@ fn main(
     @builtin(workgroup_id) group: vec3<u32>,
     @builtin(num_workgroups) groups: vec3<u32>,
 ) {
-    let low = (group.y * groups.x + group.x) * 8 * WG + t + vec4(0u, 1u, 2u, 3u) * WG;
-    let high = low + 4 * WG;
-    var p = Eight(load(low), load(high));
+    let first = (group.y * groups.x + group.x) * 4 * FOURS * WG + t + vec4(0u, 1u, 2u, 3u) * WG;
+    var p: Pairs;
+    for (var k = 0u; k < FOURS; k++) {
+        p[k] = load(first + 4 * k * WG);
+    }
     var left = iterations;
     for (; UNROLL > 1 && left >= UNROLL; left -= UNROLL) {
-        p = turn16(p);
+        turn16(&p);
         if UNROLL >= 32 {
-            p = turn16(p);
+            turn16(&p);
         }
         if UNROLL == 64 {
-            p = turn16(turn16(p));
+            turn16(&p);
+            turn16(&p);
         }
     }
     for (; left > 0; left--) {
-        p = turn(p);
+        turn(&p);
     }
-    store(low, p.low);
-    store(high, p.high);
+    for (var k = 0u; k < FOURS; k++) {
+        store(first + 4 * k * WG, p[k]);
+    }
 }

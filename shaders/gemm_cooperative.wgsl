@@ -16,7 +16,7 @@ alias Right = coop_mat16x16<f16, B>;
 alias Sums = coop_mat16x16<f32, C>;
 
 const WG: u32 = 128;
-const DEPTH: u32 = 32;
+const DEPTH: u32 = 64;
 const PARTS_DOWN: u32 = 2;
 const PARTS_ACROSS: u32 = 2;
 // Whether n is a multiple of 8, so that every row starts at a vector.
@@ -110,8 +110,53 @@ struct Turn {
     tile: vec2<u32>,
 }
 
-// A matrix can only be stored whole, and c may end within it. So it goes through workgroup memory.
+// Whether the tile can move by whole vectors and matrices, with no test of an edge.
+fn is_plain(tile: vec2<u32>) -> bool {
+    return ALIGNED && tile.x + HEIGHT <= n && tile.y + WIDTH <= n;
+}
+
+// An invocation's vectors of two slices.
+struct Share {
+    a: array<Eight, A_SHARE>,
+    b: array<Eight, B_SHARE>,
+}
+
+fn fetch_share(t: u32, tile: vec2<u32>, near: u32) -> Share {
+    var share: Share;
+    if is_plain(tile) && near + DEPTH <= n {
+        for (var j = 0u; j < A_SHARE; j++) {
+            let at = place(j * WG + t, DEPTH);
+            share.a[j] = a[(tile.x + at.x) * (n / 8) + at.y / 8 + near / 8];
+        }
+        for (var j = 0u; j < B_SHARE; j++) {
+            let at = place(j * WG + t, WIDTH);
+            share.b[j] = b[at.x * (n / 8) + (tile.y + at.y) / 8 + near * (n / 8)];
+        }
+        return share;
+    }
+    for (var j = 0u; j < A_SHARE; j++) {
+        let at = place(j * WG + t, DEPTH);
+        share.a[j] = fetch(true, tile.x + at.x, near + at.y);
+    }
+    for (var j = 0u; j < B_SHARE; j++) {
+        let at = place(j * WG + t, WIDTH);
+        share.b[j] = fetch(false, near + at.x, tile.y + at.y);
+    }
+    return share;
+}
+
 fn store(turn: Turn, down: u32, across: u32, sums: Sums) {
+    if is_plain(turn.tile) {
+        // naga evaluates a store's arguments too late, unless they have been named.
+        let at = turn.tile + corner_of(turn.part) + vec2(down, across) * SIDE;
+        let first = &c[at.x * n + at.y];
+        let pitch = n;
+        if turn.part < PARTS {
+            coopStoreT(sums, first, pitch);
+        }
+        return;
+    }
+    // A matrix can only be stored whole, and c may end within it. So it goes through workgroup memory.
     const AREA = SIDE * SIDE;
     if turn.part < PARTS {
         coopStoreT(sums, &finished[turn.part * AREA], SIDE);
@@ -143,20 +188,17 @@ fn main(
         var s20 = Sums(); var s21 = Sums(); var s22 = Sums(); var s23 = Sums();
         var s30 = Sums(); var s31 = Sums(); var s32 = Sums(); var s33 = Sums();
 
-        var a_next: array<Eight, A_SHARE>;
-        var b_next: array<Eight, B_SHARE>;
-        // The first pass multiplies zeroes while the first slices are on their way.
-        for (var next = 0u; next < n + DEPTH; next += DEPTH) {
+        var share = fetch_share(t, tile, 0);
+        for (var done = 0u; done < n; done += DEPTH) {
             for (var j = 0u; j < A_SHARE; j++) {
                 let at = place(j * WG + t, DEPTH);
-                stage(true, at.x * A_PITCH + at.y, a_next[j]);
-                a_next[j] = fetch(true, tile.x + at.x, next + at.y);
+                stage(true, at.x * A_PITCH + at.y, share.a[j]);
             }
             for (var j = 0u; j < B_SHARE; j++) {
                 let at = place(j * WG + t, WIDTH);
-                stage(false, at.x * B_PITCH + at.y, b_next[j]);
-                b_next[j] = fetch(false, next + at.x, tile.y + at.y);
+                stage(false, at.x * B_PITCH + at.y, share.b[j]);
             }
+            share = fetch_share(t, tile, done + DEPTH);
             workgroupBarrier();
             for (var k = 0u; k < DEPTH; k += SIDE) {
                 let columns = k * B_PITCH + corner.y;

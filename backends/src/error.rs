@@ -38,6 +38,10 @@ impl Error {
         Self::Unsupported(format!("cannot load {title}: {cause}"))
     }
 
+    pub(crate) fn no_tensor_maps() -> Self {
+        Self::Unsupported("only CUDA has tensor maps".into())
+    }
+
     pub(crate) fn no_peer() -> Self {
         Self::Unsupported("needs a second device of the same API".into())
     }

@@ -45,7 +45,7 @@ pub use discover::{Listing, Survey, architectures, build, discover, list, open, 
 pub use error::{Error, Result, catch_panic};
 pub use hip::hiprtc;
 pub use marker::Marker;
-pub use plan::{Argument, Binding, Call, Checks, Dispatch, HostFunction, Language, Launch, Plan, Step};
+pub use plan::{Argument, Binding, Call, Checks, Dispatch, HostFunction, Language, Launch, Plan, Step, TensorMap};
 pub use profile::{Activity, Counters, Resources};
 pub use routine::{Algorithm, Blas, Fft, Float, Primitive, Routine, Spmv};
 pub use sensors::{Brake, Pace, Sensors};

@@ -5,7 +5,7 @@ use std::{mem::discriminant, sync::Arc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Program, Result, Routine, Shader, Source, Span};
+use crate::{Error, Float, Program, Result, Routine, Shader, Source, Span};
 
 #[derive(Clone, Default)]
 pub struct Plan {
@@ -174,6 +174,17 @@ pub enum Argument {
     /// The address of a copy of these bytes, which the backend keeps.
     Constant(Vec<u8>),
     Value(Vec<u8>),
+    /// CUDA's alone.
+    TensorMap(TensorMap),
+}
+
+/// A row-major matrix, of which the copy engine moves boxes that are 128 bytes wide, and swizzles them.
+#[derive(Clone, Copy, Debug)]
+pub struct TensorMap {
+    pub span: Span,
+    pub float: Float,
+    pub columns: u64,
+    pub box_rows: u32,
 }
 
 impl Argument {

@@ -22,6 +22,7 @@ mod matrices;
 mod mma;
 mod names;
 mod nbody;
+mod ptx;
 mod ranges;
 mod roofline;
 mod scan;

@@ -204,11 +204,25 @@ pub(super) struct Native<'a> {
 }
 
 impl Native<'_> {
-    pub fn launch(self, language: Language, site: &dyn Site, [x, y]: [u64; 2]) -> Result<Step> {
-        let count = |blocks| u32::try_from(blocks).map_err(|_| Error::Unsupported(format!("needs {blocks} blocks")));
+    /// Over one, two or three dimensions of blocks.
+    pub fn launch<const N: usize>(self, language: Language, site: &dyn Site, blocks: [u64; N]) -> Result<Step> {
+        self.with_shared(0, language, site, blocks)
+    }
+
+    /// With so many bytes of dynamic shared memory.
+    pub fn with_shared<const N: usize>(
+        self,
+        shared_bytes: u32,
+        language: Language,
+        site: &dyn Site,
+        blocks: [u64; N],
+    ) -> Result<Step> {
+        let (mut grid, block) = ([1; 3], [self.threads, 1, 1]);
+        for (side, count) in grid.iter_mut().zip(blocks) {
+            *side = count.try_into().map_err(|_| Error::Unsupported(format!("needs {count} blocks")))?;
+        }
         let arguments = spans(site, self.arrays)?.into_iter().map(Argument::Pointer).chain(self.values).collect();
-        let (grid, block) = ([count(x)?, count(y)?, 1], [self.threads, 1, 1]);
         let source = Source::new(format!("the {}", language.name()), self.source);
-        Ok(Step::Launch(Launch { source, language, entry: self.entry, grid, block, shared_bytes: 0, arguments }))
+        Ok(Step::Launch(Launch { source, language, entry: self.entry, grid, block, shared_bytes, arguments }))
     }
 }

@@ -25,8 +25,12 @@ pub(super) type File = (&'static str, &'static str);
 
 /// On an emulator a workgroup is a loop on one core. Small ones cost nothing there, and put a grid
 /// of two dimensions within reach of its small buffers.
+pub(super) fn usual_workgroup(site: &dyn Site) -> u64 {
+    if site.device().kind == Kind::Emulated { 64 } else { 256 }
+}
+
 pub(super) fn workgroup_size(site: &dyn Site) -> u64 {
-    site.constant("WG", if site.device().kind == Kind::Emulated { 64 } else { 256 })
+    site.constant("WG", usual_workgroup(site))
 }
 
 /// For a variant whose shader works at any [`workgroup_size`].

@@ -17,7 +17,8 @@ use crate::{
 };
 
 /// Words of the only reasons for which a small case may be skipped: what a device or the machine lacks.
-const LACKS: [&str; 5] = ["has no ", "lacks", "was not found", "cooperative matrices", "a batch would not repeat"];
+const LACKS: [&str; 6] =
+    ["has no ", "lacks", "the PTX is for", "was not found", "cooperative matrices", "a batch would not repeat"];
 
 /// The rows that ran. No test asserts a speed, so each takes one sample.
 pub fn run(mut command: Command, benchmark: &str, device: &Device, flags: &str, code: i32) -> Vec<Row> {

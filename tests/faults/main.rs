@@ -21,6 +21,7 @@ mod specimens;
 mod survival;
 mod transfers;
 mod tuned_hip;
+mod tuned_ptx;
 mod tuning;
 
 use std::{
@@ -103,6 +104,7 @@ fn trials() -> Vec<Trial> {
     transfers::trials(&mut add);
     tuning::trials(&mut add);
     tuned_hip::trials(&mut add);
+    tuned_ptx::trials(&mut add);
     look_back::trials(&mut add);
     add("the_rest_run_after_a_wrong_answer", Box::new(|| the_rest_run_after(Fault::Zeroed, Status::Wrong)));
     add("the_rest_run_after_a_panic", Box::new(|| the_rest_run_after(Fault::Panic, Status::Failed)));
@@ -126,6 +128,7 @@ fn main() -> ExitCode {
     let catalog = match words[..] {
         [tuning::ORDER] => tuning::catalog(),
         [tuned_hip::ORDER] => tuned_hip::catalog(),
+        [tuned_ptx::ORDER] => tuned_ptx::catalog(),
         [faults, benchmark, "side-by-side"] => {
             let faults: Vec<_> = faults.split(',').map(fault).collect();
             plant::side_by_side(&faults, specimens::of(benchmark).slips, benchmark)

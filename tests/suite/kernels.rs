@@ -1,6 +1,6 @@
-//! The kernels for NVIDIA's compilers pass those compilers, which need no GPU.
+//! The shaders pass NVIDIA's compiler, which needs no GPU, and get the instructions that make them fast.
 
-use std::{fs, process::Command};
+use std::fs;
 
 use crossflop_backends::{
     Checks, Shader, nvrtc,
@@ -8,31 +8,6 @@ use crossflop_backends::{
 };
 
 use crate::{common::lacking, files};
-
-#[test]
-fn every_ptx_file_assembles_for_old_and_new_gpus() {
-    if Command::new("ptxas").arg("--version").output().is_err() {
-        return lacking("ptxas");
-    }
-    let folder = tempfile::tempdir().unwrap();
-    for file in files("ptx", "ptx").into_iter().chain(files("backends/src/cuda", "ptx")) {
-        let text = fs::read_to_string(&file).unwrap();
-        let target = text.lines().find_map(|line| line.strip_prefix(".target ")).unwrap().trim();
-        // The toolkit has nothing older than sm_75, and a target that ends in `a` is for no later GPU.
-        let oldest = if target.len() == 5 { target.max("sm_75") } else { target };
-        for gpu in [oldest].into_iter().chain((!target.ends_with('a')).then_some("sm_90")) {
-            let output = Command::new("ptxas")
-                .current_dir(&folder)
-                .args(["-arch", gpu, "--warning-as-error"])
-                .arg(&file)
-                .output()
-                .unwrap();
-            // It only remarks on a `wgmma` that it has had to make wait.
-            let remarks = String::from_utf8_lossy(&output.stderr);
-            assert!(output.status.success() && remarks.is_empty(), "{}: {remarks}", file.display());
-        }
-    }
-}
 
 #[test]
 fn every_shader_compiles_as_cuda_in_each_type_with_and_without_checks() {
@@ -69,6 +44,7 @@ fn the_peaks_of_arithmetic_get_the_instructions_that_they_measure() {
     }
     let halves = ptx_of(&Shader::new("fma.wgsl", include_str!("../../shaders/fma.wgsl")).set("T", "f16"));
     assert!(halves.contains("fma.rn.f16x2") && !halves.contains("fma.rn.f16 "));
+    assert!(halves.contains("neg.f16x2"), "the assembler cannot fold another kind of negation");
     let special = Shader::new("special.wgsl", include_str!("../../shaders/special.wgsl"));
     for (function, instruction) in [("EXP", "ex2"), ("SIN", "sin"), ("RSQRT", "rsqrt")] {
         let ptx = ptx_of(&special.clone().set("FUNCTION", function));
@@ -76,6 +52,7 @@ fn the_peaks_of_arithmetic_get_the_instructions_that_they_measure() {
     }
     let gemm = ptx_of(&Shader::new("gemm.wgsl", include_str!("../../shaders/gemm_cooperative.wgsl")));
     assert!(["mma.sync", "ldmatrix", "st.shared.v"].iter().all(|instruction| gemm.contains(instruction)));
+    assert!(!gemm.contains("prmt"), "words are taken apart and put together again");
     assert!(!gemm.contains(".local"), "the sums have left the registers");
 }
 

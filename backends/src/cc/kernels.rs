@@ -147,6 +147,7 @@ impl Kernels {
             Argument::Pointer(span) => place(Pointee::Span(span)).map(bytes),
             Argument::Constant(constant) => place(Pointee::Constant(&constant)).map(bytes),
             Argument::Value(value) => Ok(value),
+            Argument::TensorMap(_) => Err(crate::Error::no_tensor_maps()),
         };
         let values = signature.arguments(dispatch)?.into_iter().map(value).collect::<Result<Vec<_>>>()?;
         let addresses = values.iter().map(|value| value.as_ptr().cast()).collect();

@@ -8,6 +8,7 @@ use std::{
 use super::{
     driver::{Context, Launcher, Memory, Module},
     nvrtc::Unit,
+    tensor_map,
 };
 use crate::{
     Argument, Dispatch, Error, Language, Launch, Limits, Program, Result, Step, ahead,
@@ -163,8 +164,13 @@ impl Kernels<'_> {
             }
             _ => Err(Error::foreign_step("CUDA", &Step::Launch(launch.clone()))),
         })?;
+        let encoded = |argument: &Argument| match argument {
+            Argument::TensorMap(map) => tensor_map::encode(map, self.buffers).map(Argument::Value),
+            other => Ok(other.clone()),
+        };
+        let arguments = launch.arguments.iter().map(encoded).collect::<Result<Vec<_>>>()?;
         // SAFETY: a launch is native code, and its author matches the arguments to it.
-        unsafe { self.ready(module, &name, Shape { grid, block, shared_bytes }, &launch.arguments) }.map_err(in_file)
+        unsafe { self.ready(module, &name, Shape { grid, block, shared_bytes }, &arguments) }.map_err(in_file)
     }
 }
 

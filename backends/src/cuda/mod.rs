@@ -14,6 +14,7 @@ mod libraries;
 pub mod nvrtc;
 mod stream;
 mod target;
+mod tensor_map;
 
 use crate::{
     Activity, Backend, Counters, Device, Error, Limits, Result, Step,

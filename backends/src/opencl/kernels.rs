@@ -113,6 +113,7 @@ impl Kernels {
                     )
                 }),
                 Argument::Value(_) => None,
+                Argument::TensorMap(_) => return Err(Error::no_tensor_maps()),
             };
             memory.extend(view.transpose().map_err(&failed)?);
             let value = match argument {

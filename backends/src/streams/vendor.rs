@@ -3,7 +3,7 @@
 use std::{ffi::c_void, ops::DerefMut, time::Duration};
 
 use super::Hold;
-use crate::{Activity, Argument, Counters, Result, Span, Step, backend::no_profiler, buffers::Buffers};
+use crate::{Activity, Argument, Counters, Error, Result, Span, Step, backend::no_profiler, buffers::Buffers};
 
 /// The ends of a copy. `Owner` names a device to its driver.
 #[derive(Clone, Copy)]
@@ -152,6 +152,7 @@ pub(crate) fn bind<S: Stream>(
             stream.wait().map(|()| to.to_ne_bytes().to_vec())
         }
         Argument::Value(bytes) => Ok(bytes.clone()),
+        Argument::TensorMap(_) => Err(Error::no_tensor_maps()),
     };
     Ok((arguments.iter().map(bytes).collect::<Result<_>>()?, constants))
 }

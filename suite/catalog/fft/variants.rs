@@ -2,31 +2,36 @@
 
 use std::{f64::consts::TAU, sync::Arc};
 
-use crossflop_backends::{Api, Error, Fft, Result, Routine, Shader, Step};
+use crossflop_backends::{Api, Argument, Error, Fft, Language, Result, Routine, Shader, Step};
 use num_complex::Complex32;
 use rayon::prelude::*;
 use rustfft::FftPlanner;
 
 use super::LENGTH;
 use crate::catalog::{
-    Array, Case, Contents, Site, Type, Variant, host,
-    variant::call,
+    Array, Case, Contents, Site, Type, Variant, host, ptx,
+    variant::{Native, call},
     wgsl::{self, Pass},
 };
 
 const SHADER: wgsl::File = wgsl::file!("fft");
+const MODULE: &str = ptx::text!("fft");
 
 /// The points that an invocation keeps.
 const HELD: u64 = 16;
 
-fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    let length = case.count(LENGTH)?;
+/// The first quarter of the roots of unity, clockwise.
+fn add_roots(length: u64, site: &mut dyn Site) -> Result<()> {
     let root = move |at: u64| {
         let (sin, cos) = (-TAU * (at / 2) as f64 / length as f64).sin_cos();
         (if at.is_multiple_of(2) { cos } else { sin }) as f32
     };
-    site.add(Array::input("roots", 2 * length / 4, Contents::of(Type::F32, root)))?;
+    site.add(Array::input("roots", 2 * length / 4, Contents::of(Type::F32, root)))
+}
 
+fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+    let length = case.count(LENGTH)?;
+    add_roots(length, site)?;
     let team = length / HELD;
     let size = site.constant("WG", team.max(64));
     if size < team {
@@ -36,6 +41,14 @@ fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
         .arrays(&["a", "roots", "out"])
         .count("n", case.n);
     Ok(vec![pass.dispatch(site, wgsl::rows(case.n.div_ceil(HELD * size)))?])
+}
+
+fn ptx(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+    let length = case.count(LENGTH)?;
+    add_roots(length, site)?;
+    let (entry, threads, values) = (format!("fft_{length}"), (length / HELD).max(64), vec![Argument::value(case.n)]);
+    let kernel = Native { source: MODULE, entry, threads: threads as u32, arrays: &["out", "a", "roots"], values };
+    Ok(vec![kernel.launch(Language::Ptx, site, [case.n.div_ceil(HELD * threads)])?])
 }
 
 fn cufft(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
@@ -65,6 +78,7 @@ fn rustfft(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
 pub(super) fn all() -> Vec<Variant> {
     vec![
         Variant::wgsl(&[SHADER.1], portable).tuning(&[("WG", &[32, 64, 128, 256])]),
+        Variant::ptx(&[MODULE], ptx),
         Variant::library("cufft", &[Api::Cuda], cufft),
         Variant::library("rustfft", &[Api::Cpu], rustfft),
     ]

@@ -2,24 +2,27 @@
 
 use std::sync::Arc;
 
-use crossflop_backends::{Api, Argument, Blas, Error, Language, Result, Routine, Shader, Step};
+use crossflop_backends::{Api, Argument, Blas, Error, Float, Language, Result, Routine, Shader, Step, TensorMap};
 
 use super::simd;
 use crate::catalog::{
     Case, Params, Site, Type, Variant,
     hip::{self, Units},
-    matrices,
+    matrices, ptx,
     variant::{Native, call},
     wgsl::{self, Pass},
 };
 
 const SHADER: wgsl::File = wgsl::file!("gemm");
 const COOPERATIVE: wgsl::File = wgsl::file!("gemm_cooperative");
-const MODULE: &str = include_str!("../../../ptx/gemm.ptx");
+const MODULE: &str = ptx::text!("gemm");
+const HALF_MODULE: &str = ptx::text!("gemm_half");
+const ASYNCHRONOUS: &str = ptx::text!("gemm_async");
+const BY_WARPGROUPS: &str = ptx::text!("gemm_warpgroup");
 const HIP: &str = hip::text!("gemm.h", "gemm.hip");
 const HIP_ON_MATRIX_UNITS: &str = hip::text!("matrix.h", "gemm.h", "gemm_matrix.hip");
 
-/// In WGSL without matrix units and in PTX, the side of a workgroup's part of C.
+/// In WGSL without matrix units and in PTX, the height of a workgroup's part of C.
 const TILE: u64 = 128;
 
 const ARRAYS: [&str; 3] = ["a", "b", "c"];
@@ -38,7 +41,7 @@ fn in_registers(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
 
 fn on_matrix_units(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
     let (depth, down, across) =
-        (site.constant("DEPTH", 32), site.constant("PARTS_DOWN", 2), site.constant("PARTS_ACROSS", 2));
+        (site.constant("DEPTH", 64), site.constant("PARTS_DOWN", 2), site.constant("PARTS_ACROSS", 2));
     let (side, size) = (matrices::side(site), matrices::workgroup_size(site, down * across));
     let [height, width] = [down, across].map(|parts| parts * 4 * side);
     if [height, width].iter().any(|length| !(length * depth / 8).is_multiple_of(size)) {
@@ -51,17 +54,37 @@ fn on_matrix_units(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
         .set("PARTS_ACROSS", across)
         .set("ALIGNED", case.n.is_multiple_of(8));
     // At worst one subgroup does every part, and a vector is fetched element by element.
-    let per_slice = (height + width) * depth / 8 / size * 10 + depth / side + 4;
+    let per_slice = (height + width) * depth / 8 / size * 12 + depth / side + 4;
     let per_part = (case.n.div_ceil(depth) + 2) * per_slice + 16 * (down * across * side * side / size + 2);
     let pass = Pass::new(shader, down * across * per_part).arrays(&ARRAYS).count("n", case.n);
     Ok(vec![pass.dispatch(site, [case.n.div_ceil(width), case.n.div_ceil(height)])?])
 }
 
-fn ptx(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    let entry = if case.n.is_multiple_of(4) { "gemm_aligned" } else { "gemm_any" }.into();
-    let kernel =
-        Native { source: MODULE, entry, threads: 256, arrays: &ARRAYS, values: vec![Argument::value(case.n as i32)] };
-    Ok(vec![kernel.launch(Language::Ptx, site, [case.n.div_ceil(TILE); 2])?])
+/// A block of so many threads computes so many columns of C.
+fn ptx(source: &'static str, (threads, width): (u32, u64), case: &Case, site: &dyn Site) -> Result<Vec<Step>> {
+    let ((entry, _), values) = (ptx::in_rows("gemm", case.n, case.lanes()), vec![Argument::value(case.n as i32)]);
+    let kernel = Native { source, entry, threads, arrays: &ARRAYS, values };
+    Ok(vec![kernel.launch(Language::Ptx, site, [width, TILE].map(|side| case.n.div_ceil(side)))?])
+}
+
+fn ptx_for_any_card(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+    if case.ty == Type::F16 { ptx(HALF_MODULE, (128, TILE), case, site) } else { ptx(MODULE, (256, TILE), case, site) }
+}
+
+fn by_warpgroups(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+    /// The side of what a pair of blocks computes at a time.
+    const PAIRS_TILE: u64 = 256;
+    const SHARED_BYTES: u32 = 229_440;
+    let tiles = case.n.div_ceil(PAIRS_TILE).pow(2);
+    // No more pairs than it takes to be done in as few rounds, since the card's power is shared.
+    let pairs = tiles.div_ceil(tiles.div_ceil((ptx::multiprocessors(site) / 2).max(1)));
+    let mut values = Vec::new();
+    for (array, float, box_rows) in [("a", Float::F16, 128), ("b", Float::F16, 64), ("c", Float::F32, 16)] {
+        values.push(Argument::TensorMap(TensorMap { span: site.span(array)?, float, columns: case.n, box_rows }));
+    }
+    values.push(Argument::value(case.n as i32));
+    let kernel = Native { source: BY_WARPGROUPS, entry: "gemm_f16".into(), threads: 384, arrays: &[], values };
+    Ok(vec![kernel.with_shared(SHARED_BYTES, Language::Ptx, site, [2 * pairs])?])
 }
 
 fn hip(source: &'static str, case: &Case, site: &dyn Site) -> Result<Vec<Step>> {
@@ -77,8 +100,8 @@ fn hip_on(units: Units) -> Variant {
 }
 
 fn tuned(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    site.scratch("panels", Type::F32, simd::panels_len(case.n as usize) as u64)?;
-    Ok(vec![call(site, &["a", "b"], &["c", "panels"], simd::kernel(case.n as usize))?])
+    site.scratch("packed", Type::F32, simd::packed_len(case.n as usize) as u64)?;
+    Ok(vec![call(site, &["a", "b"], &["c", "packed"], simd::kernel(case.n as usize))?])
 }
 
 fn blas(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
@@ -111,7 +134,11 @@ pub(super) fn all() -> Vec<Variant> {
             ("PARTS_ACROSS", &[2, 4]),
             ("WG", &[128, 256, 512]),
         ]),
-        Variant::ptx(&[MODULE], ptx).taking(|params| !is_half(params)),
+        Variant::ptx(&[MODULE, HALF_MODULE], ptx_for_any_card),
+        Variant::ptx(&[ASYNCHRONOUS], |case, site| ptx(ASYNCHRONOUS, (256, 2 * TILE), case, site))
+            .named("ptx-async")
+            .taking(|params| !is_half(params)),
+        Variant::ptx(&[BY_WARPGROUPS], by_warpgroups).named("ptx-wgmma").taking(is_half),
         Variant::hip(HIP, |case, site| hip(HIP, case, site)).taking(|params| !is_half(params)),
         hip_on(Units::Mfma),
         hip_on(Units::Wmma).taking(is_half),

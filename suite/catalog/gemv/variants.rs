@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use crossflop_backends::{Api, Blas, Result, Routine, Step};
+use crossflop_backends::{Api, Argument, Blas, Language, Result, Routine, Step};
 use rayon::prelude::*;
 
 use crate::catalog::{
-    Case, Site, Variant, host,
-    variant::call,
+    Case, Site, Variant, host, ptx,
+    variant::{Native, call},
     wgsl::{self, Pass},
 };
 
 const SHADER: wgsl::File = wgsl::file!("gemv");
+const MODULE: &str = ptx::text!("gemv");
 
 fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
     let (shader, lanes) = wgsl::in_rows(SHADER, case.n);
@@ -21,6 +22,13 @@ fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
         .count("n", case.n)
         .count("n^2", case.n.pow(2));
     Ok(vec![pass.dispatch(site, [case.n.div_ceil(rows)])?])
+}
+
+fn ptx(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+    const ROWS: u64 = 2;
+    let ((entry, _), values) = (ptx::in_rows("gemv", case.n, 4), vec![Argument::value(case.n as u32)]);
+    let kernel = Native { source: MODULE, entry, threads: 512, arrays: &["y", "a", "x"], values };
+    Ok(vec![kernel.launch(Language::Ptx, site, [case.n.div_ceil(ROWS)])?])
 }
 
 fn blas(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
@@ -53,6 +61,7 @@ fn gemm_crate(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
 pub(super) fn all() -> Vec<Variant> {
     vec![
         Variant::wgsl(&[SHADER.1], portable).tuning(&[("WG", &[64, 128, 256, 512]), ("ROWS", &[1, 2, 4, 8])]),
+        Variant::ptx(&[MODULE], ptx),
         Variant::library("cublas", &[Api::Cuda], blas),
         Variant::library("rocblas", &[Api::Hip], blas),
         Variant::library("gemm-crate", &[Api::Cpu], gemm_crate),

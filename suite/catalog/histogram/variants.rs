@@ -1,14 +1,16 @@
 //! The plans of `histogram`.
 
-use crossflop_backends::{Algorithm, Result, Shader, Step};
+use crossflop_backends::{Algorithm, Argument, Language, Result, Shader, Step};
 
 use super::BINS;
 use crate::catalog::{
-    Case, Site, Variant,
+    Case, Site, Variant, ptx,
+    variant::Native,
     wgsl::{self, Pass},
 };
 
 const SHADER: wgsl::File = wgsl::file!("histogram");
+const MODULE: &str = ptx::text!("histogram");
 
 /// A workgroup clears and adds up thousands of counters, so it takes at least this many tiles.
 const LEAST_TILES: u64 = 4;
@@ -24,6 +26,14 @@ fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
     Ok(vec![Step::Zero(site.span("bins")?), count.dispatch(site, [workgroups])?])
 }
 
+fn ptx(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+    const THREADS: u32 = 1024;
+    let blocks = case.n.div_ceil(64 * u64::from(THREADS)).min(2 * ptx::multiprocessors(site));
+    let values = vec![Argument::value(case.n)];
+    let kernel = Native { source: MODULE, entry: "histogram".into(), threads: THREADS, arrays: &["bins", "a"], values };
+    Ok(vec![Step::Zero(site.span("bins")?), kernel.launch(Language::Ptx, site, [blocks])?])
+}
+
 pub(super) fn all() -> Vec<Variant> {
     vec![
         Variant::wgsl(&[SHADER.1], portable).tuning(&[
@@ -31,6 +41,7 @@ pub(super) fn all() -> Vec<Variant> {
             ("COPIES", &[16, 32]),
             ("WORKGROUPS", &[1024, 4096]),
         ]),
+        Variant::ptx(&[MODULE], ptx),
         Variant::cub(|_| Ok(Algorithm::Histogram), "a", "bins"),
     ]
 }

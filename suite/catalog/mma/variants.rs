@@ -6,15 +6,16 @@ use super::{BLOCK, HALF, ITERATIONS, PANELS};
 use crate::catalog::{
     Case, Site, Type, Variant,
     hip::{self, Units},
-    matrices,
+    matrices, ptx,
     variant::Native,
     wgsl::{self, Pass},
 };
 
 const SHADER: wgsl::File = wgsl::file!("mma");
-const BY_WARPS: &str = include_str!("../../../ptx/mma.ptx");
-const FP8_BY_WARPS: &str = include_str!("../../../ptx/mma_fp8.ptx");
-const BY_WARPGROUPS: &str = include_str!("../../../ptx/mma_warpgroup.ptx");
+const BY_WARPS: &str = ptx::text!("mma");
+const FP8_BY_WARPS: &str = ptx::text!("mma_fp8");
+const FROM_VOLTA_ON: &str = ptx::text!("mma_volta");
+const BY_WARPGROUPS: &str = ptx::text!("mma_warpgroup");
 const HIP: &str = hip::text!("matrix.h", "mma.hip");
 const ARRAYS: [&str; 3] = ["c", "a", "b"];
 
@@ -46,6 +47,9 @@ pub(super) fn all() -> Vec<Variant> {
         Variant::ptx(&[BY_WARPS, FP8_BY_WARPS], |case, site| {
             native(Language::Ptx, if case.ty == Type::Fp8 { FP8_BY_WARPS } else { BY_WARPS }, case, site)
         }),
+        Variant::ptx(&[FROM_VOLTA_ON], |case, site| native(Language::Ptx, FROM_VOLTA_ON, case, site))
+            .named("ptx-wmma")
+            .taking(|params| Type::of(params) == Type::F16),
         Variant::ptx(&[BY_WARPGROUPS], |case, site| native(Language::Ptx, BY_WARPGROUPS, case, site))
             .named("ptx-wgmma"),
         Units::Mfma.variant(HIP, |case, site| native(Language::Hip, HIP, case, site)),

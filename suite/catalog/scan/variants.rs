@@ -1,15 +1,17 @@
 //! The plans of `scan`.
 
-use crossflop_backends::{Algorithm, Result, Shader, Step};
+use crossflop_backends::{Algorithm, Argument, Language, Result, Shader, Step};
 
 use crate::catalog::{
-    Case, Site, Type, Variant,
+    Case, Site, Type, Variant, ptx,
+    variant::Native,
     wgsl::{self, Pass},
 };
 
 const SHADER: wgsl::File = wgsl::file!("scan");
+const MODULE: &str = ptx::text!("scan");
 
-/// The words of the shader's `Chain` before its states.
+/// The words of a chain before its states.
 const TICKET_WORDS: u64 = 32;
 
 /// Well above a look-back that falls back once for each other core of a large CPU.
@@ -27,6 +29,13 @@ fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
     ])
 }
 
+fn ptx(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+    let (tiles, values) = (case.n.div_ceil(8192), vec![Argument::value(case.n)]);
+    site.scratch("chain", Type::U32, TICKET_WORDS + 2 * tiles)?;
+    let kernel = Native { source: MODULE, entry: "scan".into(), threads: 256, arrays: &["out", "a", "chain"], values };
+    Ok(vec![Step::Zero(site.span("chain")?), kernel.launch(Language::Ptx, site, [tiles])?])
+}
+
 pub(super) fn all() -> Vec<Variant> {
     vec![
         Variant::wgsl(&[SHADER.1], portable).tuning(&[
@@ -34,6 +43,7 @@ pub(super) fn all() -> Vec<Variant> {
             ("VECTORS", &[4, 8, 12, 16]),
             ("WINDOW", &[32, 64]),
         ]),
+        Variant::ptx(&[MODULE], ptx),
         Variant::cub(|_| Ok(Algorithm::Scan), "a", "out"),
     ]
 }

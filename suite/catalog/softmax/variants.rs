@@ -2,18 +2,19 @@
 
 use std::{mem::MaybeUninit, ptr, sync::Arc};
 
-use crossflop_backends::{Api, Result, Step};
+use crossflop_backends::{Api, Argument, Language, Result, Step};
 use rayon::prelude::*;
 use rten_simd::SimdOp;
 
 use super::LENGTH;
 use crate::catalog::{
-    Case, Site, Variant,
-    variant::call,
+    Case, Site, Variant, ptx,
+    variant::{Native, call},
     wgsl::{self, Pass},
 };
 
 const SHADER: wgsl::File = wgsl::file!("softmax");
+const MODULE: &str = ptx::text!("softmax");
 
 /// More elements than this to an invocation would spill from the registers.
 const MOST_HELD: u64 = 64;
@@ -36,6 +37,17 @@ fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
     Ok(vec![pass.dispatch(site, wgsl::rows(case.n.div_ceil(length).div_ceil(size / team)))?])
 }
 
+fn ptx(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+    /// The elements that a thread holds. 1,024 threads hold the longest row.
+    const SHARE: u64 = 32;
+    let length = case.count(LENGTH)?;
+    let ((entry, _), team) = (ptx::in_rows("softmax", length | case.n, 4), length.div_ceil(SHARE).next_power_of_two());
+    let (threads, values) = (team.max(128), [length, team].map(|count| Argument::value(count as u32)));
+    let values = [Argument::value(case.n)].into_iter().chain(values).collect();
+    let kernel = Native { source: MODULE, entry, threads: threads as u32, arrays: &["out", "a"], values };
+    Ok(vec![kernel.launch(Language::Ptx, site, [case.n.div_ceil(length).div_ceil(threads / team)])?])
+}
+
 fn with_the_crate(length: usize, a: &[f32], out: &mut [f32]) {
     out.par_chunks_mut(length).zip(a.par_chunks(length)).for_each(|(out, a)| {
         // SAFETY: the layout is the same, and the crate writes only numbers.
@@ -55,6 +67,7 @@ fn rten(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
 pub(super) fn all() -> Vec<Variant> {
     vec![
         Variant::wgsl(&[SHADER.1], portable).tuning(&[("WG", &[64, 128, 256, 512]), ("SHARE", &[8, 16, 32, 64])]),
+        Variant::ptx(&[MODULE], ptx),
         Variant::library("rten", &[Api::Cpu], rten),
     ]
 }

@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
-use crossflop_backends::{Algorithm, Api, Error, Kind, Result, Shader, Step};
+use crossflop_backends::{Algorithm, Api, Argument, Error, Kind, Language, Result, Shader, Step};
 use rdst::RadixSort;
 
 use crate::catalog::{
-    Case, Site, Type, Variant,
-    variant::call,
+    Case, Site, Type, Variant, ptx,
+    variant::{Native, call},
     wgsl::{self, Pass},
 };
 
 const COUNT: wgsl::File = wgsl::file!("sort_count");
 const SWEEP: wgsl::File = wgsl::file!("sort_sweep");
+const MODULE: &str = ptx::text!("sort");
 
 /// A state has a flag, and 31 bits for an index up to n.
 const MOST_KEYS: u64 = (1 << 31) - 1;
@@ -22,7 +23,7 @@ const RADIX: u64 = 256;
 /// What each pass reads and writes. The input is left as it is.
 const PASSES: [(&str, &str); 4] = [("keys", "spare"), ("spare", "out"), ("out", "spare"), ("spare", "out")];
 
-/// The words of the shaders' `Chain` before its states.
+/// The words of a chain before its states.
 const TICKET_WORDS: u64 = 32;
 
 /// Enough to fill the largest GPU. Each adds to all of the first link's states.
@@ -39,23 +40,47 @@ fn count(case: &Case, site: &dyn Site) -> Result<Step> {
     pass.arrays(&["keys", "chain"]).count("n", case.n).dispatch(site, [workgroups])
 }
 
-fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+/// Adds the spare array and the chain, and gives the step that clears that.
+fn prepare(case: &Case, tiles: u64, site: &mut dyn Site) -> Result<Step> {
     if case.n > MOST_KEYS {
-        return Err(Error::Unsupported(format!("the shader counts with 31 bits: the limit is n = {MOST_KEYS}")));
+        return Err(Error::Unsupported(format!("the kernel counts with 31 bits: the limit is n = {MOST_KEYS}")));
     }
+    site.scratch("spare", Type::U32, case.n)?;
+    site.scratch("chain", Type::U32, TICKET_WORDS + (tiles + 1) * PASSES.len() as u64 * RADIX)?;
+    site.span("chain").map(Step::Zero)
+}
+
+fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
     // An emulator gains nothing from a large tile, and pays for all of one however few the keys are.
     let keys = site.constant("KEYS", if site.device().kind == Kind::Emulated { 2 } else { 20 });
     let size = site.constant("WG", 256);
     let tiles = case.n.div_ceil(size * keys);
-    site.scratch("spare", Type::U32, case.n)?;
-    site.scratch("chain", Type::U32, TICKET_WORDS + (tiles + 1) * PASSES.len() as u64 * RADIX)?;
-
     let shader = Shader::new(SWEEP.0, SWEEP.1).set("WG", size).set("KEYS", keys);
     let shader = shader.set("WINDOW", site.constant("WINDOW", 4));
-    let mut steps = vec![Step::Zero(site.span("chain")?), count(case, site)?];
+    let mut steps = vec![prepare(case, tiles, site)?, count(case, site)?];
     for (place, (from, to)) in (0..).zip(PASSES) {
         let sweep = Pass::new(shader.clone(), SWEEP_ITERATIONS).bind("keys", from).bind("out", to).arrays(&["chain"]);
         steps.push(sweep.count("n", case.n).count("place", place).dispatch(site, wgsl::rows(tiles))?);
+    }
+    Ok(steps)
+}
+
+fn ptx(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+    const TILE: u64 = 36 * RADIX;
+    let (tiles, n) = (case.n.div_ceil(TILE), Argument::value(case.n as u32));
+    let mut steps = vec![prepare(case, tiles, site)?];
+    let count = Native {
+        source: MODULE,
+        entry: "count".into(),
+        threads: 512,
+        arrays: &["chain", "keys"],
+        values: vec![n.clone()],
+    };
+    steps.push(count.launch(Language::Ptx, site, [tiles.min(4 * ptx::multiprocessors(site))])?);
+    for (place, (from, to)) in (0_u32..).zip(PASSES) {
+        let (arrays, values) = (&[to, from, "chain"], vec![n.clone(), Argument::value(place)]);
+        let sweep = Native { source: MODULE, entry: "sweep".into(), threads: RADIX as u32, arrays, values };
+        steps.push(sweep.launch(Language::Ptx, site, [tiles])?);
     }
     Ok(steps)
 }
@@ -75,6 +100,7 @@ pub(super) fn all() -> Vec<Variant> {
             ("KEYS", &[12, 16, 20, 22]),
             ("WINDOW", &[2, 4]),
         ]),
+        Variant::ptx(&[MODULE], ptx),
         Variant::cub(|_| Ok(Algorithm::Sort), "keys", "out"),
         Variant::library("rdst", &[Api::Cpu], rdst),
     ]

@@ -1,13 +1,15 @@
-//! The plan of `stencil`.
+//! The plans of `stencil`.
 
-use crossflop_backends::{Result, Step};
+use crossflop_backends::{Argument, Language, Result, Step};
 
 use crate::catalog::{
-    Case, Site, Variant,
+    Case, Site, Variant, ptx,
+    variant::Native,
     wgsl::{self, Pass},
 };
 
 const SHADER: wgsl::File = wgsl::file!("stencil");
+const MODULE: &str = ptx::text!("stencil");
 
 /// The shape of a workgroup.
 const ACROSS: u64 = 32;
@@ -25,6 +27,15 @@ fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
     Ok(vec![pass.dispatch(site, [ACROSS * lanes, DOWN * rows, depth].map(|cells| case.n.div_ceil(cells)))?])
 }
 
+fn ptx(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+    let ((entry, lanes), values) = (ptx::in_rows("stencil", case.n, 4), vec![Argument::value(case.n as u32)]);
+    let kernel = Native { source: MODULE, entry, threads: 128, arrays: &["out", "a"], values };
+    Ok(vec![kernel.launch(Language::Ptx, site, [32 * lanes, 8, 4].map(|cells| case.n.div_ceil(cells)))?])
+}
+
 pub(super) fn all() -> Vec<Variant> {
-    vec![Variant::wgsl(&[SHADER.1], portable).tuning(&[("ROWS", &[1, 2, 4]), ("DEPTH", &[2, 4, 8, 16, 64])])]
+    vec![
+        Variant::wgsl(&[SHADER.1], portable).tuning(&[("ROWS", &[1, 2, 4]), ("DEPTH", &[2, 4, 8, 16, 64])]),
+        Variant::ptx(&[MODULE], ptx),
+    ]
 }

@@ -4,7 +4,7 @@ use crossflop_backends::{Api, Argument, Language, Result, Step};
 
 use super::{Op, SCALAR, simd};
 use crate::catalog::{
-    Case, Site, Type, Variant, hip,
+    Case, Site, Type, Variant, hip, ptx,
     variant::{GPU_APIS, Native, call, own_copy},
     wgsl::{self, Pass},
 };
@@ -13,11 +13,11 @@ const HIP: &str = hip::text!("stream.hip");
 
 fn sources(op: Op) -> (wgsl::File, &'static str) {
     match op {
-        Op::Copy => (wgsl::file!("copy"), include_str!("../../../ptx/copy.ptx")),
-        Op::Mul => (wgsl::file!("mul"), include_str!("../../../ptx/mul.ptx")),
-        Op::Add => (wgsl::file!("add"), include_str!("../../../ptx/add.ptx")),
-        Op::Triad => (wgsl::file!("triad"), include_str!("../../../ptx/triad.ptx")),
-        Op::Nstream => (wgsl::file!("nstream"), include_str!("../../../ptx/nstream.ptx")),
+        Op::Copy => (wgsl::file!("copy"), ptx::text!("copy")),
+        Op::Mul => (wgsl::file!("mul"), ptx::text!("mul")),
+        Op::Add => (wgsl::file!("add"), ptx::text!("add")),
+        Op::Triad => (wgsl::file!("triad"), ptx::text!("triad")),
+        Op::Nstream => (wgsl::file!("nstream"), ptx::text!("nstream")),
     }
 }
 

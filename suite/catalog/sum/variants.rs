@@ -5,7 +5,7 @@ use crossflop_backends::{Algorithm, Api, Argument, Blas, Language, Result, Routi
 
 use super::{Op, simd};
 use crate::catalog::{
-    Case, Knob, Site, Type, Variant, hip,
+    Case, Knob, Site, Type, Variant, hip, ptx,
     variant::{Native, call},
     wgsl::{self, Pass},
 };
@@ -23,7 +23,7 @@ fn shader(op: Op) -> wgsl::File {
 }
 
 fn module(op: Op) -> &'static str {
-    if op == Op::Dot { include_str!("../../../ptx/dot.ptx") } else { include_str!("../../../ptx/reduce.ptx") }
+    if op == Op::Dot { ptx::text!("dot") } else { ptx::text!("reduce") }
 }
 
 fn portable(op: Op, case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {

@@ -7,25 +7,31 @@ use fast_transpose::{FlipMode, FlopMode, transpose_plane_f32};
 use rayon::prelude::*;
 
 use crate::catalog::{
-    Case, Site, Variant, hip, host,
+    Case, Site, Variant, hip, host, ptx,
     variant::{Native, call},
     wgsl::{self, Pass},
 };
 
 const SHADER: wgsl::File = wgsl::file!("transpose");
+const MODULE: &str = ptx::text!("transpose");
 const HIP: &str = hip::text!("transpose.hip");
 
 fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    let (side, band) = (site.constant("SIDE", 16), site.constant("BAND", 8));
-    let pass = Pass::new(Shader::new(SHADER.0, SHADER.1).set("SIDE", side).set("BAND", band), 34)
+    let (side, goes_down) = (site.constant("SIDE", 16), site.constant("GOES_DOWN", 1) == 1);
+    let pass = Pass::new(Shader::new(SHADER.0, SHADER.1).set("SIDE", side).set("GOES_DOWN", goes_down), 34)
         .entry(if case.n.is_multiple_of(4) { "by_vectors" } else { "by_elements" })
         .arrays(&["a", "out"])
         .bind("a_vectors", "a")
         .bind("out_vectors", "out")
         .count("n", case.n)
         .count("n^2", case.n.pow(2));
-    let tiles = case.n.div_ceil(4 * side);
-    Ok(vec![pass.dispatch(site, [tiles * band, tiles.div_ceil(band)])?])
+    Ok(vec![pass.dispatch(site, [case.n.div_ceil(4 * side); 2])?])
+}
+
+fn ptx(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+    let ((entry, lanes), values) = (ptx::in_rows("transpose", case.n, 4), vec![Argument::value(case.n as u32)]);
+    let kernel = Native { source: MODULE, entry, threads: 512, arrays: &["out", "a"], values };
+    Ok(vec![kernel.launch(Language::Ptx, site, [32, 16].map(|squares| case.n.div_ceil(squares * lanes)))?])
 }
 
 fn hip(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
@@ -62,7 +68,8 @@ fn fast_transpose(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
 
 pub(super) fn all() -> Vec<Variant> {
     vec![
-        Variant::wgsl(&[SHADER.1], portable).tuning(&[("SIDE", &[8, 16]), ("BAND", &[1, 2, 8, 32, 128])]),
+        Variant::wgsl(&[SHADER.1], portable).tuning(&[("SIDE", &[8, 16]), ("GOES_DOWN", &[0, 1])]),
+        Variant::ptx(&[MODULE], ptx),
         Variant::hip(HIP, hip),
         Variant::library("cublas", &[Api::Cuda], blas),
         Variant::library("rocblas", &[Api::Hip], blas),

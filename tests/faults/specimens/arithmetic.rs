@@ -50,10 +50,10 @@ const GEMM: Specimen = Specimen {
         Slip::Shader {
             variant: "wgsl-cooperative",
             right: "k < DEPTH;",
-            wrong: "k < DEPTH - SIDE * u32(part == 0 && next == DEPTH && group.x + group.y == 0);",
+            wrong: "k < DEPTH - SIDE * u32(part == 0 && done == DEPTH && group.x + group.y == 0);",
         },
     ],
-    awkward: &["-a n=1,127,128,129,136,263"],
+    awkward: &["-a n=1,8,127,128,129,136,263"],
     watched: "-a n=1,35",
 };
 

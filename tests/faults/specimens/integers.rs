@@ -27,7 +27,7 @@ pub const ALL: &[Specimen] = &[
             // One key changes its lowest bit, and the keys still end up in order.
             in_the_shader("+ i] = key;", "+ i] = key ^ u32(tile + i == 0);"),
         ],
-        awkward: &["-a n=1,5119,5120,5121"],
+        awkward: &["-a n=1,5119,5120,5121,9217"],
         watched: "-a n=515",
     },
     Specimen {

@@ -1,0 +1,48 @@
+//! Describes a matrix to the copy engine (TMA) of sm_90 and later.
+
+use std::ptr::without_provenance_mut;
+
+use cudarc::driver::sys::{
+    self, CUtensorMapDataType as Element, CUtensorMapFloatOOBfill as Fill, CUtensorMapInterleave as Interleave,
+    CUtensorMapL2promotion as Promotion, CUtensorMapSwizzle as Swizzle,
+};
+
+use super::driver::{Memory, explain};
+use crate::{Error, Float, Result, TensorMap, buffers::Buffers, streams::address};
+
+/// The bytes of the kernel's argument.
+pub(super) fn encode(map: &TensorMap, buffers: &Buffers<Memory>) -> Result<Vec<u8>> {
+    let &TensorMap { span, float, columns, box_rows } = map;
+    let (element, element_bytes) = match float {
+        Float::F16 => (Element::CU_TENSOR_MAP_DATA_TYPE_FLOAT16, 2),
+        Float::F32 => (Element::CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 4),
+        Float::F64 => (Element::CU_TENSOR_MAP_DATA_TYPE_FLOAT64, 8),
+    };
+    let pitch = columns * u64::from(element_bytes);
+    if pitch == 0 || !pitch.is_multiple_of(16) {
+        return Err(Error::Unsupported(format!("the copy engine has no rows of {pitch} bytes, only multiples of 16")));
+    }
+    let start = without_provenance_mut(address(buffers, span)? as usize);
+    let (sides, box_sides) = ([columns, span.bytes / pitch], [128 / element_bytes, box_rows]);
+    let mut encoded = sys::CUtensorMap { opaque: [0; 16] };
+    // SAFETY: each array has an entry for both dimensions, but for the pitch, which the first has none of.
+    // The matrix lies within the span, and the driver does not read it here. Every CUDA 12 driver has the symbol.
+    let status = unsafe {
+        sys::cuTensorMapEncodeTiled(
+            &raw mut encoded,
+            element,
+            2,
+            start,
+            sides.as_ptr(),
+            &raw const pitch,
+            box_sides.as_ptr(),
+            [1, 1].as_ptr(),
+            Interleave::CU_TENSOR_MAP_INTERLEAVE_NONE,
+            Swizzle::CU_TENSOR_MAP_SWIZZLE_128B,
+            Promotion::CU_TENSOR_MAP_L2_PROMOTION_NONE,
+            Fill::CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
+        )
+    };
+    status.result().map_err(explain("describing a matrix to the copy engine"))?;
+    Ok(bytemuck::bytes_of(&encoded.opaque).to_vec())
+}

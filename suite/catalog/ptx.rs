@@ -1,0 +1,25 @@
+//! What the tuned PTX variants share: their files, their entries, and the size of the card.
+
+use super::Site;
+
+/// The text of a file of `ptx/`.
+macro_rules! text {
+    ($name:literal) => {
+        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/ptx/", $name, ".ptx"))
+    };
+}
+pub(super) use text;
+
+/// The entry for rows of this length, and how many elements it moves at once: a vector's `lanes`, or one.
+pub(super) fn in_rows(kernel: &str, length: u64, lanes: u64) -> (String, u64) {
+    if length.is_multiple_of(lanes) {
+        (format!("{kernel}_by_vectors"), lanes)
+    } else {
+        (format!("{kernel}_by_elements"), 1)
+    }
+}
+
+/// For a kernel whose blocks stay and share out the work. It is right with any number of them.
+pub(super) fn multiprocessors(site: &dyn Site) -> u64 {
+    site.device().units.unwrap_or(0).max(1).into()
+}

@@ -1,0 +1,96 @@
+//! The sources of `ptx/` that need no special instruction are right at awkward sizes, with no NVIDIA card: under
+//! their own plans, on a made-up card whose 32 lanes are emulated.
+//!
+//! There a lane runs alone until it needs the others, so the atomics of `sort` come in the worst order.
+
+use std::{env, fs, process::Command, rc::Rc};
+
+use crossflop::internal::{
+    catalog::{self, Benchmark, Variant},
+    record::Status,
+};
+use crossflop_backends::{Api, Language, Source, Step};
+
+use crate::{PLANTED, amd::Card, common::Outcome};
+
+pub const ORDER: &str = "tuned-ptx";
+
+/// Each benchmark, its cases, and how many those are.
+const AWKWARD: [(&str, &str, usize); 8] = [
+    ("scan", "-a n=1,2,8191,8192,8193,30011", 6),
+    ("sort", "-a n=1,1543,9216,19997", 4),
+    ("histogram", "-a n=1,17,65535,200003", 4),
+    ("transpose", "-a n=1,4,33,132", 4),
+    ("gemv", "-a n=1,3,4,31,36", 5),
+    ("softmax", "-a n=1,5001,5004 -a length=1,100,4096", 9),
+    ("stencil", "-a n=1,2,4,9,33,36", 6),
+    ("fft", "-a n=4096 -a length=16..4096:x2", 9),
+];
+
+/// Where a statement in PTX begins and ends, and the same in C++.
+const IN_CPP: [[&str; 3]; 2] = [
+    [
+        "asm volatile(\"{ .reg .pred has;",
+        "\"r\"(apart));",
+        "value += __shfl_up_sync(ALL, value, apart) * (__lane_id() >= apart);",
+    ],
+    ["asm(\"ex2.approx", "f));", "x = expf(x);"],
+];
+
+fn source(file: &str) -> String {
+    let text = fs::read_to_string(format!("{}/ptx/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let line = |line: &str| line.strip_prefix("#include ").map_or(line.into(), |name| source(name.trim_matches('"')));
+    let mut text = text.lines().map(line).collect::<Vec<_>>().join("\n");
+    for [start, end, cpp] in IN_CPP {
+        if let Some(from) = text.find(start) {
+            text.replace_range(from..from + text[from..].find(end).unwrap() + end.len(), cpp);
+        }
+    }
+    text
+}
+
+fn emulated(sound: &Variant, text: &str) -> Variant {
+    let (plan, text) = (Rc::clone(&sound.steps), [include_str!("../standin/cuda_words.h"), text].concat());
+    let steps = Rc::new(move |case: &_, site: &mut dyn catalog::Site| {
+        let mut steps = plan(case, site)?;
+        for step in &mut steps {
+            if let Step::Launch(launch) = step {
+                (launch.language, launch.source) = (Language::Hip, Source::new("the emulation", &*text));
+            }
+        }
+        Ok(steps)
+    });
+    Variant { apis: &[Api::Hip], steps, ..sound.clone() }
+}
+
+pub fn catalog() -> Vec<Benchmark> {
+    let mut catalog = catalog::benchmarks();
+    for (name, ..) in AWKWARD {
+        let variants = &mut catalog.iter_mut().find(|it| it.name == name).unwrap().variants;
+        let (sound, text) =
+            (variants.iter().find(|it| it.name == "ptx").unwrap().clone(), source(&format!("{name}.cu")));
+        *variants = vec![emulated(&sound, &text)];
+        let unmended = || emulated(&sound, &text.replace("mend(shared.ordered, size, place);", "")).named("unmended");
+        variants.extend((name == "sort").then(unmended));
+    }
+    catalog
+}
+
+fn come_out(flags: &str, count: usize, status: Status) {
+    let Some(card) = Card::of("gfx1100") else { return };
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.env(PLANTED, ORDER).envs(card.command().get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let outcome = Outcome::of(&mut command, card.folder.path(), &format!("run {flags} -d hip --mode warm --once"));
+    let (code, word) = if status == Status::Ok { (0, " ok") } else { (3, " WRONG") };
+    let outcome = outcome.exits(code);
+    assert_eq!(outcome.stdout.lines().filter(|line| line.contains(word)).count(), count, "{outcome:?}");
+}
+
+pub fn trials(add: &mut impl FnMut(&str, Box<dyn FnOnce() + Send>)) {
+    for (name, cases, count) in AWKWARD {
+        let test = move || come_out(&format!("{name} --variant ptx {cases}"), count, Status::Ok);
+        add(&format!("tuned_ptx::{name}::awkward_sizes"), Box::new(test));
+    }
+    let test = || come_out("sort --variant unmended -a n=1543", 1, Status::Wrong);
+    add("tuned_ptx::sort::is_wrong_there_unless_it_mends_its_order", Box::new(test));
+}

@@ -1,0 +1,129 @@
+//! The files of `ptx/` assemble for the cards that they name, and the plans launch what is in them.
+
+use std::{env, fs, path::Path, process::Command};
+
+use crossflop::internal::catalog::{self, Array, Benchmark, Params, Site, Tier, Value};
+use crossflop_backends::{Api, Argument, Buffer, Checks, Device, Launch, Result, Span, Step};
+
+use crate::{common::lacking, files};
+
+fn target(ptx: &str) -> &str {
+    ptx.lines().find_map(|line| line.strip_prefix(".target ")).unwrap().trim()
+}
+
+fn assemble(ptxas: &Path, gpu: fn(&str) -> &str) {
+    if Command::new(ptxas).arg("--version").output().is_err() {
+        return lacking(&ptxas.display().to_string());
+    }
+    let folder = tempfile::tempdir().unwrap();
+    for file in files("ptx", "ptx").into_iter().chain(files("backends/src/cuda", "ptx")) {
+        let (text, mut command) = (fs::read_to_string(&file).unwrap(), Command::new(ptxas));
+        command.current_dir(&folder).args(["-arch", gpu(target(&text)), "--warning-as-error"]);
+        let output = command.arg(&file).output().unwrap();
+        // It only remarks on a `wgmma` that it has had to make wait.
+        let remarks = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success() && remarks.is_empty(), "{}: {remarks}", file.display());
+    }
+}
+
+#[test]
+fn every_file_assembles_for_an_h100() {
+    assemble(Path::new("ptxas"), |target| if target.ends_with('a') { target } else { "sm_90" });
+}
+
+/// CUDA 13 knows no card before sm_75.
+#[test]
+fn cuda_12_assembles_every_file_for_its_oldest_card() {
+    assemble(Path::new(&env::var_os("CROSSFLOP_TEST_OLD_PTXAS").unwrap_or("ptxas-12".into())), |target| target);
+}
+
+struct Nowhere(Device);
+
+impl Site for Nowhere {
+    fn device(&self) -> &Device {
+        &self.0
+    }
+
+    fn checks(&self) -> Checks {
+        Checks::Off
+    }
+
+    fn span(&self, _: &str) -> Result<Span> {
+        Ok(Buffer::NONE.span(0, 0))
+    }
+
+    fn binding(&self, array: &str) -> Result<Span> {
+        self.span(array)
+    }
+
+    fn add(&mut self, _: Array) -> Result<()> {
+        Ok(())
+    }
+
+    fn prime(&mut self, _: Vec<Step>) {}
+
+    fn constant(&self, _: &'static str, shipped: u64) -> u64 {
+        shipped
+    }
+}
+
+/// At a round size and an odd one, in each type.
+fn cases(benchmark: &Benchmark) -> Vec<Params> {
+    benchmark.axes.iter().fold(vec![Params::new()], |cases, axis| {
+        let values = if axis.name == "n" { [1024, 1023].map(Value::Integer).into() } else { axis.defaults.clone() };
+        let with = |case: &Params, value: &Value| {
+            case.clone().into_iter().chain([(axis.name.to_string(), value.clone())]).collect()
+        };
+        cases.iter().flat_map(|case| values.iter().map(move |value| with(case, value))).collect()
+    })
+}
+
+/// For each case of each benchmark, the launches of each PTX variant.
+fn plans() -> Vec<(String, Vec<Vec<Launch>>)> {
+    let (mut site, mut all) = (Nowhere(crossflop_backends::target(Api::Cuda, "sm_90").unwrap()), Vec::new());
+    for benchmark in catalog::benchmarks() {
+        let tuned = || benchmark.variants.iter().filter(|it| it.tier == Tier::Tuned && it.apis == [Api::Cuda]);
+        for params in cases(&benchmark).into_iter().filter(|_| tuned().next().is_some()) {
+            let Ok((case, _)) = benchmark.problem(&params) else { continue };
+            let plans = tuned().filter(|it| (it.takes)(&params)).map(|variant| {
+                let steps = (variant.steps)(&case, &mut site).unwrap().into_iter();
+                steps.filter_map(|step| if let Step::Launch(launch) = step { Some(launch) } else { None }).collect()
+            });
+            all.push((format!("{} {}", benchmark.name, case.ty.name()), plans.collect()));
+        }
+    }
+    all
+}
+
+/// The bytes of a parameter such as `.param .u32 n` or `.param .align 64 .b8 map[128]`.
+fn bytes(parameter: &str) -> usize {
+    let number = |text: &str| text.trim_end_matches(|c: char| !c.is_ascii_digit()).parse::<usize>().unwrap();
+    let scalar = || number(&parameter.split_whitespace().nth(1).unwrap()[2..]) / 8;
+    parameter.split_once('[').map_or_else(scalar, |(_, count)| number(count))
+}
+
+#[test]
+fn every_launch_fits_its_entry() {
+    let launches: Vec<_> = plans().into_iter().flat_map(|(_, plans)| plans.concat()).collect();
+    assert!(launches.iter().any(|launch| launch.entry == "gemm_f16"));
+    for Launch { source, entry, block, arguments, .. } in launches {
+        let (_, head) = source.text.split_once(&format!(".entry {entry}(")).unwrap_or_else(|| panic!("no {entry}"));
+        let (parameters, bounds) = head.split_once('{').unwrap().0.split_once(')').unwrap();
+        let given = arguments.iter().map(|argument| match argument {
+            Argument::Value(bytes) => bytes.len(),
+            Argument::TensorMap(_) => 128,
+            Argument::Pointer(_) | Argument::Constant(_) => 8,
+        });
+        assert!(parameters.split(',').map(bytes).eq(given), "{entry}");
+        let threads: u32 = bounds.split([' ', ',', '\n']).find_map(|word| word.parse().ok()).unwrap();
+        assert!(block[0] == threads || entry.starts_with("softmax") && block[0] < threads, "{entry}: {block:?}");
+    }
+}
+
+/// A card of sm_70 has no matrix units for the other types.
+#[test]
+fn whatever_is_tuned_has_a_variant_that_loads_on_sm_70() {
+    for (case, plans) in plans().into_iter().filter(|(case, _)| !case.starts_with("mma") || case == "mma f16") {
+        assert!(plans.iter().any(|plan| plan.iter().all(|it| target(&it.source.text) <= "sm_70")), "{case}");
+    }
+}
