@@ -68,6 +68,14 @@ pub(super) enum Command {
     Compare(CompareArguments),
     /// Make a page, a summary, CSV, JUnit or a tracker's JSON from records
     Report(ReportArguments),
+    /// Print how near a record's kernels come to the vendors' libraries, beside the project's goals
+    #[command(
+        after_help = "Exit status: 2 bad usage or input; 4 no result has a goal; 0 it is printed, even if a goal is missed."
+    )]
+    Scorecard {
+        /// The record of one run
+        record: PathBuf,
+    },
     /// Compile all that `run` would, into a cache that can be copied to a machine with no compiler
     #[command(
         after_help = "The cache is $CROSSFLOP_CACHE, or else crossflop/ in your cache folder. Exit status, the first that \

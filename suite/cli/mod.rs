@@ -21,6 +21,7 @@ mod precedents;
 mod report;
 mod run;
 mod sampling;
+mod scorecard;
 mod second_look;
 mod select;
 mod subject;
@@ -145,6 +146,7 @@ pub fn main(catalog: &[Benchmark], arguments: impl IntoIterator<Item = OsString>
         Ok(Command::Import(arguments)) => import::save(catalog, &arguments),
         Ok(Command::Compare(arguments)) => compare::compare(&arguments),
         Ok(Command::Report(arguments)) => report::write(&arguments),
+        Ok(Command::Scorecard { record }) => scorecard::show(&record),
         Ok(Command::Init { shader }) => init::write(&shader),
         Ok(Command::Translate(arguments)) => translate::show(&arguments),
         Err(message) => Ok(message.into()),

@@ -24,8 +24,10 @@ mod output;
 mod own;
 mod page;
 mod profile;
+mod ptx;
 mod record;
 mod roots;
+mod scorecard;
 #[cfg(target_os = "linux")]
 mod scripts;
 mod sensors;

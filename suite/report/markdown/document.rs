@@ -23,7 +23,7 @@ pub struct Document {
     left_out: usize,
 }
 
-pub(super) fn counted(count: usize, noun: &str) -> String {
+pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 

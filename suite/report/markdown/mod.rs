@@ -6,6 +6,7 @@ mod grid;
 mod summary;
 mod trouble;
 
+pub(super) use document::counted;
 pub use document::{Column, Document};
 pub use escape::text;
 pub(super) use summary::summary;
