@@ -3,7 +3,11 @@
 
 #include "fma.cuh"
 
-KERNEL(fma_f32, Single<float>)
-KERNEL(fma_f64, Single<double>)
+using F32 = Single<float, 3, 256>;
+using F64 = Single<double, 7, 128>;
 // The bits are those of i32, and the overflow is defined.
-KERNEL(fma_i32, Single<unsigned>)
+using I32 = Single<unsigned, 7, 64>;
+
+KERNEL(fma_f32, F32)
+KERNEL(fma_f64, F64)
+KERNEL(fma_i32, I32)

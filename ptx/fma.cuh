@@ -2,17 +2,17 @@
 //
 // Where the speed comes from:
 // - A thread keeps several chains going, which hides an FMA's latency, and the loop is unrolled until
-//   its three other instructions are under 0.4% of what is issued.
+//   its three other instructions are 0.2% of what is issued.
 // - Blocks are small, so the last multiprocessor ends soon after the first.
 // - Floats negate e within the instruction, so every FMA finds it in the operand cache.
 
 constexpr int THREADS = 128;
 
 // How a register holds a chain, which is `LANES` pairs. This is the case of one.
-template <typename T> struct Single {
+template <typename T, int N, int TURNS> struct Single {
   using Element = T;
   using Register = T;
-  static constexpr int LANES = 1, CHAINS = 7, UNROLL = 64;
+  static constexpr int LANES = 1, CHAINS = N, UNROLL = TURNS;
   static __device__ T pack(const T *lanes) { return lanes[0]; }
   static __device__ T lane(T value, int) { return value; }
   static __device__ T multiply_add(T a, T b, T c) { return a * b + c; }
@@ -33,14 +33,15 @@ __device__ __forceinline__ void turns(T *x_out, T *y_out, const T *x_in, const T
                                       unsigned iterations, long long n) {
   constexpr int CHAINS = K::CHAINS, UNROLL = K::UNROLL;
   const long long first = (long long)blockIdx.x * THREADS * CHAINS * K::LANES + threadIdx.x;
+  const int left = min(n - first, (long long)THREADS * CHAINS * K::LANES);
   R x[CHAINS], y[CHAINS];
 #pragma unroll
   for (int k = 0; k < CHAINS; k++) {
     T xs[K::LANES], ys[K::LANES];
 #pragma unroll
     for (int lane = 0; lane < K::LANES; lane++) {
-      const long long i = min(first + (k * K::LANES + lane) * THREADS, n - 1);
-      xs[lane] = x_in[i], ys[lane] = y_in[i];
+      const int i = (k * K::LANES + lane) * THREADS;
+      xs[lane] = i < left ? x_in[first + i] : 0, ys[lane] = i < left ? y_in[first + i] : 0;
     }
     x[k] = K::pack(xs), y[k] = K::pack(ys);
   }
@@ -49,12 +50,13 @@ __device__ __forceinline__ void turns(T *x_out, T *y_out, const T *x_in, const T
 #pragma unroll
     for (int i = 0; i < UNROLL; i++) turn<K>(x, y, e, minus_e);
   }
-#pragma unroll 1
+#pragma unroll 4
   for (; iterations > 0; iterations--) turn<K>(x, y, e, minus_e);
 #pragma unroll
   for (int k = 0; k < CHAINS * K::LANES; k++) {
     const long long i = first + k * THREADS;
-    if (i < n) x_out[i] = K::lane(x[k / K::LANES], k % K::LANES), y_out[i] = K::lane(y[k / K::LANES], k % K::LANES);
+    if (k * THREADS < left)
+      x_out[i] = K::lane(x[k / K::LANES], k % K::LANES), y_out[i] = K::lane(y[k / K::LANES], k % K::LANES);
   }
 }
 

@@ -7,7 +7,7 @@
 struct Halves {
   using Element = unsigned short;
   using Register = unsigned;
-  static constexpr int LANES = 2, CHAINS = 14, UNROLL = 64;
+  static constexpr int LANES = 2, CHAINS = 12, UNROLL = 64;
   static __device__ unsigned pack(const Element *lanes) { return lanes[0] | (unsigned)lanes[1] << 16; }
   static __device__ Element lane(unsigned value, int lane) { return value >> 16 * lane; }
   static __device__ unsigned multiply_add(unsigned a, unsigned b, unsigned c) {

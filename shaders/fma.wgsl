@@ -12,7 +12,7 @@ alias F = T;
 // lanes apart at the end of each pass, and put them together again.
 alias Held = vec4<T>;
 const WG: u32 = 256;
-// An invocation has so many fours of pairs: 2, 6 or 7.
+// An invocation has so many fours of pairs, and at least 2.
 const FOURS: u32 = 2;
 // 1, 16, 32 or 64.
 const UNROLL: u32 = 32;
@@ -41,24 +41,30 @@ fn multiply_add(a: vec4<T>, b: vec4<T>, c: vec4<T>) -> vec4<T> {
     return vec4<T>(fma(vec4<F>(a), vec4<F>(b), vec4<F>(c)));
 }
 
-fn turn_four(p: Four) -> Four {
+fn turned_x(p: Four) -> Held {
+    return bitcast<Held>(multiply_add(bitcast<vec4<T>>(p.y), e.xyxy, bitcast<vec4<T>>(p.x)));
+}
+
+fn turned_y(p: Four) -> Held {
     var back = -e;
     if IS_INTEGER {
         back = minus_e;
     }
-    let turned = multiply_add(bitcast<vec4<T>>(p.y), e.xyxy, bitcast<vec4<T>>(p.x));
-    return Four(bitcast<Held>(turned), bitcast<Held>(multiply_add(turned, back.xyxy, bitcast<vec4<T>>(p.y))));
+    return bitcast<Held>(multiply_add(bitcast<vec4<T>>(p.x), back.xyxy, bitcast<vec4<T>>(p.y)));
 }
 
-fn turn_at(p: ptr<function, Pairs>, k: u32) {
-    if k < FOURS {
-        p[k] = turn_four(p[k]);
+fn turn(p: ptr<function, Pairs>) {
+    for (var k = 0u; k < FOURS; k++) {
+        p[k].x = turned_x(p[k]);
+    }
+    for (var k = 0u; k < FOURS; k++) {
+        p[k].y = turned_y(p[k]);
     }
 }
 
-// It has no loop, since some drivers put a cap on their passes.
-fn turn(p: ptr<function, Pairs>) {
-    turn_at(p, 0); turn_at(p, 1); turn_at(p, 2); turn_at(p, 3); turn_at(p, 4); turn_at(p, 5); turn_at(p, 6);
+fn turn_four(p: Four) -> Four {
+    let turned = turned_x(p);
+    return Four(turned, turned_y(Four(turned, p.y)));
 }
 
 fn turn_four4(p: Four) -> Four {

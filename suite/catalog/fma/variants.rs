@@ -1,6 +1,6 @@
 //! The plans of `fma`.
 
-use crossflop_backends::{Argument, Language, Result, Shader, Step};
+use crossflop_backends::{Api, Argument, Language, Result, Shader, Step};
 
 use super::{ITERATIONS, factor, simd};
 use crate::catalog::{
@@ -27,7 +27,7 @@ fn shape(ty: Type, site: &dyn Site) -> [u64; 2] {
         // PoCL and GCC take a minute to compile as many conversions as an unrolled loop has.
         (Type::F16, false) => (2, 1),
         // Two lanes share an instruction, and an H100 has two pipes for those.
-        (Type::F16, true) => (6, 32),
+        (Type::F16, true) => (if device.id.api == Api::Vulkan { 7 } else { 6 }, 32),
         _ => (2, 32),
     };
     [site.constant("FOURS", fours), site.constant("UNROLL", unroll)]
@@ -35,7 +35,9 @@ fn shape(ty: Type, site: &dyn Site) -> [u64; 2] {
 
 fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
     let (iterations, [fours, unroll]) = (case.count(ITERATIONS)?, shape(case.ty, site));
-    let size = site.constant("WG", if site.device().kind.is_gpu() { 128 } else { wgsl::usual_workgroup(site) });
+    // Smaller workgroups end closer together, which tells where a pass takes longer.
+    let is_small = site.device().kind.is_gpu() && case.ty != Type::F32;
+    let size = site.constant("WG", if is_small { 128 } else { wgsl::usual_workgroup(site) });
     let shader = Shader::new(SHADER.0, SHADER.1).set("T", case.ty.name()).set("WG", size);
     let shader = shader.set("FOURS", fours).set("UNROLL", unroll);
     let shader = match case.ty {
@@ -44,7 +46,9 @@ fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
         _ => shader,
     };
     let [e, minus_e] = factors(case.ty, 2);
-    let pass = Pass::new(shader, iterations / unroll + unroll + 2 * fours + 4)
+    // With two fours, the main loop has none within it.
+    let looped_turns = if fours == 2 && unroll > 1 { iterations % unroll } else { iterations };
+    let pass = Pass::new(shader, iterations / unroll + (looped_turns + 2) * (2 * fours + 3))
         .arrays(&ARRAYS)
         .count("n", case.n)
         .count(ITERATIONS, iterations)
@@ -57,7 +61,8 @@ fn native(language: Language, case: &Case, site: &dyn Site) -> Result<Vec<Step>>
     // A thread keeps so many chains going, each of so many lanes.
     let (source, threads, chains, lanes) = match (language, case.ty) {
         (Language::Hip, _) => (HIP, 256, 8, 2),
-        (_, Type::F16) => (HALF_MODULE, 128, 14, 2),
+        (_, Type::F16) => (HALF_MODULE, 128, 12, 2),
+        (_, Type::F32) => (MODULE, 128, 3, 1),
         _ => (MODULE, 128, 7, 1),
     };
     let [e, minus_e] = factors(case.ty, lanes).map(Argument::Value);

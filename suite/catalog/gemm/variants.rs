@@ -40,8 +40,10 @@ fn in_registers(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
 }
 
 fn on_matrix_units(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+    // NVIDIA's Vulkan driver loses a fifth with the deeper slice, and its other compilers gain as much.
+    let shipped_depth = if matches!(site.device().id.api, Api::Cuda | Api::OpenCl) { 64 } else { 32 };
     let (depth, down, across) =
-        (site.constant("DEPTH", 64), site.constant("PARTS_DOWN", 2), site.constant("PARTS_ACROSS", 2));
+        (site.constant("DEPTH", shipped_depth), site.constant("PARTS_DOWN", 2), site.constant("PARTS_ACROSS", 2));
     let (side, size) = (matrices::side(site), matrices::workgroup_size(site, down * across));
     let [height, width] = [down, across].map(|parts| parts * 4 * side);
     if [height, width].iter().any(|length| !(length * depth / 8).is_multiple_of(size)) {

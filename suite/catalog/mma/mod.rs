@@ -118,7 +118,9 @@ impl Problem for Mma {
 fn default_n(scale: Scale, _: &Params) -> Vec<u64> {
     vec![match scale.kind {
         Kind::Discrete if !scale.is_quick => 8192,
-        Kind::Discrete | Kind::Integrated => 1024,
+        // More than a large card holds at once. It deals out fewer unevenly, and so has two speeds.
+        Kind::Discrete => 2048,
+        Kind::Integrated => 1024,
         Kind::Emulated | Kind::Cpu => 4,
     }]
 }

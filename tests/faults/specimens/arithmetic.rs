@@ -6,8 +6,11 @@ const FMA: Specimen = Specimen {
     benchmark: "fma",
     case: "-a n=10007 -a iterations=64",
     slips: &[Slip::Fewer("n"), Slip::More("n"), Slip::Fewer("iterations")],
-    // 65 iterations reach both loops in every type.
-    awkward: &["-a n=1,2047,2049,4097,10007 -a iterations=65", "-a n=263 -a iterations=3 -a type=f16,f64 -a checks=on"],
+    // 261 iterations reach every loop in every type.
+    awkward: &[
+        "-a n=1,2047,2049,4097,10007 -a iterations=261",
+        "-a n=263 -a iterations=3 -a type=f16,f64 -a checks=on",
+    ],
     // Oclgrind lacks an intrinsic that clang leaves in the f16 kernel, whose accesses are those of the rest.
     watched: "-a n=1,263 -a iterations=3 -a type=f32,i32",
 };
