@@ -3,7 +3,7 @@
 
 #include "fma.cuh"
 
-using F32 = Single<float, 3, 256>;
+using F32 = Single<float, 7, 128>;
 using F64 = Single<double, 7, 128>;
 // The bits are those of i32, and the overflow is defined.
 using I32 = Single<unsigned, 7, 64>;

@@ -32,6 +32,9 @@ template <typename K, typename T, typename R>
 __device__ __forceinline__ void turns(T *x_out, T *y_out, const T *x_in, const T *y_in, R e, R minus_e,
                                       unsigned iterations, long long n) {
   constexpr int CHAINS = K::CHAINS, UNROLL = K::UNROLL;
+  // Testing against `left` takes fewer instructions. But in f16, the assembler of CUDA 13.0 then schedules the loop
+  // so that it loses a fifth.
+  constexpr bool IS_SINGLE = K::LANES == 1;
   const long long first = (long long)blockIdx.x * THREADS * CHAINS * K::LANES + threadIdx.x;
   const int left = min(n - first, (long long)THREADS * CHAINS * K::LANES);
   R x[CHAINS], y[CHAINS];
@@ -41,7 +44,8 @@ __device__ __forceinline__ void turns(T *x_out, T *y_out, const T *x_in, const T
 #pragma unroll
     for (int lane = 0; lane < K::LANES; lane++) {
       const int i = (k * K::LANES + lane) * THREADS;
-      xs[lane] = i < left ? x_in[first + i] : 0, ys[lane] = i < left ? y_in[first + i] : 0;
+      if (IS_SINGLE) xs[lane] = i < left ? x_in[first + i] : 0, ys[lane] = i < left ? y_in[first + i] : 0;
+      else xs[lane] = x_in[min(first + i, n - 1)], ys[lane] = y_in[min(first + i, n - 1)];
     }
     x[k] = K::pack(xs), y[k] = K::pack(ys);
   }
@@ -55,7 +59,7 @@ __device__ __forceinline__ void turns(T *x_out, T *y_out, const T *x_in, const T
 #pragma unroll
   for (int k = 0; k < CHAINS * K::LANES; k++) {
     const long long i = first + k * THREADS;
-    if (k * THREADS < left)
+    if (IS_SINGLE ? k * THREADS < left : i < n)
       x_out[i] = K::lane(x[k / K::LANES], k % K::LANES), y_out[i] = K::lane(y[k / K::LANES], k % K::LANES);
   }
 }

@@ -165,6 +165,8 @@ pub struct Launch {
     /// Dynamic shared memory, which OpenCL does not have.
     pub shared_bytes: u32,
     pub arguments: Vec<Argument>,
+    /// Whether it is from a manifest, so that no test has matched the arguments to it.
+    pub is_users: bool,
 }
 
 /// A native kernel's argument.

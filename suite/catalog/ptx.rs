@@ -10,6 +10,13 @@ macro_rules! text {
 }
 pub(super) use text;
 
+/// A module without its other entries, since the driver assembles all that it is given.
+pub(super) fn with_only(module: &str, entry: &str) -> String {
+    const START: &str = ".visible .entry ";
+    let (mut parts, name) = (module.split(START), format!("{entry}("));
+    [parts.next().unwrap_or_default(), START, parts.find(|part| part.starts_with(&name)).unwrap_or_default()].concat()
+}
+
 /// The entry for rows of this length, and how many elements it moves at once: a vector's `lanes`, or one.
 pub(super) fn in_rows(kernel: &str, length: u64, lanes: u64) -> (String, u64) {
     if length.is_multiple_of(lanes) {

@@ -8,7 +8,7 @@ use crossflop_backends::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Array, Case, Params, Type};
+use super::{Array, Case, Params, Type, ptx};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -222,7 +222,18 @@ impl Native<'_> {
             *side = count.try_into().map_err(|_| Error::Unsupported(format!("needs {count} blocks")))?;
         }
         let arguments = spans(site, self.arrays)?.into_iter().map(Argument::Pointer).chain(self.values).collect();
-        let source = Source::new(format!("the {}", language.name()), self.source);
-        Ok(Step::Launch(Launch { source, language, entry: self.entry, grid, block, shared_bytes, arguments }))
+        let text =
+            if language == Language::Ptx { ptx::with_only(self.source, &self.entry) } else { self.source.into() };
+        let source = Source::new(format!("the {}", language.name()), text);
+        Ok(Step::Launch(Launch {
+            source,
+            language,
+            entry: self.entry,
+            grid,
+            block,
+            shared_bytes,
+            arguments,
+            is_users: false,
+        }))
     }
 }

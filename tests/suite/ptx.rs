@@ -1,6 +1,6 @@
-//! The files of `ptx/` assemble for the cards that they name, and the plans launch what is in them.
+//! What the plans take from `ptx/` assembles for the cards that it names, and fits their launches.
 
-use std::{env, fs, path::Path, process::Command};
+use std::{collections::BTreeSet, env, fs, path::Path, process::Command};
 
 use crossflop::internal::catalog::{self, Array, Benchmark, Params, Site, Tier, Value};
 use crossflop_backends::{Api, Argument, Buffer, Checks, Device, Launch, Result, Span, Step};
@@ -16,24 +16,27 @@ fn assemble(ptxas: &Path, gpu: fn(&str) -> &str) {
         return lacking(&ptxas.display().to_string());
     }
     let folder = tempfile::tempdir().unwrap();
-    for file in files("ptx", "ptx").into_iter().chain(files("backends/src/cuda", "ptx")) {
-        let (text, mut command) = (fs::read_to_string(&file).unwrap(), Command::new(ptxas));
+    let launched = plans().into_iter().flat_map(|(_, plans)| plans.concat()).map(|it| it.source.text.to_string());
+    let own = files("backends/src/cuda", "ptx").into_iter().map(|file| fs::read_to_string(file).unwrap());
+    for text in launched.chain(own).collect::<BTreeSet<_>>() {
+        let (file, mut command) = (folder.path().join("module.ptx"), Command::new(ptxas));
+        fs::write(&file, &text).unwrap();
         command.current_dir(&folder).args(["-arch", gpu(target(&text)), "--warning-as-error"]);
         let output = command.arg(&file).output().unwrap();
         // It only remarks on a `wgmma` that it has had to make wait.
         let remarks = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.success() && remarks.is_empty(), "{}: {remarks}", file.display());
+        assert!(output.status.success() && remarks.is_empty(), "{remarks}in {text:.900}");
     }
 }
 
 #[test]
-fn every_file_assembles_for_an_h100() {
+fn every_kernel_assembles_for_an_h100() {
     assemble(Path::new("ptxas"), |target| if target.ends_with('a') { target } else { "sm_90" });
 }
 
 /// CUDA 13 knows no card before sm_75.
 #[test]
-fn cuda_12_assembles_every_file_for_its_oldest_card() {
+fn cuda_12_assembles_every_kernel_for_its_oldest_card() {
     assemble(Path::new(&env::var_os("CROSSFLOP_TEST_OLD_PTXAS").unwrap_or("ptxas-12".into())), |target| target);
 }
 
@@ -70,7 +73,11 @@ impl Site for Nowhere {
 /// At a round size and an odd one, in each type.
 fn cases(benchmark: &Benchmark) -> Vec<Params> {
     benchmark.axes.iter().fold(vec![Params::new()], |cases, axis| {
-        let values = if axis.name == "n" { [1024, 1023].map(Value::Integer).into() } else { axis.defaults.clone() };
+        let values = match (benchmark.name, &*axis.name) {
+            (_, "n") => [4096, 4095].map(Value::Integer).into(),
+            ("fft", "length") => (4..=12).map(|power| Value::Integer(1 << power)).collect(),
+            _ => axis.defaults.clone(),
+        };
         let with = |case: &Params, value: &Value| {
             case.clone().into_iter().chain([(axis.name.to_string(), value.clone())]).collect()
         };

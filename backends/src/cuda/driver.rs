@@ -165,8 +165,8 @@ impl Drop for Module {
     }
 }
 
-/// The sizes of a kernel's parameters. `None` before CUDA 12.4, whose drivers do not tell.
-fn parameter_sizes(function: sys::CUfunction) -> Option<Vec<usize>> {
+/// The sizes of a kernel's first parameters. `None` before CUDA 12.4, whose drivers do not tell.
+fn parameter_sizes(function: sys::CUfunction, most: usize) -> Option<Vec<usize>> {
     type ParamInfo = unsafe extern "C" fn(sys::CUfunction, usize, *mut usize, *mut usize) -> sys::CUresult;
     // SAFETY: that is the symbol's signature.
     let info = unsafe { sys::culib().get::<ParamInfo>(b"cuFuncGetParamInfo\0") }.ok()?;
@@ -175,7 +175,7 @@ fn parameter_sizes(function: sys::CUfunction) -> Option<Vec<usize>> {
         // SAFETY: the function is loaded, and an index past its parameters is an error.
         unsafe { info(function, index, &raw mut offset, &raw mut size) }.result().ok().map(|()| size)
     };
-    Some((0..).map_while(size).collect())
+    Some((0..most).map_while(size).collect())
 }
 
 /// A kernel with its grid and its arguments' bytes.
@@ -189,7 +189,14 @@ pub(super) struct Launcher {
 impl Launcher {
     /// # Safety
     /// `arguments` match the kernel's parameters in number and size. Only newer drivers let that be checked.
-    pub unsafe fn new(module: Rc<Module>, entry: &str, shape: Shape, arguments: Vec<Vec<u8>>) -> Result<Self> {
+    /// Their number takes a call that fails, which compute-sanitizer reports, so it is checked only in a user's kernel.
+    pub unsafe fn new(
+        module: Rc<Module>,
+        entry: &str,
+        shape: Shape,
+        arguments: Vec<Vec<u8>>,
+        is_users: bool,
+    ) -> Result<Self> {
         let name = CString::new(entry).map_err(|error| Error::Invalid(error.to_string()))?;
         // SAFETY: the module is loaded.
         let function = unsafe { result::module::get_function(module.0, name) }.map_err(|error| match error.0 {
@@ -197,7 +204,8 @@ impl Launcher {
             _ => explain(&format!("finding the kernel `{entry}`"))(error),
         })?;
         let given: Vec<_> = arguments.iter().map(Vec::len).collect();
-        if let Some(taken) = parameter_sizes(function).filter(|taken| *taken != given) {
+        let most = if is_users { usize::MAX } else { given.len() };
+        if let Some(taken) = parameter_sizes(function, most).filter(|taken| *taken != given) {
             return Err(Error::Invalid(format!(
                 "`{entry}` takes arguments of {taken:?} bytes, and was given {given:?}"
             )));

@@ -16,6 +16,6 @@ pub(super) fn new() -> Result<Hold<Context>> {
     let arguments = [address, PATIENCE_NANOSECONDS].map(|value| value.to_ne_bytes().to_vec()).to_vec();
     let module = Module::load(include_bytes!("hold.ptx"))?;
     // SAFETY: `hold` takes these two 64-bit values.
-    let kernel = unsafe { Launcher::new(module, "hold", Shape::ONE_THREAD, arguments) }?;
+    let kernel = unsafe { Launcher::new(module, "hold", Shape::ONE_THREAD, arguments, false) }?;
     Ok(Hold::new(Box::new(move |context| kernel.enqueue(context)), page))
 }

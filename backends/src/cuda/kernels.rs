@@ -123,10 +123,18 @@ impl Kernels<'_> {
 
     /// # Safety
     /// As for [`Launcher::new`].
-    unsafe fn ready(&self, module: Rc<Module>, entry: &str, shape: Shape, arguments: &[Argument]) -> Result<Ready> {
+    unsafe fn ready(
+        &self,
+        module: Rc<Module>,
+        entry: &str,
+        shape: Shape,
+        arguments: &[Argument],
+        is_users: bool,
+    ) -> Result<Ready> {
         let (arguments, constants) = bind(self.context, self.buffers, arguments)?;
         // SAFETY: the caller vouches for the arguments.
-        Ok(Ready { launcher: unsafe { Launcher::new(module, entry, shape, arguments) }?, _constants: constants })
+        let launcher = unsafe { Launcher::new(module, entry, shape, arguments, is_users) }?;
+        Ok(Ready { launcher, _constants: constants })
     }
 
     pub fn dispatch(&mut self, translated: &mut Translated, dispatch: &Dispatch) -> Result<Ready> {
@@ -140,7 +148,7 @@ impl Kernels<'_> {
         self.limits.admit(program.kernel(), dispatch.workgroups)?;
         let shape = Shape { grid: dispatch.workgroups, block: signature.workgroup_size, shared_bytes: 0 };
         // SAFETY: the translator wrote the parameters, and derived the arguments from them.
-        unsafe { self.ready(Rc::clone(module), &signature.entry, shape, &signature.arguments(dispatch)?) }
+        unsafe { self.ready(Rc::clone(module), &signature.entry, shape, &signature.arguments(dispatch)?, false) }
     }
 
     pub fn launch(&mut self, launch: &Launch) -> Result<Ready> {
@@ -170,7 +178,8 @@ impl Kernels<'_> {
         };
         let arguments = launch.arguments.iter().map(encoded).collect::<Result<Vec<_>>>()?;
         // SAFETY: a launch is native code, and its author matches the arguments to it.
-        unsafe { self.ready(module, &name, Shape { grid, block, shared_bytes }, &arguments) }.map_err(in_file)
+        unsafe { self.ready(module, &name, Shape { grid, block, shared_bytes }, &arguments, launch.is_users) }
+            .map_err(in_file)
     }
 }
 

@@ -1,6 +1,10 @@
 //! An open wgpu device, whose errors come back as values.
 
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{
+    Arc, Mutex,
+    atomic::{AtomicU64, Ordering::SeqCst},
+    mpsc,
+};
 
 use naga::valid::Capabilities;
 use wgpu::{Adapter, Buffer, BufferDescriptor, BufferUsages, CommandEncoder, Features, MapMode, PollType};
@@ -31,6 +35,7 @@ pub(super) struct Gpu {
     queue: wgpu::Queue,
     /// The first error since the last [`Gpu::status`]. wgpu reports errors only to callbacks.
     error: Arc<Mutex<Option<Error>>>,
+    errors: Arc<AtomicU64>,
 }
 
 impl Gpu {
@@ -49,9 +54,10 @@ impl Gpu {
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
             .map_err(|error| Error::Failed(format!("opening the device: {error}")))?;
 
-        let error = Arc::new(Mutex::new(None));
-        let first = Arc::clone(&error);
+        let (error, errors) = (Arc::new(Mutex::new(None)), Arc::new(AtomicU64::new(0)));
+        let (first, count) = (Arc::clone(&error), Arc::clone(&errors));
         let note = move |error| {
+            count.fetch_add(1, SeqCst);
             if let Ok(mut first) = first.lock() {
                 first.get_or_insert(error);
             }
@@ -66,7 +72,12 @@ impl Gpu {
                 other => Error::Failed(other.to_string().split_whitespace().collect::<Vec<_>>().join(" ")),
             });
         }));
-        Ok(Self { device, products: devices::products(adapter), queue, error })
+        Ok(Self { device, products: devices::products(adapter), queue, error, errors })
+    }
+
+    /// How many wgpu has reported so far.
+    pub fn errors(&self) -> u64 {
+        self.errors.load(SeqCst)
     }
 
     pub fn status(&self) -> Result<()> {

@@ -9,12 +9,12 @@ mod pipeline;
 mod staging;
 mod stamps;
 
-use std::time::Instant;
+use std::{sync::Arc, time::Instant};
 
 use wgpu::{BufferUsages, Features};
 
 use crate::{
-    Backend, Buffer, Device, Dispatch, Error, Kind, Limits, Place, Plan, Result, Run, Span, Step, Timing,
+    Backend, Buffer, Device, Dispatch, Error, Kind, Limits, Place, Plan, Result, Run, Span, Step, Timing, ahead,
     buffers::Buffers, cpu, host::HostMemory, shader::Compiled,
 };
 use commands::Command;
@@ -34,6 +34,8 @@ pub(crate) struct Wgpu {
     loaded: Loaded,
     /// Stands in for `loaded` once, to see whether the driver cuts a loop short.
     watched: Option<Loaded>,
+    /// What was compiled ahead.
+    pipelines: Vec<(Dispatch, Arc<Pipeline>)>,
     buffers: Buffers<wgpu::Buffer>,
     /// Only what is pageable: pinned memory is a buffer of wgpu's.
     host: HostMemory,
@@ -53,6 +55,7 @@ impl Wgpu {
         let mut this = Self {
             loaded: Loaded::default(),
             watched: None,
+            pipelines: Vec::new(),
             buffers: Buffers::new(),
             host: HostMemory::new(),
             staging: Staging::default(),
@@ -70,7 +73,12 @@ impl Wgpu {
         Ok(this)
     }
 
-    fn dispatch(&self, compiled: &mut Compiled<Pipeline>, dispatch: &Dispatch, is_watched: bool) -> Result<Command> {
+    fn dispatch(
+        &self,
+        compiled: &mut Compiled<Arc<Pipeline>>,
+        dispatch: &Dispatch,
+        is_watched: bool,
+    ) -> Result<Command> {
         if let Some((limit, _)) = self.loop_limit.filter(|&(limit, _)| dispatch.loop_iterations > Some(limit)) {
             return Err(loops::cut_short(limit, dispatch.loop_iterations));
         }
@@ -79,9 +87,12 @@ impl Wgpu {
         let watched = passes.map(|passes| loops::watched(dispatch, passes));
         let dispatch = watched.as_ref().unwrap_or(dispatch);
         let pipeline = compiled.get(dispatch, || {
+            if let Some((_, pipeline)) = self.pipelines.iter().find(|(known, _)| known.has_program_of(dispatch)) {
+                return Ok(Arc::clone(pipeline));
+            }
             let program = if watched.is_some() { loops::watched_program(dispatch) } else { dispatch.program() }?;
             self.limits.admit(program.kernel(), dispatch.workgroups)?;
-            Pipeline::new(&self.gpu, program, dispatch.checks)
+            Pipeline::new(&self.gpu, program, dispatch.checks).map(Arc::new)
         })?;
         self.limits.admit(pipeline.program.kernel(), dispatch.workgroups)?;
         Command::dispatch(&self.gpu, &self.buffers, pipeline, dispatch)
@@ -175,6 +186,21 @@ impl Backend for Wgpu {
             Ok(self.host.bytes(from)?)
         } else {
             self.staging.fetch(&self.gpu, self.buffers.get(from)?, from.offset, from.bytes)
+        }
+    }
+
+    fn compile_ahead(&mut self, steps: &[Step]) {
+        let (gpu, limits) = (&self.gpu, self.limits);
+        let compile = |&dispatch: &&Dispatch| {
+            let program =
+                dispatch.program().ok().filter(|it| limits.admit(it.kernel(), dispatch.workgroups).is_ok())?;
+            Some(Pipeline::new(gpu, program, dispatch.checks).map(|pipeline| (dispatch.clone(), Arc::new(pipeline))))
+        };
+        let errors = gpu.errors();
+        let made = ahead::on_all_cores(&ahead::dispatches(steps), compile, || ());
+        // wgpu does not say which pipeline an error is of, so after one none of them is sure to be sound.
+        if gpu.errors() == errors {
+            self.pipelines.extend(made.into_iter().flatten());
         }
     }
 

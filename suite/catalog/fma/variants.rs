@@ -62,7 +62,6 @@ fn native(language: Language, case: &Case, site: &dyn Site) -> Result<Vec<Step>>
     let (source, threads, chains, lanes) = match (language, case.ty) {
         (Language::Hip, _) => (HIP, 256, 8, 2),
         (_, Type::F16) => (HALF_MODULE, 128, 12, 2),
-        (_, Type::F32) => (MODULE, 128, 3, 1),
         _ => (MODULE, 128, 7, 1),
     };
     let [e, minus_e] = factors(case.ty, lanes).map(Argument::Value);
