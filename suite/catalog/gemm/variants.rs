@@ -41,7 +41,8 @@ fn in_registers(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
 
 fn on_matrix_units(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
     // NVIDIA's Vulkan driver loses a fifth with the deeper slice, and its other compilers gain as much.
-    let shipped_depth = if matches!(site.device().id.api, Api::Cuda | Api::OpenCl) { 64 } else { 32 };
+    let is_translated = site.device().matrix_side.is_some() && matches!(site.device().id.api, Api::Cuda | Api::OpenCl);
+    let shipped_depth = if is_translated { 64 } else { 32 };
     let (depth, down, across) =
         (site.constant("DEPTH", shipped_depth), site.constant("PARTS_DOWN", 2), site.constant("PARTS_ACROSS", 2));
     let (side, size) = (matrices::side(site), matrices::workgroup_size(site, down * across));
