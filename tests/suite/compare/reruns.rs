@@ -13,9 +13,6 @@ use crossflop::internal::{
 
 use crate::{common::read_record, dice::normal};
 
-/// In the first real run, every sample of this row took 42% longer. Only measuring again can tell that from a slowdown.
-const STRAY: &str = "spmv/vulkan/";
-
 /// The runs of the catalog; those of a user's kernel; and those of that kernel with a tenth more rounds.
 static RUNS: LazyLock<[Vec<Record>; 3]> = LazyLock::new(|| {
     let folder = tempfile::tempdir().unwrap();
@@ -66,8 +63,6 @@ fn gate<'a>(base: &Pool, mut runs: impl Iterator<Item = &'a Record>) -> Comparis
 struct Tally {
     comparisons: u32,
     alarms: u32,
-    /// Those that a row other than [`STRAY`] raised.
-    others: u32,
     kernels: u32,
     caught: u32,
 }
@@ -76,7 +71,6 @@ impl Tally {
     fn rerun(&mut self, verdicts: &Comparison) {
         self.comparisons += 1;
         self.alarms += u32::from(!verdicts.passed);
-        self.others += u32::from(verdicts.rows().any(|row| row.fails && !row.name.starts_with(STRAY)));
     }
 
     /// All the kernels of `record` are slowed at once, since no row's verdict depends on another's new time.
@@ -113,14 +107,11 @@ fn assert_is_trusty(title: &str, runs: &[Record]) {
     for baselines in [1, 5] {
         let [saved, gated] = tallies(runs, baselines);
         for (command, tally) in [("compare", &saved), ("run --baseline", &gated)] {
-            let Tally { comparisons, alarms, others, kernels, caught } = *tally;
+            let Tally { comparisons, alarms, kernels, caught } = *tally;
             let percent = 100.0 * f64::from(caught) / f64::from(kernels);
-            println!(
-                "{title}, {baselines}, {command}: {alarms} ({others}) alarms in {comparisons}, {percent:.1}% caught"
-            );
-            assert!(percent >= 95.0 && others * 100 < comparisons);
+            println!("{title}, {baselines}, {command}: {alarms} alarms in {comparisons}, {percent:.1}% caught");
+            assert!(percent >= 95.0 && alarms * 100 < comparisons);
         }
-        assert!(gated.alarms * 100 < gated.comparisons);
     }
 }
 
