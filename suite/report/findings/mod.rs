@@ -182,6 +182,15 @@ mod tests {
     }
 
     #[test]
+    fn the_h100s_record_has_the_findings_that_its_rows_give() {
+        let record = crate::record::read(concat!(env!("CARGO_MANIFEST_DIR"), "/results/h100.json").as_ref()).unwrap();
+        let anew = Record { findings: findings(&record), ..record.clone() };
+        let chip = &record.devices[0].chip;
+        assert_eq!(of_chip(&record, chip), of_chip(&anew, chip));
+        assert_eq!(of_chip(&anew, chip).matches("L2").count(), 6);
+    }
+
+    #[test]
     fn rows_that_are_wrong_or_a_users_own_show_nothing() {
         for (field, value) in [("status", "wrong"), ("manifest", "cache.toml")] {
             let mut rows = rows();

@@ -43,6 +43,8 @@ const FEWEST_POINTS: usize = 5;
 const FLAT: f64 = 1.25;
 /// Plateaus that are nearer than this are one level.
 const STEP: f64 = 1.4;
+/// A plateau whose sizes span less than this factor may be a stretch of a slope.
+const WIDE: u64 = 4;
 /// A level serves no set that costs more than this many times its own, however slow the next level is.
 const SERVED: f64 = 2.0;
 /// The costs of a cache that holds the whole set are within this factor of each other, on a quiet device.
@@ -114,9 +116,16 @@ fn plateaus(points: &[Point], within: Range<usize>) -> Vec<Plateau> {
 }
 
 /// Each is a step slower than the one before. Of two that are joined, the longer gives the cost.
-fn joined(plateaus: Vec<Plateau>) -> Vec<Plateau> {
+fn joined(points: &[Point], plateaus: Vec<Plateau>) -> Vec<Plateau> {
     let mut levels: Vec<Plateau> = Vec::new();
     for mut next in plateaus {
+        // A short one that runs into the next with no step is on the slope down from the level before.
+        if let [_, .., last] = &levels[..] {
+            let (first, end) = (points[last.points.start], points[last.points.end - 1]);
+            if end.bytes / WIDE < first.bytes && points[next.points.start].cost < end.cost * STEP {
+                levels.pop();
+            }
+        }
         while let Some(last) = levels.pop_if(|last| next.cost < last.cost * STEP) {
             let cost = if last.points.len() > next.points.len() { last.cost } else { next.cost };
             next = Plateau { points: last.points.start..next.points.end, cost };
@@ -150,7 +159,7 @@ pub(super) fn find(points: &[Point], Known { last_cache, is_cpu, overlaps }: Kno
     if is_far && found.last().is_none_or(|last| last.points.end < all) {
         found.push(Plateau { points: all - 1..all, cost: points[all - 1].cost });
     }
-    let found = joined(found);
+    let found = joined(&points, found);
 
     // Beside the levels: the largest set on the foot of the last one's step.
     let (mut levels, mut reach) = (Vec::<Level>::new(), 0);

@@ -1,4 +1,4 @@
-//! Levels in made-up curves, and in one from a real card.
+//! Levels in made-up curves, and in those of a real card.
 
 use super::*;
 use crate::catalog::scramble;
@@ -112,28 +112,44 @@ fn few_points_a_flat_curve_and_a_slope_show_nothing() {
     assert_eq!(names(&slope, None), "");
 }
 
-/// Its first cache has 256 KiB, and its second 50 MiB.
-#[test]
-fn a_set_that_half_fits_an_h100s_first_cache_is_not_taken_for_its_size() {
+/// From its rates in GB/s. Its first cache has 256 KiB, and its second 50 MiB.
+fn h100(rates: [u32; 19]) -> Vec<Point> {
     let kib = [
         8, 16, 32, 64, 128, 192, 256, 512, 1024, 2048, 4096, 8192, 16_384, 24_576, 32_768, 49_152, 65_536, 131_072,
         262_144,
     ];
+    kib.into_iter().zip(rates).map(|(kib, rate)| Point { bytes: kib * KIB, cost: 1e-9 / f64::from(rate) }).collect()
+}
+
+#[test]
+fn a_set_that_half_fits_an_h100s_first_cache_is_not_taken_for_its_size() {
     let rates = [
         30_310, 30_300, 30_290, 30_300, 30_300, 30_210, 26_820, 25_610, 15_230, 11_270, 9477, 8746, 8436, 8342, 8242,
         4894, 4349, 3141, 3135,
     ];
-    let points: Vec<_> = kib
-        .into_iter()
-        .zip(rates)
-        .map(|(kib, rate)| Point { bytes: kib * KIB, cost: 1e-9 / f64::from(rate) })
-        .collect();
+    let points = h100(rates);
     let levels = find(&points, Known { last_cache: Some(50 * MIB), is_cpu: false, overlaps: true });
     let found: Vec<_> = levels.iter().map(|level| (level.name, level.bytes)).collect();
     assert_eq!(
         found,
         [(Name::Numbered(1), Some(192 * KIB)), (Name::Numbered(2), Some(32 * MIB)), (Name::Memory, None)]
     );
+}
+
+/// As Vulkan showed it. From 1 to 2 MiB the rate falls by under a fifth, on its way to the second cache's.
+#[test]
+fn a_slack_stretch_of_the_slope_between_an_h100s_caches_is_no_third_cache() {
+    let rates = [
+        30_000, 30_040, 30_030, 30_070, 30_040, 25_420, 23_820, 22_660, 14_010, 11_660, 9434, 8585, 8225, 8071, 7998,
+        4296, 3574, 3143, 3145,
+    ];
+    for seed in 0..200 {
+        let mut points = h100(rates);
+        for point in points.iter_mut().filter(|_| seed > 0) {
+            point.cost *= 0.98 + 0.04 * (scramble(seed, point.bytes) as f64 / u64::MAX as f64);
+        }
+        assert_eq!(names(&points, Some(50 * MIB)), "L1 L2 memory", "seed {seed}");
+    }
 }
 
 #[test]
