@@ -10,9 +10,9 @@
 const SIDE: u32 = 16;
 const TILE = 4 * SIDE;
 const WG = SIDE * SIDE;
-// Whether consecutive workgroups go down a's columns, which makes the writes the long stretches of
-// memory, and not the reads.
-const GOES_DOWN = true;
+// Consecutive workgroups take this many tiles down a column of a before they move across. 0 is the whole
+// column, which makes the writes the long stretches of memory, and 1 makes the reads so.
+const BAND: u32 = 0;
 
 @group(0) @binding(0) var<storage, read_write> out_vectors: array<vec4<f32>>;
 @group(0) @binding(1) var<storage, read> a_vectors: array<vec4<f32>>;
@@ -26,7 +26,8 @@ var<workgroup> elements: array<array<f32, TILE + 1>, TILE>;
 
 // The column and the row of a workgroup's tile.
 fn tile_of(group: vec3<u32>) -> vec2<u32> {
-    return select(group.xy, group.yx, GOES_DOWN);
+    const TILES = max(BAND, 1);
+    return select(vec2(group.x / TILES, group.y * TILES + group.x % TILES), group.yx, BAND == 0);
 }
 
 // The exclusive or puts both a row and a column of blocks into different banks.

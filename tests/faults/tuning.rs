@@ -74,13 +74,21 @@ fn the_best_right_candidate_is_found_and_remembered_and_only_used_when_asked_for
 
 fn a_shader_is_right_with_each_candidate() {
     let (folder, Some(device)) = (tempdir().unwrap(), common::device(common::WGPU)) else { return };
-    let mut command = Command::new(env!("CARGO_BIN_EXE_crossflop"));
-    command.env("CROSSFLOP_CACHE", folder.path());
-    let arguments = format!("run triad -d {} -a n=4099 -a type=f32 --tune --quick -o r.json", device.id);
-    Outcome::of(&mut command, folder.path(), &arguments).exits(0);
-    let row = read_record(folder.path().join("r.json")).results.remove(0);
-    assert!(row.tuning.as_ref().unwrap().candidates >= 3, "{row:?}");
-    assert!(row.warnings.iter().all(|warning| warning.kind != "tuning"), "{row:?}");
+    // The candidates of the last three include the shapes that only a GPU gets untuned.
+    for (case, candidates) in [
+        ("triad -a n=4099 -a type=f32", 3),
+        ("transpose -a n=132", 8),
+        ("transpose -a n=131", 8),
+        ("fma -a n=4099 -a type=f16 -a iterations=35", 15),
+    ] {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_crossflop"));
+        command.env("CROSSFLOP_CACHE", folder.path());
+        let arguments = format!("run {case} -d {} --tune --quick -o r.json", device.id);
+        Outcome::of(&mut command, folder.path(), &arguments).exits(0);
+        let row = read_record(folder.path().join("r.json")).results.remove(0);
+        assert!(row.tuning.as_ref().unwrap().candidates >= candidates, "{row:?}");
+        assert!(row.warnings.iter().all(|warning| warning.kind != "tuning"), "{row:?}");
+    }
 }
 
 fn a_cache_that_cannot_be_written_is_refused_before_the_search() {

@@ -42,7 +42,8 @@ fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
     let shader = shader.set("FOURS", fours).set("UNROLL", unroll);
     let shader = match case.ty {
         Type::I32 => shader.set("IS_INTEGER", true).set("F", "f32"),
-        Type::F16 => shader.set("Held", "vec2<u32>"),
+        // Not with two fours, which is a CPU's shape: GCC does not vectorise across the casts.
+        Type::F16 if fours > 2 => shader.set("Held", "vec2<u32>"),
         _ => shader,
     };
     let [e, minus_e] = factors(case.ty, 2);

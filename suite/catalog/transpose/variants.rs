@@ -17,15 +17,18 @@ const MODULE: &str = ptx::text!("transpose");
 const HIP: &str = hip::text!("transpose.hip");
 
 fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    let (side, goes_down) = (site.constant("SIDE", 16), site.constant("GOES_DOWN", 1) == 1);
-    let pass = Pass::new(Shader::new(SHADER.0, SHADER.1).set("SIDE", side).set("GOES_DOWN", goes_down), 34)
+    // A whole column costs a CPU a third of its speed.
+    let usual_band = if site.device().kind.is_gpu() { 0 } else { 8 };
+    let (side, band) = (site.constant("SIDE", 16), site.constant("BAND", usual_band));
+    let pass = Pass::new(Shader::new(SHADER.0, SHADER.1).set("SIDE", side).set("BAND", band), 34)
         .entry(if case.n.is_multiple_of(4) { "by_vectors" } else { "by_elements" })
         .arrays(&["a", "out"])
         .bind("a_vectors", "a")
         .bind("out_vectors", "out")
         .count("n", case.n)
         .count("n^2", case.n.pow(2));
-    Ok(vec![pass.dispatch(site, [case.n.div_ceil(4 * side); 2])?])
+    let (tiles, band) = (case.n.div_ceil(4 * side), band.max(1));
+    Ok(vec![pass.dispatch(site, [tiles * band, tiles.div_ceil(band)])?])
 }
 
 fn ptx(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
@@ -68,7 +71,7 @@ fn fast_transpose(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
 
 pub(super) fn all() -> Vec<Variant> {
     vec![
-        Variant::wgsl(&[SHADER.1], portable).tuning(&[("SIDE", &[8, 16]), ("GOES_DOWN", &[0, 1])]),
+        Variant::wgsl(&[SHADER.1], portable).tuning(&[("SIDE", &[8, 16]), ("BAND", &[0, 1, 8, 32])]),
         Variant::ptx(&[MODULE], ptx),
         Variant::hip(HIP, hip),
         Variant::library("cublas", &[Api::Cuda], blas),
