@@ -26,7 +26,7 @@ mod random;
 #[path = "../faults/specimens/mod.rs"]
 mod specimens;
 
-use std::{env, fmt::Write, process::ExitCode, sync::Arc};
+use std::{env, fmt::Write, process::ExitCode, sync::Arc, thread};
 
 use case::Case;
 use crossflop::internal::catalog;
@@ -209,6 +209,17 @@ fn under_oclgrind(trials: &mut Vec<Trial>) {
     }
 }
 
+/// Spreads each list evenly over the whole. hiprtc, like a device, serves one thread at a time.
+fn interleaved(lists: [Vec<Trial>; 3]) -> Vec<Trial> {
+    let mut placed = Vec::new();
+    for list in lists {
+        let len = list.len() as f64;
+        placed.extend(list.into_iter().enumerate().map(|(at, trial)| (at as f64 / len, trial)));
+    }
+    placed.sort_by(|a, b| a.0.total_cmp(&b.0));
+    placed.into_iter().map(|(_, trial)| trial).collect()
+}
+
 fn main() -> ExitCode {
     if let Ok(statement) = env::var(oclgrind::PLANTED) {
         oclgrind::run_planted(&statement);
@@ -220,16 +231,19 @@ fn main() -> ExitCode {
             unsafe { env::set_var(name, &root) };
         }
     }
-    let arguments = Arguments::from_args();
+    let mut arguments = Arguments::from_args();
+    // Some threads are always waiting for their turn.
+    arguments.test_threads.get_or_insert(thread::available_parallelism().unwrap().get() + 2);
     let apis = [common::WGPU, Api::OpenCl, Api::Cuda, Api::Hip, Api::OpenMp, Api::OpenAcc, Api::Cpu];
     let drivers: Vec<_> = apis.into_iter().filter_map(Driver::open).map(Arc::new).collect();
     let cases: Vec<_> = cases::all().into_iter().map(Arc::new).collect();
 
-    let mut trials = Vec::new();
-    on_devices(&drivers, &cases, &mut trials);
-    on_compilers(&cases, &mut trials);
-    for_amd(&cases, &mut trials);
-    under_oclgrind(&mut trials);
+    let [mut run, mut amd, mut rest] = Default::default();
+    on_devices(&drivers, &cases, &mut run);
+    for_amd(&cases, &mut amd);
+    on_compilers(&cases, &mut rest);
+    under_oclgrind(&mut rest);
+    let mut trials = interleaved([run, amd, rest]);
     env::var("CROSSFLOP_BUILD_FOR").iter().for_each(|arch| built_ahead(arch, &cases, &mut trials));
     trials.push(Trial::test("the_cases_hold_all_that_compute_can_reach", move || coverage::is_complete(&cases)));
     libtest_mimic::run(&arguments, trials).exit_code()
