@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use crate::{Activity, Buffer, Counters, DeviceId, Error, Place, Plan, Result, STAGING_BYTES, Span, Step};
+use crate::{Activity, Buffer, Counters, DeviceId, Error, Place, Plan, Result, STAGING_BYTES, Slot, Span, Step};
 
-/// An open device. It holds buffers, and one loaded plan at a time.
+/// An open device. It holds buffers, and one loaded plan in each [`Slot`].
 pub trait Backend {
     /// The new buffer's contents are unspecified.
     fn alloc_at(&mut self, bytes: u64, at: Place) -> Result<Buffer>;
@@ -20,7 +20,7 @@ pub trait Backend {
         })
     }
 
-    /// Also unloads the plan, which may point into the buffer.
+    /// Also unloads every plan, since one may point into the buffer.
     fn free(&mut self, buffer: Buffer);
 
     /// Repeats the pattern over the span, at the device's own speed. The offset is a multiple of 8,
@@ -55,7 +55,11 @@ pub trait Backend {
     fn compile_ahead(&mut self, _steps: &[Step]) {}
 
     /// Compiles and binds all that the plan needs, so that [`Backend::run`] only enqueues.
-    fn load(&mut self, plan: &Plan) -> Result<()>;
+    fn load_into(&mut self, slot: Slot, plan: &Plan) -> Result<()>;
+
+    fn load(&mut self, plan: &Plan) -> Result<()> {
+        self.load_into(Slot::Timed, plan)
+    }
 
     /// Restores, flushes and waits; then executes the plan's steps, timed.
     fn run(&mut self, how: Run) -> Result<Timing>;
@@ -70,12 +74,12 @@ pub trait Backend {
 
     /// Restores and flushes; then executes the plan's steps once, under the vendor's profiler. That
     /// stays attached, so the process is no longer fit to time anything.
-    fn trace(&mut self, _flush: &[Span]) -> Result<Vec<Activity>> {
+    fn trace(&mut self, _flushes: u32) -> Result<Vec<Activity>> {
         Err(no_profiler())
     }
 
     /// Likewise, but as often as it takes to read the counters of the plan's `kernels`.
-    fn count(&mut self, _flush: &[Span], _kernels: usize) -> Result<Vec<Counters>> {
+    fn count(&mut self, _flushes: u32, _kernels: usize) -> Result<Vec<Counters>> {
         Err(no_profiler())
     }
 }
@@ -85,11 +89,13 @@ pub(crate) fn no_profiler() -> Error {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Run<'a> {
+pub struct Run {
+    /// The plan to run.
+    pub slot: Slot,
     /// Whether the plan's inputs are put back first.
     pub restore: bool,
-    /// Memory to write before the timed steps, to push their data out of the caches.
-    pub flush: &'a [Span],
+    /// How often the steps in [`Slot::Flush`] are executed before the timed ones.
+    pub flushes: u32,
     /// How often the steps are executed, back to back, between one pair of stamps.
     pub executions: u32,
     /// Whether the device may be kept busy until all steps are enqueued. A profiler would see that work.
@@ -98,19 +104,24 @@ pub struct Run<'a> {
     pub stamps: bool,
 }
 
-impl<'a> Run<'a> {
-    pub fn timed(flush: &'a [Span], executions: u32) -> Self {
-        Self { restore: true, flush, executions, hold: true, stamps: true }
+impl Run {
+    pub fn timed(flushes: u32, executions: u32) -> Self {
+        Self { slot: Slot::Timed, restore: true, flushes, executions, hold: true, stamps: true }
     }
 
     /// All that comes before the steps, and not the steps.
-    pub fn preparation(flush: &'a [Span]) -> Self {
-        Self { restore: true, flush, executions: 0, hold: false, stamps: false }
+    pub fn preparation(flushes: u32) -> Self {
+        Self { hold: false, stamps: false, ..Self::timed(flushes, 0) }
     }
 
     /// The steps once, and nothing else.
     pub fn bare() -> Self {
-        Self { restore: false, flush: &[], executions: 1, hold: false, stamps: false }
+        Self { restore: false, executions: 1, ..Self::preparation(0) }
+    }
+
+    /// The commands of the flush, as often as this run executes them.
+    pub(crate) fn flushing<T>(self, commands: &[T]) -> impl Iterator<Item = &T> + use<'_, T> {
+        (0..self.flushes).flat_map(move |_| commands)
     }
 
     /// Those of a plan's restoring commands that this run executes.

@@ -1,8 +1,9 @@
-//! Where results that are slow to make are kept from one run to the next.
+//! Where files are kept: in the cache from one run to the next, or in a temporary folder.
 
-use std::{fs, path::PathBuf};
+use std::{env, fs, path::PathBuf};
 
 use etcetera::BaseStrategy;
+use tempfile::TempDir;
 
 use crate::{Error, Result, toolchain::variable};
 
@@ -14,4 +15,16 @@ pub fn cache_folder() -> Result<PathBuf> {
     let folder = named.or_else(usual).ok_or_else(|| lack("there is no home folder".into()))?;
     fs::create_dir_all(&folder).map_err(|error| lack(format!("cannot make {}: {error}", folder.display())))?;
     Ok(folder)
+}
+
+/// A new folder in the system's temporary one. It is removed when it is dropped.
+pub fn scratch_folder() -> Result<TempDir> {
+    TempDir::with_prefix("crossflop-").map_err(|error| {
+        let (folder, variable) = (env::temp_dir(), if cfg!(windows) { "TMP" } else { "TMPDIR" });
+        Error::Unsupported(format!(
+            "cannot write in the temporary folder {} ({}): name another in {variable}",
+            folder.display(),
+            error.kind()
+        ))
+    })
 }

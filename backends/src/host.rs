@@ -3,7 +3,7 @@
 use std::{any::Any, ops::DerefMut, sync::LazyLock};
 
 use crate::{
-    Buffer, Error, Place, Result, Span,
+    Buffer, Error, Place, Result, Run, Span,
     buffers::Buffers,
     cpu::{self, Pages},
 };
@@ -71,7 +71,10 @@ impl HostMemory {
     }
 
     /// A processor copies pageable memory, so a cold start has to empty the host's caches too.
-    pub fn flush_along_with(&mut self, flush: &[Span]) {
-        self.ballast.iter_mut().filter(|_| !flush.is_empty()).for_each(|ballast| cpu::evict(ballast));
+    pub fn flush_along_with(&mut self, how: Run) {
+        if let Some(ballast) = self.ballast.as_mut().filter(|_| how.flushes > 0) {
+            cpu::write_lines(ballast);
+            cpu::read_lines(ballast);
+        }
     }
 }

@@ -27,6 +27,7 @@ mod profile;
 mod routine;
 mod sensors;
 mod shader;
+mod slot;
 mod staging;
 mod store;
 mod streams;
@@ -37,8 +38,8 @@ mod wgpu;
 
 pub use backend::{Backend, Run, Timing};
 pub use buffers::{Buffer, Place, SPAN_ALIGNMENT, Span};
-pub use cache::cache_folder;
-pub use cpu::available_memory;
+pub use cache::{cache_folder, scratch_folder};
+pub use cpu::{available_memory, read_lines, write_lines};
 pub use cuda::nvrtc;
 pub use device::{Absence, Api, Cause, Ceilings, Device, DeviceId, Kind, Limits};
 pub use discover::{Listing, Survey, architectures, build, discover, list, open, target};
@@ -53,6 +54,7 @@ pub use shader::{
     Kernel, Layout, MOST_SOURCE_BYTES, Member, Outline, Override, Program, Resource, Scalar, Shader, Source, Usage,
     Variable,
 };
+pub use slot::Slot;
 pub use staging::STAGING_BYTES;
 pub use store::{Built, uncached};
 pub use toolchain::{Component, Software};

@@ -80,8 +80,9 @@ impl Sensors {
         self.device.temperature(TemperatureSensor::Gpu).ok().map(f64::from)
     }
 
-    pub fn watts(&self) -> Option<f64> {
-        self.device.power_usage().ok().map(|milliwatts| f64::from(milliwatts) / 1e3)
+    /// The power that the board is held to, on average.
+    pub fn most_watts(&self) -> Option<f64> {
+        self.device.enforced_power_limit().ok().map(|milliwatts| f64::from(milliwatts) / 1e3)
     }
 
     /// What the board has used since its driver was loaded. It moves in steps, some ten a second.

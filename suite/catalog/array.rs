@@ -1,6 +1,6 @@
 //! The arrays of a case, and what its inputs hold.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use crossflop_backends::Place;
 use fearless_simd::{Level, dispatch};
@@ -58,6 +58,8 @@ type Maker = Arc<dyn Fn(u64, &mut [u8]) + Send + Sync>;
 pub struct Contents {
     ty: Type,
     make: Maker,
+    /// If the elements are 1 here and 0 elsewhere, so that a device can write them by itself.
+    ones: Option<Range<u64>>,
 }
 
 /// The elements that one thread makes at once. Their bytes are a multiple of 8.
@@ -74,7 +76,7 @@ pub(super) fn tabulate<T>(first: u64, into: &mut [T], element: &impl Fn(u64) -> 
 impl Contents {
     /// `make` gets the first index and the bytes of a part. A part starts at a multiple of 8 bytes.
     pub fn in_parts(ty: Type, make: impl Fn(u64, &mut [u8]) + Send + Sync + 'static) -> Self {
-        Self { ty, make: Arc::new(make) }
+        Self { ty, make: Arc::new(make), ones: None }
     }
 
     /// `T` has the size of `ty`.
@@ -97,6 +99,15 @@ impl Contents {
                 ty.narrow(values, bytes);
             }
         })
+    }
+
+    /// Floats that are 1 in a range whose start is even, and 0 elsewhere.
+    pub(super) fn ones_in(ty: Type, range: Range<u64>) -> Self {
+        Self { ones: Some(range.clone()), ..Self::narrowed(ty, move |index| range.contains(&index).into()) }
+    }
+
+    pub fn ones(&self) -> Option<Range<u64>> {
+        self.ones.clone()
     }
 
     /// The elements from `first` on, made on all cores.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use crossflop_backends::{Ceilings, Error, Result};
 use serde::Serialize;
 
-use super::{Array, Axis, Case, Outputs, Params, Role, Scale, Stop, Type, Variant};
+use super::{Accuracy, Array, Axis, Case, Outputs, Params, Role, Scale, Seed, Stop, Type, Variant};
 
 pub(super) type Pose = Rc<dyn Fn(&Case) -> Result<Box<dyn Problem>>>;
 
@@ -49,14 +49,19 @@ pub struct Benchmark {
 
 impl Benchmark {
     /// Fails unless `params` has one admissible value for each axis.
-    pub fn problem(&self, params: &Params) -> Result<(Case, Box<dyn Problem>)> {
+    pub fn seeded_problem(&self, params: &Params, seed: Seed) -> Result<(Case, Box<dyn Problem>)> {
         let fits = |axis: &Axis| params.get(&axis.name).is_some_and(|value| axis.admits(value));
         if params.len() != self.axes.len() || !self.axes.iter().all(fits) {
             return Err(Error::Failed(format!("{params:?} is not a case of {}", self.name)));
         }
-        let case = Case::new(params)?;
+        let case = Case::new(params, seed)?;
         let problem = (self.pose)(&case)?;
         Ok((case, problem))
+    }
+
+    /// For a caller that needs the arrays, the work or the plans, none of which depends on the seed.
+    pub fn problem(&self, params: &Params) -> Result<(Case, Box<dyn Problem>)> {
+        self.seeded_problem(params, Seed::default())
     }
 }
 
@@ -91,8 +96,18 @@ pub trait Problem {
         !self.arrays().iter().any(|array| matches!(array.role, Role::Updated(_)))
     }
 
+    /// Whether an execution starts from the outputs of the one before. They are then not poisoned between samples.
+    fn resumes(&self) -> bool {
+        false
+    }
+
+    /// Problems with the same arrays, whose inputs show faults that these could hide. Each is executed once, untimed.
+    fn extra_checks(&self) -> Vec<Box<dyn Problem>> {
+        Vec::new()
+    }
+
     /// Judges the outputs against what the host works out from the inputs' definitions.
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop>;
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop>;
 }
 
 /// What a sample is the time of.

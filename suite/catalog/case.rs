@@ -6,7 +6,7 @@ use crossflop_backends::{Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use super::{Axis, Type};
+use super::{Axis, Seed, Type};
 
 /// A value of an axis, or of a kernel's constant.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -76,6 +76,7 @@ pub struct Case {
     pub n: u64,
     pub ty: Type,
     pub params: Params,
+    pub seed: Seed,
 }
 
 fn lacking(axis: &str) -> Error {
@@ -87,8 +88,8 @@ fn count(params: &Params, axis: &str) -> Result<u64> {
 }
 
 impl Case {
-    pub(super) fn new(params: &Params) -> Result<Self> {
-        Ok(Self { n: count(params, Axis::SIZE)?, ty: Type::of(params), params: params.clone() })
+    pub(super) fn new(params: &Params, seed: Seed) -> Result<Self> {
+        Ok(Self { n: count(params, Axis::SIZE)?, ty: Type::of(params), params: params.clone(), seed })
     }
 
     pub(super) fn count(&self, axis: &str) -> Result<u64> {

@@ -6,7 +6,7 @@ use crossflop_backends::Error;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::{Type, array::tabulate};
+use super::{Accuracy, Type, array::tabulate};
 
 /// Why a job gives no figure.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -38,24 +38,35 @@ impl dyn Outputs + '_ {
 /// The elements that a check reads at once, so that it needs little memory at any size.
 pub(super) const BATCH: u64 = 1 << 22;
 
-/// False for a NaN, which is what an element holds until it is written.
-pub(super) fn is_near(found: f64, expected: f64, tolerance: f64) -> bool {
-    (found - expected).abs() <= tolerance
-}
-
 pub(super) fn mismatch(what: &str, found: f64, expected: f64) -> Stop {
     let hint = if found.is_nan() { " (never written?)" } else { "" };
     Stop::Wrong(format!("{what} is {found}{hint}, not {expected}"))
 }
 
-/// With no branch, so that it is vectorised.
+/// The largest size among some numbers, or a NaN if there is one. It compares their bits, so that it is vectorised.
 #[inline(always)]
-fn all_near(first: u64, found: &[f64], tolerance: f64, expected: &impl Fn(u64) -> f64) -> bool {
-    let mut all = true;
+fn largest(numbers: impl Iterator<Item = f64>) -> f64 {
+    f64::from_bits(numbers.fold(0, |most, number| most.max(number.abs().to_bits().cast_signed())).cast_unsigned())
+}
+
+#[inline(always)]
+fn largest_error(first: u64, found: &[f64], expected: &impl Fn(u64) -> f64) -> f64 {
+    let mut most = 0;
     for (at, &found) in found.iter().enumerate() {
-        all &= is_near(found, expected(first + at as u64), tolerance);
+        most = most.max((found - expected(first + at as u64)).abs().to_bits().cast_signed());
     }
-    all
+    f64::from_bits(most.cast_unsigned())
+}
+
+/// The first failure among the verdicts on the parts of an array, or else the worst of them.
+pub(super) fn worst(verdicts: impl IntoIterator<Item = Result<Accuracy, Stop>>) -> Result<Accuracy, Stop> {
+    verdicts.into_iter().try_fold(Accuracy::EXACT, |worst, verdict| Ok(worst.worse(verdict?)))
+}
+
+/// Compares one number. `name` is called only if it is wrong.
+pub(super) fn one(name: impl FnOnce() -> String, found: f64, expected: f64, tolerance: f64) -> Result<Accuracy, Stop> {
+    let accuracy = Accuracy::of(found, expected, tolerance);
+    if accuracy.passes() { Ok(accuracy) } else { Err(mismatch(&name(), found, expected)) }
 }
 
 /// Compares every element of an array.
@@ -64,25 +75,24 @@ pub(super) fn each(
     (array, len): (&str, u64),
     tolerance: f64,
     expected: impl Fn(u64) -> f64 + Sync,
-) -> Result<(), Stop> {
+) -> Result<Accuracy, Stop> {
     const BLOCK: usize = 1 << 10;
     let level = Level::new();
-    for first in (0..len).step_by(BATCH as usize) {
+    worst((0..len).step_by(BATCH as usize).map(|first| {
         let (ty, bytes) = outputs.bytes(array, first..len.min(first + BATCH))?;
         let size = ty.bytes() as usize;
-        let wrong = bytes.par_chunks(BLOCK * size).with_min_len(16).enumerate().find_map_first(|(block, bytes)| {
+        let verdicts = bytes.par_chunks(BLOCK * size).with_min_len(16).enumerate().map(|(block, bytes)| {
             let (first, found) = (first + (block * BLOCK) as u64, &mut [0.0; BLOCK][..bytes.len() / size]);
             ty.widen(bytes, found);
-            if dispatch!(level, _ => all_near(first, found, tolerance, &expected)) {
-                return None;
+            let error = dispatch!(level, _ => largest_error(first, found, &expected));
+            if error <= tolerance {
+                return Ok(Accuracy { error, allowed: tolerance });
             }
-            (first..).zip(found.iter().copied()).find(|&(index, found)| !is_near(found, expected(index), tolerance))
+            let compare = |(index, &found)| one(|| format!("{array}[{index}]"), found, expected(index), tolerance);
+            worst((first..).zip(&*found).map(compare))
         });
-        if let Some((index, found)) = wrong {
-            return Err(mismatch(&format!("{array}[{index}]"), found, expected(index)));
-        }
-    }
-    Ok(())
+        worst(verdicts.collect::<Vec<_>>())
+    }))
 }
 
 /// Sets each element to a function of its place, in the widest vectors that the processor has.
@@ -98,29 +108,30 @@ pub(super) fn each_row(
     pitch: u64,
     tolerance: impl Fn(f64) -> f64 + Sync,
     expected: impl Fn(u64, &mut [f64]) + Sync,
-) -> Result<(), Stop> {
-    let is_right = |(&found, &expected): (&f64, &f64)| is_near(found, expected, tolerance(expected));
-    let batch = (BATCH / pitch).max(1) * pitch;
-    for first in (0..len).step_by(batch as usize) {
+) -> Result<Accuracy, Stop> {
+    let (level, batch) = (Level::new(), (BATCH / pitch).max(1) * pitch);
+    let share = |(found, &right): (&f64, &f64)| (found - right) / tolerance(right).max(f64::MIN_POSITIVE);
+    worst((0..len).step_by(batch as usize).map(|first| {
         let (ty, bytes) = outputs.bytes(array, first..len.min(first + batch))?;
-        let (size, room) = (ty.bytes() as usize, || [(); 2].map(|()| vec![0.0; pitch as usize]));
+        let (size, room) = (ty.bytes() as usize, || ([(); 2].map(|()| vec![0.0; pitch as usize]), -1.0));
         let rows = bytes.par_chunks(pitch as usize * size).enumerate();
-        let verdicts = rows.map_init(room, |room, (below, bytes)| {
+        let verdicts = rows.map_init(room, |(room, worst_share), (below, bytes)| {
             let row = first / pitch + below as u64;
             let [found, right] = room.each_mut().map(|values| &mut values[..bytes.len() / size]);
             ty.widen(bytes, found);
             expected(row, right);
-            // First with no branch, so that it is vectorised.
-            let mut pairs = found.iter().zip(&*right);
-            if pairs.clone().fold(true, |all, pair| all & is_right(pair)) {
+            // Only a row that is worse than this thread's earlier ones is gone through number by number.
+            let pairs = || found.iter().zip(&*right);
+            let share = dispatch!(level, _ => largest(pairs().map(share)));
+            if share <= *worst_share {
                 return None;
             }
-            let at = pairs.position(|pair| !is_right(pair))?;
-            Some(mismatch(&format!("{array}[{}]", row * pitch + at as u64), found[at], right[at]))
+            *worst_share = share;
+            let compare = |(at, (&found, &right))| one(|| format!("{array}[{at}]"), found, right, tolerance(right));
+            Some(worst((row * pitch..).zip(pairs()).map(compare)))
         });
-        verdicts.find_map_first(|wrong| wrong).map_or(Ok(()), Err)?;
-    }
-    Ok(())
+        worst(verdicts.flatten().collect::<Vec<_>>())
+    }))
 }
 
 /// Outputs for the tests of checks: every array has these values, as f64.

@@ -19,7 +19,9 @@ const ARRAYS_IN_MEMORY: u64 = 7;
 pub struct Scale {
     /// One array of a bandwidth benchmark: a power of two, well above the last cache.
     pub array_bytes: u64,
-    /// What is written between samples to empty the caches.
+    /// The same, without `--quick`.
+    pub full_array_bytes: u64,
+    /// What is written and read between samples to empty the caches.
     pub flush_bytes: u64,
     pub kind: Kind,
     /// The last-level cache, if any API of the chip tells it.
@@ -53,7 +55,7 @@ impl Scale {
             _ => MIDDLE.max(2 * cache.unwrap_or(0)),
         };
         let flush_bytes = flush.min(device.limits.buffer_bytes) / 4 * 4;
-        Self { array_bytes, flush_bytes, kind, cache_bytes: cache, is_quick: false }
+        Self { array_bytes, full_array_bytes: array_bytes, flush_bytes, kind, cache_bytes: cache, is_quick: false }
     }
 
     /// Those of all devices that are like this one but for their memory, their cache and what they can bind.
@@ -68,12 +70,26 @@ impl Scale {
         like.map(|device| Self::of(&device, &[])).collect()
     }
 
-    /// The rung for `--quick`: arrays of twice the last cache, rounded up, where that is less.
+    /// The rung for `--quick`: arrays of twice the last cache, rounded up, where that is less. A large GPU gets
+    /// enough that a kernel's start and end, some 10 µs, stay under a twentieth of its time.
     #[must_use]
     pub fn quick(self) -> Self {
+        let least = match self.kind {
+            Kind::Discrete => LARGEST / 2,
+            Kind::Integrated => MIDDLE / 2,
+            Kind::Cpu | Kind::Emulated => SMALLEST,
+        };
+        Self { is_quick: true, ..self.at_most(least) }
+    }
+
+    fn at_most(self, least: u64) -> Self {
         let wanted = self.cache_bytes.map_or(MIDDLE / 2, |cache| (2 * cache).next_power_of_two());
-        let least = if self.kind.is_gpu() { MIDDLE / 2 } else { SMALLEST };
-        Self { array_bytes: self.array_bytes.min(wanted.max(least)), is_quick: true, ..self }
+        Self { array_bytes: self.array_bytes.min(wanted.max(least)), ..self }
+    }
+
+    /// For a kernel that streams through two arrays or more. Under `--quick` it lasts long enough with smaller ones.
+    pub(super) fn for_streaming(self) -> Self {
+        if self.is_quick { self.at_most(MIDDLE) } else { self }
     }
 
     /// The elements in one array of a bandwidth benchmark.
@@ -123,6 +139,26 @@ mod tests {
         assert_eq!(arrays_in_mib(&[cuda(81_000 * MIB), dx12(2048 * MIB - 4)]), [1024, 1024]);
         assert_eq!(arrays_in_mib(&[cuda(4096 * MIB), dx12(2048 * MIB - 4)]), [512, 512]);
         assert_eq!(arrays_in_mib(&[cuda(81_000 * MIB), dx12(256 * MIB - 4)]), [128, 128]);
+    }
+
+    /// With these, each kind of kernel stayed within a tenth of its full figure on an H100.
+    #[test]
+    fn a_quick_run_on_a_large_gpu_keeps_its_kernels_long_enough() {
+        let card = view("cuda:0", Kind::Discrete, Some(81_000 * MIB), Some(50 * MIB), u64::MAX);
+        let quick = Scale::of(&card, &[]).quick();
+        let size = |name: &str, ty: &str| {
+            let benchmark = crate::catalog::benchmarks().into_iter().find(|it| it.name == name).unwrap();
+            (benchmark.default_n)(quick, &[("type".into(), ty.into())].into())[0]
+        };
+        let cases = [
+            ("triad", "f32"),
+            ("reduce", "f32"),
+            ("histogram", "u8"),
+            ("gemm", "f16"),
+            ("gemm", "f32"),
+            ("mma", "f16"),
+        ];
+        assert_eq!(cases.map(|(name, ty)| size(name, ty)), [1 << 26, 1 << 27, 1 << 30, 4096, 2048, 8192]);
     }
 
     #[test]

@@ -3,7 +3,7 @@
 //! Nothing is stored, so a check needs no copy of a gigabyte of input, and any thread can make any
 //! part. No term is near zero, so each one that is missing shows in a result.
 
-use super::{Contents, Type};
+use super::{Contents, Seed, Type};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Values {
@@ -29,9 +29,9 @@ pub fn scramble(seed: u64, index: u64) -> u64 {
 
 impl Values {
     /// Each `stream` is a sequence of its own.
-    pub fn new(stream: u64, ty: Type) -> Self {
+    pub fn new(seed: Seed, stream: u64, ty: Type) -> Self {
         let precision = !0 << (Type::F64.fraction_bits() - ty.fraction_bits());
-        Self { ty, seed: scramble(1, stream), precision, positive_from: u64::MAX, scale: 1.0 }
+        Self { ty, seed: seed.stream(stream), precision, positive_from: u64::MAX, scale: 1.0 }
     }
 
     #[must_use]
@@ -66,7 +66,7 @@ mod tests {
 
     #[test]
     fn every_bit_that_the_range_leaves_free_is_random() {
-        let values = Values::new(0, Type::F32);
+        let values = Values::new(Seed(0), 0, Type::F32);
         let samples: Vec<_> = (0..4096).map(|index| values.at(index)).collect();
         assert!(samples.iter().all(|&value| (1.0..2.0).contains(&value.abs()) && f64::from(value as f32) == value));
         for bit in (0..23).chain([31]) {
@@ -77,7 +77,7 @@ mod tests {
 
     #[test]
     fn streams_are_not_shifted_copies_of_each_other() {
-        let bits = |stream| (0..1000).map(move |index| Values::new(stream, Type::F64).at(index).to_bits());
+        let bits = |stream| (0..1000).map(move |index| Values::new(Seed(0), stream, Type::F64).at(index).to_bits());
         let distinct: std::collections::HashSet<_> = (0..4).flat_map(bits).collect();
         assert_eq!(distinct.len(), 4000);
     }

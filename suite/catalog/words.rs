@@ -1,14 +1,23 @@
 //! Random 32-bit words, for the benchmarks of memory. Their sums wrap, so they are exact in any order.
 
-use super::{Array, Contents, Outputs, Stop, Type, check, scramble};
+use super::{Accuracy, Array, Contents, Outputs, Seed, Stop, Type, check, scramble};
 
-#[inline(always)]
-pub(super) fn word(index: u64) -> u32 {
-    (scramble(0x776F_7264, index) >> 32) as u32
-}
+#[derive(Clone, Copy)]
+pub(super) struct Words(u64);
 
-pub(super) fn input(name: &'static str, len: u64) -> Array {
-    Array::input(name, len, Contents::of(Type::U32, word))
+impl Words {
+    pub fn new(seed: Seed) -> Self {
+        Self(seed.stream(0))
+    }
+
+    #[inline(always)]
+    pub fn at(self, index: u64) -> u32 {
+        (scramble(self.0, index) >> 32) as u32
+    }
+
+    pub fn input(self, name: &'static str, len: u64) -> Array {
+        Array::input(name, len, Contents::of(Type::U32, move |index| self.at(index)))
+    }
 }
 
 #[inline(always)]
@@ -25,6 +34,6 @@ pub(super) fn prefix_sums(terms: impl IntoIterator<Item = u32>) -> Vec<u32> {
     [0].into_iter().chain(sums).collect()
 }
 
-pub(super) fn compare(outputs: &mut dyn Outputs, array: &str, expected: &[u32]) -> Result<(), Stop> {
+pub(super) fn compare(outputs: &mut dyn Outputs, array: &str, expected: &[u32]) -> Result<Accuracy, Stop> {
     check::each(outputs, (array, expected.len() as u64), 0.0, |i| expected[i as usize].into())
 }

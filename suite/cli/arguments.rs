@@ -15,7 +15,7 @@ use super::{
 use crate::{catalog::Tier, custom::Custom, record::Mode, report::Format};
 
 const EXIT_STATUS: &str = "Exit status, the first that applies: 2 bad usage or input; 3 a wrong answer or a device fault; \
-    4 a named device is absent, or nothing ran or matched; 1 a regression; 0 fine.";
+    4 a named device is absent, nothing ran or matched, or a gate was too noisy; 1 a regression; 0 fine.";
 
 /// Benchmarks compute kernels on every GPU API and the CPU, and checks every answer.
 #[derive(Parser)]
@@ -149,6 +149,10 @@ pub struct RunArguments {
     /// Take fewer samples, of smaller cases, and leave energy out
     #[arg(long)]
     pub quick: bool,
+
+    /// Make the catalog's inputs from this seed, as a record has it [default: a new one]
+    #[arg(long, value_name = "NUMBER")]
+    pub(super) seed: Option<u32>,
 
     /// Search for each variant's best constants on the device, or use those that an earlier search found
     #[arg(long, conflicts_with = "once")]

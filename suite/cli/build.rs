@@ -80,8 +80,8 @@ fn fill(target: &Target, orders: &[Order], arguments: &RunArguments) -> (Tally, 
 
 pub(super) fn build(catalog: &[Benchmark], arguments: &RunArguments, archs: &[String]) -> Result<Exit, Usage> {
     let RunArguments { dry_run, once, save, outputs, gate, .. } = arguments;
-    if *dry_run || *once || save.is_some() || !outputs.is_empty() || gate.baseline.is_some() {
-        let flags = "--baseline, --dry-run, --once, --save and -o";
+    if *dry_run || *once || save.is_some() || !outputs.is_empty() || gate.baseline.is_some() || gate.against.is_some() {
+        let flags = "--against, --baseline, --dry-run, --once, --save and -o";
         return Err(Usage(format!("{flags} are flags of `run`. CROSSFLOP_CACHE names the folder to build in")));
     }
     let subjects = subject::subjects(catalog, arguments)?;

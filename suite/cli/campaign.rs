@@ -6,11 +6,13 @@ use crossflop_backends::{Api, Device, Kind};
 use indicatif::ProgressBar;
 
 use super::{
-    Exit, RunArguments, Usage, axes,
+    Exit, RunArguments, Usage,
+    against::Against,
+    axes,
     gate::Gate,
     jobs,
     jury::Jury,
-    ledger::Ledger,
+    ledger::{Closing, Ledger},
     outputs::Outputs,
     own,
     precedents::Precedents,
@@ -37,6 +39,7 @@ pub struct Campaign {
     /// Whether it is to run in this process.
     pub(super) is_resident: bool,
     pub(super) gate: Option<Gate>,
+    pub(super) against: Option<Against>,
     jury: RefCell<Jury>,
     absent: Vec<String>,
     outputs: Outputs,
@@ -64,6 +67,15 @@ impl Campaign {
         let jobs = jobs::cross(&subjects, &chosen, &scaled, &manner, &precedents)?;
         let mut jobs = transfer::with_peers(jobs, &devices.chosen);
         let jury = own::complete(&mut jobs, &subjects, &chosen, arguments.save.as_deref())?;
+        let jobs_of = |older: Subject| {
+            let mut jobs = jobs::cross(std::slice::from_ref(&older), &chosen, &scaled, &manner, &precedents)?;
+            own::complete(&mut jobs, &[older], &chosen, None).map(|_| jobs)
+        };
+        if is_resident && arguments.gate.against.is_some() {
+            return Err(Usage("--against cannot find the older self of a Rust function: use --baseline".into()));
+        }
+        let against =
+            arguments.gate.against.as_ref().map(|old| Against::prepare(old, &subjects, &jobs, jobs_of)).transpose()?;
         let measures = !arguments.dry_run && !arguments.once;
         let inputs: Vec<_> = subjects.iter().filter_map(Subject::custom).flat_map(|it| it.bundle.files()).collect();
         let outputs = if measures { Outputs::of_run(arguments, &inputs)? } else { Outputs::default() };
@@ -92,13 +104,15 @@ impl Campaign {
                 false => "note: no GPU was found, so only the CPU is measured. `crossflop devices` says why.",
             });
         }
-        let record = Record::begin(&devices.chosen);
+        // A gated run that is killed has not passed.
+        let passed_gate = gate.as_ref().map(|_| false);
+        let record = Record { seed: Some(manner.seed), passed_gate, ..Record::begin(&devices.chosen) };
         if measures && record.tool.debug && jobs.iter().any(|job| job.device.api == Api::Cpu) {
             tell("warning: this is a debug build, so the CPU's figures are too low. Build with --release.");
         }
         let loaded = subjects.iter().filter_map(Subject::custom).cloned().collect();
         let (jury, absent, devices) = (jury.into(), devices.absent, devices.found);
-        Ok(Self { jobs, devices, loaded, is_resident, gate, jury, absent, outputs, record, watchdog })
+        Ok(Self { jobs, devices, loaded, is_resident, gate, against, jury, absent, outputs, record, watchdog })
     }
 
     /// `sampling` is `None` where the caller decides when to stop.
@@ -106,7 +120,9 @@ impl Campaign {
         let ledger = Ledger::open(Record { sampling, ..self.record.clone() }, self.outputs.clone(), progress);
         // The signals of another crate's program are its own.
         if !self.is_resident {
-            ledger.mind_signals(self.jury.borrow().scratch());
+            let scratch =
+                self.jury.borrow().scratch().into_iter().chain(self.against.as_ref().and_then(Against::scratch));
+            ledger.mind_signals(scratch.collect());
         }
         Underway {
             campaign: self,
@@ -183,23 +199,24 @@ impl Underway<'_> {
         self.ledger.add(vec![(place, row)], &job.device.to_string(), facts);
     }
 
-    /// The record so far and its verdicts, if the run has a baseline.
-    pub(super) fn judged(&self) -> Option<(Record, Comparison)> {
-        let gate = self.campaign.gate.as_ref()?;
-        let record = Record { complete: self.campaign.absent.is_empty(), ..self.ledger.record()? };
-        let comparison = gate.judge(&record);
-        Some((record, comparison))
+    /// As it stands. `None` once a signal has closed it.
+    pub(super) fn record(&self) -> Option<Record> {
+        Some(Record { complete: self.campaign.absent.is_empty(), ..self.ledger.record()? })
     }
 
-    /// Saves the record, and prints the table and any verdicts. A run that fails never replaces an older record, and
-    /// one that is only slower never its own baseline.
+    /// Saves the record, and prints the table. A run that fails never replaces an older record.
     pub fn finish(self) -> Exit {
-        let judged = self.campaign.gate.as_ref().zip(self.judged().map(|(_, comparison)| comparison));
+        self.finish_judged(None)
+    }
+
+    /// Likewise for a gate, whose verdicts are printed too. A run that is only slower never replaces its own baseline.
+    pub(super) fn finish_judged(self, verdicts: Option<Comparison>) -> Exit {
         drop(self.supervisor);
-        let complete = self.campaign.absent.is_empty();
-        let spoils = judged.as_ref().is_some_and(|(gate, comparison)| gate.is_overwritten && !comparison.passed);
-        let close = |verdict| self.ledger.close(complete, verdict == Exit::Fine && !spoils);
+        let (judged, is_complete) =
+            (self.campaign.gate.as_ref().zip(verdicts.as_ref()), self.campaign.absent.is_empty());
+        let gate = judged.map(|(gate, verdicts)| (verdicts, &gate.files[..]));
+        let close = |exit| self.ledger.close(Closing { is_complete, may_replace: exit == Exit::Fine, gate });
         let exit = self.campaign.conclude(&self.endings, close);
-        judged.map_or(exit, |(gate, comparison)| exit.min(gate.outputs.announce(&comparison, "\n")))
+        judged.map_or(exit, |(gate, verdicts)| exit.min(gate.outputs.announce(verdicts, "\n")))
     }
 }

@@ -7,14 +7,14 @@ use clap::Args;
 use super::{Exit, Usage, print, tell};
 use crate::{
     compare::{self, Comparison, Expected, Pattern, Pool, Rules},
-    files::{Output, has_extension},
+    files::{Output, has_extension, read_text},
     record,
     report::verdicts,
 };
 
 pub(super) const EXIT_STATUS: &str = "Exit status, the first that applies: 2 bad usage or input; 3 a row of NEW is wrong \
-    or failed; 4 NEW is incomplete, lacks an expected card, or has no row in common with BASE; 1 a row is slower, or had \
-    a figure and has none; 0 fine.";
+    or failed; 4 NEW is incomplete, lacks an expected card, has no row in common with BASE, or is too noisy \
+    to show a twofold slowdown; 1 a row is slower, or had a figure or a check and has none; 0 fine.";
 
 fn threshold(text: &str) -> Result<f64, String> {
     let percent = text.trim().trim_end_matches('%').parse().ok().filter(|percent| (0.0..=1e6).contains(percent));
@@ -89,6 +89,11 @@ impl Outputs {
             if record::would_read(places, path) {
                 return Err(refuse("the next comparison would take it for a record of that folder"));
             }
+            let old =
+                read_text(path, 256 << 20).ok().and_then(|text| serde_json::from_str::<serde_json::Value>(&text).ok());
+            if old.is_some_and(|old| old.get("passed").and(old.get("chips")).is_none()) {
+                return Err(refuse("that file holds other JSON, which would be lost"));
+            }
             Ok((format, output))
         };
         paths.iter().map(probe).collect::<Result<_, _>>().map(Self)
@@ -128,9 +133,20 @@ fn status(comparison: &Comparison) -> Exit {
     }
 }
 
-pub(super) fn pool(files: &[PathBuf]) -> Result<Pool, Usage> {
+fn pool(files: &[PathBuf]) -> Result<Pool, Usage> {
     let mut pool = Pool::default();
     record::read_each(files, |path, record| pool.add(&path.to_string_lossy(), &record))?;
+    Ok(pool)
+}
+
+/// A run that failed its gate is no baseline, unless it is `named` by itself.
+pub(super) fn baselines(named: &Path, files: &[PathBuf]) -> Result<Pool, Usage> {
+    let mut pool = Pool::default();
+    record::read_each(files, |path, record| {
+        if record.passed_gate != Some(false) || !named.is_dir() {
+            pool.add(&path.to_string_lossy(), &record);
+        }
+    })?;
     Ok(pool)
 }
 
@@ -145,7 +161,7 @@ fn others(base: &[PathBuf], new: &[PathBuf]) -> Vec<PathBuf> {
 pub(super) fn compare(arguments: &CompareArguments) -> Result<Exit, Usage> {
     let (base, new) = (record::files(&[&arguments.base])?, record::files(&[&arguments.new])?);
     let outputs = Outputs::probe(&arguments.outputs, &[&arguments.base, &arguments.new], &[&base[..], &new].concat())?;
-    let (base, new) = (pool(&others(&base, &new))?, pool(&new)?);
+    let (base, new) = (baselines(&arguments.base, &others(&base, &new))?, pool(&new)?);
     let rules = Rules { expected: arguments.expect.clone(), ..arguments.rules.rules() };
     let comparison = match arguments.across_models {
         true => compare::compare_models(&base, &new, &rules).map_err(Usage)?,

@@ -1,8 +1,8 @@
-//! `run --baseline`: what of the baseline a run answers for.
+//! The flags that make `run` a gate, and what of a baseline the run answers for.
 
 use std::{collections::HashSet, path::PathBuf};
 
-use clap::Args;
+use clap::{ArgGroup, Args};
 use crossflop_backends::Device;
 
 use super::{
@@ -21,46 +21,54 @@ use crate::{
 
 #[derive(Args)]
 #[command(next_help_heading = "Gate")]
-#[command(mut_group("RuleArguments", |rules| rules.requires("baseline")))]
+#[command(group = ArgGroup::new("gate"), mut_group("RuleArguments", |rules| rules.requires("gate")))]
 pub(super) struct GateArguments {
     /// Take the sizes of this record, or folder of records, and exit 1 if a row is slower each time that it is measured
-    #[arg(long, value_name = "PATH", conflicts_with = "once")]
+    #[arg(long, value_name = "PATH", group = "gate", conflicts_with = "once")]
     pub baseline: Option<PathBuf>,
+
+    /// Sample each manifest in turns with its older self, and exit 1 if it is slower. OLD is a manifest or a git revision
+    #[arg(long, value_name = "OLD", group = "gate", conflicts_with_all = ["once", "tune"])]
+    pub against: Option<String>,
 
     #[command(flatten)]
     rules: RuleArguments,
 
     /// Write the verdicts as FILE.md, FILE.xml (JUnit) or FILE.json
-    #[arg(long, value_name = "FILE", requires = "baseline")]
+    #[arg(long, value_name = "FILE", requires = "gate")]
     verdicts: Vec<PathBuf>,
 }
 
 pub(super) struct Gate {
+    /// Empty under `--against`, whose baseline is measured in the run.
     pub baseline: Pool,
     pub outputs: Outputs,
-    /// Whether the run is to be saved in the place of a baseline.
-    pub is_overwritten: bool,
-    rules: Rules,
+    /// The real paths of the baseline's records.
+    pub files: Vec<PathBuf>,
+    pub rules: Rules,
 }
 
 impl Gate {
     /// `records` are where the run saves.
     pub fn open(arguments: &GateArguments, records: &[PathBuf]) -> Result<Option<Self>, Usage> {
-        let Some(path) = &arguments.baseline else { return Ok(None) };
-        let files = record::files(&[path])?;
+        if arguments.baseline.is_none() && arguments.against.is_none() {
+            return Ok(None);
+        }
+        let places: Vec<_> = arguments.baseline.as_deref().into_iter().collect();
+        let files = record::files(&places)?;
         let real =
             |file: &PathBuf| (crate::files::parent(file).canonicalize().ok(), file.file_name().map(ToOwned::to_owned));
         if let Some(file) = arguments.verdicts.iter().find(|file| records.iter().any(|it| real(it) == real(file))) {
             return Err(Usage(format!("-o and --verdicts both name {}", file.display())));
         }
-        let outputs = Outputs::probe(&arguments.verdicts, &[path], &files)?;
-        let baseline = compare::pool(&files)?;
-        if baseline.records == 0 {
-            return Err(Usage(format!("--baseline: {} has no record. A first run goes without it", path.display())));
+        let outputs = Outputs::probe(&arguments.verdicts, &places, &files)?;
+        let baseline = places.first().map(|path| compare::baselines(path, &files)).transpose()?.unwrap_or_default();
+        if let Some(path) = places.first().filter(|_| baseline.records == 0) {
+            let lacked = if files.is_empty() { "record" } else { "record but those of runs that failed their gate" };
+            return Err(Usage(format!("--baseline: {} has no {lacked}. A first run goes without it", path.display())));
         }
-        let saved: Vec<_> = records.iter().filter_map(|file| file.canonicalize().ok()).collect();
-        let is_overwritten = files.iter().any(|file| file.canonicalize().is_ok_and(|real| saved.contains(&real)));
-        Ok(Some(Self { baseline, outputs, is_overwritten, rules: arguments.rules.rules() }))
+        let files = files.iter().filter_map(|file| file.canonicalize().ok()).collect();
+        Ok(Some(Self { baseline, outputs, files, rules: arguments.rules.rules() }))
     }
 
     /// Drops the rows of devices that the run is not about. A device that has vanished stays, so that it is missed.
@@ -97,8 +105,10 @@ impl Gate {
                 manner.modes(subject).iter().any(|mode| mode.name() == identity.mode)
                     && identity.checks.is_none_or(|checks| subject.checks(chosen).contains(&checks))
             };
-            let subject = subjects.iter().find(|subject| subject.name == identity.benchmark);
-            subject.map_or(manner.is_whole_catalog() && !label.is_own, asks_for_it)
+            let subject = subjects
+                .iter()
+                .find(|subject| subject.name == identity.benchmark && subject.custom().is_some() == identity.is_own);
+            subject.map_or(manner.is_whole_catalog() && !identity.is_own, asks_for_it)
                 && manner.takes(&label.tier, &identity.variant)
                 && is_chosen(&it.params, chosen)
         });

@@ -9,7 +9,7 @@ use super::{
     subject::{Origin, Subject},
 };
 use crate::{
-    catalog::{Axis, Group, METERED, Offer, Params, SLOW_TO_COMPILE, Scale, Tier, Value, extend_once, unknown},
+    catalog::{Axis, Group, METERED, Offer, Params, SLOW_TO_COMPILE, Scale, Seed, Tier, Value, extend_once, unknown},
     measure::{Constants, Criteria, Effort, Job},
     record::Mode,
 };
@@ -28,6 +28,7 @@ pub(super) struct Manner {
     modes: Vec<Mode>,
     effort: Effort,
     criteria: Criteria,
+    pub seed: Seed,
     is_profiled: bool,
     is_whole_catalog: bool,
 }
@@ -48,6 +49,7 @@ impl Manner {
             modes,
             effort,
             criteria: arguments.sampling.criteria(effort)?,
+            seed: arguments.seed.map_or_else(Seed::random, Seed),
             is_profiled: arguments.is_profiled,
             is_whole_catalog: arguments.benchmarks.is_empty() && arguments.resident.is_empty(),
         })
@@ -148,6 +150,7 @@ pub(super) fn cross(
                     benchmark: subject.name.clone(),
                     params: params.clone(),
                     defaults: defaults.clone(),
+                    seed: manner.seed,
                     device: device.id,
                     peer: None,
                     variant: offer.name.clone(),

@@ -1,20 +1,22 @@
 //! Compares the outputs of one case across devices and variants, where none are expected.
 //!
 //! Rows that agree make a camp. No backend is the reference: with more than one camp, the rows of
-//! each are `wrong` unless it is larger than every other.
+//! each are `wrong` unless it outweighs every other. One source on several devices is one opinion, so devices count
+//! only between camps that have the same sources.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     fs, io,
     path::{Path, PathBuf},
     rc::Rc,
 };
 
-use crossflop_backends::Checks;
+use crossflop_backends::{Checks, scratch_folder};
 use tempfile::TempDir;
 
 use super::Usage;
 use crate::{
+    catalog::Accuracy,
     custom::{Custom, Difference, Posed},
     measure::Job,
     record::{Row, Status},
@@ -48,18 +50,20 @@ fn case(job: &Job) -> String {
     format!("{:?}", (&job.benchmark, &job.params))
 }
 
-fn difference(posed: &Posed, witness: &Path, other: &Path) -> io::Result<Option<(String, Difference)>> {
+fn compare(posed: &Posed, witness: &Path, other: &Path) -> io::Result<Result<Accuracy, (String, Difference)>> {
+    let mut worst = Accuracy::EXACT;
     for (&at, buffer) in posed.compared.iter().map(|at| (at, &posed.buffers[*at])) {
         let [found, expected] = [witness, other].map(|folder| fs::read(folder.join(at.to_string())));
         let (found, expected) = (found?, expected?);
         if [found.len(), expected.len()] != [buffer.shape.bytes as usize; 2] {
             return Err(io::Error::other("a file changed its length during the run"));
         }
-        if let Some(difference) = buffer.shape.difference(&found, &expected, buffer.tolerance) {
-            return Ok(Some((buffer.name.clone(), difference)));
+        match buffer.shape.compare(&found, &expected, buffer.tolerance) {
+            Ok(accuracy) => worst = worst.worse(accuracy),
+            Err(difference) => return Ok(Err((buffer.name.clone(), difference))),
         }
     }
-    Ok(None)
+    Ok(Ok(worst))
 }
 
 fn disqualified(row: &Row, status: Status, reason: String) -> Row {
@@ -69,21 +73,45 @@ fn disqualified(row: &Row, status: Status, reason: String) -> Row {
         time: None,
         throughput: None,
         ceiling: None,
+        accuracy: None,
         warnings: Vec::new(),
         ..row.clone()
     }
 }
 
+impl Camp {
+    fn distinct<'a>(&'a self, of: impl Fn(&'a Row) -> Option<&'a str>) -> BTreeSet<Option<&'a str>> {
+        self.rows.iter().map(|(_, row)| of(row)).collect()
+    }
+
+    fn outweighs(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|camp| camp.distinct(|row| row.revision.as_deref()));
+        if own != others {
+            return own.len() > others.len();
+        }
+        // Each API has a compiler of its own, which its devices share.
+        let reach = |camp: &Self| {
+            (camp.distinct(|row| row.device.split(':').next()).len(), camp.distinct(|row| Some(&row.device)).len())
+        };
+        reach(self) > reach(other)
+    }
+}
+
 impl Hearing {
-    fn seat(&mut self, job: &Job, witness: &Path, seated: (usize, Row)) -> io::Result<()> {
+    fn seat(&mut self, job: &Job, witness: &Path, mut seated: (usize, Row)) -> io::Result<()> {
         let (posed, mut differences) =
             (self.custom.pose(&job.params, &job.variant).map_err(io::Error::other)?, Vec::new());
         for camp in &mut self.camps {
-            let Some(found) = difference(&posed, witness, &camp.witness)? else {
-                camp.rows.push(seated);
-                return Ok(());
-            };
-            differences.push(found);
+            match compare(&posed, witness, &camp.witness)? {
+                Ok(accuracy) => {
+                    for (_, row) in [&mut seated, &mut camp.rows[0]] {
+                        row.accuracy = Some(row.accuracy.map_or(accuracy, |known| known.worse(accuracy)));
+                    }
+                    camp.rows.push(seated);
+                    return Ok(());
+                }
+                Err(difference) => differences.push(difference),
+            }
         }
         self.camps.push(Camp { witness: witness.into(), rows: vec![seated], differences });
         Ok(())
@@ -91,19 +119,18 @@ impl Hearing {
 
     /// Why a camp's rows are wrong, if they are.
     fn charge(&self, at: usize) -> Option<String> {
-        let others = self.camps.iter().enumerate().rev().filter(|(other, _)| *other != at);
+        let others =
+            self.camps.iter().enumerate().rev().filter(|(other, camp)| *other != at && !self.camps[at].outweighs(camp));
         let (rival, camp) = others.max_by_key(|(_, camp)| camp.rows.len())?;
         let (buffer, it) = &self.camps[at.max(rival)].differences[at.min(rival)];
         let (here, there) = if at > rival { (&it.found, &it.expected) } else { (&it.expected, &it.found) };
         let Row { device, variant, checks, .. } = &camp.rows[0].1;
         let checks = if *checks == Some(Checks::Off) { ", checks=off" } else { "" };
-        (camp.rows.len() >= self.camps[at].rows.len()).then(|| {
-            format!(
-                "backends disagree: {buffer}{} is {here} here, and {there} on {device} ({variant}{checks}); {}. \
+        Some(format!(
+            "backends disagree: {buffer}{} is {here} here, and {there} on {device} ({variant}{checks}); {}. \
                  If that is no fault, give {buffer} a `tolerance`, or `check = false`",
-                it.place, it.extent
-            )
-        })
+            it.place, it.extent
+        ))
     }
 
     fn verdicts(&self) -> Vec<(usize, Row)> {
@@ -120,8 +147,7 @@ impl Hearing {
 impl Jury {
     /// Has each job of the manifest leave its outputs, unless it is alone in its case.
     pub fn summon(&mut self, custom: &Rc<Custom>, jobs: &mut [Job]) -> Result<(), Usage> {
-        let failed = |error| Usage(format!("cannot make a folder to compare outputs in: {error}"));
-        let scratch = self.scratch.take().map_or_else(|| TempDir::with_prefix("crossflop-"), Ok).map_err(failed)?;
+        let scratch = self.scratch.take().map_or_else(scratch_folder, Ok)?;
         let folder = self.scratch.insert(scratch).path();
         for job in jobs.iter().filter(|job| job.benchmark == custom.name) {
             let new = || Hearing { custom: Rc::clone(custom), awaited: 0, camps: Vec::new() };

@@ -1,5 +1,6 @@
 //! The command line. Nothing else prints: results go to stdout, and all else to stderr.
 
+mod against;
 mod arch;
 mod arguments;
 mod axes;

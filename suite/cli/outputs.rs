@@ -9,7 +9,7 @@ use super::{RunArguments, Usage};
 use crate::{
     catalog::extend_once,
     files::{Output, WriteError, is_folder},
-    record::{Destination, Record, would_read},
+    record::{Destination, Record, is_record, would_read},
     report::{Format, Report, digest::Digest},
 };
 
@@ -25,6 +25,9 @@ impl ReportFile {
     /// It must not replace one of the `inputs`, nor pass for a record in one of the `folders` of records.
     pub fn probe(path: &Path, format: Format, inputs: &[PathBuf], folders: &[PathBuf]) -> Result<Self, Usage> {
         let output = Output::probe(path, inputs)?;
+        if is_record(path) {
+            return Err(output.error("it is a record, which a report cannot be turned back into").into());
+        }
         if would_read(folders, path) {
             let advice = format!("Put it elsewhere, or end its name in {}", format.ending());
             return Err(output.error(format_args!("in that folder it would be taken for a record. {advice}")).into());

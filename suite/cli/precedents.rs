@@ -17,9 +17,9 @@ pub(super) struct Case {
     pub defaults: Vec<String>,
 }
 
-/// By model, API and benchmark.
+/// By model, API and benchmark, and whether that is a manifest's.
 #[derive(Default)]
-pub(super) struct Precedents(HashMap<[String; 3], Vec<Case>>);
+pub(super) struct Precedents(HashMap<([String; 3], bool), Vec<Case>>);
 
 /// Whether `-a` leaves it in.
 pub(super) fn is_chosen(params: &Params, chosen: &Chosen) -> bool {
@@ -45,9 +45,9 @@ impl Precedents {
         let (mut all, mut seen) = (Self::default(), HashSet::new());
         for row in &baseline.observations {
             let it = &row.label.identity;
-            if seen.insert([&it.model, &it.api, &it.benchmark, &it.case]) {
+            if seen.insert(([&it.model, &it.api, &it.benchmark, &it.case], it.is_own)) {
                 let case = Case { params: (*row.params).clone(), defaults: row.label.defaults.clone() };
-                all.0.entry([&it.model, &it.api, &it.benchmark].map(Clone::clone)).or_default().push(case);
+                all.0.entry(([&it.model, &it.api, &it.benchmark].map(Clone::clone), it.is_own)).or_default().push(case);
             }
         }
         all
@@ -55,7 +55,9 @@ impl Precedents {
 
     /// The baseline's cases, and then those of `usual` that are more than one of them at another size.
     pub fn cases(&self, device: &Device, subject: &Subject, chosen: &Chosen, usual: Vec<Params>) -> Vec<Case> {
-        let known = self.0.get(&[&*device.model, device.id.api.name(), &subject.name].map(Into::into));
+        let known = self
+            .0
+            .get(&([&*device.model, device.id.api.name(), &subject.name].map(Into::into), subject.custom().is_some()));
         let mut cases: Vec<_> =
             known.into_iter().flatten().filter(|it| can_run(it, subject, chosen)).cloned().collect();
         let is_size = |name: &String| {

@@ -8,6 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::{
     Campaign, Exit, RunArguments, Underway, Usage,
     campaign::Ending,
+    gate::Gate,
     print,
     second_look::{self, PAUSES, SecondLook},
     select::Wanted,
@@ -90,10 +91,10 @@ impl Crew<'_> {
     }
 
     /// Measures the rows that seem slower than the baseline's again, for as long as they do.
-    fn look_again(&self, underway: &mut Underway) {
+    fn look_again(&self, underway: &mut Underway, gate: &Gate) {
         let mut look = SecondLook::default();
         for pause in PAUSES {
-            let suspects = underway.judged().map(|(record, verdicts)| look.suspects(&verdicts, &record));
+            let suspects = underway.record().map(|record| look.suspects(&gate.judge(&record), &record));
             let Some(places) = suspects.filter(|places| !places.is_empty()) else { return };
             self.progress.suspend(|| tell(format_args!("note: measuring again what seems slower: {}", places.len())));
             std::thread::sleep(pause);
@@ -114,8 +115,14 @@ fn measure<'a>(catalog: &'a [Benchmark], campaign: &'a Campaign, tuner: Option<&
     }
     let mut underway = campaign.start(campaign.jobs.first().map(|job| job.criteria.into()), crew.progress.clone());
     crew.measure(&mut underway, &campaign.jobs, |underway, job, row, facts| underway.keep_with(job, row, facts));
-    crew.look_again(&mut underway);
-    underway.finish()
+    let verdicts = campaign.gate.as_ref().and_then(|gate| match &campaign.against {
+        Some(against) => against.judge(&mut underway, &campaign.jobs, &gate.rules, &crew.progress),
+        None => {
+            crew.look_again(&mut underway, gate);
+            underway.record().map(|record| gate.judge(&record))
+        }
+    });
+    underway.finish_judged(verdicts)
 }
 
 fn dry_run(campaign: &Campaign) -> Exit {

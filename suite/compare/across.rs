@@ -17,9 +17,9 @@ fn unsized_params(row: &Observation) -> Params {
 /// Only a sweep has several rows that differ in nothing but a default size. Such rows keep their sizes.
 fn cases<'a>(pool: &'a Pool) -> Vec<(&'a Observation, Params)> {
     let series = |it: &'a Observation| {
-        let Identity { benchmark, api, variant, mode, checks, .. } = &it.label.identity;
+        let Identity { benchmark, is_own, api, variant, mode, checks, .. } = &it.label.identity;
         let device = (it.setting.record, &it.setting.id, &it.label.peer);
-        (device, benchmark, api, variant, mode, checks, Value::list(&unsized_params(it), ","))
+        (device, benchmark, is_own, api, variant, mode, checks, Value::list(&unsized_params(it), ","))
     };
     let case =
         |row: &'a Observation, is_sweep| (row, if is_sweep { (*row.params).clone() } else { unsized_params(row) });

@@ -12,6 +12,8 @@ pub struct Identity {
     /// Tells apart two drivers of one API for one chip: the number of such devices before it in its record.
     pub rival: usize,
     pub benchmark: String,
+    /// A manifest may have the name of a benchmark in the catalog.
+    pub is_own: bool,
     /// As text, so that 2 and 2.0 are one value.
     pub case: String,
     pub variant: String,
@@ -31,6 +33,7 @@ impl Identity {
             api: device.api().to_lowercase(),
             rival: before.filter(is_rival).count(),
             benchmark: row.benchmark.clone(),
+            is_own: row.manifest.is_some(),
             case: row.case(),
             variant: row.variant.clone(),
             mode: row.mode.clone(),

@@ -3,13 +3,21 @@
 use std::collections::HashMap;
 
 use super::{
-    ChipVerdicts, Figure, Judgement, Observation, Rules, Verdict, changes,
+    ChipVerdicts, Figure, Judgement, Observation, Rules, Verdict,
+    baselines::{readings, standing},
+    changes,
     noise::{self, FALSE_ALARMS, Noise, Reading, Runs, Source},
+    paired::Paired,
 };
 use crate::{catalog::extend_once, record::Status};
 
 /// A row is the same if noise would pass the threshold no more often than this.
 const DOUBT: f64 = 0.05;
+
+/// A row that takes so many times as long is slower, however its samples scatter and whoever else was on the device.
+const GROSS: f64 = 2.5;
+/// Unless it was measured again, and then once took no more than so many times as long.
+const GROSS_AT_BEST: f64 = 1.5;
 
 /// The runs of one row on either side. One side may have none.
 pub(super) struct Hearing<'a> {
@@ -24,12 +32,6 @@ pub(super) struct Bench<'a> {
     lessons: HashMap<(&'a str, Source), f64>,
 }
 
-fn readings(runs: &[&Observation]) -> Vec<Reading> {
-    let all = runs.iter().filter_map(|it| it.reading.as_ref().ok());
-    let unit = all.clone().next_back().map(|latest| latest.unit);
-    all.filter(|it| Some(it.unit) == unit).copied().collect()
-}
-
 fn figure(readings: &[Reading]) -> Option<Figure> {
     let value = noise::median(readings.iter().map(|it| it.figure.ln())).exp();
     let first = readings.first()?;
@@ -40,15 +42,27 @@ fn figure(readings: &[Reading]) -> Option<Figure> {
     })
 }
 
-/// If the kernel's latest revision changed its speed, the earlier ones are no baseline, and their distance is no noise.
-fn standing(runs: &[&Observation], threshold: f64) -> Vec<Reading> {
-    let revision = |it: &Observation| it.label.facts.get(changes::REVISION).cloned();
-    let latest = runs.last().and_then(|it| revision(it));
-    let (current, earlier): (Vec<_>, Vec<_>) = runs.iter().partition(|it| revision(it) == latest);
-    let [current, earlier] = [current, earlier].map(|runs| readings(&runs));
-    let has_moved =
-        !earlier.is_empty() && (Runs::of(&current).cost - Runs::of(&earlier).cost).abs() > threshold.ln_1p();
-    if has_moved { current } else { readings(runs) }
+/// What the two sides of a row come to. All are logarithms of a ratio of costs.
+#[derive(Clone, Copy)]
+struct Weighed {
+    verdict: Verdict,
+    change: f64,
+    /// How much of a change noise could explain.
+    margin: f64,
+    /// The least slowdown that would have failed.
+    detectable: f64,
+}
+
+fn weigh_paired(paired: Paired, threshold: f64, rows: usize) -> Weighed {
+    let (change, margin) = (paired.change, paired.margin(FALSE_ALARMS / rows as f64));
+    let detectable = threshold.max(margin.min(GROSS.ln()));
+    let verdict = match change {
+        _ if change > detectable => Verdict::Slower,
+        _ if -change > threshold.max(margin) => Verdict::Faster,
+        _ if change.abs() <= threshold && paired.margin(DOUBT) <= threshold => Verdict::Same,
+        _ => Verdict::Noisy,
+    };
+    Weighed { verdict, change, margin, detectable }
 }
 
 impl Hearing<'_> {
@@ -88,8 +102,11 @@ impl<'a> Bench<'a> {
         Self { rules, lessons: alike.into_iter().map(|(key, rows)| (key, noise::lesson(rows.iter()))).collect() }
     }
 
-    /// The verdict, the change in cost, and how much of one noise could explain, among so many `rows`.
-    fn weigh(&self, model: &str, base: &[Reading], new: &[Reading], rows: usize) -> (Verdict, f64, f64) {
+    /// For one row among so many `rows`.
+    fn weigh(&self, model: &str, base: &[Reading], new: &[Reading], rows: usize) -> Weighed {
+        if let Some(paired) = new[0].paired {
+            return weigh_paired(paired, self.rules.threshold.ln_1p(), rows);
+        }
         let lesson = self.lessons.get(&(model, base[0].source)).copied().unwrap_or(1.0);
         let (base, new, threshold) = (Runs::of(base), Runs::of(new), self.rules.threshold.ln_1p());
         let (change, noise) = (new.cost - base.cost, Noise::between(&base, &new, lesson));
@@ -98,6 +115,9 @@ impl<'a> Bench<'a> {
         let verdict = match change {
             // Only a record that is on both sides comes out so.
             0.0 => Verdict::Same,
+            _ if change > threshold.max(GROSS.ln()) && change - new.at_best > threshold.max(GROSS_AT_BEST.ln()) => {
+                Verdict::Slower
+            }
             _ if change.abs() > threshold && base.overlaps(&new) => Verdict::Noisy,
             _ if change - new.at_best > threshold.max(margin) => Verdict::Slower,
             _ if -change > threshold.max(margin) => Verdict::Faster,
@@ -105,7 +125,9 @@ impl<'a> Bench<'a> {
             _ if change.abs() <= threshold && noise.margin(DOUBT) + base.crowding <= threshold => Verdict::Same,
             _ => Verdict::Noisy,
         };
-        (verdict, change, margin)
+        // A slowdown has to pass the noise, and leave the new run's own fast samples less than halfway back.
+        let least = (noise.margin(FALSE_ALARMS / rows as f64) + new.crowding).max(2.0 * new.reach[0]);
+        Weighed { verdict, change, margin, detectable: threshold.max(least.min(GROSS.ln())) + base.crowding }
     }
 
     /// `None` for a row that was and is skipped.
@@ -114,17 +136,23 @@ impl<'a> Bench<'a> {
         let (base, new) = (standing(&hearing.base(), self.rules.threshold), readings(hearing.new));
         let is_alike = base.first().zip(new.first()).is_some_and(|(base, new)| base.unit == new.unit);
         let lack = hearing.lack().filter(|(verdict, _)| verdict.is_fault() || !base.is_empty());
+        let is_ours = hearing.new.iter().all(|it| it.setting.imported.is_none());
+        let lost_its_check =
+            is_ours && base.last().is_some_and(|it| it.is_checked) && new.iter().any(|it| !it.is_checked);
+        let lack =
+            lack.or(lost_its_check.then(|| (Verdict::Missing, "its answer was checked, and no longer is".into())));
         let weighed = (is_alike && lack.is_none()).then(|| self.weigh(&label.identity.model, &base, &new, rows));
         let (verdict, reason) = match (lack, weighed) {
             (Some((verdict, reason)), _) => (verdict, Some(reason)),
-            (None, Some((verdict, ..))) => (verdict, remark(verdict, &base, &new, self.rules.threshold)),
+            (None, Some(Weighed { verdict, .. })) => (verdict, remark(verdict, &base, &new, self.rules.threshold)),
             (None, None) if new.is_empty() => return None,
             (None, None) if base.is_empty() => (Verdict::New, None),
             (None, None) => (Verdict::Missing, Some("its figure is now in another unit".into())),
         };
         let is_bad =
             matches!(verdict, Verdict::Slower | Verdict::Missing) || verdict == Verdict::Noisy && self.rules.is_strict;
-        let allowed = is_bad && self.rules.allowed.iter().any(|pattern| pattern.matches(&label.name));
+        let is_exempt = self.rules.allowed.iter().any(|pattern| pattern.matches(&label.name));
+        let (allowed, fraction) = (is_bad && is_exempt, |logarithm: f64| logarithm.exp_m1().min(f64::MAX));
         let changes = hearing.latest().filter(|_| weighed.is_some()).map(|(base, new)| {
             let clocks = |it: &Observation| it.reading.as_ref().map_or([None; 2], |reading| reading.clocks);
             changes::between(&base.label.facts, &new.label.facts)
@@ -138,8 +166,9 @@ impl<'a> Bench<'a> {
             allowed,
             base: figure(&base),
             new: figure(&new).filter(|_| !verdict.is_fault()),
-            change: weighed.map(|(_, change, _)| change.exp_m1().min(f64::MAX)),
-            noise: weighed.map(|(.., margin)| margin.exp_m1().min(f64::MAX)),
+            change: weighed.map(|it| fraction(it.change)),
+            noise: weighed.map(|it| fraction(it.margin)),
+            detectable: weighed.filter(|_| !is_exempt).map(|it| fraction(it.detectable)),
             reason,
             changes: changes.unwrap_or_default(),
             place: hearing.new.last().map(|it| it.place),
@@ -177,8 +206,11 @@ impl<'a> Bench<'a> {
 
 /// What a reader could not tell from the figures.
 fn remark(verdict: Verdict, base: &[Reading], new: &[Reading], threshold: f64) -> Option<String> {
+    let is_paired = new.iter().any(|it| it.paired.is_some());
     let (base, new) = (Runs::of(base), Runs::of(new));
     match verdict {
+        _ if is_paired => None,
+        Verdict::Slower if new.crowding > threshold => Some("other processes were on the device".into()),
         Verdict::Noisy if new.crowding > threshold => Some("other processes were on the device".into()),
         Verdict::Noisy if base.crowding > threshold => {
             Some("other processes were on the device in the baseline".into())

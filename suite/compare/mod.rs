@@ -1,11 +1,13 @@
 //! Judges new records against baselines. It reads only records, and `docs/compare.md` has the method.
 
 mod across;
+mod baselines;
 mod changes;
 mod hosts;
 mod identity;
 mod judge;
 mod noise;
+mod paired;
 mod pattern;
 mod pool;
 mod verdicts;
@@ -16,6 +18,7 @@ pub use changes::Change;
 pub use hosts::Expected;
 use identity::Identity;
 use judge::{Bench, Hearing};
+pub use paired::Paired;
 pub use pattern::Pattern;
 use pool::Chip;
 pub use pool::{Observation, Pool};
@@ -68,6 +71,10 @@ fn absences(chips: &[ChipVerdicts], has_gpu: bool, expected: &[Expected]) -> Vec
 
 /// Pools `base`, and judges each chip of `new` on its own.
 pub fn compare(base: &Pool, new: &Pool, rules: &Rules) -> Comparison {
+    judge_all(base, new, rules, false)
+}
+
+fn judge_all(base: &Pool, new: &Pool, rules: &Rules, across_models: bool) -> Comparison {
     let rows = baselines(base);
     let bench = Bench::new(&rows, rules);
     let by_identity: HashMap<&Identity, _> = rows.iter().map(|runs| (&runs[0].label.identity, &runs[..])).collect();
@@ -92,11 +99,11 @@ pub fn compare(base: &Pool, new: &Pool, rules: &Rules) -> Comparison {
         chips.push(bench.chip(&hearings.collect::<Vec<_>>()));
     }
     let absent = absences(&chips, !base.models(true).is_empty(), &rules.expected);
-    Comparison::new(rules, [base.records, new.records], chips, new.incomplete.clone(), absent)
+    Comparison::new((rules, across_models), [base.records, new.records], chips, new.incomplete.clone(), absent)
 }
 
 /// Each tier's best figure on one model against that on another, at each one's default sizes.
 pub fn compare_models(base: &Pool, new: &Pool, rules: &Rules) -> Result<Comparison, String> {
     let (base, new) = across::alike(base, new)?;
-    Ok(Comparison { across_models: true, ..compare(&base, &new, rules) })
+    Ok(judge_all(&base, &new, rules, true))
 }

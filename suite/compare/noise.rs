@@ -6,6 +6,7 @@
 
 use std::f64::consts::FRAC_PI_2;
 
+use super::paired::Paired;
 use crate::{
     catalog::transfer,
     measure::Sorted,
@@ -56,6 +57,11 @@ pub(super) struct Reading {
     /// How far the fast samples lie under the median, and the slow ones over it.
     pub reach: [f64; 2],
     pub clocks: [Option<f64>; 2],
+    pub is_checked: bool,
+    /// Whether it is known to be too slow: others were on the device, or it is a CPU's figure from a debug build.
+    pub is_hindered: bool,
+    pub is_throttled: bool,
+    pub paired: Option<Paired>,
 }
 
 /// All but the outer twentieth of the samples, on each side.
@@ -67,12 +73,12 @@ fn reach(time: &Time) -> Option<[f64; 2]> {
 }
 
 impl Reading {
-    pub fn of(row: &Row, device: &DeviceEntry, is_gpu: bool) -> Option<Self> {
+    pub fn of(row: &Row, device: &DeviceEntry, is_gpu: bool, is_debug: bool) -> Option<Self> {
         let time = row.time.as_ref();
         let figure = row.throughput.map(|it| it.value).or(row.latency).or(time.map(|time| time.median));
         let is_by_the_host = time.is_some_and(|time| time.clock == Some(Clock::Host));
         let source = match is_gpu {
-            true if is_by_the_host || row.benchmark == transfer::NAME => Source::Driver,
+            true if is_by_the_host || row.benchmark == transfer::NAME && row.manifest.is_none() => Source::Driver,
             true => Source::Gpu,
             false => Source::Cpu,
         };
@@ -82,8 +88,10 @@ impl Reading {
             let whole = time.median * f64::from(time.executions.unwrap_or(1).max(1));
             [spread.unwrap_or(0.0) / 4.0, tick / 2.0 / whole, if is_gpu { JITTER / whole } else { 0.0 }]
         });
-        let is_shared = is_gpu && row.warnings.iter().any(|warning| warning.kind == Concern::Shared.name());
-        let waited = time.and_then(|time| time.waited).unwrap_or(0.0).max(if is_shared { SHARED_GPU } else { 0.0 });
+        let warns = |concern: Concern| row.warnings.iter().any(|warning| warning.kind == concern.name());
+        let is_shared = warns(Concern::Shared);
+        let waited =
+            time.and_then(|time| time.waited).unwrap_or(0.0).max(if is_shared && is_gpu { SHARED_GPU } else { 0.0 });
         Some(Self {
             figure: figure.filter(|_| matches!(row.status, Status::Ok | Status::Unchecked))?,
             unit: row.throughput.map(|throughput| throughput.unit),
@@ -96,6 +104,10 @@ impl Reading {
             }),
             reach: time.and_then(reach).unwrap_or_default(),
             clocks: [row.telemetry.and_then(|it| it.clock), row.telemetry.and_then(|it| it.memory_clock)],
+            is_checked: row.status == Status::Ok,
+            is_hindered: is_shared || is_debug && device.api() == "cpu",
+            is_throttled: warns(Concern::Throttled),
+            paired: None,
         })
     }
 
@@ -118,7 +130,7 @@ pub(super) struct Runs {
     prior: f64,
     pub crowding: f64,
     pub at_best: f64,
-    reach: [f64; 2],
+    pub reach: [f64; 2],
 }
 
 impl Runs {
@@ -183,7 +195,7 @@ impl Noise {
 }
 
 /// The quantile of Student's law, for an even number of degrees, where its tail is a finite series.
-fn student(chance: f64, freedom: usize) -> f64 {
+pub(super) fn student(chance: f64, freedom: usize) -> f64 {
     let tail = |sine: f64| {
         let terms = (1..freedom / 2).scan(1.0, |term, k| {
             *term *= (1.0 - sine * sine) * (2 * k - 1) as f64 / (2 * k) as f64;

@@ -11,9 +11,11 @@ use super::{
     changes::{self, Facts},
     identity::Identity,
     noise::Reading,
+    paired::Paired,
 };
 use crate::{
     catalog::Params,
+    files::public,
     record::{DeviceEntry, Record, Row, Status},
 };
 
@@ -45,7 +47,6 @@ pub struct Label {
     pub identity: Identity,
     pub name: Rc<str>,
     pub tier: String,
-    pub is_own: bool,
     pub defaults: Vec<String>,
     /// The other device's id.
     pub peer: Option<String>,
@@ -90,7 +91,6 @@ impl Pool {
             name: row.name(&identity.api).into(),
             identity,
             tier: row.tier.clone(),
-            is_own: row.manifest.is_some(),
             defaults: row.defaults.clone(),
             peer: row.peer.clone(),
             facts: changes::of_row(row),
@@ -119,11 +119,17 @@ impl Pool {
             let Some((device, setting)) = settings.iter().find(|(device, _)| device.id == row.device) else { continue };
             let (label, params) = self.shared(record, device, row);
             let lack = || (row.status, row.reason.clone().unwrap_or_else(|| "it has no figure".into()));
-            let reading = Reading::of(row, device, setting.is_gpu).ok_or_else(lack);
+            let reading = Reading::of(row, device, setting.is_gpu, record.tool.debug).ok_or_else(lack);
             self.observations.push(Observation { label, params, setting: Rc::clone(setting), place, reading });
         }
-        self.incomplete.extend((!record.complete).then(|| name.into()));
+        self.incomplete.extend((!record.complete).then(|| public(name).into_owned()));
         self.records += 1;
+    }
+
+    /// Has the latest record's row at `place` judged by samples that were taken in turns with its baseline's.
+    pub fn pair(&mut self, place: usize, paired: Paired) {
+        let row = self.observations.iter_mut().rfind(|it| it.place == place);
+        row.into_iter().flat_map(|it| &mut it.reading).for_each(|reading| reading.paired = Some(paired));
     }
 
     /// With all that it says of its records, and no rows.

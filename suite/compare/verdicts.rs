@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Change, Rules};
-use crate::record::Unit;
+use crate::{measure::Sorted, record::Unit};
 
 /// From the gravest down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
@@ -18,7 +18,7 @@ pub enum Verdict {
     /// The new run crashed, hung or gave an error.
     Failed,
     Slower,
-    /// It had a figure, and is now skipped or has no row.
+    /// It had a figure, and is now skipped or has no row. Or its answer was checked, and no longer is.
     Missing,
     /// Too noisy to tell.
     Noisy,
@@ -77,6 +77,9 @@ pub struct Judgement {
     /// The largest `change` that noise could explain.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub noise: Option<f64>,
+    /// The least `change` that would have failed. A row that `--allow` names has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detectable: Option<f64>,
     /// Why it has no figure, or what bears on its verdict.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -123,7 +126,7 @@ pub struct Absence {
     pub found: usize,
 }
 
-/// The verdicts of `crossflop compare`, or of `run --baseline`.
+/// The verdicts of `crossflop compare`, or of `run` with `--baseline` or `--against`.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[schemars(title = "crossflop verdicts")]
 pub struct Comparison {
@@ -139,6 +142,11 @@ pub struct Comparison {
     pub counts: BTreeMap<Verdict, usize>,
     /// False if no row is on both sides.
     pub matched: bool,
+    /// The median of the rows' `detectable`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detectable: Option<f64>,
+    /// True if no row fails, and most rows, or most of one GPU's, could have taken twice as long unseen.
+    pub inconclusive: bool,
     /// The new records of runs that were cut short, or lacked a device.
     pub incomplete: Vec<String>,
     pub absent: Vec<Absence>,
@@ -146,9 +154,15 @@ pub struct Comparison {
     pub chips: Vec<ChipVerdicts>,
 }
 
+/// Whether most of the rows that were judged could have taken over twice as long and passed. A faster one hides nothing.
+fn are_mostly_unseen<'a>(rows: impl Iterator<Item = &'a Judgement>) -> bool {
+    let unseen: Vec<_> = rows.filter_map(|row| Some(row.detectable? > 1.0 && row.verdict != Verdict::Faster)).collect();
+    2 * unseen.iter().filter(|&&is_unseen| is_unseen).count() > unseen.len()
+}
+
 impl Comparison {
     pub(super) fn new(
-        rules: &Rules,
+        (rules, across_models): (&Rules, bool),
         [base_records, new_records]: [usize; 2],
         mut chips: Vec<ChipVerdicts>,
         incomplete: Vec<String>,
@@ -160,11 +174,20 @@ impl Comparison {
         let mut counts = BTreeMap::new();
         chips.iter().flat_map(|chip| &chip.rows).for_each(|row| *counts.entry(row.verdict).or_default() += 1);
         let matched = chips.iter().any(ChipVerdicts::is_matched);
-        let passed = matched && incomplete.is_empty() && absent.is_empty() && chips.iter().all(is_fine);
+        let rows = || chips.iter().flat_map(|chip| &chip.rows);
+        let detectable =
+            Sorted::new(&rows().filter_map(|row| row.detectable).collect::<Vec<_>>()).map(|it| it.median());
+        let is_too_noisy =
+            are_mostly_unseen(rows()) || chips.iter().any(|chip| chip.is_gpu && are_mostly_unseen(chip.rows.iter()));
+        let inconclusive = is_too_noisy && !across_models && chips.iter().all(is_fine);
+        let passed =
+            matched && !inconclusive && incomplete.is_empty() && absent.is_empty() && chips.iter().all(is_fine);
         Self {
             passed,
             threshold: rules.threshold,
-            across_models: false,
+            across_models,
+            detectable,
+            inconclusive,
             base_records,
             new_records,
             counts,

@@ -9,8 +9,9 @@ use super::{
     manifest::{self, Name},
     reference::Hooks,
     scope::{Purpose, Scope},
-    script::Deed,
+    script::{Deed, Phase},
     shape::Shape,
+    tolerance::Tolerance,
     value::{self, Gaps},
     wiring::{Port, Wired},
 };
@@ -19,14 +20,14 @@ use crate::catalog::unknown;
 pub struct Buffer {
     pub name: String,
     pub shape: Shape,
-    pub tolerance: Option<f64>,
+    pub tolerance: Tolerance,
     pub(super) init: Contents,
     /// Its `value`, which is laid over the start of `init`.
     pub(super) head: Vec<u8>,
     pub(super) expect: Option<Contents>,
     /// It is only ever a uniform or an immediate with a `value`, and so is passed by value.
     pub(super) is_value: bool,
-    pub(super) is_scratch: bool,
+    pub is_scratch: bool,
 }
 
 impl Buffer {
@@ -45,10 +46,14 @@ fn ports<'a>(steps: &'a Steps, buffer: &'a str) -> impl Iterator<Item = &'a Port
         .filter(move |port| port.buffers.iter().any(|name| name.get_ref() == buffer))
 }
 
-/// The variable that gives a buffer its type: its namesake, or else the first that it is bound to.
+/// The variable that gives a buffer its type, and so the unit of its `len`. Timed steps come before the others, the
+/// first variant before later ones, and a namesake before a variable that is only bound to it.
 fn variable<'a>(steps: &'a Steps, buffer: &'a str) -> Option<&'a Variable> {
-    let mut bound: Vec<_> = ports(steps, buffer).filter_map(|port| port.variable.as_ref()).collect();
-    bound.sort_by_key(|variable| variable.name != buffer);
+    let in_step = |step: &'a &Wired| {
+        let variables = ports(std::slice::from_ref(step), buffer).filter_map(|port| port.variable.as_ref());
+        variables.map(|it| ((step.line.phase != Phase::Timed, step.variant, it.name != buffer), it))
+    };
+    let bound = steps.iter().flat_map(in_step).min_by_key(|(rank, _)| *rank).map(|(_, variable)| variable);
     let declared = steps.iter().flat_map(|step| &step.interface).flat_map(|interface| &interface.declared);
     bound.into_iter().chain(declared.filter(|variable| variable.name == buffer)).next()
 }
@@ -97,8 +102,8 @@ fn stated_len(scope: Scope, name: &Name, keys: &manifest::Buffer, layout: &Layou
     }
 }
 
-fn tolerance(scope: Scope, keys: &manifest::Buffer) -> Result<Option<f64>> {
-    let Some(given) = &keys.tolerance else { return Ok(None) };
+fn tolerance(scope: Scope, given: Option<&manifest::Given>) -> Result<Option<f64>> {
+    let Some(given) = given else { return Ok(None) };
     let number = scope.number(given.get_ref(), Scalar::F64).map_err(|why| scope.mistake(given.span(), why))?.real();
     let is_sound = number.is_finite() && number >= 0.0;
     if is_sound { Ok(Some(number)) } else { Err(scope.mistake(given.span(), "a tolerance is a number from 0")) }
@@ -158,7 +163,10 @@ pub(super) fn buffer(
     });
     Ok(Buffer {
         name: text.to_owned(),
-        tolerance: tolerance(scope, keys)?,
+        tolerance: Tolerance {
+            relative: tolerance(scope, keys.tolerance.as_ref())?,
+            absolute: tolerance(scope, keys.absolute_tolerance.as_ref())?.unwrap_or(0.0),
+        },
         init: init.unwrap_or(Contents::Zero),
         head: head.transpose()?.unwrap_or_default(),
         expect,

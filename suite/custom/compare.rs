@@ -1,12 +1,13 @@
 //! Compares two contents of a buffer, number by number. Padding is not looked at.
 
-use crossflop_backends::Scalar;
 use rayon::prelude::*;
 
 use super::{
     number::{Number, load},
     shape::{Field, Shape},
+    tolerance::{Tolerance, TypicalSizes},
 };
+use crate::catalog::Accuracy;
 
 /// The first place where they differ, and both numbers there.
 #[derive(Debug, PartialEq)]
@@ -19,62 +20,90 @@ pub struct Difference {
     pub extent: String,
 }
 
-/// Wide enough for another order of rounding in a sum of some thousand terms.
-fn usual_tolerance(scalar: Scalar) -> f64 {
-    match scalar {
-        Scalar::F16 => 1e-2,
-        Scalar::F32 => 1e-4,
-        Scalar::F64 => 1e-12,
-        _ => 0.0,
+/// How many numbers an execution changed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Changes {
+    pub to_numbers: u64,
+    pub to_nan: u64,
+}
+
+fn number(bytes: &[u8], field: &Field, index: u64) -> Number {
+    Number::of(load(bytes, field.offset(index), field.scalar), field.scalar)
+}
+
+/// What is not finite matches only itself.
+fn accuracy(found: Number, expected: Number, allowed: impl FnOnce() -> f64) -> Accuracy {
+    match (found, expected, expected.real()) {
+        (Number::Whole(found), Number::Whole(expected), _) => {
+            Accuracy { error: found.abs_diff(expected) as f64, allowed: allowed() }
+        }
+        (.., real) if real.is_finite() => Accuracy::of(found.real(), real, allowed().min(f64::MAX)),
+        (.., real) if found.real() == real || found.real().is_nan() && real.is_nan() => Accuracy::EXACT,
+        _ => Accuracy { error: f64::INFINITY, allowed: 0.0 },
     }
 }
 
-/// The median size of the numbers that are not 0, from a sample of them. It is 1 if there are none.
-///
-/// A number that has cancelled to nearly 0 errs as its neighbours do. A fixed floor would instead
-/// pass anything for a buffer of small numbers.
-fn typical_size(field: &Field, number: impl Fn(u64) -> Number) -> f64 {
-    const SAMPLES: usize = 4096;
-    let sizes = || (0..field.count()).map(|index| number(index).real().abs()).filter(|size| size.is_normal());
-    let mut sample: Vec<_> = sizes().step_by(sizes().count().div_ceil(SAMPLES).max(1)).collect();
-    sample.sort_by(f64::total_cmp);
-    sample.get(sample.len().saturating_sub(1) / 2).copied().unwrap_or(1.0)
-}
+/// The worst of a field's numbers that pass, and the first index and the count of those that fail.
+type Verdict = (Accuracy, Option<(u64, u64)>);
 
-fn is_near(found: Number, expected: Number, tolerance: f64, typical: f64) -> bool {
-    match (found, expected) {
-        (Number::Whole(found), Number::Whole(expected)) => found.abs_diff(expected) as f64 <= tolerance,
-        _ => match (found.real(), expected.real()) {
-            (found, expected) if !expected.is_finite() => found == expected || found.is_nan() && expected.is_nan(),
-            (found, expected) => (found - expected).abs() <= tolerance * expected.abs().max(typical),
-        },
-    }
+fn compare_field(field: &Field, [found, expected]: [&[u8]; 2], tolerance: Tolerance) -> Verdict {
+    let floats = if field.scalar.is_float() { field.count() } else { 0 };
+    let typical = TypicalSizes::of((0..floats).map(|index| number(expected, field, index).real()));
+    let verdicts = (0..field.count()).into_par_iter().map(|index| {
+        let [found, expected] = [found, expected].map(|bytes| number(bytes, field, index));
+        let it = accuracy(found, expected, || tolerance.allowed(field.scalar, expected.real(), &typical));
+        if it.passes() { (it, None) } else { (Accuracy::EXACT, Some((index, 1))) }
+    });
+    let merge =
+        |a: Verdict, b: Verdict| (a.0.worse(b.0), a.1.into_iter().chain(b.1).reduce(|a, b| (a.0.min(b.0), a.1 + b.1)));
+    verdicts.reduce(|| (Accuracy::EXACT, None), merge)
 }
 
 impl Shape {
     /// Both have the shape's size.
-    pub fn difference(&self, found: &[u8], expected: &[u8], tolerance: Option<f64>) -> Option<Difference> {
-        if found == expected {
-            return None;
-        }
-        let number =
-            |bytes, field: &Field, index| Number::of(load(bytes, field.offset(index), field.scalar), field.scalar);
-        let differing = |field: &Field| {
-            let typical = typical_size(field, |index| number(expected, field, index));
-            let tolerance = tolerance.unwrap_or(usual_tolerance(field.scalar));
-            let differs = |&index: &u64| {
-                !is_near(number(found, field, index), number(expected, field, index), tolerance, typical)
-            };
-            let each = (0..field.count()).into_par_iter().filter(differs).map(|index| (index, 1_u64));
-            each.reduce_with(|a, b| (a.0.min(b.0), a.1 + b.1))
+    pub fn compare(&self, found: &[u8], expected: &[u8], tolerance: Tolerance) -> Result<Accuracy, Difference> {
+        let verdicts: Vec<_> =
+            self.fields.iter().map(|field| (field, compare_field(field, [found, expected], tolerance))).collect();
+        let failures = || verdicts.iter().filter_map(|&(field, (_, failures))| Some((field, failures?)));
+        let Some((field, (index, _))) = failures().min_by_key(|(field, (index, _))| field.offset(*index)) else {
+            return Ok(verdicts.iter().fold(Accuracy::EXACT, |worst, (_, (it, _))| worst.worse(*it)));
         };
-        let fields: Vec<_> = self.fields.iter().filter_map(|field| Some((field, differing(field)?))).collect();
-        let &(field, (index, _)) = fields.iter().min_by_key(|(field, (index, _))| field.offset(*index))?;
-        let (count, of): (u64, u64) =
-            (fields.iter().map(|(_, (_, count))| count).sum(), self.fields.iter().map(Field::count).sum());
+        let count: u64 = failures().map(|(_, (_, count))| count).sum();
         let [found, expected] = [found, expected].map(|bytes| number(bytes, field, index).shown(field.scalar));
-        let extent = format!("{count} of {of} numbers off");
-        Some(Difference { place: field.place(index), found, expected, extent })
+        Err(Difference {
+            place: field.place(index),
+            found,
+            expected,
+            extent: format!("{count} of {} numbers off", self.numbers()),
+        })
+    }
+
+    pub fn numbers(&self) -> u64 {
+        self.fields.iter().map(Field::count).sum()
+    }
+
+    pub fn changes(&self, before: &[u8], after: &[u8]) -> Changes {
+        let mut changes = Changes::default();
+        for field in &self.fields {
+            let bits = |bytes, index| load(bytes, field.offset(index), field.scalar);
+            let changed =
+                || (0..field.count()).into_par_iter().filter(|&index| bits(before, index) != bits(after, index));
+            let to_nan = changed().filter(|&index| number(after, field, index).real().is_nan()).count() as u64;
+            changes.to_nan += to_nan;
+            changes.to_numbers += changed().count() as u64 - to_nan;
+        }
+        changes
+    }
+
+    /// Whether each member has the same numbers in both, in any order.
+    pub fn is_reordering(&self, one: &[u8], other: &[u8]) -> bool {
+        let sorted = |bytes, field: &Field| {
+            let mut all: Vec<_> =
+                (0..field.count()).map(|index| load(bytes, field.offset(index), field.scalar)).collect();
+            all.par_sort_unstable();
+            all
+        };
+        self.fields.iter().all(|field| sorted(one, field) == sorted(other, field))
     }
 }
 
@@ -82,14 +111,15 @@ impl Shape {
 mod tests {
     use std::sync::Arc;
 
-    use crossflop_backends::Layout;
+    use crossflop_backends::{Layout, Scalar};
 
     use super::*;
 
     fn first(found: &[f32], expected: &[f32], tolerance: Option<f64>) -> Option<String> {
         let layout = Layout::Array { element: Arc::new(Layout::Scalar(Scalar::F32)), stride: 4, len: None };
         let shape = Shape::new(&Arc::new(layout), found.len() as u64).unwrap();
-        shape.difference(bytemuck::cast_slice(found), bytemuck::cast_slice(expected), tolerance).map(|it| it.place)
+        let tolerance = Tolerance { relative: tolerance, absolute: 0.0 };
+        shape.compare(bytemuck::cast_slice(found), bytemuck::cast_slice(expected), tolerance).err().map(|it| it.place)
     }
 
     #[test]

@@ -6,6 +6,7 @@ use toml::Value;
 use super::{
     data::DataFile,
     manifest::Given,
+    npy,
     number::{Number, load, range, store},
     reference::Hook,
     scope::Scope,
@@ -32,6 +33,9 @@ pub(super) enum Contents {
 
 /// The file that `given` names, if it names one, and the elements that it has.
 pub(super) fn file(scope: Scope, given: &Given, layout: &Layout, len: Option<u64>) -> Result<Option<(DataFile, u64)>> {
+    if given.get_ref().as_str().is_some_and(|name| has_extension(name, "npz")) {
+        return Err(scope.mistake(given.span(), npy::ARCHIVE));
+    }
     let name = given.get_ref().as_str().filter(|name| has_extension(name, "npy") || has_extension(name, "bin"));
     let Some(name) = name else { return Ok(None) };
     let path = scope.bundle.beside(&scope.fill_in(name, given.span())?);

@@ -25,6 +25,24 @@ pub(super) struct Form {
     pub bytes: u64,
 }
 
+fn mismatch(found: &str, held: &[Scalar]) -> String {
+    let in_numpy = npy::type_name(found).unwrap_or_else(|| found.into());
+    let name = Scalar::ALL.into_iter().find(|&it| dtype(it) == found).map(|it| format!("{} ({in_numpy})", it.name()));
+    let held: Vec<_> = held.iter().map(|&it| format!("{} ('{}' in numpy)", it.name(), dtype(it))).collect();
+    format!("it holds {}, and the buffer holds {}", name.unwrap_or(in_numpy), held.join(" and "))
+}
+
+/// Each type of number in the data, which may be structured, has to be that of some member. Bytes suit any buffer.
+fn admit_members(described: &str, layout: &Layout) -> Result<(), String> {
+    let fields = Shape::new(&layout.clone().into(), 1)?.fields;
+    let held: Vec<_> = Scalar::ALL.into_iter().filter(|&it| fields.iter().any(|field| field.scalar == it)).collect();
+    let unsigned = |dtype: &str| dtype.replace('i', "u");
+    let is_held =
+        |found: &&str| unsigned(found) == "|u1" || held.iter().any(|&it| unsigned(&dtype(it)) == unsigned(found));
+    let mut numbers = described.split(['\'', '"']).filter(|part| npy::type_name(part).is_some());
+    numbers.find(|found| !is_held(found)).map_or(Ok(()), |found| Err(mismatch(found, &held)))
+}
+
 impl Form {
     /// Typed data has three numbers for a `vec3`, which has room for four in a buffer.
     fn is_packed(&self, layout: &Layout) -> bool {
@@ -46,17 +64,14 @@ impl Form {
     pub fn elements(&self, layout: &Layout, wanted: Option<u64>) -> Result<u64, String> {
         if let Some((found, (lanes, scalar))) = self.dtype.as_ref().zip(plain(layout)) {
             if *found != dtype(scalar) {
-                let name =
-                    Scalar::ALL.into_iter().find(|&it| dtype(it) == *found).map_or(found.as_str(), |it| it.name());
-                return Err(format!(
-                    "it holds {name}, and the buffer holds {} ('{}' in numpy)",
-                    scalar.name(),
-                    dtype(scalar)
-                ));
+                return Err(mismatch(found, &[scalar]));
             }
             if let Some(row) = self.row.filter(|row| *row > 1 && row % lanes != 0) {
                 return Err(format!("its rows have {row} numbers, and the buffer's vectors have {lanes}"));
             }
+        }
+        if let Some(found) = self.dtype.as_ref().filter(|_| plain(layout).is_none()) {
+            admit_members(found, layout)?;
         }
         let (head, each, fixed) = self.measures(layout);
         let count = self.bytes.checked_sub(head).filter(|rest| *rest > 0 && rest % each == 0).map(|rest| rest / each);

@@ -21,6 +21,8 @@ pub struct Bundle {
     pub text: String,
     /// By the name that the manifest gives them.
     pub sources: BTreeMap<String, String>,
+    /// For a manifest from git: where it is in the working tree, beside the files that git does not track.
+    pub working_path: Option<String>,
 }
 
 pub fn read_source(path: &Path) -> Result<Source> {
@@ -30,7 +32,12 @@ pub fn read_source(path: &Path) -> Result<Source> {
 impl Bundle {
     /// It has no sources yet.
     pub fn new(path: &str, text: &str) -> Self {
-        Self { path: path.into(), text: text.trim_start_matches('\u{feff}').into(), sources: BTreeMap::new() }
+        Self {
+            path: path.into(),
+            text: text.trim_start_matches('\u{feff}').into(),
+            sources: BTreeMap::new(),
+            working_path: None,
+        }
     }
 
     pub fn read(path: &str) -> Result<Self> {
@@ -38,7 +45,9 @@ impl Bundle {
     }
 
     pub(super) fn beside(&self, name: &str) -> PathBuf {
-        Path::new(&self.path).with_file_name("").join(name)
+        let beside = |path: &String| Path::new(path).with_file_name("").join(name);
+        let usual = beside(&self.path);
+        self.working_path.as_ref().filter(|_| !usual.exists()).map_or(usual, beside)
     }
 
     /// The manifest's and its sources'.

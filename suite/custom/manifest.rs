@@ -102,7 +102,11 @@ pub(super) struct Buffer {
     #[serde(default)]
     #[schemars(schema_with = "number")]
     pub tolerance: Option<Given>,
-    /// false marks scratch or unordered output, which is not compared between backends.
+    /// An error that any number may have, whatever its size.
+    #[serde(default)]
+    #[schemars(schema_with = "number")]
+    pub absolute_tolerance: Option<Given>,
+    /// false marks scratch or unordered output, which is not compared between backends or between executions.
     pub check: Option<bool>,
     /// The scalar type of a buffer that only a native kernel uses, such as "f32".
     #[serde(rename = "type")]
@@ -124,7 +128,7 @@ pub(super) struct Dispatch {
     #[serde(default)]
     #[schemars(schema_with = "strings")]
     pub shader: Option<Given>,
-    /// "setup" runs once, before the timed steps. "check" runs before outputs are judged. Neither is timed.
+    /// "setup" runs once, before the timed steps. "check" runs before outputs are judged. Neither is timed, so a variant has no such step of its own.
     #[serde(default)]
     #[schemars(schema_with = "phase")]
     pub phase: Option<Name>,

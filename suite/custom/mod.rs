@@ -17,13 +17,14 @@ mod scope;
 mod script;
 mod shape;
 mod starter;
+mod tolerance;
 mod value;
 mod wiring;
 
 use std::{path::Path, sync::Arc};
 
 pub use buffers::Buffer;
-pub use compare::Difference;
+pub use compare::{Changes, Difference};
 use crossflop_backends::{Error, Result};
 pub use data::write_npy;
 pub use files::{Bundle, read_source};
@@ -34,7 +35,8 @@ pub use reference::{Case, Element, Failure, Hook, Hooks};
 pub use roles::Role;
 use scope::{INDEX, Purpose};
 use script::{Code, Deed, Script};
-pub use starter::starter;
+pub use starter::{Guess, Starter};
+pub use tolerance::Tolerance;
 use toml::{Spanned, Value as Toml};
 
 use crate::catalog::{Axis, Domain, Offer, Params, Value, is_like, unknown};
@@ -148,7 +150,7 @@ impl Custom {
                 }
                 other => other,
             })?;
-            (has_expectation, is_compared) = (posed.has_expectation(), !posed.compared.is_empty());
+            (has_expectation, is_compared) = (posed.has_expectation, !posed.compared.is_empty());
             mentions.extend(posed.mentions);
         }
         let serves = |name: &String, purpose| mentions.contains(&(name.clone(), purpose));

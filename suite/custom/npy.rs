@@ -11,6 +11,9 @@ const MAGIC: &[u8] = b"\x93NUMPY";
 /// numpy itself reads no longer header.
 const MOST_BYTES: u32 = 10_000;
 
+pub(super) const ARCHIVE: &str =
+    "it is a .npz, a zip archive of arrays, as numpy.savez writes one: save the array by itself with numpy.save";
+
 #[derive(Debug, PartialEq)]
 pub(super) struct Header {
     /// As `<f4`, or a list of fields.
@@ -23,6 +26,15 @@ pub(super) struct Header {
 
 pub(super) fn dtype(scalar: Scalar) -> String {
     format!("<{}{}", &scalar.name()[..1], scalar.bytes())
+}
+
+/// What numpy calls a type of one number, as `float64` for `<f8`.
+pub(super) fn type_name(dtype: &str) -> Option<String> {
+    let (order, rest) = dtype.split_at_checked(1).filter(|(order, _)| ["<", ">", "|"].contains(order))?;
+    let kinds = [("f", "float"), ("i", "int"), ("u", "uint"), ("c", "complex"), ("b", "bool")];
+    let (kind, bytes) =
+        kinds.into_iter().find_map(|(code, kind)| Some((kind, rest.strip_prefix(code)?.parse::<u8>().ok()?)))?;
+    Some(format!("{}{kind}{}", if order == ">" { "big-endian " } else { "" }, 8 * u32::from(bytes)))
 }
 
 /// What follows the key's colon. A structured type's field may have a key's name, but has no colon after it.
@@ -50,7 +62,10 @@ impl Header {
     pub fn read(mut file: impl Read) -> io::Result<Self> {
         let foreign = || io::Error::other("it is not a .npy file, as numpy.save writes one");
         let (mut opening, mut length) = ([0; 8], [0; 4]);
-        file.read_exact(&mut opening).ok().filter(|()| opening.starts_with(MAGIC)).ok_or_else(foreign)?;
+        file.read_exact(&mut opening).map_err(|_| foreign())?;
+        if !opening.starts_with(MAGIC) {
+            return Err(if opening.starts_with(b"PK") { io::Error::other(ARCHIVE) } else { foreign() });
+        }
         let width = if opening[6] == 1 { 2 } else { 4 };
         file.read_exact(&mut length[..width]).map_err(|_| foreign())?;
         let length = Some(u32::from_le_bytes(length)).filter(|&length| length <= MOST_BYTES).ok_or_else(foreign)?;

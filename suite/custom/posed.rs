@@ -24,8 +24,12 @@ pub struct Posed {
     pub buffers: Vec<Buffer>,
     /// One for each buffer.
     pub roles: Vec<Role>,
-    /// The buffers that have no `expect` and are no scratch, of those that the first variant writes.
+    /// The buffers that the first variant's timed steps write, but for scratch.
+    pub outputs: Vec<usize>,
+    /// Those of them that have no `expect`.
     pub compared: Vec<usize>,
+    /// Whether an `expect` bears on the timed steps. One on a buffer that only setup writes, or nothing, does not.
+    pub has_expectation: bool,
     /// The first gives the throughput.
     pub work: Vec<Work>,
     actions: Vec<(Phase, Action)>,
@@ -118,21 +122,25 @@ impl Posed {
     pub(super) fn new(custom: &Custom, params: &Params, variant: usize) -> Result<Self> {
         let mentions = RefCell::default();
         let scope = Scope { bundle: &custom.bundle, params, mentions: &mentions, purpose: Purpose::Other, index: None };
-        let wire = |line| wiring::wire(scope, &custom.interfaces, line);
+        let wire = |variant, line| wiring::wire(scope, &custom.interfaces, variant, line);
+        let scripts = custom.scripts.iter().enumerate();
         let wired: Vec<Vec<_>> =
-            custom.scripts.iter().map(|it| it.lines.iter().map(wire).collect()).collect::<Result<_>>()?;
+            scripts.map(|(at, it)| it.lines.iter().map(|line| wire(at, line)).collect()).collect::<Result<_>>()?;
         let all: Vec<_> = wired.iter().flatten().collect();
         admit_ports(scope, custom, &all)?;
         let entries = custom.manifest.buffers.entries().into_iter();
         let buffers: Vec<_> = entries
             .map(|(name, keys)| buffers::buffer(scope, &all, &custom.hooks, name, keys))
             .collect::<Result<_>>()?;
-        let is_compared =
-            |it: &Buffer| it.expect.is_none() && !it.is_scratch && roles::role(it, &wired[0], &all).is_written;
+        let is_output = |it: &Buffer| !it.is_scratch && roles::role(it, &wired[0], &all).is_written;
+        let is_compared = |it: &Buffer| it.expect.is_none() && is_output(it);
+        let is_result = |it: &Buffer| wired.iter().any(|steps| roles::role(it, steps, &all).is_restored());
         Ok(Self {
             params: params.clone(),
             roles: buffers.iter().map(|buffer| roles::role(buffer, &wired[variant], &all)).collect(),
             compared: (0..buffers.len()).filter(|&at| is_compared(&buffers[at])).collect(),
+            outputs: (0..buffers.len()).filter(|&at| is_output(&buffers[at])).collect(),
+            has_expectation: buffers.iter().any(|it| it.is_expected() && is_result(it)),
             work: work(scope, custom)?,
             actions: unroll(scope, custom, &wired[variant], &buffers)?,
             buffers,
@@ -174,9 +182,5 @@ impl Posed {
 
     pub fn expected(&self, at: usize, inputs: Reader) -> Result<Option<Vec<u8>>> {
         self.buffers[at].expect.as_ref().map(|contents| self.made(at, contents, Some(inputs))).transpose()
-    }
-
-    pub fn has_expectation(&self) -> bool {
-        self.buffers.iter().any(Buffer::is_expected)
     }
 }

@@ -23,7 +23,7 @@ pub trait Sealed: bytemuck::Pod {
 /// What a buffer is read or written as.
 ///
 /// An array of scalars or vectors takes its own scalar type, with three numbers for a `vec3`. Any
-/// other buffer takes any of these types, in WGSL's layout. Every buffer takes its bytes, as `u8`.
+/// other buffer takes the type of one of its members, in WGSL's layout. Every buffer takes its bytes, as `u8`.
 pub trait Element: Sealed {}
 
 macro_rules! elements {

@@ -172,6 +172,11 @@ fn variant(bundle: &mut Bundle, variant: &Variant, manifest: &Manifest, main: &[
     {
         return Err(bundle.mistake(axis.span(), "only a .cu, .hip or .cl file has macros"));
     }
+    if let Some(phase) = variant.dispatch.iter().find_map(|dispatch| dispatch.get_ref().phase.as_ref()) {
+        let why = "all of a variant's own steps are timed, or one could make its answer off the clock. \
+                   Remove `phase`, or move the step to the manifest's [[dispatch]], where it serves every variant";
+        return Err(bundle.mistake(phase.span(), why));
+    }
     let inherited = manifest.dispatch.iter().filter(|dispatch| dispatch.get_ref().phase.is_none());
     let own: Vec<_> = match (&code, variant.dispatch.as_slice()) {
         (Code::Wgsl(..), []) => inherited.collect(),

@@ -50,6 +50,8 @@ impl Port {
 
 pub(super) struct Wired<'a> {
     pub line: &'a Line,
+    /// The place of its variant among the manifest's.
+    pub variant: usize,
     pub interface: Option<Rc<Interface>>,
     pub ports: Vec<Port>,
 }
@@ -107,7 +109,7 @@ fn port(scope: Scope, line: &Line, name: Name, variable: Option<Variable>, acces
     Ok(Port { name, buffers, variable, access })
 }
 
-pub(super) fn wire<'a>(scope: Scope, known: &Interfaces, line: &'a Line) -> Result<Wired<'a>> {
+pub(super) fn wire<'a>(scope: Scope, known: &Interfaces, variant: usize, line: &'a Line) -> Result<Wired<'a>> {
     let whole =
         |name: &Name, writes: bool| (name.clone(), None, Some(Access { reads: !writes, writes, replaces: writes }));
     let (mut interface, keys) = (None::<Rc<Interface>>, &line.keys);
@@ -130,7 +132,7 @@ pub(super) fn wire<'a>(scope: Scope, known: &Interfaces, line: &'a Line) -> Resu
         }
     };
     let ports = ends.into_iter().map(|(name, variable, access)| port(scope, line, name, variable, access));
-    let wired = Wired { line, ports: ports.collect::<Result<_>>()?, interface };
+    let wired = Wired { line, variant, ports: ports.collect::<Result<_>>()?, interface };
 
     let declared = || wired.interface.iter().flat_map(|interface| &interface.declared);
     let names: Vec<_> = match wired.interface {

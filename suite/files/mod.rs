@@ -1,6 +1,7 @@
 //! Reads users' text files, and writes ours.
 
 mod output;
+mod private;
 
 use std::{
     fs::File,
@@ -9,6 +10,7 @@ use std::{
 };
 
 pub use output::{Draft, Output, WriteError, replaceable};
+pub use private::{public, public_copy};
 use tempfile::NamedTempFile;
 
 /// The error names the file and the cause.

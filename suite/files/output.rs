@@ -64,6 +64,10 @@ impl Output {
         &self.named
     }
 
+    pub fn exists(&self) -> bool {
+        self.real.exists()
+    }
+
     pub fn error(&self, cause: impl Display) -> WriteError {
         unwritable(&self.named, cause)
     }

@@ -104,6 +104,8 @@ impl Entry {
             reason: None,
             invalid: false,
             agreeing: None,
+            accuracy: None,
+            started: None,
             work: Default::default(),
             time: None,
             throughput: None,

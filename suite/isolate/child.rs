@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     catalog::Benchmark,
-    measure::{Assignment, Pulse, Runner, Trial},
+    measure::{Assignment, Pulse, Runner, Trial, alternate},
 };
 
 /// Ends the process at once, without the exit handlers of a driver that may be stuck.
@@ -72,6 +72,7 @@ fn open<'a>(catalog: &'a [Benchmark], assignment: &Assignment, pulse: Pulse) -> 
 fn serve(catalog: &[Benchmark]) {
     let parent = Rc::new(Parent::connect());
     let (mut runner, mut trial): (Option<Runner>, Option<Trial>) = (None, None);
+    let mut second: Option<Runner> = None;
     let ended = |row, runner: &Runner| Reply::Ended {
         row: Box::new(row),
         is_lost: runner.is_lost(),
@@ -103,6 +104,14 @@ fn serve(catalog: &[Benchmark]) {
                 Some(Reply::Compiled)
             }
             (Request::Run(job), Some(runner)) => Some(ended(runner.run(&job), runner)),
+            (Request::Alternate(assignment, jobs), Some(runner)) => {
+                let parent = Rc::clone(&parent);
+                let opened =
+                    second.take().map_or_else(|| runner.open_again(&assignment, Rc::new(move || parent.beat())), Ok);
+                Some(Reply::Alternated(
+                    opened.map(|opened| Box::new(alternate([runner, second.insert(opened)], &jobs))),
+                ))
+            }
             (Request::Begin(job), Some(runner)) => {
                 trial = Some(runner.begin(&job));
                 Some(Reply::Begun)

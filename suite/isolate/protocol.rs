@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::Facts;
 use crate::{
-    measure::{Assignment, Job, Order},
+    measure::{Assignment, Job, Order, Round},
     record::Row,
 };
 
@@ -38,6 +38,8 @@ pub(super) enum Request {
     /// So many samples of the job that was begun.
     Sample(u64),
     End,
+    /// One round of two jobs in turns. The first such request opens the device a second time.
+    Alternate(Box<Assignment>, Box<[Job; 2]>),
     /// Answers a beat. The child waits for it, so that the parent is asleep again before a sample.
     Proceed,
     Quit,
@@ -57,6 +59,7 @@ pub(super) enum Reply {
     Begun,
     /// The sum of their times. `None` if the job will have no figure.
     Sampled(Option<Duration>),
+    Alternated(Result<Box<Round>, Error>),
     Ended {
         row: Box<Row>,
         is_lost: bool,

@@ -12,7 +12,7 @@ use super::{
     protocol::{Reply, Request},
 };
 use crate::{
-    measure::{Assignment, Job, unmeasured},
+    measure::{Assignment, Job, Round, unmeasured},
     record::{Row, Timer},
 };
 
@@ -128,6 +128,19 @@ impl<'a> Supervisor<'a> {
         // A profiler stays attached to its process, and would be there while the next job is timed.
         self.child.take_if(|_| job.is_profiled);
         row
+    }
+
+    /// Samples two jobs of one device in turns. After a fault in either, the next round gets a new child.
+    pub fn alternate(&mut self, jobs: [Job; 2]) -> Result<Round, Error> {
+        let device = jobs[0].device;
+        let assignment = Assignment { timer: self.facts(device).timer, ..Assignment::of(device, self.devices)? };
+        let request = Request::Alternate(Box::new(assignment), Box::new(jobs));
+        let round =
+            self.ask(device, &request, |reply| if let Reply::Alternated(round) = reply { Some(round) } else { None });
+        let round =
+            round.unwrap_or_else(|| Err(self.setback.take().unwrap_or(Error::Lost("there was no answer".into()))))?;
+        self.child.take_if(|_| round.rows.iter().any(|row| row.status.is_fault()));
+        Ok(*round)
     }
 
     /// Ends the child, so that the next job has a new one.

@@ -2,15 +2,21 @@
 
 use std::ops::Range;
 
-use crossflop_backends::{Backend, Buffer, Error, Result, STAGING_BYTES, Span, Step};
+use crossflop_backends::{Backend, Buffer, Error, Place, Result, STAGING_BYTES, Span, Step};
 use rayon::prelude::*;
 
 use super::guards::{self, poison};
 use crate::catalog::{Array, Contents, Role, Stop, Type};
 
+/// An output in pinned memory is poisoned and hashed by way of a twin on the device. If the host touched it between
+/// samples, its caches would hold the lines, and the next copy into them would be a third slower.
+fn is_mirrored(array: &Array) -> bool {
+    matches!(array.role, Role::Output) && array.place == Place::Pinned
+}
+
 /// An array that the kernel overwrites has an untouched twin to be restored from.
 pub(super) fn copies(array: &Array) -> u64 {
-    1 + u64::from(matches!(array.role, Role::Updated(_)))
+    1 + u64::from(matches!(array.role, Role::Updated(_)) || is_mirrored(array))
 }
 
 struct Placed {
@@ -41,8 +47,21 @@ fn batches(span: Span) -> impl Iterator<Item = Span> {
 }
 
 impl Placed {
+    /// The words that are poisoned and hashed.
+    fn output(&self) -> Span {
+        in_words(self.twin.filter(|_| is_mirrored(&self.array)).unwrap_or(self.span))
+    }
+
     fn write(&self, backend: &mut dyn Backend, contents: &Contents) -> Result<()> {
         let span = self.twin.unwrap_or(self.span);
+        if let Some(ones) = contents.ones() {
+            let ty = self.array.ty;
+            let mut pattern = [0; 8];
+            pattern.copy_from_slice(&ty.encode(1.0).repeat(8)[..8]);
+            backend.fill(span, [0; 8])?;
+            let part = span.buffer.span(span.offset + ones.start * ty.bytes(), (ones.end - ones.start) * ty.bytes());
+            return backend.fill(part, pattern);
+        }
         batches(span).try_for_each(|batch| {
             backend.store(in_words(batch), &mut |bytes| {
                 let (elements, guard) = bytes.split_at_mut(batch.bytes as usize);
@@ -55,9 +74,9 @@ impl Placed {
 
 impl Arrays {
     pub fn place(&mut self, backend: &mut dyn Backend, array: Array) -> Result<()> {
-        let mut span =
-            || guards::alloc(backend, array.bytes(), array.place).inspect(|span| self.buffers.push(span.buffer));
-        let (span, twin) = (span()?, (copies(&array) > 1).then(span).transpose()?);
+        let mut alloc = |at| guards::alloc(backend, array.bytes(), at).inspect(|span| self.buffers.push(span.buffer));
+        let twin_place = if is_mirrored(&array) { Place::Device } else { array.place };
+        let (span, twin) = (alloc(array.place)?, (copies(&array) > 1).then(|| alloc(twin_place)).transpose()?);
         self.placed.push(Placed { poison: poison(array.ty, self.placed.len()), array, span, twin });
         Ok(())
     }
@@ -77,6 +96,12 @@ impl Arrays {
         self.placed.iter().filter_map(copy).collect()
     }
 
+    /// The steps that bring outputs to where they are hashed.
+    pub fn mirror(&self) -> Vec<Step> {
+        let copy = |placed: &Placed| Some(Step::Copy { from: in_words(placed.span), to: in_words(placed.twin?) });
+        self.placed.iter().filter(|placed| is_mirrored(&placed.array)).filter_map(copy).collect()
+    }
+
     /// Writes the guards and the inputs.
     pub fn fill(&self, backend: &mut dyn Backend) -> Result<()> {
         for placed in &self.placed {
@@ -88,10 +113,26 @@ impl Arrays {
         Ok(())
     }
 
+    /// Writes other contents into the inputs. `arrays` are like those that were placed first.
+    pub fn refill(&self, backend: &mut dyn Backend, arrays: &[Array]) -> Result<()> {
+        for (placed, array) in self.placed.iter().zip(arrays) {
+            if let Role::Input(contents) | Role::Updated(contents) = &array.role {
+                placed.write(backend, contents)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Those among the first `count` that an execution writes.
+    pub fn written(&self, count: usize) -> Vec<Span> {
+        let written = self.placed.iter().take(count).filter(|placed| !matches!(placed.array.role, Role::Input(_)));
+        written.map(Placed::output).collect()
+    }
+
     /// Spoils the outputs, so that only the next execution can make them right.
     pub fn poison(&self, backend: &mut dyn Backend) -> Result<()> {
         let mut outputs = self.placed.iter().filter(|placed| matches!(placed.array.role, Role::Output));
-        outputs.try_for_each(|placed| backend.fill(in_words(placed.span), placed.poison.to_ne_bytes()))
+        outputs.try_for_each(|placed| backend.fill(placed.output(), placed.poison.to_ne_bytes()))
     }
 
     pub fn check_guards(&self, backend: &mut dyn Backend) -> Result<(), Stop> {

@@ -11,15 +11,26 @@ use super::{
     rig::Workload,
     session::Session,
 };
-use crate::catalog::{Array, Benchmark, Case, Outputs, Params, Problem, Site, Stop, Timed, Type, Variant, Work};
+use crate::catalog::{
+    Accuracy, Array, Benchmark, Case, Outputs, Params, Problem, Role, Seed, Site, Stop, Timed, Type, Variant, Work,
+};
+
+/// A case with no more bytes than this is also checked on a second seed's inputs. For a larger one that would double
+/// the time of a run.
+const RESEEDED_BYTES: u64 = 4 << 20;
 
 /// The problem of the last job. The next variant of that case finds the host's answer worked out.
 #[derive(Default)]
-pub(super) struct LastPosed(Option<(&'static str, Params, Rc<dyn Problem>)>);
+pub(super) struct LastPosed(Option<(&'static str, Params, Seed, Rc<dyn Problem>)>);
 
 pub(super) struct Cataloged {
     case: Case,
     problem: Rc<dyn Problem>,
+    /// The problem whose inputs the arrays hold, and those that are still to be checked, the next one last.
+    present: Rc<dyn Problem>,
+    others: Vec<Box<dyn Problem>>,
+    /// Whether an execution has passed the check under the present inputs.
+    has_passed: bool,
     variant: Variant,
     arrays: Arrays,
     checks: Checks,
@@ -32,12 +43,23 @@ impl Cataloged {
     pub fn new(catalog: &[Benchmark], job: &Job, last: &mut LastPosed) -> Result<Self> {
         let (benchmark, variant) =
             job.find(catalog).ok_or_else(|| Error::Failed(format!("the catalog has no {job}")))?;
-        let (case, problem) = benchmark.problem(&job.params)?;
-        let known = last.0.take().filter(|(name, params, _)| *name == benchmark.name && *params == job.params);
-        let problem =
-            Rc::clone(&last.0.insert(known.unwrap_or((benchmark.name, job.params.clone(), problem.into()))).2);
+        let (case, problem) = benchmark.seeded_problem(&job.params, job.seed)?;
+        let mut others = problem.extra_checks();
+        if problem.arrays().iter().map(Array::bytes).fold(0, u64::saturating_add) <= RESEEDED_BYTES {
+            others.push(benchmark.seeded_problem(&job.params, job.seed.next())?.1);
+        }
+        let known = last
+            .0
+            .take()
+            .filter(|(name, params, seed, _)| (*name, params, *seed) == (benchmark.name, &job.params, job.seed));
+        let problem = Rc::clone(
+            &last.0.insert(known.unwrap_or((benchmark.name, job.params.clone(), job.seed, problem.into()))).3,
+        );
         Ok(Self {
             case,
+            present: Rc::clone(&problem),
+            others,
+            has_passed: false,
             problem,
             variant: variant.clone(),
             arrays: Arrays::default(),
@@ -85,14 +107,43 @@ impl Workload for Cataloged {
         self.arrays.fill(backend)
     }
 
-    fn spoil(&mut self, backend: &mut dyn Backend) -> Result<()> {
-        self.arrays.poison(backend)
+    fn checks(&self) -> Vec<Step> {
+        self.arrays.mirror()
     }
 
-    fn judge(&mut self, session: &mut Session, executions: u32) -> Result<(), Stop> {
-        let backend = session.backend.as_mut();
-        self.arrays.check_guards(backend)?;
-        self.problem.check(&mut Executed { arrays: &mut self.arrays, backend, executions })
+    fn outputs(&self) -> Vec<Span> {
+        self.arrays.written(self.problem.arrays().len())
+    }
+
+    fn written_bytes(&self) -> u64 {
+        self.outputs().iter().map(|span| span.bytes).sum()
+    }
+
+    fn accumulates(&self) -> bool {
+        self.problem.arrays().iter().any(|array| matches!(array.role, Role::Updated(_)))
+    }
+
+    fn spoil(&mut self, backend: &mut dyn Backend) -> Result<()> {
+        if self.has_passed && self.problem.resumes() { Ok(()) } else { self.arrays.poison(backend) }
+    }
+
+    fn judge(&mut self, backend: &mut dyn Backend, executions: u32) -> Result<Option<Accuracy>, Stop> {
+        if !self.has_passed {
+            self.arrays.check_guards(backend)?;
+        }
+        let accuracy = self.present.check(&mut Executed { arrays: &mut self.arrays, backend, executions })?;
+        self.has_passed = true;
+        Ok(Some(accuracy))
+    }
+
+    fn check_surroundings(&mut self, backend: &mut dyn Backend) -> Result<(), Stop> {
+        self.arrays.check_guards(backend)
+    }
+
+    fn change_inputs(&mut self, backend: &mut dyn Backend) -> Result<bool> {
+        let Some(next) = self.others.pop() else { return Ok(false) };
+        (self.present, self.has_passed) = (next.into(), false);
+        self.arrays.refill(backend, &self.present.arrays()).map(|()| true)
     }
 
     fn free(&mut self, backend: &mut dyn Backend) {

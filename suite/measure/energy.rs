@@ -15,23 +15,32 @@ struct Meter {
     seconds: f64,
     executions: f64,
     millijoules: u64,
+    /// Whether the power limit was holding the clock down.
+    is_limited: bool,
 }
 
-/// The joules of one execution, and the watts, while `load` is called over and over. It returns its executions.
+/// The joules of one execution, and the watts, once `load` has been called over and over until they are steady. It returns
+/// its executions. `meter` gives the counter in millijoules, and whether the card is at its limit of `most_watts`.
 ///
 /// A reading takes milliseconds, in which the device must not idle, so another thread takes them.
 pub(super) fn under_load(
-    millijoules: impl Fn() -> Option<u64> + Sync,
+    meter: impl Fn() -> Option<(u64, bool)> + Sync,
+    most_watts: Option<f64>,
     mut load: impl FnMut() -> Result<u32>,
 ) -> Result<Option<(f64, f64)>> {
     let (begun, executions) = (Instant::now(), AtomicU32::new(0));
     let read = || {
         thread::sleep(Duration::from_millis(1));
-        let millijoules = millijoules()?;
-        Some(Meter { seconds: begun.elapsed().as_secs_f64(), executions: executions.load(Relaxed).into(), millijoules })
+        let (millijoules, is_limited) = meter()?;
+        Some(Meter {
+            seconds: begun.elapsed().as_secs_f64(),
+            executions: executions.load(Relaxed).into(),
+            millijoules,
+            is_limited,
+        })
     };
     thread::scope(|scope| {
-        let reader = scope.spawn(|| between_moves(iter::from_fn(read)));
+        let reader = scope.spawn(|| steady_state(iter::from_fn(read), most_watts));
         while !reader.is_finished() {
             executions.fetch_add(load()?, Relaxed);
         }
@@ -48,24 +57,45 @@ pub(super) fn rest_while(is_limited: impl Fn() -> bool) {
     }
 }
 
-/// Both ends are taken just as the counter has moved. Its first move is passed over, since that covers time from
-/// before the load.
-fn between_moves(readings: impl Iterator<Item = Meter>) -> Option<(f64, f64)> {
-    const LEAST_SECONDS: f64 = 0.5;
+/// How fast a quantity grows with the seconds, by least squares, since each reading comes a little late.
+fn rate(moves: &[Meter], quantity: impl Fn(&Meter) -> f64) -> f64 {
+    let middle = moves.iter().map(|it| it.seconds).sum::<f64>() / moves.len() as f64;
+    let moment = |of: &dyn Fn(&Meter) -> f64| {
+        moves.iter().map(|it| (it.seconds - middle) * (of(it) - of(&moves[0]))).sum::<f64>()
+    };
+    moment(&quantity) / moment(&|it| it.seconds)
+}
+
+fn watts(moves: &[Meter]) -> f64 {
+    rate(moves, |it| it.millijoules as f64) / 1e3
+}
+
+/// The figures of the first stretch of the counter's moves in which the power is steady, and within the limit.
+///
+/// A card's power takes a moment to rise. If it then passes the limit, the card lowers its clock, and hunts around the
+/// limit with a period of about a second. So such a load gets a second to settle, and is measured over a whole one.
+fn steady_state(readings: impl Iterator<Item = Meter>, most_watts: Option<f64>) -> Option<(f64, f64)> {
     /// Executions are counted as they end, so a few long ones would be far off.
     const LEAST_EXECUTIONS: f64 = 25.0;
     const MOST_SECONDS: f64 = 3.0;
-    let mut moves: Vec<Meter> = Vec::new();
+    /// How far the power of a stretch's two halves may differ.
+    const STEADY: f64 = 0.04;
+    let (mut moves, mut is_limited) = (Vec::<Meter>::new(), false);
     for now in readings.take_while(|now| now.seconds <= MOST_SECONDS) {
-        if moves.last().is_none_or(|last| now.millijoules > last.millijoules) {
-            moves.push(now);
-            if let [_, first, _, ..] = moves[..]
-                && now.seconds - first.seconds >= LEAST_SECONDS
-                && now.executions - first.executions >= LEAST_EXECUTIONS
-            {
-                let joules = (now.millijoules - first.millijoules) as f64 / 1e3;
-                return Some((joules / (now.executions - first.executions), joules / (now.seconds - first.seconds)));
-            }
+        is_limited |= now.is_limited;
+        if moves.last().is_some_and(|last| now.millijoules <= last.millijoules) {
+            continue;
+        }
+        moves.push(now);
+        let (settling, least) = if is_limited { (0.95, 0.95) } else { (0.2, 0.55) };
+        let is_far_enough =
+            |it: &Meter| now.seconds - it.seconds >= least && now.executions - it.executions >= LEAST_EXECUTIONS;
+        let start = moves.iter().rposition(is_far_enough).filter(|&at| moves[at].seconds >= settling);
+        let Some(stretch) = start.map(|at| &moves[at..]) else { continue };
+        let (power, middle) = (watts(stretch), stretch.len() / 2);
+        let is_steady = (watts(&stretch[..=middle]) - watts(&stretch[middle..])).abs() <= STEADY * power;
+        if is_steady && most_watts.is_none_or(|limit| power <= limit) {
+            return Some((power / rate(stretch, |it| it.executions), power));
         }
     }
     None
@@ -77,11 +107,13 @@ mod tests {
 
     /// Batches of 4 executions in so many seconds, and a reading every 7 ms.
     fn metered(batch: f64, counter: impl Fn(f64) -> u64) -> Option<(f64, f64)> {
-        between_moves((1..).map(|nth| 0.007 * f64::from(nth)).map(|seconds| Meter {
+        let readings = (1..).map(|nth| 0.007 * f64::from(nth)).map(|seconds| Meter {
             seconds,
             executions: 4.0 * (seconds / batch + 1e-9).floor(),
             millijoules: counter(seconds),
-        }))
+            is_limited: false,
+        });
+        steady_state(readings, Some(700.0))
     }
 
     #[test]
@@ -95,6 +127,26 @@ mod tests {
             let (joules, watts) = metered(0.007, counter).unwrap();
             assert!((watts / 500.0 - 1.0).abs() < 0.025 && (joules / 0.875 - 1.0).abs() < 0.025, "{joules} {watts}");
         }
+    }
+
+    /// The counter of a card that draws `watts` in each tenth of a second, and moves as each ends.
+    fn drawing(watts: impl Fn(u32) -> f64) -> impl Fn(f64) -> u64 {
+        move |seconds| (0..(seconds * 10.0) as u32).map(|tenth| 100.0 * watts(tenth)).sum::<f64>() as u64
+    }
+
+    #[test]
+    fn a_load_that_overshoots_the_limit_or_warms_up_gives_the_power_that_it_settles_at() {
+        let overshoot = drawing(|tenth| if tenth < 9 { 793.0 } else { 690.0 });
+        let ramp = drawing(|tenth| 200.0 + 50.0 * f64::from(tenth.min(8)));
+        for (measured, settled) in [(metered(0.007, overshoot), 690.0), (metered(0.007, ramp), 600.0)] {
+            assert!((measured.unwrap().1 / settled - 1.0).abs() < 0.02, "{measured:?}");
+        }
+    }
+
+    #[test]
+    fn a_load_that_never_settles_or_stays_above_the_limit_gives_no_figure() {
+        assert_eq!(metered(0.007, drawing(|tenth| 50.0 * 1.05_f64.powi(tenth as i32))), None);
+        assert_eq!(metered(0.007, drawing(|_| 793.0)), None);
     }
 
     #[test]
@@ -113,14 +165,14 @@ mod tests {
                 assert!(begun.elapsed() < Duration::from_secs(10), "the load waits for the reading");
                 thread::yield_now();
             }
-            Some(8 * u64::from(executions.load(Relaxed)))
+            Some((8 * u64::from(executions.load(Relaxed)), false))
         };
         let load = || {
             thread::sleep(Duration::from_millis(1));
             executions.fetch_add(1, Relaxed);
             Ok(1)
         };
-        let (joules, _) = under_load(counter, load).unwrap().unwrap();
+        let (joules, _) = under_load(counter, None, load).unwrap().unwrap();
         assert!((joules / 0.008 - 1.0).abs() < 0.1, "{joules}");
     }
 }

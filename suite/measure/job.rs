@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Criteria;
 use crate::{
-    catalog::{Benchmark, Params, Tier, Variant, Work},
+    catalog::{Benchmark, Params, Seed, Tier, Variant, Work},
     custom::{Bundle, Custom, Hooks, Posed},
     record::Mode,
 };
@@ -42,6 +42,9 @@ pub struct Job {
     pub params: Params,
     /// The params that the user left to their defaults.
     pub defaults: Vec<String>,
+    /// Of the catalog's inputs.
+    #[serde(default)]
+    pub seed: Seed,
     pub device: DeviceId,
     /// The other device of a transfer between two.
     pub peer: Option<DeviceId>,

@@ -1,16 +1,21 @@
 //! Turns a job into a row: set up, check, warm up, sample, and check again.
 
+mod activity;
+mod alternation;
 mod arrays;
 mod cataloged;
 mod clock;
 mod crowding;
+mod digest;
 mod energy;
+mod flush;
 mod guards;
 mod job;
 mod novel;
 mod order;
 mod outcome;
 mod own;
+mod plausibility;
 mod profile;
 mod pulse;
 mod rehearsal;
@@ -26,6 +31,7 @@ mod telemetry;
 mod trial;
 mod warming;
 
+pub use alternation::{Round, alternate};
 pub use job::{Constants, Effort, Job, Own};
 pub use order::Order;
 pub use outcome::unmeasured;

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use crossflop_backends::{Buffer, Built, Device, Error, Result, Step};
+use crossflop_backends::{Api, Buffer, Built, Device, Error, Result, Step};
 use serde::{Deserialize, Serialize};
 
-use super::{Job, rehearsal};
+use super::{Job, digest, rehearsal};
 use crate::{catalog::Benchmark, custom::Custom};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -15,11 +15,12 @@ pub struct Order {
     step: usize,
 }
 
-/// The runner adds fills and copies of its own to every job, and a backend may need a program for them.
+/// The runner adds fills, copies and a digest of its own to every job, and a backend may need a program for them.
 fn steps(catalog: &[Benchmark], loaded: &[Rc<Custom>], job: &Job, device: &Device) -> Result<Vec<Step>> {
     let span = Buffer::NONE.span(0, 0);
-    Ok([vec![Step::Zero(span), Step::Copy { from: span, to: span }], rehearsal::steps(catalog, loaded, job, device)?]
-        .concat())
+    let digest = (device.id.api != Api::Cpu).then(|| digest::step(device.id.api, [span; 2], 1, 0));
+    let own = [Step::Zero(span), Step::Copy { from: span, to: span }].into_iter().chain(digest);
+    Ok(own.chain(rehearsal::steps(catalog, loaded, job, device)?).collect())
 }
 
 impl Order {

@@ -7,6 +7,7 @@ use crossflop_backends::Error;
 use super::{
     Job, Trial,
     crowding::CROWDED,
+    plausibility,
     rig::Rig,
     series::Sample,
     statistics::{self, Sorted},
@@ -17,8 +18,20 @@ use crate::{
     record::{Ceiling, Clock, Concern, Mode, Row, Status, Throughput, Time, Unit, Warning},
 };
 
+/// A ceiling comes from a clock that the driver rounds, so a kernel that reaches it can seem to pass it by a hair.
+const CEILING_PERCENT: f64 = 100.2;
+
 /// A time of fewer ticks than this is off by more than 2.5% from rounding alone.
 const FEW_TICKS: f64 = 20.0;
+
+/// A manifest's files are named from its own folder, since where that lies is its owner's business.
+fn without_its_folder(job: &Job, reason: String) -> String {
+    let folder = job.own.as_ref().and_then(|own| Path::new(&own.bundle.path).parent());
+    match folder.filter(|folder| folder.is_absolute() && folder.file_name().is_some()) {
+        Some(folder) => reason.replace(&*folder.join("").to_string_lossy(), ""),
+        None => reason,
+    }
+}
 
 /// The row of a job that gave no figure, or of one that has no need of any if there is no `stop`.
 pub fn unmeasured(job: &Job, stop: Option<Stop>) -> Row {
@@ -47,8 +60,9 @@ pub fn unmeasured(job: &Job, stop: Option<Stop>) -> Row {
         },
         invalid: matches!(stop, Some(Stop::Device(Error::Invalid(_)))),
         agreeing: None,
+        accuracy: None,
         work: BTreeMap::new(),
-        reason: stop.map(|stop| stop.to_string()),
+        reason: stop.map(|stop| without_its_folder(job, stop.to_string())),
         time: None,
         throughput: None,
         latency: None,
@@ -56,6 +70,7 @@ pub fn unmeasured(job: &Job, stop: Option<Stop>) -> Row {
         telemetry: None,
         profile: None,
         source: None,
+        started: None,
         warnings: Vec::new(),
     }
 }
@@ -88,8 +103,10 @@ fn time(trial: &Trial) -> Option<Time> {
 
 fn throttling(trial: &Trial) -> Option<String> {
     let slow: Vec<_> = trial.samples.iter().filter(|sample| sample.throttled().is_some()).collect();
-    let slowest = slow.iter().min_by_key(|sample| sample.pace.map(|pace| pace.hertz as u64))?;
-    let (cause, top) = (slowest.throttled()?, slowest.pace?.top_hertz / 1e6);
+    let mut causes: Vec<_> = slow.iter().filter_map(|sample| sample.throttled()).collect();
+    causes.sort_unstable();
+    causes.dedup();
+    let (cause, top) = (causes.join(" and "), slow.first()?.pace?.top_hertz / 1e6);
     trial
         .sieve
         .keeps_throttled
@@ -103,7 +120,7 @@ fn warnings(trial: &Trial, row: &Row, time: &Time) -> Vec<Warning> {
     let concerns = [
         (
             Concern::AboveCeiling,
-            row.ceiling.filter(|ceiling| ceiling.percent > 100.0).map(|_| match is_bandwidth {
+            row.ceiling.filter(|ceiling| ceiling.percent > CEILING_PERCENT).map(|_| match is_bandwidth {
                 true if row.manifest.is_some() => {
                     "the figure is above the memory's ceiling: a cache served it, or [work] counts too many bytes"
                         .into()
@@ -161,15 +178,34 @@ fn measured(trial: &Trial, rig: &Rig, bare: Row) -> Option<Row> {
         };
         Some(Throughput { value: work.amount() / time.median, unit })
     };
-    let throughput = all_work.first().and_then(rate);
-    let latency = all_work.first().filter(|_| throughput.is_none()).map(|hops| time.median / hops.amount());
+    let is_impossible = |work: &Work| {
+        bare.manifest.is_some()
+            && plausibility::most_per_second(&rig.session.device, *work)
+                .is_some_and(|most| work.amount() / time.median > most)
+    };
+    let impossible = all_work.iter().find(|work| is_impossible(work));
+    let throughput = all_work.first().and_then(rate).filter(|_| impossible.is_none());
+    let latency = all_work.first().filter(|work| matches!(work, Work::Hops(_))).map(|hops| time.median / hops.amount());
     let ceiling = throughput.zip(rig.session.device.ceilings).and_then(|(throughput, chip)| {
         let value = rig.workload.ceiling(&chip)?;
         Some(Ceiling { value, percent: 100.0 * throughput.value / value })
     });
     let work = all_work.iter().map(|work| (work.name().to_owned(), work.amount())).collect();
-    let row = Row { throughput, latency, work, ceiling, profile: trial.profile.clone(), ..bare };
-    Some(Row { warnings: warnings(trial, &row, &time), time: Some(time), ..row })
+    let row =
+        Row { throughput, latency, work, ceiling, accuracy: rig.accuracy, profile: trial.profile.clone(), ..bare };
+    let miscount = match impossible {
+        Some(work) => Some(format!(
+            "[work] counts more {} than this device could do in that time, so there is no throughput",
+            work.name()
+        )),
+        None => rig.workload.overcounts().then(|| "[work] counts more bytes than the timed steps' buffers hold".into()),
+    };
+    let mut warnings = warnings(trial, &row, &time);
+    if let Some(text) = miscount {
+        warnings.retain(|warning| warning.kind != Concern::AboveCeiling.name());
+        warnings.insert(0, Warning { kind: Concern::AboveCeiling.name().into(), text });
+    }
+    Some(Row { warnings, time: Some(time), ..row })
 }
 
 pub(super) fn row(trial: &Trial) -> Row {

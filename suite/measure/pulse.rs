@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use crossflop_backends::{Activity, Backend, Buffer, Counters, DeviceId, Place, Plan, Result, Run, Span, Step, Timing};
+use crossflop_backends::{
+    Activity, Backend, Buffer, Counters, DeviceId, Place, Plan, Result, Run, Slot, Span, Step, Timing,
+};
 
 /// Called before each call to the device, and so never while a sample is timed.
 pub type Pulse = Rc<dyn Fn()>;
@@ -48,8 +50,8 @@ impl Backend for Pulsed {
         self.beat().compile_ahead(steps);
     }
 
-    fn load(&mut self, plan: &Plan) -> Result<()> {
-        self.beat().load(plan)
+    fn load_into(&mut self, slot: Slot, plan: &Plan) -> Result<()> {
+        self.beat().load_into(slot, plan)
     }
 
     fn run(&mut self, how: Run) -> Result<Timing> {
@@ -64,11 +66,11 @@ impl Backend for Pulsed {
         self.backend.can_profile()
     }
 
-    fn trace(&mut self, flush: &[Span]) -> Result<Vec<Activity>> {
-        self.beat().trace(flush)
+    fn trace(&mut self, flushes: u32) -> Result<Vec<Activity>> {
+        self.beat().trace(flushes)
     }
 
-    fn count(&mut self, flush: &[Span], kernels: usize) -> Result<Vec<Counters>> {
-        self.beat().count(flush, kernels)
+    fn count(&mut self, flushes: u32, kernels: usize) -> Result<Vec<Counters>> {
+        self.beat().count(flushes, kernels)
     }
 }

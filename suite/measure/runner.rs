@@ -12,6 +12,7 @@ use super::{
     profile, rehearsal,
     rig::{Rig, Workload},
     session::Session,
+    telemetry::Monitor,
 };
 use crate::{
     catalog::{Benchmark, Stop, Work},
@@ -31,8 +32,15 @@ pub struct Runner<'a> {
 
 impl<'a> Runner<'a> {
     pub fn open(catalog: &'a [Benchmark], assignment: &Assignment, pulse: Pulse) -> Result<Self> {
-        let idle = Some(catch_panic(|| Session::open(assignment, pulse))??);
+        let idle = Some(catch_panic(|| Session::open(assignment, pulse, Monitor::of(&assignment.device)))??);
         Ok(Self { catalog, api: assignment.device.id.api, loaded: &[], idle, last: LastPosed::default() })
+    }
+
+    /// Another on the same device, which does not take this one for a stranger there.
+    pub fn open_again(&self, assignment: &Assignment, pulse: Pulse) -> Result<Self> {
+        let monitor = self.idle.as_ref().and_then(|session| session.monitor.as_ref()?.again(&assignment.device));
+        let idle = Some(catch_panic(|| Session::open(assignment, pulse, monitor))??);
+        Ok(Self { idle, last: LastPosed::default(), ..*self })
     }
 
     /// Measures the device's clock, unless the assignment came with that.
@@ -100,12 +108,13 @@ impl<'a> Runner<'a> {
         trial
     }
 
-    /// Takes the last sample, checks it, and frees the case's memory.
+    /// Makes the last checks, and frees the case's memory.
     pub fn end(&mut self, mut trial: Trial) -> Row {
         trial.attempt(Trial::conclude);
         if trial.job.is_profiled {
             trial.profile = trial.attempt(|trial| profile::take(trial.stroke, trial.rig()?));
         }
+        trial.attempt(Trial::check_other_inputs);
         let row = outcome::row(&trial);
         self.take_down(trial);
         row

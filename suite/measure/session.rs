@@ -3,12 +3,20 @@
 use std::time::{Duration, Instant};
 
 use crossflop_backends::{
-    Activity, Backend, Brake, Counters, Device, DeviceId, Error, Plan, Result, Run, Span, Step, Timing, uncached,
+    Activity, Api, Backend, Brake, Counters, Device, DeviceId, Error, Plan, Result, Run, Slot, Span, Step, Timing,
+    uncached,
 };
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Pulse, clock, energy, guards, novel::Novel, pulse::Pulsed, series::Sample, telemetry::Monitor, warming::Wakefulness,
+    Pulse, clock,
+    digest::{self, Digester},
+    energy, flush, guards,
+    novel::Novel,
+    pulse::Pulsed,
+    series::Sample,
+    telemetry::Monitor,
+    warming::Wakefulness,
 };
 use crate::{
     catalog::{Scale, Timed},
@@ -75,13 +83,24 @@ pub(super) struct Session {
     pub novel: Option<Novel>,
     peer: Option<DeviceId>,
     flush_bytes: u64,
+    cache_bytes: Option<u64>,
+    /// The buffer that is written and read to empty the caches.
     flush: Option<Span>,
+    /// Where the digest's kernel leaves its sums.
+    sums: Option<Span>,
+    /// Whether the flush's steps are loaded. Freeing any buffer unloads them.
+    has_flush: bool,
+    /// What the flush leaves for the loaded plan to write back.
+    dirty_bytes: u64,
     wakefulness: Wakefulness,
 }
 
 impl Session {
-    pub fn open(Assignment { device, scale, timer }: &Assignment, pulse: Pulse) -> Result<Self> {
-        let monitor = Monitor::of(device);
+    pub fn open(
+        Assignment { device, scale, timer }: &Assignment,
+        pulse: Pulse,
+        monitor: Option<Monitor>,
+    ) -> Result<Self> {
         Ok(Self {
             backend: Box::new(Pulsed { backend: crossflop_backends::open(device)?, pulse }),
             device: device.clone(),
@@ -91,7 +110,11 @@ impl Session {
             novel: None,
             peer: None,
             flush_bytes: scale.flush_bytes,
+            cache_bytes: scale.cache_bytes,
             flush: None,
+            sums: None,
+            has_flush: false,
+            dirty_bytes: 0,
             wakefulness: Wakefulness::under(device.id.api),
         })
     }
@@ -107,6 +130,7 @@ impl Session {
             self.wake(stroke)?;
             let timings = (0..RUNS).map(|_| Ok(self.execute(stroke)?.timing)).collect::<Result<Vec<_>>>()?;
             self.backend.free(word);
+            self.unloaded();
             self.timer = clock::calibrate(&timings);
         }
         Ok(self.timer)
@@ -115,7 +139,8 @@ impl Session {
     /// Opens the other device of a transfer, or lets go of it.
     pub fn pair(&mut self, peer: Option<DeviceId>) -> Result<()> {
         if peer != self.peer {
-            self.flush.take().into_iter().for_each(|flush| self.backend.free(flush.buffer));
+            [self.flush.take(), self.sums.take()].into_iter().flatten().for_each(|span| self.backend.free(span.buffer));
+            self.unloaded();
             self.backend.pair(peer)?;
             self.peer = peer;
         }
@@ -142,21 +167,60 @@ impl Session {
         within(total, self.backend.free_memory(), "in all; what is free is")
     }
 
-    /// The memory that is written to empty the caches.
-    fn flush(&mut self) -> Result<Span> {
-        match self.flush {
+    /// To be called when a buffer has been freed, and every plan unloaded with it.
+    pub fn unloaded(&mut self) {
+        (self.timed, self.novel, self.has_flush, self.dirty_bytes) = (Timed::Execution, None, false, 0);
+    }
+
+    /// Suits the flush to a plan whose figure is a bandwidth. It moves `moved` bytes, and writes `written` of them.
+    pub fn expect_traffic(&mut self, moved: f64, written: u64) {
+        self.dirty_bytes = self.cache_bytes.map_or(0, |cache| flush::dirty_bytes(cache, moved, written));
+    }
+
+    fn sums(&mut self) -> Result<Span> {
+        match self.sums {
             Some(span) => Ok(span),
-            None => Ok(*self.flush.insert(self.backend.alloc(self.flush_bytes)?.span(0, self.flush_bytes))),
+            None => Ok(*self.sums.insert(self.backend.alloc(digest::SUMS_BYTES)?.span(0, digest::SUMS_BYTES))),
         }
     }
 
-    fn flush_before(&mut self, stroke: Stroke) -> Result<Option<Span>> {
-        (stroke == Stroke::Cold).then(|| self.flush()).transpose()
+    pub fn digester(&mut self, checks: Vec<Step>, outputs: Vec<Span>) -> Result<Digester> {
+        let sums = self.sums()?;
+        Digester::load(self.backend.as_mut(), &self.device, sums, checks, outputs)
+    }
+
+    fn load_flush(&mut self) -> Result<()> {
+        if self.has_flush {
+            return Ok(());
+        }
+        let (sums, is_first) = (self.sums()?, self.flush.is_none());
+        let buffer = match self.flush {
+            Some(span) => span,
+            None => *self.flush.insert(self.backend.alloc(self.flush_bytes)?.span(0, self.flush_bytes)),
+        };
+        let steps = flush::steps(&self.device, buffer, sums, self.dirty_bytes);
+        // wgpu keeps only what was compiled ahead from one plan to the next.
+        if is_first && matches!(self.device.id.api, Api::Vulkan | Api::Metal | Api::Dx12) {
+            self.backend.compile_ahead(&steps);
+        }
+        let mut load = |steps| self.backend.load_into(Slot::Flush, &Plan { restore: Vec::new(), steps });
+        match load(steps) {
+            // A machine with no compiler still runs the vendor's library, which then pays for the dirty lines.
+            Err(Error::Unsupported(_)) => load(vec![flush::write(&self.device, buffer)]),
+            loaded => loaded,
+        }?;
+        self.has_flush = true;
+        Ok(())
+    }
+
+    /// How often a run of this kind flushes.
+    fn flush_before(&mut self, stroke: Stroke) -> Result<u32> {
+        if stroke == Stroke::Cold { self.load_flush().map(|()| 1) } else { Ok(0) }
     }
 
     /// One timed run of the loaded plan.
     pub fn execute(&mut self, stroke: Stroke) -> Result<Sample> {
-        let flush = self.flush_before(stroke)?;
+        let flushes = self.flush_before(stroke)?;
         let mut loading = Duration::ZERO;
         if let Some(plan) = self.novel.as_ref().map(Novel::plan) {
             let begun = Instant::now();
@@ -164,8 +228,7 @@ impl Session {
             loading = begun.elapsed();
         }
         let stamps = self.timed == Timed::Execution;
-        let timing =
-            self.backend.run(Run { hold: stamps, stamps, ..Run::timed(flush.as_slice(), stroke.executions()) })?;
+        let timing = self.backend.run(Run { hold: stamps, stamps, ..Run::timed(flushes, stroke.executions()) })?;
         self.wakefulness.worked(timing.device.unwrap_or_default().min(timing.host));
         let timing = Timing { host: loading + timing.host, ..timing };
         let pace = self.monitor.as_ref().and_then(Monitor::pace);
@@ -174,8 +237,8 @@ impl Session {
 
     /// One execution, of which only the plan's own steps run while what `enter` returns is alive.
     pub fn execute_within<T>(&mut self, stroke: Stroke, enter: impl FnOnce() -> T) -> Result<()> {
-        let flush = self.flush_before(stroke)?;
-        self.backend.run(Run::preparation(flush.as_slice()))?;
+        let flushes = self.flush_before(stroke)?;
+        self.backend.run(Run::preparation(flushes))?;
         let _inside = enter();
         self.backend.run(Run::bare()).map(drop)
     }
@@ -183,15 +246,15 @@ impl Session {
     /// What a profiler sees of one execution.
     pub fn trace(&mut self, stroke: Stroke) -> Result<Vec<Activity>> {
         self.wake(stroke)?;
-        let flush = self.flush_before(stroke)?;
-        self.backend.trace(flush.as_slice())
+        let flushes = self.flush_before(stroke)?;
+        self.backend.trace(flushes)
     }
 
     /// The counters of the plan's kernels.
     pub fn count(&mut self, stroke: Stroke, kernels: usize) -> Result<Vec<Counters>> {
         self.wake(stroke)?;
-        let flush = self.flush_before(stroke)?;
-        self.backend.count(flush.as_slice(), kernels)
+        let flushes = self.flush_before(stroke)?;
+        self.backend.count(flushes, kernels)
     }
 
     /// Keeps a GPU busy if it has idled for so long that its clocks have fallen, or are about to.
@@ -200,11 +263,11 @@ impl Session {
         if self.device.kind.is_gpu()
             && let Some(load) = self.wakefulness.load(Instant::now(), pace)
         {
-            let (mut flushes, begun) = (vec![self.flush()?], Instant::now());
+            let (mut flushes, begun) = (self.flush_before(Stroke::Cold)?, Instant::now());
             while begun.elapsed() < load {
                 let submitted = Instant::now();
-                self.backend.run(Run::preparation(&flushes))?;
-                flushes = vec![flushes[0]; batch_size(submitted.elapsed() / flushes.len() as u32, 1) as usize];
+                self.backend.run(Run::preparation(flushes))?;
+                flushes = batch_size(submitted.elapsed() / flushes, 3);
             }
             self.wakefulness.woken(Instant::now());
             // The flushes have emptied the caches, which a batch wants warm.
@@ -213,13 +276,14 @@ impl Session {
         Ok(())
     }
 
-    /// The joules of one execution and the watts, under batches of this size. `None` without a meter.
+    /// The joules of one execution and the watts, under batches of this size. `None` without a meter, or if they never settle.
     pub fn energy(&mut self, batch: u32) -> Result<Option<(f64, f64)>> {
         let Some(monitor) = &self.monitor else { return Ok(None) };
-        let run = Run { hold: false, stamps: false, ..Run::timed(&[], batch) };
+        let run = Run { hold: false, stamps: false, ..Run::timed(0, batch) };
         let is_at_its_limit = || monitor.pace().is_some_and(|pace| pace.brake == Some(Brake::Power));
         let was_at_its_limit = is_at_its_limit();
-        let measured = energy::under_load(|| monitor.millijoules(), || self.backend.run(run).map(|_| batch));
+        let read = || Some((monitor.millijoules()?, is_at_its_limit()));
+        let measured = energy::under_load(read, monitor.most_watts(), || self.backend.run(run).map(|_| batch));
         if !was_at_its_limit {
             energy::rest_while(is_at_its_limit);
         }

@@ -34,6 +34,12 @@ impl Monitor {
         Some(Self { busy_percent: busy(), earlier: sensors.processes(), sensors })
     }
 
+    /// For a second session on the device, with what this one saw before either was opened.
+    pub fn again(&self, device: &Device) -> Option<Self> {
+        let sensors = Sensors::of(device.pci_address()?)?;
+        Some(Self { sensors, busy_percent: self.busy_percent, earlier: self.earlier.clone() })
+    }
+
     pub fn pace(&self) -> Option<Pace> {
         self.sensors.pace()
     }
@@ -65,10 +71,14 @@ impl Monitor {
             clock: statistics::median(&clocks),
             memory_clock: self.sensors.memory_hertz(),
             celsius: self.sensors.celsius(),
-            watts: self.sensors.watts(),
+            watts: None,
             energy: None,
             ecc_errors: self.ecc_errors().zip(ecc_before).map(since),
         }
+    }
+
+    pub fn most_watts(&self) -> Option<f64> {
+        self.sensors.most_watts()
     }
 
     pub fn millijoules(&self) -> Option<u64> {

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crossflop_backends::{Error, catch_panic};
+use crossflop_backends::{Error, Run, catch_panic};
 
 use super::{
     Job, clock,
@@ -88,10 +88,11 @@ impl Trial {
         runs.map(|seconds| seconds / f64::from(self.stroke.executions())).collect()
     }
 
-    fn take(&mut self) -> Result<Sample, Error> {
-        let (stroke, session) = (self.stroke, &mut self.rig()?.session);
-        session.wake(stroke)?;
-        session.execute(stroke)
+    /// One timed run, whose outputs are checked.
+    fn take(&mut self) -> Result<Sample, Stop> {
+        let (stroke, rig) = (self.stroke, self.rig()?);
+        rig.session.wake(stroke)?;
+        rig.checked(stroke.executions(), |session| session.execute(stroke))
     }
 
     /// Checks the first execution, and runs until the times have settled. A batch grows meanwhile.
@@ -162,7 +163,7 @@ impl Trial {
 
     /// Under back-to-back executions: between cold samples the GPU idles and flushes, which is not
     /// the kernel's energy.
-    fn energy(&mut self) -> Result<Option<Energy>, Error> {
+    fn energy(&mut self) -> Result<Option<Energy>, Stop> {
         let (executions, is_wanted) = (self.stroke.executions(), self.job.is_metered);
         let each =
             self.samples.iter().map(|sample| sample.timing.host.saturating_sub(sample.timing.held) / executions).min();
@@ -174,15 +175,19 @@ impl Trial {
         };
         let work = rig.workload.work().first().map(|work| work.amount());
         let measured = rig.session.energy(batch_size(each, rig.steps))?;
+        // The card is at its hottest now, which is when a weak one errs.
+        rig.checked(1, |session| session.execute(Stroke::Warm))?;
         Ok(measured.map(|(joules, watts)| Energy { joules, watts, work_per_joule: work.map(|work| work / joules) }))
     }
 
-    /// The last sample, whose outputs are checked again, and the sensors' account.
+    /// A last look for stray writes, and the sensors' account.
     pub(super) fn conclude(&mut self) -> Result<(), Stop> {
         self.waited = self.waits_before.take().and_then(|before| Waits::now()?.since(&before));
-        let stroke = self.stroke;
-        let last = self.rig()?.checked(stroke.executions(), |session| session.execute(stroke))?;
-        self.samples.push(last);
+        if self.samples.is_empty() {
+            let only = self.take()?;
+            self.samples.push(only);
+        }
+        self.rig()?.check_surroundings()?;
         if self.ending == Ending::Caller {
             self.sieve = Sieve::of(&self.samples);
         }
@@ -195,7 +200,21 @@ impl Trial {
             );
         }
         let energy = self.energy()?;
-        self.telemetry.iter_mut().for_each(|telemetry| telemetry.energy = energy);
+        self.telemetry = self.telemetry.map(|it| Telemetry { energy, watts: energy.map(|energy| energy.watts), ..it });
+        Ok(())
+    }
+
+    /// Executes the plan once on each other set of inputs that the case has, untimed. The timed inputs are then gone.
+    pub(super) fn check_other_inputs(&mut self) -> Result<(), Stop> {
+        let rig = self.rig()?;
+        while rig.change_inputs()? {
+            rig.checked(1, |session| session.backend.run(Run { restore: true, ..Run::bare() })).map_err(|stop| {
+                match stop {
+                    Stop::Wrong(why) => Stop::Wrong(format!("after its inputs changed: {why}")),
+                    other => other,
+                }
+            })?;
+        }
         Ok(())
     }
 }

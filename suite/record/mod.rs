@@ -3,25 +3,30 @@
 
 mod finding;
 mod folders;
+mod merge;
 mod name;
 mod origin;
 mod read;
 mod row;
 mod save;
 mod telemetry;
+mod text;
 mod time;
 
 use crossflop_backends::{Ceilings, Device, Kind, Software, Topology};
 pub use finding::Finding;
 pub use folders::{REPORT_ENDINGS, files, would_read};
 pub use origin::{Host, Imported, Source, Statistic, Tool};
-pub use read::{ReadError, read, read_each};
+pub use read::{ReadError, is_record, read, read_each};
 pub use row::{Ceiling, Concern, Mode, Profile, Row, Status, Throughput, Tuning, Unit, Warning};
 pub use save::{Destination, SaveError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use telemetry::{EccErrors, Energy, Telemetry};
+pub use text::{Spare, Text};
 pub use time::{Clock, Interval, Sampling, Time, Timer};
+
+use crate::catalog::Seed;
 
 const FORMAT: u32 = 1;
 
@@ -45,6 +50,11 @@ pub struct Record {
     pub imported: Option<Imported>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sampling: Option<Sampling>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seed: Option<Seed>,
+    /// Only for a run with `--baseline` or `--against`. A folder's records that have false here are no baselines.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub passed_gate: Option<bool>,
     pub devices: Vec<DeviceEntry>,
     pub results: Vec<Row>,
     /// What the sweeps among the results show.
@@ -130,6 +140,8 @@ impl Record {
             complete: false,
             imported: None,
             sampling: None,
+            seed: None,
+            passed_gate: None,
             devices: devices.iter().map(DeviceEntry::from).collect(),
             results: Vec::new(),
             findings: Vec::new(),

@@ -7,7 +7,10 @@ use std::{
 };
 
 use rayon::prelude::*;
-use serde::{Deserialize, Deserializer, de::DeserializeOwned};
+use serde::{
+    Deserialize, Deserializer,
+    de::{DeserializeOwned, IgnoredAny},
+};
 
 use super::{FORMAT, Record, Row, Status};
 use crate::{catalog::Axis, files::read_text};
@@ -98,6 +101,20 @@ fn parse(text: &str) -> Result<Record, String> {
 /// Each row of what this gives has its device in the record, and no figure but positive ones.
 pub fn read(path: &Path) -> Result<Record, ReadError> {
     parse(&read_text(path, MOST_BYTES).map_err(ReadError)?).map_err(|cause| unreadable(path, cause))
+}
+
+/// Whether a file is a record of any format, even one that this version cannot read.
+pub fn is_record(path: &Path) -> bool {
+    #[derive(Deserialize)]
+    #[expect(dead_code, reason = "it is enough that the fields are there")]
+    struct Outline {
+        format: u64,
+        tool: IgnoredAny,
+        results: IgnoredAny,
+    }
+    let text = read_text(path, MOST_BYTES).unwrap_or_default();
+    let text = text.trim_start_matches('\u{feff}').trim_start();
+    text.starts_with('{') && serde_json::from_str::<Outline>(text).is_ok()
 }
 
 /// Gives each record to `take`, in order. Only a few are in memory at a time, and those are parsed in parallel.

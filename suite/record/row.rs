@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Source, Telemetry, Time};
-use crate::catalog::Params;
+use crate::catalog::{Accuracy, Params};
 
 /// One variant of one case, on one device. It is unique by benchmark, params, device, variant, mode,
 /// peer and checks.
@@ -60,6 +60,8 @@ pub struct Row {
     /// How many other rows gave the same outputs, where outputs were compared for want of expected ones.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agreeing: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accuracy: Option<Accuracy>,
     /// What one execution does: "bytes", "flops", "operations", "items" or "hops".
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub work: BTreeMap<String, f64>,
@@ -80,6 +82,9 @@ pub struct Row {
     pub profile: Option<Profile>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Source>,
+    /// Only in a row that was kept from an earlier run, when a narrower run replaced its baseline: when that one began.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub started: Option<String>,
 }
 
 /// From `run --tune`. Without it, a row has the shipped constants.
@@ -131,13 +136,13 @@ impl Mode {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
-    /// The answer was right, before sampling and in the last sample.
+    /// The answer was right in every sample.
     Ok,
     /// There was nothing to check the answer against.
     Unchecked,
     /// The device lacks a feature, a library or the room.
     Skipped,
-    /// The answer was wrong, or other backends gave another, or the kernel wrote outside its arrays.
+    /// The answer was wrong, or other backends gave another, or the kernel did nothing or wrote outside its arrays.
     Wrong,
     /// The compiler, the driver or the device gave an error, crashed or hung.
     Failed,

@@ -2,14 +2,14 @@
 
 use std::{
     fs,
-    io::{self, ErrorKind, Write},
+    io::{self, ErrorKind},
     path::{Path, PathBuf},
     time::SystemTime,
 };
 
 use tempfile::NamedTempFile;
 
-use super::{REPORT_ENDINGS, Record};
+use super::{REPORT_ENDINGS, Record, Spare, Text, is_record};
 use crate::files::{has_ending, has_extension, is_folder, parent, replaceable, temporary};
 
 #[derive(Debug, thiserror::Error)]
@@ -75,7 +75,13 @@ impl Place {
         if let Some(ending) = REPORT_ENDINGS.iter().find(|ending| has_ending(path, ending)) {
             return Err(io::Error::other(format!("a name that ends in {ending} is a report's")));
         }
-        replaceable(path).map(Self::File)
+        let file = replaceable(path)?;
+        if fs::metadata(&file).is_ok_and(|old| old.len() > 0) && !is_record(&file) {
+            return Err(io::Error::other(
+                "that file is no crossflop record, and would be lost. Name another, or move it away",
+            ));
+        }
+        Ok(Self::File(file))
     }
 }
 
@@ -91,20 +97,23 @@ impl Destination {
         Ok(Self { place, draft: None })
     }
 
+    /// The real path of the file that was named, unless a folder was.
+    pub fn file(&self) -> Option<&Path> {
+        if let Place::File(path) = &self.place { Some(path) } else { None }
+    }
+
     /// Where this run last saved, unless another run has replaced that file.
     pub fn draft(&self) -> Option<&Path> {
         let (path, ours) = self.draft.as_ref()?;
         (Fingerprint::of(path).as_ref() == Some(ours)).then_some(path)
     }
 
-    fn write(&self, record: &Record, may_replace: bool) -> io::Result<PathBuf> {
+    fn write(&self, (record, text): (&Record, &Text), spare: &mut Spare, may_replace: bool) -> io::Result<PathBuf> {
         let folder = match &self.place {
             Place::File(path) => parent(path),
             Place::Folder(folder) => folder,
         };
-        let mut file = temporary(folder)?;
-        file.as_file_mut().write_all((serde_json::to_string_pretty(record)? + "\n").as_bytes())?;
-        file.as_file().sync_all()?;
+        let file = spare.next(text, folder, self.draft())?;
         match (&self.place, self.draft()) {
             (Place::File(path), draft) if may_replace => {
                 file.persist(path)?;
@@ -120,18 +129,55 @@ impl Destination {
         }
     }
 
-    /// Returns the file's path. Unless `may_replace`, the record goes beside another run's.
-    pub fn save(&mut self, record: &Record, may_replace: bool) -> Result<PathBuf, SaveError> {
+    fn keep(&mut self, written: io::Result<PathBuf>) -> Result<PathBuf, SaveError> {
         let (Place::File(named) | Place::Folder(named)) = &self.place;
-        let path = self.write(record, may_replace).map_err(|cause| SaveError { path: named.clone(), cause })?;
+        let path = written.map_err(|cause| SaveError { path: named.clone(), cause })?;
         self.draft = Fingerprint::of(&path).map(|fingerprint| (path.clone(), fingerprint));
         Ok(path)
+    }
+
+    /// Returns the file's path. Unless `may_replace`, the record goes beside another run's.
+    pub fn save(&mut self, record: &Record, may_replace: bool) -> Result<PathBuf, SaveError> {
+        let written = Text::of(record).and_then(|text| self.write((record, &text), &mut Spare::default(), may_replace));
+        self.keep(written)
+    }
+
+    /// For a run that is under way. `text` is the record's, and `spare` is the same for each of this place's drafts.
+    pub fn save_draft(&mut self, record: &Record, text: &Text, spare: &mut Spare) -> Result<PathBuf, SaveError> {
+        let written = self.write((record, text), spare, false);
+        spare.note(written.is_ok().then_some(text));
+        self.keep(written)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn each_draft_of_a_long_run_is_whole_and_has_every_row_so_far() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("r.json");
+        let (mut place, mut spare, mut record) =
+            (Destination::new(&path).unwrap(), Spare::default(), Record::begin(&[]));
+        let mut text = Text::of(&record).unwrap();
+        for nth in 0..24_usize {
+            let row = serde_json::json!({ "benchmark": "b", "params": { "n": nth }, "device": "cpu:0", "tier": "tuned",
+                "variant": "v", "mode": "cold", "status": "skipped", "reason": "x".repeat(100_000 + nth) });
+            // Every fifth row takes the place of an earlier one, and one comes with news of the host.
+            let at = if nth % 5 == 4 { 1 } else { record.results.len() };
+            record.results.splice(at..record.results.len().min(at + 1), [serde_json::from_value(row).unwrap()]);
+            record.host.name.push_str(if nth == 20 { "-renamed" } else { "" });
+            text.set_row(at, &record.results[at]).and_then(|()| text.set_outline(&mut record)).unwrap();
+            place.save_draft(&record, &text, &mut spare).unwrap();
+            assert!(
+                fs::read_to_string(&path).unwrap() == serde_json::to_string_pretty(&record).unwrap() + "\n",
+                "{nth}"
+            );
+        }
+        drop(spare);
+        assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+    }
 
     #[test]
     fn a_slow_runs_draft_never_replaces_the_complete_record_of_a_faster_run() {

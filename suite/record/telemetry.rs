@@ -15,7 +15,7 @@ pub struct Telemetry {
     /// As sampling ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub celsius: Option<f64>,
-    /// The board's power as sampling ended, which takes in the pauses between samples.
+    /// The same as `energy.watts`. In a record with no `seed` it is the driver's average over the second before.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub watts: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -24,7 +24,7 @@ pub struct Telemetry {
     pub ecc_errors: Option<EccErrors>,
 }
 
-/// The whole board's, while the variant ran back to back after sampling, in either mode.
+/// The whole board's, while the variant ran back to back after sampling, in any mode, once its power was steady.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Energy {
     /// For one execution.

@@ -12,6 +12,7 @@ use tempfile::SpooledTempFile;
 use super::entry::{Entry, entries, status_name};
 use crate::{
     catalog::{Axis, Value},
+    files::public,
     record::{Clock, Energy, Record},
 };
 
@@ -57,7 +58,7 @@ type Column = (&'static str, fn(Entry) -> Cell);
 /// After `file`. Scripts may read columns by position, so a new one goes at the end.
 const COLUMNS: &[Column] = &[
     ("host", |it| maybe(it.host())),
-    ("started", |it| maybe(it.host().map(|_| &it.record.started))),
+    ("started", |it| maybe(it.host().map(|_| it.row.started.as_ref().unwrap_or(&it.record.started)))),
     ("complete", |it| text(if it.record.complete { "true" } else { "false" })),
     ("source", |it| text(it.record.imported.as_ref().map_or("crossflop", |imported| &imported.tool))),
     ("credit", |it| maybe(it.credit())),
@@ -96,6 +97,9 @@ const COLUMNS: &[Column] = &[
     ("commit", |it| maybe(it.host().and(it.record.tool.commit.as_ref()))),
     ("warnings", |it| text(it.warnings().collect::<Vec<_>>().join("\n"))),
     ("reason", |it| maybe(it.row.reason.as_ref())),
+    ("manifest", |it| maybe(it.row.manifest.as_ref())),
+    ("error", |it| number(it.measured().and_then(|row| Some(row.accuracy?.error)))),
+    ("allowed_error", |it| number(it.measured().and_then(|row| Some(row.accuracy?.allowed)))),
 ];
 
 /// A spreadsheet takes a cell that starts with an apostrophe for text, and never for a formula.
@@ -111,7 +115,8 @@ fn inert(text: &str) -> Cow<'_, str> {
 }
 
 fn write_text(line: &mut Vec<u8>, text: &str, rules: &csv_core::Writer) {
-    let text = inert(text);
+    let text = public(text);
+    let text = inert(&text);
     if rules.should_quote(text.as_bytes()) {
         line.extend(format!("\"{}\"", text.replace('"', "\"\"")).bytes());
     } else {

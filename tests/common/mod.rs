@@ -87,3 +87,9 @@ impl Outcome {
 pub fn read_record(path: impl AsRef<Path>) -> Record {
     serde_json::from_str(&fs::read_to_string(path).unwrap()).unwrap()
 }
+
+/// A path of a record, in which `~` stands for the home folder.
+#[allow(dead_code, reason = "only the suite looks at the paths in records")]
+pub fn expanded(path: &Path) -> std::path::PathBuf {
+    path.strip_prefix("~").map_or(path.into(), |below| env::home_dir().unwrap().join(below))
+}

@@ -20,10 +20,12 @@ use crate::{
 const LACKS: [&str; 6] =
     ["has no ", "lacks", "the PTX is for", "was not found", "cooperative matrices", "a batch would not repeat"];
 
-/// The rows that ran. No test asserts a speed, so each takes one sample.
+/// The rows that ran. No test asserts a speed, so each takes one sample, with no flush unless the flags name a mode.
 pub fn run(mut command: Command, benchmark: &str, device: &Device, flags: &str, code: i32) -> Vec<Row> {
     let folder = tempdir().unwrap();
-    let arguments = format!("run {benchmark} -d {} {flags} --quick --min-samples 1 --timeout 0 -o r.json", device.id);
+    let mode = if flags.contains("--mode") { "" } else { "--mode warm" };
+    let arguments =
+        format!("run {benchmark} -d {} {flags} {mode} --quick --min-samples 1 --timeout 0 -o r.json", device.id);
     let outcome = Outcome::of(&mut command, folder.path(), &arguments);
     assert!(folder.path().join("r.json").exists(), "{outcome:?}");
     let rows = read_record(folder.path().join("r.json")).results;

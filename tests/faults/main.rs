@@ -55,6 +55,13 @@ fn the_rest_run_after(fault: Fault, status: Status) {
     assert_eq!(statuses(&folder.path().join("r.json")), [status, Status::Ok]);
 }
 
+fn is_caught(fault: Fault, benchmark: &str, reason: &str) {
+    let folder = tempdir().unwrap();
+    let arguments = format!("run {benchmark} -d cpu --tier tuned -a n=99999 -a type=f32 --mode warm --quick -o r.json");
+    let table = Outcome::of(&mut planted(fault, benchmark, "cli"), folder.path(), &arguments).exits(3).stdout;
+    assert!(table.contains(reason) && statuses(&folder.path().join("r.json")) == [Status::Wrong], "{table}");
+}
+
 fn bench(fault: Fault, folder: &Path, sizes: &str, arguments: &str) -> Outcome {
     let mut command = planted(fault, "mul", "bench");
     command.envs([("CROSSFLOP_DEVICE", "cpu"), ("CROSSFLOP_AXIS", sizes), ("CROSSFLOP_OUTPUT", "r.json")]);
@@ -109,6 +116,9 @@ fn trials() -> Vec<Trial> {
     add("the_rest_run_after_a_wrong_answer", Box::new(|| the_rest_run_after(Fault::Zeroed, Status::Wrong)));
     add("the_rest_run_after_a_panic", Box::new(|| the_rest_run_after(Fault::Panic, Status::Failed)));
     add("the_rest_run_after_a_crash", Box::new(|| the_rest_run_after(Fault::Crash, Status::Failed)));
+    add("one_wrong_execution_is_caught", Box::new(|| is_caught(Fault::WrongOnce, "mul", "in execution 3")));
+    add("a_memorised_answer_is_caught", Box::new(|| is_caught(Fault::Memorised, "mul", "after its inputs changed")));
+    add("dropped_terms_cannot_cancel", Box::new(|| is_caught(Fault::CancellingTerms, "reduce", "is 99997, not 99999")));
     add("bench_filters_keeps_baselines_and_skips", Box::new(bench_filters_keeps_baselines_and_skips));
     add("bench_answers_a_drift_with_criterions_flag", Box::new(bench_answers_a_drift_with_criterions_flag));
     add("bench_fails_on_a_wrong_answer", Box::new(|| bench_fails_on(Fault::MiddleOffByOne, Status::Wrong)));

@@ -3,7 +3,7 @@
 use std::{
     rc::Rc,
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicBool, AtomicU64, Ordering},
     },
 };
@@ -25,6 +25,12 @@ pub enum Fault {
     Shifted,
     /// Only the first execution does any work.
     Stale,
+    /// The third execution alone is wrong.
+    WrongOnce,
+    /// Every execution gives the outputs of the first, whatever its inputs.
+    Memorised,
+    /// A sum leaves out two terms that cancel.
+    CancellingTerms,
     /// The answer is right, but each execution takes longer than the last.
     Slowing,
     Panic,
@@ -34,7 +40,7 @@ pub enum Fault {
 }
 
 impl Fault {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 15] = [
         Self::None,
         Self::SkippedLast,
         Self::MiddleOffByOne,
@@ -43,6 +49,9 @@ impl Fault {
         Self::Zeroed,
         Self::Shifted,
         Self::Stale,
+        Self::WrongOnce,
+        Self::Memorised,
+        Self::CancellingTerms,
         Self::Slowing,
         Self::Panic,
         Self::Crash,
@@ -225,6 +234,27 @@ fn spoilt(
             ]);
         }
         Fault::Stale => only_once(&mut steps),
+        Fault::WrongOnce => {
+            let executions = AtomicU64::new(0);
+            steps.push(on_the_host(output, move |bytes| {
+                bytes[3] ^= u8::from(executions.fetch_add(1, Ordering::Relaxed) == 2)
+            }));
+        }
+        Fault::Memorised => {
+            let first = OnceLock::new();
+            steps.push(on_the_host(output, move |bytes| {
+                let remembered: &Vec<u8> = first.get_or_init(|| bytes.to_vec());
+                bytes.copy_from_slice(remembered);
+            }));
+        }
+        Fault::CancellingTerms => {
+            let function: HostFunction = Arc::new(|inputs, outputs| {
+                let mut terms: Vec<f32> = bytemuck::cast_slice(inputs[0]).to_vec();
+                terms.sort_by(f32::total_cmp);
+                bytemuck::cast_slice_mut::<u8, f32>(outputs[0])[0] -= terms[0] + terms[terms.len() - 1];
+            });
+            steps.push(Step::Call(Call { inputs: vec![site.span("a")?], outputs: vec![output], function }));
+        }
         Fault::Slowing => steps.push(on_the_host(output, |_| {
             static EXECUTIONS: AtomicU64 = AtomicU64::new(0);
             std::thread::sleep(std::time::Duration::from_millis(EXECUTIONS.fetch_add(1, Ordering::Relaxed)));

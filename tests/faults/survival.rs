@@ -127,16 +127,27 @@ fn an_interrupted_run_writes_its_reports_and_they_say_so() {
 /// A limit of no bytes on any file fails each write, as a full disk does, and spares the pipes.
 fn on_a_full_disk_the_table_is_printed_and_the_older_record_stays() {
     let folder = tempdir().unwrap();
-    fs::write(folder.path().join("r.json"), "older").unwrap();
+    Outcome::of(&mut planted(Fault::None, "mul", "cli"), folder.path(), RUN).exits(0);
+    let older = fs::read_to_string(folder.path().join("r.json")).unwrap();
     let (mut shell, program) = (Command::new("sh"), planted(Fault::None, "mul", "cli"));
     shell.args(["-c", r#"trap "" XFSZ; ulimit -f 0; exec "$0" "$@""#]).arg(program.get_program());
     shell.envs(program.get_envs().map(|(name, value)| (name, value.unwrap())));
     let outcome = Outcome::of(&mut shell, folder.path(), RUN).exits(2);
     assert!(outcome.stdout.contains("\nadd ") && outcome.stderr.contains("error: cannot save"), "{outcome:?}");
-    assert_eq!(
-        files(folder.path()).iter().map(|file| fs::read_to_string(file).unwrap()).collect::<Vec<_>>(),
-        ["older"]
-    );
+    assert_eq!(files(folder.path()).iter().map(|file| fs::read_to_string(file).unwrap()).collect::<Vec<_>>(), [older]);
+}
+
+/// The rows are skipped at once, since no machine has the memory for them.
+fn a_kill_loses_no_row_of_a_long_run() {
+    let folder = tempdir().unwrap();
+    let mut command = planted(Fault::Hang, "mul", "cli");
+    let sizes = (1_u64 << 50..).take(751).chain([99]).map(|n| format!("-an={n}"));
+    command.args("run copy mul -d cpu --variant simd --quick --mode warm -o r.json".split(' '));
+    let mut parent = command.args(sizes).current_dir(&folder).stdout(Stdio::null()).spawn().unwrap();
+    eventually("the hang", || folder.path().join(HUNG).exists().then_some(()));
+    parent.kill().and_then(|()| parent.wait()).unwrap();
+    // Both types of `copy` have all 752 sizes, and `mul` hangs at its last.
+    assert_eq!(statuses(&folder.path().join("r.json")).len(), 2 * 752 + 751);
 }
 
 pub fn trials(add: &mut impl FnMut(&str, Box<dyn FnOnce() + Send>)) {
@@ -146,6 +157,7 @@ pub fn trials(add: &mut impl FnMut(&str, Box<dyn FnOnce() + Send>)) {
     by_name!(
         a_killed_child_fails_its_case_and_the_run_goes_on,
         a_hung_child_is_killed_and_the_run_goes_on,
+        a_kill_loses_no_row_of_a_long_run,
         a_case_may_last_longer_than_the_watchdog_while_its_calls_return,
         an_interrupted_run_writes_its_reports_and_they_say_so,
         on_a_full_disk_the_table_is_printed_and_the_older_record_stays

@@ -26,7 +26,7 @@ struct CUfunc_st { std::string name; bool is_loaded; };
 namespace {
 
 constexpr uint64_t TICK = 32, LAUNCH_LATENCY = 160 * TICK, SHORTEST = 64 * TICK;
-constexpr size_t FLUSH = 64 << 20;
+constexpr size_t FLUSH = 64 << 20, DIGEST_SUMS = 1024;
 
 size_t memory() { return size_t(has("large") ? 80 : 4) << 30; }
 
@@ -37,6 +37,9 @@ uint64_t now, submitted, launches;
 std::optional<steady_clock::time_point> busy_since;
 volatile uint32_t* hold;
 bool is_cold;
+// The buffer that was last written to flush the cache, and whether the cache still has lines of it to write back.
+CUdeviceptr flushed;
+bool is_dirty;
 CUresult fault = CUDA_SUCCESS;
 
 [[noreturn]] void hang() { for (;;) pause(); }
@@ -53,7 +56,7 @@ void run(Step step, double slowness = 1) {
     advance(0);
     step.was_cold = is_cold;
     step.start = now;
-    now += std::max<uint64_t>(SHORTEST, slowness * (step.read + step.written) / (is_cold ? 1 : 4)) / TICK * TICK;
+    now += std::max<uint64_t>(SHORTEST, slowness * (step.read + step.written) / (is_cold ? (is_dirty ? 0.75 : 1) : 4)) / TICK * TICK;
     step.end = now;
     is_cold = false;
     if (card.observer) card.observer(step);
@@ -105,6 +108,14 @@ template <class T> T argument(void** arguments, int at) {
     T value;
     memcpy(&value, arguments[at], sizeof value);
     return value;
+}
+
+// Reading the flushed buffer cleans the cache. Any other is hashed, in a way of this driver's own.
+void digest(void** arguments) {
+    const auto words = argument<const uint32_t*>(arguments, 1);
+    if (CUdeviceptr(words) == flushed) return void(is_dirty = false);
+    for (uint32_t at = 0, count = argument<uint32_t>(arguments, 2); at < count; at++)
+        argument<uint32_t*>(arguments, 0)[at % 256] += words[at] * (2 * at + 1);
 }
 
 }  // namespace
@@ -229,8 +240,11 @@ CUresult cuMemsetD8Async(CUdeviceptr at, unsigned char value, size_t bytes, CUst
     if (bytes >= FLUSH) {
         if (has("verbose")) note("flush");
         run({Step::FILL, nullptr, 0, 0, 0, 200'000});
-        return is_cold = true, fault;
+        return flushed = at, is_cold = is_dirty = true, fault;
     }
+    if (at == flushed && has("verbose")) note("dirty " + std::to_string(bytes));
+    if (at == flushed) return is_dirty = true, fault;
+    if (bytes == DIGEST_SUMS) return memset((void*)at, value, bytes), fault;
     note("clear");
     run({Step::FILL, nullptr, 0, 0, 0, bytes});
     now += fills++ % 3 == 0 ? TICK : 0;
@@ -254,7 +268,7 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {
     return *function = new CUfunc_st{name, false}, fault;
 }
 
-// It knows `hold`, and the PTX kernels of `copy`, and of `reduce` in f32.
+// It knows `hold` and `digest`, and the PTX kernels of `copy`, and of `reduce` in f32.
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned, unsigned,
                         unsigned, CUstream, void** arguments, void**) {
     const std::string& name = function->name;
@@ -262,6 +276,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned, unsigned
     if (!function->is_loaded && is_held()) hang();
     function->is_loaded = true;
     if (name == "hold") return advance(0), hold = argument<uint32_t*>(arguments, 0), fault;
+
+    if (name == "digest") return digest(arguments), fault;
 
     if (has("verbose")) note(name);
     if (name == "copy_f32" && (has("lost") || has("falls"))) {
@@ -276,7 +292,9 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned, unsigned
         out[0] = std::accumulate(in, in + n, 0.0);
         run({Step::KERNEL, name.c_str(), blocks, threads, bytes, 0}, slowness());
     } else {
-        if (!(card.observer && has("wrong-when-profiled"))) memcpy(out, in, bytes);
+        const bool idles = (card.observer && has("wrong-when-profiled")) || (has("idles-once") && card.kernels == 30);
+        if (!idles) memcpy(out, in, bytes);
+        if (has("errs-once") && card.kernels == 30) out[n / 2] += 1;
         run({Step::KERNEL, name.c_str(), blocks, threads, bytes, bytes}, slowness());
     }
     return fault;

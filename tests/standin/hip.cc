@@ -32,6 +32,8 @@ struct ihipModuleSymbol_t { int device; bool is_hold; const wavefront::Kernel* k
 namespace {
 
 constexpr size_t MEMORY = size_t(8) << 30, FLUSH = 64 << 20;
+// The buffer of a flush that has been written, and is still to be read.
+void* flushed;
 // The owners of host memory.
 constexpr int PAGEABLE = -1, PINNED = -2, COHERENT = -3;
 
@@ -145,7 +147,7 @@ hipError_t hipMemcpyPeerAsync(void* to, int receiver, const void* from, int send
 hipError_t hipMemsetD8Async(hipDeviceptr_t at, unsigned char value, size_t bytes, hipStream_t stream) {
     if (!is_at_hand(at, bytes, stream)) return hipErrorInvalidValue;
     if (bytes < FLUSH) memset(at, value, bytes);
-    else if (has("verbose")) note("flush " + to_string(bytes));
+    else if (flushed = at; has("verbose")) note("flush " + to_string(bytes));
     return fault;
 }
 
@@ -182,6 +184,8 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned grid_x, unsign
         memcpy(&hold, arguments[0], sizeof hold);
         return owner((void*)hold, sizeof *hold) == COHERENT ? fault : hipErrorInvalidValue;
     }
+    // Emulated lanes would take minutes to read it, and nothing looks at what they make of it.
+    if (void* buffer = std::exchange(flushed, nullptr); buffer && memcmp(arguments[1], &buffer, sizeof buffer) == 0) return fault;
     if (const char* why = wavefront::run(*function->kernel, {grid_x, grid_y, grid_z}, {x, y, z}, arguments)) {
         fprintf(stderr, "%s\n", why);
         fault = hipErrorLaunchFailure;

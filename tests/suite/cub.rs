@@ -47,7 +47,7 @@ fn it_is_compiled_once_and_loads_with_every_routine() {
     // With no C++ compiler on the path, or no nvcc either, it can only come from the cache.
     for path in [&compiler, cache.path()] {
         assert_all_say(&reasons(&card, cache.path(), |command| command.env("PATH", path)), "update the driver");
-        assert_eq!(card.record().devices[0].software.built_by[0].path, compiler.join("nvcc"));
+        assert_eq!(crate::common::expanded(&card.record().devices[0].software.built_by[0].path), compiler.join("nvcc"));
     }
     let mut login = card.command(&[]);
     login.env("CROSSFLOP_CACHE", cache.path()).env("LD_LIBRARY_PATH", compiler.join("../lib"));

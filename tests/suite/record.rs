@@ -121,3 +121,57 @@ fn the_table_sets_a_chips_apis_and_tiers_side_by_side() {
     rows[3].as_object_mut().unwrap().remove("throughput");
     insta::assert_snapshot!(report::table(&serde_json::from_value(bare(&rows)).unwrap()));
 }
+
+/// Each was saved by that release, and between them they have nearly every field of the format.
+#[test]
+fn the_records_of_a_released_version_open_with_every_field() {
+    for path in files("tests/released/41cadc8", "json") {
+        let (saved, record) = (read_json(&path), read_record(&path));
+        assert!(
+            is_valid(&saved) && saved["tool"]["commit"].as_str().unwrap().starts_with("41cadc8"),
+            "{}",
+            path.display()
+        );
+        assert_eq!(serde_json::to_value(&record).unwrap(), saved);
+    }
+}
+
+#[test]
+fn each_run_has_a_seed_of_its_own_which_makes_the_same_inputs_again() {
+    let folder = tempdir().unwrap();
+    let run = |flags: &str| {
+        crossflop(&folder, &format!("run triad -d cpu --tier tuned -a n=3 --mode warm --quick {flags} -o r.json"))
+            .exits(0);
+        let record = read_record(folder.path().join("r.json"));
+        (record.seed.unwrap().0, record.results[0].accuracy.unwrap())
+    };
+    let (first, second) = (run(""), run(""));
+    assert_ne!(first.0, second.0);
+    assert_eq!(run(&format!("--seed {}", first.0)), first);
+    assert!(first.1.error <= first.1.allowed && first.1.allowed == 16.0 * f64::from(f32::EPSILON));
+}
+
+#[test]
+fn every_benchmarks_inputs_depend_on_the_seed() {
+    for benchmark in catalog::benchmarks() {
+        let first = |axis: &catalog::Axis| axis.defaults.first().cloned().unwrap_or(catalog::Value::Integer(1024));
+        let params = benchmark.axes.iter().map(|axis| (axis.name.clone(), first(axis))).collect();
+        let inputs = |seed| {
+            let start = |array: catalog::Array| {
+                let catalog::Role::Input(contents) = &array.role else { return Vec::new() };
+                let mut words = vec![0_u64; 8];
+                contents.fill(0, bytemuck::cast_slice_mut(&mut words));
+                words
+            };
+            benchmark
+                .seeded_problem(&params, catalog::Seed(seed))
+                .unwrap()
+                .1
+                .arrays()
+                .into_iter()
+                .map(start)
+                .collect::<Vec<_>>()
+        };
+        assert!(inputs(1) == inputs(1) && inputs(1) != inputs(2), "{}", benchmark.name);
+    }
+}

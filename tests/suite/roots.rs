@@ -46,14 +46,16 @@ fn the_named_root_wins_over_the_library_path_and_the_record_says_so() {
     for (root, folder) in [(root.path(), named), (Path::new(""), toolkit().unwrap().join("lib"))] {
         run(&card, root, WGSL).exits(4);
         let software = card.record().devices.remove(0).software;
-        let paths = software.libraries.iter().map(|library| &library.path);
-        let mut nvrtc: Vec<_> =
-            paths.clone().filter(|path| path.to_str().unwrap().contains("libnvrtc")).cloned().collect();
+        let paths = software.libraries.iter().map(|library| common::expanded(&library.path));
+        let mut nvrtc: Vec<_> = paths.clone().filter(|path| path.to_str().unwrap().contains("libnvrtc")).collect();
         nvrtc.reverse();
         assert_eq!(nvrtc, NVRTC.map(|file| folder.join(file).canonicalize().unwrap()));
         assert!(paths.clone().any(|path| *path == card.library("cuda/libcuda.so").canonicalize().unwrap()));
         let [compiler] = &software.built_by[..] else { panic!("{software:?}") };
-        assert!(compiler.path == nvrtc[0] && compiler.version.as_ref().unwrap().starts_with("13.0"), "{compiler:?}");
+        assert!(
+            common::expanded(&compiler.path) == nvrtc[0] && compiler.version.as_ref().unwrap().starts_with("13.0"),
+            "{compiler:?}"
+        );
         assert!(software.libraries.contains(compiler));
     }
 }
@@ -115,7 +117,8 @@ fn each_device_lists_its_own_loader_and_not_anothers() {
         let libraries = read_record(folder.path().join("r.json")).devices.remove(0).software.libraries;
         let named = |name| libraries.iter().find(|library| library.name == name);
         assert!(
-            named(own).is_some_and(|it| it.path.is_file() && it.version.is_some()) && named(other).is_none(),
+            named(own).is_some_and(|it| common::expanded(&it.path).is_file() && it.version.is_some())
+                && named(other).is_none(),
             "{libraries:?}"
         );
     }

@@ -9,10 +9,10 @@ fn a_row_has_the_clocks_the_heat_the_power_and_the_work_of_a_joule() {
     let Some(card) = Card::with("") else { return };
     let (table, rows) = card.run(COPY);
     let sensors = rows[0].telemetry.unwrap();
-    assert_eq!(
-        [sensors.clock, sensors.memory_clock, sensors.celsius, sensors.watts],
-        [2e9, 1e7, 61.0, 150.5].map(Some)
-    );
+    assert_eq!([sensors.clock, sensors.memory_clock, sensors.celsius], [2e9, 1e7, 61.0].map(Some));
+    // The driver's own average, of 150.5 W, lags and takes in other rows.
+    assert_eq!(sensors.watts, sensors.energy.map(|energy| energy.watts));
+    assert_eq!(card.run(&format!("{COPY} --quick")).1[0].telemetry.unwrap().watts, None);
     assert_eq!(sensors.ecc_errors, Some(EccErrors { corrected: 0, uncorrected: 0 }));
     // Each end of the reading can fall inside a batch.
     let share = sensors.energy.unwrap().work_per_joule.unwrap() / (131_072.0 / 0.008);

@@ -8,7 +8,8 @@ fn time(row: &Row) -> &Time {
     row.time.as_ref().unwrap()
 }
 
-/// The card adds 5 µs to a launch that is not held back, and hangs on a first launch that is.
+/// The card adds 5 µs to a launch that is not held back, and hangs on a first launch that is. It also adds a third to
+/// a kernel that finds the cache dirty.
 #[test]
 fn a_cold_time_has_no_cache_hits_and_no_launch_latency_and_a_first_launch_does_not_deadlock() {
     let Some(card) = Card::with("") else { return };
@@ -98,8 +99,7 @@ fn a_card_that_keeps_slowing_is_sampled_to_the_end_and_flagged() {
 fn the_least_samples_are_taken_past_the_time_out_and_the_flags_are_recorded() {
     let Some(card) = Card::with("noisy") else { return };
     let (_, rows) = card.run(&format!("{COPY} --min-samples 9 --timeout 0 --max-noise 3 --stop Entropy"));
-    // The last one is the sample whose answer is checked.
-    assert_eq!((time(&rows[0]).samples.len(), time(&rows[0]).stop.as_deref()), (10, Some("timeout")));
+    assert_eq!((time(&rows[0]).samples.len(), time(&rows[0]).stop.as_deref()), (9, Some("timeout")));
     let recorded = serde_json::to_string(&card.record().sampling).unwrap();
     assert_eq!(recorded, r#"{"rule":"entropy","min_samples":9,"min_time":0.0,"max_noise":0.03,"timeout":0.0}"#);
 }
@@ -114,4 +114,26 @@ fn the_timer_is_calibrated_once_before_any_case_even_if_the_device_is_opened_aga
     assert_eq!(log, ["open", "clear", "copy_f32", "open", "copy_f64"]);
     let timer = card.record().devices[0].timer.unwrap();
     assert_eq!((timer.resolution, timer.floor), (32e-9, 2048e-9));
+}
+
+/// The card has 50 MiB of cache.
+#[test]
+fn a_kernel_starts_with_as_much_to_write_back_as_it_will_leave_only_where_that_would_lift_its_figure() {
+    let Some(card) = Card::with("large verbose") else { return };
+    let dirty = |case: &str| {
+        card.run(&format!("{case} -d cuda --variant ptx -a type=f32 --quick --min-samples 1"));
+        card.log().into_iter().find(|line| line.starts_with("dirty"))
+    };
+    assert_eq!([dirty("reduce -a n=2^24"), dirty("copy -a n=2^21")], [None, None]);
+    assert_eq!(dirty("copy -a n=13107200"), Some(format!("dirty {}", 25 << 20)));
+}
+
+/// The larger output is hashed on the card, and the smaller on the host.
+#[test]
+fn one_execution_that_errs_or_does_nothing_among_many_makes_the_row_wrong() {
+    for (ailment, n) in [("errs-once", "2^14"), ("errs-once", "2^18"), ("idles-once", "2^18")] {
+        let Some(card) = Card::with(ailment) else { return };
+        let run = format!("run copy -d cuda --variant ptx -a n={n} -a type=f32 --quick --min-samples 60 -o r.json");
+        assert!(card.crossflop(&run).exits(3).stdout.contains("after others had passed: out["));
+    }
 }

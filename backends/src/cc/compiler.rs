@@ -10,7 +10,7 @@ use std::{
 };
 
 use crate::{
-    Error, Result,
+    Error, Result, scratch_folder,
     toolchain::{self, Component, Misnamed},
 };
 
@@ -101,11 +101,19 @@ fn no_folder(error: io::Error) -> Error {
 }
 
 impl Compiler {
+    /// Why [`Self::find`] found none: `usual`, unless no compiler could have worked, for want of a temporary folder.
+    pub fn lack(usual: &str) -> String {
+        scratch_folder().map_or_else(|error| error.to_string(), |_| usual.into())
+    }
+
     /// `CC` if it is set, and else the first of the usual ones that `is_wanted`.
     pub fn find(is_wanted: impl Fn(&Self) -> bool) -> Result<Option<&'static Self>, Misnamed> {
         static NAMED: LazyLock<Option<Result<Compiler, Misnamed>>> =
             LazyLock::new(|| toolchain::variable(VARIABLE).map(Compiler::named));
         static FOUND: [OnceLock<Option<Compiler>>; USUAL.len()] = [const { OnceLock::new() }; _];
+        if scratch_folder().is_err() {
+            return Ok(None);
+        }
         if let Some(named) = &*NAMED {
             return named.as_ref().map(Some).map_err(Clone::clone);
         }
@@ -125,9 +133,9 @@ impl Compiler {
 
     fn of(program: &OsStr, arguments: &[OsString]) -> Result<Self, String> {
         let program = locate(program).ok_or("was not found")?;
-        let inquiry = tempfile::Builder::new().suffix(".c").tempfile().map(|file| file.into_temp_path());
-        let inquiry = inquiry.and_then(|file| fs::write(&file, INQUIRY).map(|()| file));
-        let inquiry = inquiry.map_err(|error| format!("cannot be tried without a temporary file ({error})"))?;
+        let folder = scratch_folder().map_err(|error| error.to_string())?;
+        let inquiry = folder.path().join("inquiry.c");
+        fs::write(&inquiry, INQUIRY).map_err(|error| format!("cannot be tried without a temporary file ({error})"))?;
         let answer = output(Command::new(&program).args(arguments).arg("-E").arg(&inquiry));
         let answer = answer.map_err(|why| format!("does not run as a C compiler ({why})"))?;
         // Line markers may come between the words.
@@ -171,7 +179,7 @@ impl Compiler {
 
     /// A shared library's bytes, or else the compiler's complaint.
     fn attempt(&self, source: &str, exports: &[&str], flags: &[String]) -> Result<Result<Vec<u8>, String>> {
-        let folder = tempfile::tempdir().map_err(no_folder)?;
+        let folder = scratch_folder()?;
         let [input, library] = ["c", consts::DLL_EXTENSION].map(|end| folder.path().join("kernel").with_extension(end));
         fs::write(&input, source).map_err(no_folder)?;
         let mut command = self.command();

@@ -73,11 +73,18 @@ pub(crate) fn fill(bytes: &mut [u8], pattern: [u8; 8]) {
     });
 }
 
-/// Reads and writes each line. A plain fill would not do: `memset` streams past the caches.
-pub(crate) fn evict(bytes: &mut [u8]) {
+/// Changes a byte of each cache line, on all cores. A plain fill would not do: `memset` streams past the caches.
+pub fn write_lines(bytes: &mut [u8]) {
     let share = share(bytes.len());
     bytes.par_chunks_mut(share).for_each(|part| {
         part.iter_mut().step_by(CACHE_LINE).for_each(|byte| *byte = byte.wrapping_add(1));
+    });
+}
+
+/// Reads a byte of each cache line, on all cores. The caches then hold lines that need no writing back.
+pub fn read_lines(bytes: &[u8]) {
+    bytes.par_chunks(share(bytes.len())).for_each(|part| {
+        std::hint::black_box(part.iter().step_by(CACHE_LINE).fold(0, |all, byte| all ^ byte));
     });
 }
 

@@ -11,13 +11,15 @@ use std::time::Instant;
 use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
 
 use crate::{
-    Backend, Buffer, Call, Dispatch, Error, Place, Plan, Result, Run, Span, Step, Timing,
+    Backend, Buffer, Call, Dispatch, Error, Place, Plan, Result, Run, Slot, Span, Step, Timing,
     buffers::Buffers,
     cc::{Kernels, Pointee, Translated},
+    slot::Slots,
 };
 use grid::{Crew, Grid};
 use memory::{Memory, share};
-pub(crate) use memory::{Pages, evict, fill};
+pub(crate) use memory::{Pages, fill};
+pub use memory::{read_lines, write_lines};
 pub(crate) use native::{build, devices, target};
 pub use system::available_memory;
 pub(crate) use system::device;
@@ -43,7 +45,7 @@ pub(crate) struct Cpu {
     buffers: Buffers<Memory>,
     kernels: Kernels,
     crew: Crew,
-    loaded: Loaded,
+    loaded: Slots<Loaded>,
 }
 
 fn call(inputs: &[Span], outputs: &[Span], function: fn(&[&[u8]], &mut [&mut [u8]])) -> Call {
@@ -65,17 +67,17 @@ impl Cpu {
         let pool = ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
         let pool = pool.map_err(|error| Error::Failed(format!("no threads: {error}")))?;
         let (kernels, crew) = (native::kernels()?, Crew::new(pool.current_num_threads())?);
-        Ok(Self { pool, buffers: Buffers::new(), kernels, crew, loaded: Loaded::default() })
+        Ok(Self { pool, buffers: Buffers::new(), kernels, crew, loaded: Slots::default() })
     }
 
-    fn grid(&mut self, translated: &mut Translated, dispatch: &Dispatch) -> Result<Grid> {
+    fn grid(&mut self, slot: Slot, translated: &mut Translated, dispatch: &Dispatch) -> Result<Grid> {
         let place = |pointee: Pointee| match pointee {
             Pointee::Span(span) => Ok(self.buffers.get_mut(span)?.address(span)),
             Pointee::Constant(bytes) => {
                 let mut pages = Pages::new(bytes.len() as u64)?;
                 pages[..bytes.len()].copy_from_slice(bytes);
                 let address = pages.start();
-                self.loaded.constants.push(pages);
+                self.loaded[slot].constants.push(pages);
                 Ok(address)
             }
         };
@@ -85,9 +87,9 @@ impl Cpu {
         Ok(grid)
     }
 
-    fn command(&mut self, translated: &mut Translated, step: &Step) -> Result<Command> {
+    fn command(&mut self, slot: Slot, translated: &mut Translated, step: &Step) -> Result<Command> {
         Ok(match step {
-            Step::Dispatch(dispatch) => Command::Grid(self.grid(translated, dispatch)?),
+            Step::Dispatch(dispatch) => Command::Grid(self.grid(slot, translated, dispatch)?),
             Step::Call(call) => Command::Call(call.clone()),
             Step::Copy { from, to } => Command::Call(call(&[*from], &[Span { bytes: from.bytes, ..*to }], copy)),
             Step::Zero(span) => Command::Call(call(&[], &[*span], zero)),
@@ -116,7 +118,7 @@ impl Backend for Cpu {
     }
 
     fn free(&mut self, buffer: Buffer) {
-        self.loaded = Loaded::default();
+        self.loaded = Slots::default();
         self.buffers.remove(buffer);
     }
 
@@ -139,20 +141,19 @@ impl Backend for Cpu {
         self.kernels.compile_ahead(steps);
     }
 
-    fn load(&mut self, plan: &Plan) -> Result<()> {
-        self.loaded = Loaded::default();
+    fn load_into(&mut self, slot: Slot, plan: &Plan) -> Result<()> {
+        self.loaded[slot] = Loaded::default();
         let mut translated = Translated::new();
         let mut commands =
-            |steps: &[Step]| steps.iter().map(|step| self.command(&mut translated, step)).collect::<Result<_>>();
-        (self.loaded.restore, self.loaded.steps) = (commands(&plan.restore)?, commands(&plan.steps)?);
+            |steps: &[Step]| steps.iter().map(|step| self.command(slot, &mut translated, step)).collect::<Result<_>>();
+        (self.loaded[slot].restore, self.loaded[slot].steps) = (commands(&plan.restore)?, commands(&plan.steps)?);
         Ok(())
     }
 
     fn run(&mut self, how: Run) -> Result<Timing> {
-        let flush = |&span| Command::Call(call(&[], &[span], |_, outputs| evict(outputs[0])));
-        let flush: Vec<_> = how.flush.iter().map(flush).collect();
-        let Self { pool, buffers, crew, loaded: Loaded { restore, steps, .. }, .. } = self;
-        let (buffers, restore, steps) = (&*buffers, &*restore, &*steps);
+        let Self { pool, buffers, crew, loaded, .. } = self;
+        let (buffers, Loaded { restore, steps, .. }, flush) =
+            (&*buffers, &loaded[how.slot], &loaded[Slot::Flush].steps);
         let mut obey = |command: &Command| match command {
             Command::Call(call) => execute(buffers, call),
             Command::Grid(grid) => {
@@ -163,7 +164,7 @@ impl Backend for Cpu {
         };
         // Timed from inside the pool, whose threads the flush has just woken.
         pool.install(|| {
-            how.restoring(restore).iter().chain(&flush).try_for_each(&mut obey)?;
+            how.restoring(restore).iter().chain(how.flushing(flush)).try_for_each(&mut obey)?;
             let start = Instant::now();
             how.repeating(steps).try_for_each(obey)?;
             Ok(Timing { host: start.elapsed(), ..Timing::default() })

@@ -47,13 +47,13 @@ fn flags(compiler: &Compiler) -> Vec<String> {
 }
 
 pub(super) fn kernels() -> Result<Kernels> {
-    let compiler = Compiler::find(|_| true)?.ok_or_else(|| Error::Unsupported(MISSING.into()));
+    let compiler = Compiler::find(|_| true)?.ok_or_else(|| Error::Unsupported(Compiler::lack(MISSING)));
     let builder = Builder::new(Api::Cpu, ARCH, &processor(), compiler.map(|it| (it, flags(it))));
     Ok(Kernels::new(builder, &translate::C, "", device().limits))
 }
 
 fn with(compiler: Option<&Compiler>) -> Device {
-    let notes = compiler.is_none().then(|| MISSING.to_owned()).into_iter().collect();
+    let notes = compiler.is_none().then(|| Compiler::lack(MISSING)).into_iter().collect();
     Device { arch: Some(ARCH.into()), compiler: compiler.map(ToString::to_string), notes, ..device() }
 }
 

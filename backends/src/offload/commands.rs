@@ -7,7 +7,7 @@ use std::{
 
 use super::{Offload, address, processor::Memory, runtime::Inside};
 use crate::{
-    Dispatch, Error, Place, Result, Span, Step,
+    Dispatch, Error, Place, Result, Slot, Span, Step,
     cc::{Bound, Pointee, Translated},
 };
 
@@ -63,14 +63,14 @@ impl Offload {
         Ok(Command::Copy { way, to: find(to)?, from: find(from)?, bytes: from.bytes })
     }
 
-    fn region(&mut self, translated: &mut Translated, dispatch: &Dispatch) -> Result<Command> {
+    fn region(&mut self, slot: Slot, translated: &mut Translated, dispatch: &Dispatch) -> Result<Command> {
         let processor = &self.processor;
         let place = |pointee: Pointee| match pointee {
             Pointee::Span(span) => address(&self.buffers, span),
             Pointee::Constant(bytes) => {
                 let memory = Memory::new(processor, bytes.len() as u64)?;
                 let start = memory.start();
-                self.loaded.constants.push(memory);
+                self.loaded[slot].constants.push(memory);
                 // SAFETY: `load` has entered the device, and the memory is as long as the bytes.
                 unsafe { processor.upload(start, bytes.as_ptr(), bytes.len() as u64) }.map(|()| start)
             }
@@ -79,23 +79,29 @@ impl Offload {
         let kernel = unsafe { self.kernels.bind((dispatch, translated), |library| processor.accept(library), place) }?;
         let room = self.memory_bytes.unwrap_or(u64::MAX) / SCRATCH_SHARE / kernel.scratch_bytes.max(1);
         let teams = processor.teams(kernel.count().min(room));
-        self.loaded.scratch_bytes = self.loaded.scratch_bytes.max(kernel.scratch_bytes.saturating_mul(teams.into()));
+        self.loaded[slot].scratch_bytes =
+            self.loaded[slot].scratch_bytes.max(kernel.scratch_bytes.saturating_mul(teams.into()));
         Ok(Command::Region { kernel, teams })
     }
 
-    pub(super) fn command(&mut self, translated: &mut Translated, step: &Step) -> Result<Command> {
+    pub(super) fn command(&mut self, slot: Slot, translated: &mut Translated, step: &Step) -> Result<Command> {
         match *step {
-            Step::Dispatch(ref dispatch) => self.region(translated, dispatch),
+            Step::Dispatch(ref dispatch) => self.region(slot, translated, dispatch),
             Step::Copy { from, to } => self.copying(from, to),
             Step::Zero(span) => self.filling(span, [0; 8]),
             _ => Err(Error::foreign_step("this API", step)),
         }
     }
 
-    /// Returns when the last has ended on the device.
-    pub(super) fn execute<'a>(&self, commands: impl IntoIterator<Item = &'a Command>, _: &Inside) -> Result<()> {
+    /// Returns when the last has ended on the device. Kernels take the scratch of the plan in `slot`.
+    pub(super) fn execute<'a>(
+        &self,
+        slot: Slot,
+        commands: impl IntoIterator<Item = &'a Command>,
+        _: &Inside,
+    ) -> Result<()> {
         let (processor, mut is_in_flight) = (&*self.processor, false);
-        let scratch = self.loaded.scratch.as_ref().map_or(ptr::null_mut(), Memory::start);
+        let scratch = self.loaded[slot].scratch.as_ref().map_or(ptr::null_mut(), Memory::start);
         for command in commands {
             // SAFETY: each range was found inside a buffer, and freeing one drops the commands. The translator wrote a
             // kernel and derived its arguments, and `load` made scratch for its teams.

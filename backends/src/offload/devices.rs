@@ -68,7 +68,12 @@ fn ability(api: Api, compiler: Option<&Compiler>) -> (String, Option<String>) {
         each.reduce(|all, next| format!("{all}; {next}")).map(|all| format!("To offload: {all}"))
     };
     let gcc = match compiler {
-        None => return (NO_COMPILER.into(), install(&Vendor::ALL, None)),
+        None => {
+            return match crate::scratch_folder() {
+                Ok(_) => (NO_COMPILER.into(), install(&Vendor::ALL, None)),
+                Err(error) => (error.to_string(), None),
+            };
+        }
         Some(it) if it.family == Family::Clang && api == Api::OpenAcc => return (format!("{it} has no OpenACC"), None),
         Some(it) if it.family != Family::Gcc => return (format!("CC is {it}"), None),
         Some(gcc) => gcc,

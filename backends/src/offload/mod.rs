@@ -18,11 +18,12 @@ pub(crate) use devices::devices;
 use processor::{Memory, Processor};
 
 use crate::{
-    Api, Backend, Buffer, Device, Error, Place, Plan, Result, Run, Span, Step, Timing, available_memory,
+    Api, Backend, Buffer, Device, Error, Place, Plan, Result, Run, Slot, Span, Step, Timing, available_memory,
     buffers::Buffers,
     cc::{Builder, Kernels, Translated},
     cpu::Pages,
     host::HostMemory,
+    slot::Slots,
     staging::Staging,
     translate,
 };
@@ -41,7 +42,7 @@ struct Loaded {
 pub(crate) struct Offload {
     processor: Rc<Processor>,
     kernels: Kernels,
-    loaded: Loaded,
+    loaded: Slots<Loaded>,
     buffers: Buffers<Memory>,
     host: HostMemory,
     staging: Staging<Pages>,
@@ -65,7 +66,7 @@ impl Offload {
         Ok(Self {
             processor,
             kernels,
-            loaded: Loaded::default(),
+            loaded: Slots::default(),
             buffers: Buffers::new(),
             host: HostMemory::new(),
             staging: Staging::new(),
@@ -90,7 +91,7 @@ impl Backend for Offload {
     }
 
     fn free(&mut self, buffer: Buffer) {
-        self.loaded = Loaded::default();
+        self.loaded = Slots::default();
         self.buffers.remove(buffer);
         self.host.free(buffer);
     }
@@ -99,7 +100,7 @@ impl Backend for Offload {
         if to.buffer.place().is_host() {
             return self.host.fill(to, pattern);
         }
-        self.execute(&[self.filling(to, pattern)?], &self.processor.enter())
+        self.execute(Slot::Timed, &[self.filling(to, pattern)?], &self.processor.enter())
     }
 
     fn store(&mut self, to: Span, make: &mut dyn FnMut(&mut [u8])) -> Result<()> {
@@ -128,26 +129,27 @@ impl Backend for Offload {
         self.kernels.compile_ahead(steps);
     }
 
-    fn load(&mut self, plan: &Plan) -> Result<()> {
+    fn load_into(&mut self, slot: Slot, plan: &Plan) -> Result<()> {
         // Loading a library hands its code to the device.
         let _inside = self.processor.enter();
-        self.loaded = Loaded::default();
+        self.loaded[slot] = Loaded::default();
         let mut translated = Translated::new();
         let mut commands =
-            |steps: &[Step]| steps.iter().map(|step| self.command(&mut translated, step)).collect::<Result<_>>();
+            |steps: &[Step]| steps.iter().map(|step| self.command(slot, &mut translated, step)).collect::<Result<_>>();
         let (restore, steps) = (commands(&plan.restore)?, commands(&plan.steps)?);
-        self.loaded.scratch = Some(Memory::new(&self.processor, self.loaded.scratch_bytes)?);
-        (self.loaded.restore, self.loaded.steps) = (restore, steps);
+        let loaded = &mut self.loaded[slot];
+        loaded.scratch = Some(Memory::new(&self.processor, loaded.scratch_bytes)?);
+        (loaded.restore, loaded.steps) = (restore, steps);
         Ok(())
     }
 
     fn run(&mut self, how: Run) -> Result<Timing> {
-        self.host.flush_along_with(how.flush);
-        let flush = how.flush.iter().map(|&span| self.filling(span, [0; 8])).collect::<Result<Vec<_>>>()?;
-        let inside = self.processor.enter();
-        self.execute(how.restoring(&self.loaded.restore).iter().chain(&flush), &inside)?;
+        self.host.flush_along_with(how);
+        let (loaded, inside) = (&self.loaded[how.slot], self.processor.enter());
+        self.execute(how.slot, how.restoring(&loaded.restore), &inside)?;
+        self.execute(Slot::Flush, how.flushing(&self.loaded[Slot::Flush].steps), &inside)?;
         let begun = Instant::now();
-        self.execute(how.repeating(&self.loaded.steps), &inside)?;
+        self.execute(how.slot, how.repeating(&loaded.steps), &inside)?;
         Ok(Timing { host: begun.elapsed(), ..Timing::default() })
     }
 

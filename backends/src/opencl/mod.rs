@@ -15,8 +15,8 @@ use ocl::core::{
 };
 
 use crate::{
-    Backend, Buffer, Device, DeviceId, Error, Kind, Language, Place, Plan, Result, Run, Span, Step, Timing,
-    buffers::Buffers, cpu, host::HostMemory, staging::Staging,
+    Backend, Buffer, Device, DeviceId, Error, Kind, Language, Place, Plan, Result, Run, Slot, Span, Step, Timing,
+    buffers::Buffers, cpu, host::HostMemory, slot::Slots, staging::Staging,
 };
 use copies::Lane;
 pub(crate) use devices::devices;
@@ -84,9 +84,14 @@ impl Command {
     }
 }
 
-pub(crate) struct OpenCl {
+#[derive(Default)]
+struct Loaded {
     restore: Vec<Command>,
     steps: Vec<Command>,
+}
+
+pub(crate) struct OpenCl {
+    loaded: Slots<Loaded>,
     kernels: Kernels,
     buffers: Buffers<Mem>,
     host: HostMemory,
@@ -112,8 +117,7 @@ impl OpenCl {
         let queues =
             Queues { own: queue_on(&context, handle)?, peer: peer.map(|peer| queue_on(&context, peer)).transpose()? };
         Ok(Self {
-            restore: Vec::new(),
-            steps: Vec::new(),
+            loaded: Slots::default(),
             kernels: Kernels::new(context.clone(), handle, device),
             buffers: Buffers::new(),
             host: HostMemory::new(),
@@ -173,11 +177,6 @@ impl OpenCl {
     fn wait(&self) -> Result<()> {
         self.queues.wait()
     }
-
-    fn unload(&mut self) {
-        self.restore.clear();
-        self.steps.clear();
-    }
 }
 
 fn elapsed(events: &[Event]) -> Option<Duration> {
@@ -186,18 +185,16 @@ fn elapsed(events: &[Event]) -> Option<Duration> {
     end.checked_sub(start).map(Duration::from_nanos)
 }
 
-/// Keeps the device busy while the timed steps are enqueued, by writing some of the flush again.
+/// How often the flush is executed again, to keep a GPU busy while so many timed commands are enqueued.
 ///
 /// On an idle queue, NVIDIA's driver stamps a command's start microseconds before it runs. Holding
 /// the queue with a user event is worse still: it then submits the commands one by one.
-fn hold(flush: Span, flush_time: Duration, commands: usize) -> Vec<Command> {
-    const WANTED: Duration = Duration::from_micros(200);
-    /// One write lasts while this many commands are enqueued.
-    const COVERED: usize = 4;
-    const MOST_WRITES: usize = 128;
-    let bytes = (flush.bytes as f64 * WANTED.div_duration_f64(flush_time).min(1.0)) as u64 / 4 * 4;
-    let writes = if bytes > 0 { commands.div_ceil(COVERED).min(MOST_WRITES) } else { 0 };
-    (0..writes).map(|_| Command::Zero(Span { bytes, ..flush })).collect()
+fn holding_flushes(flush_time: Duration, commands: usize) -> usize {
+    /// The host enqueues four commands in well under this time.
+    const FOR_FOUR: Duration = Duration::from_micros(200);
+    const MOST: usize = 128;
+    let wanted = FOR_FOUR * commands.div_ceil(4).min(MOST) as u32;
+    (wanted.div_duration_f64(flush_time).ceil() as usize).min(MOST)
 }
 
 impl Backend for OpenCl {
@@ -213,7 +210,7 @@ impl Backend for OpenCl {
 
     fn free(&mut self, buffer: Buffer) {
         self.wait().ok();
-        self.unload();
+        self.loaded = Slots::default();
         self.buffers.remove(buffer);
         self.host.free(buffer);
     }
@@ -234,32 +231,29 @@ impl Backend for OpenCl {
         self.kernels.compile_ahead(steps);
     }
 
-    fn load(&mut self, plan: &Plan) -> Result<()> {
-        self.unload();
+    fn load_into(&mut self, slot: Slot, plan: &Plan) -> Result<()> {
+        self.loaded[slot] = Loaded::default();
         let mut translated = Translated::new();
         let mut commands =
             |steps: &[Step]| steps.iter().map(|step| self.command(&mut translated, step)).collect::<Result<Vec<_>>>();
-        (self.restore, self.steps) = (commands(&plan.restore)?, commands(&plan.steps)?);
+        self.loaded[slot] = Loaded { restore: commands(&plan.restore)?, steps: commands(&plan.steps)? };
         Ok(())
     }
 
     fn run(&mut self, how: Run) -> Result<Timing> {
-        self.host.flush_along_with(how.flush);
+        self.host.flush_along_with(how);
         self.wait()?;
-        let is_stamped = self.steps.iter().all(Command::is_stamped);
-        let flush: Vec<_> = how.flush.iter().copied().map(Command::Zero).collect();
-        let untimed = self.enqueue_all(how.restoring(&self.restore).iter().chain(&flush))?;
+        let (Loaded { restore, steps }, flush) = (&self.loaded[how.slot], &self.loaded[Slot::Flush].steps);
+        let is_stamped = steps.iter().all(Command::is_stamped);
+        self.enqueue_all(how.restoring(restore))?;
+        let flushed = self.enqueue_all(how.flushing(flush))?;
         self.wait()?;
-        let flushed = how
-            .flush
-            .last()
-            .filter(|_| how.hold && is_stamped)
-            .zip(untimed.last_chunk::<1>().and_then(|last| elapsed(last)));
-        let hold = flushed.map(|(&span, time)| hold(span, time, self.steps.len())).unwrap_or_default();
+        let flush_time = elapsed(&flushed).filter(|_| how.hold && is_stamped && self.device.kind.is_gpu());
+        let holds = flush_time.map_or(0, |time| holding_flushes(time, steps.len()));
 
         let begun = Instant::now();
-        let holding = self.enqueue_all(&hold)?;
-        let events = self.enqueue_all(how.repeating(&self.steps))?;
+        let holding = self.enqueue_all((0..holds).flat_map(|_| flush))?;
+        let events = self.enqueue_all(how.repeating(steps))?;
         self.wait()?;
         Ok(Timing {
             host: begun.elapsed(),

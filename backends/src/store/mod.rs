@@ -164,10 +164,11 @@ impl Recipe {
     ) -> Result<T> {
         // The cache may be read-only, or on a file system that runs no code.
         let from_a_copy = |entry: &Entry| {
-            let file = tempfile::Builder::new().suffix(&format!(".{DLL_EXTENSION}")).tempfile();
-            let file =
-                file.map(|file| file.into_temp_path()).and_then(|file| fs::write(&file, &entry.bytes).map(|()| file));
-            load(&file.map_err(|error| Error::Unsupported(format!("cannot write a temporary file: {error}")))?)
+            let folder = crate::scratch_folder()?;
+            let file = folder.path().join("kernel").with_extension(DLL_EXTENSION);
+            let written = fs::write(&file, &entry.bytes);
+            written.map_err(|error| Error::Unsupported(format!("cannot write a temporary file: {error}")))?;
+            load(&file)
         };
         let open = |entry: Entry| {
             let loaded = entry.file.clone().and_then(|file| load(&file)).or_else(|_| from_a_copy(&entry));

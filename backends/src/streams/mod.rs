@@ -10,8 +10,8 @@ mod vendor;
 use std::time::Instant;
 
 use crate::{
-    Activity, Backend, Buffer, Counters, DeviceId, Place, Plan, Result, Run, Span, Step, Timing, buffers::Buffers,
-    host::HostMemory, staging::Staging,
+    Activity, Backend, Buffer, Counters, DeviceId, Place, Plan, Result, Run, Slot, Span, Step, Timing,
+    buffers::Buffers, host::HostMemory, slot::Slots, staging::Staging,
 };
 use copies::{Lane, Transfer};
 pub(crate) use hold::{Hold, PATIENCE_NANOSECONDS};
@@ -38,14 +38,14 @@ struct Loaded<S: Stream> {
     has_run: bool,
 }
 
-impl<S: Stream> Loaded<S> {
-    fn nothing() -> Self {
+impl<S: Stream> Default for Loaded<S> {
+    fn default() -> Self {
         Self { restore: Vec::new(), steps: Vec::new(), has_run: false }
     }
 }
 
 pub(crate) struct Streams<V: Vendor> {
-    loaded: Loaded<V::Stream>,
+    loaded: Slots<Loaded<V::Stream>>,
     vendor: V,
     buffers: Buffers<<V::Stream as Stream>::Memory>,
     host: HostMemory,
@@ -62,7 +62,7 @@ impl<V: Vendor> Streams<V> {
     /// `stream` is entered.
     pub fn new(stream: V::Stream, mut vendor: V) -> Result<Self> {
         Ok(Self {
-            loaded: Loaded::nothing(),
+            loaded: Slots::default(),
             buffers: Buffers::new(),
             host: HostMemory::new(),
             staging: Staging::new(),
@@ -75,10 +75,6 @@ impl<V: Vendor> Streams<V> {
         })
     }
 
-    fn zero(&self, span: Span) -> Result<Command<V::Stream>> {
-        Ok(Command::Zero { at: address(&self.buffers, span)?, bytes: span.bytes as usize })
-    }
-
     fn command(&mut self, translated: &mut V::Translated, step: &Step) -> Result<Command<V::Stream>> {
         Ok(match step {
             Step::Copy { from, .. } if from.buffer.place() == Place::Peer => {
@@ -86,7 +82,7 @@ impl<V: Vendor> Streams<V> {
             }
             &Step::Copy { from, to } => Command::Copy(self.transfer(from, to)?),
             Step::Together(steps) => Command::Together(self.lanes(steps)?),
-            &Step::Zero(span) => self.zero(span)?,
+            &Step::Zero(span) => Command::Zero { at: address(&self.buffers, span)?, bytes: span.bytes as usize },
             _ => {
                 let site = Site { stream: &self.stream, buffers: &self.buffers };
                 Command::Work(self.vendor.prepare(step, translated, site)?)
@@ -107,14 +103,14 @@ impl<V: Vendor> Streams<V> {
     /// Restores, flushes and waits.
     fn prepare(&self, how: Run) -> Result<()> {
         self.settle(Place::Device)?;
-        let flush = how.flush.iter().map(|&span| self.zero(span)).collect::<Result<Vec<_>>>()?;
-        self.enqueue(how.restoring(&self.loaded.restore).iter().chain(&flush))?;
+        let flush = how.flushing(&self.loaded[Slot::Flush].steps);
+        self.enqueue(how.restoring(&self.loaded[how.slot].restore).iter().chain(flush))?;
         self.stream.wait()
     }
 
     /// The steps alone, with no events and no hold for a profiler to see.
     fn execute(&self) -> Result<()> {
-        self.enqueue(&self.loaded.steps)?;
+        self.enqueue(&self.loaded[Slot::Timed].steps)?;
         self.stream.wait()
     }
 }
@@ -134,13 +130,13 @@ impl<V: Vendor> Backend for Streams<V> {
             let peer = V::Stream::open(peer.index)?;
             peer.reach(&self.stream).and_then(|()| self.stream.reach(&peer)).map(|()| peer)
         };
-        (self.loaded, self.peer) = (Loaded::nothing(), peer.map(open).transpose()?);
+        (self.loaded, self.peer) = (Slots::default(), peer.map(open).transpose()?);
         Ok(())
     }
 
     fn free(&mut self, buffer: Buffer) {
         self.settle(Place::Device).ok();
-        self.loaded = Loaded::nothing();
+        self.loaded = Slots::default();
         self.side(buffer.place()).and_then(Stream::enter).ok();
         self.buffers.remove(buffer);
         self.host.free(buffer);
@@ -163,23 +159,24 @@ impl<V: Vendor> Backend for Streams<V> {
         self.vendor.compile_ahead(steps, Site { stream: &self.stream, buffers: &self.buffers });
     }
 
-    fn load(&mut self, plan: &Plan) -> Result<()> {
+    fn load_into(&mut self, slot: Slot, plan: &Plan) -> Result<()> {
         self.stream.enter()?;
-        self.loaded = Loaded::nothing();
+        self.loaded[slot] = Loaded::default();
         let mut translated = V::translated();
         let mut commands =
             |steps: &[Step]| steps.iter().map(|step| self.command(&mut translated, step)).collect::<Result<_>>();
         let (restore, steps) = (commands(&plan.restore)?, commands(&plan.steps)?);
-        self.loaded = Loaded { restore, steps, has_run: false };
+        self.loaded[slot] = Loaded { restore, steps, has_run: false };
         Ok(())
     }
 
     fn run(&mut self, how: Run) -> Result<Timing> {
-        self.host.flush_along_with(how.flush);
+        self.host.flush_along_with(how);
         self.prepare(how)?;
-        let holds = how.hold && self.loaded.has_run && !self.loaded.steps.iter().any(Command::waits);
+        let loaded = &self.loaded[how.slot];
+        let holds = how.hold && loaded.has_run && !loaded.steps.iter().any(Command::waits);
         let begun = Instant::now();
-        let mut commands = how.repeating(&self.loaded.steps).peekable();
+        let mut commands = how.repeating(&loaded.steps).peekable();
         let stamp = |event| if how.stamps { self.stream.record(event) } else { Ok(()) };
         // Enqueues so many more, and the last stamp if those were all.
         let mut go_on = |most| {
@@ -198,7 +195,7 @@ impl<V: Vendor> Backend for Streams<V> {
         self.stream.wait()?;
         let host = begun.elapsed();
         drop(commands);
-        self.loaded.has_run |= how.executions > 0;
+        self.loaded[how.slot].has_run |= how.executions > 0;
         let device = if how.stamps { self.stream.between(&self.start, &self.end)? } else { None };
         Ok(Timing { host, device, ..Timing::default() })
     }
@@ -212,13 +209,13 @@ impl<V: Vendor> Backend for Streams<V> {
         self.vendor.can_profile()
     }
 
-    fn trace(&mut self, flush: &[Span]) -> Result<Vec<Activity>> {
-        self.vendor.trace(&|| self.prepare(Run::preparation(flush)), &|| self.execute())
+    fn trace(&mut self, flushes: u32) -> Result<Vec<Activity>> {
+        self.vendor.trace(&|| self.prepare(Run::preparation(flushes)), &|| self.execute())
     }
 
-    fn count(&mut self, flush: &[Span], kernels: usize) -> Result<Vec<Counters>> {
+    fn count(&mut self, flushes: u32, kernels: usize) -> Result<Vec<Counters>> {
         self.stream.enter()?;
-        self.vendor.count(&self.stream, kernels, &|| self.prepare(Run::preparation(flush)), &|| self.execute())
+        self.vendor.count(&self.stream, kernels, &|| self.prepare(Run::preparation(flushes)), &|| self.execute())
     }
 }
 

@@ -14,8 +14,8 @@ use std::{sync::Arc, time::Instant};
 use wgpu::{BufferUsages, Features};
 
 use crate::{
-    Backend, Buffer, Device, Dispatch, Error, Kind, Limits, Place, Plan, Result, Run, Span, Step, Timing, ahead,
-    buffers::Buffers, cpu, host::HostMemory, shader::Compiled,
+    Backend, Buffer, Device, Dispatch, Error, Kind, Limits, Place, Plan, Result, Run, Slot, Span, Step, Timing, ahead,
+    buffers::Buffers, cpu, host::HostMemory, shader::Compiled, slot::Slots,
 };
 use commands::Command;
 pub(crate) use devices::devices;
@@ -31,9 +31,9 @@ struct Loaded {
 }
 
 pub(crate) struct Wgpu {
-    loaded: Loaded,
+    loaded: Slots<Loaded>,
     /// Stands in for `loaded` once, to see whether the driver cuts a loop short.
-    watched: Option<Loaded>,
+    watched: Slots<Option<Loaded>>,
     /// What was compiled ahead.
     pipelines: Vec<(Dispatch, Arc<Pipeline>)>,
     buffers: Buffers<wgpu::Buffer>,
@@ -53,8 +53,8 @@ impl Wgpu {
         let adapter = devices::adapters(device.id.api).into_iter().nth(device.id.index);
         let gpu = Gpu::open(&adapter.ok_or_else(|| Error::Failed(format!("{} is gone", device.id)))?)?;
         let mut this = Self {
-            loaded: Loaded::default(),
-            watched: None,
+            loaded: Slots::default(),
+            watched: Slots::default(),
             pipelines: Vec::new(),
             buffers: Buffers::new(),
             host: HostMemory::new(),
@@ -112,8 +112,7 @@ impl Wgpu {
     }
 
     fn execute(&self, loaded: &Loaded, how: Run) -> Result<Timing> {
-        let flush = how.flush.iter().map(|&span| Command::zero(&self.buffers, span)).collect::<Result<Vec<_>>>()?;
-        let untimed = how.restoring(&loaded.restore).iter().chain(&flush);
+        let untimed = how.restoring(&loaded.restore).iter().chain(how.flushing(&self.loaded[Slot::Flush].steps));
         if !how.stamps || !loaded.steps.iter().all(Command::is_recorded) {
             commands::in_turn(&self.gpu, untimed).and_then(|()| self.gpu.wait())?;
             let begun = Instant::now();
@@ -133,10 +132,6 @@ impl Wgpu {
         let host = begun.elapsed();
         let device = stamps.map(|stamps| stamps.elapsed(&self.gpu)).transpose()?.flatten();
         Ok(Timing { host, device, ..Timing::default() })
-    }
-
-    fn unload(&mut self) {
-        (self.loaded, self.watched) = (Loaded::default(), None);
     }
 }
 
@@ -160,7 +155,7 @@ impl Backend for Wgpu {
     }
 
     fn free(&mut self, buffer: Buffer) {
-        self.unload();
+        (self.loaded, self.watched) = Default::default();
         self.buffers.remove(buffer).inspect(wgpu::Buffer::destroy);
         self.host.free(buffer);
     }
@@ -204,20 +199,22 @@ impl Backend for Wgpu {
         }
     }
 
-    fn load(&mut self, plan: &Plan) -> Result<()> {
-        self.unload();
-        self.loaded = self.commands(plan, false)?;
+    fn load_into(&mut self, slot: Slot, plan: &Plan) -> Result<()> {
+        (self.loaded[slot], self.watched[slot]) = Default::default();
+        self.loaded[slot] = self.commands(plan, false)?;
         let is_unknown = |step: &Step| matches!(step, Step::Dispatch(Dispatch { loop_iterations: None, .. }));
         if self.loop_limit.is_some() && plan.restore.iter().chain(&plan.steps).any(is_unknown) {
-            self.watched = Some(self.commands(plan, true)?);
+            self.watched[slot] = Some(self.commands(plan, true)?);
         }
         Ok(())
     }
 
     fn run(&mut self, how: Run) -> Result<Timing> {
-        self.host.flush_along_with(how.flush);
-        let Some((watched, (limit, buffer))) = self.watched.take_if(|_| how.executions > 0).zip(self.loop_limit) else {
-            return self.execute(&self.loaded, how);
+        self.host.flush_along_with(how);
+        let Some((watched, (limit, buffer))) =
+            self.watched[how.slot].take_if(|_| how.executions > 0).zip(self.loop_limit)
+        else {
+            return self.execute(&self.loaded[how.slot], how);
         };
         let mut passes = loops::UNCUT;
         self.write(buffer, 0, bytemuck::bytes_of(&passes))?;

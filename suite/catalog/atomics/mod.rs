@@ -9,8 +9,8 @@ use std::{rc::Rc, sync::OnceLock};
 use crossflop_backends::{Error, Kind};
 
 use super::{
-    Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Stop, Type, Value, Work,
-    words::{self, word},
+    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Stop, Type, Value, Work,
+    words::{self, Words},
 };
 
 const ADDRESSES: &str = "addresses";
@@ -26,12 +26,13 @@ const MOST_LOCAL: u64 = 4096;
 
 /// Odd, so that no number of dropped adds can wrap to nothing.
 #[inline(always)]
-fn amount(invocation: u64) -> u32 {
-    word(invocation) | 1
+fn amount(words: Words, invocation: u64) -> u32 {
+    words.at(invocation) | 1
 }
 
 struct Atomics {
     n: u64,
+    words: Words,
     addresses: u64,
     iterations: u64,
     totals: OnceLock<Vec<u32>>,
@@ -45,7 +46,7 @@ impl Atomics {
         if case.n.saturating_mul(iterations) > most {
             return Err(Error::Unsupported(format!("with {addresses} counters, the limit is {most} adds")));
         }
-        Ok(Self { n: case.n, addresses, iterations, totals: OnceLock::new() })
+        Ok(Self { n: case.n, words: Words::new(case.seed), addresses, iterations, totals: OnceLock::new() })
     }
 
     /// Each iteration adds what the first did, moved on. So the totals of 2k iterations are those of k
@@ -56,6 +57,7 @@ impl Atomics {
             let (wrapped, ahead) = totals.split_at_mut((steps * STEP) as usize % len);
             ahead.iter_mut().chain(wrapped).zip(more).for_each(|(total, &more)| *total = total.wrapping_add(more));
         };
+        let amount = |invocation| amount(self.words, invocation);
         let once: Vec<_> = (0..self.addresses).map(|at| words::sum((at..self.n).step_by(len).map(amount))).collect();
         let (mut totals, mut done) = (once.clone(), 1);
         for bit in (0..self.iterations.ilog2()).rev() {
@@ -73,7 +75,8 @@ impl Atomics {
 
 impl Problem for Atomics {
     fn arrays(&self) -> Vec<Array> {
-        let amounts = Array::input("amounts", self.n, Contents::of(Type::U32, amount));
+        let words = self.words;
+        let amounts = Array::input("amounts", self.n, Contents::of(Type::U32, move |at| amount(words, at)));
         vec![amounts, Array::output("counters", Type::U32, self.addresses)]
     }
 
@@ -81,7 +84,7 @@ impl Problem for Atomics {
         Work::Operations(self.n as f64 * self.iterations as f64)
     }
 
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         words::compare(outputs, "counters", self.totals.get_or_init(|| self.on_the_host()))
     }
 }

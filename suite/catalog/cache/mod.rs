@@ -12,8 +12,8 @@ use crossflop_backends::{Ceilings, Error, Kind};
 use rayon::prelude::*;
 
 use super::{
-    Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, Scale, Stop, Type, Work,
-    words::{self, word},
+    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, Scale, Stop, Type, Work,
+    words::{self, Words},
 };
 
 /// The axis for the elements that an execution reads, at the least.
@@ -46,8 +46,8 @@ impl Stream {
 
     /// Each is the difference of two prefix sums, so the host reads the array only once. A run's
     /// number is added, so that runs over the same elements differ.
-    fn sums(self) -> Vec<u32> {
-        let part = |first: u64, end: u64| words::sum((first..end).map(word));
+    fn sums(self, words: Words) -> Vec<u32> {
+        let part = |first: u64, end: u64| words::sum((first..end).map(|at| words.at(at)));
         let rows = (0..self.len / ROW).into_par_iter().map(|row| part(row * ROW, (row + 1) * ROW));
         let rows = words::prefix_sums(rows.collect::<Vec<_>>());
         let before = |end: u64| rows[(end / ROW) as usize].wrapping_add(part(end / ROW * ROW, end));
@@ -60,12 +60,13 @@ impl Stream {
 
 struct Cache {
     stream: Stream,
+    words: Words,
     sums: OnceLock<Vec<u32>>,
 }
 
 impl Problem for Cache {
     fn arrays(&self) -> Vec<Array> {
-        vec![words::input("a", self.stream.len), Array::output("sums", Type::U32, self.stream.runs)]
+        vec![self.words.input("a", self.stream.len), Array::output("sums", Type::U32, self.stream.runs)]
     }
 
     fn work(&self) -> Work {
@@ -76,8 +77,8 @@ impl Problem for Cache {
         None
     }
 
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
-        words::compare(outputs, "sums", self.sums.get_or_init(|| self.stream.sums()))
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
+        words::compare(outputs, "sums", self.sums.get_or_init(|| self.stream.sums(self.words)))
     }
 }
 
@@ -91,7 +92,7 @@ pub(super) fn working_sets(scale: Scale, _: &Params) -> Vec<u64> {
     };
     let most = match (scale.kind, scale.cache_bytes) {
         (Kind::Emulated, _) => scale.array_bytes.min(8 << 20),
-        // A quick run's arrays are too near the last cache to stand for memory.
+        // A quick run's arrays may be too near the last cache to stand for memory.
         (_, Some(cache)) if scale.is_quick => (2 * scale.array_bytes).min((4 * cache).next_power_of_two()),
         (_, cache) => scale.array_bytes.min(cache.map_or(0, |cache| 8 * cache).max(512 << 20)),
     };
@@ -122,7 +123,9 @@ pub(super) fn benchmark() -> Benchmark {
         ],
         default_n: working_sets,
         is_warm: true,
-        pose: Rc::new(|case| Ok(Box::new(Cache { stream: Stream::of(case)?, sums: OnceLock::new() }))),
+        pose: Rc::new(|case| {
+            Ok(Box::new(Cache { stream: Stream::of(case)?, words: Words::new(case.seed), sums: OnceLock::new() }))
+        }),
         variants: variants::all(),
     }
 }

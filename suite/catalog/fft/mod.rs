@@ -11,7 +11,9 @@ use std::{rc::Rc, sync::OnceLock};
 use crossflop_backends::{Error, Result};
 use reference::Reference;
 
-use super::{Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, Scale, Stop, Type, Values, Work, check};
+use super::{
+    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, Scale, Stop, Type, Values, Work, check,
+};
 
 const LENGTH: &str = "length";
 
@@ -32,7 +34,7 @@ impl Fft {
         if !case.n.is_multiple_of(length) {
             return Err(Error::Unsupported(format!("n counts points, and has to be a multiple of length = {length}")));
         }
-        let (elements, a) = (case.n.saturating_mul(2), Values::new(1, Type::F32));
+        let (elements, a) = (case.n.saturating_mul(2), Values::new(case.seed, 1, Type::F32));
         Ok(Box::new(Self { elements, length, a, reference: OnceLock::new() }))
     }
 }
@@ -46,7 +48,7 @@ impl Problem for Fft {
         Work::Bytes(8.0 * self.elements as f64)
     }
 
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         let (a, row) = (self.a, 2 * self.length);
         let reference = self.reference.get_or_init(|| Reference::new(self.length as usize));
         let transformed = |transform: u64, into: &mut [f64]| {

@@ -17,8 +17,8 @@ use half::f16;
 use rayon::prelude::*;
 
 use super::{
-    Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Stop, Type, Values, Work, check,
-    scramble,
+    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Seed, Stop, Type, Values,
+    Work, check, scramble,
 };
 
 /// e, in a type.
@@ -29,9 +29,9 @@ fn factor(ty: Type) -> f64 {
 
 const ITERATIONS: &str = "iterations";
 
-/// The seeds repeat, so the host replays few and still checks every output. The period is a prime,
+/// The starting pairs repeat, so the host replays few and still checks every output. The period is a prime,
 /// so that no vector or workgroup lines up with it.
-const SEEDS: u64 = 509;
+const STARTS: u64 = 509;
 
 struct Fma {
     case: Case,
@@ -59,11 +59,11 @@ fn replay(ty: Type, [mut x, mut y]: [f64; 2], iterations: u64) -> [f64; 2] {
     [x, y]
 }
 
-/// The first `SEEDS` of x, for stream 1, or of y.
-fn seeds(ty: Type, stream: u64) -> Vec<f64> {
-    let floats = Values::new(stream, ty).scaled(256.0);
-    let seed = |i| if ty == Type::I32 { f64::from(scramble(stream, i) as i32) } else { floats.at(i) };
-    (0..SEEDS).map(seed).collect()
+/// The first `STARTS` of x, for stream 1, or of y.
+fn starts(seed: Seed, ty: Type, stream: u64) -> Vec<f64> {
+    let floats = Values::new(seed, stream, ty).scaled(256.0);
+    let value = |i| if ty == Type::I32 { f64::from(scramble(seed.stream(stream), i) as i32) } else { floats.at(i) };
+    (0..STARTS).map(value).collect()
 }
 
 impl Fma {
@@ -72,18 +72,18 @@ impl Fma {
     }
 
     fn on_the_host(&self) -> Vec<[f64; 2]> {
-        let (ty, iterations) = (self.case.ty, self.iterations);
-        let pairs = seeds(ty, 1).into_par_iter().zip(seeds(ty, 2)).take(SEEDS.min(self.case.n) as usize);
+        let (ty, seed, iterations) = (self.case.ty, self.case.seed, self.iterations);
+        let pairs = starts(seed, ty, 1).into_par_iter().zip(starts(seed, ty, 2)).take(STARTS.min(self.case.n) as usize);
         pairs.map(|pair| replay(ty, pair.into(), iterations)).collect()
     }
 }
 
 impl Problem for Fma {
     fn arrays(&self) -> Vec<Array> {
-        let Case { n, ty, .. } = self.case;
+        let Case { n, ty, seed, .. } = self.case;
         let [x, y] = [1, 2]
-            .map(|stream| seeds(ty, stream))
-            .map(|seeds| Contents::narrowed(ty, move |i| seeds[(i % SEEDS) as usize]));
+            .map(|stream| starts(seed, ty, stream))
+            .map(|starts| Contents::narrowed(ty, move |i| starts[(i % STARTS) as usize]));
         vec![
             Array::output("x_out", ty, n),
             Array::output("y_out", ty, n),
@@ -106,10 +106,10 @@ impl Problem for Fma {
         }
     }
 
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         let pairs = self.replayed.get_or_init(|| self.on_the_host());
-        let half = |(k, array)| check::each(outputs, (array, self.case.n), 0.0, |i| pairs[(i % SEEDS) as usize][k]);
-        ["x_out", "y_out"].into_iter().enumerate().try_for_each(half)
+        let half = |(k, array)| check::each(outputs, (array, self.case.n), 0.0, |i| pairs[(i % STARTS) as usize][k]);
+        check::worst(["x_out", "y_out"].into_iter().enumerate().map(half))
     }
 }
 
@@ -145,8 +145,8 @@ mod tests {
 
     #[test]
     fn every_pair_stays_finite_and_moves_at_every_turn() {
-        for ty in [Type::F16, Type::F32, Type::F64, Type::I32] {
-            for mut pair in seeds(ty, 1).into_iter().zip(seeds(ty, 2)).map(<[f64; 2]>::from) {
+        for (seed, ty) in (0..).map(Seed).zip([Type::F16, Type::F32, Type::F64, Type::I32]) {
+            for mut pair in starts(seed, ty, 1).into_iter().zip(starts(seed, ty, 2)).map(<[f64; 2]>::from) {
                 for turn in 0..4096 {
                     let next = replay(ty, pair, 1);
                     assert!(next != pair && next.iter().all(|it| it.is_finite()), "{ty:?}, turn {turn}: {pair:?}");

@@ -11,9 +11,9 @@ use crossflop_backends::Error;
 use rayon::prelude::*;
 
 use super::{
-    Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, Scale, Stop, Type, Value, Work,
+    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, Scale, Stop, Type, Value, Work,
     shuffle::Shuffle,
-    words::{self, word},
+    words::{self, Words},
 };
 
 const STRIDE: &str = "stride";
@@ -25,6 +25,7 @@ const TERMS: u64 = 16;
 
 struct Gather {
     n: u64,
+    words: Words,
     stride: u64,
     count: u64,
     shuffle: Option<Shuffle>,
@@ -39,7 +40,7 @@ impl Gather {
         let stride = case.count(STRIDE)?;
         let count = case.n.div_ceil(stride);
         let shuffle = (case.word(ORDER)? == RANDOM).then(|| Shuffle::new(count));
-        Ok(Self { n: case.n, stride, count, shuffle, sums: OnceLock::new() })
+        Ok(Self { n: case.n, words: Words::new(case.seed), stride, count, shuffle, sums: OnceLock::new() })
     }
 
     fn invocations(&self) -> u64 {
@@ -48,21 +49,21 @@ impl Gather {
 
     fn on_the_host(&self) -> Vec<u32> {
         let (&Self { stride, count, shuffle, .. }, invocations) = (self, self.invocations() as usize);
-        let read = |k| word(shuffle.map_or(k, |shuffle| shuffle.at(k)) * stride);
+        let read = |k| self.words.at(shuffle.map_or(k, |shuffle| shuffle.at(k)) * stride);
         (0..invocations).into_par_iter().map(|i| words::sum((i as u64..count).step_by(invocations).map(read))).collect()
     }
 }
 
 impl Problem for Gather {
     fn arrays(&self) -> Vec<Array> {
-        vec![words::input("a", self.n), Array::output("sums", Type::U32, self.invocations())]
+        vec![self.words.input("a", self.n), Array::output("sums", Type::U32, self.invocations())]
     }
 
     fn work(&self) -> Work {
         Work::Bytes((4 * (self.count + self.invocations())) as f64)
     }
 
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         words::compare(outputs, "sums", self.sums.get_or_init(|| self.on_the_host()))
     }
 }

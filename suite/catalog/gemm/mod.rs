@@ -13,7 +13,10 @@ use std::{rc::Rc, sync::OnceLock};
 use crossflop_backends::{Ceilings, Error, Kind};
 use rayon::prelude::*;
 
-use super::{Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, Scale, Stop, Type, Values, Work, check};
+use super::{
+    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, Scale, Seed, Stop, Type, Values, Work,
+    check,
+};
 
 const BLOCK: usize = 256;
 const PROBES: usize = 4;
@@ -27,12 +30,13 @@ fn longest_side(ty: Type) -> u64 {
 struct Gemm {
     n: usize,
     inputs: Type,
+    seed: Seed,
     /// A·(B·r): for each row, a value for each block and each r.
     expected: OnceLock<Vec<Vec<f64>>>,
 }
 
-fn values(ty: Type) -> [Values; 3] {
-    [1, 2, 3].map(|stream| Values::new(stream, ty))
+fn values(seed: Seed, ty: Type) -> [Values; 3] {
+    [1, 2, 3].map(|stream| Values::new(seed, stream, ty))
 }
 
 fn dot(left: &[f64], right: &[f64]) -> f64 {
@@ -51,11 +55,11 @@ impl Gemm {
         if case.n > longest {
             return Err(Error::Unsupported(format!("n is the side of a matrix, and can be checked up to {longest}")));
         }
-        Ok(Box::new(Self { n: case.n as usize, inputs: case.ty, expected: OnceLock::new() }))
+        Ok(Box::new(Self { n: case.n as usize, inputs: case.ty, seed: case.seed, expected: OnceLock::new() }))
     }
 
-    fn on_the_host(n: usize, inputs: Type, r: &[Vec<f64>; PROBES]) -> Vec<Vec<f64>> {
-        let [a, b, _] = values(inputs);
+    fn on_the_host(&self, r: &[Vec<f64>; PROBES]) -> Vec<Vec<f64>> {
+        let (n, [a, b, _]) = (self.n, values(self.seed, self.inputs));
         let row = |of: Values, row: usize| (row * n..(row + 1) * n).map(move |i| of.at(i as u64));
         let b_r: Vec<_> = (0..n).into_par_iter().map(|k| project(&row(b, k).collect::<Vec<_>>(), r)).collect();
         let times_b_r = |i| {
@@ -71,7 +75,7 @@ impl Gemm {
 
 impl Problem for Gemm {
     fn arrays(&self) -> Vec<Array> {
-        let ([a, b, _], len) = (values(self.inputs), (self.n * self.n) as u64);
+        let ([a, b, _], len) = (values(self.seed, self.inputs), (self.n * self.n) as u64);
         vec![Array::input("a", len, a), Array::input("b", len, b), Array::output("c", Type::F32, len)]
     }
 
@@ -83,35 +87,34 @@ impl Problem for Gemm {
         if case.ty == Type::F16 { chip.matrix_f16 } else { chip.f32 }
     }
 
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
-        let (n, [_, _, signs]) = (self.n, values(self.inputs));
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
+        let (n, [_, _, signs]) = (self.n, values(self.seed, self.inputs));
         let r =
             std::array::from_fn(|probe| (probe * n..(probe + 1) * n).map(|i| signs.at(i as u64).signum()).collect());
-        let expected = self.expected.get_or_init(|| Self::on_the_host(n, self.inputs, &r));
+        let expected = self.expected.get_or_init(|| self.on_the_host(&r));
         // Rounding grows about as n does, and TF32's is far above this.
         let tolerance = (n as f64 / 8192.0).min(0.5);
         let rows = check::BATCH as usize / n;
-        for top in (0..n).step_by(rows) {
+        check::worst((0..n).step_by(rows).map(|top| {
             let found = outputs.read("c", (top * n) as u64..(n.min(top + rows) * n) as u64)?;
-            let wrong = found.par_chunks(n).enumerate().find_map_first(|(below, row)| {
-                let mut sums = project(row, &r).into_iter().zip(&expected[top + below]).enumerate();
-                let (sum, (found, &expected)) =
-                    sums.find(|&(_, (found, &expected))| !check::is_near(found, expected, tolerance))?;
-                let block = sum / PROBES;
-                let what =
-                    format!("a checksum of c[{}][{}..{}]", top + below, block * BLOCK, n.min((block + 1) * BLOCK));
-                Some(check::mismatch(&what, found, expected))
+            let verdicts = found.par_chunks(n).enumerate().map(|(below, row)| {
+                let sums = project(row, &r).into_iter().zip(&expected[top + below]).enumerate();
+                check::worst(sums.map(|(sum, (found, &expected))| {
+                    let left = sum / PROBES * BLOCK;
+                    let name = || format!("a checksum of c[{}][{left}..{}]", top + below, n.min(left + BLOCK));
+                    check::one(name, found, expected, tolerance)
+                }))
             });
-            wrong.map_or(Ok(()), Err)?;
-        }
-        Ok(())
+            check::worst(verdicts.collect::<Vec<_>>())
+        }))
     }
 }
 
 fn default_n(scale: Scale, params: &Params) -> Vec<u64> {
     vec![match scale.kind {
         Kind::Emulated if Type::of(params) == Type::F16 => 512,
-        Kind::Discrete if !scale.is_quick => 4096,
+        // The matrix units finish a smaller product before they are all busy.
+        Kind::Discrete if !scale.is_quick || Type::of(params) == Type::F16 => 4096,
         Kind::Discrete | Kind::Integrated => 2048,
         Kind::Emulated | Kind::Cpu => 1024,
     }]
@@ -138,15 +141,16 @@ mod tests {
     /// The textbook product in f32, of inputs cut to this many bits of fraction.
     fn product(n: usize, fraction_bits: u32) -> Vec<f64> {
         let cut = |value: f64| f32::from_bits((value as f32).to_bits() & !0 << (23 - fraction_bits));
-        let [a, b, _] = values(Type::F32).map(|of| (0..(n * n) as u64).map(|i| cut(of.at(i))).collect::<Vec<_>>());
+        let [a, b, _] =
+            values(Seed(0), Type::F32).map(|of| (0..(n * n) as u64).map(|i| cut(of.at(i))).collect::<Vec<_>>());
         (0..n * n).map(|at| (0..n).map(|k| a[at / n * n + k] * b[k * n + at % n]).sum::<f32>().into()).collect()
     }
 
     #[test]
     fn f32_passes_and_tf32_or_a_transposed_result_does_not() {
-        let gemm = Gemm { n: 257, inputs: Type::F32, expected: OnceLock::new() };
+        let gemm = Gemm { n: 257, inputs: Type::F32, seed: Seed(0), expected: OnceLock::new() };
         let mut right = product(257, 23);
-        assert_eq!(gemm.check(&mut right), Ok(()));
+        gemm.check(&mut right).unwrap();
         assert!(gemm.check(&mut product(257, 10)).is_err());
         let mut transposed: Vec<_> = (0..257 * 257).map(|at| right[at % 257 * 257 + at / 257]).collect();
         assert!(gemm.check(&mut transposed).is_err());
@@ -155,13 +159,14 @@ mod tests {
     #[test]
     fn f16_has_to_be_summed_in_f32() {
         let n = 257;
-        let gemm = Gemm { n, inputs: Type::F16, expected: OnceLock::new() };
-        let [a, b, _] = values(Type::F16).map(|of| (0..(n * n) as u64).map(|i| of.at(i) as f32).collect::<Vec<_>>());
+        let gemm = Gemm { n, inputs: Type::F16, seed: Seed(0), expected: OnceLock::new() };
+        let [a, b, _] =
+            values(Seed(0), Type::F16).map(|of| (0..(n * n) as u64).map(|i| of.at(i) as f32).collect::<Vec<_>>());
         let product = |round: fn(f32) -> f32| -> Vec<f64> {
             let element = |at: usize| (0..n).fold(0.0, |sum, k| round(sum + a[at / n * n + k] * b[k * n + at % n]));
             (0..n * n).map(|at| element(at).into()).collect()
         };
-        assert_eq!(gemm.check(&mut product(|sum| sum)), Ok(()));
+        gemm.check(&mut product(|sum| sum)).unwrap();
         assert!(gemm.check(&mut product(|sum| half::f16::from_f32(sum).to_f32())).is_err());
     }
 }

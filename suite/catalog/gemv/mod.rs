@@ -7,18 +7,22 @@ use std::{rc::Rc, sync::OnceLock};
 use crossflop_backends::{Error, Result};
 use rayon::prelude::*;
 
-use super::{Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, Scale, Stop, Type, Values, Work, check};
+use super::{
+    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, Scale, Seed, Stop, Type, Values, Work,
+    check,
+};
 
 /// Here the tolerance reaches half of the smallest term.
 const LONGEST_SIDE: u64 = 1 << 18;
 
 struct Gemv {
     n: u64,
+    seed: Seed,
     expected: OnceLock<Vec<f64>>,
 }
 
-fn values() -> [Values; 2] {
-    [1, 2].map(|stream| Values::new(stream, Type::F32))
+fn values(seed: Seed) -> [Values; 2] {
+    [1, 2].map(|stream| Values::new(seed, stream, Type::F32))
 }
 
 impl Gemv {
@@ -28,11 +32,11 @@ impl Gemv {
                 "n is the side of a matrix, and can be checked up to {LONGEST_SIDE}"
             )));
         }
-        Ok(Box::new(Self { n: case.n, expected: OnceLock::new() }))
+        Ok(Box::new(Self { n: case.n, seed: case.seed, expected: OnceLock::new() }))
     }
 
-    fn on_the_host(n: u64) -> Vec<f64> {
-        let [a, x] = values();
+    fn on_the_host(&self) -> Vec<f64> {
+        let (n, [a, x]) = (self.n, values(self.seed));
         let x: Vec<_> = (0..n).map(|column| x.at(column)).collect();
         let times_x = |elements: &mut Vec<f64>, row: u64| {
             check::work_out(elements, move |column| a.at(row * n + column));
@@ -44,7 +48,7 @@ impl Gemv {
 
 impl Problem for Gemv {
     fn arrays(&self) -> Vec<Array> {
-        let ([a, x], n) = (values(), self.n);
+        let ([a, x], n) = (values(self.seed), self.n);
         vec![Array::input("a", n * n, a), Array::input("x", n, x), Array::output("y", Type::F32, n)]
     }
 
@@ -56,8 +60,8 @@ impl Problem for Gemv {
         Some(Work::Flops(2.0 * self.n.pow(2) as f64))
     }
 
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
-        let expected = self.expected.get_or_init(|| Self::on_the_host(self.n));
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
+        let expected = self.expected.get_or_init(|| self.on_the_host());
         // One accumulator rounds n times, by the ε of a sum near √n, and those errors add up as √n.
         let tolerance = 16.0 * Type::F32.epsilon() * self.n as f64;
         check::each(outputs, ("y", self.n), tolerance, |row| expected[row as usize])

@@ -9,7 +9,8 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::{
-    Array, Axis, Benchmark, Contents, Group, Outputs, Params, Problem, Scale, Stop, Type, Work, check, scramble,
+    Accuracy, Array, Axis, Benchmark, Contents, Group, Outputs, Params, Problem, Scale, Stop, Type, Work, check,
+    scramble,
 };
 
 const BINS: usize = 256;
@@ -18,14 +19,14 @@ type Counts = [u64; BINS];
 
 struct Histogram {
     n: u64,
+    stream: u64,
     expected: OnceLock<Counts>,
 }
 
 /// The input from index `first` on, which is a multiple of 8. One hash makes eight bytes.
 #[inline(always)]
-fn make(first: u64, bytes: &mut [u8]) {
-    const SEED: u64 = 0xB195;
-    let eight = |at: usize| scramble(SEED, first / 8 + at as u64).to_le_bytes();
+fn make(stream: u64, first: u64, bytes: &mut [u8]) {
+    let eight = |at: usize| scramble(stream, first / 8 + at as u64).to_le_bytes();
     let (whole, rest) = bytes.as_chunks_mut();
     for (at, into) in whole.iter_mut().enumerate() {
         *into = eight(at);
@@ -36,11 +37,11 @@ fn make(first: u64, bytes: &mut [u8]) {
 impl Histogram {
     fn on_the_host(&self) -> Counts {
         const BLOCK: usize = 1 << 14;
-        let (level, n) = (Level::new(), self.n);
+        let (level, &Self { n, stream, .. }) = (Level::new(), self);
         let block = |block: u64| {
             let (first, mut counts) = (block * BLOCK as u64, [0; BINS]);
             let bytes = &mut [0; BLOCK][..(n - first).min(BLOCK as u64) as usize];
-            dispatch!(level, _ => make(first, bytes));
+            dispatch!(level, _ => make(stream, first, bytes));
             bytes.iter().for_each(|&byte| counts[usize::from(byte)] += 1);
             counts
         };
@@ -51,8 +52,8 @@ impl Histogram {
 
 impl Problem for Histogram {
     fn arrays(&self) -> Vec<Array> {
-        let level = Level::new();
-        let bytes = Contents::in_parts(Type::U8, move |first, bytes| dispatch!(level, _ => make(first, bytes)));
+        let (level, stream) = (Level::new(), self.stream);
+        let bytes = Contents::in_parts(Type::U8, move |first, bytes| dispatch!(level, _ => make(stream, first, bytes)));
         vec![Array::input("a", self.n, bytes), Array::output("bins", Type::U32, BINS as u64)]
     }
 
@@ -60,14 +61,19 @@ impl Problem for Histogram {
         Work::Bytes(self.n as f64)
     }
 
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         let expected = self.expected.get_or_init(|| self.on_the_host());
         check::each(outputs, ("bins", BINS as u64), 0.0, |bin| expected[bin as usize] as f64)
     }
 }
 
 fn default_n(scale: Scale, _: &Params) -> Vec<u64> {
-    vec![if scale.kind == Kind::Emulated { 1 << 22 } else { scale.elements(Type::U8) }]
+    vec![match scale.kind {
+        Kind::Emulated => 1 << 22,
+        // Merging the workgroups' counts takes a fixed time, which a quick run's array would not outweigh.
+        Kind::Discrete => scale.full_array_bytes,
+        Kind::Integrated | Kind::Cpu => scale.elements(Type::U8),
+    }]
 }
 
 pub(super) fn benchmark() -> Benchmark {
@@ -79,7 +85,9 @@ pub(super) fn benchmark() -> Benchmark {
         axes: vec![Axis::size(), Axis::types(&[Type::U8])],
         default_n,
         is_warm: false,
-        pose: Rc::new(|case| Ok(Box::new(Histogram { n: case.n, expected: OnceLock::new() }))),
+        pose: Rc::new(|case| {
+            Ok(Box::new(Histogram { n: case.n, stream: case.seed.stream(0), expected: OnceLock::new() }))
+        }),
         variants: variants::all(),
     }
 }

@@ -12,9 +12,9 @@ use std::rc::Rc;
 use crossflop_backends::Error;
 
 use super::{
-    Array, Axis, Benchmark, Case, Contents, Group, Outputs, Problem, Stop, Type, Work, cache,
+    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Problem, Stop, Type, Work, cache,
     shuffle::Shuffle,
-    words::{self, word},
+    words::{self, Words},
 };
 
 /// The elements in a line.
@@ -25,6 +25,8 @@ struct Cycle {
     lines: u64,
     hops: u64,
     order: Shuffle,
+    /// The elements between the links.
+    filler: Words,
 }
 
 impl Cycle {
@@ -34,7 +36,7 @@ impl Cycle {
         }
         // In a first cache, hops are so short that it takes more of them to dwarf a launch.
         let (lines, hops) = (case.n.div_ceil(LINE), if case.n <= 1 << 16 { 1 << 15 } else { 1 << 13 });
-        Ok(Self { lines, hops, order: Shuffle::new(lines) })
+        Ok(Self { lines, hops, order: Shuffle::new(lines), filler: Words::new(case.seed) })
     }
 
     /// The index of the link at a place in the cycle.
@@ -43,7 +45,11 @@ impl Cycle {
     }
 
     fn element(self, index: u64) -> u32 {
-        if index.is_multiple_of(LINE) { self.link(self.order.place_of(index / LINE) + 1) } else { word(index) }
+        if index.is_multiple_of(LINE) {
+            self.link(self.order.place_of(index / LINE) + 1)
+        } else {
+            self.filler.at(index)
+        }
     }
 }
 
@@ -62,8 +68,12 @@ impl Problem for Cycle {
         Work::Hops(self.hops as f64)
     }
 
+    fn resumes(&self) -> bool {
+        true
+    }
+
     /// The end alone would not show a whole lap that was left out.
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         let start = u64::from(outputs.elements::<u32>("walk", 0..1)?[0]) % self.lines;
         let sum = words::sum((1..=self.hops).map(|hop| self.link(start + hop) + 1));
         words::compare(outputs, "walk", &[start as u32, self.link(start + self.hops), sum])
@@ -91,7 +101,7 @@ mod tests {
     #[test]
     fn the_links_make_one_cycle_through_every_line() {
         for lines in [1, 2, 3, 64, 1009] {
-            let cycle = Cycle { lines, hops: 0, order: Shuffle::new(lines) };
+            let cycle = Cycle { lines, hops: 0, order: Shuffle::new(lines), filler: Words::new(Default::default()) };
             let chase = std::iter::successors(Some(cycle.element(0)), |&at| Some(cycle.element(at.into())));
             assert_eq!(chase.take(2000).position(|at| at == 0), Some(lines as usize - 1));
         }

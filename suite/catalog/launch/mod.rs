@@ -9,8 +9,8 @@ use std::rc::Rc;
 use crossflop_backends::Error;
 
 use super::{
-    Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Stop, Timed, Type, Work, check,
-    scramble,
+    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, Scale, Stop, Timed, Type, Work, check,
+    words::Words,
 };
 
 const COST: &str = "cost";
@@ -24,12 +24,9 @@ const FACTOR: u32 = 1_664_525;
 
 struct Launch {
     n: u64,
+    terms: Words,
     work: Work,
     timed: Timed,
-}
-
-fn term(index: u64) -> u32 {
-    scramble(1, index) as u32
 }
 
 impl Launch {
@@ -43,13 +40,13 @@ impl Launch {
             // However many are launched, the host waits once.
             _ => (Work::Hops(1.0), Timed::RoundTrip),
         };
-        Ok(Box::new(Self { n: case.n, work, timed }))
+        Ok(Box::new(Self { n: case.n, terms: Words::new(case.seed), work, timed }))
     }
 }
 
 impl Problem for Launch {
     fn arrays(&self) -> Vec<Array> {
-        vec![Array::input("a", self.n, Contents::of(Type::U32, term)), Array::output("out", Type::U32, self.n)]
+        vec![self.terms.input("a", self.n), Array::output("out", Type::U32, self.n)]
     }
 
     fn work(&self) -> Work {
@@ -60,9 +57,9 @@ impl Problem for Launch {
         self.timed
     }
 
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         let link = |before: &mut u32, index| {
-            *before = before.wrapping_mul(FACTOR).wrapping_add(term(index));
+            *before = before.wrapping_mul(FACTOR).wrapping_add(self.terms.at(index));
             Some(f64::from(*before))
         };
         let chain: Vec<_> = (0..self.n).scan(0, link).collect();

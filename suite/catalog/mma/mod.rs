@@ -15,7 +15,8 @@ use std::{rc::Rc, sync::OnceLock};
 use crossflop_backends::{Ceilings, Error, Kind};
 
 use super::{
-    Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Stop, Type, Work, check, scramble,
+    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Seed, Stop, Type, Work,
+    check, scramble,
 };
 
 const ITERATIONS: &str = "iterations";
@@ -39,26 +40,26 @@ struct Mma {
 
 /// From 1 to `largest`, with either sign.
 fn random(stream: u64, index: u64, largest: u64) -> f64 {
-    let bits = scramble(scramble(2, stream), index);
+    let bits = scramble(stream, index);
     (1 + bits / 2 % largest) as f64 * if bits & 1 == 0 { 1.0 } else { -1.0 }
 }
 
 /// Row-major, one panel after another.
-fn a(index: u64) -> f64 {
-    random(1, index / DEPTH * HALF + index % HALF, LARGEST)
+fn a(seed: Seed, index: u64) -> f64 {
+    random(seed.stream(1), index / DEPTH * HALF + index % HALF, LARGEST)
 }
 
 /// Column-major.
-fn b(index: u64) -> f64 {
+fn b(seed: Seed, index: u64) -> f64 {
     let (column, k) = (index / DEPTH, index % DEPTH);
-    let near = random(2, column * HALF + k % HALF, LARGEST);
-    let is_off = k % HALF == scramble(3, column) % HALF;
+    let near = random(seed.stream(2), column * HALF + k % HALF, LARGEST);
+    let is_off = k % HALF == scramble(seed.stream(3), column) % HALF;
     if k < HALF { near } else { -near - if is_off { near.signum() } else { 0.0 } }
 }
 
-fn products() -> Vec<f64> {
-    let [a, b] = [(a as fn(u64) -> f64, PANELS), (b, 1)]
-        .map(|(element, panels)| (0..panels * BLOCK * DEPTH).map(element).collect::<Vec<_>>());
+fn products(seed: Seed) -> Vec<f64> {
+    let [a, b] = [(a as fn(Seed, u64) -> f64, PANELS), (b, 1)]
+        .map(|(element, panels)| (0..panels * BLOCK * DEPTH).map(|at| element(seed, at)).collect::<Vec<_>>());
     let dot = |row: &[f64], column: &[f64]| row.iter().zip(column).map(|(a, b)| a * b).sum();
     a.chunks(DEPTH as usize).flat_map(|row| b.chunks(DEPTH as usize).map(move |column| dot(row, column))).collect()
 }
@@ -85,10 +86,10 @@ impl Mma {
 
 impl Problem for Mma {
     fn arrays(&self) -> Vec<Array> {
-        let ty = self.case.ty;
+        let Case { ty, seed, .. } = self.case;
         vec![
-            Array::input("a", PANELS * BLOCK * DEPTH, Contents::narrowed(ty, a)),
-            Array::input("b", BLOCK * DEPTH, Contents::narrowed(ty, b)),
+            Array::input("a", PANELS * BLOCK * DEPTH, Contents::narrowed(ty, move |index| a(seed, index))),
+            Array::input("b", BLOCK * DEPTH, Contents::narrowed(ty, move |index| b(seed, index))),
             Array::output("c", if ty == Type::I8 { Type::I32 } else { Type::F32 }, self.sums()),
         ]
     }
@@ -107,8 +108,8 @@ impl Problem for Mma {
         }
     }
 
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
-        let (products, times) = (self.products.get_or_init(products), self.iterations as f64);
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
+        let (products, times) = (self.products.get_or_init(|| products(self.case.seed)), self.iterations as f64);
         check::each(outputs, ("c", self.sums()), TOLERANCE, |i| {
             times * products[(i % (PANELS * BLOCK * BLOCK)) as usize]
         })
@@ -117,9 +118,8 @@ impl Problem for Mma {
 
 fn default_n(scale: Scale, _: &Params) -> Vec<u64> {
     vec![match scale.kind {
-        Kind::Discrete if !scale.is_quick => 8192,
-        // More than a large card holds at once. It deals out fewer unevenly, and so has two speeds.
-        Kind::Discrete => 2048,
+        // Several times what a large card holds at once, since it deals out the last ones unevenly.
+        Kind::Discrete => 8192,
         Kind::Integrated => 1024,
         Kind::Emulated | Kind::Cpu => 4,
     }]
@@ -146,14 +146,14 @@ mod tests {
 
     #[test]
     fn an_iteration_changes_every_sum_and_by_little() {
-        assert!(products().iter().all(|product| (1.0..=7.0).contains(&product.abs())));
+        assert!((0..8).map(Seed).flat_map(products).all(|product| (1.0..=7.0).contains(&product.abs())));
     }
 
     /// `m16n8k8` is the smallest instruction, and cooperative matrices go down to 8 × 8 × 8.
     #[test]
     fn no_piece_of_a_product_that_an_instruction_computes_is_all_zero() {
         let piece = |row: u64, column: u64, near: u64| -> f64 {
-            (near..near + 8).map(|k| a(row * DEPTH + k) * b(column * DEPTH + k)).sum()
+            (near..near + 8).map(|k| a(Seed(0), row * DEPTH + k) * b(Seed(0), column * DEPTH + k)).sum()
         };
         for square in 0..PANELS * 64 {
             let (top, left) = (square / 8 * 8, square % 8 * 8);

@@ -16,8 +16,8 @@ use std::{array, rc::Rc, sync::OnceLock};
 use crossflop_backends::{Error, Kind, Result};
 
 use super::{
-    Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Stop, Type, Values, Work, check,
-    scramble,
+    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Seed, Stop, Type, Values,
+    Work, check, scramble,
 };
 
 const SITES: usize = 509;
@@ -34,6 +34,7 @@ const MOST_BODIES: u64 = 1 << 19;
 
 struct Nbody {
     n: u64,
+    seed: Seed,
     /// At each site, the field and the potential.
     fields: OnceLock<Vec<[f64; 4]>>,
 }
@@ -42,19 +43,21 @@ fn site_of(body: u64) -> usize {
     (scramble(0x5EED_0003, body) % SITES as u64) as usize
 }
 
-fn position(site: usize) -> [f64; 3] {
-    let coordinates = Values::new(1, Type::F32).positive_from(0);
+fn position(seed: Seed, site: usize) -> [f64; 3] {
+    let coordinates = Values::new(seed, 1, Type::F32).positive_from(0);
     array::from_fn(|axis| coordinates.at((3 * site + axis) as u64))
 }
 
-fn charge(body: u64) -> f64 {
-    Values::new(2, Type::F32).at(body)
+/// The sign is the same under every seed. Rounding grows with the net charge, which a rare seed would make too large.
+fn charge(seed: Seed, body: u64) -> f64 {
+    let sign = if scramble(0x5EED_0004, body) & 1 == 0 { 1.0 } else { -1.0 };
+    sign * Values::new(seed, 2, Type::F32).positive_from(0).at(body)
 }
 
 /// A body is x, y, z and its charge.
-fn input(index: u64) -> f32 {
+fn input(seed: Seed, index: u64) -> f32 {
     let body = index / 4;
-    position(site_of(body)).get(index as usize % 4).map_or(charge(body), |&coordinate| coordinate) as f32
+    position(seed, site_of(body)).get(index as usize % 4).map_or(charge(seed, body), |&coordinate| coordinate) as f32
 }
 
 impl Nbody {
@@ -62,12 +65,12 @@ impl Nbody {
         if case.n > MOST_BODIES {
             return Err(Error::Unsupported(format!("n counts bodies, and can be checked up to {MOST_BODIES}")));
         }
-        Ok(Box::new(Self { n: case.n, fields: OnceLock::new() }))
+        Ok(Box::new(Self { n: case.n, seed: case.seed, fields: OnceLock::new() }))
     }
 
     fn on_the_host(&self) -> Vec<[f64; 4]> {
-        let mut sites: Vec<_> = (0..SITES).map(|site| (position(site), 0.0)).collect();
-        (0..self.n).for_each(|body| sites[site_of(body)].1 += charge(body));
+        let mut sites: Vec<_> = (0..SITES).map(|site| (position(self.seed, site), 0.0)).collect();
+        (0..self.n).for_each(|body| sites[site_of(body)].1 += charge(self.seed, body));
         let field = |&([x, y, z], _): &([f64; 3], f64)| {
             sites.iter().fold([0.0; 4], |sum, &(there, charge)| {
                 let (x, y, z) = (x - there[0], y - there[1], z - there[2]);
@@ -83,19 +86,20 @@ impl Nbody {
 
 impl Problem for Nbody {
     fn arrays(&self) -> Vec<Array> {
-        let len = 4 * self.n;
-        vec![Array::input("bodies", len, Contents::of(Type::F32, input)), Array::output("out", Type::F32, len)]
+        let (len, seed) = (4 * self.n, self.seed);
+        let bodies = Contents::of(Type::F32, move |index| input(seed, index));
+        vec![Array::input("bodies", len, bodies), Array::output("out", Type::F32, len)]
     }
 
     fn work(&self) -> Work {
         Work::Flops(PAIR_FLOPS * self.n.pow(2) as f64)
     }
 
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         let fields = self.fields.get_or_init(|| self.on_the_host());
         // The least that a pair adds to an energy is 4/7, across the cube's diagonal.
         let tolerance = (8.0 * Type::F32.epsilon() * (self.n + 512) as f64).min(0.25);
-        let expected = |index: u64| charge(index / 4) * fields[site_of(index / 4)][index as usize % 4];
+        let expected = |index: u64| charge(self.seed, index / 4) * fields[site_of(index / 4)][index as usize % 4];
         check::each(outputs, ("out", 4 * self.n), tolerance, expected)
     }
 }
@@ -140,12 +144,14 @@ mod tests {
 
     #[test]
     fn among_the_most_bodies_rounding_passes_and_the_weakest_interaction_shows() {
-        let nbody = Nbody { n: MOST_BODIES, fields: OnceLock::new() };
+        let nbody = Nbody { n: MOST_BODIES, seed: Seed(0), fields: OnceLock::new() };
         let fields = nbody.on_the_host();
-        let bodies: Vec<[f32; 4]> = (0..nbody.n).map(|body| [0, 1, 2, 3].map(|part| input(4 * body + part))).collect();
-        let mut out: Vec<_> = (0..nbody.n).map(|body| fields[site_of(body)].map(|it| it * charge(body))).collect();
+        let bodies: Vec<[f32; 4]> =
+            (0..nbody.n).map(|body| [0, 1, 2, 3].map(|part| input(nbody.seed, 4 * body + part))).collect();
+        let mut out: Vec<_> =
+            (0..nbody.n).map(|body| fields[site_of(body)].map(|it| it * charge(nbody.seed, body))).collect();
         (0..16).for_each(|body| out[body] = results(&bodies, bodies[body], None));
-        assert_eq!(nbody.check(&mut out.concat()), Ok(()));
+        nbody.check(&mut out.concat()).unwrap();
 
         let strength = |at: &usize| results(&bodies[*at..=*at], bodies[0], None)[3].abs();
         let weakest = (0..bodies.len()).min_by(|left, right| strength(left).total_cmp(&strength(right)));

@@ -11,7 +11,8 @@ use crossflop_backends::{Ceilings, Error, Kind};
 use rayon::prelude::*;
 
 use super::{
-    Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Stop, Type, Values, Work, words,
+    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Stop, Type, Values, Work,
+    words,
 };
 
 const INTENSITY: &str = "intensity";
@@ -25,20 +26,18 @@ const TERMS: u64 = 16;
 /// far more than the block that a memory controller compresses.
 const PERIOD: u64 = 4093;
 
-fn seed(index: u64) -> f32 {
-    Values::new(1, Type::F32).scaled(256.0).at(index) as f32
-}
-
 struct Roofline {
     /// n ÷ 4, rounded up.
     vectors: u64,
     intensity: u64,
+    values: Values,
     sums: OnceLock<Vec<u32>>,
 }
 
 impl Roofline {
     fn of(case: &Case) -> Result<Self, Error> {
-        Ok(Self { vectors: case.n.div_ceil(4), intensity: case.count(INTENSITY)?, sums: OnceLock::new() })
+        let values = Values::new(case.seed, 1, Type::F32).scaled(256.0);
+        Ok(Self { vectors: case.n.div_ceil(4), values, intensity: case.count(INTENSITY)?, sums: OnceLock::new() })
     }
 
     fn invocations(&self) -> u64 {
@@ -56,7 +55,7 @@ impl Roofline {
     fn on_the_host(&self) -> Vec<u32> {
         let (&Self { vectors, intensity, .. }, invocations) = (self, self.invocations() as usize);
         let replay = |vector: u64| {
-            let [mut x, mut y, mut u, mut v] = [0, 1, 2, 3].map(|lane| seed(4 * vector + lane));
+            let [mut x, mut y, mut u, mut v] = [0, 1, 2, 3].map(|lane| self.values.at(4 * vector + lane) as f32);
             for _ in 0..2 * intensity {
                 (x, u) = (x + y * E, u + v * E);
                 (y, v) = (y - x * E, v - u * E);
@@ -71,9 +70,9 @@ impl Roofline {
 
 impl Problem for Roofline {
     fn arrays(&self) -> Vec<Array> {
-        let period: Vec<_> = (0..4 * PERIOD).map(seed).collect();
-        let seeds = Contents::of(Type::F32, move |index| period[(index % (4 * PERIOD)) as usize]);
-        let a = Array::input("a", self.vectors.saturating_mul(4), seeds);
+        let period: Vec<_> = (0..4 * PERIOD).map(|index| self.values.at(index) as f32).collect();
+        let repeated = Contents::of(Type::F32, move |index| period[(index % (4 * PERIOD)) as usize]);
+        let a = Array::input("a", self.vectors.saturating_mul(4), repeated);
         vec![a, Array::output("sums", Type::U32, self.invocations())]
     }
 
@@ -89,7 +88,7 @@ impl Problem for Roofline {
         Some(chip.f32?.min(chip.bandwidth? * self.flops() / self.bytes()))
     }
 
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         words::compare(outputs, "sums", self.sums.get_or_init(|| self.on_the_host()))
     }
 }

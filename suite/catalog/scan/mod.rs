@@ -9,7 +9,8 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::{
-    Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Stop, Type, Work, check, scramble,
+    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Stop, Type, Work, check,
+    words::Words,
 };
 
 /// What one thread checks at once.
@@ -19,24 +20,25 @@ struct Scan(Case);
 
 /// Odd, so that no term can go missing unseen.
 #[inline(always)]
-fn term(index: u64) -> u32 {
-    const SEED: u64 = 0x5CA9;
-    scramble(SEED, index) as u32 | 1
+fn term(words: Words, index: u64) -> u32 {
+    words.at(index) | 1
 }
 
 /// Whether each sum is its term more than the one before. With no branch, so that it is vectorised.
 #[inline(always)]
-fn rises_by_its_terms(first: u64, before: u32, sums: &[u32]) -> bool {
-    let mut all = sums[0].wrapping_sub(before) == term(first);
+fn rises_by_its_terms(words: Words, first: u64, before: u32, sums: &[u32]) -> bool {
+    let mut all = sums[0].wrapping_sub(before) == term(words, first);
     for (at, (sum, before)) in sums[1..].iter().zip(sums).enumerate() {
-        all &= sum.wrapping_sub(*before) == term(first + 1 + at as u64);
+        all &= sum.wrapping_sub(*before) == term(words, first + 1 + at as u64);
     }
     all
 }
 
 impl Problem for Scan {
     fn arrays(&self) -> Vec<Array> {
-        vec![Array::input("a", self.0.n, Contents::of(Type::U32, term)), Array::output("out", Type::U32, self.0.n)]
+        let words = Words::new(self.0.seed);
+        let a = Contents::of(Type::U32, move |index| term(words, index));
+        vec![Array::input("a", self.0.n, a), Array::output("out", Type::U32, self.0.n)]
     }
 
     fn work(&self) -> Work {
@@ -44,15 +46,16 @@ impl Problem for Scan {
     }
 
     /// If every step from 0 is right, so is every sum. That needs no scan on the host.
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
-        let (level, mut carry) = (Level::new(), 0);
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
+        let (level, words, mut carry) = (Level::new(), Words::new(self.0.seed), 0);
         for first in (0..self.0.n).step_by(check::BATCH as usize) {
             let sums = outputs.elements::<u32>("out", first..self.0.n.min(first + check::BATCH))?;
             let before = |at: usize| at.checked_sub(1).map_or(carry, |at| sums[at]);
-            let expected = |at: usize| before(at).wrapping_add(term(first + at as u64));
+            let expected = |at: usize| before(at).wrapping_add(term(words, first + at as u64));
             let wrong = sums.par_chunks(BLOCK).enumerate().find_map_first(|(block, part)| {
                 let start = block * BLOCK;
-                let is_right = dispatch!(level, _ => rises_by_its_terms(first + start as u64, before(start), part));
+                let is_right =
+                    dispatch!(level, _ => rises_by_its_terms(words, first + start as u64, before(start), part));
                 if is_right { None } else { (start..start + part.len()).find(|&at| sums[at] != expected(at)) }
             });
             if let Some(at) = wrong {
@@ -61,7 +64,7 @@ impl Problem for Scan {
             }
             carry = before(sums.len());
         }
-        Ok(())
+        Ok(Accuracy::EXACT)
     }
 }
 
@@ -90,16 +93,16 @@ mod tests {
     #[test]
     fn a_term_that_is_lost_where_two_parts_of_the_check_meet_is_found() {
         let n = check::BATCH + 3;
-        let scan = Scan(Case { n, ty: Type::U32, params: Params::new() });
+        let scan = Scan(Case { n, ty: Type::U32, params: Params::new(), seed: Default::default() });
         let sums_without = |lost: u64| {
             let mut sum = 0_u32;
             let add = |index| {
-                sum = sum.wrapping_add(if index == lost { 0 } else { term(index) });
+                sum = sum.wrapping_add(if index == lost { 0 } else { term(Words::new(scan.0.seed), index) });
                 sum
             };
             (0..n).map(add).collect::<Vec<_>>()
         };
-        assert_eq!(scan.check(&mut sums_without(n)), Ok(()));
+        scan.check(&mut sums_without(n)).unwrap();
         for lost in [0, BLOCK as u64, check::BATCH] {
             let verdict = scan.check(&mut sums_without(lost));
             assert!(matches!(verdict, Err(Stop::Wrong(why)) if why.starts_with(&format!("out[{lost}] "))));

@@ -9,8 +9,8 @@ use std::rc::Rc;
 use crossflop_backends::{Ceilings, Error, Kind};
 
 use super::{
-    Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, Scale, Stop, Type, Value, Work, check,
-    words::{self, word},
+    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, Scale, Stop, Type, Value, Work, check,
+    words::{self, Words},
 };
 
 const STRIDE: &str = "stride";
@@ -24,19 +24,25 @@ const WORDS: u64 = STARTS + LOADS * GAP;
 
 struct Shared {
     n: u64,
+    words: Words,
     stride: u64,
     iterations: u64,
 }
 
 impl Shared {
     fn of(case: &Case) -> Result<Self, Error> {
-        Ok(Self { n: case.n, stride: case.count(STRIDE)?, iterations: case.count(ITERATIONS)? })
+        Ok(Self {
+            n: case.n,
+            words: Words::new(case.seed),
+            stride: case.count(STRIDE)?,
+            iterations: case.count(ITERATIONS)?,
+        })
     }
 }
 
 impl Problem for Shared {
     fn arrays(&self) -> Vec<Array> {
-        vec![words::input("a", WORDS), Array::output("sums", Type::U32, self.n)]
+        vec![self.words.input("a", WORDS), Array::output("sums", Type::U32, self.n)]
     }
 
     fn work(&self) -> Work {
@@ -47,8 +53,8 @@ impl Problem for Shared {
         None
     }
 
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
-        let iteration = |start: u64| words::sum((0..LOADS).map(|load| word(start % STARTS + load * GAP)));
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
+        let iteration = |start: u64| words::sum((0..LOADS).map(|load| self.words.at(start % STARTS + load * GAP)));
         let before = words::prefix_sums((0..STARTS + self.iterations).map(iteration));
         check::each(outputs, ("sums", self.n), 0.0, |i| {
             let first = (i * self.stride % STARTS) as usize;

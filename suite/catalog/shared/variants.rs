@@ -11,7 +11,7 @@ use crate::catalog::{
 const SHADER: wgsl::File = wgsl::file!("shared");
 
 fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    let (Shared { n, stride, iterations }, size) = (Shared::of(case)?, wgsl::workgroup_size(site));
+    let (Shared { n, stride, iterations, .. }, size) = (Shared::of(case)?, wgsl::workgroup_size(site));
     let pass = Pass::new(Shader::new(SHADER.0, SHADER.1).set("WG", size), WORDS / size + iterations + 2);
     let pass = pass.arrays(&["sums", "a"]).count("n", n).count(STRIDE, stride).count(ITERATIONS, iterations);
     Ok(vec![pass.dispatch(site, wgsl::rows(n.div_ceil(size)))?])

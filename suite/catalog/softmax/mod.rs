@@ -10,7 +10,8 @@ use std::rc::Rc;
 use crossflop_backends::Result;
 
 use super::{
-    Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Stop, Type, Values, Work, check,
+    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Seed, Stop, Type, Values,
+    Work, check,
 };
 
 const LENGTH: &str = "length";
@@ -29,8 +30,8 @@ struct Softmax {
 }
 
 impl Softmax {
-    fn new(n: u64, length: u64) -> Self {
-        Self { n, length, values: Values::new(1, Type::F32).positive_from(0) }
+    fn new(n: u64, length: u64, seed: Seed) -> Self {
+        Self { n, length, values: Values::new(seed, 1, Type::F32).positive_from(0) }
     }
 
     #[inline(always)]
@@ -57,7 +58,7 @@ impl Problem for Softmax {
         Work::Bytes(8.0 * self.n as f64)
     }
 
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         let relative = (0.25 / self.length as f64).min(128.0 * Type::F32.epsilon());
         let tolerance = |expected| relative * expected;
         check::each_row(outputs, ("out", self.n), self.length, tolerance, |row, into| self.on_the_host(row, into))
@@ -65,7 +66,7 @@ impl Problem for Softmax {
 }
 
 fn pose(case: &Case) -> Result<Box<dyn Problem>> {
-    Ok(Box::new(Softmax::new(case.n, case.count(LENGTH)?)))
+    Ok(Box::new(Softmax::new(case.n, case.count(LENGTH)?, case.seed)))
 }
 
 pub(super) fn benchmark() -> Benchmark {
@@ -75,7 +76,7 @@ pub(super) fn benchmark() -> Benchmark {
         summary: "the softmax of each row of `length` among n elements",
         counted: "2n elements",
         axes: vec![Axis::size(), Axis::types(&[Type::F32]), Axis::counts(LENGTH, [1, LONGEST_ROW], &[4096])],
-        default_n: |scale: Scale, _: &Params| vec![scale.footprint_bytes() / 8],
+        default_n: |scale: Scale, _: &Params| vec![scale.for_streaming().footprint_bytes() / 8],
         is_warm: false,
         pose: Rc::new(pose),
         variants: variants::all(),
@@ -87,8 +88,8 @@ mod tests {
     use super::*;
 
     /// Two rows in f32, with `mistake` made in each row's terms before they are summed.
-    fn verdict(subtracts: bool, mistake: fn(&mut Vec<f32>)) -> Result<(), Stop> {
-        let softmax = Softmax::new(2 * LONGEST_ROW, LONGEST_ROW);
+    fn verdict(subtracts: bool, mistake: fn(&mut Vec<f32>)) -> Result<Accuracy, Stop> {
+        let softmax = Softmax::new(2 * LONGEST_ROW, LONGEST_ROW, Seed(0));
         let inputs: Vec<_> = (0..softmax.n).map(|index| softmax.input(index)).collect();
         let rows = inputs.chunks(LONGEST_ROW as usize).flat_map(|row| {
             let peak = if subtracts { row.iter().copied().fold(0.0, f32::max) } else { 0.0 };
@@ -103,7 +104,7 @@ mod tests {
 
     #[test]
     fn the_longest_row_shows_its_smallest_term_and_a_maximum_left_in() {
-        assert_eq!(verdict(true, |_| {}), Ok(()));
+        verdict(true, |_| {}).unwrap();
         assert!(verdict(false, |_| {}).is_err());
         let without_the_smallest = |terms: &mut Vec<f32>| {
             terms.sort_by(|left, right| right.total_cmp(left));

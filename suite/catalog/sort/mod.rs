@@ -8,7 +8,8 @@ use crossflop_backends::Kind;
 use rayon::prelude::*;
 
 use super::{
-    Array, Axis, Benchmark, Contents, Group, Outputs, Params, Problem, Scale, Stop, Type, Work, check, scramble,
+    Accuracy, Array, Axis, Benchmark, Group, Outputs, Params, Problem, Scale, Stop, Type, Work, check, scramble,
+    words::Words,
 };
 
 /// What one thread checks at once.
@@ -16,13 +17,8 @@ const BLOCK: usize = 1 << 14;
 
 struct Sort {
     n: u64,
+    keys: Words,
     expected: OnceLock<u64>,
-}
-
-#[inline(always)]
-fn key(index: u64) -> u32 {
-    const SEED: u64 = 0x5027;
-    scramble(SEED, index) as u32
 }
 
 /// A sum of hashes, which does not depend on the order. No two keys have the same hash, so one
@@ -32,26 +28,28 @@ fn fingerprint(keys: impl Iterator<Item = u32>) -> u64 {
     keys.map(|key| scramble(SEED, key.into())).fold(0, u64::wrapping_add)
 }
 
-fn fingerprint_of_input(indices: Range<u64>) -> u64 {
+fn fingerprint_of_input(keys: Words, indices: Range<u64>) -> u64 {
     if indices.end - indices.start <= BLOCK as u64 {
-        return fingerprint(indices.map(key));
+        return fingerprint(indices.map(|index| keys.at(index)));
     }
     let middle = indices.start.midpoint(indices.end);
-    let halves =
-        rayon::join(|| fingerprint_of_input(indices.start..middle), || fingerprint_of_input(middle..indices.end));
+    let halves = rayon::join(
+        || fingerprint_of_input(keys, indices.start..middle),
+        || fingerprint_of_input(keys, middle..indices.end),
+    );
     halves.0.wrapping_add(halves.1)
 }
 
 impl Problem for Sort {
     fn arrays(&self) -> Vec<Array> {
-        vec![Array::input("keys", self.n, Contents::of(Type::U32, key)), Array::output("out", Type::U32, self.n)]
+        vec![self.keys.input("keys", self.n), Array::output("out", Type::U32, self.n)]
     }
 
     fn work(&self) -> Work {
         Work::Items(self.n as f64)
     }
 
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         let (mut last, mut found) = (0, 0_u64);
         for first in (0..self.n).step_by(check::BATCH as usize) {
             let keys = outputs.elements::<u32>("out", first..self.n.min(first + check::BATCH))?;
@@ -68,10 +66,10 @@ impl Problem for Sort {
             found = found.wrapping_add(parts.reduce(|| 0, u64::wrapping_add));
             last = before(keys.len());
         }
-        if found != *self.expected.get_or_init(|| fingerprint_of_input(0..self.n)) {
+        if found != *self.expected.get_or_init(|| fingerprint_of_input(self.keys, 0..self.n)) {
             return Err(Stop::Wrong("out is in order, but its keys are not those of the input".into()));
         }
-        Ok(())
+        Ok(Accuracy::EXACT)
     }
 }
 
@@ -93,7 +91,7 @@ pub(super) fn benchmark() -> Benchmark {
         axes: vec![Axis::size(), Axis::types(&[Type::U32])],
         default_n,
         is_warm: false,
-        pose: Rc::new(|case| Ok(Box::new(Sort { n: case.n, expected: OnceLock::new() }))),
+        pose: Rc::new(|case| Ok(Box::new(Sort { n: case.n, keys: Words::new(case.seed), expected: OnceLock::new() }))),
         variants: variants::all(),
     }
 }
@@ -104,10 +102,10 @@ mod tests {
 
     #[test]
     fn two_keys_out_of_order_are_found_anywhere_and_so_are_errors_that_keep_the_order_and_the_sum() {
-        let sort = Sort { n: check::BATCH + 3, expected: OnceLock::new() };
-        let mut keys: Vec<_> = (0..sort.n).map(key).collect();
+        let sort = Sort { n: check::BATCH + 3, keys: Words::new(Default::default()), expected: OnceLock::new() };
+        let mut keys: Vec<_> = (0..sort.n).map(|index| sort.keys.at(index)).collect();
         keys.par_sort_unstable();
-        assert_eq!(sort.check(&mut keys), Ok(()));
+        sort.check(&mut keys).unwrap();
         for at in [1, BLOCK, check::BATCH as usize] {
             keys.swap(at - 1, at);
             assert!(matches!(sort.check(&mut keys), Err(Stop::Wrong(why)) if why.starts_with(&format!("out[{at}] "))));

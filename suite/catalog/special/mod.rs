@@ -1,7 +1,7 @@
 //! `special`: the peak rate of exp, sin and the inverse square root.
 //!
 //! Each of n outputs is the sum of `iterations` values of the function, at arguments that rise from
-//! a seed in exact steps and stay within [1, 2). WGSL lets these functions err, so a chain of them
+//! a start in exact steps and stay within [1, 2). WGSL lets these functions err, so a chain of them
 //! would forget or magnify what it was given. In a sum the errors only add up: the tolerance is all
 //! that WGSL allows, and is still less than half of the smallest term.
 
@@ -12,7 +12,8 @@ use std::{rc::Rc, sync::OnceLock};
 use crossflop_backends::{Ceilings, Error};
 
 use super::{
-    Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Stop, Type, Work, check, scramble,
+    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Stop, Type, Work, check,
+    scramble,
 };
 
 const FUNCTION: &str = "function";
@@ -21,9 +22,9 @@ const ITERATIONS: &str = "iterations";
 const MOST_ITERATIONS: u64 = 512;
 const GAP: f64 = 0.5 / MOST_ITERATIONS as f64;
 
-/// The seeds repeat, so the host sums few series and still checks every output. The period is a
+/// The starts repeat, so the host sums few series and still checks every output. The period is a
 /// prime, so that no vector or workgroup lines up with it.
-const SEEDS: u64 = 509;
+const STARTS: u64 = 509;
 
 const EPSILON: f64 = f32::EPSILON as f64;
 
@@ -53,12 +54,13 @@ impl Function {
 }
 
 /// An f32 within [1, 1.5).
-fn seed(index: u64) -> f64 {
-    1.0 + (scramble(4, index % SEEDS) >> 42) as f64 * EPSILON
+fn start(stream: u64, index: u64) -> f64 {
+    1.0 + (scramble(stream, index % STARTS) >> 42) as f64 * EPSILON
 }
 
 struct Special {
     n: u64,
+    stream: u64,
     function: Function,
     iterations: u64,
     sums: OnceLock<Vec<f64>>,
@@ -69,13 +71,21 @@ impl Special {
         let name = case.word(FUNCTION)?;
         let function = FUNCTIONS.into_iter().find(|function| function.name == name);
         let function = function.ok_or_else(|| Error::Failed(format!("there is no function `{name}`")))?;
-        Ok(Box::new(Self { n: case.n, function, iterations: case.count(ITERATIONS)?, sums: OnceLock::new() }))
+        Ok(Box::new(Self {
+            n: case.n,
+            stream: case.seed.stream(0),
+            function,
+            iterations: case.count(ITERATIONS)?,
+            sums: OnceLock::new(),
+        }))
     }
 }
 
 impl Problem for Special {
     fn arrays(&self) -> Vec<Array> {
-        vec![Array::input("x", self.n, Contents::narrowed(Type::F32, seed)), Array::output("out", Type::F32, self.n)]
+        let stream = self.stream;
+        let x = Contents::narrowed(Type::F32, move |index| start(stream, index));
+        vec![Array::input("x", self.n, x), Array::output("out", Type::F32, self.n)]
     }
 
     fn work(&self) -> Work {
@@ -86,10 +96,10 @@ impl Problem for Special {
         chip.special
     }
 
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
-        let sum = |i| (0..self.iterations).map(|k| (self.function.exact)(seed(i) + k as f64 * GAP)).sum();
-        let sums = self.sums.get_or_init(|| (0..SEEDS.min(self.n)).map(sum).collect());
-        check::each(outputs, ("out", self.n), self.function.tolerance(self.iterations), |i| sums[(i % SEEDS) as usize])
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
+        let sum = |i| (0..self.iterations).map(|k| (self.function.exact)(start(self.stream, i) + k as f64 * GAP)).sum();
+        let sums = self.sums.get_or_init(|| (0..STARTS.min(self.n)).map(sum).collect());
+        check::each(outputs, ("out", self.n), self.function.tolerance(self.iterations), |i| sums[(i % STARTS) as usize])
     }
 }
 
@@ -124,7 +134,7 @@ mod tests {
     fn no_error_that_wgsl_allows_can_make_up_for_a_missing_term() {
         for function in FUNCTIONS {
             let last = (MOST_ITERATIONS - 1) as f64 * GAP;
-            assert!((0..SEEDS).all(|i| seed(i) >= 1.0 && seed(i) + last < 2.0));
+            assert!((0..STARTS).all(|i| start(0, i) >= 1.0 && start(0, i) + last < 2.0));
             let values = || (0..=1000).map(|k| (function.exact)(1.0 + f64::from(k) / 1000.0));
             let least = values().fold(1.0, f64::min);
             assert!(values().all(|value| value <= function.bound), "{}", function.name);

@@ -13,7 +13,8 @@ use pattern::Pattern;
 use rayon::prelude::*;
 
 use super::{
-    Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Stop, Type, Values, Work, check,
+    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Seed, Stop, Type, Values,
+    Work, check,
 };
 
 /// Its entries can be counted in 32 bits.
@@ -24,12 +25,13 @@ const ROW_BYTES: u64 = 128;
 
 struct Spmv {
     n: u64,
+    seed: Seed,
     pattern: Arc<Pattern>,
     expected: OnceLock<Vec<f64>>,
 }
 
-fn values() -> [Values; 2] {
-    [1, 2].map(|stream| Values::new(stream, Type::F32))
+fn values(seed: Seed) -> [Values; 2] {
+    [1, 2].map(|stream| Values::new(seed, stream, Type::F32))
 }
 
 impl Spmv {
@@ -37,11 +39,16 @@ impl Spmv {
         if case.n > LONGEST_SIDE {
             return Err(Error::Unsupported(format!("the offsets have 32 bits: the limit is n = {LONGEST_SIDE}")));
         }
-        Ok(Box::new(Self { n: case.n, pattern: Arc::new(Pattern::new(case.n)), expected: OnceLock::new() }))
+        Ok(Box::new(Self {
+            n: case.n,
+            seed: case.seed,
+            pattern: Arc::new(Pattern::new(case.n)),
+            expected: OnceLock::new(),
+        }))
     }
 
     fn on_the_host(&self) -> Vec<f64> {
-        let [a, x] = values();
+        let [a, x] = values(self.seed);
         let times_x = |row| self.pattern.row(row as u64).map(|(entry, column)| a.at(entry) * x.at(column)).sum();
         (0..self.n as usize).into_par_iter().map(times_x).collect()
     }
@@ -49,7 +56,7 @@ impl Spmv {
 
 impl Problem for Spmv {
     fn arrays(&self) -> Vec<Array> {
-        let ([a, x], entries) = (values(), self.pattern.entries());
+        let ([a, x], entries) = (values(self.seed), self.pattern.entries());
         let [rows, pattern] = [&self.pattern; 2].map(Arc::clone);
         let columns = move |first, bytes: &mut [u8]| pattern.columns(first, bytemuck::cast_slice_mut(bytes));
         vec![
@@ -69,7 +76,7 @@ impl Problem for Spmv {
         Some(Work::Flops(2.0 * self.pattern.entries() as f64))
     }
 
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         let expected = self.expected.get_or_init(|| self.on_the_host());
         // Several times the rounding of the longest row in one accumulator, and far below any term.
         check::each(outputs, ("y", self.n), 1.0 / 128.0, |row| expected[row as usize])

@@ -9,7 +9,9 @@ use std::rc::Rc;
 
 use crossflop_backends::{Error, Kind, Result};
 
-use super::{Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, Scale, Stop, Type, Values, Work, check};
+use super::{
+    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, Scale, Stop, Type, Values, Work, check,
+};
 
 /// The cube's bytes have to be counted in 64 bits.
 const LONGEST_SIDE: u64 = 1 << 20;
@@ -25,7 +27,7 @@ impl Stencil {
         if case.n > LONGEST_SIDE {
             return Err(Error::Unsupported(format!("n is the side of a cube: the limit is {LONGEST_SIDE}")));
         }
-        Ok(Box::new(Self { n: case.n, a: Values::new(1, Type::F32) }))
+        Ok(Box::new(Self { n: case.n, a: Values::new(case.seed, 1, Type::F32) }))
     }
 
     /// The results along x.
@@ -51,7 +53,7 @@ impl Problem for Stencil {
         Work::Bytes(8.0 * self.n.pow(3) as f64)
     }
 
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         let tolerance = |_| 16.0 * Type::F32.epsilon();
         check::each_row(outputs, ("out", self.n.pow(3)), self.n, tolerance, |row, into| self.on_the_host(row, into))
     }

@@ -5,7 +5,7 @@ mod variants;
 
 use std::rc::Rc;
 
-use super::{Array, Axis, Benchmark, Case, Group, Outputs, Problem, Scale, Stop, Type, Values, Work, check};
+use super::{Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Problem, Scale, Stop, Type, Values, Work, check};
 
 const SCALAR: f64 = 3.0;
 
@@ -44,7 +44,7 @@ struct Stream {
 impl Stream {
     /// Of `out`, `a` and `b`.
     fn values(&self) -> [Values; 3] {
-        [0, 1, 2].map(|stream| Values::new(stream, self.case.ty))
+        [0, 1, 2].map(|stream| Values::new(self.case.seed, stream, self.case.ty))
     }
 }
 
@@ -65,7 +65,7 @@ impl Problem for Stream {
         true
     }
 
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         let ([old, a, b], out) = (self.values(), ("out", self.case.n));
         // Three roundings of numbers under 16, on the device and again here, in any order.
         let rounding = 16.0 * self.case.ty.epsilon();
@@ -94,7 +94,7 @@ pub(super) fn benchmarks() -> Vec<Benchmark> {
             summary,
             counted,
             axes: vec![Axis::size(), Axis::types(&[Type::F32, Type::F64])],
-            default_n: Scale::one_array,
+            default_n: |scale: Scale, params| scale.for_streaming().one_array(params),
             is_warm: false,
             pose: Rc::new(move |case| Ok(Box::new(Stream { op, case: case.clone() }))),
             variants: variants::of(op),

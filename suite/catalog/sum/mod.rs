@@ -1,5 +1,6 @@
 //! `dot` and `reduce`: read bandwidth, with a sum over the whole device.
 
+mod count;
 mod simd;
 mod variants;
 
@@ -8,7 +9,7 @@ use std::{rc::Rc, sync::OnceLock};
 use crossflop_backends::Error;
 use rayon::prelude::*;
 
-use super::{Array, Axis, Benchmark, Case, Group, Outputs, Problem, Scale, Stop, Type, Values, Work, check};
+use super::{Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Problem, Scale, Stop, Type, Values, Work, check};
 
 /// These last terms are positive, so that a tail which is skipped cannot cancel itself out.
 const POSITIVE_TAIL: u64 = 256;
@@ -53,7 +54,9 @@ impl Sum {
     }
 
     fn values(&self) -> [Values; 2] {
-        [1, 2].map(|stream| Values::new(stream, self.case.ty).positive_from(self.case.n.saturating_sub(POSITIVE_TAIL)))
+        [1, 2].map(|stream| {
+            Values::new(self.case.seed, stream, self.case.ty).positive_from(self.case.n.saturating_sub(POSITIVE_TAIL))
+        })
     }
 
     /// In blocks, so that its own rounding stays far under the tolerance for f64.
@@ -77,13 +80,13 @@ impl Problem for Sum {
         Work::Bytes(self.case.bytes_in(self.op.inputs().len()))
     }
 
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
+    fn extra_checks(&self) -> Vec<Box<dyn Problem>> {
+        count::all(self.op, &self.case)
+    }
+
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         let (found, expected) = (outputs.read("sum", 0..1)?[0], *self.expected.get_or_init(|| self.on_the_host()));
-        // At a few sizes the terms nearly cancel, and a kernel that does nothing would be near enough.
-        if found != 0.0 && check::is_near(found, expected, tolerance(&self.case)) {
-            return Ok(());
-        }
-        Err(check::mismatch("the sum", found, expected))
+        check::one(|| "the sum".into(), found, expected, tolerance(&self.case))
     }
 }
 

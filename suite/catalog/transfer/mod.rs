@@ -9,8 +9,8 @@ use crossflop_backends::{Ceilings, Error, Place, Result, Step};
 pub use route::Route;
 
 use super::{
-    Array, Axis, Benchmark, Case, Contents, GPU_APIS, Group, Outputs, Params, Problem, Scale, Site, Stop, Timed, Type,
-    Variant, Work,
+    Accuracy, Array, Axis, Benchmark, Case, Contents, GPU_APIS, Group, Outputs, Params, Problem, Scale, Seed, Site,
+    Stop, Timed, Type, Variant, Work, check,
 };
 
 pub const NAME: &str = "transfer";
@@ -24,12 +24,13 @@ const ARRAYS: [[&str; 2]; 2] = [["sent", "arrived"], ["sent back", "returned"]];
 struct Transfer {
     route: Route,
     n: u64,
+    seed: Seed,
 }
 
 impl Transfer {
     fn of(case: &Case) -> Result<Self> {
         let route = Route::of(&case.params).ok_or_else(|| Error::Failed("the case has no route".into()))?;
-        Ok(Self { route, n: case.n })
+        Ok(Self { route, n: case.n, seed: case.seed })
     }
 
     fn copies(&self) -> usize {
@@ -48,12 +49,12 @@ impl Transfer {
 
 impl Problem for Transfer {
     fn arrays(&self) -> Vec<Array> {
-        let Route { from, to, .. } = self.route;
+        let (Route { from, to, .. }, seed) = (self.route, self.seed);
         // A driver may keep a copy on the receiver. Writing the source before each sample makes that stale.
         let source = if self.route.touches(Place::Peer) { Array::updated } else { Array::input };
         let pair = |copy: usize| {
             let ([from, to], [sent, arrived]) = ([[from, to], [to, from]][copy], ARRAYS[copy]);
-            let contents = Contents::in_parts(Type::U8, move |first, bytes| bytes::make(copy, first, bytes));
+            let contents = Contents::in_parts(Type::U8, move |first, bytes| bytes::make(seed, copy, first, bytes));
             [source(sent, self.n, contents).at(from), Array::output(arrived, Type::U8, self.n).at(to)]
         };
         (0..self.copies()).flat_map(pair).collect()
@@ -80,8 +81,8 @@ impl Problem for Transfer {
         if self.route.is_within() && !self.is_latency() { Timed::Execution } else { Timed::RoundTrip }
     }
 
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
-        (0..self.copies()).try_for_each(|copy| bytes::compare(outputs, copy, self.n))
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
+        check::worst((0..self.copies()).map(|copy| bytes::compare(outputs, self.seed, copy, self.n)))
     }
 }
 
@@ -94,8 +95,8 @@ fn steps(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
 /// Long enough for the link to set the time, and not the call.
 fn large(scale: Scale, route: Route) -> u64 {
     match scale.kind.is_gpu() {
-        true if route.is_within() => scale.array_bytes,
-        true => scale.array_bytes / if scale.is_quick { 4 } else { 8 },
+        true if route.is_within() => scale.for_streaming().array_bytes,
+        true => scale.full_array_bytes / 8,
         false => 4 << 20,
     }
 }

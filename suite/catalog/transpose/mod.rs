@@ -6,7 +6,9 @@ use std::rc::Rc;
 
 use crossflop_backends::{Error, Result};
 
-use super::{Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, Scale, Stop, Type, Values, Work, check};
+use super::{
+    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, Scale, Stop, Type, Values, Work, check,
+};
 
 struct Transpose {
     n: u64,
@@ -18,7 +20,7 @@ impl Transpose {
         if case.n > u32::MAX.into() {
             return Err(Error::Unsupported(format!("n is the side of a matrix: the limit is {}", u32::MAX)));
         }
-        Ok(Box::new(Self { n: case.n, a: Values::new(1, Type::F32) }))
+        Ok(Box::new(Self { n: case.n, a: Values::new(case.seed, 1, Type::F32) }))
     }
 }
 
@@ -31,7 +33,7 @@ impl Problem for Transpose {
         Work::Bytes(8.0 * self.n.pow(2) as f64)
     }
 
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<(), Stop> {
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         let Self { n, a } = *self;
         let column = |row, into: &mut [f64]| check::work_out(into, move |at| a.at(at * n + row));
         check::each_row(outputs, ("out", n * n), n, |_| 0.0, column)
@@ -45,7 +47,7 @@ pub(super) fn benchmark() -> Benchmark {
         summary: "the transpose of a square matrix of side n",
         counted: "2n^2 elements",
         axes: vec![Axis::size(), Axis::types(&[Type::F32])],
-        default_n: |scale: Scale, _: &Params| vec![scale.square_side()],
+        default_n: |scale: Scale, _: &Params| vec![scale.for_streaming().square_side()],
         is_warm: false,
         pose: Rc::new(Transpose::pose),
         variants: variants::all(),

@@ -3,8 +3,8 @@
 use crossflop_backends::{Checks, Kind};
 
 use crate::{
-    catalog::{Axis, Value},
-    record::{Mode, Row, Status, Unit},
+    catalog::{Axis, Value, distinct_name, transfer},
+    record::{Concern, Mode, Row, Status, Unit},
 };
 
 /// A benchmark with a value for each axis.
@@ -63,7 +63,7 @@ pub struct Tally {
     pub failed: usize,
 }
 
-/// A kind of warning, or a status that has a reason.
+/// A warning with one cause, or a status that has a reason.
 #[derive(Clone, Debug)]
 pub struct Note {
     pub kind: String,
@@ -132,7 +132,23 @@ pub struct Figure {
     pub readings: Vec<Reading>,
 }
 
+impl Note {
+    /// A warning's words without its numbers, such as a clock or a process's id, which differ from row to row.
+    pub(super) fn cause_in(text: &str) -> String {
+        text.chars().filter(|c| c.is_alphabetic()).collect()
+    }
+
+    pub fn cause(&self) -> String {
+        Self::cause_in(&self.text)
+    }
+}
+
 impl Case {
+    /// The benchmark's name, marked if it is a manifest's that could be taken for the catalog's.
+    pub fn name(&self) -> String {
+        distinct_name(&self.benchmark, self.is_own)
+    }
+
     pub fn param(&self, axis: &str) -> Option<&Value> {
         self.params.iter().find(|(name, _)| name == axis).map(|(_, value)| value)
     }
@@ -197,6 +213,27 @@ impl Figure {
     /// Larger is better, for a time too.
     pub fn speed(&self) -> Option<f64> {
         Some(self.measure?.speed(self.value?))
+    }
+
+    /// Whether at least half of its rows have this warning.
+    pub fn is_mostly(&self, concern: Concern) -> bool {
+        let rows: usize = self.warnings.iter().filter(|note| note.kind == concern.name()).map(|note| note.rows).sum();
+        rows > 0 && 2 * rows >= self.tally.measured()
+    }
+
+    /// Whether it is a bandwidth of the catalog's that the device's last cache could have served, wholly or in part.
+    /// A cold case gains only by writes that stay there, and a warm one by all that it finds there.
+    pub fn may_be_cached(&self, cache_bytes: Option<u64>) -> bool {
+        /// For a device that does not tell its cache.
+        const LARGE_CACHE: u64 = 128 << 20;
+        let is_cold = self.mode == Mode::Cold.name();
+        let Some(cache) = cache_bytes.or((!is_cold).then_some(LARGE_CACHE)) else { return false };
+        let is_of_memory = !self.case.is_own && !["cache", "shared", transfer::NAME].contains(&&*self.case.benchmark);
+        let is_small = self.bytes.is_some_and(|bytes| bytes < cache as f64 * if is_cold { 2.0 } else { 8.0 });
+        is_of_memory
+            && is_small
+            && self.measure == Some(Measure::Rate(Unit::Bytes))
+            && matches!(self.origin, Origin::Measured { .. })
     }
 
     /// WGSL's runtime checks, unless they are as usual: off for the catalog, and on for a user's kernel.

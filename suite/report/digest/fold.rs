@@ -12,6 +12,7 @@ use super::{
     pool::{Pool, Site},
 };
 use crate::{
+    files::public,
     measure::{Criteria, Effort},
     record::{DeviceEntry, Record, Row, Sampling},
 };
@@ -67,6 +68,7 @@ impl Fold {
             model.kind = device.kind.or(model.kind);
         }
         model.memory_bytes = model.memory_bytes.max(device.memory_bytes);
+        model.cache_bytes = model.cache_bytes.max(device.cache_bytes);
         model.link = model.link.or(device.topology.as_ref().and_then(|topology| topology.link));
         let driver = (device.api().to_owned(), device.driver.clone().unwrap_or_default());
         if is_ours && !model.drivers.contains(&driver) {
@@ -119,7 +121,7 @@ impl Fold {
                 known.push((api.into(), source, finding.clone()));
             }
         }
-        self.paths.push(path.into());
+        self.paths.push(public(&path.to_string_lossy()).into_owned().into());
         self.digest.sources.push(Source {
             name: String::new(),
             host: record.host.name.clone(),

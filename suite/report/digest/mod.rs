@@ -14,7 +14,7 @@ pub use fleet::{Shortfall, Suspect};
 pub use fold::Fold;
 pub use slow::LEAST_CARDS;
 
-use crate::record::{Finding, Imported, ReadError, Record, Tool, read_each};
+use crate::record::{Concern, Finding, Imported, ReadError, Record, Tool, read_each};
 
 /// Its parts refer to each other by index.
 #[derive(Clone, Debug, Default)]
@@ -48,6 +48,8 @@ pub struct Model {
     pub name: String,
     pub kind: Option<Kind>,
     pub memory_bytes: Option<u64>,
+    /// The last-level cache.
+    pub cache_bytes: Option<u64>,
     pub link: Option<Link>,
     /// Each API with each of its drivers.
     pub drivers: Vec<(String, String)>,
@@ -76,6 +78,13 @@ impl Digest {
         let mut fold = Fold::default();
         fold.add(path, record);
         fold.finish()
+    }
+
+    /// Whether a figure must not stand for its device: a cache may have served it, its times were still drifting, or
+    /// it is more than the device can do.
+    pub fn is_doubtful(&self, figure: &Figure) -> bool {
+        figure.may_be_cached(self.models[figure.model].cache_bytes)
+            || [Concern::AboveCeiling, Concern::Drifting].into_iter().any(|concern| figure.is_mostly(concern))
     }
 
     /// Whose figure it is, if it is another tool's.

@@ -6,7 +6,7 @@ use crossflop_backends::Kind;
 
 use super::{Case, Figure, Joules, Measure, Note, Origin, Reading, Tally, median, quantile};
 use crate::{
-    record::{Clock, DeviceEntry, Row, Statistic, Time},
+    record::{Clock, DeviceEntry, Row, Statistic, Time, Warning},
     report::status_word,
 };
 
@@ -30,8 +30,9 @@ pub(super) struct Pool {
     first_metered: usize,
 }
 
-fn note(notes: &mut Vec<Note>, kind: &str, text: &str) {
-    match notes.iter_mut().find(|note| note.kind == kind) {
+/// Counts the row under the note that `is_its`, or else starts one.
+fn note(notes: &mut Vec<Note>, kind: &str, text: &str, is_its: impl Fn(&Note) -> bool) {
+    match notes.iter_mut().find(|note| note.kind == kind && is_its(note)) {
         Some(note) => note.rows += 1,
         None => notes.push(Note { kind: kind.into(), text: text.into(), rows: 1 }),
     }
@@ -147,7 +148,9 @@ impl Pool {
         let time = row.time.as_ref().filter(|_| measured.is_some());
         figure.is_default_size |=
             row.params.keys().all(|axis| !figure.case.is_size(axis) || row.defaults.contains(axis));
-        row.warnings.iter().for_each(|warning| note(&mut figure.warnings, &warning.kind, &warning.text));
+        for Warning { kind, text } in &row.warnings {
+            note(&mut figure.warnings, kind, text, |note| note.cause() == Note::cause_in(text));
+        }
         figure.readings.push(Reading {
             card: site.card.map(|card| card as u32),
             source: site.source as u32,
@@ -159,7 +162,7 @@ impl Pool {
         });
         let Some((measure, _)) = measured else {
             let reason = row.reason.as_deref().unwrap_or("the record has no figure for it, and no reason");
-            return note(&mut figure.reasons, &status_word(row.status).to_lowercase(), reason);
+            return note(&mut figure.reasons, &status_word(row.status).to_lowercase(), reason, |_| true);
         };
         if figure.measure.replace(measure).is_none() {
             let work = |name| row.work.get(name).copied().filter(|amount| *amount > 0.0);

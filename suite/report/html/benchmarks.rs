@@ -52,7 +52,7 @@ pub fn section(view: &View) -> Option<Markup> {
                 @let faults = figures.iter().filter(|it| it.tally.status().is_fault()).count();
                 details.holder open[is_open(first) || faults > 0] {
                     summary {
-                        b { (first.case.benchmark) } " "
+                        b { (first.case.name()) } " "
                         @if let Some(benchmark) = first.listed {
                             span {
                                 @for (at, words) in benchmark.summary.split('`').enumerate() {

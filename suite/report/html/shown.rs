@@ -7,7 +7,7 @@ use crossflop_backends::Kind;
 use super::numbers::{bytes, quantity};
 use crate::{
     catalog::{Axis, Benchmark, Value, transfer},
-    record::{Concern, Imported, Mode},
+    record::{Imported, Mode},
     report::digest::{Digest, Figure, Origin},
 };
 
@@ -65,7 +65,7 @@ impl<'a> Shown<'a> {
         let others = self.case.params.iter().filter(|(axis, _)| axis != Axis::TYPE && !self.case.is_size(axis));
         let has_one_type = |benchmark: &Benchmark| benchmark.name == transfer::NAME || benchmark.name == "launch";
         let ty = self.case.param(Axis::TYPE).filter(|_| !self.listed.is_some_and(has_one_type));
-        let words = [self.case.benchmark.clone(), ty.map(ToString::to_string).unwrap_or_default()];
+        let words = [self.case.name(), ty.map(ToString::to_string).unwrap_or_default()];
         let pair = self.pair.iter().map(|[from, to]| format!("{from} to {to}"));
         joined(words.into_iter().chain(others.map(|(axis, value)| format!("{axis}={value}"))).chain(pair), " ")
     }
@@ -103,13 +103,13 @@ impl<'a> Shown<'a> {
         caveats.into_iter().filter_map(|(applies, word)| applies.then_some(word)).collect()
     }
 
-    pub fn is_above_ceiling(self) -> bool {
-        self.warnings.iter().any(|warning| warning.kind == Concern::AboveCeiling.name())
+    pub fn is_doubtful(self) -> bool {
+        self.digest.is_doubtful(self.figure)
     }
 
     /// The lower it is, the better the figure stands for its model.
     pub fn standing(self) -> [usize; 6] {
-        let flaws = [self.value.is_none(), !self.is_ours(), self.is_above_ceiling(), !self.conditions().is_empty()];
+        let flaws = [self.value.is_none(), !self.is_ours(), self.is_doubtful(), !self.conditions().is_empty()];
         let [lacking, foreign, doubtful, unusual] = flaws.map(usize::from);
         [lacking, foreign, doubtful, unusual, self.caveats().len(), usize::from(!self.is_default_size)]
     }

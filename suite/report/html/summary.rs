@@ -73,7 +73,8 @@ pub struct Panel<'a> {
 
 /// The headlines that the records have. Users' own kernels come first, and other benchmarks only stand in.
 pub fn panels<'a>(view: &View<'a>) -> Vec<Panel<'a>> {
-    let panel = |title: String, why, figures: Vec<Shown<'a>>| {
+    let panel = |title: String, why, mut figures: Vec<Shown<'a>>| {
+        figures.retain(|it| !it.is_doubtful());
         let unit = measure(&figures)?;
         let models = view.by_model(figures.into_iter().filter(|it| it.measure.is_none_or(|its| its == unit)));
         let mut champions: Vec<_> = models.iter().filter_map(|figures| champion(figures.iter().copied())).collect();
@@ -160,11 +161,21 @@ pub fn section(view: &View) -> Markup {
     let mut quoted: Vec<_> = champions().filter_map(|it| Some((it.source, marks::credit(it)?))).collect();
     quoted.sort();
     quoted.dedup();
+    let doubtful =
+        view.all().filter(|&it| it.is_doubtful() && (is_headline(it) || it.case.is_own || panels.is_empty())).count();
+    let incomplete = view.digest.sources.iter().filter(|source| !source.complete).count();
     let left_out = view.digest.figures.len() - view.figures.len();
     html! {
         ul.verdicts {
             @for verdict in [checks(view), fleet::verdict(view), portability::verdict(view)].into_iter().flatten() { (verdict) }
             @if view.digest.figures.is_empty() { li.alarm { b { "No results" } " are in these records." } }
+            @if incomplete > 0 { li.alarm { b { (count(incomplete, "incomplete run")) } ": cut short, or without a device that was named." } }
+            @if doubtful > 0 {
+                li {
+                    b { (count(doubtful, "figure")) }
+                    " cannot stand for a device here: a cache may have served it, its times still drifted, or it is above the ceiling."
+                }
+            }
             @if left_out > 0 {
                 li.alarm {
                     b { (left_out) " of " (view.digest.figures.len()) }

@@ -66,7 +66,7 @@ pub(in crate::report) struct Tests {
 
 impl Tests {
     pub fn add(&mut self, path: &Path, record: &Record) -> io::Result<()> {
-        let file = ("file", path.display().to_string());
+        let file = ("file", crate::files::public(&path.to_string_lossy()).into_owned());
         let (owner, origin) = match &record.imported {
             Some(imported) => (format!("{}'s method", imported.tool), ("credit", credit(imported))),
             None => (record.host.name.clone(), ("started", record.started.clone())),

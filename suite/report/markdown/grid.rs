@@ -120,7 +120,7 @@ impl<'a> Grid<'a> {
     fn cells(&self, line: &[&Figure]) -> Vec<String> {
         let (unit, factor) =
             fastest(line.iter().copied()).and_then(|it| Some(unit(it.measure?, it.value?))).unwrap_or_default();
-        let names = [&line[0].case.benchmark, &line[0].case_name(), &line[0].variant].map(|name| text(name));
+        let names = [&line[0].case.name(), &line[0].case_name(), &line[0].variant].map(|name| text(name));
         let under = |api: &&str| line.iter().find(|it| it.api == *api).map(|it| cell(it, factor)).unwrap_or_default();
         names.into_iter().chain([unit]).chain(self.apis.iter().map(under)).collect()
     }
@@ -129,7 +129,15 @@ impl<'a> Grid<'a> {
     fn headline(&self, (benchmark, ty): (&str, &str)) -> Option<String> {
         let is_it = |it: &&Figure| it.case.benchmark == benchmark && it.case.param(Axis::TYPE) == Some(&ty.into());
         let is_usual = |it: &&Figure| !it.case.is_own && it.is_default_size && it.mode == Mode::Cold.name();
-        let best = fastest(self.lines.iter().flatten().copied().filter(is_it).filter(is_usual))?;
+        let best = fastest(
+            self.lines
+                .iter()
+                .flatten()
+                .copied()
+                .filter(is_it)
+                .filter(is_usual)
+                .filter(|it| !self.digest.is_doubtful(it)),
+        )?;
         let (unit, factor) = unit(best.measure?, best.value?);
         let way = text(&format!("{} on {}", best.variant, best.api));
         Some(format!("\n- {benchmark} {ty} at its best, in {unit}: {} by {way}", cell(best, factor)))

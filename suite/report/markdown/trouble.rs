@@ -25,7 +25,7 @@ pub(super) const MINOR_BYTES: usize = 3_000;
 const MOST_HOSTS: usize = 5;
 
 fn row_name(figure: &Figure) -> String {
-    text(&format!("{} {} ({}, {})", figure.case.benchmark, figure.case_name(), figure.api, figure.variant))
+    text(&format!("{} {} ({}, {})", figure.case.name(), figure.case_name(), figure.api, figure.variant))
 }
 
 fn model(digest: &Digest, figure: &Figure) -> String {
@@ -118,7 +118,7 @@ fn notes<'a>(
     digest: &Digest,
     [title, heading]: [&str; 2],
     notes: impl Iterator<Item = (&'a Figure, &'a Note)>,
-    key: fn(&Note) -> &String,
+    key: fn(&Note) -> (&String, String),
 ) {
     let mut alike = BTreeMap::new();
     for (figure, note) in notes {
@@ -137,10 +137,10 @@ pub(super) fn write(document: &mut Document, digest: &Digest) {
     slow_cards(document, digest);
     lacking_cards(document, digest);
     let warnings = digest.figures.iter().flat_map(|figure| figure.warnings.iter().map(move |note| (figure, note)));
-    notes(document, digest, ["### Warnings", "its warning"], warnings, |note| &note.kind);
+    notes(document, digest, ["### Warnings", "its warning"], warnings, |note| (&note.kind, note.cause()));
 }
 
 pub(super) fn skips(document: &mut Document, digest: &Digest) {
     let skips = digest.figures.iter().filter_map(|figure| Some((figure, reason(figure, Status::Skipped)?)));
-    notes(document, digest, ["### Skipped", "reason"], skips, |note| &note.text);
+    notes(document, digest, ["### Skipped", "reason"], skips, |note| (&note.text, String::new()));
 }

@@ -12,7 +12,10 @@ use std::{
 use series::{Point, Quantity, Series};
 
 use super::entry::{Entry, entries};
-use crate::{catalog::revision, record::Record};
+use crate::{
+    catalog::{distinct_name, revision},
+    record::Record,
+};
 
 /// Bencher takes 1,024 bytes.
 const LONGEST_NAME: usize = 1000;
@@ -36,7 +39,9 @@ fn name(entry: Entry) -> String {
         rivals => format!(" (driver {})", rivals + 1),
     };
     let credit = entry.credit().map(|credit| format!(" ({credit})")).unwrap_or_default();
-    let whole = format!("{}{driver}: {}{credit}", device.model, row.name_with_peer(device.api(), peer));
+    let name = row.name_with_peer(device.api(), peer);
+    let name = name.replacen(&row.benchmark, &distinct_name(&row.benchmark, row.manifest.is_some()), 1);
+    let whole = format!("{}{driver}: {name}{credit}", device.model);
     // The action puts a name between backticks in a table, as it is.
     let is_markup = |c: char| c.is_control() || matches!(c, '`' | '|' | '<' | '>');
     if whole.len() <= LONGEST_NAME && !whole.contains(is_markup) {

@@ -82,17 +82,24 @@ pub fn gaps(comparison: &Comparison) -> impl Iterator<Item = String> {
         0 => format!("{} left no record that can be compared, of {} expected", it.host, it.expected),
         found => format!("{} has records of {found} of its {} GPUs", it.host, it.expected),
     });
-    (!comparison.matched).then(|| why.into()).into_iter().chain(incomplete).chain(absent)
+    let noise = "it is too noisy to pass: most rows, or most of one GPU's, could have taken twice as long unseen. \
+                 Use an idle device, more baselines, or `run --against`";
+    let wholes = [(!comparison.matched, why), (comparison.inconclusive, noise)];
+    wholes.into_iter().filter(|(applies, _)| *applies).map(|(_, gap)| gap.to_owned()).chain(incomplete).chain(absent)
 }
 
 fn summary(comparison: &Comparison) -> String {
     let Comparison { passed, threshold, base_records, counts, .. } = comparison;
     let rows = Some(tally(counts.iter().map(|(verdict, count)| (*verdict, *count)))).filter(|it| !it.is_empty());
+    let least = comparison.detectable.filter(|_| !comparison.across_models).map(|least| {
+        format!(" The smallest slowdown that it could have caught is {:.1}%, in the median row.", 100.0 * least)
+    });
     format!(
-        "{}: {}. The threshold is {}%, against {base_records} baseline {}.",
+        "{}: {}. The threshold is {}%, against {base_records} baseline {}.{}",
         if *passed { "Passed" } else { "Failed" },
         rows.as_deref().unwrap_or("no rows"),
         (1e6 * threshold).round() / 1e4,
         if *base_records == 1 { "record" } else { "records" },
+        least.unwrap_or_default(),
     )
 }

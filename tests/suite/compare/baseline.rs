@@ -87,3 +87,31 @@ fn the_gate_s_flags_need_a_baseline_that_has_a_record() {
     desk.refuses(&format!("{RUN} --baseline in"), &["has no record"]);
     desk.refuses("build --baseline in", &["--baseline"]);
 }
+
+#[test]
+fn a_run_that_failed_is_no_baseline_for_the_next_try() {
+    let desk = measured(&format!("{RUN} -a n=1003 -a type=f32"), 1e9);
+    let older = edited(read(&desk, "base.json"), |base| {
+        (base["started"], base["results"][0]["revision"]) = (json!("2026-01-01T00:00:00Z"), json!("older"));
+    });
+    desk.put("in/base.json", older.to_string());
+    (0..2).for_each(|_| drop(desk.run(&format!("{RUN} -a type=f32 --baseline in -o in/")).exits(1)));
+    desk.run(&format!("{RUN} -a type=f32 --baseline in --allow triad -o accepted.json")).exits(0);
+    desk.run("compare in accepted.json").exits(1);
+    assert_eq!(read(&desk, "accepted.json")["passed_gate"], true);
+}
+
+#[test]
+fn a_narrower_run_in_the_place_of_its_baseline_keeps_the_other_rows() {
+    let desk = measured("run triad copy -d cpu --tier tuned --quick -a n=1003 -a type=f32", 1e-9);
+    let before = read(&desk, "base.json");
+    desk.run(&format!("{RUN} -a type=f32 --baseline base.json -o base.json")).exits(0);
+    let after = read(&desk, "base.json");
+    let kept = &before["results"][1];
+    let [measured, rest] = &after["results"].as_array().unwrap()[..] else { panic!("{after:#}") };
+    assert!(measured["benchmark"] == "triad" && measured["throughput"] != before["results"][0]["throughput"]);
+    assert_eq!(
+        [&rest["benchmark"], &rest["throughput"], &rest["started"]],
+        [&kept["benchmark"], &kept["throughput"], &before["started"]]
+    );
+}

@@ -73,3 +73,17 @@ fn a_bad_file_on_either_side_is_named_with_its_cause() {
     }
     desk(&[], &[]).refuses("compare in nowhere", &["nowhere"]);
 }
+
+#[test]
+fn a_row_that_is_no_longer_checked_fails() {
+    let unchecked = edited(card("a", 2.0), |record| record["results"][0]["status"] = json!("unchecked"));
+    assert_eq!(verdict(&[card("a", 1.0)], unchecked.clone(), "", 1), "missing");
+    assert_eq!(verdict(&[card("a", 1.0)], unchecked.clone(), "--allow triad", 0), "missing");
+    assert_eq!(verdict(&[unchecked], card("a", 2.0), "", 0), "same");
+}
+
+#[test]
+fn a_manifest_is_not_compared_with_its_namesake_in_the_catalog() {
+    let own = edited(card("a", 3.0), |record| record["results"][0]["manifest"] = json!("triad.toml"));
+    assert_eq!(judged(&[card("a", 1.0)], &[own], "", 1)["counts"], json!({ "missing": 1, "new": 1, "same": 1 }));
+}

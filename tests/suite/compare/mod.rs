@@ -1,5 +1,6 @@
 //! `compare` and `run --baseline`.
 
+pub mod against;
 mod baseline;
 mod fleets;
 mod holes;

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{card, edited, verdict};
+use super::{card, desk, edited, judged, named, verdict};
+use crate::formats::{record, row};
 
 fn runs(speeds: &[f64]) -> Vec<Value> {
     speeds.iter().map(|&speed| card("a", speed)).collect()
@@ -58,4 +59,62 @@ fn a_kernel_that_was_made_faster_is_held_to_its_new_speed() {
     };
     let base = [revised(4, "new", 1.5), revised(1, "old", 1.0), revised(2, "old", 1.0), revised(3, "old", 1.0)];
     assert_eq!(verdict(&base, revised(5, "old", 1.0), "", 1), "slower");
+}
+
+fn warned(record: Value, kind: &str) -> Value {
+    edited(record, |record| {
+        let rows = record["results"].as_array_mut().unwrap();
+        rows.iter_mut().for_each(|row| row["warnings"] = json!([{ "kind": kind, "text": "" }]));
+    })
+}
+
+#[test]
+fn a_row_that_takes_several_times_as_long_fails_however_noisy_it_is() {
+    for slowness in [3.0, 4.6, 45.0] {
+        let scattered = edited(card("a", 1.0 / slowness), |record| {
+            let time = &mut record["results"][0]["time"];
+            time["samples"] = json!([1.1e-3, 1.3e-3, slowness * 1e-3, slowness * 2e-3, slowness * 3e-3]);
+            time["waited"] = json!(0.9);
+        });
+        assert_eq!(verdict(&runs(&[1.0, 0.5, 1.7]), scattered, "", 1), "slower");
+        assert_eq!(verdict(&runs(&[1.0]), warned(card("a", 1.0 / slowness), "shared"), "", 1), "slower");
+    }
+}
+
+#[test]
+fn one_bad_baseline_hides_no_slowdown() {
+    for bad in [warned(card("a", 0.5), "shared"), warned(card("a", 0.7), "throttled"), card("a", 0.7), card("a", 1.4)] {
+        for good in [&[1.0, 1.002, 0.999][..], &[1.0, 1.001, 0.998, 1.0, 1.002, 0.999, 1.0]] {
+            let base = [runs(good), vec![bad.clone()]].concat();
+            assert_eq!(verdict(&base, card("a", 0.8), "", 1), "slower");
+            assert_eq!(verdict(&base, card("a", 1.0), "", 0), "same");
+        }
+    }
+    assert_eq!(verdict(&[card("a", 1.0), warned(card("a", 0.5), "shared")], card("a", 0.8), "", 1), "slower");
+    let on_a_cpu = |speed: f64, is_debug: bool| {
+        edited(record("a", "Cpu", &[row("triad", "cpu:0", 3e10 * speed)]), |it| it["tool"]["debug"] = json!(is_debug))
+    };
+    assert_eq!(verdict(&[on_a_cpu(1.0, false), on_a_cpu(0.1, true)], on_a_cpu(0.5, false), "", 1), "slower");
+    // A kernel that is mostly at the power limit is held to that speed.
+    let limited = warned(card("a", 0.9), "throttled");
+    assert_eq!(verdict(&[limited.clone(), limited.clone(), card("a", 1.0), limited.clone()], limited, "", 0), "same");
+}
+
+#[test]
+fn a_gate_states_the_least_slowdown_that_it_could_catch_and_does_not_pass_if_that_is_over_twofold() {
+    let base = runs(&[1.0]);
+    let said = desk(&base, &base).run("compare in new").exits(0).stdout;
+    assert!(said.contains("smallest slowdown that it could have caught is 5.0%"), "{said}");
+
+    let waiting = |speed| edited(card("a", speed), |record| record["results"][0]["time"]["waited"] = json!(0.2));
+    let least = named(&judged(&base, &[waiting(1.0)], "", 0), "triad")["detectable"].as_f64().unwrap();
+    assert_eq!(verdict(&base, waiting(1.01 / (1.0 + least)), "", 0), "noisy");
+    assert_eq!(verdict(&base, waiting(0.99 / (1.0 + least)), "", 1), "slower");
+
+    let shared = warned(card("b", 0.5), "shared");
+    assert_eq!(judged(&base, std::slice::from_ref(&shared), "", 4)["inconclusive"], true);
+    judged(&[warned(card("a", 1.0), "shared")], &base, "", 4);
+    judged(&base, &[card("a", 1.0), card("c", 1.0), shared.clone()], "", 4);
+    judged(&base, &[card("a", 0.5), shared.clone()], "", 1);
+    judged(&base, &[shared], "--allow *", 0);
 }

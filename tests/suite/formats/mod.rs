@@ -1,6 +1,7 @@
 //! `report` and `run -o`. Each format is parsed back, and held against the JSON that it was made from.
 
 mod command;
+mod headlines;
 mod lists;
 mod reading;
 mod summary;

@@ -98,7 +98,8 @@ fn either_variable_picks_one_of_two_roots_and_the_record_has_the_files_that_were
         }
         record.devices.retain(|it| it.id == "hip:0");
         let libraries = record.devices.remove(0).software.libraries.into_iter();
-        let loaded: Vec<_> = libraries.map(|it| format!("{} {}", it.path.display(), it.version.unwrap())).collect();
+        let loaded: Vec<_> =
+            libraries.map(|it| format!("{} {}", common::expanded(&it.path).display(), it.version.unwrap())).collect();
         let folder = chosen.canonicalize().unwrap();
         assert_eq!(loaded, files.iter().map(|file| format!("{}/lib/{file}", folder.display())).collect::<Vec<_>>());
     }

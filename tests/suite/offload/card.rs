@@ -114,7 +114,10 @@ fn a_cache_that_was_built_with_no_gpu_serves_a_node_whose_gcc_cannot_offload() {
             .iter()
             .filter(|library| ["libgomp", "libgomp-plugin-nvptx"].contains(&&*library.name));
         let cache = node.folder.path().canonicalize().unwrap();
-        assert_eq!(runtime.map(|library| library.path.starts_with(&cache)).collect::<Vec<_>>(), [true; 2]);
+        assert_eq!(
+            runtime.map(|library| crate::common::expanded(&library.path).starts_with(&cache)).collect::<Vec<_>>(),
+            [true; 2]
+        );
     }
 }
 

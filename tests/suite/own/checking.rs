@@ -21,7 +21,7 @@ fn an_output_is_held_against_its_file_in_each_case() {
     let row = project.rows().remove(0);
     let (throughput, median) = (row.throughput.unwrap(), row.time.unwrap().median);
     assert_eq!((throughput.unit, throughput.value, row.checks), (Unit::Flops, 100.0 / median, Some(Checks::On)));
-    assert_eq!((row.benchmark.as_str(), row.work["bytes"]), ("my", 800.0));
+    assert_eq!((row.benchmark.as_str(), row.work["bytes"], row.accuracy.unwrap().error), ("my", 800.0, 0.0));
 
     let spoilt: Vec<_> = (0..100).map(|i| if i == 97 { 97.01 } else { i as f32 }).collect();
     let project = project.with("y-100.npy", npy("<f4", "(100,)", &spoilt));
@@ -68,7 +68,19 @@ fn a_disagreement_names_the_buffer_the_index_and_both_values_and_the_larger_side
     assert!(said.contains(&format!("y[41] is 7.0 here, and 6.0 on {device} (wgsl)")), "{said}");
     assert!(said.contains(&format!("y[41] is 6.0 here, and 7.0 on {device} (bad)")), "{said}");
 
-    let outvoted = with_a_variant_that_errs(MANIFEST, "[[variant]]\nname = \"good\"\nsource = \"my.wgsl\"");
+    // One source is one opinion, under however many names, modes and devices it runs.
+    let echoed = with_a_variant_that_errs(MANIFEST, "[[variant]]\nname = \"echo\"\nsource = \"my.wgsl\"");
+    echoed.run_on(&device, "").exits(3);
+    echoed.assert_all(Status::Wrong, "backends disagree");
+    let native = "[[variant]]\nname = 'cl'\nsource = 'k.cl'\n\
+        dispatch = [{ entry = 'k', workgroups = [100], workgroup_size = [1], args = ['y'] }]";
+    let alone = Project::new(SCALE, &format!("{MANIFEST}{native}"));
+    let alone = alone.with("k.cl", "kernel void k(global float *y) { y[get_global_id(0)] = 9; }");
+    alone.run("").exits(3);
+    alone.assert_all(Status::Wrong, "backends disagree");
+
+    let outvoted = with_a_variant_that_errs(MANIFEST, "[[variant]]\nname = \"good\"\nsource = \"good.wgsl\"")
+        .with("good.wgsl", edited(SCALE, "params.factor * x[id.x]", "x[id.x] + x[id.x]"));
     outvoted.run_on(&device, "").exits(3);
     let statuses: Vec<_> = outvoted.rows().iter().map(|row| (row.status, row.time.is_some())).collect();
     assert_eq!(statuses, [(Status::Unchecked, true), (Status::Wrong, false), (Status::Unchecked, true)]);

@@ -7,6 +7,7 @@ mod mistakes;
 mod native;
 mod starting;
 mod steps;
+mod working;
 
 use std::{fs, path::PathBuf};
 

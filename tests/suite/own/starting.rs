@@ -20,7 +20,7 @@ fn init_writes_a_manifest_that_runs_and_does_the_shaders_work() {
     project.run("--save out").exits(0);
     project.assert_all(Status::Unchecked, "");
     let [x, before, after] = ["x", "y.before", "y"].map(|buffer| project.saved::<f32>(buffer).remove(0).1);
-    assert!(x.len() == 1 << 20 && (0..x.len()).all(|at| after[at] == x[at] + before[at] && x[at] > 0.0));
+    assert!(x.len() >= 1 << 10 && (0..x.len()).all(|at| after[at] == x[at] + before[at] && x[at] > 0.0));
 
     let text = fs::read_to_string(project.path("my.toml")).unwrap();
     assert!(text.contains("WG = [256]") && text.contains("ceil_div(n, WG)"), "{text}");
@@ -52,11 +52,57 @@ fn init_copes_with_every_kind_of_binding() {
         @fragment fn paint() -> @location(0) vec4f { return textureLoad(unused, vec2(0), 0); }";
     let fixed = "@group(0) @binding(0) var<storage, read_write> cube: array<f32, 512>;
         @compute @workgroup_size(4, 4, 4) fn main(@builtin(global_invocation_id) id: vec3u) { cube[id.x + 8 * id.y + 64 * id.z] *= 2; }";
-    for shader in [varied, fixed, "@compute @workgroup_size(1) fn main() {}", EXAMPLES[1].shader()] {
+    for shader in [varied, fixed, EXAMPLES[1].shader()] {
         let project = initialised(shader);
         project.run("").exits(0);
         project.assert_all(Status::Unchecked, "");
     }
+}
+
+/// A shader with these members of a uniform `p`, and this body.
+fn with_members(members: &str, body: &str) -> String {
+    format!(
+        "struct P {{ {members} }} @group(0) @binding(0) var<uniform> p: P;
+        @group(0) @binding(1) var<storage, read_write> x: array<f32>;
+        @group(0) @binding(2) var<storage, read_write> y: array<f32>;
+        @compute @workgroup_size(1) fn pad() {{ x[arrayLength(&x) - 1] = 0; }}
+        @compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {{ let i = id.x; {body} }}"
+    )
+}
+
+#[test]
+fn init_mends_guesses_that_leave_the_kernel_idle_or_its_inputs_zero() {
+    for (members, guard) in [
+        ("first: u32, last: u32", "i >= p.first && i < p.last"),
+        ("particles: u32, paused: u32", "i < p.particles"),
+        ("paused: u32", "p.paused == 0"),
+        ("a: u32, b: u32", "i < min(p.a, p.b)"),
+        ("cutoff: f32", "x[i] > p.cutoff"),
+    ] {
+        let project = initialised(&with_members(members, &format!("if {guard} {{ y[i] = 2 * x[i]; }}")));
+        project.run_on("cpu", "--mode warm --save out").exits(0);
+        let y = project.saved::<f32>("y").remove(0).1;
+        assert!(3 * y.iter().filter(|&&number| number > 0.0).count() > y.len(), "{guard}");
+    }
+}
+
+#[test]
+fn init_keeps_a_kernel_with_three_extents_short() {
+    let body = "if i < p.rows { for (var k = 0u; k < p.cols * p.depth; k++) { y[i] += x[i * p.cols * p.depth + k]; } }";
+    let project = initialised(&with_members("rows: u32, cols: u32, depth: u32", body));
+    project.run_on("cpu", "--mode warm --save out").exits(0);
+    let side = project.rows()[0].params["n"].plain().parse::<usize>().unwrap();
+    assert!(side <= 64 && project.saved::<f32>("x")[0].1.len() == side.pow(3));
+}
+
+#[test]
+fn init_says_what_to_fill_in_where_no_guess_works() {
+    let shader = edited(SCALE, "id.x < params.n", "params.n == 12345");
+    let project = Project::new(&shader, "");
+    fs::remove_file(project.path("my.toml")).unwrap();
+    let said = crossflop(&project.0, "init my.wgsl").exits(0).stderr;
+    assert!(said.contains("changed no buffer") && said.contains("`factor`, `n`"), "{said}");
+    project.run_on("cpu", "").exits(3);
 }
 
 #[test]

@@ -3,13 +3,15 @@
 use std::fs;
 
 use super::{SMALL, Site, assert_has, edit, flatter};
+use crate::compare::against::{commit_a_manifest, manifest};
 
 const PULL_REQUEST: (&str, &str) = ("CROSSFLOP_UPDATE", "false");
 
 #[test]
 fn the_first_run_passes_and_only_the_default_branchs_passes_are_kept() {
     let Some(site) = Site::new() else { return };
-    site.gate(&[PULL_REQUEST]).exits(0);
+    assert_has(&site.gate(&[PULL_REQUEST]).exits(4).stderr, "Nothing was compared");
+    site.gate(&[PULL_REQUEST, ("CROSSFLOP_ALLOW", "*")]).exits(0);
     assert!(site.records("the baselines").is_empty());
     site.gate(&[]).exits(0);
     assert!(site.summary().starts_with("# card: passed, with nothing to compare\n"));
@@ -42,8 +44,8 @@ fn the_last_ten_runs_are_kept_and_the_first_three() {
     let larger = format!("{SMALL} -a n=2^15");
     site.gate(&[("CROSSFLOP_ARGUMENTS", &larger)]).exits(0);
     flatter(&site.baselines("anchors")[3..]);
-    site.gate(&[("CROSSFLOP_ARGUMENTS", &larger), PULL_REQUEST]).exits(0);
-    assert!(site.summary().starts_with("# card: passed, but has drifted\n"));
+    site.gate(&[("CROSSFLOP_ARGUMENTS", &larger), PULL_REQUEST]).exits(1);
+    assert_has(&site.summary(), "since its first baselines");
 }
 
 #[test]
@@ -68,14 +70,13 @@ fn a_line_of_allow_accepts_one_slowdown_and_leaves_no_hole() {
 }
 
 #[test]
-fn drift_is_told_until_it_is_allowed() {
+fn drift_fails_until_it_is_allowed() {
     let Some(site) = Site::new() else { return };
-    let has_drifted = || site.summary().starts_with("# card: passed, but has drifted\n");
+    let has_drifted = || site.summary().contains("since its first baselines");
     site.gate(&[]).exits(0);
     flatter(&site.baselines("anchors"));
-    site.gate(&[PULL_REQUEST]).exits(0);
+    site.gate(&[PULL_REQUEST]).exits(1);
     assert!(has_drifted());
-    site.gate(&[("CROSSFLOP_STRICT", "true")]).exits(1);
     assert_has(&site.read("crossflop-results/card.xml"), "<failure");
     site.gate(&[("CROSSFLOP_ALLOW", "copy")]).exits(0);
     assert!(!has_drifted());
@@ -108,7 +109,46 @@ fn a_new_model_starts_its_own_baselines_but_a_card_that_is_gone_fails() {
     fs::rename(folder, folder.with_file_name("Old")).unwrap();
     fs::write(folder.with_file_name("devices"), "cuda:0\tdiscrete\tOld\n").unwrap();
     assert_has(&site.gate(&[every, sold, ("STANDIN", "integrated")]).exits(4).stderr, "is gone");
+    assert_has(&site.gate(&[every, PULL_REQUEST]).exits(4).stderr, "a new model");
     assert_has(&site.gate(&[every]).exits(0).stderr, "a new model");
     site.gate(&[every]).exits(0);
     assert!(site.summary().starts_with("# card: passed\n"));
+}
+
+#[test]
+fn a_run_that_could_not_be_judged_fails_and_is_not_kept() {
+    let Some(site) = Site::new() else { return };
+    site.gate(&[]).exits(0);
+    site.gate(&[("STANDIN", "shared hot")]).exits(4);
+    assert_eq!(site.baselines("recent").len(), 1);
+}
+
+#[test]
+fn a_pull_requests_manifests_are_held_against_its_base_and_the_rest_against_the_baselines() {
+    let Some(site) = Site::new() else { return };
+    commit_a_manifest(&site.path(""), "kernels");
+    let gate = |benchmarks, more: &[(&str, &str)]| {
+        let settings = [
+            ("CROSSFLOP_MANIFESTS", "kernels/*.toml"),
+            ("CROSSFLOP_BENCHMARKS", benchmarks),
+            ("CROSSFLOP_ARGUMENTS", if benchmarks == "copy" { SMALL } else { "--quick" }),
+            ("CROSSFLOP_AGAINST", "HEAD"),
+        ];
+        site.gate(&[&settings, more].concat())
+    };
+    gate("", &[PULL_REQUEST]).exits(0);
+    gate("", &[PULL_REQUEST, ("CROSSFLOP_AGAINST", "0123abc")]).exits(4);
+    gate("copy", &[PULL_REQUEST]).exits(4);
+    gate("copy", &[]).exits(0);
+    gate("copy", &[PULL_REQUEST]).exits(0);
+    assert_eq!(site.records("crossflop-results").len(), 2);
+
+    fs::write(site.path("kernels/k.toml"), manifest(24_000)).unwrap();
+    gate("copy", &[PULL_REQUEST]).exits(1);
+    assert_has(&site.summary(), "SLOWER | k/cuda/ptx");
+}
+
+#[test]
+fn the_gitlab_example_shares_no_cache_between_branches() {
+    assert!(!include_str!("../../../examples/ci/gitlab.yml").contains("cache:"));
 }

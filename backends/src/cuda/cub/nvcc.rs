@@ -84,7 +84,7 @@ impl Nvcc {
         let failed =
             |error: io::Error| Error::Unsupported(format!("cannot compile CUB in a temporary folder: {error}"));
         let target = target(&run(Command::new(&self.path).arg("--list-gpu-arch"))?, capability)?;
-        let folder = tempfile::tempdir().map_err(failed)?;
+        let folder = crate::scratch_folder()?;
         fs::write(folder.path().join("routines.cu"), SOURCE).map_err(failed)?;
         let nvcc = || {
             let mut command = Command::new(&self.path);

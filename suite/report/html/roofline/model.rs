@@ -77,7 +77,7 @@ fn position(figure: Shown) -> Option<[f64; 2]> {
 impl<'a> Roofline<'a> {
     /// Of one model's figures. The roofs and what lies under them all come from one kind of run.
     pub fn of(figures: &[Shown<'a>]) -> Option<Self> {
-        let sound = figures.iter().copied().filter(|it| it.value.is_some() && !it.is_above_ceiling());
+        let sound = figures.iter().copied().filter(|it| it.value.is_some() && !it.is_doubtful());
         let is_stream = |it: &Shown| STREAMS.iter().any(|name| it.is(name)) && rate(*it, Unit::Bytes).is_some();
         let memory = champion(sound.clone().filter(is_stream))?;
         let alike = sound.filter(|it| it.origin == memory.origin && it.conditions() == memory.conditions());

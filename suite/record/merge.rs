@@ -1,0 +1,25 @@
+//! Keeps a baseline's other rows when a narrower run takes its place.
+
+use super::{Record, Row};
+
+impl Record {
+    /// With those of the older record's rows that `is_kept`, and that this one has no row for.
+    ///
+    /// `None` if they cannot share a record, since one id stands for another model in each.
+    pub fn with_rest_of(&self, older: &Self, is_kept: impl Fn(&Self, &Row) -> bool) -> Option<Self> {
+        let key = |row: &Row| (row.device.clone(), row.manifest.is_some(), row.name(""));
+        let measured: std::collections::HashSet<_> = self.results.iter().map(key).collect();
+        let mut merged = self.clone();
+        for row in older.results.iter().filter(|row| !measured.contains(&key(row)) && is_kept(older, row)) {
+            for device in [&row.device].into_iter().chain(&row.peer).filter_map(|id| older.device(id)) {
+                match merged.device(&device.id) {
+                    Some(known) if known.model != device.model => return None,
+                    Some(_) => {}
+                    None => merged.devices.push(device.clone()),
+                }
+            }
+            merged.results.push(Row { started: row.started.clone().or(Some(older.started.clone())), ..row.clone() });
+        }
+        Some(merged)
+    }
+}
