@@ -20,10 +20,13 @@ inputs:
     description: The slowdown, in percent, that fails the job.
     default: '5'
   strict:
-    description: Also fail on a row that is too noisy to tell, and on drift.
+    description: Also fail on a row that is too noisy to tell.
     default: 'false'
   allow:
     description: Intended changes, with one `PATTERN # why` on each line. A line is spent once the baselines take it in.
+  against:
+    description: A git revision whose manifests are sampled in turns with these, in the place of their baselines.
+    default: ${{ github.event.pull_request.base.sha }}
   emulators:
     description: Take a driver that emulates a GPU on the CPU, such as lavapipe.
     default: 'false'
@@ -85,6 +88,7 @@ runs:
         CROSSFLOP_THRESHOLD: ${{ inputs.threshold }}
         CROSSFLOP_STRICT: ${{ inputs.strict }}
         CROSSFLOP_ALLOW: ${{ inputs.allow }}
+        CROSSFLOP_AGAINST: ${{ inputs.against }}
         CROSSFLOP_EMULATORS: ${{ inputs.emulators }}
         CROSSFLOP_UPDATE: ${{ inputs.update }}
         CROSSFLOP_BASELINES: ${{ inputs.baselines }}

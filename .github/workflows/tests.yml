@@ -67,6 +67,8 @@ jobs:
           benchmarks: triad dot
           arguments: --quick
           update: false
+          # These runners keep no baselines, so only the answers are checked.
+          allow: '*'
 
   report:
     needs: action

@@ -30,6 +30,8 @@ jobs:
         with:
           submodules: true
           persist-credentials: false
+          # A pull request's manifests are held against those of its base.
+          fetch-depth: 0
       - uses: ./tools/crossflop
         with:
           name: ${{ matrix.name }}

@@ -8,6 +8,8 @@ workflow:
 
 variables:
   GIT_SUBMODULE_STRATEGY: normal
+  # A merge request's manifests are held against those of its base.
+  GIT_DEPTH: 0
   CROSSFLOP_BINARY: crossflop-built/bin/crossflop
   CROSSFLOP_BENCHMARKS: bandwidth gemm
   CROSSFLOP_MANIFESTS: kernels/*.toml
@@ -35,20 +37,28 @@ gpu:
   timeout: 45 minutes
   rules:
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
-      variables: { CROSSFLOP_UPDATE: 'true', BASELINES_POLICY: pull-push }
-    - variables: { CROSSFLOP_UPDATE: 'false', BASELINES_POLICY: pull }
+      variables: { CROSSFLOP_UPDATE: 'true' }
+    - variables: { CROSSFLOP_UPDATE: 'false', CROSSFLOP_AGAINST: $CI_MERGE_REQUEST_DIFF_BASE_SHA }
       when: on_success
-  cache:
-    key: crossflop-baselines-$CROSSFLOP_NAME
-    paths: [crossflop-baselines/]
-    policy: $BASELINES_POLICY
-    # Otherwise a merge request cannot read the cache of a protected branch, and is never compared.
-    unprotect: true
   script:
+    # The baselines are an artifact of this job's last good run on the default branch, which no other branch can write.
+    # Where a job's own token cannot fetch artifacts, set BASELINES_TOKEN to one with the scope read_api.
+    - rm -rf crossflop-baselines
+    - |
+      token=job_token=$CI_JOB_TOKEN
+      [ -z "${BASELINES_TOKEN:-}" ] || token=private_token=$BASELINES_TOKEN
+      status=$(curl --silent --location --get --retry 3 --output baselines.zip --write-out '%{http_code}' \
+        --data-urlencode "job=$CI_JOB_NAME" --data-urlencode "$token" \
+        "$CI_API_V4_URL/projects/$CI_PROJECT_ID/jobs/artifacts/$CI_DEFAULT_BRANCH/download")
+      case $status in
+        200) unzip -q baselines.zip 'crossflop-baselines/*' || [ $? = 11 ] ;;
+        404) echo 'The default branch has left no baselines yet.' ;;
+        *) echo "The baselines could not be fetched: HTTP $status" && exit 4 ;;
+      esac
     - bash tools/crossflop/scripts/gate
   artifacts:
     when: always
-    paths: [crossflop-results/]
+    paths: [crossflop-results/, crossflop-baselines/]
     reports:
       junit: crossflop-results/*.xml
 
