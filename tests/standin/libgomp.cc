@@ -38,6 +38,12 @@ int cuCtxCreate_v2(long* made, unsigned, int device) {
 
 int cuCtxGetCurrent(long* current) { return *current = context, 0; }
 int cuCtxGetDevice(int* device) { return *device = context - 1, context ? 0 : INVALID_CONTEXT; }
+// The options 3 and 5 are the linker's logs, which libgomp prints after a failure.
+int cuLinkCreate(unsigned count, const int* options, char** values, void*) {
+  for (unsigned at = 0; at < count; at++)
+    if (options[at] == 3 || options[at] == 5) *values[at] = 0;
+  return 0;
+}
 int cuLinkComplete(void*, const char** image, size_t*) { return *image = ".version", has("bad-link") * INVALID_PTX; }
 int cuFuncGetAttribute(int* value, int which, void*) { return *value = which == 0 ? 1024 : 32, 0; }
 int cuModuleGetGlobal_v2() { return NOT_FOUND; }
@@ -45,7 +51,7 @@ int cuMemGetAddressRange_v2(void** start, size_t* bytes, void* at) { return *sta
 int cuMemcpyDtoH_v2(void* to, void*, size_t bytes) { return memset(to, 0, bytes), 0; }
 
 SUCCEEDS(cuCtxDestroy_v2) SUCCEEDS(cuCtxSynchronize) SUCCEEDS(cuLaunchKernel) SUCCEEDS(cuMemcpyHtoD_v2)
-SUCCEEDS(cuLinkCreate) SUCCEEDS(cuLinkAddData) SUCCEEDS(cuLinkDestroy)
+SUCCEEDS(cuLinkAddData) SUCCEEDS(cuLinkDestroy)
 
 IS_NOT_CALLED(cuCtxPopCurrent_v2) IS_NOT_CALLED(cuCtxPushCurrent_v2) IS_NOT_CALLED(cuEventElapsedTime)
 IS_NOT_CALLED(cuEventQuery) IS_NOT_CALLED(cuEventSynchronize) IS_NOT_CALLED(cuMemAllocHost_v2) IS_NOT_CALLED(cuMemcpy)

@@ -118,14 +118,14 @@ impl Values<'_> {
         // What is small and updated in place is a counter or a sum.
         let is_filled = is_input && (layout.tail().is_some() || !is_parameter && (is_array || !is_small));
         if is_filled && variable.usage != Usage::Immediate {
-            // An integer may be an index.
+            // An integer may be an index, or else a flag.
             let most = if self.has_size && fields.iter().all(|it| it.scalar.bytes() > 2) { "\"n - 1\"" } else { "100" };
             let is_float = fields.iter().all(|field| field.scalar.is_float());
-            let range = format!("{{ min = 0, max = {most} }}");
+            let (range, flags) = (format!("{{ min = 0, max = {most} }}"), "{ min = 0, max = 1 }");
             let inits: &[&str] = match &fields[..] {
                 _ if is_float => &["\"random\""],
-                [only] if only.scalar.bytes() > 2 => &[&range, "\"permutation\"", "\"zero\""],
-                _ => &[&range, "\"zero\""],
+                [only] if only.scalar.bytes() > 2 => &[&range, "\"permutation\"", flags, "\"zero\""],
+                _ => &[&range, flags, "\"zero\""],
             };
             keys.push(format!("init = {}", self.choose(&variable.name, inits)));
         }

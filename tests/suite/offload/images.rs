@@ -105,8 +105,9 @@ fn an_openmp_lane_gets_the_stack_that_its_private_array_needs_or_a_refusal() {
     };
     let (outcome, folder) = built(3000);
     outcome.exits(0);
-    let library = &kernels(folder.path(), "openmp", "sm_90")[0];
-    let (bytes, _) = ptx(library).split_once("%simtstack_ar[").unwrap().1.split_once(']').unwrap();
-    assert!((12_000..16_000).contains(&bytes.parse().unwrap()), "{bytes}");
+    let stack = |library: &Vec<u8>| ptx(library).split_once("%simtstack_ar[")?.1.split_once(']')?.0.parse().ok();
+    // The other library holds the kernel that digests the outputs.
+    let bytes: u32 = kernels(folder.path(), "openmp", "sm_90").iter().filter_map(stack).max().unwrap();
+    assert!((12_000..16_000).contains(&bytes), "{bytes}");
     assert!(built(30_000).0.stderr.contains("bytes of private memory in an invocation; the limit is"));
 }

@@ -52,8 +52,8 @@ fn a_data_file_that_does_not_suit_its_buffer_is_refused_with_the_cause() {
     let good = npy("<f4", "(100,)", &[0_f32; 100]);
     let fortran = String::from_utf8_lossy(&npy("<f4", "(10, 10)", &[0_f32; 100])[10..]).replace("False", "True ");
     for (bytes, cause) in [
-        (npy("<f8", "(100,)", &[0_f64; 100]), "it holds f64, and the buffer holds f32"),
-        (npy(">f4", "(100,)", &[0_f32; 100]), "it holds >f4"),
+        (npy("<f8", "(100,)", &[0_f64; 100]), "it holds f64 (float64), and the buffer holds f32"),
+        (npy(">f4", "(100,)", &[0_f32; 100]), "it holds big-endian float32"),
         (npy("<f4", "(99,)", &[0_f32; 99]), "it has 99 elements, and the buffer has 100"),
         (npy("<f4", "(0,)", &[0_f32; 0]), "its 0 bytes"),
         (npy("|O", "(100,)", &[0_f32; 100]), "Python objects"),

@@ -108,8 +108,9 @@ fn a_file_of_another_type_than_a_structs_members_or_an_archive_is_refused() {
     }
 }
 
-/// The kernel counts its executions in a variable of its program, which nothing restores, and OpenCL 2.0 allows.
+/// The kernel counts its executions in a variable that nothing restores. OpenCL 1.2 has none, so assembly declares it.
 #[test]
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 fn a_later_execution_is_held_to_the_expectation_or_else_to_the_first() {
     let Some(device) = common::device(Api::OpenCl).filter(|device| !device.kind.is_gpu()) else { return };
     let outcome = |keys: &str, values: [&str; 2], code| {
@@ -118,7 +119,11 @@ fn a_later_execution_is_held_to_the_expectation_or_else_to_the_first() {
              dispatch = [{{ entry = 'k', workgroups = [1], workgroup_size = [1], args = ['y'] }}]"
         );
         let kernel = format!(
-            "global int executions; kernel void k(global float *y) {{ bool odd = ++executions == 40; y[0] = {}; y[1] = {}; }}",
+            r#"kernel void k(global float *y) {{
+                int executions;
+                __asm__ volatile(".ifndef count\n.lcomm count, 4\n.endif\nincl count(%%rip)\nmovl count(%%rip), %0" : "=r"(executions));
+                bool odd = executions == 40; y[0] = {}; y[1] = {};
+            }}"#,
             values[0], values[1]
         );
         let project = Project::new("", &manifest).with("k.cl", kernel);

@@ -131,7 +131,7 @@ fn a_pull_requests_manifests_are_held_against_its_base_and_the_rest_against_the_
         let settings = [
             ("CROSSFLOP_MANIFESTS", "kernels/*.toml"),
             ("CROSSFLOP_BENCHMARKS", benchmarks),
-            ("CROSSFLOP_ARGUMENTS", if benchmarks == "copy" { SMALL } else { "--quick" }),
+            ("CROSSFLOP_ARGUMENTS", "--quick --variant ptx"),
             ("CROSSFLOP_AGAINST", "HEAD"),
         ];
         site.gate(&[&settings, more].concat())
@@ -142,6 +142,8 @@ fn a_pull_requests_manifests_are_held_against_its_base_and_the_rest_against_the_
     gate("copy", &[]).exits(0);
     gate("copy", &[PULL_REQUEST]).exits(0);
     assert_eq!(site.records("crossflop-results").len(), 2);
+    // The manifest has no axis `type`, so it cannot run apart from the benchmark.
+    assert_has(&gate("copy", &[PULL_REQUEST, ("CROSSFLOP_ARGUMENTS", SMALL)]).stderr, "a gate of their own");
 
     fs::write(site.path("kernels/k.toml"), manifest(24_000)).unwrap();
     gate("copy", &[PULL_REQUEST]).exits(1);
