@@ -119,10 +119,12 @@ fn plateaus(points: &[Point], within: Range<usize>) -> Vec<Plateau> {
 fn joined(points: &[Point], plateaus: Vec<Plateau>) -> Vec<Plateau> {
     let mut levels: Vec<Plateau> = Vec::new();
     for mut next in plateaus {
-        // A short one that runs into the next with no step is on the slope down from the level before.
-        if let [_, .., last] = &levels[..] {
+        // A short one with no step between it and a neighbour is on the slope between two levels.
+        if let [.., before, last] = &levels[..] {
             let (first, end) = (points[last.points.start], points[last.points.end - 1]);
-            if end.bytes / WIDE < first.bytes && points[next.points.start].cost < end.cost * STEP {
+            let has_steps = first.cost >= points[before.points.end - 1].cost * STEP
+                && points[next.points.start].cost >= end.cost * STEP;
+            if end.bytes / WIDE < first.bytes && !has_steps {
                 levels.pop();
             }
         }

@@ -136,16 +136,23 @@ fn a_set_that_half_fits_an_h100s_first_cache_is_not_taken_for_its_size() {
     );
 }
 
-/// As Vulkan showed it. From 1 to 2 MiB the rate falls by under a fifth, on its way to the second cache's.
+/// As Vulkan showed it in two runs. On its way to the second cache's, the rate falls by under a fifth from 1 to 2 MiB in
+/// one, and from 256 to 512 KiB in the other.
 #[test]
 fn a_slack_stretch_of_the_slope_between_an_h100s_caches_is_no_third_cache() {
-    let rates = [
-        30_000, 30_040, 30_030, 30_070, 30_040, 25_420, 23_820, 22_660, 14_010, 11_660, 9434, 8585, 8225, 8071, 7998,
-        4296, 3574, 3143, 3145,
+    let runs = [
+        [
+            30_000, 30_040, 30_030, 30_070, 30_040, 25_420, 23_820, 22_660, 14_010, 11_660, 9434, 8585, 8225, 8071,
+            7998, 4296, 3574, 3143, 3145,
+        ],
+        [
+            29_973, 29_970, 30_003, 29_873, 29_953, 24_967, 22_318, 19_345, 12_616, 10_566, 9337, 8706, 8422, 8281,
+            8226, 4308, 3560, 3143, 3141,
+        ],
     ];
-    for seed in 0..200 {
-        let mut points = h100(rates);
-        for point in points.iter_mut().filter(|_| seed > 0) {
+    for seed in 0..400 {
+        let mut points = h100(runs[seed as usize % 2]);
+        for point in points.iter_mut().filter(|_| seed > 1) {
             point.cost *= 0.98 + 0.04 * (scramble(seed, point.bytes) as f64 / u64::MAX as f64);
         }
         assert_eq!(names(&points, Some(50 * MIB)), "L1 L2 memory", "seed {seed}");
