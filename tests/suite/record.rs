@@ -122,17 +122,36 @@ fn the_table_sets_a_chips_apis_and_tiers_side_by_side() {
     insta::assert_snapshot!(report::table(&serde_json::from_value(bare(&rows)).unwrap()));
 }
 
-/// Each was saved by that release, and between them they have nearly every field of the format.
 #[test]
 fn the_records_of_a_released_version_open_with_every_field() {
     for path in files("tests/released/41cadc8", "json") {
         let (saved, record) = (read_json(&path), read_record(&path));
-        assert!(
-            is_valid(&saved) && saved["tool"]["commit"].as_str().unwrap().starts_with("41cadc8"),
-            "{}",
-            path.display()
-        );
+        let is_of_release = saved["tool"]["commit"].as_str().is_some_and(|commit| commit.starts_with("41cadc8"));
+        assert!(is_valid(&saved) && (is_of_release || record.imported.is_some()), "{}", path.display());
         assert_eq!(serde_json::to_value(&record).unwrap(), saved);
+    }
+}
+
+/// The saved records have every other field of that release. These need hardware or trouble that their runs lacked.
+#[test]
+fn the_rarer_fields_of_a_released_version_are_kept_too() {
+    for (file, object, key, value) in [
+        ("sweeps", "/tool", "debug", json!(true)),
+        ("sweeps", "/devices/0", "numa_node", json!(1)),
+        ("sweeps", "/devices/0/topology", "numa_node", json!(1)),
+        ("sweeps", "/devices/0/topology/link", "narrowed_to", json!(8)),
+        ("sweeps", "/results/0", "peer", json!("vulkan:0")),
+        ("sweeps", "/results/0/time", "dropped", json!(2)),
+        ("sweeps", "/results/0/time", "retaken", json!(3)),
+        ("sweeps", "/findings/0", "exceeded_at", json!(4096)),
+        ("manifests", "/results/0", "invalid", json!(true)),
+        ("profile", "/results/0/profile", "no_counters", json!("no permission")),
+        ("imported", "/results/0/source", "figures", json!({ "float2": 1.5 })),
+    ] {
+        let mut saved = read_json(format!("{}/tests/released/41cadc8/{file}.json", env!("CARGO_MANIFEST_DIR")));
+        saved.pointer_mut(object).unwrap()[key] = value;
+        let record: Record = serde_json::from_value(saved.clone()).unwrap();
+        assert_eq!(serde_json::to_value(&record).unwrap(), saved, "{key}");
     }
 }
 
