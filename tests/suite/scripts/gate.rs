@@ -30,10 +30,12 @@ fn a_users_manifests_are_gated_and_a_wrong_answer_never_joins_the_baselines() {
         ("CROSSFLOP_MANIFESTS", "\r\n  my kernels/*.toml \r\n"),
     ];
     assert_has(&site.gate(&settings).exits(2).stderr, "my kernels/*.toml");
-    for (expected, status, kept) in [(8, 3, 0), (7, 0, 1), (8, 3, 1)] {
+    // A noisy device starts its baselines with up to three runs.
+    for (expected, status, added) in [(8, 3, 0..=0), (7, 0, 1..=3), (8, 3, 0..=0)] {
+        let before = site.baselines("recent").len();
         fs::write(site.path("my kernels/all sevens.toml"), manifest(expected)).unwrap();
         site.gate(&settings).exits(status);
-        assert_eq!(site.baselines("recent").len(), kept);
+        assert!(added.contains(&(site.baselines("recent").len() - before)));
         assert_eq!(site.summary().starts_with("# card: failed on a wrong answer"), status == 3);
         assert_eq!(site.records("crossflop-results").len(), 1);
     }
