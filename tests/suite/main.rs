@@ -17,11 +17,11 @@ mod formats;
 mod hip;
 mod import;
 mod kernels;
+mod manifests;
 mod memory;
 #[cfg(target_os = "linux")]
 mod offload;
 mod output;
-mod own;
 mod page;
 mod profile;
 mod ptx;

@@ -3,7 +3,7 @@
 #[path = "../../common/amd.rs"]
 mod amd;
 mod finding;
-mod own;
+mod manifests;
 mod running;
 
 use std::{env, path::PathBuf};
