@@ -14,7 +14,7 @@ pub trait Backend {
     }
 
     /// Opens another device of the API as [`Place::Peer`], or lets go of it. No buffer may be alive.
-    fn pair(&mut self, peer: Option<DeviceId>) -> Result<()> {
+    fn set_peer(&mut self, peer: Option<DeviceId>) -> Result<()> {
         peer.map_or(Ok(()), |peer| {
             Err(Error::Unsupported(format!("crossflop cannot copy between devices under {}", peer.api)))
         })
@@ -52,7 +52,7 @@ pub trait Backend {
 
     /// Compiles the steps' programs on all cores and opens their libraries, so that [`Backend::load`] will
     /// be quick. Their spans are not looked at, and any error is left for that to find.
-    fn compile_ahead(&mut self, _steps: &[Step]) {}
+    fn precompile(&mut self, _steps: &[Step]) {}
 
     /// Compiles and binds all that the plan needs, so that [`Backend::run`] only enqueues.
     fn load_into(&mut self, slot: Slot, plan: &Plan) -> Result<()>;
@@ -79,7 +79,7 @@ pub trait Backend {
     }
 
     /// Likewise, but as often as it takes to read the counters of the plan's `kernels`.
-    fn count(&mut self, _flushes: u32, _kernels: usize) -> Result<Vec<Counters>> {
+    fn read_counters(&mut self, _flushes: u32, _kernels: usize) -> Result<Vec<Counters>> {
         Err(no_profiler())
     }
 }
@@ -101,21 +101,21 @@ pub struct Run {
     /// Whether the device may be kept busy until all steps are enqueued. A profiler would see that work.
     pub hold: bool,
     /// Whether the device's clock is read. If not, the host's takes in all that it does for the steps, and no more.
-    pub stamps: bool,
+    pub timestamps: bool,
 }
 
 impl Run {
     pub fn timed(flushes: u32, executions: u32) -> Self {
-        Self { slot: Slot::Timed, restore: true, flushes, executions, hold: true, stamps: true }
+        Self { slot: Slot::Timed, restore: true, flushes, executions, hold: true, timestamps: true }
     }
 
     /// All that comes before the steps, and not the steps.
     pub fn preparation(flushes: u32) -> Self {
-        Self { hold: false, stamps: false, ..Self::timed(flushes, 0) }
+        Self { hold: false, timestamps: false, ..Self::timed(flushes, 0) }
     }
 
     /// The steps once, and nothing else.
-    pub fn bare() -> Self {
+    pub fn once() -> Self {
         Self { restore: false, executions: 1, ..Self::preparation(0) }
     }
 

@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Kernel, Result, Topology, toolchain::Misnamed};
+use crate::{Error, Kernel, Result, Topology, toolchain::Misconfigured};
 
 /// In the order in which devices are listed and run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -266,8 +266,9 @@ pub enum Cause {
     Missing,
     /// The driver is there, and fails, crashes or hangs.
     Broken,
-    /// The user has named a toolchain that is none.
-    Misnamed,
+    /// An environment variable names a toolchain that is none.
+    #[serde(rename = "misnamed")]
+    Misconfigured,
 }
 
 /// Why an API has no device.
@@ -289,9 +290,9 @@ impl Absence {
         Self { cause: Cause::Broken, ..Self::new(api, reason, remedy) }
     }
 
-    pub(crate) fn misnamed(api: Api, misnamed: Misnamed) -> Self {
-        let remedy = format!("Correct {}, or unset it", misnamed.variable);
-        Self { cause: Cause::Misnamed, ..Self::new(api, misnamed.to_string(), Some(&remedy)) }
+    pub(crate) fn misconfigured(api: Api, misconfigured: Misconfigured) -> Self {
+        let remedy = format!("Correct {}, or unset it", misconfigured.variable);
+        Self { cause: Cause::Misconfigured, ..Self::new(api, misconfigured.to_string(), Some(&remedy)) }
     }
 }
 

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::{Absence, Api, Backend, Built, Device, Error, Result, Step, chips, cpu, cuda, hip, offload, opencl, wgpu};
 
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Survey {
+pub struct Inventory {
     pub devices: Vec<Device>,
     pub absent: Vec<Absence>,
 }
@@ -63,22 +63,22 @@ pub fn build(device: &Device, step: &Step) -> Result<Option<Built>> {
     }
 }
 
-impl FromIterator<Listing> for Survey {
+impl FromIterator<Listing> for Inventory {
     fn from_iter<I: IntoIterator<Item = Listing>>(listings: I) -> Self {
-        let mut survey = Self::default();
+        let mut inventory = Self::default();
         for listing in listings {
             match listing {
-                Ok(devices) => survey.devices.extend(devices),
-                Err(absence) => survey.absent.push(absence),
+                Ok(devices) => inventory.devices.extend(devices),
+                Err(absence) => inventory.absent.push(absence),
             }
         }
-        chips::unify(&mut survey.devices, &cpu::device());
-        survey
+        chips::unify(&mut inventory.devices, &cpu::device());
+        inventory
     }
 }
 
 /// Lists these APIs in this process.
-pub fn discover(apis: &[Api]) -> Survey {
+pub fn discover(apis: &[Api]) -> Inventory {
     apis.iter().copied().map(list).collect()
 }
 

@@ -73,8 +73,8 @@ impl HostMemory {
     /// A processor copies pageable memory, so a cold start has to empty the host's caches too.
     pub fn flush_along_with(&mut self, how: Run) {
         if let Some(ballast) = self.ballast.as_mut().filter(|_| how.flushes > 0) {
-            cpu::write_lines(ballast);
-            cpu::read_lines(ballast);
+            cpu::write_cache_lines(ballast);
+            cpu::read_cache_lines(ballast);
         }
     }
 }

@@ -15,6 +15,7 @@ mod cpu;
 mod cuda;
 mod device;
 mod discover;
+mod element;
 mod error;
 mod hip;
 mod host;
@@ -39,17 +40,18 @@ mod wgpu;
 pub use backend::{Backend, Run, Timing};
 pub use buffers::{Buffer, Place, SPAN_ALIGNMENT, Span};
 pub use cache::{cache_folder, scratch_folder};
-pub use cpu::{available_memory, read_lines, write_lines};
+pub use cpu::{available_memory, read_cache_lines, write_cache_lines};
 pub use cuda::nvrtc;
 pub use device::{Absence, Api, Cause, Ceilings, Device, DeviceId, Kind, Limits};
-pub use discover::{Listing, Survey, architectures, build, discover, list, open, target};
+pub use discover::{Inventory, Listing, architectures, build, discover, list, open, target};
+pub use element::{Element, ElementClass};
 pub use error::{Error, Result, catch_panic};
 pub use hip::hiprtc;
-pub use marker::Marker;
+pub use marker::ProfilerRange;
 pub use plan::{Argument, Binding, Call, Checks, Dispatch, HostFunction, Language, Launch, Plan, Step, TensorMap};
 pub use profile::{Activity, Counters, Resources};
-pub use routine::{Algorithm, Blas, Fft, Float, Primitive, Routine, Spmv};
-pub use sensors::{Brake, Pace, Sensors};
+pub use routine::{Algorithm, Blas, Fft, Primitive, Routine, Spmv};
+pub use sensors::{CoreClock, Sensors, ThrottleReason, sensors};
 pub use shader::{
     Kernel, Layout, MOST_SOURCE_BYTES, Member, Outline, Override, Program, Resource, Scalar, Shader, Source, Usage,
     Variable,

@@ -85,9 +85,9 @@ fn roctx() -> Option<(Push, Pop)> {
 static PROFILERS: LazyLock<Vec<(Push, Pop)>> = LazyLock::new(|| nvtx().into_iter().chain(roctx()).collect());
 
 /// A range on this thread, which ends when it is dropped. With no profiler it does nothing.
-pub struct Marker(());
+pub struct ProfilerRange(());
 
-impl Marker {
+impl ProfilerRange {
     pub fn push(name: &str) -> Self {
         let name = CString::new(name).unwrap_or_default();
         for (push, _) in PROFILERS.iter() {
@@ -98,7 +98,7 @@ impl Marker {
     }
 }
 
-impl Drop for Marker {
+impl Drop for ProfilerRange {
     fn drop(&mut self) {
         for (_, pop) in PROFILERS.iter() {
             // SAFETY: it has no arguments, and ends the range that `push` began.

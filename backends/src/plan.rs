@@ -5,7 +5,7 @@ use std::{mem::discriminant, sync::Arc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Float, Program, Result, Routine, Shader, Source, Span};
+use crate::{Element, Error, Program, Result, Routine, Shader, Source, Span};
 
 #[derive(Clone, Default)]
 pub struct Plan {
@@ -26,7 +26,7 @@ pub enum Step {
         to: Span,
     },
     /// Copies that run at the same time, on a stream each.
-    Together(Vec<Step>),
+    ConcurrentCopies(Vec<Step>),
     Zero(Span),
     Library(Routine),
     Call(Call),
@@ -46,7 +46,7 @@ impl Step {
         }
     }
 
-    /// One of [`Self::Together`].
+    /// One of [`Self::ConcurrentCopies`].
     pub(crate) fn as_copy(&self) -> Result<(Span, Span)> {
         match *self {
             Self::Copy { from, to } => Ok((from, to)),
@@ -59,7 +59,7 @@ impl Step {
             Self::Dispatch(_) => "WGSL",
             Self::Launch(launch) => launch.language.name(),
             Self::Copy { .. } => "copies",
-            Self::Together(_) => "two copies at once",
+            Self::ConcurrentCopies(_) => "two copies at once",
             Self::Zero(_) => "fills",
             Self::Library(_) => "this library's routines",
             Self::Call(_) => "host functions",
@@ -166,7 +166,7 @@ pub struct Launch {
     pub shared_bytes: u32,
     pub arguments: Vec<Argument>,
     /// Whether it is from a manifest, so that no test has matched the arguments to it.
-    pub is_users: bool,
+    pub is_user_code: bool,
 }
 
 /// A native kernel's argument.
@@ -184,7 +184,7 @@ pub enum Argument {
 #[derive(Clone, Copy, Debug)]
 pub struct TensorMap {
     pub span: Span,
-    pub float: Float,
+    pub element: Element,
     pub columns: u64,
     pub box_rows: u32,
 }

@@ -1,7 +1,7 @@
 //! The routines of vendors' libraries that a plan can call. They are data, which keeps each
 //! library's types out of the catalog.
 
-use crate::Span;
+use crate::{Element, Span};
 
 #[derive(Clone, Debug)]
 pub enum Routine {
@@ -33,28 +33,11 @@ pub struct Spmv {
     pub y: Span,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Float {
-    F16,
-    F32,
-    F64,
-}
-
-impl Float {
-    pub fn bytes(self) -> u64 {
-        match self {
-            Self::F16 => 2,
-            Self::F32 => 4,
-            Self::F64 => 8,
-        }
-    }
-}
-
 /// Matrices are square and row-major, and f32 unless a type is named.
 #[derive(Clone, Copy, Debug)]
 pub enum Blas {
     Dot {
-        float: Float,
+        element: Element,
         n: u64,
         x: Span,
         y: Span,
@@ -62,7 +45,7 @@ pub enum Blas {
     },
     /// C = A · B, with every sum in full f32 arithmetic.
     Gemm {
-        inputs: Float,
+        inputs: Element,
         n: u64,
         a: Span,
         b: Span,
@@ -93,7 +76,7 @@ pub struct Primitive {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Algorithm {
-    Sum(Float),
+    Sum(Element),
     /// The inclusive prefix sums of u32.
     Scan,
     /// u32, into rising order.

@@ -1,6 +1,6 @@
 //! The types of elements, and their values as the host sees them.
 
-use crossflop_backends::{Error, Float, Result};
+use crossflop_backends::{Element, Error, Result};
 use half::{bf16, f16};
 
 use super::{Axis, Params};
@@ -79,11 +79,11 @@ impl Type {
     }
 
     /// As a vendor's library knows it.
-    pub(super) fn float(self) -> Result<Float> {
+    pub(super) fn float(self) -> Result<Element> {
         match self {
-            Self::F16 => Ok(Float::F16),
-            Self::F32 => Ok(Float::F32),
-            Self::F64 => Ok(Float::F64),
+            Self::F16 => Ok(Element::F16),
+            Self::F32 => Ok(Element::F32),
+            Self::F64 => Ok(Element::F64),
             _ => Err(Error::Unsupported(format!("the library has no {}", self.name()))),
         }
     }

@@ -233,7 +233,7 @@ impl Native<'_> {
             block,
             shared_bytes,
             arguments,
-            is_users: false,
+            is_user_code: false,
         }))
     }
 }

@@ -34,7 +34,7 @@ pub(super) fn show(named: &[String], watchdog: Duration) -> Result<Exit, Usage> 
             Err(absence) if absence.cause == Cause::Missing => {}
             Err(absence) => {
                 tell(format_args!("error: {}: {absence}", absence.api));
-                exit = exit.min(if absence.cause == Cause::Misnamed { Exit::Usage } else { Exit::Fault });
+                exit = exit.min(if absence.cause == Cause::Misconfigured { Exit::Usage } else { Exit::Fault });
             }
         }
     }

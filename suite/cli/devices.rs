@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crossflop_backends::{Api, Device, Kind, Survey};
+use crossflop_backends::{Api, Device, Inventory, Kind};
 
 use super::{Exit, print, print_json, select};
 use crate::{isolate, report::plain_table};
@@ -25,7 +25,7 @@ fn line(device: &Device) -> Vec<String> {
     ]
 }
 
-fn listing(survey: &Survey) -> String {
+fn listing(survey: &Inventory) -> String {
     let header = ["device", "name", "kind", "chip", "memory", "driver"].map(Into::into);
     let mut text = plain_table(header.to_vec(), survey.devices.iter().map(line).collect(), header.len());
     if survey.devices.iter().any(|device| device.kind == Kind::Emulated) {

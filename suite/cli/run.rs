@@ -80,7 +80,7 @@ impl Crew<'_> {
         for jobs in jobs.chunk_by(|a, b| a.device == b.device) {
             self.progress.set_message(format!("compiling for {}", jobs[0].device));
             self.progress.force_draw();
-            underway.supervisor.compile_ahead(jobs);
+            underway.supervisor.precompile(jobs);
             for job in jobs {
                 let row = self.row(job, |job| underway.supervisor.run(job));
                 let facts = underway.supervisor.facts(job.device);

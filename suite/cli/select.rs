@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crossflop_backends::{Absence, Api, Cause, Device, DeviceId, Kind, Survey};
+use crossflop_backends::{Absence, Api, Cause, Device, DeviceId, Inventory, Kind};
 
 use super::Usage;
 use crate::{catalog::unknown, isolate};
@@ -54,7 +54,7 @@ impl Wanted {
     }
 
     /// Why no device answers to a name.
-    fn absence(self, survey: &Survey) -> Option<String> {
+    fn absence(self, survey: &Inventory) -> Option<String> {
         let api = self.api().filter(|_| !survey.devices.iter().any(|device| self.includes(device)))?;
         let name = if let Self::One(id) = self { id.to_string() } else { api.to_string() };
         let present: Vec<_> =
@@ -76,7 +76,9 @@ pub(super) struct Devices {
 
 /// Fails if one of these APIs is absent because the user has named a wrong toolchain.
 pub(super) fn admit_toolchains<'a>(mut absent: impl Iterator<Item = &'a Absence>) -> Result<(), Usage> {
-    absent.find(|absence| absence.cause == Cause::Misnamed).map_or(Ok(()), |absence| Err(Usage(absence.to_string())))
+    absent
+        .find(|absence| absence.cause == Cause::Misconfigured)
+        .map_or(Ok(()), |absence| Err(Usage(absence.to_string())))
 }
 
 /// With no watchdog, the drivers are loaded into this process.

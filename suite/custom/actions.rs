@@ -81,7 +81,7 @@ impl Action {
                     block: narrow(block, "invocations")?,
                     shared_bytes: shared_bytes.try_into().unwrap_or(u32::MAX),
                     arguments: arguments.iter().map(argument).collect(),
-                    is_users: true,
+                    is_user_code: true,
                 })
             }
         })

@@ -96,11 +96,11 @@ fn serve(catalog: &[Benchmark]) {
                 })))
             }
             (Request::CompileAhead(jobs), Some(runner)) => {
-                runner.compile_ahead(&jobs);
+                runner.precompile(&jobs);
                 Some(Reply::Compiled)
             }
             (Request::OnlyCompile(assignment, jobs), _) => {
-                Runner::open(catalog, &assignment, Rc::new(|| {})).iter_mut().for_each(|it| it.compile_ahead(&jobs));
+                Runner::open(catalog, &assignment, Rc::new(|| {})).iter_mut().for_each(|it| it.precompile(&jobs));
                 Some(Reply::Compiled)
             }
             (Request::Run(job), Some(runner)) => Some(ended(runner.run(&job), runner)),

@@ -13,7 +13,7 @@ mod workshop;
 use std::time::Duration;
 
 pub use child::serve_if_child;
-use crossflop_backends::{Absence, Api, Error, Survey, catch_panic};
+use crossflop_backends::{Absence, Api, Error, Inventory, catch_panic};
 use process::Process;
 pub use process::kill_children;
 use protocol::{Reply, Request};
@@ -46,13 +46,13 @@ fn ask_each<T: Send>(
     })
 }
 
-pub fn survey(apis: &[Api], patience: Duration) -> Survey {
+pub fn survey(apis: &[Api], patience: Duration) -> Inventory {
     let read = |reply| if let Reply::Listed(listing) = reply { Some(listing) } else { None };
     ask_each(apis, patience, Request::List, read).into_iter().collect()
 }
 
 /// Likewise, but in this process, where only a panic is survived.
-pub fn survey_here(apis: &[Api]) -> Survey {
+pub fn survey_here(apis: &[Api]) -> Inventory {
     apis.iter()
         .map(|&api| catch_panic(|| crossflop_backends::list(api)).map_err(|panic| broken(api, &panic))?)
         .collect()

@@ -107,7 +107,7 @@ impl<'a> Supervisor<'a> {
     }
 
     /// For jobs of one device. Whatever goes wrong here will do so again in the job that is to blame.
-    pub fn compile_ahead(&mut self, jobs: &[Job]) {
+    pub fn precompile(&mut self, jobs: &[Job]) {
         // An emulator's compiler is slow, and has no cores to spare. A profiled job has a process of its own.
         let is_gpu = |job: &Job| self.devices.iter().any(|device| device.id == job.device && device.kind.is_gpu());
         let is_worth_it =

@@ -46,7 +46,7 @@ pub(super) fn step(api: Api, [sums, words]: [Span; 2], stride: u32, salt: u32) -
                 Argument::value(count),
                 Argument::value(salt),
             ],
-            is_users: false,
+            is_user_code: false,
         });
     }
     let uniforms = [("count", count), ("stride", stride), ("salt", salt)];
@@ -124,7 +124,7 @@ impl Digester {
     /// Runs the checking steps first.
     pub fn take(&self, backend: &mut dyn Backend) -> Result<Digest> {
         if self.has_steps {
-            backend.run(Run { slot: Slot::Check, ..Run::bare() })?;
+            backend.run(Run { slot: Slot::Check, ..Run::once() })?;
         }
         let mut hasher = DefaultHasher::new();
         for part in self.sums.iter().chain(&self.on_the_host).flat_map(|&span| parts(span, STAGING_BYTES)) {

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use crossflop_backends::{Api, Call, Device, Span, Step, read_lines, write_lines};
+use crossflop_backends::{Api, Call, Device, Span, Step, read_cache_lines, write_cache_lines};
 
 use super::digest;
 
@@ -29,7 +29,7 @@ pub(super) fn write(device: &Device, span: Span) -> Step {
         Api::Cpu => Step::Call(Call {
             inputs: Vec::new(),
             outputs: vec![span],
-            function: Arc::new(|_, outputs| write_lines(outputs[0])),
+            function: Arc::new(|_, outputs| write_cache_lines(outputs[0])),
         }),
         _ => Step::Zero(span),
     }
@@ -41,7 +41,7 @@ pub(super) fn steps(device: &Device, buffer: Span, sums: Span, dirty_bytes: u64)
         Api::Cpu => vec![Step::Call(Call {
             inputs: vec![buffer],
             outputs: Vec::new(),
-            function: Arc::new(|inputs, _| read_lines(inputs[0])),
+            function: Arc::new(|inputs, _| read_cache_lines(inputs[0])),
         })],
         _ => digest::steps(device, sums, &[buffer], if device.kind.is_gpu() { 1 } else { LINE_WORDS }),
     };

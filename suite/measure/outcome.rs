@@ -106,7 +106,7 @@ fn throttling(trial: &Trial) -> Option<String> {
     let mut causes: Vec<_> = slow.iter().filter_map(|sample| sample.throttled()).collect();
     causes.sort_unstable();
     causes.dedup();
-    let (cause, top) = (causes.join(" and "), slow.first()?.pace?.top_hertz / 1e6);
+    let (cause, top) = (causes.join(" and "), slow.first()?.pace?.max_hertz / 1e6);
     trial
         .sieve
         .keeps_throttled

@@ -86,7 +86,7 @@ impl OwnCase {
     fn interlude(&self, backend: &mut dyn Backend, steps: &[Step]) -> Result<()> {
         if !steps.is_empty() {
             backend.load(&Plan { restore: Vec::new(), steps: steps.to_vec() })?;
-            backend.run(Run::bare())?;
+            backend.run(Run::once())?;
             backend.load(&self.plan)?;
         }
         Ok(())

@@ -26,8 +26,8 @@ impl Backend for Pulsed {
         self.beat().alloc_at(bytes, at)
     }
 
-    fn pair(&mut self, peer: Option<DeviceId>) -> Result<()> {
-        self.beat().pair(peer)
+    fn set_peer(&mut self, peer: Option<DeviceId>) -> Result<()> {
+        self.beat().set_peer(peer)
     }
 
     fn free(&mut self, buffer: Buffer) {
@@ -46,8 +46,8 @@ impl Backend for Pulsed {
         self.beat().fetch(from)
     }
 
-    fn compile_ahead(&mut self, steps: &[Step]) {
-        self.beat().compile_ahead(steps);
+    fn precompile(&mut self, steps: &[Step]) {
+        self.beat().precompile(steps);
     }
 
     fn load_into(&mut self, slot: Slot, plan: &Plan) -> Result<()> {
@@ -70,7 +70,7 @@ impl Backend for Pulsed {
         self.beat().trace(flushes)
     }
 
-    fn count(&mut self, flushes: u32, kernels: usize) -> Result<Vec<Counters>> {
-        self.beat().count(flushes, kernels)
+    fn read_counters(&mut self, flushes: u32, kernels: usize) -> Result<Vec<Counters>> {
+        self.beat().read_counters(flushes, kernels)
     }
 }

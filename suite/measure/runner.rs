@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crossflop_backends::{Api, Checks, Error, Marker, Result, catch_panic};
+use crossflop_backends::{Api, Checks, Error, ProfilerRange, Result, catch_panic};
 
 use super::{
     Assignment, Job, Pulse, Trial,
@@ -49,7 +49,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Compiles what the jobs will need on all cores, which could not be done while one of them is timed.
-    pub fn compile_ahead(&mut self, jobs: &[Job]) {
+    pub fn precompile(&mut self, jobs: &[Job]) {
         let Some(Session { backend, device, .. }) = &mut self.idle else { return };
         // The row of a job that cannot be planned will say why.
         let steps = || {
@@ -58,7 +58,7 @@ impl<'a> Runner<'a> {
                 .flatten()
                 .collect::<Vec<_>>()
         };
-        catch_panic(|| backend.compile_ahead(&steps())).ok();
+        catch_panic(|| backend.precompile(&steps())).ok();
     }
 
     /// If so, every further job fails.
@@ -131,7 +131,7 @@ impl<'a> Runner<'a> {
         let mut trial = self.set_up(job);
         trial.attempt(|trial| {
             let stroke = trial.stroke;
-            trial.rig()?.checked(1, |session| session.execute_within(stroke, || Marker::push(&job.range_name())))
+            trial.rig()?.checked(1, |session| session.execute_within(stroke, || ProfilerRange::push(&job.range_name())))
         });
         let row = outcome::unmeasured(job, trial.stop.clone());
         self.take_down(trial);

@@ -1,6 +1,6 @@
 //! A job's samples, and which of them count.
 
-use crossflop_backends::{Brake, Pace, Timing};
+use crossflop_backends::{CoreClock, ThrottleReason, Timing};
 
 use super::clock;
 use crate::record::Clock;
@@ -10,7 +10,7 @@ use crate::record::Clock;
 pub(super) struct Sample {
     pub timing: Timing,
     /// The GPU's clock straight afterwards.
-    pub pace: Option<Pace>,
+    pub pace: Option<CoreClock>,
     /// Whether that was well under what this GPU has shown it can keep up.
     pub is_dozing: bool,
 }
@@ -18,13 +18,13 @@ pub(super) struct Sample {
 impl Sample {
     /// Why the GPU ran slow, if it did.
     pub fn throttled(&self) -> Option<&'static str> {
-        let Pace { hertz, top_hertz, brake } = self.pace?;
-        match brake {
-            Some(Brake::Hardware) => Some("the board's slow-down signal"),
+        let CoreClock { hertz, max_hertz, throttle } = self.pace?;
+        match throttle {
+            Some(ThrottleReason::Hardware) => Some("the board's slow-down signal"),
             // A GPU that only touches a limit loses a step of its clock, which is under 2%.
-            Some(Brake::Heat) if hertz < 0.98 * top_hertz => Some("heat"),
-            Some(Brake::Power) if hertz < 0.98 * top_hertz => Some("the power limit"),
-            _ => (self.is_dozing || hertz < 0.75 * top_hertz).then_some("an idle or locked clock"),
+            Some(ThrottleReason::Heat) if hertz < 0.98 * max_hertz => Some("heat"),
+            Some(ThrottleReason::Power) if hertz < 0.98 * max_hertz => Some("the power limit"),
+            _ => (self.is_dozing || hertz < 0.75 * max_hertz).then_some("an idle or locked clock"),
         }
     }
 }
@@ -63,36 +63,40 @@ mod tests {
 
     use super::*;
 
-    /// Each is a clock in MHz, of 2000 at most, and its brake. It takes 2000 s over the clock.
-    fn counted(paces: &[(u32, Option<Brake>)]) -> Vec<f64> {
-        let sample = |&(megahertz, brake): &(u32, Option<Brake>)| Sample {
+    /// Each is a clock in MHz, of 2000 at most, and why it is throttled. It takes 2000 s over the clock.
+    fn counted(paces: &[(u32, Option<ThrottleReason>)]) -> Vec<f64> {
+        let sample = |&(megahertz, throttle): &(u32, Option<ThrottleReason>)| Sample {
             timing: Timing { host: Duration::from_secs(2000) / megahertz, ..Timing::default() },
-            pace: Some(Pace { hertz: f64::from(megahertz) * 1e6, top_hertz: 2e9, brake }),
+            pace: Some(CoreClock { hertz: f64::from(megahertz) * 1e6, max_hertz: 2e9, throttle }),
             is_dozing: false,
         };
         let samples: Vec<_> = paces.iter().map(sample).collect();
         samples.iter().filter_map(|sample| Sieve::of(&samples).seconds(sample)).collect()
     }
 
-    const FULL: (u32, Option<Brake>) = (2000, None);
+    const FULL: (u32, Option<ThrottleReason>) = (2000, None);
 
     #[test]
     fn an_occasional_throttled_sample_is_left_out() {
-        for slow in [(1600, Some(Brake::Power)), (1600, Some(Brake::Heat)), (2000, Some(Brake::Hardware)), (400, None)]
-        {
+        for slow in [
+            (1600, Some(ThrottleReason::Power)),
+            (1600, Some(ThrottleReason::Heat)),
+            (2000, Some(ThrottleReason::Hardware)),
+            (400, None),
+        ] {
             assert_eq!(counted(&[FULL, slow, FULL, FULL]), [1.0; 3]);
         }
     }
 
     #[test]
     fn a_clock_that_is_slow_always_or_often_keeps_all_its_samples() {
-        assert_eq!(counted(&[(1000, Some(Brake::Heat)); 3]), [2.0; 3]);
-        assert_eq!(counted(&[FULL, (1600, Some(Brake::Power)), FULL]), [1.0, 1.25, 1.0]);
+        assert_eq!(counted(&[(1000, Some(ThrottleReason::Heat)); 3]), [2.0; 3]);
+        assert_eq!(counted(&[FULL, (1600, Some(ThrottleReason::Power)), FULL]), [1.0, 1.25, 1.0]);
     }
 
     #[test]
     fn a_limit_that_costs_no_speed_and_an_ordinary_boost_clock_are_no_throttling() {
-        assert_eq!(counted(&[FULL, FULL, FULL, (2000, Some(Brake::Power))]).len(), 4);
+        assert_eq!(counted(&[FULL, FULL, FULL, (2000, Some(ThrottleReason::Power))]).len(), 4);
         assert_eq!(counted(&[FULL, FULL, FULL, (1600, None)]).len(), 4);
     }
 }

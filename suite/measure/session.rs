@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use crossflop_backends::{
-    Activity, Api, Backend, Brake, Counters, Device, DeviceId, Error, Plan, Result, Run, Slot, Span, Step, Timing,
-    uncached,
+    Activity, Api, Backend, Counters, Device, DeviceId, Error, Plan, Result, Run, Slot, Span, Step, ThrottleReason,
+    Timing, uncached,
 };
 use serde::{Deserialize, Serialize};
 
@@ -141,7 +141,7 @@ impl Session {
         if peer != self.peer {
             [self.flush.take(), self.sums.take()].into_iter().flatten().for_each(|span| self.backend.free(span.buffer));
             self.unloaded();
-            self.backend.pair(peer)?;
+            self.backend.set_peer(peer)?;
             self.peer = peer;
         }
         Ok(())
@@ -201,7 +201,7 @@ impl Session {
         let steps = flush::steps(&self.device, buffer, sums, self.dirty_bytes);
         // wgpu keeps only what was compiled ahead from one plan to the next.
         if is_first && matches!(self.device.id.api, Api::Vulkan | Api::Metal | Api::Dx12) {
-            self.backend.compile_ahead(&steps);
+            self.backend.precompile(&steps);
         }
         let mut load = |steps| self.backend.load_into(Slot::Flush, &Plan { restore: Vec::new(), steps });
         match load(steps) {
@@ -228,7 +228,8 @@ impl Session {
             loading = begun.elapsed();
         }
         let stamps = self.timed == Timed::Execution;
-        let timing = self.backend.run(Run { hold: stamps, stamps, ..Run::timed(flushes, stroke.executions()) })?;
+        let timing =
+            self.backend.run(Run { hold: stamps, timestamps: stamps, ..Run::timed(flushes, stroke.executions()) })?;
         self.wakefulness.worked(timing.device.unwrap_or_default().min(timing.host));
         let timing = Timing { host: loading + timing.host, ..timing };
         let pace = self.monitor.as_ref().and_then(Monitor::pace);
@@ -240,7 +241,7 @@ impl Session {
         let flushes = self.flush_before(stroke)?;
         self.backend.run(Run::preparation(flushes))?;
         let _inside = enter();
-        self.backend.run(Run::bare()).map(drop)
+        self.backend.run(Run::once()).map(drop)
     }
 
     /// What a profiler sees of one execution.
@@ -254,7 +255,7 @@ impl Session {
     pub fn count(&mut self, stroke: Stroke, kernels: usize) -> Result<Vec<Counters>> {
         self.wake(stroke)?;
         let flushes = self.flush_before(stroke)?;
-        self.backend.count(flushes, kernels)
+        self.backend.read_counters(flushes, kernels)
     }
 
     /// Keeps a GPU busy if it has idled for so long that its clocks have fallen, or are about to.
@@ -279,8 +280,8 @@ impl Session {
     /// The joules of one execution and the watts, under batches of this size. `None` without a meter, or if they never settle.
     pub fn energy(&mut self, batch: u32) -> Result<Option<(f64, f64)>> {
         let Some(monitor) = &self.monitor else { return Ok(None) };
-        let run = Run { hold: false, stamps: false, ..Run::timed(0, batch) };
-        let is_at_its_limit = || monitor.pace().is_some_and(|pace| pace.brake == Some(Brake::Power));
+        let run = Run { hold: false, timestamps: false, ..Run::timed(0, batch) };
+        let is_at_its_limit = || monitor.pace().is_some_and(|pace| pace.throttle == Some(ThrottleReason::Power));
         let was_at_its_limit = is_at_its_limit();
         let read = || Some((monitor.millijoules()?, is_at_its_limit()));
         let measured = energy::under_load(read, monitor.most_watts(), || self.backend.run(run).map(|_| batch));

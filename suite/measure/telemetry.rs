@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crossflop_backends::{Device, Pace, Sensors};
+use crossflop_backends::{CoreClock, Device, Sensors};
 
 use super::{series::Sample, statistics};
 use crate::record::{EccErrors, Telemetry};
@@ -16,7 +16,7 @@ const BUSY_PERCENT: u32 = 10;
 const LOAD_LINGERS: Duration = Duration::from_millis(1200);
 
 pub(super) struct Monitor {
-    sensors: Sensors,
+    sensors: Box<dyn Sensors>,
     /// The load of others, before the device was opened.
     busy_percent: Option<u32>,
     /// The processes that were there before the device was opened.
@@ -26,7 +26,7 @@ pub(super) struct Monitor {
 impl Monitor {
     /// To be called before the device is opened. `None` for a device that has no sensors.
     pub fn of(device: &Device) -> Option<Self> {
-        let (sensors, begun) = (Sensors::of(device.pci_address()?)?, Instant::now());
+        let (sensors, begun) = (crossflop_backends::sensors(device)?, Instant::now());
         let busy = || sensors.busy_percent().filter(|&percent| percent >= BUSY_PERCENT);
         while busy().is_some() && begun.elapsed() < LOAD_LINGERS {
             thread::sleep(LOAD_LINGERS / 12);
@@ -36,12 +36,12 @@ impl Monitor {
 
     /// For a second session on the device, with what this one saw before either was opened.
     pub fn again(&self, device: &Device) -> Option<Self> {
-        let sensors = Sensors::of(device.pci_address()?)?;
+        let sensors = crossflop_backends::sensors(device)?;
         Some(Self { sensors, busy_percent: self.busy_percent, earlier: self.earlier.clone() })
     }
 
-    pub fn pace(&self) -> Option<Pace> {
-        self.sensors.pace()
+    pub fn pace(&self) -> Option<CoreClock> {
+        self.sensors.core_clock()
     }
 
     pub fn ecc_errors(&self) -> Option<[u64; 2]> {
@@ -78,7 +78,7 @@ impl Monitor {
     }
 
     pub fn most_watts(&self) -> Option<f64> {
-        self.sensors.most_watts()
+        self.sensors.power_limit_watts()
     }
 
     pub fn millijoules(&self) -> Option<u64> {

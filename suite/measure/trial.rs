@@ -208,7 +208,7 @@ impl Trial {
     pub(super) fn check_other_inputs(&mut self) -> Result<(), Stop> {
         let rig = self.rig()?;
         while rig.change_inputs()? {
-            rig.checked(1, |session| session.backend.run(Run { restore: true, ..Run::bare() })).map_err(|stop| {
+            rig.checked(1, |session| session.backend.run(Run { restore: true, ..Run::once() })).map_err(|stop| {
                 match stop {
                     Stop::Wrong(why) => Stop::Wrong(format!("after its inputs changed: {why}")),
                     other => other,

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crossflop_backends::{Api, Pace};
+use crossflop_backends::{Api, CoreClock};
 
 use super::Effort;
 
@@ -61,10 +61,10 @@ impl Wakefulness {
     }
 
     /// Whether the clock is so far under its best, with no limit to blame, that a sample at it should not count.
-    pub fn observe(&mut self, Pace { hertz, brake, .. }: Pace) -> bool {
-        self.is_sagging = brake.is_none() && hertz < Self::STEADY * self.recent_hertz;
+    pub fn observe(&mut self, CoreClock { hertz, throttle, .. }: CoreClock) -> bool {
+        self.is_sagging = throttle.is_none() && hertz < Self::STEADY * self.recent_hertz;
         (self.recent_hertz, self.best_hertz) = (self.recent_hertz.max(hertz), self.best_hertz.max(hertz));
-        brake.is_none() && hertz < Self::DOZING * self.best_hertz
+        throttle.is_none() && hertz < Self::DOZING * self.best_hertz
     }
 
     pub fn worked(&mut self, time: Duration) {
@@ -76,8 +76,8 @@ impl Wakefulness {
     }
 
     /// How long to keep it busy now.
-    pub fn load(&self, now: Instant, pace: impl FnOnce() -> Option<Pace>) -> Option<Duration> {
-        let is_at_the_top = |pace: Pace| pace.top_hertz > 0.0 && pace.hertz >= Self::STEADY * pace.top_hertz;
+    pub fn load(&self, now: Instant, pace: impl FnOnce() -> Option<CoreClock>) -> Option<Duration> {
+        let is_at_the_top = |pace: CoreClock| pace.max_hertz > 0.0 && pace.hertz >= Self::STEADY * pace.max_hertz;
         // After a long wait the clock may have fallen just now, unseen.
         let is_in_time = self.idled(now).is_some_and(|idled| idled < Self::TOO_LATE);
         if self.is_sagging {
@@ -94,7 +94,7 @@ impl Wakefulness {
 
 #[cfg(test)]
 mod tests {
-    use crossflop_backends::Brake;
+    use crossflop_backends::ThrottleReason;
 
     use super::*;
 
@@ -119,8 +119,8 @@ mod tests {
         assert_eq!(loads(Api::Cuda), [None; 3]);
     }
 
-    fn at(megahertz: f64, brake: Option<Brake>) -> Pace {
-        Pace { hertz: megahertz * 1e6, top_hertz: 1.98e9, brake }
+    fn at(megahertz: f64, throttle: Option<ThrottleReason>) -> CoreClock {
+        CoreClock { hertz: megahertz * 1e6, max_hertz: 1.98e9, throttle }
     }
 
     #[test]
@@ -131,7 +131,7 @@ mod tests {
         let mut after = |pace| (gpu.observe(pace), gpu.load(now, || Some(pace)).is_some());
         assert_eq!(after(at(1980.0, None)), (false, false));
         assert_eq!(after(at(1965.0, None)), (false, false));
-        assert_eq!(after(at(1485.0, Some(Brake::Power))), (false, false));
+        assert_eq!(after(at(1485.0, Some(ThrottleReason::Power))), (false, false));
         assert_eq!(after(at(1485.0, None)), (true, true));
         // If waking does not help, the row is flagged, and not woken for each sample.
         gpu.woken(now);

@@ -123,7 +123,7 @@ fn dispatch_twice(
     backend.load(&Plan { restore: Vec::new(), steps: vec![Step::Dispatch(dispatch)] })?;
     for _ in 0..2 {
         buffers.iter().try_for_each(|(_, buffer, guarded)| backend.write(*buffer, 0, guarded))?;
-        backend.run(Run::bare())?;
+        backend.run(Run::once())?;
     }
     let read = |(name, buffer, guarded): &(&'static str, Buffer, Vec<u8>)| {
         let mut bytes = vec![0; guarded.len()];

@@ -11,7 +11,7 @@ use std::{
 
 use crate::{
     Error, Result, scratch_folder,
-    toolchain::{self, Component, Misnamed},
+    toolchain::{self, Component, Misconfigured},
 };
 
 const VARIABLE: &str = "CC";
@@ -107,8 +107,8 @@ impl Compiler {
     }
 
     /// `CC` if it is set, and else the first of the usual ones that `is_wanted`.
-    pub fn find(is_wanted: impl Fn(&Self) -> bool) -> Result<Option<&'static Self>, Misnamed> {
-        static NAMED: LazyLock<Option<Result<Compiler, Misnamed>>> =
+    pub fn find(is_wanted: impl Fn(&Self) -> bool) -> Result<Option<&'static Self>, Misconfigured> {
+        static NAMED: LazyLock<Option<Result<Compiler, Misconfigured>>> =
             LazyLock::new(|| toolchain::variable(VARIABLE).map(Compiler::named));
         static FOUND: [OnceLock<Option<Compiler>>; USUAL.len()] = [const { OnceLock::new() }; _];
         if scratch_folder().is_err() {
@@ -122,13 +122,13 @@ impl Compiler {
     }
 
     /// As `make` takes it, in words. But a path with spaces needs no quotes.
-    fn named(value: OsString) -> Result<Self, Misnamed> {
+    fn named(value: OsString) -> Result<Self, Misconfigured> {
         let words: Vec<_> = match value.to_str().filter(|_| locate(&value).is_none()) {
             Some(text) => text.split_whitespace().map(OsString::from).collect(),
             None => vec![value.clone()],
         };
         let compiler = words.split_first().map_or(Err("is blank".into()), |(program, rest)| Self::of(program, rest));
-        compiler.map(|it| Self { is_named: true, ..it }).map_err(|why| Misnamed { variable: VARIABLE, value, why })
+        compiler.map(|it| Self { is_named: true, ..it }).map_err(|why| Misconfigured { variable: VARIABLE, value, why })
     }
 
     fn of(program: &OsStr, arguments: &[OsString]) -> Result<Self, String> {

@@ -111,7 +111,7 @@ impl Kernels {
         self.translator.build(&self.builder, dispatch).map(Some)
     }
 
-    pub fn compile_ahead(&self, steps: &[Step]) {
+    pub fn precompile(&self, steps: &[Step]) {
         let (Self { builder, translator, .. }, begun) = (self, Instant::now());
         let build = |dispatch: &&Dispatch| (begun.elapsed() < MOST_AHEAD).then(|| translator.build(builder, dispatch));
         if builder.compiler().is_ok() {

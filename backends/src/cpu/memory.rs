@@ -74,7 +74,7 @@ pub(crate) fn fill(bytes: &mut [u8], pattern: [u8; 8]) {
 }
 
 /// Changes a byte of each cache line, on all cores. A plain fill would not do: `memset` streams past the caches.
-pub fn write_lines(bytes: &mut [u8]) {
+pub fn write_cache_lines(bytes: &mut [u8]) {
     let share = share(bytes.len());
     bytes.par_chunks_mut(share).for_each(|part| {
         part.iter_mut().step_by(CACHE_LINE).for_each(|byte| *byte = byte.wrapping_add(1));
@@ -82,7 +82,7 @@ pub fn write_lines(bytes: &mut [u8]) {
 }
 
 /// Reads a byte of each cache line, on all cores. The caches then hold lines that need no writing back.
-pub fn read_lines(bytes: &[u8]) {
+pub fn read_cache_lines(bytes: &[u8]) {
     bytes.par_chunks(share(bytes.len())).for_each(|part| {
         std::hint::black_box(part.iter().step_by(CACHE_LINE).fold(0, |all, byte| all ^ byte));
     });

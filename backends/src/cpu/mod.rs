@@ -19,7 +19,7 @@ use crate::{
 use grid::{Crew, Grid};
 use memory::{Memory, share};
 pub(crate) use memory::{Pages, fill};
-pub use memory::{read_lines, write_lines};
+pub use memory::{read_cache_lines, write_cache_lines};
 pub(crate) use native::{build, devices, target};
 pub use system::available_memory;
 pub(crate) use system::device;
@@ -137,8 +137,8 @@ impl Backend for Cpu {
         Ok(self.buffers.get_mut(from)?.pages().bytes(from))
     }
 
-    fn compile_ahead(&mut self, steps: &[Step]) {
-        self.kernels.compile_ahead(steps);
+    fn precompile(&mut self, steps: &[Step]) {
+        self.kernels.precompile(steps);
     }
 
     fn load_into(&mut self, slot: Slot, plan: &Plan) -> Result<()> {

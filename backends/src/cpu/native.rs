@@ -58,7 +58,7 @@ fn with(compiler: Option<&Compiler>) -> Device {
 }
 
 pub(crate) fn devices() -> Result<Vec<Device>, Absence> {
-    Ok(vec![with(Compiler::find(|_| true).map_err(|wrong| Absence::misnamed(Api::Cpu, wrong))?)])
+    Ok(vec![with(Compiler::find(|_| true).map_err(|wrong| Absence::misconfigured(Api::Cpu, wrong))?)])
 }
 
 /// Only the processor at hand can be built for.

@@ -19,7 +19,7 @@ use super::{
     libraries::{Enqueue, identify},
 };
 use crate::{
-    Blas, Error, Float, Result,
+    Blas, Element, Error, Result,
     buffers::Buffers,
     streams::blas,
     toolchain::{Toolkit, Wanted, functions},
@@ -110,12 +110,12 @@ impl Cublas {
         let status = unsafe {
             check((self.1.cublasSetPointerMode_v2)(it, scalars), "computing")?;
             match blas {
-                Blas::Dot { float: Float::F32, .. } => (self.1.cublasSdot_v2)(it, n, a, 1, b, 1, out),
-                Blas::Dot { float: Float::F64, .. } => (self.1.cublasDdot_v2)(it, n, a, 1, b, 1, out),
-                Blas::Gemm { inputs: Float::F32, .. } => {
+                Blas::Dot { element: Element::F32, .. } => (self.1.cublasSdot_v2)(it, n, a, 1, b, 1, out),
+                Blas::Dot { element: Element::F64, .. } => (self.1.cublasDdot_v2)(it, n, a, 1, b, 1, out),
+                Blas::Gemm { inputs: Element::F32, .. } => {
                     (self.1.cublasSgemm_v2)(it, N, N, n, n, n, one, b, n, a, n, zero, out, n)
                 }
-                Blas::Gemm { inputs: Float::F16, .. } => {
+                Blas::Gemm { inputs: Element::F16, .. } => {
                     let (sums, any) = (Sums::CUBLAS_COMPUTE_32F, Algorithm::CUBLAS_GEMM_DFALT);
                     let (one, zero) = (one.cast(), zero.cast());
                     (self.1.cublasGemmEx)(it, N, N, n, n, n, one, b, F16, n, a, F16, n, zero, out, F32, n, sums, any)

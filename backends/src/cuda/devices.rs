@@ -12,7 +12,8 @@ use super::{
     nvrtc,
 };
 use crate::{
-    Absence, Api, Device, DeviceId, Kind, Limits, Sensors, Topology, chips, matrices,
+    Absence, Api, Device, DeviceId, Kind, Limits, Topology, chips, matrices,
+    sensors::Nvml,
     toolchain::{self, Toolkit},
 };
 
@@ -38,7 +39,7 @@ fn release() -> Option<String> {
 fn silicon(device: sys::CUdevice, name: &str, address: &str) -> Result<Silicon, DriverError> {
     let get = |which| attribute(device, which).map(f64::from);
     // On a card that boosts past its rated clock, only NVML tells how far.
-    let top_hertz = Sensors::of(address).map_or(0.0, |sensors| sensors.top_hertz());
+    let top_hertz = Nvml::open(address).map_or(0.0, |sensors| sensors.max_hertz);
     Ok(Silicon {
         capability: capability(device)?,
         has_whole_matrix_units: has_whole_matrix_units(capability(device)?, name),
@@ -99,7 +100,7 @@ fn describe(index: usize, version: i32) -> Result<Device, DriverError> {
     let kind = if get(Attribute::CU_DEVICE_ATTRIBUTE_INTEGRATED)? == 0 { Kind::Discrete } else { Kind::Integrated };
     // An integrated GPU's clocks depend on the board's power mode, which the attributes do not follow.
     let ceilings = silicon(handle, &name, &chip).ok().filter(|_| kind == Kind::Discrete).and_then(Silicon::ceilings);
-    let link = Sensors::of(&chip).and_then(|sensors| sensors.link());
+    let link = Nvml::open(&chip).and_then(|sensors| sensors.link());
     Ok(Device {
         id: DeviceId { api: Api::Cuda, index },
         model: name.clone(),
@@ -149,7 +150,7 @@ fn start() -> Result<usize, Absence> {
     if cfg!(target_os = "macos") {
         return Err(Absence::new(Api::Cuda, "macOS has no CUDA", None));
     }
-    Toolkit::Cuda.root().map_err(|misnamed| Absence::misnamed(Api::Cuda, misnamed))?;
+    Toolkit::Cuda.root().map_err(|misconfigured| Absence::misconfigured(Api::Cuda, misconfigured))?;
     // SAFETY: loading the driver's library has no precondition.
     if !unsafe { sys::is_culib_present() } {
         if let Some(why) = toolchain::why_unloadable("libcuda.so.1") {

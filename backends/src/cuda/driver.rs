@@ -195,7 +195,7 @@ impl Launcher {
         entry: &str,
         shape: Shape,
         arguments: Vec<Vec<u8>>,
-        is_users: bool,
+        is_user_code: bool,
     ) -> Result<Self> {
         let name = CString::new(entry).map_err(|error| Error::Invalid(error.to_string()))?;
         // SAFETY: the module is loaded.
@@ -204,7 +204,7 @@ impl Launcher {
             _ => explain(&format!("finding the kernel `{entry}`"))(error),
         })?;
         let given: Vec<_> = arguments.iter().map(Vec::len).collect();
-        let most = if is_users { usize::MAX } else { given.len() };
+        let most = if is_user_code { usize::MAX } else { given.len() };
         if let Some(taken) = parameter_sizes(function, most).filter(|taken| *taken != given) {
             return Err(Error::Invalid(format!(
                 "`{entry}` takes arguments of {taken:?} bytes, and was given {given:?}"

@@ -99,7 +99,7 @@ enum Uncompiled<'a> {
 
 impl Kernels<'_> {
     /// What the driver assembles from PTX stays in its own cache.
-    pub fn compile_ahead(&mut self, steps: &[Step], meanwhile: impl FnOnce()) {
+    pub fn precompile(&mut self, steps: &[Step], meanwhile: impl FnOnce()) {
         let (limits, capability, enter) = (self.limits, self.capability, self.context.entrance());
         let ptx = steps.iter().filter_map(|step| match step {
             Step::Launch(Launch { language: Language::Ptx, source, .. }) => Some(&*source.text),
@@ -129,11 +129,11 @@ impl Kernels<'_> {
         entry: &str,
         shape: Shape,
         arguments: &[Argument],
-        is_users: bool,
+        is_user_code: bool,
     ) -> Result<Ready> {
         let (arguments, constants) = bind(self.context, self.buffers, arguments)?;
         // SAFETY: the caller vouches for the arguments.
-        let launcher = unsafe { Launcher::new(module, entry, shape, arguments, is_users) }?;
+        let launcher = unsafe { Launcher::new(module, entry, shape, arguments, is_user_code) }?;
         Ok(Ready { launcher, _constants: constants })
     }
 
@@ -178,7 +178,7 @@ impl Kernels<'_> {
         };
         let arguments = launch.arguments.iter().map(encoded).collect::<Result<Vec<_>>>()?;
         // SAFETY: a launch is native code, and its author matches the arguments to it.
-        unsafe { self.ready(module, &name, Shape { grid, block, shared_bytes }, &arguments, launch.is_users) }
+        unsafe { self.ready(module, &name, Shape { grid, block, shared_bytes }, &arguments, launch.is_user_code) }
             .map_err(in_file)
     }
 }

@@ -56,10 +56,10 @@ impl Vendor for Cuda {
         hold::new().map(Some)
     }
 
-    fn compile_ahead(&mut self, steps: &[Step], Site { stream: context, buffers }: Site<Context>) {
+    fn precompile(&mut self, steps: &[Step], Site { stream: context, buffers }: Site<Context>) {
         let &mut Self { ref mut modules, ref mut libraries, limits, capability, .. } = self;
         // A library is opened before a routine's spans are refused.
-        Kernels { modules, buffers, context, limits, capability }.compile_ahead(steps, || {
+        Kernels { modules, buffers, context, limits, capability }.precompile(steps, || {
             for step in steps {
                 if let Step::Library(routine) = step {
                     libraries.prepare(routine, context, buffers).ok();

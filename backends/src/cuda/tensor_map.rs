@@ -3,20 +3,21 @@
 use std::ptr::without_provenance_mut;
 
 use cudarc::driver::sys::{
-    self, CUtensorMapDataType as Element, CUtensorMapFloatOOBfill as Fill, CUtensorMapInterleave as Interleave,
+    self, CUtensorMapDataType as DataType, CUtensorMapFloatOOBfill as Fill, CUtensorMapInterleave as Interleave,
     CUtensorMapL2promotion as Promotion, CUtensorMapSwizzle as Swizzle,
 };
 
 use super::driver::{Memory, explain};
-use crate::{Error, Float, Result, TensorMap, buffers::Buffers, streams::address};
+use crate::{Element, Error, Result, TensorMap, buffers::Buffers, streams::address};
 
 /// The bytes of the kernel's argument.
 pub(super) fn encode(map: &TensorMap, buffers: &Buffers<Memory>) -> Result<Vec<u8>> {
-    let &TensorMap { span, float, columns, box_rows } = map;
-    let (element, element_bytes) = match float {
-        Float::F16 => (Element::CU_TENSOR_MAP_DATA_TYPE_FLOAT16, 2),
-        Float::F32 => (Element::CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 4),
-        Float::F64 => (Element::CU_TENSOR_MAP_DATA_TYPE_FLOAT64, 8),
+    let &TensorMap { span, element, columns, box_rows } = map;
+    let (data_type, element_bytes) = match element {
+        Element::F16 => (DataType::CU_TENSOR_MAP_DATA_TYPE_FLOAT16, 2),
+        Element::F32 => (DataType::CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 4),
+        Element::F64 => (DataType::CU_TENSOR_MAP_DATA_TYPE_FLOAT64, 8),
+        _ => return Err(Error::Unsupported(format!("crossflop has no tensor maps of {element}"))),
     };
     let pitch = columns * u64::from(element_bytes);
     if pitch == 0 || !pitch.is_multiple_of(16) {
@@ -30,7 +31,7 @@ pub(super) fn encode(map: &TensorMap, buffers: &Buffers<Memory>) -> Result<Vec<u
     let status = unsafe {
         sys::cuTensorMapEncodeTiled(
             &raw mut encoded,
-            element,
+            data_type,
             2,
             start,
             sides.as_ptr(),

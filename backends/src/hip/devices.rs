@@ -121,7 +121,7 @@ pub(crate) fn devices() -> Result<Vec<Device>, Absence> {
     if cfg!(target_os = "macos") {
         return Err(Absence::new(Api::Hip, "macOS has no HIP", None));
     }
-    Toolkit::Rocm.root().map_err(|it| Absence::misnamed(Api::Hip, it))?;
+    Toolkit::Rocm.root().map_err(|it| Absence::misconfigured(Api::Hip, it))?;
     let remedy = Some("See whether rocminfo lists a GPU, and what HIP_VISIBLE_DEVICES and ROCR_VISIBLE_DEVICES hide");
     let broken = |error: Error| Absence::broken(Api::Hip, error.to_string(), remedy);
     let hip = Runtime::get().map_err(unloaded)?;

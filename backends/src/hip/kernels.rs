@@ -43,7 +43,7 @@ impl Kernels {
         Self { target, modules: HashMap::new(), images: HashMap::new() }
     }
 
-    pub fn compile_ahead(&mut self, steps: &[Step], meanwhile: impl FnOnce()) {
+    pub fn precompile(&mut self, steps: &[Step], meanwhile: impl FnOnce()) {
         let target = &self.target;
         let launches = steps.iter().filter(|step| matches!(step, Step::Launch(_)));
         let native: HashSet<_> = launches.filter_map(|step| target.code(step).ok()?).collect();

@@ -65,8 +65,8 @@ impl Vendor for Hip {
         hold::new(&mut self.kernels, queue)
     }
 
-    fn compile_ahead(&mut self, steps: &[Step], at: Site<Queue>) {
-        self.kernels.compile_ahead(steps, || {
+    fn precompile(&mut self, steps: &[Step], at: Site<Queue>) {
+        self.kernels.precompile(steps, || {
             if steps.iter().any(|step| matches!(step, Step::Library(Routine::Blas(_)))) {
                 opened(&mut self.rocblas, at.stream).ok();
             }

@@ -12,7 +12,7 @@ use super::{
     stream::{Queue, pointer},
 };
 use crate::{
-    Blas, Error, Float, Result,
+    Blas, Element, Error, Result,
     streams::{Site, Work, blas},
     toolchain::{Toolkit, Wanted, functions},
 };
@@ -112,10 +112,12 @@ impl Rocblas {
         it.check(unsafe {
             it.check((it.rocblas_set_pointer_mode)(on, scalars))?;
             match blas {
-                Blas::Dot { float: Float::F32, .. } => (it.rocblas_sdot)(on, n, a, 1, b, 1, out),
-                Blas::Dot { float: Float::F64, .. } => (it.rocblas_ddot)(on, n, a.cast(), 1, b.cast(), 1, out.cast()),
-                Blas::Gemm { inputs: inputs @ (Float::F32 | Float::F16), .. } => {
-                    let ty = if inputs == Float::F16 { F16 } else { F32 };
+                Blas::Dot { element: Element::F32, .. } => (it.rocblas_sdot)(on, n, a, 1, b, 1, out),
+                Blas::Dot { element: Element::F64, .. } => {
+                    (it.rocblas_ddot)(on, n, a.cast(), 1, b.cast(), 1, out.cast())
+                }
+                Blas::Gemm { inputs: inputs @ (Element::F32 | Element::F16), .. } => {
+                    let ty = if inputs == Element::F16 { F16 } else { F32 };
                     let (one, zero, a, b, c) = (one.cast(), zero.cast(), a.cast(), b.cast(), out.cast());
                     (it.rocblas_gemm_ex)(
                         on, N, N, n, n, n, one, b, ty, n, a, ty, n, zero, c, F32, n, c, F32, n, F32, 0, 0, 0,

@@ -102,7 +102,7 @@ fn admit(seat: &Seat, all: usize) -> Result<()> {
 }
 
 pub(super) fn seats(api: Api) -> Result<Vec<Seat>, Absence> {
-    let compiler = target::compiler().map_err(|wrong| Absence::misnamed(api, wrong))?;
+    let compiler = target::compiler().map_err(|wrong| Absence::misconfigured(api, wrong))?;
     if wants_the_host(api) {
         let seat = seat(api, Device { kind: Kind::Emulated, ..cpu::device() }, 0, 1);
         return seat.map(|seat| vec![seat]).map_err(|why| Absence::new(api, why.to_string(), None));

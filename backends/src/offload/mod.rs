@@ -125,8 +125,8 @@ impl Backend for Offload {
         Ok(bytes)
     }
 
-    fn compile_ahead(&mut self, steps: &[Step]) {
-        self.kernels.compile_ahead(steps);
+    fn precompile(&mut self, steps: &[Step]) {
+        self.kernels.precompile(steps);
     }
 
     fn load_into(&mut self, slot: Slot, plan: &Plan) -> Result<()> {

@@ -6,7 +6,7 @@ use super::stacks;
 use crate::{
     Api, Error, Result,
     cc::{self, Builder, Compiler, Family},
-    toolchain::Misnamed,
+    toolchain::Misconfigured,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -123,7 +123,7 @@ fn gcc_flags(gcc: &Compiler, vendor: Vendor, arch: &str) -> Result<Vec<String>, 
 }
 
 /// `CC`, or else GCC.
-pub(super) fn compiler() -> Result<Option<&'static Compiler>, Misnamed> {
+pub(super) fn compiler() -> Result<Option<&'static Compiler>, Misconfigured> {
     Compiler::find(|compiler| compiler.family == Family::Gcc)
 }
 

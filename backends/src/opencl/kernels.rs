@@ -67,7 +67,7 @@ impl Kernels {
         Ok((program, source, signature))
     }
 
-    pub fn compile_ahead(&mut self, steps: &[Step]) {
+    pub fn precompile(&mut self, steps: &[Step]) {
         let compile = |dispatch: &&Dispatch| {
             let (_, source, _) = self.translation(dispatch).ok()?;
             self.build(&source).ok().map(|program| (source, program))

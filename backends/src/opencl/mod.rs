@@ -140,7 +140,7 @@ impl OpenCl {
                 self.lanes(std::slice::from_ref(step)).map(Command::Together)
             }
             Step::Copy { from, to } => Ok(Command::Copy { from, to }),
-            Step::Together(ref steps) => self.lanes(steps).map(Command::Together),
+            Step::ConcurrentCopies(ref steps) => self.lanes(steps).map(Command::Together),
             Step::Zero(span) => Ok(Command::Zero(span)),
             _ => Err(Error::foreign_step("OpenCL", step)),
         }
@@ -203,7 +203,7 @@ impl Backend for OpenCl {
     }
 
     /// A context's devices are fixed, so it takes a new one.
-    fn pair(&mut self, peer: Option<DeviceId>) -> Result<()> {
+    fn set_peer(&mut self, peer: Option<DeviceId>) -> Result<()> {
         self.wait()?;
         Self::open(&self.device, peer).map(|opened| *self = opened)
     }
@@ -227,8 +227,8 @@ impl Backend for OpenCl {
         if from.buffer.place().is_host() { Ok(self.host.bytes(from)?) } else { self.download(from) }
     }
 
-    fn compile_ahead(&mut self, steps: &[Step]) {
-        self.kernels.compile_ahead(steps);
+    fn precompile(&mut self, steps: &[Step]) {
+        self.kernels.precompile(steps);
     }
 
     fn load_into(&mut self, slot: Slot, plan: &Plan) -> Result<()> {
@@ -257,7 +257,7 @@ impl Backend for OpenCl {
         self.wait()?;
         Ok(Timing {
             host: begun.elapsed(),
-            device: elapsed(&events).filter(|_| how.stamps).filter(|_| is_stamped),
+            device: elapsed(&events).filter(|_| how.timestamps).filter(|_| is_stamped),
             held: elapsed(&holding).unwrap_or_default(),
         })
     }

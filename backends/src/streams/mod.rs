@@ -81,7 +81,7 @@ impl<V: Vendor> Streams<V> {
                 Command::Together(self.lanes(std::slice::from_ref(step))?)
             }
             &Step::Copy { from, to } => Command::Copy(self.transfer(from, to)?),
-            Step::Together(steps) => Command::Together(self.lanes(steps)?),
+            Step::ConcurrentCopies(steps) => Command::Together(self.lanes(steps)?),
             &Step::Zero(span) => Command::Zero { at: address(&self.buffers, span)?, bytes: span.bytes as usize },
             _ => {
                 let site = Site { stream: &self.stream, buffers: &self.buffers };
@@ -120,7 +120,7 @@ impl<V: Vendor> Backend for Streams<V> {
         self.allocate(bytes, at)
     }
 
-    fn pair(&mut self, peer: Option<DeviceId>) -> Result<()> {
+    fn set_peer(&mut self, peer: Option<DeviceId>) -> Result<()> {
         self.settle(Place::Device)?;
         // Staging that grew for a copy to the peer belongs to the peer's context, and would go with it.
         if self.peer.is_some() {
@@ -154,9 +154,9 @@ impl<V: Vendor> Backend for Streams<V> {
         if from.buffer.place().is_host() { Ok(self.host.bytes(from)?) } else { self.download(from) }
     }
 
-    fn compile_ahead(&mut self, steps: &[Step]) {
+    fn precompile(&mut self, steps: &[Step]) {
         self.stream.enter().ok();
-        self.vendor.compile_ahead(steps, Site { stream: &self.stream, buffers: &self.buffers });
+        self.vendor.precompile(steps, Site { stream: &self.stream, buffers: &self.buffers });
     }
 
     fn load_into(&mut self, slot: Slot, plan: &Plan) -> Result<()> {
@@ -177,7 +177,7 @@ impl<V: Vendor> Backend for Streams<V> {
         let holds = how.hold && loaded.has_run && !loaded.steps.iter().any(Command::waits);
         let begun = Instant::now();
         let mut commands = how.repeating(&loaded.steps).peekable();
-        let stamp = |event| if how.stamps { self.stream.record(event) } else { Ok(()) };
+        let stamp = |event| if how.timestamps { self.stream.record(event) } else { Ok(()) };
         // Enqueues so many more, and the last stamp if those were all.
         let mut go_on = |most| {
             self.enqueue(commands.by_ref().take(most))?;
@@ -196,7 +196,7 @@ impl<V: Vendor> Backend for Streams<V> {
         let host = begun.elapsed();
         drop(commands);
         self.loaded[how.slot].has_run |= how.executions > 0;
-        let device = if how.stamps { self.stream.between(&self.start, &self.end)? } else { None };
+        let device = if how.timestamps { self.stream.between(&self.start, &self.end)? } else { None };
         Ok(Timing { host, device, ..Timing::default() })
     }
 
@@ -213,7 +213,7 @@ impl<V: Vendor> Backend for Streams<V> {
         self.vendor.trace(&|| self.prepare(Run::preparation(flushes)), &|| self.execute())
     }
 
-    fn count(&mut self, flushes: u32, kernels: usize) -> Result<Vec<Counters>> {
+    fn read_counters(&mut self, flushes: u32, kernels: usize) -> Result<Vec<Counters>> {
         self.stream.enter()?;
         self.vendor.count(&self.stream, kernels, &|| self.prepare(Run::preparation(flushes)), &|| self.execute())
     }

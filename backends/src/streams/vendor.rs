@@ -87,8 +87,8 @@ pub(crate) trait Vendor {
     /// `None` if its kernel cannot be had.
     fn hold(&mut self, stream: &Self::Stream) -> Result<Option<Hold<Self::Stream>>>;
 
-    /// As [`crate::Backend::compile_ahead`].
-    fn compile_ahead(&mut self, steps: &[Step], at: Site<Self::Stream>);
+    /// As [`crate::Backend::precompile`].
+    fn precompile(&mut self, steps: &[Step], at: Site<Self::Stream>);
 
     /// Any step but a copy or a fill.
     fn prepare(

@@ -21,14 +21,14 @@ pub(crate) fn variable(name: &str) -> Option<OsString> {
 /// A variable that should pick a toolchain, and does not. Nothing is used in its place.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{variable} is `{}`, which {why}", .value.display())]
-pub(crate) struct Misnamed {
+pub(crate) struct Misconfigured {
     pub variable: &'static str,
     pub value: OsString,
     pub why: String,
 }
 
-impl From<Misnamed> for Error {
-    fn from(misnamed: Misnamed) -> Self {
-        Self::Invalid(misnamed.to_string())
+impl From<Misconfigured> for Error {
+    fn from(misconfigured: Misconfigured) -> Self {
+        Self::Invalid(misconfigured.to_string())
     }
 }

@@ -7,7 +7,7 @@ use std::{
     path::{self, Path, PathBuf},
 };
 
-use super::{Misnamed, variable};
+use super::{Misconfigured, variable};
 use crate::Error;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -154,7 +154,10 @@ impl Toolkit {
         }
     }
 
-    fn root_among(self, named: impl IntoIterator<Item = (&'static str, OsString)>) -> Result<Option<Root>, Misnamed> {
+    fn root_among(
+        self,
+        named: impl IntoIterator<Item = (&'static str, OsString)>,
+    ) -> Result<Option<Root>, Misconfigured> {
         let real = |path: &Path| fs::canonicalize(path).ok();
         let mut chosen: Option<Root> = None;
         for (variable, value) in named {
@@ -163,7 +166,7 @@ impl Toolkit {
             let quarrel =
                 rival.and_then(|first| Some(format!("disagrees with {}, `{}`", first.variable?, first.path.display())));
             if let Some(why) = self.flaw(&root).or(quarrel) {
-                return Err(Misnamed { variable, value, why });
+                return Err(Misconfigured { variable, value, why });
             }
             chosen.get_or_insert(root);
         }
@@ -171,12 +174,12 @@ impl Toolkit {
     }
 
     /// The one that the user has named.
-    pub fn root(self) -> Result<Option<Root>, Misnamed> {
+    pub fn root(self) -> Result<Option<Root>, Misconfigured> {
         self.root_among(self.variables().iter().filter_map(|&name| Some((name, variable(name)?))))
     }
 
     /// The include folders of the named root, or else of the usual one.
-    pub fn headers(self) -> Result<Vec<PathBuf>, Misnamed> {
+    pub fn headers(self) -> Result<Vec<PathBuf>, Misconfigured> {
         let root = self.root()?.or_else(|| self.usual_root());
         Ok(root.map(|root| root.folders(&["include", "include/cccl"])).unwrap_or_default())
     }

@@ -31,7 +31,7 @@ pub(super) fn limit(backend: &mut dyn Backend) -> Result<Option<u64>> {
         loop_iterations: Some(ASKED.into()),
     };
     backend.load(&Plan { restore: Vec::new(), steps: vec![Step::Dispatch(probe)] })?;
-    backend.run(Run::bare())?;
+    backend.run(Run::once())?;
     let mut done = [0; 4];
     backend.read(buffer, 0, &mut done)?;
     backend.free(buffer);

@@ -103,7 +103,9 @@ impl Wgpu {
         let mut command = |step: &Step| match *step {
             Step::Dispatch(ref dispatch) => self.dispatch(&mut compiled, dispatch, is_watched),
             Step::Copy { from, to } => Command::copy(self, from, to),
-            Step::Together(_) => Err(Error::Unsupported("wgpu has no second queue, to run two copies at once".into())),
+            Step::ConcurrentCopies(_) => {
+                Err(Error::Unsupported("wgpu has no second queue, to run two copies at once".into()))
+            }
             Step::Zero(span) => Command::zero(&self.buffers, span),
             _ => Err(Error::foreign_step("wgpu", step)),
         };
@@ -113,7 +115,7 @@ impl Wgpu {
 
     fn execute(&self, loaded: &Loaded, how: Run) -> Result<Timing> {
         let untimed = how.restoring(&loaded.restore).iter().chain(how.flushing(&self.loaded[Slot::Flush].steps));
-        if !how.stamps || !loaded.steps.iter().all(Command::is_recorded) {
+        if !how.timestamps || !loaded.steps.iter().all(Command::is_recorded) {
             commands::in_turn(&self.gpu, untimed).and_then(|()| self.gpu.wait())?;
             let begun = Instant::now();
             commands::in_turn(&self.gpu, how.repeating(&loaded.steps))?;
@@ -184,7 +186,7 @@ impl Backend for Wgpu {
         }
     }
 
-    fn compile_ahead(&mut self, steps: &[Step]) {
+    fn precompile(&mut self, steps: &[Step]) {
         let (gpu, limits) = (&self.gpu, self.limits);
         let compile = |&dispatch: &&Dispatch| {
             let program =

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crossflop_backends::{Api, Argument, Blas, Error, Float, Language, Result, Routine, Shader, Step, TensorMap};
+use crossflop_backends::{Api, Argument, Blas, Element, Error, Language, Result, Routine, Shader, Step, TensorMap};
 
 use super::simd;
 use crate::catalog::{
@@ -82,8 +82,8 @@ fn by_warpgroups(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
     // No more pairs than it takes to be done in as few rounds, since the card's power is shared.
     let pairs = tiles.div_ceil(tiles.div_ceil((ptx::multiprocessors(site) / 2).max(1)));
     let mut values = Vec::new();
-    for (array, float, box_rows) in [("a", Float::F16, 128), ("b", Float::F16, 64), ("c", Float::F32, 16)] {
-        values.push(Argument::TensorMap(TensorMap { span: site.span(array)?, float, columns: case.n, box_rows }));
+    for (array, element, box_rows) in [("a", Element::F16, 128), ("b", Element::F16, 64), ("c", Element::F32, 16)] {
+        values.push(Argument::TensorMap(TensorMap { span: site.span(array)?, element, columns: case.n, box_rows }));
     }
     values.push(Argument::value(case.n as i32));
     let kernel = Native { source: BY_WARPGROUPS, entry: "gemm_f16".into(), threads: 384, arrays: &[], values };

@@ -70,7 +70,7 @@ fn tuned(op: Op, case: &Case, site: &dyn Site) -> Result<Step> {
 
 fn blas(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
     let (x, y, sum) = (site.span("a")?, site.span("b")?, site.span("sum")?);
-    Ok(vec![Step::Library(Routine::Blas(Blas::Dot { float: case.ty.float()?, n: case.n, x, y, sum }))])
+    Ok(vec![Step::Library(Routine::Blas(Blas::Dot { element: case.ty.float()?, n: case.n, x, y, sum }))])
 }
 
 pub(super) fn of(op: Op) -> Vec<Variant> {

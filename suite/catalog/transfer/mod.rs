@@ -89,7 +89,7 @@ impl Problem for Transfer {
 fn steps(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
     let copy = |[from, to]: &[&str; 2]| super::variant::own_copy(site, from, to);
     let copies = ARRAYS[..Transfer::of(case)?.copies()].iter().map(copy).collect::<Result<Vec<_>>>()?;
-    Ok(if copies.len() > 1 { vec![Step::Together(copies)] } else { copies })
+    Ok(if copies.len() > 1 { vec![Step::ConcurrentCopies(copies)] } else { copies })
 }
 
 /// Long enough for the link to set the time, and not the call.

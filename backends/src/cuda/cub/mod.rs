@@ -21,7 +21,7 @@ use super::{
     driver::{Context, Memory, explain},
     libraries::Enqueue,
 };
-use crate::{Algorithm, Built, Error, Float, Primitive, Result, Span, buffers::Buffers};
+use crate::{Algorithm, Built, Element, Error, Primitive, Result, Span, buffers::Buffers};
 use nvcc::Nvcc;
 
 /// The workspace, its bytes, the input, the output, n and the stream. It gives a `cudaError_t`.
@@ -98,9 +98,9 @@ impl Cub {
         let count =
             c_int::try_from(n).map_err(|_| Error::Unsupported(format!("CUB is built for n up to {}", c_int::MAX)))?;
         let (function, input_bytes, output_bytes) = match algorithm {
-            Algorithm::Sum(Float::F16) => return Err(Error::Unsupported("CUB's sum has no f16".into())),
-            Algorithm::Sum(Float::F32) => (self.sum_f32, 4 * n, 4),
-            Algorithm::Sum(Float::F64) => (self.sum_f64, 8 * n, 8),
+            Algorithm::Sum(Element::F32) => (self.sum_f32, 4 * n, 4),
+            Algorithm::Sum(Element::F64) => (self.sum_f64, 8 * n, 8),
+            Algorithm::Sum(other) => return Err(Error::Unsupported(format!("CUB's sum has no {other}"))),
             Algorithm::Scan => (self.scan, 4 * n, 4 * n),
             Algorithm::Sort => (self.sort, 4 * n, 4 * n),
             Algorithm::Histogram => (self.histogram, n, 4 * 256),
