@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::{Dispatch, Step, shader::Compiled};
+use crate::{Dispatch, Step, compiled::Compiled};
 
 /// A vendor's compiler expects the stack of a main thread.
 const STACK_BYTES: usize = 16 << 20;

@@ -22,6 +22,16 @@ pub enum Error {
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+impl From<crossflop_wgsl::Error> for Error {
+    fn from(error: crossflop_wgsl::Error) -> Self {
+        match error {
+            crossflop_wgsl::Error::Unsupported(why) => Self::Unsupported(why),
+            crossflop_wgsl::Error::Invalid(why) => Self::Invalid(why),
+            crossflop_wgsl::Error::NoThread(_) => Self::Failed(error.to_string()),
+        }
+    }
+}
+
 impl Error {
     /// A step of a kind that this backend has no way to run.
     pub(crate) fn foreign_step(api: &str, step: &crate::Step) -> Self {

@@ -1,4 +1,4 @@
-//! The device backends of crossflop, and its WGSL translator.
+//! The device backends of crossflop.
 //!
 //! This crate is internal: nothing in it is part of crossflop's stable interface.
 //!
@@ -11,6 +11,7 @@ mod buffers;
 mod cache;
 mod cc;
 mod chips;
+mod compiled;
 mod cpu;
 mod cuda;
 mod device;
@@ -27,7 +28,6 @@ mod plan;
 mod profile;
 mod routine;
 mod sensors;
-mod shader;
 mod slot;
 mod staging;
 mod store;
@@ -41,6 +41,10 @@ pub use backend::{Backend, Run, Timing};
 pub use buffers::{Buffer, Place, SPAN_ALIGNMENT, Span};
 pub use cache::{cache_folder, scratch_folder};
 pub use cpu::{available_memory, read_cache_lines, write_cache_lines};
+pub use crossflop_wgsl::{
+    Checks, Error as ShaderError, Kernel, Layout, MOST_SOURCE_BYTES, Member, Outline, Override, Program, Resource,
+    Scalar, Shader, Source, Usage, Variable,
+};
 pub use cuda::nvrtc;
 pub use device::{Absence, Api, Cause, Ceilings, Device, DeviceId, Kind, Limits};
 pub use discover::{Inventory, Listing, architectures, build, discover, list, open, target};
@@ -48,14 +52,10 @@ pub use element::{Element, ElementClass};
 pub use error::{Error, Result, catch_panic};
 pub use hip::hiprtc;
 pub use marker::ProfilerRange;
-pub use plan::{Argument, Binding, Call, Checks, Dispatch, HostFunction, Language, Launch, Plan, Step, TensorMap};
+pub use plan::{Argument, Binding, Call, Dispatch, HostFunction, Language, Launch, Plan, Step, TensorMap};
 pub use profile::{Activity, Counters, Resources};
 pub use routine::{Algorithm, Blas, Fft, Primitive, Routine, Spmv};
 pub use sensors::{CoreClock, Sensors, ThrottleReason, sensors};
-pub use shader::{
-    Kernel, Layout, MOST_SOURCE_BYTES, Member, Outline, Override, Program, Resource, Scalar, Shader, Source, Usage,
-    Variable,
-};
 pub use slot::Slot;
 pub use staging::STAGING_BYTES;
 pub use store::{Built, uncached};

@@ -2,10 +2,7 @@
 
 use std::{mem::discriminant, sync::Arc};
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use crate::{Element, Error, Program, Result, Routine, Shader, Source, Span};
+use crate::{Checks, Element, Error, Program, Result, Routine, Shader, Source, Span};
 
 #[derive(Clone, Default)]
 pub struct Plan {
@@ -67,15 +64,6 @@ impl Step {
     }
 }
 
-/// WGSL's runtime checks: bounds, division by zero, and zeroed workgroup memory.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Checks {
-    #[default]
-    Off,
-    On,
-}
-
 /// One entry point of a WGSL shader, over a grid of workgroups.
 #[derive(Clone, Debug)]
 pub struct Dispatch {
@@ -116,7 +104,7 @@ impl Dispatch {
     }
 
     pub(crate) fn program(&self) -> Result<Program> {
-        self.shader.program_of(&[&self.entry])
+        Ok(self.shader.program_of(&[&self.entry])?)
     }
 
     /// With checks on, an index is clamped into its array, which therefore has to have an element.

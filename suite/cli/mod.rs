@@ -91,6 +91,12 @@ impl From<crossflop_backends::Error> for Usage {
     }
 }
 
+impl From<crossflop_backends::ShaderError> for Usage {
+    fn from(error: crossflop_backends::ShaderError) -> Self {
+        Self(error.to_string())
+    }
+}
+
 impl From<ReadError> for Usage {
     fn from(error: ReadError) -> Self {
         Self(error.to_string())

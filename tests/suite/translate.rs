@@ -4,11 +4,13 @@ mod limits;
 mod looped;
 
 use crossflop_backends::{
-    Checks, Result, Shader, nvrtc,
+    Checks, Shader, ShaderError, nvrtc,
     translate::{C, CUDA, OPENACC, OPENCL, Parameter, Shading, shade, translate},
 };
 
 use crate::common;
+
+type Result<T> = std::result::Result<T, ShaderError>;
 
 /// One line, which gives a shader its buffer.
 const OUT: &str = "@group(0) @binding(0) var<storage, read_write> out: array<u32>;\n";

@@ -8,8 +8,9 @@ use std::{
 
 use super::{Builder, Shared};
 use crate::{
-    Argument, Dispatch, Limits, Program, Result, Span, Step, ahead, matrices,
-    shader::Compiled,
+    Argument, Dispatch, Limits, Program, Result, Span, Step, ahead,
+    compiled::Compiled,
+    matrices,
     store::Built,
     translate::{self, Dialect, Signature},
 };
@@ -149,7 +150,7 @@ impl Kernels {
             Argument::Value(value) => Ok(value),
             Argument::TensorMap(_) => Err(crate::Error::no_tensor_maps()),
         };
-        let values = signature.arguments(dispatch)?.into_iter().map(value).collect::<Result<Vec<_>>>()?;
+        let values = translate::arguments(signature, dispatch)?.into_iter().map(value).collect::<Result<Vec<_>>>()?;
         let addresses = values.iter().map(|value| value.as_ptr().cast()).collect();
         Ok(Bound {
             // SAFETY: the caller vouches that it is a pointer to such a function.

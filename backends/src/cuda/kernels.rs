@@ -13,8 +13,8 @@ use super::{
 use crate::{
     Argument, Dispatch, Error, Language, Launch, Limits, Program, Result, Step, ahead,
     buffers::Buffers,
+    compiled::Compiled,
     matrices,
-    shader::Compiled,
     store::Entry,
     streams::{Shape, bind},
     translate::{self, Signature},
@@ -148,7 +148,9 @@ impl Kernels<'_> {
         self.limits.admit(program.kernel(), dispatch.workgroups)?;
         let shape = Shape { grid: dispatch.workgroups, block: signature.workgroup_size, shared_bytes: 0 };
         // SAFETY: the translator wrote the parameters, and derived the arguments from them.
-        unsafe { self.ready(Rc::clone(module), &signature.entry, shape, &signature.arguments(dispatch)?, false) }
+        unsafe {
+            self.ready(Rc::clone(module), &signature.entry, shape, &translate::arguments(signature, dispatch)?, false)
+        }
     }
 
     pub fn launch(&mut self, launch: &Launch) -> Result<Ready> {

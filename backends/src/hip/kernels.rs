@@ -14,11 +14,11 @@ use super::{
 };
 use crate::{
     Argument, Dispatch, Error, Launch, Result, Step, ahead,
+    compiled::Compiled,
     device::within,
-    shader::Compiled,
     store::Entry,
     streams::{Shape, Site, Work, bind},
-    translate::Signature,
+    translate::{self, Signature},
 };
 
 pub(super) struct Module {
@@ -135,7 +135,9 @@ impl Kernels {
         let shape = Shape { grid: dispatch.workgroups, block: signature.workgroup_size, shared_bytes: 0 };
         self.target.admit_grid(shape.grid, shape.block)?;
         // SAFETY: the translator wrote the parameters, and derived the arguments from them.
-        unsafe { self.ready((Rc::clone(module), &signature.entry), shape, &signature.arguments(dispatch)?, at) }
+        unsafe {
+            self.ready((Rc::clone(module), &signature.entry), shape, &translate::arguments(signature, dispatch)?, at)
+        }
     }
 
     pub fn launch(&mut self, launch: &Launch, at: Site<Queue>) -> Result<Work<Queue>> {

@@ -9,8 +9,8 @@ use super::{devices, explain};
 use crate::{
     Argument, Device, Dispatch, Error, Launch, Limits, Program, Result, Step, ahead,
     buffers::Buffers,
+    compiled::Compiled,
     matrices,
-    shader::Compiled,
     translate::{self, Dialect, Signature},
 };
 
@@ -144,7 +144,7 @@ impl Kernels {
         })?;
         self.limits.admit(program.kernel(), dispatch.workgroups)?;
         let shape = [dispatch.workgroups, signature.workgroup_size];
-        self.bind((compiled, &signature.entry), shape, &signature.arguments(dispatch)?, buffers)
+        self.bind((compiled, &signature.entry), shape, &translate::arguments(signature, dispatch)?, buffers)
     }
 
     pub fn launch(&mut self, launch: &Launch, buffers: &Buffers<Mem>) -> Result<Ready> {

@@ -88,11 +88,12 @@ pub(super) fn watched(dispatch: &Dispatch, passes: Span) -> Dispatch {
 
 /// The program of a watched dispatch, in which each invocation ends by calling the watch.
 pub(super) fn watched_program(dispatch: &Dispatch) -> Result<Program> {
-    dispatch.shader.program_of(&[&dispatch.entry, "crossflop_keep"])?.edited(|module| {
+    let program = dispatch.shader.program_of(&[&dispatch.entry, "crossflop_keep"])?;
+    Ok(program.edited(|module| {
         module.entry_points.retain(|point| point.name == dispatch.entry);
         let watch = module.functions.fetch_if(|function| function.name.as_deref() == Some("crossflop_watch"));
         for (point, watch) in module.entry_points.iter_mut().zip(watch) {
             call_before_returns(&mut point.function.body, watch);
         }
-    })
+    })?)
 }

@@ -15,7 +15,7 @@ use wgpu::{BufferUsages, Features};
 
 use crate::{
     Backend, Buffer, Device, Dispatch, Error, Kind, Limits, Place, Plan, Result, Run, Slot, Span, Step, Timing, ahead,
-    buffers::Buffers, cpu, host::HostMemory, shader::Compiled, slot::Slots,
+    buffers::Buffers, compiled::Compiled, cpu, host::HostMemory, slot::Slots,
 };
 use commands::Command;
 pub(crate) use devices::devices;

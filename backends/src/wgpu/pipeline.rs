@@ -3,15 +3,13 @@
 
 use std::borrow::Cow;
 
+use crossflop_wgsl::with_deep_stack;
 use wgpu::{
     BindGroupLayout, BindGroupLayoutEntry, BindingType, BufferBindingType, ComputePipeline, ShaderRuntimeChecks,
 };
 
 use super::gpu::Gpu;
-use crate::{
-    Checks, Program, Result, Usage, Variable, device::within, matrices, shader::with_deep_stack,
-    translate::admit_to_spirv,
-};
+use crate::{Checks, Program, Result, Usage, Variable, device::within, matrices, translate::admit_to_spirv};
 
 pub(super) struct Pipeline {
     pub program: Program,
@@ -60,7 +58,7 @@ impl Pipeline {
             bind_group_layouts: &[Some(&layout)],
             immediate_size: immediate_size as u32,
         });
-        let (label, checked) = (Some(program.text.path()), checks == Checks::On);
+        let (label, checked) = (Some(program.path()), checks == Checks::On);
         let pipeline = with_deep_stack(|| {
             let descriptor =
                 wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Naga(Cow::Owned(module)) };

@@ -91,7 +91,8 @@ pub fn translated_kernels_do_not_spill(gpu: &str, checks: Checks) -> Result<(), 
             continue;
         }
         seen.push(key);
-        match dispatch.shader.program_of(&[&dispatch.entry]).and_then(|it| for_dispatch(&it, &HIP, &dispatch)) {
+        let program = dispatch.shader.program_of(&[&dispatch.entry]).map_err(Error::from);
+        match program.and_then(|it| for_dispatch(&it, &HIP, &dispatch)) {
             Ok((source, signature)) => {
                 drop(kernels.insert(source, (signature, format!("{origin}: {}", dispatch.entry))))
             }

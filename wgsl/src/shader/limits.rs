@@ -34,10 +34,11 @@ const STACK_BYTES: usize = 512 << 20;
 /// The place where a limit is passed, and which.
 pub(super) type Excess = (Span, String);
 
-pub(crate) fn with_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+/// Runs `work` on a thread whose stack holds any recursion over a shader within the limits.
+pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     thread::scope(|scope| {
         let thread = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
-        let thread = thread.map_err(|error| Error::Failed(format!("starting a thread to compile on: {error}")))?;
+        let thread = thread.map_err(|error| Error::NoThread(error.to_string()))?;
         thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
     })
 }

@@ -44,7 +44,7 @@ fn passes_an_inner_pointer(program: &Program, function: &Function, info: &Functi
     None
 }
 
-pub(crate) fn admit_to_spirv(program: &Program) -> Result<()> {
+pub fn admit_to_spirv(program: &Program) -> Result<()> {
     let gap = program.functions().find_map(|(function, info)| {
         has_another_width(program, function, info).or_else(|| passes_an_inner_pointer(program, function, info))
     });

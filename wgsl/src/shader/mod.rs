@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 pub use layout::{Layout, Member, Scalar};
 pub use limits::MOST_SOURCE_BYTES;
-pub(crate) use limits::with_deep_stack;
+pub use limits::with_deep_stack;
 use naga::{
     Module, ShaderStage, TypeInner,
     back::{PipelineConstants, pipeline_constants::PipelineConstantError},
@@ -19,7 +19,7 @@ use naga::{
 pub use program::{Kernel, Program, Resource, Usage, Variable};
 use text::Text;
 
-use crate::{Dispatch, Error, Result};
+use crate::{Error, Result};
 
 /// A file of source code, in any language.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -178,21 +178,4 @@ fn find_override<'a>(module: &'a Module, name: &str) -> Option<(naga::Handle<nag
 /// naga knows an override that has an `@id` by that alone.
 fn override_key(item: &naga::Override) -> String {
     item.id.map_or_else(|| item.name.clone().unwrap_or_default(), |id| id.to_string())
-}
-
-/// Compiles each kernel once, however many steps of a plan use it.
-pub(crate) struct Compiled<T>(Vec<(Dispatch, T)>);
-
-impl<T> Compiled<T> {
-    pub fn new() -> Self {
-        Self(Vec::new())
-    }
-
-    pub fn get(&mut self, dispatch: &Dispatch, compile: impl FnOnce() -> Result<T>) -> Result<&T> {
-        let known = self.0.iter().position(|(known, _)| known.has_program_of(dispatch));
-        if known.is_none() {
-            self.0.push((dispatch.clone(), compile()?));
-        }
-        Ok(&self.0[known.unwrap_or(self.0.len() - 1)].1)
-    }
 }

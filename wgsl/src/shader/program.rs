@@ -13,7 +13,7 @@ use crate::{Error, Result};
 /// It holds only compute entry points, at least one, and only what they use.
 pub struct Program {
     pub(crate) text: Text,
-    pub(crate) module: Module,
+    pub module: Module,
     pub(crate) info: ModuleInfo,
     /// Every variable of the shader that the host fills, used or not.
     pub declared: Vec<Variable>,
@@ -33,7 +33,7 @@ pub struct Variable {
     pub usage: Usage,
     pub layout: Arc<Layout>,
     /// `None` for an immediate.
-    pub(crate) slot: Option<ResourceBinding>,
+    pub slot: Option<ResourceBinding>,
 }
 
 /// A variable, as an entry point uses it.
@@ -41,7 +41,7 @@ pub struct Resource<'a> {
     pub variable: &'a Variable,
     pub is_read: bool,
     pub is_written: bool,
-    pub(crate) handle: Handle<GlobalVariable>,
+    pub handle: Handle<GlobalVariable>,
 }
 
 pub(super) fn variables(module: &Module) -> Vec<Variable> {
@@ -60,6 +60,11 @@ pub(super) fn variables(module: &Module) -> Vec<Variable> {
 }
 
 impl Program {
+    /// The path of the last file, which has the entry points.
+    pub fn path(&self) -> &str {
+        self.text.path()
+    }
+
     pub fn kernels(&self) -> impl Iterator<Item = Kernel<'_>> {
         (0..self.module.entry_points.len()).map(|index| Kernel { program: self, index })
     }
@@ -70,12 +75,12 @@ impl Program {
     }
 
     /// The entry points, after all that they call.
-    pub(crate) fn functions(&self) -> impl Iterator<Item = (&Function, &FunctionInfo)> {
+    pub fn functions(&self) -> impl Iterator<Item = (&Function, &FunctionInfo)> {
         let helpers = self.module.functions.iter().map(|(handle, function)| (function, &self.info[handle]));
         helpers.chain(self.kernels().map(|it| (&it.entry().function, self.info.get_entry_point(it.index))))
     }
 
-    pub(crate) fn edited(mut self, edit: impl FnOnce(&mut Module) + Send) -> Result<Self> {
+    pub fn edited(mut self, edit: impl FnOnce(&mut Module) + Send) -> Result<Self> {
         with_deep_stack(|| {
             edit(&mut self.module);
             Ok(Self { info: self.text.validate(&self.module)?, ..self })
@@ -105,7 +110,7 @@ impl Program {
     }
 
     /// Skips a program that needs something that the device lacks. Each has its name.
-    pub(crate) fn admit_features(&self, lacking: impl IntoIterator<Item = (Capabilities, &'static str)>) -> Result<()> {
+    pub fn admit_features(&self, lacking: impl IntoIterator<Item = (Capabilities, &'static str)>) -> Result<()> {
         let lacking: Vec<_> = lacking.into_iter().collect();
         let needs = |it: Capabilities| Validator::new(ValidationFlags::all(), !it).validate(&self.module).is_err();
         with_deep_stack(|| {
@@ -148,7 +153,7 @@ impl<'a> Kernel<'a> {
         self.program.module.global_variables.iter().filter(move |(handle, _)| !uses[*handle].is_empty())
     }
 
-    pub(crate) fn workgroup_bytes(self) -> u32 {
+    pub fn workgroup_bytes(self) -> u32 {
         let module = &self.program.module;
         let shared = self.globals().filter(|(_, variable)| variable.space == AddressSpace::WorkGroup);
         shared.map(|(_, variable)| module.types[variable.ty].inner.size(module.to_ctx())).fold(0, u32::saturating_add)

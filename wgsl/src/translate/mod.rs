@@ -34,9 +34,9 @@ mod writer;
 
 pub use dialect::{C, CUDA, Dialect, HIP, OPENACC, OPENCL, OPENCL_NVIDIA, OPENMP};
 pub use shading::{Shading, shade};
-pub(crate) use spirv::admit_to_spirv;
+pub use spirv::admit_to_spirv;
 
-use crate::{Argument, Binding, Checks, Dispatch, Error, Program, Result, shader::with_deep_stack};
+use crate::{Checks, Error, Program, Result, shader::with_deep_stack};
 
 /// A parameter of a translated kernel, with the name of the WGSL variable that it comes from.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,7 +70,7 @@ pub fn translate(program: &Program, dialect: &'static Dialect, checks: Checks) -
 }
 
 /// The uniforms named `in_memory` are passed by address, whatever their size.
-fn translate_with(
+pub fn translate_with(
     program: &Program,
     dialect: &'static Dialect,
     checks: Checks,
@@ -85,30 +85,4 @@ fn translate_with(
             Err(Error::Unsupported(program.text.describe(*span, &message)))
         })
     })
-}
-
-/// A program with one entry point, translated for the way in which a dispatch binds it.
-pub fn for_dispatch(program: &Program, dialect: &'static Dialect, dispatch: &Dispatch) -> Result<(String, Signature)> {
-    let buffers = dispatch.bindings.iter().filter(|(_, binding)| matches!(binding, Binding::Storage(_)));
-    let in_memory: Vec<_> = buffers.map(|(name, _)| name.as_str()).collect();
-    let Translation { source, mut kernels } = translate_with(program, dialect, dispatch.checks, &in_memory)?;
-    Ok((source, kernels.swap_remove(0)))
-}
-
-impl Signature {
-    /// A dispatch's bindings as this kernel's arguments.
-    pub(crate) fn arguments(&self, dispatch: &Dispatch) -> Result<Vec<Argument>> {
-        let argument = |parameter: &Parameter| match *parameter {
-            Parameter::Pointer { ref of, least_bytes } => Ok(match dispatch.binding(of, least_bytes)? {
-                Binding::Storage(span) => Argument::Pointer(*span),
-                Binding::Uniform(bytes) => Argument::Constant(bytes.clone()),
-            }),
-            Parameter::Length { ref of, offset, stride } => {
-                let elements = (dispatch.binding(of, offset + stride)?.bytes() - offset) / stride;
-                Ok(Argument::value(u32::try_from(elements).unwrap_or(u32::MAX)))
-            }
-            Parameter::Value { ref of, bytes } => Ok(Argument::Value(dispatch.value(of, bytes)?.to_vec())),
-        };
-        self.parameters.iter().map(argument).collect()
-    }
 }

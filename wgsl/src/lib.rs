@@ -1,0 +1,15 @@
+//! WGSL's text to a validated [`Program`], and that to each dialect of C. Nothing here needs a driver.
+//!
+//! This crate is internal: nothing in it is part of crossflop's stable interface.
+
+mod checks;
+mod error;
+mod shader;
+pub mod translate;
+
+pub use checks::Checks;
+pub use error::{Error, Result};
+pub use shader::{
+    Kernel, Layout, MOST_SOURCE_BYTES, Member, Outline, Override, Program, Resource, Scalar, Shader, Source, Usage,
+    Variable, with_deep_stack,
+};
