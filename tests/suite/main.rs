@@ -16,6 +16,7 @@ mod drivers;
 mod formats;
 mod hip;
 mod import;
+mod imports;
 mod kernels;
 mod manifests;
 mod memory;
