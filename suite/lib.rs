@@ -32,6 +32,7 @@ mod isolate;
 mod measure;
 mod record;
 mod report;
+mod statistics;
 mod tune;
 
 pub use cli::{Bench, bench, bench_with};
@@ -65,5 +66,8 @@ pub mod internal {
     }
     pub mod report {
         pub use crate::report::*;
+    }
+    pub mod statistics {
+        pub use crate::statistics::*;
     }
 }

@@ -71,9 +71,9 @@ pub struct Axis {
 }
 
 impl Axis {
-    pub const SIZE: &str = "n";
-    pub const TYPE: &str = "type";
-    pub const CHECKS: &str = "checks";
+    pub const SIZE: &str = crate::record::SIZE_AXIS;
+    pub const TYPE: &str = crate::record::TYPE_AXIS;
+    pub const CHECKS: &str = crate::record::CHECKS_AXIS;
 
     /// With no default.
     pub fn new(name: impl Into<String>, domain: Domain) -> Self {

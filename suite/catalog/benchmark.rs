@@ -3,37 +3,21 @@
 use std::rc::Rc;
 
 use crossflop_backends::{Ceilings, Error, Result};
-use serde::Serialize;
 
-use super::{Accuracy, Array, Axis, Case, Outputs, Params, Role, Scale, Seed, Stop, Type, Variant};
+use super::{
+    Accuracy, Array, Axis, Case, Group, Outputs, Params, Role, RowKind, Scale, Seed, Stop, Type, Variant, Work,
+};
 
 pub(super) type Pose = Rc<dyn Fn(&Case) -> Result<Box<dyn Problem>>>;
 
 /// The default values of n on a chip, given those of the other axes. With none, such a case is left out.
 pub type Sizes = fn(Scale, &Params) -> Vec<u64>;
 
-/// In the order in which they run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Group {
-    Bandwidth,
-    Arithmetic,
-    Memory,
-    Overhead,
-    Algorithms,
-    Transfers,
-}
-
-impl Group {
-    pub fn name(self) -> &'static str {
-        ["bandwidth", "arithmetic", "memory", "overhead", "algorithms", "transfers"][self as usize]
-    }
-}
-
 #[derive(Clone)]
 pub struct Benchmark {
     pub name: &'static str,
     pub group: Group,
+    pub kind: RowKind,
     /// What it computes, in a line.
     pub summary: &'static str,
     /// How its work is counted, in a line.
@@ -119,39 +103,4 @@ pub enum Timed {
     RoundTrip,
     /// Likewise, from the text of shaders whose constant `salt` is new to every cache.
     Compilation { salt: &'static str },
-}
-
-/// What one execution has to do, at the least.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Work {
-    /// Each element that is read, and each that is written, counts once.
-    Bytes(f64),
-    /// A fused multiply-add is two.
-    Flops(f64),
-    /// On integers, where a multiply-add is two; or calls of a function; or atomics.
-    Operations(f64),
-    Items(f64),
-    /// Each waits for the one before. The figure is the time of one, and there is no throughput.
-    Hops(f64),
-}
-
-impl Work {
-    pub fn amount(self) -> f64 {
-        let (Self::Bytes(amount)
-        | Self::Flops(amount)
-        | Self::Operations(amount)
-        | Self::Items(amount)
-        | Self::Hops(amount)) = self;
-        amount
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Bytes(_) => "bytes",
-            Self::Flops(_) => "flops",
-            Self::Operations(_) => "operations",
-            Self::Items(_) => "items",
-            Self::Hops(_) => "hops",
-        }
-    }
 }

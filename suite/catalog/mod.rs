@@ -1,7 +1,6 @@
 //! The benchmarks. Each has a folder: `mod.rs` states the problem and knows no API, `variants.rs`
 //! turns a case into plans, and `simd.rs` is the CPU's tuned kernel.
 
-mod accuracy;
 mod array;
 mod atomics;
 mod axis;
@@ -14,6 +13,8 @@ mod fma;
 mod gather;
 mod gemm;
 mod gemv;
+mod goals;
+mod headlines;
 mod hip;
 mod histogram;
 mod host;
@@ -46,20 +47,20 @@ mod variant;
 mod wgsl;
 mod words;
 
-use std::sync::LazyLock;
-
-pub use accuracy::Accuracy;
 pub use array::{Array, Contents, Role};
 pub use axis::{Axis, Domain, extend_once};
-pub use benchmark::{Benchmark, Group, Problem, Sizes, Timed, Work};
-pub use case::{Case, Params, Value};
+pub use benchmark::{Benchmark, Problem, Sizes, Timed};
+pub use case::Case;
 pub use check::{Outputs, Stop};
+pub use goals::GOALS;
+pub use headlines::HEADLINES;
 pub use names::{is_like, unknown};
-pub use seed::Seed;
 pub use sizes::Scale;
 pub use types::Type;
 pub use values::{Values, scramble};
-pub use variant::{GPU_APIS, Knob, Offer, PORTABLE_APIS, Site, Tier, Variant, revision};
+pub use variant::{GPU_APIS, Knob, Offer, PORTABLE_APIS, Site, Variant};
+
+pub use crate::record::{Accuracy, Group, Params, RowKind, Seed, Tier, Value, Work, revision};
 
 /// Energy takes half a second a row. So a run of the whole catalog takes it only for these: one bound by
 /// memory, and one by arithmetic.
@@ -67,12 +68,6 @@ pub const METERED: [&str; 2] = ["triad", "gemm"];
 
 /// The variant that nvcc takes 10 s to compile on first use. So `--quick` leaves it out, unless something is named.
 pub const SLOW_TO_COMPILE: &str = "cub";
-
-/// A benchmark's name for a report, in which a manifest must not pass for its namesake in the catalog.
-pub fn distinct_name(benchmark: &str, is_manifest: bool) -> String {
-    static NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| benchmarks().iter().map(|it| it.name).collect());
-    if is_manifest && NAMES.contains(&benchmark) { format!("{benchmark} (manifest)") } else { benchmark.into() }
-}
 
 /// In the order in which they are listed and run: by group, and within a group as here.
 pub fn benchmarks() -> Vec<Benchmark> {

@@ -6,30 +6,8 @@ use crossflop_backends::{
     Algorithm, Api, Argument, Call, Checks, Device, Error, HostFunction, Language, Launch, Primitive, Result, Routine,
     Source, Span, Step,
 };
-use serde::{Deserialize, Serialize};
 
-use super::{Array, Case, Params, Type, ptx};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Tier {
-    /// WGSL, on every API
-    Portable,
-    /// Written for one kind of processor
-    Tuned,
-    /// Someone else's code
-    Library,
-}
-
-impl Tier {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Portable => "portable",
-            Self::Tuned => "tuned",
-            Self::Library => "library",
-        }
-    }
-}
+use super::{Array, Case, Params, Tier, Type, ptx, revision};
 
 /// Where a case's arrays lie, on the device that will run the plan.
 pub trait Site {
@@ -164,16 +142,6 @@ pub struct Offer {
     pub apis: &'static [Api],
     pub takes: fn(&Params) -> bool,
     pub revision: Option<String>,
-}
-
-/// Changes when a kernel's text does, whatever its line endings: 32-bit FNV-1a.
-pub fn revision<'a>(sources: impl Iterator<Item = &'a str>) -> Option<String> {
-    let mut bytes = sources.flat_map(str::bytes).filter(|&byte| byte != b'\r').peekable();
-    bytes.peek()?;
-    Some(format!(
-        "{:08x}",
-        bytes.fold(0x811C_9DC5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
-    ))
 }
 
 fn spans(site: &dyn Site, arrays: &[&str]) -> Result<Vec<Span>> {

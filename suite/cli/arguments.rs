@@ -195,3 +195,31 @@ pub struct RunArguments {
     #[command(flatten)]
     pub(super) gate: GateArguments,
 }
+
+impl clap::ValueEnum for Tier {
+    fn value_variants<'a>() -> &'a [Self] {
+        strum::VariantArray::VARIANTS
+    }
+
+    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
+        Some(clap::builder::PossibleValue::new(self.name()).help(match self {
+            Self::Portable => "WGSL, on every API",
+            Self::Tuned => "Written for one kind of processor",
+            Self::Library => "Someone else's code",
+        }))
+    }
+}
+
+impl clap::ValueEnum for Mode {
+    fn value_variants<'a>() -> &'a [Self] {
+        strum::VariantArray::VARIANTS
+    }
+
+    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
+        Some(clap::builder::PossibleValue::new(self.name()).help(match self {
+            Self::Cold => "One execution at a time, after the caches are flushed",
+            Self::Warm => "One execution at a time, with no flush",
+            Self::Batch => "Executions back to back, with warm caches",
+        }))
+    }
+}

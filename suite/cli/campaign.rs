@@ -106,7 +106,14 @@ impl Campaign {
         }
         // A gated run that is killed has not passed.
         let passed_gate = gate.as_ref().map(|_| false);
-        let record = Record { seed: Some(manner.seed), passed_gate, ..Record::begin(&devices.chosen) };
+        let named = catalog.iter().filter(|it| jobs.iter().any(|job| job.benchmark == it.name));
+        let record = Record {
+            seed: Some(manner.seed),
+            quick: Some(arguments.quick),
+            passed_gate,
+            benchmarks: named.map(Into::into).collect(),
+            ..Record::begin(devices.chosen.iter().map(Into::into).collect())
+        };
         if measures && record.tool.debug && jobs.iter().any(|job| job.device.api == Api::Cpu) {
             tell("warning: this is a debug build, so the CPU's figures are too low. Build with --release.");
         }

@@ -7,9 +7,9 @@ use clap::Args;
 use super::{Exit, Usage, print, tell};
 use crate::{
     compare::{self, Comparison, Expected, Pattern, Pool, Rules},
-    files::{Output, has_extension, read_text},
+    files::{Output, read_text},
     record,
-    report::verdicts,
+    report::verdicts::{self, Format},
 };
 
 pub(super) const EXIT_STATUS: &str = "Exit status, the first that applies: 2 bad usage or input; 3 a row of NEW is wrong \
@@ -67,13 +67,6 @@ pub(super) struct CompareArguments {
     outputs: Vec<PathBuf>,
 }
 
-#[derive(Clone, Copy)]
-enum Format {
-    Markdown,
-    Junit,
-    Json,
-}
-
 /// The files for the verdicts, which have been seen to take them.
 pub(super) struct Outputs(Vec<(Format, Output)>);
 
@@ -81,10 +74,9 @@ impl Outputs {
     /// `places` are where the records are read from, and `inputs` their files.
     pub fn probe(paths: &[PathBuf], places: &[&Path], inputs: &[PathBuf]) -> Result<Self, Usage> {
         let probe = |path: &PathBuf| {
-            let formats = [("md", Format::Markdown), ("xml", Format::Junit), ("json", Format::Json)];
             let refuse = |why: &str| Usage(format!("cannot write the verdicts in {}: {why}", path.display()));
-            let format = formats.into_iter().find(|(extension, _)| has_extension(path, extension));
-            let (_, format) = format.ok_or_else(|| refuse("name a file that ends in .md, .xml or .json"))?;
+            let format = Format::of(path).ok_or_else(|| refuse("name a file that ends in .md, .xml or .json"))?;
+            format.require()?;
             let output = Output::probe(path, inputs)?;
             if record::would_read(places, path) {
                 return Err(refuse("the next comparison would take it for a record of that folder"));
@@ -102,12 +94,7 @@ impl Outputs {
     fn write(&self, comparison: &Comparison) -> Exit {
         let write = |(format, output): &(Format, Output)| -> Result<(), Usage> {
             let mut draft = output.begin()?;
-            let written = match format {
-                Format::Markdown => std::io::Write::write_all(&mut draft, verdicts::markdown(comparison).as_bytes()),
-                Format::Junit => verdicts::junit(comparison, &mut draft),
-                Format::Json => serde_json::to_writer_pretty(&mut draft, comparison).map_err(Into::into),
-            };
-            written.map_err(|cause| output.error(cause))?;
+            format.write(comparison, &mut draft).map_err(|cause| output.error(cause))?;
             Ok(draft.commit()?)
         };
         self.0

@@ -103,7 +103,7 @@ impl Gate {
             let (label, identity) = (&it.label, &it.label.identity);
             let asks_for_it = |subject: &Subject| {
                 manner.modes(subject).iter().any(|mode| mode.name() == identity.mode)
-                    && identity.checks.is_none_or(|checks| subject.checks(chosen).contains(&checks))
+                    && identity.checks.is_none_or(|checks| subject.checks(chosen).contains(&checks.into()))
             };
             let subject = subjects
                 .iter()

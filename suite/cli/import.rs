@@ -54,7 +54,8 @@ pub(super) fn save(catalog: &[Benchmark], arguments: &ImportArguments) -> Result
         return Err(Usage(format!("the record would replace {}: name another file with -o", file.display())));
     }
     let known = Knowledge { credit: credit.as_deref().map(str::trim).filter(|credit| !credit.is_empty()), models };
-    let Import { record, notes } = import(file, &known, catalog).map_err(|error| Usage(error.to_string()))?;
+    let reserved: Vec<_> = catalog.iter().map(|benchmark| benchmark.name).collect();
+    let Import { record, notes } = import(file, &known, &reserved).map_err(|error| Usage(error.to_string()))?;
     let saved = Destination::new(output).and_then(|mut destination| destination.save(&record, true));
     let saved = saved.map_err(|error| Usage(error.to_string()))?;
 

@@ -148,6 +148,7 @@ pub(super) fn cross(
                 };
                 jobs.extend(checks.into_iter().map(|checks| Job {
                     benchmark: subject.name.clone(),
+                    kind: subject.kind(),
                     params: params.clone(),
                     defaults: defaults.clone(),
                     seed: manner.seed,

@@ -11,7 +11,7 @@ use std::{
     rc::Rc,
 };
 
-use crossflop_backends::{Checks, scratch_folder};
+use crossflop_backends::scratch_folder;
 use tempfile::TempDir;
 
 use super::Usage;
@@ -19,7 +19,7 @@ use crate::{
     catalog::Accuracy,
     custom::{Custom, Difference, Posed},
     measure::Job,
-    record::{Row, Status},
+    record::{Checks, Row, Status},
 };
 
 struct Camp {

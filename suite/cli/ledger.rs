@@ -52,8 +52,7 @@ fn with_the_rest_of(file: &Path, record: &Record, verdicts: &Comparison) -> Opti
     let is_kept = |older: &Record, row: &Row| {
         older.device(&row.device).is_some_and(|it| !missed.contains(&(&it.model, &*row.name(&it.api().to_lowercase()))))
     };
-    let merged = record.with_rest_of(&record::read(file).ok()?, is_kept)?;
-    Some(Record { findings: report::findings(&merged), ..merged })
+    record.with_rest_of(&record::read(file).ok()?, is_kept)
 }
 
 impl Book {
@@ -69,7 +68,7 @@ impl Book {
     fn close(mut self, Closing { is_complete, may_replace, gate }: Closing) -> Closed {
         self.record.complete = is_complete;
         self.record.passed_gate = self.record.passed_gate.map(|_| gate.is_some_and(|(verdicts, _)| verdicts.passed));
-        self.record.findings = report::findings(&self.record);
+        self.record.derive_findings();
         if self.record.results.is_empty() {
             return Closed { saves: Vec::new(), record: self.record };
         }
@@ -147,7 +146,7 @@ impl Ledger {
         let Some(book) = book.as_mut() else { return };
         if let Some(device) = book.record.devices.iter_mut().find(|device| device.id == id) {
             (device.timer, device.numa_node) = (facts.timer, facts.numa_node);
-            device.software.merge(public_copy(facts.software));
+            device.software.merge(public_copy(facts.software.into()));
         }
         let mut places: Vec<_> = rows.iter().map(|(place, _)| *place).collect();
         places.sort_unstable();

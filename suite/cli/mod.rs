@@ -97,6 +97,12 @@ impl From<crossflop_backends::ShaderError> for Usage {
     }
 }
 
+impl From<crate::report::Unavailable> for Usage {
+    fn from(error: crate::report::Unavailable) -> Self {
+        Self(error.to_string())
+    }
+}
+
 impl From<ReadError> for Usage {
     fn from(error: ReadError) -> Self {
         Self(error.to_string())

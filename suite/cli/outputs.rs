@@ -7,10 +7,10 @@ use std::{
 
 use super::{RunArguments, Usage};
 use crate::{
-    catalog::extend_once,
+    catalog::{HEADLINES, extend_once},
     files::{Output, WriteError, is_folder},
     record::{Destination, Record, is_record, would_read},
-    report::{Format, Report, digest::Digest},
+    report::{Format, Report},
 };
 
 const DEFAULT_FOLDER: &str = "results/local/";
@@ -24,6 +24,7 @@ pub(super) struct ReportFile {
 impl ReportFile {
     /// It must not replace one of the `inputs`, nor pass for a record in one of the `folders` of records.
     pub fn probe(path: &Path, format: Format, inputs: &[PathBuf], folders: &[PathBuf]) -> Result<Self, Usage> {
+        format.require()?;
         let output = Output::probe(path, inputs)?;
         if is_record(path) {
             return Err(output.error("it is a record, which a report cannot be turned back into").into());
@@ -36,19 +37,18 @@ impl ReportFile {
     }
 
     /// Gives the lines that tell of it.
-    pub fn write(&self, report: Report, digest: &Digest) -> Result<String, WriteError> {
+    pub fn write(&self, report: Report) -> Result<String, WriteError> {
         let (path, mut draft) = (self.output.path().display(), self.output.begin()?);
         let note = report.omission().map(|omission| format!("\nnote: in {path}, {omission}")).unwrap_or_default();
-        report.write(digest, &mut draft).and_then(|()| draft.flush()).map_err(|cause| self.output.error(cause))?;
+        report.write(&mut draft).and_then(|()| draft.flush()).map_err(|cause| self.output.error(cause))?;
         draft.commit().map(|()| format!("Saved {path}{note}"))
     }
 
     /// `path` is where the record is.
     pub fn write_one(&self, path: &Path, record: &Record) -> Result<String, WriteError> {
-        let mut report = Report::new(self.format);
+        let mut report = Report::new(self.format, HEADLINES).map_err(|cause| self.output.error(cause))?;
         report.add(path, record);
-        let digest = if self.format.needs_digest() { Digest::of(path, record) } else { Digest::default() };
-        self.write(report, &digest)
+        self.write(report)
     }
 }
 

@@ -8,9 +8,9 @@ use super::{
     print, tell,
 };
 use crate::{
-    catalog::extend_once,
+    catalog::{HEADLINES, extend_once},
     record::{self, Record},
-    report::{Format, Report, digest::Fold},
+    report::{Format, Report},
 };
 
 #[derive(clap::Args)]
@@ -78,13 +78,12 @@ pub(super) fn write(arguments: &ReportArguments) -> Result<Exit, Usage> {
     let inputs = record::files(&arguments.paths)?;
     let files = report_files(arguments, &inputs)?;
     let printed = arguments.format.filter(|_| files.is_empty());
-    let formats = || files.iter().map(|file| file.format).chain(printed);
+    let formats = files.iter().map(|file| file.format).chain(printed);
 
-    let mut reports: Vec<_> = formats().map(Report::new).collect();
-    let (mut fold, mut count) = (formats().any(Format::needs_digest).then(Fold::default), Count::default());
+    let mut reports = formats.map(|format| Report::new(format, HEADLINES)).collect::<Result<Vec<_>, _>>()?;
+    let mut count = Count::default();
     record::read_each(&inputs, |path, record| {
         reports.iter_mut().for_each(|report| report.add(path, &record));
-        fold.iter_mut().for_each(|fold| fold.add(path, &record));
         count.add(&record);
     })?;
     if count.rows == 0 {
@@ -95,12 +94,12 @@ pub(super) fn write(arguments: &ReportArguments) -> Result<Exit, Usage> {
     }
     count.warn(inputs.len());
 
-    let (digest, mut reports) = (fold.map(Fold::finish).unwrap_or_default(), reports.into_iter());
-    let saves = files.iter().zip(&mut reports).map(|(file, report)| file.write(report, &digest).map(tell));
+    let mut reports = reports.into_iter();
+    let saves = files.iter().zip(&mut reports).map(|(file, report)| file.write(report).map(tell));
     let exit = saves.map(|save| save.map_or_else(|error| Usage::from(error).report(), |()| Exit::Fine)).min();
     let Some(report) = reports.next() else { return Ok(exit.unwrap_or(Exit::Fine)) };
     report.omission().into_iter().for_each(|omission| tell(format_args!("note: {omission}")));
     let mut text = Vec::new();
-    report.write(&digest, &mut text).map_err(|cause| Usage(format!("cannot make the report: {cause}")))?;
+    report.write(&mut text).map_err(|cause| Usage(format!("cannot make the report: {cause}")))?;
     Ok(print(&text))
 }

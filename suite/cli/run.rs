@@ -19,7 +19,7 @@ use crate::{
     isolate::Facts,
     measure::{Assignment, Job, Runner, unmeasured},
     record::Row,
-    report::{plain_table, status_word},
+    report::plain_table,
     tune::{Tuner, knobs},
 };
 
@@ -153,7 +153,7 @@ fn once(catalog: &[Benchmark], campaign: &Campaign) -> Exit {
         |_, row, _| rows.push(row),
     );
     let line = |(job, row): (&Job, &Row)| {
-        vec![job.range_name(), status_word(row.status).into(), row.reason.clone().unwrap_or_default()]
+        vec![job.range_name(), row.status.label().into(), row.reason.clone().unwrap_or_default()]
     };
     let header = ["range", "status", ""].map(Into::into);
     let table = plain_table(header.into(), campaign.jobs.iter().zip(&rows).map(line).collect(), 3);

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Exit, Usage, print, tell};
-use crate::{record, report::scorecard};
+use crate::{catalog::GOALS, record, report::scorecard};
 
 pub(super) fn show(path: &Path) -> Result<Exit, Usage> {
     let record = record::read(path)?;
@@ -14,7 +14,7 @@ pub(super) fn show(path: &Path) -> Result<Exit, Usage> {
         record.tool.debug.then(|| "it is from a debug build, whose CPU figures are too low".into()),
     ];
     doubts.into_iter().flatten().for_each(|doubt| tell(format_args!("warning: {doubt}")));
-    let Some(text) = scorecard(&record) else {
+    let Some(text) = scorecard(&record, &GOALS)? else {
         tell(format_args!("error: {} has no checked, cold result of a benchmark that has a goal", path.display()));
         return Ok(Exit::Absent);
     };

@@ -6,13 +6,13 @@ use crossflop_backends::Checks;
 
 use super::{RunArguments, Usage, axes::Chosen};
 use crate::{
-    catalog::{Axis, Benchmark, Group, Offer, Sizes, Value, Variant, unknown},
+    catalog::{Axis, Benchmark, Group, Offer, RowKind, Sizes, Value, Variant, unknown},
     custom::{Bundle, Custom, Hooks},
     files::has_extension,
 };
 
 pub(super) enum Origin {
-    Catalog { group: Group, default_n: Sizes, is_warm: bool },
+    Catalog { group: Group, kind: RowKind, default_n: Sizes, is_warm: bool },
     Own(Rc<Custom>),
 }
 
@@ -32,6 +32,7 @@ impl From<&Benchmark> for Subject {
             offers: benchmark.variants.iter().map(Variant::offer).collect(),
             origin: Origin::Catalog {
                 group: benchmark.group,
+                kind: benchmark.kind,
                 default_n: benchmark.default_n,
                 is_warm: benchmark.is_warm,
             },
@@ -51,6 +52,10 @@ impl From<Rc<Custom>> for Subject {
 }
 
 impl Subject {
+    pub fn kind(&self) -> Option<RowKind> {
+        if let Origin::Catalog { kind, .. } = self.origin { Some(kind) } else { None }
+    }
+
     pub fn custom(&self) -> Option<&Rc<Custom>> {
         if let Origin::Own(custom) = &self.origin { Some(custom) } else { None }
     }

@@ -1,14 +1,12 @@
 //! The command `transfer`, and the pairs of devices that a copy between two of them runs on.
 
-use crossflop_backends::{Device, Place};
+use crossflop_backends::Device;
 
 use super::{Exit, RunArguments, Usage, run};
 use crate::{
-    catalog::{
-        Benchmark,
-        transfer::{self, Route},
-    },
+    catalog::{Benchmark, transfer},
     measure::Job,
+    record::{Place, Route},
 };
 
 pub(super) fn sweep(catalog: &[Benchmark], arguments: RunArguments) -> Result<Exit, Usage> {

@@ -6,11 +6,11 @@
 use std::rc::Rc;
 
 use super::{Observation, Pool, grouped, identity::Identity, noise, pool::Label};
-use crate::catalog::{Axis, Params, Value};
+use crate::record::{Params, SIZE_AXIS, Value};
 
 /// The params of a row, but for a size that nobody named.
 fn unsized_params(row: &Observation) -> Params {
-    let is_default_size = |axis: &String| axis == Axis::SIZE && row.label.defaults.contains(axis);
+    let is_default_size = |axis: &String| axis == SIZE_AXIS && row.label.defaults.contains(axis);
     (*row.params).clone().into_iter().filter(|(axis, _)| !is_default_size(axis)).collect()
 }
 

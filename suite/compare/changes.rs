@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    catalog::Value,
+    record::Value,
     record::{Clock, DeviceEntry, Record, Row, Status},
 };
 

@@ -1,6 +1,6 @@
 //! What makes two rows the same measurement, whichever host and device index they come from.
 
-use crossflop_backends::Checks;
+use crate::record::Checks;
 
 use crate::record::{DeviceEntry, Record, Row};
 

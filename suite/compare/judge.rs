@@ -9,7 +9,7 @@ use super::{
     noise::{self, FALSE_ALARMS, Noise, Reading, Runs, Source},
     paired::Paired,
 };
-use crate::{catalog::extend_once, record::Status};
+use crate::record::Status;
 
 /// A row is the same if noise would pass the threshold no more often than this.
 const DOUBT: f64 = 0.05;
@@ -200,6 +200,14 @@ impl<'a> Bench<'a> {
             changes,
             imported,
             rows,
+        }
+    }
+}
+
+fn extend_once<T: PartialEq>(list: &mut Vec<T>, more: impl Iterator<Item = T>) {
+    for item in more {
+        if !list.contains(&item) {
+            list.push(item);
         }
     }
 }

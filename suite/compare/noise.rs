@@ -8,9 +8,8 @@ use std::f64::consts::FRAC_PI_2;
 
 use super::paired::Paired;
 use crate::{
-    catalog::transfer,
-    measure::Sorted,
-    record::{Clock, Concern, DeviceEntry, Row, Status, Time, Unit},
+    record::{Clock, Concern, DeviceEntry, Row, RowKind, Status, Time, Unit},
+    statistics::{Sorted, student_quantile},
 };
 
 /// The chance of a false alarm in all the rows of one chip, if the model held exactly.
@@ -78,7 +77,7 @@ impl Reading {
         let figure = row.throughput.map(|it| it.value).or(row.latency).or(time.map(|time| time.median));
         let is_by_the_host = time.is_some_and(|time| time.clock == Some(Clock::Host));
         let source = match is_gpu {
-            true if is_by_the_host || row.benchmark == transfer::NAME && row.manifest.is_none() => Source::Driver,
+            true if is_by_the_host || row.kind == Some(RowKind::Transfer) => Source::Driver,
             true => Source::Gpu,
             false => Source::Cpu,
         };
@@ -190,32 +189,6 @@ impl Noise {
 
     /// The difference that is passed, in one direction, with this chance.
     pub fn margin(&self, chance: f64) -> f64 {
-        self.deviation * student(chance, self.freedom)
-    }
-}
-
-/// The quantile of Student's law, for an even number of degrees, where its tail is a finite series.
-pub(super) fn student(chance: f64, freedom: usize) -> f64 {
-    let tail = |sine: f64| {
-        let terms = (1..freedom / 2).scan(1.0, |term, k| {
-            *term *= (1.0 - sine * sine) * (2 * k - 1) as f64 / (2 * k) as f64;
-            Some(*term)
-        });
-        (1.0 - sine * (1.0 + terms.sum::<f64>())) / 2.0
-    };
-    let sine = (1..=32)
-        .map(|bit| 0.5_f64.powi(bit))
-        .fold(0.0, |at, step| if tail(at + step) > chance { at + step } else { at });
-    (freedom as f64).sqrt() * sine / (1.0 - sine * sine).sqrt()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn quantiles_are_those_of_the_tables() {
-        let found = [(0.05, 10), (0.005, 10), (0.0005, 10), (0.025, 2), (0.0005, 14)].map(|(p, n)| student(p, n));
-        assert_eq!(found.map(|it| format!("{it:.3}")), ["1.812", "3.169", "4.587", "4.303", "4.140"]);
+        self.deviation * student_quantile(chance, self.freedom)
     }
 }

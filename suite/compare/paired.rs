@@ -3,7 +3,8 @@
 //! Each round sets both up anew, since where their buffers lie can favour one for a whole round. So the rounds are the
 //! independent observations, and the samples within one are not.
 
-use super::noise::{FALSE_ALARMS, median, student};
+use super::noise::{FALSE_ALARMS, median};
+use crate::statistics::student_quantile;
 
 /// No verdict rests on fewer rounds, and none takes more.
 const LEAST_ROUNDS: usize = 7;
@@ -41,7 +42,7 @@ impl Paired {
 
     /// The change that noise passes, in one direction, with this chance.
     pub(super) fn margin(self, chance: f64) -> f64 {
-        self.error * student(chance, self.freedom)
+        self.error * student_quantile(chance, self.freedom)
     }
 
     /// Whether more rounds are unlikely to change the verdict of one row among so many.
@@ -55,12 +56,14 @@ impl Paired {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::catalog::scramble;
+    use crate::statistics::streams::uniform;
 
     /// Of 1,000 kernels whose rounds have a deviation of 8%, and one in ten of them a wild error: how many fail.
     fn failures(slowdown: f64) -> usize {
         let fails = |seed: &u64| {
-            let uniform = |at: u64| scramble(scramble(7, *seed), at) as f64 / u64::MAX as f64 - 0.5;
+            let mut random = uniform(*seed);
+            let draws: Vec<_> = (0..16 * MOST_ROUNDS).map(|_| random() - 0.5).collect();
+            let uniform = |at: u64| draws[at as usize];
             let noise = |round: u64| (0..12).map(|k| uniform(16 * round + k)).sum::<f64>();
             let round =
                 |round: u64| slowdown.ln_1p() + noise(round) * if uniform(16 * round + 12) > 0.4 { 0.5 } else { 0.08 };

@@ -5,7 +5,7 @@ use std::{
     rc::Rc,
 };
 
-use crossflop_backends::Kind;
+use crate::record::DeviceKind;
 
 use super::{
     changes::{self, Facts},
@@ -14,8 +14,8 @@ use super::{
     paired::Paired,
 };
 use crate::{
-    catalog::Params,
     files::public,
+    record::Params,
     record::{DeviceEntry, Record, Row, Status},
 };
 
@@ -75,7 +75,7 @@ pub struct Pool {
 }
 
 fn is_gpu(device: &DeviceEntry) -> bool {
-    device.kind.map_or(!device.api().eq_ignore_ascii_case("cpu"), Kind::is_gpu)
+    device.kind.map_or(!device.api().eq_ignore_ascii_case("cpu"), DeviceKind::is_gpu)
 }
 
 impl Observation {
@@ -105,7 +105,7 @@ impl Pool {
             chip: Chip { host: record.host.name.clone(), address: device.chip.clone(), model: device.model.clone() },
             id: device.id.clone(),
             is_gpu: is_gpu(device),
-            is_emulated: device.kind == Some(Kind::Emulated),
+            is_emulated: device.kind == Some(DeviceKind::Emulated),
             imported: record.imported.as_ref().map(|it| match &it.credit {
                 Some(credit) => format!("{}, from {credit}", it.tool),
                 None => it.tool.clone(),

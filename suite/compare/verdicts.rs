@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Change, Rules};
-use crate::{measure::Sorted, record::Unit};
+use crate::{record::Unit, statistics::Sorted};
 
 /// From the gravest down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]

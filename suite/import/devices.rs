@@ -5,7 +5,7 @@ use std::{
     str::FromStr,
 };
 
-use crossflop_backends::{Ceilings, Kind, Software};
+use crate::record::{Ceilings, DeviceKind, Software};
 
 use super::{Cause, text::quoted};
 use crate::record::DeviceEntry;
@@ -145,7 +145,7 @@ pub(super) fn describe(
             id,
             chip: format!("{model} #{}", *count - 1),
             model,
-            kind: device.is_cpu.then_some(Kind::Cpu),
+            kind: device.is_cpu.then_some(DeviceKind::Cpu),
             arch: device.bare_arch().map(Into::into).or(device.arch),
             name: device.name,
             driver: device.driver.filter(|driver| !driver.is_empty()),

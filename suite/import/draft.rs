@@ -7,8 +7,8 @@ use super::{
     devices::{self, Seen},
 };
 use crate::{
-    catalog::{Benchmark, Params, Value},
     record::{Clock, Host, Imported, Record, Row, Source, Status, Throughput, Time, Tool},
+    record::{Params, Value},
 };
 
 const MOST_ROWS: usize = 100_000;
@@ -76,11 +76,11 @@ pub(super) fn bare_time(seconds: f64, clock: Option<Clock>) -> Time {
 }
 
 impl Entry {
-    fn into_row(self, device: &str, tool: &str, catalog: &[Benchmark]) -> Row {
+    fn into_row(self, device: &str, tool: &str, reserved: &[&str]) -> Row {
         let benchmark = match self.problem {
             Problem::Ours(name) => name.into(),
             // Under our name it would be set beside a problem that it is not.
-            Problem::Theirs(name) if catalog.iter().any(|ours| ours.name == name) => {
+            Problem::Theirs(name) if reserved.contains(&&*name) => {
                 format!("{}-{name}", tool.to_lowercase())
             }
             Problem::Theirs(name) => name,
@@ -88,6 +88,7 @@ impl Entry {
         let row = Row {
             benchmark,
             manifest: None,
+            kind: None,
             params: self.params,
             defaults: Vec::new(),
             settings: Vec::new(),
@@ -163,7 +164,7 @@ impl Draft {
         self.devices.len() - 1
     }
 
-    pub fn finish(mut self, file: &str, known: &Knowledge, catalog: &[Benchmark]) -> Result<Import, Cause> {
+    pub fn finish(mut self, file: &str, known: &Knowledge, reserved: &[&str]) -> Result<Import, Cause> {
         if self.entries.is_empty() {
             return Err(format!("it is from {}, but has no results", self.tool));
         }
@@ -172,12 +173,12 @@ impl Draft {
         let ids = devices::ids(&self.devices);
         let mut results: Vec<_> = (self.entries.into_iter())
             .map(|entry| (&ids[entry.device], entry))
-            .map(|(id, entry)| entry.into_row(id, self.tool, catalog))
+            .map(|(id, entry)| entry.into_row(id, self.tool, reserved))
             .collect();
         number_repeats(&mut results);
 
         let used = ids.into_iter().zip(self.devices).zip(is_used).filter_map(|(it, is_used)| is_used.then_some(it));
-        let record = Record {
+        let mut record = Record {
             // This build measured nothing, so how it was compiled says nothing of the figures.
             tool: Tool { version: env!("CARGO_PKG_VERSION").into(), commit: None, compiler: None, debug: false },
             host: Host { name: "unknown".into(), os: self.os, kernel: None, arch: None },
@@ -191,8 +192,9 @@ impl Draft {
             }),
             devices: devices::describe(used.collect(), file, known.models, &mut self.notes)?,
             results,
-            ..Record::begin(&[])
+            ..Record::begin(Vec::new())
         };
+        record.upgrade();
         Ok(Import { record, notes: self.notes })
     }
 }

@@ -12,7 +12,7 @@ use std::path::Path;
 pub use devices::Naming;
 use draft::Draft;
 
-use crate::{catalog::Benchmark, files::read_text, record::Record};
+use crate::{files::read_text, record::Record};
 
 const MOST_BYTES: usize = 128 << 20;
 
@@ -75,11 +75,11 @@ fn read(text: &str) -> Result<Draft, Cause> {
     }
 }
 
-/// A name of `catalog` is kept for rows that measure that benchmark's problem.
-pub fn import(path: &Path, known: &Knowledge, catalog: &[Benchmark]) -> Result<Import, ImportError> {
+/// The `reserved` names are the catalog's. Each is kept for rows that measure that benchmark's problem.
+pub fn import(path: &Path, known: &Knowledge, reserved: &[&str]) -> Result<Import, ImportError> {
     let text = read_text(path, MOST_BYTES).map_err(ImportError)?;
     let file = path.file_name().unwrap_or_default().to_string_lossy();
     read(&text)
-        .and_then(|draft| draft.finish(&file, known, catalog))
+        .and_then(|draft| draft.finish(&file, known, reserved))
         .map_err(|cause| ImportError(format!("cannot import {}: {cause}", path.display())))
 }

@@ -12,8 +12,8 @@ use super::{
     text::{is_figure, number, quoted},
 };
 use crate::{
-    catalog::{Params, Value},
     record::{Clock, Source, Statistic, Throughput, Unit},
+    record::{Params, Value},
 };
 
 /// nvbench writes `null` for an empty list.

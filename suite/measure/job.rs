@@ -9,7 +9,7 @@ use super::Criteria;
 use crate::{
     catalog::{Benchmark, Params, Seed, Tier, Variant, Work},
     custom::{Bundle, Custom, Hooks, Posed},
-    record::Mode,
+    record::{Mode, RowKind},
 };
 
 /// Values that take the place of a variant's shipped constants.
@@ -39,6 +39,8 @@ pub enum Effort {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Job {
     pub benchmark: String,
+    #[serde(default)]
+    pub kind: Option<RowKind>,
     pub params: Params,
     /// The params that the user left to their defaults.
     pub defaults: Vec<String>,

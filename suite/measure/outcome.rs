@@ -4,18 +4,11 @@ use std::{collections::BTreeMap, path::Path};
 
 use crossflop_backends::Error;
 
-use super::{
-    Job, Trial,
-    crowding::CROWDED,
-    plausibility,
-    rig::Rig,
-    series::Sample,
-    statistics::{self, Sorted},
-    stopping::Ending,
-};
+use super::{Job, Trial, crowding::CROWDED, plausibility, rig::Rig, series::Sample, stopping::Ending};
 use crate::{
     catalog::{Params, Stop, Timed, Work},
-    record::{Ceiling, Clock, Concern, Mode, Row, Status, Throughput, Time, Unit, Warning},
+    record::{Ceiling, Clock, Concern, Interval, Mode, Row, Status, Throughput, Time, Unit, Warning},
+    statistics::{self, Sorted},
 };
 
 /// A ceiling comes from a clock that the driver rounds, so a kernel that reaches it can seem to pass it by a hair.
@@ -40,6 +33,7 @@ pub fn unmeasured(job: &Job, stop: Option<Stop>) -> Row {
         benchmark: job.benchmark.clone(),
         manifest: job.own.as_ref().map(|own| file_name(&own.bundle.path)),
         settings: job.own.as_ref().map(|own| own.settings.clone()).unwrap_or_default(),
+        kind: job.kind,
         params: job.params.clone(),
         defaults: job.defaults.clone(),
         device: job.device.to_string(),
@@ -47,7 +41,7 @@ pub fn unmeasured(job: &Job, stop: Option<Stop>) -> Row {
         tier: job.tier.name().into(),
         variant: job.variant.clone(),
         mode: job.mode.name().into(),
-        checks: job.checks,
+        checks: job.checks.map(Into::into),
         constants: Params::new(),
         tuning: None,
         revision: job.revision.clone(),
@@ -87,10 +81,10 @@ fn time(trial: &Trial) -> Option<Time> {
     Some(Time {
         median: sorted.median(),
         spread: Some(sorted.spread()),
-        interval: Some(sorted.interval(trial.tick())),
+        interval: Some(Interval::of(&sorted, trial.tick())),
         clock: Some(sieve.clock),
         round_trip: trial.rig.as_ref().is_some_and(|rig| rig.workload.timed() != Timed::Execution),
-        host: statistics::median(&trial.samples.iter().filter_map(on_the_host).collect::<Vec<_>>()),
+        host: statistics::median(trial.samples.iter().filter_map(on_the_host)),
         stop: Some(trial.ending.name().into()),
         executions: (trial.job.mode == Mode::Batch).then_some(executions),
         dropped: some(dropped),

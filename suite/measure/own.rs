@@ -8,7 +8,7 @@ use super::{Own, activity, guards, rig::Workload, session::Session};
 use crate::{
     catalog::{Accuracy, Stop, Type, Work},
     custom::{Posed, Tolerance, write_npy},
-    report::binary_size,
+    record::binary_size,
 };
 
 pub(super) struct OwnCase {

@@ -33,5 +33,5 @@ pub(super) fn take(stroke: Stroke, rig: &mut Rig) -> Result<Profile, Stop> {
         Err(Stop::Device(Error::Unsupported(why))) => Some(why),
         Err(stop) => return Err(stop),
     };
-    Ok(Profile { steps, no_counters })
+    Ok(Profile { steps: steps.into_iter().map(Into::into).collect(), no_counters })
 }

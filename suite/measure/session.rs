@@ -21,7 +21,7 @@ use super::{
 use crate::{
     catalog::{Scale, Timed},
     record::Timer,
-    report::binary_size,
+    record::binary_size,
 };
 
 /// A device, and all that a process has to know to measure on it.

@@ -4,14 +4,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Effort,
-    statistics::{self, Sorted},
-};
+use super::Effort;
 use crate::record::Sampling;
 
 /// No flag raises the number of samples past this.
 pub const MOST_SAMPLES: usize = 100_000;
+use crate::statistics::{self, Sorted};
 
 /// The fewest samples in which a drift can show, and so the fewest that a rule judges.
 const JUDGED: usize = 12;
@@ -136,7 +134,7 @@ impl Criteria {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::measure::streams::{self, SEEDS};
+    use crate::statistics::streams::{self, SEEDS};
 
     const RULES: [Rule; 2] = [Rule::Noise, Rule::Entropy];
 

@@ -7,8 +7,11 @@ use std::{
 
 use crossflop_backends::{CoreClock, Device, Sensors};
 
-use super::{series::Sample, statistics};
-use crate::record::{EccErrors, Telemetry};
+use super::series::Sample;
+use crate::{
+    record::{EccErrors, Telemetry},
+    statistics,
+};
 
 /// A desktop that only shows a screen stays under this.
 const BUSY_PERCENT: u32 = 10;
@@ -68,7 +71,7 @@ impl Monitor {
             uncorrected: now[1].saturating_sub(before[1]),
         };
         Telemetry {
-            clock: statistics::median(&clocks),
+            clock: statistics::median(clocks),
             memory_clock: self.sensors.memory_hertz(),
             celsius: self.sensors.celsius(),
             watts: None,

@@ -18,8 +18,12 @@ impl Record {
                     None => merged.devices.push(device.clone()),
                 }
             }
+            if merged.benchmark(&row.benchmark).is_none() {
+                merged.benchmarks.extend(older.benchmark(&row.benchmark).cloned());
+            }
             merged.results.push(Row { started: row.started.clone().or(Some(older.started.clone())), ..row.clone() });
         }
+        merged.derive_findings();
         Some(merged)
     }
 }

@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use sysinfo::System;
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Tool {
     pub version: String,
     /// The commit that was built, with "-dirty" if its sources had been changed.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
     /// The compiler of crossflop, and so of the CPU's kernels.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub compiler: Option<String>,
     /// True for a debug build, whose CPU figures are too low.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -31,14 +31,12 @@ impl Tool {
     }
 }
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Host {
     pub name: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub os: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub kernel: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub arch: Option<String>,
 }
 
@@ -54,17 +52,16 @@ impl Host {
 }
 
 /// Where the figures of `crossflop import` come from.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Imported {
     /// "BabelStream", "clpeak" or "nvbench".
     pub tool: String,
     /// That tool's, if its file says.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
     /// The name of the file that was read.
     pub file: String,
     /// Who measured or published the figures.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub credit: Option<String>,
 }
 

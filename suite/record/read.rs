@@ -7,13 +7,10 @@ use std::{
 };
 
 use rayon::prelude::*;
-use serde::{
-    Deserialize, Deserializer,
-    de::{DeserializeOwned, IgnoredAny},
-};
+use serde::{Deserialize, de::IgnoredAny};
 
-use super::{FORMAT, Record, Row, Status};
-use crate::{catalog::Axis, files::read_text};
+use super::{Record, Row, SIZE_AXIS, run::FORMAT};
+use crate::files::read_text;
 
 const MOST_BYTES: usize = 256 << 20;
 
@@ -30,11 +27,6 @@ pub struct ReadError(String);
 #[serde(expecting = "an object with a `format`")]
 struct Header {
     format: u64,
-}
-
-/// For a field that only describes a figure: a value that a later version has added counts as none.
-pub(super) fn if_known<'de, D: Deserializer<'de>, T: DeserializeOwned>(field: D) -> Result<Option<T>, D::Error> {
-    Ok(serde_json::from_value(Deserialize::deserialize(field)?).ok())
 }
 
 pub(super) fn unreadable(path: &Path, cause: impl Display) -> ReadError {
@@ -68,7 +60,7 @@ fn flaw(devices: &HashSet<&String>, row: &Row) -> Option<String> {
         Some(format!("its device {:?} is not among the record's", row.device))
     } else if figures.any(|figure| figure <= 0.0) {
         Some("it has a time or a throughput that is not above zero".into())
-    } else if row.throughput.is_some() && !matches!(row.status, Status::Ok | Status::Unchecked) {
+    } else if row.throughput.is_some() && !row.status.is_measured() {
         Some("it has a throughput, though it was skipped, is wrong or failed".into())
     } else {
         None
@@ -81,7 +73,7 @@ fn parse(text: &str) -> Result<Record, String> {
     if record.format != FORMAT {
         return Err(other_format(record.format.into()));
     }
-    for size in record.results.iter_mut().filter_map(|row| row.params.get_mut(Axis::SIZE)) {
+    for size in record.results.iter_mut().filter_map(|row| row.params.get_mut(SIZE_AXIS)) {
         if let Some(whole) = size.whole() {
             *size = whole;
         }
@@ -90,12 +82,14 @@ fn parse(text: &str) -> Result<Record, String> {
     if let Some(second) = record.devices.iter().find(|device| !devices.insert(&device.id)) {
         return Err(format!("the record is damaged: two of its devices have the id {:?}", second.id));
     }
-    match record.results.iter().enumerate().find_map(|(at, row)| Some((at + 1, &row.benchmark, flaw(&devices, row)?))) {
-        Some((number, benchmark, why)) => {
-            Err(format!("the record is damaged at result {number} ({benchmark:?}): {why}"))
+    for (number, row) in (1..).zip(&record.results) {
+        if let Some(why) = flaw(&devices, row) {
+            return Err(format!("the record is damaged at result {number} ({:?}): {why}", row.benchmark));
         }
-        None => Ok(record),
     }
+    record.upgrade();
+    record.derive_findings();
+    Ok(record)
 }
 
 /// Each row of what this gives has its device in the record, and no figure but positive ones.

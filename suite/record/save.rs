@@ -159,7 +159,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("r.json");
         let (mut place, mut spare, mut record) =
-            (Destination::new(&path).unwrap(), Spare::default(), Record::begin(&[]));
+            (Destination::new(&path).unwrap(), Spare::default(), Record::begin(Vec::new()));
         let mut text = Text::of(&record).unwrap();
         for nth in 0..24_usize {
             let row = serde_json::json!({ "benchmark": "b", "params": { "n": nth }, "device": "cpu:0", "tier": "tuned",
@@ -184,7 +184,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("r.json");
         let [mut slow, mut fast] = [(); 2].map(|()| Destination::new(&path).unwrap());
-        let draft = Record::begin(&[]);
+        let draft = Record::begin(Vec::new());
         assert_eq!(slow.save(&draft, false).unwrap(), path);
         assert_ne!(fast.save(&draft, false).unwrap(), path);
         assert_eq!(fast.save(&Record { complete: true, ..draft.clone() }, true).unwrap(), path);

@@ -2,36 +2,32 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
 /// From NVML. A field is absent where the card has no such sensor.
+#[skip_serializing_none]
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Telemetry {
     /// The cores' clock in Hz: the median of a reading after each sample.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub clock: Option<f64>,
     /// In Hz, as sampling ended.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub memory_clock: Option<f64>,
     /// As sampling ended.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub celsius: Option<f64>,
     /// The same as `energy.watts`. In a record with no `seed` it is the driver's average over the second before.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub watts: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub energy: Option<Energy>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ecc_errors: Option<EccErrors>,
 }
 
 /// The whole board's, while the variant ran back to back after sampling, in any mode, once its power was steady.
+#[skip_serializing_none]
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Energy {
     /// For one execution.
     pub joules: f64,
     pub watts: f64,
     /// Bytes or FLOP, as in the row's throughput.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub work_per_joule: Option<f64>,
 }
 

@@ -2,40 +2,57 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use strum::{IntoStaticStr, VariantArray};
+
+use super::lenient::if_known;
+use crate::statistics::Sorted;
+
+/// How a job is timed. A row holds the name, since a later version may have more modes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr, VariantArray)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Mode {
+    /// One execution at a time, after the caches are flushed.
+    Cold,
+    /// One execution at a time, with no flush.
+    Warm,
+    /// Executions back to back, with warm caches.
+    Batch,
+}
+
+impl Mode {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
 
 /// The seconds that one execution of all the variant's steps took.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Time {
     #[schemars(extend("exclusiveMinimum" = 0))]
     pub median: f64,
     /// The interquartile range, as a fraction of the median.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub spread: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub interval: Option<Interval>,
-    #[serde(default, deserialize_with = "super::read::if_known", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "if_known")]
     pub clock: Option<Clock>,
     /// True if the host's wait is what the benchmark measures, so that its clock is no fall-back.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub round_trip: bool,
     /// The median by the host's clock, from the first enqueue to the end of the wait.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub host: Option<f64>,
     /// Why sampling stopped: "noise" (the spread met the target), "steady" (it stopped changing), "entropy",
     /// "timeout", "limit" (the most samples), or "criterion" (under `cargo bench`).
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub stop: Option<String>,
     /// In batch mode, the executions in each sample. The times are those of one.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub executions: Option<u32>,
     /// How many samples were left out because their stamps were zero, reversed or too long.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub dropped: Option<usize>,
     /// How many were left out, and taken again, because the GPU was throttled.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub retaken: Option<usize>,
     /// On a CPU under Linux: the share of their time that the threads were ready and had no processor.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub waited: Option<f64>,
     /// The median of each measurement, where `run --baseline` took several. The row is the middle one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -61,6 +78,14 @@ pub struct Interval {
     pub high: f64,
     /// 0.95 or a little more, except with fewer than six samples.
     pub confidence: f64,
+}
+
+impl Interval {
+    /// A reading stands for any time within half a `tick` of it.
+    pub fn of(samples: &Sorted, tick: f64) -> Self {
+        let ([low, high], confidence) = samples.median_interval(tick);
+        Self { low, high, confidence }
+    }
 }
 
 /// A device's clock, as measured once in the run. Nothing is subtracted from any time.

@@ -6,14 +6,14 @@ use std::{
     path::Path,
 };
 
-use crossflop_backends::Checks;
+use crate::record::Checks;
 use tempfile::SpooledTempFile;
 
-use super::entry::{Entry, entries, status_name};
+use super::entry::{Entry, entries};
 use crate::{
-    catalog::{Axis, Value},
     files::public,
     record::{Clock, Energy, Record},
+    record::{SIZE_AXIS, TYPE_AXIS, Value},
 };
 
 /// More than this waits in a temporary file.
@@ -70,14 +70,14 @@ const COLUMNS: &[Column] = &[
     ("driver", |it| maybe(it.device.driver.as_ref())),
     ("benchmark", |it| text(&it.row.benchmark)),
     ("params", |it| text(it.row.case())),
-    ("n", |it| param(it, Axis::SIZE)),
-    ("type", |it| param(it, Axis::TYPE)),
+    ("n", |it| param(it, SIZE_AXIS)),
+    ("type", |it| param(it, TYPE_AXIS)),
     ("tier", |it| text(&it.row.tier)),
     ("variant", |it| text(&it.row.variant)),
     ("mode", |it| text(&it.row.mode)),
     ("checks", |it| maybe(it.row.checks.map(|checks| if checks == Checks::On { "on" } else { "off" }))),
     ("peer", |it| maybe(it.row.peer.as_ref())),
-    ("status", |it| text(status_name(it.row.status))),
+    ("status", |it| text(it.row.status.name())),
     ("throughput", |it| number(it.measured().and_then(|row| Some(row.throughput?.value)))),
     ("unit", |it| maybe(it.measured().and_then(|row| Some(row.throughput?.unit.symbol())))),
     ("latency", |it| number(it.measured().and_then(|row| row.latency))),

@@ -19,17 +19,6 @@ pub(super) fn credit(imported: &Imported) -> String {
     format!("{}'s method, from {}", imported.tool, imported.credit.as_ref().unwrap_or(&imported.file))
 }
 
-/// As a record spells it.
-pub(super) fn status_name(status: Status) -> &'static str {
-    match status {
-        Status::Ok => "ok",
-        Status::Unchecked => "unchecked",
-        Status::Skipped => "skipped",
-        Status::Wrong => "wrong",
-        Status::Failed => "failed",
-    }
-}
-
 impl<'a> Entry<'a> {
     /// The row, if it has a figure. A record may have a time for a wrong answer, which is never one.
     pub fn measured(self) -> Option<&'a Row> {

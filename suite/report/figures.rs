@@ -18,17 +18,6 @@ pub(super) fn time_prefix(seconds: f64) -> (&'static str, f64) {
     prefixes.into_iter().find(|(_, factor)| seconds >= 2.0 * factor).unwrap_or(("n", 1e-9))
 }
 
-/// A size in memory. One that is not round also has its bytes, so two that differ never look alike.
-pub fn binary_size(bytes: u64) -> String {
-    let units = [("TiB", 1 << 40), ("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1_u64 << 10)];
-    match units.into_iter().find(|&(_, factor)| bytes >= factor) {
-        _ if bytes == u64::MAX => "over 2^64 bytes".into(),
-        Some((unit, factor)) if bytes.is_multiple_of(factor) => format!("{} {unit}", bytes / factor),
-        Some((unit, factor)) => format!("{:.1} {unit} ({bytes} bytes)", bytes as f64 / factor as f64),
-        None => format!("{bytes} bytes"),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -37,10 +26,5 @@ mod tests {
     fn figures_keep_four_digits_at_any_size() {
         assert_eq!([3051.7, 66.123, 0.004_567_8, 12_345.6].map(significant), ["3052", "66.12", "0.004568", "12346"]);
         assert_eq!([3.05e12, 5.17e13, 9.0].map(|value| prefix(value).0), ["G", "T", ""]);
-    }
-
-    #[test]
-    fn a_size_just_over_a_limit_does_not_read_as_the_limit() {
-        assert_eq!([128 << 20, (128 << 20) + 16].map(binary_size), ["128 MiB", "128.0 MiB (134217744 bytes)"]);
     }
 }

@@ -9,7 +9,8 @@ use clap::ValueEnum;
 
 use super::{
     csv::Csv,
-    digest::Digest,
+    digest::{Digest, Fold},
+    feature::{Unavailable, require},
     html::html,
     junit::Tests,
     markdown,
@@ -17,7 +18,7 @@ use super::{
 };
 use crate::{
     files::has_ending,
-    record::{REPORT_ENDINGS, Record},
+    record::{Headline, REPORT_ENDINGS, Record},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -64,14 +65,14 @@ impl Format {
         Self::value_variants().iter().map(|format| format.ending()).collect::<Vec<_>>().join(", ")
     }
 
-    pub fn needs_digest(self) -> bool {
-        matches!(self, Self::Html | Self::Markdown)
+    /// Fails if this build leaves the format out.
+    pub fn require(self) -> Result<(), Unavailable> {
+        require("writing a report")
     }
 }
 
 enum Body {
-    /// It is made from the digest alone.
-    Summary(fn(&Digest) -> String),
+    Summary(Box<Fold>, fn(&Digest) -> String),
     Csv(Csv),
     Junit(Tests),
     Trend(Trend),
@@ -84,23 +85,25 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(format: Format) -> Self {
+    pub fn new(format: Format, headlines: &'static [Headline]) -> Result<Self, Unavailable> {
+        format.require()?;
         let trend = |tracker| Body::Trend(Trend::new(tracker));
         let body = match format {
-            Format::Html => Body::Summary(html),
-            Format::Markdown => Body::Summary(markdown::summary),
+            Format::Html => Body::Summary(Fold::new(headlines).into(), html),
+            Format::Markdown => Body::Summary(Fold::new(headlines).into(), markdown::summary),
             Format::Csv => Body::Csv(Csv::new()),
             Format::Junit => Body::Junit(Tests::default()),
             Format::Bencher => trend(Tracker::Bencher),
             Format::GithubBigger => trend(Tracker::GithubBigger),
             Format::GithubSmaller => trend(Tracker::GithubSmaller),
         };
-        Self { body: Ok(body) }
+        Ok(Self { body: Ok(body) })
     }
 
     pub fn add(&mut self, path: &Path, record: &Record) {
         let added = match &mut self.body {
-            Ok(Body::Summary(_)) | Err(_) => return,
+            Err(_) => return,
+            Ok(Body::Summary(fold, _)) => return fold.add(path, record),
             Ok(Body::Trend(trend)) => return trend.add(record),
             Ok(Body::Csv(csv)) => csv.add(path, record),
             Ok(Body::Junit(tests)) => tests.add(path, record),
@@ -115,10 +118,9 @@ impl Report {
         if let Ok(Body::Trend(trend)) = &self.body { trend.omission() } else { None }
     }
 
-    /// `digest` is of the same records, if the format needs one.
-    pub fn write(self, digest: &Digest, mut out: impl Write) -> io::Result<()> {
+    pub fn write(self, mut out: impl Write) -> io::Result<()> {
         match self.body? {
-            Body::Summary(text) => out.write_all(text(digest).as_bytes()),
+            Body::Summary(fold, text) => out.write_all(text(&fold.finish()).as_bytes()),
             Body::Csv(csv) => csv.write(out),
             Body::Junit(tests) => tests.write(out),
             Body::Trend(trend) => trend.write(out),

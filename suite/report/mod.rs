@@ -3,6 +3,7 @@
 mod csv;
 pub mod digest;
 mod entry;
+mod feature;
 mod figures;
 mod findings;
 mod format;
@@ -19,9 +20,8 @@ mod transfers;
 mod tuning;
 pub mod verdicts;
 
-pub use figures::binary_size;
-pub use findings::findings;
+pub use feature::Unavailable;
 pub use format::{Format, Report};
 pub use html::html;
 pub use scorecard::scorecard;
-pub use table::{plain_table, status_word, table};
+pub use table::{plain_table, table};

@@ -1,14 +1,14 @@
 //! The lines under a table: reasons, warnings, what the sensors read, and what the marks mean.
 
 use super::{
-    table::{case_name, distinct, fell_back, figure, is_noisy, status_word},
+    table::{case_name, distinct, fell_back, figure, is_noisy},
     transfers::{CONVENTION, is_transfer},
 };
 use crate::record::{Mode, Record, Row, Status, Telemetry};
 
 /// Why a row has no figure, or why to doubt the one that it has: a label and a text each.
 fn remarks(row: &Row) -> impl Iterator<Item = (&'static str, &String)> {
-    let reason = row.reason.iter().map(|reason| (status_word(row.status), reason));
+    let reason = row.reason.iter().map(|reason| (row.status.label(), reason));
     reason.chain(row.warnings.iter().map(|warning| ("! warning", &warning.text)))
 }
 

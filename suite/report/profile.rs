@@ -1,6 +1,6 @@
 //! A profiled row as text: its steps, how they bear out its figure, and what limits it.
 
-use crossflop_backends::{Activity, Counters, Resources};
+use crate::record::{Activity, Counters, Resources};
 
 use super::{
     figures::{prefix, significant},

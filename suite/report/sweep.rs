@@ -4,7 +4,7 @@ use super::{
     figures::significant,
     table::{case_name, distinct, figure, plain_table, speed, unit, unusual_checks},
 };
-use crate::{catalog::Value, record::Row};
+use crate::{record::Row, record::Value};
 
 /// The row's device and variant, and its case without the settings.
 fn contest(row: &Row) -> [String; 3] {

@@ -1,15 +1,15 @@
 //! The table that ends a run: for each chip, a line per case, with APIs and tiers side by side.
 
+use crate::record::{Checks, DeviceKind};
 use comfy_table::{CellAlignment, Table, presets};
-use crossflop_backends::{Checks, Kind};
 
 use super::{
     figures::{prefix, significant, time_prefix},
     findings, notes, profile, sweep, transfers, tuning,
 };
 use crate::{
-    catalog::Axis,
     record::{Clock, DeviceEntry, Mode, Record, Row, Status},
+    record::{SIZE_AXIS, TYPE_AXIS},
 };
 
 /// A spread above this is marked.
@@ -74,9 +74,9 @@ pub(super) fn unusual_checks(row: &Row) -> Option<&'static str> {
 
 /// The type, the size, any other axis with its name, and the mode unless it is cold.
 pub(super) fn case_name(row: &Row) -> String {
-    let others = row.params.iter().filter(|(axis, _)| ![Axis::TYPE, Axis::SIZE].contains(&axis.as_str()));
-    let float = row.params.get(Axis::TYPE).map(ToString::to_string);
-    let size = row.params.get(Axis::SIZE).map(|n| format!("n={n}"));
+    let others = row.params.iter().filter(|(axis, _)| ![TYPE_AXIS, SIZE_AXIS].contains(&axis.as_str()));
+    let float = row.params.get(TYPE_AXIS).map(ToString::to_string);
+    let size = row.params.get(SIZE_AXIS).map(|n| format!("n={n}"));
     let mode = (row.mode != Mode::Cold.name()).then(|| row.mode.clone());
     float
         .into_iter()
@@ -116,18 +116,8 @@ pub(super) fn is_noisy(row: &Row) -> bool {
 
 /// The CPU has no clock but the host's, so there it is not worth a mark.
 pub(super) fn fell_back(row: &Row, devices: &[DeviceEntry]) -> bool {
-    let is_cpu = devices.iter().any(|device| device.id == row.device && device.kind == Some(Kind::Cpu));
+    let is_cpu = devices.iter().any(|device| device.id == row.device && device.kind == Some(DeviceKind::Cpu));
     !is_cpu && row.time.as_ref().is_some_and(|time| time.clock == Some(Clock::Host) && !time.round_trip)
-}
-
-pub fn status_word(status: Status) -> &'static str {
-    match status {
-        Status::Ok => "ok",
-        Status::Unchecked => "unchecked",
-        Status::Skipped => "skipped",
-        Status::Wrong => "WRONG",
-        Status::Failed => "FAILED",
-    }
 }
 
 /// The best variant of a column, unless one of them is at fault.
@@ -151,7 +141,7 @@ pub(super) fn marked(row: &Row, factor: f64, devices: &[DeviceEntry]) -> String 
             let share = row.ceiling.map(|ceiling| format!(" {:2}%", ceiling.percent.floor())).unwrap_or_default();
             marks.concat() + &significant(value / factor) + &share
         }
-        None => status_word(row.status).to_owned(),
+        None => row.status.label().to_owned(),
     }
 }
 

@@ -1,16 +1,7 @@
 //! Transfers: a grid of sizes and routes for each chip, the topology, and matrices of all pairs.
 
-use crossflop_backends::{Link, Place, Topology};
-
 use super::table::{distinct, figure, marked, plain_table};
-use crate::{
-    catalog::{
-        Axis, Value,
-        transfer::{self, LATENCY_BYTES, Route},
-    },
-    record::{DeviceEntry, Mode, Record, Row, Status},
-    report::binary_size,
-};
+use crate::record::{DeviceEntry, Link, Mode, Place, Record, Route, Row, Status, Topology, binary_size};
 
 pub(super) const CONVENTION: &str = "\
     A transfer counts its n bytes once, and 2n if duplex (both ways at once) or within a device (read and written).\n\
@@ -25,13 +16,11 @@ struct Moved<'a> {
 
 impl<'a> Moved<'a> {
     fn of(row: &'a Row) -> Option<Self> {
-        let Some(&Value::Integer(bytes)) = row.params.get(Axis::SIZE) else { return None };
-        let is_ours = row.benchmark == transfer::NAME && row.manifest.is_none();
-        Some(Self { row, route: Route::of(&row.params).filter(|_| is_ours)?, bytes })
+        Some(Self { row, route: row.route()?, bytes: row.size()? })
     }
 
     fn is_latency(&self) -> bool {
-        self.bytes <= LATENCY_BYTES
+        self.bytes <= Route::LATENCY_BYTES
     }
 
     fn unit(&self) -> (&'static str, f64) {

@@ -6,7 +6,6 @@ use crate::{
     catalog::{Knob, Value},
     measure::{Constants, Criteria, Effort, Job},
     record::{Row, Status, Time},
-    report::status_word,
 };
 
 /// A candidate has to be this much faster than the shipped constants to replace them.
@@ -59,7 +58,7 @@ pub(super) fn search(job: &Job, knobs: &[Knob], measure: &mut impl FnMut(&Job) -
     }
     let fault = |(row, constants): &(Row, Constants)| {
         let values: Vec<_> = constants.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        let (status, reason) = (status_word(row.status), row.reason.as_deref()?);
+        let (status, reason) = (row.status.label(), row.reason.as_deref()?);
         row.status.is_fault().then(|| format!("the candidate {} was left out as {status}: {reason}", values.join(" ")))
     };
     let timed: Vec<_> = tried.iter().filter_map(|(row, constants)| Some((time(row)?, constants))).collect();

@@ -24,6 +24,25 @@ fn is_valid(record: &Value) -> bool {
     jsonschema::options().should_validate_formats(true).build(&read_json(SCHEMA)).unwrap().is_valid(record)
 }
 
+/// Whether `read` has every field and item of `saved`, with the same value. Reading may add fields.
+fn includes(read: &Value, saved: &Value) -> bool {
+    match (read, saved) {
+        (Value::Object(_), Value::Object(fields)) => fields.iter().all(|(key, value)| includes(&read[key], value)),
+        (Value::Array(read), Value::Array(saved)) => {
+            read.len() == saved.len() && read.iter().zip(saved).all(|(read, saved)| includes(read, saved))
+        }
+        _ => read == saved,
+    }
+}
+
+/// Findings are derived anew on reading, so they alone may differ.
+fn assert_keeps(record: &Record, saved: &Value) {
+    let read = serde_json::to_value(record).unwrap();
+    for (key, value) in saved.as_object().unwrap().iter().filter(|(key, _)| *key != "findings") {
+        assert!(includes(&read[key], value), "{key}");
+    }
+}
+
 fn row(benchmark: &str, device: &str, tier: &str, value: f64) -> Value {
     json!({ "benchmark": benchmark, "params": { "n": 1 << 28, "type": "f32" }, "device": device, "tier": tier,
         "variant": tier, "mode": "cold", "status": "ok", "time": { "median": 0.001, "samples": [0.001] },
@@ -81,7 +100,7 @@ fn a_new_record_and_those_in_results_are_valid_and_open_whole() {
     for path in files("results", "json").into_iter().chain([folder.path().join("r.json")]) {
         let (saved, record) = (read_json(&path), read_record(&path));
         assert!(is_valid(&saved), "{}", path.display());
-        assert_eq!(serde_json::to_value(&record).unwrap(), saved);
+        assert_keeps(&record, &saved);
         assert!(record.tool.compiler.is_some() && record.devices.iter().all(|device| device.driver.is_some()));
     }
 }
@@ -128,7 +147,7 @@ fn the_records_of_a_released_version_open_with_every_field() {
         let (saved, record) = (read_json(&path), read_record(&path));
         let is_of_release = saved["tool"]["commit"].as_str().is_some_and(|commit| commit.starts_with("41cadc8"));
         assert!(is_valid(&saved) && (is_of_release || record.imported.is_some()), "{}", path.display());
-        assert_eq!(serde_json::to_value(&record).unwrap(), saved);
+        assert_keeps(&record, &saved);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crossflop::internal::record::{Clock, Row, Status};
+use crossflop::internal::record::{Clock, Link, Row, Status};
 use crossflop_backends::Api;
 use tempfile::tempdir;
 
@@ -121,7 +121,7 @@ fn a_links_ceiling_is_its_own_and_only_where_it_is_known() {
         let record = card.record();
         let ceilings: Vec<_> = record.results.iter().map(|row| row.ceiling.map(|it| it.value.round())).collect();
         assert_eq!(ceilings, [link.map(f64::round), link.map(|link| (2.0 * link).round()), Some(1.28e9)]);
-        let known = link.map(|_| crossflop_backends::Link { speed: 16e9, width: 16, narrowed_to: Some(8) });
+        let known = link.map(|_| Link { speed: 16e9, width: 16, narrowed_to: Some(8) });
         assert_eq!(record.devices[0].topology.as_ref().unwrap().link, known);
         assert_eq!(text.contains("PCIe 16 GT/s x16, now x8"), link.is_some(), "{text}");
     }

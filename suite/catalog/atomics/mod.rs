@@ -9,7 +9,8 @@ use std::{rc::Rc, sync::OnceLock};
 use crossflop_backends::{Error, Kind};
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Stop, Type, Value, Work,
+    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Type,
+    Value, Work,
     words::{self, Words},
 };
 
@@ -108,6 +109,7 @@ pub(super) fn benchmark() -> Benchmark {
     Benchmark {
         name: "atomics",
         group: Group::Memory,
+        kind: RowKind::Operation,
         summary: "n invocations add to `addresses` 32-bit counters, in storage or workgroup memory",
         counted: "n * iterations OP",
         axes: vec![

@@ -12,7 +12,7 @@ use crossflop_backends::{Ceilings, Error, Kind};
 use rayon::prelude::*;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, Scale, Stop, Type, Work,
+    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Type, Work,
     words::{self, Words},
 };
 
@@ -114,6 +114,7 @@ pub(super) fn benchmark() -> Benchmark {
     Benchmark {
         name: "cache",
         group: Group::Memory,
+        kind: RowKind::CacheBandwidth,
         summary: "read bandwidth, with a working set of n 32-bit elements",
         counted: "`reads` elements, rounded up to whole passes",
         axes: vec![

@@ -12,7 +12,8 @@ use crossflop_backends::{Error, Result};
 use reference::Reference;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, Scale, Stop, Type, Values, Work, check,
+    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Type, Values, Work,
+    check,
 };
 
 const LENGTH: &str = "length";
@@ -48,6 +49,11 @@ impl Problem for Fft {
         Work::Bytes(8.0 * self.elements as f64)
     }
 
+    /// By convention, each point of a transform of length L takes 5 log₂ L.
+    fn other_work(&self) -> Option<Work> {
+        Some(Work::Flops(5.0 * (self.elements / 2) as f64 * f64::from(self.length.ilog2())))
+    }
+
     fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         let (a, row) = (self.a, 2 * self.length);
         let reference = self.reference.get_or_init(|| Reference::new(self.length as usize));
@@ -65,6 +71,7 @@ pub(super) fn benchmark() -> Benchmark {
     Benchmark {
         name: "fft",
         group: Group::Algorithms,
+        kind: RowKind::Algorithm,
         summary: "the Fourier transform of each `length` among n complex points",
         counted: "2n points of 8 bytes",
         axes: vec![Axis::size(), Axis::types(&[Type::F32]), Axis::powers_of_two(LENGTH, LENGTHS, &[1024])],

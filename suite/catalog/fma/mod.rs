@@ -17,8 +17,8 @@ use half::f16;
 use rayon::prelude::*;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Seed, Stop, Type, Values,
-    Work, check, scramble,
+    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, RowKind, Scale, Seed, Stop,
+    Type, Values, Work, check, scramble,
 };
 
 /// e, in a type.
@@ -129,6 +129,7 @@ pub(super) fn benchmark() -> Benchmark {
     Benchmark {
         name: "fma",
         group: Group::Arithmetic,
+        kind: RowKind::VectorPeak,
         summary: "chains of fused multiply-adds on n pairs of numbers",
         counted: "4n * iterations FLOP, or operations in i32",
         axes: vec![Axis::size(), Axis::types(&[Type::F16, Type::F32, Type::F64, Type::I32]), iterations],

@@ -11,7 +11,7 @@ use crossflop_backends::Error;
 use rayon::prelude::*;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, Scale, Stop, Type, Value, Work,
+    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Type, Value, Work,
     shuffle::Shuffle,
     words::{self, Words},
 };
@@ -81,6 +81,7 @@ pub(super) fn benchmark() -> Benchmark {
     Benchmark {
         name: "gather",
         group: Group::Memory,
+        kind: RowKind::Operation,
         summary: "reads of every `stride`th of n 32-bit elements, in order or shuffled",
         counted: "n / stride elements, and a sum for each 16",
         axes: vec![

@@ -14,8 +14,8 @@ use crossflop_backends::{Ceilings, Error, Kind};
 use rayon::prelude::*;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, Scale, Seed, Stop, Type, Values, Work,
-    check,
+    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, RowKind, Scale, Seed, Stop, Type, Values,
+    Work, check,
 };
 
 const BLOCK: usize = 256;
@@ -87,6 +87,11 @@ impl Problem for Gemm {
         if case.ty == Type::F16 { chip.matrix_f16 } else { chip.f32 }
     }
 
+    /// A and B are read, and C is written in f32.
+    fn other_work(&self) -> Option<Work> {
+        Some(Work::Bytes((2 * self.inputs.bytes() + 4) as f64 * (self.n as f64).powi(2)))
+    }
+
     fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         let (n, [_, _, signs]) = (self.n, values(self.seed, self.inputs));
         let r =
@@ -124,6 +129,7 @@ pub(super) fn benchmark() -> Benchmark {
     Benchmark {
         name: "gemm",
         group: Group::Algorithms,
+        kind: RowKind::Algorithm,
         summary: "the product of two square matrices of side n",
         counted: "2n^3 FLOP",
         axes: vec![Axis::size(), Axis::types(&[Type::F16, Type::F32])],

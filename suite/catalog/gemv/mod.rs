@@ -8,8 +8,8 @@ use crossflop_backends::{Error, Result};
 use rayon::prelude::*;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, Scale, Seed, Stop, Type, Values, Work,
-    check,
+    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, RowKind, Scale, Seed, Stop, Type, Values,
+    Work, check,
 };
 
 /// Here the tolerance reaches half of the smallest term.
@@ -72,6 +72,7 @@ pub(super) fn benchmark() -> Benchmark {
     Benchmark {
         name: "gemv",
         group: Group::Algorithms,
+        kind: RowKind::Algorithm,
         summary: "a square matrix of side n times a vector",
         counted: "n^2 + 2n elements",
         axes: vec![Axis::size(), Axis::types(&[Type::F32])],

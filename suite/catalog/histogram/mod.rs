@@ -9,8 +9,8 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Contents, Group, Outputs, Params, Problem, Scale, Stop, Type, Work, check,
-    scramble,
+    Accuracy, Array, Axis, Benchmark, Contents, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Type, Work,
+    check, scramble,
 };
 
 const BINS: usize = 256;
@@ -80,6 +80,7 @@ pub(super) fn benchmark() -> Benchmark {
     Benchmark {
         name: "histogram",
         group: Group::Algorithms,
+        kind: RowKind::Algorithm,
         summary: "how often each of the 256 values occurs among n bytes",
         counted: "n bytes",
         axes: vec![Axis::size(), Axis::types(&[Type::U8])],

@@ -12,7 +12,7 @@ use std::rc::Rc;
 use crossflop_backends::Error;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Problem, Stop, Type, Work, cache,
+    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Problem, RowKind, Stop, Type, Work, cache,
     shuffle::Shuffle,
     words::{self, Words},
 };
@@ -84,6 +84,7 @@ pub(super) fn benchmark() -> Benchmark {
     Benchmark {
         name: "latency",
         group: Group::Memory,
+        kind: RowKind::CacheLatency,
         summary: "a pointer chase, with a working set of n 32-bit elements",
         counted: "2^13 hops, or 2^15 up to n = 2^16",
         axes: vec![Axis::size(), Axis::types(&[Type::U32])],

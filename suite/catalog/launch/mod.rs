@@ -9,8 +9,8 @@ use std::rc::Rc;
 use crossflop_backends::Error;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, Scale, Stop, Timed, Type, Work, check,
-    words::Words,
+    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Timed, Type, Work,
+    check, words::Words,
 };
 
 const COST: &str = "cost";
@@ -75,6 +75,7 @@ pub(super) fn benchmark() -> Benchmark {
     Benchmark {
         name: "launch",
         group: Group::Overhead,
+        kind: RowKind::Launch,
         summary: "n tiny kernels and one wait, by the host's clock",
         counted: "n launches for the rate, else the time",
         axes: vec![Axis::size(), Axis::types(&[Type::U32]), Axis::words(COST, &["latency", RATE, COMPILE])],

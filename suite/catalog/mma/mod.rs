@@ -15,8 +15,8 @@ use std::{rc::Rc, sync::OnceLock};
 use crossflop_backends::{Ceilings, Error, Kind};
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Seed, Stop, Type, Work,
-    check, scramble,
+    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, RowKind, Scale, Seed, Stop,
+    Type, Work, check, scramble,
 };
 
 const ITERATIONS: &str = "iterations";
@@ -130,6 +130,7 @@ pub(super) fn benchmark() -> Benchmark {
     Benchmark {
         name: "mma",
         group: Group::Arithmetic,
+        kind: RowKind::MatrixPeak,
         summary: "products of 64x32 by 32x64 on the matrix units, added up in n blocks",
         counted: "2 * 64 * 64 * 32 * n * iterations FLOP, or operations in i8",
         axes: vec![Axis::size(), types, Axis::counts(ITERATIONS, [1, 1 << 20], &[512])],

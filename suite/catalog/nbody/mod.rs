@@ -16,8 +16,8 @@ use std::{array, rc::Rc, sync::OnceLock};
 use crossflop_backends::{Error, Kind, Result};
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Seed, Stop, Type, Values,
-    Work, check, scramble,
+    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, RowKind, Scale, Seed, Stop,
+    Type, Values, Work, check, scramble,
 };
 
 const SITES: usize = 509;
@@ -95,6 +95,11 @@ impl Problem for Nbody {
         Work::Flops(PAIR_FLOPS * self.n.pow(2) as f64)
     }
 
+    /// Four f32 are read for a body, and four are written.
+    fn other_work(&self) -> Option<Work> {
+        Some(Work::Bytes(32.0 * self.n as f64))
+    }
+
     fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         let fields = self.fields.get_or_init(|| self.on_the_host());
         // The least that a pair adds to an energy is 4/7, across the cube's diagonal.
@@ -116,6 +121,7 @@ pub(super) fn benchmark() -> Benchmark {
     Benchmark {
         name: "nbody",
         group: Group::Algorithms,
+        kind: RowKind::Algorithm,
         summary: "the force and energy of each of n charged bodies, from all pairs",
         counted: "19n^2 FLOP",
         axes: vec![Axis::size(), Axis::types(&[Type::F32])],

@@ -11,8 +11,8 @@ use crossflop_backends::{Ceilings, Error, Kind};
 use rayon::prelude::*;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Stop, Type, Values, Work,
-    words,
+    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Type,
+    Values, Work, words,
 };
 
 const INTENSITY: &str = "intensity";
@@ -105,6 +105,7 @@ pub(super) fn benchmark() -> Benchmark {
     Benchmark {
         name: "roofline",
         group: Group::Arithmetic,
+        kind: RowKind::IntensitySweep,
         summary: "`intensity` FLOP for each byte of n f32 elements, which are read once",
         counted: "4n * intensity FLOP",
         axes: vec![

@@ -9,8 +9,8 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Stop, Type, Work, check,
-    words::Words,
+    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Type,
+    Work, check, words::Words,
 };
 
 /// What one thread checks at once.
@@ -76,6 +76,7 @@ pub(super) fn benchmark() -> Benchmark {
     Benchmark {
         name: "scan",
         group: Group::Algorithms,
+        kind: RowKind::Algorithm,
         summary: "out[i] = a[0] + ... + a[i]",
         counted: "2n elements",
         axes: vec![Axis::size(), Axis::types(&[Type::U32])],

@@ -9,7 +9,8 @@ use std::rc::Rc;
 use crossflop_backends::{Ceilings, Error, Kind};
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, Scale, Stop, Type, Value, Work, check,
+    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Type, Value, Work,
+    check,
     words::{self, Words},
 };
 
@@ -78,6 +79,7 @@ pub(super) fn benchmark() -> Benchmark {
     Benchmark {
         name: "shared",
         group: Group::Memory,
+        kind: RowKind::WorkgroupMemory,
         summary: "n invocations read 32-bit words of workgroup memory, `stride` words apart",
         counted: "32n * iterations words",
         axes: vec![

@@ -10,8 +10,8 @@ use std::rc::Rc;
 use crossflop_backends::Result;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Seed, Stop, Type, Values,
-    Work, check,
+    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, RowKind, Scale, Seed, Stop,
+    Type, Values, Work, check,
 };
 
 const LENGTH: &str = "length";
@@ -73,6 +73,7 @@ pub(super) fn benchmark() -> Benchmark {
     Benchmark {
         name: "softmax",
         group: Group::Algorithms,
+        kind: RowKind::Algorithm,
         summary: "the softmax of each row of `length` among n elements",
         counted: "2n elements",
         axes: vec![Axis::size(), Axis::types(&[Type::F32]), Axis::counts(LENGTH, [1, LONGEST_ROW], &[4096])],

@@ -8,8 +8,8 @@ use crossflop_backends::Kind;
 use rayon::prelude::*;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Group, Outputs, Params, Problem, Scale, Stop, Type, Work, check, scramble,
-    words::Words,
+    Accuracy, Array, Axis, Benchmark, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Type, Work, check,
+    scramble, words::Words,
 };
 
 /// What one thread checks at once.
@@ -86,6 +86,7 @@ pub(super) fn benchmark() -> Benchmark {
     Benchmark {
         name: "sort",
         group: Group::Algorithms,
+        kind: RowKind::Algorithm,
         summary: "n random keys, into another array in rising order",
         counted: "n keys",
         axes: vec![Axis::size(), Axis::types(&[Type::U32])],

@@ -12,8 +12,8 @@ use std::{rc::Rc, sync::OnceLock};
 use crossflop_backends::{Ceilings, Error};
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Stop, Type, Work, check,
-    scramble,
+    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Type,
+    Work, check, scramble,
 };
 
 const FUNCTION: &str = "function";
@@ -111,6 +111,7 @@ pub(super) fn benchmark() -> Benchmark {
     Benchmark {
         name: "special",
         group: Group::Arithmetic,
+        kind: RowKind::Operation,
         summary: "n sums of exp, sin or the inverse square root",
         counted: "n * iterations evaluations",
         axes: vec![

@@ -13,8 +13,8 @@ use pattern::Pattern;
 use rayon::prelude::*;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, Scale, Seed, Stop, Type, Values,
-    Work, check,
+    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, RowKind, Scale, Seed, Stop,
+    Type, Values, Work, check,
 };
 
 /// Its entries can be counted in 32 bits.
@@ -87,6 +87,7 @@ pub(super) fn benchmark() -> Benchmark {
     Benchmark {
         name: "spmv",
         group: Group::Algorithms,
+        kind: RowKind::Algorithm,
         summary: "a sparse matrix of side n, with uneven compressed rows, times a vector",
         counted: "8 bytes an entry and 12 a row",
         axes: vec![Axis::size(), Axis::types(&[Type::F32])],

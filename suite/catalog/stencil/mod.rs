@@ -10,7 +10,8 @@ use std::rc::Rc;
 use crossflop_backends::{Error, Kind, Result};
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, Scale, Stop, Type, Values, Work, check,
+    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Type, Values, Work,
+    check,
 };
 
 /// The cube's bytes have to be counted in 64 bits.
@@ -53,6 +54,11 @@ impl Problem for Stencil {
         Work::Bytes(8.0 * self.n.pow(3) as f64)
     }
 
+    /// A cell takes six additions and two multiplications.
+    fn other_work(&self) -> Option<Work> {
+        Some(Work::Flops(8.0 * self.n.pow(3) as f64))
+    }
+
     fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         let tolerance = |_| 16.0 * Type::F32.epsilon();
         check::each_row(outputs, ("out", self.n.pow(3)), self.n, tolerance, |row, into| self.on_the_host(row, into))
@@ -69,6 +75,7 @@ pub(super) fn benchmark() -> Benchmark {
     Benchmark {
         name: "stencil",
         group: Group::Algorithms,
+        kind: RowKind::Algorithm,
         summary: "a seven-point stencil over a cube of side n",
         counted: "2n^3 elements",
         axes: vec![Axis::size(), Axis::types(&[Type::F32])],

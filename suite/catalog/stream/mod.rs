@@ -5,7 +5,9 @@ mod variants;
 
 use std::rc::Rc;
 
-use super::{Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Problem, Scale, Stop, Type, Values, Work, check};
+use super::{
+    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Problem, RowKind, Scale, Stop, Type, Values, Work, check,
+};
 
 const SCALAR: f64 = 3.0;
 
@@ -65,6 +67,10 @@ impl Problem for Stream {
         true
     }
 
+    fn other_work(&self) -> Option<Work> {
+        (self.op == Op::Triad).then_some(Work::Flops(2.0 * self.case.n as f64))
+    }
+
     fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         let ([old, a, b], out) = (self.values(), ("out", self.case.n));
         // Three roundings of numbers under 16, on the device and again here, in any order.
@@ -91,6 +97,7 @@ pub(super) fn benchmarks() -> Vec<Benchmark> {
         Benchmark {
             name,
             group: Group::Bandwidth,
+            kind: RowKind::Stream,
             summary,
             counted,
             axes: vec![Axis::size(), Axis::types(&[Type::F32, Type::F64])],

@@ -9,7 +9,9 @@ use std::{rc::Rc, sync::OnceLock};
 use crossflop_backends::Error;
 use rayon::prelude::*;
 
-use super::{Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Problem, Scale, Stop, Type, Values, Work, check};
+use super::{
+    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Problem, RowKind, Scale, Stop, Type, Values, Work, check,
+};
 
 /// These last terms are positive, so that a tail which is skipped cannot cancel itself out.
 const POSITIVE_TAIL: u64 = 256;
@@ -84,6 +86,10 @@ impl Problem for Sum {
         count::all(self.op, &self.case)
     }
 
+    fn other_work(&self) -> Option<Work> {
+        (self.op == Op::Dot).then_some(Work::Flops(2.0 * self.case.n as f64))
+    }
+
     fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         let (found, expected) = (outputs.read("sum", 0..1)?[0], *self.expected.get_or_init(|| self.on_the_host()));
         check::one(|| "the sum".into(), found, expected, tolerance(&self.case))
@@ -94,6 +100,7 @@ pub(super) fn benchmarks() -> Vec<Benchmark> {
     let benchmark = |(op, name, summary, counted)| Benchmark {
         name,
         group: Group::Bandwidth,
+        kind: RowKind::Stream,
         summary,
         counted,
         axes: vec![Axis::size(), Axis::types(&[Type::F32, Type::F64])],

@@ -1,22 +1,18 @@
 //! `transfer`: the API's own copies between the host, a device and its peer.
 
 mod bytes;
-mod route;
 
 use std::rc::Rc;
 
-use crossflop_backends::{Ceilings, Error, Place, Result, Step};
-pub use route::Route;
+use crossflop_backends::{Ceilings, Error, Result, Step};
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Contents, GPU_APIS, Group, Outputs, Params, Problem, Scale, Seed, Site,
-    Stop, Timed, Type, Variant, Work, check,
+    Accuracy, Array, Axis, Benchmark, Case, Contents, GPU_APIS, Group, Outputs, Params, Problem, RowKind, Scale, Seed,
+    Site, Stop, Timed, Type, Variant, Work, check,
 };
+use crate::record::{Place, Route};
 
 pub const NAME: &str = "transfer";
-
-/// A copy of up to so many bytes is a latency, and has no throughput.
-pub const LATENCY_BYTES: u64 = 4096;
 
 /// The source and the destination of the copy out, and of the one back.
 const ARRAYS: [[&str; 2]; 2] = [["sent", "arrived"], ["sent back", "returned"]];
@@ -43,7 +39,7 @@ impl Transfer {
     }
 
     fn is_latency(&self) -> bool {
-        self.n <= LATENCY_BYTES
+        self.n <= Route::LATENCY_BYTES
     }
 }
 
@@ -55,7 +51,7 @@ impl Problem for Transfer {
         let pair = |copy: usize| {
             let ([from, to], [sent, arrived]) = ([[from, to], [to, from]][copy], ARRAYS[copy]);
             let contents = Contents::in_parts(Type::U8, move |first, bytes| bytes::make(seed, copy, first, bytes));
-            [source(sent, self.n, contents).at(from), Array::output(arrived, Type::U8, self.n).at(to)]
+            [source(sent, self.n, contents).at(from.into()), Array::output(arrived, Type::U8, self.n).at(to.into())]
         };
         (0..self.copies()).flat_map(pair).collect()
     }
@@ -138,6 +134,7 @@ pub(super) fn benchmark() -> Benchmark {
     Benchmark {
         name: NAME,
         group: Group::Transfers,
+        kind: RowKind::Transfer,
         summary: "copies between host and devices",
         counted: "n bytes each way",
         axes: axes(5),

@@ -7,7 +7,8 @@ use std::rc::Rc;
 use crossflop_backends::{Error, Result};
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, Scale, Stop, Type, Values, Work, check,
+    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Type, Values, Work,
+    check,
 };
 
 struct Transpose {
@@ -44,6 +45,7 @@ pub(super) fn benchmark() -> Benchmark {
     Benchmark {
         name: "transpose",
         group: Group::Algorithms,
+        kind: RowKind::Algorithm,
         summary: "the transpose of a square matrix of side n",
         counted: "2n^2 elements",
         axes: vec![Axis::size(), Axis::types(&[Type::F32])],

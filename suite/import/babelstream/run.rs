@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use super::table::{ByteUnit, KERNELS, Kernel, Shape, Times};
 use crate::{
-    catalog::{Params, Value},
     import::{
         Cause,
         devices::Seen,
         draft::{Entry, Outcome, Problem},
         text::{after, is_figure, number, quoted, slug},
     },
+    record::{Params, Value},
     record::{Source, Statistic, Throughput, Unit},
 };
 

@@ -2,11 +2,11 @@
 
 use super::LATENCY;
 use crate::{
-    catalog::{Params, Value},
     import::{
         draft::{Problem, params},
         text::slug,
     },
+    record::{Params, Value},
 };
 
 /// Each test of multiply-adds, the scalar that names its metrics, and our type.

@@ -1,9 +1,9 @@
 //! What the rows of one identity, on one model and API, come to.
 
-use crossflop_backends::{Checks, Kind};
+use crate::record::{Checks, DeviceKind};
 
 use crate::{
-    catalog::{Axis, Value, distinct_name, transfer},
+    record::{BenchmarkEntry, Route, RowKind, SIZE_AXIS, TYPE_AXIS, Value},
     record::{Concern, Mode, Row, Status, Unit},
 };
 
@@ -11,6 +11,10 @@ use crate::{
 #[derive(Clone, Debug, PartialEq)]
 pub struct Case {
     pub benchmark: String,
+    pub label: String,
+    pub kind: Option<RowKind>,
+    pub route: Option<Route>,
+    pub listed: Option<BenchmarkEntry>,
     /// True for a user's own kernel, which may have the name of one in the catalog.
     pub is_own: bool,
     /// In the order of their names.
@@ -88,7 +92,7 @@ pub struct Joules {
 pub struct Figure {
     pub model: usize,
     pub api: String,
-    pub kind: Option<Kind>,
+    pub kind: Option<DeviceKind>,
     pub case: Case,
     pub tier: String,
     pub variant: String,
@@ -146,7 +150,7 @@ impl Note {
 impl Case {
     /// The benchmark's name, marked if it is a manifest's that could be taken for the catalog's.
     pub fn name(&self) -> String {
-        distinct_name(&self.benchmark, self.is_own)
+        self.label.clone()
     }
 
     pub fn param(&self, axis: &str) -> Option<&Value> {
@@ -155,11 +159,11 @@ impl Case {
 
     /// Whether an axis says how much work there is, and not what kind. Chips differ in these by default.
     pub fn is_size(&self, axis: &str) -> bool {
-        axis == Axis::SIZE || !self.is_own && ["iterations", "reads"].contains(&axis)
+        axis == SIZE_AXIS || self.listed.iter().flat_map(|it| &it.size_axes).any(|it| it == axis)
     }
 
     pub fn size(&self) -> Option<u64> {
-        if let Value::Integer(n) = self.param(Axis::SIZE)? { Some(*n) } else { None }
+        if let Value::Integer(n) = self.param(SIZE_AXIS)? { Some(*n) } else { None }
     }
 }
 
@@ -228,7 +232,8 @@ impl Figure {
         const LARGE_CACHE: u64 = 128 << 20;
         let is_cold = self.mode == Mode::Cold.name();
         let Some(cache) = cache_bytes.or((!is_cold).then_some(LARGE_CACHE)) else { return false };
-        let is_of_memory = !self.case.is_own && !["cache", "shared", transfer::NAME].contains(&&*self.case.benchmark);
+        let is_of_memory = !self.case.is_own
+            && !matches!(self.case.kind, Some(RowKind::CacheBandwidth | RowKind::WorkgroupMemory | RowKind::Transfer));
         let is_small = self.bytes.is_some_and(|bytes| bytes < cache as f64 * if is_cold { 2.0 } else { 8.0 });
         is_of_memory
             && is_small
@@ -247,9 +252,9 @@ impl Figure {
 
     /// The type, the size, the other axes, and whatever is not as usual: `f32 n=2^28 warm checks=on`.
     pub fn case_name(&self) -> String {
-        let others = self.case.params.iter().filter(|(axis, _)| ![Axis::TYPE, Axis::SIZE].contains(&axis.as_str()));
-        let words = (self.case.param(Axis::TYPE).map(ToString::to_string).into_iter())
-            .chain(self.case.param(Axis::SIZE).map(|n| format!("n={n}")))
+        let others = self.case.params.iter().filter(|(axis, _)| ![TYPE_AXIS, SIZE_AXIS].contains(&axis.as_str()));
+        let words = (self.case.param(TYPE_AXIS).map(ToString::to_string).into_iter())
+            .chain(self.case.param(SIZE_AXIS).map(|n| format!("n={n}")))
             .chain(others.map(|(axis, value)| format!("{axis}={value}")))
             .chain(self.pair.as_ref().map(|[from, to]| format!("{from} to {to}")))
             .chain((self.mode != Mode::Cold.name()).then(|| self.mode.clone()))

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crossflop_backends::Kind;
+use crate::record::DeviceKind;
 
 use super::{
     Card, Digest, Model, Origin, Source, fleet,
@@ -13,8 +13,7 @@ use super::{
 };
 use crate::{
     files::public,
-    measure::{Criteria, Effort},
-    record::{DeviceEntry, Record, Row, Sampling},
+    record::{DeviceEntry, Headline, Record, Row},
 };
 
 #[derive(Default)]
@@ -27,20 +26,8 @@ pub struct Fold {
     identities: HashMap<Box<str>, Vec<usize>>,
 }
 
-/// A record does not name `--quick`, but has the limits that it sets. Other flags may have replaced some.
-fn is_quick(sampling: &Sampling) -> bool {
-    let quick = Sampling::from(Criteria::from(Effort::Quick));
-    let same = [
-        sampling.min_samples == quick.min_samples,
-        sampling.min_time == quick.min_time,
-        sampling.max_noise == quick.max_noise,
-        sampling.timeout == quick.timeout,
-    ];
-    same.into_iter().filter(|&same| same).count() >= 2
-}
-
 fn identity(row: &Row, site: Site) -> String {
-    let place = (site.model, site.device.api(), site.device.kind == Some(Kind::Emulated), site.origin);
+    let place = (site.model, site.device.api(), site.device.kind == Some(DeviceKind::Emulated), site.origin);
     let pair = row.peer.as_ref().map(|peer| (&row.device, peer));
     let what = (&row.benchmark, row.manifest.is_some(), &row.params, &row.tier, &row.variant, &row.mode, row.checks);
     format!("{place:?}{what:?}{pair:?}")
@@ -56,6 +43,10 @@ fn short_names(paths: &[PathBuf]) -> Vec<String> {
 }
 
 impl Fold {
+    pub fn new(headlines: &'static [Headline]) -> Self {
+        Self { digest: Digest { headlines, ..Digest::default() }, ..Self::default() }
+    }
+
     fn model(&mut self, device: &DeviceEntry, is_ours: bool) -> usize {
         let models = &mut self.digest.models;
         let at = *self.models.entry(device.model.clone()).or_insert_with(|| {
@@ -64,7 +55,7 @@ impl Fold {
         });
         let model = &mut models[at];
         // An emulator may have the name of the CPU that it runs on.
-        if model.kind.is_none_or(|kind| kind == Kind::Emulated) {
+        if model.kind.is_none_or(|kind| kind == DeviceKind::Emulated) {
             model.kind = device.kind.or(model.kind);
         }
         model.memory_bytes = model.memory_bytes.max(device.memory_bytes);
@@ -98,7 +89,7 @@ impl Fold {
     /// `path` is only a name for the record.
     pub fn add(&mut self, path: &Path, record: &Record) {
         let (source, is_ours) = (self.digest.sources.len(), record.imported.is_none());
-        let quick = record.sampling.as_ref().is_some_and(is_quick);
+        let quick = record.quick == Some(true);
         let origin =
             if is_ours { Origin::Measured { debug: record.tool.debug, quick } } else { Origin::Imported(source) };
         let mut sites = HashMap::new();
@@ -107,7 +98,7 @@ impl Fold {
             let model = self.model(device, is_ours);
             let card = is_ours.then(|| self.card(&record.host.name, &device.chip, model));
             cards.extend(card.filter(|card| !cards.contains(card)));
-            sites.entry(&device.id).or_insert(Site { device, model, card, source, origin });
+            sites.entry(&device.id).or_insert(Site { record, device, model, card, source, origin });
         }
         for row in &record.results {
             if let Some(&site) = sites.get(&row.device) {

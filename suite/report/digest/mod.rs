@@ -6,19 +6,20 @@ mod fold;
 mod pool;
 mod slow;
 
-use std::path::{Path, PathBuf};
+pub(crate) use crate::statistics::median;
 
-use crossflop_backends::{Kind, Link};
+use crate::record::{DeviceKind, Link};
 pub use figure::{Case, Figure, Joules, Measure, Note, Origin, Reading, Tally};
 pub use fleet::{Shortfall, Suspect};
 pub use fold::Fold;
 pub use slow::LEAST_CARDS;
 
-use crate::record::{Concern, Finding, Imported, ReadError, Record, Tool, read_each};
+use crate::record::{Concern, Finding, Headline, Imported, Tool};
 
 /// Its parts refer to each other by index.
 #[derive(Clone, Debug, Default)]
 pub struct Digest {
+    pub headlines: &'static [Headline],
     /// One for each record, in the order in which they were read.
     pub sources: Vec<Source>,
     /// In order of first appearance, as are the cards and the figures.
@@ -46,7 +47,7 @@ pub struct Source {
 #[derive(Clone, Debug, Default)]
 pub struct Model {
     pub name: String,
-    pub kind: Option<Kind>,
+    pub kind: Option<DeviceKind>,
     pub memory_bytes: Option<u64>,
     /// The last-level cache.
     pub cache_bytes: Option<u64>,
@@ -68,18 +69,6 @@ pub struct Card {
 }
 
 impl Digest {
-    pub fn read(files: &[PathBuf]) -> Result<Self, ReadError> {
-        let mut fold = Fold::default();
-        read_each(files, |path, record| fold.add(path, &record))?;
-        Ok(fold.finish())
-    }
-
-    pub fn of(path: &Path, record: &Record) -> Self {
-        let mut fold = Fold::default();
-        fold.add(path, record);
-        fold.finish()
-    }
-
     /// Whether a figure must not stand for its device: a cache may have served it, its times were still drifting, or
     /// it is more than the device can do.
     pub fn is_doubtful(&self, figure: &Figure) -> bool {
@@ -93,16 +82,6 @@ impl Digest {
     }
 }
 
-/// The middle value, or the mean of the middle two.
-pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    let mut values: Vec<_> = values.into_iter().collect();
-    values.sort_unstable_by(f64::total_cmp);
-    (!values.is_empty()).then(|| quantile(&values, 0.5))
-}
-
-/// Of values that are in order, of which there is at least one.
 pub(crate) fn quantile(sorted: &[f64], fraction: f64) -> f64 {
-    let rank = fraction * (sorted.len() - 1) as f64;
-    let (below, above) = (sorted[rank.floor() as usize], sorted[rank.ceil() as usize]);
-    below + (above - below) * rank.fract()
+    crate::statistics::Sorted::new(sorted).map_or(0.0, |it| it.quantile(fraction))
 }

@@ -2,19 +2,17 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use crossflop_backends::Kind;
+use crate::record::DeviceKind;
 
 use super::{Case, Figure, Joules, Measure, Note, Origin, Reading, Tally, median, quantile};
-use crate::{
-    record::{Clock, DeviceEntry, Row, Statistic, Time, Warning},
-    report::status_word,
-};
+use crate::record::{Clock, DeviceEntry, Record, Row, Statistic, Time, Warning};
 
 const MOST_SAMPLES: usize = 100;
 
 /// Where a row was measured.
 #[derive(Clone, Copy)]
 pub(super) struct Site<'a> {
+    pub record: &'a Record,
     pub device: &'a DeviceEntry,
     pub model: usize,
     pub card: Option<usize>,
@@ -103,7 +101,15 @@ impl Pool {
             model: site.model,
             api: site.device.api().into(),
             kind: site.device.kind,
-            case: Case { benchmark: row.benchmark.clone(), is_own: row.manifest.is_some(), params },
+            case: Case {
+                benchmark: row.benchmark.clone(),
+                is_own: row.manifest.is_some(),
+                params,
+                label: site.record.benchmark_label(row),
+                kind: row.kind,
+                route: row.route(),
+                listed: site.record.benchmark(&row.benchmark).filter(|_| row.manifest.is_none()).cloned(),
+            },
             tier: row.tier.clone(),
             variant: row.variant.clone(),
             mode: row.mode.clone(),
@@ -162,7 +168,7 @@ impl Pool {
         });
         let Some((measure, _)) = measured else {
             let reason = row.reason.as_deref().unwrap_or("the record has no figure for it, and no reason");
-            return note(&mut figure.reasons, &status_word(row.status).to_lowercase(), reason, |_| true);
+            return note(&mut figure.reasons, &row.status.label().to_lowercase(), reason, |_| true);
         };
         if figure.measure.replace(measure).is_none() {
             let work = |name| row.work.get(name).copied().filter(|amount| *amount > 0.0);
@@ -176,7 +182,7 @@ impl Pool {
         figure.ceiling = ceilings.filter(|ceiling| *ceiling > 0.0).reduce(f64::max);
         if let Some(time) = time.filter(|time| time.clock == Some(Clock::Host)) {
             figure.by_host = true;
-            figure.fell_back |= !time.round_trip && site.device.kind.is_some_and(Kind::is_gpu);
+            figure.fell_back |= !time.round_trip && site.device.kind.is_some_and(DeviceKind::is_gpu);
         }
         let kernel = kernel(row);
         figure.is_mixed |= *self.kernel.get_or_insert(kernel) != kernel;

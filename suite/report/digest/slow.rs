@@ -1,7 +1,7 @@
 //! Which cards are slow in a row, against the others of their model. All sums are of the logarithms of speeds.
 
 use super::{Figure, Origin, Reading, median, pool::by_card};
-use crate::{catalog::transfer, record::Concern};
+use crate::record::{Concern, RowKind};
 
 /// Of two cards that differ, neither is the odd one.
 pub const LEAST_CARDS: usize = 3;
@@ -56,7 +56,7 @@ pub(super) struct Field {
 
 fn is_jittery(figure: &Figure) -> bool {
     // A record need not name its clock, and these always have the host's.
-    let is_the_hosts = figure.api == "cpu" || ["launch", transfer::NAME].contains(&&*figure.case.benchmark);
+    let is_the_hosts = figure.api == "cpu" || matches!(figure.case.kind, Some(RowKind::Launch | RowKind::Transfer));
     let is_coarse = figure.warnings.iter().any(|warning| warning.kind == Concern::Coarse.name());
     let is_on_cpu = figure.kind.is_some_and(|kind| !kind.is_gpu());
     figure.by_host || is_the_hosts || is_coarse || is_on_cpu || figure.seconds.is_some_and(|seconds| seconds < SHORT)

@@ -39,7 +39,9 @@ fn remarks(figure: Shown) -> Markup {
 
 pub fn section(view: &View) -> Option<Markup> {
     let benchmarks = grouped(view.all(), |it| (it.case.is_own, it.case.benchmark.clone()));
-    let is_open = |first: Shown| benchmarks.len() <= FEW || first.is("triad");
+    let is_open = |first: Shown| {
+        benchmarks.len() <= FEW || view.digest.headlines.first().is_some_and(|it| first.is(it.benchmark))
+    };
     (!benchmarks.is_empty()).then(|| {
         html! {
             p.lead {

@@ -6,13 +6,13 @@ use super::{
     numbers::{Scale, count, percent},
     shown::{Shown, joined},
 };
-use crate::{record::Status, report::status_word};
+use crate::record::Status;
 
 /// A spread above this is marked.
 const NOISY: f64 = 0.05;
 
 pub fn status(figure: Shown) -> String {
-    status_word(figure.tally.status()).to_lowercase()
+    figure.tally.status().label().to_lowercase()
 }
 
 /// How far the runs lie apart, if there are several.

@@ -1,6 +1,6 @@
 //! Copies between the host and the devices, and between devices, as a matrix for each model and API.
 
-use crossflop_backends::Place;
+use crate::record::Place;
 use maud::{Markup, html};
 
 use super::{
@@ -10,10 +10,7 @@ use super::{
     shown::{Shown, joined},
     view::View,
 };
-use crate::{
-    catalog::transfer::{self, LATENCY_BYTES, Route},
-    report::digest::Measure,
-};
+use crate::{record::Route, report::digest::Measure};
 
 const MOST_PLACES: usize = 18;
 const PINNED: &str = "host, pinned";
@@ -21,11 +18,11 @@ const PAGEABLE: &str = "host, pageable";
 const DEVICE: &str = "device";
 
 fn route(figure: Shown) -> Option<Route> {
-    Route::ALL.into_iter().find(|route| figure.is(transfer::NAME) && figure.has(Route::AXIS, route.name))
+    figure.case.route
 }
 
 fn is_latency(figure: Shown) -> bool {
-    let is_small = figure.case.size().is_some_and(|bytes| bytes <= LATENCY_BYTES);
+    let is_small = figure.case.size().is_some_and(|bytes| bytes <= Route::LATENCY_BYTES);
     figure.measure.map_or(is_small, |measure| !matches!(measure, Measure::Rate(_)))
 }
 
@@ -80,7 +77,7 @@ fn matrix(copies: &[(Shown, Route)]) -> Markup {
     let link =
         first.digest.models[first.model].link.map(|link| format!("PCIe {} GT/s x{}", link.speed / 1e9, link.width));
     html! {
-        figure.card.whole[!is_single] data-f=(broad(Some(first.model), &first.api, transfer::NAME)) {
+        figure.card.whole[!is_single] data-f=(broad(Some(first.model), &first.api, &first.case.benchmark)) {
             figcaption {
                 b { (first.model_name()) " · " (first.api) } " "
                 small { (joined([link.unwrap_or_default(), first.conditions()], ", ")) }

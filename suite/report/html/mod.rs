@@ -25,7 +25,6 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use view::View;
 
 use super::digest::Digest;
-use crate::catalog;
 
 const MOST_BYTES: usize = 9_000_000;
 const MOST_FIGURES: usize = 6000;
@@ -125,10 +124,9 @@ fn is_unfit(c: char) -> bool {
 
 /// The same digest gives the same bytes. If not all its figures fit in 10 MB, the page says how many are left out.
 pub fn html(digest: &Digest) -> String {
-    let catalog = catalog::benchmarks();
     let mut room = MOST_FIGURES;
     loop {
-        let view = View::new(digest, &catalog, room);
+        let view = View::new(digest, room);
         let text = page(&view).into_string().replace(is_unfit, "\u{fffd}");
         if text.len() <= MOST_BYTES || view.figures.is_empty() {
             return text;

@@ -1,7 +1,6 @@
 //! Numbers and counts in the page's words.
 
 use crate::report::{
-    binary_size,
     digest::Measure,
     figures::{prefix, significant, time_prefix},
 };
@@ -73,7 +72,7 @@ pub fn share(fraction: f64) -> String {
 }
 
 pub fn bytes(size: u64) -> String {
-    if size == 1 { "1 byte".into() } else { binary_size(size) }
+    crate::record::binary_size(size)
 }
 
 pub fn count(number: usize, noun: &str) -> String {

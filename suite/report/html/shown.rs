@@ -2,11 +2,11 @@
 
 use std::ops::Deref;
 
-use crossflop_backends::Kind;
+use crate::record::DeviceKind;
 
 use super::numbers::{bytes, quantity};
 use crate::{
-    catalog::{Axis, Benchmark, Value, transfer},
+    record::{BenchmarkEntry, RowKind, SIZE_AXIS, TYPE_AXIS, Value},
     record::{Imported, Mode},
     report::digest::{Digest, Figure, Origin},
 };
@@ -21,7 +21,7 @@ pub struct Shown<'a> {
     pub figure: &'a Figure,
     pub digest: &'a Digest,
     /// Its benchmark, if that is one of the catalog's.
-    pub listed: Option<&'a Benchmark>,
+    pub listed: Option<&'a BenchmarkEntry>,
 }
 
 impl Deref for Shown<'_> {
@@ -56,15 +56,19 @@ impl<'a> Shown<'a> {
         !self.case.is_own && self.case.benchmark == benchmark
     }
 
+    pub fn is_a(self, kind: RowKind) -> bool {
+        self.case.kind == Some(kind)
+    }
+
     pub fn has(self, axis: &str, word: &str) -> bool {
         matches!(self.case.param(axis), Some(Value::Text(value)) if value == word)
     }
 
     /// The benchmark, with the axes that say what kind of work it is: `fft f32 length=1024`.
     pub fn problem(self) -> String {
-        let others = self.case.params.iter().filter(|(axis, _)| axis != Axis::TYPE && !self.case.is_size(axis));
-        let has_one_type = |benchmark: &Benchmark| benchmark.name == transfer::NAME || benchmark.name == "launch";
-        let ty = self.case.param(Axis::TYPE).filter(|_| !self.listed.is_some_and(has_one_type));
+        let others = self.case.params.iter().filter(|(axis, _)| axis != TYPE_AXIS && !self.case.is_size(axis));
+        let has_one_type = self.is_a(RowKind::Transfer) || self.is_a(RowKind::Launch);
+        let ty = self.case.param(TYPE_AXIS).filter(|_| !has_one_type);
         let words = [self.case.name(), ty.map(ToString::to_string).unwrap_or_default()];
         let pair = self.pair.iter().map(|[from, to]| format!("{from} to {to}"));
         joined(words.into_iter().chain(others.map(|(axis, value)| format!("{axis}={value}"))).chain(pair), " ")
@@ -72,24 +76,24 @@ impl<'a> Shown<'a> {
 
     /// The axes that say how much work it is: `n=2^24 iterations=4096`.
     pub fn sizes(self) -> String {
-        if let Some(size) = self.case.size().filter(|_| self.is(transfer::NAME)) {
+        if let Some(size) = self.case.size().filter(|_| self.is_a(RowKind::Transfer)) {
             return bytes(size);
         }
         let mut sizes: Vec<_> = self.case.params.iter().filter(|(axis, _)| self.case.is_size(axis)).collect();
-        sizes.sort_by_key(|(axis, _)| axis != Axis::SIZE);
+        sizes.sort_by_key(|(axis, _)| axis != SIZE_AXIS);
         Value::list(sizes.into_iter().map(|(axis, value)| (axis, value)), " ")
     }
 
     /// Its mode and checks, where those are not as usual. Another tool's modes are part of its method.
     pub fn conditions(self) -> String {
-        let usual = if self.listed.is_some_and(|benchmark| benchmark.is_warm) { Mode::Warm } else { Mode::Cold };
+        let usual = if self.listed.is_some_and(|benchmark| benchmark.warm) { Mode::Warm } else { Mode::Cold };
         let mode = (self.mode != usual.name() && self.is_ours()).then(|| format!("{} mode", self.mode));
         joined([mode.as_deref(), self.unusual_checks()].into_iter().flatten(), ", ")
     }
 
     /// A driver that runs on the CPU is no emulator of anything if its figures stand under that CPU's name.
     pub fn is_emulated(self) -> bool {
-        self.kind == Some(Kind::Emulated) && self.digest.models[self.model].kind != Some(Kind::Cpu)
+        self.kind == Some(DeviceKind::Emulated) && self.digest.models[self.model].kind != Some(DeviceKind::Cpu)
     }
 
     pub fn is_debug(self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crossflop_backends::Kind;
+use crate::record::DeviceKind;
 use maud::{Markup, html};
 
 use super::{
@@ -38,10 +38,10 @@ pub fn provenance(view: &View) -> String {
 fn devices(view: &View) -> Markup {
     let digest = view.digest;
     let kind = |kind| match kind {
-        Kind::Discrete => "discrete GPU",
-        Kind::Integrated => "integrated GPU",
-        Kind::Emulated => "emulator",
-        Kind::Cpu => "CPU",
+        DeviceKind::Discrete => "discrete GPU",
+        DeviceKind::Integrated => "integrated GPU",
+        DeviceKind::Emulated => "emulator",
+        DeviceKind::Cpu => "CPU",
     };
     html! {
         div.scroll { table.sortable {

@@ -12,56 +12,20 @@ use super::{
     view::View,
 };
 use crate::{
-    catalog::{Axis, transfer},
+    record::Headline,
     report::digest::{Measure, Origin, Tally},
 };
 
 const MOST_PANELS: usize = 9;
 const MOST_BARS: usize = 12;
 
-struct Headline {
-    title: &'static str,
-    why: &'static str,
-    benchmark: &'static str,
-    /// An axis and its value.
-    only: Option<(&'static str, &'static str)>,
-}
-
-const fn of_type(title: &'static str, why: &'static str, benchmark: &'static str, ty: &'static str) -> Headline {
-    Headline { title, why, benchmark, only: Some((Axis::TYPE, ty)) }
-}
-
-const HEADLINES: [Headline; MOST_PANELS] = [
-    Headline {
-        title: "Memory bandwidth",
-        why: "Limits most simulation and data work.",
-        benchmark: "triad",
-        only: None,
-    },
-    Headline { title: "Reading memory", why: "The same memory, with no writes.", benchmark: "reduce", only: None },
-    of_type("Arithmetic, 32-bit", "The peak for ordinary floating point.", "fma", "f32"),
-    of_type("Arithmetic, 64-bit", "The peak for scientific codes.", "fma", "f64"),
-    of_type("Matrix units, 16-bit", "The peak for neural networks.", "mma", "f16"),
-    of_type("Matrix product, 32-bit", "What a real kernel gets of the peak.", "gemm", "f32"),
-    of_type("Matrix product, 16-bit", "What a real kernel gets of the matrix units.", "gemm", "f16"),
-    Headline { title: "Sorting", why: "Irregular work on integers.", benchmark: "sort", only: None },
-    Headline {
-        title: "Host to device",
-        why: "From pinned memory. An integrated GPU crosses no link.",
-        benchmark: transfer::NAME,
-        only: Some((transfer::Route::AXIS, "upload")),
-    },
-];
-
-impl Headline {
-    fn takes(&self, figure: Shown) -> bool {
-        let is_rate = figure.measure.is_none_or(|measure| matches!(measure, Measure::Rate(_)));
-        figure.is(self.benchmark) && self.only.is_none_or(|(axis, word)| figure.has(axis, word)) && is_rate
-    }
+fn answers(headline: &Headline, figure: Shown) -> bool {
+    let is_rate = figure.measure.is_none_or(|measure| matches!(measure, Measure::Rate(_)));
+    figure.is(headline.benchmark) && headline.only.is_none_or(|(axis, word)| figure.has(axis, word)) && is_rate
 }
 
 pub fn is_headline(figure: Shown) -> bool {
-    HEADLINES.iter().any(|headline| headline.takes(figure))
+    figure.digest.headlines.iter().any(|headline| answers(headline, figure))
 }
 
 /// One question, with each model's answer.
@@ -83,8 +47,8 @@ pub fn panels<'a>(view: &View<'a>) -> Vec<Panel<'a>> {
         Some(Panel { title, why, champions })
     };
     let of_headline =
-        |it: &Headline| panel(it.title.into(), it.why, view.all().filter(|&figure| it.takes(figure)).collect());
-    let headlines: Vec<_> = HEADLINES.iter().filter_map(of_headline).collect();
+        |it: &Headline| panel(it.title.into(), it.why, view.all().filter(|&figure| answers(it, figure)).collect());
+    let headlines: Vec<_> = view.digest.headlines.iter().filter_map(of_headline).collect();
     let others = problems(view.all().filter(|it| it.case.is_own || headlines.is_empty())).into_iter();
     let others = others.filter_map(|figures| panel(figures[0].problem(), "", figures));
     let room = if headlines.is_empty() { MOST_PANELS } else { 3 };

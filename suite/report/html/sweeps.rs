@@ -12,8 +12,8 @@ use super::{
     view::View,
 };
 use crate::{
-    catalog::{self, Value, transfer},
     record::Finding,
+    record::{RowKind, SIZE_AXIS, Value},
     report::{digest::Measure, findings::phrase},
 };
 
@@ -22,8 +22,10 @@ const WIDE: f64 = 12.0;
 
 /// What n is, where it is a number of bytes or words, and how many bytes.
 fn bytes_in_n(figure: Shown) -> Option<(&'static str, f64)> {
-    let is_working_set = figure.is("cache") || figure.is("latency");
-    is_working_set.then_some(("working set", 4.0)).or(figure.is(transfer::NAME).then_some(("size of the copy", 1.0)))
+    let is_working_set = figure.is_a(RowKind::CacheBandwidth) || figure.is_a(RowKind::CacheLatency);
+    is_working_set
+        .then_some(("working set", 4.0))
+        .or(figure.is_a(RowKind::Transfer).then_some(("size of the copy", 1.0)))
 }
 
 fn point(figure: Shown) -> Option<[f64; 2]> {
@@ -68,7 +70,7 @@ fn legend(series: &[Shown], at: usize, [models, problems]: [bool; 2]) -> Markup 
     let first = series.iter().copied().find(|it| it.value.is_some()).unwrap_or(series[0]);
     let name = [
         models.then(|| first.model_name().into()),
-        problems.then(|| first.problem().replace("transfer route=", "")),
+        problems.then(|| first.problem().replace(&format!("{} route=", first.case.benchmark), "")),
         Some(first.way()),
     ];
     let spread = bounds(series.iter().filter_map(|it| it.spread));
@@ -129,7 +131,7 @@ fn chart(series: &[Vec<Shown>]) -> Option<Markup> {
 pub fn section(view: &View) -> Option<Markup> {
     let of_problem = |figures| {
         grouped(figures, |it: &Shown| {
-            let rest = it.case.params.iter().filter(|(axis, _)| axis != catalog::Axis::SIZE);
+            let rest = it.case.params.iter().filter(|(axis, _)| axis != SIZE_AXIS);
             (it.model, it.way(), it.origin, it.mode.clone(), Value::list(rest.map(|(axis, value)| (axis, value)), " "))
         })
     };
@@ -138,7 +140,7 @@ pub fn section(view: &View) -> Option<Markup> {
     series.iter_mut().for_each(|figures| figures.sort_by_key(|it| it.case.size()));
     let subject = |figures: &Vec<Shown>| {
         let first = figures[0];
-        let problem = if first.is(transfer::NAME) { first.api.clone() } else { first.problem() };
+        let problem = if first.is_a(RowKind::Transfer) { first.api.clone() } else { first.problem() };
         (first.case.is_own, problem, first.conditions(), figures.iter().find_map(|it| it.measure))
     };
     let by_model = |series: Vec<_>| match series.len() > COLOURS {

@@ -11,7 +11,7 @@ use super::{
     shown::{PORTABLE, Shown, TIERS, joined},
     view::View,
 };
-use crate::catalog::transfer;
+use crate::record::RowKind;
 
 /// A model's figures for one problem, at one size and from one kind of run.
 pub struct Contest<'a>(pub Vec<Shown<'a>>);
@@ -19,7 +19,7 @@ pub struct Contest<'a>(pub Vec<Shown<'a>>);
 impl<'a> Contest<'a> {
     /// Of one model's figures.
     pub fn all(figures: &[Shown<'a>]) -> Vec<Self> {
-        let kernels = figures.iter().copied().filter(|it| !it.is(transfer::NAME));
+        let kernels = figures.iter().copied().filter(|it| !it.is_a(RowKind::Transfer));
         let by_size = |problem: Vec<_>| grouped(without_sweeps(&problem), |it| (it.sizes(), it.origin));
         problems(kernels).into_iter().flat_map(by_size).map(Self).collect()
     }

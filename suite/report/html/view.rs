@@ -2,21 +2,20 @@
 
 use std::collections::HashMap;
 
-use crossflop_backends::Kind;
+use crate::record::DeviceKind;
 
 use super::{
     problems::grouped,
     shown::{Shown, TIERS},
     summary,
 };
-use crate::{catalog::Benchmark, report::digest::Digest};
+use crate::report::digest::Digest;
 
 /// Tables have a column for each model and API, so they grow faster than the figures do.
 const MOST_MODELS: usize = 100;
 
 pub struct View<'a> {
     pub digest: &'a Digest,
-    catalog: &'a [Benchmark],
     /// By benchmark, and then by model and tier.
     pub figures: Vec<Shown<'a>>,
     /// Each model's place: measured GPUs, then CPUs and emulators, then those that only other tools measured.
@@ -25,15 +24,17 @@ pub struct View<'a> {
 
 fn places(digest: &Digest) -> Vec<usize> {
     let mut order: Vec<_> = digest.models.iter().enumerate().collect();
-    order.sort_by_key(|(_, it)| (it.drivers.is_empty(), it.kind == Some(Kind::Emulated), it.kind == Some(Kind::Cpu)));
+    order.sort_by_key(|(_, it)| {
+        (it.drivers.is_empty(), it.kind == Some(DeviceKind::Emulated), it.kind == Some(DeviceKind::Cpu))
+    });
     let mut places = vec![0; order.len()];
     order.into_iter().enumerate().for_each(|(place, (model, _))| places[model] = place);
     places
 }
 
 impl<'a> View<'a> {
-    pub fn new(digest: &'a Digest, catalog: &'a [Benchmark], room: usize) -> Self {
-        let mut view = Self { digest, catalog, figures: Vec::new(), places: places(digest) };
+    pub fn new(digest: &'a Digest, room: usize) -> Self {
+        let mut view = Self { digest, figures: Vec::new(), places: places(digest) };
         let all = (0..digest.figures.len()).map(|id| view.figure(id)).filter(|it| view.place(it.model) < MOST_MODELS);
         // A case comes with all its variants or with none, or a missing one could make another look the best.
         let mut cases = grouped(all, |it| (it.model, it.problem(), it.sizes()));
@@ -50,10 +51,10 @@ impl<'a> View<'a> {
         figures.sort_by_key(|it| it.id);
         let mut first_seen = HashMap::new();
         figures.sort_by_cached_key(|it| {
-            let listed = catalog.iter().position(|benchmark| it.is(benchmark.name));
+            let listed = it.case.listed.as_ref().and_then(|listed| listed.group);
             let seen = *first_seen.entry(&it.figure.case.benchmark).or_insert(it.id);
             let tier = TIERS.iter().position(|tier| *tier == it.tier).unwrap_or(TIERS.len());
-            (!it.case.is_own, listed.unwrap_or(catalog.len()), seen, view.place(it.model), !it.is_ours(), tier)
+            (!it.case.is_own, listed.is_none(), listed, seen, view.place(it.model), !it.is_ours(), tier)
         });
         view.figures = figures;
         view
@@ -62,8 +63,7 @@ impl<'a> View<'a> {
     /// Any of the digest's, whether or not it has room.
     pub fn figure(&self, id: usize) -> Shown<'a> {
         let figure = &self.digest.figures[id];
-        let listed = self.catalog.iter().find(|it| !figure.case.is_own && it.name == figure.case.benchmark);
-        Shown { id, figure, digest: self.digest, listed }
+        Shown { id, figure, digest: self.digest, listed: figure.case.listed.as_ref() }
     }
 
     pub fn place(&self, model: usize) -> usize {

@@ -9,7 +9,7 @@ use std::{
 use super::{Case, Junit, Outcome, Suite};
 use crate::{
     record::{Record, Status},
-    report::entry::{Entry, credit, entries, status_name},
+    report::entry::{Entry, credit, entries},
 };
 
 /// Keeps names apart, since a server drops a test that has the name of an earlier one.
@@ -37,7 +37,7 @@ fn figures(entry: Entry) -> Vec<String> {
 }
 
 fn case(entry: Entry, names: &mut Names) -> Case {
-    let reason = || entry.row.reason.clone().unwrap_or_else(|| status_name(entry.row.status).into());
+    let reason = || entry.row.reason.clone().unwrap_or_else(|| entry.row.status.name().into());
     let outcome = match entry.row.status {
         Status::Ok | Status::Unchecked => Outcome::Passed,
         Status::Skipped => Outcome::Skipped(reason()),

@@ -2,26 +2,21 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crossflop_backends::Kind;
+use crate::record::DeviceKind;
 
 use super::{Column, Document, document::counted, text};
 use crate::{
-    catalog::Axis,
     record::Mode,
+    record::TYPE_AXIS,
     report::{
         digest::{Digest, Figure, Measure, Origin},
         entry::credit,
         figures::{prefix, significant, time_prefix},
-        status_word,
     },
 };
 
 /// A longer table opens with a click, so that a comment does not bury the conversation.
 const MOST_OPEN_LINES: usize = 30;
-
-/// What such a table shows while it is closed: benchmarks, each with a type.
-const HEADLINES: [(&str, &str); 5] =
-    [("triad", "f32"), ("fma", "f32"), ("fma", "f64"), ("gemm", "f32"), ("gemm", "f16")];
 
 /// Of a table's title and its head.
 const HEAD_BYTES: usize = 1000;
@@ -38,7 +33,7 @@ fn fastest<'a>(figures: impl Iterator<Item = &'a Figure>) -> Option<&'a Figure> 
 
 fn cell(figure: &Figure, factor: f64) -> String {
     let (status, tally) = (figure.tally.status(), figure.tally);
-    let Some(value) = figure.value else { return status_word(status).into() };
+    let Some(value) = figure.value else { return status.label().into() };
     let marks = [
         (tally.unchecked > 0, "?"),
         (!figure.warnings.is_empty(), "\\!"),
@@ -53,7 +48,7 @@ fn cell(figure: &Figure, factor: f64) -> String {
     };
     let faults = match tally.wrong + tally.failed {
         0 => String::new(),
-        faults => format!(", {faults} {}", status_word(status)),
+        faults => format!(", {faults} {}", status.label()),
     };
     format!("{marks}{}{spread}{faults}", significant(value / factor))
 }
@@ -95,7 +90,8 @@ impl<'a> Grid<'a> {
     /// crossflop's own figures come before those that were imported.
     pub fn all(digest: &'a Digest) -> Vec<Self> {
         let mut figures: Vec<_> = digest.figures.iter().collect();
-        let key = |it: &Figure| (digest.imported(it).is_some(), it.model, it.kind == Some(Kind::Emulated), it.origin);
+        let key =
+            |it: &Figure| (digest.imported(it).is_some(), it.model, it.kind == Some(DeviceKind::Emulated), it.origin);
         figures.sort_by_key(|figure| key(figure));
         figures.chunk_by(|a, b| key(a) == key(b)).map(|figures| Self::of(digest, figures.into())).collect()
     }
@@ -108,7 +104,7 @@ impl<'a> Grid<'a> {
             if let Origin::Measured { debug, quick } = first.origin { (debug, quick) } else { (false, false) };
         let remarks = [
             (cards > 1).then(|| format!("{}.", counted(cards, "card"))),
-            (first.kind == Some(Kind::Emulated)).then(|| "A driver emulates this GPU on the CPU.".into()),
+            (first.kind == Some(DeviceKind::Emulated)).then(|| "A driver emulates this GPU on the CPU.".into()),
             quick.then(|| "A quick run, with few samples of small cases.".into()),
             debug.then(|| "From a debug build, whose CPU figures are too low.".into()),
             self.digest.imported(first).map(|imported| format!("Imported: by {}.", text(&credit(imported)))),
@@ -127,7 +123,7 @@ impl<'a> Grid<'a> {
 
     /// Only at a default size and cold, since a cache may have served any other.
     fn headline(&self, (benchmark, ty): (&str, &str)) -> Option<String> {
-        let is_it = |it: &&Figure| it.case.benchmark == benchmark && it.case.param(Axis::TYPE) == Some(&ty.into());
+        let is_it = |it: &&Figure| it.case.benchmark == benchmark && it.case.param(TYPE_AXIS) == Some(&ty.into());
         let is_usual = |it: &&Figure| !it.case.is_own && it.is_default_size && it.mode == Mode::Cold.name();
         let best = fastest(
             self.lines
@@ -159,7 +155,8 @@ impl<'a> Grid<'a> {
         if lines.len() <= MOST_OPEN_LINES {
             return document.table(&self.title(), &columns, lines, most_bytes);
         }
-        let headlines: String = HEADLINES.into_iter().filter_map(|headline| self.headline(headline)).collect();
+        let headlines: String =
+            self.digest.headlines.iter().filter_map(|it| self.headline((it.benchmark, it.short_type?))).collect();
         document.folded_table(format!("{}\n{headlines}", self.title()).trim_end(), &columns, lines, most_bytes);
     }
 }

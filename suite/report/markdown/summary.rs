@@ -5,10 +5,7 @@ use std::collections::BTreeSet;
 use super::{Document, document::counted, grid::Grid, text, trouble};
 use crate::{
     record::Status,
-    report::{
-        digest::{Digest, Figure, Tally},
-        entry::status_name,
-    },
+    report::digest::{Digest, Figure, Tally},
 };
 
 /// With less, a table would be all heading.
@@ -25,7 +22,7 @@ fn overview(digest: &Digest) -> String {
     ];
     let spelled = |&(status, count): &(Status, usize)| {
         let stress = if status.is_fault() { "**" } else { "" };
-        format!("{stress}{count} {}{stress}", status_name(status))
+        format!("{stress}{count} {}{stress}", status.name())
     };
     let statuses: Vec<_> = counts.iter().filter(|(_, count)| *count > 0).map(spelled).collect();
 

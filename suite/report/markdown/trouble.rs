@@ -12,9 +12,8 @@ use crate::{
     record::Status,
     report::{
         digest::{Digest, Figure, Note, Suspect},
-        entry::{credit, status_name},
+        entry::credit,
         figures::significant,
-        status_word,
     },
 };
 
@@ -44,7 +43,7 @@ fn cards(digest: &Digest, figure: &Figure, status: Status) -> String {
 }
 
 fn reason(figure: &Figure, status: Status) -> Option<&Note> {
-    figure.reasons.iter().find(|note| note.kind == status_name(status))
+    figure.reasons.iter().find(|note| note.kind == status.name())
 }
 
 fn faults(document: &mut Document, digest: &Digest) {
@@ -58,7 +57,7 @@ fn faults(document: &mut Document, digest: &Digest) {
     });
     let line = |(status, figure, note): (Status, &Figure, &Note)| {
         let place = cards(digest, figure, status);
-        [status_word(status).into(), row_name(figure), model(digest, figure), place, text(&note.text)]
+        [status.label().into(), row_name(figure), model(digest, figure), place, text(&note.text)]
     };
     let columns = ["status", "row", "model", "where", "reason"].map(Left);
     document.table("### Wrong or failed", &columns, faults.into_iter().map(line), MAJOR_BYTES);

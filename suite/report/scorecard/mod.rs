@@ -1,10 +1,8 @@
 //! A record's kernels against the project's goals, as Markdown. Every ratio is within one chip of one run.
 
-mod goals;
 mod translation;
 
-use crossflop_backends::{Checks, Kind};
-use goals::{Goal, Reference};
+use crate::record::{Checks, DeviceKind};
 
 use super::{
     figures::{prefix, significant},
@@ -12,8 +10,8 @@ use super::{
     table::distinct,
 };
 use crate::{
-    catalog::Value,
-    record::{DeviceEntry, Mode, Record, Row, Status},
+    record::Value,
+    record::{DeviceEntry, Goal, Goals, Mode, Record, Reference, Row, Status},
 };
 
 const NOTHING: &str = "–";
@@ -62,10 +60,10 @@ fn standard(goal: &Goal, model: &str, case: &[&Row], rows: &[&Row]) -> Option<St
     let given = |name: &str, speed| Standard { name: name.into(), speed, has_warning: false };
     match goal.reference {
         Reference::Library => fastest(case, "library").and_then(|row| measured(row, text(&row.variant))),
-        Reference::Copy => fastest(&self::case(rows, "copy", "f32"), "library")
-            .and_then(|row| measured(row, format!("{}'s copy", text(&row.variant)))),
+        Reference::LibraryOf { benchmark, ty } => fastest(&self::case(rows, benchmark, ty), "library")
+            .and_then(|row| measured(row, format!("{}'s {benchmark}", text(&row.variant)))),
         Reference::Ceiling => case.iter().find_map(|row| row.ceiling).map(|ceiling| given("ceiling", ceiling.value)),
-        Reference::Published(suite, speed) => (model == goals::H100).then(|| given(suite, speed)),
+        Reference::Published { suite, model: its, speed } => (model == its).then(|| given(suite, speed)),
     }
 }
 
@@ -97,10 +95,10 @@ fn line(goal: &Goal, model: &str, rows: &[&Row]) -> Option<Vec<String>> {
 }
 
 /// Whether the chip had anything to show.
-fn write_chip(document: &mut Document, record: &Record, devices: &[&DeviceEntry]) -> bool {
+fn write_chip(document: &mut Document, record: &Record, devices: &[&DeviceEntry], goals: &Goals) -> bool {
     let (rows, DeviceEntry { model, chip, .. }) = (rows_of(record, devices), devices[0]);
-    let goals = if devices[0].api() == "cpu" { goals::CPU } else { goals::GPU };
-    let lines: Vec<_> = goals.iter().filter_map(|goal| line(goal, model, &rows)).collect();
+    let of_chip = if devices[0].api() == "cpu" { goals.cpu } else { goals.gpu };
+    let lines: Vec<_> = of_chip.iter().filter_map(|goal| line(goal, model, &rows)).collect();
     if lines.is_empty() {
         return false;
     }
@@ -113,7 +111,7 @@ fn write_chip(document: &mut Document, record: &Record, devices: &[&DeviceEntry]
     for (api, name) in [("cuda", "CUDA"), ("opencl", "OpenCL"), ("hip", "HIP")] {
         let both = under(api).zip(under("vulkan"));
         if let Some((speed, count)) = both.and_then(|(own, vulkan)| translation::speed(&own, &vulkan)) {
-            let (speed, goal) = (ratio(speed, Some(goals::TRANSLATED)), goals::TRANSLATED);
+            let (speed, goal) = (ratio(speed, Some(goals.translated)), goals.translated);
             let over = counted(count, "benchmark");
             document.paragraph(&format!(
                 "WGSL under {name} has {speed} of its speed under Vulkan, over {over}. The goal is {goal}."
@@ -124,11 +122,12 @@ fn write_chip(document: &mut Document, record: &Record, devices: &[&DeviceEntry]
 }
 
 /// `None` if the record has no row that a goal is for.
-pub fn scorecard(record: &Record) -> Option<String> {
-    let real = || record.devices.iter().filter(|device| device.kind != Some(Kind::Emulated));
+pub fn scorecard(record: &Record, goals: &Goals) -> Result<Option<String>, super::Unavailable> {
+    let real = || record.devices.iter().filter(|device| device.kind != Some(DeviceKind::Emulated));
     let (mut document, mut has_any) = (Document::with_footer(LEGEND), false);
     for chip in distinct(real().map(|device| &device.chip)) {
-        has_any |= write_chip(&mut document, record, &real().filter(|device| device.chip == *chip).collect::<Vec<_>>());
+        has_any |=
+            write_chip(&mut document, record, &real().filter(|device| device.chip == *chip).collect::<Vec<_>>(), goals);
     }
-    has_any.then(|| document.finish())
+    Ok(has_any.then(|| document.finish()))
 }

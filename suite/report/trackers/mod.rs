@@ -12,10 +12,7 @@ use std::{
 use series::{Point, Quantity, Series};
 
 use super::entry::{Entry, entries};
-use crate::{
-    catalog::{distinct_name, revision},
-    record::Record,
-};
+use crate::record::{Record, revision};
 
 /// Bencher takes 1,024 bytes.
 const LONGEST_NAME: usize = 1000;
@@ -40,7 +37,7 @@ fn name(entry: Entry) -> String {
     };
     let credit = entry.credit().map(|credit| format!(" ({credit})")).unwrap_or_default();
     let name = row.name_with_peer(device.api(), peer);
-    let name = name.replacen(&row.benchmark, &distinct_name(&row.benchmark, row.manifest.is_some()), 1);
+    let name = name.replacen(&row.benchmark, &record.benchmark_label(row), 1);
     let whole = format!("{}{driver}: {name}{credit}", device.model);
     // The action puts a name between backticks in a table, as it is.
     let is_markup = |c: char| c.is_control() || matches!(c, '`' | '|' | '<' | '>');

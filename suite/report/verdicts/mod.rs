@@ -1,11 +1,11 @@
 //! A comparison's verdicts for people: in a terminal, as Markdown and as JUnit.
 
+mod format;
 mod junit;
 mod markdown;
 mod terminal;
 
-pub use junit::junit;
-pub use markdown::markdown;
+pub use format::Format;
 pub use terminal::terminal;
 
 use super::figures::{prefix, significant, time_prefix};

@@ -7,8 +7,8 @@ use crossflop::internal::{
     catalog::{Value, scramble},
     cli::{PAUSES, SecondLook},
     compare::{Comparison, Pool, Rules, Verdict, compare},
-    measure::Sorted,
     record::{Clock, Record, Row, files},
+    statistics::Sorted,
 };
 
 use crate::{common::read_record, dice::normal};

@@ -1,7 +1,8 @@
 //! What makes a row of a manifest `ok`, `unchecked`, `wrong` or `skipped`.
 
+use crossflop::internal::record::Checks;
 use crossflop::internal::record::{Status, Unit};
-use crossflop_backends::{Api, Checks};
+use crossflop_backends::Api;
 
 use super::{MANIFEST, Project, SCALE, devices, edited, npy};
 use crate::common;

@@ -2,8 +2,8 @@
 
 use std::process::Command;
 
+use crossflop::internal::record::DeviceKind;
 use crossflop::internal::record::{Clock, Record, Status};
-use crossflop_backends::Kind;
 use tempfile::tempdir;
 
 use crate::{
@@ -43,7 +43,7 @@ fn benchmarks_and_a_manifest_are_right_and_are_not_called_a_gpus() {
         for row in &record.results {
             assert_eq!((row.status, row.time.as_ref().unwrap().clock), (Status::Ok, Some(Clock::Host)), "{row:?}");
         }
-        assert_eq!((record.devices[0].kind, &*record.devices[0].chip), (Some(Kind::Emulated), "cpu"));
+        assert_eq!((record.devices[0].kind, &*record.devices[0].chip), (Some(DeviceKind::Emulated), "cpu"));
     }
 }
 

@@ -68,9 +68,11 @@ fn imported(model: &str, rate: f64) -> Value {
 }
 
 fn digest(records: impl IntoIterator<Item = Value>) -> Digest {
-    let mut fold = Fold::default();
+    let mut fold = Fold::new(crossflop::internal::catalog::HEADLINES);
     for (at, record) in records.into_iter().enumerate() {
-        fold.add(Path::new(&format!("runs/{at}.json")), &serde_json::from_value(record).unwrap());
+        let mut record: crossflop::internal::record::Record = serde_json::from_value(record).unwrap();
+        record.upgrade();
+        fold.add(Path::new(&format!("runs/{at}.json")), &record);
     }
     fold.finish()
 }

@@ -68,8 +68,9 @@ impl Labels {
     }
 }
 
-fn short_name(figure: Shown) -> String {
-    if figure.is("gemm") { figure.problem() } else { figure.case.benchmark.clone() }
+fn short_name(figure: Shown, roofline: &Roofline) -> String {
+    let namesakes = roofline.algorithms.iter().filter(|it| it.figure.case.label == figure.case.label);
+    if namesakes.count() > 1 { figure.problem() } else { figure.case.benchmark.clone() }
 }
 
 fn chart(roofline: &Roofline) -> Option<Markup> {
@@ -96,7 +97,7 @@ fn chart(roofline: &Roofline) -> Option<Markup> {
             @let [x, y] = spot([peak.flops / bandwidth, peak.flops]);
             text.roof x=(tenths(x - 9.0)) y=(y) text-anchor="end" { (peak.name) }
         }
-        @for (figure, at) in placed() { (labels.put(&short_name(figure), spot(at))) }
+        @for (figure, at) in placed() { (labels.put(&short_name(figure, roofline), spot(at))) }
     };
     Some(frame.draw("Roofline", body))
 }

@@ -1,7 +1,7 @@
 //! Levels in made-up curves, and in those of a real card.
 
 use super::*;
-use crate::catalog::scramble;
+use crate::statistics::streams::uniform;
 
 const KIB: u64 = 1 << 10;
 const MIB: u64 = 1 << 20;
@@ -21,16 +21,17 @@ fn sizes(steps: u32) -> Vec<u64> {
 /// A cache that is too small still serves a share: its size over the set's, to the power `sharpness`.
 /// The noise is ±4%.
 fn curve(chip: Chip, sizes: &[u64], sharpness: i32, seed: u64) -> Vec<Point> {
+    let mut random = uniform(seed);
     let point = |&bytes: &u64| {
         let served = |cache: u64| (cache as f64 / bytes as f64).min(1.0).powi(sharpness);
         let cost = chip.iter().rev().fold(0.0, |miss, &(cache, hit)| miss + served(cache) * (hit - miss));
-        Point { bytes, cost: cost * (0.96 + 0.08 * (scramble(seed, bytes) as f64 / u64::MAX as f64)) }
+        Point { bytes, cost: cost * (0.96 + 0.08 * random()) }
     };
     sizes.iter().map(point).collect()
 }
 
 fn names(points: &[Point], last_cache: Option<u64>) -> String {
-    find(points, Known { last_cache, is_cpu: false, overlaps: false })
+    find(points, Known { last_cache, is_cpu: false, is_bandwidth: false })
         .iter()
         .map(|level| level.name.to_string())
         .collect::<Vec<_>>()
@@ -45,7 +46,7 @@ fn levels_are_found_through_noise_and_gradual_steps() {
             let points = curve(chip, &sizes(steps), sharpness, seed);
             for last_cache in [Some(last_cache), None] {
                 assert_eq!(names(&points, last_cache), expected, "seed {seed}");
-                let levels = find(&points, Known { last_cache, is_cpu: chip == CPU, overlaps: seed % 2 == 0 });
+                let levels = find(&points, Known { last_cache, is_cpu: chip == CPU, is_bandwidth: seed % 2 == 0 });
                 let (memory, caches) = levels.split_last().unwrap();
                 assert!((memory.cost / chip[3].1 - 1.0).abs() < 0.25, "seed {seed}: {memory:?}");
                 for (level, &(bytes, cost)) in caches.iter().zip(chip) {
@@ -69,14 +70,15 @@ fn the_far_part_of_a_cache_is_no_level_of_its_own() {
 fn two_caches_of_a_cpu_that_are_nearly_as_fast_get_no_number() {
     let chip = &[(32 * KIB, 1.0), (MIB, 1.8), (32 * MIB, 2.1), (u64::MAX, 10.0)];
     let levels =
-        find(&curve(chip, &sizes(1), 8, 0), Known { last_cache: Some(32 * MIB), is_cpu: true, overlaps: false });
+        find(&curve(chip, &sizes(1), 8, 0), Known { last_cache: Some(32 * MIB), is_cpu: true, is_bandwidth: false });
     assert_eq!(levels.iter().map(|it| it.name).collect::<Vec<_>>(), [Name::Numbered(1), Name::Cache, Name::Memory]);
 }
 
 #[test]
 fn a_cache_does_not_take_in_the_next_one_that_has_too_few_points() {
     let sizes = [8 * KIB, 16 * KIB, 128 * KIB, 512 * KIB, 4 * MIB, 128 * MIB, 256 * MIB];
-    let levels = find(&curve(CPU, &sizes, 8, 0), Known { last_cache: Some(32 * MIB), is_cpu: true, overlaps: false });
+    let levels =
+        find(&curve(CPU, &sizes, 8, 0), Known { last_cache: Some(32 * MIB), is_cpu: true, is_bandwidth: false });
     assert_eq!(levels.iter().map(|it| it.bytes).collect::<Vec<_>>(), [Some(16 * KIB), Some(512 * KIB), None]);
 }
 
@@ -128,7 +130,7 @@ fn a_set_that_half_fits_an_h100s_first_cache_is_not_taken_for_its_size() {
         4894, 4349, 3141, 3135,
     ];
     let points = h100(rates);
-    let levels = find(&points, Known { last_cache: Some(50 * MIB), is_cpu: false, overlaps: true });
+    let levels = find(&points, Known { last_cache: Some(50 * MIB), is_cpu: false, is_bandwidth: true });
     let found: Vec<_> = levels.iter().map(|level| (level.name, level.bytes)).collect();
     assert_eq!(
         found,
@@ -151,9 +153,9 @@ fn a_slack_stretch_of_the_slope_between_an_h100s_caches_is_no_third_cache() {
         ],
     ];
     for seed in 0..400 {
-        let mut points = h100(runs[seed as usize % 2]);
+        let (mut points, mut random) = (h100(runs[seed as usize % 2]), uniform(seed));
         for point in points.iter_mut().filter(|_| seed > 1) {
-            point.cost *= 0.98 + 0.04 * (scramble(seed, point.bytes) as f64 / u64::MAX as f64);
+            point.cost *= 0.98 + 0.04 * random();
         }
         assert_eq!(names(&points, Some(50 * MIB)), "L1 L2 memory", "seed {seed}");
     }
@@ -162,6 +164,6 @@ fn a_slack_stretch_of_the_slope_between_an_h100s_caches_is_no_third_cache() {
 #[test]
 fn a_cpus_first_two_caches_are_not_taken_for_its_first() {
     let chip = &[(48 * KIB, 1.0), (256 * KIB, 1.2), (u64::MAX, 15.0)];
-    let levels = find(&curve(chip, &sizes(1), 8, 0), Known { last_cache: None, is_cpu: true, overlaps: true });
+    let levels = find(&curve(chip, &sizes(1), 8, 0), Known { last_cache: None, is_cpu: true, is_bandwidth: true });
     assert_eq!(levels.iter().map(|it| it.name).collect::<Vec<_>>(), [Name::Cache, Name::Memory]);
 }

@@ -4,8 +4,8 @@ use std::{iter, ops::Range};
 
 pub const SEEDS: Range<u64> = 0..50;
 
-/// In (0, 1), from Knuth's linear congruential generator.
-fn uniform(seed: u64) -> impl FnMut() -> f64 {
+/// Numbers in (0, 1), from Knuth's linear congruential generator.
+pub fn uniform(seed: u64) -> impl FnMut() -> f64 {
     let mut state = seed.wrapping_mul(0x9E37_79B9_7F4A_7C15);
     move || {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);

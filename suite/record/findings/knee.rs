@@ -25,12 +25,13 @@ pub(super) fn roofs(points: &[Rates]) -> Option<Rates> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::catalog::scramble;
+    use crate::statistics::streams::uniform;
 
     /// A made-up chip of 3 TB/s and 60 TFLOP/s, whose knee is rounded, with noise of ±3%.
     fn curve(seed: u64, intensities: &[u64]) -> Vec<Rates> {
+        let mut random = uniform(seed);
         let point = |&intensity: &u64| {
-            let noise = 0.97 + 0.06 * (scramble(seed, intensity) as f64 / u64::MAX as f64);
+            let noise = 0.97 + 0.06 * random();
             let seconds = (3e12_f64.powi(-4) + (intensity as f64 / 6e13).powi(4)).powf(0.25) * noise;
             Rates { bytes: seconds.recip(), flops: intensity as f64 / seconds }
         };

@@ -2,8 +2,10 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
 /// A level of the memory hierarchy, or the roofline's knee. It is worked out from the rows alone.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
     /// The id of one of the record's devices.
@@ -15,21 +17,15 @@ pub struct Finding {
     pub name: String,
     /// Of a cache: the largest working set of the sweep that ran at half its speed or more, and nearer to
     /// it than to the next level's.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub bytes: Option<u64>,
     /// Of a cache: the next working set of the sweep. The size that a kernel can use lies between the two.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub exceeded_at: Option<u64>,
     /// In B/s: of a level, or the roof on the knee's left.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub bandwidth: Option<f64>,
     /// The seconds of one dependent load.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub latency: Option<f64>,
     /// In FLOP/s: the roof on the knee's right.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub peak: Option<f64>,
     /// The FLOP per byte at which the two roofs meet.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub intensity: Option<f64>,
 }

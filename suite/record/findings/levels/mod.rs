@@ -70,7 +70,7 @@ pub(super) struct Known {
     pub last_cache: Option<u64>,
     pub is_cpu: bool,
     /// Whether the costs are of loads that overlap, as in a bandwidth.
-    pub overlaps: bool,
+    pub is_bandwidth: bool,
 }
 
 struct Plateau {
@@ -150,7 +150,7 @@ fn even_start(plateau: &[Point]) -> Option<(u64, f64)> {
 }
 
 /// `points` are in order of size.
-pub(super) fn find(points: &[Point], Known { last_cache, is_cpu, overlaps }: Known) -> Vec<Level> {
+pub(super) fn find(points: &[Point], Known { last_cache, is_cpu, is_bandwidth }: Known) -> Vec<Level> {
     if points.len() < FEWEST_POINTS {
         return Vec::new();
     }
@@ -186,7 +186,7 @@ pub(super) fn find(points: &[Point], Known { last_cache, is_cpu, overlaps }: Kno
         let edge = (plateau.cost * beyond).sqrt().min(plateau.cost * SERVED);
         let step = points[plateau.points.end..].iter().take_while(|point| point.cost < edge);
         let foot = step.last().map_or(most, |point| point.bytes);
-        let start = even_start(&points[plateau.points.clone()]).filter(|_| overlaps && !is_cpu);
+        let start = even_start(&points[plateau.points.clone()]).filter(|_| is_bandwidth && !is_cpu);
         let (bytes, cost) = start.unwrap_or((foot, plateau.cost));
         if levels.last().and_then(|last| last.bytes).is_some_and(|before| bytes / LEAST_GROWTH < before) {
             continue;

@@ -1,10 +1,21 @@
 //! The ways that bytes can take between the host, a device and its peer.
 
-use crossflop_backends::Place;
+use super::Params;
 
-use crate::catalog::{Params, Value};
+/// Where one end of a transfer lies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    /// The memory of the row's device.
+    Device,
+    /// The memory of the row's peer.
+    Peer,
+    /// Page-locked memory of the host.
+    Pinned,
+    /// Ordinary memory of the host.
+    Pageable,
+}
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Route {
     pub name: &'static str,
     pub from: Place,
@@ -15,6 +26,9 @@ pub struct Route {
 
 impl Route {
     pub const AXIS: &str = "route";
+
+    /// A copy of up to so many bytes is a latency, and has no throughput.
+    pub const LATENCY_BYTES: u64 = 4096;
 
     pub const ALL: [Self; 9] = {
         use Place::{Device, Pageable, Peer, Pinned};
@@ -35,7 +49,7 @@ impl Route {
     };
 
     pub fn of(params: &Params) -> Option<Self> {
-        let Some(Value::Text(name)) = params.get(Self::AXIS) else { return None };
+        let name = params.get(Self::AXIS)?.as_text()?;
         Self::ALL.into_iter().find(|route| route.name == name)
     }
 
@@ -43,7 +57,7 @@ impl Route {
         self.from == place || self.to == place
     }
 
-    pub(super) fn is_within(self) -> bool {
+    pub fn is_within(self) -> bool {
         self.from == self.to
     }
 }

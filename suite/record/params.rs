@@ -1,0 +1,106 @@
+//! What says which case a row is of: a value for each axis, and the seed of the inputs.
+
+use std::{
+    collections::BTreeMap,
+    fmt,
+    hash::{BuildHasher, RandomState},
+};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+/// The axis of a problem's size.
+pub const SIZE_AXIS: &str = "n";
+/// The axis of the element type.
+pub const TYPE_AXIS: &str = "type";
+/// The axis that turns WGSL's runtime checks on and off. A row has its value as a field, and not among its params.
+pub const CHECKS_AXIS: &str = "checks";
+
+/// Values by the names of their axes.
+pub type Params = BTreeMap<String, Value>;
+
+/// A value of an axis, or of a kernel's constant.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Value {
+    Integer(u64),
+    Number(f64),
+    Flag(bool),
+    Text(String),
+}
+
+/// The derived reader words an error for each variant that it tries, which is too slow for millions of values.
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(value: D) -> Result<Self, D::Error> {
+        use serde_json::Value as Json;
+        let known = match Json::deserialize(value)? {
+            Json::Number(number) => number.as_u64().map(Self::Integer).or(number.as_f64().map(Self::Number)),
+            Json::Bool(flag) => Some(Self::Flag(flag)),
+            Json::String(text) => Some(Self::Text(text)),
+            Json::Null | Json::Array(_) | Json::Object(_) => None,
+        };
+        known.ok_or_else(|| de::Error::custom("expected a number, a string, true or false"))
+    }
+}
+
+/// Spells a value as the command line takes it: a large power of two is `2^28`.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Integer(value) if value.is_power_of_two() && *value > 1 << 15 => write!(f, "2^{}", value.ilog2()),
+            Self::Integer(value) => value.fmt(f),
+            Self::Number(value) => value.fmt(f),
+            Self::Flag(value) => value.fmt(f),
+            Self::Text(value) => value.fmt(f),
+        }
+    }
+}
+
+impl Value {
+    /// Spells the value as a shader or a file's name takes it: in digits, and never as a power.
+    pub fn plain(&self) -> String {
+        if let Self::Integer(value) = self { value.to_string() } else { self.to_string() }
+    }
+
+    pub fn as_integer(&self) -> Option<u64> {
+        if let Self::Integer(count) = *self { Some(count) } else { None }
+    }
+
+    pub fn as_text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
+    /// The integer that a number equals. JSON does not tell 2.0 from 2, and other programs write either.
+    pub fn whole(&self) -> Option<Self> {
+        let Self::Number(number) = *self else { return None };
+        (number == number as u64 as f64).then_some(Self::Integer(number as u64))
+    }
+
+    /// Spells each param as `axis=value`.
+    pub fn list<'a>(params: impl IntoIterator<Item = (&'a String, &'a Self)>, between: &str) -> String {
+        params.into_iter().map(|(axis, value)| format!("{axis}={value}")).collect::<Vec<_>>().join(between)
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
+}
+
+/// The seed of the catalog's inputs. `run --seed` takes it, and makes the same inputs again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Seed(pub u32);
+
+impl Seed {
+    pub fn random() -> Self {
+        Self(RandomState::new().hash_one(()) as u32)
+    }
+
+    /// The seed of a second set of inputs for the same run.
+    #[must_use]
+    pub fn next(self) -> Self {
+        Self(self.0.wrapping_add(1))
+    }
+}

@@ -1,0 +1,74 @@
+//! How far a row can be trusted: its status, and its warnings.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Status {
+    /// The answer was right in every sample.
+    Ok,
+    /// There was nothing to check the answer against.
+    #[default]
+    Unchecked,
+    /// The device lacks a feature, a library or the room.
+    Skipped,
+    /// The answer was wrong, or other backends gave another, or the kernel did nothing or wrote outside its arrays.
+    Wrong,
+    /// The compiler, the driver or the device gave an error, crashed or hung.
+    Failed,
+}
+
+impl Status {
+    /// The status as a record spells it.
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    /// The status as a table shows it, with a fault in capitals.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Wrong => "WRONG",
+            Self::Failed => "FAILED",
+            other => other.name(),
+        }
+    }
+
+    pub fn is_fault(self) -> bool {
+        matches!(self, Self::Wrong | Self::Failed)
+    }
+
+    /// Whether a row with this status may have a figure.
+    pub fn is_measured(self) -> bool {
+        matches!(self, Self::Ok | Self::Unchecked)
+    }
+}
+
+/// A reason to doubt a figure.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Warning {
+    /// "above-ceiling", "throttled", "shared", "drifting", "coarse", "ecc" or "tuning".
+    pub kind: String,
+    pub text: String,
+}
+
+/// The kinds of warning that this version gives. A warning holds the name, since a later version may have more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Concern {
+    AboveCeiling,
+    Throttled,
+    Shared,
+    Drifting,
+    Coarse,
+    Ecc,
+    Tuning,
+}
+
+impl Concern {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
