@@ -1,5 +1,5 @@
 //! How often reruns of one binary on an H100 raise an alarm, and how often a slowdown does. `--nocapture` prints
-//! the figures of `docs/compare.md`.
+//! the figures of `docs/results.md`.
 
 use std::{f64::consts::FRAC_1_SQRT_2, process::Command, sync::LazyLock};
 
