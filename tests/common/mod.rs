@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "a test reports by panicking")]
 
+pub mod sample;
+
 use std::{
     env,
     ffi::OsString,
@@ -26,12 +28,20 @@ pub fn say_skipped(why: &str) {
     io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
-/// Fails where every driver has to be there, as in CI. Elsewhere it says that the test is skipped.
+/// Whether every driver and tool has to be there, as in CI.
+pub fn requires_drivers() -> bool {
+    env::var_os("CROSSFLOP_REQUIRE_DRIVERS").is_some()
+}
+
+/// Whether Vulkan's device has to have cooperative matrices, as the newer lavapipe does.
+#[allow(dead_code, reason = "the suite runs nothing on matrix units")]
+pub fn requires_matrices() -> bool {
+    env::var_os("CROSSFLOP_REQUIRE_MATRICES").is_some()
+}
+
+/// Fails where every driver has to be there, and elsewhere says that the test is skipped.
 pub fn lacking(what: &str) {
-    assert!(
-        env::var_os("CROSSFLOP_REQUIRE_DRIVERS").is_none(),
-        "{what} is missing, and CROSSFLOP_REQUIRE_DRIVERS is set"
-    );
+    assert!(!requires_drivers(), "{what} is missing, and CROSSFLOP_REQUIRE_DRIVERS is set");
     say_skipped(&format!("{what} is missing"));
 }
 

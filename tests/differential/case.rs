@@ -1,6 +1,9 @@
 //! A shader, what it is given, and how its output is judged. Nothing here knows a device.
 
-use std::{collections::BTreeMap, fmt::Debug};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Debug,
+};
 
 use crossflop_backends::{Checks, Shader};
 
@@ -59,12 +62,16 @@ pub fn words(bytes: &[u8]) -> Vec<i32> {
 #[derive(Default)]
 pub struct Verdict {
     pub compared: usize,
+    pub expressions: BTreeSet<String>,
     pub wrong: BTreeMap<String, Vec<String>>,
 }
 
 impl Verdict {
     pub fn compare<T: Debug>(&mut self, what: &str, given: T, want: Want, found: Number) {
         self.compared += usize::from(want != Want::Anything);
+        if !self.expressions.contains(what) {
+            self.expressions.insert(what.to_owned());
+        }
         if !want.admits(found) {
             self.fail(what, format!("given {given:?}: expected {want:?}, found {found:?}"));
         }

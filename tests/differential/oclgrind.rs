@@ -56,7 +56,8 @@ pub fn finds_nothing_in(benchmark: &str, checks: Checks) {
 /// Runs one of this binary's own cases, which is judged there as on any device.
 pub fn finds_nothing_in_case(case: &str) {
     let mut command = Command::new(env::current_exe().unwrap());
-    let (findings, summary) = watch(&mut command, tempdir().unwrap().path(), &format!("--exact opencl::{case}"));
+    let (findings, summary) =
+        watch(&mut command, tempdir().unwrap().path(), &format!("--include-ignored --exact opencl::{case}"));
     assert!(findings.is_empty(), "{findings}");
     assert!(summary.contains(" 1 passed"), "{summary}");
 }

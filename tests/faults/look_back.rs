@@ -9,9 +9,15 @@ use crossflop::internal::{
     catalog::{self, Benchmark, Variant},
     record::Status,
 };
-use crossflop_backends::{Api, Binding, Dispatch, Step};
+use crossflop_backends::{Api, Binding, Device, Dispatch, Step};
+use libtest_mimic::Trial;
 
-use crate::{PLANTED, common, every};
+use crate::{
+    PLANTED,
+    common::{self, sample},
+    every,
+    trial::trial,
+};
 
 /// The masks say which of every 32 tiles publish.
 const DECLARATIONS: &str = "
@@ -19,7 +25,7 @@ const DECLARATIONS: &str = "
     @group(1) @binding(0) var<uniform> silence: Silence;
     fn speaks(mask: u32, tile: u32) -> bool { return ((mask >> (tile % 32)) & 1) == 1; }";
 
-/// It leaves out the first tile, single tiles and runs of them.
+/// This mask leaves out the first tile, single tiles and runs of them.
 const PATCHY: u32 = 0x3C0F_5A86;
 const ERRING: &str = "erring";
 
@@ -114,18 +120,27 @@ pub fn catalog() -> Vec<Benchmark> {
     catalog
 }
 
-pub fn trials(add: &mut impl FnMut(&str, Box<dyn FnOnce() + Send>)) {
-    for device in [common::WGPU, Api::OpenCl, Api::Cuda, Api::Cpu].into_iter().filter_map(common::device) {
-        for Subject { benchmark, case, .. } in SUBJECTS {
-            let (api, device) = (device.id.api, device.clone());
-            let test = move || {
-                let mut command = Command::new(env::current_exe().unwrap());
-                command.env(PLANTED, format!("None {benchmark} look-back"));
-                for row in every::run(command, benchmark, &device, case, 3) {
-                    assert_eq!(row.status, if row.variant == ERRING { Status::Wrong } else { Status::Ok }, "{row:?}");
-                }
-            };
-            add(&format!("{benchmark}::{api}::needs_no_other_workgroup_to_make_progress"), Box::new(test));
+fn is_right_unless_its_fall_back_errs(Subject { benchmark, case, .. }: &Subject, device: &Device) {
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.env(PLANTED, format!("None {benchmark} look-back"));
+    let rows = every::run(command, benchmark, device, case, 3);
+    for row in &rows {
+        assert_eq!(row.status, if row.variant == ERRING { Status::Wrong } else { Status::Ok }, "{row:?}");
+    }
+    assert!(SILENCES.iter().all(|(name, _)| rows.iter().any(|row| row.variant == *name)), "{rows:?}");
+}
+
+pub fn trials() -> Vec<Trial> {
+    let mut trials = Vec::new();
+    let devices = [common::WGPU, Api::OpenCl, Api::Cuda, Api::Cpu].into_iter().filter_map(common::device);
+    for (target, device) in devices.filter(|device| device.compiler.is_some()).enumerate() {
+        for (position, subject) in SUBJECTS.iter().enumerate() {
+            let name = format!("{}::{}::needs_no_other_workgroup_to_make_progress", subject.benchmark, device.id.api);
+            let is_sampled = device.kind.is_gpu() || sample::includes(position, (target + 1) % 2, 2);
+            let device = device.clone();
+            let test = move || is_right_unless_its_fall_back_errs(subject, &device);
+            trials.push(trial(name, test).with_ignored_flag(!is_sampled));
         }
     }
+    trials
 }

@@ -20,6 +20,7 @@ mod specimens;
 #[cfg(target_os = "linux")]
 mod survival;
 mod transfers;
+mod trial;
 mod tuned_hip;
 mod tuned_ptx;
 mod tuning;
@@ -28,6 +29,7 @@ use std::{
     env,
     path::Path,
     process::{Command, ExitCode},
+    thread,
 };
 
 use common::{Outcome, read_record};
@@ -35,6 +37,7 @@ use crossflop::internal::{cli, record::Status};
 use libtest_mimic::{Arguments, Trial};
 use plant::Fault;
 use tempfile::tempdir;
+use trial::trial;
 
 const PLANTED: &str = "CROSSFLOP_PLANTED";
 
@@ -100,38 +103,33 @@ fn bench_fails_on(fault: Fault, status: Status) {
 }
 
 fn trials() -> Vec<Trial> {
-    let mut trials = Vec::new();
-    let mut add = |name: &str, test: Box<dyn FnOnce() + Send>| {
-        trials.push(Trial::test(name, || {
-            test();
-            Ok(())
-        }));
-    };
-    every::trials(&mut add);
-    transfers::trials(&mut add);
-    tuning::trials(&mut add);
-    tuned_hip::trials(&mut add);
-    tuned_ptx::trials(&mut add);
-    look_back::trials(&mut add);
-    add("the_rest_run_after_a_wrong_answer", Box::new(|| the_rest_run_after(Fault::Zeroed, Status::Wrong)));
-    add("the_rest_run_after_a_panic", Box::new(|| the_rest_run_after(Fault::Panic, Status::Failed)));
-    add("the_rest_run_after_a_crash", Box::new(|| the_rest_run_after(Fault::Crash, Status::Failed)));
-    add("one_wrong_execution_is_caught", Box::new(|| is_caught(Fault::WrongOnce, "mul", "in execution 3")));
-    add("a_memorised_answer_is_caught", Box::new(|| is_caught(Fault::Memorised, "mul", "after its inputs changed")));
-    add("dropped_terms_cannot_cancel", Box::new(|| is_caught(Fault::CancellingTerms, "reduce", "is 99997, not 99999")));
-    add("bench_filters_keeps_baselines_and_skips", Box::new(bench_filters_keeps_baselines_and_skips));
-    add("bench_answers_a_drift_with_criterions_flag", Box::new(bench_answers_a_drift_with_criterions_flag));
-    add("bench_fails_on_a_wrong_answer", Box::new(|| bench_fails_on(Fault::MiddleOffByOne, Status::Wrong)));
-    add("bench_fails_on_a_wrong_last_sample", Box::new(|| bench_fails_on(Fault::Stale, Status::Wrong)));
-    add("bench_fails_on_a_crash", Box::new(|| bench_fails_on(Fault::Crash, Status::Failed)));
+    let mut trials = vec![
+        trial("the_rest_run_after_a_wrong_answer", || the_rest_run_after(Fault::Zeroed, Status::Wrong)),
+        trial("the_rest_run_after_a_panic", || the_rest_run_after(Fault::Panic, Status::Failed)),
+        trial("the_rest_run_after_a_crash", || the_rest_run_after(Fault::Crash, Status::Failed)),
+        trial("one_wrong_execution_is_caught", || is_caught(Fault::WrongOnce, "mul", "in execution 3")),
+        trial("a_memorised_answer_is_caught", || is_caught(Fault::Memorised, "mul", "after its inputs changed")),
+        trial("dropped_terms_cannot_cancel", || is_caught(Fault::CancellingTerms, "reduce", "is 99997, not 99999")),
+        trial("bench_filters_keeps_baselines_and_skips", bench_filters_keeps_baselines_and_skips),
+        trial("bench_answers_a_drift_with_criterions_flag", bench_answers_a_drift_with_criterions_flag),
+        trial("bench_fails_on_a_wrong_answer", || bench_fails_on(Fault::MiddleOffByOne, Status::Wrong)),
+        trial("bench_fails_on_a_wrong_last_sample", || bench_fails_on(Fault::Stale, Status::Wrong)),
+        trial("bench_fails_on_a_crash", || bench_fails_on(Fault::Crash, Status::Failed)),
+    ];
+    // These mostly wait, so they come early, while other tests have work for the cores.
     #[cfg(target_os = "linux")]
-    survival::trials(&mut add);
+    trials.extend(survival::trials());
+    let families =
+        [tuning::trials, every::trials, look_back::trials, transfers::trials, tuned_hip::trials, tuned_ptx::trials];
+    trials.extend(families.into_iter().flat_map(|family| family()));
     trials
 }
 
 fn main() -> ExitCode {
     let Ok(order) = env::var(PLANTED) else {
-        return libtest_mimic::run(&Arguments::from_args(), trials()).exit_code();
+        let mut arguments = Arguments::from_args();
+        arguments.test_threads.get_or_insert(thread::available_parallelism().unwrap().get() + 1);
+        return libtest_mimic::run(&arguments, trials()).exit_code();
     };
     let words: Vec<_> = order.split(' ').collect();
     let fault = |name| Fault::ALL.into_iter().find(|fault| format!("{fault:?}") == name).unwrap();

@@ -10,12 +10,14 @@ use std::{
 };
 
 use crossflop::internal::record::Status::{Failed, Ok};
+use libtest_mimic::Trial;
 use tempfile::{TempDir, tempdir};
 
 use crate::{
     common::{Outcome, read_record},
     plant::{Fault, HUNG},
     planted, statuses,
+    trial::trial,
 };
 
 const RUN: &str = "run copy mul add -d cpu --tier tuned -a n=99 -a type=f32 --quick -o r.json";
@@ -150,11 +152,11 @@ fn a_kill_loses_no_row_of_a_long_run() {
     assert_eq!(statuses(&folder.path().join("r.json")).len(), 2 * 752 + 751);
 }
 
-pub fn trials(add: &mut impl FnMut(&str, Box<dyn FnOnce() + Send>)) {
+pub fn trials() -> Vec<Trial> {
     macro_rules! by_name {
-        ($($test:ident),*) => { $(add(concat!("survival::", stringify!($test)), Box::new($test));)* };
+        ($($test:ident),*) => { vec![$(trial(concat!("survival::", stringify!($test)), $test)),*] };
     }
-    by_name!(
+    let mut trials = by_name!(
         a_killed_child_fails_its_case_and_the_run_goes_on,
         a_hung_child_is_killed_and_the_run_goes_on,
         a_kill_loses_no_row_of_a_long_run,
@@ -164,8 +166,9 @@ pub fn trials(add: &mut impl FnMut(&str, Box<dyn FnOnce() + Send>)) {
     );
     for (name, number) in [("INT", 2), ("TERM", 15), ("KILL", 9)] {
         for (place, has_older) in [("under_their_name", false), ("beside_an_older_record", true)] {
-            let test = Box::new(move || the_finished_cases_outlive(name, number, has_older));
-            add(&format!("survival::the_finished_cases_outlive_{name}_{place}"), test);
+            let test = move || the_finished_cases_outlive(name, number, has_older);
+            trials.push(trial(format!("survival::the_finished_cases_outlive_{name}_{place}"), test));
         }
     }
+    trials
 }

@@ -4,11 +4,13 @@ use std::{env, process::Command};
 
 use crossflop::internal::record::Status;
 use crossflop_backends::{Api, Device};
+use libtest_mimic::Trial;
 use tempfile::tempdir;
 
 use crate::{
     PLANTED,
     common::{self, Outcome, read_record},
+    trial::trial,
 };
 
 /// A last word that is left out, a shift, and a copy that is one byte short or long.
@@ -26,17 +28,19 @@ fn every_fault_is_caught(devices: &str, routes: &str, rows: usize) {
     }
 }
 
-pub fn trials(add: &mut impl FnMut(&str, Box<dyn FnOnce() + Send>)) {
+pub fn trials() -> Vec<Trial> {
+    let mut trials = Vec::new();
     for Device { id, driver, .. } in
         [common::WGPU, Api::OpenCl, Api::Cuda, Api::Hip].into_iter().filter_map(common::device)
     {
         let (routes, rows) =
             ("download,download-pageable,duplex,duplex-pageable", if id.api == common::WGPU { 4 } else { 16 });
         let test = move || every_fault_is_caught(&id.to_string(), routes, rows);
-        add(&format!("transfer::{}::faults_on_the_way_to_the_host", id.api), Box::new(test));
+        trials.push(trial(format!("transfer::{}::faults_on_the_way_to_the_host", id.api), test));
         if driver.starts_with("Portable Computing Language") {
             let test = || every_fault_is_caught("opencl", "peer,peer-duplex", 16);
-            add("transfer::opencl::faults_between_devices", Box::new(test));
+            trials.push(trial("transfer::opencl::faults_between_devices", test));
         }
     }
+    trials
 }

@@ -8,8 +8,14 @@ use crossflop::internal::{
     record::Status,
 };
 use crossflop_backends::{Argument, Launch, Step};
+use libtest_mimic::Trial;
 
-use crate::{PLANTED, amd::Card, common::Outcome};
+use crate::{
+    PLANTED,
+    amd::Card,
+    common::{Outcome, sample},
+    trial::trial,
+};
 
 pub const ORDER: &str = "tuned-hip";
 
@@ -178,20 +184,22 @@ fn other_chips_are_told_what_they_lack() {
     assert_eq!(reasons, expected);
 }
 
-pub fn trials(add: &mut impl FnMut(&str, Box<dyn FnOnce() + Send>)) {
-    for (cases, counts) in AWKWARD {
-        for (gpu, count) in GPUS.into_iter().zip(counts) {
-            let benchmarks = cases.split_once(" -a").unwrap().0.replace(' ', "_");
-            add(
-                &format!("tuned_hip::{gpu}::awkward_sizes::{benchmarks}"),
-                Box::new(move || are_right(gpu, cases, count)),
-            );
+pub fn trials() -> Vec<Trial> {
+    let mut trials = Vec::new();
+    for (position, (cases, counts)) in AWKWARD.into_iter().enumerate() {
+        let benchmarks = cases.split_once(" -a").unwrap().0.replace(' ', "_");
+        let differs_by_gpu = ["gemm", "mma"].contains(&&*benchmarks);
+        for (target, (gpu, count)) in GPUS.into_iter().zip(counts).enumerate() {
+            let test =
+                trial(format!("tuned_hip::{gpu}::awkward_sizes::{benchmarks}"), move || are_right(gpu, cases, count));
+            trials.push(test.with_ignored_flag(!differs_by_gpu && !sample::includes(position, target, GPUS.len())));
         }
     }
     for edit in &EDITS {
         for &(gpu, status) in edit.outcomes {
-            add(&format!("tuned_hip::{gpu}::{}", edit.name), Box::new(move || comes_out(edit, gpu, status)));
+            trials.push(trial(format!("tuned_hip::{gpu}::{}", edit.name), move || comes_out(edit, gpu, status)));
         }
     }
-    add("tuned_hip::other_chips_are_told_what_they_lack", Box::new(other_chips_are_told_what_they_lack));
+    trials.push(trial("tuned_hip::other_chips_are_told_what_they_lack", other_chips_are_told_what_they_lack));
+    trials
 }

@@ -10,8 +10,9 @@ use crossflop::internal::{
     record::Status,
 };
 use crossflop_backends::{Api, Language, Source, Step};
+use libtest_mimic::Trial;
 
-use crate::{PLANTED, amd::Card, common::Outcome};
+use crate::{PLANTED, amd::Card, common::Outcome, trial::trial};
 
 pub const ORDER: &str = "tuned-ptx";
 
@@ -86,11 +87,13 @@ fn come_out(flags: &str, count: usize, status: Status) {
     assert_eq!(outcome.stdout.lines().filter(|line| line.contains(word)).count(), count, "{outcome:?}");
 }
 
-pub fn trials(add: &mut impl FnMut(&str, Box<dyn FnOnce() + Send>)) {
+pub fn trials() -> Vec<Trial> {
+    let mut trials = Vec::new();
     for (name, cases, count) in AWKWARD {
         let test = move || come_out(&format!("{name} --variant ptx {cases}"), count, Status::Ok);
-        add(&format!("tuned_ptx::{name}::awkward_sizes"), Box::new(test));
+        trials.push(trial(format!("tuned_ptx::{name}::awkward_sizes"), test));
     }
     let test = || come_out("sort --variant unmended -a n=1543", 1, Status::Wrong);
-    add("tuned_ptx::sort::is_wrong_there_unless_it_mends_its_order", Box::new(test));
+    trials.push(trial("tuned_ptx::sort::is_wrong_there_unless_it_mends_its_order", test));
+    trials
 }

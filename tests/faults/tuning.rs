@@ -7,11 +7,13 @@ use crossflop::internal::{
     record::{Row, Status},
 };
 use crossflop_backends::{Call, Error, Step};
+use libtest_mimic::Trial;
 use tempfile::tempdir;
 
 use crate::{
     PLANTED,
-    common::{self, Outcome, read_record},
+    common::{self, Outcome, read_record, sample},
+    trial::trial,
 };
 
 pub const ORDER: &str = "tunable";
@@ -72,23 +74,23 @@ fn the_best_right_candidate_is_found_and_remembered_and_only_used_when_asked_for
     }
 }
 
-fn a_shader_is_right_with_each_candidate() {
+/// Cases, and how many candidates each has at least. All but the first include shapes that only a GPU gets untuned.
+const SEARCHES: [(&str, &str, usize); 4] = [
+    ("triad", "triad -a n=4099 -a type=f32", 3),
+    ("transpose_of_vectors", "transpose -a n=132", 8),
+    ("transpose_of_scalars", "transpose -a n=131", 8),
+    ("fma", "fma -a n=4099 -a type=f16 -a iterations=35", 15),
+];
+
+fn a_shader_is_right_with_each_candidate(case: &str, candidates: usize) {
     let (folder, Some(device)) = (tempdir().unwrap(), common::device(common::WGPU)) else { return };
-    // The candidates of the last three include the shapes that only a GPU gets untuned.
-    for (case, candidates) in [
-        ("triad -a n=4099 -a type=f32", 3),
-        ("transpose -a n=132", 8),
-        ("transpose -a n=131", 8),
-        ("fma -a n=4099 -a type=f16 -a iterations=35", 15),
-    ] {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_crossflop"));
-        command.env("CROSSFLOP_CACHE", folder.path());
-        let arguments = format!("run {case} -d {} --tune --quick -o r.json", device.id);
-        Outcome::of(&mut command, folder.path(), &arguments).exits(0);
-        let row = read_record(folder.path().join("r.json")).results.remove(0);
-        assert!(row.tuning.as_ref().unwrap().candidates >= candidates, "{row:?}");
-        assert!(row.warnings.iter().all(|warning| warning.kind != "tuning"), "{row:?}");
-    }
+    let mut command = Command::new(env!("CARGO_BIN_EXE_crossflop"));
+    command.env("CROSSFLOP_CACHE", folder.path());
+    let arguments = format!("run {case} -d {} --tune --quick -o r.json", device.id);
+    Outcome::of(&mut command, folder.path(), &arguments).exits(0);
+    let row = read_record(folder.path().join("r.json")).results.remove(0);
+    assert!(row.tuning.as_ref().unwrap().candidates >= candidates, "{row:?}");
+    assert!(row.warnings.iter().all(|warning| warning.kind != "tuning"), "{row:?}");
 }
 
 fn a_cache_that_cannot_be_written_is_refused_before_the_search() {
@@ -100,14 +102,21 @@ fn a_cache_that_cannot_be_written_is_refused_before_the_search() {
     assert!(outcome.stderr.contains("CROSSFLOP_CACHE") && outcome.stdout.is_empty(), "{outcome:?}");
 }
 
-pub fn trials(add: &mut impl FnMut(&str, Box<dyn FnOnce() + Send>)) {
-    add(
-        "tuning::finds_and_remembers",
-        Box::new(the_best_right_candidate_is_found_and_remembered_and_only_used_when_asked_for),
-    );
-    add("tuning::a_shader_is_right_with_each_candidate", Box::new(a_shader_is_right_with_each_candidate));
-    add(
-        "tuning::refuses_a_cache_that_cannot_be_written",
-        Box::new(a_cache_that_cannot_be_written_is_refused_before_the_search),
-    );
+pub fn trials() -> Vec<Trial> {
+    let mut trials = vec![
+        trial(
+            "tuning::finds_and_remembers",
+            the_best_right_candidate_is_found_and_remembered_and_only_used_when_asked_for,
+        ),
+        trial(
+            "tuning::refuses_a_cache_that_cannot_be_written",
+            a_cache_that_cannot_be_written_is_refused_before_the_search,
+        ),
+    ];
+    for (position, (name, case, candidates)) in SEARCHES.into_iter().enumerate() {
+        let test = move || a_shader_is_right_with_each_candidate(case, candidates);
+        let test = trial(format!("tuning::{name}_is_right_with_each_candidate"), test);
+        trials.push(test.with_ignored_flag(position >= 2 && !sample::is_exhaustive()));
+    }
+    trials
 }

@@ -7,21 +7,26 @@ use crossflop_backends::{
     translate::{CUDA, translate},
 };
 
-use crate::{common::lacking, files};
+use crate::{
+    common::{lacking, sample},
+    files,
+};
 
 #[test]
 fn every_shader_compiles_as_cuda_in_each_type_with_and_without_checks() {
     if nvrtc::version().is_none() {
         return lacking("NVRTC");
     }
-    for file in files("shaders", "wgsl") {
+    for (position, file) in files("shaders", "wgsl").into_iter().enumerate() {
         let as_it_stands = Shader::new(file.display().to_string(), fs::read_to_string(&file).unwrap());
         let declares = |name: &str| as_it_stands.settable().iter().any(|declared| declared == name);
         let in_f64 = [("T", "f64"), ("V", "vec2<f64>"), ("LANES", "2")].into_iter().filter(|(name, _)| declares(name));
         let in_f64 = in_f64.fold(as_it_stands.clone(), |shader, (name, value)| shader.set(name, value));
         // Only a shader that names its element `T` has other types.
-        for shader in [&as_it_stands].into_iter().chain(declares("T").then_some(&in_f64)) {
-            for checks in [Checks::Off, Checks::On] {
+        for (form, shader) in [&as_it_stands].into_iter().chain(declares("T").then_some(&in_f64)).enumerate() {
+            let is_sampled =
+                |&checks: &Checks| sample::includes(2 * position + form, usize::from(checks == Checks::On), 2);
+            for checks in [Checks::Off, Checks::On].into_iter().filter(is_sampled) {
                 let code = translate(&shader.program_of(&[]).unwrap(), &CUDA, checks).unwrap();
                 let cubin =
                     nvrtc::compile(&code.source, 90).unwrap_or_else(|error| panic!("{}: {error}", shader.path()));

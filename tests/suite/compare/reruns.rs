@@ -11,7 +11,10 @@ use crossflop::internal::{
     statistics::Sorted,
 };
 
-use crate::{common::read_record, dice::normal};
+use crate::{
+    common::{read_record, sample},
+    dice::normal,
+};
 
 /// The runs of the catalog; those of a user's kernel; and those of that kernel with a tenth more rounds.
 static RUNS: LazyLock<[Vec<Record>; 3]> = LazyLock::new(|| {
@@ -82,12 +85,13 @@ impl Tally {
     }
 }
 
-/// Judges each run by each window of so many others: as `compare` does, and as `run --baseline` does.
+/// Judges each run by each window of so many others: as `compare` does, and as `run --baseline` does. The figures in the
+/// docs are from every window, which takes `CROSSFLOP_TEST_EXHAUSTIVE=1`.
 fn tallies(runs: &[Record], baselines: usize) -> [Tally; 2] {
     let mut slowed = runs.to_vec();
     slowed.iter_mut().flat_map(|run| &mut run.results).filter(|row| is_kernel(row)).for_each(|row| lengthen(row, 1.1));
     let [mut saved, mut gated] = <[Tally; 2]>::default();
-    for first in 0..runs.len() {
+    for first in (0..runs.len()).step_by(if sample::is_exhaustive() { 1 } else { runs.len() / 8 }) {
         let mut order = (0..runs.len()).map(|offset| (first + offset) % runs.len());
         let base = pool(order.by_ref().take(baselines).map(|at| &runs[at]));
         let others: Vec<_> = order.take(20).collect();

@@ -1,17 +1,23 @@
-//! The catalog compiles for GPUs. With `CROSSFLOP_OFFLOAD_ALL=1` all of it does, which takes minutes.
+//! The catalog compiles for GPUs. All of it takes minutes, so by default only a sample is built.
 
-use std::{env, fs, path::Path, process::Command};
+use std::{fs, path::Path, process::Command};
 
 use tempfile::{TempDir, tempdir};
 
 use super::{APIS, can_offload};
 use crate::{
     command,
-    common::{Outcome, lacking},
+    common::{Outcome, lacking, sample},
 };
 
-/// Between them they have barriers, subgroups, atomics, libm, f64 and uniform vectors.
-const FEW: &str = "triad dot histogram fma special -a function=sin";
+/// Some benchmarks, and how many kernels they have at least.
+type Sample = (&'static str, usize);
+
+/// Between them, these have barriers, subgroups, atomics, libm, f64 and uniform vectors.
+const FOR_NVPTX: Sample = ("triad dot histogram fma special -a function=sin", 6);
+
+/// GCC takes four times as long over a kernel for AMD's GPUs.
+const FOR_AMDGCN: Sample = ("dot histogram -a type=f64,u8", 3);
 
 fn build(folder: &TempDir, arguments: &str) -> Outcome {
     Outcome::of(command().env("CROSSFLOP_CACHE", folder.path()), folder.path(), &format!("build {arguments}"))
@@ -29,16 +35,15 @@ fn has(library: &[u8], text: &str) -> bool {
     library.windows(text.len()).any(|bytes| bytes == text.as_bytes())
 }
 
-fn catalog(api: &str, arch: &str) -> (TempDir, Vec<Vec<u8>>) {
-    let (folder, benchmarks) =
-        (tempdir().unwrap(), if env::var_os("CROSSFLOP_OFFLOAD_ALL").is_some() { "" } else { FEW });
+fn catalog(api: &str, arch: &str, (some, least): Sample) -> (TempDir, Vec<Vec<u8>>) {
+    let (folder, benchmarks) = (tempdir().unwrap(), if sample::is_exhaustive() { "" } else { some });
     build(&folder, &format!("{benchmarks} -d {api} --arch {arch} --watchdog 600")).exits(0);
     let kernels = kernels(folder.path(), api, arch);
-    assert!(kernels.len() >= 6, "{api} has {} kernels", kernels.len());
+    assert!(kernels.len() >= least, "{api} has {} kernels", kernels.len());
     (folder, kernels)
 }
 
-/// The kernels' own, which comes before that of the libraries that they link with.
+/// The kernels' own PTX, which comes before that of the libraries that they link with.
 fn ptx(library: &[u8]) -> &str {
     let mut texts = library.split(|&byte| byte == 0).filter_map(|text| str::from_utf8(text).ok());
     let text = texts.find(|text| text.contains(".entry ")).unwrap();
@@ -46,12 +51,12 @@ fn ptx(library: &[u8]) -> &str {
 }
 
 #[test]
-fn for_nvptx_and_ptxas_takes_the_ptx() {
+fn the_catalog_compiles_for_nvptx_and_ptxas_takes_the_ptx() {
     if Command::new("ptxas").arg("--version").output().is_err() {
         return lacking("ptxas");
     }
     for api in APIS.into_iter().filter(|_| can_offload("nvptx-none")) {
-        let (folder, kernels) = catalog(api, "sm_90");
+        let (folder, kernels) = catalog(api, "sm_90", FOR_NVPTX);
         for library in kernels {
             fs::write(folder.path().join("kernel.ptx"), ptx(&library)).unwrap();
             let mut ptxas = Command::new("ptxas");
@@ -68,10 +73,10 @@ fn has_code_for_gfx906(library: &[u8]) -> bool {
 }
 
 #[test]
-fn for_amdgcn() {
+fn the_catalog_compiles_for_amdgcn() {
     for api in APIS.into_iter().filter(|_| can_offload("amdgcn-amdhsa")) {
         let is_descriptor = |name: &[u8]| name.ends_with(b".kd") && has(name, "_run._omp_fn");
-        for library in catalog(api, "gfx906").1 {
+        for library in catalog(api, "gfx906", FOR_AMDGCN).1 {
             assert!(has_code_for_gfx906(&library) && library.split(|&byte| byte == 0).any(is_descriptor), "{api}");
         }
     }
