@@ -7,7 +7,7 @@ use std::{env, error::Error, fs, path::PathBuf};
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=build.rs");
-    if env::var("CARGO_CFG_TARGET_OS")? != "macos" {
+    if cfg!(feature = "opencl") && env::var("CARGO_CFG_TARGET_OS")? != "macos" {
         let folder = PathBuf::from(env::var("OUT_DIR")?);
         for name in ["libOpenCL.a", "OpenCL.lib"] {
             fs::write(folder.join(name), "!<arch>\n")?;

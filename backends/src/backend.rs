@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use crate::{Activity, Buffer, Counters, DeviceId, Error, Place, Plan, Result, STAGING_BYTES, Slot, Span, Step};
+use crate::{Activity, Buffer, Counters, DeviceId, Error, Place, Plan, Result, STAGING_BYTES, Span, Step};
 
 /// An open device. It holds buffers, and one loaded plan in each [`Slot`].
 pub trait Backend {
-    /// The new buffer's contents are unspecified.
+    /// Allocates a buffer, whose contents are unspecified.
     fn alloc_at(&mut self, bytes: u64, at: Place) -> Result<Buffer>;
 
     fn alloc(&mut self, bytes: u64) -> Result<Buffer> {
@@ -20,20 +20,20 @@ pub trait Backend {
         })
     }
 
-    /// Also unloads every plan, since one may point into the buffer.
+    /// Frees a buffer and unloads every plan, since one may point into the buffer.
     fn free(&mut self, buffer: Buffer);
 
     /// Repeats the pattern over the span, at the device's own speed. The offset is a multiple of 8,
-    /// and the length of 4. It may return early: later calls see the bytes.
+    /// and the length of 4. The call may return before the device is done, but later calls see the bytes.
     fn fill(&mut self, to: Span, pattern: [u8; 8]) -> Result<()>;
 
-    /// Has `make` write every byte of a span of at most [`STAGING_BYTES`], in
-    /// memory that the device reads directly. It may return early: later calls see the bytes.
+    /// Has `make` write every byte of a span of at most [`STAGING_BYTES`], in memory that the device reads directly.
+    /// The call may return before the device has the bytes, but later calls see them.
     ///
     /// Offset and length are multiples of 4. The bytes are aligned as the offset is, up to 8.
     fn store(&mut self, to: Span, make: &mut dyn FnMut(&mut [u8])) -> Result<()>;
 
-    /// The other way, on the same terms.
+    /// Reads a span back, within the same limits as [`Backend::store`].
     fn fetch(&mut self, from: Span) -> Result<&[u8]>;
 
     /// Stores any number of bytes that the host already has.
@@ -72,13 +72,13 @@ pub trait Backend {
         Err(no_profiler())
     }
 
-    /// Restores and flushes; then executes the plan's steps once, under the vendor's profiler. That
+    /// Restores and flushes; then executes the plan's steps once, under the vendor's profiler. The profiler
     /// stays attached, so the process is no longer fit to time anything.
     fn trace(&mut self, _flushes: u32) -> Result<Vec<Activity>> {
         Err(no_profiler())
     }
 
-    /// Likewise, but as often as it takes to read the counters of the plan's `kernels`.
+    /// Does what [`Backend::trace`] does, as often as it takes to read the counters of the plan's `kernels`.
     fn read_counters(&mut self, _flushes: u32, _kernels: usize) -> Result<Vec<Counters>> {
         Err(no_profiler())
     }
@@ -88,19 +88,30 @@ pub(crate) fn no_profiler() -> Error {
     Error::Unsupported("crossflop has no profiler for this API".into())
 }
 
+/// One of the plans that a backend keeps loaded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slot {
+    /// The work that is measured.
+    Timed,
+    /// The steps that empty the caches. A run of another plan executes them after it has restored its inputs.
+    Flush,
+    /// The steps that look at what an execution has left.
+    Check,
+}
+
+/// What one call of [`Backend::run`] does.
 #[derive(Clone, Copy, Debug)]
 pub struct Run {
-    /// The plan to run.
     pub slot: Slot,
     /// Whether the plan's inputs are put back first.
     pub restore: bool,
     /// How often the steps in [`Slot::Flush`] are executed before the timed ones.
     pub flushes: u32,
-    /// How often the steps are executed, back to back, between one pair of stamps.
+    /// How often the steps are executed, back to back, between one pair of timestamps.
     pub executions: u32,
     /// Whether the device may be kept busy until all steps are enqueued. A profiler would see that work.
     pub hold: bool,
-    /// Whether the device's clock is read. If not, the host's takes in all that it does for the steps, and no more.
+    /// Whether the device's clock is read. If not, the host's clock covers all the host's work for the steps.
     pub timestamps: bool,
 }
 
@@ -109,38 +120,23 @@ impl Run {
         Self { slot: Slot::Timed, restore: true, flushes, executions, hold: true, timestamps: true }
     }
 
-    /// All that comes before the steps, and not the steps.
+    /// Restores and flushes, and does not execute the steps.
     pub fn preparation(flushes: u32) -> Self {
         Self { hold: false, timestamps: false, ..Self::timed(flushes, 0) }
     }
 
-    /// The steps once, and nothing else.
+    /// Executes the steps once, and does nothing else.
     pub fn once() -> Self {
         Self { restore: false, executions: 1, ..Self::preparation(0) }
-    }
-
-    /// The commands of the flush, as often as this run executes them.
-    pub(crate) fn flushing<T>(self, commands: &[T]) -> impl Iterator<Item = &T> + use<'_, T> {
-        (0..self.flushes).flat_map(move |_| commands)
-    }
-
-    /// Those of a plan's restoring commands that this run executes.
-    pub(crate) fn restoring<T>(self, commands: &[T]) -> &[T] {
-        if self.restore { commands } else { &[] }
-    }
-
-    /// A plan's timed commands, as often as this run executes them.
-    pub(crate) fn repeating<T>(self, commands: &[T]) -> impl Iterator<Item = &T> + use<'_, T> {
-        (0..self.executions).flat_map(move |_| commands)
     }
 }
 
 /// The timed steps of one run, by two clocks.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Timing {
-    /// From before the first enqueue until the wait for the last step returned.
+    /// The time from before the first enqueue until the wait for the last step returned.
     pub host: Duration,
-    /// By the device's clock. `None` if it has none, or if its stamps ran backwards.
+    /// The time by the device's clock. `None` if it has none, or if its timestamps ran backwards.
     pub device: Option<Duration>,
     /// The part of `host` that went on work that only held the queue, by the device's clock.
     pub held: Duration,

@@ -2,65 +2,91 @@
 
 use serde::Serialize;
 
-use crate::{Absence, Api, Backend, Built, Device, Error, Result, Step, chips, cpu, cuda, hip, offload, opencl, wgpu};
+use crate::{Absence, Api, Backend, Built, Device, Error, Listing, Result, Step, device::unify_chips};
 
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Inventory {
-    pub devices: Vec<Device>,
-    pub absent: Vec<Absence>,
+/// The entry points of one API's backend.
+struct Provider {
+    list: fn(Api) -> Listing,
+    open: fn(&Device) -> Result<Box<dyn Backend>>,
+    /// `None` for an API that compiles in its driver.
+    offline: Option<OfflineCompiler>,
 }
 
-/// One API's devices, before they are matched with those of the others.
-pub type Listing = Result<Vec<Device>, Absence>;
+/// The entry points that fill the cache of kernels with no device.
+struct OfflineCompiler {
+    target: fn(Api, &str) -> Result<Device>,
+    build: fn(&Device, &Step) -> Result<Option<Built>>,
+}
 
-/// Loads the driver of this API, and of no other.
-pub fn list(api: Api) -> Listing {
-    match api {
-        Api::Vulkan | Api::Metal | Api::Dx12 => wgpu::devices(api),
-        Api::Cuda => cuda::devices(),
-        Api::OpenCl => opencl::devices(),
-        Api::Cpu => cpu::devices(),
-        Api::Hip => hip::devices(),
-        Api::OpenMp | Api::OpenAcc => offload::devices(api),
+fn provider(api: Api) -> Result<Provider, Absence> {
+    macro_rules! provider {
+        ($folder:ident) => {
+            Provider { list: crate::$folder::list, open: crate::$folder::open, offline: None }
+        };
+        ($folder:ident, offline) => {
+            Provider {
+                offline: Some(OfflineCompiler { target: crate::$folder::target, build: crate::$folder::build }),
+                ..provider!($folder)
+            }
+        };
     }
+    Ok(match api {
+        #[cfg(feature = "vulkan")]
+        Api::Vulkan => provider!(wgpu),
+        #[cfg(feature = "metal")]
+        Api::Metal => provider!(wgpu),
+        #[cfg(feature = "dx12")]
+        Api::Dx12 => provider!(wgpu),
+        #[cfg(feature = "cuda")]
+        Api::Cuda => provider!(cuda, offline),
+        #[cfg(feature = "opencl")]
+        Api::OpenCl => provider!(opencl),
+        #[cfg(feature = "hip")]
+        Api::Hip => provider!(hip, offline),
+        #[cfg(feature = "offload")]
+        Api::OpenMp | Api::OpenAcc => provider!(offload, offline),
+        Api::Cpu => provider!(cpu, offline),
+        #[allow(unreachable_patterns, reason = "a build with every feature leaves no API out")]
+        _ => return Err(Absence::left_out(api)),
+    })
+}
+
+fn offline_compiler(api: Api) -> Result<OfflineCompiler> {
+    let provider = provider(api).map_err(|absence| Error::Unsupported(absence.to_string()))?;
+    let lack = || Error::Unsupported(format!("{api} compiles in its driver, and keeps no kernels in the cache"));
+    provider.offline.ok_or_else(lack)
+}
+
+/// Lists one API's devices. No other API's driver is loaded.
+pub fn list(api: Api) -> Listing {
+    (provider(api)?.list)(api)
 }
 
 /// The chip and the architecture of each of an API's GPUs, or of `cpu:0`, with as little loaded as can be.
 pub fn architectures(api: Api) -> Result<Vec<(String, String)>, Absence> {
+    #[cfg(feature = "cuda")]
     if api == Api::Cuda {
-        return cuda::architectures();
+        return crate::cuda::architectures();
     }
-    Ok(list(api)?
-        .into_iter()
-        .filter(|it| it.kind.is_gpu() || api == Api::Cpu)
-        .filter_map(|it| Some((it.chip, it.arch?)))
-        .collect())
+    let devices = list(api)?.into_iter().filter(|device| device.kind.is_gpu() || api == Api::Cpu);
+    Ok(devices.filter_map(|device| Some((device.chip, device.arch?))).collect())
 }
 
-fn no_building(api: Api) -> Error {
-    Error::Unsupported(format!("{api} compiles in its driver, and keeps no kernels in the cache"))
-}
-
-/// Stands for every device of an architecture, and needs no driver. A name that the API does not know is unsupported.
+/// A device that stands for all those of an architecture, and needs no driver. An unknown name is unsupported.
 pub fn target(api: Api, arch: &str) -> Result<Device> {
-    match api {
-        Api::Cuda => cuda::target(arch),
-        Api::Cpu => cpu::target(arch),
-        Api::Hip => hip::target(arch),
-        Api::OpenMp | Api::OpenAcc => offload::target(api, arch),
-        _ => Err(no_building(api)),
-    }
+    (offline_compiler(api)?.target)(api, arch)
 }
 
-/// Sees to it that the cache has the step's program, if it has one. The device is not opened.
+/// Makes sure that the cache has the step's program, if the step has one. The device is not opened.
 pub fn build(device: &Device, step: &Step) -> Result<Option<Built>> {
-    match device.id.api {
-        Api::Cuda => cuda::build(device, step),
-        Api::Cpu => cpu::build(step),
-        Api::Hip => hip::build(device, step),
-        Api::OpenMp | Api::OpenAcc => offload::build(device, step),
-        api => Err(no_building(api)),
-    }
+    (offline_compiler(device.id.api)?.build)(device, step)
+}
+
+/// The devices of several APIs, matched by chip, and why the other APIs have none.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Inventory {
+    pub devices: Vec<Device>,
+    pub absent: Vec<Absence>,
 }
 
 impl FromIterator<Listing> for Inventory {
@@ -72,7 +98,7 @@ impl FromIterator<Listing> for Inventory {
                 Err(absence) => inventory.absent.push(absence),
             }
         }
-        chips::unify(&mut inventory.devices, &cpu::device());
+        unify_chips(&mut inventory.devices, &Device::host());
         inventory
     }
 }
@@ -82,39 +108,31 @@ pub fn discover(apis: &[Api]) -> Inventory {
     apis.iter().copied().map(list).collect()
 }
 
-/// When a card drops off the bus the others move up, and its index would open one of them.
-fn confirm(device: &Device) -> Result<()> {
+/// Opens a device, if its index still means it. When a card drops off the bus, the others move up.
+pub fn open(device: &Device) -> Result<Box<dyn Backend>> {
     let gone = |why: String| Error::Failed(format!("{} is gone: {why}", device.id));
-    let listed = list(device.id.api).map_err(|absence| gone(absence.reason))?;
+    let provider = provider(device.id.api).map_err(|absence| gone(absence.reason))?;
+    let listed = (provider.list)(device.id.api).map_err(|absence| gone(absence.reason))?;
     let now = listed.get(device.id.index).ok_or_else(|| gone("its driver no longer lists it".into()))?;
     let has_moved = now.pci_address().zip(device.pci_address()).is_some_and(|(now, before)| now != before);
     if now.name != device.name || has_moved {
         return Err(gone(format!("{} has taken its place", now.name)));
     }
-    Ok(())
+    (provider.open)(device)
 }
 
-pub fn open(device: &Device) -> Result<Box<dyn Backend>> {
-    confirm(device)?;
-    Ok(match device.id.api {
-        Api::Vulkan | Api::Metal | Api::Dx12 => Box::new(wgpu::Wgpu::open(device)?),
-        Api::Cuda => Box::new(cuda::open(device)?),
-        Api::OpenCl => Box::new(opencl::OpenCl::open(device, None)?),
-        Api::Cpu => Box::new(cpu::Cpu::open()?),
-        Api::Hip => Box::new(hip::open(device)?),
-        Api::OpenMp | Api::OpenAcc => Box::new(offload::Offload::open(device)?),
-    })
+#[test]
+fn an_index_that_now_means_another_device_or_none_is_not_opened() {
+    let refusal = |device| open(&device).err().map(|error| error.to_string());
+    assert_eq!(refusal(Device::host()), None);
+    assert!(refusal(Device { name: "Another".into(), ..Device::host() }).unwrap().contains("has taken its place"));
+    assert!(refusal(Device { id: "cpu:1".parse().unwrap(), ..Device::host() }).unwrap().contains("no longer lists"));
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_index_that_now_means_another_device_or_none_is_not_opened() {
-        let refusal = |device| open(&device).err().map(|error| error.to_string());
-        assert_eq!(refusal(cpu::device()), None);
-        assert!(refusal(Device { name: "Another".into(), ..cpu::device() }).unwrap().contains("has taken its place"));
-        assert!(refusal(Device { id: "cpu:1".parse().unwrap(), ..cpu::device() }).unwrap().contains("no longer lists"));
-    }
+#[test]
+fn an_api_is_absent_for_want_of_its_feature_only_if_that_is_off() {
+    let remedy = |api| provider(api).err().and_then(|absence| absence.remedy);
+    let expected = |is_on: bool, name| (!is_on).then(|| format!("Build crossflop with the Cargo feature `{name}`"));
+    assert_eq!(remedy(Api::OpenCl), expected(cfg!(feature = "opencl"), "opencl"));
+    assert_eq!(remedy(Api::OpenAcc), expected(cfg!(feature = "offload"), "offload"));
 }

@@ -33,19 +33,9 @@ impl From<crossflop_wgsl::Error> for Error {
 }
 
 impl Error {
-    /// A step of a kind that this backend has no way to run.
-    pub(crate) fn foreign_step(api: &str, step: &crate::Step) -> Self {
-        Self::Unsupported(format!("{api} does not run {}", step.kind()))
-    }
-
-    pub(crate) fn no_route([from, to]: [crate::Place; 2]) -> Self {
-        Self::Unsupported(format!("no copy goes from {from:?} memory to {to:?} memory"))
-    }
-
-    /// libloading keeps the system's own words in the error's source.
-    pub(crate) fn unloadable(title: &str, error: &libloading::Error) -> Self {
-        let cause = std::error::Error::source(error).map_or_else(|| error.to_string(), ToString::to_string);
-        Self::Unsupported(format!("cannot load {title}: {cause}"))
+    /// Names the user's file that an [`Error::Invalid`] is about.
+    pub(crate) fn in_file(self, path: &str) -> Self {
+        if let Self::Invalid(why) = self { Self::Invalid(format!("{path}: {why}")) } else { self }
     }
 
     pub(crate) fn no_tensor_maps() -> Self {

@@ -2,62 +2,72 @@
 //!
 //! This crate is internal: nothing in it is part of crossflop's stable interface.
 //!
-//! [`discover`] lists the devices, [`open`] gives a [`Backend`] for one, and the backend runs a
-//! [`Plan`]. Nothing here knows a benchmark.
+//! [`discover`] lists the devices, [`open`] gives a [`Backend`] for one, and the backend runs a [`Plan`]. Nothing here
+//! knows a benchmark. Each API but the CPU has a Cargo feature, and a folder whose files have the same names as the
+//! others' where they do the same job: `devices`, `driver`, `memory`, `kernels`, `commands` and `backend`.
 
-mod ahead;
+#![cfg_attr(
+    not(all(feature = "vulkan", feature = "opencl", feature = "offload")),
+    allow(dead_code, unused_imports, unused_macros, reason = "only a build with every API uses all the shared code")
+)]
+
+// What every API shares.
 mod backend;
-mod buffers;
 mod cache;
-mod cc;
-mod chips;
-mod compiled;
-mod cpu;
-mod cuda;
+mod compile;
 mod device;
 mod discover;
 mod element;
+mod environment;
 mod error;
-mod hip;
-mod host;
-mod marker;
-mod matrices;
-mod offload;
-mod opencl;
+mod loaded;
+mod memory;
 mod plan;
 mod profile;
-mod routine;
+mod profiler_range;
 mod sensors;
-mod slot;
-mod staging;
-mod store;
-mod streams;
 mod toolchain;
-mod topology;
 pub mod translate;
+
+// The APIs, and what some of them share.
+mod cc;
+mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
+#[cfg(feature = "hip")]
+mod hip;
+#[cfg(feature = "offload")]
+mod offload;
+#[cfg(feature = "opencl")]
+mod opencl;
+#[cfg(any(feature = "cuda", feature = "hip"))]
+mod streams;
+#[cfg(any(feature = "vulkan", feature = "metal", feature = "dx12"))]
 mod wgpu;
 
-pub use backend::{Backend, Run, Timing};
-pub use buffers::{Buffer, Place, SPAN_ALIGNMENT, Span};
-pub use cache::{cache_folder, scratch_folder};
-pub use cpu::{available_memory, read_cache_lines, write_cache_lines};
+pub use backend::{Backend, Run, Slot, Timing};
+pub use cache::{Built, uncached};
 pub use crossflop_wgsl::{
     Checks, Error as ShaderError, Kernel, Layout, MOST_SOURCE_BYTES, Member, Outline, Override, Program, Resource,
     Scalar, Shader, Source, Usage, Variable,
 };
+#[cfg(feature = "cuda")]
 pub use cuda::nvrtc;
-pub use device::{Absence, Api, Cause, Ceilings, Device, DeviceId, Kind, Limits};
-pub use discover::{Inventory, Listing, architectures, build, discover, list, open, target};
+pub use device::{
+    Absence, Api, Cause, Ceilings, Device, DeviceId, Kind, Limits, Link, Listing, Topology, available_memory,
+};
+pub use discover::{Inventory, architectures, build, discover, list, open, target};
 pub use element::{Element, ElementClass};
+pub use environment::{cache_folder, scratch_folder};
 pub use error::{Error, Result, catch_panic};
+#[cfg(feature = "hip")]
 pub use hip::hiprtc;
-pub use marker::ProfilerRange;
-pub use plan::{Argument, Binding, Call, Dispatch, HostFunction, Language, Launch, Plan, Step, TensorMap};
+pub use memory::{STAGING_BYTES, read_cache_lines, write_cache_lines};
+pub use plan::{
+    Algorithm, Argument, Binding, Blas, Buffer, Call, Dispatch, Fft, HostFunction, Language, Launch, Place, Plan,
+    Primitive, Routine, SPAN_ALIGNMENT, Span, Spmv, Step, TensorMap,
+};
 pub use profile::{Activity, Counters, Resources};
-pub use routine::{Algorithm, Blas, Fft, Primitive, Routine, Spmv};
+pub use profiler_range::ProfilerRange;
 pub use sensors::{CoreClock, Sensors, ThrottleReason, sensors};
-pub use slot::Slot;
-pub use staging::STAGING_BYTES;
-pub use store::{Built, uncached};
 pub use toolchain::{Component, Software};
-pub use topology::{Link, Topology};

@@ -4,7 +4,7 @@ pub use crossflop_wgsl::translate::*;
 
 use crate::{Argument, Binding, Dispatch, Program, Result};
 
-/// A program with one entry point, translated for the way in which a dispatch binds it.
+/// Translates a program with one entry point, for the way in which a dispatch binds it.
 pub fn for_dispatch(program: &Program, dialect: &'static Dialect, dispatch: &Dispatch) -> Result<(String, Signature)> {
     let buffers = dispatch.bindings.iter().filter(|(_, binding)| matches!(binding, Binding::Storage(_)));
     let in_memory: Vec<_> = buffers.map(|(name, _)| name.as_str()).collect();

@@ -3,10 +3,9 @@
 use crate::Ceilings;
 
 #[derive(Clone, Copy)]
-pub(super) struct Silicon {
-    /// 90 for sm_90.
+pub(super) struct ChipFacts {
+    /// The compute capability, as 90 for sm_90.
     pub capability: i32,
-    /// From [`has_whole_matrix_units`].
     pub has_whole_matrix_units: bool,
     pub multiprocessors: f64,
     pub hertz: f64,
@@ -15,7 +14,7 @@ pub(super) struct Silicon {
     pub bus_bits: f64,
 }
 
-/// Fused multiply-adds a clock in one multiprocessor. No API tells this, and it is never guessed
+/// The fused multiply-adds a clock in one multiprocessor. No API tells this, and it is never guessed
 /// from a neighbour: sm_80 has half of what sm_86 has.
 fn f32_lanes(capability: i32) -> Option<f64> {
     match capability {
@@ -25,8 +24,8 @@ fn f32_lanes(capability: i32) -> Option<f64> {
     }
 }
 
-/// This and the next two are from the CUDA C Programming Guide's table of instruction throughput.
-/// Its editions differ on f16 for sm_86 and sm_89.
+/// The f16 multiply-adds a clock. This and the next two are from the CUDA C Programming Guide's table of instruction
+/// throughput, whose editions differ on f16 for sm_86 and sm_89.
 fn f16_lanes(capability: i32) -> Option<f64> {
     match capability {
         60 | 70 | 75 => Some(128.0),
@@ -48,7 +47,7 @@ fn special_lanes(capability: i32) -> Option<f64> {
     }
 }
 
-/// Dense multiply-adds a clock in one multiprocessor, for f16, tf32, fp8 and i8, from the white papers
+/// The dense multiply-adds a clock in one multiprocessor, for f16, tf32, fp8 and i8, from the white papers
 /// on V100, A100 and H100. Cards of sm_75, sm_86 and sm_89 differ among themselves.
 fn matrix_lanes(capability: i32) -> [Option<f64>; 4] {
     match capability {
@@ -59,12 +58,12 @@ fn matrix_lanes(capability: i32) -> [Option<f64>; 4] {
     }
 }
 
-/// Some cards of sm_90, such as the H20, have slower ones than the H100, and only the name tells.
+/// Some cards of sm_90, such as the H20, have slower matrix units than the H100, and only the name tells.
 pub(super) fn has_whole_matrix_units(capability: i32, name: &str) -> bool {
     capability != 90 || name.split([' ', '-']).any(|word| ["H100", "H200", "H800", "GH200"].contains(&word))
 }
 
-impl Silicon {
+impl ChipFacts {
     pub fn ceilings(self) -> Option<Ceilings> {
         let known = |rate: f64| rate.is_normal().then_some(rate);
         let rate = |lanes: f64| known(lanes * self.multiprocessors * self.hertz);
@@ -93,7 +92,7 @@ impl Silicon {
 mod tests {
     use super::*;
 
-    const H100: Silicon = Silicon {
+    const H100: ChipFacts = ChipFacts {
         capability: 90,
         has_whole_matrix_units: true,
         multiprocessors: 132.0,
@@ -104,36 +103,36 @@ mod tests {
     };
 
     /// GB/s, and TFLOP/s in f32 and f64.
-    fn rounded(silicon: Silicon) -> String {
-        let Ceilings { bandwidth, f32, f64, .. } = silicon.ceilings().unwrap();
+    fn rounded(facts: ChipFacts) -> String {
+        let Ceilings { bandwidth, f32, f64, .. } = facts.ceilings().unwrap();
         format!("{:.0} {:.1} {:.1}", bandwidth.unwrap() / 1e9, f32.unwrap() / 1e12, f64.unwrap() / 1e12)
     }
 
     #[test]
     fn the_h100_and_the_a100_get_the_figures_of_their_data_sheets() {
         assert_eq!(rounded(H100), "3352 66.9 33.5");
-        let a100 = Silicon { capability: 80, multiprocessors: 108.0, hertz: 1.41e9, memory_hertz: 1.215e9, ..H100 };
+        let a100 = ChipFacts { capability: 80, multiprocessors: 108.0, hertz: 1.41e9, memory_hertz: 1.215e9, ..H100 };
         assert_eq!(rounded(a100), "1555 19.5 9.7");
     }
 
     #[test]
     fn so_do_their_other_types() {
-        let tera = |silicon: Silicon| {
-            let it = silicon.ceilings().unwrap();
+        let tera = |facts: ChipFacts| {
+            let it = facts.ceilings().unwrap();
             [it.f16, it.i32, it.matrix_f16, it.matrix_tf32, it.matrix_fp8, it.matrix_i8]
                 .map(|rate| rate.map_or(0, |rate| (rate / 1e12).round() as u32))
         };
         assert_eq!(tera(H100)[..2], [134, 33]);
         // The data sheet takes a lower clock for the matrix units. A ceiling has to take the highest.
-        assert_eq!(tera(Silicon { hertz: 1.83e9, ..H100 })[2..], [989, 495, 1979, 1979]);
-        let a100 = Silicon { capability: 80, multiprocessors: 108.0, hertz: 1.41e9, ..H100 };
+        assert_eq!(tera(ChipFacts { hertz: 1.83e9, ..H100 })[2..], [989, 495, 1979, 1979]);
+        let a100 = ChipFacts { capability: 80, multiprocessors: 108.0, hertz: 1.41e9, ..H100 };
         assert_eq!(tera(a100), [78, 19, 312, 156, 0, 624]);
     }
 
     #[test]
     fn an_h20_does_not_get_the_matrix_ceilings_of_an_h100() {
         let has_one = |name| {
-            let card = Silicon { has_whole_matrix_units: has_whole_matrix_units(90, name), ..H100 };
+            let card = ChipFacts { has_whole_matrix_units: has_whole_matrix_units(90, name), ..H100 };
             card.ceilings().unwrap().matrix_f16.is_some()
         };
         assert_eq!(
@@ -144,8 +143,8 @@ mod tests {
 
     #[test]
     fn an_unknown_chip_has_no_ceiling_and_nor_has_a_rate_that_the_driver_leaves_at_zero() {
-        assert_eq!(Silicon { capability: 130, ..H100 }.ceilings(), None);
-        let vague = Silicon { bus_bits: 0.0, f32_per_f64: 0.0, ..H100 }.ceilings().unwrap();
+        assert_eq!(ChipFacts { capability: 130, ..H100 }.ceilings(), None);
+        let vague = ChipFacts { bus_bits: 0.0, f32_per_f64: 0.0, ..H100 }.ceilings().unwrap();
         assert_eq!((vague.bandwidth, vague.f64), (None, None));
     }
 }

@@ -7,70 +7,43 @@ use cudarc::driver::{
 };
 
 use super::{
-    ceilings::{Silicon, has_whole_matrix_units},
-    driver::explain,
-    nvrtc,
+    ceilings::{ChipFacts, has_whole_matrix_units},
+    driver::{self, attribute, capability, explain},
+    target::device_of,
 };
 use crate::{
-    Absence, Api, Device, DeviceId, Kind, Limits, Topology, chips, matrices,
+    Absence, Api, Device, DeviceId, Kind, Limits, Listing, Topology,
+    device::pci_address,
     sensors::Nvml,
     toolchain::{self, Toolkit},
 };
 
-/// CUDA 12.0, as the driver numbers it.
+/// The oldest driver that will do is CUDA 12.0's.
 const OLDEST: i32 = 12_000;
-
-fn attribute(device: sys::CUdevice, attribute: Attribute) -> Result<u32, DriverError> {
-    // SAFETY: the driver checks the device's ordinal.
-    unsafe { device::get_attribute(device, attribute) }.map(i32::cast_unsigned)
-}
-
-/// 90 for sm_90.
-pub(super) fn capability(device: sys::CUdevice) -> Result<i32, DriverError> {
-    let major = attribute(device, Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
-    Ok((10 * major + attribute(device, Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?).cast_signed())
-}
 
 /// The driver's own release, such as 580.65.06, which only its kernel module tells.
 fn release() -> Option<String> {
     std::fs::read_to_string("/sys/module/nvidia/version").ok().map(|text| text.trim().to_owned())
 }
 
-fn silicon(device: sys::CUdevice, name: &str, address: &str) -> Result<Silicon, DriverError> {
+fn facts(device: sys::CUdevice, name: &str, address: &str) -> Result<ChipFacts, DriverError> {
     let get = |which| attribute(device, which).map(f64::from);
     // On a card that boosts past its rated clock, only NVML tells how far.
-    let top_hertz = Nvml::open(address).map_or(0.0, |sensors| sensors.max_hertz);
-    Ok(Silicon {
+    let max_hertz = Nvml::open(address).map_or(0.0, |sensors| sensors.max_hertz);
+    Ok(ChipFacts {
         capability: capability(device)?,
         has_whole_matrix_units: has_whole_matrix_units(capability(device)?, name),
         multiprocessors: get(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
-        hertz: top_hertz.max(1e3 * get(Attribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE)?),
+        hertz: max_hertz.max(1e3 * get(Attribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE)?),
         f32_per_f64: get(Attribute::CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)?,
         memory_hertz: 1e3 * get(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)?,
         bus_bits: get(Attribute::CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)?,
     })
 }
 
-/// Whether one device can be let into another's memory.
-pub(super) fn reaches(device: sys::CUdevice, other: sys::CUdevice) -> Result<bool, DriverError> {
-    let mut can = 0;
-    // SAFETY: the pointer is to a live integer, and the driver checks the ordinals.
-    unsafe { sys::cuDeviceCanAccessPeer(&raw mut can, device, other) }.result().map(|()| can != 0)
-}
-
-fn peer_access(index: usize) -> Result<Vec<String>, DriverError> {
-    let (handle, mut peers) = (device::get(index as i32)?, Vec::new());
-    for other in (0..device::get_count()? as usize).filter(|&other| other != index) {
-        if reaches(handle, device::get(other as i32)?)? {
-            peers.push(DeviceId { api: Api::Cuda, index: other }.to_string());
-        }
-    }
-    Ok(peers)
-}
-
 fn chip(device: sys::CUdevice) -> Result<String, DriverError> {
     let get = |which| attribute(device, which);
-    Ok(chips::pci_address(
+    Ok(pci_address(
         get(Attribute::CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID)?,
         get(Attribute::CU_DEVICE_ATTRIBUTE_PCI_BUS_ID)?,
         get(Attribute::CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)?,
@@ -78,62 +51,49 @@ fn chip(device: sys::CUdevice) -> Result<String, DriverError> {
     ))
 }
 
-/// For [`Device::compiler`] and [`Device::notes`].
-pub(super) fn compiler(capability: i32) -> (Option<String>, Vec<String>) {
-    match nvrtc::nearest(capability) {
-        Ok(_) => {
-            (nvrtc::version().map(|(major, minor)| format!("NVRTC {major}.{minor} for sm_{capability}")), Vec::new())
-        }
-        Err(why) => (None, vec![format!("nothing here compiles WGSL or CUDA C for it. {why}")]),
-    }
+fn limits(device: sys::CUdevice, memory: u64) -> Result<Limits, DriverError> {
+    let get = |which| attribute(device, which);
+    Ok(Limits {
+        workgroups: [
+            get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
+            get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y)?,
+            get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)?,
+        ],
+        workgroup_size: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+        workgroup_shape: [
+            get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)?,
+            get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y)?,
+            get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)?,
+        ],
+        workgroup_bytes: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?,
+        ..Limits::usual(memory)
+    })
 }
 
-fn describe(index: usize, version: i32) -> Result<Device, DriverError> {
+fn describe(index: usize, count: usize, version: i32) -> Result<Device, DriverError> {
     let handle = device::get(index as i32)?;
-    let get = |which| attribute(handle, which);
-    let name = device::get_name(handle)?;
+    let (get, name, chip) = (|which| attribute(handle, which), device::get_name(handle)?, chip(handle)?);
     // SAFETY: the driver gave out `handle`.
     let memory = unsafe { device::total_mem(handle) }? as u64;
     let cuda = format!("CUDA {}.{}", version / 1000, version % 1000 / 10);
-    let capability = capability(handle)?;
-    let (chip, (compiler, notes)) = (chip(handle)?, compiler(capability));
     let kind = if get(Attribute::CU_DEVICE_ATTRIBUTE_INTEGRATED)? == 0 { Kind::Discrete } else { Kind::Integrated };
     // An integrated GPU's clocks depend on the board's power mode, which the attributes do not follow.
-    let ceilings = silicon(handle, &name, &chip).ok().filter(|_| kind == Kind::Discrete).and_then(Silicon::ceilings);
+    let ceilings = facts(handle, &name, &chip).ok().filter(|_| kind == Kind::Discrete).and_then(ChipFacts::ceilings);
     let link = Nvml::open(&chip).and_then(|sensors| sensors.link());
+    let peer_access = driver::get().and_then(|driver| driver.peers(Api::Cuda, index, count)).ok();
     Ok(Device {
         id: DeviceId { api: Api::Cuda, index },
         model: name.clone(),
         name,
         chip,
         kind,
-        arch: Some(format!("sm_{capability}")),
         driver: release().map_or_else(|| cuda.clone(), |release| format!("NVIDIA {release}, {cuda}")),
-        compiler,
         memory_bytes: Some(memory),
         cache_bytes: Some(get(Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?.into()),
         units: Some(get(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?),
         ceilings,
-        topology: Topology { link, numa_node: None, peer_access: peer_access(index).ok() },
-        f64: true,
-        matrix_side: matrices::side(matrices::translated(capability)),
-        limits: Limits {
-            buffer_bytes: memory,
-            binding_bytes: memory,
-            workgroups: [
-                get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
-                get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y)?,
-                get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)?,
-            ],
-            workgroup_size: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
-            workgroup_shape: [
-                get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)?,
-                get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y)?,
-                get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)?,
-            ],
-            workgroup_bytes: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?,
-        },
-        notes,
+        topology: Topology { link, numa_node: None, peer_access },
+        ..device_of(capability(handle)?, limits(handle, memory)?)
     })
 }
 
@@ -150,7 +110,7 @@ fn start() -> Result<usize, Absence> {
     if cfg!(target_os = "macos") {
         return Err(Absence::new(Api::Cuda, "macOS has no CUDA", None));
     }
-    Toolkit::Cuda.root().map_err(|misconfigured| Absence::misconfigured(Api::Cuda, misconfigured))?;
+    Toolkit::Cuda.root().map_err(|mistake| Absence::misconfigured(Api::Cuda, mistake))?;
     // SAFETY: loading the driver's library has no precondition.
     if !unsafe { sys::is_culib_present() } {
         if let Some(why) = toolchain::why_unloadable("libcuda.so.1") {
@@ -163,7 +123,7 @@ fn start() -> Result<usize, Absence> {
     result::init().and_then(|()| device::get_count()).map(|count| count as usize).map_err(failed)
 }
 
-pub(crate) fn devices() -> Result<Vec<Device>, Absence> {
+pub(crate) fn list(_: Api) -> Listing {
     let (count, mut version) = (start()?, 0);
     // SAFETY: the pointer is to a live integer.
     unsafe { sys::cuDriverGetVersion(&raw mut version) }.result().map_err(failed)?;
@@ -171,10 +131,10 @@ pub(crate) fn devices() -> Result<Vec<Device>, Absence> {
         let reason = format!("the driver is for CUDA {}", version / 1000);
         return Err(Absence::broken(Api::Cuda, reason, Some("Install release 525 or later")));
     }
-    (0..count).map(|index| describe(index, version).map_err(failed)).collect()
+    (0..count).map(|index| describe(index, count, version).map_err(failed)).collect()
 }
 
-/// Loads neither NVML nor NVRTC, and any driver will do.
+/// The chip and the architecture of each GPU. Neither NVML nor NVRTC is loaded, and any driver will do.
 pub(crate) fn architectures() -> Result<Vec<(String, String)>, Absence> {
     let both = |handle| Ok((chip(handle)?, format!("sm_{}", capability(handle)?)));
     (0..start()?).map(|index| device::get(index as i32).and_then(both).map_err(failed)).collect()

@@ -2,16 +2,16 @@
 
 use std::ptr::without_provenance_mut;
 
+use cudarc::driver::DriverError;
 use cudarc::driver::sys::{
     self, CUtensorMapDataType as DataType, CUtensorMapFloatOOBfill as Fill, CUtensorMapInterleave as Interleave,
     CUtensorMapL2promotion as Promotion, CUtensorMapSwizzle as Swizzle,
 };
 
-use super::driver::{Memory, explain};
-use crate::{Element, Error, Result, TensorMap, buffers::Buffers, streams::address};
+use crate::{Element, Error, Result, TensorMap, streams::Address};
 
-/// The bytes of the kernel's argument.
-pub(super) fn encode(map: &TensorMap, buffers: &Buffers<Memory>) -> Result<Vec<u8>> {
+/// The bytes of the kernel's argument for the matrix at `start`. The outer error is a matrix that no map can describe.
+pub(super) fn encode(map: &TensorMap, start: Address) -> Result<Result<Vec<u8>, DriverError>> {
     let &TensorMap { span, element, columns, box_rows } = map;
     let (data_type, element_bytes) = match element {
         Element::F16 => (DataType::CU_TENSOR_MAP_DATA_TYPE_FLOAT16, 2),
@@ -23,7 +23,6 @@ pub(super) fn encode(map: &TensorMap, buffers: &Buffers<Memory>) -> Result<Vec<u
     if pitch == 0 || !pitch.is_multiple_of(16) {
         return Err(Error::Unsupported(format!("the copy engine has no rows of {pitch} bytes, only multiples of 16")));
     }
-    let start = without_provenance_mut(address(buffers, span)? as usize);
     let (sides, box_sides) = ([columns, span.bytes / pitch], [128 / element_bytes, box_rows]);
     let mut encoded = sys::CUtensorMap { opaque: [0; 16] };
     // SAFETY: each array has an entry for both dimensions, but for the pitch, which the first has none of.
@@ -33,7 +32,7 @@ pub(super) fn encode(map: &TensorMap, buffers: &Buffers<Memory>) -> Result<Vec<u
             &raw mut encoded,
             data_type,
             2,
-            start,
+            without_provenance_mut(start),
             sides.as_ptr(),
             &raw const pitch,
             box_sides.as_ptr(),
@@ -44,6 +43,5 @@ pub(super) fn encode(map: &TensorMap, buffers: &Buffers<Memory>) -> Result<Vec<u
             Fill::CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
         )
     };
-    status.result().map_err(explain("describing a matrix to the copy engine"))?;
-    Ok(bytemuck::bytes_of(&encoded.opaque).to_vec())
+    Ok(status.result().map(|()| bytemuck::bytes_of(&encoded.opaque).to_vec()))
 }

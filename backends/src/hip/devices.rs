@@ -3,70 +3,41 @@
 use std::{ffi::c_int, fs};
 
 use super::{
-    bindings::{self as sys, Properties, RUNTIME, Runtime},
-    chips, hiprtc,
-    runtime::{Version, text},
+    architectures,
+    bindings::{self as sys, Properties},
+    driver::{RUNTIME, Runtime, STATUSES, Version},
+    target::device_of,
 };
 use crate::{
-    Absence, Api, Device, DeviceId, Error, Kind, Limits, Result, Topology,
-    toolchain::{Toolkit, why_unloadable},
+    Absence, Api, Device, DeviceId, Error, Kind, Limits, Listing, Result, Topology,
+    toolchain::{Toolkit, text, why_unloadable},
 };
 
 const OLDEST: Version = Version(50_700_000);
 
-/// One with nothing but what follows from the architecture, and from the compiler at hand.
-fn of_arch(arch: &str, limits: Limits) -> Result<Device> {
-    let (compiler, notes) = match hiprtc::identity() {
-        Ok(it) => (Some(format!("hiprtc {} for {arch}", it.version.unwrap_or_default())), Vec::new()),
-        Err(Error::Unsupported(why)) => {
-            let lack =
-                "Only what `crossflop build` has cached will run, and with no cache, times include launch latency";
-            (None, vec![format!("{why}. {lack}")])
-        }
-        Err(error) => return Err(error),
-    };
-    Ok(Device { compiler, notes, ..Device::of_arch(Api::Hip, arch, limits) })
-}
-
-/// A device to build for, with no driver.
-pub(crate) fn target(arch: &str) -> Result<Device> {
-    let bare = chips::bare(arch);
-    if !chips::is_amd(bare) {
-        return Err(Error::Unsupported(format!("`{arch}` is not an architecture of AMD's, such as gfx942")));
-    }
-    of_arch(bare, chips::limits(bare))
-}
-
 fn properties(hip: &Runtime, device: c_int) -> Result<Properties> {
-    // SAFETY: it is made of integers, and is the struct that this function fills.
+    // SAFETY: the struct is made of integers, and is the one that this function fills.
     unsafe {
         let mut properties = std::mem::zeroed();
-        hip.check((hip.hipGetDeviceProperties)(&raw mut properties, device), "describing a GPU").map(|()| properties)
+        STATUSES
+            .check((hip.calls.hipGetDeviceProperties)(&raw mut properties, device), "describing a GPU")
+            .map(|()| properties)
     }
 }
 
-/// Empty if the runtime does not tell.
+/// The address is empty if the runtime does not tell.
 fn pci_address(hip: &Runtime, device: c_int) -> String {
-    let mut address = [0; 32];
+    let mut address = [0_u8; 32];
     // SAFETY: the text has that much room.
-    let status = unsafe { (hip.hipDeviceGetPCIBusId)(address.as_mut_ptr(), address.len() as c_int, device) };
-    hip.check(status, "").map(|()| text(&address).to_lowercase()).unwrap_or_default()
-}
-
-fn peer_access(hip: &Runtime, device: c_int, count: c_int) -> Result<Vec<String>> {
-    let mut peers = Vec::new();
-    for other in (0..count).filter(|&other| other != device) {
-        if hip.reaches(device, other)? {
-            peers.push(DeviceId { api: Api::Hip, index: other as usize }.to_string());
-        }
-    }
-    Ok(peers)
+    let status =
+        unsafe { (hip.calls.hipDeviceGetPCIBusId)(address.as_mut_ptr().cast(), address.len() as c_int, device) };
+    STATUSES.check(status, "").map(|()| text(&address).to_lowercase()).unwrap_or_default()
 }
 
 /// Only the kernel module that comes with ROCm has a release of its own. HIP also has ports to other makers' GPUs.
 fn driver(version: Version, arch: &str, name: &str) -> String {
     match fs::read_to_string("/sys/module/amdgpu/version") {
-        _ if !chips::is_amd(arch) => format!("HIP's interface to {name}"),
+        _ if !architectures::is_amd(arch) => format!("HIP's interface to {name}"),
         Ok(release) => format!("amdgpu {}, HIP {version}", release.trim()),
         Err(_) => format!("HIP {version}"),
     }
@@ -74,19 +45,21 @@ fn driver(version: Version, arch: &str, name: &str) -> String {
 
 fn describe(hip: &Runtime, device: c_int, count: c_int, version: Version) -> Result<Device> {
     let it = properties(hip, device)?;
-    let (target, memory) = (text(&it.gcnArchName), it.totalGlobalMem as u64);
-    let arch = chips::bare(&target);
+    let (target, memory) = (text(bytemuck::cast_slice(&it.gcnArchName)), it.totalGlobalMem as u64);
+    let arch = architectures::bare(&target);
     // With no table of marketing names, the runtime gives none.
-    let name = Some(text(&it.name)).filter(|name| !name.is_empty()).unwrap_or_else(|| arch.into());
-    let most_workgroups = chips::limits(arch).workgroups;
+    let name =
+        Some(text(bytemuck::cast_slice(&it.name))).filter(|name| !name.is_empty()).unwrap_or_else(|| arch.into());
+    // Older runtimes list larger grids than they launch.
+    let most_workgroups = architectures::limits(arch).workgroups;
     let limits = Limits {
-        buffer_bytes: memory,
-        binding_bytes: memory,
         workgroups: [0, 1, 2].map(|k| it.maxGridSize[k].cast_unsigned().min(most_workgroups[k])),
         workgroup_size: it.maxThreadsPerBlock.cast_unsigned(),
         workgroup_shape: it.maxThreadsDim.map(c_int::cast_unsigned),
         workgroup_bytes: it.sharedMemPerBlock.try_into().unwrap_or(u32::MAX),
+        ..Limits::usual(memory)
     };
+    let peer_access = hip.driver.peers(Api::Hip, device as usize, count as usize).ok();
     Ok(Device {
         id: DeviceId { api: Api::Hip, index: device as usize },
         driver: driver(version, arch, &name),
@@ -95,12 +68,12 @@ fn describe(hip: &Runtime, device: c_int, count: c_int, version: Version) -> Res
         chip: pci_address(hip, device),
         kind: if it.integrated == 0 { Kind::Discrete } else { Kind::Integrated },
         memory_bytes: Some(memory),
-        cache_bytes: chips::last_cache_bytes(arch, it.l2CacheSize.try_into().unwrap_or(0)),
+        cache_bytes: architectures::last_cache_bytes(arch, it.l2CacheSize.try_into().unwrap_or(0)),
         units: it.multiProcessorCount.try_into().ok(),
         // The memory's clock and width leave out how much it moves in a cycle, which differs with its kind.
         ceilings: None,
-        topology: Topology { peer_access: peer_access(hip, device, count).ok(), ..Topology::default() },
-        ..of_arch(arch, limits)?
+        topology: Topology { peer_access, ..Topology::default() },
+        ..device_of(arch, limits)?
     })
 }
 
@@ -117,7 +90,7 @@ fn unloaded(error: Error) -> Absence {
     fault.map_or_else(|| Absence::new(Api::Hip, why, Some("With an AMD GPU, install ROCm")), broken)
 }
 
-pub(crate) fn devices() -> Result<Vec<Device>, Absence> {
+pub(crate) fn list(_: Api) -> Listing {
     if cfg!(target_os = "macos") {
         return Err(Absence::new(Api::Hip, "macOS has no HIP", None));
     }
@@ -128,8 +101,8 @@ pub(crate) fn devices() -> Result<Vec<Device>, Absence> {
     let mut count = 0;
     // SAFETY: the pointer is to a live integer.
     let status = unsafe {
-        match (hip.hipInit)(0) {
-            0 => (hip.hipGetDeviceCount)(&raw mut count),
+        match (hip.calls.hipInit)(0) {
+            0 => (hip.calls.hipGetDeviceCount)(&raw mut count),
             status => status,
         }
     };
@@ -139,7 +112,7 @@ pub(crate) fn devices() -> Result<Vec<Device>, Absence> {
                       (the groups render and video, or docker run --device), and what HIP_VISIBLE_DEVICES hides";
         return Err(Absence::new(Api::Hip, "HIP finds no GPU", Some(remedy)));
     }
-    let version = hip.check(status, "HIP did not start").and_then(|()| hip.version()).map_err(broken)?;
+    let version = STATUSES.check(status, "HIP did not start").and_then(|()| hip.version()).map_err(broken)?;
     hip.library.identify(version);
     if version < OLDEST {
         return Err(Absence::broken(Api::Hip, format!("HIP is {version}"), Some("Install ROCm 5.7 or later")));

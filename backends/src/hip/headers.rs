@@ -1,4 +1,4 @@
-//! Holds the tables of [`super::bindings`] to HIP's own headers and libraries.
+//! Holds the tables of functions, constants and layouts to HIP's own headers and libraries.
 //!
 //! `CROSSFLOP_TEST_HIP_HEADERS` names the include folder, and `CROSSFLOP_TEST_ROCM` the root with the libraries.
 
@@ -13,7 +13,8 @@ use std::{
     process::Command,
 };
 
-use super::bindings::{CONSTANTS, Hiprtc, Properties, Runtime};
+use super::bindings::{CONSTANTS, OwnCalls, Properties};
+use crate::streams::{Calls, rtc};
 
 /// Constants that the headers of ROCm 5.2, which Debian 12 has, lack.
 const SINCE_5_7: [&str; 1] = ["hipEventDisableSystemFence"];
@@ -38,7 +39,7 @@ hipError_t hipGetDeviceProperties(Properties*, int);
 using Properties = hipDeviceProp_t;
 #endif
 using c_void = void; using c_char = char; using c_int = int; using c_uint = unsigned; using u8 = uint8_t;
-using usize = size_t; using f32 = float; using Handle = void*; using Text = char*;
+using usize = size_t; using f32 = float; using Handle = void*; using Address = void*; using Text = char*;
 template <class T> struct Of {
     using Type = std::conditional_t<std::is_enum_v<T>, int, std::conditional_t<std::is_class_v<T>, void, T>>;
     static_assert(!std::is_enum_v<T> || sizeof(std::conditional_t<std::is_enum_v<T>, T, int>) == sizeof(int));
@@ -57,14 +58,21 @@ fn in_c(rust: &str) -> String {
     array.unwrap_or_else(|| words.collect::<String>() + &"*".repeat(rust.matches('*').count()))
 }
 
+/// The HIP name and the parameters of each function in these tables.
+fn in_hip(tables: &[&[(&[&'static str], &'static [&'static str])]]) -> Vec<(&'static str, &'static [&'static str])> {
+    tables.concat().into_iter().map(|(names, types)| (*names.last().unwrap(), types)).collect()
+}
+
 fn assertions() -> String {
-    let functions = |table: &[(&str, &[&str])], naming: &str| {
+    let functions = |table: Vec<(&str, &[&str])>, naming: &str| {
         let list = |types: &[&str]| types.iter().map(|it| in_c(it)).collect::<Vec<_>>().join(", ");
         let each = table.iter().map(|(name, types)| format!("SAME({name}, int({}));\n", list(types)));
         each.chain([format!("SAME({naming}, Text(int));\n")]).collect::<String>()
     };
-    let mut text = format!("{PRELUDE}{}", functions(Runtime::FUNCTIONS, "hipGetErrorName"));
-    writeln!(text, "#ifdef HAS_HIPRTC\n{}#endif", functions(Hiprtc::FUNCTIONS, "hiprtcGetErrorString")).unwrap();
+    let mut text =
+        format!("{PRELUDE}{}", functions(in_hip(&[Calls::SIGNATURES, OwnCalls::SIGNATURES]), "hipGetErrorName"));
+    writeln!(text, "#ifdef HAS_HIPRTC\n{}#endif", functions(in_hip(&[rtc::Calls::SIGNATURES]), "hiprtcGetErrorString"))
+        .unwrap();
     for (name, value) in CONSTANTS {
         let since = if SINCE_5_7.contains(name) { 50_700_000 } else { 0 };
         writeln!(text, "#if HIP_VERSION >= {since}\nstatic_assert({name} == {value}, \"{name}\");\n#endif").unwrap();
@@ -104,7 +112,7 @@ fn every_function_constant_and_layout_is_as_hips_headers_have_it() {
 
     // One slip of each kind has to be seen.
     let slips = [
-        ("hipMalloc", "(hipMalloc, int(c_void**, usize", "(hipMalloc, int(c_void**, c_uint"),
+        ("hipMalloc", "(hipMalloc, int(Address*, usize", "(hipMalloc, int(Address*, c_uint"),
         ("hiprtcGetCodeSize", "(hiprtcGetCodeSize, int(Handle, usize*", "(hiprtcGetCodeSize, int(Handle, c_int*"),
         ("hipErrorNoDevice", "hipErrorNoDevice == ", "hipErrorNoDevice == 1"),
         ("gcnArchName", "gcnArchName) == ", "gcnArchName) == 4 + "),
@@ -119,8 +127,8 @@ fn every_function_constant_and_layout_is_as_hips_headers_have_it() {
 fn the_real_libraries_export_every_function() {
     let Some(root) = folder_with("lib/libamdhip64.so", "CROSSFLOP_TEST_ROCM", "/opt/rocm") else { return };
     for (library, table, naming) in [
-        ("lib/libamdhip64.so", Runtime::FUNCTIONS, "hipGetErrorName"),
-        ("lib/libhiprtc.so", Hiprtc::FUNCTIONS, "hiprtcGetErrorString"),
+        ("lib/libamdhip64.so", in_hip(&[Calls::SIGNATURES, OwnCalls::SIGNATURES]), "hipGetErrorName"),
+        ("lib/libhiprtc.so", in_hip(&[rtc::Calls::SIGNATURES]), "hiprtcGetErrorString"),
     ] {
         let listing = Command::new("nm").args(["-D", "--defined-only"]).arg(root.join(library)).output().unwrap();
         let listing = String::from_utf8(listing.stdout).unwrap();

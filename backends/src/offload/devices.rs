@@ -8,22 +8,24 @@ use super::{
     target::{self, NO_COMPILER, Target, Vendor},
 };
 use crate::{
-    Absence, Api, Cause, Device, DeviceId, Error, Kind, Result, Topology,
-    cc::{self, Compiler, Family},
-    cpu, list,
-    toolchain::variable,
+    Absence, Api, Cause, Device, DeviceId, Error, Kind, Limits, Listing, Result, Topology,
+    cc::{Builder, Compiler, Family},
+    cuda,
+    environment::variable,
+    hip,
 };
 
-/// These hide or reorder AMD's GPUs for HIP, and not for the runtimes.
+/// These environment variables hide or reorder AMD's GPUs for HIP, and not for the runtimes.
 const HIP_ALONE: [&str; 3] = ["HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"];
 
-/// A device, and its place among its vendor's.
-pub(super) struct Seat {
+/// A device whose runtime is loaded.
+pub(super) struct Found {
     pub device: Device,
     pub target: Target,
     pub runtime: Runtime,
+    /// The device's place among its vendor's GPUs, and their number.
     pub ordinal: usize,
-    pub of: usize,
+    pub vendor_count: usize,
 }
 
 /// Whether the user has asked for the host, in the API's own way.
@@ -34,7 +36,7 @@ fn wants_the_host(api: Api) -> bool {
 }
 
 /// The chip as the target's API sees it.
-pub(super) fn view(target: &Target, builder: &cc::Builder, chip: Device) -> Device {
+fn view(target: &Target, builder: &Builder, chip: Device) -> Device {
     let compiler = builder.compiler();
     let place = target.gpu.as_ref().map_or("the host", |(_, arch)| arch);
     Device {
@@ -44,27 +46,33 @@ pub(super) fn view(target: &Target, builder: &cc::Builder, chip: Device) -> Devi
         topology: Topology { peer_access: None, ..chip.topology },
         f64: true,
         matrix_side: None,
-        limits: cc::limits(chip.limits.buffer_bytes),
+        limits: Limits::usual(chip.limits.buffer_bytes),
         ..chip
     }
 }
 
-fn seat(api: Api, chip: Device, ordinal: usize, of: usize) -> Result<Seat> {
+fn load(api: Api, chip: Device, ordinal: usize, vendor_count: usize) -> Result<Found> {
     let target = Target::new(api, chip.arch.as_deref())?;
     let builder = target.builder()?;
     let runtime = Runtime::open(&target, &builder)?;
-    let maker = runtime::maker(&runtime.shim)?;
-    let runner = if runtime.is_gcc { format!("libgomp of GCC {maker}") } else { maker };
-    let driver = if target.gpu.is_some() { format!("{runner}, {}", chip.driver) } else { runner };
+    let compiler_version = runtime::compiler_version(&runtime.shim)?;
+    let runtime_name = if runtime.is_gcc { format!("libgomp of GCC {compiler_version}") } else { compiler_version };
+    let driver = if target.gpu.is_some() { format!("{runtime_name}, {}", chip.driver) } else { runtime_name };
     let mut device = view(&target, &builder, Device { driver, ..chip });
     device.notes.iter_mut().for_each(|lack| *lack += ". Only the kernels in the cache can run");
-    Ok(Seat { device, target, runtime, ordinal, of })
+    Ok(Found { device, target, runtime, ordinal, vendor_count })
+}
+
+/// A device to build for, with no GPU.
+pub(crate) fn target(api: Api, arch: &str) -> Result<Device> {
+    let target = Target::new(api, Some(arch))?;
+    Ok(view(&target, &target.builder()?, Device::of_arch(api, arch, Limits::usual(u64::MAX))))
 }
 
 /// What the compiler could do, if there were a GPU, and what would let it do more.
 fn ability(api: Api, compiler: Option<&Compiler>) -> (String, Option<String>) {
     let install = |vendors: &[Vendor], major| {
-        let each = vendors.iter().map(|it| format!("for {}, install {}", it.word(), it.packages(major)));
+        let each = vendors.iter().map(|it| format!("for {}, install {}", it.gcc_name(), it.packages(major)));
         each.reduce(|all, next| format!("{all}; {next}")).map(|all| format!("To offload: {all}"))
     };
     let gcc = match compiler {
@@ -79,7 +87,8 @@ fn ability(api: Api, compiler: Option<&Compiler>) -> (String, Option<String>) {
         Some(gcc) => gcc,
     };
     let known = Vendor::ALL.map(|vendor| (vendor, vendor.known_to(gcc)));
-    let able = known.iter().filter_map(|(it, known)| Some(format!("{} ({})", it.word(), known.as_ref()?.join(", "))));
+    let able =
+        known.iter().filter_map(|(it, known)| Some(format!("{} ({})", it.gcc_name(), known.as_ref()?.join(", "))));
     let able = able.reduce(|all, next| format!("{all} and {next}"));
     let lacking: Vec<_> = known.iter().filter(|(_, known)| known.is_none()).map(|(vendor, _)| *vendor).collect();
     let ability = able.map_or_else(|| format!("{gcc} cannot offload"), |able| format!("{gcc} can offload to {able}"));
@@ -87,49 +96,49 @@ fn ability(api: Api, compiler: Option<&Compiler>) -> (String, Option<String>) {
 }
 
 /// Refuses a GPU that the runtime does not have, or may have under another number. `all` counts every vendor's.
-fn admit(seat: &Seat, all: usize) -> Result<()> {
-    let (counted, title) = (seat.runtime.count(), seat.target.title());
-    if counted != seat.of && (counted != all || seat.target.api != Api::OpenMp) {
-        let why = format!("{title}'s runtime counts {counted} GPUs and the driver {}", seat.of);
+fn admit(found: &Found, all: usize) -> Result<()> {
+    let (counted, title) = (found.runtime.count(), found.target.title());
+    if counted != found.vendor_count && (counted != all || found.target.api != Api::OpenMp) {
+        let why = format!("{title}'s runtime counts {counted} GPUs and the driver {}", found.vendor_count);
         return Err(Error::Unsupported(why));
     }
-    let in_order = (0..seat.of).map(|index| index.to_string()).collect::<Vec<_>>().join(",");
+    let in_order = (0..found.vendor_count).map(|index| index.to_string()).collect::<Vec<_>>().join(",");
     let reorders = |name: &&str| variable(name).is_some_and(|value| value != *in_order);
-    match HIP_ALONE.into_iter().find(reorders).filter(|_| seat.target.vendor() == Some(Vendor::Amd)) {
+    match HIP_ALONE.into_iter().find(reorders).filter(|_| found.target.vendor() == Some(Vendor::Amd)) {
         Some(name) => Err(Error::Unsupported(format!("{title} ignores {name}: choose with ROCR_VISIBLE_DEVICES"))),
         None => Ok(()),
     }
 }
 
-pub(super) fn seats(api: Api) -> Result<Vec<Seat>, Absence> {
+pub(super) fn find_all(api: Api) -> Result<Vec<Found>, Absence> {
     let compiler = target::compiler().map_err(|wrong| Absence::misconfigured(api, wrong))?;
     if wants_the_host(api) {
-        let seat = seat(api, Device { kind: Kind::Emulated, ..cpu::device() }, 0, 1);
-        return seat.map(|seat| vec![seat]).map_err(|why| Absence::new(api, why.to_string(), None));
+        let found = load(api, Device { kind: Kind::Emulated, ..Device::host() }, 0, 1);
+        return found.map(|found| vec![found]).map_err(|why| Absence::new(api, why.to_string(), None));
     }
 
-    let (mut found, mut fault) = (Vec::new(), None);
-    for (vendor, native) in Vendor::ALL.into_iter().zip([Api::Cuda, Api::Hip]) {
-        let mut chips = list(native).unwrap_or_else(|absence| {
+    let (mut candidates, mut fault) = (Vec::new(), None);
+    for (vendor, listing) in Vendor::ALL.into_iter().zip([cuda::list(Api::Cuda), hip::list(Api::Hip)]) {
+        let mut chips = listing.unwrap_or_else(|absence| {
             fault = fault.take().or(Some(absence).filter(|absence| absence.cause != Cause::Missing));
             Vec::new()
         });
         // HIP can run on NVIDIA's GPUs too.
         chips.retain(|chip| chip.arch.as_deref().and_then(Vendor::of) == Some(vendor));
-        let of = chips.len();
-        found.extend(chips.into_iter().enumerate().map(|(at, chip)| (chip.id, seat(api, chip, at, of))));
+        let count = chips.len();
+        candidates.extend(chips.into_iter().enumerate().map(|(at, chip)| (chip.id, load(api, chip, at, count))));
     }
-    if found.is_empty() {
+    if candidates.is_empty() {
         let (ability, remedy) = ability(api, compiler);
         let plain = Absence::new(api, format!("CUDA and HIP have no GPU. {ability}"), remedy.as_deref());
         return Err(fault.map_or(plain, |fault| Absence { api, ..fault }));
     }
 
-    // Only now, since libgomp looks for its plugins once.
-    let (all, mut seats, mut refusals) = (found.len(), Vec::new(), Vec::new());
-    for (chip, seat) in found {
-        match seat.and_then(|seat| admit(&seat, all).map(|()| seat)) {
-            Ok(seat) => seats.push(seat),
+    // No runtime counts its GPUs before all are loaded, since libgomp looks for its plugins only once.
+    let (all, mut usable, mut refusals) = (candidates.len(), Vec::new(), Vec::new());
+    for (chip, found) in candidates {
+        match found.and_then(|found| admit(&found, all).map(|()| found)) {
+            Ok(found) => usable.push(found),
             Err(why) => refusals.push((chip, why)),
         }
     }
@@ -137,14 +146,14 @@ pub(super) fn seats(api: Api) -> Result<Vec<Seat>, Absence> {
         let chips: Vec<_> = alike.iter().map(|(chip, _)| chip.to_string()).collect();
         format!("it cannot reach {}: {}", chips.join(", "), alike[0].1)
     });
-    seats.iter_mut().enumerate().for_each(|(index, seat)| seat.device.id.index = index);
-    match seats.first_mut() {
+    usable.iter_mut().enumerate().for_each(|(index, found)| found.device.id.index = index);
+    match usable.first_mut() {
         Some(first) => first.device.notes.extend(refusals),
         None => return Err(Absence::new(api, refusals.collect::<Vec<_>>().join("; "), None)),
     }
-    Ok(seats)
+    Ok(usable)
 }
 
-pub(crate) fn devices(api: Api) -> Result<Vec<Device>, Absence> {
-    Ok(seats(api)?.into_iter().map(|seat| seat.device).collect())
+pub(crate) fn list(api: Api) -> Listing {
+    Ok(find_all(api)?.into_iter().map(|found| found.device).collect())
 }

@@ -6,7 +6,7 @@ use cudarc::driver::sys::{self, CUlimit, CUpointer_attribute};
 
 use crate::{Error, Result};
 
-/// libgomp would adopt this thread's context, which may be one that the CUDA backend has since released.
+/// Leaves this thread's context. libgomp would adopt it, and the CUDA backend may since have released it.
 pub(super) fn leave_the_context() {
     // SAFETY: a null context is allowed.
     unsafe { sys::cuCtxSetCurrent(ptr::null_mut()) };
@@ -20,9 +20,9 @@ pub(super) fn device_of(memory: *mut u8) -> Option<usize> {
     ordinal.try_into().ok()
 }
 
-/// Of each thread, in the context of the region that has just run.
+/// Sets the stack of each thread, in the context of the region that has just run.
 pub(super) fn set_stack(bytes: u64) -> Result<()> {
-    // SAFETY: it has no precondition.
+    // SAFETY: the call has no precondition.
     let set = unsafe { sys::cuCtxSetLimit(CUlimit::CU_LIMIT_STACK_SIZE, bytes as usize) }.result();
     set.map_err(|_| Error::Unsupported(format!("no room for a stack of {bytes} bytes for each of the GPU's threads")))
 }

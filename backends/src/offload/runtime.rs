@@ -1,7 +1,7 @@
 //! The compiler's offloading runtime, reached through a shim that the same compiler has built.
 //!
-//! GCC's code needs its own libgomp and plugin, and a machine that only runs it may have others or none. So the store
-//! keeps copies, and those are always the ones that are loaded.
+//! GCC's code needs its own libgomp and plugin, and a machine that only runs it may have others or none. The cache
+//! therefore keeps copies, and those are always the ones that are loaded.
 
 use std::{
     ffi::{CStr, c_char, c_int},
@@ -14,7 +14,7 @@ use std::{
 use super::target::{Target, Vendor};
 use crate::{
     Error, Result,
-    cc::{Builder, Family, Shared},
+    cc::{Builder, Family},
     toolchain::Library,
 };
 
@@ -26,7 +26,7 @@ type Transfer = unsafe extern "C" fn(device: c_int, to: *mut u8, from: *const u8
 
 /// The functions of `shim.c`.
 pub(super) struct Runtime {
-    pub shim: Shared,
+    pub shim: Library,
     pub is_gcc: bool,
     count: unsafe extern "C" fn() -> c_int,
     pub host: unsafe extern "C" fn() -> c_int,
@@ -41,10 +41,10 @@ pub(super) struct Runtime {
 
 static CALLS: AtomicUsize = AtomicUsize::new(0);
 
-/// While one is alive, the runtime is being called.
-pub(super) struct Inside(());
+/// Proof that the device is entered. While one is alive, the runtime counts as being called.
+pub(super) struct Entered(());
 
-impl Drop for Inside {
+impl Drop for Entered {
     fn drop(&mut self) {
         CALLS.fetch_sub(1, Ordering::SeqCst);
     }
@@ -72,12 +72,13 @@ fn source(target: &Target) -> String {
 }
 
 /// The files of GCC's runtime, in the order in which they are loaded.
-fn carried(target: &Target, builder: &Builder) -> Vec<&'static str> {
+fn runtime_files(target: &Target, builder: &Builder) -> Vec<&'static str> {
     let is_needed = cfg!(target_os = "linux") && builder.compiler().map_or(true, |it| it.family == Family::Gcc);
     [LIBGOMP].into_iter().chain(target.vendor().map(Vendor::plugin)).filter(|_| is_needed).collect()
 }
 
-/// The system's loader then takes it for any library of that name, as when libgomp asks for its plugin.
+/// Loads the cache's copy of a file. The system's loader then takes that for any library of the name, as when libgomp
+/// asks for its plugin.
 fn preload(builder: &Builder, name: &'static str) -> Result<()> {
     static LOADED: Mutex<Vec<&str>> = Mutex::new(Vec::new());
     let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
@@ -88,36 +89,36 @@ fn preload(builder: &Builder, name: &'static str) -> Result<()> {
     Ok(())
 }
 
-/// Puts all that [`Runtime::open`] needs in the store.
+/// Puts all that [`Runtime::open`] needs in the cache.
 pub(super) fn build(target: &Target, builder: &Builder) -> Result<()> {
     builder.build(&source(target), &[])?;
-    carried(target, builder).into_iter().try_for_each(|name| builder.keep_part(name).map(drop))
+    runtime_files(target, builder).into_iter().try_for_each(|name| builder.keep_part(name).map(drop))
 }
 
 /// What a library's compiler calls its version.
-pub(super) fn maker(library: &Shared) -> Result<String> {
+pub(super) fn compiler_version(library: &Library) -> Result<String> {
     // SAFETY: the probe defines it, as a string.
     Ok(unsafe { CStr::from_ptr(library.find::<*const c_char>("crossflop_compiler")?) }.to_string_lossy().into())
 }
 
-/// The stack that it was built to give each lane, or 0 if it is not one that [`super::stacks`] is about.
-pub(super) fn lane_bytes(library: &Shared) -> Result<u64> {
+/// The stack that a library was built to give each lane, or 0 unless GCC's OpenMP built it for NVIDIA's GPUs.
+pub(super) fn lane_bytes(library: &Library) -> Result<u64> {
     // SAFETY: the probe defines it so.
     Ok(unsafe { *library.find::<*const u64>("crossflop_lane_bytes")? })
 }
 
-/// Runs a region of this library.
-pub(super) fn is_on_host(library: &Shared, device: c_int, _: &Inside) -> Result<bool> {
+/// Runs a region of this library, and says whether that ran on the host.
+pub(super) fn is_on_host(library: &Library, device: c_int, _: &Entered) -> Result<bool> {
     // SAFETY: the probe defines it so.
     Ok(unsafe { library.find::<unsafe extern "C" fn(c_int) -> c_int>("crossflop_is_on_host")?(device) } != 0)
 }
 
 impl Runtime {
-    /// The runtime does not look for its devices yet.
+    /// Loads the runtime, which does not look for its devices yet.
     pub fn open(target: &Target, builder: &Builder) -> Result<Self> {
-        for name in carried(target, builder) {
+        for name in runtime_files(target, builder) {
             match preload(builder, name) {
-                // Another compiler may have filled the store. If none has, the shim will be missed too.
+                // Another compiler may have filled the cache. If none has, the shim will be missed too.
                 Err(Error::Unsupported(_)) if builder.compiler().is_err() => {}
                 loaded => loaded?,
             }
@@ -144,7 +145,7 @@ impl Runtime {
     /// OpenMP counts every vendor's GPUs, and OpenACC those of the target's.
     pub fn count(&self) -> usize {
         static HANDLER: Once = Once::new();
-        // SAFETY: it has no precondition.
+        // SAFETY: the call has no precondition.
         let count = unsafe { (self.count)() };
         // The runtime has now set its handlers, and the last to be set is the first to run.
         HANDLER.call_once(|| _ = atexit(skip_the_runtimes_handlers));
@@ -152,10 +153,10 @@ impl Runtime {
     }
 
     /// Makes the device this thread's current one.
-    pub fn enter(&self, device: c_int) -> Inside {
+    pub fn enter(&self, device: c_int) -> Entered {
         CALLS.fetch_add(1, Ordering::SeqCst);
         // SAFETY: the runtime checks the number.
         unsafe { (self.enter)(device) };
-        Inside(())
+        Entered(())
     }
 }

@@ -1,15 +1,15 @@
-//! Sizes the stack of a `simd` lane under GCC's OpenMP on NVIDIA's GPUs. It is set at compile time, GCC takes no
-//! account of the functions that a lane calls, and nothing notices an overflow.
+//! Sizes the stack of a `simd` lane under GCC's OpenMP on NVIDIA's GPUs. The size is set at compile time, GCC
+//! takes no account of the functions that a lane calls, and nothing notices an overflow.
 
 use crate::{Result, device::within};
 
-/// Enough for most kernels, so that they are compiled once.
+/// This is enough for most kernels, so that they are compiled once.
 pub(super) const USUAL_BYTES: u64 = 1536;
-/// For the frames of libm.
+/// The room that is left for the frames of libm.
 const SPARE_BYTES: u64 = 1024;
 /// The driver sets this much aside for every thread that the GPU could run.
 const MOST_BYTES: u64 = 64 << 10;
-/// For the registers that a kernel spills, and the frames of libgomp.
+/// The room for the registers that a kernel spills, and the frames of libgomp.
 const SPILL_BYTES: u64 = 4 << 10;
 
 /// The lane's stack is an array in the thread's own. The driver cannot work that one out, since libgomp calls a region

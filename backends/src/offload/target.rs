@@ -5,8 +5,9 @@ use std::process::Command;
 use super::stacks;
 use crate::{
     Api, Error, Result,
-    cc::{self, Builder, Compiler, Family},
-    toolchain::Misconfigured,
+    cc::{Builder, Compiler, Family},
+    environment::Misconfigured,
+    toolchain::output,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +20,7 @@ pub(super) enum Vendor {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Target {
     pub api: Api,
-    /// With its architecture. `None` for the host.
+    /// The GPU's vendor and architecture, or `None` for the host.
     pub gpu: Option<(Vendor, String)>,
 }
 
@@ -32,8 +33,8 @@ impl Vendor {
         nvidia.or(arch.strip_prefix("gfx").is_some_and(is_amd).then_some(Self::Amd))
     }
 
-    /// In the names of GCC's packages.
-    pub fn word(self) -> &'static str {
+    /// What the names of GCC's packages call the vendor's GPUs.
+    pub fn gcc_name(self) -> &'static str {
         match self {
             Self::Nvidia => "nvptx",
             Self::Amd => "amdgcn",
@@ -58,7 +59,7 @@ impl Vendor {
     /// it for all, and ship each one's compiler apart.
     pub fn known_to(self, gcc: &Compiler) -> Option<Vec<String>> {
         let generator = gcc.part("prog", &format!("accel/{}/lto1", self.triple()))?;
-        let help = cc::output(Command::new(&generator).arg("--help=target")).ok()?;
+        let help = output(Command::new(&generator).arg("--help=target")).ok()?;
         let mut known: Vec<_> = help.split_whitespace().filter(|word| Self::of(word) == Some(self)).collect();
         // Debian lists architectures for which it ships only some of the libraries.
         let has = |file: &str| generator.with_file_name("").join(file).exists();
@@ -70,17 +71,18 @@ impl Vendor {
 
     /// The packages that make a GCC of this version offload.
     pub fn packages(self, major: Option<u32>) -> String {
-        let (word, major) = (self.word(), major.map(|major| format!("-{major}")).unwrap_or_default());
+        let (word, major) = (self.gcc_name(), major.map(|major| format!("-{major}")).unwrap_or_default());
         format!("gcc{major}-offload-{word} (Debian, Ubuntu) or gcc-offload-{word} (Fedora)")
     }
 }
 
-/// 90 for sm_90.
+/// NVIDIA's compute capability, as 90 for sm_90.
 fn capability(arch: &str) -> Option<u32> {
     arch.strip_prefix("sm_")?.parse().ok()
 }
 
-/// PTX for an older GPU runs on a newer one, and AMD's machine code only on its own.
+/// The best of the known architectures for a GPU. PTX for an older GPU runs on a newer one, and AMD's machine code
+/// only on its own.
 fn best<'a>(known: &'a [String], arch: &str) -> Option<&'a String> {
     let older = known.iter().filter(|it| capability(it).zip(capability(arch)).is_some_and(|(its, most)| its <= most));
     known.iter().find(|it| *it == arch).or(older.max_by_key(|it| capability(it)))
@@ -91,7 +93,7 @@ fn passed_on(gcc: &Compiler, vendor: Vendor, option: &str) -> String {
     format!("-foffload{}={}={option}", if gcc.version[0] < 12 { "" } else { "-options" }, vendor.triple())
 }
 
-/// The probe keeps the size for whoever loads the library.
+/// The flags that give each lane so much stack. The probe keeps the size for whoever loads the library.
 fn lane_flags(gcc: &Compiler, bytes: u64) -> Vec<String> {
     let option = passed_on(gcc, Vendor::Nvidia, &format!("-msoft-stack-reserve-local={bytes}"));
     vec![option, format!("-DCROSSFLOP_LANE_BYTES={bytes}")]
@@ -105,7 +107,7 @@ fn gcc_flags(gcc: &Compiler, vendor: Vendor, arch: &str) -> Result<Vec<String>, 
     let (major, triple) = (gcc.version[0], vendor.triple());
     let known = vendor.known_to(gcc).filter(|_| gcc.part("file", vendor.plugin()).is_some());
     let known = known.ok_or_else(|| {
-        format!("{gcc} cannot offload to {}: install {}", vendor.word(), vendor.packages(Some(major)))
+        format!("{gcc} cannot offload to {}: install {}", vendor.gcc_name(), vendor.packages(Some(major)))
     })?;
     let best = best(&known, arch).ok_or_else(|| {
         format!("{gcc} cannot compile for {arch}, only for {}: name a newer GCC, or clang, in CC", known.join(", "))
@@ -122,7 +124,7 @@ fn gcc_flags(gcc: &Compiler, vendor: Vendor, arch: &str) -> Result<Vec<String>, 
     Ok([format!("-foffload={triple}")].into_iter().chain(avoided).chain(options).collect())
 }
 
-/// `CC`, or else GCC.
+/// The compiler in `CC`, or else GCC.
 pub(super) fn compiler() -> Result<Option<&'static Compiler>, Misconfigured> {
     Compiler::find(|compiler| compiler.family == Family::Gcc)
 }
@@ -170,7 +172,7 @@ impl Target {
         })
     }
 
-    /// It can load from the store whether or not anything here can compile.
+    /// The builder can load from the cache whether or not anything here can compile.
     pub fn builder(&self) -> Result<Builder> {
         let missing = || {
             let remedy = self.vendor().map(|vendor| format!(": install {}", vendor.packages(None)));

@@ -4,8 +4,8 @@ use naga::valid::Capabilities;
 use ocl::core::{self, DeviceInfo, DeviceType, PlatformId, PlatformInfo, ffi};
 
 use crate::{
-    Absence, Api, Device, DeviceId, Kind, Limits, Topology, chips,
-    matrices::{self, Product},
+    Absence, Api, Device, DeviceId, Kind, Limits, Listing,
+    compile::matrices::{self, Product},
 };
 
 const PCI_BUS_INFO_KHR: u32 = 0x410F;
@@ -20,11 +20,10 @@ fn property<T: bytemuck::Pod>(device: core::DeviceId, name: u32) -> Option<T> {
 }
 
 fn text(device: core::DeviceId, name: DeviceInfo) -> String {
-    let bytes = core::get_device_info_raw(device, name as u32).unwrap_or_default();
-    String::from_utf8_lossy(&bytes).trim_end_matches('\0').trim().to_owned()
+    crate::toolchain::text(&core::get_device_info_raw(device, name as u32).unwrap_or_default())
 }
 
-/// Each vendor has its own extension for this, and few have the standard one.
+/// Each vendor has its own extension for the address, and few have the standard one.
 fn pci_address(device: core::DeviceId) -> Option<String> {
     let standard = || property::<[u32; 4]>(device, PCI_BUS_INFO_KHR);
     let nvidia = || {
@@ -36,10 +35,10 @@ fn pci_address(device: core::DeviceId) -> Option<String> {
             .map(|[.., bus, slot, function]| [0, bus, slot, function].map(u32::from))
     };
     let [domain, bus, slot, function] = standard().or_else(nvidia).or_else(amd)?;
-    Some(chips::pci_address(domain, bus, slot, function))
+    Some(crate::device::pci_address(domain, bus, slot, function))
 }
 
-/// Only NVIDIA's GPUs have a compute capability.
+/// The products of cooperative matrices that the translator offers. Only NVIDIA's GPUs have a compute capability.
 pub(super) fn products(device: core::DeviceId) -> &'static [Product] {
     matrices::translated(10 * property(device, COMPUTE_CAPABILITY_MAJOR_NV).unwrap_or(0))
 }
@@ -54,38 +53,25 @@ fn describe(index: usize, platform: PlatformId, device: core::DeviceId) -> Devic
     } else {
         Kind::Discrete
     };
-    let name = text(device, DeviceInfo::Name);
     let vendor = core::get_platform_info(platform, PlatformInfo::Name).map(|name| name.to_string()).unwrap_or_default();
-    let largest = wide(DeviceInfo::MaxMemAllocSize).unwrap_or(0);
+    let limits = Limits {
+        workgroup_size: property::<usize>(device, DeviceInfo::MaxWorkGroupSize as u32)
+            .map_or(0, |it| narrow(it as u64)),
+        workgroup_shape: property::<[usize; 3]>(device, DeviceInfo::MaxWorkItemSizes as u32)
+            .map_or([u32::MAX; 3], |sizes| sizes.map(|size| narrow(size as u64))),
+        workgroup_bytes: wide(DeviceInfo::LocalMemSize).map_or(0, narrow),
+        // OpenCL states no limit to a grid. NVIDIA's has CUDA's.
+        ..Limits::usual(wide(DeviceInfo::MaxMemAllocSize).unwrap_or(0))
+    };
+    // The cache's size is left out, since NVIDIA gives the sum of the L1 caches, and AMD a single one.
     Device {
-        id: DeviceId { api: Api::OpenCl, index },
-        model: name.clone(),
-        name,
         chip: pci_address(device).unwrap_or_default(),
-        kind,
-        arch: None,
         driver: format!("{vendor} {}", text(device, DeviceInfo::DriverVersion)),
         compiler: Some(text(device, DeviceInfo::OpenclCVersion)),
         memory_bytes: wide(DeviceInfo::GlobalMemSize),
-        // NVIDIA gives the sum of the L1 caches here, and AMD a single one.
-        cache_bytes: None,
-        units: None,
-        ceilings: None,
-        topology: Topology::default(),
         f64: text(device, DeviceInfo::Extensions).contains("cl_khr_fp64"),
         matrix_side: matrices::side(products(device)),
-        limits: Limits {
-            buffer_bytes: largest,
-            binding_bytes: largest,
-            // OpenCL states no limit. These are CUDA's, which NVIDIA's OpenCL has too.
-            workgroups: [i32::MAX as u32, 65_535, 65_535],
-            workgroup_size: property::<usize>(device, DeviceInfo::MaxWorkGroupSize as u32)
-                .map_or(0, |size| narrow(size as u64)),
-            workgroup_shape: property::<[usize; 3]>(device, DeviceInfo::MaxWorkItemSizes as u32)
-                .map_or([u32::MAX; 3], |sizes| sizes.map(|size| narrow(size as u64))),
-            workgroup_bytes: wide(DeviceInfo::LocalMemSize).map_or(0, narrow),
-        },
-        notes: Vec::new(),
+        ..Device::new(DeviceId { api: Api::OpenCl, index }, text(device, DeviceInfo::Name), kind, limits)
     }
 }
 
@@ -104,11 +90,11 @@ pub(super) fn lacking(device: core::DeviceId) -> Vec<(Capabilities, &'static str
         .collect()
 }
 
-/// In the order that gives devices their indices.
+/// Each device with its platform, in the order that gives devices their indices.
 pub(super) fn handles() -> Vec<(PlatformId, core::DeviceId)> {
     let mut count = 0;
     // SAFETY: with no room for platforms, only the count is written.
-    // It is asked first because `ocl` retries for ten seconds when the loader has no driver.
+    // The count is asked for first because `ocl` retries for ten seconds when the loader has no driver.
     unsafe { ffi::clGetPlatformIDs(0, std::ptr::null_mut(), &raw mut count) };
     let platforms = if count == 0 { Vec::new() } else { core::get_platform_ids().unwrap_or_default() };
     let devices = |platform| core::get_device_ids(platform, Some(DeviceType::ALL), None).unwrap_or_default();
@@ -118,19 +104,17 @@ pub(super) fn handles() -> Vec<(PlatformId, core::DeviceId)> {
         .collect()
 }
 
-pub(crate) fn devices() -> Result<Vec<Device>, Absence> {
+pub(crate) fn list(_: Api) -> Listing {
     #[cfg(not(target_os = "macos"))]
     if !super::loader::is_present() {
         let remedy = "Install your GPU's driver, and on Linux the loader too (Debian: ocl-icd-libopencl1)";
         return Err(Absence::new(Api::OpenCl, "the loader (libOpenCL.so.1, OpenCL.dll) was not found", Some(remedy)));
     }
-    let devices: Vec<_> = handles()
-        .into_iter()
-        .enumerate()
-        .map(|(index, (platform, device))| describe(index, platform, device))
-        .collect();
+    let handles = handles().into_iter().enumerate();
+    let devices: Vec<_> = handles.map(|(index, (platform, device))| describe(index, platform, device)).collect();
     if devices.is_empty() {
-        let remedy = "Install your GPU's OpenCL driver, which on Linux is named in /etc/OpenCL/vendors; PoCL runs on any CPU (Debian: pocl-opencl-icd)";
+        let remedy = "Install your GPU's OpenCL driver, which on Linux is named in /etc/OpenCL/vendors; \
+                      PoCL runs on any CPU (Debian: pocl-opencl-icd)";
         return Err(Absence::new(Api::OpenCl, "the loader has no driver with a device", Some(remedy)));
     }
     Ok(devices)

@@ -2,47 +2,33 @@
 
 use std::{collections::HashMap, ffi::CString};
 
-use naga::valid::Capabilities;
-use ocl::core::{self, ArgVal, BufferRegion, Context, KernelInfo, KernelInfoResult, Mem, MemFlags, Status};
+use ocl::core::{self, ArgVal, BufferRegion, Context, KernelInfo, KernelInfoResult, Mem, MemFlags, Program, Status};
 
-use super::{devices, explain};
+use super::{devices, driver::explain};
 use crate::{
-    Argument, Device, Dispatch, Error, Launch, Limits, Program, Result, Step, ahead,
-    buffers::Buffers,
-    compiled::Compiled,
-    matrices,
-    translate::{self, Dialect, Signature},
+    Argument, Device, Dispatch, Error, Launch, Result, Step,
+    compile::{Compiled, Translator, distinct_dispatches, on_all_cores},
+    memory::Table,
+    translate::{self, Signature},
 };
 
-pub(super) type Translated = Compiled<(Program, core::Program, Signature)>;
-
 /// A kernel whose arguments are set.
-pub(super) struct Ready {
+pub(super) struct BoundKernel {
     pub kernel: core::Kernel,
     pub global: [usize; 3],
     pub local: [usize; 3],
     _memory: Vec<Mem>,
 }
 
-pub(super) struct Kernels {
-    /// By source text.
-    programs: HashMap<String, core::Program>,
+struct Programs {
+    /// What has been built, by source.
+    built: HashMap<String, Program>,
     context: Context,
     device: core::DeviceId,
-    limits: Limits,
-    dialect: &'static Dialect,
-    lacking: Vec<(Capabilities, &'static str)>,
 }
 
-impl Kernels {
-    pub fn new(context: Context, handle: core::DeviceId, device: &Device) -> Self {
-        // Only NVIDIA's own compiler takes inline PTX.
-        let dialect = if device.driver.starts_with("NVIDIA") { &translate::OPENCL_NVIDIA } else { &translate::OPENCL };
-        let (limits, lacking) = (device.limits, devices::lacking(handle));
-        Self { programs: HashMap::new(), context, device: handle, limits, dialect, lacking }
-    }
-
-    fn build(&self, source: &str) -> Result<core::Program> {
+impl Programs {
+    fn build(&self, source: &str) -> Result<Program> {
         let failed = explain("compiling");
         let text = CString::new(source).map_err(|error| Error::Failed(error.to_string()))?;
         let program = core::create_program_with_source(&self.context, &[text]).map_err(&failed)?;
@@ -51,75 +37,48 @@ impl Kernels {
         Ok(program)
     }
 
-    fn compile(&mut self, source: &str) -> Result<core::Program> {
-        if !self.programs.contains_key(source) {
-            self.programs.insert(source.to_owned(), self.build(source)?);
+    fn get(&mut self, source: &str) -> Result<Program> {
+        if !self.built.contains_key(source) {
+            self.built.insert(source.to_owned(), self.build(source)?);
         }
-        Ok(self.programs[source].clone())
-    }
-
-    fn translation(&self, dispatch: &Dispatch) -> Result<(Program, String, Signature)> {
-        let program = dispatch.program()?;
-        self.limits.admit(program.kernel(), dispatch.workgroups)?;
-        program.admit_features(self.lacking.iter().copied())?;
-        matrices::admit(&program, devices::products(self.device))?;
-        let (source, signature) = translate::for_dispatch(&program, self.dialect, dispatch)?;
-        Ok((program, source, signature))
-    }
-
-    pub fn precompile(&mut self, steps: &[Step]) {
-        let compile = |dispatch: &&Dispatch| {
-            let (_, source, _) = self.translation(dispatch).ok()?;
-            self.build(&source).ok().map(|program| (source, program))
-        };
-        let compiled = ahead::on_all_cores(&ahead::dispatches(steps), compile, || {});
-        self.programs.extend(compiled);
+        Ok(self.built[source].clone())
     }
 
     fn bind(
         &self,
-        (program, entry): (&core::Program, &str),
+        (program, entry): (&Program, &str),
         [grid, block]: [[u32; 3]; 2],
         arguments: &[Argument],
-        buffers: &Buffers<Mem>,
-    ) -> Result<Ready> {
-        let failed = explain("binding a kernel");
+        buffers: &Table<Mem>,
+    ) -> Result<BoundKernel> {
+        let (failed, given) = (explain("binding a kernel"), arguments.len());
         let kernel = core::create_kernel(program, entry).map_err(|error| match error.api_status() {
             Some(Status::CL_INVALID_KERNEL_NAME) => Error::Invalid(format!("it has no kernel `{entry}`")),
             _ => failed(error),
         })?;
         if let Ok(KernelInfoResult::NumArgs(taken)) = core::get_kernel_info(&kernel, KernelInfo::NumArgs)
-            && taken as usize != arguments.len()
+            && taken as usize != given
         {
-            return Err(Error::Invalid(format!(
-                "`{entry}` takes {taken} arguments, and was given {}",
-                arguments.len()
-            )));
+            return Err(Error::Invalid(format!("`{entry}` takes {taken} arguments, and was given {given}")));
         }
         let mut memory = Vec::new();
         for (index, argument) in (0..).zip(arguments) {
-            let view = match argument {
+            let mut keep = |buffer: core::Result<Mem>| buffer.map(|buffer| memory.push(buffer)).map_err(&failed);
+            let value = match argument {
                 Argument::Pointer(span) => {
                     let region = BufferRegion::<u8>::new(span.offset as usize, span.bytes as usize);
-                    Some(core::create_sub_buffer(buffers.get(*span)?, MemFlags::READ_WRITE, &region))
+                    keep(core::create_sub_buffer(buffers.get(*span)?, MemFlags::READ_WRITE, &region))?;
+                    ArgVal::mem(&memory[memory.len() - 1])
                 }
-                // SAFETY: the bytes are copied, and not lent.
-                Argument::Constant(bytes) => Some(unsafe {
-                    core::create_buffer(
-                        &self.context,
-                        MemFlags::READ_ONLY | MemFlags::COPY_HOST_PTR,
-                        bytes.len(),
-                        Some(bytes),
-                    )
-                }),
-                Argument::Value(_) => None,
-                Argument::TensorMap(_) => return Err(Error::no_tensor_maps()),
-            };
-            memory.extend(view.transpose().map_err(&failed)?);
-            let value = match argument {
+                Argument::Constant(bytes) => {
+                    let flags = MemFlags::READ_ONLY | MemFlags::COPY_HOST_PTR;
+                    // SAFETY: the bytes are copied, and not lent.
+                    keep(unsafe { core::create_buffer(&self.context, flags, bytes.len(), Some(bytes)) })?;
+                    ArgVal::mem(&memory[memory.len() - 1])
+                }
                 // SAFETY: the pointer and size are those of `bytes`, which the call copies.
                 Argument::Value(bytes) => unsafe { ArgVal::from_raw(bytes.len(), bytes.as_ptr().cast(), false) },
-                _ => ArgVal::mem(&memory[memory.len() - 1]),
+                Argument::TensorMap(_) => return Err(Error::no_tensor_maps()),
             };
             core::set_kernel_arg(&kernel, index, value).map_err(|error| match error.api_status() {
                 Some(Status::CL_INVALID_ARG_SIZE | Status::CL_INVALID_ARG_VALUE | Status::CL_INVALID_MEM_OBJECT) => {
@@ -129,32 +88,53 @@ impl Kernels {
             })?;
         }
         let local = block.map(|size| size as usize);
-        Ok(Ready { kernel, global: [0, 1, 2].map(|k| local[k] * grid[k] as usize), local, _memory: memory })
+        Ok(BoundKernel { kernel, global: [0, 1, 2].map(|k| local[k] * grid[k] as usize), local, _memory: memory })
+    }
+}
+
+pub(super) struct Kernels {
+    translated: Compiled<(Program, Signature)>,
+    programs: Programs,
+    translator: Translator,
+}
+
+impl Kernels {
+    pub fn new(context: Context, handle: core::DeviceId, device: &Device) -> Self {
+        // Only NVIDIA's own compiler takes inline PTX.
+        let dialect = if device.driver.starts_with("NVIDIA") { &translate::OPENCL_NVIDIA } else { &translate::OPENCL };
+        let (products, lacking) = (devices::products(handle), devices::lacking(handle));
+        let translator = Translator { dialect, limits: device.limits, products, lacking };
+        let programs = Programs { built: HashMap::new(), context, device: handle };
+        Self { translated: Compiled::new(), programs, translator }
     }
 
-    pub fn dispatch(
-        &mut self,
-        translated: &mut Translated,
-        dispatch: &Dispatch,
-        buffers: &Buffers<Mem>,
-    ) -> Result<Ready> {
-        let (program, compiled, signature) = translated.get(dispatch, || {
-            let (program, source, signature) = self.translation(dispatch)?;
-            Ok((program, self.compile(&source)?, signature))
-        })?;
-        self.limits.admit(program.kernel(), dispatch.workgroups)?;
-        let shape = [dispatch.workgroups, signature.workgroup_size];
-        self.bind((compiled, &signature.entry), shape, &translate::arguments(signature, dispatch)?, buffers)
+    pub fn precompile(&mut self, steps: &[Step]) {
+        let compile = |dispatch: &&Dispatch| {
+            let (source, _) = self.translator.translate(dispatch).ok()?;
+            self.programs.build(&source).ok().map(|program| (source, program))
+        };
+        let compiled = on_all_cores(&distinct_dispatches(steps), compile, || {});
+        self.programs.built.extend(compiled);
     }
 
-    pub fn launch(&mut self, launch: &Launch, buffers: &Buffers<Mem>) -> Result<Ready> {
-        self.limits.admit_grid(launch.grid, launch.block)?;
-        let in_file = |why| Error::Invalid(format!("{}: {why}", launch.source.path));
-        let program = self.compile(&launch.source.text).map_err(|error| match error {
-            Error::Failed(why) => in_file(why),
-            other => other,
+    pub fn dispatch(&mut self, dispatch: &Dispatch, buffers: &Table<Mem>) -> Result<BoundKernel> {
+        let (program, signature) = self.translated.get(dispatch, || {
+            let (source, signature) = self.translator.translate(dispatch)?;
+            Ok((self.programs.get(&source)?, signature))
         })?;
-        let ready = self.bind((&program, &launch.entry), [launch.grid, launch.block], &launch.arguments, buffers);
-        ready.map_err(|error| if let Error::Invalid(why) = error { in_file(why) } else { error })
+        let [grid, block] = [dispatch.workgroups, signature.workgroup_size];
+        self.translator.limits.admit_grid(grid, block)?;
+        let arguments = translate::arguments(signature, dispatch)?;
+        self.programs.bind((program, &signature.entry), [grid, block], &arguments, buffers)
+    }
+
+    pub fn launch(&mut self, launch: &Launch, buffers: &Table<Mem>) -> Result<BoundKernel> {
+        let Launch { source, entry, grid, block, arguments, .. } = launch;
+        self.translator.limits.admit_grid(*grid, *block)?;
+        // A hand-written file that does not compile is its author's mistake.
+        let blame = |error| if let Error::Failed(why) = error { Error::Invalid(why) } else { error };
+        let program = self.programs.get(&source.text).map_err(blame);
+        let bound = program.and_then(|it| self.programs.bind((&it, entry), [*grid, *block], arguments, buffers));
+        bound.map_err(|error| error.in_file(&source.path))
     }
 }

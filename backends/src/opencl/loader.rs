@@ -16,11 +16,11 @@ pub(super) fn is_present() -> bool {
     LIBRARY.is_some()
 }
 
-/// Any pointer or handle.
+/// This stands for any pointer or handle.
 type P = *mut c_void;
-/// `cl_uint`, `cl_bool`, or the name of a property.
+/// This stands for `cl_uint`, `cl_bool`, or the name of a property.
 type U = u32;
-/// `cl_bitfield`.
+/// This is `cl_bitfield`.
 type Bits = u64;
 type Size = usize;
 type Status = i32;
@@ -31,7 +31,7 @@ trait Missing {
 }
 
 impl Missing for Status {
-    /// `CL_INVALID_OPERATION`.
+    /// This is `CL_INVALID_OPERATION`.
     const MISSING: Self = -59;
 }
 

@@ -1,44 +1,64 @@
 //! Opens a library of a toolkit, and finds the few functions of it that are used.
 
 use std::{
+    ffi::{CStr, c_int},
     fmt::Display,
-    mem::ManuallyDrop,
     path::{Path, PathBuf},
 };
 
 use super::{
-    Component, Toolkit, note,
-    roots::{Root, library_among, search_path},
+    bindings::Text,
+    roots::{Root, Toolkit, library_among, search_path},
+    software::{Component, note_library},
 };
 use crate::{Error, Result};
 
-pub(crate) struct Wanted {
+/// How to find one of a toolkit's libraries.
+pub(crate) struct LibrarySpec {
     pub toolkit: Toolkit,
     pub title: &'static str,
-    /// `nvrtc` for `libnvrtc.so.13`.
+    /// The bare name of its file: `nvrtc` for `libnvrtc.so.13`.
     pub stem: &'static str,
     /// The major versions that will do, from the newest down.
     pub versions: &'static [u32],
-    /// The stems of the toolkit's libraries that it loads in its turn. The system's loader would look for them on the
-    /// library path first, so they are loaded from a root beforehand.
+    /// The stems of the toolkit's libraries that this one loads. The system's loader would look for them on the
+    /// library path first, so they are loaded from the toolkit's root beforehand.
     pub needs: &'static [&'static str],
-    /// Likewise, but only some versions have them.
-    pub with: &'static [&'static str],
+    /// More such stems, of libraries that only some versions have.
+    pub may_need: &'static [&'static str],
 }
 
-/// It stays loaded, since a runtime inside it may leave handlers for the process's exit.
+impl LibrarySpec {
+    /// A library that is numbered as the CUDA toolkit is, and loads no other.
+    pub const fn cuda(title: &'static str, stem: &'static str) -> Self {
+        Self { toolkit: Toolkit::Cuda, title, stem, versions: &[13, 12], needs: &[], may_need: &[] }
+    }
+
+    /// A library that is numbered as ROCm is, and loads no other.
+    pub const fn rocm(title: &'static str, stem: &'static str) -> Self {
+        Self { toolkit: Toolkit::Rocm, versions: &[7, 6, 5], ..Self::cuda(title, stem) }
+    }
+}
+
+/// A loaded library. None is ever unloaded, since a runtime inside it may leave handlers for the process's exit.
+#[derive(Clone)]
 pub(crate) struct Library {
     component: Component,
-    loaded: ManuallyDrop<libloading::Library>,
+    /// `None` for a library that was not looked for in a toolkit.
+    toolkit: Option<Toolkit>,
+    loaded: &'static libloading::Library,
 }
 
-/// Also gives the file that the system's loader chose.
+/// libloading keeps the system's own words in the error's source.
+fn unloadable(title: &str, error: &libloading::Error) -> Error {
+    let cause = std::error::Error::source(error).map_or_else(|| error.to_string(), ToString::to_string);
+    Error::Unsupported(format!("cannot load {title}: {cause}"))
+}
+
+/// Loads a library, and gives the file that the system's loader chose.
 #[cfg(target_os = "linux")]
 fn load(file: &Path) -> Result<(libloading::Library, PathBuf), libloading::Error> {
-    use std::{
-        ffi::{CStr, OsStr, c_char},
-        os::unix::ffi::OsStrExt,
-    };
+    use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
 
     use libloading::os::unix;
 
@@ -46,7 +66,7 @@ fn load(file: &Path) -> Result<(libloading::Library, PathBuf), libloading::Error
     #[repr(C)]
     struct LinkMap {
         address: usize,
-        name: *const c_char,
+        name: Text,
     }
     let mut map = std::ptr::null::<LinkMap>();
     // SAFETY: loading a vendor's library has no precondition. The map and its name live as long as the handle.
@@ -64,19 +84,29 @@ fn load(file: &Path) -> Result<(libloading::Library, PathBuf), libloading::Error
     Ok((unsafe { libloading::Library::new(file) }?, file.into()))
 }
 
-/// Says so if the library path has a file of this name that does not load. Only glibc's messages tell that: they begin
+/// Why a file of this name does not load, if the library path has one. Only glibc's messages tell that: they begin
 /// with the bare name if there is no such file.
 pub(crate) fn why_unloadable(file: &str) -> Option<String> {
-    let why = Error::unloadable(file, &load(file.as_ref()).err()?).to_string();
+    let why = unloadable(file, &load(file.as_ref()).err()?).to_string();
     (cfg!(all(target_os = "linux", target_env = "gnu")) && !why.contains(&format!(": {file}: "))).then_some(why)
 }
 
 impl Library {
-    /// From the named root. With none, from the library path and then from the usual root.
-    pub fn open(wanted: &Wanted) -> Result<Self> {
-        let &Wanted { toolkit, title, stem, versions, .. } = wanted;
+    /// Wraps a library that something else has loaded.
+    pub fn new(title: &str, path: &Path, loaded: &'static libloading::Library) -> Self {
+        Self { component: Component::of_file(title, path), toolkit: None, loaded }
+    }
+
+    /// Opens the library in the root that the user has named. With none, the library path is searched first, and
+    /// then the usual root.
+    pub fn open(spec: &LibrarySpec) -> Result<Self> {
+        Ok(Self { toolkit: Some(spec.toolkit), ..Self::search(spec)? })
+    }
+
+    fn search(spec: &LibrarySpec) -> Result<Self> {
+        let &LibrarySpec { toolkit, title, stem, versions, .. } = spec;
         if let Some(root) = toolkit.root()? {
-            return Self::in_root(wanted, &root);
+            return Self::in_root(spec, &root);
         }
         let files = if cfg!(windows) {
             library_among(&search_path(), stem, versions).into_iter().collect()
@@ -84,34 +114,42 @@ impl Library {
             versions.iter().map(|version| format!("lib{stem}.so.{version}").into()).collect::<Vec<PathBuf>>()
         };
         let found = files.iter().find_map(|file| Self::at(title, file).ok());
-        let found = found.or_else(|| Self::in_root(wanted, &toolkit.usual_root()?).ok());
+        let found = found.or_else(|| Self::in_root(spec, &toolkit.usual_root()?).ok());
         found.ok_or_else(|| toolkit.lacks(title))
     }
 
-    fn in_root(wanted: &Wanted, root: &Root) -> Result<Self> {
+    fn in_root(spec: &LibrarySpec, root: &Root) -> Result<Self> {
         let folders = root.libraries();
         let find =
             |title: &str, stem, versions| library_among(&folders, stem, versions).ok_or_else(|| root.lacks(title));
-        let file = find(wanted.title, wanted.stem, wanted.versions)?;
-        let needed = wanted.needs.iter().map(|stem| find(&format!("{stem}, which {} needs,", wanted.title), stem, &[]));
-        let needed = needed.collect::<Result<Vec<_>>>()?;
-        for (stem, file) in wanted
-            .with
-            .iter()
-            .filter_map(|stem| Some((stem, library_among(&folders, stem, &[])?)))
-            .chain(wanted.needs.iter().zip(needed))
-        {
-            Self::at(stem, file)?;
-        }
-        Self::at(wanted.title, file)
+        let file = find(spec.title, spec.stem, spec.versions)?;
+        let needed = spec.needs.iter().map(|stem| find(&format!("{stem}, which {} needs,", spec.title), stem, &[]));
+        let needed: Vec<_> = spec.needs.iter().zip(needed.collect::<Result<Vec<_>>>()?).collect();
+        let optional = spec.may_need.iter().filter_map(|stem| Some((stem, library_among(&folders, stem, &[])?)));
+        optional.chain(needed).try_for_each(|(stem, file)| Self::at(stem, file).map(drop))?;
+        Self::at(spec.title, file)
     }
 
-    /// `file` is a path, or a name for the system's loader to look for.
+    /// Loads `file`, which is a path, or a name for the system's loader to look for.
     pub fn at(title: &str, file: impl AsRef<Path>) -> Result<Self> {
-        let (loaded, path) = load(file.as_ref()).map_err(|error| Error::unloadable(title, &error))?;
-        let component = Component::of_file(title, &path);
-        note(component.clone());
-        Ok(Self { component, loaded: ManuallyDrop::new(loaded) })
+        let (loaded, path) = load(file.as_ref()).map_err(|error| unloadable(title, &error))?;
+        let library = Self::new(title, &path, Box::leak(Box::new(loaded)));
+        note_library(library.component.clone());
+        Ok(library)
+    }
+
+    /// Loads a library from the cache of kernels. A symbol that it cannot resolve is an error at once, and not the
+    /// end of the process later.
+    pub fn compiled(file: &Path) -> Result<Self> {
+        const TITLE: &str = "the compiled library";
+        #[cfg(unix)]
+        // SAFETY: the cache has verified the file, whose initialisers at most register it with its runtime.
+        let loaded = unsafe { libloading::os::unix::Library::open(Some(file), libloading::os::unix::RTLD_NOW) };
+        #[cfg(not(unix))]
+        // SAFETY: as above.
+        let loaded = unsafe { libloading::os::windows::Library::new(file) };
+        let loaded = loaded.map_err(|error| unloadable(TITLE, &error))?;
+        Ok(Self::new(TITLE, file, Box::leak(Box::new(loaded.into()))))
     }
 
     pub fn path(&self) -> &Path {
@@ -122,52 +160,55 @@ impl Library {
     pub fn identify(&self, version: impl Display) -> Component {
         let finer = self.component.version.clone().filter(|named| named.starts_with(&format!("{version}.")));
         let component = Component { version: finer.or(Some(version.to_string())), ..self.component.clone() };
-        note(component.clone());
+        note_library(component.clone());
         component
     }
 
+    /// Asks one of CUDA's libraries for its version, through its `…GetProperty`.
+    pub fn identify_by_properties(&self, function: &str) {
+        // SAFETY: the function takes a `libraryPropertyType`, of which 0 to 2 are the version's parts, and writes an int.
+        let parts = [0, 1, 2].map(|part| unsafe {
+            let (get, mut value) = (self.find::<unsafe extern "C" fn(c_int, *mut c_int) -> c_int>(function).ok()?, 0);
+            (get(part, &raw mut value) == 0).then_some(value)
+        });
+        if let [Some(major), Some(minor), Some(patch)] = parts {
+            self.identify(format_args!("{major}.{minor}.{patch}"));
+        }
+    }
+
     /// # Safety
-    /// `F` is the function's type.
+    /// `F` is the function's type, or a pointer to the data's.
     pub unsafe fn find<F: Copy>(&self, name: &str) -> Result<F> {
         // SAFETY: the caller vouches for the type, and the copy cannot outlive a library that is never unloaded.
         let symbol = unsafe { self.loaded.get::<F>(name) };
-        symbol.map(|symbol| *symbol).map_err(|_| Error::Unsupported(format!("{} lacks {name}", self.path().display())))
+        // A toolkit may be too old for a function. Any other library is at fault if it lacks one.
+        let error = if self.toolkit.is_some() { Error::Unsupported } else { Error::Failed };
+        symbol.map(|symbol| *symbol).map_err(|_| error(format!("{} lacks {name}", self.path().display())))
+    }
+
+    /// Finds a function that may have two names: CUDA's, and then ROCm's.
+    ///
+    /// # Safety
+    /// As for [`Self::find`].
+    pub unsafe fn find_either<F: Copy>(&self, names: &[&str]) -> Result<F> {
+        // SAFETY: the caller vouches for the type.
+        unsafe { self.find(names[if self.toolkit == Some(Toolkit::Rocm) { names.len() - 1 } else { 0 }]) }
+    }
+
+    /// What the library calls a status, with its number. `function` takes a status and returns its name.
+    pub fn status_name(&self, function: &str, status: c_int) -> String {
+        // SAFETY: each such function takes any status, and gives a constant string or null.
+        let name = unsafe {
+            let name = self.find::<unsafe extern "C" fn(c_int) -> Text>(function).ok().map(|name| name(status));
+            name.filter(|name| !name.is_null()).map(|name| CStr::from_ptr(name).to_string_lossy())
+        };
+        name.map_or_else(|| format!("error {status}"), |name| format!("{name} ({status})"))
     }
 }
 
-/// Declares a struct of a library's functions, which all return a status, and its `open`.
-macro_rules! functions {
-    ($(#[$about:meta])* $visibility:vis $name:ident($wanted:expr);
-     $($function:ident($($argument:ident: $type:ty),* $(,)?);)*) => {
-        $(#[$about])*
-        #[allow(non_snake_case, reason = "the header's names")]
-        $visibility struct $name {
-            #[allow(dead_code, reason = "for its version, and for functions that only some versions have")]
-            $visibility library: crate::toolchain::Library,
-            $($visibility $function: unsafe extern "C" fn($($argument: $type),*) -> std::ffi::c_int,)*
-        }
-
-        impl $name {
-            pub fn open() -> crate::Result<Self> {
-                let library = crate::toolchain::Library::open(&$wanted)?;
-                // SAFETY: each is declared as the library's header has it.
-                Ok(unsafe { Self { $($function: library.find(stringify!($function))?,)* library } })
-            }
-        }
-    };
-}
-pub(crate) use functions;
-
 #[test]
 fn a_missing_library_is_a_reason_to_skip() {
-    let wanted = Wanted {
-        toolkit: Toolkit::Cuda,
-        title: "cuNothing",
-        stem: "crossflop-nothing",
-        versions: &[12],
-        needs: &[],
-        with: &[],
-    };
-    let refusal = Library::open(&wanted).err();
+    let spec = LibrarySpec::cuda("cuNothing", "crossflop-nothing");
+    let refusal = Library::open(&spec).err();
     assert!(matches!(refusal, Some(Error::Unsupported(reason)) if reason.starts_with("cuNothing was not found")));
 }

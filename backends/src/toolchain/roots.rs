@@ -7,8 +7,10 @@ use std::{
     path::{self, Path, PathBuf},
 };
 
-use super::{Misconfigured, variable};
-use crate::Error;
+use crate::{
+    Error,
+    environment::{Misconfigured, variable},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Toolkit {
@@ -19,7 +21,7 @@ pub(crate) enum Toolkit {
 #[derive(Debug)]
 pub(crate) struct Root {
     pub path: PathBuf,
-    /// The one that names it. The usual root has none.
+    /// The environment variable that names the root. The usual root has none.
     pub variable: Option<&'static str>,
 }
 
@@ -116,7 +118,7 @@ impl Toolkit {
         }
     }
 
-    /// Where it is looked for when no root is named, and the system's own search has found nothing.
+    /// Where the toolkit is looked for when no root is named, and the system's own search has found nothing.
     pub(super) fn usual_root(self) -> Option<Root> {
         let path = match self {
             Self::Cuda if cfg!(windows) => variable("CUDA_PATH")?,
@@ -127,7 +129,7 @@ impl Toolkit {
         Some(Root { path: path.into(), variable: None })
     }
 
-    /// With no root named.
+    /// The error for a part that is missing when no root is named.
     pub(super) fn lacks(self, part: &str) -> Error {
         let whole = match self {
             Self::Cuda => "the CUDA toolkit (12 or 13), whose folder CUDA_HOME can name",
@@ -162,10 +164,10 @@ impl Toolkit {
         let mut chosen: Option<Root> = None;
         for (variable, value) in named {
             let root = Root { path: path::absolute(&value).unwrap_or_default(), variable: Some(variable) };
-            let rival = chosen.as_ref().filter(|first| real(&first.path) != real(&root.path));
-            let quarrel =
-                rival.and_then(|first| Some(format!("disagrees with {}, `{}`", first.variable?, first.path.display())));
-            if let Some(why) = self.flaw(&root).or(quarrel) {
+            let other = chosen.as_ref().filter(|first| real(&first.path) != real(&root.path));
+            let conflict =
+                other.and_then(|first| Some(format!("disagrees with {}, `{}`", first.variable?, first.path.display())));
+            if let Some(why) = self.flaw(&root).or(conflict) {
                 return Err(Misconfigured { variable, value, why });
             }
             chosen.get_or_insert(root);
@@ -173,18 +175,20 @@ impl Toolkit {
         Ok(chosen)
     }
 
-    /// The one that the user has named.
+    /// The root that the user has named, if any.
     pub fn root(self) -> Result<Option<Root>, Misconfigured> {
         self.root_among(self.variables().iter().filter_map(|&name| Some((name, variable(name)?))))
     }
 
-    /// The include folders of the named root, or else of the usual one.
-    pub fn headers(self) -> Result<Vec<PathBuf>, Misconfigured> {
+    /// The flags that let a source file include what is beside it, and the headers of the named or the usual root.
+    pub fn include_flags(self, source: &str) -> Result<Vec<String>, Misconfigured> {
         let root = self.root()?.or_else(|| self.usual_root());
-        Ok(root.map(|root| root.folders(&["include", "include/cccl"])).unwrap_or_default())
+        let headers = root.map(|root| root.folders(&["include", "include/cccl"])).unwrap_or_default();
+        let folders = [Path::new(".").join(source).with_file_name("")].into_iter().chain(headers);
+        Ok(folders.map(|folder| format!("-I{}", folder.display())).collect())
     }
 
-    /// In the named root. With none, on the path and then in the usual root.
+    /// Finds a program in the named root. With none, the path is searched first, and then the usual root.
     pub fn program(self, name: &str) -> Result<PathBuf, Error> {
         let usual = || program_among(search_path(), name).or_else(|| self.usual_root()?.program(name));
         match self.root()? {

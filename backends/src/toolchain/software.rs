@@ -15,7 +15,7 @@ use crate::Api;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Component {
     pub name: String,
-    /// What it says of itself, or else what its file's name says.
+    /// The version that it reports, or else the one that its file's name has.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
     pub path: PathBuf,
@@ -31,7 +31,7 @@ pub struct Software {
     pub built_by: Vec<Component>,
 }
 
-/// How the files begin of the libraries that matter to a figure, and that a loader or a driver may open for us.
+/// The first letters of the names of the libraries that matter to a figure, and that a loader or a driver may open.
 const FAMILIES: &str = "libcuda libnvidia- libGLX_nvidia libnvrtc libnvJitLink libcublas libcufft libcusparse libcupti libnvperf \
     libamdhip libhip libhsa libamd_comgr librocblas \
     libvulkan libVkLayer amdvlk libvk_swiftshader \
@@ -39,13 +39,13 @@ const FAMILIES: &str = "libcuda libnvidia- libGLX_nvidia libnvrtc libnvJitLink l
     libgomp libomp libiomp libnvomp libacc";
 
 static LIBRARIES: Mutex<Vec<Component>> = Mutex::new(Vec::new());
-static BUILDERS: Mutex<Vec<(Api, Component)>> = Mutex::new(Vec::new());
+static COMPILERS: Mutex<Vec<(Api, Component)>> = Mutex::new(Vec::new());
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Each file is listed once, as it was last described.
+/// Adds a library to a sorted list, which has each file once, as it was last described.
 fn list(libraries: &mut Vec<Component>, library: Component) {
     match libraries.binary_search_by(|known| known.path.cmp(&library.path)) {
         Ok(at) => libraries[at] = library,
@@ -59,24 +59,24 @@ impl Component {
         Self { name: name.into(), version, path: path.into() }
     }
 
-    /// JSON cannot hold every path.
+    /// Makes the path valid UTF-8, which JSON needs.
     fn printable(self) -> Self {
         Self { path: self.path.display().to_string().into(), ..self }
     }
 }
 
-pub(crate) fn note(library: Component) {
+pub(crate) fn note_library(library: Component) {
     list(&mut lock(&LIBRARIES), library.printable());
 }
 
-pub(crate) fn note_builder(api: Api, compiler: Component) {
-    let (builder, mut known) = ((api, compiler.printable()), lock(&BUILDERS));
+pub(crate) fn note_compiler(api: Api, compiler: Component) {
+    let (builder, mut known) = ((api, compiler.printable()), lock(&COMPILERS));
     if !known.contains(&builder) {
         known.push(builder);
     }
 }
 
-/// Those of the families in the text of `/proc/self/maps`.
+/// The libraries of [`FAMILIES`] in the text of `/proc/self/maps`.
 fn mapped(maps: &str) -> Vec<Component> {
     let library = |line: &str| {
         let path = Path::new(line[line.find('/')?..].trim_end_matches(" (deleted)"));
@@ -93,7 +93,7 @@ impl Software {
         let (maps, mut libraries) = (fs::read("/proc/self/maps").unwrap_or_default(), Vec::new());
         let all = mapped(&String::from_utf8_lossy(&maps)).into_iter().chain(lock(&LIBRARIES).clone());
         all.for_each(|library| list(&mut libraries, library));
-        let built_by = lock(&BUILDERS).iter().filter(|(of, _)| *of == api).map(|(_, it)| it.clone()).collect();
+        let built_by = lock(&COMPILERS).iter().filter(|(of, _)| *of == api).map(|(_, it)| it.clone()).collect();
         Self { libraries, built_by }
     }
 

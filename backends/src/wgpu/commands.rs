@@ -4,8 +4,11 @@ use std::num::NonZeroU64;
 
 use wgpu::{BindGroup, BindingResource, BufferBinding, CommandEncoder, ComputePipeline, QuerySet};
 
-use super::{Wgpu, gpu::Gpu, pageable::Pageable, pipeline::Pipeline};
-use crate::{Binding, Dispatch, Error, Place, Result, Span, Usage, buffers::Buffers};
+use super::{driver::Gpu, kernels::Pipeline, pageable::Pageable};
+use crate::{
+    Binding, Dispatch, Error, Place, Result, Span, Usage,
+    memory::{Buffers, Table},
+};
 
 pub(super) enum Command {
     Dispatch {
@@ -14,26 +17,17 @@ pub(super) enum Command {
         immediates: Vec<u8>,
         workgroups: [u32; 3],
     },
-    Copy {
-        from: wgpu::Buffer,
-        from_offset: u64,
-        to: wgpu::Buffer,
-        to_offset: u64,
-        bytes: u64,
-    },
-    Zero {
-        buffer: wgpu::Buffer,
-        offset: u64,
-        bytes: u64,
-    },
-    /// The host executes it, between submissions.
+    /// The source and the target.
+    Copy([(wgpu::Buffer, Span); 2]),
+    Zero(wgpu::Buffer, Span),
+    /// A copy that the host executes, between submissions.
     Pageable(Pageable),
 }
 
 impl Command {
     pub fn dispatch(
         gpu: &Gpu,
-        buffers: &Buffers<wgpu::Buffer>,
+        buffers: &Table<wgpu::Buffer>,
         compiled: &Pipeline,
         dispatch: &Dispatch,
     ) -> Result<Self> {
@@ -62,20 +56,15 @@ impl Command {
         gpu.status().map(|()| Self::Dispatch { pipeline, group, immediates, workgroups })
     }
 
-    pub fn copy(wgpu: &Wgpu, from: Span, to: Span) -> Result<Self> {
-        let (bytes, to) = (from.bytes, Span { bytes: from.bytes, ..to });
-        if !bytes.is_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT) {
+    pub fn copy(gpu: &Gpu, buffers: &Buffers<wgpu::Buffer>, from: Span, to: Span) -> Result<Self> {
+        let to = to.with_bytes(from.bytes);
+        if !from.bytes.is_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT) {
             return Err(Error::Unsupported("wgpu has no copy of part of a 4-byte word".into()));
         }
-        if [from, to].iter().any(|span| span.buffer.place() == Place::Pageable) {
-            return Pageable::new(wgpu, from, to).map(Self::Pageable);
+        if [from, to].iter().any(|span| span.place() == Place::Pageable) {
+            return Pageable::new(gpu, buffers, from, to).map(Self::Pageable);
         }
-        let (source, target) = (wgpu.buffers.get(from)?.clone(), wgpu.buffers.get(to)?.clone());
-        Ok(Self::Copy { from: source, from_offset: from.offset, to: target, to_offset: to.offset, bytes })
-    }
-
-    pub fn zero(buffers: &Buffers<wgpu::Buffer>, span: Span) -> Result<Self> {
-        Ok(Self::Zero { buffer: buffers.get(span)?.clone(), offset: span.offset, bytes: span.bytes })
+        Ok(Self::Copy([(buffers.device.get(from)?.clone(), from), (buffers.device.get(to)?.clone(), to)]))
     }
 
     pub fn is_recorded(&self) -> bool {
@@ -107,7 +96,7 @@ fn record_pass(encoder: &mut CommandEncoder, dispatches: &[&Command], stamps: Op
 }
 
 /// Executes and waits, with a submission between any two commands of the host's.
-pub(super) fn in_turn<'a>(gpu: &Gpu, commands: impl IntoIterator<Item = &'a Command>) -> Result<()> {
+pub(super) fn execute<'a>(gpu: &Gpu, commands: impl IntoIterator<Item = &'a Command>) -> Result<()> {
     let commands: Vec<_> = commands.into_iter().collect();
     commands.chunk_by(|a, b| a.is_recorded() && b.is_recorded()).try_for_each(|run| match run[0] {
         Command::Pageable(copy) => copy.execute(gpu),
@@ -115,7 +104,7 @@ pub(super) fn in_turn<'a>(gpu: &Gpu, commands: impl IntoIterator<Item = &'a Comm
     })
 }
 
-/// Dispatches alone are one pass, which carries the stamps: Metal can stamp nothing else.
+/// Records the commands. Dispatches alone are one pass that carries the timestamps, since Metal can stamp nothing else.
 pub(super) fn record<'a>(
     encoder: &mut CommandEncoder,
     commands: impl IntoIterator<Item = &'a Command>,
@@ -129,10 +118,10 @@ pub(super) fn record<'a>(
     for run in commands.chunk_by(|a, b| a.is_dispatch() && b.is_dispatch()) {
         match *run[0] {
             Command::Dispatch { .. } => record_pass(encoder, run, None),
-            Command::Copy { ref from, from_offset, ref to, to_offset, bytes } => {
-                encoder.copy_buffer_to_buffer(from, from_offset, to, to_offset, bytes);
+            Command::Copy([(ref source, from), (ref target, to)]) => {
+                encoder.copy_buffer_to_buffer(source, from.offset, target, to.offset, from.bytes);
             }
-            Command::Zero { ref buffer, offset, bytes } => encoder.clear_buffer(buffer, offset, Some(bytes)),
+            Command::Zero(ref buffer, span) => encoder.clear_buffer(buffer, span.offset, Some(span.bytes)),
             Command::Pageable(_) => {}
         }
     }

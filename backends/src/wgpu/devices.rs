@@ -5,8 +5,8 @@ use wgpu::{
 };
 
 use crate::{
-    Absence, Api, Device, DeviceId, Kind, Limits, Topology,
-    matrices::{self, Product},
+    Absence, Api, Device, DeviceId, Kind, Limits, Listing,
+    compile::matrices::{self, Product},
 };
 
 fn backends(api: Api) -> Backends {
@@ -17,7 +17,7 @@ fn backends(api: Api) -> Backends {
     }
 }
 
-/// In the order that gives devices their indices.
+/// The API's adapters, in the order that gives devices their indices.
 pub(super) fn adapters(api: Api) -> Vec<Adapter> {
     if !Instance::enabled_backend_features().contains(backends(api)) {
         return Vec::new();
@@ -32,7 +32,7 @@ pub(super) fn adapters(api: Api) -> Vec<Adapter> {
 }
 
 /// The largest heap of device memory. wgpu has no word for it, and Vulkan does.
-#[cfg(any(target_os = "linux", windows))]
+#[cfg(all(feature = "vulkan", any(target_os = "linux", windows)))]
 fn memory(adapter: &Adapter) -> Option<u64> {
     const DEVICE_LOCAL: u32 = 1;
     // SAFETY: the handles are only queried, while the adapter keeps them alive.
@@ -44,7 +44,7 @@ fn memory(adapter: &Adapter) -> Option<u64> {
     heaps.filter(|heap| heap.flags.as_raw() & DEVICE_LOCAL != 0).map(|heap| heap.size).max()
 }
 
-#[cfg(not(any(target_os = "linux", windows)))]
+#[cfg(not(all(feature = "vulkan", any(target_os = "linux", windows))))]
 fn memory(_: &Adapter) -> Option<u64> {
     None
 }
@@ -78,36 +78,27 @@ fn describe(id: DeviceId, adapter: &Adapter) -> Device {
         Api::Dx12 => "HLSL",
         _ => "SPIR-V",
     };
+    let limits = Limits {
+        buffer_bytes: limits.max_buffer_size,
+        binding_bytes: limits.max_storage_buffer_binding_size,
+        workgroups: [limits.max_compute_workgroups_per_dimension; 3],
+        workgroup_size: limits.max_compute_invocations_per_workgroup,
+        workgroup_shape: [
+            limits.max_compute_workgroup_size_x,
+            limits.max_compute_workgroup_size_y,
+            limits.max_compute_workgroup_size_z,
+        ],
+        workgroup_bytes: limits.max_compute_workgroup_storage_size,
+    };
     Device {
-        id,
-        model: info.name.clone(),
-        name: info.name,
         chip: info.device_pci_bus_id.to_lowercase(),
-        kind,
-        arch: None,
         driver: format!("{} {}", info.driver, info.driver_info).trim().to_owned(),
         compiler: Some(format!("naga to {language}")),
         // An emulator's heap is a made-up number; it has the host's memory.
         memory_bytes: memory(adapter).filter(|_| kind != Kind::Emulated),
-        cache_bytes: None,
-        units: None,
-        ceilings: None,
-        topology: Topology::default(),
         f64: adapter.features().contains(Features::SHADER_F64),
         matrix_side: matrices::side(&products(adapter)),
-        limits: Limits {
-            buffer_bytes: limits.max_buffer_size,
-            binding_bytes: limits.max_storage_buffer_binding_size,
-            workgroups: [limits.max_compute_workgroups_per_dimension; 3],
-            workgroup_size: limits.max_compute_invocations_per_workgroup,
-            workgroup_shape: [
-                limits.max_compute_workgroup_size_x,
-                limits.max_compute_workgroup_size_y,
-                limits.max_compute_workgroup_size_z,
-            ],
-            workgroup_bytes: limits.max_compute_workgroup_storage_size,
-        },
-        notes: Vec::new(),
+        ..Device::new(id, info.name, kind, limits)
     }
 }
 
@@ -120,14 +111,15 @@ fn absence(api: Api) -> Absence {
             api,
             "no loader (libvulkan.so.1, vulkan-1.dll), or no driver with a device",
             Some(
-                "Install your GPU's driver; on Debian add libvulkan1, and libegl1 for NVIDIA's. mesa-vulkan-drivers has AMD's, Intel's, and lavapipe for any CPU",
+                "Install your GPU's driver; on Debian add libvulkan1, and libegl1 for NVIDIA's. \
+                 mesa-vulkan-drivers has AMD's, Intel's, and lavapipe for any CPU",
             ),
         ),
         _ => Absence::new(api, "no adapter was found", Some("Install your GPU's driver")),
     }
 }
 
-pub(crate) fn devices(api: Api) -> Result<Vec<Device>, Absence> {
+pub(crate) fn list(api: Api) -> Listing {
     let adapters = adapters(api);
     if adapters.is_empty() {
         return Err(absence(api));

@@ -3,31 +3,28 @@
 
 use wgpu::{Buffer, BufferUsages, MapMode};
 
-use super::{
-    Wgpu,
-    gpu::{Gpu, unmappable},
-};
-use crate::{Error, Place, Result, Span};
+use super::driver::{Gpu, unmappable};
+use crate::{Place, Result, Span, memory::Buffers};
 
 pub(super) struct Pageable {
     host: *mut [u8],
     device: Buffer,
     offset: u64,
-    /// What a download goes through. wgpu stages an upload itself.
+    /// The buffer that a download goes through. wgpu stages an upload itself.
     readable: Option<Buffer>,
 }
 
 impl Pageable {
-    pub fn new(wgpu: &Wgpu, from: Span, to: Span) -> Result<Self> {
-        let (host, device, readable) = match [from.buffer.place(), to.buffer.place()] {
+    pub fn new(gpu: &Gpu, buffers: &Buffers<Buffer>, from: Span, to: Span) -> Result<Self> {
+        let (host, device, readable) = match [from.place(), to.place()] {
             [Place::Pageable, Place::Device] => (from, to, None),
             [Place::Device, Place::Pageable] => {
-                (to, from, Some(wgpu.gpu.buffer(from.bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST)?))
+                (to, from, Some(gpu.buffer(from.bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST)?))
             }
-            places => return Err(Error::no_route(places)),
+            places => return Err(Place::no_route(places)),
         };
-        let host = std::ptr::slice_from_raw_parts_mut(wgpu.host.address(host)?, host.bytes as usize);
-        Ok(Self { host, device: wgpu.buffers.get(device)?.clone(), offset: device.offset, readable })
+        let host = buffers.host_pointer(host)?;
+        Ok(Self { host, device: buffers.device.get(device)?.clone(), offset: device.offset, readable })
     }
 
     /// Returns when the bytes have arrived.

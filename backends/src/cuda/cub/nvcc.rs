@@ -11,16 +11,17 @@ use std::{
 use rayon::prelude::*;
 
 use crate::{
-    Api, Error, Result,
-    store::Recipe,
-    toolchain::{Component, Toolkit, variable},
+    Api, Component, Error, Result,
+    cache::Recipe,
+    environment::variable,
+    toolchain::{Toolkit, output},
 };
 
 const SOURCE: &str = include_str!("routines.cu");
 const PARTS: [&str; 4] = ["-DWITH_REDUCE", "-DWITH_SCAN", "-DWITH_SORT", "-DWITH_HISTOGRAM"];
 const FLAGS: &[&str] = if cfg!(windows) { &["-O3", "-std=c++17"] } else { &["-O3", "-std=c++17", "-Xcompiler=-fPIC"] };
 
-/// Through these a user changes what nvcc makes.
+/// Through these environment variables a user changes what nvcc makes.
 const VARIABLES: [&str; 3] = ["NVCC_CCBIN", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
 
 const REMEDY: &str = "it needs the toolkit's CCCL headers, and a C++ compiler that it supports (see NVCC_CCBIN)";
@@ -31,26 +32,14 @@ pub(super) struct Nvcc {
     version: String,
 }
 
-/// The line of a compiler's log that says the most.
-fn complaint(log: &str) -> &str {
-    let mut lines = log.lines().map(str::trim).filter(|line| !line.is_empty());
-    lines.clone().find(|line| line.contains("error") || line.contains("fatal")).or(lines.next()).unwrap_or("no message")
-}
-
 /// What the command prints.
 fn run(command: &mut Command) -> Result<String> {
     let name = Path::new(command.get_program()).display().to_string();
-    let output = command.output().map_err(|error| Error::Unsupported(format!("cannot start {name}: {error}")))?;
-    if output.status.success() {
-        return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
-    }
-    let log = [output.stderr, output.stdout].join(&b'\n');
-    let log = String::from_utf8_lossy(&log);
-    Err(Error::Unsupported(format!("{name} cannot compile CUB ({}): {REMEDY}", complaint(&log))))
+    output(command).map_err(|why| Error::Unsupported(format!("{name} cannot compile CUB ({why}): {REMEDY}")))
 }
 
-/// Machine code, since a driver refuses PTX from a toolkit newer than itself. For a GPU that the
-/// toolkit does not know it is PTX, which the driver finishes.
+/// The flag that asks for machine code, since a driver refuses PTX from a toolkit newer than itself. For a GPU that the
+/// toolkit does not know it asks for PTX, which the driver finishes.
 fn target(known: &str, capability: c_int) -> Result<String> {
     let known = known.split_whitespace().filter_map(|name| name.strip_prefix("compute_")?.parse::<c_int>().ok());
     let nearest = known.filter(|&known| known <= capability).max();

@@ -11,15 +11,15 @@ use cudarc::{
     driver::sys::CUcontext,
 };
 
-use super::{check, find};
+use super::bindings::{check, library};
 use crate::{Activity, Error, Resources, Result};
 
-/// `KERNEL` runs kernels one at a time, as our one stream does anyway. `CONCURRENT_KERNEL` would add
+/// `KERNEL` runs kernels one at a time, as the one stream does anyway. `CONCURRENT_KERNEL` would add
 /// code to each block, and so lengthen a kernel of many short blocks.
 const KINDS: [Kind; 3] =
     [Kind::CUPTI_ACTIVITY_KIND_KERNEL, Kind::CUPTI_ACTIVITY_KIND_MEMCPY, Kind::CUPTI_ACTIVITY_KIND_MEMSET];
 
-/// Of words, since CUPTI wants its buffers aligned to 8 bytes.
+/// A buffer for records is made of words, since CUPTI wants it aligned to 8 bytes.
 type Buffer = [u64; 1 << 15];
 
 type Switch = unsafe extern "C" fn(Kind) -> CUptiResult;
@@ -28,7 +28,7 @@ type Next = unsafe extern "C" fn(*mut u8, usize, *mut *mut sys::CUpti_Activity) 
 type Register =
     unsafe extern "C" fn(sys::CUpti_BuffersCallbackRequestFunc, sys::CUpti_BuffersCallbackCompleteFunc) -> CUptiResult;
 
-/// Each with its start. CUPTI's callbacks take no context of ours.
+/// What has been traced, each with its start. This is a static because CUPTI's callbacks take no context.
 static TRACED: Mutex<Vec<(u64, Activity)>> = Mutex::new(Vec::new());
 
 unsafe extern "C" fn lend(buffer: *mut *mut u8, size: *mut usize, most_records: *mut usize) {
@@ -72,7 +72,7 @@ unsafe extern "C" fn take_back(_: CUcontext, _: u32, buffer: *mut u8, _: usize, 
     let (mut traced, mut record) = (TRACED.lock().unwrap_or_else(PoisonError::into_inner), ptr::null_mut());
     // SAFETY: the buffer is one that `lend` made, CUPTI has filled so much of it, and is done with it.
     unsafe {
-        let next = find::<Next>("cuptiActivityGetNextRecord");
+        let next = library().and_then(|library| library.find::<Next>("cuptiActivityGetNextRecord"));
         while next.as_ref().is_ok_and(|next| next(buffer, filled, &raw mut record) == CUptiResult::CUPTI_SUCCESS) {
             traced.extend(read(record));
         }
@@ -81,12 +81,13 @@ unsafe extern "C" fn take_back(_: CUcontext, _: u32, buffer: *mut u8, _: usize, 
 }
 
 /// What the GPU did during `execute`, in order. `execute` waits for its work.
-pub(in crate::cuda) fn trace(execute: impl FnOnce() -> Result<()>) -> Result<Vec<Activity>> {
+pub(crate) fn trace(execute: impl FnOnce() -> Result<()>) -> Result<Vec<Activity>> {
     // SAFETY: the functions have the header's types, and the callbacks are static.
     let traced = unsafe {
-        let (enable, disable) = (find::<Switch>("cuptiActivityEnable")?, find::<Switch>("cuptiActivityDisable")?);
-        let flush = find::<Flush>("cuptiActivityFlushAll")?;
-        check(find::<Register>("cuptiActivityRegisterCallbacks")?(Some(lend), Some(take_back)), "trace")?;
+        let cupti = library()?;
+        let [enable, disable]: [Switch; 2] = [cupti.find("cuptiActivityEnable")?, cupti.find("cuptiActivityDisable")?];
+        let flush = cupti.find::<Flush>("cuptiActivityFlushAll")?;
+        check(cupti.find::<Register>("cuptiActivityRegisterCallbacks")?(Some(lend), Some(take_back)), "trace")?;
         let enabled = KINDS.into_iter().try_for_each(|kind| check(enable(kind), "trace"));
         let executed = enabled.and_then(|()| execute());
         let flushed = check(flush(0), "hand over its trace");

@@ -1,6 +1,6 @@
 //! Reads the hardware's counters through CUPTI's Range Profiler, with a range for each kernel.
 //!
-//! The counters do not fit in one pass. We replay the plan ourselves, so that each pass starts from
+//! The counters do not fit in one pass. The backend replays the plan itself, so that each pass starts from
 //! flushed caches and restored inputs: CUPTI's own replay would leave the caches warm.
 
 use std::ffi::{CStr, CString};
@@ -8,7 +8,7 @@ use std::ffi::{CStr, CString};
 use cudarc::{cupti::sys, driver::sys::CUcontext};
 
 use super::{
-    call,
+    bindings::{call, library},
     metrics::{Chip, Metrics},
 };
 use crate::{Counters, Error, Result};
@@ -21,18 +21,13 @@ fn identify(device: usize, context: CUcontext) -> Result<(CString, Vec<u8>)> {
     // SAFETY: the context is alive, and the image is null or has the size that CUPTI asks for. The
     // chip's name is CUPTI's own text, and is copied at once.
     unsafe {
-        call!(cuptiProfilerInitialize, Profiler_Initialize_Params_STRUCT_SIZE, CUpti_Profiler_Initialize_Params {})?;
-        let named = call!(
-            cuptiDeviceGetChipName,
-            Device_GetChipName_Params_STRUCT_SIZE,
-            CUpti_Device_GetChipName_Params { deviceIndex: device }
-        )?;
+        call!(cuptiProfilerInitialize, Profiler_Initialize {})?;
+        let named = call!(cuptiDeviceGetChipName, Device_GetChipName { deviceIndex: device })?;
         let name = CStr::from_ptr(named.pChipName).into();
         let available = |image, bytes| {
             call!(
                 cuptiProfilerGetCounterAvailability,
-                Profiler_GetCounterAvailability_Params_STRUCT_SIZE,
-                CUpti_Profiler_GetCounterAvailability_Params {
+                Profiler_GetCounterAvailability {
                     ctx: context,
                     counterAvailabilityImageSize: bytes,
                     pCounterAvailabilityImage: image,
@@ -58,16 +53,11 @@ impl Profiler {
         // SAFETY: the context and the names are alive. Each image is passed with its length, and is
         // neither moved nor resized until `drop` has disabled the object.
         unsafe {
-            let enabled = call!(
-                cuptiRangeProfilerEnable,
-                RangeProfiler_Enable_Params_STRUCT_SIZE,
-                CUpti_RangeProfiler_Enable_Params { ctx: context }
-            )?;
+            let enabled = call!(cuptiRangeProfilerEnable, RangeProfiler_Enable { ctx: context })?;
             let mut this = Self { object: enabled.pRangeProfilerObject, schedule, readings: Vec::new() };
             let sized = call!(
                 cuptiRangeProfilerGetCounterDataSize,
-                RangeProfiler_GetCounterDataSize_Params_STRUCT_SIZE,
-                CUpti_RangeProfiler_GetCounterDataSize_Params {
+                RangeProfiler_GetCounterDataSize {
                     pRangeProfilerObject: this.object,
                     pMetricNames: metrics.names.as_ptr().cast_mut(),
                     numMetrics: metrics.names.len(),
@@ -78,8 +68,7 @@ impl Profiler {
             this.readings = vec![0; sized.counterDataSize];
             call!(
                 cuptiRangeProfilerCounterDataImageInitialize,
-                RangeProfiler_CounterDataImage_Initialize_Params_STRUCT_SIZE,
-                CUpti_RangeProfiler_CounterDataImage_Initialize_Params {
+                RangeProfiler_CounterDataImage_Initialize {
                     pRangeProfilerObject: this.object,
                     counterDataSize: this.readings.len(),
                     pCounterData: this.readings.as_mut_ptr(),
@@ -87,8 +76,7 @@ impl Profiler {
             )?;
             call!(
                 cuptiRangeProfilerSetConfig,
-                RangeProfiler_SetConfig_Params_STRUCT_SIZE,
-                CUpti_RangeProfiler_SetConfig_Params {
+                RangeProfiler_SetConfig {
                     pRangeProfilerObject: this.object,
                     configSize: this.schedule.len(),
                     pConfig: this.schedule.as_ptr(),
@@ -106,21 +94,13 @@ impl Profiler {
         }
     }
 
-    /// Whether it was the last.
+    /// Counts during `execute`, and says whether that was the last pass.
     fn pass(&mut self, execute: impl FnOnce() -> Result<()>) -> Result<bool> {
         // SAFETY: the object is enabled.
         unsafe {
-            call!(
-                cuptiRangeProfilerStart,
-                RangeProfiler_Start_Params_STRUCT_SIZE,
-                CUpti_RangeProfiler_Start_Params { pRangeProfilerObject: self.object }
-            )?;
+            call!(cuptiRangeProfilerStart, RangeProfiler_Start { pRangeProfilerObject: self.object })?;
             let executed = execute();
-            let stopped = call!(
-                cuptiRangeProfilerStop,
-                RangeProfiler_Stop_Params_STRUCT_SIZE,
-                CUpti_RangeProfiler_Stop_Params { pRangeProfilerObject: self.object }
-            );
+            let stopped = call!(cuptiRangeProfilerStop, RangeProfiler_Stop { pRangeProfilerObject: self.object });
             Ok(executed.and(stopped)?.isAllPassSubmitted != 0)
         }
     }
@@ -129,15 +109,11 @@ impl Profiler {
     fn decode(&mut self) -> Result<usize> {
         // SAFETY: the object is enabled, and the image is the one that it was given.
         unsafe {
-            let decoded = call!(
-                cuptiRangeProfilerDecodeData,
-                RangeProfiler_DecodeData_Params_STRUCT_SIZE,
-                CUpti_RangeProfiler_DecodeData_Params { pRangeProfilerObject: self.object }
-            )?;
+            let decoded =
+                call!(cuptiRangeProfilerDecodeData, RangeProfiler_DecodeData { pRangeProfilerObject: self.object })?;
             let kept = call!(
                 cuptiRangeProfilerGetCounterDataInfo,
-                RangeProfiler_GetCounterDataInfo_Params_STRUCT_SIZE,
-                CUpti_RangeProfiler_GetCounterDataInfo_Params {
+                RangeProfiler_GetCounterDataInfo {
                     pCounterDataImage: self.readings.as_ptr(),
                     counterDataImageSize: self.readings.len(),
                 }
@@ -150,27 +126,20 @@ impl Profiler {
 impl Drop for Profiler {
     fn drop(&mut self) {
         // SAFETY: `new` enabled the object, and nothing uses it after this.
-        _ = unsafe {
-            call!(
-                cuptiRangeProfilerDisable,
-                RangeProfiler_Disable_Params_STRUCT_SIZE,
-                CUpti_RangeProfiler_Disable_Params { pRangeProfilerObject: self.object }
-            )
-        };
+        _ = unsafe { call!(cuptiRangeProfilerDisable, RangeProfiler_Disable { pRangeProfilerObject: self.object }) };
     }
 }
 
 /// The counters of each of the `kernels` that `execute` launches. `prepare` comes before each pass.
-pub(in crate::cuda) fn count(
+pub(crate) fn read_counters(
     device: usize,
     context: CUcontext,
     kernels: usize,
     prepare: impl Fn() -> Result<()>,
     execute: impl Fn() -> Result<()>,
 ) -> Result<Vec<Counters>> {
-    super::presence()?;
     // SAFETY: the symbol is only looked for.
-    if unsafe { super::find::<*const ()>("cuptiRangeProfilerEnable") }.is_err() {
+    if unsafe { library()?.find::<*const ()>("cuptiRangeProfilerEnable") }.is_err() {
         return Err(Error::Unsupported("this CUPTI has no Range Profiler: install CUDA 12.6 or later".into()));
     }
     let (name, availability) = identify(device, context)?;

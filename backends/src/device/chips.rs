@@ -1,0 +1,138 @@
+//! Works out which devices are one physical chip, and gives them one model name and one set of ceilings.
+//!
+//! A backend leaves `chip` as the PCI address, or empty if its API gives none.
+
+use crate::{Api, Device, Kind, Link};
+
+pub(crate) fn pci_address(domain: u32, bus: u32, device: u32, function: u32) -> String {
+    format!("{domain:04x}:{bus:02x}:{device:02x}.{function:x}")
+}
+
+/// The name without what a driver adds to it: Mesa ends one with `(RADV NAVI31)`.
+fn model(name: &str) -> &str {
+    let bare = name.strip_suffix(')').and_then(|rest| rest.rsplit_once(" ("));
+    bare.map_or(name, |(model, _)| model).trim()
+}
+
+/// The lowest rank's name for a chip wins. OpenCL comes last, since AMD's gives only the architecture, `gfx1100`.
+fn rank(api: Api) -> u8 {
+    match api {
+        Api::Cuda | Api::Hip => 0,
+        Api::Vulkan | Api::Metal | Api::Dx12 => 1,
+        _ => 2,
+    }
+}
+
+/// Adds what the system knows of how a device is attached, and the ceiling of its link.
+fn complete_topology(device: &mut Device) {
+    if let Some(address) = device.pci_address().map(str::to_owned) {
+        device.topology.complete_from_sysfs(&address);
+    }
+    // Beside another processor a GPU may list a PCI link, and move its data over NVLink.
+    let carries_the_data = cfg!(target_arch = "x86_64") && device.kind == Kind::Discrete;
+    if let Some(bandwidth) = device.topology.link.filter(|_| carries_the_data).and_then(Link::bandwidth) {
+        device.ceilings.get_or_insert_default().link = Some(bandwidth);
+    }
+}
+
+pub(crate) fn unify_chips(devices: &mut [Device], host: &Device) {
+    for device in devices.iter_mut() {
+        if device.kind.is_gpu() {
+            device.model = model(&device.name).to_owned();
+        } else {
+            device.model.clone_from(&host.model);
+            device.chip.clone_from(&host.chip);
+            device.cache_bytes = host.cache_bytes;
+            device.memory_bytes = device.memory_bytes.or(host.memory_bytes);
+        }
+    }
+
+    // Without an address, the nth device of a model is taken for the nth under another API.
+    let ordinal = |devices: &[Device], at: usize| {
+        let (api, model) = (devices[at].id.api, &devices[at].model);
+        devices[..at].iter().filter(|other| other.id.api == api && other.model == *model).count()
+    };
+    for at in 0..devices.len() {
+        if devices[at].chip.is_empty() {
+            let nth = ordinal(devices, at);
+            let twin = (0..devices.len()).find(|&other| {
+                let candidate = &devices[other];
+                !candidate.chip.is_empty() && candidate.model == devices[at].model && ordinal(devices, other) == nth
+            });
+            devices[at].chip =
+                twin.map_or_else(|| format!("{} #{nth}", devices[at].model), |t| devices[t].chip.clone());
+        }
+    }
+
+    for at in 0..devices.len() {
+        let views = devices.iter().filter(|other| other.chip == devices[at].chip);
+        if let Some(best) = views.min_by_key(|view| rank(view.id.api)) {
+            (devices[at].model, devices[at].ceilings, devices[at].topology.link) =
+                (best.model.clone(), best.ceilings, best.topology.link);
+        }
+        complete_topology(&mut devices[at]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn unified(found: &[(&str, &str, &str, Kind)]) -> Vec<(String, String)> {
+        let host = Device { model: "Host CPU".into(), ..Device::host() };
+        let device = |&(id, name, chip, kind): &(&str, &str, &str, Kind)| Device {
+            id: id.parse().unwrap(),
+            name: name.into(),
+            chip: chip.into(),
+            kind,
+            ..host.clone()
+        };
+        let mut devices: Vec<_> = found.iter().map(device).collect();
+        unify_chips(&mut devices, &host);
+        devices.into_iter().map(|device| (device.model, device.chip)).collect()
+    }
+
+    #[test]
+    fn one_card_has_one_model_whatever_each_api_calls_it() {
+        let seen = unified(&[
+            ("vulkan:0", "AMD Radeon RX 7900 XTX (RADV NAVI31)", "0000:03:00.0", Kind::Discrete),
+            ("opencl:0", "gfx1100", "0000:03:00.0", Kind::Discrete),
+        ]);
+        assert_eq!(seen[0], ("AMD Radeon RX 7900 XTX".into(), "0000:03:00.0".into()));
+        assert_eq!(seen[1], seen[0]);
+    }
+
+    #[test]
+    fn twin_cards_stay_apart_without_addresses() {
+        let seen = unified(&[
+            ("dx12:0", "Card", "", Kind::Discrete),
+            ("dx12:1", "Card", "", Kind::Discrete),
+            ("opencl:0", "Card", "", Kind::Discrete),
+            ("opencl:1", "Card", "", Kind::Discrete),
+        ]);
+        assert_ne!(seen[0], seen[1]);
+        assert_eq!(seen[..2], seen[2..]);
+    }
+
+    #[test]
+    fn a_chips_ceilings_hold_under_its_other_apis_and_for_no_other_chip() {
+        let known = Some(crate::Ceilings { bandwidth: Some(1e12), ..Default::default() });
+        let mut devices =
+            [("vulkan:0", "0000:03:00.0", None), ("vulkan:1", "0000:04:00.0", None), ("cuda:0", "0000:03:00.0", known)]
+                .map(|(id, chip, ceilings)| Device {
+                    id: id.parse().unwrap(),
+                    chip: chip.into(),
+                    kind: Kind::Discrete,
+                    ceilings,
+                    ..Device::host()
+                });
+        unify_chips(&mut devices, &Device::host());
+        assert_eq!(devices.map(|device| device.ceilings), [known, None, known]);
+    }
+
+    #[test]
+    fn an_emulator_is_the_host_cpu() {
+        let seen = unified(&[("vulkan:0", "llvmpipe (LLVM 15.0.6, 256 bits)", "", Kind::Emulated)]);
+        assert_eq!(seen[0], ("Host CPU".into(), "cpu".into()));
+    }
+}

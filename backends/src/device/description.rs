@@ -1,0 +1,127 @@
+//! The facts of one device, as its API lists them.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Api, DeviceId, Limits, Topology};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// A GPU with memory of its own.
+    Discrete,
+    /// A GPU that shares the host's memory.
+    Integrated,
+    /// A GPU API whose driver runs on the CPU.
+    Emulated,
+    Cpu,
+}
+
+impl Kind {
+    pub fn is_gpu(self) -> bool {
+        matches!(self, Self::Discrete | Self::Integrated)
+    }
+}
+
+/// What a chip could do in theory. Each is given only where it is known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Ceilings {
+    /// Of the device's memory, in B/s.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bandwidth: Option<f64>,
+    /// Of its link to the host, in B/s each way.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub link: Option<f64>,
+    /// In FLOP/s at the highest clock, without matrix units.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub f32: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub f64: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub f16: Option<f64>,
+    /// In OP/s, where a multiply-add is two.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub i32: Option<f64>,
+    /// Evaluations a second of exp, sin and the like, in f32.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub special: Option<f64>,
+    /// In FLOP/s on the matrix units, without sparsity, for f16 or bf16 into f32.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub matrix_f16: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub matrix_tf32: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub matrix_fp8: Option<f64>,
+    /// In OP/s.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub matrix_i8: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Device {
+    pub id: DeviceId,
+    /// What the API calls the device.
+    pub name: String,
+    /// The chip's name, which is the same under every API.
+    pub model: String,
+    /// What tells twin cards apart: the PCI address, where an API gives it.
+    pub chip: String,
+    pub kind: Kind,
+    /// What its kernels are compiled for, such as `sm_90` or `gfx942`, under an API that compiles ahead.
+    pub arch: Option<String>,
+    pub driver: String,
+    /// What compiles WGSL, or its translation, for this device.
+    pub compiler: Option<String>,
+    pub memory_bytes: Option<u64>,
+    /// The size of the last-level cache.
+    pub cache_bytes: Option<u64>,
+    /// NVIDIA's multiprocessors, or AMD's compute units, under their own APIs.
+    pub units: Option<u32>,
+    /// The chip's theoretical rates, which are the same under every API.
+    pub ceilings: Option<Ceilings>,
+    pub topology: Topology,
+    pub f64: bool,
+    /// The side of the largest square cooperative matrices of f16 that WGSL can multiply into f32.
+    pub matrix_side: Option<u32>,
+    pub limits: Limits,
+    /// What is missing for the device to run everything, and how to get it.
+    pub notes: Vec<String>,
+}
+
+impl Device {
+    /// A device of which nothing optional is known.
+    pub(crate) fn new(id: DeviceId, name: String, kind: Kind, limits: Limits) -> Self {
+        Self {
+            id,
+            model: name.clone(),
+            name,
+            chip: String::new(),
+            kind,
+            arch: None,
+            driver: String::new(),
+            compiler: None,
+            memory_bytes: None,
+            cache_bytes: None,
+            units: None,
+            ceilings: None,
+            topology: Topology::default(),
+            f64: true,
+            matrix_side: None,
+            limits,
+            notes: Vec::new(),
+        }
+    }
+
+    /// A device that stands for every GPU of an architecture, where none need be present.
+    pub(crate) fn of_arch(api: Api, arch: &str, limits: Limits) -> Self {
+        let device = Self::new(DeviceId { api, index: 0 }, arch.into(), Kind::Discrete, limits);
+        Self { chip: arch.into(), arch: Some(arch.into()), ..device }
+    }
+
+    /// The chip, if it is named by its PCI address.
+    pub fn pci_address(&self) -> Option<&str> {
+        let is_address =
+            self.chip.contains(':') && self.chip.chars().all(|c| c.is_ascii_hexdigit() || ":.".contains(c));
+        is_address.then_some(&self.chip)
+    }
+}

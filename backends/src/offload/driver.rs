@@ -1,0 +1,155 @@
+//! An open device: its memory, and the proof that regions run on it.
+
+use std::{cell::Cell, ffi::c_int, rc::Rc};
+
+use super::{
+    devices::Found,
+    nvidia,
+    runtime::{self, Entered, Runtime},
+    stacks,
+    target::Vendor,
+};
+use crate::{Api, Error, Result, toolchain::Library};
+
+/// The alignment that a kernel's scratch needs. The host's allocator promises less.
+const ALIGNMENT: u64 = 256;
+
+/// libgomp frees the stacks of more warps than this after each launch on NVIDIA's GPUs, which costs a millisecond.
+const MOST_WARPS: u32 = 1024;
+
+pub(super) struct Processor {
+    pub runtime: Runtime,
+    /// The runtime's number for the device.
+    pub number: c_int,
+    pub is_gpu: bool,
+    /// The number of workgroups at once that keep the device busy.
+    most_teams: u32,
+    /// The largest stack for a lane that a library has asked for.
+    lane_bytes: Cell<u64>,
+}
+
+pub(super) struct Memory {
+    processor: Rc<Processor>,
+    allocation: *mut u8,
+}
+
+fn copied(status: c_int) -> Result<()> {
+    if status == 0 { Ok(()) } else { Err(Error::Lost(format!("the runtime's copy gave error {status}"))) }
+}
+
+impl Processor {
+    /// Opens the device, and gives a word of its memory that is to be kept. A launch allocates its arguments, and that
+    /// takes several times as long if the driver has no small block in use.
+    pub fn open(Found { device, target, runtime, ordinal, vendor_count, .. }: Found) -> Result<(Rc<Self>, Memory)> {
+        let (vendor, others) = (target.vendor(), runtime.count().saturating_sub(vendor_count));
+        if vendor == Some(Vendor::Nvidia) {
+            nvidia::leave_the_context();
+        }
+        let number = match vendor {
+            // SAFETY: the call has no precondition.
+            None => unsafe { (runtime.host)() },
+            // OpenMP numbers one vendor's GPUs after the other's, for which the shim has no code.
+            Some(_) if others > 0 && runtime::is_on_host(&runtime.shim, 0, &runtime.enter(0))? => {
+                (others + ordinal) as c_int
+            }
+            Some(_) => ordinal as c_int,
+        };
+        // A team is as wide as a warp or a wavefront. OpenMP pays for each at every launch.
+        let each = if target.api == Api::OpenMp { 8 } else { 32 };
+        let enough = each * device.units.unwrap_or(1);
+        let most_teams = match vendor {
+            None => rayon::current_num_threads() as u32,
+            Some(Vendor::Nvidia) if runtime.is_gcc && target.api == Api::OpenMp => enough.min(MOST_WARPS),
+            Some(_) => enough,
+        };
+        let processor =
+            Rc::new(Self { runtime, number, is_gpu: vendor.is_some(), most_teams, lane_bytes: Cell::new(0) });
+        processor.accept(&processor.runtime.shim)?;
+        let kept = Memory::new(&processor, 4)?;
+        if vendor == Some(Vendor::Nvidia) && nvidia::device_of(kept.allocation) != Some(ordinal) {
+            return Err(Error::Failed(format!("{}'s device {number} is not cuda:{ordinal}", target.title())));
+        }
+        Ok((processor, kept))
+    }
+
+    pub fn enter(&self) -> Entered {
+        self.runtime.enter(self.number)
+    }
+
+    /// Refuses a library whose regions would not run here, and makes room for the others' stacks.
+    pub fn accept(&self, library: &Library) -> Result<()> {
+        let [its, ours] = [runtime::compiler_version(library)?, runtime::compiler_version(&self.runtime.shim)?];
+        if its != ours {
+            let why = format!("the cache has this kernel from compiler {its} and its runtime from {ours}: use one");
+            return Err(Error::Unsupported(why));
+        }
+        if runtime::is_on_host(library, self.number, &self.enter())? && self.is_gpu {
+            let why =
+                "the region ran on the host, and not on the GPU: the runtime has no code for it, or no such device";
+            return Err(Error::Failed(why.into()));
+        }
+        let lane_bytes = runtime::lane_bytes(library)?;
+        if lane_bytes > self.lane_bytes.get() {
+            nvidia::set_stack(stacks::thread_bytes(lane_bytes))?;
+            self.lane_bytes.set(lane_bytes);
+        }
+        Ok(())
+    }
+
+    pub fn teams(&self, workgroups: u64) -> u32 {
+        workgroups.clamp(1, self.most_teams.max(1).into()) as u32
+    }
+
+    fn teams_for_bytes(&self, bytes: u64) -> u32 {
+        self.teams(bytes / 4096)
+    }
+
+    /// # Safety
+    /// For this and the three below: the device is entered, and each address has so many bytes on its side.
+    pub unsafe fn fill(&self, to: *mut u8, bytes: u64, pattern: [u8; 8]) {
+        let [even, odd]: [u32; 2] = bytemuck::cast(pattern);
+        // SAFETY: the caller vouches for it.
+        unsafe { (self.runtime.fill)(self.number, self.teams_for_bytes(bytes), to, bytes / 4, even, odd) }
+    }
+
+    /// The call may return before the bytes have arrived, as may [`Self::upload`].
+    pub unsafe fn copy(&self, to: *mut u8, from: *const u8, bytes: u64) -> Result<()> {
+        // SAFETY: the caller vouches for it.
+        copied(unsafe { (self.runtime.copy)(self.number, self.teams_for_bytes(bytes), to, from, bytes) })
+    }
+
+    pub unsafe fn upload(&self, to: *mut u8, from: *const u8, bytes: u64) -> Result<()> {
+        // SAFETY: the caller vouches for it.
+        copied(if bytes == 0 { 0 } else { unsafe { (self.runtime.upload)(self.number, to, from, bytes) } })
+    }
+
+    /// The call waits for the copies before it.
+    pub unsafe fn download(&self, to: *mut u8, from: *const u8, bytes: u64) -> Result<()> {
+        // SAFETY: the caller vouches for it.
+        copied(if bytes == 0 { 0 } else { unsafe { (self.runtime.download)(self.number, to, from, bytes) } })
+    }
+}
+
+impl Memory {
+    pub fn new(processor: &Rc<Processor>, bytes: u64) -> Result<Self> {
+        let _entered = processor.enter();
+        // SAFETY: the device is entered.
+        let allocation = unsafe { (processor.runtime.alloc)(processor.number, bytes.saturating_add(ALIGNMENT)) };
+        if allocation.is_null() {
+            return Err(Error::Unsupported(format!("no room for {bytes} bytes")));
+        }
+        Ok(Self { processor: Rc::clone(processor), allocation })
+    }
+
+    pub fn start(&self) -> *mut u8 {
+        self.allocation.map_addr(|address| address.next_multiple_of(ALIGNMENT as usize))
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        let _entered = self.processor.enter();
+        // SAFETY: the runtime gave the memory out, and nothing runs between the backend's calls.
+        unsafe { (self.processor.runtime.free)(self.processor.number, self.allocation) }
+    }
+}

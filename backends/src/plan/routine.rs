@@ -1,0 +1,86 @@
+//! The routines of vendors' libraries that a plan can call. They are data, which keeps each
+//! library's types out of the catalog.
+
+use crate::{Element, Span};
+
+#[derive(Clone, Debug)]
+pub enum Routine {
+    Blas(Blas),
+    Fft(Fft),
+    Spmv(Spmv),
+    Primitive(Primitive),
+}
+
+/// Forward transforms of complex f32 points, one after another in memory, and not normalised.
+#[derive(Clone, Copy, Debug)]
+pub struct Fft {
+    pub length: u64,
+    pub batch: u64,
+    pub from: Span,
+    pub to: Span,
+}
+
+/// y = A · x in f32, for a square matrix in compressed sparse rows with indices of 32 bits.
+/// The indices must not change after the first execution.
+#[derive(Clone, Copy, Debug)]
+pub struct Spmv {
+    pub n: u64,
+    pub entries: u64,
+    pub offsets: Span,
+    pub columns: Span,
+    pub values: Span,
+    pub x: Span,
+    pub y: Span,
+}
+
+/// A routine of dense linear algebra. Matrices are square and row-major, and f32 unless a type is named.
+#[derive(Clone, Copy, Debug)]
+pub enum Blas {
+    Dot {
+        element: Element,
+        n: u64,
+        x: Span,
+        y: Span,
+        sum: Span,
+    },
+    /// C = A · B, with every sum in full f32 arithmetic.
+    Gemm {
+        inputs: Element,
+        n: u64,
+        a: Span,
+        b: Span,
+        c: Span,
+    },
+    /// y = A · x
+    Gemv {
+        n: u64,
+        a: Span,
+        x: Span,
+        y: Span,
+    },
+    Transpose {
+        n: u64,
+        from: Span,
+        to: Span,
+    },
+}
+
+/// A parallel primitive over n elements, which leaves its input as it is.
+#[derive(Clone, Copy, Debug)]
+pub struct Primitive {
+    pub algorithm: Algorithm,
+    pub n: u64,
+    pub input: Span,
+    pub output: Span,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Algorithm {
+    Sum(Element),
+    /// The inclusive prefix sums of u32.
+    Scan,
+    /// A sort of u32 into rising order.
+    Sort,
+    /// How often each value of a u8 occurs, as 256 u32.
+    Histogram,
+}

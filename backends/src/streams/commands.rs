@@ -1,0 +1,108 @@
+//! The commands that a loaded plan consists of, and the copies among them, which may run several at once.
+
+use std::thread;
+
+use super::{
+    driver::{Address, Route},
+    memory::Memory,
+    stream::{Stream, Work},
+};
+use crate::{Error, Place, Result, Span, Step};
+
+pub(super) enum Command {
+    Work(Work),
+    Copy(Transfer),
+    ConcurrentCopies(Vec<SideCopy>),
+    Zero { at: Address, bytes: usize },
+}
+
+impl Command {
+    /// Whether enqueuing the command waits for the stream, which must then not be held.
+    pub fn waits(&self) -> bool {
+        matches!(self, Self::ConcurrentCopies(_) | Self::Copy(Transfer { is_pageable: true, .. }))
+    }
+
+    pub fn enqueue(&self, stream: &Stream) -> Result<()> {
+        match *self {
+            Self::Work(ref work) => work(stream),
+            Self::Copy(ref transfer) => transfer.enqueue(stream),
+            Self::ConcurrentCopies(ref copies) => run_concurrently(copies, stream),
+            // SAFETY: the range was found inside a buffer, and freeing one drops the commands.
+            Self::Zero { at, bytes } => unsafe { stream.zero(at, bytes) },
+        }
+    }
+
+    /// Gives each copy a stream of its own.
+    pub fn concurrent_copies(steps: &[Step], memory: &Memory) -> Result<Self> {
+        let copy = |step: &Step| {
+            let (from, to) = step.as_copy()?;
+            let (transfer, sender) = (Transfer::new(from, to, memory)?, memory.streams.of(from.place())?);
+            Ok(SideCopy { transfer, stream: Stream::new(sender.driver, sender.context.device)? })
+        };
+        let copies = steps.iter().map(copy).collect();
+        memory.streams.main.enter().and(copies).map(Self::ConcurrentCopies)
+    }
+}
+
+pub(super) struct Transfer {
+    route: Route,
+    bytes: usize,
+    /// The driver stages pageable memory in the calling thread, and waits for the stream as it goes.
+    is_pageable: bool,
+}
+
+impl Transfer {
+    pub fn new(from: Span, to: Span, memory: &Memory) -> Result<Self> {
+        use Place::{Device, Pageable, Peer, Pinned};
+        let (to, places) = (to.with_bytes(from.bytes), [from.place(), to.place()]);
+        let (at, on_host) = (|span| memory.address(span), |span| memory.buffers.host_pointer(span));
+        let with_context = |span: Span| Ok::<_, Error>((at(span)?, memory.streams.of(span.place())?.context));
+        let route = match places {
+            [Device, Device] | [Peer, Peer] => Route::Within { from: at(from)?, to: at(to)? },
+            [Device, Peer] | [Peer, Device] => Route::Across { from: with_context(from)?, to: with_context(to)? },
+            [Pinned | Pageable, Device] => Route::Upload { from: on_host(from)?.cast(), to: at(to)? },
+            [Device, Pinned | Pageable] => Route::Download { from: at(from)?, to: on_host(to)?.cast() },
+            _ => return Err(Place::no_route(places)),
+        };
+        Ok(Self { route, bytes: from.bytes as usize, is_pageable: places.contains(&Pageable) })
+    }
+
+    fn enqueue(&self, stream: &Stream) -> Result<()> {
+        // SAFETY: both ranges were found inside buffers, and freeing one waits and drops the commands.
+        unsafe { stream.copy(self.route, self.bytes) }
+    }
+}
+
+/// A copy with a stream of its own, on the device that sends, if one does.
+pub(super) struct SideCopy {
+    transfer: Transfer,
+    stream: Stream,
+}
+
+// SAFETY: any thread may call the driver, and `start` enters the stream first.
+unsafe impl Sync for SideCopy {}
+
+impl SideCopy {
+    fn start(&self) -> Result<()> {
+        self.stream.enter().and_then(|()| self.transfer.enqueue(&self.stream))
+    }
+}
+
+/// Starts all the copies once the main stream is idle, and returns when they have ended. A pageable copy blocks its
+/// thread, so each but the first gets a thread of its own.
+fn run_concurrently(copies: &[SideCopy], main: &Stream) -> Result<()> {
+    main.wait()?;
+    let (blocking, prompt): (Vec<_>, Vec<_>) = copies.iter().partition(|copy| copy.transfer.is_pageable);
+    let (here, elsewhere) = blocking.split_at(blocking.len().min(1));
+    let started = thread::scope(|scope| {
+        let threads: Vec<_> =
+            elsewhere.iter().map(|copy| thread::Builder::new().spawn_scoped(scope, || copy.start())).collect();
+        prompt.iter().chain(here).try_for_each(|copy| copy.start())?;
+        threads.into_iter().try_for_each(|thread| {
+            let thread = thread.map_err(|error| Error::Failed(format!("no thread for a copy: {error}")))?;
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    });
+    let waited = copies.iter().map(|copy| copy.stream.wait()).fold(Ok(()), Result::and);
+    main.enter().and(started).and(waited)
+}

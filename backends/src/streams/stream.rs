@@ -1,0 +1,172 @@
+//! A stream on one device, with the checked calls that allocate, move memory and read the clock.
+
+use std::{
+    ffi::{c_int, c_uint, c_void},
+    ops::{Deref, DerefMut},
+    slice,
+    time::Duration,
+};
+
+use super::driver::{Address, Context, Driver, Route};
+use crate::{
+    Result,
+    toolchain::{Handle, Owned},
+};
+
+/// Puts a kernel or a routine on a stream. The closure owns whatever was prepared for that, and the backend drops it
+/// when any buffer is freed.
+pub(crate) type Work = Box<dyn Fn(&Stream) -> Result<()>>;
+
+/// Page-locked host memory, and its size.
+pub(crate) struct Pinned(Owned<*mut c_void>, usize);
+
+impl Deref for Pinned {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        // SAFETY: these are pages of the system's, in which every byte has some value, and ours until drop.
+        unsafe { slice::from_raw_parts(self.0.raw().cast(), self.1) }
+    }
+}
+
+impl DerefMut for Pinned {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        // SAFETY: as above.
+        unsafe { slice::from_raw_parts_mut(self.0.raw().cast(), self.1) }
+    }
+}
+
+/// A queue on one device. Any thread may enter it. What it makes is used only while it is entered on the calling
+/// thread, and is dropped before it.
+pub(crate) struct Stream {
+    pub driver: &'static Driver,
+    pub context: Context,
+    /// An option only so that the stream can be destroyed before its context is released.
+    stream: Option<Owned>,
+}
+
+impl Stream {
+    /// Makes a stream on the device that the driver knows by this number, and leaves it entered.
+    pub fn new(driver: &'static Driver, device: c_int) -> Result<Self> {
+        let mut this = Self { driver, context: driver.vendor.retain(device)?, stream: None };
+        this.enter()?;
+        // SAFETY: the one destroys what the other creates.
+        this.stream = Some(unsafe {
+            let create = |stream| (driver.calls.cuStreamCreate)(stream, driver.flags.stream);
+            driver.statuses.own("creating a stream", create, driver.calls.cuStreamDestroy_v2)
+        }?);
+        Ok(this)
+    }
+
+    pub fn raw(&self) -> Handle {
+        self.stream.as_ref().map_or(Handle::default(), Owned::raw)
+    }
+
+    /// Makes the stream's device the calling thread's current one.
+    pub fn enter(&self) -> Result<()> {
+        self.driver.vendor.enter(self.context)
+    }
+
+    /// Lets this device reach the other's memory. If it cannot, copies go by way of the host.
+    pub fn enable_peer_access(&self, peer: &Self) -> Result<()> {
+        self.enter()?;
+        if self.driver.can_access_peer(self.context.device, peer.context.device)? {
+            self.driver.vendor.enable_peer_access(peer.context)?;
+        }
+        Ok(())
+    }
+
+    pub fn wait(&self) -> Result<()> {
+        let Driver { calls, statuses, .. } = self.driver;
+        // SAFETY: the stream lives as long as `self`.
+        statuses.check(unsafe { (calls.cuStreamSynchronize)(self.raw()) }, "waiting for the device")
+    }
+
+    pub fn alloc(&self, bytes: u64) -> Result<Owned<Address>> {
+        let (Driver { calls, statuses, .. }, doing) = (self.driver, format!("allocating {bytes} bytes"));
+        // SAFETY: the one frees what the other allocates.
+        unsafe { statuses.own(&doing, |at| (calls.cuMemAlloc_v2)(at, bytes as usize), calls.cuMemFree_v2) }
+    }
+
+    pub fn pin(&self, bytes: u64) -> Result<Pinned> {
+        self.pin_with(bytes, self.driver.flags.pinned)
+    }
+
+    fn pin_with(&self, bytes: u64, flags: c_uint) -> Result<Pinned> {
+        let Driver { calls, statuses, .. } = self.driver;
+        let (doing, bytes) = (format!("locking {bytes} bytes of host memory"), bytes as usize);
+        // SAFETY: the one frees what the other allocates. For no bytes it would give null.
+        let pages =
+            unsafe { statuses.own(&doing, |at| (calls.cuMemHostAlloc)(at, bytes.max(1), flags), calls.cuMemFreeHost) };
+        Ok(Pinned(pages?, bytes))
+    }
+
+    /// Host memory that a running kernel can read, and its address on the device.
+    pub fn map(&self, bytes: u64) -> Result<(Pinned, Address)> {
+        let Driver { calls, statuses, flags, .. } = self.driver;
+        let pages = self.pin_with(bytes, flags.mapped)?;
+        // SAFETY: the pages were allocated as mapped memory just above.
+        let locate = |at| unsafe { (calls.cuMemHostGetDevicePointer_v2)(at, pages.0.raw(), 0) };
+        statuses.ask("mapping host memory", locate).map(|address| (pages, address))
+    }
+
+    pub fn free_memory(&self) -> Option<u64> {
+        // SAFETY: both pointers are to live integers.
+        let ask = |free| unsafe { (self.driver.calls.cuMemGetInfo_v2)(free, &mut 0) };
+        self.driver.statuses.ask("asking for free memory", ask).ok().map(|free| free as u64)
+    }
+
+    /// # Safety
+    /// Both ends have so many bytes, until the stream has been waited for.
+    pub unsafe fn copy(&self, route: Route, bytes: usize) -> Result<()> {
+        // SAFETY: the caller vouches for both ends.
+        unsafe { self.driver.vendor.copy(route, bytes, self.raw()) }
+    }
+
+    /// # Safety
+    /// The range is alive until the stream has been waited for.
+    pub unsafe fn zero(&self, at: Address, bytes: usize) -> Result<()> {
+        // SAFETY: the caller vouches for the range.
+        self.driver.statuses.check(unsafe { (self.driver.calls.cuMemsetD8Async)(at, 0, bytes, self.raw()) }, "filling")
+    }
+
+    /// # Safety
+    /// As for [`Self::zero`].
+    pub unsafe fn set_words(&self, at: Address, word: u32, words: usize) -> Result<()> {
+        // SAFETY: the caller vouches for the range.
+        let status = unsafe { (self.driver.calls.cuMemsetD32Async)(at, word.cast_signed(), words, self.raw()) };
+        self.driver.statuses.check(status, "filling")
+    }
+
+    pub fn event(&self) -> Result<Event> {
+        let Driver { calls, statuses, flags, .. } = self.driver;
+        // SAFETY: the one destroys what the other creates.
+        let with = |flags| unsafe {
+            statuses.own("creating an event", |event| (calls.cuEventCreate)(event, flags), calls.cuEventDestroy_v2)
+        };
+        with(flags.event).or_else(|_| with(0)).map(Event)
+    }
+
+    pub fn record(&self, event: &Event) -> Result<()> {
+        // SAFETY: the event and the stream are alive.
+        let status = unsafe { (self.driver.calls.cuEventRecord)(event.0.raw(), self.raw()) };
+        self.driver.statuses.check(status, "recording an event")
+    }
+
+    /// The time between two events that have happened. `None` if the later one has the earlier timestamp.
+    pub fn elapsed(&self, start: &Event, end: &Event) -> Result<Option<Duration>> {
+        // SAFETY: the pointer is to a live number, and both events are alive.
+        let ask = |time| unsafe { (self.driver.calls.cuEventElapsedTime)(time, start.0.raw(), end.0.raw()) };
+        let milliseconds = self.driver.statuses.ask("reading the device's clock", ask)?;
+        Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).ok())
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        self.stream = None;
+        self.driver.vendor.release(self.context);
+    }
+}
+
+pub(crate) struct Event(Owned);

@@ -1,0 +1,197 @@
+//! Loads plans as commands, and submits them between two timestamps.
+
+use std::{mem, sync::Arc, time::Instant};
+
+use wgpu::{BufferUsages, Features};
+
+use super::{
+    commands::{self, Command},
+    devices,
+    driver::Gpu,
+    kernels::Pipeline,
+    loop_cap::LoopCap,
+    memory::Staging,
+    timestamps::Timestamps,
+};
+use crate::{
+    Backend, Buffer, Device, Dispatch, Error, Kind, Limits, Place, Plan, Result, Run, Slot, Span, Step, Timing,
+    compile::{Compiled, distinct_dispatches, on_all_cores},
+    loaded::{Loaded, Plans, Slots},
+    memory::Buffers,
+};
+
+struct Wgpu {
+    plans: Plans<Command>,
+    /// A plan that stands in for the loaded one once, to see whether the driver cuts a loop short.
+    watched: Slots<Option<Loaded<Command>>>,
+    precompiled: Vec<(Dispatch, Arc<Pipeline>)>,
+    /// Only pageable memory is the host's own here. Pinned memory is a buffer of wgpu's.
+    buffers: Buffers<wgpu::Buffer>,
+    staging: Staging,
+    timestamps: Option<Timestamps>,
+    limits: Limits,
+    loop_cap: Option<LoopCap>,
+    kind: Kind,
+    gpu: Gpu,
+}
+
+pub(crate) fn open(device: &Device) -> Result<Box<dyn Backend>> {
+    let adapter = devices::adapters(device.id.api).into_iter().nth(device.id.index);
+    let gpu = Gpu::open(&adapter.ok_or_else(|| Error::Failed(format!("{} is gone", device.id)))?)?;
+    let mut backend = Wgpu {
+        plans: Plans::default(),
+        watched: Slots::default(),
+        precompiled: Vec::new(),
+        buffers: Buffers::new(),
+        staging: Staging::default(),
+        timestamps: Timestamps::new(&gpu)?,
+        limits: device.limits,
+        loop_cap: None,
+        kind: device.kind,
+        gpu,
+    };
+    if device.kind == Kind::Emulated {
+        backend.loop_cap = LoopCap::find(&mut backend)?;
+    }
+    Ok(Box::new(backend))
+}
+
+impl Wgpu {
+    fn dispatch(&self, compiled: &mut Compiled<Arc<Pipeline>>, dispatch: &Dispatch, watch: bool) -> Result<Command> {
+        self.loop_cap.map_or(Ok(()), |cap| cap.admit(dispatch))?;
+        let watched = self.loop_cap.filter(|_| watch).map(|cap| cap.watched(dispatch));
+        let dispatch = watched.as_ref().unwrap_or(dispatch);
+        let pipeline = compiled.get(dispatch, || {
+            if let Some((_, pipeline)) = self.precompiled.iter().find(|(known, _)| known.has_program_of(dispatch)) {
+                return Ok(Arc::clone(pipeline));
+            }
+            let program = if watched.is_some() { LoopCap::watched_program(dispatch) } else { dispatch.program() }?;
+            self.limits.admit(program.kernel(), dispatch.workgroups)?;
+            Pipeline::new(&self.gpu, program, dispatch.checks).map(Arc::new)
+        })?;
+        self.limits.admit(pipeline.program.kernel(), dispatch.workgroups)?;
+        Command::dispatch(&self.gpu, &self.buffers.device, pipeline, dispatch)
+    }
+
+    fn commands(&self, plan: &Plan, watch: bool) -> Result<Loaded<Command>> {
+        let mut compiled = Compiled::new();
+        Loaded::new(plan, |step| match *step {
+            Step::Dispatch(ref dispatch) => self.dispatch(&mut compiled, dispatch, watch),
+            Step::Copy { from, to } => Command::copy(&self.gpu, &self.buffers, from, to),
+            Step::ConcurrentCopies(_) => {
+                Err(Error::Unsupported("wgpu has no second queue, to run two copies at once".into()))
+            }
+            Step::Zero(span) => Ok(Command::Zero(self.buffers.device.get(span)?.clone(), span)),
+            _ => Err(step.unsupported_by("wgpu")),
+        })
+    }
+
+    fn execute(&self, how: Run) -> Result<Timing> {
+        let (gpu, plans, steps) = (&self.gpu, &self.plans, &self.plans[how.slot].steps);
+        let prepare = || commands::execute(gpu, plans.untimed(how)).and_then(|()| gpu.wait());
+        if !how.timestamps || !steps.iter().all(Command::is_recorded) {
+            prepare()?;
+            let begun = Instant::now();
+            commands::execute(gpu, plans.timed(how))?;
+            return Ok(Timing { host: begun.elapsed(), ..Timing::default() });
+        }
+        let can_stamp = steps.iter().all(Command::is_dispatch)
+            || gpu.device.features().contains(Features::TIMESTAMP_QUERY_INSIDE_ENCODERS);
+        let timestamps = self.timestamps.as_ref().filter(|_| can_stamp);
+        let timed = gpu.record(|encoder| commands::record(encoder, plans.timed(how), timestamps.map(|it| &it.queries)));
+
+        prepare()?;
+        let begun = Instant::now();
+        gpu.execute(timed)?;
+        let host = begun.elapsed();
+        let device = timestamps.map(|timestamps| timestamps.elapsed(gpu)).transpose()?.flatten();
+        Ok(Timing { host, device, ..Timing::default() })
+    }
+}
+
+impl Backend for Wgpu {
+    fn alloc_at(&mut self, bytes: u64, at: Place) -> Result<Buffer> {
+        let usage = match at {
+            Place::Device => BufferUsages::STORAGE | BufferUsages::UNIFORM,
+            // wgpu puts a buffer that the host may write in the device's own memory, where it can. An
+            // upload from that would cross no link, so both ways use one that the host may read.
+            Place::Pinned if self.gpu.device.features().contains(Features::MAPPABLE_PRIMARY_BUFFERS) => {
+                BufferUsages::MAP_READ
+            }
+            Place::Pinned => {
+                return Err(Error::Unsupported("the device cannot copy from a buffer that the host reads".into()));
+            }
+            Place::Pageable => return self.buffers.alloc_pageable(bytes),
+            Place::Peer => return Err(Error::no_peer()),
+        };
+        let buffer = self.gpu.buffer(bytes, usage | BufferUsages::COPY_SRC | BufferUsages::COPY_DST)?;
+        Ok(self.buffers.device.insert(at, buffer, bytes))
+    }
+
+    fn free(&mut self, buffer: Buffer) {
+        (self.plans, self.watched) = Default::default();
+        self.buffers.remove(buffer).inspect(wgpu::Buffer::destroy);
+    }
+
+    fn fill(&mut self, to: Span, pattern: [u8; 8]) -> Result<()> {
+        match to.place() {
+            Place::Pageable => self.buffers.fill_on_host(to, pattern),
+            _ => self.staging.fill(&self.gpu, self.buffers.device.get(to)?, to, pattern),
+        }
+    }
+
+    fn store(&mut self, to: Span, make: &mut dyn FnMut(&mut [u8])) -> Result<()> {
+        match to.place() {
+            Place::Pageable => self.buffers.host_bytes(to).map(make),
+            _ => self.staging.store(&self.gpu, self.buffers.device.get(to)?, to, make),
+        }
+    }
+
+    fn fetch(&mut self, from: Span) -> Result<&[u8]> {
+        match from.place() {
+            Place::Pageable => Ok(self.buffers.host_bytes(from)?),
+            _ => self.staging.fetch(&self.gpu, self.buffers.device.get(from)?, from),
+        }
+    }
+
+    fn precompile(&mut self, steps: &[Step]) {
+        let (gpu, limits) = (&self.gpu, self.limits);
+        let compile = |&dispatch: &&Dispatch| {
+            let program =
+                dispatch.program().ok().filter(|it| limits.admit(it.kernel(), dispatch.workgroups).is_ok())?;
+            Some(Pipeline::new(gpu, program, dispatch.checks).map(|pipeline| (dispatch.clone(), Arc::new(pipeline))))
+        };
+        let errors = gpu.errors();
+        let made = on_all_cores(&distinct_dispatches(steps), compile, || ());
+        // wgpu does not say which pipeline an error is of, so after one none of them is sure to be sound.
+        if gpu.errors() == errors {
+            self.precompiled.extend(made.into_iter().flatten());
+        }
+    }
+
+    fn load_into(&mut self, slot: Slot, plan: &Plan) -> Result<()> {
+        (self.plans[slot], self.watched[slot]) = Default::default();
+        self.plans[slot] = self.commands(plan, false)?;
+        let is_unknown = |step: &Step| matches!(step, Step::Dispatch(Dispatch { loop_iterations: None, .. }));
+        if self.loop_cap.is_some() && plan.restore.iter().chain(&plan.steps).any(is_unknown) {
+            self.watched[slot] = Some(self.commands(plan, true)?);
+        }
+        Ok(())
+    }
+
+    fn run(&mut self, how: Run) -> Result<Timing> {
+        self.buffers.flush_host_caches(how.flushes);
+        let Some((watched, cap)) = self.watched[how.slot].take_if(|_| how.executions > 0).zip(self.loop_cap) else {
+            return self.execute(how);
+        };
+        cap.reset(self)?;
+        let plain = mem::replace(&mut self.plans[how.slot], watched);
+        let timing = self.execute(how);
+        self.plans[how.slot] = plain;
+        timing.and_then(|timing| cap.check(self).map(|()| timing))
+    }
+
+    fn free_memory(&self) -> Option<u64> {
+        self.kind.free_shared_memory()
+    }
+}

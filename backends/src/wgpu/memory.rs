@@ -1,0 +1,100 @@
+//! Moves bytes between the host and device buffers, through two buffers that the host can map.
+
+use rayon::prelude::*;
+use wgpu::{Buffer, BufferUsages, BufferView, MapMode};
+
+use super::driver::{Gpu, unmappable};
+use crate::{
+    Result, Span,
+    memory::{doublings, room_for},
+};
+
+/// The bytes that one thread copies at once.
+const PART: usize = 1 << 18;
+/// A fill starts from so many bytes that the host writes.
+const SEED: u64 = 1 << 14;
+
+/// Each buffer is made when it is first needed, and made anew when it is too small.
+#[derive(Default)]
+pub(super) struct Staging {
+    /// The view keeps `down` mapped for the caller of the last fetch.
+    view: Option<BufferView>,
+    down: Option<Buffer>,
+    up: Option<Buffer>,
+    /// wgpu copies only between two buffers, so a fill goes by way of this one.
+    relay: Option<Buffer>,
+    /// `up` may be uncached, and wgpu lets nobody read it, so bytes are made here.
+    made: Vec<u64>,
+}
+
+fn sized<'a>(gpu: &Gpu, slot: &'a mut Option<Buffer>, bytes: u64, usage: BufferUsages) -> Result<&'a Buffer> {
+    let buffer = match slot.take().filter(|buffer| buffer.size() >= bytes) {
+        Some(buffer) => buffer,
+        None => gpu.buffer(room_for(bytes)?, usage)?,
+    };
+    Ok(slot.insert(buffer))
+}
+
+/// Copies into a buffer that the host can write, once the device is done with it.
+fn put(gpu: &Gpu, into: &Buffer, bytes: &[u8]) -> Result<()> {
+    gpu.map(into, MapMode::Write, bytes.len() as u64)?;
+    let outcome = into.get_mapped_range_mut(..bytes.len() as u64).map(|mut view| {
+        let mut rest = view.slice(..);
+        let parts: Vec<_> = bytes.chunks(PART).filter_map(|part| Some((rest.split_off(..part.len())?, part))).collect();
+        parts.into_par_iter().for_each(|(mut into, part)| into.copy_from_slice(part));
+    });
+    into.unmap();
+    outcome.map_err(unmappable)
+}
+
+fn upload(gpu: &Gpu, up: &mut Option<Buffer>, to: &Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
+    let size = bytes.len() as u64;
+    if size == 0 {
+        return Ok(());
+    }
+    let up = sized(gpu, up, size, BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC)?;
+    put(gpu, up, bytes)?;
+    gpu.submit(gpu.record(|encoder| encoder.copy_buffer_to_buffer(up, 0, to, offset, size)))
+}
+
+impl Staging {
+    pub fn store(&mut self, gpu: &Gpu, to: &Buffer, span: Span, make: &mut dyn FnMut(&mut [u8])) -> Result<()> {
+        let words = room_for(span.bytes)? as usize / 8;
+        if self.made.len() < words {
+            self.made = vec![0; words];
+        }
+        let made = &mut bytemuck::cast_slice_mut(&mut self.made)[..span.bytes as usize];
+        make(made);
+        upload(gpu, &mut self.up, to, span.offset, made)
+    }
+
+    pub fn fill(&mut self, gpu: &Gpu, to: &Buffer, Span { offset, bytes, .. }: Span, pattern: [u8; 8]) -> Result<()> {
+        let seed: Vec<_> = pattern.into_iter().cycle().take(bytes.min(SEED) as usize).collect();
+        upload(gpu, &mut self.up, to, offset, &seed)?;
+        let most = bytes.min(crate::STAGING_BYTES / 2);
+        let relay = sized(gpu, &mut self.relay, most, BufferUsages::COPY_SRC | BufferUsages::COPY_DST)?;
+        gpu.submit(gpu.record(|encoder| {
+            let mut relayed = 0;
+            for (at, length) in doublings(SEED, bytes, most) {
+                if length > relayed {
+                    encoder.copy_buffer_to_buffer(to, offset, relay, 0, length);
+                    relayed = length;
+                }
+                encoder.copy_buffer_to_buffer(relay, 0, to, offset + at, length);
+            }
+        }))
+    }
+
+    pub fn fetch(&mut self, gpu: &Gpu, from: &Buffer, Span { offset, bytes, .. }: Span) -> Result<&[u8]> {
+        if self.view.take().is_some() {
+            self.down.iter().for_each(Buffer::unmap);
+        }
+        if bytes == 0 {
+            return Ok(bytemuck::cast_slice::<u64, u8>(&[]));
+        }
+        let down = sized(gpu, &mut self.down, bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST)?;
+        gpu.submit(gpu.record(|encoder| encoder.copy_buffer_to_buffer(from, offset, down, 0, bytes)))?;
+        gpu.map(down, MapMode::Read, bytes)?;
+        Ok(self.view.insert(down.get_mapped_range(..bytes).map_err(unmappable)?))
+    }
+}
