@@ -51,7 +51,7 @@ pub trait Backend {
     }
 
     /// Compiles the steps' programs on all cores and opens their libraries, so that [`Backend::load`] will
-    /// be quick. Their spans are not looked at, and any error is left for that to find.
+    /// be quick. The steps' spans are not looked at, and any error is left for `load` to find.
     fn precompile(&mut self, _steps: &[Step]) {}
 
     /// Compiles and binds all that the plan needs, so that [`Backend::run`] only enqueues.

@@ -34,7 +34,7 @@ pub fn uncached<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     outcome?
 }
 
-/// All that decides what a compiler makes, but for the compiler.
+/// The key of an entry: all that decides a compiler's output, except which compiler it is.
 #[derive(Clone)]
 pub(crate) struct Recipe {
     api: Api,
@@ -100,7 +100,7 @@ impl Recipe {
 
     fn find(&self, compiler: &Result<Component>) -> Option<Entry> {
         match compiler {
-            // Only the compiler knows all the headers that it reads.
+            // A source with includes is compiled anew, since only the compiler knows all the headers that it reads.
             Ok(compiler) if self.includes == Includes::None => {
                 Entry::read(self.folder().ok()?.join(file_name(compiler)), self.key)
             }

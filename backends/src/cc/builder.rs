@@ -18,7 +18,7 @@ pub(crate) struct Builder {
 type Review = fn(&Compiler, &[u8]) -> Result<Vec<String>>;
 
 impl Builder {
-    /// `target` has whatever `arch` does not say of where the code can run.
+    /// `target` joins `arch` in the cache's keys, with whatever else limits where the code can run.
     pub fn new(api: Api, arch: &str, target: &str, compiler: Result<(&'static Compiler, Vec<String>)>) -> Self {
         let recipe = Recipe::new(api, arch).with(consts::ARCH).with(consts::OS).with(target).with(FLAGS.join(" "));
         Self { recipe, compiler, review: |_, _| Ok(Vec::new()) }

@@ -81,8 +81,8 @@ fn no_folder(error: io::Error) -> Error {
 }
 
 impl Compiler {
-    /// Why [`Self::find`] found none: `usual`, unless no compiler could have worked, for want of a temporary folder.
-    pub fn lack(usual: &str) -> String {
+    /// Why [`Self::find`] found no compiler. The reason is `usual`, unless there is no temporary folder to try one in.
+    pub fn why_missing(usual: &str) -> String {
         scratch_folder().map_or_else(|error| error.to_string(), |_| usual.into())
     }
 

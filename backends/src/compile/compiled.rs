@@ -3,7 +3,7 @@
 use crate::{Dispatch, Result, Step};
 
 /// What was made of each program, with a dispatch that has that program.
-pub(crate) struct Compiled<T>(pub Vec<(Dispatch, T)>);
+pub(crate) struct Compiled<T>(Vec<(Dispatch, T)>);
 
 impl<T> Compiled<T> {
     pub fn new() -> Self {

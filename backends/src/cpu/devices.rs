@@ -50,13 +50,13 @@ fn flags(compiler: &Compiler) -> Vec<String> {
 }
 
 pub(super) fn kernels() -> Result<Kernels> {
-    let compiler = Compiler::find(|_| true)?.ok_or_else(|| Error::Unsupported(Compiler::lack(MISSING)));
+    let compiler = Compiler::find(|_| true)?.ok_or_else(|| Error::Unsupported(Compiler::why_missing(MISSING)));
     let builder = Builder::new(Api::Cpu, ARCH, &processor(), compiler.map(|it| (it, flags(it))));
     Ok(Kernels::new(builder, Translator::new(&translate::C, Device::host().limits), ""))
 }
 
 fn describe(compiler: Option<&Compiler>) -> Device {
-    let notes = compiler.is_none().then(|| Compiler::lack(MISSING)).into_iter().collect();
+    let notes = compiler.is_none().then(|| Compiler::why_missing(MISSING)).into_iter().collect();
     Device { arch: Some(ARCH.into()), compiler: compiler.map(ToString::to_string), notes, ..Device::host() }
 }
 

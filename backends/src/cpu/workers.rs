@@ -1,8 +1,8 @@
 //! Hands a dispatch's workgroups out to the pool's threads.
 //!
 //! Each thread sweeps one contiguous share, as the tuned kernels do, a chunk at a time. One that has finished helps
-//! with the others' shares, so uneven workgroups still balance. A share is only ever taken from its front, and the first
-//! thread visits the shares in order, so a workgroup that waits for an earlier one does not wait for ever.
+//! with the others' shares, so uneven workgroups still balance. A share is only ever taken from its front, and the
+//! first thread visits the shares in order, so a workgroup that waits for an earlier one does not wait for ever.
 
 use std::{
     ffi::c_void,

@@ -14,47 +14,32 @@ pub(super) struct ChipFacts {
     pub bus_bits: f64,
 }
 
-/// The fused multiply-adds a clock in one multiprocessor. No API tells this, and it is never guessed
-/// from a neighbour: sm_80 has half of what sm_86 has.
-fn f32_lanes(capability: i32) -> Option<f64> {
-    match capability {
-        60 | 70 | 75 | 80 => Some(64.0),
-        50 | 52 | 61 | 86 | 89 | 90 | 100 | 120 => Some(128.0),
-        _ => None,
-    }
-}
-
-/// The f16 multiply-adds a clock. This and the next two are from the CUDA C Programming Guide's table of instruction
-/// throughput, whose editions differ on f16 for sm_86 and sm_89.
-fn f16_lanes(capability: i32) -> Option<f64> {
-    match capability {
-        60 | 70 | 75 => Some(128.0),
-        80 | 90 => Some(256.0),
-        _ => None,
-    }
-}
-
-/// Before sm_70 a product of 32 bits takes several instructions.
-fn i32_lanes(capability: i32) -> Option<f64> {
-    matches!(capability, 70 | 75 | 80 | 86 | 89 | 90 | 100).then_some(64.0)
-}
-
-fn special_lanes(capability: i32) -> Option<f64> {
-    match capability {
-        50 | 52 | 61 => Some(32.0),
-        60 | 70 | 75 | 80 | 86 | 89 | 90 | 100 | 120 => Some(16.0),
-        _ => None,
-    }
+/// What one multiprocessor does in a clock: multiply-adds in f32, f16 and i32, and special functions, or 0 if unknown.
+///
+/// No API tells these, and they are never guessed from a neighbour: sm_80 has half the f32 of sm_86. They are from the
+/// CUDA C Programming Guide's table of instruction throughput, whose editions differ on f16 for sm_86 and sm_89. Before
+/// sm_70 a product of 32-bit integers takes several instructions.
+fn lanes(capability: i32) -> Option<[f64; 4]> {
+    Some(match capability {
+        50 | 52 | 61 => [128.0, 0.0, 0.0, 32.0],
+        60 => [64.0, 128.0, 0.0, 16.0],
+        70 | 75 => [64.0, 128.0, 64.0, 16.0],
+        80 => [64.0, 256.0, 64.0, 16.0],
+        86 | 89 | 100 => [128.0, 0.0, 64.0, 16.0],
+        90 => [128.0, 256.0, 64.0, 16.0],
+        120 => [128.0, 0.0, 0.0, 16.0],
+        _ => return None,
+    })
 }
 
 /// The dense multiply-adds a clock in one multiprocessor, for f16, tf32, fp8 and i8, from the white papers
 /// on V100, A100 and H100. Cards of sm_75, sm_86 and sm_89 differ among themselves.
-fn matrix_lanes(capability: i32) -> [Option<f64>; 4] {
+fn matrix_lanes(capability: i32) -> [f64; 4] {
     match capability {
-        70 => [Some(512.0), None, None, None],
-        80 => [Some(1024.0), Some(512.0), None, Some(2048.0)],
-        90 => [2048.0, 1024.0, 4096.0, 4096.0].map(Some),
-        _ => [None; 4],
+        70 => [512.0, 0.0, 0.0, 0.0],
+        80 => [1024.0, 512.0, 0.0, 2048.0],
+        90 => [2048.0, 1024.0, 4096.0, 4096.0],
+        _ => [0.0; 4],
     }
 }
 
@@ -67,19 +52,19 @@ impl ChipFacts {
     pub fn ceilings(self) -> Option<Ceilings> {
         let known = |rate: f64| rate.is_normal().then_some(rate);
         let rate = |lanes: f64| known(lanes * self.multiprocessors * self.hertz);
-        let multiply_adds = |lanes: Option<f64>| rate(2.0 * lanes?);
-        let f32 = rate(2.0 * f32_lanes(self.capability)?);
+        let [f32, f16, i32, special] = lanes(self.capability)?;
+        let [f32, f16, i32] = [f32, f16, i32].map(|lanes| rate(2.0 * lanes));
         let [matrix_f16, matrix_tf32, matrix_fp8, matrix_i8] =
-            matrix_lanes(self.capability).map(|lanes| multiply_adds(lanes.filter(|_| self.has_whole_matrix_units)));
+            matrix_lanes(self.capability).map(|lanes| rate(2.0 * lanes).filter(|_| self.has_whole_matrix_units));
         Some(Ceilings {
             link: None,
-            // The driver gives the clock on whose two edges data moves.
+            // Data moves on both edges of the clock that the driver reports.
             bandwidth: known(2.0 * self.memory_hertz * self.bus_bits / 8.0),
             f32,
             f64: f32.and_then(|f32| known(f32 / self.f32_per_f64)),
-            f16: multiply_adds(f16_lanes(self.capability)),
-            i32: multiply_adds(i32_lanes(self.capability)),
-            special: special_lanes(self.capability).and_then(rate),
+            f16,
+            i32,
+            special: rate(special),
             matrix_f16,
             matrix_tf32,
             matrix_fp8,

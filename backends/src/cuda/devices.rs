@@ -3,12 +3,12 @@
 use cudarc::driver::{
     DriverError,
     result::{self, device},
-    sys::{self, CUdevice_attribute as Attribute},
+    sys,
 };
 
 use super::{
     ceilings::{ChipFacts, has_whole_matrix_units},
-    driver::{self, attribute, capability, explain},
+    driver::{self, attributes, capability, explain, get_attribute},
     target::device_of,
 };
 use crate::{
@@ -26,60 +26,46 @@ fn release() -> Option<String> {
     std::fs::read_to_string("/sys/module/nvidia/version").ok().map(|text| text.trim().to_owned())
 }
 
-fn facts(device: sys::CUdevice, name: &str, address: &str) -> Result<ChipFacts, DriverError> {
-    let get = |which| attribute(device, which).map(f64::from);
-    // On a card that boosts past its rated clock, only NVML tells how far.
-    let max_hertz = Nvml::open(address).map_or(0.0, |sensors| sensors.max_hertz);
+fn facts(device: sys::CUdevice, name: &str, sensors: Option<&Nvml>) -> Result<ChipFacts, DriverError> {
+    let [multiprocessors, kilohertz, memory_kilohertz, bus_bits] =
+        attributes!(device, MULTIPROCESSOR_COUNT, CLOCK_RATE, MEMORY_CLOCK_RATE, GLOBAL_MEMORY_BUS_WIDTH)
+            .map(f64::from);
+    let [f32_per_f64] = attributes!(device, SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO).map(f64::from);
     Ok(ChipFacts {
         capability: capability(device)?,
         has_whole_matrix_units: has_whole_matrix_units(capability(device)?, name),
-        multiprocessors: get(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
-        hertz: max_hertz.max(1e3 * get(Attribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE)?),
-        f32_per_f64: get(Attribute::CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)?,
-        memory_hertz: 1e3 * get(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)?,
-        bus_bits: get(Attribute::CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)?,
+        multiprocessors,
+        // On a card that boosts past its rated clock, only NVML tells how far.
+        hertz: sensors.map_or(0.0, |sensors| sensors.max_hertz).max(1e3 * kilohertz),
+        f32_per_f64,
+        memory_hertz: 1e3 * memory_kilohertz,
+        bus_bits,
     })
 }
 
 fn chip(device: sys::CUdevice) -> Result<String, DriverError> {
-    let get = |which| attribute(device, which);
-    Ok(pci_address(
-        get(Attribute::CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID)?,
-        get(Attribute::CU_DEVICE_ATTRIBUTE_PCI_BUS_ID)?,
-        get(Attribute::CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)?,
-        0,
-    ))
+    let [domain, bus, slot] = attributes!(device, PCI_DOMAIN_ID, PCI_BUS_ID, PCI_DEVICE_ID);
+    Ok(pci_address(domain, bus, slot, 0))
 }
 
 fn limits(device: sys::CUdevice, memory: u64) -> Result<Limits, DriverError> {
-    let get = |which| attribute(device, which);
-    Ok(Limits {
-        workgroups: [
-            get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
-            get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y)?,
-            get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)?,
-        ],
-        workgroup_size: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
-        workgroup_shape: [
-            get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)?,
-            get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y)?,
-            get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)?,
-        ],
-        workgroup_bytes: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?,
-        ..Limits::usual(memory)
-    })
+    let workgroups = attributes!(device, MAX_GRID_DIM_X, MAX_GRID_DIM_Y, MAX_GRID_DIM_Z);
+    let workgroup_shape = attributes!(device, MAX_BLOCK_DIM_X, MAX_BLOCK_DIM_Y, MAX_BLOCK_DIM_Z);
+    let [workgroup_size, workgroup_bytes] = attributes!(device, MAX_THREADS_PER_BLOCK, MAX_SHARED_MEMORY_PER_BLOCK);
+    Ok(Limits { workgroups, workgroup_size, workgroup_shape, workgroup_bytes, ..Limits::usual(memory) })
 }
 
 fn describe(index: usize, count: usize, version: i32) -> Result<Device, DriverError> {
     let handle = device::get(index as i32)?;
-    let (get, name, chip) = (|which| attribute(handle, which), device::get_name(handle)?, chip(handle)?);
+    let (name, chip) = (device::get_name(handle)?, chip(handle)?);
+    let [is_integrated, cache_bytes, units] = attributes!(handle, INTEGRATED, L2_CACHE_SIZE, MULTIPROCESSOR_COUNT);
     // SAFETY: the driver gave out `handle`.
     let memory = unsafe { device::total_mem(handle) }? as u64;
     let cuda = format!("CUDA {}.{}", version / 1000, version % 1000 / 10);
-    let kind = if get(Attribute::CU_DEVICE_ATTRIBUTE_INTEGRATED)? == 0 { Kind::Discrete } else { Kind::Integrated };
+    let kind = if is_integrated == 0 { Kind::Discrete } else { Kind::Integrated };
+    let sensors = Nvml::open(&chip);
     // An integrated GPU's clocks depend on the board's power mode, which the attributes do not follow.
-    let ceilings = facts(handle, &name, &chip).ok().filter(|_| kind == Kind::Discrete).and_then(ChipFacts::ceilings);
-    let link = Nvml::open(&chip).and_then(|sensors| sensors.link());
+    let facts = facts(handle, &name, sensors.as_ref()).ok().filter(|_| kind == Kind::Discrete);
     let peer_access = driver::get().and_then(|driver| driver.peers(Api::Cuda, index, count)).ok();
     Ok(Device {
         id: DeviceId { api: Api::Cuda, index },
@@ -89,10 +75,10 @@ fn describe(index: usize, count: usize, version: i32) -> Result<Device, DriverEr
         kind,
         driver: release().map_or_else(|| cuda.clone(), |release| format!("NVIDIA {release}, {cuda}")),
         memory_bytes: Some(memory),
-        cache_bytes: Some(get(Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?.into()),
-        units: Some(get(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?),
-        ceilings,
-        topology: Topology { link, numa_node: None, peer_access },
+        cache_bytes: Some(cache_bytes.into()),
+        units: Some(units),
+        ceilings: facts.and_then(ChipFacts::ceilings),
+        topology: Topology { link: sensors.as_ref().and_then(Nvml::link), numa_node: None, peer_access },
         ..device_of(capability(handle)?, limits(handle, memory)?)
     })
 }

@@ -9,7 +9,7 @@ use std::{
 
 use cudarc::driver::{
     DriverError, result,
-    sys::{self, CUdevice_attribute as Attribute, CUresult},
+    sys::{self, CUresult},
 };
 
 use super::tensor_map;
@@ -73,15 +73,23 @@ pub(super) fn get() -> Result<&'static Driver> {
     DRIVER.as_ref().map_err(Error::clone)
 }
 
-pub(super) fn attribute(device: sys::CUdevice, attribute: Attribute) -> Result<u32, DriverError> {
+pub(super) fn get_attribute(device: sys::CUdevice, which: sys::CUdevice_attribute) -> Result<u32, DriverError> {
     // SAFETY: the driver checks the device's number.
-    unsafe { result::device::get_attribute(device, attribute) }.map(i32::cast_unsigned)
+    unsafe { result::device::get_attribute(device, which) }.map(i32::cast_unsigned)
 }
+
+/// The array of a device's attributes, each named without its `CU_DEVICE_ATTRIBUTE_`. An error returns from the caller.
+macro_rules! attributes {
+    ($device:expr, $($name:ident),+) => {
+        pastey::paste! { [$(get_attribute($device, sys::CUdevice_attribute::[<CU_DEVICE_ATTRIBUTE_ $name>])?),+] }
+    };
+}
+pub(super) use attributes;
 
 /// The device's compute capability, as 90 for sm_90.
 pub(super) fn capability(device: sys::CUdevice) -> Result<i32, DriverError> {
-    let major = attribute(device, Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
-    Ok((10 * major + attribute(device, Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?).cast_signed())
+    let [major, minor] = attributes!(device, COMPUTE_CAPABILITY_MAJOR, COMPUTE_CAPABILITY_MINOR);
+    Ok((10 * major + minor).cast_signed())
 }
 
 pub(super) fn raw_context(context: Context) -> sys::CUcontext {
@@ -165,7 +173,7 @@ impl Vendor for Cuda {
 
     unsafe fn configure(&self, function: &Function, _: Limits) -> Result<()> {
         let Function { handle, name, config, argument_sizes: given } = function;
-        // To count the parameters takes a call that fails, which compute-sanitizer reports. Only users' kernels need it.
+        // Counting parameters ends in a failed call, which compute-sanitizer reports, so only users' kernels get it.
         let most = if config.is_user_code { usize::MAX } else { given.len() };
         if let Some(taken) = parameter_sizes(*handle, most).filter(|taken| taken != given) {
             return Err(Error::Invalid(format!(
@@ -181,6 +189,6 @@ impl Vendor for Cuda {
     }
 
     fn encode_tensor_map(&self, map: &TensorMap, start: Address) -> Result<Vec<u8>> {
-        tensor_map::encode(map, start)?.map_err(explain("describing a matrix to the copy engine"))
+        tensor_map::encode(map, start, explain("describing a matrix to the copy engine"))
     }
 }

@@ -1,24 +1,23 @@
 //! Hands each routine, and profiling, to the library of NVIDIA's that does it.
 
+use std::rc::Rc;
+
 use super::{cub, cublas, cufft, cupti, cusparse, driver};
 use crate::{
-    Activity, Counters, Error, Result, Routine,
+    Activity, Counters, Result, Routine,
     streams::{BlasHandle, Libraries, Memory, Pass, Stream, Work},
 };
 
-pub(super) struct CudaLibraries;
+#[derive(Default)]
+pub(super) struct CudaLibraries(Option<Rc<BlasHandle>>);
 
 impl Libraries for CudaLibraries {
-    fn open_blas(&self, stream: &Stream) -> Result<BlasHandle> {
-        cublas::open(stream)
-    }
-
-    fn prepare(&self, routine: &Routine, memory: &Memory) -> Result<Work> {
+    fn prepare(&mut self, routine: &Routine, memory: &Memory) -> Result<Work> {
         match *routine {
             Routine::Fft(fft) => cufft::prepare(fft, memory),
             Routine::Spmv(spmv) => cusparse::prepare(spmv, memory),
             Routine::Primitive(primitive) => cub::prepare(primitive, memory),
-            Routine::Blas(_) => Err(Error::Failed("a BLAS routine needs a handle".into())),
+            Routine::Blas(blas) => BlasHandle::prepare(&mut self.0, cublas::open, blas, memory),
         }
     }
 

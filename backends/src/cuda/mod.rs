@@ -21,5 +21,5 @@ use crate::{Backend, Device, Result, streams::StreamBackend};
 
 pub(crate) fn open(device: &Device) -> Result<Box<dyn Backend>> {
     let (driver, target) = (driver::get()?, target::CudaTarget::of(device)?);
-    StreamBackend::open("CUDA", (driver, device.id.index), target, &libraries::CudaLibraries)
+    StreamBackend::open("CUDA", (driver, device.id.index), target, libraries::CudaLibraries::default())
 }

@@ -82,7 +82,7 @@ pub(super) fn compile_file(path: &str, source: &str, entry: Option<&str>, capabi
     Ok(image)
 }
 
-/// A translation's image, for a GPU of this compute capability (90 for sm_90). The cache has no part in it.
+/// A translation's image, for a GPU of this compute capability (90 for sm_90). The cache is not used.
 pub fn compile(source: &str, capability: c_int) -> Result<Vec<u8>> {
     Ok(compile_file(GENERATED, source, None, capability)?.bytes)
 }

@@ -10,8 +10,8 @@ use cudarc::driver::sys::{
 
 use crate::{Element, Error, Result, TensorMap, streams::Address};
 
-/// The bytes of the kernel's argument for the matrix at `start`. The outer error is a matrix that no map can describe.
-pub(super) fn encode(map: &TensorMap, start: Address) -> Result<Result<Vec<u8>, DriverError>> {
+/// The bytes of the kernel's argument for the matrix at `start`.
+pub(super) fn encode(map: &TensorMap, start: Address, explain: impl Fn(DriverError) -> Error) -> Result<Vec<u8>> {
     let &TensorMap { span, element, columns, box_rows } = map;
     let (data_type, element_bytes) = match element {
         Element::F16 => (DataType::CU_TENSOR_MAP_DATA_TYPE_FLOAT16, 2),
@@ -43,5 +43,5 @@ pub(super) fn encode(map: &TensorMap, start: Address) -> Result<Result<Vec<u8>, 
             Fill::CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
         )
     };
-    Ok(status.result().map(|()| bytemuck::bytes_of(&encoded.opaque).to_vec()))
+    status.result().map(|()| bytemuck::bytes_of(&encoded.opaque).to_vec()).map_err(explain)
 }

@@ -3,6 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 /// The variants are in the order in which devices are listed and run.
 #[derive(
@@ -53,8 +54,7 @@ impl Api {
 }
 
 /// A processor as one API sees it, written `API:INDEX`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr)]
 pub struct DeviceId {
     pub api: Api,
     pub index: usize,
@@ -73,19 +73,5 @@ impl FromStr for DeviceId {
         text.split_once(':')
             .and_then(|(api, index)| Some(Self { api: Api::named(api)?, index: index.parse().ok()? }))
             .ok_or_else(|| format!("`{text}` is not API:INDEX"))
-    }
-}
-
-impl From<DeviceId> for String {
-    fn from(id: DeviceId) -> Self {
-        id.to_string()
-    }
-}
-
-impl TryFrom<String> for DeviceId {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
     }
 }

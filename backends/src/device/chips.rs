@@ -28,7 +28,7 @@ fn complete_topology(device: &mut Device) {
     if let Some(address) = device.pci_address().map(str::to_owned) {
         device.topology.complete_from_sysfs(&address);
     }
-    // Beside another processor a GPU may list a PCI link, and move its data over NVLink.
+    // Beside a processor other than x86-64, a GPU may list a PCI link, and move its data over NVLink.
     let carries_the_data = cfg!(target_arch = "x86_64") && device.kind == Kind::Discrete;
     if let Some(bandwidth) = device.topology.link.filter(|_| carries_the_data).and_then(Link::bandwidth) {
         device.ceilings.get_or_insert_default().link = Some(bandwidth);

@@ -1,11 +1,11 @@
 //! The facts of one device, as its API lists them.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
 use crate::{Api, DeviceId, Limits, Topology};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     /// A GPU with memory of its own.
@@ -24,36 +24,26 @@ impl Kind {
 }
 
 /// What a chip could do in theory. Each is given only where it is known.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[skip_serializing_none]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ceilings {
-    /// Of the device's memory, in B/s.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// The bandwidth of the device's memory, in B/s.
     pub bandwidth: Option<f64>,
-    /// Of its link to the host, in B/s each way.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// The bandwidth of its link to the host, in B/s each way.
     pub link: Option<f64>,
-    /// In FLOP/s at the highest clock, without matrix units.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// The FLOP/s at the highest clock, without matrix units, as are the next two.
     pub f32: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub f64: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub f16: Option<f64>,
-    /// In OP/s, where a multiply-add is two.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// The OP/s, where a multiply-add is two.
     pub i32: Option<f64>,
-    /// Evaluations a second of exp, sin and the like, in f32.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// The evaluations a second of exp, sin and the like, in f32.
     pub special: Option<f64>,
-    /// In FLOP/s on the matrix units, without sparsity, for f16 or bf16 into f32.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// The FLOP/s on the matrix units, without sparsity, for f16 or bf16 into f32. The next two are for their types.
     pub matrix_f16: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub matrix_tf32: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub matrix_fp8: Option<f64>,
-    /// In OP/s.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// The OP/s on the matrix units.
     pub matrix_i8: Option<f64>,
 }
 

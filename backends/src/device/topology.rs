@@ -2,31 +2,29 @@
 
 use std::{fs, path::Path};
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
 /// How a device is attached. Each part is given only where it is known.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Topology {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub link: Option<Link>,
     /// The NUMA node that the device is attached to.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub numa_node: Option<u32>,
     /// The ids of the devices whose memory it can reach without the host's.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub peer_access: Option<Vec<String>>,
 }
 
 /// A PCI Express link at its best. An idle one slows down.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[skip_serializing_none]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Link {
     /// The transfers a second on each lane.
     pub speed: f64,
     /// The number of lanes.
     pub width: u32,
     /// The lanes that were up when the run began, if those were fewer.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub narrowed_to: Option<u32>,
 }
 

@@ -1,4 +1,4 @@
-//! What follows from the name of an architecture, and HIP does not tell.
+//! The facts of a GPU that HIP does not report, and that follow from its architecture's name.
 
 use crate::Limits;
 

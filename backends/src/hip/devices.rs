@@ -34,7 +34,8 @@ fn pci_address(hip: &Runtime, device: c_int) -> String {
     STATUSES.check(status, "").map(|()| text(&address).to_lowercase()).unwrap_or_default()
 }
 
-/// Only the kernel module that comes with ROCm has a release of its own. HIP also has ports to other makers' GPUs.
+/// The driver's description. Only the kernel module that comes with ROCm has a release of its own. HIP also has
+/// ports to other makers' GPUs.
 fn driver(version: Version, arch: &str, name: &str) -> String {
     match fs::read_to_string("/sys/module/amdgpu/version") {
         _ if !architectures::is_amd(arch) => format!("HIP's interface to {name}"),
@@ -106,7 +107,7 @@ pub(crate) fn list(_: Api) -> Listing {
             status => status,
         }
     };
-    // ROCm 5 says the second where there is no GPU.
+    // ROCm 5 says "invalid device" where there is no GPU.
     if [sys::hipErrorNoDevice, sys::hipErrorInvalidDevice].contains(&status) || (status, count) == (0, 0) {
         let remedy = "With an AMD GPU, load the amdgpu driver, and see that you may open /dev/kfd and /dev/dri \
                       (the groups render and video, or docker run --device), and what HIP_VISIBLE_DEVICES hides";

@@ -34,7 +34,7 @@ const FATAL: [c_int; 8] = [
 
 pub(super) const STATUSES: Statuses = Statuses(|status, doing| {
     let name = Runtime::get().map(|hip| {
-        // SAFETY: the call has no precondition. Without it rocBLAS would find this error later, and take it for its own.
+        // SAFETY: the call has no precondition. It clears the error, which rocBLAS would later take for its own.
         unsafe { (hip.calls.hipGetLastError)() };
         hip.library.status_name("hipGetErrorName", status)
     });
@@ -122,7 +122,7 @@ impl Vendor for OwnCalls {
         STATUSES.check(status, "copying")
     }
 
-    /// A launch past the kernel's own limit of threads would fail with the status of a crash.
+    /// Skips a launch past the kernel's own limits, which would otherwise fail with the status of a crash.
     unsafe fn configure(&self, &Function { handle, name, config, .. }: &Function, limits: Limits) -> Result<()> {
         let doing = format!("finding the kernel `{name}`");
         // SAFETY: the caller vouches that the function is loaded.

@@ -51,7 +51,7 @@ template <class R, class... P> struct Of<R(P...)> { using Type = Abi<R>(Abi<P>..
 #define SAME(A, ...) static_assert(std::is_same_v<Abi<decltype(A)>, __VA_ARGS__>, #A)
 ";
 
-/// The prelude has the names of Rust's types.
+/// A Rust type as C++ spells it. The prelude defines the names of Rust's types.
 fn in_c(rust: &str) -> String {
     let array = rust.strip_prefix('[').map(|rest| rest.replace(';', "["));
     let words = rust.split([' ', '*']).filter(|word| !["", "mut", "const"].contains(word));

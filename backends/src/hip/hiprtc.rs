@@ -14,7 +14,7 @@ use crate::{
 
 pub(super) const OPTIONS: &[&str] = &["-O3", "-std=c++17"];
 
-/// Without the last, an atomic sum of floats is a loop. The flag is safe in the device's memory, where all buffers lie.
+/// Without the last flag an atomic sum of floats is a loop. The flag is safe in device memory, where all buffers lie.
 pub(super) const FOR_TRANSLATIONS: &[&str] = &[OPTIONS[0], OPTIONS[1], "-munsafe-fp-atomics"];
 
 const HIPRTC: LibrarySpec =
@@ -72,7 +72,7 @@ pub(super) fn compile_with(
     hiprtc()?.0.compile(request, refusal)
 }
 
-/// The code object of a source that includes nothing, for an architecture such as `gfx942`. The cache has no part in it.
+/// The code object of a source that includes nothing, for an architecture such as `gfx942`. The cache is not used.
 pub fn compile(source: &str, arch: &str) -> Result<Vec<u8>> {
     Ok(compile_with(source, None, arch, FOR_TRANSLATIONS, Error::Failed)?.bytes)
 }

@@ -3,6 +3,7 @@
 
 use std::{
     ffi::{c_char, c_int},
+    rc::Rc,
     sync::LazyLock,
 };
 
@@ -60,21 +61,25 @@ impl Gemm for Rocblas {
     }
 }
 
-pub(super) struct RocmLibraries;
+/// A new handle's arithmetic is full f32, and never XF32.
+fn open(stream: &Stream) -> Result<BlasHandle> {
+    let library = ROCBLAS.as_ref().map_err(Error::clone)?;
+    let (rocblas, mut version) = (Rocblas::find_in(library)?, [0_u8; 128]);
+    // SAFETY: the text has that much room.
+    if unsafe { (rocblas.rocblas_get_version_string)(version.as_mut_ptr().cast(), version.len()) } == 0 {
+        library.identify(text(&version));
+    }
+    BlasHandle::new(library, STATUSES, Box::new(rocblas), stream)
+}
+
+#[derive(Default)]
+pub(super) struct RocmLibraries(Option<Rc<BlasHandle>>);
 
 impl Libraries for RocmLibraries {
-    /// A new handle's arithmetic is full f32, and never XF32.
-    fn open_blas(&self, stream: &Stream) -> Result<BlasHandle> {
-        let library = ROCBLAS.as_ref().map_err(Error::clone)?;
-        let (rocblas, mut version) = (Rocblas::find_in(library)?, [0_u8; 128]);
-        // SAFETY: the text has that much room.
-        if unsafe { (rocblas.rocblas_get_version_string)(version.as_mut_ptr().cast(), version.len()) } == 0 {
-            library.identify(text(&version));
+    fn prepare(&mut self, routine: &Routine, memory: &Memory) -> Result<Work> {
+        match *routine {
+            Routine::Blas(blas) => BlasHandle::prepare(&mut self.0, open, blas, memory),
+            _ => Err(Step::Library(routine.clone()).unsupported_by("HIP")),
         }
-        BlasHandle::new(library, STATUSES, Box::new(rocblas), stream)
-    }
-
-    fn prepare(&self, routine: &Routine, _: &Memory) -> Result<Work> {
-        Err(Step::Library(routine.clone()).unsupported_by("HIP"))
     }
 }

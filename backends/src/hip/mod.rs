@@ -18,5 +18,5 @@ use crate::{Backend, Device, Result, streams::StreamBackend};
 
 pub(crate) fn open(device: &Device) -> Result<Box<dyn Backend>> {
     let (driver, target) = (&driver::Runtime::get()?.driver, target::HipTarget::of(device));
-    StreamBackend::open("HIP", (driver, device.id.index), target, &libraries::RocmLibraries)
+    StreamBackend::open("HIP", (driver, device.id.index), target, libraries::RocmLibraries::default())
 }

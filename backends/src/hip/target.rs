@@ -66,7 +66,7 @@ fn argument_check(entry: &str, sizes: &[usize]) -> String {
     )
 }
 
-/// The file may include what is beside it, and ROCm's headers.
+/// Compiles one kernel of a hand-written file, which may include what is beside it, and ROCm's headers.
 fn compile_native(path: &str, text: &str, entry: &str, sizes: &[usize], arch: &str) -> Result<Image> {
     let folders = Toolkit::Rocm.include_flags(path)?;
     let options: Vec<_> = hiprtc::OPTIONS.iter().copied().chain(folders.iter().map(String::as_str)).collect();

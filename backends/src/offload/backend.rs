@@ -5,7 +5,7 @@ use std::{ptr, rc::Rc, time::Instant};
 use super::{
     commands::{Command, address},
     devices,
-    driver::{Memory, Processor},
+    driver::{Direction, Memory, Processor},
     kernels::kernels,
     runtime::Entered,
 };
@@ -53,12 +53,11 @@ pub(crate) fn open(device: &Device) -> Result<Box<dyn Backend>> {
 impl Offload {
     fn kernel(&mut self, dispatch: &Dispatch, _: &Entered) -> Result<Command> {
         let processor = &self.processor;
-        let locate =
-            |span| self.buffers.device.get(span).map(|it| it.start().expose_provenance() + span.offset as usize);
+        let locate = |span| address(&self.buffers, span).map(<*mut u8>::expose_provenance);
         let upload = |bytes: &[u8]| {
             let memory = Memory::new(processor, bytes.len() as u64)?;
             // SAFETY: the device is entered, and the memory is as long as the bytes.
-            unsafe { processor.upload(memory.start(), bytes.as_ptr(), bytes.len() as u64) }?;
+            unsafe { processor.copy(Direction::Upload, memory.start(), bytes.as_ptr(), bytes.len() as u64) }?;
             Ok((memory.start().expose_provenance(), memory))
         };
         // SAFETY: the kernels are in one of the two dialects that have such entry points.
@@ -83,7 +82,7 @@ impl Offload {
         }
         if is_in_flight {
             // SAFETY: both are a word long.
-            unsafe { self.processor.download([0; 4].as_mut_ptr(), self.word.start(), 4) }?;
+            unsafe { self.processor.copy(Direction::Download, [0; 4].as_mut_ptr(), self.word.start(), 4) }?;
         }
         Ok(())
     }
@@ -119,7 +118,7 @@ impl Backend for Offload {
         make(bytes);
         let _entered = self.processor.enter();
         // SAFETY: the span is inside its buffer, and the runtime has read the host's bytes when it returns.
-        unsafe { self.processor.upload(at, bytes.as_ptr(), to.bytes) }
+        unsafe { self.processor.copy(Direction::Upload, at, bytes.as_ptr(), to.bytes) }
     }
 
     fn fetch(&mut self, from: Span) -> Result<&[u8]> {
@@ -129,7 +128,7 @@ impl Backend for Offload {
         let (at, bytes) = (address(&self.buffers, from)?, self.staging.idle(from.bytes, Pages::new)?);
         let _entered = self.processor.enter();
         // SAFETY: the span is inside its buffer, and as long as the host's bytes.
-        unsafe { self.processor.download(bytes.as_mut_ptr(), at, from.bytes) }?;
+        unsafe { self.processor.copy(Direction::Download, bytes.as_mut_ptr(), at, from.bytes) }?;
         Ok(bytes)
     }
 

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 
-use super::driver::{Memory, Processor};
+use super::driver::{Direction, Memory, Processor};
 use crate::{Error, Place, Result, Span, cc::BoundKernel, memory::Buffers};
 
 type Entry = unsafe extern "C" fn(
@@ -13,13 +13,6 @@ type Entry = unsafe extern "C" fn(
     scratch: *mut u8,
 );
 
-#[derive(Clone, Copy)]
-pub(super) enum Direction {
-    Upload,
-    Download,
-    Within,
-}
-
 pub(super) enum Command {
     Kernel { kernel: BoundKernel<Entry, Memory>, teams: u32 },
     Copy { direction: Direction, to: *mut u8, from: *mut u8, bytes: u64 },
@@ -27,10 +20,7 @@ pub(super) enum Command {
 }
 
 pub(super) fn address(buffers: &Buffers<Memory>, span: Span) -> Result<*mut u8> {
-    match span.place() {
-        Place::Device => Ok(buffers.device.get(span)?.start().wrapping_add(span.offset as usize)),
-        _ => Ok(buffers.host_pointer(span)?.cast()),
-    }
+    Ok(buffers.device.get(span)?.start().wrapping_add(span.offset as usize))
 }
 
 /// The span's bytes, if it consists of whole words. The shim's loops go by words.
@@ -43,7 +33,6 @@ fn whole_words(span: Span) -> Result<u64> {
 
 impl Command {
     pub fn fill(buffers: &Buffers<Memory>, to: Span, pattern: [u8; 8]) -> Result<Self> {
-        buffers.device.get(to)?;
         Ok(Self::Fill { to: address(buffers, to)?, bytes: whole_words(to)?, pattern })
     }
 
@@ -55,7 +44,10 @@ impl Command {
             [Place::Device, Place::Device] => whole_words(from).and(whole_words(to)).map(|_| Direction::Within)?,
             places => return Err(Place::no_route(places)),
         };
-        Ok(Self::Copy { direction, to: address(buffers, to)?, from: address(buffers, from)?, bytes: from.bytes })
+        let find = |end: Span| {
+            if end.place().is_host() { Ok(buffers.host_pointer(end)?.cast()) } else { address(buffers, end) }
+        };
+        Ok(Self::Copy { direction, to: find(to)?, from: find(from)?, bytes: from.bytes })
     }
 
     /// Whether the device may still be at work on the command when [`Self::execute`] returns.
@@ -73,11 +65,7 @@ impl Command {
                     let (arguments, workgroups) = (kernel.arguments.list(), &raw const kernel.workgroups);
                     (kernel.entry)(arguments, workgroups, processor.number, teams, scratch);
                 }
-                Self::Copy { direction: Direction::Upload, to, from, bytes } => processor.upload(to, from, bytes)?,
-                Self::Copy { direction: Direction::Download, to, from, bytes } => {
-                    processor.download(to, from, bytes)?
-                }
-                Self::Copy { direction: Direction::Within, to, from, bytes } => processor.copy(to, from, bytes)?,
+                Self::Copy { direction, to, from, bytes } => processor.copy(direction, to, from, bytes)?,
                 Self::Fill { to, bytes, pattern } => processor.fill(to, bytes, pattern),
             }
         }

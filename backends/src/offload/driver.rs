@@ -14,6 +14,9 @@ use crate::{Api, Error, Result, toolchain::Library};
 /// The alignment that a kernel's scratch needs. The host's allocator promises less.
 const ALIGNMENT: u64 = 256;
 
+/// A fill or a copy gets a team for so many bytes.
+const TEAM_BYTES: u64 = 4096;
+
 /// libgomp frees the stacks of more warps than this after each launch on NVIDIA's GPUs, which costs a millisecond.
 const MOST_WARPS: u32 = 1024;
 
@@ -33,8 +36,11 @@ pub(super) struct Memory {
     allocation: *mut u8,
 }
 
-fn copied(status: c_int) -> Result<()> {
-    if status == 0 { Ok(()) } else { Err(Error::Lost(format!("the runtime's copy gave error {status}"))) }
+#[derive(Clone, Copy)]
+pub(super) enum Direction {
+    Upload,
+    Download,
+    Within,
 }
 
 impl Processor {
@@ -48,13 +54,13 @@ impl Processor {
         let number = match vendor {
             // SAFETY: the call has no precondition.
             None => unsafe { (runtime.host)() },
-            // OpenMP numbers one vendor's GPUs after the other's, for which the shim has no code.
+            // OpenMP numbers one vendor's GPUs after the other's. If the shim cannot run on device 0, ours come second.
             Some(_) if others > 0 && runtime::is_on_host(&runtime.shim, 0, &runtime.enter(0))? => {
                 (others + ordinal) as c_int
             }
             Some(_) => ordinal as c_int,
         };
-        // A team is as wide as a warp or a wavefront. OpenMP pays for each at every launch.
+        // A team is as wide as a warp or a wavefront. OpenMP gets fewer, since each costs it time at every launch.
         let each = if target.api == Api::OpenMp { 8 } else { 32 };
         let enough = each * device.units.unwrap_or(1);
         let most_teams = match vendor {
@@ -100,33 +106,29 @@ impl Processor {
         workgroups.clamp(1, self.most_teams.max(1).into()) as u32
     }
 
-    fn teams_for_bytes(&self, bytes: u64) -> u32 {
-        self.teams(bytes / 4096)
-    }
-
     /// # Safety
-    /// For this and the three below: the device is entered, and each address has so many bytes on its side.
+    /// The device is entered, and the address has so many bytes.
     pub unsafe fn fill(&self, to: *mut u8, bytes: u64, pattern: [u8; 8]) {
         let [even, odd]: [u32; 2] = bytemuck::cast(pattern);
         // SAFETY: the caller vouches for it.
-        unsafe { (self.runtime.fill)(self.number, self.teams_for_bytes(bytes), to, bytes / 4, even, odd) }
+        unsafe { (self.runtime.fill)(self.number, self.teams(bytes / TEAM_BYTES), to, bytes / 4, even, odd) }
     }
 
-    /// The call may return before the bytes have arrived, as may [`Self::upload`].
-    pub unsafe fn copy(&self, to: *mut u8, from: *const u8, bytes: u64) -> Result<()> {
+    /// A download waits for the copies before it. Any other copy may return before the bytes have arrived.
+    ///
+    /// # Safety
+    /// The device is entered, and each address has so many bytes on its side.
+    pub unsafe fn copy(&self, direction: Direction, to: *mut u8, from: *const u8, bytes: u64) -> Result<()> {
         // SAFETY: the caller vouches for it.
-        copied(unsafe { (self.runtime.copy)(self.number, self.teams_for_bytes(bytes), to, from, bytes) })
-    }
-
-    pub unsafe fn upload(&self, to: *mut u8, from: *const u8, bytes: u64) -> Result<()> {
-        // SAFETY: the caller vouches for it.
-        copied(if bytes == 0 { 0 } else { unsafe { (self.runtime.upload)(self.number, to, from, bytes) } })
-    }
-
-    /// The call waits for the copies before it.
-    pub unsafe fn download(&self, to: *mut u8, from: *const u8, bytes: u64) -> Result<()> {
-        // SAFETY: the caller vouches for it.
-        copied(if bytes == 0 { 0 } else { unsafe { (self.runtime.download)(self.number, to, from, bytes) } })
+        let status = unsafe {
+            match direction {
+                Direction::Within => (self.runtime.copy)(self.number, self.teams(bytes / TEAM_BYTES), to, from, bytes),
+                _ if bytes == 0 => 0,
+                Direction::Upload => (self.runtime.upload)(self.number, to, from, bytes),
+                Direction::Download => (self.runtime.download)(self.number, to, from, bytes),
+            }
+        };
+        if status == 0 { Ok(()) } else { Err(Error::Lost(format!("the runtime's copy gave error {status}"))) }
     }
 }
 

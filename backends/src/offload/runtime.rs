@@ -55,7 +55,8 @@ unsafe extern "C" {
     safe fn _exit(status: c_int) -> !;
 }
 
-/// On an error libgomp prints a message and calls `exit`, at times holding a lock for which its own handlers would wait.
+/// Ends the process at once if `exit` is called from inside the runtime. libgomp does that on an error, at times while
+/// it holds a lock for which its own handlers would wait.
 extern "C" fn skip_the_runtimes_handlers() {
     if CALLS.load(Ordering::SeqCst) > 0 {
         _exit(1);

@@ -12,8 +12,8 @@ const MOST_BYTES: u64 = 64 << 10;
 /// The room for the registers that a kernel spills, and the frames of libgomp.
 const SPILL_BYTES: u64 = 4 << 10;
 
-/// The lane's stack is an array in the thread's own. The driver cannot work that one out, since libgomp calls a region
-/// through a pointer, and would give it 1 KiB.
+/// The stack of a GPU thread, which holds the lane's stack as an array. The driver cannot work the size out, since
+/// libgomp calls a region through a pointer, and would give the thread 1 KiB.
 pub(super) fn thread_bytes(lane_bytes: u64) -> u64 {
     lane_bytes + SPILL_BYTES
 }

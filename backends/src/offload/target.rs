@@ -176,7 +176,7 @@ impl Target {
     pub fn builder(&self) -> Result<Builder> {
         let missing = || {
             let remedy = self.vendor().map(|vendor| format!(": install {}", vendor.packages(None)));
-            Compiler::lack(&format!("{NO_COMPILER}{}", remedy.unwrap_or_default()))
+            Compiler::why_missing(&format!("{NO_COMPILER}{}", remedy.unwrap_or_default()))
         };
         let compiler = compiler()?.ok_or_else(missing).and_then(|compiler| Ok((compiler, self.flags(compiler)?)));
         let arch = self.gpu.as_ref().map_or("host", |(_, arch)| arch);

@@ -60,7 +60,7 @@ impl OpenCl {
 /// How often the flush is executed again, to keep a GPU busy while so many timed commands are enqueued.
 ///
 /// On an idle queue, NVIDIA's driver stamps a command's start microseconds before it runs. Holding
-/// the queue with a user event is worse still: it then submits the commands one by one.
+/// the queue with a user event is worse still, since the driver then submits the commands one by one.
 fn holding_flushes(flush_time: Duration, commands: usize) -> usize {
     /// The host enqueues four commands in well under this time.
     const FOR_FOUR: Duration = Duration::from_micros(200);

@@ -60,7 +60,7 @@ fn describe(index: usize, platform: PlatformId, device: core::DeviceId) -> Devic
         workgroup_shape: property::<[usize; 3]>(device, DeviceInfo::MaxWorkItemSizes as u32)
             .map_or([u32::MAX; 3], |sizes| sizes.map(|size| narrow(size as u64))),
         workgroup_bytes: wide(DeviceInfo::LocalMemSize).map_or(0, narrow),
-        // OpenCL states no limit to a grid. NVIDIA's has CUDA's.
+        // OpenCL states no limit to a grid, so CUDA's is taken, which NVIDIA's OpenCL has too.
         ..Limits::usual(wide(DeviceInfo::MaxMemAllocSize).unwrap_or(0))
     };
     // The cache's size is left out, since NVIDIA gives the sum of the L1 caches, and AMD a single one.

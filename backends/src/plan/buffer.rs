@@ -5,7 +5,7 @@ use crate::Error;
 /// Every API can bind a span that starts at a multiple of this many bytes.
 pub const SPAN_ALIGNMENT: u64 = 4096;
 
-/// Where a buffer lies. Only a copy reaches any but the device's own.
+/// Where a buffer lies. Kernels reach only the device's own memory, and copies reach every place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
     Device,

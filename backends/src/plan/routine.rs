@@ -36,33 +36,14 @@ pub struct Spmv {
 /// A routine of dense linear algebra. Matrices are square and row-major, and f32 unless a type is named.
 #[derive(Clone, Copy, Debug)]
 pub enum Blas {
-    Dot {
-        element: Element,
-        n: u64,
-        x: Span,
-        y: Span,
-        sum: Span,
-    },
+    /// sum = x · y
+    Dot { element: Element, n: u64, x: Span, y: Span, sum: Span },
     /// C = A · B, with every sum in full f32 arithmetic.
-    Gemm {
-        inputs: Element,
-        n: u64,
-        a: Span,
-        b: Span,
-        c: Span,
-    },
+    Gemm { inputs: Element, n: u64, a: Span, b: Span, c: Span },
     /// y = A · x
-    Gemv {
-        n: u64,
-        a: Span,
-        x: Span,
-        y: Span,
-    },
-    Transpose {
-        n: u64,
-        from: Span,
-        to: Span,
-    },
+    Gemv { n: u64, a: Span, x: Span, y: Span },
+    /// to = fromᵀ
+    Transpose { n: u64, from: Span, to: Span },
 }
 
 /// A parallel primitive over n elements, which leaves its input as it is.

@@ -127,6 +127,7 @@ impl Dispatch {
     }
 }
 
+/// The language of a hand-written kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     Ptx,

@@ -1,20 +1,19 @@
 //! Loads plans as commands, and runs them on a stream between two events.
 
-use std::{rc::Rc, time::Instant};
+use std::time::Instant;
 
 use super::{
-    blas::BlasHandle,
     commands::{Command, Transfer},
     driver::Driver,
     hold::{self, Hold},
     kernels::Kernels,
     libraries::Libraries,
     memory::Memory,
-    stream::{Event, Stream, Work},
+    stream::{Event, Stream},
     target::Target,
 };
 use crate::{
-    Activity, Backend, Buffer, Counters, DeviceId, Place, Plan, Result, Routine, Run, Slot, Span, Step, Timing,
+    Activity, Backend, Buffer, Counters, DeviceId, Place, Plan, Result, Run, Slot, Span, Step, Timing,
     loaded::{Loaded, Plans, Slots},
 };
 
@@ -25,7 +24,7 @@ pub(crate) struct StreamBackend {
     /// A plan's first launch may load code, which would wait for the hold to end. That run goes without a hold.
     has_run: Slots<bool>,
     kernels: Kernels,
-    routines: Routines,
+    libraries: Box<dyn Libraries>,
     hold: Option<Hold>,
     start: Event,
     end: Event,
@@ -33,27 +32,12 @@ pub(crate) struct StreamBackend {
     memory: Memory,
 }
 
-struct Routines {
-    libraries: &'static dyn Libraries,
-    /// The handle is made when a plan first needs it.
-    blas: Option<Rc<BlasHandle>>,
-}
-
-impl Routines {
-    fn prepare(&mut self, routine: &Routine, memory: &Memory) -> Result<Work> {
-        let Routine::Blas(blas) = *routine else { return self.libraries.prepare(routine, memory) };
-        let handle =
-            self.blas.take().map_or_else(|| self.libraries.open_blas(&memory.streams.main).map(Rc::new), Ok)?;
-        Rc::clone(self.blas.insert(handle)).prepare(blas, memory)
-    }
-}
-
 impl StreamBackend {
     pub fn open(
         title: &'static str,
         (driver, index): (&'static Driver, usize),
         target: impl Target + 'static,
-        libraries: &'static dyn Libraries,
+        libraries: impl Libraries + 'static,
     ) -> Result<Box<dyn Backend>> {
         let memory = Memory::new(Stream::new(driver, driver.vendor.device(index)?)?);
         let mut kernels = Kernels::new(Box::new(target));
@@ -61,7 +45,7 @@ impl StreamBackend {
             title,
             plans: Plans::default(),
             has_run: Slots::default(),
-            routines: Routines { libraries, blas: None },
+            libraries: Box::new(libraries),
             hold: Hold::new(&mut kernels.modules, &memory)?,
             start: memory.streams.main.event()?,
             end: memory.streams.main.event()?,
@@ -79,7 +63,7 @@ impl StreamBackend {
         match *step {
             Step::Dispatch(ref dispatch) => self.kernels.dispatch(dispatch, memory).map(Command::Work),
             Step::Launch(ref launch) => self.kernels.launch(launch, memory).map(Command::Work),
-            Step::Library(ref routine) => self.routines.prepare(routine, memory).map(Command::Work),
+            Step::Library(ref routine) => self.libraries.prepare(routine, memory).map(Command::Work),
             // The peer sends on a stream of its own.
             Step::Copy { from, .. } if from.place() == Place::Peer => {
                 Command::concurrent_copies(std::slice::from_ref(step), memory)
@@ -145,7 +129,7 @@ impl Backend for StreamBackend {
             for step in steps {
                 // The library is opened before the routine's spans are refused.
                 if let Step::Library(routine) = step {
-                    self.routines.prepare(routine, &self.memory).ok();
+                    self.libraries.prepare(routine, &self.memory).ok();
                 }
             }
         });
@@ -192,16 +176,16 @@ impl Backend for StreamBackend {
     }
 
     fn can_profile(&self) -> Result<()> {
-        self.routines.libraries.can_profile()
+        self.libraries.can_profile()
     }
 
     fn trace(&mut self, flushes: u32) -> Result<Vec<Activity>> {
-        self.routines.libraries.trace(&|| self.prepare(Run::preparation(flushes)), &|| self.execute())
+        self.libraries.trace(&|| self.prepare(Run::preparation(flushes)), &|| self.execute())
     }
 
     fn read_counters(&mut self, flushes: u32, kernels: usize) -> Result<Vec<Counters>> {
         let (stream, prepare) = (self.memory.streams.enter(Place::Device)?, || self.prepare(Run::preparation(flushes)));
-        self.routines.libraries.read_counters(stream, kernels, &prepare, &|| self.execute())
+        self.libraries.read_counters(stream, kernels, &prepare, &|| self.execute())
     }
 }
 

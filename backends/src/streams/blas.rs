@@ -54,6 +54,8 @@ pub(crate) struct BlasHandle {
     vendor: Box<dyn Gemm>,
 }
 
+type Open = fn(&Stream) -> Result<BlasHandle>;
+
 /// A routine's n, and its two inputs and its output, each with the bytes that the routine reaches.
 fn operands(blas: Blas) -> Result<(u64, [Span; 3])> {
     use Element::{F16, F32, F64};
@@ -85,13 +87,16 @@ impl BlasHandle {
         }
     }
 
-    pub(super) fn prepare(self: Rc<Self>, blas: Blas, memory: &Memory) -> Result<Work> {
+    /// Prepares a routine on the handle in `kept`, which `open` makes if there is none.
+    pub fn prepare(kept: &mut Option<Rc<Self>>, open: Open, blas: Blas, memory: &Memory) -> Result<Work> {
+        let this = kept.take().map_or_else(|| open(&memory.streams.main).map(Rc::new), Ok)?;
+        let this = Rc::clone(kept.insert(this));
         let (n, spans) = operands(blas)?;
         let n = c_int::try_from(n).map_err(|_| Error::Unsupported(format!("BLAS takes n up to {}", c_int::MAX)))?;
         let [first, second, output] = spans.map(|span| memory.address(span));
         let addresses = [first?, second?, output?];
         // SAFETY: each operand lies in a live buffer, and freeing a buffer drops the closure.
-        Ok(Box::new(move |_| unsafe { self.enqueue(blas, n, addresses) }))
+        Ok(Box::new(move |_| unsafe { this.enqueue(blas, n, addresses) }))
     }
 
     /// BLAS is column-major, so it sees each matrix transposed: Cᵀ = Bᵀ · Aᵀ.

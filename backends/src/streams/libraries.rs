@@ -1,7 +1,6 @@
 //! What a vendor's libraries add to its driver: routines, and perhaps a profiler.
 
 use super::{
-    blas::BlasHandle,
     memory::Memory,
     stream::{Stream, Work},
 };
@@ -12,10 +11,8 @@ pub(crate) type Pass<'a> = &'a dyn Fn() -> Result<()>;
 
 /// The stream is entered before each call.
 pub(crate) trait Libraries {
-    fn open_blas(&self, stream: &Stream) -> Result<BlasHandle>;
-
-    /// Prepares a routine that is not BLAS's. The library is opened before the routine's spans are looked at.
-    fn prepare(&self, routine: &Routine, memory: &Memory) -> Result<Work>;
+    /// Prepares a routine. Its library is opened on first use, before the routine's spans are looked at.
+    fn prepare(&mut self, routine: &Routine, memory: &Memory) -> Result<Work>;
 
     fn can_profile(&self) -> Result<()> {
         Err(no_profiler())

@@ -10,9 +10,6 @@ use crate::{
     toolchain::Owned,
 };
 
-/// Memory on a device, which is freed when it is dropped.
-pub(crate) type Allocation = Owned<Address>;
-
 pub(crate) struct Streams {
     peer: Option<Stream>,
     /// The stream that plans run on.
@@ -40,7 +37,7 @@ impl Streams {
 }
 
 pub(crate) struct Memory {
-    pub buffers: Buffers<Allocation>,
+    pub buffers: Buffers<Owned<Address>>,
     staging: Staging<Pinned>,
     /// The streams come last, so that they are dropped after all that they have made.
     pub streams: Streams,

@@ -10,7 +10,7 @@ pub(crate) type Text = *const c_char;
 
 /// Declares a struct of a library's functions, which all return a status.
 ///
-/// `first | second(..)` is a function that CUDA and ROCm both have, with the same parameters. The field has CUDA's name.
+/// `first | second(..)` is a function that CUDA and ROCm both have, with the same parameters. Its field is `first`.
 macro_rules! functions {
     ($(#[$about:meta])* $visibility:vis $name:ident;
      $($function:ident $(| $in_rocm:ident)? ($($argument:ident: $type:ty),* $(,)?);)*) => {

@@ -1,13 +1,12 @@
 //! Opens a library of a toolkit, and finds the few functions of it that are used.
 
 use std::{
-    ffi::{CStr, c_int},
+    ffi::{CStr, c_char, c_int},
     fmt::Display,
     path::{Path, PathBuf},
 };
 
 use super::{
-    bindings::Text,
     roots::{Root, Toolkit, library_among, search_path},
     software::{Component, note_library},
 };
@@ -44,7 +43,7 @@ impl LibrarySpec {
 #[derive(Clone)]
 pub(crate) struct Library {
     component: Component,
-    /// `None` for a library that was not looked for in a toolkit.
+    /// The toolkit that the library was looked for in, if any.
     toolkit: Option<Toolkit>,
     loaded: &'static libloading::Library,
 }
@@ -66,7 +65,7 @@ fn load(file: &Path) -> Result<(libloading::Library, PathBuf), libloading::Error
     #[repr(C)]
     struct LinkMap {
         address: usize,
-        name: Text,
+        name: *const c_char,
     }
     let mut map = std::ptr::null::<LinkMap>();
     // SAFETY: loading a vendor's library has no precondition. The map and its name live as long as the handle.
@@ -166,7 +165,7 @@ impl Library {
 
     /// Asks one of CUDA's libraries for its version, through its `…GetProperty`.
     pub fn identify_by_properties(&self, function: &str) {
-        // SAFETY: the function takes a `libraryPropertyType`, of which 0 to 2 are the version's parts, and writes an int.
+        // SAFETY: the function takes a `libraryPropertyType`, where 0 to 2 are the version's parts, and writes an int.
         let parts = [0, 1, 2].map(|part| unsafe {
             let (get, mut value) = (self.find::<unsafe extern "C" fn(c_int, *mut c_int) -> c_int>(function).ok()?, 0);
             (get(part, &raw mut value) == 0).then_some(value)
@@ -199,7 +198,8 @@ impl Library {
     pub fn status_name(&self, function: &str, status: c_int) -> String {
         // SAFETY: each such function takes any status, and gives a constant string or null.
         let name = unsafe {
-            let name = self.find::<unsafe extern "C" fn(c_int) -> Text>(function).ok().map(|name| name(status));
+            let name =
+                self.find::<unsafe extern "C" fn(c_int) -> *const c_char>(function).ok().map(|name| name(status));
             name.filter(|name| !name.is_null()).map(|name| CStr::from_ptr(name).to_string_lossy())
         };
         name.map_or_else(|| format!("error {status}"), |name| format!("{name} ({status})"))

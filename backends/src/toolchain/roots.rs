@@ -139,7 +139,7 @@ impl Toolkit {
     }
 
     /// What is wrong with a root. One part makes it a toolkit, since a compute node may have little more.
-    fn flaw(self, root: &Root) -> Option<String> {
+    fn problem(self, root: &Root) -> Option<String> {
         let (libraries, title): (&[_], _) = match self {
             Self::Cuda => (
                 &["nvrtc", "cudart", "cublas", "cufft", "cusparse", "cupti"],
@@ -167,7 +167,7 @@ impl Toolkit {
             let other = chosen.as_ref().filter(|first| real(&first.path) != real(&root.path));
             let conflict =
                 other.and_then(|first| Some(format!("disagrees with {}, `{}`", first.variable?, first.path.display())));
-            if let Some(why) = self.flaw(&root).or(conflict) {
+            if let Some(why) = self.problem(&root).or(conflict) {
                 return Err(Misconfigured { variable, value, why });
             }
             chosen.get_or_insert(root);

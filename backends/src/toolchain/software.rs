@@ -6,28 +6,24 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Api;
 
 /// A library or a compiler.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Component {
     pub name: String,
     /// The version that it reports, or else the one that its file's name has.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
     pub path: PathBuf,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Software {
     /// The drivers, loaders, runtimes and vendors' libraries that were loaded.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub libraries: Vec<Component>,
     /// What built the kernels that went through the cache. A path may be one of the machine that filled the cache.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub built_by: Vec<Component>,
 }
 

@@ -11,14 +11,11 @@ use crate::{
 };
 
 pub(super) enum Command {
-    Dispatch {
-        pipeline: ComputePipeline,
-        group: BindGroup,
-        immediates: Vec<u8>,
-        workgroups: [u32; 3],
-    },
-    /// The source and the target.
+    /// A pipeline with its bindings and its grid.
+    Dispatch { pipeline: ComputePipeline, group: BindGroup, immediates: Vec<u8>, workgroups: [u32; 3] },
+    /// A copy from the first span to the second.
     Copy([(wgpu::Buffer, Span); 2]),
+    /// A fill with zeroes.
     Zero(wgpu::Buffer, Span),
     /// A copy that the host executes, between submissions.
     Pageable(Pageable),

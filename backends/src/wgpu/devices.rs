@@ -31,7 +31,7 @@ pub(super) fn adapters(api: Api) -> Vec<Adapter> {
     pollster::block_on(Instance::new(descriptor).enumerate_adapters(backends(api)))
 }
 
-/// The largest heap of device memory. wgpu has no word for it, and Vulkan does.
+/// The largest heap of device memory. wgpu does not report it, so Vulkan is asked directly.
 #[cfg(all(feature = "vulkan", any(target_os = "linux", windows)))]
 fn memory(adapter: &Adapter) -> Option<u64> {
     const DEVICE_LOCAL: u32 = 1;

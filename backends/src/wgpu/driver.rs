@@ -1,10 +1,6 @@
 //! An open wgpu device, whose errors come back as values.
 
-use std::sync::{
-    Arc, Mutex,
-    atomic::{AtomicU64, Ordering::SeqCst},
-    mpsc,
-};
+use std::sync::{Arc, Mutex, mpsc};
 
 use naga::valid::Capabilities;
 use wgpu::{Adapter, Buffer, BufferDescriptor, BufferUsages, CommandEncoder, Features, MapMode, PollType};
@@ -33,9 +29,15 @@ pub(super) struct Gpu {
     pub device: wgpu::Device,
     pub products: Vec<Product>,
     queue: wgpu::Queue,
-    /// The first error since the last [`Gpu::status`]. wgpu reports errors only to callbacks.
-    error: Arc<Mutex<Option<Error>>>,
-    errors: Arc<AtomicU64>,
+    errors: Arc<Mutex<Errors>>,
+}
+
+/// What wgpu has reported, which it does only to callbacks.
+#[derive(Default)]
+struct Errors {
+    /// The first error since the last [`Gpu::status`].
+    first: Option<Error>,
+    count: u64,
 }
 
 impl Gpu {
@@ -54,12 +56,12 @@ impl Gpu {
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
             .map_err(|error| Error::Failed(format!("opening the device: {error}")))?;
 
-        let (error, errors) = (Arc::new(Mutex::new(None)), Arc::new(AtomicU64::new(0)));
-        let (first, count) = (Arc::clone(&error), Arc::clone(&errors));
+        let errors = Arc::<Mutex<Errors>>::default();
+        let shared = Arc::clone(&errors);
         let note = move |error| {
-            count.fetch_add(1, SeqCst);
-            if let Ok(mut first) = first.lock() {
-                first.get_or_insert(error);
+            if let Ok(mut errors) = shared.lock() {
+                errors.count += 1;
+                errors.first.get_or_insert(error);
             }
         };
         let note_loss = note.clone();
@@ -72,16 +74,16 @@ impl Gpu {
                 other => Error::Failed(other.to_string().split_whitespace().collect::<Vec<_>>().join(" ")),
             });
         }));
-        Ok(Self { device, products: devices::products(adapter), queue, error, errors })
+        Ok(Self { device, products: devices::products(adapter), queue, errors })
     }
 
     /// The number of errors that wgpu has reported so far.
     pub fn errors(&self) -> u64 {
-        self.errors.load(SeqCst)
+        self.errors.lock().map_or(0, |errors| errors.count)
     }
 
     pub fn status(&self) -> Result<()> {
-        self.error.lock().ok().and_then(|mut first| first.take()).map_or(Ok(()), Err)
+        self.errors.lock().ok().and_then(|mut errors| errors.first.take()).map_or(Ok(()), Err)
     }
 
     /// What a shader may ask for and this device lacks.
@@ -147,6 +149,14 @@ impl Gpu {
         buffer.map_async(mode, ..bytes, move |outcome| drop(sender.send(outcome)));
         self.wait()?;
         receiver.try_recv().map_err(unmappable)?.map_err(unmappable)
+    }
+
+    /// Waits for all that was submitted, and shows `read` the whole of a buffer.
+    pub fn read<T>(&self, buffer: &Buffer, read: impl FnOnce(&[u8]) -> T) -> Result<T> {
+        self.map(buffer, MapMode::Read, buffer.size())?;
+        let outcome = buffer.get_mapped_range(..).map(|view| read(&view));
+        buffer.unmap();
+        outcome.map_err(unmappable)
     }
 }
 

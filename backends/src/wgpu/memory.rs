@@ -17,13 +17,13 @@ const SEED: u64 = 1 << 14;
 /// Each buffer is made when it is first needed, and made anew when it is too small.
 #[derive(Default)]
 pub(super) struct Staging {
-    /// The view keeps `down` mapped for the caller of the last fetch.
+    /// The view keeps `readable` mapped for the caller of the last fetch.
     view: Option<BufferView>,
-    down: Option<Buffer>,
-    up: Option<Buffer>,
+    readable: Option<Buffer>,
+    writable: Option<Buffer>,
     /// wgpu copies only between two buffers, so a fill goes by way of this one.
     relay: Option<Buffer>,
-    /// `up` may be uncached, and wgpu lets nobody read it, so bytes are made here.
+    /// The caller of a store writes its bytes here first, since `writable` may be uncached and wgpu lets nobody read it.
     made: Vec<u64>,
 }
 
@@ -47,14 +47,14 @@ fn put(gpu: &Gpu, into: &Buffer, bytes: &[u8]) -> Result<()> {
     outcome.map_err(unmappable)
 }
 
-fn upload(gpu: &Gpu, up: &mut Option<Buffer>, to: &Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
+fn upload(gpu: &Gpu, writable: &mut Option<Buffer>, to: &Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
     let size = bytes.len() as u64;
     if size == 0 {
         return Ok(());
     }
-    let up = sized(gpu, up, size, BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC)?;
-    put(gpu, up, bytes)?;
-    gpu.submit(gpu.record(|encoder| encoder.copy_buffer_to_buffer(up, 0, to, offset, size)))
+    let writable = sized(gpu, writable, size, BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC)?;
+    put(gpu, writable, bytes)?;
+    gpu.submit(gpu.record(|encoder| encoder.copy_buffer_to_buffer(writable, 0, to, offset, size)))
 }
 
 impl Staging {
@@ -65,12 +65,12 @@ impl Staging {
         }
         let made = &mut bytemuck::cast_slice_mut(&mut self.made)[..span.bytes as usize];
         make(made);
-        upload(gpu, &mut self.up, to, span.offset, made)
+        upload(gpu, &mut self.writable, to, span.offset, made)
     }
 
     pub fn fill(&mut self, gpu: &Gpu, to: &Buffer, Span { offset, bytes, .. }: Span, pattern: [u8; 8]) -> Result<()> {
         let seed: Vec<_> = pattern.into_iter().cycle().take(bytes.min(SEED) as usize).collect();
-        upload(gpu, &mut self.up, to, offset, &seed)?;
+        upload(gpu, &mut self.writable, to, offset, &seed)?;
         let most = bytes.min(crate::STAGING_BYTES / 2);
         let relay = sized(gpu, &mut self.relay, most, BufferUsages::COPY_SRC | BufferUsages::COPY_DST)?;
         gpu.submit(gpu.record(|encoder| {
@@ -87,14 +87,14 @@ impl Staging {
 
     pub fn fetch(&mut self, gpu: &Gpu, from: &Buffer, Span { offset, bytes, .. }: Span) -> Result<&[u8]> {
         if self.view.take().is_some() {
-            self.down.iter().for_each(Buffer::unmap);
+            self.readable.iter().for_each(Buffer::unmap);
         }
         if bytes == 0 {
             return Ok(bytemuck::cast_slice::<u64, u8>(&[]));
         }
-        let down = sized(gpu, &mut self.down, bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST)?;
-        gpu.submit(gpu.record(|encoder| encoder.copy_buffer_to_buffer(from, offset, down, 0, bytes)))?;
-        gpu.map(down, MapMode::Read, bytes)?;
-        Ok(self.view.insert(down.get_mapped_range(..bytes).map_err(unmappable)?))
+        let readable = sized(gpu, &mut self.readable, bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST)?;
+        gpu.submit(gpu.record(|encoder| encoder.copy_buffer_to_buffer(from, offset, readable, 0, bytes)))?;
+        gpu.map(readable, MapMode::Read, bytes)?;
+        Ok(self.view.insert(readable.get_mapped_range(..bytes).map_err(unmappable)?))
     }
 }

@@ -1,9 +1,9 @@
 //! Copies between the device and memory that wgpu did not allocate. No command can reach that, so
 //! the host takes the bytes the rest of the way.
 
-use wgpu::{Buffer, BufferUsages, MapMode};
+use wgpu::{Buffer, BufferUsages};
 
-use super::driver::{Gpu, unmappable};
+use super::driver::Gpu;
 use crate::{Place, Result, Span, memory::Buffers};
 
 pub(super) struct Pageable {
@@ -34,9 +34,6 @@ impl Pageable {
         let Some(readable) = &self.readable else { return gpu.write(&self.device, self.offset, host) };
         let bytes = readable.size();
         gpu.submit(gpu.record(|encoder| encoder.copy_buffer_to_buffer(&self.device, self.offset, readable, 0, bytes)))?;
-        gpu.map(readable, MapMode::Read, bytes)?;
-        let copied = readable.get_mapped_range(..).map(|view| host.copy_from_slice(&view));
-        readable.unmap();
-        copied.map_err(unmappable)
+        gpu.read(readable, |bytes| host.copy_from_slice(bytes))
     }
 }

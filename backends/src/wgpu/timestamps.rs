@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use wgpu::{Buffer, BufferUsages, Features, MapMode, QuerySet};
+use wgpu::{Buffer, BufferUsages, Features, QuerySet};
 
-use super::driver::{Gpu, unmappable};
+use super::driver::Gpu;
 use crate::Result;
 
 const BYTES: u64 = size_of::<[u64; 2]>() as u64;
@@ -29,16 +29,13 @@ impl Timestamps {
         }))
     }
 
-    /// The queries are resolved in a later submission. In the same one, Metal can read a timestamp before it is written.
+    /// The queries are resolved in a later submission. In the same one, Metal can read them before they are written.
     pub fn elapsed(&self, gpu: &Gpu) -> Result<Option<Duration>> {
         gpu.submit(gpu.record(|encoder| {
             encoder.resolve_query_set(&self.queries, 0..2, &self.resolved, 0);
             encoder.copy_buffer_to_buffer(&self.resolved, 0, &self.readable, 0, BYTES);
         }))?;
-        gpu.map(&self.readable, MapMode::Read, BYTES)?;
-        let ticks = self.readable.get_mapped_range(..).map(|view| bytemuck::pod_read_unaligned(&view));
-        self.readable.unmap();
-        let [start, end]: [u64; 2] = ticks.map_err(unmappable)?;
+        let [start, end]: [u64; 2] = gpu.read(&self.readable, bytemuck::pod_read_unaligned)?;
         let seconds = end.checked_sub(start).map(|ticks| ticks as f64 * gpu.nanoseconds_per_tick() / 1e9);
         Ok(seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()))
     }

@@ -35,9 +35,10 @@ pub(super) fn check(status: CUptiResult, doing: &str) -> Result<()> {
 }
 
 /// Calls a function that takes one struct, with the fields that are not named set to zero, and gives the struct back.
-/// `Name { .. }` stands for `CUpti_Name_Params`. The caller's `unsafe` block answers for the pointers among the fields.
+/// `Group_Name { .. }` calls `cuptiGroupName` with a `CUpti_Group_Name_Params`. The caller's `unsafe` block answers for
+/// the pointers among the fields.
 macro_rules! call {
-    ($function:ident, $params:ident { $($field:ident: $value:expr),* $(,)? }) => {
+    ($params:ident { $($field:ident: $value:expr),* $(,)? }) => {
         pastey::paste! {{
             type Params = sys::[<CUpti_ $params _Params>];
             let mut params = std::mem::MaybeUninit::<Params>::zeroed();
@@ -45,10 +46,11 @@ macro_rules! call {
             (&raw mut (*at).structSize).write(sys::[<$params _Params_STRUCT_SIZE>] as usize);
             $((&raw mut (*at).$field).write($value);)*
             // cudarc's binding would look for a library of its own, so it only vouches for the type.
-            let _: unsafe fn(*mut Params) -> sys::CUptiResult = sys::$function;
+            let _: unsafe fn(*mut Params) -> sys::CUptiResult = sys::[<cupti $params:camel>];
+            let name = stringify!([<cupti $params:camel>]);
             super::bindings::library()
-                .and_then(|it| it.find::<unsafe extern "C" fn(*mut Params) -> sys::CUptiResult>(stringify!($function)))
-                .and_then(|function| super::bindings::check(function(at), concat!("run ", stringify!($function))))
+                .and_then(|it| it.find::<unsafe extern "C" fn(*mut Params) -> sys::CUptiResult>(name))
+                .and_then(|function| super::bindings::check(function(at), &format!("run {name}")))
                 .map(|()| params.assume_init())
         }}
     };

@@ -49,23 +49,17 @@ impl Host {
         let availability = if chip.availability.is_empty() { std::ptr::null() } else { chip.availability.as_ptr() };
         // SAFETY: the chip's name and image, and the metrics' names, outlive the calls, which only read them.
         unsafe {
-            let made = call!(
-                cuptiProfilerHostInitialize,
-                Profiler_Host_Initialize {
-                    profilerType: sys::CUpti_ProfilerType::CUPTI_PROFILER_TYPE_RANGE_PROFILER,
-                    pChipName: chip.name.as_ptr(),
-                    pCounterAvailabilityImage: availability,
-                }
-            )?;
+            let made = call!(Profiler_Host_Initialize {
+                profilerType: sys::CUpti_ProfilerType::CUPTI_PROFILER_TYPE_RANGE_PROFILER,
+                pChipName: chip.name.as_ptr(),
+                pCounterAvailabilityImage: availability,
+            })?;
             let host = Self(made.pHostObject);
-            call!(
-                cuptiProfilerHostConfigAddMetrics,
-                Profiler_Host_ConfigAddMetrics {
-                    pHostObject: host.0,
-                    ppMetricNames: names.as_ptr().cast_mut(),
-                    numMetrics: names.len(),
-                }
-            )?;
+            call!(Profiler_Host_ConfigAddMetrics {
+                pHostObject: host.0,
+                ppMetricNames: names.as_ptr().cast_mut(),
+                numMetrics: names.len(),
+            })?;
             Ok(host)
         }
     }
@@ -74,7 +68,7 @@ impl Host {
 impl Drop for Host {
     fn drop(&mut self) {
         // SAFETY: `new` made the object, and nothing uses it after this.
-        _ = unsafe { call!(cuptiProfilerHostDeinitialize, Profiler_Host_Deinitialize { pHostObject: self.0 }) };
+        _ = unsafe { call!(Profiler_Host_Deinitialize { pHostObject: self.0 }) };
     }
 }
 
@@ -99,19 +93,13 @@ impl Metrics {
     pub fn schedule(&self) -> Result<Vec<u8>> {
         // SAFETY: the host object is alive, and the image has the size that CUPTI asks for.
         unsafe {
-            let sized = call!(
-                cuptiProfilerHostGetConfigImageSize,
-                Profiler_Host_GetConfigImageSize { pHostObject: self.host.0 }
-            )?;
+            let sized = call!(Profiler_Host_GetConfigImageSize { pHostObject: self.host.0 })?;
             let mut image = vec![0; sized.configImageSize];
-            call!(
-                cuptiProfilerHostGetConfigImage,
-                Profiler_Host_GetConfigImage {
-                    pHostObject: self.host.0,
-                    configImageSize: image.len(),
-                    pConfigImage: image.as_mut_ptr(),
-                }
-            )?;
+            call!(Profiler_Host_GetConfigImage {
+                pHostObject: self.host.0,
+                configImageSize: image.len(),
+                pConfigImage: image.as_mut_ptr(),
+            })?;
             Ok(image)
         }
     }
@@ -121,18 +109,15 @@ impl Metrics {
         let mut values = vec![f64::NAN; self.names.len()];
         // SAFETY: CUPTI only reads the image and the names, and writes one value for each name.
         unsafe {
-            call!(
-                cuptiProfilerHostEvaluateToGpuValues,
-                Profiler_Host_EvaluateToGpuValues {
-                    pHostObject: self.host.0,
-                    pCounterDataImage: readings.as_ptr(),
-                    counterDataImageSize: readings.len(),
-                    rangeIndex: kernel,
-                    ppMetricNames: self.names.as_ptr().cast_mut(),
-                    numMetrics: self.names.len(),
-                    pMetricValues: values.as_mut_ptr(),
-                }
-            )
+            call!(Profiler_Host_EvaluateToGpuValues {
+                pHostObject: self.host.0,
+                pCounterDataImage: readings.as_ptr(),
+                counterDataImageSize: readings.len(),
+                rangeIndex: kernel,
+                ppMetricNames: self.names.as_ptr().cast_mut(),
+                numMetrics: self.names.len(),
+                pMetricValues: values.as_mut_ptr(),
+            })
         }?;
         let mut counters = Counters::default();
         for (destination, value) in self.destinations.iter().zip(values).filter(|(_, value)| value.is_finite()) {

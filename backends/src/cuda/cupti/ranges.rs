@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{Counters, Error, Result};
 
-/// No chip that CUPTI 13.0 knows needs more than 50.
+/// No chip that CUPTI 13.0 knows needs more than 50 passes.
 const MOST_PASSES: usize = 200;
 
 /// The name of the device's chip, and the image of its available counters.
@@ -21,18 +21,15 @@ fn identify(device: usize, context: CUcontext) -> Result<(CString, Vec<u8>)> {
     // SAFETY: the context is alive, and the image is null or has the size that CUPTI asks for. The
     // chip's name is CUPTI's own text, and is copied at once.
     unsafe {
-        call!(cuptiProfilerInitialize, Profiler_Initialize {})?;
-        let named = call!(cuptiDeviceGetChipName, Device_GetChipName { deviceIndex: device })?;
+        call!(Profiler_Initialize {})?;
+        let named = call!(Device_GetChipName { deviceIndex: device })?;
         let name = CStr::from_ptr(named.pChipName).into();
         let available = |image, bytes| {
-            call!(
-                cuptiProfilerGetCounterAvailability,
-                Profiler_GetCounterAvailability {
-                    ctx: context,
-                    counterAvailabilityImageSize: bytes,
-                    pCounterAvailabilityImage: image,
-                }
-            )
+            call!(Profiler_GetCounterAvailability {
+                ctx: context,
+                counterAvailabilityImageSize: bytes,
+                pCounterAvailabilityImage: image,
+            })
         };
         let mut image = vec![0; available(std::ptr::null_mut(), 0)?.counterAvailabilityImageSize];
         available(image.as_mut_ptr(), image.len())?;
@@ -53,43 +50,34 @@ impl Profiler {
         // SAFETY: the context and the names are alive. Each image is passed with its length, and is
         // neither moved nor resized until `drop` has disabled the object.
         unsafe {
-            let enabled = call!(cuptiRangeProfilerEnable, RangeProfiler_Enable { ctx: context })?;
+            let enabled = call!(RangeProfiler_Enable { ctx: context })?;
             let mut this = Self { object: enabled.pRangeProfilerObject, schedule, readings: Vec::new() };
-            let sized = call!(
-                cuptiRangeProfilerGetCounterDataSize,
-                RangeProfiler_GetCounterDataSize {
-                    pRangeProfilerObject: this.object,
-                    pMetricNames: metrics.names.as_ptr().cast_mut(),
-                    numMetrics: metrics.names.len(),
-                    maxNumOfRanges: ranges,
-                    maxNumRangeTreeNodes: ranges as u32,
-                }
-            )?;
+            let sized = call!(RangeProfiler_GetCounterDataSize {
+                pRangeProfilerObject: this.object,
+                pMetricNames: metrics.names.as_ptr().cast_mut(),
+                numMetrics: metrics.names.len(),
+                maxNumOfRanges: ranges,
+                maxNumRangeTreeNodes: ranges as u32,
+            })?;
             this.readings = vec![0; sized.counterDataSize];
-            call!(
-                cuptiRangeProfilerCounterDataImageInitialize,
-                RangeProfiler_CounterDataImage_Initialize {
-                    pRangeProfilerObject: this.object,
-                    counterDataSize: this.readings.len(),
-                    pCounterData: this.readings.as_mut_ptr(),
-                }
-            )?;
-            call!(
-                cuptiRangeProfilerSetConfig,
-                RangeProfiler_SetConfig {
-                    pRangeProfilerObject: this.object,
-                    configSize: this.schedule.len(),
-                    pConfig: this.schedule.as_ptr(),
-                    counterDataImageSize: this.readings.len(),
-                    pCounterDataImage: this.readings.as_mut_ptr(),
-                    range: sys::CUpti_ProfilerRange::CUPTI_AutoRange,
-                    replayMode: sys::CUpti_ProfilerReplayMode::CUPTI_UserReplay,
-                    maxRangesPerPass: ranges,
-                    numNestingLevels: 1,
-                    minNestingLevel: 1,
-                    targetNestingLevel: 1,
-                }
-            )?;
+            call!(RangeProfiler_CounterDataImage_Initialize {
+                pRangeProfilerObject: this.object,
+                counterDataSize: this.readings.len(),
+                pCounterData: this.readings.as_mut_ptr(),
+            })?;
+            call!(RangeProfiler_SetConfig {
+                pRangeProfilerObject: this.object,
+                configSize: this.schedule.len(),
+                pConfig: this.schedule.as_ptr(),
+                counterDataImageSize: this.readings.len(),
+                pCounterDataImage: this.readings.as_mut_ptr(),
+                range: sys::CUpti_ProfilerRange::CUPTI_AutoRange,
+                replayMode: sys::CUpti_ProfilerReplayMode::CUPTI_UserReplay,
+                maxRangesPerPass: ranges,
+                numNestingLevels: 1,
+                minNestingLevel: 1,
+                targetNestingLevel: 1,
+            })?;
             Ok(this)
         }
     }
@@ -98,9 +86,9 @@ impl Profiler {
     fn pass(&mut self, execute: impl FnOnce() -> Result<()>) -> Result<bool> {
         // SAFETY: the object is enabled.
         unsafe {
-            call!(cuptiRangeProfilerStart, RangeProfiler_Start { pRangeProfilerObject: self.object })?;
+            call!(RangeProfiler_Start { pRangeProfilerObject: self.object })?;
             let executed = execute();
-            let stopped = call!(cuptiRangeProfilerStop, RangeProfiler_Stop { pRangeProfilerObject: self.object });
+            let stopped = call!(RangeProfiler_Stop { pRangeProfilerObject: self.object });
             Ok(executed.and(stopped)?.isAllPassSubmitted != 0)
         }
     }
@@ -109,15 +97,11 @@ impl Profiler {
     fn decode(&mut self) -> Result<usize> {
         // SAFETY: the object is enabled, and the image is the one that it was given.
         unsafe {
-            let decoded =
-                call!(cuptiRangeProfilerDecodeData, RangeProfiler_DecodeData { pRangeProfilerObject: self.object })?;
-            let kept = call!(
-                cuptiRangeProfilerGetCounterDataInfo,
-                RangeProfiler_GetCounterDataInfo {
-                    pCounterDataImage: self.readings.as_ptr(),
-                    counterDataImageSize: self.readings.len(),
-                }
-            )?;
+            let decoded = call!(RangeProfiler_DecodeData { pRangeProfilerObject: self.object })?;
+            let kept = call!(RangeProfiler_GetCounterDataInfo {
+                pCounterDataImage: self.readings.as_ptr(),
+                counterDataImageSize: self.readings.len(),
+            })?;
             Ok(kept.numTotalRanges + decoded.numOfRangeDropped)
         }
     }
@@ -126,7 +110,7 @@ impl Profiler {
 impl Drop for Profiler {
     fn drop(&mut self) {
         // SAFETY: `new` enabled the object, and nothing uses it after this.
-        _ = unsafe { call!(cuptiRangeProfilerDisable, RangeProfiler_Disable { pRangeProfilerObject: self.object }) };
+        _ = unsafe { call!(RangeProfiler_Disable { pRangeProfilerObject: self.object }) };
     }
 }
 
