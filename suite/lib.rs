@@ -5,6 +5,24 @@
 //! this page. `crossflop::internal` is no part of it: it serves the package's own binary, bench and
 //! tests, and may change in any release.
 //!
+//! # A record from Rust
+//!
+//! A [`RunSpec`] says what to measure, and [`run`] gives its [`Record`]:
+//!
+//! ```
+//! let mut spec = crossflop::RunSpec::new(["triad"]);
+//! spec.devices = vec!["cpu".into()];
+//! spec.axes = vec!["n=4096".into(), "type=f32".into()];
+//! spec.tiers = vec![crossflop::Tier::Tuned];
+//! spec.quick = true;
+//! let record = crossflop::run(&spec)?;
+//! assert_eq!(record.results[0].status, crossflop::Status::Ok);
+//! # Ok::<(), crossflop::UsageError>(())
+//! ```
+//!
+//! [`run_with`] also reports progress, and [`serve_if_child`] keeps a driver's crash from ending your program.
+//! `examples/record.rs` uses both.
+//!
 //! # Your own kernels under `cargo bench`
 //!
 //! A [`Bench`] is a manifest, as `crossflop run` takes it, with your Rust reference. Put this in a
@@ -22,24 +40,30 @@
 //!
 //! `docs/manifests.md` in this package describes manifests, and `examples/library.rs` has one inline.
 
+mod benchmark;
 mod catalog;
 mod cli;
 mod compare;
-mod custom;
+mod engine;
 mod files;
 mod import;
-mod isolate;
-mod measure;
+mod manifest;
 mod record;
 mod report;
 mod statistics;
-mod tune;
 
-pub use cli::{Bench, bench, bench_with};
-pub use custom::{Case, Element, Failure};
+pub use cli::{bench, bench_with};
+pub use engine::{
+    Event, Exit, Level, Listener, Outcome, Rule, RunSpec, SamplingSpec, UsageError, run, run_with, serve_if_child,
+};
+pub use manifest::{Bench, Case, Element, Failure};
+pub use record::{DeviceEntry, Mode, Record, Row, Status, Throughput, Tier, Time, Unit, Value};
 
 #[doc(hidden)]
 pub mod internal {
+    pub mod benchmark {
+        pub use crate::benchmark::*;
+    }
     pub mod catalog {
         pub use crate::catalog::*;
     }
@@ -49,17 +73,14 @@ pub mod internal {
     pub mod compare {
         pub use crate::compare::*;
     }
-    pub mod custom {
-        pub use crate::custom::*;
+    pub mod engine {
+        pub use crate::engine::*;
     }
     pub mod files {
         pub use crate::files::*;
     }
-    pub mod isolate {
-        pub use crate::isolate::*;
-    }
-    pub mod measure {
-        pub use crate::measure::*;
+    pub mod manifest {
+        pub use crate::manifest::*;
     }
     pub mod record {
         pub use crate::record::*;

@@ -1,9 +1,5 @@
 //! The `crossflop` command.
 
-use std::process::ExitCode;
-
-use crossflop::internal::{catalog, cli};
-
-fn main() -> ExitCode {
-    cli::main(&catalog::benchmarks(), std::env::args_os()).into()
+fn main() -> std::process::ExitCode {
+    crossflop::internal::cli::main(std::env::args_os()).into()
 }

@@ -1,18 +1,15 @@
 //! The public API, as another crate uses it: in this process, with a Rust reference.
 //!
-//! It is one test, since drivers crash when several threads start them at the same time.
+//! Only one test loads drivers, since they crash when several threads start them at the same time.
 
 #![allow(clippy::unwrap_used, reason = "a test reports by panicking")]
 
 #[allow(dead_code, reason = "the other test binaries use the rest")]
 mod common;
 
-use std::{cell::Cell, path::Path, process::ExitCode, rc::Rc};
+use std::{cell::Cell, path::Path, process::ExitCode, rc::Rc, sync::Mutex};
 
-use crossflop::{
-    Bench, Case, Failure,
-    internal::record::{Row, Status},
-};
+use crossflop::{Bench, Case, Event, Exit, Failure, Row, RunSpec, Status, Tier};
 use crossflop_backends::Api;
 
 const SHADER: &str = "@group(0) @binding(0) var<storage, read_write> points: array<vec3i>;
@@ -71,4 +68,44 @@ fn a_rust_reference_judges_every_row() {
     assert_eq!(measure(turn().expect("pionts", turned), folder.path(), &[]), (2.into(), Vec::new()));
     assert_eq!(measure(Bench::from_file("none.toml"), folder.path(), &[]), (2.into(), Vec::new()));
     assert_eq!(measure(turn(), folder.path(), &["another"]), (0.into(), Vec::new()));
+}
+
+fn on_the_cpu(benchmarks: &[&str]) -> RunSpec {
+    let mut spec = RunSpec::new(benchmarks.iter().copied());
+    (spec.devices, spec.quick) = (vec!["cpu".into()], true);
+    spec
+}
+
+#[test]
+fn a_spec_gives_the_record_that_it_saves_and_a_listener_sees_each_row() {
+    let (folder, mut spec, seen) = (tempfile::tempdir().unwrap(), on_the_cpu(&["copy", "add"]), Mutex::new(Vec::new()));
+    (spec.axes, spec.tiers) = (vec!["n=99,2^50".into(), "type=f32".into()], vec![Tier::Tuned]);
+    (spec.seed, spec.outputs) = (Some(7), vec![folder.path().join("r.json")]);
+    let listener = |event: Event| {
+        if let Event::Row(index, row) = event {
+            seen.lock().unwrap().push((index, row.status));
+        }
+    };
+    let outcome = crossflop::run_with(&spec, &listener).unwrap();
+    let statuses = [Status::Ok, Status::Skipped, Status::Ok, Status::Skipped];
+    assert_eq!(seen.into_inner().unwrap(), statuses.into_iter().enumerate().collect::<Vec<_>>());
+    assert_eq!((outcome.exit, outcome.error, outcome.record.seed.unwrap().0), (Exit::Fine, None, 7));
+    assert_eq!(common::read_record(outcome.saved[0].as_ref().unwrap()), outcome.record);
+}
+
+#[test]
+fn a_wrong_answer_is_a_row_and_a_bad_spec_is_an_error() {
+    let mut spec = on_the_cpu(&[]);
+    spec.add(turn().expect("points", |case| case.input::<i32>("points"))).unwrap();
+    let statuses: Vec<_> = crossflop::run(&spec).unwrap().results.iter().map(|row| row.status).collect();
+    assert_eq!(statuses, [Status::Wrong; 2]);
+    assert_eq!(crossflop::run_with(&spec, &|_: Event| {}).unwrap().exit, Exit::Fault);
+
+    let refusal = |spec: &RunSpec| crossflop::run(spec).unwrap_err().to_string();
+    assert!(refusal(&on_the_cpu(&["traid"])).ends_with("Did you mean triad?"));
+    spec.sampling.min_samples = Some(0);
+    assert!(refusal(&spec).contains("from 1 to 100000"));
+    spec.sampling.min_samples = None;
+    spec.add(turn()).unwrap();
+    assert!(refusal(&spec).contains("two benchmarks are named turn"));
 }

@@ -18,6 +18,7 @@ mod compile;
 mod device;
 mod discover;
 mod element;
+mod element_values;
 mod environment;
 mod error;
 mod loaded;

@@ -3,5 +3,5 @@
 mod harness;
 
 fn main() -> std::process::ExitCode {
-    harness::main(&crossflop::internal::catalog::benchmarks()).into()
+    harness::main(&crossflop::internal::engine::catalog()).into()
 }

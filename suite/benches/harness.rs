@@ -10,13 +10,14 @@ use std::{
 use clap::Parser;
 use criterion::{BenchmarkGroup, BenchmarkId, Criterion, SamplingMode, Throughput, measurement::WallTime};
 use crossflop::internal::{
-    catalog::{Benchmark, Work},
-    cli::{Campaign, Exit, RunArguments, tell},
-    isolate::{Supervisor, serve_if_child},
-    measure::Job,
-    record::Row,
+    benchmark::Benchmark,
+    cli::{Console, Presenter, RunArguments, fail, tell},
+    engine::{
+        Exit, Job, Run, UsageError,
+        process::{Supervisor, serve_if_child},
+    },
+    record::{Row, Work},
 };
-use indicatif::ProgressBar;
 
 /// criterion owns the command line, so `run`'s flags come from the environment.
 fn arguments() -> Result<RunArguments, clap::Error> {
@@ -68,36 +69,40 @@ fn measure(
     Some(row)
 }
 
+fn measure_all(catalog: &[Benchmark], criterion: &mut Criterion, arguments: &RunArguments) -> Result<Exit, UsageError> {
+    let console = Console::default();
+    let mut run = Run::prepare(catalog, &arguments.spec(), &console)?;
+    let (presenter, jobs) = (Presenter::new(&run, arguments, &console)?, run.jobs.clone());
+    run.warn_of_a_debug_build();
+    for benchmark in catalog {
+        let mut group = criterion.benchmark_group(&benchmark.name);
+        group.sampling_mode(SamplingMode::Flat);
+        for job in jobs.iter().filter(|job| job.benchmark == benchmark.name) {
+            let work = run.work(job);
+            if let Some(row) = measure(&mut group, run.supervisor(), job, work) {
+                run.add(job, row);
+            }
+        }
+        group.finish();
+    }
+    criterion.final_summary();
+    let measures_nothing = env::args().any(|flag| flag == "--list" || flag.starts_with("--load-baseline"));
+    Ok(if measures_nothing { Exit::Fine } else { presenter.finish(run).0 })
+}
+
 pub fn main(catalog: &[Benchmark]) -> Exit {
     if serve_if_child(catalog) {
         return Exit::Fine;
     }
-    // The runner has warmed up already. criterion's warm-up only sizes its samples.
+    // The engine has warmed up already. criterion's warm-up only sizes its samples.
     let mut criterion = Criterion::default()
         .warm_up_time(Duration::from_millis(100))
         .measurement_time(Duration::from_secs(2))
         .sample_size(20)
         .nresamples(10_000)
         .configure_from_args();
-    let campaign = match arguments().map(|arguments| Campaign::prepare(catalog, &arguments)) {
-        Ok(Ok(campaign)) => campaign,
-        Ok(Err(usage)) => return usage.report(),
-        Err(message) => return message.into(),
-    };
-
-    let mut underway = campaign.start(None, ProgressBar::hidden());
-    for benchmark in catalog {
-        let mut group = criterion.benchmark_group(benchmark.name);
-        group.sampling_mode(SamplingMode::Flat);
-        for job in campaign.jobs.iter().filter(|job| job.benchmark == benchmark.name) {
-            if let Some(row) = measure(&mut group, &mut underway.supervisor, job, job.work(catalog)) {
-                underway.keep(job, row);
-            }
-        }
-        group.finish();
+    match arguments() {
+        Ok(arguments) => measure_all(catalog, &mut criterion, &arguments).unwrap_or_else(fail),
+        Err(message) => message.into(),
     }
-    criterion.final_summary();
-
-    let measures_nothing = env::args().any(|flag| flag == "--list" || flag.starts_with("--load-baseline"));
-    if measures_nothing { Exit::Fine } else { underway.finish() }
 }

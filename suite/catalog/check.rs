@@ -1,39 +1,9 @@
 //! What the checks share: a way to read outputs, and the verdicts.
 
-use std::ops::Range;
-
-use crossflop_backends::Error;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::{Accuracy, Type, array::tabulate};
-
-/// Why a job gives no figure.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum Stop {
-    #[error("{0}")]
-    Wrong(String),
-    #[error(transparent)]
-    Device(#[from] Error),
-}
-
-pub trait Outputs {
-    /// How often the plan ran since its inputs were put back.
-    fn executions(&self) -> u32;
-
-    /// Part of an array as the device has it now, with its type, and aligned for that.
-    fn bytes(&mut self, array: &str, range: Range<u64>) -> Result<(Type, &[u8]), Error>;
-
-    /// Likewise, widened exactly.
-    fn read(&mut self, array: &str, range: Range<u64>) -> Result<&[f64], Error>;
-}
-
-impl dyn Outputs + '_ {
-    /// Part of an array, with no copy. `T` has the size of its type.
-    pub fn elements<T: bytemuck::Pod>(&mut self, array: &str, range: Range<u64>) -> Result<&[T], Error> {
-        Ok(bytemuck::cast_slice(self.bytes(array, range)?.1))
-    }
-}
+use super::{Accuracy, Outputs, Stop, tabulate};
 
 /// The elements that a check reads at once, so that it needs little memory at any size.
 pub(super) const BATCH: u64 = 1 << 22;
@@ -134,34 +104,27 @@ pub(super) fn each_row(
     }))
 }
 
-/// Outputs for the tests of checks: every array has these values, as f64.
+/// Outputs for the tests of checks, in which every tensor has these f64 or u32 values.
 #[cfg(test)]
-impl Outputs for Vec<f64> {
+impl<T: bytemuck::Pod> Outputs for Vec<T> {
     fn executions(&self) -> u32 {
         1
     }
 
-    fn bytes(&mut self, array: &str, range: Range<u64>) -> Result<(Type, &[u8]), Error> {
-        Ok((Type::F64, bytemuck::cast_slice(self.read(array, range)?)))
+    fn bytes(&mut self, _: &str, range: std::ops::Range<u64>) -> crossflop_backends::Result<(super::Element, &[u8])> {
+        let element = if size_of::<T>() == 8 { super::Element::F64 } else { super::Element::U32 };
+        Ok((element, bytemuck::cast_slice(&self[range.start as usize..range.end as usize])))
     }
 
-    fn read(&mut self, _: &str, range: Range<u64>) -> Result<&[f64], Error> {
-        Ok(&self[range.start as usize..range.end as usize])
-    }
-}
-
-/// Likewise, as u32.
-#[cfg(test)]
-impl Outputs for Vec<u32> {
-    fn executions(&self) -> u32 {
-        1
+    fn read(&mut self, tensor: &str, range: std::ops::Range<u64>) -> crossflop_backends::Result<&[f64]> {
+        Ok(bytemuck::cast_slice(self.bytes(tensor, range)?.1))
     }
 
-    fn bytes(&mut self, _: &str, range: Range<u64>) -> Result<(Type, &[u8]), Error> {
-        Ok((Type::U32, bytemuck::cast_slice(&self[range.start as usize..range.end as usize])))
+    fn whole(&mut self, _: &str) -> crossflop_backends::Result<Vec<u8>> {
+        Ok(bytemuck::cast_slice(self).into())
     }
 
-    fn read(&mut self, array: &str, _: Range<u64>) -> Result<&[f64], Error> {
-        Err(Error::Failed(format!("{array} is only read as u32")))
+    fn initial(&mut self, tensor: &str) -> crossflop_backends::Result<Vec<u8>> {
+        self.whole(tensor)
     }
 }

@@ -2,7 +2,7 @@
 
 use crossflop_backends::{Error, Result, Step};
 
-use super::{Case, Site, Type, Variant};
+use super::{Case, Element, PlanBuilder, Variant};
 
 /// The text of `hip/common.h`, and then of these files of `hip/`.
 macro_rules! text {
@@ -27,8 +27,8 @@ pub(super) enum Units {
 
 impl Units {
     /// A variant that skips a case which the device has no such instruction for.
-    pub fn variant(self, source: &'static str, steps: fn(&Case, &dyn Site) -> Result<Vec<Step>>) -> Variant {
-        let variant = Variant::hip(source, move |case, site| self.admit(case, site).and_then(|()| steps(case, site)));
+    pub fn variant(self, source: &'static str, steps: fn(&Case, &dyn PlanBuilder) -> Result<Vec<Step>>) -> Variant {
+        let variant = Variant::hip(source, move |case, plan| self.admit(case, plan).and_then(|()| steps(case, plan)));
         variant.named(match self {
             Self::Mfma => "hip-mfma",
             Self::Wmma => "hip-wmma",
@@ -36,27 +36,27 @@ impl Units {
     }
 
     /// What they multiply on a chip. Later chips have other shapes or layouts, for which there is no kernel.
-    fn types_on(self, arch: &str) -> &'static [Type] {
+    fn types_on(self, arch: &str) -> &'static [Element] {
         match (self, arch) {
-            (Self::Mfma, "gfx90a") => &[Type::F32, Type::F16, Type::Bf16, Type::I8],
+            (Self::Mfma, "gfx90a") => &[Element::F32, Element::F16, Element::Bf16, Element::I8],
             (Self::Mfma, "gfx940" | "gfx941" | "gfx942") => {
-                &[Type::F32, Type::F16, Type::Bf16, Type::I8, Type::Tf32, Type::Fp8]
+                &[Element::F32, Element::F16, Element::Bf16, Element::I8, Element::Tf32, Element::Fp8]
             }
-            (Self::Wmma, _) if arch.starts_with("gfx11") => &[Type::F16, Type::Bf16, Type::I8],
+            (Self::Wmma, _) if arch.starts_with("gfx11") => &[Element::F16, Element::Bf16, Element::I8],
             _ => &[],
         }
     }
 
-    fn admit(self, case: &Case, site: &dyn Site) -> Result<()> {
-        let arch = site.device().arch.as_deref().unwrap_or("the device");
+    fn admit(self, case: &Case, plan: &dyn PlanBuilder) -> Result<()> {
+        let arch = plan.device().arch.as_deref().unwrap_or("the device");
         let (name, chips) = match self {
             Self::Mfma => ("MFMA", "CDNA2 or CDNA3 (gfx90a, gfx942)"),
             Self::Wmma => ("WMMA", "RDNA3 (gfx11)"),
         };
         match self.types_on(arch) {
             [] => Err(Error::Unsupported(format!("{arch} lacks the {name} of {chips}"))),
-            types if types.contains(&case.ty) => Ok(()),
-            _ => Err(Error::Unsupported(format!("{arch} has no {name} for {}", case.ty.name()))),
+            types if types.contains(&case.element()) => Ok(()),
+            _ => Err(Error::Unsupported(format!("{arch} has no {name} for {}", case.element().name()))),
         }
     }
 }

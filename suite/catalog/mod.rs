@@ -1,12 +1,8 @@
 //! The benchmarks. Each has a folder: `mod.rs` states the problem and knows no API, `variants.rs`
 //! turns a case into plans, and `simd.rs` is the CPU's tuned kernel.
 
-mod array;
 mod atomics;
-mod axis;
-mod benchmark;
 mod cache;
-mod case;
 mod check;
 mod fft;
 mod fma;
@@ -22,16 +18,12 @@ mod latency;
 mod launch;
 mod matrices;
 mod mma;
-mod names;
 mod nbody;
 mod ptx;
-mod ranges;
 mod roofline;
 mod scan;
-mod seed;
 mod shared;
 mod shuffle;
-mod sizes;
 mod softmax;
 mod sort;
 mod special;
@@ -39,35 +31,27 @@ mod spmv;
 mod stencil;
 mod stream;
 mod sum;
-pub mod transfer;
+mod transfer;
 mod transpose;
-mod types;
 mod values;
 mod variant;
 mod wgsl;
 mod words;
 
-pub use array::{Array, Contents, Role};
-pub use axis::{Axis, Domain, extend_once};
-pub use benchmark::{Benchmark, Problem, Sizes, Timed};
-pub use case::Case;
-pub use check::{Outputs, Stop};
+use crossflop_backends::Element;
 pub use goals::GOALS;
 pub use headlines::HEADLINES;
-pub use names::{is_like, unknown};
-pub use sizes::Scale;
-pub use types::Type;
-pub use values::{Values, scramble};
-pub use variant::{GPU_APIS, Knob, Offer, PORTABLE_APIS, Site, Variant};
+pub use transfer::sweep as transfer_sweep;
+use values::Values;
+use variant::GPU_APIS;
 
-pub use crate::record::{Accuracy, Group, Params, RowKind, Seed, Tier, Value, Work, revision};
-
-/// Energy takes half a second a row. So a run of the whole catalog takes it only for these: one bound by
-/// memory, and one by arithmetic.
-pub const METERED: [&str; 2] = ["triad", "gemm"];
-
-/// The variant that nvcc takes 10 s to compile on first use. So `--quick` leaves it out, unless something is named.
-pub const SLOW_TO_COMPILE: &str = "cub";
+use crate::{
+    benchmark::{
+        Axis, Benchmark, Case, Contents, Outputs, Phase, PlanBuilder, Problem, Scale, Stop, Tensor, Timed, Tunable,
+        Variant, scramble, tabulate,
+    },
+    record::{Accuracy, Group, Params, RowKind, Seed, Value, Work},
+};
 
 /// In the order in which they are listed and run: by group, and within a group as here.
 pub fn benchmarks() -> Vec<Benchmark> {

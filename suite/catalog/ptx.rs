@@ -1,8 +1,8 @@
 //! What the tuned PTX variants share: their files, their entries, and the size of the card.
 
-use super::Site;
+use super::PlanBuilder;
 
-/// The text of a file of `ptx/`.
+/// The text of a file under `ptx/`.
 macro_rules! text {
     ($name:literal) => {
         include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/ptx/", $name, ".ptx"))
@@ -27,6 +27,6 @@ pub(super) fn in_rows(kernel: &str, length: u64, lanes: u64) -> (String, u64) {
 }
 
 /// For a kernel whose blocks stay and share out the work. It is right with any number of them.
-pub(super) fn multiprocessors(site: &dyn Site) -> u64 {
-    site.device().units.unwrap_or(0).max(1).into()
+pub(super) fn multiprocessors(plan: &dyn PlanBuilder) -> u64 {
+    plan.device().units.unwrap_or(0).max(1).into()
 }

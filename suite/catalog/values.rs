@@ -3,11 +3,11 @@
 //! Nothing is stored, so a check needs no copy of a gigabyte of input, and any thread can make any
 //! part. No term is near zero, so each one that is missing shows in a result.
 
-use super::{Contents, Seed, Type};
+use super::{Contents, Element, Seed, scramble};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Values {
-    ty: Type,
+    ty: Element,
     seed: u64,
     /// The bits of an `f64` that the type can hold.
     precision: u64,
@@ -18,19 +18,10 @@ pub struct Values {
 const SIGN: u64 = 1 << 63;
 const FRACTION: u64 = (1 << 52) - 1;
 
-/// The output function of SplitMix64 (Steele, Lea and Flood, 2014), on its `index`th state.
-#[inline(always)]
-pub fn scramble(seed: u64, index: u64) -> u64 {
-    let z = seed.wrapping_add(index.wrapping_mul(0x9E37_79B9_7F4A_7C15));
-    let z = (z ^ (z >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
-    let z = (z ^ (z >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
-    z ^ (z >> 31)
-}
-
 impl Values {
     /// Each `stream` is a sequence of its own.
-    pub fn new(seed: Seed, stream: u64, ty: Type) -> Self {
-        let precision = !0 << (Type::F64.fraction_bits() - ty.fraction_bits());
+    pub fn new(seed: Seed, stream: u64, ty: Element) -> Self {
+        let precision = !0 << (Element::F64.fraction_bits() - ty.fraction_bits());
         Self { ty, seed: seed.stream(stream), precision, positive_from: u64::MAX, scale: 1.0 }
     }
 
@@ -66,7 +57,7 @@ mod tests {
 
     #[test]
     fn every_bit_that_the_range_leaves_free_is_random() {
-        let values = Values::new(Seed(0), 0, Type::F32);
+        let values = Values::new(Seed(0), 0, Element::F32);
         let samples: Vec<_> = (0..4096).map(|index| values.at(index)).collect();
         assert!(samples.iter().all(|&value| (1.0..2.0).contains(&value.abs()) && f64::from(value as f32) == value));
         for bit in (0..23).chain([31]) {
@@ -77,7 +68,7 @@ mod tests {
 
     #[test]
     fn streams_are_not_shifted_copies_of_each_other() {
-        let bits = |stream| (0..1000).map(move |index| Values::new(Seed(0), stream, Type::F64).at(index).to_bits());
+        let bits = |stream| (0..1000).map(move |index| Values::new(Seed(0), stream, Element::F64).at(index).to_bits());
         let distinct: std::collections::HashSet<_> = (0..4).flat_map(bits).collect();
         assert_eq!(distinct.len(), 4000);
     }

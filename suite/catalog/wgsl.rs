@@ -2,7 +2,7 @@
 
 use crossflop_backends::{Binding, Dispatch, Error, Kind, Result, Shader, Step};
 
-use super::{Case, Knob, Site};
+use super::{Case, PlanBuilder, Tunable};
 
 /// The shaders index with 32 bits, and the last workgroups reach a little past the end.
 const MOST_ELEMENTS: u64 = 4_000_000_000;
@@ -25,25 +25,27 @@ pub(super) type File = (&'static str, &'static str);
 
 /// On an emulator a workgroup is a loop on one core. Small ones cost nothing there, and put a grid
 /// of two dimensions within reach of its small buffers.
-pub(super) fn usual_workgroup(site: &dyn Site) -> u64 {
-    if site.device().kind == Kind::Emulated { 64 } else { 256 }
+pub(super) fn usual_workgroup(plan: &dyn PlanBuilder) -> u64 {
+    if plan.device().kind == Kind::Emulated { 64 } else { 256 }
 }
 
-pub(super) fn workgroup_size(site: &dyn Site) -> u64 {
-    site.constant("WG", usual_workgroup(site))
+pub(super) fn workgroup_size(plan: &dyn PlanBuilder) -> u64 {
+    plan.constant("WG", usual_workgroup(plan))
 }
 
 /// For a variant whose shader works at any [`workgroup_size`].
-pub(super) const ANY_WORKGROUP: Knob = ("WG", &[64, 128, 256, 512, 1024]);
+pub(super) const ANY_WORKGROUP: Tunable = ("WG", &[64, 128, 256, 512, 1024]);
 
 /// Sets `T` and `WG`.
-pub(super) fn typed((path, source): File, case: &Case, site: &dyn Site) -> Shader {
-    Shader::new(path, source).set("T", case.ty.name()).set("WG", workgroup_size(site))
+pub(super) fn typed((path, source): File, case: &Case, plan: &dyn PlanBuilder) -> Shader {
+    Shader::new(path, source).set("T", case.element().name()).set("WG", workgroup_size(plan))
 }
 
 /// Also sets `V`, a vector of 16 bytes, and its `LANES`.
-pub(super) fn vectorised(file: File, case: &Case, site: &dyn Site) -> Shader {
-    typed(file, case, site).set("V", format!("vec{}<{}>", case.lanes(), case.ty.name())).set("LANES", case.lanes())
+pub(super) fn vectorised(file: File, case: &Case, plan: &dyn PlanBuilder) -> Shader {
+    typed(file, case, plan)
+        .set("V", format!("vec{}<{}>", case.lanes(), case.element().name()))
+        .set("LANES", case.lanes())
 }
 
 /// For rows of so many f32. Sets `V` to a vector if each row starts with one, and else to a scalar. Gives its `LANES`.
@@ -101,7 +103,7 @@ impl Pass {
     }
 
     /// Over one, two or three dimensions of workgroups.
-    pub fn dispatch<const N: usize>(self, site: &dyn Site, grid: [u64; N]) -> Result<Step> {
+    pub fn dispatch<const N: usize>(self, plan: &dyn PlanBuilder, grid: [u64; N]) -> Result<Step> {
         if let Some((name, _)) = self.counts.iter().find(|(_, count)| *count > MOST_ELEMENTS) {
             return Err(Error::Unsupported(format!(
                 "WGSL indexes with 32 bits: the limit is {name} = {MOST_ELEMENTS}"
@@ -111,7 +113,7 @@ impl Pass {
         let mut bindings: Vec<_> =
             counts.chain(self.uniforms).map(|(name, bytes)| (name.to_owned(), Binding::Uniform(bytes))).collect();
         for (variable, array) in self.arrays {
-            bindings.push((variable.to_owned(), Binding::Storage(site.binding(array)?)));
+            bindings.push((variable.to_owned(), Binding::Storage(plan.binding(array)?)));
         }
         let mut workgroups = [1; 3];
         for (side, count) in workgroups.iter_mut().zip(grid) {
@@ -122,7 +124,7 @@ impl Pass {
             entry: self.entry.into(),
             workgroups,
             bindings,
-            checks: site.checks(),
+            checks: plan.checks(),
             loop_iterations: Some(self.loop_iterations),
         }))
     }

@@ -1,6 +1,6 @@
 //! Random 32-bit words, for the benchmarks of memory. Their sums wrap, so they are exact in any order.
 
-use super::{Accuracy, Array, Contents, Outputs, Seed, Stop, Type, check, scramble};
+use super::{Accuracy, Contents, Element, Outputs, Seed, Stop, Tensor, check, scramble};
 
 #[derive(Clone, Copy)]
 pub(super) struct Words(u64);
@@ -15,8 +15,8 @@ impl Words {
         (scramble(self.0, index) >> 32) as u32
     }
 
-    pub fn input(self, name: &'static str, len: u64) -> Array {
-        Array::input(name, len, Contents::of(Type::U32, move |index| self.at(index)))
+    pub fn input(self, name: &'static str, len: u64) -> Tensor {
+        Tensor::input(name, [len], Contents::of(Element::U32, move |index| self.at(index)))
     }
 }
 

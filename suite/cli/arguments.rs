@@ -1,18 +1,16 @@
 //! The commands and their flags. The doc comments here are the text of `--help`.
 
-use std::{path::PathBuf, rc::Rc};
+use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
 use super::{
     compare::{self, CompareArguments},
-    gate::GateArguments,
     import::ImportArguments,
     report::ReportArguments,
-    sampling::{SamplingArguments, Watchdog},
-    translate::TranslateArguments,
+    run_arguments::{RunArguments, Watchdog},
+    tools::TranslateArguments,
 };
-use crate::{catalog::Tier, custom::Custom, record::Mode, report::Format};
 
 const EXIT_STATUS: &str = "Exit status, the first that applies: 2 bad usage or input; 3 a wrong answer or a device fault; \
     4 a named device is absent, nothing ran or matched, or a gate was too noisy; 1 a regression; 0 fine.";
@@ -85,7 +83,7 @@ pub(super) enum Command {
         mut_arg("variants", |flag| flag.help("Build only this variant [default: all]")),
         mut_arg("quick", |flag| flag.help("Build for `run --quick`")),
         mut_arg("tune", |flag| flag.help("Also build all that `run --tune` tries")),
-        mut_arg("limit", |flag| flag.help("Take a compiler for hung if one kernel takes this long")),
+        mut_arg("limit", |flag| flag.help("Take a compiler for hung if one kernel takes this long [default: 120]")),
         mut_args(|flag| match flag.get_id().as_str() {
             "benchmarks" | "devices" | "axes" | "tiers" | "variants" | "quick" | "tune" | "limit" | "archs" => flag,
             _ => flag.hide(true),
@@ -118,108 +116,4 @@ pub(super) enum Command {
     },
     /// Print a WGSL shader in another language
     Translate(TranslateArguments),
-}
-
-#[derive(Parser)]
-pub struct RunArguments {
-    /// Benchmarks and groups of the catalog, and manifests of your own kernels [default: the whole catalog]
-    #[arg(value_name = "BENCHMARK | FILE.toml")]
-    pub benchmarks: Vec<String>,
-
-    /// A device (cuda:0), all of an API's (cuda), or `all`, emulators included [default: every real GPU, and cpu:0]
-    #[arg(short, long = "device", value_name = "DEVICE")]
-    pub devices: Vec<String>,
-
-    /// An axis and its values: n=1000003, n=2^24, n=2^16..2^28:x4, type=f32,f64, checks=on
-    #[arg(short, long = "axis", value_name = "AXIS=VALUES")]
-    pub axes: Vec<String>,
-
-    /// Run only this tier [default: all]
-    #[arg(long = "tier", value_name = "TIER", ignore_case = true, value_delimiter = ',')]
-    pub tiers: Vec<Tier>,
-
-    /// Run only this variant, such as wgsl or ptx [default: all]
-    #[arg(long = "variant", value_name = "VARIANT", value_delimiter = ',')]
-    pub variants: Vec<String>,
-
-    /// How executions are timed [default: cold]
-    #[arg(long = "mode", value_name = "MODE", ignore_case = true, value_delimiter = ',')]
-    pub modes: Vec<Mode>,
-
-    /// Take fewer samples, of smaller cases, and leave energy out
-    #[arg(long)]
-    pub quick: bool,
-
-    /// Make the catalog's inputs from this seed, as a record has it [default: a new one]
-    #[arg(long, value_name = "NUMBER")]
-    pub(super) seed: Option<u32>,
-
-    /// Search for each variant's best constants on the device, or use those that an earlier search found
-    #[arg(long, conflicts_with = "once")]
-    pub tune: bool,
-
-    /// Save the record as FILE.json, or under a new name in FOLDER/ [default: results/local/]. Or add a report, in the
-    /// format that its ending names
-    #[arg(short, long = "output", value_name = "PATH")]
-    pub outputs: Vec<PathBuf>,
-
-    /// Make the one file that -o names a report in this format, whatever its ending
-    #[arg(long, value_name = "NAME", ignore_case = true, requires = "outputs")]
-    pub(super) format: Option<Format>,
-
-    /// Write every buffer of a manifest as .npy, under FOLDER/BENCHMARK/CASE/DEVICE-VARIANT/
-    #[arg(long, value_name = "FOLDER", conflicts_with = "dry_run")]
-    pub(super) save: Option<PathBuf>,
-
-    /// Print the cases, and run nothing
-    #[arg(long)]
-    pub dry_run: bool,
-
-    /// Execute each case once, in a named range for ncu, nsys or rocprof; time and save nothing
-    #[arg(long, conflicts_with_all = ["outputs", "SamplingArguments"])]
-    pub once: bool,
-
-    #[arg(skip)]
-    pub(super) is_profiled: bool,
-
-    /// The benchmarks of another crate's program. Their Rust functions keep them in this process.
-    #[arg(skip)]
-    pub(super) resident: Vec<Rc<Custom>>,
-
-    #[command(flatten)]
-    pub(super) watchdog: Watchdog,
-
-    #[command(flatten)]
-    pub(super) sampling: SamplingArguments,
-
-    #[command(flatten)]
-    pub(super) gate: GateArguments,
-}
-
-impl clap::ValueEnum for Tier {
-    fn value_variants<'a>() -> &'a [Self] {
-        strum::VariantArray::VARIANTS
-    }
-
-    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
-        Some(clap::builder::PossibleValue::new(self.name()).help(match self {
-            Self::Portable => "WGSL, on every API",
-            Self::Tuned => "Written for one kind of processor",
-            Self::Library => "Someone else's code",
-        }))
-    }
-}
-
-impl clap::ValueEnum for Mode {
-    fn value_variants<'a>() -> &'a [Self] {
-        strum::VariantArray::VARIANTS
-    }
-
-    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
-        Some(clap::builder::PossibleValue::new(self.name()).help(match self {
-            Self::Cold => "One execution at a time, after the caches are flushed",
-            Self::Warm => "One execution at a time, with no flush",
-            Self::Batch => "Executions back to back, with warm caches",
-        }))
-    }
 }

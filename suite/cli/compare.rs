@@ -1,15 +1,14 @@
-//! `compare`, and all of it that `run --baseline` shares. The doc comments on flags are the text of `--help`.
+//! `compare`, and the flags that it shares with `run`'s gate. The doc comments on flags are the text of `--help`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{Exit, Usage, print, tell};
+use super::{tell, verdict_files::VerdictFiles};
 use crate::{
-    compare::{self, Comparison, Expected, Pattern, Pool, Rules},
-    files::{Output, read_text},
+    compare::{self, Expected, Pattern, Pool, Rules},
+    engine::{Exit, UsageError},
     record,
-    report::verdicts::{self, Format},
 };
 
 pub(super) const EXIT_STATUS: &str = "Exit status, the first that applies: 2 bad usage or input; 3 a row of NEW is wrong \
@@ -38,8 +37,8 @@ pub(super) struct RuleArguments {
 
 impl RuleArguments {
     pub fn rules(&self) -> Rules {
-        let (threshold, allowed) = (self.threshold.unwrap_or(0.05), self.allow.clone());
-        Rules { threshold, is_strict: self.strict, allowed, expected: Vec::new() }
+        let (usual, allowed) = (Rules::default(), self.allow.clone());
+        Rules { threshold: self.threshold.unwrap_or(usual.threshold), is_strict: self.strict, allowed, ..usual }
     }
 }
 
@@ -67,91 +66,14 @@ pub(super) struct CompareArguments {
     outputs: Vec<PathBuf>,
 }
 
-/// The files for the verdicts, which have been seen to take them.
-pub(super) struct Outputs(Vec<(Format, Output)>);
-
-impl Outputs {
-    /// `places` are where the records are read from, and `inputs` their files.
-    pub fn probe(paths: &[PathBuf], places: &[&Path], inputs: &[PathBuf]) -> Result<Self, Usage> {
-        let probe = |path: &PathBuf| {
-            let refuse = |why: &str| Usage(format!("cannot write the verdicts in {}: {why}", path.display()));
-            let format = Format::of(path).ok_or_else(|| refuse("name a file that ends in .md, .xml or .json"))?;
-            format.require()?;
-            let output = Output::probe(path, inputs)?;
-            if record::would_read(places, path) {
-                return Err(refuse("the next comparison would take it for a record of that folder"));
-            }
-            let old =
-                read_text(path, 256 << 20).ok().and_then(|text| serde_json::from_str::<serde_json::Value>(&text).ok());
-            if old.is_some_and(|old| old.get("passed").and(old.get("chips")).is_none()) {
-                return Err(refuse("that file holds other JSON, which would be lost"));
-            }
-            Ok((format, output))
-        };
-        paths.iter().map(probe).collect::<Result<_, _>>().map(Self)
-    }
-
-    fn write(&self, comparison: &Comparison) -> Exit {
-        let write = |(format, output): &(Format, Output)| -> Result<(), Usage> {
-            let mut draft = output.begin()?;
-            format.write(comparison, &mut draft).map_err(|cause| output.error(cause))?;
-            Ok(draft.commit()?)
-        };
-        self.0
-            .iter()
-            .map(|it| write(it).map_or_else(|error| error.report(), |()| Exit::Fine))
-            .fold(Exit::Fine, Exit::min)
-    }
-
-    /// Prints the verdicts and writes them. `lead` comes before them on stdout.
-    pub fn announce(&self, comparison: &Comparison, lead: &str) -> Exit {
-        let exit = self.write(comparison).min(print(&format!("{lead}{}", verdicts::terminal(comparison))));
-        verdicts::gaps(comparison).for_each(|gap| tell(format_args!("error: {}", gap.replace(char::is_control, " "))));
-        exit.min(status(comparison))
-    }
-}
-
-fn status(comparison: &Comparison) -> Exit {
-    match comparison {
-        _ if comparison.counts.keys().any(|verdict| verdict.is_fault()) => Exit::Fault,
-        _ if verdicts::gaps(comparison).next().is_some() => Exit::Absent,
-        Comparison { passed: false, .. } => Exit::Regression,
-        _ => Exit::Fine,
-    }
-}
-
-fn pool(files: &[PathBuf]) -> Result<Pool, Usage> {
-    let mut pool = Pool::default();
-    record::read_each(files, |path, record| pool.add(&path.to_string_lossy(), &record))?;
-    Ok(pool)
-}
-
-/// A run that failed its gate is no baseline, unless it is `named` by itself.
-pub(super) fn baselines(named: &Path, files: &[PathBuf]) -> Result<Pool, Usage> {
-    let mut pool = Pool::default();
-    record::read_each(files, |path, record| {
-        if record.passed_gate != Some(false) || !named.is_dir() {
-            pool.add(&path.to_string_lossy(), &record);
-        }
-    })?;
-    Ok(pool)
-}
-
-/// A record that is judged must not also vouch for itself, as it would from inside the folder of baselines.
-fn others(base: &[PathBuf], new: &[PathBuf]) -> Vec<PathBuf> {
-    let judged: std::collections::HashSet<_> = new.iter().filter_map(|file| file.canonicalize().ok()).collect();
-    let is_other = |file: &&PathBuf| !file.canonicalize().is_ok_and(|real| judged.contains(&real));
-    let others: Vec<_> = base.iter().filter(is_other).cloned().collect();
-    if others.is_empty() { base.into() } else { others }
-}
-
-pub(super) fn compare(arguments: &CompareArguments) -> Result<Exit, Usage> {
+pub(super) fn compare(arguments: &CompareArguments) -> Result<Exit, UsageError> {
     let (base, new) = (record::files(&[&arguments.base])?, record::files(&[&arguments.new])?);
-    let outputs = Outputs::probe(&arguments.outputs, &[&arguments.base, &arguments.new], &[&base[..], &new].concat())?;
-    let (base, new) = (baselines(&arguments.base, &others(&base, &new))?, pool(&new)?);
+    let outputs =
+        VerdictFiles::probe(&arguments.outputs, &[&arguments.base, &arguments.new], &[&base[..], &new].concat())?;
+    let (base, new) = (Pool::of_baselines(&arguments.base, &base, &new)?, Pool::read(&new)?);
     let rules = Rules { expected: arguments.expect.clone(), ..arguments.rules.rules() };
     let comparison = match arguments.across_models {
-        true => compare::compare_models(&base, &new, &rules).map_err(Usage)?,
+        true => compare::compare_models(&base, &new, &rules).map_err(UsageError)?,
         false => compare::compare(&base, &new, &rules),
     };
     let exit = outputs.announce(&comparison, "");

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use crossflop_backends::{Api, Device, Inventory, Kind};
-
-use super::{Exit, print, print_json, select};
-use crate::{isolate, report::plain_table};
+use super::console::{fail, print, print_json};
+use crate::{
+    engine::{self, Device, DeviceKind as Kind, Exit, Inventory},
+    report::plain_table,
+};
 
 fn line(device: &Device) -> Vec<String> {
     let kind = match device.kind {
@@ -25,25 +26,25 @@ fn line(device: &Device) -> Vec<String> {
     ]
 }
 
-fn listing(survey: &Inventory) -> String {
+fn listing(inventory: &Inventory) -> String {
     let header = ["device", "name", "kind", "chip", "memory", "driver"].map(Into::into);
-    let mut text = plain_table(header.to_vec(), survey.devices.iter().map(line).collect(), header.len());
-    if survey.devices.iter().any(|device| device.kind == Kind::Emulated) {
+    let mut text = plain_table(header.to_vec(), inventory.devices.iter().map(line).collect(), header.len());
+    if inventory.devices.iter().any(|device| device.kind == Kind::Emulated) {
         text += "An emulator runs only when -d names it, or with -d all.\n";
     }
-    for device in &survey.devices {
+    for device in &inventory.devices {
         text.extend(device.notes.iter().map(|note| format!("{}: {note}.\n", device.id)));
     }
     text += "\nAbsent:\n";
-    for absence in &survey.absent {
+    for absence in &inventory.absent {
         text += &format!("{:8} {}.\n", absence.api, absence.reason);
         text.extend(absence.remedy.iter().map(|remedy| format!("{:8} {remedy}.\n", "")));
     }
     text
 }
 
-pub(super) fn show(json: bool, watchdog: Duration) -> Exit {
-    let survey = isolate::survey(&Api::ALL, watchdog);
-    let printed = if json { print_json(&survey) } else { print(&listing(&survey)) };
-    select::admit_toolchains(survey.absent.iter()).map_or_else(|usage| usage.report(), |()| printed)
+pub(super) fn show(json: bool, watchdog: Option<Duration>) -> Exit {
+    let inventory = engine::all_devices(watchdog);
+    let printed = if json { print_json(&inventory) } else { print(&listing(&inventory)) };
+    engine::admit_toolchains(inventory.absent.iter()).map_or_else(fail, |()| printed)
 }

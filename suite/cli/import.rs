@@ -2,9 +2,10 @@
 
 use std::{collections::HashMap, path::PathBuf};
 
-use super::{Exit, Usage, print, tell};
+use super::console::{print, tell};
 use crate::{
-    catalog::Benchmark,
+    benchmark::Benchmark,
+    engine::{Exit, UsageError},
     import::{Import, Knowledge, Naming, import},
     record::{Destination, Record, Status},
 };
@@ -48,16 +49,16 @@ fn summary(record: &Record) -> String {
     lines.collect()
 }
 
-pub(super) fn save(catalog: &[Benchmark], arguments: &ImportArguments) -> Result<Exit, Usage> {
+pub(super) fn save(catalog: &[Benchmark], arguments: &ImportArguments) -> Result<Exit, UsageError> {
     let ImportArguments { file, output, credit, models } = arguments;
     if file.canonicalize().is_ok_and(|file| output.canonicalize().is_ok_and(|output| output == file)) {
-        return Err(Usage(format!("the record would replace {}: name another file with -o", file.display())));
+        return Err(UsageError(format!("the record would replace {}: name another file with -o", file.display())));
     }
     let known = Knowledge { credit: credit.as_deref().map(str::trim).filter(|credit| !credit.is_empty()), models };
-    let reserved: Vec<_> = catalog.iter().map(|benchmark| benchmark.name).collect();
-    let Import { record, notes } = import(file, &known, &reserved).map_err(|error| Usage(error.to_string()))?;
+    let reserved: Vec<_> = catalog.iter().map(|benchmark| &*benchmark.name).collect();
+    let Import { record, notes } = import(file, &known, &reserved).map_err(|error| UsageError(error.to_string()))?;
     let saved = Destination::new(output).and_then(|mut destination| destination.save(&record, true));
-    let saved = saved.map_err(|error| Usage(error.to_string()))?;
+    let saved = saved.map_err(|error| UsageError(error.to_string()))?;
 
     let exit = print(&summary(&record));
     notes.iter().for_each(|note| tell(format_args!("note: {note}")));

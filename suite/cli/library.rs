@@ -1,64 +1,15 @@
-//! The front end for another crate's `cargo bench`. All that is `pub` here is public.
+//! The front end for another crate's `cargo bench`. All that is `pub` here is public API.
 
-use std::{collections::BTreeMap, env, ffi::OsString, path::Path, process::ExitCode, rc::Rc};
+use std::{env, ffi::OsString, process::ExitCode};
 
 use clap::Parser;
 
-use super::{Exit, RunArguments, Usage, print, run};
-use crate::custom::{Bundle, Case, Custom, Element, Failure, Hook, Hooks};
-
-/// A manifest, with Rust functions for some of its inputs and expected outputs.
-///
-/// Nothing is read until it is given to [`bench()`], which reports any mistake.
-#[must_use]
-pub struct Bench {
-    path: String,
-    /// `None` if it is in the file.
-    manifest: Option<String>,
-    sources: BTreeMap<String, String>,
-    hooks: Hooks,
-}
-
-impl Bench {
-    /// The manifest in this file. Under `cargo bench`, a relative path starts at the package's folder.
-    pub fn from_file(path: impl AsRef<Path>) -> Self {
-        let path = path.as_ref().to_string_lossy().into_owned();
-        Self { path, manifest: None, sources: BTreeMap::new(), hooks: Hooks::default() }
-    }
-
-    /// This manifest, as if it were in the file `NAME.toml`.
-    pub fn from_text(name: &str, manifest: &str) -> Self {
-        Self { manifest: Some(manifest.into()), ..Self::from_file(format!("{name}.toml")) }
-    }
-
-    /// The text of a shader or a native kernel that the manifest names, so that no file is read for it.
-    pub fn source(mut self, file: &str, text: &str) -> Self {
-        self.sources.insert(file.into(), text.into());
-        self
-    }
-
-    /// Makes a buffer's first contents, in place of its `init`. It has to give the same each time.
-    pub fn init<T: Element>(mut self, buffer: &str, make: impl Fn(&Case) -> Result<Vec<T>, Failure> + 'static) -> Self {
-        self.hooks.init.insert(buffer.into(), Hook::new(make));
-        self
-    }
-
-    /// Works out what a buffer should hold afterwards, in place of its `expect`. Its `tolerance` applies.
-    pub fn expect<T: Element>(
-        mut self,
-        buffer: &str,
-        reference: impl Fn(&Case) -> Result<Vec<T>, Failure> + 'static,
-    ) -> Self {
-        self.hooks.expect.insert(buffer.into(), Hook::new(reference));
-        self
-    }
-
-    fn load(self) -> Result<Rc<Custom>, Usage> {
-        let bundle =
-            self.manifest.map_or_else(|| Bundle::read(&self.path), |text| Ok(Bundle::new(&self.path, &text)))?;
-        Ok(Rc::new(Custom::load(Bundle { sources: self.sources, ..bundle }, self.hooks)?))
-    }
-}
+use super::{
+    RunArguments,
+    console::{fail, print},
+    run,
+};
+use crate::engine::{Bench, Exit, RunSpec, UsageError};
 
 /// Measures the benchmarks in this process, prints a table, and saves a record.
 #[derive(Parser)]
@@ -77,15 +28,18 @@ struct BenchArguments {
     bench: bool,
 }
 
-fn measure(benches: impl IntoIterator<Item = Bench>, arguments: BenchArguments) -> Result<Exit, Usage> {
-    let mut resident = benches.into_iter().map(Bench::load).collect::<Result<Vec<_>, _>>()?;
-    let filters = &arguments.run.benchmarks;
-    resident.retain(|custom| filters.is_empty() || filters.iter().any(|filter| custom.name.contains(filter)));
+fn measure(benches: impl IntoIterator<Item = Bench>, arguments: BenchArguments) -> Result<Exit, UsageError> {
+    let mut spec = RunSpec { benchmarks: Vec::new(), ..arguments.run.spec() };
+    benches.into_iter().try_for_each(|bench| spec.add(bench))?;
+    let (filters, added) = (&arguments.run.benchmarks, &mut spec.added.0);
+    added.retain(|benchmark| filters.is_empty() || filters.iter().any(|filter| benchmark.name.contains(filter)));
     // cargo gives a filter to every bench target, so one that matches nothing here is no error.
-    if arguments.list || resident.is_empty() && !filters.is_empty() {
-        return Ok(print(&resident.iter().map(|custom| format!("{}: benchmark\n", custom.name)).collect::<String>()));
+    if arguments.list || added.is_empty() && !filters.is_empty() {
+        return Ok(print(
+            &added.iter().map(|benchmark| format!("{}: benchmark\n", benchmark.name)).collect::<String>(),
+        ));
     }
-    run::run(&[], &RunArguments { benchmarks: Vec::new(), resident, ..arguments.run })
+    run::run(&[], &arguments.run, &spec)
 }
 
 /// The `main` of a bench target that has `harness = false`. The command line takes the flags of
@@ -103,7 +57,5 @@ pub fn bench_with(
 ) -> ExitCode {
     let words = [OsString::from("cargo bench --")].into_iter().chain(flags.into_iter().map(Into::into));
     let parsed = BenchArguments::try_parse_from(words);
-    parsed
-        .map_or_else(Exit::from, |arguments| measure(benches, arguments).unwrap_or_else(|usage| usage.report()))
-        .into()
+    parsed.map_or_else(Exit::from, |arguments| measure(benches, arguments).unwrap_or_else(fail)).into()
 }

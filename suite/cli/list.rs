@@ -1,16 +1,14 @@
 //! `list`: the catalog. It touches no device.
 
+use itertools::Itertools;
 use serde_json::json;
 
-use super::{Exit, print, print_json};
+use super::console::{print, print_json};
 use crate::{
-    catalog::{Axis, Benchmark, Variant, extend_once},
+    benchmark::{Axis, Benchmark, Variant},
+    engine::Exit,
     report::plain_table,
 };
-
-fn joined(items: impl Iterator<Item = impl ToString>, between: &str) -> String {
-    items.map(|item| item.to_string()).collect::<Vec<_>>().join(between)
-}
 
 fn table<const N: usize>(header: [&str; N], lines: impl Iterator<Item = [String; N]>) -> String {
     plain_table(header.map(Into::into).into(), lines.map(Into::into).collect(), N)
@@ -19,25 +17,23 @@ fn table<const N: usize>(header: [&str; N], lines: impl Iterator<Item = [String;
 /// A line for each axis but the size. Benchmarks that have the same one share it.
 fn axes(catalog: &[Benchmark]) -> String {
     let words = |axis: &Axis| {
-        let others = axis.domain.choices().iter().filter(|&&choice| !axis.defaults.contains(&choice.into()));
-        let more = match joined(others, ", ") {
+        let mut others = axis.domain.choices().iter().filter(|&&choice| !axis.defaults.contains(&choice.into()));
+        let more = match others.join(", ") {
             _ if axis.domain.choices().is_empty() => format!(" (takes {})", axis.domain),
             others if others.is_empty() => others,
             others => format!("\n(also {others})"),
         };
-        [axis.name.clone(), joined(axis.defaults.iter(), ",") + &more]
+        [axis.name.clone(), axis.defaults.iter().join(",") + &more]
     };
-    let mut distinct = Vec::new();
-    let all = catalog.iter().flat_map(|benchmark| &benchmark.axes);
-    extend_once(&mut distinct, all.filter(|axis| axis.name != Axis::SIZE).map(words));
-    distinct.sort_by_key(|[name, ..]| name.clone());
+    let all = catalog.iter().flat_map(|benchmark| &benchmark.axes).filter(|axis| axis.name != Axis::SIZE);
+    let distinct = all.map(words).unique().sorted_by_key(|[name, ..]| name.clone());
     let line = |known: [String; 2]| {
         let having = catalog.iter().filter(|benchmark| benchmark.axes.iter().any(|axis| words(axis) == known));
-        let names: Vec<_> = having.map(|benchmark| benchmark.name).collect();
+        let names = having.map(|benchmark| &*benchmark.name).collect_vec();
         let [name, values] = known;
-        [name, joined(names.chunks(5).map(|line| line.join(" ")), "\n"), values]
+        [name, names.chunks(5).map(|line| line.join(" ")).join("\n"), values]
     };
-    table(["axis", "of", "default"], distinct.into_iter().map(line))
+    table(["axis", "of", "default"], distinct.map(line))
 }
 
 fn described(benchmark: &Benchmark) -> serde_json::Value {
@@ -56,12 +52,12 @@ pub(super) fn show(catalog: &[Benchmark], json: bool) -> Exit {
     if json {
         return print_json(&json!({ "benchmarks": catalog.iter().map(described).collect::<Vec<_>>() }));
     }
-    let purpose = |it: &Benchmark| [it.group.name(), it.name, it.summary].map(Into::into);
-    let means = |it: &Benchmark| [it.name.into(), it.counted.into(), joined(it.variants.iter().map(|it| it.name), " ")];
+    let purpose = |it: &Benchmark| [it.group.map_or("", |group| group.name()), &it.name, it.summary].map(Into::into);
+    let means = |it: &Benchmark| [it.name.clone(), it.counted.into(), it.variants.iter().map(|it| &it.name).join(" ")];
     let mut variants: Vec<_> = catalog.iter().flat_map(|benchmark| &benchmark.variants).collect();
-    variants.sort_by_key(|variant| (variant.tier, variant.name));
-    variants.dedup_by_key(|variant| variant.name);
-    let reach = |it: &&Variant| [it.name.into(), it.tier.name().into(), joined(it.apis.iter(), " ")];
+    variants.sort_by_key(|variant| (variant.tier, &variant.name));
+    variants.dedup_by_key(|variant| &variant.name);
+    let reach = |it: &&Variant| [it.name.clone(), it.tier.name().into(), it.apis.iter().join(" ")];
     let parts = [
         table(["group", "benchmark", "computes"], catalog.iter().map(purpose)),
         table(["benchmark", "work", "variants"], catalog.iter().map(means)),

@@ -3,12 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::{
-    Exit, Usage,
-    outputs::{ReportFile, check_format},
-    print, tell,
+    console::{fail, print, tell},
+    report_files::{ReportFile, check_format},
 };
 use crate::{
-    catalog::{HEADLINES, extend_once},
+    engine::{Exit, HEADLINES, UsageError},
     record::{self, Record},
     report::{Format, Report},
 };
@@ -46,7 +45,7 @@ impl Count {
         self.incomplete += usize::from(!record.complete);
     }
 
-    /// Not every format can show these.
+    /// Warns of what not every format can show.
     fn warn(&self, records: usize) {
         if self.faults > 0 {
             tell(format_args!("warning: wrong or failed: {} of {} results", self.faults, self.rows));
@@ -57,24 +56,28 @@ impl Count {
     }
 }
 
-fn report_files(arguments: &ReportArguments, inputs: &[PathBuf]) -> Result<Vec<ReportFile>, Usage> {
+fn report_files(arguments: &ReportArguments, inputs: &[PathBuf]) -> Result<Vec<ReportFile>, UsageError> {
     if arguments.format.is_some() && arguments.outputs.iter().all(|path| path == Path::new("-")) {
         return Ok(Vec::new());
     }
     check_format(arguments.format, arguments.outputs.len())?;
-    let probe = |path: &PathBuf| {
-        let format = arguments.format.or(Format::of(path)).ok_or_else(|| {
-            let (path, endings) = (path.display(), Format::endings());
-            Usage(format!("cannot tell the format of {path}: give --format, or end its name in one of {endings}"))
-        })?;
-        ReportFile::probe(path, format, inputs, &arguments.paths)
+    let with_format = |path| match arguments.format.or(Format::of(Path::new(path))) {
+        Some(format) => Ok((path, format)),
+        None => {
+            let (path, endings) = (Path::new(path).display(), Format::endings());
+            Err(UsageError(format!(
+                "cannot tell the format of {path}: give --format, or end its name in one of {endings}"
+            )))
+        }
     };
-    let mut files = Vec::new();
-    extend_once(&mut files, arguments.outputs.iter().map(probe).collect::<Result<Vec<_>, _>>()?);
-    Ok(files)
+    ReportFile::probe_all(
+        arguments.outputs.iter().map(with_format).collect::<Result<_, _>>()?,
+        inputs,
+        &arguments.paths,
+    )
 }
 
-pub(super) fn write(arguments: &ReportArguments) -> Result<Exit, Usage> {
+pub(super) fn write(arguments: &ReportArguments) -> Result<Exit, UsageError> {
     let inputs = record::files(&arguments.paths)?;
     let files = report_files(arguments, &inputs)?;
     let printed = arguments.format.filter(|_| files.is_empty());
@@ -96,10 +99,10 @@ pub(super) fn write(arguments: &ReportArguments) -> Result<Exit, Usage> {
 
     let mut reports = reports.into_iter();
     let saves = files.iter().zip(&mut reports).map(|(file, report)| file.write(report).map(tell));
-    let exit = saves.map(|save| save.map_or_else(|error| Usage::from(error).report(), |()| Exit::Fine)).min();
+    let exit = saves.map(|save| save.map_or_else(fail, |()| Exit::Fine)).min();
     let Some(report) = reports.next() else { return Ok(exit.unwrap_or(Exit::Fine)) };
     report.omission().into_iter().for_each(|omission| tell(format_args!("note: {omission}")));
     let mut text = Vec::new();
-    report.write(&mut text).map_err(|cause| Usage(format!("cannot make the report: {cause}")))?;
+    report.write(&mut text).map_err(|cause| UsageError(format!("cannot make the report: {cause}")))?;
     Ok(print(&text))
 }

@@ -2,10 +2,14 @@
 
 use std::path::Path;
 
-use super::{Exit, Usage, print, tell};
-use crate::{catalog::GOALS, record, report::scorecard};
+use super::console::{print, tell};
+use crate::{
+    engine::{Exit, GOALS, UsageError},
+    record,
+    report::scorecard,
+};
 
-pub(super) fn show(path: &Path) -> Result<Exit, Usage> {
+pub(super) fn show(path: &Path) -> Result<Exit, UsageError> {
     let record = record::read(path)?;
     let faults = record.results.iter().filter(|row| row.status.is_fault()).count();
     let doubts = [

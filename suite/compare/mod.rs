@@ -6,6 +6,7 @@ mod changes;
 mod hosts;
 mod identity;
 mod judge;
+mod load;
 mod noise;
 mod paired;
 mod pattern;
@@ -32,6 +33,12 @@ pub struct Rules {
     pub is_strict: bool,
     pub allowed: Vec<Pattern>,
     pub expected: Vec<Expected>,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self { threshold: 0.05, is_strict: false, allowed: Vec::new(), expected: Vec::new() }
+    }
 }
 
 /// In order of first appearance.

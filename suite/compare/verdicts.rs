@@ -161,6 +161,25 @@ fn are_mostly_unseen<'a>(rows: impl Iterator<Item = &'a Judgement>) -> bool {
 }
 
 impl Comparison {
+    /// All that fails a comparison and is no row's verdict.
+    pub fn gaps(&self) -> impl Iterator<Item = String> {
+        let why = "nothing matched: no row has the same model, API, benchmark, params, variant and mode on both sides";
+        let incomplete = self.incomplete.iter().map(|file| format!("{file} is incomplete"));
+        let absent = self.absent.iter().map(|it| match it.found {
+            0 => format!("{} left no record that can be compared, of {} expected", it.host, it.expected),
+            found => format!("{} has records of {found} of its {} GPUs", it.host, it.expected),
+        });
+        let noise = "it is too noisy to pass: most rows, or most of one GPU's, could have taken twice as long unseen. \
+                 Use an idle device, more baselines, or `run --against`";
+        let wholes = [(!self.matched, why), (self.inconclusive, noise)];
+        wholes
+            .into_iter()
+            .filter(|(applies, _)| *applies)
+            .map(|(_, gap)| gap.to_owned())
+            .chain(incomplete)
+            .chain(absent)
+    }
+
     pub(super) fn new(
         (rules, across_models): (&Rules, bool),
         [base_records, new_records]: [usize; 2],

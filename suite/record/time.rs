@@ -9,7 +9,7 @@ use super::lenient::if_known;
 use crate::statistics::Sorted;
 
 /// How a job is timed. A row holds the name, since a later version may have more modes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr, VariantArray)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, IntoStaticStr, VariantArray)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Mode {

@@ -20,6 +20,17 @@ pub enum Work {
 }
 
 impl Work {
+    /// The unit of its rate. Hops have none, since their figure is a latency.
+    pub fn unit(self) -> Option<Unit> {
+        match self {
+            Self::Bytes(_) => Some(Unit::Bytes),
+            Self::Flops(_) => Some(Unit::Flops),
+            Self::Operations(_) => Some(Unit::Operations),
+            Self::Items(_) => Some(Unit::Items),
+            Self::Hops(_) => None,
+        }
+    }
+
     pub fn amount(self) -> f64 {
         match self {
             Self::Bytes(it) | Self::Flops(it) | Self::Operations(it) | Self::Items(it) | Self::Hops(it) => it,

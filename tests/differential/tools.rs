@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crossflop::internal::catalog;
+use crossflop::internal::{benchmark::Benchmark, catalog, record::Tier};
 use crossflop_backends::{Api, Buffer, Checks, Step, build, hiprtc, nvrtc, target};
 use libtest_mimic::{Completion, Failed, Trial};
 
@@ -133,10 +133,11 @@ fn oclgrind_trial(name: &str, test: impl FnOnce() + Send + 'static) -> Trial {
 
 pub fn under_oclgrind() -> Vec<Trial> {
     let mut trials = Vec::new();
-    let has_shader =
-        |it: &catalog::Benchmark| it.variants.iter().any(|variant| variant.tier == catalog::Tier::Portable);
+    let has_shader = |it: &Benchmark| it.variants.iter().any(|variant| variant.tier == Tier::Portable);
     // Oclgrind has no matrix units.
-    for name in catalog::benchmarks().into_iter().filter(has_shader).map(|it| it.name).filter(|&name| name != "mma") {
+    for name in
+        catalog::benchmarks().into_iter().filter(has_shader).map(|it| &*it.name.leak()).filter(|&name| name != "mma")
+    {
         for (checks, word) in CHECKS {
             let test = move || oclgrind::finds_nothing_in(name, checks);
             let test = oclgrind_trial(&format!("finds_nothing_in_{name}_with_checks_{word}"), test);

@@ -3,8 +3,9 @@
 use std::{collections::BTreeSet, env, process::Command};
 
 use crossflop::internal::{
-    catalog::{self, Benchmark, Tier},
-    record::{Row, Status},
+    benchmark::Benchmark,
+    catalog,
+    record::{Row, Status, Tier},
 };
 use crossflop_backends::{Api, Device};
 use libtest_mimic::Trial;
@@ -107,7 +108,7 @@ fn both_tests(benchmark: &'static str, device: &Device, label: &str, tiers: &'st
 /// The CPU's own kernels need no compiler, so they are always tested. Its shaders are in the sample.
 fn on_the_cpu(benchmark: &Benchmark, device: &Device, is_sampled: bool) -> Vec<Trial> {
     let tiers: Vec<_> = benchmark.variants.iter().filter(|it| it.apis.contains(&Api::Cpu)).map(|it| it.tier).collect();
-    let (name, mut trials) = (benchmark.name, Vec::new());
+    let (name, mut trials) = (&*benchmark.name.clone().leak(), Vec::new());
     if tiers.iter().any(|&tier| tier != Tier::Portable) {
         trials.extend(both_tests(name, device, "cpu::native", "--tier tuned --tier library"));
     }
@@ -149,7 +150,8 @@ pub fn trials() -> Vec<Trial> {
             devices.iter().filter(|device| runs_on(benchmark, device)).partition(|device| device.kind.is_gpu());
         let emulators = others.iter().filter(|device| device.id.api != Api::Cpu).count();
         for device in gpus {
-            let [awkward_sizes, planted_faults] = both_tests(benchmark.name, device, &device.id.api.to_string(), "");
+            let [awkward_sizes, planted_faults] =
+                both_tests(benchmark.name.clone().leak(), device, &device.id.api.to_string(), "");
             trials.push(awkward_sizes);
             // Some faults are planted by a shader.
             trials.extend(device.compiler.is_some().then_some(planted_faults));
@@ -160,7 +162,8 @@ pub fn trials() -> Vec<Trial> {
                 trials.extend(on_the_cpu(benchmark, device, is_sampled));
                 continue;
             }
-            let [awkward_sizes, planted_faults] = both_tests(benchmark.name, device, &device.id.api.to_string(), "");
+            let [awkward_sizes, planted_faults] =
+                both_tests(benchmark.name.clone().leak(), device, &device.id.api.to_string(), "");
             trials.push(awkward_sizes.with_ignored_flag(!is_sampled));
             trials.push(planted_faults.with_ignored_flag(!sample::includes(position, target, emulators)));
         }

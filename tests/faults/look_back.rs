@@ -6,7 +6,8 @@
 use std::{env, process::Command, rc::Rc};
 
 use crossflop::internal::{
-    catalog::{self, Benchmark, Variant},
+    benchmark::{Benchmark, Variant},
+    catalog,
     record::Status,
 };
 use crossflop_backends::{Api, Binding, Device, Dispatch, Step};
@@ -96,8 +97,8 @@ impl Subject {
     fn variant(&'static self, sound: &Variant, (name, silence): (&'static str, [u32; 3])) -> Variant {
         let plan = Rc::clone(&sound.steps);
         let mut variant = sound.clone().named(name);
-        variant.steps = Rc::new(move |case, site| {
-            let mut steps = plan(case, site)?;
+        variant.steps = Rc::new(move |case, plan| {
+            let mut steps = plan(case, plan)?;
             for step in &mut steps {
                 if let Step::Dispatch(dispatch) = step {
                     self.silence(dispatch, silence);

@@ -8,8 +8,13 @@ use std::{
     },
 };
 
-use crossflop::internal::catalog::{Array, Benchmark, Case, Role, Site, Type, Value, Variant};
-use crossflop_backends::{Api, Binding, Call, Checks, Device, Dispatch, HostFunction, Result, Shader, Span, Step};
+use crossflop::internal::{
+    benchmark::{Benchmark, Case, Phase, PlanBuilder, Tensor, Variant},
+    record::Value,
+};
+use crossflop_backends::{
+    Api, Binding, Call, Checks, Device, Dispatch, Element, HostFunction, Result, Shader, Span, Step,
+};
 
 use crate::specimens::Slip;
 
@@ -63,40 +68,40 @@ pub const HUNG: &str = "hung";
 
 /// Tells a variant that its arrays of n elements have `bytes` bytes.
 struct Misled<'a> {
-    site: &'a mut dyn Site,
+    plan: &'a mut dyn PlanBuilder,
     true_bytes: u64,
     bytes: u64,
 }
 
-impl Site for Misled<'_> {
+impl PlanBuilder for Misled<'_> {
     fn device(&self) -> &Device {
-        self.site.device()
+        self.plan.device()
     }
 
     fn checks(&self) -> Checks {
-        self.site.checks()
+        self.plan.checks()
     }
 
     fn span(&self, array: &str) -> Result<Span> {
-        self.site
+        self.plan
             .span(array)
             .map(|span| if span.bytes == self.true_bytes { Span { bytes: self.bytes, ..span } } else { span })
     }
 
     fn binding(&self, array: &str) -> Result<Span> {
-        self.site.binding(array)
+        self.plan.binding(array)
     }
 
-    fn add(&mut self, array: Array) -> Result<()> {
-        self.site.add(array)
+    fn add(&mut self, array: Tensor) -> Result<()> {
+        self.plan.add(array)
     }
 
-    fn prime(&mut self, steps: Vec<Step>) {
-        self.site.prime(steps);
+    fn untimed(&mut self, phase: Phase, steps: Vec<Step>) {
+        self.plan.untimed(phase, steps);
     }
 
     fn constant(&self, name: &'static str, shipped: u64) -> u64 {
-        self.site.constant(name, shipped)
+        self.plan.constant(name, shipped)
     }
 }
 
@@ -109,7 +114,7 @@ fn on_the_host(span: Span, function: impl Fn(&mut [u8]) + Send + Sync + 'static)
 }
 
 /// A step that adds `amount` to the middle element, or for a narrow type to the first of its word.
-fn nudge(output: Span, ty: Type, amount: u8, api: Api) -> Step {
+fn nudge(output: Span, ty: Element, amount: u8, api: Api) -> Step {
     let size = ty.bytes() as usize;
     let middle = output.bytes as usize / size / 2;
     if api == Api::Cpu {
@@ -120,9 +125,9 @@ fn nudge(output: Span, ty: Type, amount: u8, api: Api) -> Step {
         });
     }
     let (word, sum) = match ty {
-        Type::F64 => ("f64", "out[at] + T(amount)"),
-        Type::F32 | Type::Tf32 => ("f32", "out[at] + T(amount)"),
-        Type::F16 => ("u32", "insertBits(out[at], pack2x16float(unpack2x16float(out[at]) + f32(amount)), 0u, 16u)"),
+        Element::F64 => ("f64", "out[at] + T(amount)"),
+        Element::F32 | Element::Tf32 => ("f32", "out[at] + T(amount)"),
+        Element::F16 => ("u32", "insertBits(out[at], pack2x16float(unpack2x16float(out[at]) + f32(amount)), 0u, 16u)"),
         _ => ("u32", "out[at] + amount"),
     };
     let source = format!(
@@ -160,9 +165,9 @@ fn only_once(steps: &mut [Step]) {
 }
 
 /// The array that faults are planted in.
-fn last_output(benchmark: &Benchmark, case: &Case) -> Result<Array> {
-    let arrays = benchmark.problem(&case.params)?.1.arrays();
-    Ok(arrays.into_iter().rfind(|array| !matches!(array.role, Role::Input(_))).unwrap())
+fn last_output(benchmark: &Benchmark, case: &Case) -> Result<Tensor> {
+    let arrays = benchmark.problem(case, "")?.tensors();
+    Ok(arrays.into_iter().rfind(|array| array.is_written()).unwrap())
 }
 
 fn slipped(
@@ -170,13 +175,13 @@ fn slipped(
     benchmark: &Benchmark,
     variant: &Variant,
     case: &Case,
-    site: &mut dyn Site,
+    plan: &mut dyn PlanBuilder,
 ) -> Result<Vec<Step>> {
     let (axis, change) = match slip {
         Slip::Fewer(axis) => (axis, -1),
         Slip::More(axis) => (axis, 1),
         Slip::Shader { right, wrong, .. } => {
-            let mut steps = (variant.steps)(case, site)?;
+            let mut steps = (variant.steps)(case, plan)?;
             let shaders =
                 steps.iter_mut().filter_map(|step| if let Step::Dispatch(it) = step { Some(it) } else { None });
             let mut spoilt = Vec::new();
@@ -194,9 +199,9 @@ fn slipped(
     let mut params = case.params.clone();
     let Some(Value::Integer(count)) = params.get_mut(axis) else { panic!("{axis} is no count") };
     *count = count.strict_add_signed(change);
-    let other = benchmark.problem(&params)?.0;
-    let [true_bytes, bytes] = [case.n, other.n].map(|n| n * case.ty.bytes());
-    (variant.steps)(&other, &mut Misled { site, true_bytes, bytes })
+    let other = benchmark.case(&params, case.seed)?;
+    let [true_bytes, bytes] = [case.n(), other.n()].map(|n| n * case.element().bytes());
+    (variant.steps)(&other, &mut Misled { plan, true_bytes, bytes })
 }
 
 fn spoilt(
@@ -204,20 +209,20 @@ fn spoilt(
     benchmark: &Benchmark,
     variant: &Variant,
     case: &Case,
-    site: &mut dyn Site,
+    plan: &mut dyn PlanBuilder,
 ) -> Result<Vec<Step>> {
-    let Array { name, ty, .. } = last_output(benchmark, case)?;
+    let Tensor { name, element: ty, .. } = last_output(benchmark, case)?;
     // A backend copies and clears whole words.
-    let (output, unit) = (site.span(name)?, ty.bytes().max(4));
+    let (output, unit) = (plan.span(&name)?, ty.bytes().max(4));
     let words = Span { bytes: output.bytes.next_multiple_of(unit), ..output };
     let part = |offset: u64, bytes| output.buffer.span(output.offset + offset, bytes);
-    let mut steps = (variant.steps)(case, site)?;
+    let mut steps = (variant.steps)(case, plan)?;
     match fault {
-        Fault::None => steps.push(nudge(output, ty, 0, site.device().id.api)),
-        Fault::MiddleOffByOne => steps.push(nudge(output, ty, 1, site.device().id.api)),
+        Fault::None => steps.push(nudge(output, ty, 0, plan.device().id.api)),
+        Fault::MiddleOffByOne => steps.push(nudge(output, ty, 1, plan.device().id.api)),
         Fault::SkippedLast => {
-            site.scratch("kept", Type::U8, unit)?;
-            let (last, kept) = (part(words.bytes - unit, unit), site.span("kept")?);
+            plan.scratch("kept", Element::U8, unit)?;
+            let (last, kept) = (part(words.bytes - unit, unit), plan.span("kept")?);
             steps.insert(0, Step::Copy { from: last, to: kept });
             steps.push(Step::Copy { from: kept, to: last });
         }
@@ -226,8 +231,8 @@ fn spoilt(
         Fault::Zeroed => steps.push(Step::Zero(part(0, output.bytes / unit * unit))),
         Fault::Shifted => {
             let bytes = output.bytes / unit * unit - unit;
-            site.scratch("kept", Type::U8, bytes)?;
-            let kept = site.span("kept")?;
+            plan.scratch("kept", Element::U8, bytes)?;
+            let kept = plan.span("kept")?;
             steps.extend([
                 Step::Copy { from: part(unit, bytes), to: kept },
                 Step::Copy { from: kept, to: part(0, bytes) },
@@ -253,7 +258,7 @@ fn spoilt(
                 terms.sort_by(f32::total_cmp);
                 bytemuck::cast_slice_mut::<u8, f32>(outputs[0])[0] -= terms[0] + terms[terms.len() - 1];
             });
-            steps.push(Step::Call(Call { inputs: vec![site.span("a")?], outputs: vec![output], function }));
+            steps.push(Step::Call(Call { inputs: vec![plan.span("a")?], outputs: vec![output], function }));
         }
         Fault::Slowing => steps.push(on_the_host(output, |_| {
             static EXECUTIONS: AtomicU64 = AtomicU64::new(0);
@@ -271,12 +276,12 @@ fn spoilt(
 
 fn with_fault(fault: Fault, benchmark: &Benchmark, variant: &Variant) -> Variant {
     let (benchmark, sound) = (benchmark.clone(), variant.clone());
-    Variant { steps: Rc::new(move |case, site| spoilt(fault, &benchmark, &sound, case, site)), ..variant.clone() }
+    Variant { steps: Rc::new(move |case, plan| spoilt(fault, &benchmark, &sound, case, plan)), ..variant.clone() }
 }
 
 fn with_slip(slip: Slip, benchmark: &Benchmark, variant: &Variant) -> Variant {
     let (benchmark, sound) = (benchmark.clone(), variant.clone());
-    Variant { steps: Rc::new(move |case, site| slipped(slip, &benchmark, &sound, case, site)), ..variant.clone() }
+    Variant { steps: Rc::new(move |case, plan| slipped(slip, &benchmark, &sound, case, plan)), ..variant.clone() }
 }
 
 /// The catalog, with other variants in the place of each of one benchmark.
@@ -296,8 +301,8 @@ pub fn catalog(fault: Fault, name: &str) -> Vec<Benchmark> {
 pub fn side_by_side(faults: &[Fault], slips: &[Slip], name: &str) -> Vec<Benchmark> {
     replacing(name, |benchmark, variant| {
         let faulty = faults.iter().map(|&fault| (format!("{fault:?}"), with_fault(fault, benchmark, variant)));
-        let slips = slips.iter().enumerate().filter(|(_, slip)| slip.is_for(variant.name));
+        let slips = slips.iter().enumerate().filter(|(_, slip)| slip.is_for(&variant.name));
         let slipped = slips.map(|(at, &slip)| (format!("slip{at}"), with_slip(slip, benchmark, variant)));
-        faulty.chain(slipped).map(|(label, it)| it.named(format!("{}+{label}", variant.name).leak())).collect()
+        faulty.chain(slipped).map(|(label, it)| it.named(&format!("{}+{label}", variant.name))).collect()
     })
 }

@@ -4,7 +4,8 @@
 use std::{env, process::Command, rc::Rc};
 
 use crossflop::internal::{
-    catalog::{self, Benchmark, Variant},
+    benchmark::{Benchmark, Variant},
+    catalog,
     record::Status,
 };
 use crossflop_backends::{Argument, Launch, Step};
@@ -141,8 +142,8 @@ pub fn catalog() -> Vec<Benchmark> {
         let sound = variants.iter().find(|it| it.name == variant).unwrap().clone();
         let plan = Rc::clone(&sound.steps);
         variants.push(Variant {
-            steps: Rc::new(move |case, site| {
-                let mut steps = plan(case, site)?;
+            steps: Rc::new(move |case, plan| {
+                let mut steps = plan(case, plan)?;
                 let launches =
                     steps.iter_mut().filter_map(|it| if let Step::Launch(it) = it { Some(it) } else { None });
                 change.make(&mut launches.collect::<Vec<_>>());

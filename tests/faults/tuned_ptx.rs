@@ -6,7 +6,8 @@
 use std::{env, fs, process::Command, rc::Rc};
 
 use crossflop::internal::{
-    catalog::{self, Benchmark, Variant},
+    benchmark::{Benchmark, PlanBuilder, Variant},
+    catalog,
     record::Status,
 };
 use crossflop_backends::{Api, Language, Source, Step};
@@ -51,9 +52,9 @@ fn source(file: &str) -> String {
 }
 
 fn emulated(sound: &Variant, text: &str) -> Variant {
-    let (plan, text) = (Rc::clone(&sound.steps), [include_str!("../standin/cuda_words.h"), text].concat());
-    let steps = Rc::new(move |case: &_, site: &mut dyn catalog::Site| {
-        let mut steps = plan(case, site)?;
+    let (sound_steps, text) = (Rc::clone(&sound.steps), [include_str!("../standin/cuda_words.h"), text].concat());
+    let steps = Rc::new(move |case: &_, plan: &mut dyn PlanBuilder| {
+        let mut steps = sound_steps(case, plan)?;
         for step in &mut steps {
             if let Step::Launch(launch) = step {
                 (launch.language, launch.source) = (Language::Hip, Source::new("the emulation", &*text));

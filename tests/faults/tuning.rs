@@ -3,8 +3,9 @@
 use std::{env, fs, path::Path, process::Command, rc::Rc, sync::Arc, thread, time::Duration};
 
 use crossflop::internal::{
-    catalog::{self, Benchmark, Value},
-    record::{Row, Status},
+    benchmark::Benchmark,
+    catalog,
+    record::{Row, Status, Value},
 };
 use crossflop_backends::{Call, Error, Step};
 use libtest_mimic::Trial;
@@ -26,16 +27,16 @@ pub fn catalog() -> Vec<Benchmark> {
     let mul = catalog.iter_mut().find(|benchmark| benchmark.name == "mul").unwrap();
     let variant = mul.variants.iter_mut().find(|variant| variant.name == "simd").unwrap();
     let sound = Rc::clone(&variant.steps);
-    variant.knobs = &[("PAUSE", &[0, 1, 2, 60])];
-    variant.sources.extend(env::var_os(EDITED).map(|_| "edited"));
-    variant.steps = Rc::new(move |case, site| match site.constant("PAUSE", 60) {
-        0 => Ok(vec![Step::Zero(site.span("out")?)]),
+    variant.tunables = &[("PAUSE", &[0, 1, 2, 60])];
+    variant.sources.extend(env::var_os(EDITED).map(|_| "edited".into()));
+    variant.steps = Rc::new(move |case, plan| match plan.constant("PAUSE", 60) {
+        0 => Ok(vec![Step::Zero(plan.span("out")?)]),
         2 => Err(Error::Unsupported("it makes no sense".into())),
         pause => {
             let function =
                 Arc::new(move |_: &[&[u8]], _: &mut [&mut [u8]]| thread::sleep(Duration::from_millis(pause)));
             let sleep = Step::Call(Call { inputs: Vec::new(), outputs: Vec::new(), function });
-            Ok([sound(case, site)?, vec![sleep]].concat())
+            Ok([sound(case, plan)?, vec![sleep]].concat())
         }
     });
     catalog

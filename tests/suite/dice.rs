@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use crossflop::internal::catalog::scramble;
+use crossflop::internal::benchmark::scramble;
 
 pub fn uniform(seed: u64, at: u64) -> f64 {
     ((scramble(seed, at) >> 11) as f64 + 0.5) / (1_u64 << 53) as f64

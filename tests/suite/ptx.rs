@@ -2,8 +2,13 @@
 
 use std::{collections::BTreeSet, env, fs, path::Path, process::Command};
 
-use crossflop::internal::catalog::{self, Array, Benchmark, Params, Site, Tier, Value};
-use crossflop_backends::{Api, Argument, Buffer, Checks, Device, Launch, Result, Span, Step};
+use crossflop::internal::{
+    benchmark::{Axis, Benchmark},
+    catalog,
+    engine::measure::unbound_steps,
+    record::{Params, Tier, Value},
+};
+use crossflop_backends::{Api, Argument, Checks, Launch, Step};
 
 use crate::{common::lacking, files};
 
@@ -40,40 +45,10 @@ fn cuda_12_assembles_every_kernel_for_its_oldest_card() {
     assemble(Path::new(&env::var_os("CROSSFLOP_TEST_OLD_PTXAS").unwrap_or("ptxas-12".into())), |target| target);
 }
 
-struct Nowhere(Device);
-
-impl Site for Nowhere {
-    fn device(&self) -> &Device {
-        &self.0
-    }
-
-    fn checks(&self) -> Checks {
-        Checks::Off
-    }
-
-    fn span(&self, _: &str) -> Result<Span> {
-        Ok(Buffer::NONE.span(0, 0))
-    }
-
-    fn binding(&self, array: &str) -> Result<Span> {
-        self.span(array)
-    }
-
-    fn add(&mut self, _: Array) -> Result<()> {
-        Ok(())
-    }
-
-    fn prime(&mut self, _: Vec<Step>) {}
-
-    fn constant(&self, _: &'static str, shipped: u64) -> u64 {
-        shipped
-    }
-}
-
 /// At a round size and an odd one, in each type.
 fn cases(benchmark: &Benchmark) -> Vec<Params> {
     benchmark.axes.iter().fold(vec![Params::new()], |cases, axis| {
-        let values = match (benchmark.name, &*axis.name) {
+        let values = match (&*benchmark.name, &*axis.name) {
             (_, "n") => [4096, 4095].map(Value::Integer).into(),
             ("fft", "length") => (4..=12).map(|power| Value::Integer(1 << power)).collect(),
             _ => axis.defaults.clone(),
@@ -87,16 +62,20 @@ fn cases(benchmark: &Benchmark) -> Vec<Params> {
 
 /// For each case of each benchmark, the launches of each PTX variant.
 fn plans() -> Vec<(String, Vec<Vec<Launch>>)> {
-    let (mut site, mut all) = (Nowhere(crossflop_backends::target(Api::Cuda, "sm_90").unwrap()), Vec::new());
+    let (device, mut all) = (crossflop_backends::target(Api::Cuda, "sm_90").unwrap(), Vec::new());
     for benchmark in catalog::benchmarks() {
         let tuned = || benchmark.variants.iter().filter(|it| it.tier == Tier::Tuned && it.apis == [Api::Cuda]);
         for params in cases(&benchmark).into_iter().filter(|_| tuned().next().is_some()) {
-            let Ok((case, _)) = benchmark.problem(&params) else { continue };
+            if benchmark.problem(&benchmark.case(&params, Default::default()).unwrap(), "").is_err() {
+                continue;
+            }
             let plans = tuned().filter(|it| (it.takes)(&params)).map(|variant| {
-                let steps = (variant.steps)(&case, &mut site).unwrap().into_iter();
+                let steps = unbound_steps((&benchmark, variant), &params, &device, Checks::Off, &Default::default())
+                    .unwrap()
+                    .into_iter();
                 steps.filter_map(|step| if let Step::Launch(launch) = step { Some(launch) } else { None }).collect()
             });
-            all.push((format!("{} {}", benchmark.name, case.ty.name()), plans.collect()));
+            all.push((format!("{} {}", benchmark.name, Axis::element(&params)), plans.collect()));
         }
     }
     all

@@ -3,9 +3,13 @@
 use std::{env, fs, rc::Rc};
 
 use crossflop::internal::{
+    benchmark::{Axis, Fill, Tensor},
     catalog,
-    measure::{Assignment, Criteria, Effort, Job, Runner},
-    record::{Record, Status},
+    engine::{
+        Event, Job, Run,
+        measure::{DeviceConfig, Runner},
+    },
+    record::{Record, Seed, Status},
     report,
 };
 use crossflop_backends::{Api, discover};
@@ -108,11 +112,13 @@ fn a_new_record_and_those_in_results_are_valid_and_open_whole() {
 #[test]
 fn a_job_that_has_been_through_json_gives_its_row() {
     let (catalog, devices) = (catalog::benchmarks(), discover(&[Api::Cpu]).devices);
-    let job = json!({ "benchmark": "add", "params": { "n": 5, "type": "f64" }, "defaults": ["type"], "device": "cpu:0",
-        "variant": "simd", "tier": "tuned", "mode": "cold", "effort": "quick", "criteria": Criteria::from(Effort::Quick),
-        "is_profiled": false });
-    let mut job: Job = serde_json::from_value(job).unwrap();
-    let mut runner = Runner::open(&catalog, &Assignment::of(job.device, &devices).unwrap(), Rc::new(|| {})).unwrap();
+    let mut spec = crossflop::RunSpec::new(["add"]);
+    (spec.devices, spec.axes, spec.variants, spec.quick) =
+        (vec!["cpu".into()], vec!["n=5".into()], vec!["simd".into()], true);
+    let jobs = Run::prepare(&catalog, &spec, &|_: Event| {}).unwrap().jobs;
+    let mut job: Job = serde_json::from_value(json!(jobs[1])).unwrap();
+    let config = DeviceConfig::of(job.device, &devices).unwrap();
+    let mut runner = Runner::open(catalog.into(), &config, Rc::new(|| {})).unwrap();
     let row = runner.run(&job);
     assert_eq!(
         (row.status, json!(row.params), row.defaults),
@@ -192,23 +198,17 @@ fn each_run_has_a_seed_of_its_own_which_makes_the_same_inputs_again() {
 #[test]
 fn every_benchmarks_inputs_depend_on_the_seed() {
     for benchmark in catalog::benchmarks() {
-        let first = |axis: &catalog::Axis| axis.defaults.first().cloned().unwrap_or(catalog::Value::Integer(1024));
+        let first = |axis: &Axis| axis.defaults.first().cloned().unwrap_or(crossflop::Value::Integer(1024));
         let params = benchmark.axes.iter().map(|axis| (axis.name.clone(), first(axis))).collect();
+        let start = |tensor: &Tensor| {
+            let Fill::InParts(make) = &tensor.contents()?.fill else { return None };
+            let mut words = vec![0_u64; 8];
+            make(0, bytemuck::cast_slice_mut(&mut words));
+            Some(words)
+        };
         let inputs = |seed| {
-            let start = |array: catalog::Array| {
-                let catalog::Role::Input(contents) = &array.role else { return Vec::new() };
-                let mut words = vec![0_u64; 8];
-                contents.fill(0, bytemuck::cast_slice_mut(&mut words));
-                words
-            };
-            benchmark
-                .seeded_problem(&params, catalog::Seed(seed))
-                .unwrap()
-                .1
-                .arrays()
-                .into_iter()
-                .map(start)
-                .collect::<Vec<_>>()
+            let problem = benchmark.problem(&benchmark.case(&params, Seed(seed)).unwrap(), "").unwrap();
+            problem.tensors().iter().map(start).collect::<Vec<_>>()
         };
         assert!(inputs(1) == inputs(1) && inputs(1) != inputs(2), "{}", benchmark.name);
     }

@@ -4,12 +4,12 @@
 
 mod variants;
 
-use std::{rc::Rc, sync::OnceLock};
+use std::sync::OnceLock;
 
 use crossflop_backends::{Error, Kind};
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Type,
+    Accuracy, Axis, Benchmark, Case, Contents, Element, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Tensor,
     Value, Work,
     words::{self, Words},
 };
@@ -44,10 +44,10 @@ impl Atomics {
         let (addresses, iterations) = (case.count(ADDRESSES)?, case.count(ITERATIONS)?);
         // Adds to one counter take turns, at about 10^9 a second on a large GPU. A system resets one that is busy for long.
         let most = addresses.min(16) << 30;
-        if case.n.saturating_mul(iterations) > most {
+        if case.n().saturating_mul(iterations) > most {
             return Err(Error::Unsupported(format!("with {addresses} counters, the limit is {most} adds")));
         }
-        Ok(Self { n: case.n, words: Words::new(case.seed), addresses, iterations, totals: OnceLock::new() })
+        Ok(Self { n: case.n(), words: Words::new(case.seed), addresses, iterations, totals: OnceLock::new() })
     }
 
     /// Each iteration adds what the first did, moved on. So the totals of 2k iterations are those of k
@@ -75,14 +75,14 @@ impl Atomics {
 }
 
 impl Problem for Atomics {
-    fn arrays(&self) -> Vec<Array> {
+    fn tensors(&self) -> Vec<Tensor> {
         let words = self.words;
-        let amounts = Array::input("amounts", self.n, Contents::of(Type::U32, move |at| amount(words, at)));
-        vec![amounts, Array::output("counters", Type::U32, self.addresses)]
+        let amounts = Tensor::input("amounts", [self.n], Contents::of(Element::U32, move |at| amount(words, at)));
+        vec![amounts, Tensor::output("counters", Element::U32, [self.addresses])]
     }
 
-    fn work(&self) -> Work {
-        Work::Operations(self.n as f64 * self.iterations as f64)
+    fn work(&self) -> Vec<Work> {
+        vec![Work::Operations(self.n as f64 * self.iterations as f64)]
     }
 
     fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
@@ -107,22 +107,17 @@ fn default_n(scale: Scale, params: &Params) -> Vec<u64> {
 
 pub(super) fn benchmark() -> Benchmark {
     Benchmark {
-        name: "atomics",
-        group: Group::Memory,
-        kind: RowKind::Operation,
         summary: "n invocations add to `addresses` 32-bit counters, in storage or workgroup memory",
         counted: "n * iterations OP",
         axes: vec![
-            Axis::size(),
-            Axis::types(&[Type::U32]),
+            Axis::size(default_n),
+            Axis::types(&[Element::U32]),
             Axis::words(SPACE, &["storage", WORKGROUP]),
             // With one counter, some drivers merge a subgroup's adds, and there is little contention left to see.
             Axis::counts(ADDRESSES, [1, 1 << 28], &[2, 256, 1 << 20]),
-            Axis::counts(ITERATIONS, [1, 1 << 16], &[256]),
+            Axis::amounts(ITERATIONS, [1, 1 << 16], &[256]),
         ],
-        default_n,
-        is_warm: false,
-        pose: Rc::new(|case| Ok(Box::new(Atomics::of(case)?))),
         variants: variants::all(),
+        ..Benchmark::new("atomics", Group::Memory, RowKind::Operation, |case| Ok(Box::new(Atomics::of(case)?)))
     }
 }

@@ -4,14 +4,14 @@ use crossflop_backends::{Error, Result, Shader, Step};
 
 use super::{ADDRESSES, Atomics, ITERATIONS, MOST_LOCAL, SPACE, STEP, WORKGROUP};
 use crate::catalog::{
-    Case, Site, Variant,
+    Case, PlanBuilder, Variant,
     wgsl::{self, Pass},
 };
 
 const SHADER: wgsl::File = wgsl::file!("atomics");
 
-fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    let (Atomics { n, addresses, iterations, .. }, size) = (Atomics::of(case)?, wgsl::workgroup_size(site));
+fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
+    let (Atomics { n, addresses, iterations, .. }, size) = (Atomics::of(case)?, wgsl::workgroup_size(plan));
     let is_local = case.word(SPACE)? == WORKGROUP;
     if is_local && addresses > MOST_LOCAL {
         return Err(Error::Unsupported(format!("in workgroup memory the limit is {ADDRESSES} = {MOST_LOCAL}")));
@@ -23,7 +23,7 @@ fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
         .count(ADDRESSES, addresses)
         .count(ITERATIONS, iterations)
         .count("step", STEP % addresses);
-    Ok(vec![Step::Zero(site.span("counters")?), pass.dispatch(site, wgsl::rows(n.div_ceil(size)))?])
+    Ok(vec![Step::Zero(plan.span("counters")?), pass.dispatch(plan, wgsl::rows(n.div_ceil(size)))?])
 }
 
 pub(super) fn all() -> Vec<Variant> {

@@ -6,13 +6,13 @@
 mod simd;
 mod variants;
 
-use std::{rc::Rc, sync::OnceLock};
+use std::sync::OnceLock;
 
 use crossflop_backends::{Ceilings, Error, Kind};
 use rayon::prelude::*;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Type, Work,
+    Accuracy, Axis, Benchmark, Case, Element, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Tensor, Work,
     words::{self, Words},
 };
 
@@ -36,11 +36,11 @@ struct Stream {
 
 impl Stream {
     fn of(case: &Case) -> Result<Self, Error> {
-        if case.n > MOST_ELEMENTS {
+        if case.n() > MOST_ELEMENTS {
             return Err(Error::Unsupported("the working set can be up to n = 2^32".into()));
         }
         // In whole passes, so that the next execution starts with what was read longest ago.
-        let len = case.n.next_multiple_of(4);
+        let len = case.n().next_multiple_of(4);
         Ok(Self { len, runs: case.count(READS)?.next_multiple_of(len).div_ceil(RUN) })
     }
 
@@ -65,15 +65,15 @@ struct Cache {
 }
 
 impl Problem for Cache {
-    fn arrays(&self) -> Vec<Array> {
-        vec![self.words.input("a", self.stream.len), Array::output("sums", Type::U32, self.stream.runs)]
+    fn tensors(&self) -> Vec<Tensor> {
+        vec![self.words.input("a", self.stream.len), Tensor::output("sums", Element::U32, [self.stream.runs])]
     }
 
-    fn work(&self) -> Work {
-        Work::Bytes((4 * RUN * self.stream.runs) as f64)
+    fn work(&self) -> Vec<Work> {
+        vec![Work::Bytes((4 * RUN * self.stream.runs) as f64)]
     }
 
-    fn ceiling(&self, _: &Case, _: &Ceilings) -> Option<f64> {
+    fn ceiling(&self, _: &Ceilings) -> Option<f64> {
         None
     }
 
@@ -101,7 +101,7 @@ pub(super) fn working_sets(scale: Scale, _: &Params) -> Vec<u64> {
 }
 
 /// Enough that the first cache is busy for far longer than a launch takes.
-fn default_reads(scale: Scale) -> Vec<u64> {
+fn default_reads(scale: Scale, _: &Params) -> Vec<u64> {
     vec![match (scale.kind, scale.is_quick) {
         (Kind::Discrete, _) => DISCRETE_READS,
         (Kind::Integrated, _) | (Kind::Cpu, false) => 1 << 28,
@@ -112,21 +112,17 @@ fn default_reads(scale: Scale) -> Vec<u64> {
 
 pub(super) fn benchmark() -> Benchmark {
     Benchmark {
-        name: "cache",
-        group: Group::Memory,
-        kind: RowKind::CacheBandwidth,
         summary: "read bandwidth, with a working set of n 32-bit elements",
         counted: "`reads` elements, rounded up to whole passes",
         axes: vec![
-            Axis::size(),
-            Axis::types(&[Type::U32]),
-            Axis::counts(READS, [1, 1 << 33], &[DISCRETE_READS]).by_chip(default_reads),
+            Axis::size(working_sets),
+            Axis::types(&[Element::U32]),
+            Axis::amounts(READS, [1, 1 << 33], &[DISCRETE_READS]).by_device(default_reads),
         ],
-        default_n: working_sets,
-        is_warm: true,
-        pose: Rc::new(|case| {
-            Ok(Box::new(Cache { stream: Stream::of(case)?, words: Words::new(case.seed), sums: OnceLock::new() }))
-        }),
         variants: variants::all(),
+        is_warm: true,
+        ..Benchmark::new("cache", Group::Memory, RowKind::CacheBandwidth, |case| {
+            Ok(Box::new(Cache { stream: Stream::of(case)?, words: Words::new(case.seed), sums: OnceLock::new() }))
+        })
     }
 }

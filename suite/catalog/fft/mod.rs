@@ -6,14 +6,14 @@
 mod reference;
 mod variants;
 
-use std::{rc::Rc, sync::OnceLock};
+use std::sync::OnceLock;
 
 use crossflop_backends::{Error, Result};
 use reference::Reference;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Type, Values, Work,
-    check,
+    Accuracy, Axis, Benchmark, Case, Element, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Tensor, Values,
+    Work, check,
 };
 
 const LENGTH: &str = "length";
@@ -32,26 +32,25 @@ struct Fft {
 impl Fft {
     fn pose(case: &Case) -> Result<Box<dyn Problem>> {
         let length = case.count(LENGTH)?;
-        if !case.n.is_multiple_of(length) {
+        if !case.n().is_multiple_of(length) {
             return Err(Error::Unsupported(format!("n counts points, and has to be a multiple of length = {length}")));
         }
-        let (elements, a) = (case.n.saturating_mul(2), Values::new(case.seed, 1, Type::F32));
+        let (elements, a) = (case.n().saturating_mul(2), Values::new(case.seed, 1, Element::F32));
         Ok(Box::new(Self { elements, length, a, reference: OnceLock::new() }))
     }
 }
 
 impl Problem for Fft {
-    fn arrays(&self) -> Vec<Array> {
-        vec![Array::input("a", self.elements, self.a), Array::output("out", Type::F32, self.elements)]
-    }
-
-    fn work(&self) -> Work {
-        Work::Bytes(8.0 * self.elements as f64)
+    fn tensors(&self) -> Vec<Tensor> {
+        vec![Tensor::input("a", [self.elements], self.a), Tensor::output("out", Element::F32, [self.elements])]
     }
 
     /// By convention, each point of a transform of length L takes 5 log₂ L.
-    fn other_work(&self) -> Option<Work> {
-        Some(Work::Flops(5.0 * (self.elements / 2) as f64 * f64::from(self.length.ilog2())))
+    fn work(&self) -> Vec<Work> {
+        vec![
+            Work::Bytes(8.0 * self.elements as f64),
+            Work::Flops(5.0 * (self.elements / 2) as f64 * f64::from(self.length.ilog2())),
+        ]
     }
 
     fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
@@ -62,22 +61,21 @@ impl Problem for Fft {
             reference.transform(into.as_chunks_mut().0);
         };
         // Results are as large as √length, and so is their rounding.
-        let tolerance = 128.0 * Type::F32.epsilon() * (self.length as f64).sqrt();
+        let tolerance = 128.0 * Element::F32.epsilon() * (self.length as f64).sqrt();
         check::each_row(outputs, ("out", self.elements), row, |_| tolerance, transformed)
     }
 }
 
 pub(super) fn benchmark() -> Benchmark {
     Benchmark {
-        name: "fft",
-        group: Group::Algorithms,
-        kind: RowKind::Algorithm,
         summary: "the Fourier transform of each `length` among n complex points",
         counted: "2n points of 8 bytes",
-        axes: vec![Axis::size(), Axis::types(&[Type::F32]), Axis::powers_of_two(LENGTH, LENGTHS, &[1024])],
-        default_n: |scale: Scale, _: &Params| vec![scale.footprint_bytes() / 16],
-        is_warm: false,
-        pose: Rc::new(Fft::pose),
+        axes: vec![
+            Axis::size(|scale: Scale, _: &Params| vec![scale.footprint_bytes() / 16]),
+            Axis::types(&[Element::F32]),
+            Axis::powers_of_two(LENGTH, LENGTHS, &[1024]),
+        ],
         variants: variants::all(),
+        ..Benchmark::new("fft", Group::Algorithms, RowKind::Algorithm, Fft::pose)
     }
 }

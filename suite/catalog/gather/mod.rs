@@ -5,13 +5,14 @@
 
 mod variants;
 
-use std::{rc::Rc, sync::OnceLock};
+use std::sync::OnceLock;
 
 use crossflop_backends::Error;
 use rayon::prelude::*;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Type, Value, Work,
+    Accuracy, Axis, Benchmark, Case, Element, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Tensor, Value,
+    Work,
     shuffle::Shuffle,
     words::{self, Words},
 };
@@ -34,13 +35,13 @@ struct Gather {
 
 impl Gather {
     fn of(case: &Case) -> Result<Self, Error> {
-        if case.n > 1 << 32 {
+        if case.n() > 1 << 32 {
             return Err(Error::Unsupported("an index has 32 bits: the limit is n = 2^32".into()));
         }
         let stride = case.count(STRIDE)?;
-        let count = case.n.div_ceil(stride);
+        let count = case.n().div_ceil(stride);
         let shuffle = (case.word(ORDER)? == RANDOM).then(|| Shuffle::new(count));
-        Ok(Self { n: case.n, words: Words::new(case.seed), stride, count, shuffle, sums: OnceLock::new() })
+        Ok(Self { n: case.n(), words: Words::new(case.seed), stride, count, shuffle, sums: OnceLock::new() })
     }
 
     fn invocations(&self) -> u64 {
@@ -55,12 +56,12 @@ impl Gather {
 }
 
 impl Problem for Gather {
-    fn arrays(&self) -> Vec<Array> {
-        vec![self.words.input("a", self.n), Array::output("sums", Type::U32, self.invocations())]
+    fn tensors(&self) -> Vec<Tensor> {
+        vec![self.words.input("a", self.n), Tensor::output("sums", Element::U32, [self.invocations()])]
     }
 
-    fn work(&self) -> Work {
-        Work::Bytes((4 * (self.count + self.invocations())) as f64)
+    fn work(&self) -> Vec<Work> {
+        vec![Work::Bytes((4 * (self.count + self.invocations())) as f64)]
     }
 
     fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
@@ -74,25 +75,20 @@ fn default_n(scale: Scale, params: &Params) -> Vec<u64> {
     if shares_lines && params.get(ORDER) == Some(&RANDOM.into()) {
         return Vec::new();
     }
-    vec![scale.elements(Type::U32) / if scale.kind.is_gpu() { 1 } else { 8 }]
+    vec![scale.elements(Element::U32) / if scale.kind.is_gpu() { 1 } else { 8 }]
 }
 
 pub(super) fn benchmark() -> Benchmark {
     Benchmark {
-        name: "gather",
-        group: Group::Memory,
-        kind: RowKind::Operation,
         summary: "reads of every `stride`th of n 32-bit elements, in order or shuffled",
         counted: "n / stride elements, and a sum for each 16",
         axes: vec![
-            Axis::size(),
-            Axis::types(&[Type::U32]),
+            Axis::size(default_n),
+            Axis::types(&[Element::U32]),
             Axis::words(ORDER, &["linear", RANDOM]),
             Axis::counts(STRIDE, [1, 1 << 20], &[2, 8, 32]),
         ],
-        default_n,
-        is_warm: false,
-        pose: Rc::new(|case| Ok(Box::new(Gather::of(case)?))),
         variants: variants::all(),
+        ..Benchmark::new("gather", Group::Memory, RowKind::Operation, |case| Ok(Box::new(Gather::of(case)?)))
     }
 }

@@ -4,7 +4,7 @@ use crossflop_backends::{Result, Shader, Step};
 
 use super::{Gather, STRIDE, TERMS};
 use crate::catalog::{
-    Case, Site, Variant,
+    Case, PlanBuilder, Variant,
     wgsl::{self, Pass},
 };
 
@@ -13,15 +13,15 @@ const SHADER: wgsl::File = wgsl::file!("gather");
 /// Each try at a shuffled index is in range at least half the time.
 const MOST_TRIES: u64 = 64;
 
-fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    let (gather, size) = (Gather::of(case)?, wgsl::workgroup_size(site));
+fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
+    let (gather, size) = (Gather::of(case)?, wgsl::workgroup_size(plan));
     let pass = Pass::new(Shader::new(SHADER.0, SHADER.1).set("WG", size), TERMS * MOST_TRIES)
         .arrays(&["sums", "a"])
         .count("count", gather.count)
         .count("invocations", gather.invocations())
         .count(STRIDE, gather.stride)
         .count("bits", gather.shuffle.map_or(0, |shuffle| shuffle.bits.into()));
-    Ok(vec![pass.dispatch(site, wgsl::rows(gather.invocations().div_ceil(size)))?])
+    Ok(vec![pass.dispatch(plan, wgsl::rows(gather.invocations().div_ceil(size)))?])
 }
 
 pub(super) fn all() -> Vec<Variant> {

@@ -8,14 +8,14 @@
 mod simd;
 mod variants;
 
-use std::{rc::Rc, sync::OnceLock};
+use std::sync::OnceLock;
 
 use crossflop_backends::{Ceilings, Error, Kind};
 use rayon::prelude::*;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, RowKind, Scale, Seed, Stop, Type, Values,
-    Work, check,
+    Accuracy, Axis, Benchmark, Case, Element, Group, Outputs, Params, Problem, RowKind, Scale, Seed, Stop, Tensor,
+    Values, Work, check,
 };
 
 const BLOCK: usize = 256;
@@ -23,19 +23,19 @@ const PROBES: usize = 4;
 
 /// Rounding grows with n, and beyond this it nears the tolerance. Matrix units cut their sums short
 /// and do not round them, so f16 gets there sooner.
-fn longest_side(ty: Type) -> u64 {
-    if ty == Type::F16 { 8192 } else { 32_768 }
+fn longest_side(ty: Element) -> u64 {
+    if ty == Element::F16 { 8192 } else { 32_768 }
 }
 
 struct Gemm {
     n: usize,
-    inputs: Type,
+    inputs: Element,
     seed: Seed,
     /// A·(B·r): for each row, a value for each block and each r.
     expected: OnceLock<Vec<Vec<f64>>>,
 }
 
-fn values(seed: Seed, ty: Type) -> [Values; 3] {
+fn values(seed: Seed, ty: Element) -> [Values; 3] {
     [1, 2, 3].map(|stream| Values::new(seed, stream, ty))
 }
 
@@ -51,11 +51,11 @@ fn project(row: &[f64], r: &[Vec<f64>; PROBES]) -> Vec<f64> {
 
 impl Gemm {
     fn pose(case: &Case) -> Result<Box<dyn Problem>, Error> {
-        let longest = longest_side(case.ty);
-        if case.n > longest {
+        let longest = longest_side(case.element());
+        if case.n() > longest {
             return Err(Error::Unsupported(format!("n is the side of a matrix, and can be checked up to {longest}")));
         }
-        Ok(Box::new(Self { n: case.n as usize, inputs: case.ty, seed: case.seed, expected: OnceLock::new() }))
+        Ok(Box::new(Self { n: case.n() as usize, inputs: case.element(), seed: case.seed, expected: OnceLock::new() }))
     }
 
     fn on_the_host(&self, r: &[Vec<f64>; PROBES]) -> Vec<Vec<f64>> {
@@ -74,22 +74,21 @@ impl Gemm {
 }
 
 impl Problem for Gemm {
-    fn arrays(&self) -> Vec<Array> {
+    fn tensors(&self) -> Vec<Tensor> {
         let ([a, b, _], len) = (values(self.seed, self.inputs), (self.n * self.n) as u64);
-        vec![Array::input("a", len, a), Array::input("b", len, b), Array::output("c", Type::F32, len)]
-    }
-
-    fn work(&self) -> Work {
-        Work::Flops(2.0 * (self.n as f64).powi(3))
-    }
-
-    fn ceiling(&self, case: &Case, chip: &Ceilings) -> Option<f64> {
-        if case.ty == Type::F16 { chip.matrix_f16 } else { chip.f32 }
+        vec![Tensor::input("a", [len], a), Tensor::input("b", [len], b), Tensor::output("c", Element::F32, [len])]
     }
 
     /// A and B are read, and C is written in f32.
-    fn other_work(&self) -> Option<Work> {
-        Some(Work::Bytes((2 * self.inputs.bytes() + 4) as f64 * (self.n as f64).powi(2)))
+    fn work(&self) -> Vec<Work> {
+        vec![
+            Work::Flops(2.0 * (self.n as f64).powi(3)),
+            Work::Bytes((2 * self.inputs.bytes() + 4) as f64 * (self.n as f64).powi(2)),
+        ]
+    }
+
+    fn ceiling(&self, chip: &Ceilings) -> Option<f64> {
+        if self.inputs == Element::F16 { chip.matrix_f16 } else { chip.f32 }
     }
 
     fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
@@ -117,9 +116,9 @@ impl Problem for Gemm {
 
 fn default_n(scale: Scale, params: &Params) -> Vec<u64> {
     vec![match scale.kind {
-        Kind::Emulated if Type::of(params) == Type::F16 => 512,
+        Kind::Emulated if Axis::element(params) == Element::F16 => 512,
         // The matrix units finish a smaller product before they are all busy.
-        Kind::Discrete if !scale.is_quick || Type::of(params) == Type::F16 => 4096,
+        Kind::Discrete if !scale.is_quick || Axis::element(params) == Element::F16 => 4096,
         Kind::Discrete | Kind::Integrated => 2048,
         Kind::Emulated | Kind::Cpu => 1024,
     }]
@@ -127,16 +126,12 @@ fn default_n(scale: Scale, params: &Params) -> Vec<u64> {
 
 pub(super) fn benchmark() -> Benchmark {
     Benchmark {
-        name: "gemm",
-        group: Group::Algorithms,
-        kind: RowKind::Algorithm,
         summary: "the product of two square matrices of side n",
         counted: "2n^3 FLOP",
-        axes: vec![Axis::size(), Axis::types(&[Type::F16, Type::F32])],
-        default_n,
-        is_warm: false,
-        pose: Rc::new(Gemm::pose),
+        axes: vec![Axis::size(default_n), Axis::types(&[Element::F16, Element::F32])],
         variants: variants::all(),
+        is_always_metered: true,
+        ..Benchmark::new("gemm", Group::Algorithms, RowKind::Algorithm, Gemm::pose)
     }
 }
 
@@ -148,13 +143,13 @@ mod tests {
     fn product(n: usize, fraction_bits: u32) -> Vec<f64> {
         let cut = |value: f64| f32::from_bits((value as f32).to_bits() & !0 << (23 - fraction_bits));
         let [a, b, _] =
-            values(Seed(0), Type::F32).map(|of| (0..(n * n) as u64).map(|i| cut(of.at(i))).collect::<Vec<_>>());
+            values(Seed(0), Element::F32).map(|of| (0..(n * n) as u64).map(|i| cut(of.at(i))).collect::<Vec<_>>());
         (0..n * n).map(|at| (0..n).map(|k| a[at / n * n + k] * b[k * n + at % n]).sum::<f32>().into()).collect()
     }
 
     #[test]
     fn f32_passes_and_tf32_or_a_transposed_result_does_not() {
-        let gemm = Gemm { n: 257, inputs: Type::F32, seed: Seed(0), expected: OnceLock::new() };
+        let gemm = Gemm { n: 257, inputs: Element::F32, seed: Seed(0), expected: OnceLock::new() };
         let mut right = product(257, 23);
         gemm.check(&mut right).unwrap();
         assert!(gemm.check(&mut product(257, 10)).is_err());
@@ -165,9 +160,9 @@ mod tests {
     #[test]
     fn f16_has_to_be_summed_in_f32() {
         let n = 257;
-        let gemm = Gemm { n, inputs: Type::F16, seed: Seed(0), expected: OnceLock::new() };
+        let gemm = Gemm { n, inputs: Element::F16, seed: Seed(0), expected: OnceLock::new() };
         let [a, b, _] =
-            values(Seed(0), Type::F16).map(|of| (0..(n * n) as u64).map(|i| of.at(i) as f32).collect::<Vec<_>>());
+            values(Seed(0), Element::F16).map(|of| (0..(n * n) as u64).map(|i| of.at(i) as f32).collect::<Vec<_>>());
         let product = |round: fn(f32) -> f32| -> Vec<f64> {
             let element = |at: usize| (0..n).fold(0.0, |sum, k| round(sum + a[at / n * n + k] * b[k * n + at % n]));
             (0..n * n).map(|at| element(at).into()).collect()

@@ -6,7 +6,7 @@ use crossflop_backends::{Api, Argument, Blas, Element, Error, Language, Result, 
 
 use super::simd;
 use crate::catalog::{
-    Case, Params, Site, Type, Variant,
+    Axis, Case, Params, PlanBuilder, Variant,
     hip::{self, Units},
     matrices, ptx,
     variant::{Native, call},
@@ -15,10 +15,10 @@ use crate::catalog::{
 
 const SHADER: wgsl::File = wgsl::file!("gemm");
 const COOPERATIVE: wgsl::File = wgsl::file!("gemm_cooperative");
-const MODULE: &str = ptx::text!("gemm");
-const HALF_MODULE: &str = ptx::text!("gemm_half");
-const ASYNCHRONOUS: &str = ptx::text!("gemm_async");
-const BY_WARPGROUPS: &str = ptx::text!("gemm_warpgroup");
+const MODULE: &str = ptx::text!("generated/gemm");
+const HALF_MODULE: &str = ptx::text!("generated/gemm_half");
+const ASYNCHRONOUS: &str = ptx::text!("generated/gemm_async");
+const BY_WARPGROUPS: &str = ptx::text!("generated/gemm_warpgroup");
 const HIP: &str = hip::text!("gemm.h", "gemm.hip");
 const HIP_ON_MATRIX_UNITS: &str = hip::text!("matrix.h", "gemm.h", "gemm_matrix.hip");
 
@@ -28,88 +28,93 @@ const TILE: u64 = 128;
 const ARRAYS: [&str; 3] = ["a", "b", "c"];
 
 fn is_half(params: &Params) -> bool {
-    Type::of(params) == Type::F16
+    Axis::element(params) == Element::F16
 }
 
-fn in_registers(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    let (depth, stages) = (site.constant("DEPTH", 16), site.constant("STAGES", 1));
-    let shader = Shader::new(SHADER.0, SHADER.1).set("T", case.ty.name()).set("DEPTH", depth).set("STAGES", stages);
+fn in_registers(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
+    let (depth, stages) = (plan.constant("DEPTH", 16), plan.constant("STAGES", 1));
+    let shader =
+        Shader::new(SHADER.0, SHADER.1).set("T", case.element().name()).set("DEPTH", depth).set("STAGES", stages);
     // A slice is its steps, two loops over its share of vectors, the tests that end the three, and its own pass.
-    let pass = Pass::new(shader, (case.n.div_ceil(depth) + 1) * (depth + depth / 4 + 4));
-    Ok(vec![pass.arrays(&ARRAYS).count("n", case.n).dispatch(site, [case.n.div_ceil(TILE); 2])?])
+    let pass = Pass::new(shader, (case.n().div_ceil(depth) + 1) * (depth + depth / 4 + 4));
+    Ok(vec![pass.arrays(&ARRAYS).count("n", case.n()).dispatch(plan, [case.n().div_ceil(TILE); 2])?])
 }
 
-fn on_matrix_units(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+fn on_matrix_units(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
     // NVIDIA's Vulkan driver loses a fifth with the deeper slice, and its other compilers gain as much.
-    let is_translated = site.device().matrix_side.is_some() && matches!(site.device().id.api, Api::Cuda | Api::OpenCl);
+    let is_translated = plan.device().matrix_side.is_some() && matches!(plan.device().id.api, Api::Cuda | Api::OpenCl);
     let shipped_depth = if is_translated { 64 } else { 32 };
     let (depth, down, across) =
-        (site.constant("DEPTH", shipped_depth), site.constant("PARTS_DOWN", 2), site.constant("PARTS_ACROSS", 2));
-    let (side, size) = (matrices::side(site), matrices::workgroup_size(site, down * across));
+        (plan.constant("DEPTH", shipped_depth), plan.constant("PARTS_DOWN", 2), plan.constant("PARTS_ACROSS", 2));
+    let (side, size) = (matrices::side(plan), matrices::workgroup_size(plan, down * across));
     let [height, width] = [down, across].map(|parts| parts * 4 * side);
     if [height, width].iter().any(|length| !(length * depth / 8).is_multiple_of(size)) {
         return Err(Error::Unsupported(format!("{size} invocations cannot share out a slice {depth} deep")));
     }
-    let shader = matrices::shader(COOPERATIVE, site)
+    let shader = matrices::shader(COOPERATIVE, plan)
         .set("WG", size)
         .set("DEPTH", depth)
         .set("PARTS_DOWN", down)
         .set("PARTS_ACROSS", across)
-        .set("ALIGNED", case.n.is_multiple_of(8));
+        .set("ALIGNED", case.n().is_multiple_of(8));
     // At worst one subgroup does every part, and a vector is fetched element by element.
     let per_slice = (height + width) * depth / 8 / size * 12 + depth / side + 4;
-    let per_part = (case.n.div_ceil(depth) + 2) * per_slice + 16 * (down * across * side * side / size + 2);
-    let pass = Pass::new(shader, down * across * per_part).arrays(&ARRAYS).count("n", case.n);
-    Ok(vec![pass.dispatch(site, [case.n.div_ceil(width), case.n.div_ceil(height)])?])
+    let per_part = (case.n().div_ceil(depth) + 2) * per_slice + 16 * (down * across * side * side / size + 2);
+    let pass = Pass::new(shader, down * across * per_part).arrays(&ARRAYS).count("n", case.n());
+    Ok(vec![pass.dispatch(plan, [case.n().div_ceil(width), case.n().div_ceil(height)])?])
 }
 
 /// A block of so many threads computes so many columns of C.
-fn ptx(source: &'static str, (threads, width): (u32, u64), case: &Case, site: &dyn Site) -> Result<Vec<Step>> {
-    let ((entry, _), values) = (ptx::in_rows("gemm", case.n, case.lanes()), vec![Argument::value(case.n as i32)]);
+fn ptx(source: &'static str, (threads, width): (u32, u64), case: &Case, plan: &dyn PlanBuilder) -> Result<Vec<Step>> {
+    let ((entry, _), values) = (ptx::in_rows("gemm", case.n(), case.lanes()), vec![Argument::value(case.n() as i32)]);
     let kernel = Native { source, entry, threads, arrays: &ARRAYS, values };
-    Ok(vec![kernel.launch(Language::Ptx, site, [width, TILE].map(|side| case.n.div_ceil(side)))?])
+    Ok(vec![kernel.launch(Language::Ptx, plan, [width, TILE].map(|side| case.n().div_ceil(side)))?])
 }
 
-fn ptx_for_any_card(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    if case.ty == Type::F16 { ptx(HALF_MODULE, (128, TILE), case, site) } else { ptx(MODULE, (256, TILE), case, site) }
+fn ptx_for_any_card(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
+    if case.element() == Element::F16 {
+        ptx(HALF_MODULE, (128, TILE), case, plan)
+    } else {
+        ptx(MODULE, (256, TILE), case, plan)
+    }
 }
 
-fn by_warpgroups(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+fn by_warpgroups(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
     /// The side of what a pair of blocks computes at a time.
     const PAIRS_TILE: u64 = 256;
     const SHARED_BYTES: u32 = 229_440;
-    let tiles = case.n.div_ceil(PAIRS_TILE).pow(2);
+    let tiles = case.n().div_ceil(PAIRS_TILE).pow(2);
     // No more pairs than it takes to be done in as few rounds, since the card's power is shared.
-    let pairs = tiles.div_ceil(tiles.div_ceil((ptx::multiprocessors(site) / 2).max(1)));
+    let pairs = tiles.div_ceil(tiles.div_ceil((ptx::multiprocessors(plan) / 2).max(1)));
     let mut values = Vec::new();
     for (array, element, box_rows) in [("a", Element::F16, 128), ("b", Element::F16, 64), ("c", Element::F32, 16)] {
-        values.push(Argument::TensorMap(TensorMap { span: site.span(array)?, element, columns: case.n, box_rows }));
+        values.push(Argument::TensorMap(TensorMap { span: plan.span(array)?, element, columns: case.n(), box_rows }));
     }
-    values.push(Argument::value(case.n as i32));
+    values.push(Argument::value(case.n() as i32));
     let kernel = Native { source: BY_WARPGROUPS, entry: "gemm_f16".into(), threads: 384, arrays: &[], values };
-    Ok(vec![kernel.with_shared(SHARED_BYTES, Language::Ptx, site, [2 * pairs])?])
+    Ok(vec![kernel.with_shared(SHARED_BYTES, Language::Ptx, plan, [2 * pairs])?])
 }
 
-fn hip(source: &'static str, case: &Case, site: &dyn Site) -> Result<Vec<Step>> {
+fn hip(source: &'static str, case: &Case, plan: &dyn PlanBuilder) -> Result<Vec<Step>> {
     const HEIGHT: u64 = 128;
     const WIDTH: u64 = 256;
-    let (entry, values) = (format!("gemm_{}", case.ty.name()), vec![Argument::value(case.n as u32)]);
+    let (entry, values) = (format!("gemm_{}", case.element().name()), vec![Argument::value(case.n() as u32)]);
     let kernel = Native { source, entry, threads: 256, arrays: &ARRAYS, values };
-    Ok(vec![kernel.launch(Language::Hip, site, [case.n.div_ceil(HEIGHT) * case.n.div_ceil(WIDTH), 1])?])
+    Ok(vec![kernel.launch(Language::Hip, plan, [case.n().div_ceil(HEIGHT) * case.n().div_ceil(WIDTH), 1])?])
 }
 
 fn hip_on(units: Units) -> Variant {
-    units.variant(HIP_ON_MATRIX_UNITS, |case, site| hip(HIP_ON_MATRIX_UNITS, case, site))
+    units.variant(HIP_ON_MATRIX_UNITS, |case, plan| hip(HIP_ON_MATRIX_UNITS, case, plan))
 }
 
-fn tuned(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    site.scratch("packed", Type::F32, simd::packed_len(case.n as usize) as u64)?;
-    Ok(vec![call(site, &["a", "b"], &["c", "packed"], simd::kernel(case.n as usize))?])
+fn tuned(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
+    plan.scratch("packed", Element::F32, simd::packed_len(case.n() as usize) as u64)?;
+    Ok(vec![call(plan, &["a", "b"], &["c", "packed"], simd::kernel(case.n() as usize))?])
 }
 
-fn blas(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    let (a, b, c) = (site.span("a")?, site.span("b")?, site.span("c")?);
-    Ok(vec![Step::Library(Routine::Blas(Blas::Gemm { inputs: case.ty.float()?, n: case.n, a, b, c }))])
+fn blas(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
+    let (a, b, c) = (plan.span("a")?, plan.span("b")?, plan.span("c")?);
+    Ok(vec![Step::Library(Routine::Blas(Blas::Gemm { inputs: case.element(), n: case.n(), a, b, c }))])
 }
 
 fn multiply_with_the_crate(n: usize, a: &[f32], b: &[f32], c: &mut [f32]) {
@@ -120,13 +125,13 @@ fn multiply_with_the_crate(n: usize, a: &[f32], b: &[f32], c: &mut [f32]) {
     unsafe { gemm::gemm(n, n, n, c, 1, pitch, false, a, 1, pitch, b, 1, pitch, 0.0, 1.0, false, false, false, threads) }
 }
 
-fn gemm_crate(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    let n = case.n as usize;
+fn gemm_crate(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
+    let n = case.n() as usize;
     let function = Arc::new(move |inputs: &[&[u8]], outputs: &mut [&mut [u8]]| {
         let [a, b] = [inputs[0], inputs[1]].map(bytemuck::cast_slice);
         multiply_with_the_crate(n, a, b, bytemuck::cast_slice_mut(outputs[0]));
     });
-    Ok(vec![call(site, &["a", "b"], &["c"], function)?])
+    Ok(vec![call(plan, &["a", "b"], &["c"], function)?])
 }
 
 pub(super) fn all() -> Vec<Variant> {
@@ -138,11 +143,11 @@ pub(super) fn all() -> Vec<Variant> {
             ("WG", &[128, 256, 512]),
         ]),
         Variant::ptx(&[MODULE, HALF_MODULE], ptx_for_any_card),
-        Variant::ptx(&[ASYNCHRONOUS], |case, site| ptx(ASYNCHRONOUS, (256, 2 * TILE), case, site))
+        Variant::ptx(&[ASYNCHRONOUS], |case, plan| ptx(ASYNCHRONOUS, (256, 2 * TILE), case, plan))
             .named("ptx-async")
             .taking(|params| !is_half(params)),
         Variant::ptx(&[BY_WARPGROUPS], by_warpgroups).named("ptx-wgmma").taking(is_half),
-        Variant::hip(HIP, |case, site| hip(HIP, case, site)).taking(|params| !is_half(params)),
+        Variant::hip(HIP, |case, plan| hip(HIP, case, plan)).taking(|params| !is_half(params)),
         hip_on(Units::Mfma),
         hip_on(Units::Wmma).taking(is_half),
         Variant::simd(include_str!("simd.rs"), tuned).taking(|params| !is_half(params)),

@@ -2,14 +2,14 @@
 
 mod variants;
 
-use std::{rc::Rc, sync::OnceLock};
+use std::sync::OnceLock;
 
 use crossflop_backends::{Error, Result};
 use rayon::prelude::*;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, RowKind, Scale, Seed, Stop, Type, Values,
-    Work, check,
+    Accuracy, Axis, Benchmark, Case, Element, Group, Outputs, Params, Problem, RowKind, Scale, Seed, Stop, Tensor,
+    Values, Work, check,
 };
 
 /// Here the tolerance reaches half of the smallest term.
@@ -22,17 +22,17 @@ struct Gemv {
 }
 
 fn values(seed: Seed) -> [Values; 2] {
-    [1, 2].map(|stream| Values::new(seed, stream, Type::F32))
+    [1, 2].map(|stream| Values::new(seed, stream, Element::F32))
 }
 
 impl Gemv {
     fn pose(case: &Case) -> Result<Box<dyn Problem>> {
-        if case.n > LONGEST_SIDE {
+        if case.n() > LONGEST_SIDE {
             return Err(Error::Unsupported(format!(
                 "n is the side of a matrix, and can be checked up to {LONGEST_SIDE}"
             )));
         }
-        Ok(Box::new(Self { n: case.n, seed: case.seed, expected: OnceLock::new() }))
+        Ok(Box::new(Self { n: case.n(), seed: case.seed, expected: OnceLock::new() }))
     }
 
     fn on_the_host(&self) -> Vec<f64> {
@@ -47,38 +47,29 @@ impl Gemv {
 }
 
 impl Problem for Gemv {
-    fn arrays(&self) -> Vec<Array> {
+    fn tensors(&self) -> Vec<Tensor> {
         let ([a, x], n) = (values(self.seed), self.n);
-        vec![Array::input("a", n * n, a), Array::input("x", n, x), Array::output("y", Type::F32, n)]
+        vec![Tensor::input("a", [n * n], a), Tensor::input("x", [n], x), Tensor::output("y", Element::F32, [n])]
     }
 
-    fn work(&self) -> Work {
-        Work::Bytes(4.0 * (self.n * (self.n + 2)) as f64)
-    }
-
-    fn other_work(&self) -> Option<Work> {
-        Some(Work::Flops(2.0 * self.n.pow(2) as f64))
+    fn work(&self) -> Vec<Work> {
+        vec![Work::Bytes(4.0 * (self.n * (self.n + 2)) as f64), Work::Flops(2.0 * self.n.pow(2) as f64)]
     }
 
     fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         let expected = self.expected.get_or_init(|| self.on_the_host());
         // One accumulator rounds n times, by the ε of a sum near √n, and those errors add up as √n.
-        let tolerance = 16.0 * Type::F32.epsilon() * self.n as f64;
+        let tolerance = 16.0 * Element::F32.epsilon() * self.n as f64;
         check::each(outputs, ("y", self.n), tolerance, |row| expected[row as usize])
     }
 }
 
 pub(super) fn benchmark() -> Benchmark {
     Benchmark {
-        name: "gemv",
-        group: Group::Algorithms,
-        kind: RowKind::Algorithm,
         summary: "a square matrix of side n times a vector",
         counted: "n^2 + 2n elements",
-        axes: vec![Axis::size(), Axis::types(&[Type::F32])],
-        default_n: |scale: Scale, _: &Params| vec![scale.square_side()],
-        is_warm: false,
-        pose: Rc::new(Gemv::pose),
+        axes: vec![Axis::size(|scale: Scale, _: &Params| vec![scale.square_side()]), Axis::types(&[Element::F32])],
         variants: variants::all(),
+        ..Benchmark::new("gemv", Group::Algorithms, RowKind::Algorithm, Gemv::pose)
     }
 }

@@ -6,33 +6,33 @@ use crossflop_backends::{Api, Argument, Blas, Language, Result, Routine, Step};
 use rayon::prelude::*;
 
 use crate::catalog::{
-    Case, Site, Variant, host, ptx,
+    Case, PlanBuilder, Variant, host, ptx,
     variant::{Native, call},
     wgsl::{self, Pass},
 };
 
 const SHADER: wgsl::File = wgsl::file!("gemv");
-const MODULE: &str = ptx::text!("gemv");
+const MODULE: &str = ptx::text!("generated/gemv");
 
-fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    let (shader, lanes) = wgsl::in_rows(SHADER, case.n);
-    let (size, rows) = (wgsl::workgroup_size(site), site.constant("ROWS", 4));
-    let pass = Pass::new(shader.set("WG", size).set("ROWS", rows), (case.n.div_ceil(lanes * size) + 8) * (rows + 2))
+fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
+    let (shader, lanes) = wgsl::in_rows(SHADER, case.n());
+    let (size, rows) = (wgsl::workgroup_size(plan), plan.constant("ROWS", 4));
+    let pass = Pass::new(shader.set("WG", size).set("ROWS", rows), (case.n().div_ceil(lanes * size) + 8) * (rows + 2))
         .arrays(&["a", "x", "y"])
-        .count("n", case.n)
-        .count("n^2", case.n.pow(2));
-    Ok(vec![pass.dispatch(site, [case.n.div_ceil(rows)])?])
+        .count("n", case.n())
+        .count("n^2", case.n().pow(2));
+    Ok(vec![pass.dispatch(plan, [case.n().div_ceil(rows)])?])
 }
 
-fn ptx(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
     const ROWS: u64 = 2;
-    let ((entry, _), values) = (ptx::in_rows("gemv", case.n, 4), vec![Argument::value(case.n as u32)]);
+    let ((entry, _), values) = (ptx::in_rows("gemv", case.n(), 4), vec![Argument::value(case.n() as u32)]);
     let kernel = Native { source: MODULE, entry, threads: 512, arrays: &["y", "a", "x"], values };
-    Ok(vec![kernel.launch(Language::Ptx, site, [case.n.div_ceil(ROWS)])?])
+    Ok(vec![kernel.launch(Language::Ptx, plan, [case.n().div_ceil(ROWS)])?])
 }
 
-fn blas(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    let routine = Blas::Gemv { n: case.n, a: site.span("a")?, x: site.span("x")?, y: site.span("y")? };
+fn blas(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
+    let routine = Blas::Gemv { n: case.n(), a: plan.span("a")?, x: plan.span("x")?, y: plan.span("y")? };
     Ok(vec![Step::Library(Routine::Blas(routine))])
 }
 
@@ -49,13 +49,13 @@ fn with_the_crate(n: usize, a: &[f32], x: &[f32], y: &mut [f32]) {
     });
 }
 
-fn gemm_crate(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    let n = case.n as usize;
+fn gemm_crate(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
+    let n = case.n() as usize;
     let function = Arc::new(move |inputs: &[&[u8]], outputs: &mut [&mut [u8]]| {
         let [a, x] = [inputs[0], inputs[1]].map(bytemuck::cast_slice);
         with_the_crate(n, a, x, bytemuck::cast_slice_mut(outputs[0]));
     });
-    Ok(vec![call(site, &["a", "x"], &["y"], function)?])
+    Ok(vec![call(plan, &["a", "x"], &["y"], function)?])
 }
 
 pub(super) fn all() -> Vec<Variant> {

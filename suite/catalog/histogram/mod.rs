@@ -2,14 +2,14 @@
 
 mod variants;
 
-use std::{array, rc::Rc, sync::OnceLock};
+use std::{array, sync::OnceLock};
 
 use crossflop_backends::Kind;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Contents, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Type, Work,
+    Accuracy, Axis, Benchmark, Contents, Element, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Tensor, Work,
     check, scramble,
 };
 
@@ -51,14 +51,15 @@ impl Histogram {
 }
 
 impl Problem for Histogram {
-    fn arrays(&self) -> Vec<Array> {
+    fn tensors(&self) -> Vec<Tensor> {
         let (level, stream) = (Level::new(), self.stream);
-        let bytes = Contents::in_parts(Type::U8, move |first, bytes| dispatch!(level, _ => make(stream, first, bytes)));
-        vec![Array::input("a", self.n, bytes), Array::output("bins", Type::U32, BINS as u64)]
+        let bytes =
+            Contents::in_parts(Element::U8, move |first, bytes| dispatch!(level, _ => make(stream, first, bytes)));
+        vec![Tensor::input("a", [self.n], bytes), Tensor::output("bins", Element::U32, [BINS as u64])]
     }
 
-    fn work(&self) -> Work {
-        Work::Bytes(self.n as f64)
+    fn work(&self) -> Vec<Work> {
+        vec![Work::Bytes(self.n as f64)]
     }
 
     fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
@@ -72,23 +73,18 @@ fn default_n(scale: Scale, _: &Params) -> Vec<u64> {
         Kind::Emulated => 1 << 22,
         // Merging the workgroups' counts takes a fixed time, which a quick run's array would not outweigh.
         Kind::Discrete => scale.full_array_bytes,
-        Kind::Integrated | Kind::Cpu => scale.elements(Type::U8),
+        Kind::Integrated | Kind::Cpu => scale.elements(Element::U8),
     }]
 }
 
 pub(super) fn benchmark() -> Benchmark {
     Benchmark {
-        name: "histogram",
-        group: Group::Algorithms,
-        kind: RowKind::Algorithm,
         summary: "how often each of the 256 values occurs among n bytes",
         counted: "n bytes",
-        axes: vec![Axis::size(), Axis::types(&[Type::U8])],
-        default_n,
-        is_warm: false,
-        pose: Rc::new(|case| {
-            Ok(Box::new(Histogram { n: case.n, stream: case.seed.stream(0), expected: OnceLock::new() }))
-        }),
+        axes: vec![Axis::size(default_n), Axis::types(&[Element::U8])],
         variants: variants::all(),
+        ..Benchmark::new("histogram", Group::Algorithms, RowKind::Algorithm, |case| {
+            Ok(Box::new(Histogram { n: case.n(), stream: case.seed.stream(0), expected: OnceLock::new() }))
+        })
     }
 }

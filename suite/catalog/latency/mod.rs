@@ -7,12 +7,10 @@
 mod simd;
 mod variants;
 
-use std::rc::Rc;
-
 use crossflop_backends::Error;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Problem, RowKind, Stop, Type, Work, cache,
+    Accuracy, Axis, Benchmark, Case, Contents, Element, Group, Outputs, Problem, RowKind, Stop, Tensor, Work, cache,
     shuffle::Shuffle,
     words::{self, Words},
 };
@@ -31,11 +29,11 @@ struct Cycle {
 
 impl Cycle {
     fn of(case: &Case) -> Result<Self, Error> {
-        if case.n > 1 << 32 {
+        if case.n() > 1 << 32 {
             return Err(Error::Unsupported("a link has 32 bits: the limit is n = 2^32".into()));
         }
         // In a first cache, hops are so short that it takes more of them to dwarf a launch.
-        let (lines, hops) = (case.n.div_ceil(LINE), if case.n <= 1 << 16 { 1 << 15 } else { 1 << 13 });
+        let (lines, hops) = (case.n().div_ceil(LINE), if case.n() <= 1 << 16 { 1 << 15 } else { 1 << 13 });
         Ok(Self { lines, hops, order: Shuffle::new(lines), filler: Words::new(case.seed) })
     }
 
@@ -54,18 +52,18 @@ impl Cycle {
 }
 
 impl Problem for Cycle {
-    fn arrays(&self) -> Vec<Array> {
+    fn tensors(&self) -> Vec<Tensor> {
         let cycle = *self;
         vec![
-            Array::input("links", self.lines * LINE, Contents::of(Type::U32, move |index| cycle.element(index))),
-            Array::input("order", self.lines, Contents::of(Type::U32, move |place| cycle.link(place))),
+            Tensor::input("links", [self.lines * LINE], Contents::of(Element::U32, move |index| cycle.element(index))),
+            Tensor::input("order", [self.lines], Contents::of(Element::U32, move |place| cycle.link(place))),
             // The place where the chase started, the last link that it read, and the sum of them all.
-            Array::output("walk", Type::U32, 3),
+            Tensor::output("walk", Element::U32, [3]),
         ]
     }
 
-    fn work(&self) -> Work {
-        Work::Hops(self.hops as f64)
+    fn work(&self) -> Vec<Work> {
+        vec![Work::Hops(self.hops as f64)]
     }
 
     fn resumes(&self) -> bool {
@@ -82,16 +80,12 @@ impl Problem for Cycle {
 
 pub(super) fn benchmark() -> Benchmark {
     Benchmark {
-        name: "latency",
-        group: Group::Memory,
-        kind: RowKind::CacheLatency,
         summary: "a pointer chase, with a working set of n 32-bit elements",
         counted: "2^13 hops, or 2^15 up to n = 2^16",
-        axes: vec![Axis::size(), Axis::types(&[Type::U32])],
-        default_n: cache::working_sets,
-        is_warm: true,
-        pose: Rc::new(|case| Ok(Box::new(Cycle::of(case)?))),
+        axes: vec![Axis::size(cache::working_sets), Axis::types(&[Element::U32])],
         variants: variants::all(),
+        is_warm: true,
+        ..Benchmark::new("latency", Group::Memory, RowKind::CacheLatency, |case| Ok(Box::new(Cycle::of(case)?)))
     }
 }
 

@@ -5,7 +5,7 @@ use crossflop_backends::{Result, Shader, Step};
 
 use super::{Cycle, simd};
 use crate::catalog::{
-    Case, Site, Type, Variant,
+    Case, Element, Phase, PlanBuilder, Variant,
     variant::call,
     wgsl::{self, Pass},
 };
@@ -13,9 +13,9 @@ use crate::catalog::{
 const SHADER: wgsl::File = wgsl::file!("latency");
 const WG: u64 = 256;
 
-fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
     let Cycle { lines, hops, .. } = Cycle::of(case)?;
-    site.scratch("touched", Type::U32, WG)?;
+    plan.scratch("touched", Element::U32, WG)?;
     let pass = |loop_iterations| {
         let pass = Pass::new(Shader::new(SHADER.0, SHADER.1), loop_iterations);
         pass.arrays(&["walk", "touched", "links", "order"])
@@ -23,14 +23,14 @@ fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
             .count("hops", hops)
             .count("chasers", 1)
     };
-    site.prime(vec![pass(lines.div_ceil(4 * WG) + 1).entry("lap").dispatch(site, [1])?]);
-    Ok(vec![pass(hops / 4 + 4).dispatch(site, [1])?])
+    plan.untimed(Phase::BeforeSample, vec![pass(lines.div_ceil(4 * WG) + 1).entry("lap").dispatch(plan, [1])?]);
+    Ok(vec![pass(hops / 4 + 4).dispatch(plan, [1])?])
 }
 
-fn tuned(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+fn tuned(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
     let hops = Cycle::of(case)?.hops as usize;
-    site.prime(vec![call(site, &["links", "order", "walk"], &[], simd::lap(hops))?]);
-    Ok(vec![call(site, &["links", "order"], &["walk"], simd::chase(hops))?])
+    plan.untimed(Phase::BeforeSample, vec![call(plan, &["links", "order", "walk"], &[], simd::lap(hops))?]);
+    Ok(vec![call(plan, &["links", "order"], &["walk"], simd::chase(hops))?])
 }
 
 pub(super) fn all() -> Vec<Variant> {

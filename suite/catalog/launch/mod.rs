@@ -4,13 +4,11 @@
 
 mod variants;
 
-use std::rc::Rc;
-
 use crossflop_backends::Error;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Timed, Type, Work,
-    check, words::Words,
+    Accuracy, Axis, Benchmark, Case, Element, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Tensor, Timed,
+    Work, check, words::Words,
 };
 
 const COST: &str = "cost";
@@ -31,26 +29,26 @@ struct Launch {
 
 impl Launch {
     fn pose(case: &Case) -> Result<Box<dyn Problem>, Error> {
-        if case.n > MOST_LAUNCHES {
+        if case.n() > MOST_LAUNCHES {
             return Err(Error::Unsupported(format!("n counts launches, and the limit is {MOST_LAUNCHES}")));
         }
         let (work, timed) = match case.word(COST)? {
-            RATE => (Work::Items(case.n as f64), Timed::RoundTrip),
+            RATE => (Work::Items(case.n() as f64), Timed::RoundTrip),
             COMPILE => (Work::Hops(1.0), Timed::Compilation { salt: "SALT" }),
             // However many are launched, the host waits once.
             _ => (Work::Hops(1.0), Timed::RoundTrip),
         };
-        Ok(Box::new(Self { n: case.n, terms: Words::new(case.seed), work, timed }))
+        Ok(Box::new(Self { n: case.n(), terms: Words::new(case.seed), work, timed }))
     }
 }
 
 impl Problem for Launch {
-    fn arrays(&self) -> Vec<Array> {
-        vec![self.terms.input("a", self.n), Array::output("out", Type::U32, self.n)]
+    fn tensors(&self) -> Vec<Tensor> {
+        vec![self.terms.input("a", self.n), Tensor::output("out", Element::U32, [self.n])]
     }
 
-    fn work(&self) -> Work {
-        self.work
+    fn work(&self) -> Vec<Work> {
+        vec![self.work]
     }
 
     fn timed(&self) -> Timed {
@@ -73,15 +71,11 @@ fn default_n(_: Scale, params: &Params) -> Vec<u64> {
 
 pub(super) fn benchmark() -> Benchmark {
     Benchmark {
-        name: "launch",
-        group: Group::Overhead,
-        kind: RowKind::Launch,
         summary: "n tiny kernels and one wait, by the host's clock",
         counted: "n launches for the rate, else the time",
-        axes: vec![Axis::size(), Axis::types(&[Type::U32]), Axis::words(COST, &["latency", RATE, COMPILE])],
-        default_n,
-        is_warm: true,
-        pose: Rc::new(Launch::pose),
+        axes: vec![Axis::size(default_n), Axis::types(&[Element::U32]), Axis::words(COST, &["latency", RATE, COMPILE])],
         variants: variants::all(),
+        is_warm: true,
+        ..Benchmark::new("launch", Group::Overhead, RowKind::Launch, Launch::pose)
     }
 }

@@ -10,13 +10,13 @@
 
 mod variants;
 
-use std::{rc::Rc, sync::OnceLock};
+use std::sync::OnceLock;
 
 use crossflop_backends::{Ceilings, Error, Kind};
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, RowKind, Scale, Seed, Stop,
-    Type, Work, check, scramble,
+    Accuracy, Axis, Benchmark, Case, Contents, Element, Group, Outputs, Params, Problem, RowKind, Scale, Seed, Stop,
+    Tensor, Work, check, scramble,
 };
 
 const ITERATIONS: &str = "iterations";
@@ -65,45 +65,48 @@ fn products(seed: Seed) -> Vec<f64> {
 }
 
 /// Up to here every partial sum is exact, in whatever order an iteration's products are added.
-fn most_iterations(ty: Type) -> u64 {
-    let bits = if ty == Type::Fp8 { 13 } else { 23 };
+fn most_iterations(ty: Element) -> u64 {
+    let bits = if ty == Element::Fp8 { 13 } else { 23 };
     ((1 << bits) - DEPTH * LARGEST * (LARGEST + 1)) / LARGEST
 }
 
 impl Mma {
     fn pose(case: &Case) -> Result<Box<dyn Problem>, Error> {
-        let (iterations, most) = (case.count(ITERATIONS)?, most_iterations(case.ty));
+        let (iterations, most) = (case.count(ITERATIONS)?, most_iterations(case.element()));
         if iterations > most {
-            return Err(Error::Unsupported(format!("sums of {} are exact up to {most} iterations", case.ty.name())));
+            return Err(Error::Unsupported(format!(
+                "sums of {} are exact up to {most} iterations",
+                case.element().name()
+            )));
         }
         Ok(Box::new(Self { case: case.clone(), iterations, products: OnceLock::new() }))
     }
 
     fn sums(&self) -> u64 {
-        self.case.n.saturating_mul(BLOCK * BLOCK)
+        self.case.n().saturating_mul(BLOCK * BLOCK)
     }
 }
 
 impl Problem for Mma {
-    fn arrays(&self) -> Vec<Array> {
-        let Case { ty, seed, .. } = self.case;
+    fn tensors(&self) -> Vec<Tensor> {
+        let (ty, seed) = (self.case.element(), self.case.seed);
         vec![
-            Array::input("a", PANELS * BLOCK * DEPTH, Contents::narrowed(ty, move |index| a(seed, index))),
-            Array::input("b", BLOCK * DEPTH, Contents::narrowed(ty, move |index| b(seed, index))),
-            Array::output("c", if ty == Type::I8 { Type::I32 } else { Type::F32 }, self.sums()),
+            Tensor::input("a", [PANELS * BLOCK * DEPTH], Contents::narrowed(ty, move |index| a(seed, index))),
+            Tensor::input("b", [BLOCK * DEPTH], Contents::narrowed(ty, move |index| b(seed, index))),
+            Tensor::output("c", if ty == Element::I8 { Element::I32 } else { Element::F32 }, [self.sums()]),
         ]
     }
 
-    fn work(&self) -> Work {
+    fn work(&self) -> Vec<Work> {
         let count = 2.0 * self.sums() as f64 * (DEPTH * self.iterations) as f64;
-        if self.case.ty == Type::I8 { Work::Operations(count) } else { Work::Flops(count) }
+        vec![if self.case.element() == Element::I8 { Work::Operations(count) } else { Work::Flops(count) }]
     }
 
-    fn ceiling(&self, case: &Case, chip: &Ceilings) -> Option<f64> {
-        match case.ty {
-            Type::F16 | Type::Bf16 => chip.matrix_f16,
-            Type::Tf32 => chip.matrix_tf32,
-            Type::Fp8 => chip.matrix_fp8,
+    fn ceiling(&self, chip: &Ceilings) -> Option<f64> {
+        match self.case.element() {
+            Element::F16 | Element::Bf16 => chip.matrix_f16,
+            Element::Tf32 => chip.matrix_tf32,
+            Element::Fp8 => chip.matrix_fp8,
             _ => chip.matrix_i8,
         }
     }
@@ -126,18 +129,13 @@ fn default_n(scale: Scale, _: &Params) -> Vec<u64> {
 }
 
 pub(super) fn benchmark() -> Benchmark {
-    let types = Axis::types(&[Type::F16, Type::Bf16, Type::Tf32, Type::Fp8, Type::I8]);
+    let types = Axis::types(&[Element::F16, Element::Bf16, Element::Tf32, Element::Fp8, Element::I8]);
     Benchmark {
-        name: "mma",
-        group: Group::Arithmetic,
-        kind: RowKind::MatrixPeak,
         summary: "products of 64x32 by 32x64 on the matrix units, added up in n blocks",
         counted: "2 * 64 * 64 * 32 * n * iterations FLOP, or operations in i8",
-        axes: vec![Axis::size(), types, Axis::counts(ITERATIONS, [1, 1 << 20], &[512])],
-        default_n,
-        is_warm: false,
-        pose: Rc::new(Mma::pose),
+        axes: vec![Axis::size(default_n), types, Axis::amounts(ITERATIONS, [1, 1 << 20], &[512])],
         variants: variants::all(),
+        ..Benchmark::new("mma", Group::Arithmetic, RowKind::MatrixPeak, Mma::pose)
     }
 }
 

@@ -3,21 +3,21 @@
 //! Two things make one interaction among billions show, at a cost to the host that grows as n.
 //!
 //! Each body sits at one of a few hundred random sites, which no kernel is told. The host adds up
-//! the charge at each site, and works out only the pairs of sites.
+//! the charge at each plan, and works out only the pairs of sites.
 //!
 //! Charges have both signs, so sums grow as √n and round little. With distances softened, every pair
-//! adds over a half to the potential, even at one site. A body's own charge is a factor of its
-//! results, so bodies at one site differ.
+//! adds over a half to the potential, even at one plan. A body's own charge is a factor of its
+//! results, so bodies at one plan differ.
 
 mod variants;
 
-use std::{array, rc::Rc, sync::OnceLock};
+use std::{array, sync::OnceLock};
 
 use crossflop_backends::{Error, Kind, Result};
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, RowKind, Scale, Seed, Stop,
-    Type, Values, Work, check, scramble,
+    Accuracy, Axis, Benchmark, Case, Contents, Element, Group, Outputs, Params, Problem, RowKind, Scale, Seed, Stop,
+    Tensor, Values, Work, check, scramble,
 };
 
 const SITES: usize = 509;
@@ -35,7 +35,7 @@ const MOST_BODIES: u64 = 1 << 19;
 struct Nbody {
     n: u64,
     seed: Seed,
-    /// At each site, the field and the potential.
+    /// At each plan, the field and the potential.
     fields: OnceLock<Vec<[f64; 4]>>,
 }
 
@@ -43,15 +43,15 @@ fn site_of(body: u64) -> usize {
     (scramble(0x5EED_0003, body) % SITES as u64) as usize
 }
 
-fn position(seed: Seed, site: usize) -> [f64; 3] {
-    let coordinates = Values::new(seed, 1, Type::F32).positive_from(0);
-    array::from_fn(|axis| coordinates.at((3 * site + axis) as u64))
+fn position(seed: Seed, plan: usize) -> [f64; 3] {
+    let coordinates = Values::new(seed, 1, Element::F32).positive_from(0);
+    array::from_fn(|axis| coordinates.at((3 * plan + axis) as u64))
 }
 
 /// The sign is the same under every seed. Rounding grows with the net charge, which a rare seed would make too large.
 fn charge(seed: Seed, body: u64) -> f64 {
     let sign = if scramble(0x5EED_0004, body) & 1 == 0 { 1.0 } else { -1.0 };
-    sign * Values::new(seed, 2, Type::F32).positive_from(0).at(body)
+    sign * Values::new(seed, 2, Element::F32).positive_from(0).at(body)
 }
 
 /// A body is x, y, z and its charge.
@@ -62,14 +62,14 @@ fn input(seed: Seed, index: u64) -> f32 {
 
 impl Nbody {
     fn pose(case: &Case) -> Result<Box<dyn Problem>> {
-        if case.n > MOST_BODIES {
+        if case.n() > MOST_BODIES {
             return Err(Error::Unsupported(format!("n counts bodies, and can be checked up to {MOST_BODIES}")));
         }
-        Ok(Box::new(Self { n: case.n, seed: case.seed, fields: OnceLock::new() }))
+        Ok(Box::new(Self { n: case.n(), seed: case.seed, fields: OnceLock::new() }))
     }
 
     fn on_the_host(&self) -> Vec<[f64; 4]> {
-        let mut sites: Vec<_> = (0..SITES).map(|site| (position(self.seed, site), 0.0)).collect();
+        let mut sites: Vec<_> = (0..SITES).map(|plan| (position(self.seed, plan), 0.0)).collect();
         (0..self.n).for_each(|body| sites[site_of(body)].1 += charge(self.seed, body));
         let field = |&([x, y, z], _): &([f64; 3], f64)| {
             sites.iter().fold([0.0; 4], |sum, &(there, charge)| {
@@ -85,25 +85,25 @@ impl Nbody {
 }
 
 impl Problem for Nbody {
-    fn arrays(&self) -> Vec<Array> {
+    fn tensors(&self) -> Vec<Tensor> {
         let (len, seed) = (4 * self.n, self.seed);
-        let bodies = Contents::of(Type::F32, move |index| input(seed, index));
-        vec![Array::input("bodies", len, bodies), Array::output("out", Type::F32, len)]
-    }
-
-    fn work(&self) -> Work {
-        Work::Flops(PAIR_FLOPS * self.n.pow(2) as f64)
+        let bodies = Contents::of(Element::F32, move |index| input(seed, index));
+        vec![Tensor::input("bodies", [len], bodies), Tensor::output("out", Element::F32, [len])]
     }
 
     /// Four f32 are read for a body, and four are written.
-    fn other_work(&self) -> Option<Work> {
-        Some(Work::Bytes(32.0 * self.n as f64))
+    fn work(&self) -> Vec<Work> {
+        vec![Work::Flops(PAIR_FLOPS * self.n.pow(2) as f64), Work::Bytes(32.0 * self.n as f64)]
+    }
+
+    fn ceiling(&self, chip: &crossflop_backends::Ceilings) -> Option<f64> {
+        chip.f32
     }
 
     fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         let fields = self.fields.get_or_init(|| self.on_the_host());
         // The least that a pair adds to an energy is 4/7, across the cube's diagonal.
-        let tolerance = (8.0 * Type::F32.epsilon() * (self.n + 512) as f64).min(0.25);
+        let tolerance = (8.0 * Element::F32.epsilon() * (self.n + 512) as f64).min(0.25);
         let expected = |index: u64| charge(self.seed, index / 4) * fields[site_of(index / 4)][index as usize % 4];
         check::each(outputs, ("out", 4 * self.n), tolerance, expected)
     }
@@ -119,16 +119,11 @@ fn default_n(scale: Scale, _: &Params) -> Vec<u64> {
 
 pub(super) fn benchmark() -> Benchmark {
     Benchmark {
-        name: "nbody",
-        group: Group::Algorithms,
-        kind: RowKind::Algorithm,
         summary: "the force and energy of each of n charged bodies, from all pairs",
         counted: "19n^2 FLOP",
-        axes: vec![Axis::size(), Axis::types(&[Type::F32])],
-        default_n,
-        is_warm: false,
-        pose: Rc::new(Nbody::pose),
+        axes: vec![Axis::size(default_n), Axis::types(&[Element::F32])],
         variants: variants::all(),
+        ..Benchmark::new("nbody", Group::Algorithms, RowKind::Algorithm, Nbody::pose)
     }
 }
 

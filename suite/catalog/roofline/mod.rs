@@ -5,13 +5,13 @@
 
 mod variants;
 
-use std::{rc::Rc, sync::OnceLock};
+use std::sync::OnceLock;
 
 use crossflop_backends::{Ceilings, Error, Kind};
 use rayon::prelude::*;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Type,
+    Accuracy, Axis, Benchmark, Case, Contents, Element, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Tensor,
     Values, Work, words,
 };
 
@@ -36,8 +36,8 @@ struct Roofline {
 
 impl Roofline {
     fn of(case: &Case) -> Result<Self, Error> {
-        let values = Values::new(case.seed, 1, Type::F32).scaled(256.0);
-        Ok(Self { vectors: case.n.div_ceil(4), values, intensity: case.count(INTENSITY)?, sums: OnceLock::new() })
+        let values = Values::new(case.seed, 1, Element::F32).scaled(256.0);
+        Ok(Self { vectors: case.n().div_ceil(4), values, intensity: case.count(INTENSITY)?, sums: OnceLock::new() })
     }
 
     fn invocations(&self) -> u64 {
@@ -69,22 +69,18 @@ impl Roofline {
 }
 
 impl Problem for Roofline {
-    fn arrays(&self) -> Vec<Array> {
+    fn tensors(&self) -> Vec<Tensor> {
         let period: Vec<_> = (0..4 * PERIOD).map(|index| self.values.at(index) as f32).collect();
-        let repeated = Contents::of(Type::F32, move |index| period[(index % (4 * PERIOD)) as usize]);
-        let a = Array::input("a", self.vectors.saturating_mul(4), repeated);
-        vec![a, Array::output("sums", Type::U32, self.invocations())]
+        let repeated = Contents::of(Element::F32, move |index| period[(index % (4 * PERIOD)) as usize]);
+        let a = Tensor::input("a", [self.vectors.saturating_mul(4)], repeated);
+        vec![a, Tensor::output("sums", Element::U32, [self.invocations()])]
     }
 
-    fn work(&self) -> Work {
-        Work::Flops(self.flops())
+    fn work(&self) -> Vec<Work> {
+        vec![Work::Flops(self.flops()), Work::Bytes(self.bytes())]
     }
 
-    fn other_work(&self) -> Option<Work> {
-        Some(Work::Bytes(self.bytes()))
-    }
-
-    fn ceiling(&self, _: &Case, chip: &Ceilings) -> Option<f64> {
+    fn ceiling(&self, chip: &Ceilings) -> Option<f64> {
         Some(chip.f32?.min(chip.bandwidth? * self.flops() / self.bytes()))
     }
 
@@ -94,29 +90,26 @@ impl Problem for Roofline {
 }
 
 fn default_n(scale: Scale, _: &Params) -> Vec<u64> {
-    vec![if scale.kind == Kind::Emulated { 1 << 18 } else { scale.elements(Type::F32) }]
+    vec![if scale.kind == Kind::Emulated { 1 << 18 } else { scale.elements(Element::F32) }]
 }
 
-fn default_intensities(scale: Scale) -> Vec<u64> {
+fn default_intensities(scale: Scale, _: &Params) -> Vec<u64> {
     INTENSITIES.into_iter().step_by(if scale.is_quick { 2 } else { 1 }).collect()
 }
 
 pub(super) fn benchmark() -> Benchmark {
     Benchmark {
-        name: "roofline",
-        group: Group::Arithmetic,
-        kind: RowKind::IntensitySweep,
         summary: "`intensity` FLOP for each byte of n f32 elements, which are read once",
         counted: "4n * intensity FLOP",
         axes: vec![
-            Axis::size(),
-            Axis::types(&[Type::F32]),
-            Axis::counts(INTENSITY, [1, 1 << 14], &INTENSITIES).by_chip(default_intensities),
+            Axis::size(default_n),
+            Axis::types(&[Element::F32]),
+            Axis::counts(INTENSITY, [1, 1 << 14], &INTENSITIES).by_device(default_intensities),
         ],
-        default_n,
-        is_warm: false,
-        pose: Rc::new(|case| Ok(Box::new(Roofline::of(case)?))),
         variants: variants::all(),
+        ..Benchmark::new("roofline", Group::Arithmetic, RowKind::IntensitySweep, |case| {
+            Ok(Box::new(Roofline::of(case)?))
+        })
     }
 }
 
@@ -134,8 +127,7 @@ mod tests {
                 ("type".into(), "f32".into()),
                 (INTENSITY.into(), Value::Integer(intensity)),
             ];
-            let (case, problem) = benchmark().problem(&params.into()).unwrap();
-            problem.ceiling(&case, chip)
+            Roofline::of(&Case { params: params.into(), seed: Default::default() }).unwrap().ceiling(chip)
         };
         // 256 bytes are read and 4 are written, so that is 4 executions a second.
         assert_eq!([2, 64].map(|intensity| ceiling(intensity, &chip)), [Some(2048.0), Some(20_000.0)]);

@@ -4,21 +4,21 @@ use crossflop_backends::{Result, Shader, Step};
 
 use super::{E, INTENSITY, Roofline};
 use crate::catalog::{
-    Case, Site, Variant,
+    Case, PlanBuilder, Variant,
     wgsl::{self, Pass},
 };
 
 const SHADER: wgsl::File = wgsl::file!("roofline");
 
-fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    let (roofline, size) = (Roofline::of(case)?, wgsl::workgroup_size(site));
+fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
+    let (roofline, size) = (Roofline::of(case)?, wgsl::workgroup_size(plan));
     let pass = Pass::new(Shader::new(SHADER.0, SHADER.1).set("WG", size), 4 * (roofline.intensity / 16 + 20))
         .arrays(&["sums", "a"])
         .uniform("e", E.to_ne_bytes())
         .count(INTENSITY, roofline.intensity)
         .count("vectors", roofline.vectors)
         .count("invocations", roofline.invocations());
-    Ok(vec![pass.dispatch(site, wgsl::rows(roofline.invocations().div_ceil(size)))?])
+    Ok(vec![pass.dispatch(plan, wgsl::rows(roofline.invocations().div_ceil(size)))?])
 }
 
 pub(super) fn all() -> Vec<Variant> {

@@ -2,14 +2,12 @@
 
 mod variants;
 
-use std::rc::Rc;
-
 use crossflop_backends::Kind;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Type,
+    Accuracy, Axis, Benchmark, Case, Contents, Element, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Tensor,
     Work, check, words::Words,
 };
 
@@ -35,21 +33,21 @@ fn rises_by_its_terms(words: Words, first: u64, before: u32, sums: &[u32]) -> bo
 }
 
 impl Problem for Scan {
-    fn arrays(&self) -> Vec<Array> {
+    fn tensors(&self) -> Vec<Tensor> {
         let words = Words::new(self.0.seed);
-        let a = Contents::of(Type::U32, move |index| term(words, index));
-        vec![Array::input("a", self.0.n, a), Array::output("out", Type::U32, self.0.n)]
+        let a = Contents::of(Element::U32, move |index| term(words, index));
+        vec![Tensor::input("a", [self.0.n()], a), Tensor::output("out", Element::U32, [self.0.n()])]
     }
 
-    fn work(&self) -> Work {
-        Work::Bytes(self.0.bytes_in(2))
+    fn work(&self) -> Vec<Work> {
+        vec![Work::Bytes(self.0.bytes_in(2))]
     }
 
     /// If every step from 0 is right, so is every sum. That needs no scan on the host.
     fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         let (level, words, mut carry) = (Level::new(), Words::new(self.0.seed), 0);
-        for first in (0..self.0.n).step_by(check::BATCH as usize) {
-            let sums = outputs.elements::<u32>("out", first..self.0.n.min(first + check::BATCH))?;
+        for first in (0..self.0.n()).step_by(check::BATCH as usize) {
+            let sums = outputs.elements::<u32>("out", first..self.0.n().min(first + check::BATCH))?;
             let before = |at: usize| at.checked_sub(1).map_or(carry, |at| sums[at]);
             let expected = |at: usize| before(at).wrapping_add(term(words, first + at as u64));
             let wrong = sums.par_chunks(BLOCK).enumerate().find_map_first(|(block, part)| {
@@ -69,21 +67,16 @@ impl Problem for Scan {
 }
 
 fn default_n(scale: Scale, _: &Params) -> Vec<u64> {
-    vec![if scale.kind == Kind::Emulated { 1 << 20 } else { scale.elements(Type::U32) }]
+    vec![if scale.kind == Kind::Emulated { 1 << 20 } else { scale.elements(Element::U32) }]
 }
 
 pub(super) fn benchmark() -> Benchmark {
     Benchmark {
-        name: "scan",
-        group: Group::Algorithms,
-        kind: RowKind::Algorithm,
         summary: "out[i] = a[0] + ... + a[i]",
         counted: "2n elements",
-        axes: vec![Axis::size(), Axis::types(&[Type::U32])],
-        default_n,
-        is_warm: false,
-        pose: Rc::new(|case| Ok(Box::new(Scan(case.clone())))),
+        axes: vec![Axis::size(default_n), Axis::types(&[Element::U32])],
         variants: variants::all(),
+        ..Benchmark::new("scan", Group::Algorithms, RowKind::Algorithm, |case| Ok(Box::new(Scan(case.clone()))))
     }
 }
 
@@ -94,7 +87,8 @@ mod tests {
     #[test]
     fn a_term_that_is_lost_where_two_parts_of_the_check_meet_is_found() {
         let n = check::BATCH + 3;
-        let scan = Scan(Case { n, ty: Type::U32, params: Params::new(), seed: Default::default() });
+        let scan =
+            Scan(Case { params: [("n".into(), crate::record::Value::Integer(n))].into(), seed: Default::default() });
         let sums_without = |lost: u64| {
             let mut sum = 0_u32;
             let add = |index| {

@@ -3,13 +3,13 @@
 use crossflop_backends::{Algorithm, Argument, Language, Result, Shader, Step};
 
 use crate::catalog::{
-    Case, Site, Type, Variant, ptx,
+    Case, Element, PlanBuilder, Variant, ptx,
     variant::Native,
     wgsl::{self, Pass},
 };
 
 const SHADER: wgsl::File = wgsl::file!("scan");
-const MODULE: &str = ptx::text!("scan");
+const MODULE: &str = ptx::text!("generated/scan");
 
 /// The words of a chain before its states.
 const TICKET_WORDS: u64 = 32;
@@ -17,23 +17,23 @@ const TICKET_WORDS: u64 = 32;
 /// Well above a look-back that falls back once for each other core of a large CPU.
 const LOOP_ITERATIONS: u64 = 1 << 15;
 
-fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    let (size, vectors) = (wgsl::workgroup_size(site), site.constant("VECTORS", 8));
-    let grid = wgsl::rows(case.n.div_ceil(4 * vectors * size));
-    site.scratch("chain", Type::U32, TICKET_WORDS + 2 * grid[0] * grid[1])?;
+fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
+    let (size, vectors) = (wgsl::workgroup_size(plan), plan.constant("VECTORS", 8));
+    let grid = wgsl::rows(case.n().div_ceil(4 * vectors * size));
+    plan.scratch("chain", Element::U32, TICKET_WORDS + 2 * grid[0] * grid[1])?;
     let shader = Shader::new(SHADER.0, SHADER.1).set("WG", size).set("VECTORS", vectors);
-    let scan = Pass::new(shader.set("WINDOW", site.constant("WINDOW", 64)), LOOP_ITERATIONS);
+    let scan = Pass::new(shader.set("WINDOW", plan.constant("WINDOW", 64)), LOOP_ITERATIONS);
     Ok(vec![
-        Step::Zero(site.span("chain")?),
-        scan.arrays(&["out", "a", "chain"]).count("n", case.n).dispatch(site, grid)?,
+        Step::Zero(plan.span("chain")?),
+        scan.arrays(&["out", "a", "chain"]).count("n", case.n()).dispatch(plan, grid)?,
     ])
 }
 
-fn ptx(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    let (tiles, values) = (case.n.div_ceil(8192), vec![Argument::value(case.n)]);
-    site.scratch("chain", Type::U32, TICKET_WORDS + 2 * tiles)?;
+fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
+    let (tiles, values) = (case.n().div_ceil(8192), vec![Argument::value(case.n())]);
+    plan.scratch("chain", Element::U32, TICKET_WORDS + 2 * tiles)?;
     let kernel = Native { source: MODULE, entry: "scan".into(), threads: 256, arrays: &["out", "a", "chain"], values };
-    Ok(vec![Step::Zero(site.span("chain")?), kernel.launch(Language::Ptx, site, [tiles])?])
+    Ok(vec![Step::Zero(plan.span("chain")?), kernel.launch(Language::Ptx, plan, [tiles])?])
 }
 
 pub(super) fn all() -> Vec<Variant> {

@@ -4,13 +4,11 @@
 
 mod variants;
 
-use std::rc::Rc;
-
 use crossflop_backends::{Ceilings, Error, Kind};
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Type, Value, Work,
-    check,
+    Accuracy, Axis, Benchmark, Case, Element, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Tensor, Value,
+    Work, check,
     words::{self, Words},
 };
 
@@ -33,7 +31,7 @@ struct Shared {
 impl Shared {
     fn of(case: &Case) -> Result<Self, Error> {
         Ok(Self {
-            n: case.n,
+            n: case.n(),
             words: Words::new(case.seed),
             stride: case.count(STRIDE)?,
             iterations: case.count(ITERATIONS)?,
@@ -42,15 +40,15 @@ impl Shared {
 }
 
 impl Problem for Shared {
-    fn arrays(&self) -> Vec<Array> {
-        vec![self.words.input("a", WORDS), Array::output("sums", Type::U32, self.n)]
+    fn tensors(&self) -> Vec<Tensor> {
+        vec![self.words.input("a", WORDS), Tensor::output("sums", Element::U32, [self.n])]
     }
 
-    fn work(&self) -> Work {
-        Work::Bytes(self.n as f64 * (4 * LOADS * self.iterations) as f64)
+    fn work(&self) -> Vec<Work> {
+        vec![Work::Bytes(self.n as f64 * (4 * LOADS * self.iterations) as f64)]
     }
 
-    fn ceiling(&self, _: &Case, _: &Ceilings) -> Option<f64> {
+    fn ceiling(&self, _: &Ceilings) -> Option<f64> {
         None
     }
 
@@ -77,20 +75,15 @@ fn default_n(scale: Scale, params: &Params) -> Vec<u64> {
 
 pub(super) fn benchmark() -> Benchmark {
     Benchmark {
-        name: "shared",
-        group: Group::Memory,
-        kind: RowKind::WorkgroupMemory,
         summary: "n invocations read 32-bit words of workgroup memory, `stride` words apart",
         counted: "32n * iterations words",
         axes: vec![
-            Axis::size(),
-            Axis::types(&[Type::U32]),
+            Axis::size(default_n),
+            Axis::types(&[Element::U32]),
             Axis::counts(STRIDE, [1, 64], &[1, 2, 8, 32]),
-            Axis::counts(ITERATIONS, [1, 1 << 16], &[64]),
+            Axis::amounts(ITERATIONS, [1, 1 << 16], &[64]),
         ],
-        default_n,
-        is_warm: false,
-        pose: Rc::new(|case| Ok(Box::new(Shared::of(case)?))),
         variants: variants::all(),
+        ..Benchmark::new("shared", Group::Memory, RowKind::WorkgroupMemory, |case| Ok(Box::new(Shared::of(case)?)))
     }
 }

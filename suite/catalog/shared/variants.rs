@@ -4,17 +4,17 @@ use crossflop_backends::{Result, Shader, Step};
 
 use super::{ITERATIONS, STRIDE, Shared, WORDS};
 use crate::catalog::{
-    Case, Site, Variant,
+    Case, PlanBuilder, Variant,
     wgsl::{self, Pass},
 };
 
 const SHADER: wgsl::File = wgsl::file!("shared");
 
-fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    let (Shared { n, stride, iterations, .. }, size) = (Shared::of(case)?, wgsl::workgroup_size(site));
+fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
+    let (Shared { n, stride, iterations, .. }, size) = (Shared::of(case)?, wgsl::workgroup_size(plan));
     let pass = Pass::new(Shader::new(SHADER.0, SHADER.1).set("WG", size), WORDS / size + iterations + 2);
     let pass = pass.arrays(&["sums", "a"]).count("n", n).count(STRIDE, stride).count(ITERATIONS, iterations);
-    Ok(vec![pass.dispatch(site, wgsl::rows(n.div_ceil(size)))?])
+    Ok(vec![pass.dispatch(plan, wgsl::rows(n.div_ceil(size)))?])
 }
 
 pub(super) fn all() -> Vec<Variant> {

@@ -5,13 +5,11 @@
 
 mod variants;
 
-use std::rc::Rc;
-
 use crossflop_backends::Result;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, RowKind, Scale, Seed, Stop,
-    Type, Values, Work, check,
+    Accuracy, Axis, Benchmark, Case, Contents, Element, Group, Outputs, Params, Problem, RowKind, Scale, Seed, Stop,
+    Tensor, Values, Work, check,
 };
 
 const LENGTH: &str = "length";
@@ -31,7 +29,7 @@ struct Softmax {
 
 impl Softmax {
     fn new(n: u64, length: u64, seed: Seed) -> Self {
-        Self { n, length, values: Values::new(seed, 1, Type::F32).positive_from(0) }
+        Self { n, length, values: Values::new(seed, 1, Element::F32).positive_from(0) }
     }
 
     #[inline(always)]
@@ -48,39 +46,38 @@ impl Softmax {
 }
 
 impl Problem for Softmax {
-    fn arrays(&self) -> Vec<Array> {
+    fn tensors(&self) -> Vec<Tensor> {
         let this = *self;
-        let a = Contents::of(Type::F32, move |index| this.input(index));
-        vec![Array::input("a", self.n, a), Array::output("out", Type::F32, self.n)]
+        let a = Contents::of(Element::F32, move |index| this.input(index));
+        vec![Tensor::input("a", [self.n], a), Tensor::output("out", Element::F32, [self.n])]
     }
 
-    fn work(&self) -> Work {
-        Work::Bytes(8.0 * self.n as f64)
+    fn work(&self) -> Vec<Work> {
+        vec![Work::Bytes(8.0 * self.n as f64)]
     }
 
     fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
-        let relative = (0.25 / self.length as f64).min(128.0 * Type::F32.epsilon());
+        let relative = (0.25 / self.length as f64).min(128.0 * Element::F32.epsilon());
         let tolerance = |expected| relative * expected;
         check::each_row(outputs, ("out", self.n), self.length, tolerance, |row, into| self.on_the_host(row, into))
     }
 }
 
 fn pose(case: &Case) -> Result<Box<dyn Problem>> {
-    Ok(Box::new(Softmax::new(case.n, case.count(LENGTH)?, case.seed)))
+    Ok(Box::new(Softmax::new(case.n(), case.count(LENGTH)?, case.seed)))
 }
 
 pub(super) fn benchmark() -> Benchmark {
     Benchmark {
-        name: "softmax",
-        group: Group::Algorithms,
-        kind: RowKind::Algorithm,
         summary: "the softmax of each row of `length` among n elements",
         counted: "2n elements",
-        axes: vec![Axis::size(), Axis::types(&[Type::F32]), Axis::counts(LENGTH, [1, LONGEST_ROW], &[4096])],
-        default_n: |scale: Scale, _: &Params| vec![scale.for_streaming().footprint_bytes() / 8],
-        is_warm: false,
-        pose: Rc::new(pose),
+        axes: vec![
+            Axis::size(|scale: Scale, _: &Params| vec![scale.for_streaming().footprint_bytes() / 8]),
+            Axis::types(&[Element::F32]),
+            Axis::counts(LENGTH, [1, LONGEST_ROW], &[4096]),
+        ],
         variants: variants::all(),
+        ..Benchmark::new("softmax", Group::Algorithms, RowKind::Algorithm, pose)
     }
 }
 

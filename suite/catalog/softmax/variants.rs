@@ -8,44 +8,45 @@ use rten_simd::SimdOp;
 
 use super::LENGTH;
 use crate::catalog::{
-    Case, Site, Variant, ptx,
+    Case, PlanBuilder, Variant, ptx,
     variant::{Native, call},
     wgsl::{self, Pass},
 };
 
 const SHADER: wgsl::File = wgsl::file!("softmax");
-const MODULE: &str = ptx::text!("softmax");
+const MODULE: &str = ptx::text!("generated/softmax");
 
 /// More elements than this to an invocation would spill from the registers.
 const MOST_HELD: u64 = 64;
 
-fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
     let length = case.count(LENGTH)?;
     // A vector has to divide both.
-    let (shader, lanes) = wgsl::in_rows(SHADER, length | case.n);
+    let (shader, lanes) = wgsl::in_rows(SHADER, length | case.n());
     // AMD's compiler keeps a mask of lanes for each load. With 64 lanes, its scalar registers hold 32 of those.
-    let is_crowded = lanes == 1 && site.device().arch.as_ref().is_some_and(|arch| arch.starts_with("gfx9"));
+    let is_crowded = lanes == 1 && plan.device().arch.as_ref().is_some_and(|arch| arch.starts_with("gfx9"));
     let (size, most_held) =
-        if is_crowded { (site.constant("WG", 512), MOST_HELD / 2) } else { (wgsl::workgroup_size(site), MOST_HELD) };
-    let team = length.div_ceil(site.constant("SHARE", 16)).next_power_of_two().min(size);
+        if is_crowded { (plan.constant("WG", 512), MOST_HELD / 2) } else { (wgsl::workgroup_size(plan), MOST_HELD) };
+    let team = length.div_ceil(plan.constant("SHARE", 16)).next_power_of_two().min(size);
     let share = length.div_ceil(team * lanes);
     let held = share.min(most_held / lanes);
     let pass = Pass::new(shader.set("WG", size).set("TEAM", team).set("HELD", held), 4 * share + 20)
         .arrays(&["a", "out"])
-        .count("n", case.n)
+        .count("n", case.n())
         .count("row_length", length);
-    Ok(vec![pass.dispatch(site, wgsl::rows(case.n.div_ceil(length).div_ceil(size / team)))?])
+    Ok(vec![pass.dispatch(plan, wgsl::rows(case.n().div_ceil(length).div_ceil(size / team)))?])
 }
 
-fn ptx(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
     /// The elements that a thread holds. 1,024 threads hold the longest row.
     const SHARE: u64 = 32;
     let length = case.count(LENGTH)?;
-    let ((entry, _), team) = (ptx::in_rows("softmax", length | case.n, 4), length.div_ceil(SHARE).next_power_of_two());
+    let ((entry, _), team) =
+        (ptx::in_rows("softmax", length | case.n(), 4), length.div_ceil(SHARE).next_power_of_two());
     let (threads, values) = (team.max(128), [length, team].map(|count| Argument::value(count as u32)));
-    let values = [Argument::value(case.n)].into_iter().chain(values).collect();
+    let values = [Argument::value(case.n())].into_iter().chain(values).collect();
     let kernel = Native { source: MODULE, entry, threads: threads as u32, arrays: &["out", "a"], values };
-    Ok(vec![kernel.launch(Language::Ptx, site, [case.n.div_ceil(length).div_ceil(threads / team)])?])
+    Ok(vec![kernel.launch(Language::Ptx, plan, [case.n().div_ceil(length).div_ceil(threads / team)])?])
 }
 
 fn with_the_crate(length: usize, a: &[f32], out: &mut [f32]) {
@@ -56,12 +57,12 @@ fn with_the_crate(length: usize, a: &[f32], out: &mut [f32]) {
     });
 }
 
-fn rten(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+fn rten(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
     let length = case.count(LENGTH)? as usize;
     let function = Arc::new(move |inputs: &[&[u8]], outputs: &mut [&mut [u8]]| {
         with_the_crate(length, bytemuck::cast_slice(inputs[0]), bytemuck::cast_slice_mut(outputs[0]));
     });
-    Ok(vec![call(site, &["a"], &["out"], function)?])
+    Ok(vec![call(plan, &["a"], &["out"], function)?])
 }
 
 pub(super) fn all() -> Vec<Variant> {

@@ -2,13 +2,13 @@
 
 mod variants;
 
-use std::{ops::Range, rc::Rc, sync::OnceLock};
+use std::{ops::Range, sync::OnceLock};
 
 use crossflop_backends::Kind;
 use rayon::prelude::*;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Type, Work, check,
+    Accuracy, Axis, Benchmark, Element, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Tensor, Work, check,
     scramble, words::Words,
 };
 
@@ -41,12 +41,12 @@ fn fingerprint_of_input(keys: Words, indices: Range<u64>) -> u64 {
 }
 
 impl Problem for Sort {
-    fn arrays(&self) -> Vec<Array> {
-        vec![self.keys.input("keys", self.n), Array::output("out", Type::U32, self.n)]
+    fn tensors(&self) -> Vec<Tensor> {
+        vec![self.keys.input("keys", self.n), Tensor::output("out", Element::U32, [self.n])]
     }
 
-    fn work(&self) -> Work {
-        Work::Items(self.n as f64)
+    fn work(&self) -> Vec<Work> {
+        vec![Work::Items(self.n as f64)]
     }
 
     fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
@@ -78,22 +78,19 @@ fn default_n(scale: Scale, _: &Params) -> Vec<u64> {
     vec![match scale.kind {
         Kind::Emulated => 1 << 15,
         Kind::Cpu if scale.is_quick => 1 << 20,
-        _ => scale.elements(Type::U32) / 4,
+        _ => scale.elements(Element::U32) / 4,
     }]
 }
 
 pub(super) fn benchmark() -> Benchmark {
     Benchmark {
-        name: "sort",
-        group: Group::Algorithms,
-        kind: RowKind::Algorithm,
         summary: "n random keys, into another array in rising order",
         counted: "n keys",
-        axes: vec![Axis::size(), Axis::types(&[Type::U32])],
-        default_n,
-        is_warm: false,
-        pose: Rc::new(|case| Ok(Box::new(Sort { n: case.n, keys: Words::new(case.seed), expected: OnceLock::new() }))),
+        axes: vec![Axis::size(default_n), Axis::types(&[Element::U32])],
         variants: variants::all(),
+        ..Benchmark::new("sort", Group::Algorithms, RowKind::Algorithm, |case| {
+            Ok(Box::new(Sort { n: case.n(), keys: Words::new(case.seed), expected: OnceLock::new() }))
+        })
     }
 }
 

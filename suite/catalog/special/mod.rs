@@ -7,12 +7,12 @@
 
 mod variants;
 
-use std::{rc::Rc, sync::OnceLock};
+use std::sync::OnceLock;
 
 use crossflop_backends::{Ceilings, Error};
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Type,
+    Accuracy, Axis, Benchmark, Case, Contents, Element, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Tensor,
     Work, check, scramble,
 };
 
@@ -72,7 +72,7 @@ impl Special {
         let function = FUNCTIONS.into_iter().find(|function| function.name == name);
         let function = function.ok_or_else(|| Error::Failed(format!("there is no function `{name}`")))?;
         Ok(Box::new(Self {
-            n: case.n,
+            n: case.n(),
             stream: case.seed.stream(0),
             function,
             iterations: case.count(ITERATIONS)?,
@@ -82,17 +82,17 @@ impl Special {
 }
 
 impl Problem for Special {
-    fn arrays(&self) -> Vec<Array> {
+    fn tensors(&self) -> Vec<Tensor> {
         let stream = self.stream;
-        let x = Contents::narrowed(Type::F32, move |index| start(stream, index));
-        vec![Array::input("x", self.n, x), Array::output("out", Type::F32, self.n)]
+        let x = Contents::narrowed(Element::F32, move |index| start(stream, index));
+        vec![Tensor::input("x", [self.n], x), Tensor::output("out", Element::F32, [self.n])]
     }
 
-    fn work(&self) -> Work {
-        Work::Operations(self.n as f64 * self.iterations as f64)
+    fn work(&self) -> Vec<Work> {
+        vec![Work::Operations(self.n as f64 * self.iterations as f64)]
     }
 
-    fn ceiling(&self, _: &Case, chip: &Ceilings) -> Option<f64> {
+    fn ceiling(&self, chip: &Ceilings) -> Option<f64> {
         chip.special
     }
 
@@ -104,26 +104,21 @@ impl Problem for Special {
 }
 
 fn default_n(scale: Scale, _: &Params) -> Vec<u64> {
-    vec![if scale.kind.is_gpu() { scale.elements(Type::F32) / 16 } else { 1 << 14 }]
+    vec![if scale.kind.is_gpu() { scale.elements(Element::F32) / 16 } else { 1 << 14 }]
 }
 
 pub(super) fn benchmark() -> Benchmark {
     Benchmark {
-        name: "special",
-        group: Group::Arithmetic,
-        kind: RowKind::Operation,
         summary: "n sums of exp, sin or the inverse square root",
         counted: "n * iterations evaluations",
         axes: vec![
-            Axis::size(),
-            Axis::types(&[Type::F32]),
+            Axis::size(default_n),
+            Axis::types(&[Element::F32]),
             Axis::words(FUNCTION, &FUNCTIONS.map(|function| function.name)),
-            Axis::counts(ITERATIONS, [1, MOST_ITERATIONS], &[MOST_ITERATIONS]),
+            Axis::amounts(ITERATIONS, [1, MOST_ITERATIONS], &[MOST_ITERATIONS]),
         ],
-        default_n,
-        is_warm: false,
-        pose: Rc::new(Special::pose),
         variants: variants::all(),
+        ..Benchmark::new("special", Group::Arithmetic, RowKind::Operation, Special::pose)
     }
 }
 

@@ -3,18 +3,15 @@
 mod pattern;
 mod variants;
 
-use std::{
-    rc::Rc,
-    sync::{Arc, OnceLock},
-};
+use std::sync::{Arc, OnceLock};
 
 use crossflop_backends::{Error, Result};
 use pattern::Pattern;
 use rayon::prelude::*;
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Contents, Group, Outputs, Params, Problem, RowKind, Scale, Seed, Stop,
-    Type, Values, Work, check,
+    Accuracy, Axis, Benchmark, Case, Contents, Element, Group, Outputs, Params, Problem, RowKind, Scale, Seed, Stop,
+    Tensor, Values, Work, check,
 };
 
 /// Its entries can be counted in 32 bits.
@@ -31,18 +28,18 @@ struct Spmv {
 }
 
 fn values(seed: Seed) -> [Values; 2] {
-    [1, 2].map(|stream| Values::new(seed, stream, Type::F32))
+    [1, 2].map(|stream| Values::new(seed, stream, Element::F32))
 }
 
 impl Spmv {
     fn pose(case: &Case) -> Result<Box<dyn Problem>> {
-        if case.n > LONGEST_SIDE {
+        if case.n() > LONGEST_SIDE {
             return Err(Error::Unsupported(format!("the offsets have 32 bits: the limit is n = {LONGEST_SIDE}")));
         }
         Ok(Box::new(Self {
-            n: case.n,
+            n: case.n(),
             seed: case.seed,
-            pattern: Arc::new(Pattern::new(case.n)),
+            pattern: Arc::new(Pattern::new(case.n())),
             expected: OnceLock::new(),
         }))
     }
@@ -55,25 +52,24 @@ impl Spmv {
 }
 
 impl Problem for Spmv {
-    fn arrays(&self) -> Vec<Array> {
+    fn tensors(&self) -> Vec<Tensor> {
         let ([a, x], entries) = (values(self.seed), self.pattern.entries());
         let [rows, pattern] = [&self.pattern; 2].map(Arc::clone);
         let columns = move |first, bytes: &mut [u8]| pattern.columns(first, bytemuck::cast_slice_mut(bytes));
         vec![
-            Array::input("offsets", self.n + 1, Contents::of(Type::U32, move |row| rows.offset(row) as u32)),
-            Array::input("columns", entries, Contents::in_parts(Type::U32, columns)),
-            Array::input("values", entries, a),
-            Array::input("x", self.n, x),
-            Array::output("y", Type::F32, self.n),
+            Tensor::input("offsets", [self.n + 1], Contents::of(Element::U32, move |row| rows.offset(row) as u32)),
+            Tensor::input("columns", [entries], Contents::in_parts(Element::U32, columns)),
+            Tensor::input("values", [entries], a),
+            Tensor::input("x", [self.n], x),
+            Tensor::output("y", Element::F32, [self.n]),
         ]
     }
 
-    fn work(&self) -> Work {
-        Work::Bytes(4.0 * (2 * self.pattern.entries() + 3 * self.n + 1) as f64)
-    }
-
-    fn other_work(&self) -> Option<Work> {
-        Some(Work::Flops(2.0 * self.pattern.entries() as f64))
+    fn work(&self) -> Vec<Work> {
+        vec![
+            Work::Bytes(4.0 * (2 * self.pattern.entries() + 3 * self.n + 1) as f64),
+            Work::Flops(2.0 * self.pattern.entries() as f64),
+        ]
     }
 
     fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
@@ -85,16 +81,14 @@ impl Problem for Spmv {
 
 pub(super) fn benchmark() -> Benchmark {
     Benchmark {
-        name: "spmv",
-        group: Group::Algorithms,
-        kind: RowKind::Algorithm,
         summary: "a sparse matrix of side n, with uneven compressed rows, times a vector",
         counted: "8 bytes an entry and 12 a row",
-        axes: vec![Axis::size(), Axis::types(&[Type::F32])],
-        default_n: |scale: Scale, _: &Params| vec![scale.footprint_bytes() / ROW_BYTES],
-        is_warm: false,
-        pose: Rc::new(Spmv::pose),
+        axes: vec![
+            Axis::size(|scale: Scale, _: &Params| vec![scale.footprint_bytes() / ROW_BYTES]),
+            Axis::types(&[Element::F32]),
+        ],
         variants: variants::all(),
+        ..Benchmark::new("spmv", Group::Algorithms, RowKind::Algorithm, Spmv::pose)
     }
 }
 

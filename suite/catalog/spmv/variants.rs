@@ -8,7 +8,7 @@ use sprs::{CompressedStorage, CsMatViewI, prod::mul_acc_mat_vec_csr};
 
 use super::Pattern;
 use crate::catalog::{
-    Case, Site, Type, Variant,
+    Case, Element, PlanBuilder, Variant,
     variant::call,
     wgsl::{self, Pass},
 };
@@ -16,12 +16,12 @@ use crate::catalog::{
 const SHADER: wgsl::File = wgsl::file!("spmv");
 const INPUTS: [&str; 4] = ["offsets", "columns", "values", "x"];
 
-fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    let (size, items) = (wgsl::workgroup_size(site), site.constant("ITEMS", 7));
-    let entries = Pattern::new(case.n).entries();
+fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
+    let (size, items) = (wgsl::workgroup_size(plan), plan.constant("ITEMS", 7));
+    let entries = Pattern::new(case.n()).entries();
     let tiles = entries / (size * items) + 1;
-    site.scratch("first_rows", Type::U32, tiles + 1)?;
-    site.scratch("carries", Type::F32, tiles)?;
+    plan.scratch("first_rows", Element::U32, tiles + 1)?;
+    plan.scratch("carries", Element::F32, tiles)?;
 
     let shader = Shader::new(SHADER.0, SHADER.1).set("WG", size).set("ITEMS", items);
     // A row spans at most all of a tile's runs, and few rows are empty.
@@ -30,26 +30,26 @@ fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
             .entry(entry)
             .arrays(&INPUTS)
             .arrays(&["y", "first_rows", "carries"])
-            .count("n", case.n)
+            .count("n", case.n())
             .count("entries", entries)
     };
     Ok(vec![
-        pass("locate").dispatch(site, [(tiles + 1).div_ceil(size)])?,
-        pass("multiply").dispatch(site, wgsl::rows(tiles))?,
-        pass("mend").dispatch(site, [tiles.div_ceil(size)])?,
+        pass("locate").dispatch(plan, [(tiles + 1).div_ceil(size)])?,
+        pass("multiply").dispatch(plan, wgsl::rows(tiles))?,
+        pass("mend").dispatch(plan, [tiles.div_ceil(size)])?,
     ])
 }
 
-fn cusparse(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    let [offsets, columns, values, x] = INPUTS.map(|array| site.span(array));
+fn cusparse(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
+    let [offsets, columns, values, x] = INPUTS.map(|array| plan.span(array));
     Ok(vec![Step::Library(Routine::Spmv(Spmv {
-        n: case.n,
-        entries: Pattern::new(case.n).entries(),
+        n: case.n(),
+        entries: Pattern::new(case.n()).entries(),
         offsets: offsets?,
         columns: columns?,
         values: values?,
         x: x?,
-        y: site.span("y")?,
+        y: plan.span("y")?,
     }))])
 }
 
@@ -67,13 +67,13 @@ fn with_the_crate(offsets: &[u32], columns: &[u32], values: &[f32], x: &[f32], y
     });
 }
 
-fn sprs(_: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+fn sprs(_: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
     let function = Arc::new(|inputs: &[&[u8]], outputs: &mut [&mut [u8]]| {
         let [offsets, columns] = [inputs[0], inputs[1]].map(bytemuck::cast_slice);
         let [values, x] = [inputs[2], inputs[3]].map(bytemuck::cast_slice);
         with_the_crate(offsets, columns, values, x, bytemuck::cast_slice_mut(outputs[0]));
     });
-    Ok(vec![call(site, &INPUTS, &["y"], function)?])
+    Ok(vec![call(plan, &INPUTS, &["y"], function)?])
 }
 
 pub(super) fn all() -> Vec<Variant> {

@@ -5,13 +5,11 @@
 
 mod variants;
 
-use std::rc::Rc;
-
 use crossflop_backends::{Error, Kind, Result};
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Type, Values, Work,
-    check,
+    Accuracy, Axis, Benchmark, Case, Element, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Tensor, Values,
+    Work, check,
 };
 
 /// The cube's bytes have to be counted in 64 bits.
@@ -25,10 +23,10 @@ struct Stencil {
 
 impl Stencil {
     fn pose(case: &Case) -> Result<Box<dyn Problem>> {
-        if case.n > LONGEST_SIDE {
+        if case.n() > LONGEST_SIDE {
             return Err(Error::Unsupported(format!("n is the side of a cube: the limit is {LONGEST_SIDE}")));
         }
-        Ok(Box::new(Self { n: case.n, a: Values::new(case.seed, 1, Type::F32) }))
+        Ok(Box::new(Self { n: case.n(), a: Values::new(case.seed, 1, Element::F32) }))
     }
 
     /// The results along x.
@@ -46,21 +44,17 @@ impl Stencil {
 }
 
 impl Problem for Stencil {
-    fn arrays(&self) -> Vec<Array> {
-        vec![Array::input("a", self.n.pow(3), self.a), Array::output("out", Type::F32, self.n.pow(3))]
-    }
-
-    fn work(&self) -> Work {
-        Work::Bytes(8.0 * self.n.pow(3) as f64)
+    fn tensors(&self) -> Vec<Tensor> {
+        vec![Tensor::input("a", [self.n.pow(3)], self.a), Tensor::output("out", Element::F32, [self.n.pow(3)])]
     }
 
     /// A cell takes six additions and two multiplications.
-    fn other_work(&self) -> Option<Work> {
-        Some(Work::Flops(8.0 * self.n.pow(3) as f64))
+    fn work(&self) -> Vec<Work> {
+        vec![Work::Bytes(8.0 * self.n.pow(3) as f64), Work::Flops(8.0 * self.n.pow(3) as f64)]
     }
 
     fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
-        let tolerance = |_| 16.0 * Type::F32.epsilon();
+        let tolerance = |_| 16.0 * Element::F32.epsilon();
         check::each_row(outputs, ("out", self.n.pow(3)), self.n, tolerance, |row, into| self.on_the_host(row, into))
     }
 }
@@ -73,15 +67,10 @@ fn default_n(scale: Scale, _: &Params) -> Vec<u64> {
 
 pub(super) fn benchmark() -> Benchmark {
     Benchmark {
-        name: "stencil",
-        group: Group::Algorithms,
-        kind: RowKind::Algorithm,
         summary: "a seven-point stencil over a cube of side n",
         counted: "2n^3 elements",
-        axes: vec![Axis::size(), Axis::types(&[Type::F32])],
-        default_n,
-        is_warm: false,
-        pose: Rc::new(Stencil::pose),
+        axes: vec![Axis::size(default_n), Axis::types(&[Element::F32])],
         variants: variants::all(),
+        ..Benchmark::new("stencil", Group::Algorithms, RowKind::Algorithm, Stencil::pose)
     }
 }

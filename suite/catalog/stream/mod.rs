@@ -3,10 +3,8 @@
 mod simd;
 mod variants;
 
-use std::rc::Rc;
-
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Problem, RowKind, Scale, Stop, Type, Values, Work, check,
+    Accuracy, Axis, Benchmark, Case, Group, Outputs, Problem, RowKind, Scale, Stop, Tensor, Values, Work, check,
 };
 
 const SCALAR: f64 = 3.0;
@@ -46,35 +44,37 @@ struct Stream {
 impl Stream {
     /// Of `out`, `a` and `b`.
     fn values(&self) -> [Values; 3] {
-        [0, 1, 2].map(|stream| Values::new(self.case.seed, stream, self.case.ty))
+        [0, 1, 2].map(|stream| Values::new(self.case.seed, stream, self.case.element()))
     }
 }
 
 impl Problem for Stream {
-    fn arrays(&self) -> Vec<Array> {
+    fn tensors(&self) -> Vec<Tensor> {
         let [out, a, b] = self.values();
-        let n = self.case.n;
-        let out =
-            if self.op == Op::Nstream { Array::updated("out", n, out) } else { Array::output("out", self.case.ty, n) };
-        [out, Array::input("a", n, a), Array::input("b", n, b)][..self.op.arrays().len()].to_vec()
+        let n = self.case.n();
+        let out = if self.op == Op::Nstream {
+            Tensor::updated("out", [n], out)
+        } else {
+            Tensor::output("out", self.case.element(), [n])
+        };
+        [out, Tensor::input("a", [n], a), Tensor::input("b", [n], b)][..self.op.arrays().len()].to_vec()
     }
 
-    fn work(&self) -> Work {
-        Work::Bytes(self.case.bytes_in(self.op.arrays().len() + usize::from(self.op == Op::Nstream)))
+    fn work(&self) -> Vec<Work> {
+        [Work::Bytes(self.case.bytes_in(self.op.arrays().len() + usize::from(self.op == Op::Nstream)))]
+            .into_iter()
+            .chain((self.op == Op::Triad).then_some(Work::Flops(2.0 * self.case.n() as f64)))
+            .collect()
     }
 
     fn repeats_alike(&self) -> bool {
         true
     }
 
-    fn other_work(&self) -> Option<Work> {
-        (self.op == Op::Triad).then_some(Work::Flops(2.0 * self.case.n as f64))
-    }
-
     fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
-        let ([old, a, b], out) = (self.values(), ("out", self.case.n));
+        let ([old, a, b], out) = (self.values(), ("out", self.case.n()));
         // Three roundings of numbers under 16, on the device and again here, in any order.
-        let rounding = 16.0 * self.case.ty.epsilon();
+        let rounding = 16.0 * self.case.element().epsilon();
         match self.op {
             Op::Copy => check::each(outputs, out, 0.0, |i| a.at(i)),
             Op::Mul => check::each(outputs, out, rounding, |i| SCALAR * a.at(i)),
@@ -95,16 +95,17 @@ pub(super) fn benchmarks() -> Vec<Benchmark> {
     let benchmark = |op: Op| {
         let [name, summary, counted] = op.words();
         Benchmark {
-            name,
-            group: Group::Bandwidth,
-            kind: RowKind::Stream,
             summary,
             counted,
-            axes: vec![Axis::size(), Axis::types(&[Type::F32, Type::F64])],
-            default_n: |scale: Scale, params| scale.for_streaming().one_array(params),
-            is_warm: false,
-            pose: Rc::new(move |case| Ok(Box::new(Stream { op, case: case.clone() }))),
+            axes: vec![
+                Axis::size(|scale: Scale, params| vec![scale.for_streaming().elements(Axis::element(params))]),
+                Axis::bandwidth_types(),
+            ],
             variants: variants::of(op),
+            is_always_metered: op == Op::Triad,
+            ..Benchmark::new(name, Group::Bandwidth, RowKind::Stream, move |case| {
+                Ok(Box::new(Stream { op, case: case.clone() }))
+            })
         }
     };
     [Op::Copy, Op::Mul, Op::Add, Op::Triad, Op::Nstream].map(benchmark).into()

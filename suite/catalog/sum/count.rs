@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use super::Op;
-use crate::catalog::{Accuracy, Array, Case, Contents, Outputs, Problem, Stop, Type, Work, check};
+use crate::catalog::{Accuracy, Case, Contents, Element, Outputs, Problem, Stop, Tensor, Work, check};
 
 /// f32 counts exactly up to 2^24. The margin lets terms that are added twice show as well.
 const MOST_F32_ONES: u64 = (1 << 24) - (1 << 12);
@@ -19,21 +19,21 @@ struct Count {
 }
 
 pub(super) fn all(op: Op, case: &Case) -> Vec<Box<dyn Problem>> {
-    let most = if case.ty == Type::F32 { MOST_F32_ONES } else { case.n };
-    let count = |start: u64| Count { op, case: case.clone(), ones: start..case.n.min(start + most) };
-    (0..case.n).step_by(most as usize).map(|start| Box::new(count(start)) as Box<dyn Problem>).collect()
+    let most = if case.element() == Element::F32 { MOST_F32_ONES } else { case.n() };
+    let count = |start: u64| Count { op, case: case.clone(), ones: start..case.n().min(start + most) };
+    (0..case.n()).step_by(most as usize).map(|start| Box::new(count(start)) as Box<dyn Problem>).collect()
 }
 
 impl Problem for Count {
-    fn arrays(&self) -> Vec<Array> {
-        let Case { n, ty, .. } = self.case;
+    fn tensors(&self) -> Vec<Tensor> {
+        let (n, ty) = (self.case.n(), self.case.element());
         let inputs =
-            self.op.inputs().iter().map(|name| Array::input(name, n, Contents::ones_in(ty, self.ones.clone())));
-        inputs.chain([Array::output("sum", ty, 1)]).collect()
+            self.op.inputs().iter().map(|name| Tensor::input(name, [n], Contents::ones_in(ty, self.ones.clone())));
+        inputs.chain([Tensor::output("sum", ty, [1])]).collect()
     }
 
-    fn work(&self) -> Work {
-        Work::Bytes(self.case.bytes_in(self.op.inputs().len()))
+    fn work(&self) -> Vec<Work> {
+        vec![Work::Bytes(self.case.bytes_in(self.op.inputs().len()))]
     }
 
     fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
@@ -50,15 +50,17 @@ impl Problem for Count {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::catalog::{Params, Seed};
+    use crate::{
+        benchmark::Fill,
+        record::{Seed, Value},
+    };
 
     #[test]
     fn every_term_is_counted_once_and_exactly_at_the_default_size() {
-        let case = Case { n: 1 << 28, ty: Type::F32, params: Params::new(), seed: Seed(0) };
+        let case = Case { params: [("n".into(), Value::Integer(1 << 28))].into(), seed: Seed(0) };
         let mut next = 0;
         for count in all(Op::Dot, &case) {
-            let crate::catalog::Role::Input(contents) = &count.arrays()[0].role else { panic!("no input") };
-            let ones = contents.ones().unwrap();
+            let Fill::OnesIn(ones) = count.tensors()[0].contents().unwrap().fill.clone() else { panic!("no ones") };
             let sum_with = |more: f32| vec![f64::from((ones.end - ones.start) as f32 + more)];
             assert_eq!(ones.start, std::mem::replace(&mut next, ones.end));
             assert_eq!(
@@ -66,6 +68,6 @@ mod tests {
                 [true, false, false, false]
             );
         }
-        assert_eq!(next, case.n);
+        assert_eq!(next, case.n());
     }
 }

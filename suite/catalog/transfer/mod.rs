@@ -2,17 +2,15 @@
 
 mod bytes;
 
-use std::rc::Rc;
-
 use crossflop_backends::{Ceilings, Error, Result, Step};
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Contents, GPU_APIS, Group, Outputs, Params, Problem, RowKind, Scale, Seed,
-    Site, Stop, Timed, Type, Variant, Work, check,
+    Accuracy, Axis, Benchmark, Case, Contents, Element, GPU_APIS, Group, Outputs, Params, PlanBuilder, Problem,
+    RowKind, Scale, Seed, Stop, Tensor, Timed, Variant, Work, check,
 };
 use crate::record::{Place, Route};
 
-pub const NAME: &str = "transfer";
+use crate::benchmark::{DeviceDefaults, SERVED_BY_A_CACHE};
 
 /// The source and the destination of the copy out, and of the one back.
 const ARRAYS: [[&str; 2]; 2] = [["sent", "arrived"], ["sent back", "returned"]];
@@ -26,7 +24,7 @@ struct Transfer {
 impl Transfer {
     fn of(case: &Case) -> Result<Self> {
         let route = Route::of(&case.params).ok_or_else(|| Error::Failed("the case has no route".into()))?;
-        Ok(Self { route, n: case.n, seed: case.seed })
+        Ok(Self { route, n: case.n(), seed: case.seed })
     }
 
     fn copies(&self) -> usize {
@@ -44,32 +42,41 @@ impl Transfer {
 }
 
 impl Problem for Transfer {
-    fn arrays(&self) -> Vec<Array> {
+    fn tensors(&self) -> Vec<Tensor> {
         let (Route { from, to, .. }, seed) = (self.route, self.seed);
         // A driver may keep a copy on the receiver. Writing the source before each sample makes that stale.
-        let source = if self.route.touches(Place::Peer) { Array::updated } else { Array::input };
+        let source = if self.route.touches(Place::Peer) { Tensor::updated } else { Tensor::input };
         let pair = |copy: usize| {
             let ([from, to], [sent, arrived]) = ([[from, to], [to, from]][copy], ARRAYS[copy]);
-            let contents = Contents::in_parts(Type::U8, move |first, bytes| bytes::make(seed, copy, first, bytes));
-            [source(sent, self.n, contents).at(from.into()), Array::output(arrived, Type::U8, self.n).at(to.into())]
+            let contents = Contents::in_parts(Element::U8, move |first, bytes| bytes::make(seed, copy, first, bytes));
+            [
+                source(sent, [self.n], contents).at(from.into()),
+                Tensor::output(arrived, Element::U8, [self.n]).at(to.into()),
+            ]
         };
         (0..self.copies()).flat_map(pair).collect()
     }
 
-    fn work(&self) -> Work {
-        if self.is_latency() { Work::Hops(1.0) } else { self.bytes() }
-    }
-
-    fn other_work(&self) -> Option<Work> {
-        self.is_latency().then(|| self.bytes())
+    fn work(&self) -> Vec<Work> {
+        [if self.is_latency() { Work::Hops(1.0) } else { self.bytes() }]
+            .into_iter()
+            .chain(self.is_latency().then(|| self.bytes()))
+            .collect()
     }
 
     /// Nothing tells what lies between two devices.
-    fn ceiling(&self, _: &Case, chip: &Ceilings) -> Option<f64> {
+    fn ceiling(&self, chip: &Ceilings) -> Option<f64> {
         if self.route.is_within() {
             return chip.bandwidth;
         }
         chip.link.filter(|_| !self.route.touches(Place::Peer)).map(|link| link * self.copies() as f64)
+    }
+
+    fn above_ceiling_warning(&self) -> &'static str {
+        match self.timed() {
+            Timed::RoundTrip => "the figure is above the link's ceiling, so the bytes took another way",
+            _ => SERVED_BY_A_CACHE,
+        }
     }
 
     /// A device's clock would miss what the host or the driver does to bytes on their way.
@@ -82,8 +89,8 @@ impl Problem for Transfer {
     }
 }
 
-fn steps(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    let copy = |[from, to]: &[&str; 2]| super::variant::own_copy(site, from, to);
+fn steps(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
+    let copy = |[from, to]: &[&str; 2]| super::variant::own_copy(plan, from, to);
     let copies = ARRAYS[..Transfer::of(case)?.copies()].iter().map(copy).collect::<Result<Vec<_>>>()?;
     Ok(if copies.len() > 1 { vec![Step::ConcurrentCopies(copies)] } else { copies })
 }
@@ -119,28 +126,36 @@ fn many_sizes(scale: Scale, params: &Params) -> Vec<u64> {
     ladder.chain([most]).collect()
 }
 
-fn axes(routes: usize) -> Vec<Axis> {
+/// The first so many routes are the defaults.
+fn axes(routes: usize, sizes: DeviceDefaults) -> Vec<Axis> {
     let mut route = Axis::words(Route::AXIS, &Route::ALL.map(|route| route.name));
     route.defaults.truncate(routes);
-    vec![Axis::size(), Axis::types(&[Type::U8]), route]
+    vec![Axis::size(sizes), Axis::types(&[Element::U8]), route]
 }
 
-/// With the defaults of the command `transfer`: every route, and a sweep of sizes.
-pub fn swept(benchmark: &Benchmark) -> Benchmark {
-    Benchmark { axes: axes(Route::ALL.len()), default_n: many_sizes, ..benchmark.clone() }
+/// The benchmark with the defaults of the command `transfer`: every route, and a sweep of sizes.
+pub fn sweep() -> Benchmark {
+    Benchmark { axes: axes(Route::ALL.len(), many_sizes), ..benchmark() }
 }
 
 pub(super) fn benchmark() -> Benchmark {
     Benchmark {
-        name: NAME,
-        group: Group::Transfers,
-        kind: RowKind::Transfer,
         summary: "copies between host and devices",
         counted: "n bytes each way",
-        axes: axes(5),
-        default_n: few_sizes,
-        is_warm: false,
-        pose: Rc::new(|case| Ok(Box::new(Transfer::of(case)?))),
+        axes: axes(5, few_sizes),
+        needs_peer: |params| Route::of(params).is_some_and(|route| route.touches(Place::Peer)),
         variants: vec![Variant::library("driver", GPU_APIS, steps)],
+        ..Benchmark::new("transfer", Group::Transfers, RowKind::Transfer, |case| Ok(Box::new(Transfer::of(case)?)))
+    }
+}
+
+impl From<Place> for crossflop_backends::Place {
+    fn from(place: Place) -> Self {
+        match place {
+            Place::Device => Self::Device,
+            Place::Peer => Self::Peer,
+            Place::Pinned => Self::Pinned,
+            Place::Pageable => Self::Pageable,
+        }
     }
 }

@@ -2,13 +2,11 @@
 
 mod variants;
 
-use std::rc::Rc;
-
 use crossflop_backends::{Error, Result};
 
 use super::{
-    Accuracy, Array, Axis, Benchmark, Case, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Type, Values, Work,
-    check,
+    Accuracy, Axis, Benchmark, Case, Element, Group, Outputs, Params, Problem, RowKind, Scale, Stop, Tensor, Values,
+    Work, check,
 };
 
 struct Transpose {
@@ -18,20 +16,20 @@ struct Transpose {
 
 impl Transpose {
     fn pose(case: &Case) -> Result<Box<dyn Problem>> {
-        if case.n > u32::MAX.into() {
+        if case.n() > u32::MAX.into() {
             return Err(Error::Unsupported(format!("n is the side of a matrix: the limit is {}", u32::MAX)));
         }
-        Ok(Box::new(Self { n: case.n, a: Values::new(case.seed, 1, Type::F32) }))
+        Ok(Box::new(Self { n: case.n(), a: Values::new(case.seed, 1, Element::F32) }))
     }
 }
 
 impl Problem for Transpose {
-    fn arrays(&self) -> Vec<Array> {
-        vec![Array::input("a", self.n.pow(2), self.a), Array::output("out", Type::F32, self.n.pow(2))]
+    fn tensors(&self) -> Vec<Tensor> {
+        vec![Tensor::input("a", [self.n.pow(2)], self.a), Tensor::output("out", Element::F32, [self.n.pow(2)])]
     }
 
-    fn work(&self) -> Work {
-        Work::Bytes(8.0 * self.n.pow(2) as f64)
+    fn work(&self) -> Vec<Work> {
+        vec![Work::Bytes(8.0 * self.n.pow(2) as f64)]
     }
 
     fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
@@ -43,15 +41,13 @@ impl Problem for Transpose {
 
 pub(super) fn benchmark() -> Benchmark {
     Benchmark {
-        name: "transpose",
-        group: Group::Algorithms,
-        kind: RowKind::Algorithm,
         summary: "the transpose of a square matrix of side n",
         counted: "2n^2 elements",
-        axes: vec![Axis::size(), Axis::types(&[Type::F32])],
-        default_n: |scale: Scale, _: &Params| vec![scale.for_streaming().square_side()],
-        is_warm: false,
-        pose: Rc::new(Transpose::pose),
+        axes: vec![
+            Axis::size(|scale: Scale, _: &Params| vec![scale.for_streaming().square_side()]),
+            Axis::types(&[Element::F32]),
+        ],
         variants: variants::all(),
+        ..Benchmark::new("transpose", Group::Algorithms, RowKind::Algorithm, Transpose::pose)
     }
 }

@@ -7,45 +7,45 @@ use fast_transpose::{FlipMode, FlopMode, transpose_plane_f32};
 use rayon::prelude::*;
 
 use crate::catalog::{
-    Case, Site, Variant, hip, host, ptx,
+    Case, PlanBuilder, Variant, hip, host, ptx,
     variant::{Native, call},
     wgsl::{self, Pass},
 };
 
 const SHADER: wgsl::File = wgsl::file!("transpose");
-const MODULE: &str = ptx::text!("transpose");
+const MODULE: &str = ptx::text!("generated/transpose");
 const HIP: &str = hip::text!("transpose.hip");
 
-fn portable(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
     // A whole column costs a CPU a third of its speed.
-    let usual_band = if site.device().kind.is_gpu() { 0 } else { 8 };
-    let (side, band) = (site.constant("SIDE", 16), site.constant("BAND", usual_band));
+    let usual_band = if plan.device().kind.is_gpu() { 0 } else { 8 };
+    let (side, band) = (plan.constant("SIDE", 16), plan.constant("BAND", usual_band));
     let pass = Pass::new(Shader::new(SHADER.0, SHADER.1).set("SIDE", side).set("BAND", band), 34)
-        .entry(if case.n.is_multiple_of(4) { "by_vectors" } else { "by_elements" })
+        .entry(if case.n().is_multiple_of(4) { "by_vectors" } else { "by_elements" })
         .arrays(&["a", "out"])
         .bind("a_vectors", "a")
         .bind("out_vectors", "out")
-        .count("n", case.n)
-        .count("n^2", case.n.pow(2));
-    let (tiles, band) = (case.n.div_ceil(4 * side), band.max(1));
-    Ok(vec![pass.dispatch(site, [tiles * band, tiles.div_ceil(band)])?])
+        .count("n", case.n())
+        .count("n^2", case.n().pow(2));
+    let (tiles, band) = (case.n().div_ceil(4 * side), band.max(1));
+    Ok(vec![pass.dispatch(plan, [tiles * band, tiles.div_ceil(band)])?])
 }
 
-fn ptx(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    let ((entry, lanes), values) = (ptx::in_rows("transpose", case.n, 4), vec![Argument::value(case.n as u32)]);
+fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
+    let ((entry, lanes), values) = (ptx::in_rows("transpose", case.n(), 4), vec![Argument::value(case.n() as u32)]);
     let kernel = Native { source: MODULE, entry, threads: 512, arrays: &["out", "a"], values };
-    Ok(vec![kernel.launch(Language::Ptx, site, [32, 16].map(|squares| case.n.div_ceil(squares * lanes)))?])
+    Ok(vec![kernel.launch(Language::Ptx, plan, [32, 16].map(|squares| case.n().div_ceil(squares * lanes)))?])
 }
 
-fn hip(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
+fn hip(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
     const TILE: u64 = 64;
-    let values = vec![Argument::value(case.n as u32)];
+    let values = vec![Argument::value(case.n() as u32)];
     let kernel = Native { source: HIP, entry: "transpose_f32".into(), threads: 256, arrays: &["out", "a"], values };
-    Ok(vec![kernel.launch(Language::Hip, site, [case.n.div_ceil(TILE); 2])?])
+    Ok(vec![kernel.launch(Language::Hip, plan, [case.n().div_ceil(TILE); 2])?])
 }
 
-fn blas(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    let routine = Blas::Transpose { n: case.n, from: site.span("a")?, to: site.span("out")? };
+fn blas(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
+    let routine = Blas::Transpose { n: case.n(), from: plan.span("a")?, to: plan.span("out")? };
     Ok(vec![Step::Library(Routine::Blas(routine))])
 }
 
@@ -61,12 +61,12 @@ fn with_the_crate(n: usize, a: &[f32], out: &mut [f32]) {
     });
 }
 
-fn fast_transpose(case: &Case, site: &mut dyn Site) -> Result<Vec<Step>> {
-    let n = case.n as usize;
+fn fast_transpose(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
+    let n = case.n() as usize;
     let function = Arc::new(move |inputs: &[&[u8]], outputs: &mut [&mut [u8]]| {
         with_the_crate(n, bytemuck::cast_slice(inputs[0]), bytemuck::cast_slice_mut(outputs[0]));
     });
-    Ok(vec![call(site, &["a"], &["out"], function)?])
+    Ok(vec![call(plan, &["a"], &["out"], function)?])
 }
 
 pub(super) fn all() -> Vec<Variant> {

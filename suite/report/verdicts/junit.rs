@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{HEADINGS, cells, gaps, remarks, title};
+use super::{HEADINGS, cells, remarks, title};
 use crate::{
     compare::{Comparison, Judgement, Verdict},
     report::junit::{Case, Junit, Outcome, Suite},
@@ -25,7 +25,7 @@ pub fn junit(comparison: &Comparison, out: impl Write) -> io::Result<()> {
     let mut junit = Junit::default();
     let gap =
         |gap: String| Case { name: gap.clone(), outcome: Outcome::Error(gap), seconds: None, output: String::new() };
-    let cases: Vec<_> = gaps(comparison).map(gap).collect();
+    let cases: Vec<_> = comparison.gaps().map(gap).collect();
     if !cases.is_empty() {
         junit.add(&Suite { name: "gaps".into(), properties: Vec::new(), cases })?;
     }

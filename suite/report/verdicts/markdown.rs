@@ -1,6 +1,6 @@
 //! The verdicts for a pull request's comment or a job's summary.
 
-use super::{HEADINGS, cells, chip_tally, gaps, is_listed, remarks, summary, title};
+use super::{HEADINGS, cells, chip_tally, is_listed, remarks, summary, title};
 use crate::{
     compare::Comparison,
     report::markdown::{Column, Document, text},
@@ -12,7 +12,7 @@ const LEGEND: &str = "_time_ is how much longer the same work now takes, and _no
 pub fn markdown(comparison: &Comparison) -> String {
     let mut document = Document::with_footer(LEGEND);
     document.paragraph(&format!("## crossflop compare\n\n**{}**", summary(comparison)));
-    let gaps: Vec<_> = gaps(comparison).map(|gap| [text(&gap)]).collect();
+    let gaps: Vec<_> = comparison.gaps().map(|gap| [text(&gap)]).collect();
     document.table("### Gaps", &[Column::Left("what is lacking")], gaps, document.room() / 4);
 
     let column =

@@ -74,20 +74,6 @@ fn remarks(chip: &ChipVerdicts) -> impl Iterator<Item = String> {
     chip.changes.iter().map(ToString::to_string).chain(imported)
 }
 
-/// All that fails a comparison and is no row's verdict.
-pub fn gaps(comparison: &Comparison) -> impl Iterator<Item = String> {
-    let why = "nothing matched: no row has the same model, API, benchmark, params, variant and mode on both sides";
-    let incomplete = comparison.incomplete.iter().map(|file| format!("{file} is incomplete"));
-    let absent = comparison.absent.iter().map(|it| match it.found {
-        0 => format!("{} left no record that can be compared, of {} expected", it.host, it.expected),
-        found => format!("{} has records of {found} of its {} GPUs", it.host, it.expected),
-    });
-    let noise = "it is too noisy to pass: most rows, or most of one GPU's, could have taken twice as long unseen. \
-                 Use an idle device, more baselines, or `run --against`";
-    let wholes = [(!comparison.matched, why), (comparison.inconclusive, noise)];
-    wholes.into_iter().filter(|(applies, _)| *applies).map(|(_, gap)| gap.to_owned()).chain(incomplete).chain(absent)
-}
-
 fn summary(comparison: &Comparison) -> String {
     let Comparison { passed, threshold, base_records, counts, .. } = comparison;
     let rows = Some(tally(counts.iter().map(|(verdict, count)| (*verdict, *count)))).filter(|it| !it.is_empty());

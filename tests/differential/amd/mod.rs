@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use code::Code;
 pub use code::{TOOLS, joined};
-use crossflop::internal::catalog::{self, Tier};
+use crossflop::internal::{catalog, record::Tier};
 use crossflop_backends::{
     Api, Checks, Error, Step,
     translate::{HIP, for_dispatch},
@@ -49,11 +49,13 @@ fn verdict(faults: &[String]) -> Result<(), Failed> {
 }
 
 /// The variant's name, and a step with its origin.
-fn steps(tier: Tier, gpu: &str, checks: Checks) -> Vec<(&'static str, (String, Step))> {
+fn steps(tier: Tier, gpu: &str, checks: Checks) -> Vec<(String, (String, Step))> {
     let mut steps = Vec::new();
     for benchmark in catalog::benchmarks() {
         for variant in benchmark.variants.iter().filter(|it| it.tier == tier && it.apis.contains(&Api::Hip)) {
-            steps.extend(plans::steps(&benchmark, variant, gpu, checks).into_iter().map(|it| (variant.name, it)));
+            steps.extend(
+                plans::steps(&benchmark, variant, gpu, checks).into_iter().map(|it| (variant.name.clone(), it)),
+            );
         }
     }
     steps
@@ -65,14 +67,14 @@ pub fn tuned_kernels_are_as_written(gpu: &str) -> Result<(), Failed> {
     for (variant, (origin, step)) in steps(Tier::Tuned, gpu, Checks::Off) {
         let Step::Launch(launch) = step else { panic!("{origin} launches no kernel") };
         let (source, kernel) = (launch.source.text.to_string(), launch.entry);
-        if kernels.contains(&(variant, kernel.clone())) {
+        if kernels.contains(&(variant.clone(), kernel.clone())) {
             continue;
         }
         if !compiled.contains_key(&source) {
             compiled.insert(source.clone(), Code::compile(&source, gpu)?);
         }
         let code = &compiled[&source];
-        let found = instructions(variant, &kernel).iter().map(|wanted| code.has(&kernel, wanted[column]));
+        let found = instructions(&variant, &kernel).iter().map(|wanted| code.has(&kernel, wanted[column]));
         let found = found.chain([code.stays_in_registers(&kernel)]);
         faults.extend(found.filter_map(Result::err).map(|fault| format!("{origin}: {kernel} {fault}")));
         kernels.push((variant, kernel));

@@ -4,9 +4,10 @@
 use std::{f64::consts::FRAC_1_SQRT_2, process::Command, sync::LazyLock};
 
 use crossflop::internal::{
-    catalog::{Value, scramble},
-    cli::{PAUSES, SecondLook},
+    benchmark::scramble,
     compare::{Comparison, Pool, Rules, Verdict, compare},
+    engine::{PAUSES, Remeasurements},
+    record::Value,
     record::{Clock, Record, Row, files},
     statistics::Sorted,
 };
@@ -47,7 +48,7 @@ fn lengthen(row: &mut Row, factor: f64) {
 
 /// What `run --baseline` concludes from the first of these runs, if it takes the others' rows when it measures again.
 fn gate<'a>(base: &Pool, mut runs: impl Iterator<Item = &'a Record>) -> Comparison {
-    let (mut look, mut record) = (SecondLook::default(), runs.next().unwrap().clone());
+    let (mut look, mut record) = (Remeasurements::default(), runs.next().unwrap().clone());
     let mut verdicts = judge(base, &pool([&record]));
     for again in runs.take(PAUSES.len()) {
         let suspects = look.suspects(&verdicts, &record);
@@ -55,7 +56,7 @@ fn gate<'a>(base: &Pool, mut runs: impl Iterator<Item = &'a Record>) -> Comparis
             break;
         }
         for place in suspects {
-            record.results[place] = look.hear(place, again.results[place].clone());
+            record.results[place] = look.add(place, again.results[place].clone());
         }
         verdicts = judge(base, &pool([&record]));
     }

@@ -11,7 +11,7 @@ const SOUND: &[(&str, &str)] = &[
     ("wgsl/Cargo.toml", "[dependencies]\nnaga = '1'\n"),
     ("wgsl/src/lib.rs", "pub struct Shader;"),
     ("backends/src/lib.rs", "pub use crossflop_wgsl::Shader; pub struct Plan;"),
-    ("suite/main.rs", "fn main() { crossflop::internal::cli::main() }"),
+    ("suite/main.rs", "fn main() { crossflop::internal::cli::main_with() }"),
     ("suite/benches/catalog.rs", "use crossflop::run;"),
     (
         "suite/lib.rs",

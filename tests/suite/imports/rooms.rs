@@ -26,7 +26,7 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("import", &["record"]),
     ("report", &["record", "compare"]),
     ("cli", FRONT_END),
-    ("benches", FRONT_END),
+    ("benches", &["cli", "engine", "record", "benchmark"]),
     ("main", &["cli"]),
 ];
 
@@ -50,8 +50,8 @@ fn room(file: &Path) -> &str {
     first.to_str().unwrap().trim_end_matches(".rs")
 }
 
-/// A room may re-export what it may use, so a path counts against the first other room that it enters. Only the
-/// sources of benchmarks cannot be passed on in that way.
+/// A room may re-export what it may use, so a path counts against the first other room that it enters. The
+/// sources of benchmarks can be passed on only by the one file that knows them.
 fn violation(Dependency { from, route, .. }: &Dependency) -> Option<String> {
     let own = room(from);
     let listed = MAY_USE.iter().find(|it| it.0 == own).map(|it| it.1);
@@ -60,7 +60,7 @@ fn violation(Dependency { from, route, .. }: &Dependency) -> Option<String> {
     };
     let others = route.iter().map(|file| room(file)).filter(|&it| it != own && it != ROOT);
     let is_forbidden = |&(at, other): &(usize, &str)| match SOURCES.contains(&other) {
-        true => from != Path::new(KNOWS_THE_SOURCES),
+        true => !route.iter().chain([from]).any(|file| file == Path::new(KNOWS_THE_SOURCES)),
         false => at == 0 && !allowed.contains(&other) && (!HELPERS.contains(&other) || listed.is_none()),
     };
     let (_, other) = others.enumerate().find(is_forbidden)?;

@@ -2,7 +2,7 @@
 
 use std::{env, fs};
 
-use crossflop::internal::{custom::Manifest, record::Status};
+use crossflop::internal::{manifest::Manifest, record::Status};
 
 use super::{MANIFEST, Project, SCALE, devices, edited, npy};
 use crate::{command, common::read_record, crossflop};

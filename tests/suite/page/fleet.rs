@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crossflop::internal::{
-    catalog::scramble,
+    benchmark::scramble,
     record::{Clock, Record},
     report::digest::{Digest, Fold},
 };

@@ -1,0 +1,49 @@
+//! A case: one value for each axis of a benchmark.
+
+use crossflop_backends::{Element, Error, Result};
+
+use super::Axis;
+use crate::record::{Params, Seed, Value};
+
+/// A case is its params. The seed chooses among the inputs that such a case can have.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Case {
+    pub params: Params,
+    pub seed: Seed,
+}
+
+fn lacking(axis: &str) -> Error {
+    Error::Failed(format!("the case has no `{axis}`"))
+}
+
+impl Case {
+    /// The value of an axis of whole numbers.
+    pub fn count(&self, axis: &str) -> Result<u64> {
+        if let Some(Value::Integer(count)) = self.params.get(axis) { Ok(*count) } else { Err(lacking(axis)) }
+    }
+
+    /// The value of an axis of words.
+    pub fn word(&self, axis: &str) -> Result<&str> {
+        if let Some(Value::Text(word)) = self.params.get(axis) { Ok(word) } else { Err(lacking(axis)) }
+    }
+
+    /// The value of the axis `n`, or 1 for a benchmark without it.
+    pub fn n(&self) -> u64 {
+        self.count(Axis::SIZE).unwrap_or(1)
+    }
+
+    /// The value of the axis `type`, or f32 for a benchmark without it.
+    pub fn element(&self) -> Element {
+        Axis::element(&self.params)
+    }
+
+    /// How many elements a vector of 16 bytes holds.
+    pub fn lanes(&self) -> u64 {
+        16 / self.element().bytes()
+    }
+
+    /// The bytes in so many tensors of n elements.
+    pub fn bytes_in(&self, tensors: usize) -> f64 {
+        tensors as f64 * self.n() as f64 * self.element().bytes() as f64
+    }
+}

@@ -1,0 +1,157 @@
+//! The one type of benchmark, and the cases that a run makes of its axes.
+
+use std::{path::PathBuf, rc::Rc, sync::Arc};
+
+use crossflop_backends::{Checks, Error, Result};
+use serde::{Deserialize, Serialize};
+
+use super::{Axis, AxisValues, Case, Problem, Scale, Variant};
+use crate::record::{Group, Params, RowKind, Seed, Value};
+
+/// A run has at most this many jobs, and so a benchmark at most this many cases.
+pub const MOST_JOBS: usize = 20_000;
+
+/// Gives the problem of a case, for the variant of that name. It makes no data, so it is cheap at any size.
+type ProblemMaker = Rc<dyn Fn(&Case, &str) -> Result<Box<dyn Problem>>>;
+
+/// Looks for mistakes in all the cases of a run, before any is measured.
+type Validator = Rc<dyn Fn(&[Params]) -> Result<Validation>>;
+
+#[derive(Clone)]
+pub struct Benchmark {
+    pub name: String,
+    pub group: Option<Group>,
+    /// What its figures say about a device.
+    pub kind: Option<RowKind>,
+    /// One line on what it computes.
+    pub summary: &'static str,
+    /// One line on how its work is counted.
+    pub counted: &'static str,
+    /// The axis `checks` is not among these, since it belongs to the portable variants.
+    pub axes: Vec<Axis>,
+    pub variants: Vec<Variant>,
+    /// The setting of WGSL's runtime checks that a case's name leaves unsaid.
+    pub usual_checks: Checks,
+    /// The settings that run unless the user names others.
+    pub default_checks: Vec<Checks>,
+    /// A flush would defeat the benchmark, so it runs in the mode `warm` whichever is asked for.
+    pub is_warm: bool,
+    /// Its energy is measured even in a run that names no benchmark. That takes half a second a row.
+    pub is_always_metered: bool,
+    /// Its inputs follow the case's seed, so that a second seed gives a second check.
+    pub is_seeded: bool,
+    /// Whether a case needs a second device of the same API.
+    pub needs_peer: fn(&Params) -> bool,
+    /// The user's files that define it, unless it is compiled into the program.
+    pub definition: Option<Arc<Definition>>,
+    pub make_problem: ProblemMaker,
+    pub validate: Validator,
+}
+
+/// A snapshot of a benchmark's files. Jobs carry it to child processes, so an edit during a run changes nothing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Definition {
+    /// The file that the user named.
+    pub path: PathBuf,
+    /// Every file of text that was read. No output may replace one.
+    pub inputs: Vec<PathBuf>,
+    /// The contents, in a form that only the benchmark's source reads.
+    pub snapshot: String,
+}
+
+/// What a benchmark learns from looking at all the cases of a run.
+#[derive(Default)]
+pub struct Validation {
+    /// The axes that change how the work is done, and not the work.
+    pub settings: Vec<String>,
+    pub warnings: Vec<String>,
+    /// Whether some output has no reference, so that only other rows can confirm it.
+    pub needs_agreement: bool,
+    /// Whether [`Problem::save`] can write its tensors.
+    pub can_save: bool,
+}
+
+impl Benchmark {
+    /// A benchmark of a group, with no axes or variants yet, whose problem is the same for every variant.
+    pub fn new(
+        name: &str,
+        group: Group,
+        kind: RowKind,
+        problem: impl Fn(&Case) -> Result<Box<dyn Problem>> + 'static,
+    ) -> Self {
+        Self { group: Some(group), kind: Some(kind), ..Self::ungrouped(name, Rc::new(move |case, _| problem(case))) }
+    }
+
+    /// A benchmark with no axes or variants yet.
+    pub fn ungrouped(name: &str, make_problem: ProblemMaker) -> Self {
+        Self {
+            name: name.into(),
+            group: None,
+            kind: None,
+            summary: "",
+            counted: "",
+            axes: Vec::new(),
+            variants: Vec::new(),
+            usual_checks: Checks::Off,
+            default_checks: vec![Checks::Off],
+            is_warm: false,
+            is_always_metered: false,
+            is_seeded: true,
+            needs_peer: |_| false,
+            definition: None,
+            make_problem,
+            validate: Rc::new(|_| Ok(Validation::default())),
+        }
+    }
+
+    pub fn axis(&self, name: &str) -> Option<&Axis> {
+        self.axes.iter().find(|axis| axis.name == name)
+    }
+
+    pub fn variant(&self, name: &str) -> Result<&Variant> {
+        let found = self.variants.iter().find(|variant| variant.name == name);
+        found.ok_or_else(|| Error::Failed(format!("{} has no variant `{name}`", self.name)))
+    }
+
+    /// Whether the params give an admissible value to each axis that needs one, and to nothing else.
+    pub fn admits(&self, params: &Params) -> bool {
+        let is_set = |axis: &Axis| params.get(&axis.name).map_or(axis.is_optional(), |value| axis.admits(value));
+        self.axes.iter().all(is_set) && params.keys().all(|name| self.axis(name).is_some())
+    }
+
+    pub fn case(&self, params: &Params, seed: Seed) -> Result<Case> {
+        let case = self.admits(params).then(|| Case { params: params.clone(), seed });
+        case.ok_or_else(|| Error::Failed(format!("{params:?} is not a case of {}", self.name)))
+    }
+
+    /// Fails as unsupported for a case that the check could not judge.
+    pub fn problem(&self, case: &Case, variant: &str) -> Result<Box<dyn Problem>> {
+        (self.make_problem)(case, variant)
+    }
+
+    /// Crosses the axes, with the named values or else the defaults. The size varies fastest, so that a sweep reads
+    /// down a table. Without a `scale`, an axis whose defaults depend on the device has only its fixed ones.
+    pub fn cases(&self, named: &AxisValues, scale: Option<Scale>) -> Result<Vec<Params>> {
+        let mut axes: Vec<_> = self.axes.iter().filter(|axis| !axis.is_optional() || named.has(axis)).collect();
+        axes.sort_by_key(|axis| axis.name == Axis::SIZE);
+        if axes.iter().map(|axis| named.or_defaults(axis).len().max(1)).fold(1, usize::saturating_mul) > MOST_JOBS {
+            return Err(Self::too_many_jobs());
+        }
+        let is_thinned = scale.is_some_and(|scale| scale.is_quick) && named.get(Axis::SIZE).is_none();
+        let values = |axis: &Axis, params: &Params| match axis.device_defaults.zip(scale) {
+            _ if named.has(axis) => named.or_defaults(axis),
+            Some((defaults, scale)) => defaults(scale, params).into_iter().map(Value::Integer).collect(),
+            None if is_thinned && axis.has_one_quick_default => axis.defaults[..1].to_vec(),
+            None => axis.defaults.clone(),
+        };
+        Ok(axes.into_iter().fold(vec![Params::new()], |cases, axis| {
+            let with =
+                |params: &Params, value| params.clone().into_iter().chain([(axis.name.clone(), value)]).collect();
+            cases.iter().flat_map(|params| values(axis, params).into_iter().map(|value| with(params, value))).collect()
+        }))
+    }
+
+    pub fn too_many_jobs() -> Error {
+        Error::Invalid(format!("that is more than {MOST_JOBS} measurements: name fewer values, benchmarks or devices"))
+    }
+}

@@ -1,0 +1,26 @@
+//! What a benchmark is: axes, variants, and for each case a problem with tensors, a work count and a check.
+//!
+//! The catalog and manifests both produce a [`Benchmark`], and the engine runs it without knowing its source.
+
+mod axis;
+mod axis_values;
+mod case;
+mod definition;
+mod problem;
+mod random;
+mod ranges;
+mod scale;
+mod suggest;
+mod tensor;
+mod variant;
+
+pub use axis::{Axis, DeviceDefaults, Domain};
+pub use axis_values::{AxisValues, checks_of};
+pub use case::Case;
+pub use definition::{Benchmark, Definition, MOST_JOBS, Validation};
+pub use problem::{Compared, Difference, Miscount, Outputs, Problem, SERVED_BY_A_CACHE, Stop, Timed};
+pub use random::scramble;
+pub use scale::Scale;
+pub use suggest::{is_like, unknown};
+pub use tensor::{Contents, Fill, Role, Tensor, tabulate};
+pub use variant::{Phase, PlanBuilder, Planner, Tunable, Variant};

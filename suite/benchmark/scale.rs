@@ -1,0 +1,167 @@
+//! The ladder that default sizes come from. Only static facts choose the rung, so a machine runs
+//! the same cases every time, under every API of a chip.
+
+use crossflop_backends::{Device, Element, Kind};
+use serde::{Deserialize, Serialize};
+
+const MIB: u64 = 1 << 20;
+const SMALLEST: u64 = 32 * MIB;
+const LARGEST: u64 = 1024 * MIB;
+/// For a chip whose cache, or whose memory, no API tells.
+const MIDDLE: u64 = 256 * MIB;
+/// A case has up to four arrays, and the flush has one. The rest is left to others.
+const ARRAYS_IN_MEMORY: u64 = 7;
+
+/// How large a device's default cases are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Scale {
+    /// One array of a bandwidth benchmark: a power of two, well above the last cache.
+    pub array_bytes: u64,
+    /// The same, without `--quick`.
+    pub full_array_bytes: u64,
+    /// What is written and read between samples to empty the caches.
+    pub flush_bytes: u64,
+    pub kind: Kind,
+    /// The last-level cache, if any API of the chip tells it.
+    pub cache_bytes: Option<u64>,
+    /// Under `--quick`, which wants smaller cases and coarser sweeps.
+    pub is_quick: bool,
+}
+
+impl Scale {
+    /// `all` has the other views of the device's chip, among any others.
+    pub fn of(device: &Device, all: &[Device]) -> Self {
+        let views = || all.iter().filter(|other| other.chip == device.chip).chain([device]);
+        let cache = views().filter_map(|view| view.cache_bytes).max();
+        let memory = views().filter_map(|view| view.memory_bytes).max();
+        let integrated = views().any(|view| view.kind == Kind::Integrated);
+        let kind = if integrated { Kind::Integrated } else { device.kind };
+
+        let wanted = match (kind, cache, memory) {
+            (Kind::Discrete, _, Some(_)) => LARGEST,
+            (Kind::Cpu | Kind::Emulated, Some(cache), _) => (4 * cache).next_power_of_two().clamp(SMALLEST, LARGEST),
+            _ => MIDDLE,
+        };
+        // An emulator's small limit shrinks its own cases, and not those of `cpu:0`.
+        let limited = views().filter(|view| view.kind.is_gpu() || view.id == device.id);
+        let room =
+            limited.map(|view| view.limits.binding_bytes).chain(memory.map(|bytes| bytes / ARRAYS_IN_MEMORY)).min();
+        let array_bytes = wanted.min(1 << room.unwrap_or(wanted).max(MIB).ilog2());
+
+        let flush = match cache {
+            Some(cache) if !kind.is_gpu() => 2 * cache,
+            _ => MIDDLE.max(2 * cache.unwrap_or(0)),
+        };
+        let flush_bytes = flush.min(device.limits.buffer_bytes) / 4 * 4;
+        Self { array_bytes, full_array_bytes: array_bytes, flush_bytes, kind, cache_bytes: cache, is_quick: false }
+    }
+
+    /// Those of all devices that are like this one but for their memory, their cache and what they can bind.
+    pub fn ladder(device: &Device) -> Vec<Self> {
+        let powers = |last: u64| (MIB.ilog2()..=last.ilog2()).map(|power| Some(1 << power)).chain([None]);
+        let facts = powers(LARGEST).flat_map(|array| powers(LARGEST).map(move |cache| (array, cache)));
+        let like = facts.map(|(array, cache_bytes)| Device {
+            memory_bytes: array.map(|bytes| bytes * ARRAYS_IN_MEMORY),
+            cache_bytes,
+            ..device.clone()
+        });
+        like.map(|device| Self::of(&device, &[])).collect()
+    }
+
+    /// The rung for `--quick`: arrays of twice the last cache, rounded up, where that is less. A large GPU gets
+    /// enough that a kernel's start and end, some 10 µs, stay under a twentieth of its time.
+    #[must_use]
+    pub fn quick(self) -> Self {
+        let least = match self.kind {
+            Kind::Discrete => LARGEST / 2,
+            Kind::Integrated => MIDDLE / 2,
+            Kind::Cpu | Kind::Emulated => SMALLEST,
+        };
+        Self { is_quick: true, ..self.at_most(least) }
+    }
+
+    fn at_most(self, least: u64) -> Self {
+        let wanted = self.cache_bytes.map_or(MIDDLE / 2, |cache| (2 * cache).next_power_of_two());
+        Self { array_bytes: self.array_bytes.min(wanted.max(least)), ..self }
+    }
+
+    /// For a kernel that streams through two arrays or more. Under `--quick` it lasts long enough with smaller ones.
+    pub fn for_streaming(self) -> Self {
+        if self.is_quick { self.at_most(MIDDLE) } else { self }
+    }
+
+    /// The elements in one array of a bandwidth benchmark.
+    pub fn elements(self, ty: Element) -> u64 {
+        self.array_bytes / ty.bytes()
+    }
+
+    /// All the arrays together of an algorithm whose check is costly: a power of two, and still well above
+    /// a real chip's last cache.
+    pub fn footprint_bytes(self) -> u64 {
+        let enough = (4 * self.cache_bytes.unwrap_or(0)).next_power_of_two().max(LARGEST / 2);
+        self.array_bytes.min(if self.kind == Kind::Emulated { 8 * MIB } else { enough })
+    }
+
+    /// The side of a matrix of f32 that about fills one array, in whole tiles.
+    pub fn square_side(self) -> u64 {
+        let bytes = if self.kind == Kind::Emulated { self.footprint_bytes() } else { self.array_bytes };
+        (bytes / Element::F32.bytes()).isqrt() / 128 * 128
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crossflop_backends::{Api, discover};
+
+    use super::*;
+
+    fn view(id: &str, kind: Kind, memory: Option<u64>, cache: Option<u64>, binding: u64) -> Device {
+        let mut device = discover(&[Api::Cpu]).devices.remove(0);
+        device.limits.binding_bytes = binding;
+        Device { id: id.parse().unwrap(), kind, memory_bytes: memory, cache_bytes: cache, ..device }
+    }
+
+    fn arrays_in_mib(views: &[Device]) -> Vec<u64> {
+        views.iter().map(|device| Scale::of(device, views).array_bytes / MIB).collect()
+    }
+
+    #[test]
+    fn every_api_of_a_gpu_gets_the_same_size() {
+        let cuda = |memory| view("cuda:0", Kind::Discrete, Some(memory), Some(50 * MIB), memory);
+        let dx12 = |binding| view("dx12:0", Kind::Discrete, None, None, binding);
+        assert_eq!(arrays_in_mib(&[cuda(81_000 * MIB), dx12(2048 * MIB - 4)]), [1024, 1024]);
+        assert_eq!(arrays_in_mib(&[cuda(4096 * MIB), dx12(2048 * MIB - 4)]), [512, 512]);
+        assert_eq!(arrays_in_mib(&[cuda(81_000 * MIB), dx12(256 * MIB - 4)]), [128, 128]);
+    }
+
+    /// With these, each kind of kernel stayed within a tenth of its full figure on an H100.
+    #[test]
+    fn a_quick_run_on_a_large_gpu_keeps_its_kernels_long_enough() {
+        let card = view("cuda:0", Kind::Discrete, Some(81_000 * MIB), Some(50 * MIB), u64::MAX);
+        let quick = Scale::of(&card, &[]).quick();
+        let size = |name: &str, ty: &str| {
+            let benchmark = crate::catalog::benchmarks().into_iter().find(|it| it.name == name).unwrap();
+            benchmark.axes[0].device_defaults.unwrap()(quick, &[("type".into(), ty.into())].into())[0]
+        };
+        let cases = [
+            ("triad", "f32"),
+            ("reduce", "f32"),
+            ("histogram", "u8"),
+            ("gemm", "f16"),
+            ("gemm", "f32"),
+            ("mma", "f16"),
+        ];
+        assert_eq!(cases.map(|(name, ty)| size(name, ty)), [1 << 26, 1 << 27, 1 << 30, 4096, 2048, 8192]);
+    }
+
+    #[test]
+    fn a_cpu_array_is_four_times_its_cache_whatever_an_emulator_can_bind() {
+        let (memory, cache) = (Some(64_000 * MIB), Some(105 * MIB));
+        let views = [
+            view("cpu:0", Kind::Cpu, memory, cache, u64::MAX),
+            view("vulkan:0", Kind::Emulated, memory, cache, 128 * MIB),
+        ];
+        assert_eq!(arrays_in_mib(&views), [512, 128]);
+        assert_eq!(Scale::of(&views[0], &views).flush_bytes, 210 * MIB);
+    }
+}

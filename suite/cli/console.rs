@@ -1,0 +1,88 @@
+//! The terminal: results go to stdout, and messages and the progress bar to stderr.
+
+use std::{
+    fmt::Display,
+    io::{self, Write},
+};
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use crate::{
+    engine::{Event, Exit, Listener, UsageError},
+    report::Unavailable,
+};
+
+/// Writes a line on stderr. If that is closed, there is nobody to tell.
+pub fn tell(line: impl Display) {
+    writeln!(io::stderr(), "{line}").ok();
+}
+
+/// Tells of a mistake in the command or its files, and gives the exit status for it.
+pub fn fail(error: impl Display) -> Exit {
+    tell(format_args!("error: {error}"));
+    Exit::Usage
+}
+
+/// Writes results on stdout. A reader that has left, as `head` does, is no error.
+pub(super) fn print(text: &(impl AsRef<[u8]> + ?Sized)) -> Exit {
+    let mut stdout = io::stdout();
+    match stdout.write_all(text.as_ref()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            fail(format_args!("cannot write to stdout: {error}"))
+        }
+        _ => Exit::Fine,
+    }
+}
+
+pub(super) fn print_json(value: &impl serde::Serialize) -> Exit {
+    serde_json::to_string_pretty(value).map_or_else(fail, |text| print(&(text + "\n")))
+}
+
+/// Prints clap's message, which may be the help that was asked for.
+impl From<clap::Error> for Exit {
+    fn from(message: clap::Error) -> Self {
+        message.print().ok();
+        if message.use_stderr() { Self::Usage } else { Self::Fine }
+    }
+}
+
+impl From<Unavailable> for UsageError {
+    fn from(error: Unavailable) -> Self {
+        Self(error.to_string())
+    }
+}
+
+/// Shows the engine's events. Only a terminal gets the bar, which is drawn between jobs and never during one.
+#[derive(Clone)]
+pub struct Console(ProgressBar);
+
+impl Default for Console {
+    fn default() -> Self {
+        let style = ProgressStyle::with_template("{bar:20} {pos}/{len} {wide_msg}");
+        Self(ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())))
+    }
+}
+
+impl Console {
+    /// Removes the bar for good, so that results can be printed.
+    pub fn clear(&self) {
+        self.0.finish_and_clear();
+        self.0.set_draw_target(ProgressDrawTarget::hidden());
+    }
+}
+
+impl Listener for Console {
+    fn notify(&self, event: Event) {
+        match event {
+            Event::Queued(tasks) => self.0.inc_length(tasks as u64),
+            Event::Started(work) => {
+                self.0.set_message(work.to_owned());
+                self.0.force_draw();
+            }
+            Event::Finished => self.0.inc(1),
+            Event::Message(level, text) if self.0.length() == Some(0) => tell(format_args!("{level}: {text}")),
+            Event::Message(level, text) => self.0.suspend(|| tell(format_args!("{level}: {text}"))),
+            Event::Row(..) => {}
+        }
+    }
+}

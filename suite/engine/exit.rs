@@ -1,0 +1,63 @@
+//! How a command ends: its exit status, or the mistake that kept it from starting.
+
+use std::process::ExitCode;
+
+use crate::{
+    compare::Comparison,
+    files::WriteError,
+    record::{ReadError, SaveError},
+};
+
+/// The exit status of a command. Where several apply, the one that comes first here is given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exit {
+    /// Status 2: bad usage or input.
+    Usage,
+    /// Status 3: a wrong answer, or a device fault.
+    Fault,
+    /// Status 4: a named device is absent, nothing ran, or a gate could not judge.
+    Absent,
+    /// Status 1: a row is slower, or had a figure and has none.
+    Regression,
+    /// Status 0.
+    Fine,
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(match exit {
+            Exit::Usage => 2,
+            Exit::Fault => 3,
+            Exit::Absent => 4,
+            Exit::Regression => 1,
+            Exit::Fine => 0,
+        })
+    }
+}
+
+impl Exit {
+    pub(crate) fn of_verdicts(comparison: &Comparison) -> Self {
+        match comparison {
+            _ if comparison.counts.keys().any(|verdict| verdict.is_fault()) => Self::Fault,
+            _ if comparison.gaps().next().is_some() => Self::Absent,
+            Comparison { passed: false, .. } => Self::Regression,
+            _ => Self::Fine,
+        }
+    }
+}
+
+/// What is wrong with a request or with its files, in words for its author. The command exits with status 2.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct UsageError(pub(crate) String);
+
+macro_rules! from_errors {
+    ($($error:ty),*) => {$(
+        impl From<$error> for UsageError {
+            fn from(error: $error) -> Self {
+                Self(error.to_string())
+            }
+        }
+    )*};
+}
+from_errors!(crossflop_backends::Error, crossflop_backends::ShaderError, ReadError, SaveError, WriteError);

@@ -1,0 +1,121 @@
+//! `run --against`: pairs each job with the same job of an older manifest, and compares the two.
+
+use std::path::{Path, PathBuf};
+
+use super::{checkout::Checkout, rounds};
+use crate::{
+    compare::{Comparison, Pool, Rules, compare},
+    engine::{Event, Job, Level, Listener, UsageError, executor::Executor, schedule::Selection, sources},
+    record::{Record, Row},
+};
+
+pub struct Against {
+    /// For each new job, the old one. That has the new one's name, and keeps its own params.
+    old_jobs: Vec<Option<Job>>,
+    /// The old jobs that no new one stands for.
+    dropped: Vec<Job>,
+    checkout: Option<Checkout>,
+}
+
+/// Whether two jobs solve one problem in one place. Their settings, such as a workgroup's size, may differ.
+fn is_same_problem(old: &Job, new: &Job) -> bool {
+    let is_setting = |axis: &String| old.settings.contains(axis) || new.settings.contains(axis);
+    let place = |job: &Job| (job.device, job.mode, job.checks);
+    let [old_problem, new_problem] = [old, new].map(|job| job.params.iter().filter(|(axis, _)| !is_setting(axis)));
+    (&old.benchmark, &old.variant, place(old)) == (&new.benchmark, &new.variant, place(new))
+        && old_problem.eq(new_problem)
+}
+
+/// The old job with the same settings, or else the only one with others, as when a workgroup's size was changed.
+fn counterpart(new: &Job, old_jobs: &[Job]) -> Option<Job> {
+    let alike: Vec<_> = old_jobs.iter().filter(|old| is_same_problem(old, new)).collect();
+    let only = alike.first().filter(|_| alike.len() == 1);
+    alike.iter().find(|old| old.params == new.params).or(only).copied().cloned()
+}
+
+impl Against {
+    /// `old` is a manifest or a git revision. `jobs_of` crosses a selection with the run's devices.
+    pub fn prepare(
+        old: &str,
+        selection: &Selection,
+        jobs: &[Job],
+        jobs_of: impl Fn(&Selection) -> Result<Vec<Job>, UsageError>,
+        listener: &dyn Listener,
+    ) -> Result<Self, UsageError> {
+        let files = selection.benchmarks.iter().map(|it| Some((&it.name, &it.definition.as_ref()?.path)));
+        let refusal = || UsageError("--against takes only manifests. Gate the catalog with --baseline".into());
+        let files: Vec<_> = files.collect::<Option<_>>().ok_or_else(refusal)?;
+        let mut checkout = (!sources::is_file(old)).then(|| Checkout::new(old)).transpose()?;
+        if let (None, count @ 2..) = (&checkout, files.len()) {
+            let why = format!("--against: {old} can be the older self of one manifest, and {count} are named");
+            return Err(UsageError(why));
+        }
+        let jobs_of_older = |benchmark| -> Result<Vec<Job>, UsageError> {
+            let older = selection.with_only(benchmark);
+            let mut jobs = jobs_of(&older)?;
+            older.validate(&mut jobs, listener).map(|_| jobs)
+        };
+        let mut olds = Vec::new();
+        for (name, path) in files {
+            let found = match checkout.as_mut().map(|checkout| checkout.copy_of(path)).transpose()? {
+                None => jobs_of_older(sources::load(Path::new(old))?)?,
+                Some(copy) => {
+                    let load = || jobs_of_older(sources::load_copy(&copy, path)?);
+                    let loaded = if copy.exists() { load() } else { Err(UsageError("it has no such file".into())) };
+                    // A change that adds a manifest, or mends one that does not load, has nothing to be slower than.
+                    loaded.unwrap_or_else(|why| {
+                        let path = path.display();
+                        listener
+                            .say(Level::Note, format_args!("{path} has nothing to be held against in {old}: {why}"));
+                        Vec::new()
+                    })
+                }
+            };
+            olds.extend(found.into_iter().map(|job| Job { benchmark: name.clone(), ..job }));
+        }
+        let old_jobs: Vec<_> = jobs.iter().map(|job| counterpart(job, &olds)).collect();
+        olds.retain(|old| !old_jobs.iter().flatten().any(|paired| paired == old));
+        Ok(Self { old_jobs, dropped: olds, checkout })
+    }
+
+    pub fn scratch(&self) -> Option<PathBuf> {
+        self.checkout.as_ref().map(|checkout| checkout.folder().into())
+    }
+
+    /// The record already has a row for each of the `jobs`. A job that goes wrong here replaces its row.
+    pub(in crate::engine) fn judge(&self, executor: &mut Executor, jobs: &[Job], rules: &Rules) -> Comparison {
+        let (mut new, listener) = (executor.results.record(), executor.listener);
+        let (mut old, mut changes) = (Record { results: Vec::new(), ..new.clone() }, Vec::new());
+        let compared = self.old_jobs.iter().flatten().count();
+        listener.notify(Event::Queued(compared));
+        for (index, (job, old_job)) in jobs.iter().zip(&self.old_jobs).enumerate() {
+            let Some(old_job) = old_job else { continue };
+            listener.notify(Event::Started(&format!("{job}, in turns with the old one")));
+            let row = &mut new.results[index];
+            let before = if row.time.is_some() {
+                let ([before, after], change) =
+                    rounds::sample(&mut executor.supervisor, [old_job, job], rules.threshold, compared);
+                changes.extend(change.map(|change| (index, change)));
+                if after.status.is_fault() {
+                    executor.replace(index, job, after.clone());
+                }
+                *row = after;
+                before
+            } else {
+                executor.supervisor.run(old_job)
+            };
+            if let Some(why) = before.reason.as_ref().filter(|_| row.time.is_some()) {
+                listener.say(Level::Note, format_args!("the old {job} has no figure: {why}"));
+            }
+            old.results.push(Row { params: job.params.clone(), ..before });
+            listener.notify(Event::Finished);
+        }
+        old.results.extend(self.dropped.iter().map(|job| executor.supervisor.run(job)));
+
+        let [mut old_pool, mut new_pool] = <[Pool; 2]>::default();
+        old_pool.add("the old manifest", &old);
+        new_pool.add("this run", &new);
+        changes.into_iter().for_each(|(index, change)| new_pool.pair(index, change));
+        compare(&old_pool, &new_pool, rules)
+    }
+}

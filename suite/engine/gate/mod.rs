@@ -1,0 +1,11 @@
+//! Holds a run against something older: saved records, or an older manifest that is measured in the same run.
+
+mod against;
+mod baseline;
+mod checkout;
+mod remeasure;
+mod rounds;
+
+pub(super) use against::Against;
+pub(super) use baseline::Baseline;
+pub use remeasure::{PAUSES, Remeasurements};

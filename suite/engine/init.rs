@@ -1,0 +1,63 @@
+//! `init`: tries a shader's first manifest on the devices that a wrong guess cannot harm.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use crossflop_backends::{Api, Error, Result, scratch_folder};
+
+use super::{
+    Event, Exit, Level, Listener, RunSpec, SamplingSpec, UsageError,
+    measure::agreement_file,
+    process::{self, Supervisor},
+    schedule::{BaselineCases, Selection},
+    sources,
+};
+use crate::{
+    benchmark::{Benchmark, Scale},
+    record::{Mode, Row, Status},
+};
+
+/// How long one call may last in a trial. It has to cover the shader's compilation too.
+const WATCHDOG: Duration = Duration::from_secs(10);
+
+/// Measures the benchmark's first case briefly, and leaves its compared outputs in `folder`. Only the CPU and the drivers
+/// that run on it are used, since a wrong guess can make a loop endless. Fails as unsupported if none takes the shader.
+fn trial(benchmark: Benchmark, folder: &Path) -> Result<Row> {
+    let sampling = SamplingSpec { timeout: Some(Duration::ZERO), ..SamplingSpec::default() };
+    let spec = RunSpec { quick: true, modes: vec![Mode::Warm], sampling, ..RunSpec::default() };
+    let invalid = |UsageError(why)| Error::Invalid(why);
+    let (selection, mut refusal) = (Selection::new(vec![benchmark], &spec).map_err(invalid)?, None);
+    let devices = [Api::Cpu, Api::OpenCl, Api::Vulkan].into_iter();
+    for device in devices.flat_map(|api| process::inventory(&[api], Some(WATCHDOG)).devices) {
+        let mut jobs =
+            selection.jobs(&[(&device, Scale::of(&device, &[]))], &BaselineCases::default()).map_err(invalid)?;
+        selection.validate(&mut jobs, &|_: Event| {}).map_err(invalid)?;
+        let Some(job) = jobs.first_mut().filter(|_| !device.kind.is_gpu()) else { continue };
+        job.agreement_folder = Some(folder.into());
+        let mut row = Supervisor::new(&[], std::slice::from_ref(&device), Some(WATCHDOG)).run(job);
+        if row.reason.as_ref().is_some_and(|why| why.contains("--watchdog")) {
+            row.reason = Some(format!("it did not end within {WATCHDOG:?}"));
+        }
+        if row.status != Status::Skipped {
+            return Ok(row);
+        }
+        refusal = refusal.or(row.reason);
+    }
+    Err(Error::Unsupported(refusal.unwrap_or_else(|| "no device runs on the CPU".into())))
+}
+
+/// Writes a manifest beside a shader. Gives its path if it was seen to work, and otherwise warns.
+pub fn init(shader: &Path, listener: &dyn Listener) -> Result<(Option<PathBuf>, Exit), UsageError> {
+    let (path, outputs) = (shader.with_extension("toml"), scratch_folder()?);
+    let trouble = sources::write_starter(shader, &path, &|benchmark| {
+        let row = trial(benchmark, outputs.path())?;
+        let files = (0..).map(|at| fs::read(agreement_file(outputs.path(), at)));
+        Ok((row, files.map_while(Result::ok).collect()))
+    })?;
+    let Some(trouble) = trouble else { return Ok((Some(path), Exit::Fine)) };
+    listener.say(Level::Warning, format_args!("wrote {}, but {}", path.display(), trouble.text));
+    Ok((None, if trouble.is_refused { Exit::Usage } else { Exit::Fine }))
+}

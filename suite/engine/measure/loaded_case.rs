@@ -1,0 +1,188 @@
+//! A case that is loaded on a device: its tensors filled, its variant's plan compiled, and every execution checked.
+
+use std::{collections::HashSet, rc::Rc};
+
+use crossflop_backends::{Error, Plan, Result, Run, Step, available_memory};
+
+use super::{
+    digest::{Digest, Digester},
+    output_files, planning,
+    session::Session,
+    tensors::DeviceTensors,
+    uncached::UncachedPlan,
+};
+use crate::{
+    benchmark::{Benchmark, Case, Phase, Problem, Role, Stop, Tensor, Timed},
+    engine::Job,
+    record::{Accuracy, Params, Value, Work, binary_size},
+};
+
+/// A case with no more bytes than this is also checked on a second seed's inputs. For a larger one that would double
+/// the time of a run.
+const RESEEDED_BYTES: u64 = 4 << 20;
+
+pub(super) struct LoadedCase {
+    pub session: Session,
+    /// The problem that is timed.
+    pub problem: Rc<dyn Problem>,
+    /// The values that the plan's shaders were given, and any other constants that tuning can change.
+    pub constants: Params,
+    /// How many steps one execution has.
+    pub steps: usize,
+    /// The worst error that any full check has found against a reference.
+    pub accuracy: Option<Accuracy>,
+    job: Job,
+    tensors: DeviceTensors,
+    /// The problem whose inputs the tensors hold now.
+    current: Rc<dyn Problem>,
+    /// The problems that are still to be checked, with the next one last.
+    others: Vec<Box<dyn Problem>>,
+    /// Whether right outputs depend on how many executions made them.
+    accumulates: bool,
+    digester: Digester,
+    /// The outputs that have passed the full check under the current inputs, each with the executions that made them.
+    passed: HashSet<(Digest, u32)>,
+    /// How many executions, or batches of them, have been checked.
+    checked: u64,
+}
+
+fn shader_constants(steps: &[Step]) -> Params {
+    let settings = steps.iter().flat_map(|step| match step {
+        Step::Dispatch(dispatch) => dispatch.shader.settings.as_slice(),
+        _ => &[],
+    });
+    let value = |text: &String| text.parse().map_or_else(|_| text.as_str().into(), Value::Integer);
+    settings.map(|(name, text)| (name.clone(), value(text))).collect()
+}
+
+fn admit_on_the_host(needed: u64) -> Result<()> {
+    let Some(free) = (needed > 0).then(available_memory).flatten().filter(|&free| needed > free) else { return Ok(()) };
+    Err(Error::Unsupported(format!("needs {} on the host; what is free is {}", binary_size(needed), binary_size(free))))
+}
+
+impl LoadedCase {
+    /// Nothing is on the device until [`Self::load`], so that an error there leaves this to give the session back.
+    pub fn new(session: Session, problem: Rc<dyn Problem>, job: &Job) -> Self {
+        Self {
+            session,
+            constants: Params::new(),
+            steps: 0,
+            accuracy: None,
+            job: job.clone(),
+            tensors: DeviceTensors::default(),
+            current: Rc::clone(&problem),
+            others: problem.extra_checks(),
+            accumulates: problem.tensors().iter().any(|tensor| matches!(tensor.role, Role::Updated(_))),
+            digester: Digester::default(),
+            passed: HashSet::new(),
+            checked: 0,
+            problem,
+        }
+    }
+
+    /// Allocates, plans, compiles and fills, in that order, so that whatever can refuse the case comes before the slow part.
+    pub fn load(&mut self, benchmark: &Benchmark) -> Result<()> {
+        let Self { session, problem, job, tensors, .. } = self;
+        let wanted = problem.tensors();
+        if benchmark.is_seeded && wanted.iter().map(Tensor::bytes).fold(0, u64::saturating_add) <= RESEEDED_BYTES {
+            let reseeded = Case { params: job.params.clone(), seed: job.seed.next() };
+            self.others.push(benchmark.problem(&reseeded, &job.variant)?);
+        }
+        let count = wanted.len();
+        session.set_peers(&job.peers)?;
+        tensors.allocate(session, wanted)?;
+        admit_on_the_host(problem.host_bytes())?;
+        let planned = planning::plan(benchmark, job, tensors, session)?;
+        (self.constants, self.steps) = (shader_constants(&planned.timed), planned.timed.len());
+        self.constants.extend(planned.constants.iter().map(|(name, &value)| (name.clone(), Value::Integer(value))));
+
+        session.timed = problem.timed();
+        match (session.timed, &problem.work()[..]) {
+            (Timed::Compilation { salt }, _) => {
+                session.uncached = Some(UncachedPlan { steps: planned.timed.clone(), salt })
+            }
+            (Timed::Execution, [Work::Bytes(moved), ..]) => session.expect_traffic(*moved, problem.written_bytes()),
+            _ => {}
+        }
+        let checks = [planned.untimed(Phase::Check), tensors.mirror_steps()].concat();
+        self.digester = session.digester(checks, tensors.checked_outputs(count))?;
+
+        let (backend, setup) = (session.backend.as_mut(), planned.untimed(Phase::Setup));
+        let restore = [tensors.restore_steps(), planned.untimed(Phase::BeforeSample)].concat();
+        let plan = Plan { restore, steps: planned.timed };
+        backend.load(&plan)?;
+        tensors.fill(backend)?;
+        if !setup.is_empty() {
+            let steps = [tensors.restore_steps(), setup, tensors.snapshot_steps()].concat();
+            backend.load(&Plan { restore: Vec::new(), steps })?;
+            backend.run(Run::once())?;
+            backend.load(&plan)?;
+        }
+        problem.before_first_execution(&mut tensors.reader(backend, 0), job.agreement_folder.is_some())
+    }
+
+    /// The full check of what so many executions have left.
+    fn check(&mut self, executions: u32) -> Result<Accuracy, Stop> {
+        let (backend, is_first) = (self.session.backend.as_mut(), self.passed.is_empty());
+        // A write outside a tensor lasts, so one look at the end covers the later executions.
+        let guards = if is_first { self.tensors.check_guards(backend) } else { Ok(()) };
+        let (problem, outputs) = (&*self.current, &mut self.tensors.reader(backend, executions));
+        let verdict = guards.and_then(|()| problem.check(outputs));
+        let is_wrong = matches!(verdict, Err(Stop::Wrong(_)));
+        if let Some(folder) = self.job.save_folder.as_ref().filter(|_| self.checked == 1 || is_wrong) {
+            output_files::save(problem, outputs, folder)?;
+        }
+        if let Some(folder) = self.job.agreement_folder.as_ref().filter(|_| self.checked == 1 && verdict.is_ok()) {
+            output_files::write_compared(problem, outputs, folder)?;
+        }
+        verdict.map_err(|stop| match stop {
+            Stop::Wrong(why) if !is_first => {
+                Stop::Wrong(format!("in execution {}, after others had passed: {why}", self.checked))
+            }
+            other => other,
+        })
+    }
+
+    /// Poisons the outputs, has `execute` execute the plan so many times, and checks what it left. Outputs that have
+    /// not been seen before get the full check, so those that honestly vary still pass.
+    pub fn checked<T>(&mut self, executions: u32, execute: impl FnOnce(&mut Session) -> Result<T>) -> Result<T, Stop> {
+        if self.passed.is_empty() || !self.problem.resumes() {
+            self.tensors.poison(self.session.backend.as_mut())?;
+        }
+        let outcome = execute(&mut self.session)?;
+        let backend = self.session.backend.as_mut();
+        if self.checked == 0 {
+            self.problem.after_first_execution(&mut self.tensors.reader(backend, executions))?;
+        }
+        let outputs = (self.digester.take(backend)?, if self.accumulates { executions } else { 1 });
+        self.checked += 1;
+        if !self.passed.contains(&outputs) {
+            let accuracy = Some(self.check(executions)?).filter(|_| self.problem.has_reference());
+            self.accuracy = self.accuracy.into_iter().chain(accuracy).reduce(Accuracy::worse);
+            self.passed.insert(outputs);
+        }
+        Ok(outcome)
+    }
+
+    /// Puts the next problem's inputs in place, which may be done between any two samples. False if there is none.
+    pub fn change_inputs(&mut self) -> Result<bool> {
+        let Some(next) = self.others.pop() else { return Ok(false) };
+        self.current = next.into();
+        self.passed.clear();
+        self.tensors.refill(self.session.backend.as_mut(), &self.current.tensors()).map(|()| true)
+    }
+
+    /// Looks for damage that any execution may have done outside its outputs.
+    pub fn check_for_stray_writes(&mut self) -> Result<(), Stop> {
+        let backend = self.session.backend.as_mut();
+        self.tensors.check_guards(backend)?;
+        self.current.check_inputs(&mut self.tensors.reader(backend, 0))
+    }
+
+    /// Gives the device back, without the case's buffers.
+    pub fn unload(mut self) -> Session {
+        self.tensors.free(self.session.backend.as_mut());
+        self.session.unloaded();
+        self.session
+    }
+}

@@ -1,0 +1,109 @@
+//! Has a variant make its plan: over real tensors to run it, or over none to learn which programs it needs.
+
+use std::cell::RefCell;
+
+use crossflop_backends::{Buffer, Checks, Device, Result, Span, Step};
+
+use super::{guards, session::Session, tensors::DeviceTensors};
+use crate::{
+    benchmark::{Benchmark, Case, Phase, PlanBuilder, Tensor, Variant},
+    engine::{Constants, Job, sources},
+    record::{Params, Seed},
+};
+
+/// What a variant has planned for one case.
+pub(super) struct Planned {
+    pub timed: Vec<Step>,
+    untimed: Vec<(Phase, Step)>,
+    /// The job's constants, and the shipped value of each other that the variant asked for.
+    pub constants: Constants,
+}
+
+impl Planned {
+    pub fn untimed(&self, phase: Phase) -> Vec<Step> {
+        self.untimed.iter().filter(|(when, _)| *when == phase).map(|(_, step)| step.clone()).collect()
+    }
+}
+
+struct Builder<'a> {
+    device: &'a Device,
+    checks: Checks,
+    /// With none, every tensor is an empty span, so the steps can be compiled and not run.
+    memory: Option<(&'a mut DeviceTensors, &'a mut Session)>,
+    untimed: Vec<(Phase, Step)>,
+    constants: RefCell<Constants>,
+}
+
+impl PlanBuilder for Builder<'_> {
+    fn device(&self) -> &Device {
+        self.device
+    }
+
+    fn checks(&self) -> Checks {
+        self.checks
+    }
+
+    fn span(&self, tensor: &str) -> Result<Span> {
+        self.memory.as_ref().map_or(Ok(Buffer::NONE.span(0, 0)), |(tensors, _)| tensors.span(tensor))
+    }
+
+    fn binding(&self, tensor: &str) -> Result<Span> {
+        let (span, most) = (self.span(tensor)?, self.device.limits.binding_bytes / 16 * 16);
+        Ok(Span { bytes: (guards::guarded_bytes(span.bytes) - guards::GUARD).min(most), ..span })
+    }
+
+    fn add(&mut self, tensor: Tensor) -> Result<()> {
+        self.memory.as_mut().map_or(Ok(()), |(tensors, session)| tensors.allocate(session, vec![tensor]))
+    }
+
+    fn untimed(&mut self, phase: Phase, steps: Vec<Step>) {
+        self.untimed.extend(steps.into_iter().map(|step| (phase, step)));
+    }
+
+    fn constant(&self, name: &'static str, shipped: u64) -> u64 {
+        *self.constants.borrow_mut().entry(name.into()).or_insert(shipped)
+    }
+}
+
+impl<'a> Builder<'a> {
+    fn new(device: &'a Device, checks: Checks, constants: &Constants) -> Self {
+        Self { device, checks, memory: None, untimed: Vec::new(), constants: constants.clone().into() }
+    }
+
+    fn plan(mut self, variant: &Variant, case: &Case) -> Result<Planned> {
+        let timed = (variant.steps)(case, &mut self)?;
+        Ok(Planned { timed, untimed: self.untimed, constants: self.constants.take() })
+    }
+}
+
+/// Plans a job over its problem's tensors, to which the variant may add.
+pub(super) fn plan(
+    benchmark: &Benchmark,
+    job: &Job,
+    tensors: &mut DeviceTensors,
+    session: &mut Session,
+) -> Result<Planned> {
+    let (device, checks) = (session.device.clone(), job.checks.unwrap_or(job.usual_checks));
+    let builder = Builder { memory: Some((tensors, session)), ..Builder::new(&device, checks, &job.constants) };
+    builder.plan(benchmark.variant(&job.variant)?, &benchmark.case(&job.params, job.seed)?)
+}
+
+/// All the steps of one variant in one case, with no memory behind them. They can be compiled, and not run.
+pub fn unbound_steps(
+    (benchmark, variant): (&Benchmark, &Variant),
+    params: &Params,
+    device: &Device,
+    checks: Checks,
+    constants: &Constants,
+) -> Result<Vec<Step>> {
+    let case = benchmark.case(params, Seed::default())?;
+    // A variant is never asked to plan a case that its problem refuses.
+    benchmark.problem(&case, &variant.name)?;
+    let Planned { timed, untimed, .. } = Builder::new(device, checks, constants).plan(variant, &case)?;
+    Ok(untimed.into_iter().map(|(_, step)| step).chain(timed).collect())
+}
+
+pub(super) fn steps_to_compile(benchmarks: &[Benchmark], job: &Job, device: &Device) -> Result<Vec<Step>> {
+    let (benchmark, checks) = (sources::of_job(benchmarks, job)?, job.checks.unwrap_or(job.usual_checks));
+    unbound_steps((&benchmark, benchmark.variant(&job.variant)?), &job.params, device, checks, &job.constants)
+}

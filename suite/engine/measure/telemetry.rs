@@ -1,0 +1,90 @@
+//! What a GPU's sensors say of a job: its clocks, heat, energy and memory errors, and who else is on it.
+
+use std::{
+    process, thread,
+    time::{Duration, Instant},
+};
+
+use crossflop_backends::{CoreClock, Device, Sensors};
+
+use super::samples::Sample;
+use crate::{
+    record::{EccErrors, Telemetry},
+    statistics,
+};
+
+/// A desktop that only shows a screen stays under this.
+const BUSY_PERCENT: u32 = 10;
+/// The longest that NVML averages its load over, so that long after our last process it still shows.
+const LOAD_LINGERS: Duration = Duration::from_millis(1200);
+
+pub(super) struct Monitor {
+    sensors: Box<dyn Sensors>,
+    /// The load of others, before the device was opened.
+    busy_percent: Option<u32>,
+    /// The processes that were there before the device was opened.
+    earlier: Vec<u32>,
+}
+
+impl Monitor {
+    /// To be called before the device is opened. `None` for a device that has no sensors.
+    pub fn of(device: &Device) -> Option<Self> {
+        let (sensors, begun) = (crossflop_backends::sensors(device)?, Instant::now());
+        let busy = || sensors.busy_percent().filter(|&percent| percent >= BUSY_PERCENT);
+        while busy().is_some() && begun.elapsed() < LOAD_LINGERS {
+            thread::sleep(LOAD_LINGERS / 12);
+        }
+        Some(Self { busy_percent: busy(), earlier: sensors.processes(), sensors })
+    }
+
+    /// For a second session on the device, with what this one saw before either was opened.
+    pub fn again(&self, device: &Device) -> Option<Self> {
+        let sensors = crossflop_backends::sensors(device)?;
+        Some(Self { sensors, busy_percent: self.busy_percent, earlier: self.earlier.clone() })
+    }
+
+    pub fn core_clock(&self) -> Option<CoreClock> {
+        self.sensors.core_clock()
+    }
+
+    pub fn ecc_errors(&self) -> Option<[u64; 2]> {
+        self.sensors.ecc_errors()
+    }
+
+    /// What shows that something else is using the GPU.
+    pub fn other_users(&self) -> Option<String> {
+        let mut others = self.sensors.processes();
+        // In a container, our id is not the one that NVML lists. Then one newcomer is taken for us.
+        let is_newcomer = |id: &u32| !self.earlier.contains(id);
+        let ours = others.iter().position(|&id| id == process::id()).or_else(|| others.iter().position(is_newcomer));
+        ours.map(|at| others.remove(at));
+        let ids: Vec<_> = others.iter().map(ToString::to_string).collect();
+        let listed = (!ids.is_empty()).then(|| format!("process {}", ids.join(", ")));
+        listed.or(self.busy_percent.map(|percent| format!("it was {percent}% busy before crossflop opened it")))
+    }
+
+    /// To be called as sampling ends. `ecc_before` is what [`Self::ecc_errors`] gave before the job.
+    pub fn read(&self, samples: &[Sample], ecc_before: Option<[u64; 2]>) -> Telemetry {
+        let clocks: Vec<_> = samples.iter().filter_map(|sample| Some(sample.core_clock?.hertz)).collect();
+        let since = |(now, before): ([u64; 2], [u64; 2])| EccErrors {
+            corrected: now[0].saturating_sub(before[0]),
+            uncorrected: now[1].saturating_sub(before[1]),
+        };
+        Telemetry {
+            clock: statistics::median(clocks),
+            memory_clock: self.sensors.memory_hertz(),
+            celsius: self.sensors.celsius(),
+            watts: None,
+            energy: None,
+            ecc_errors: self.ecc_errors().zip(ecc_before).map(since),
+        }
+    }
+
+    pub fn most_watts(&self) -> Option<f64> {
+        self.sensors.power_limit_watts()
+    }
+
+    pub fn millijoules(&self) -> Option<u64> {
+        self.sensors.millijoules()
+    }
+}

@@ -1,0 +1,157 @@
+//! When a device is warm, and when it has to be woken. No device code.
+
+use std::time::{Duration, Instant};
+
+use crossflop_backends::{Api, CoreClock};
+
+use crate::engine::Effort;
+
+/// A device has settled when this many runs in a row have not beaten the best before them by 1%.
+const STEADY_RUNS: usize = 3;
+
+impl Effort {
+    /// A GPU needs less, since it has been woken.
+    pub(super) fn is_warm(self, is_gpu: bool, runs: &[Duration], elapsed: Duration) -> bool {
+        let [shortest, longest] = match self {
+            Self::Full => [if is_gpu { 20 } else { 100 }, 1000],
+            Self::Quick => [if is_gpu { 0 } else { 10 }, 50],
+        }
+        .map(Duration::from_millis);
+        let (earlier, latest) = runs.split_at(runs.len().saturating_sub(STEADY_RUNS));
+        let settled = earlier.iter().min().is_some_and(|best| latest.iter().all(|run| *run >= best.mul_f64(0.99)));
+        !runs.is_empty() && elapsed >= longest || settled && elapsed >= shortest
+    }
+}
+
+/// Says when a GPU has to be kept busy, and for how long.
+///
+/// Drivers lower the clocks of a GPU that is mostly idle, and the times then settle at the low
+/// clock, so warming up on a short kernel never raises them. Under Vulkan an H100 keeps its clocks
+/// through 1 s of idling, loses a third after 2 s, and recovers after 0.35 s of full load. Its
+/// sensors show the fall about 0.1 s late, which is longer than a row can take. So it is forestalled.
+#[derive(Default)]
+pub(super) struct IdleTracker {
+    /// Whether the driver keeps a clock that is at the top there, for as long as the device is open.
+    is_kept_up: bool,
+    /// The end of the last waking, moved on by the time that the device has worked since.
+    idle_since: Option<Instant>,
+    /// The highest clock since the last waking, and the highest of all.
+    recent_hertz: f64,
+    best_hertz: f64,
+    /// Whether the last reading was under the recent ones, with no limit to blame.
+    is_sagging: bool,
+}
+
+impl IdleTracker {
+    const RAMP: Duration = Duration::from_millis(500);
+    /// For a clock that has not fallen yet. On an H100, 120 ms are enough and 60 are not.
+    const TOP_UP: Duration = Duration::from_millis(150);
+    const PATIENCE: Duration = Duration::from_millis(900);
+    const TOO_LATE: Duration = Duration::from_millis(1500);
+    /// A boost clock wanders by a step or two, which is less than this.
+    const STEADY: f64 = 0.98;
+    const DOZING: f64 = 0.9;
+
+    pub fn under(api: Api) -> Self {
+        Self { is_kept_up: !matches!(api, Api::Vulkan | Api::Metal | Api::Dx12), ..Self::default() }
+    }
+
+    pub fn woken(&mut self, now: Instant) {
+        *self = Self { idle_since: Some(now), recent_hertz: 0.0, is_sagging: false, ..*self };
+    }
+
+    /// Whether the clock is so far under its best, with no limit to blame, that a sample at it should not count.
+    pub fn observe(&mut self, CoreClock { hertz, throttle, .. }: CoreClock) -> bool {
+        self.is_sagging = throttle.is_none() && hertz < Self::STEADY * self.recent_hertz;
+        (self.recent_hertz, self.best_hertz) = (self.recent_hertz.max(hertz), self.best_hertz.max(hertz));
+        throttle.is_none() && hertz < Self::DOZING * self.best_hertz
+    }
+
+    pub fn worked(&mut self, time: Duration) {
+        self.idle_since = self.idle_since.map(|since| since + time);
+    }
+
+    fn idled(&self, now: Instant) -> Option<Duration> {
+        self.idle_since.map(|since| now.saturating_duration_since(since))
+    }
+
+    /// How long to keep it busy now.
+    pub fn load(&self, now: Instant, core_clock: impl FnOnce() -> Option<CoreClock>) -> Option<Duration> {
+        let is_at_the_top = |core_clock: CoreClock| {
+            core_clock.max_hertz > 0.0 && core_clock.hertz >= Self::STEADY * core_clock.max_hertz
+        };
+        // After a long wait the clock may have fallen just now, unseen.
+        let is_in_time = self.idled(now).is_some_and(|idled| idled < Self::TOO_LATE);
+        if self.is_sagging {
+            Some(Self::RAMP)
+        } else if self.idled(now).is_some_and(|idled| idled <= Self::PATIENCE) {
+            None
+        } else if !core_clock().is_some_and(is_at_the_top) {
+            Some(Self::RAMP)
+        } else {
+            (!self.is_kept_up).then_some(if is_in_time { Self::TOP_UP } else { Self::RAMP })
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crossflop_backends::ThrottleReason;
+
+    use super::*;
+
+    #[test]
+    fn a_gpu_is_woken_at_first_and_after_idling_but_not_while_it_works() {
+        let (mut gpu, start, seconds) = (IdleTracker::default(), Instant::now(), Duration::from_secs_f64);
+        assert_eq!(gpu.load(start, || None), Some(IdleTracker::RAMP));
+        gpu.woken(start);
+        gpu.worked(seconds(4.5));
+        assert_eq!(gpu.load(start + seconds(5.0), || None), None);
+        assert_eq!(gpu.load(start + seconds(5.5), || None), Some(IdleTracker::RAMP));
+    }
+
+    #[test]
+    fn under_vulkan_a_clock_that_reads_full_is_not_left_to_fall() {
+        let loads = |api| {
+            let (mut gpu, start) = (IdleTracker::under(api), Instant::now());
+            gpu.woken(start);
+            [800, 1000, 2000].map(|idled| gpu.load(start + Duration::from_millis(idled), || Some(at(1980.0, None))))
+        };
+        assert_eq!(loads(Api::Vulkan), [None, Some(IdleTracker::TOP_UP), Some(IdleTracker::RAMP)]);
+        assert_eq!(loads(Api::Cuda), [None; 3]);
+    }
+
+    fn at(megahertz: f64, throttle: Option<ThrottleReason>) -> CoreClock {
+        CoreClock { hertz: megahertz * 1e6, max_hertz: 1.98e9, throttle }
+    }
+
+    #[test]
+    fn a_clock_that_sags_amid_samples_is_woken_once_and_those_samples_do_not_count() {
+        let (mut gpu, now) = (IdleTracker::under(Api::Cuda), Instant::now());
+        assert!(gpu.load(now, || Some(at(1980.0, None))).is_none() && gpu.load(now, || None).is_some());
+        gpu.woken(now);
+        let mut after = |core_clock| (gpu.observe(core_clock), gpu.load(now, || Some(core_clock)).is_some());
+        assert_eq!(after(at(1980.0, None)), (false, false));
+        assert_eq!(after(at(1965.0, None)), (false, false));
+        assert_eq!(after(at(1485.0, Some(ThrottleReason::Power))), (false, false));
+        assert_eq!(after(at(1485.0, None)), (true, true));
+        // If waking does not help, the row is flagged, and not woken for each sample.
+        gpu.woken(now);
+        assert_eq!((gpu.observe(at(1485.0, None)), gpu.load(now, || None)), (true, None));
+    }
+
+    #[test]
+    fn warm_up_lasts_while_the_device_is_still_speeding_up() {
+        let is_warm = |runs: &[u64], elapsed| {
+            Effort::Full.is_warm(
+                false,
+                &runs.iter().map(|&run| Duration::from_micros(run)).collect::<Vec<_>>(),
+                Duration::from_millis(elapsed),
+            )
+        };
+        assert!(!is_warm(&[900, 800, 700, 600, 500], 200));
+        assert!(is_warm(&[900, 500, 501, 499, 520], 200));
+        assert!(!is_warm(&[900, 500, 501, 499, 520], 5));
+        assert!(is_warm(&[900, 800], 1000));
+    }
+}

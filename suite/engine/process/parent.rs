@@ -1,0 +1,171 @@
+//! The parent's handle on a child, with the watchdog.
+
+use std::{
+    env,
+    io::{self, BufRead, BufReader, Write},
+    process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio},
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError, Weak,
+        mpsc::{self, Receiver, RecvTimeoutError, Sender},
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
+use super::{
+    protocol::{self, CHILD_ARGUMENT, HEARTBEAT, Reply, Request},
+    stderr::Stderr,
+};
+
+/// How long a child gets to exit. One that is stuck in the kernel cannot even be killed.
+const EXIT_TIME: Duration = Duration::from_secs(10);
+
+static CHILDREN: Mutex<Vec<Weak<Mutex<Child>>>> = Mutex::new(Vec::new());
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Why a child gave no answer.
+#[derive(Clone, Debug, thiserror::Error)]
+pub(super) enum ChildError {
+    #[error("the driver's process could not be started: {0}")]
+    NotStarted(String),
+    #[error("the driver's process died ({0})")]
+    Died(String),
+    #[error("the driver hung: no call returned for {} s. If it is only slow, raise --watchdog", .0.as_secs_f64())]
+    Hung(Duration),
+}
+
+impl From<ChildError> for crossflop_backends::Error {
+    fn from(error: ChildError) -> Self {
+        Self::Lost(error.to_string())
+    }
+}
+
+pub(super) struct ChildProcess {
+    child: Arc<Mutex<Child>>,
+    requests: ChildStdin,
+    replies: Receiver<Reply>,
+    stderr: Stderr,
+    watchdog: Duration,
+}
+
+fn command() -> io::Result<Command> {
+    let mut program = env::current_exe()?;
+    // A build or an install during the run replaces the file. Linux still has the one that is running.
+    if cfg!(target_os = "linux") && !program.exists() {
+        program = "/proc/self/exe".into();
+    }
+    let mut command = Command::new(program);
+    command.arg(CHILD_ARGUMENT).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    // In a group of its own, so that Ctrl-C reaches only the parent, and does not look like a crash.
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    #[cfg(windows)]
+    std::os::windows::process::CommandExt::creation_flags(&mut command, 0x200);
+    Ok(command)
+}
+
+/// What a driver prints goes to stderr, so that stdout has only results.
+fn relay(from: ChildStdout, to: &Sender<Reply>) {
+    for line in BufReader::new(from).split(b'\n').map_while(Result::ok) {
+        let line = String::from_utf8_lossy(&line);
+        let (stray, reply) = protocol::parse(&line);
+        if !stray.is_empty() {
+            writeln!(io::stderr(), "{stray}").ok();
+        }
+        if reply.is_some_and(|reply| !reply.is_ok_and(|reply| to.send(reply).is_ok())) {
+            return;
+        }
+    }
+}
+
+fn wait(child: &Mutex<Child>) -> Option<ExitStatus> {
+    let begun = Instant::now();
+    loop {
+        let status = lock(child).try_wait().ok()?;
+        if status.is_some() || begun.elapsed() > EXIT_TIME {
+            return status;
+        }
+        thread::sleep(Duration::from_millis(2));
+    }
+}
+
+fn kill(child: &Mutex<Child>) {
+    lock(child).kill().ok();
+    wait(child);
+}
+
+/// For a process that is about to end. No child can be started after this.
+pub fn kill_children() {
+    let children = lock(&CHILDREN);
+    children.iter().filter_map(Weak::upgrade).for_each(|child| kill(&child));
+    std::mem::forget(children);
+}
+
+impl ChildProcess {
+    /// `watchdog` is how long one call to a driver may take.
+    pub fn start(watchdog: Duration) -> Result<Self, ChildError> {
+        let mut children = lock(&CHILDREN);
+        let mut child = command()
+            .and_then(|mut command| command.spawn())
+            .map_err(|error| ChildError::NotStarted(error.to_string()))?;
+        let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
+        let ((requests, output), stderr) = pipes.ok_or(ChildError::NotStarted("no pipes".into()))?;
+        let (child, (sender, replies)) = (Arc::new(Mutex::new(child)), mpsc::channel());
+        children.retain(|child| child.strong_count() > 0);
+        children.push(Arc::downgrade(&child));
+        thread::spawn(move || relay(output, &sender));
+        Ok(Self { child, requests, replies, stderr: Stderr::relay(stderr), watchdog })
+    }
+
+    fn died(&self) -> ChildError {
+        let status = wait(&self.child);
+        // A scheduler ends a job by signalling all its processes. Then ours is on its way, and the
+        // case must not be recorded as a failure first.
+        #[cfg(unix)]
+        if status.as_ref().and_then(std::os::unix::process::ExitStatusExt::signal) == Some(signal_hook::consts::SIGTERM)
+        {
+            thread::sleep(Duration::from_millis(500));
+        }
+        self.kill();
+        let how = status.map_or("it stopped answering".into(), |status| status.to_string());
+        ChildError::Died(self.stderr.last_lines().into_iter().fold(how, |how, words| format!("{how}, saying: {words}")))
+    }
+
+    pub fn kill(&self) {
+        kill(&self.child);
+    }
+
+    /// After an error the child is gone.
+    pub fn ask(&mut self, mut request: &Request) -> Result<serde_json::Value, ChildError> {
+        loop {
+            self.stderr.clear();
+            protocol::send(&mut self.requests, request).map_err(|_| self.died())?;
+            // The second wait covers the time before the child's next beat was due. And if this
+            // process was suspended through the first, the answer may be on its way.
+            match self.replies.recv_timeout(self.watchdog).or_else(|_| self.replies.recv_timeout(2 * HEARTBEAT)) {
+                Ok(Reply::Heartbeat) => request = &Request::Proceed,
+                Ok(Reply::Answer(answer)) => return Ok(answer),
+                Err(RecvTimeoutError::Disconnected) => return Err(self.died()),
+                Err(RecvTimeoutError::Timeout) => {
+                    self.kill();
+                    return Err(ChildError::Hung(self.watchdog));
+                }
+            }
+        }
+    }
+}
+
+impl Drop for ChildProcess {
+    /// An orderly exit lets a driver save its cache of compiled kernels.
+    fn drop(&mut self) {
+        if protocol::send(&mut self.requests, &Request::Quit).is_ok() {
+            wait(&self.child);
+        }
+        self.kill();
+        // This process may end next, and all that the child said has to be passed on first.
+        self.stderr.last_lines();
+    }
+}

@@ -1,0 +1,89 @@
+//! What the engine and a worker say to each other. For a child, each message is a line of JSON on its stdin or stdout.
+
+use std::{
+    io::{self, Write},
+    time::Duration,
+};
+
+use crossflop_backends::Api;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::{
+    engine::{
+        Job,
+        measure::{DeviceConfig, ProgramRef},
+    },
+    record::{Row, Software, Timer},
+};
+
+/// The only argument of a child.
+pub(super) const CHILD_ARGUMENT: &str = "--crossflop-child";
+
+/// A child whose calls to its driver return says so this often.
+pub(super) const HEARTBEAT: Duration = Duration::from_millis(250);
+
+/// Begins each message, since drivers write to stdout too.
+const MARK: &str = "\u{1e}crossflop ";
+
+/// The type of each request's answer is that of the call in `worker.rs` which serves it.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Request {
+    List(Api),
+    ListArchitectures(Api),
+    /// Asks for a device that stands for an architecture.
+    Target(Api, String),
+    Compile(Box<ProgramRef>),
+    Open(Box<DeviceConfig>),
+    /// Measures the open device's clock.
+    Calibrate,
+    Precompile(Vec<Job>),
+    /// Does all of `Begin`, `SampleEnough` and `End`.
+    Run(Box<Job>),
+    /// Executes a job once for an outside profiler.
+    Launch(Box<Job>),
+    /// Sets a job up, checks it and warms it up.
+    Begin(Box<Job>),
+    /// Takes so many samples of the job that was begun.
+    Sample(u64),
+    /// Samples the job that was begun until its stopping rule is met.
+    SampleEnough,
+    End,
+    /// Samples two jobs in turns. The first such request opens the device a second time.
+    Alternate(Box<DeviceConfig>, Box<[Job; 2]>),
+    /// Answers a heartbeat. The child waits for this, so that the parent is asleep again before a sample.
+    Proceed,
+    Quit,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Reply {
+    Heartbeat,
+    Answer(serde_json::Value),
+}
+
+/// What workers have learnt of a device by using it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct DeviceFacts {
+    pub timer: Option<Timer>,
+    pub numa_node: Option<u32>,
+    pub software: Software,
+}
+
+/// The answer to a request that ends a job.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Ended {
+    pub row: Row,
+    /// Whether the worker can no longer use its device.
+    pub is_lost: bool,
+    pub software: Software,
+}
+
+pub(super) fn send(mut to: impl Write, message: &impl Serialize) -> io::Result<()> {
+    to.write_all(format!("{MARK}{}\n", serde_json::to_string(message)?).as_bytes())?;
+    to.flush()
+}
+
+/// Splits a line into what someone else wrote, and the message if there is one.
+pub(super) fn parse<T: DeserializeOwned>(line: &str) -> (&str, Option<serde_json::Result<T>>) {
+    line.split_once(MARK).map_or((line, None), |(stray, message)| (stray, Some(serde_json::from_str(message))))
+}

@@ -1,0 +1,174 @@
+//! Keeps a run's record on disk from its first row on, and closes it however the run ends.
+
+use std::{
+    collections::HashSet,
+    fs, io,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use crossflop_backends::DeviceId;
+
+use super::{
+    UsageError,
+    process::{DeviceFacts, kill_children},
+};
+use crate::{
+    compare::Comparison,
+    files::public_copy,
+    record::{self, Destination, Record, Row, SaveError, Spare, Text},
+};
+
+/// A closed record, and for each of its destinations the file that was written or why none was.
+pub type Closed = (Record, Vec<Result<PathBuf, UsageError>>);
+
+/// How a run ended, which decides what its record may replace.
+#[derive(Default)]
+pub(super) struct Closing<'a> {
+    pub is_complete: bool,
+    pub may_replace: bool,
+    /// The run's verdicts, and the files of the baseline that it was judged by.
+    pub gate: Option<(&'a Comparison, &'a [PathBuf])>,
+}
+
+struct State {
+    record: Record,
+    /// The record as JSON, from its first row on.
+    text: Option<Text>,
+    destinations: Vec<(Destination, Spare)>,
+    has_failed_to_save: bool,
+    is_closed: bool,
+}
+
+/// The record with those rows of the baseline in `file` that the run was not asked for. A row that it missed is gone.
+fn with_the_rest_of(file: &Path, record: &Record, verdicts: &Comparison) -> Option<Record> {
+    let rows = verdicts.chips.iter().flat_map(|chip| chip.rows.iter().map(move |row| (chip, row)));
+    let missed: HashSet<_> =
+        rows.filter(|it| it.1.place.is_none()).map(|(chip, row)| (&chip.model, &*row.name)).collect();
+    let is_kept = |older: &Record, row: &Row| {
+        older.device(&row.device).is_some_and(|it| !missed.contains(&(&it.model, &*row.name(&it.api().to_lowercase()))))
+    };
+    record.with_rest_of(&record::read(file).ok()?, is_kept)
+}
+
+/// A run that is only slower never replaces its own baseline.
+fn save(destination: &mut Destination, record: &Record, closing: &Closing) -> Result<PathBuf, UsageError> {
+    let baseline = closing.gate.zip(destination.file()).filter(|((_, files), file)| files.iter().any(|it| it == file));
+    let saved = match baseline {
+        None => destination.save(record, closing.may_replace),
+        Some(((verdicts, _), file)) => match with_the_rest_of(file, record, verdicts) {
+            Some(merged) if closing.may_replace && verdicts.passed => destination.save(&merged, true),
+            _ => destination.save(record, false),
+        },
+    };
+    saved.map_err(|error| match destination.draft() {
+        Some(draft) => UsageError(format!("{error}. Its earlier rows are in {}", draft.display())),
+        None => error.into(),
+    })
+}
+
+impl State {
+    /// Saves a draft in every destination after these rows have changed, and gives the first error.
+    fn save_drafts(&mut self, indices: &[usize]) -> io::Result<Option<SaveError>> {
+        let mut text = self.text.take().map_or_else(|| Text::of(&self.record), Ok)?;
+        indices.iter().try_for_each(|&index| text.set_row(index, &self.record.results[index]))?;
+        text.set_outline(&mut self.record)?;
+        let text = self.text.insert(text);
+        let saves = self.destinations.iter_mut().map(|(to, spare)| to.save_draft(&self.record, text, spare).err());
+        Ok(saves.fold(None, Option::or))
+    }
+
+    fn close(&mut self, closing: &Closing) -> Closed {
+        self.is_closed = true;
+        let passed_gate = self.record.passed_gate.map(|_| closing.gate.is_some_and(|(verdicts, _)| verdicts.passed));
+        let mut record = Record { complete: closing.is_complete, passed_gate, ..self.record.clone() };
+        record.derive_findings();
+        let destinations = self.destinations.drain(..).filter(|_| !record.results.is_empty());
+        let saved = destinations.map(|(mut destination, _)| save(&mut destination, &record, closing)).collect();
+        (record, saved)
+    }
+}
+
+/// The record of a run that is under way. Its clones share it, so that another thread can interrupt the run.
+#[derive(Clone)]
+pub(super) struct Recorder(Arc<Mutex<State>>);
+
+impl Recorder {
+    pub fn new(record: Record) -> Self {
+        let state = State { record, text: None, destinations: Vec::new(), has_failed_to_save: false, is_closed: false };
+        Self(Arc::new(Mutex::new(state)))
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Adds a place to save the record in. It fails now if saving would fail later.
+    pub fn save_in(&self, path: &Path) -> Result<(), SaveError> {
+        let (destination, mut state) = (Destination::new(path)?, self.state());
+        if state.destinations.iter().all(|(known, _)| *known != destination) {
+            state.destinations.push((destination, Spare::default()));
+        }
+        Ok(())
+    }
+
+    pub fn record(&self) -> Record {
+        self.state().record.clone()
+    }
+
+    pub fn rows(&self) -> usize {
+        self.state().record.results.len()
+    }
+
+    /// Changes something other than the rows.
+    pub fn edit(&self, change: impl FnOnce(&mut Record)) {
+        change(&mut self.state().record);
+    }
+
+    /// Sets and saves rows. Each index is the next one, or that of a row to replace. Gives the run's first failure to save.
+    pub fn set(&self, rows: &[(usize, Row)], device: DeviceId, facts: DeviceFacts) -> Option<String> {
+        let state = &mut *self.state();
+        if let Some(entry) = state.record.devices.iter_mut().find(|entry| entry.id == device.to_string()) {
+            (entry.timer, entry.numa_node) = (facts.timer, facts.numa_node);
+            entry.software.merge(public_copy(facts.software));
+        }
+        for (index, row) in rows.iter().cloned() {
+            // The params are part of the row's identity, so a home folder in one of them stays.
+            let (reason, warnings) = (public_copy(row.reason), public_copy(row.warnings));
+            let row = Row { reason, warnings, profile: public_copy(row.profile), ..row };
+            match state.record.results.get_mut(index) {
+                Some(old) => *old = row,
+                None => state.record.results.push(row),
+            }
+        }
+        let mut indices: Vec<_> = rows.iter().map(|(index, _)| *index).collect();
+        indices.sort_unstable();
+        let error = state.save_drafts(&indices).map_or_else(|it| Some(it.to_string()), |it| Some(it?.to_string()));
+        error.filter(|_| !std::mem::replace(&mut state.has_failed_to_save, true))
+    }
+
+    /// Saves the record for the last time. One that may not replace an older file stays beside it.
+    pub fn close(self, closing: Closing) -> Closed {
+        self.state().close(&closing)
+    }
+}
+
+/// Ends a run from another thread, for a program that is about to exit.
+pub struct Interrupter {
+    pub(super) recorder: Recorder,
+    /// The run's temporary folders.
+    pub(super) scratch: Vec<PathBuf>,
+}
+
+impl Interrupter {
+    /// Saves the finished rows as an incomplete record, unless the run is over, and cleans up. The run's own thread
+    /// then waits for ever, so that the job which was cut short is not recorded as a failure.
+    pub fn interrupt(self) -> Option<Closed> {
+        let mut state = self.recorder.state();
+        let closed = (!state.is_closed).then(|| state.close(&Closing::default()));
+        std::mem::forget(state);
+        kill_children();
+        self.scratch.iter().for_each(|folder| drop(fs::remove_dir_all(folder)));
+        closed
+    }
+}

@@ -1,0 +1,183 @@
+//! A run from start to end: prepare, measure, judge and save.
+
+use std::path::{Path, PathBuf};
+
+use crossflop_backends::Api;
+
+use super::{
+    Event, Exit, Interrupter, Job, Level, Listener, Outcome, RunSpec, UsageError,
+    agreement::Agreement,
+    executor::Executor,
+    gate::{Against, Baseline},
+    measure::unmeasured,
+    process::{self, Supervisor},
+    recorder::Recorder,
+    results::{self, Results},
+    schedule::{self, BaselineCases, Devices, Selection},
+    sources,
+    tune::Tuner,
+};
+use crate::{
+    benchmark::Benchmark,
+    compare::{Comparison, Rules},
+    record::{Record, Row, SaveError, Work},
+};
+
+/// Measures what the spec asks for, and gives its record.
+///
+/// A wrong answer, a driver's error or a missing feature is a row of the record, with a status and a reason. An
+/// error means that the spec or one of its files is at fault, or that the record could not be saved.
+pub fn run(spec: &RunSpec) -> Result<Record, UsageError> {
+    let Outcome { record, saved, .. } = run_with(spec, &|_: Event| {})?;
+    saved.into_iter().try_for_each(|saved| saved.map(drop)).map(|()| record)
+}
+
+/// As [`run`], with a listener for progress and messages, and with the exit status that the command would give.
+pub fn run_with(spec: &RunSpec, listener: &dyn Listener) -> Result<Outcome, UsageError> {
+    let mut run = Run::prepare(&sources::catalog(), spec, listener)?;
+    run.measure();
+    Ok(run.finish())
+}
+
+/// Lets runs keep their drivers in child processes, so that a crash or a hang costs one row and not the program.
+///
+/// Call it first in `main`. A child is this program started again, so if the call returns true, return from `main` at
+/// once. In a program that never calls it, runs load the drivers into the program's own process.
+#[must_use]
+pub fn serve_if_child() -> bool {
+    process::serve_if_child(&sources::catalog())
+}
+
+enum Gate {
+    Baseline(Baseline),
+    Against(Against),
+}
+
+/// A run whose spec is known to be good.
+pub struct Run<'a> {
+    pub jobs: Vec<Job>,
+    benchmarks: Vec<Benchmark>,
+    executor: Executor<'a>,
+    gate: Option<Gate>,
+    rules: Rules,
+    verdicts: Option<Comparison>,
+}
+
+impl<'a> Run<'a> {
+    /// Finds every mistake in the spec and its files before anything is measured.
+    pub fn prepare(catalog: &[Benchmark], spec: &RunSpec, listener: &'a dyn Listener) -> Result<Self, UsageError> {
+        let selection = Selection::new(sources::of_run(catalog, spec)?, spec)?;
+        let watchdog = process::watchdog(spec.watchdog).filter(|_| spec.added.0.is_empty());
+        if spec.against.is_some() && (spec.baseline.is_some() || spec.tune) {
+            return Err(UsageError("--against goes with neither --baseline nor --tune".into()));
+        }
+        if spec.against.is_some() && !spec.added.0.is_empty() {
+            return Err(UsageError("--against cannot find the older self of a Rust function: use --baseline".into()));
+        }
+        let filters = schedule::device_filters(&spec.devices)?;
+        let mut baseline = spec.baseline.as_deref().map(Baseline::read).transpose()?;
+        let devices = Devices::find(&filters, watchdog)?;
+        baseline.iter_mut().for_each(|baseline| baseline.restrict_to(&filters, &devices.chosen, &selection));
+        let baseline_cases = baseline.as_ref().map(|it| BaselineCases::of(&it.pool)).unwrap_or_default();
+
+        let jobs_of = |selection: &Selection| selection.jobs(&devices.scaled(), &baseline_cases);
+        let mut jobs = jobs_of(&selection)?;
+        let validations = selection.validate(&mut jobs, listener)?;
+        if let Some(folder) = &spec.save {
+            schedule::save_tensors(&mut jobs, &validations, folder)?;
+        }
+        let agreement = Agreement::prepare(&validations, &mut jobs)?;
+        let against = spec.against.as_ref().map(|old| Against::prepare(old, &selection, &jobs, jobs_of, listener));
+        let gate = against.transpose()?.map(Gate::Against).or(baseline.map(Gate::Baseline));
+        schedule::explain_omissions(&selection, &devices, listener);
+        devices.explain(&filters, jobs.is_empty(), listener);
+        let tuner =
+            spec.tune.then(|| Tuner::new(&selection.benchmarks, &devices.found, &jobs, listener)).transpose()?;
+
+        let described = catalog.iter().filter(|it| jobs.iter().any(|job| job.benchmark == it.name));
+        let recorder = Recorder::new(Record {
+            seed: Some(selection.seed),
+            quick: Some(spec.quick),
+            // A gated run that is killed has not passed.
+            passed_gate: gate.as_ref().map(|_| false),
+            benchmarks: described.map(Into::into).collect(),
+            ..Record::begin(devices.chosen.iter().map(Into::into).collect())
+        });
+        spec.outputs.iter().try_for_each(|path| recorder.save_in(path))?;
+        // An outside profiler or debugger is looking at this process, and no watchdog should mind its replays.
+        let supervisor = Supervisor::new(&selection.benchmarks, &devices.found, watchdog.filter(|_| !spec.is_once));
+        let results = Results { recorder, agreement, absent: devices.absent.clone(), listener };
+        let executor = Executor { supervisor, results, tuner, listener };
+        Ok(Self { jobs, benchmarks: selection.benchmarks, executor, gate, rules: spec.rules.clone(), verdicts: None })
+    }
+
+    /// The user's files that the run has read. No output may replace one.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        self.benchmarks.iter().flat_map(|it| &it.definition).flat_map(|it| it.inputs.clone()).collect()
+    }
+
+    /// Adds a place to save the record in, as [`RunSpec::outputs`] does.
+    pub fn save_in(&self, path: &Path) -> Result<(), SaveError> {
+        self.executor.results.recorder.save_in(path)
+    }
+
+    /// `None` if the drivers are in this process, where a job cannot be cut short.
+    pub fn interrupter(&self) -> Option<Interrupter> {
+        let Results { recorder, agreement, .. } = &self.executor.results;
+        let checkout = if let Some(Gate::Against(against)) = &self.gate { against.scratch() } else { None };
+        let scratch = agreement.scratch().into_iter().chain(checkout).collect();
+        self.executor.supervisor.is_isolated().then(|| Interrupter { recorder: recorder.clone(), scratch })
+    }
+
+    pub fn warn_of_a_debug_build(&self) {
+        if self.executor.results.record().tool.debug && self.jobs.iter().any(|job| job.device.api == Api::Cpu) {
+            let warning = "this is a debug build, so the CPU's figures are too low. Build with --release.";
+            self.executor.listener.say(Level::Warning, warning);
+        }
+    }
+
+    /// Measures every job, and then whatever the gate needs for its verdicts.
+    pub fn measure(&mut self) {
+        self.warn_of_a_debug_build();
+        let Self { jobs, executor, rules, .. } = self;
+        executor.results.recorder.edit(|record| record.sampling = jobs.first().map(|job| job.criteria.into()));
+        executor.measure(jobs, Executor::add);
+        self.verdicts = self.gate.as_ref().map(|gate| match gate {
+            Gate::Baseline(baseline) => baseline.judge(executor, jobs, rules),
+            Gate::Against(against) => against.judge(executor, jobs, rules),
+        });
+    }
+
+    /// Executes each job once, in a range that a profiler can see. The rows have no figures, and are not recorded.
+    pub fn launch_each(&mut self) -> Vec<Row> {
+        self.jobs.iter().map(|job| self.executor.supervisor.launch(job)).collect()
+    }
+
+    /// The exit status of a run that gave these rows, or that has only listed its jobs, and the reason for it.
+    pub fn status(&self, rows: Option<&[Row]>) -> (Exit, Option<String>) {
+        let listed: Vec<_> = self.jobs.iter().map(|job| unmeasured(job, None)).collect();
+        results::status(rows.unwrap_or(&listed), &self.executor.results.absent)
+    }
+
+    /// What one execution of a job does, unless its case is refused.
+    pub fn work(&self, job: &Job) -> Option<Work> {
+        let benchmark = sources::of_job(&self.benchmarks, job).ok()?;
+        benchmark.problem(&benchmark.case(&job.params, job.seed).ok()?, &job.variant).ok()?.work().first().copied()
+    }
+
+    /// For a caller that has its own stopping rule, in place of [`Self::measure`]. It gives each row to [`Self::add`].
+    pub fn supervisor(&mut self) -> &mut Supervisor {
+        &mut self.executor.supervisor
+    }
+
+    pub fn add(&mut self, job: &Job, row: Row) {
+        self.executor.add(job, row);
+    }
+
+    /// Saves the record. A run that fails never replaces an older one.
+    pub fn finish(self) -> Outcome {
+        drop(self.executor.supervisor);
+        let files = if let Some(Gate::Baseline(baseline)) = &self.gate { &baseline.files[..] } else { &[] };
+        self.executor.results.finish(self.verdicts, files)
+    }
+}

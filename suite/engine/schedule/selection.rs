@@ -1,0 +1,176 @@
+//! What a spec selects on any device: benchmarks, axis values, variants and modes. Crossed with devices, it gives jobs.
+
+use crossflop_backends::{Checks, Device};
+use itertools::{Itertools, iproduct};
+
+use super::baseline_cases::{BaselineCases, ChosenCase};
+use crate::{
+    benchmark::{AxisValues, Benchmark, MOST_JOBS, Scale, Validation, Variant, unknown},
+    engine::{
+        Job, Level, Listener, RunSpec, UsageError,
+        stopping::{Criteria, Effort},
+    },
+    record::{Mode, Seed, Tier, Value},
+};
+
+#[derive(Clone)]
+pub struct Selection {
+    pub benchmarks: Vec<Benchmark>,
+    pub axis_values: AxisValues,
+    pub seed: Seed,
+    /// The spec named no benchmark, so it asks for all that the catalog has or once had.
+    pub is_whole_catalog: bool,
+    /// Empty for all tiers.
+    tiers: Vec<Tier>,
+    /// Empty for all variants.
+    variants: Vec<String>,
+    modes: Vec<Mode>,
+    effort: Effort,
+    criteria: Criteria,
+    is_profiled: bool,
+}
+
+impl Selection {
+    pub fn new(benchmarks: Vec<Benchmark>, spec: &RunSpec) -> Result<Self, UsageError> {
+        let axis_values = AxisValues::parse(benchmarks.iter().flat_map(|benchmark| &benchmark.axes), &spec.axes)?;
+        let known = || benchmarks.iter().flat_map(|benchmark| &benchmark.variants).map(|variant| &variant.name);
+        let find = |name: &String| {
+            let found = known().find(|known| known.eq_ignore_ascii_case(name.trim()));
+            found.cloned().ok_or_else(|| UsageError(unknown("variant", name, known())))
+        };
+        let variants = spec.variants.iter().map(find).collect::<Result<_, _>>()?;
+        let effort = if spec.quick { Effort::Quick } else { Effort::Full };
+        let criteria = spec.sampling.criteria(effort)?;
+        // Too many cases are refused here, before any driver is loaded.
+        benchmarks.iter().try_for_each(|benchmark| benchmark.cases(&axis_values, None).map(drop))?;
+        Ok(Self {
+            benchmarks,
+            axis_values,
+            seed: spec.seed.map_or_else(Seed::random, Seed),
+            is_whole_catalog: spec.benchmarks.is_empty() && spec.added.0.is_empty(),
+            tiers: spec.tiers.clone(),
+            variants,
+            modes: if spec.modes.is_empty() { vec![Mode::Cold] } else { spec.modes.iter().copied().unique().collect() },
+            effort,
+            criteria,
+            is_profiled: spec.is_profiled,
+        })
+    }
+
+    /// The same selection, of another benchmark.
+    pub fn with_only(&self, benchmark: Benchmark) -> Self {
+        Self { benchmarks: vec![benchmark], ..self.clone() }
+    }
+
+    /// Whether a variant is selected, by the names that a record has for it.
+    pub fn includes(&self, benchmark: Option<&Benchmark>, tier: &str, variant: &str) -> bool {
+        let names_nothing = self.is_whole_catalog && self.tiers.is_empty() && self.variants.is_empty();
+        let is_slow = benchmark.and_then(|it| it.variant(variant).ok()).is_some_and(|it| it.is_slow_to_compile);
+        !(names_nothing && self.effort == Effort::Quick && is_slow)
+            && (self.tiers.is_empty() || self.tiers.iter().any(|it| it.name() == tier))
+            && (self.variants.is_empty() || self.variants.iter().any(|it| it == variant))
+    }
+
+    pub fn variants<'a>(&self, benchmark: &'a Benchmark) -> impl Iterator<Item = &'a Variant> {
+        benchmark.variants.iter().filter(|variant| self.includes(Some(benchmark), variant.tier.name(), &variant.name))
+    }
+
+    pub fn modes(&self, benchmark: &Benchmark) -> &[Mode] {
+        if benchmark.is_warm { &[Mode::Warm] } else { &self.modes }
+    }
+
+    /// The settings of WGSL's runtime checks under which the benchmark's portable variants run.
+    pub fn checks(&self, benchmark: &Benchmark) -> Vec<Checks> {
+        self.axis_values.checks().unwrap_or_else(|| benchmark.default_checks.clone())
+    }
+
+    /// One benchmark's jobs on one device, with no peers yet.
+    fn jobs_of(&self, benchmark: &Benchmark, device: &Device, cases: &[ChosenCase]) -> impl Iterator<Item = Job> {
+        let variants = self.variants(benchmark).filter(|variant| variant.apis.contains(&device.id.api));
+        let settings = variants.flat_map(|variant| {
+            let is_portable = variant.tier == Tier::Portable;
+            let checks = if is_portable { self.checks(benchmark).into_iter().map(Some).collect() } else { vec![None] };
+            let revision = variant.revision();
+            checks.into_iter().map(move |checks| (variant, revision.clone(), checks))
+        });
+        let crossed = iproduct!(cases, self.modes(benchmark), settings.collect::<Vec<_>>());
+        let taken = crossed.filter(|(case, _, (variant, ..))| (variant.takes)(&case.params));
+        taken.map(|(case, &mode, (variant, revision, checks))| Job {
+            benchmark: benchmark.name.clone(),
+            kind: benchmark.kind,
+            definition: benchmark.definition.clone(),
+            params: case.params.clone(),
+            defaults: case.defaults.clone(),
+            settings: Vec::new(),
+            seed: self.seed,
+            device: device.id,
+            peers: Vec::new(),
+            variant: variant.name.clone(),
+            tier: variant.tier,
+            revision,
+            mode,
+            checks,
+            usual_checks: benchmark.usual_checks,
+            constants: Default::default(),
+            effort: self.effort,
+            criteria: self.criteria,
+            is_metered: self.effort == Effort::Full && (!self.is_whole_catalog || benchmark.is_always_metered),
+            is_profiled: self.is_profiled,
+            agreement_folder: None,
+            save_folder: None,
+        })
+    }
+
+    /// Every job, device by device so that each is opened once.
+    pub fn jobs(&self, devices: &[(&Device, Scale)], baseline: &BaselineCases) -> Result<Vec<Job>, UsageError> {
+        let mut jobs = Vec::new();
+        for (&(device, scale), benchmark) in iproduct!(devices, &self.benchmarks) {
+            let scale = if self.effort == Effort::Quick { scale.quick() } else { scale };
+            let usual = benchmark.cases(&self.axis_values, Some(scale))?;
+            let cases = baseline.before(usual, device, benchmark, &self.axis_values);
+            for job in self.jobs_of(benchmark, device, &cases) {
+                jobs.extend(with_peers(job, benchmark, devices));
+                if jobs.len() > MOST_JOBS {
+                    return Err(Benchmark::too_many_jobs().into());
+                }
+            }
+        }
+        // A pair's jobs run in a row, since pairing opens a device.
+        jobs.chunk_by_mut(|a, b| a.device == b.device).for_each(|jobs| jobs.sort_by(|a, b| a.peers.cmp(&b.peers)));
+        Ok(jobs)
+    }
+
+    /// Has each benchmark look for mistakes in its cases, and gives the jobs their settings.
+    pub fn validate(
+        &self,
+        jobs: &mut [Job],
+        listener: &dyn Listener,
+    ) -> Result<Vec<(&Benchmark, Validation)>, UsageError> {
+        let mut validations = Vec::new();
+        for benchmark in &self.benchmarks {
+            // A case is checked even if no device runs it, and a baseline may have added cases.
+            let in_jobs = jobs.iter().filter(|job| job.benchmark == benchmark.name).map(|job| job.params.clone());
+            let cases = benchmark.cases(&self.axis_values, None)?.into_iter().chain(in_jobs);
+            let validation = (benchmark.validate)(&cases.unique_by(|params| Value::list(params, ",")).collect_vec())?;
+            validation.warnings.iter().for_each(|warning| listener.say(Level::Warning, warning));
+            for job in jobs.iter_mut().filter(|job| job.benchmark == benchmark.name) {
+                job.settings.clone_from(&validation.settings);
+            }
+            validations.push((benchmark, validation));
+        }
+        Ok(validations)
+    }
+}
+
+/// A job that needs a peer runs once with each other device of its API. With none, it stays only if the user named
+/// the values that need one, and is then skipped with the reason.
+fn with_peers(job: Job, benchmark: &Benchmark, devices: &[(&Device, Scale)]) -> Vec<Job> {
+    if !(benchmark.needs_peer)(&job.params) {
+        return vec![job];
+    }
+    let peers = devices.iter().map(|(other, _)| other.id).filter(|id| id.api == job.device.api && *id != job.device);
+    let paired: Vec<_> = peers.map(|peer| Job { peers: vec![peer], ..job.clone() }).collect();
+    let named = job.params.iter().filter(|(axis, _)| !job.defaults.contains(axis));
+    let is_asked_for = (benchmark.needs_peer)(&named.map(|(axis, value)| (axis.clone(), value.clone())).collect());
+    if paired.is_empty() && is_asked_for { vec![job] } else { paired }
+}

@@ -1,0 +1,74 @@
+//! Finds benchmarks by name or by file. This is the only part of the engine that knows where they come from.
+
+use std::{borrow::Cow, path::Path};
+
+use crossflop_backends::{Error, Result};
+
+use super::{Job, RunSpec, UsageError};
+use crate::{
+    benchmark::{Benchmark, unknown},
+    files::has_extension,
+    manifest,
+};
+pub use crate::{
+    catalog::{GOALS, HEADLINES, benchmarks as catalog, transfer_sweep},
+    manifest::{Bench, load, load_copy, write_starter},
+};
+
+impl RunSpec {
+    /// Adds a manifest that has Rust functions. The whole run then stays in this process, with no watchdog.
+    pub fn add(&mut self, bench: Bench) -> Result<(), UsageError> {
+        self.added.0.push(bench.load()?);
+        Ok(())
+    }
+}
+
+/// Whether a name on the command line is that of a file which defines a benchmark.
+pub(super) fn is_file(name: &str) -> bool {
+    has_extension(name, "toml")
+}
+
+/// What one name stands for: a manifest, a benchmark, or the benchmarks of a group.
+fn named(catalog: &[Benchmark], name: &str) -> Result<Vec<Benchmark>, UsageError> {
+    if is_file(name) {
+        return Ok(vec![load(Path::new(name))?]);
+    }
+    if has_extension(name, "wgsl") {
+        let advice = format!("a shader runs by way of a manifest, which `crossflop init` writes for {name}");
+        return Err(UsageError(advice));
+    }
+    let group = |benchmark: &Benchmark| benchmark.group.map(|group| group.name());
+    let is_named = |it: &&Benchmark| group(it).into_iter().chain([&*it.name]).any(|it| it.eq_ignore_ascii_case(name));
+    let found: Vec<_> = catalog.iter().filter(is_named).cloned().collect();
+    if found.is_empty() {
+        let known = catalog.iter().map(|it| &*it.name).chain(catalog.iter().filter_map(group));
+        return Err(UsageError(unknown("benchmark or group", name, known)));
+    }
+    Ok(found)
+}
+
+/// The benchmarks of a run, each once and in the order in which they were named. With no name it is the whole catalog.
+pub(super) fn of_run(catalog: &[Benchmark], spec: &RunSpec) -> Result<Vec<Benchmark>, UsageError> {
+    let listed = spec.benchmarks.iter().map(|name| named(catalog, name)).collect::<Result<Vec<_>, _>>()?;
+    let mut all: Vec<Benchmark> = Vec::new();
+    for (at, benchmark) in spec.added.0.iter().cloned().chain(listed.into_iter().flatten()).enumerate() {
+        match all.iter().find(|other| other.name == benchmark.name) {
+            // Two added benchmarks with one text can still differ in their functions.
+            Some(other) if other.definition == benchmark.definition && at >= spec.added.0.len() => {}
+            Some(Benchmark { name, .. }) => {
+                return Err(UsageError(format!("two benchmarks are named {name}: give a manifest another `name`")));
+            }
+            None => all.push(benchmark),
+        }
+    }
+    Ok(if all.is_empty() { catalog.into() } else { all })
+}
+
+/// A job's benchmark. One that this process does not know is made from the job's own snapshot of its files.
+pub(super) fn of_job<'a>(known: &'a [Benchmark], job: &Job) -> Result<Cow<'a, Benchmark>> {
+    match (known.iter().find(|it| it.name == job.benchmark && it.definition == job.definition), &job.definition) {
+        (Some(benchmark), _) => Ok(Cow::Borrowed(benchmark)),
+        (None, Some(definition)) => manifest::restore(definition).map(Cow::Owned),
+        (None, None) => Err(Error::Failed(format!("there is no benchmark for {job}"))),
+    }
+}

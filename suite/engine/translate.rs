@@ -1,0 +1,58 @@
+//! A shader in another language. No device is touched.
+
+use std::path::PathBuf;
+
+use crossflop_backends::{
+    Checks, MOST_SOURCE_BYTES, Shader, Source,
+    translate::{self, C, CUDA, HIP, OPENACC, OPENCL, OPENMP, Shading},
+};
+
+use super::UsageError;
+use crate::{
+    benchmark::{Axis, AxisValues, Domain, checks_of},
+    files::read_text,
+};
+
+#[derive(Clone, Copy, PartialEq, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum Language {
+    Cuda,
+    Hip,
+    OpenCl,
+    C,
+    OpenMp,
+    OpenAcc,
+    SpirV,
+    Msl,
+    Hlsl,
+}
+
+/// Joins the files, sets what `axes` name, and translates the named entry points, or all if none is named.
+pub fn translate(files: &[PathBuf], entries: &[String], axes: &[String], to: Language) -> Result<Vec<u8>, UsageError> {
+    let read =
+        |path: &PathBuf| read_text(path, MOST_SOURCE_BYTES).map(|text| Source::new(path.to_string_lossy(), text));
+    let files = files.iter().map(read).collect::<Result<_, _>>().map_err(UsageError)?;
+    let (mut shader, mut checks) = (Shader { files, settings: Vec::new() }, Checks::On);
+    let settable = shader.settable().into_iter().filter(|name| name != Axis::CHECKS);
+    let known: Vec<_> = settable.map(|name| Axis::new(name, Domain::Any, [])).collect();
+    for (name, values) in AxisValues::parse(known.iter(), axes)?.0 {
+        match values.as_slice() {
+            [_] if name == Axis::CHECKS => checks = checks_of(&values)[0],
+            [value] => shader = shader.set(&name, value.plain()),
+            _ => return Err(UsageError(format!("-a {name}: a translation takes one value"))),
+        }
+    }
+    let program = shader.program_of(&entries.iter().map(String::as_str).collect::<Vec<_>>())?;
+    let in_c = |dialect| translate::translate(&program, dialect, checks).map(|it| it.source.into_bytes());
+    Ok(match to {
+        Language::Cuda => in_c(&CUDA),
+        Language::Hip => in_c(&HIP),
+        Language::OpenCl => in_c(&OPENCL),
+        Language::C => in_c(&C),
+        Language::OpenMp => in_c(&OPENMP),
+        Language::OpenAcc => in_c(&OPENACC),
+        Language::SpirV => translate::shade(&program, Shading::SpirV, checks),
+        Language::Msl => translate::shade(&program, Shading::Msl, checks),
+        Language::Hlsl => translate::shade(&program, Shading::Hlsl, checks),
+    }?)
+}

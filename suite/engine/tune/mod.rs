@@ -1,0 +1,7 @@
+//! `run --tune`: finds a variant's best constants on a device, and remembers them.
+
+mod memory;
+mod search;
+mod tuner;
+
+pub use tuner::{Tuner, candidates};

@@ -1,0 +1,142 @@
+//! How far a number of a manifest's buffer may be from the expected one.
+//!
+//! A float may be off by a fraction of its own size. One that has cancelled to nearly 0 errs as much as the numbers
+//! around it do, so a typical size is the least that the fraction is taken of. Huge numbers must not set that size for
+//! small ones that have nothing to do with them. So the numbers are split into groups wherever the histogram of their
+//! exponents has a valley, and each group has its own.
+
+use std::ops::Range;
+
+use crossflop_backends::Scalar;
+
+/// What a manifest says of a buffer.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tolerance {
+    pub(super) relative: Option<f64>,
+    /// An error that any number may have, whatever its size.
+    pub(super) absolute: f64,
+}
+
+impl Tolerance {
+    pub const EXACT: Self = Self { relative: Some(0.0), absolute: 0.0 };
+
+    /// `typical` gives the typical size for a number of that size.
+    pub(super) fn allowed(self, scalar: Scalar, expected: f64, typical: &TypicalSizes) -> f64 {
+        // The usual ones are wide enough for another order of rounding in a sum of some thousand terms.
+        let (usual, size) = match scalar {
+            Scalar::F16 => (1e-2, typical.at_least(expected)),
+            Scalar::F32 => (1e-4, typical.at_least(expected)),
+            Scalar::F64 => (1e-12, typical.at_least(expected)),
+            _ => (0.0, 1.0),
+        };
+        (self.relative.unwrap_or(usual) * size).max(self.absolute)
+    }
+}
+
+const EXPONENTS: usize = 2048;
+/// A valley is at least so many powers of two wide, and has under a quarter of the numbers of the busiest such stretch below it.
+const VALLEY: usize = 6;
+/// Fewer numbers below a valley may have cancelled by chance, unless it is too wide for any rounding to explain.
+const FEWEST: u64 = 3;
+const UNEXPLAINED: usize = 64;
+/// In a group that spans many powers of two, the typical size is at most this many above that of the smallest sixteenth.
+const WIDEST: usize = 10;
+
+fn exponent(number: f64) -> usize {
+    (number.abs().to_bits() >> 52) as usize
+}
+
+/// By exponent.
+pub(super) struct TypicalSizes(Vec<f64>);
+
+/// The exponents of each group, from the smallest up. Together they have every exponent.
+fn groups(counts: &[u64]) -> Vec<Range<usize>> {
+    let count = |range: Range<usize>| counts[range.start..range.end.min(EXPONENTS)].iter().sum::<u64>();
+    let (mut groups, mut start, mut busiest) = (Vec::new(), 0, 0);
+    for end in (1..EXPONENTS).filter(|end| counts[end - 1] > 0) {
+        busiest = busiest.max(count(start.max(end.saturating_sub(VALLEY))..end));
+        let is_valley =
+            busiest >= FEWEST && 4 * count(end..end + VALLEY) < busiest && count(end + VALLEY..EXPONENTS) > 0;
+        if is_valley || count(end..end + UNEXPLAINED) == 0 && count(end..EXPONENTS) > 0 {
+            // The group keeps its own upper tail, as far as the valley's deepest point.
+            let deepest = (end..EXPONENTS.min(end + VALLEY)).min_by_key(|&at| counts[at]).unwrap_or(end);
+            if deepest > start {
+                groups.push(start..deepest);
+                (start, busiest) = (deepest, 0);
+            }
+        }
+    }
+    groups.push(start..EXPONENTS);
+    groups
+}
+
+impl TypicalSizes {
+    /// Where all the numbers are 0, the typical size is 1.
+    pub fn of(numbers: impl Iterator<Item = f64>) -> Self {
+        let mut counts = vec![0_u64; EXPONENTS];
+        numbers.filter(|number| number.is_normal()).for_each(|number| counts[exponent(number)] += 1);
+        let mut sizes = vec![1.0; EXPONENTS];
+        for group in groups(&counts) {
+            let total: u64 = counts[group.clone()].iter().sum();
+            let of_rank = |rank: u64| {
+                let mut seen = 0;
+                group.clone().find(|&at| {
+                    seen += counts[at];
+                    seen >= rank.clamp(1, total.max(1))
+                })
+            };
+            if let Some((median, low)) = of_rank(total.div_ceil(2)).zip(of_rank((total / 16).max(FEWEST))) {
+                // The top of the median's power of two, which is never less than the median.
+                sizes[group].fill(2.0 * f64::from_bits((median.min(low + WIDEST) as u64) << 52).min(f64::MAX / 2.0));
+            }
+        }
+        Self(sizes)
+    }
+
+    fn at_least(&self, expected: f64) -> f64 {
+        expected.abs().max(self.0[exponent(expected)])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::benchmark::scramble;
+
+    fn uniform(seed: u64, index: u64) -> f64 {
+        scramble(seed, index) as f64 / u64::MAX as f64
+    }
+
+    /// What the default allows each of the first `count` numbers.
+    fn allowed(numbers: &[f64], count: usize) -> Vec<f64> {
+        let typical = TypicalSizes::of(numbers.iter().copied());
+        numbers[..count].iter().map(|&it| Tolerance::default().allowed(Scalar::F32, it, &typical)).collect()
+    }
+
+    #[test]
+    fn huge_numbers_loosen_nothing_for_small_ones_however_many_they_are() {
+        for (seed, (small, all)) in (0..).zip([(16, 64), (3, 64), (100, 100_000), (5000, 10_000)]) {
+            for (huge, spread) in [(1e30, 0.0), (1e30, 1.0), (1e6, 0.5)] {
+                let number =
+                    |at| if at < small { 0.5 + uniform(seed, at) } else { huge * (1.0 - spread * uniform(seed, at)) };
+                let most =
+                    allowed(&(0..all).map(number).collect::<Vec<_>>(), small as usize).into_iter().fold(0.0, f64::max);
+                assert!(most <= 2e-4, "{small} of {all} beside {huge}: {most}");
+            }
+        }
+        assert!(allowed(&[1.0, 1e30, 1e30, 1e30], 1)[0] <= 2e-4);
+        let powers: Vec<_> = (0..64).map(|at| 3_f64.powi(at)).collect();
+        assert!(powers.iter().zip(allowed(&powers, 64)).all(|(number, allowed)| allowed < number * 0.5 + 10.0));
+    }
+
+    #[test]
+    fn numbers_that_cancel_by_chance_or_fade_out_keep_the_room_of_the_rest() {
+        for (seed, count) in (0..300).zip([8, 100, 5000].into_iter().cycle()) {
+            let sums: Vec<f64> = (0..count).map(|at| (0..12).map(|k| uniform(seed, 12 * at + k) - 0.5).sum()).collect();
+            assert!(allowed(&sums, sums.len()).iter().all(|&allowed| allowed > 5e-6), "seed {seed}");
+        }
+        let gelu = |x: f64| 0.5 * x * (1.0 + (0.797_884_56 * (x + 0.044_715 * x.powi(3))).tanh());
+        let fading: Vec<_> = (0..4096).map(|at| gelu(10.0 * uniform(1, at) - 5.0)).collect();
+        assert!(allowed(&fading, 4096).iter().all(|&allowed| allowed > 1e-6));
+    }
+}
