@@ -2,7 +2,7 @@
 
 use std::iter;
 
-/// The most values of one axis. A range gives one more at most, so that its caller can refuse it.
+/// The most values that one axis takes. A range stops one past this, so that its caller can refuse it.
 pub(super) const MOST_VALUES: usize = 1000;
 
 pub(super) trait Number: Copy + PartialOrd {

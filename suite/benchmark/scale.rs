@@ -1,5 +1,5 @@
-//! The ladder that default sizes come from. Only static facts choose the rung, so a machine runs
-//! the same cases every time, under every API of a chip.
+//! How large default cases are on a device. Only static facts decide it, so a machine runs the same cases every time,
+//! under every API of a chip.
 
 use crossflop_backends::{Device, Element, Kind};
 use serde::{Deserialize, Serialize};
@@ -7,29 +7,29 @@ use serde::{Deserialize, Serialize};
 const MIB: u64 = 1 << 20;
 const SMALLEST: u64 = 32 * MIB;
 const LARGEST: u64 = 1024 * MIB;
-/// For a chip whose cache, or whose memory, no API tells.
+/// The size for a chip of which no API tells the cache or the memory.
 const MIDDLE: u64 = 256 * MIB;
-/// A case has up to four arrays, and the flush has one. The rest is left to others.
+/// Memory is to hold this many tensors: up to four for a case, one for the flush, and the rest for other users.
 const ARRAYS_IN_MEMORY: u64 = 7;
 
 /// How large a device's default cases are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Scale {
-    /// One array of a bandwidth benchmark: a power of two, well above the last cache.
+    /// The size of one tensor of a bandwidth benchmark. It is a power of two, well above the last cache.
     pub array_bytes: u64,
-    /// The same, without `--quick`.
+    /// The size that such a tensor has without `--quick`.
     pub full_array_bytes: u64,
-    /// What is written and read between samples to empty the caches.
+    /// How much is written and read between samples to empty the caches.
     pub flush_bytes: u64,
     pub kind: Kind,
     /// The last-level cache, if any API of the chip tells it.
     pub cache_bytes: Option<u64>,
-    /// Under `--quick`, which wants smaller cases and coarser sweeps.
+    /// Whether the run is quick, and so wants smaller cases and coarser sweeps.
     pub is_quick: bool,
 }
 
 impl Scale {
-    /// `all` has the other views of the device's chip, among any others.
+    /// The scale of a device. `all` includes the same chip under the other APIs.
     pub fn of(device: &Device, all: &[Device]) -> Self {
         let views = || all.iter().filter(|other| other.chip == device.chip).chain([device]);
         let cache = views().filter_map(|view| view.cache_bytes).max();
@@ -56,7 +56,7 @@ impl Scale {
         Self { array_bytes, full_array_bytes: array_bytes, flush_bytes, kind, cache_bytes: cache, is_quick: false }
     }
 
-    /// Those of all devices that are like this one but for their memory, their cache and what they can bind.
+    /// The scales of all devices that are like this one but for their memory, their cache and what they can bind.
     pub fn ladder(device: &Device) -> Vec<Self> {
         let powers = |last: u64| (MIB.ilog2()..=last.ilog2()).map(|power| Some(1 << power)).chain([None]);
         let facts = powers(LARGEST).flat_map(|array| powers(LARGEST).map(move |cache| (array, cache)));
@@ -68,7 +68,7 @@ impl Scale {
         like.map(|device| Self::of(&device, &[])).collect()
     }
 
-    /// The rung for `--quick`: arrays of twice the last cache, rounded up, where that is less. A large GPU gets
+    /// The scale for `--quick`: tensors of twice the last cache, rounded up, where that is less. A large GPU gets
     /// enough that a kernel's start and end, some 10 µs, stay under a twentieth of its time.
     #[must_use]
     pub fn quick(self) -> Self {
@@ -85,7 +85,8 @@ impl Scale {
         Self { array_bytes: self.array_bytes.min(wanted.max(least)), ..self }
     }
 
-    /// For a kernel that streams through two arrays or more. Under `--quick` it lasts long enough with smaller ones.
+    /// The scale for a kernel that streams through two tensors or more, which lasts long enough with smaller ones in a
+    /// quick run.
     pub fn for_streaming(self) -> Self {
         if self.is_quick { self.at_most(MIDDLE) } else { self }
     }
@@ -95,8 +96,8 @@ impl Scale {
         self.array_bytes / ty.bytes()
     }
 
-    /// All the arrays together of an algorithm whose check is costly: a power of two, and still well above
-    /// a real chip's last cache.
+    /// The size of all the tensors together, for an algorithm whose check is costly. It is a power of two, and still
+    /// well above a real chip's last cache.
     pub fn footprint_bytes(self) -> u64 {
         let enough = (4 * self.cache_bytes.unwrap_or(0)).next_power_of_two().max(LARGEST / 2);
         self.array_bytes.min(if self.kind == Kind::Emulated { 8 * MIB } else { enough })

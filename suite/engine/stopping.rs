@@ -12,18 +12,18 @@ pub const MOST_SAMPLES: usize = 100_000;
 use crate::statistics::{self, Sorted};
 
 /// The fewest samples in which a drift can show, and so the fewest that a rule judges.
-const JUDGED: usize = 12;
-/// The fewest that show whether a distribution has stopped changing.
-const SHAPED: usize = 32;
+const LEAST_FOR_A_RULE: usize = 12;
+/// The fewest samples that show whether a distribution has stopped changing.
+const LEAST_TO_SETTLE: usize = 32;
 
 /// A rule for when there are enough samples.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum Rule {
-    /// Sample until the spread is within the target, or has stopped changing
+    /// Sample until the spread is within the target, or has stopped changing.
     #[default]
     Noise,
-    /// Sample until new samples no longer change the distribution's entropy
+    /// Sample until new samples no longer change the distribution's entropy.
     Entropy,
 }
 
@@ -52,13 +52,13 @@ pub(super) enum Ending {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Criteria {
     pub rule: Rule,
-    /// These are taken even after the time-out.
+    /// This many samples are taken even after the time-out.
     pub least_samples: usize,
     pub least_time: Duration,
     /// The spread that is good enough, as a fraction of the median.
     pub noise: f64,
     pub timeout: Duration,
-    /// Keeps the record of a very short kernel small.
+    /// A limit that keeps the record of a very short kernel small.
     pub most_samples: usize,
 }
 
@@ -88,7 +88,8 @@ impl From<Criteria> for Sampling {
 /// Whether the spread is within 15% of what it was after half, and after three quarters, of the samples.
 fn spread_has_settled(samples: &[f64], spread: f64) -> bool {
     let earlier = [2, 3].into_iter().filter_map(|quarters| Sorted::new(&samples[..samples.len() * quarters / 4]));
-    samples.len() >= SHAPED && earlier.map(|sorted| sorted.spread()).all(|then| (then - spread).abs() <= 0.15 * spread)
+    samples.len() >= LEAST_TO_SETTLE
+        && earlier.map(|sorted| sorted.spread()).all(|then| (then - spread).abs() <= 0.15 * spread)
 }
 
 /// Whether the entropy has stayed within 0.1 bit over the later half of the samples. The bins widen
@@ -96,7 +97,7 @@ fn spread_has_settled(samples: &[f64], spread: f64) -> bool {
 fn entropy_has_settled(samples: &[f64], sorted: &Sorted, tolerance: f64) -> bool {
     let entropies = statistics::entropies(samples, sorted.median(), tolerance.max(sorted.spread() / 2.0));
     let later = Sorted::new(&entropies[samples.len() / 2..]);
-    samples.len() >= SHAPED && later.is_some_and(|later| later.range() <= 0.1)
+    samples.len() >= LEAST_TO_SETTLE && later.is_some_and(|later| later.range() <= 0.1)
 }
 
 impl Criteria {
@@ -106,7 +107,7 @@ impl Criteria {
     }
 
     fn satisfied(&self, samples: &[f64], tick: f64) -> Option<Ending> {
-        let sorted = Sorted::new(samples).filter(|_| samples.len() >= JUDGED)?;
+        let sorted = Sorted::new(samples).filter(|_| samples.len() >= LEAST_FOR_A_RULE)?;
         let tolerance = self.tolerance(sorted.median(), tick);
         match self.rule {
             _ if statistics::drift(samples, tolerance).is_some() => None,
@@ -116,7 +117,7 @@ impl Criteria {
         }
     }
 
-    /// `None` while more samples are wanted. `tick` is the clock's resolution, in the samples' unit.
+    /// Why sampling should stop, or `None` while more samples are wanted. `tick` is the clock's resolution.
     pub(super) fn verdict(&self, samples: &[f64], tick: f64, elapsed: Duration) -> Option<Ending> {
         if samples.len() < self.least_samples {
             return None;

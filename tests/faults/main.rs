@@ -19,6 +19,7 @@ mod plant;
 mod specimens;
 #[cfg(target_os = "linux")]
 mod survival;
+mod together;
 mod transfers;
 mod trial;
 mod tuned_hip;
@@ -121,6 +122,7 @@ fn trials() -> Vec<Trial> {
     trials.extend(survival::trials());
     let families =
         [tuning::trials, every::trials, look_back::trials, transfers::trials, tuned_hip::trials, tuned_ptx::trials];
+    trials.extend(together::trials());
     trials.extend(families.into_iter().flat_map(|family| family()));
     trials
 }
@@ -134,6 +136,7 @@ fn main() -> ExitCode {
     let words: Vec<_> = order.split(' ').collect();
     let fault = |name| Fault::ALL.into_iter().find(|fault| format!("{fault:?}") == name).unwrap();
     let catalog = match words[..] {
+        [together::ORDER] => return together::main(),
         [tuning::ORDER] => tuning::catalog(),
         [tuned_hip::ORDER] => tuned_hip::catalog(),
         [tuned_ptx::ORDER] => tuned_ptx::catalog(),

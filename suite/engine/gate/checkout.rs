@@ -24,7 +24,7 @@ fn git(folder: &Path, index: &Path, arguments: &[&OsStr]) -> Result<String, Stri
 pub(super) struct Checkout {
     revision: String,
     scratch: TempDir,
-    /// By the top folder of each repository: where its old files are.
+    /// For the top folder of each repository, the folder with its old files.
     trees: HashMap<String, PathBuf>,
 }
 

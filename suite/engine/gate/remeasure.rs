@@ -10,7 +10,8 @@ use crate::{
     record::{Record, Row},
 };
 
-/// Before each further measurement of the suspects. A neighbour's burst may be over by the next.
+/// The pause before each further measurement of the rows that seem slower, in which a neighbour's burst of work may
+/// end.
 pub const PAUSES: [Duration; 4] =
     [Duration::ZERO, Duration::from_millis(250), Duration::from_millis(500), Duration::from_secs(1)];
 
@@ -30,7 +31,8 @@ impl Remeasurements {
         self.0.iter().filter(|(place, rows)| slower.contains(place) || is_open(rows)).map(|(place, _)| *place).collect()
     }
 
-    /// The row for the record: a fault, or else the middle measurement, since the fastest would flatter.
+    /// Adds a measurement, and gives the row for the record: a fault, or else the middle one, since the fastest would
+    /// flatter.
     pub fn add(&mut self, place: usize, row: Row) -> Row {
         let rows = self.0.entry(place).or_default();
         let agreeing = rows.first().and_then(|first| first.agreeing);

@@ -6,8 +6,7 @@ use crate::{
     record::Row,
 };
 
-/// The cost of a sample of this many seconds: for each unit of work where both sides count the same kind, as a
-/// comparison of throughputs has it.
+/// A sample's seconds for each unit of work if both sides count the same kind of work, and otherwise its seconds.
 fn cost(rows: &[Row; 2], side: usize, seconds: f64) -> f64 {
     let [old, new] = rows.each_ref().map(|row| row.throughput.map(|it| it.unit));
     let work = rows[side].throughput.zip(rows[side].time.as_ref()).map(|(rate, time)| rate.value * time.median);
@@ -26,7 +25,7 @@ pub(super) fn sample(
     let jobs = jobs.map(Job::brief);
     let mut rounds: Vec<(f64, [Row; 2])> = Vec::new();
     loop {
-        // The two change places in each round, so that neither always has the same threads or the first buffers.
+        // The two jobs change places in each round, so that neither always has the same threads or the first buffers.
         let swap = rounds.len() % 2;
         let mut round = match supervisor.alternate([jobs[swap].clone(), jobs[1 - swap].clone()]) {
             Ok(round) => round,

@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::Runner;
 use crate::{engine::Job, record::Row};
 
-/// A round lasts so long and has so many pairs, at the least.
+/// A round lasts at least this long, and has at least this many pairs of samples.
 const LEAST_TIME: Duration = Duration::from_millis(200);
 const LEAST_PAIRS: usize = 4;
 const MOST_PAIRS: usize = 200;
 
-/// One set-up of both jobs.
+/// The samples that were taken while both jobs were set up once.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Round {
     pub rows: [Row; 2],
@@ -20,7 +20,7 @@ pub struct Round {
     pub pairs: Vec<[f64; 2]>,
 }
 
-/// Each job has a runner, since a device holds one timed plan.
+/// Takes one round. Each job has a runner of its own, since an open device holds one timed plan.
 pub fn alternate(runners: [&mut Runner; 2], jobs: &[Job; 2]) -> Round {
     let [first, second] = runners;
     let mut measurements = [first.begin(&jobs[0]), second.begin(&jobs[1])];

@@ -1,4 +1,4 @@
-//! Decides whether a device's clock can be believed, by holding it against the host's, and how fine it is.
+//! Decides whether a device's clock can be believed, by comparing it with the host's, and finds its resolution.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use crossflop_backends::Timing;
 
 use crate::record::{Clock, Timer};
 
-/// What a submission and the wait for it may add on the host, at the least favourable.
+/// The most time that a submission and the wait for it are taken to add on the host.
 const LATENCY: Duration = Duration::from_millis(2);
 
 /// The device's time, unless it is zero, or longer than the host's wait that enclosed it.
@@ -14,17 +14,17 @@ fn stamped(timing: &Timing) -> Option<Duration> {
     timing.device.filter(|device| !device.is_zero() && *device <= timing.host.mul_f64(1.01))
 }
 
-/// The device's clock if most of its stamps are sound and, in one run at least, it accounts for the
-/// host's time. A clock that runs slow, or stops before the work does, would flatter the device.
+/// Chooses the device's clock if most of its timestamps are sound and, in one run at least, it accounts for the host's
+/// time. A clock that runs slow, or stops before the work does, would flatter the device.
 pub(super) fn choose(timings: &[Timing]) -> Clock {
-    // A slow clock also understates the hold, so taking that off hides nothing.
+    // A slow clock also understates the time that the queue was held, so subtracting that hides nothing.
     let unheld = |timing: &Timing| timing.host.saturating_sub(timing.held);
     let sound: Vec<_> = timings.iter().filter_map(|timing| Some((stamped(timing)?, unheld(timing)))).collect();
     let accounts = sound.iter().any(|&(device, host)| device + LATENCY >= host.mul_f64(0.8));
     if accounts && 2 * sound.len() > timings.len() { Clock::Device } else { Clock::Host }
 }
 
-/// `None` for a sample that has to be dropped.
+/// A run's time by the clock, or `None` if the reading is unsound.
 pub(super) fn read(clock: Clock, timing: &Timing) -> Option<Duration> {
     match clock {
         Clock::Device => stamped(timing),
@@ -32,7 +32,8 @@ pub(super) fn read(clock: Clock, timing: &Timing) -> Option<Duration> {
     }
 }
 
-/// What runs of the shortest step say of their clock. No two readings differ by less than a tick.
+/// Finds a clock's resolution and its shortest time from runs of a tiny step. No two readings differ by less than a
+/// tick.
 pub(super) fn calibrate(timings: &[Timing]) -> Option<Timer> {
     let clock = choose(timings);
     let mut times: Vec<_> = timings.iter().filter_map(|timing| read(clock, timing)).collect();

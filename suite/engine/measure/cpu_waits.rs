@@ -2,10 +2,10 @@
 
 use std::{collections::HashMap, ffi::OsString, fs};
 
-/// A share above this is worth a warning.
+/// A row gets a warning if its threads waited for more than this share of their time.
 pub(super) const CROWDED: f64 = 0.1;
 
-/// The nanoseconds so far that each thread has run, and has been ready and not run.
+/// For each thread, the nanoseconds that it has run so far, and those that it has waited to run.
 pub(super) struct Waits {
     threads: HashMap<OsString, [u64; 2]>,
     /// The machine's ticks of work so far, and those that a hypervisor gave to other guests.
@@ -16,7 +16,7 @@ fn numbers(text: &str) -> Vec<u64> {
     text.lines().next().unwrap_or_default().split_whitespace().filter_map(|word| word.parse().ok()).collect()
 }
 
-/// Of the second in both.
+/// The lost time as a share of all the time.
 fn share([used, lost]: [u64; 2]) -> f64 {
     lost as f64 / (used + lost).max(1) as f64
 }

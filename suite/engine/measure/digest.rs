@@ -1,4 +1,5 @@
-//! A hash of what an execution has left. Outputs with the digest of some that passed the full check need no other.
+//! A hash of an execution's outputs. Outputs with the same digest as some that passed the full check need no further
+//! check.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -14,7 +15,7 @@ const THREADS: u32 = 256;
 const WORKGROUP_WORDS: u64 = 64 * THREADS as u64;
 pub(super) const SUMS_BYTES: u64 = 4 * THREADS as u64;
 
-/// One dispatch reads no more, so that its grid has one dimension under every API.
+/// One dispatch reads at most this much, so that its grid has one dimension under every API.
 const MOST_BYTES: u64 = 1 << 30;
 /// The host fetches and hashes this much in about the time that a kernel takes to start.
 const FEW_BYTES: u64 = 256 << 10;
@@ -69,7 +70,7 @@ pub(super) fn steps(device: &Device, sums: Span, spans: &[Span], stride: u32) ->
     parts.map(|(part, nth)| step(device.id.api, [sums, part], stride, nth.wrapping_mul(0x2545_F491))).collect()
 }
 
-/// As the kernels' hash, with no branch, so that it is vectorised.
+/// The same hash as the kernels', written with no branch so that it is vectorised.
 #[inline(always)]
 fn sum_of_hashes(words: &[u32]) -> u32 {
     let mut sum = 0_u32;
@@ -112,7 +113,7 @@ impl Digester {
         if !remote.is_empty() {
             match load([checks.clone(), vec![Step::Zero(sums)], steps(device, sums, &remote, 1)].concat()) {
                 Ok(()) => return Ok(Self { has_steps: true, sums: Some(sums), on_the_host }),
-                // A machine with no compiler still runs the vendor's library.
+                // With no compiler the host does the hashing, so that the vendor's library can still be measured.
                 Err(Error::Unsupported(_)) => {}
                 Err(error) => return Err(error),
             }
@@ -121,7 +122,7 @@ impl Digester {
         load(checks).map(|()| Self { has_steps, sums: None, on_the_host: outputs })
     }
 
-    /// Runs the checking steps first.
+    /// Runs the checking steps, and then hashes the outputs.
     pub fn take(&self, backend: &mut dyn Backend) -> Result<Digest> {
         if self.has_steps {
             backend.run(Run { slot: Slot::Check, ..Run::once() })?;

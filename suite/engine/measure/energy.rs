@@ -9,7 +9,7 @@ use std::{
 
 use crossflop_backends::Result;
 
-/// The load's seconds and executions so far, and the energy counter.
+/// One reading of the energy counter, with the load's seconds and executions so far.
 #[derive(Clone, Copy, Debug)]
 struct Meter {
     seconds: f64,
@@ -19,8 +19,8 @@ struct Meter {
     is_limited: bool,
 }
 
-/// The joules of one execution, and the watts, once `load` has been called over and over until they are steady. It returns
-/// its executions. `meter` gives the counter in millijoules, and whether the card is at its limit of `most_watts`.
+/// Calls `load` until the power is steady, and gives the joules of one execution and the watts. `load` returns how many
+/// executions it ran. `meter` gives the counter in millijoules, and whether the card is at its limit of `most_watts`.
 ///
 /// A reading takes milliseconds, in which the device must not idle, so another thread takes them.
 pub(super) fn under_load(
@@ -48,7 +48,7 @@ pub(super) fn under_load(
     })
 }
 
-/// A load that reaches the card's power limit lowers its clock for a while, which would slow the next row.
+/// Waits until the card has left its power limit, which would otherwise slow the next row.
 pub(super) fn rest_while(is_limited: impl Fn() -> bool) {
     const LONGEST: Duration = Duration::from_millis(1500);
     let begun = Instant::now();
@@ -72,8 +72,9 @@ fn watts(moves: &[Meter]) -> f64 {
 
 /// The figures of the first stretch of the counter's moves in which the power is steady, and within the limit.
 ///
-/// A card's power takes a moment to rise. If it then passes the limit, the card lowers its clock, and hunts around the
-/// limit with a period of about a second. So such a load gets a second to settle, and is measured over a whole one.
+/// A card's power takes a moment to rise. If it then passes the limit, the card lowers its clock, and the power swings
+/// around the limit with a period of about a second. Such a load gets a second to settle, and is measured over a whole
+/// one.
 fn steady_state(readings: impl Iterator<Item = Meter>, most_watts: Option<f64>) -> Option<(f64, f64)> {
     /// Executions are counted as they end, so a few long ones would be far off.
     const LEAST_EXECUTIONS: f64 = 25.0;
@@ -158,7 +159,7 @@ mod tests {
     #[test]
     fn the_load_goes_on_while_the_counter_is_read() {
         let executions = AtomicU32::new(0);
-        // It answers only once the load has moved on, at 8 mJ an execution.
+        // The counter answers only once the load has moved on, at 8 mJ an execution.
         let counter = || {
             let (asked, begun) = (executions.load(Relaxed), Instant::now());
             while executions.load(Relaxed) == asked {

@@ -9,16 +9,16 @@ use crossflop_backends::{Api, Call, Device, Span, Step, read_cache_lines, write_
 
 use super::digest;
 
-/// The part of a bandwidth that may be due to writes which never reached memory while the clock ran.
+/// The largest share of a bandwidth that may be due to writes which were still in the cache when the clock stopped.
 const MOST_LIFT: f64 = 0.02;
 
 /// The words in a processor's cache line. One of each is enough to load it.
 const LINE_WORDS: u32 = 16;
 
-/// How many bytes the flush has to leave unwritten for a kernel that moves `moved` bytes, and writes `written` of them.
+/// How many bytes the flush has to leave dirty for a kernel that moves `moved` bytes, and writes `written` of them.
 ///
-/// A kernel that writes more than the cache holds ends with its share of the cache still to be written back. Where that
-/// would lift its bandwidth, it starts with as much, and so pays for all that it writes.
+/// A kernel that writes more than the cache holds ends with some of its writes still cached. Where that would raise its
+/// bandwidth, we make it start with as many dirty bytes, so that it pays for all that it writes.
 pub(super) fn dirty_bytes(cache: u64, moved: f64, written: u64) -> u64 {
     let cached = cache as f64 * (written as f64 / moved).min(1.0);
     if written >= cache && cached > MOST_LIFT * moved { cached as u64 / 4 * 4 } else { 0 }
@@ -35,7 +35,7 @@ pub(super) fn write(device: &Device, span: Span) -> Step {
     }
 }
 
-/// `sums` takes what the reading kernel makes of the buffer, which nothing needs.
+/// The steps of one flush. The reading kernel writes its result to `sums`, which nothing reads.
 pub(super) fn steps(device: &Device, buffer: Span, sums: Span, dirty_bytes: u64) -> Vec<Step> {
     let read = match device.id.api {
         Api::Cpu => vec![Step::Call(Call {

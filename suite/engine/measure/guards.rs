@@ -1,7 +1,7 @@
-//! The guards on either side of an array, and the poison that they hold.
+//! The guard bytes on either side of a tensor, and the poison that they hold.
 //!
-//! As a float it is a NaN that is peculiar to its buffer. So a stray write shows even if it copies
-//! another guard, or adds to what is there.
+//! Read as a float, the poison is a NaN that differs from buffer to buffer. A stray write therefore shows even if it
+//! copies another guard, or adds to what is there.
 
 use crossflop_backends::{Backend, Element, Place, Result, SPAN_ALIGNMENT, Span};
 
@@ -33,12 +33,12 @@ pub(super) fn paint(bytes: &mut [u8], offset: u64, poison: u64) {
     (offset..).zip(bytes).for_each(|(at, byte)| *byte = poison.to_ne_bytes()[at as usize % 8]);
 }
 
-/// So many bytes, in a new buffer that has room for their guards.
+/// Allocates a span of so many bytes, in a new buffer that has room for its guards.
 pub(super) fn alloc(backend: &mut dyn Backend, bytes: u64, at: Place) -> Result<Span> {
     Ok(backend.alloc_at(guarded_bytes(bytes), at)?.span(GUARD, bytes))
 }
 
-/// The guard before an array and the one after it, in whole words, each with what it should hold.
+/// The offsets of the guards before and after a span, in whole words, each with what it should hold.
 fn around(span: Span, poison: u64) -> [(u64, Vec<u8>); 2] {
     [0..span.offset, (span.offset + span.bytes) / 4 * 4..guarded_bytes(span.bytes)].map(|guard| {
         let mut bytes = vec![0; (guard.end - guard.start) as usize];
@@ -52,7 +52,7 @@ pub(super) fn write(backend: &mut dyn Backend, span: Span, poison: u64) -> Resul
 }
 
 pub(super) fn check(backend: &mut dyn Backend, span: Span, poison: u64, name: &str) -> Result<(), Stop> {
-    // The second guard's first word may begin with the array's last bytes.
+    // The second guard's first word may begin with the tensor's last bytes.
     let sides = [("before the start", 0), ("past the end", span.bytes as usize % 4)];
     for ((offset, written), (side, shared)) in around(span, poison).into_iter().zip(sides) {
         let mut found = vec![0; written.len()];

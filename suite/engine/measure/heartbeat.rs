@@ -1,4 +1,4 @@
-//! Shows a watchdog that a device's calls still return.
+//! Wraps a backend so that a watchdog can see that its calls still return.
 
 use std::rc::Rc;
 
@@ -6,7 +6,7 @@ use crossflop_backends::{
     Activity, Backend, Buffer, Counters, DeviceId, Place, Plan, Result, Run, Slot, Span, Step, Timing,
 };
 
-/// Called before each call to the device, and so never while a sample is timed.
+/// A function that is called before each call to the device, and so never while a sample is timed.
 pub type Heartbeat = Rc<dyn Fn()>;
 
 pub(super) struct WithHeartbeat {

@@ -20,19 +20,19 @@ use crate::{
 /// A sample that does not count is taken again, this many times at most.
 const RETAKES: usize = 8;
 
-/// Made by [`super::Runner::begin`], and turned into a row by [`super::Runner::end`].
+/// A job that is being measured. The runner begins it, and turns it into a row at the end.
 pub struct Measurement {
     pub(super) job: Job,
     pub(super) case: Option<LoadedCase>,
     pub(super) stop: Option<Stop>,
     pub(super) kind: SampleKind,
     pub(super) samples: Vec<Sample>,
-    /// As far as the warm-up could tell, and then the samples.
+    /// Which samples count. The warm-up decides this at first, and then the samples do.
     pub(super) filter: SampleFilter,
     pub(super) ending: Ending,
     pub(super) telemetry: Option<Telemetry>,
     pub(super) profile: Option<Profile>,
-    /// What shows that something else used the GPU.
+    /// The evidence, in words, that something else used the GPU.
     pub(super) other_users: Option<String>,
     /// The share of their time that a CPU's threads waited for a processor.
     pub(super) waited: Option<f64>,
@@ -89,7 +89,7 @@ impl Measurement {
         runs.map(|seconds| seconds / f64::from(self.kind.executions())).collect()
     }
 
-    /// One timed run, whose outputs are checked.
+    /// Takes one sample, and checks its outputs.
     fn take(&mut self) -> Result<Sample, Stop> {
         let (kind, case) = (self.kind, self.case()?);
         case.session.wake(kind)?;
@@ -110,7 +110,7 @@ impl Measurement {
             times.push(time / self.kind.executions());
             samples.push(sample);
             if let SampleKind::Batch(executions) = self.kind {
-                // By the fastest run, so that one hiccup on the host does not set the size.
+                // The fastest run sets the size, so that one delay on the host cannot.
                 fastest = fastest.min(sample.timing.host / executions);
                 self.kind = SampleKind::Batch(batch_size(fastest, self.case()?.steps));
             }
@@ -166,8 +166,8 @@ impl Measurement {
         }
     }
 
-    /// Under back-to-back executions: between cold samples the GPU idles and flushes, which is not
-    /// the kernel's energy.
+    /// Measures energy under back-to-back executions. Between cold samples the GPU idles and flushes, which is not the
+    /// kernel's energy.
     fn energy(&mut self) -> Result<Option<Energy>, Stop> {
         let (executions, is_wanted) = (self.kind.executions(), self.job.is_metered);
         let each =
@@ -185,7 +185,7 @@ impl Measurement {
         Ok(measured.map(|(joules, watts)| Energy { joules, watts, work_per_joule: work.map(|work| work / joules) }))
     }
 
-    /// A last look for stray writes, and the sensors' account.
+    /// Looks for stray writes once more, and reads the sensors.
     pub(super) fn conclude(&mut self) -> Result<(), Stop> {
         self.waited = self.waits_before.take().and_then(|before| Waits::now()?.since(&before));
         if self.samples.is_empty() {

@@ -10,7 +10,7 @@ use crate::{benchmark::Stop, record::Profile};
 
 const TRACES: usize = 7;
 
-/// The execution whose steps took the median time.
+/// Traces several executions, and gives the one whose steps took the median time.
 fn trace(kind: SampleKind, session: &mut Session) -> Result<Vec<Activity>> {
     let mut traces = (0..TRACES).map(|_| session.trace(kind)).collect::<Result<Vec<_>>>()?;
     let seconds = |steps: &[Activity]| steps.iter().map(|step| step.seconds).sum::<f64>();

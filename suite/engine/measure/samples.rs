@@ -11,7 +11,7 @@ pub(super) struct Sample {
     pub timing: Timing,
     /// The GPU's clock straight afterwards.
     pub core_clock: Option<CoreClock>,
-    /// Whether that was well under what this GPU has shown it can keep up.
+    /// Whether that clock was well under the one that this GPU has been seen to hold.
     pub is_idling: bool,
 }
 
@@ -21,7 +21,8 @@ impl Sample {
         let CoreClock { hertz, max_hertz, throttle } = self.core_clock?;
         match throttle {
             Some(ThrottleReason::Hardware) => Some("the board's slow-down signal"),
-            // A GPU that only touches a limit loses a step of its clock, which is under 2%.
+            // A GPU that only touches a limit loses one step of its clock, which is under 2% and is not counted as
+            // throttling.
             Some(ThrottleReason::Heat) if hertz < 0.98 * max_hertz => Some("heat"),
             Some(ThrottleReason::Power) if hertz < 0.98 * max_hertz => Some("the power limit"),
             _ => (self.is_idling || hertz < 0.75 * max_hertz).then_some("an idle or locked clock"),

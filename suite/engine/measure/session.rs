@@ -29,12 +29,12 @@ use crate::{
 pub struct DeviceConfig {
     pub device: Device,
     pub scale: Scale,
-    /// From an earlier process of this run.
+    /// The clock's calibration, if an earlier process of this run has made one.
     pub timer: Option<Timer>,
 }
 
 impl DeviceConfig {
-    /// `all` are the devices that were found.
+    /// The configuration of one of `all` the devices that were found.
     pub fn of(id: DeviceId, all: &[Device]) -> Result<Self> {
         let device =
             all.iter().find(|device| device.id == id).ok_or_else(|| Error::Failed(format!("there is no {id}")))?;
@@ -77,9 +77,9 @@ pub(super) struct Session {
     pub backend: Box<dyn Backend>,
     pub monitor: Option<Monitor>,
     pub timer: Option<Timer>,
-    /// Of the loaded plan.
+    /// What a sample of the loaded plan is the time of.
     pub timed: Timed,
-    /// If that is a compilation.
+    /// The plan to compile anew in each sample, if compilation is what is timed.
     pub uncached: Option<UncachedPlan>,
     peer: Option<DeviceId>,
     flush_bytes: u64,
@@ -90,7 +90,7 @@ pub(super) struct Session {
     sums: Option<Span>,
     /// Whether the flush's steps are loaded. Freeing any buffer unloads them.
     has_flush: bool,
-    /// What the flush leaves for the loaded plan to write back.
+    /// How many dirty bytes the flush leaves in the cache, for the loaded plan to write back.
     dirty_bytes: u64,
     idle_tracker: IdleTracker,
 }
@@ -125,7 +125,7 @@ impl Session {
         if self.timer.is_none() {
             let word = self.backend.alloc(4)?;
             self.backend.load(&Plan { restore: Vec::new(), steps: vec![Step::Zero(word.span(0, 4))] })?;
-            // On a GPU, as a cold sample is: OpenCL holds its queue with the flush.
+            // A GPU is calibrated with cold samples, since OpenCL needs the flush to hold its queue.
             let kind = if self.device.kind.is_gpu() { SampleKind::Cold } else { SampleKind::Batch(1) };
             self.wake(kind)?;
             let timings = (0..RUNS).map(|_| Ok(self.execute(kind)?.timing)).collect::<Result<Vec<_>>>()?;
@@ -151,7 +151,8 @@ impl Session {
         Ok(())
     }
 
-    /// Refuses arrays that the device cannot hold, before anything is allocated. Each has its bytes and its copies.
+    /// Refuses tensors that the device cannot hold, before anything is allocated. Each is given as its bytes and its
+    /// copies.
     pub fn admit(&self, arrays: impl Iterator<Item = (u64, u64)>) -> Result<()> {
         let within = |needed: u64, limit: Option<u64>, what: &str| match limit {
             Some(limit) if needed > limit => {
@@ -171,12 +172,12 @@ impl Session {
         within(total, self.backend.free_memory(), "in all; what is free is")
     }
 
-    /// To be called when a buffer has been freed, and every plan unloaded with it.
+    /// Forgets the loaded plans. Call it after freeing a buffer, which unloads them all.
     pub fn unloaded(&mut self) {
         (self.timed, self.uncached, self.has_flush, self.dirty_bytes) = (Timed::Execution, None, false, 0);
     }
 
-    /// Suits the flush to a plan whose figure is a bandwidth. It moves `moved` bytes, and writes `written` of them.
+    /// Adapts the flush to a plan whose figure is a bandwidth, and which writes `written` of the `moved` bytes.
     pub fn expect_traffic(&mut self, moved: f64, written: u64) {
         self.dirty_bytes = self.cache_bytes.map_or(0, |cache| flush::dirty_bytes(cache, moved, written));
     }
@@ -203,7 +204,7 @@ impl Session {
             None => *self.flush.insert(self.backend.alloc(self.flush_bytes)?.span(0, self.flush_bytes)),
         };
         let steps = flush::steps(&self.device, buffer, sums, self.dirty_bytes);
-        // wgpu keeps only what was compiled ahead from one plan to the next.
+        // From one plan to the next, wgpu keeps only the pipelines that were precompiled.
         if is_first && matches!(self.device.id.api, Api::Vulkan | Api::Metal | Api::Dx12) {
             self.backend.precompile(&steps);
         }
@@ -217,12 +218,12 @@ impl Session {
         Ok(())
     }
 
-    /// How often a run of this kind flushes.
+    /// Loads the flush if a sample of this kind needs it, and gives the number of flushes.
     fn flush_before(&mut self, kind: SampleKind) -> Result<u32> {
         if kind == SampleKind::Cold { self.load_flush().map(|()| 1) } else { Ok(0) }
     }
 
-    /// One timed run of the loaded plan.
+    /// Takes one sample of the loaded plan.
     pub fn execute(&mut self, kind: SampleKind) -> Result<Sample> {
         let flushes = self.flush_before(kind)?;
         let mut loading = Duration::ZERO;
@@ -244,7 +245,7 @@ impl Session {
         })
     }
 
-    /// One execution, of which only the plan's own steps run while what `enter` returns is alive.
+    /// Executes the plan once. Only the plan's own steps run while the value that `enter` returns is alive.
     pub fn execute_within<T>(&mut self, kind: SampleKind, enter: impl FnOnce() -> T) -> Result<()> {
         let flushes = self.flush_before(kind)?;
         self.backend.run(Run::preparation(flushes))?;
@@ -279,7 +280,7 @@ impl Session {
                 flushes = batch_size(submitted.elapsed() / flushes, 3);
             }
             self.idle_tracker.woken(Instant::now());
-            // The flushes have emptied the caches, which a batch wants warm.
+            // The flushes have emptied the caches, so one execution warms them again for a batch.
             self.execute(next)?;
         }
         Ok(())

@@ -13,21 +13,21 @@ use crate::{
     statistics,
 };
 
-/// A desktop that only shows a screen stays under this.
+/// A GPU that only drives a desktop's screen stays under this load.
 const BUSY_PERCENT: u32 = 10;
-/// The longest that NVML averages its load over, so that long after our last process it still shows.
+/// NVML averages the load over up to this long, so our own last process can still show for that time.
 const LOAD_LINGERS: Duration = Duration::from_millis(1200);
 
 pub(super) struct Monitor {
     sensors: Box<dyn Sensors>,
-    /// The load of others, before the device was opened.
+    /// The GPU's load before we opened it, if that shows other users.
     busy_percent: Option<u32>,
     /// The processes that were there before the device was opened.
     earlier: Vec<u32>,
 }
 
 impl Monitor {
-    /// To be called before the device is opened. `None` for a device that has no sensors.
+    /// Call this before the device is opened. It gives `None` for a device that has no sensors.
     pub fn of(device: &Device) -> Option<Self> {
         let (sensors, begun) = (crossflop_backends::sensors(device)?, Instant::now());
         let busy = || sensors.busy_percent().filter(|&percent| percent >= BUSY_PERCENT);
@@ -37,7 +37,7 @@ impl Monitor {
         Some(Self { busy_percent: busy(), earlier: sensors.processes(), sensors })
     }
 
-    /// For a second session on the device, with what this one saw before either was opened.
+    /// A monitor for a second session on the device, which keeps what this one saw before either was opened.
     pub fn again(&self, device: &Device) -> Option<Self> {
         let sensors = crossflop_backends::sensors(device)?;
         Some(Self { sensors, busy_percent: self.busy_percent, earlier: self.earlier.clone() })
@@ -51,10 +51,11 @@ impl Monitor {
         self.sensors.ecc_errors()
     }
 
-    /// What shows that something else is using the GPU.
+    /// The evidence, in words, that something else is using the GPU.
     pub fn other_users(&self) -> Option<String> {
         let mut others = self.sensors.processes();
-        // In a container, our id is not the one that NVML lists. Then one newcomer is taken for us.
+        // In a container, NVML lists our process under another id. One process that was not there before is then taken
+        // for ours.
         let is_newcomer = |id: &u32| !self.earlier.contains(id);
         let ours = others.iter().position(|&id| id == process::id()).or_else(|| others.iter().position(is_newcomer));
         ours.map(|at| others.remove(at));
@@ -63,7 +64,7 @@ impl Monitor {
         listed.or(self.busy_percent.map(|percent| format!("it was {percent}% busy before crossflop opened it")))
     }
 
-    /// To be called as sampling ends. `ecc_before` is what [`Self::ecc_errors`] gave before the job.
+    /// Reads the sensors as sampling ends. `ecc_before` has the counts of errors from before the job.
     pub fn read(&self, samples: &[Sample], ecc_before: Option<[u64; 2]>) -> Telemetry {
         let clocks: Vec<_> = samples.iter().filter_map(|sample| Some(sample.core_clock?.hertz)).collect();
         let since = |(now, before): ([u64; 2], [u64; 2])| EccErrors {

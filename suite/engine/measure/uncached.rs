@@ -12,7 +12,7 @@ pub(super) struct UncachedPlan {
 }
 
 impl UncachedPlan {
-    /// Not seeded: drivers keep their caches from one run to the next.
+    /// The salt is truly random, because drivers keep their caches from one run to the next.
     pub fn plan(&self) -> Plan {
         let (mut steps, value) = (self.steps.clone(), RandomState::new().hash_one(()) as u32 | 1 << 31);
         for step in &mut steps {

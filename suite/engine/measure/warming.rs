@@ -1,4 +1,4 @@
-//! When a device is warm, and when it has to be woken. No device code.
+//! Decides when warm-up is over, and when an idle GPU has to be loaded to raise its clocks. No device is called here.
 
 use std::time::{Duration, Instant};
 
@@ -10,7 +10,7 @@ use crate::engine::Effort;
 const STEADY_RUNS: usize = 3;
 
 impl Effort {
-    /// A GPU needs less, since it has been woken.
+    /// Whether warm-up is over. A GPU needs less time, since its clocks have been raised already.
     pub(super) fn is_warm(self, is_gpu: bool, runs: &[Duration], elapsed: Duration) -> bool {
         let [shortest, longest] = match self {
             Self::Full => [if is_gpu { 20 } else { 100 }, 1000],
@@ -25,46 +25,47 @@ impl Effort {
 
 /// Says when a GPU has to be kept busy, and for how long.
 ///
-/// Drivers lower the clocks of a GPU that is mostly idle, and the times then settle at the low
-/// clock, so warming up on a short kernel never raises them. Under Vulkan an H100 keeps its clocks
-/// through 1 s of idling, loses a third after 2 s, and recovers after 0.35 s of full load. Its
-/// sensors show the fall about 0.1 s late, which is longer than a row can take. So it is forestalled.
+/// Drivers lower the clocks of a GPU that is mostly idle, and the times then settle at the low clock, so warming up on
+/// a short kernel never raises them. Under Vulkan an H100 keeps its clocks through 1 s of idling, loses a third after 2
+/// s, and recovers after 0.35 s of full load. Its sensors show the fall about 0.1 s late, which is longer than a row
+/// can take. We therefore load the GPU before the clock can fall.
 #[derive(Default)]
 pub(super) struct IdleTracker {
-    /// Whether the driver keeps a clock that is at the top there, for as long as the device is open.
+    /// Whether the driver holds a clock at its maximum for as long as the device is open.
     is_kept_up: bool,
-    /// The end of the last waking, moved on by the time that the device has worked since.
+    /// When the GPU was last loaded, moved later by the time that it has worked since.
     idle_since: Option<Instant>,
-    /// The highest clock since the last waking, and the highest of all.
+    /// The highest clock since the GPU was last loaded, and the highest of all.
     recent_hertz: f64,
     best_hertz: f64,
     /// Whether the last reading was under the recent ones, with no limit to blame.
-    is_sagging: bool,
+    is_falling: bool,
 }
 
 impl IdleTracker {
     const RAMP: Duration = Duration::from_millis(500);
-    /// For a clock that has not fallen yet. On an H100, 120 ms are enough and 60 are not.
+    /// The load that keeps up a clock which has not fallen yet. On an H100, 120 ms are enough and 60 are not.
     const TOP_UP: Duration = Duration::from_millis(150);
-    const PATIENCE: Duration = Duration::from_millis(900);
-    const TOO_LATE: Duration = Duration::from_millis(1500);
+    const SAFE_IDLE: Duration = Duration::from_millis(900);
+    const UNSAFE_IDLE: Duration = Duration::from_millis(1500);
     /// A boost clock wanders by a step or two, which is less than this.
     const STEADY: f64 = 0.98;
-    const DOZING: f64 = 0.9;
+    const IDLE_CLOCK: f64 = 0.9;
 
     pub fn under(api: Api) -> Self {
         Self { is_kept_up: !matches!(api, Api::Vulkan | Api::Metal | Api::Dx12), ..Self::default() }
     }
 
     pub fn woken(&mut self, now: Instant) {
-        *self = Self { idle_since: Some(now), recent_hertz: 0.0, is_sagging: false, ..*self };
+        *self = Self { idle_since: Some(now), recent_hertz: 0.0, is_falling: false, ..*self };
     }
 
-    /// Whether the clock is so far under its best, with no limit to blame, that a sample at it should not count.
+    /// Notes a reading, and says whether the clock is so far under its best, with no limit to blame, that the sample
+    /// should not count.
     pub fn observe(&mut self, CoreClock { hertz, throttle, .. }: CoreClock) -> bool {
-        self.is_sagging = throttle.is_none() && hertz < Self::STEADY * self.recent_hertz;
+        self.is_falling = throttle.is_none() && hertz < Self::STEADY * self.recent_hertz;
         (self.recent_hertz, self.best_hertz) = (self.recent_hertz.max(hertz), self.best_hertz.max(hertz));
-        throttle.is_none() && hertz < Self::DOZING * self.best_hertz
+        throttle.is_none() && hertz < Self::IDLE_CLOCK * self.best_hertz
     }
 
     pub fn worked(&mut self, time: Duration) {
@@ -75,16 +76,16 @@ impl IdleTracker {
         self.idle_since.map(|since| now.saturating_duration_since(since))
     }
 
-    /// How long to keep it busy now.
+    /// How long to keep the GPU busy now, if at all.
     pub fn load(&self, now: Instant, core_clock: impl FnOnce() -> Option<CoreClock>) -> Option<Duration> {
         let is_at_the_top = |core_clock: CoreClock| {
             core_clock.max_hertz > 0.0 && core_clock.hertz >= Self::STEADY * core_clock.max_hertz
         };
         // After a long wait the clock may have fallen just now, unseen.
-        let is_in_time = self.idled(now).is_some_and(|idled| idled < Self::TOO_LATE);
-        if self.is_sagging {
+        let is_in_time = self.idled(now).is_some_and(|idled| idled < Self::UNSAFE_IDLE);
+        if self.is_falling {
             Some(Self::RAMP)
-        } else if self.idled(now).is_some_and(|idled| idled <= Self::PATIENCE) {
+        } else if self.idled(now).is_some_and(|idled| idled <= Self::SAFE_IDLE) {
             None
         } else if !core_clock().is_some_and(is_at_the_top) {
             Some(Self::RAMP)

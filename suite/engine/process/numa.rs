@@ -1,18 +1,18 @@
 //! Binds a child to the processors nearest its GPU. Its memory then comes from that node too.
 
-/// The node, if the calling thread and those that it starts are now bound to it.
+/// Binds the calling thread, and those that it starts, to the device's node. Gives the node if that worked.
 #[cfg(not(target_os = "linux"))]
 pub(super) fn bind_near(_pci_address: &str) -> Option<u32> {
     None
 }
 
-/// The node, if the calling thread and those that it starts are now bound to it.
+/// Binds the calling thread, and those that it starts, to the device's node. Gives the node if that worked.
 #[cfg(target_os = "linux")]
 pub(super) fn bind_near(pci_address: &str) -> Option<u32> {
     bind(&std::path::Path::new("/sys/bus/pci/devices").join(pci_address))
 }
 
-/// It never widens what a scheduler or `taskset` has allowed. A machine with no nodes lists -1.
+/// The binding never widens what a scheduler or `taskset` has allowed. A machine with no nodes lists -1.
 #[cfg(target_os = "linux")]
 fn bind(device: &std::path::Path) -> Option<u32> {
     use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};

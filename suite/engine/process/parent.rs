@@ -59,7 +59,7 @@ fn command() -> io::Result<Command> {
     }
     let mut command = Command::new(program);
     command.arg(CHILD_ARGUMENT).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    // In a group of its own, so that Ctrl-C reaches only the parent, and does not look like a crash.
+    // The child gets a process group of its own, so that Ctrl-C reaches only the parent and does not look like a crash.
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
     #[cfg(windows)]
@@ -67,7 +67,7 @@ fn command() -> io::Result<Command> {
     Ok(command)
 }
 
-/// What a driver prints goes to stderr, so that stdout has only results.
+/// Passes on a child's replies. Whatever else it prints goes to stderr, so that stdout has only results.
 fn relay(from: ChildStdout, to: &Sender<Reply>) {
     for line in BufReader::new(from).split(b'\n').map_while(Result::ok) {
         let line = String::from_utf8_lossy(&line);
@@ -97,7 +97,7 @@ fn kill(child: &Mutex<Child>) {
     wait(child);
 }
 
-/// For a process that is about to end. No child can be started after this.
+/// Kills every child, for a process that is about to end. No child can be started after this.
 pub fn kill_children() {
     let children = lock(&CHILDREN);
     children.iter().filter_map(Weak::upgrade).for_each(|child| kill(&child));
@@ -122,8 +122,8 @@ impl ChildProcess {
 
     fn died(&self) -> ChildError {
         let status = wait(&self.child);
-        // A scheduler ends a job by signalling all its processes. Then ours is on its way, and the
-        // case must not be recorded as a failure first.
+        // A scheduler ends a job by signalling all its processes. We wait for our own signal, so that the case is not
+        // recorded as a failure first.
         #[cfg(unix)]
         if status.as_ref().and_then(std::os::unix::process::ExitStatusExt::signal) == Some(signal_hook::consts::SIGTERM)
         {
@@ -138,13 +138,13 @@ impl ChildProcess {
         kill(&self.child);
     }
 
-    /// After an error the child is gone.
+    /// Sends a request, and waits for its answer while heartbeats come. After an error the child is gone.
     pub fn ask(&mut self, mut request: &Request) -> Result<serde_json::Value, ChildError> {
         loop {
             self.stderr.clear();
             protocol::send(&mut self.requests, request).map_err(|_| self.died())?;
-            // The second wait covers the time before the child's next beat was due. And if this
-            // process was suspended through the first, the answer may be on its way.
+            // The second wait covers the time until the child's next heartbeat was due. It also lets an answer arrive
+            // if this process was suspended through the first.
             match self.replies.recv_timeout(self.watchdog).or_else(|_| self.replies.recv_timeout(2 * HEARTBEAT)) {
                 Ok(Reply::Heartbeat) => request = &Request::Proceed,
                 Ok(Reply::Answer(answer)) => return Ok(answer),

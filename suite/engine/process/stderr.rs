@@ -9,7 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// How long the pipe gets to run dry after the child has ended. A process that the child started may hold it open.
+/// How long to keep reading after the child has ended. A process that the child started may hold the pipe open.
 const DRAINING: Duration = Duration::from_millis(300);
 const MOST_LINES: usize = 3;
 const MOST_CHARACTERS: usize = 200;
@@ -34,7 +34,7 @@ impl Stderr {
         self.0.try_iter().for_each(drop);
     }
 
-    /// For a child that has ended.
+    /// The last few lines that a child wrote before it ended.
     pub fn last_lines(&self) -> Option<String> {
         let deadline = Instant::now() + DRAINING;
         let said = std::iter::from_fn(|| self.0.recv_timeout(deadline.checked_duration_since(Instant::now())?).ok());

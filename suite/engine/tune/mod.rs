@@ -1,6 +1,6 @@
 //! `run --tune`: finds a variant's best constants on a device, and remembers them.
 
-mod memory;
+mod cache;
 mod search;
 mod tuner;
 

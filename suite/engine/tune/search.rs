@@ -13,9 +13,9 @@ const LEAST_GAIN: f64 = 1.005;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Found {
-    /// Those of the winner that differ from the shipped ones.
+    /// The winner's constants that differ from the shipped ones.
     pub constants: Constants,
-    /// How many gave the right answer, the shipped ones included.
+    /// How many candidates gave the right answer, counting the shipped constants as one.
     pub candidates: usize,
     /// The shipped constants' time over the winner's. `None` if they gave no time.
     pub gain: Option<f64>,
@@ -46,7 +46,7 @@ fn beats(new: &Time, old: &Time) -> bool {
     are_apart && old.median >= LEAST_GAIN * new.median
 }
 
-/// `None` if nothing gave a time, or if the shipped constants are at fault, which tuning must not hide.
+/// Gives `None` if nothing gave a time, or if the shipped constants are at fault, which tuning must not hide.
 pub(super) fn search(job: &Job, tunables: &[Tunable], measure: &mut impl FnMut(&Job) -> Row) -> Option<Found> {
     let criteria = Criteria { least_samples: 9, ..Effort::Quick.into() };
     let brief = Job { criteria, ..job.brief() };
@@ -73,7 +73,7 @@ pub(super) fn search(job: &Job, tunables: &[Tunable], measure: &mut impl FnMut(&
     };
     match (time(&shipped), fastest) {
         (None, _) => found.constants = fastest?.1.clone(),
-        // One slow spell or one lucky candidate would pass for a gain, so the two meet again.
+        // One slow spell or one lucky candidate would pass for a gain, so both are timed again.
         (Some(old), Some((new, constants))) if beats(new, old) => {
             let [old, new] = [measure(&brief), measure(&Job { constants: constants.clone(), ..brief })];
             if let Some((old, new)) = time(&old).zip(time(&new)).filter(|(old, new)| beats(new, old)) {

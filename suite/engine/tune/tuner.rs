@@ -3,7 +3,7 @@
 use crossflop_backends::{Device, Result};
 
 use super::{
-    memory::{Key, Memory},
+    cache::{Key, TuningCache},
     search,
 };
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
 pub struct Tuner {
     benchmarks: Vec<Benchmark>,
     devices: Vec<Device>,
-    memory: Memory,
+    cache: TuningCache,
 }
 
 fn tunables(benchmarks: &[Benchmark], job: &Job) -> &'static [Tunable] {
@@ -35,7 +35,7 @@ impl Tuner {
             let note = "none of these variants has constants to tune. A manifest's are swept as axes, with -a.";
             listener.say(Level::Note, note);
         }
-        Ok(Self { benchmarks: benchmarks.into(), devices: devices.into(), memory: Memory::open()? })
+        Ok(Self { benchmarks: benchmarks.into(), devices: devices.into(), cache: TuningCache::open()? })
     }
 
     /// The job's row, with the best constants. It is measured anew, since the winning time of a search is the
@@ -44,15 +44,15 @@ impl Tuner {
         let (tunables, device) = (tunables(&self.benchmarks, job), self.devices.iter().find(|it| it.id == job.device));
         let Some(device) = device.filter(|_| !tunables.is_empty()) else { return measure(job) };
         let key = Key::new(job, device, tunables);
-        let recalled = self.memory.recall(&key).filter(|found| search::is_candidate(&found.constants, tunables));
+        let recalled = self.cache.recall(&key).filter(|found| search::is_candidate(&found.constants, tunables));
         let remembered = recalled.is_some();
         let Some(found) = recalled.or_else(|| search::search(job, tunables, &mut measure)) else { return measure(job) };
 
         let mut row = measure(&Job { constants: found.constants.clone(), ..job.clone() });
         let mut concerns = found.faults.clone();
         if row.status != Status::Ok {
-            self.memory.forget(&key);
-        } else if !remembered && let Err(error) = self.memory.keep(&key, &found) {
+            self.cache.forget(&key);
+        } else if !remembered && let Err(error) = self.cache.keep(&key, &found) {
             concerns.push(format!("the search could not be remembered: {error}"));
         }
         row.warnings.extend(concerns.into_iter().map(|text| Warning { kind: Concern::Tuning.name().into(), text }));

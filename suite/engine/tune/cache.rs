@@ -1,4 +1,4 @@
-//! What searches have found, in the cache folder: a file each, so that several runs can share it.
+//! Keeps what searches have found in the cache folder, with a file for each so that several runs can share them.
 
 use std::{fs, io, path::PathBuf};
 
@@ -10,7 +10,7 @@ use tempfile::NamedTempFile;
 use super::search::Found;
 use crate::{benchmark::Tunable, engine::Job, record::revision};
 
-/// All that a search's outcome depends on. Twin cards share one.
+/// All that a search's outcome depends on. Cards of one model share a key.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Key(serde_json::Value);
 
@@ -32,9 +32,9 @@ struct Entry {
     found: Found,
 }
 
-pub(super) struct Memory(PathBuf);
+pub(super) struct TuningCache(PathBuf);
 
-impl Memory {
+impl TuningCache {
     pub fn open() -> Result<Self> {
         let folder = cache_folder()?.join("tuned");
         let probe = fs::create_dir_all(&folder).and_then(|()| tempfile::tempfile_in(&folder));
@@ -47,7 +47,7 @@ impl Memory {
         self.0.join(revision([key.0.to_string().as_str()].into_iter()).unwrap_or_default() + ".json")
     }
 
-    /// A damaged entry is as none.
+    /// A damaged entry counts as missing.
     pub fn recall(&self, key: &Key) -> Option<Found> {
         let entry: Entry = serde_json::from_slice(&fs::read(self.file(key)).ok()?).ok()?;
         (entry.key == *key).then_some(entry.found)
