@@ -95,10 +95,10 @@ impl Subject {
     }
 
     fn variant(&'static self, sound: &Variant, (name, silence): (&'static str, [u32; 3])) -> Variant {
-        let plan = Rc::clone(&sound.steps);
+        let sound_steps = Rc::clone(&sound.steps);
         let mut variant = sound.clone().named(name);
         variant.steps = Rc::new(move |case, plan| {
-            let mut steps = plan(case, plan)?;
+            let mut steps = sound_steps(case, plan)?;
             for step in &mut steps {
                 if let Step::Dispatch(dispatch) = step {
                     self.silence(dispatch, silence);

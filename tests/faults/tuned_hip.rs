@@ -140,10 +140,10 @@ pub fn catalog() -> Vec<Benchmark> {
     for Edit { name, subject: [benchmark, variant, _], change, .. } in EDITS {
         let variants = &mut catalog.iter_mut().find(|it| it.name == benchmark).unwrap().variants;
         let sound = variants.iter().find(|it| it.name == variant).unwrap().clone();
-        let plan = Rc::clone(&sound.steps);
+        let sound_steps = Rc::clone(&sound.steps);
         variants.push(Variant {
             steps: Rc::new(move |case, plan| {
-                let mut steps = plan(case, plan)?;
+                let mut steps = sound_steps(case, plan)?;
                 let launches =
                     steps.iter_mut().filter_map(|it| if let Step::Launch(it) = it { Some(it) } else { None });
                 change.make(&mut launches.collect::<Vec<_>>());
