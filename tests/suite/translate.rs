@@ -101,6 +101,14 @@ fn arguments_follow_group_and_binding_and_only_plain_small_uniforms_go_by_value(
 }
 
 #[test]
+fn a_workgroup_variable_is_cleared_by_words_only_if_it_is_whole_words() {
+    let clearing =
+        |ty: &str| cuda(&format!("enable f16; var<workgroup> cell: {ty};{OUT}{}", main("out[t] = u32(cell.z);")));
+    assert!(clearing("vec4h").unwrap().contains("sizeof(vec4_f16) / sizeof(u32)"));
+    assert!(clearing("vec3h").unwrap().contains("sizeof(vec3_f16) / sizeof(char)"));
+}
+
+#[test]
 fn entry_points_that_share_a_function_compile_as_one_file() {
     if nvrtc::version().is_none() {
         return common::lacking("NVRTC");

@@ -1,5 +1,7 @@
 //! The ways in which a shader fails to become a program or a translation.
 
+use naga::Span;
+
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     /// The shader is valid, but the target has no form for some part of it.
@@ -14,3 +16,24 @@ pub enum Error {
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A part of a valid program that has no translation.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Refusal {
+    pub span: Span,
+    /// The subject of the sentence "... cannot be translated".
+    pub what: &'static str,
+}
+
+impl Refusal {
+    /// Gives the refusal this place, unless it has a more exact one already.
+    pub fn within(self, span: Span) -> Self {
+        if self.span.is_defined() { self } else { Self { span, ..self } }
+    }
+}
+
+impl From<&'static str> for Refusal {
+    fn from(what: &'static str) -> Self {
+        Self { span: Span::UNDEFINED, what }
+    }
+}

@@ -66,11 +66,16 @@ fn barriers_that_double_with_each_call_are_refused() {
 #[test]
 fn only_a_buffer_that_is_just_written_and_in_order_goes_past_the_caches() {
     let streams = |statement: &str| {
-        let source = format!("@group(0) @binding(0) var<storage, read_write> out: array<vec4u>;\n{}", main(statement));
+        let declarations = "@group(0) @binding(0) var<storage, read_write> out: array<vec4u>;
+            fn first() -> vec4u { return out[0]; }";
+        let source = format!("{declarations}\n{}", main(statement));
         let program = Shader::new("my.wgsl", source).program_of(&[]).unwrap();
         translate(&program, &C, Checks::Off).unwrap().source.contains("movntps")
     };
     assert!(streams("out[t + 64] = vec4(t);"));
+    assert!(streams("let base = 64 * arrayLength(&out); let at = base + t; out[at] = vec4(t);"));
+    assert!(!streams("out[t] = first();"), "a function reads the buffer");
+    assert!(!streams("var base = t; out[base + t] = vec4(t);"), "a variable may differ between invocations");
     for other in
         ["out[t] += 1u;", "out[2 * t] = vec4(t);", "out[t + t] = vec4(t);", "out[t].x = t;", "out[0] = vec4(t);"]
     {

@@ -1,0 +1,15 @@
+//! The front end: from a shader's files and settings to the validated program that every backend starts from.
+
+mod layout;
+mod limits;
+mod program;
+mod shader;
+mod source;
+mod specialise;
+mod text;
+
+pub use layout::{Layout, Member, Scalar};
+pub use limits::{MOST_SOURCE_BYTES, with_deep_stack};
+pub use program::{Kernel, Program, Resource, Usage, Variable};
+pub use shader::{Outline, Override, Shader};
+pub use source::Source;

@@ -1,0 +1,178 @@
+//! A valid module with no overrides left, and what its entry points need.
+
+use std::sync::Arc;
+
+use naga::{
+    AddressSpace, Function, GlobalVariable, Handle, Module, ResourceBinding, StorageAccess, TypeInner,
+    valid::{Capabilities, FunctionInfo, GlobalUse, ModuleInfo, ValidationFlags, Validator},
+};
+
+use super::{
+    layout::{Layout, layouts},
+    limits::{self, with_deep_stack},
+    text::Text,
+};
+use crate::error::{Error, Result};
+
+/// A program has at least one compute entry point, none of another stage, and only what those use.
+pub struct Program {
+    pub(crate) text: Text,
+    pub module: Module,
+    pub(crate) info: ModuleInfo,
+    /// Every variable of the shader that the host fills, used or not.
+    pub declared: Vec<Variable>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Usage {
+    Uniform,
+    Immediate,
+    Storage { writable: bool },
+}
+
+/// A variable that the host fills.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: String,
+    pub usage: Usage,
+    pub layout: Arc<Layout>,
+    /// The group and the binding, which an immediate lacks.
+    pub slot: Option<ResourceBinding>,
+}
+
+/// A variable, as an entry point uses it.
+pub struct Resource<'a> {
+    pub variable: &'a Variable,
+    pub is_read: bool,
+    pub is_written: bool,
+    pub handle: Handle<GlobalVariable>,
+}
+
+pub(super) fn variables(module: &Module) -> Vec<Variable> {
+    let layouts = layouts(module);
+    let describe = |(_, variable): (_, &GlobalVariable)| {
+        let usage = match variable.space {
+            AddressSpace::Uniform => Usage::Uniform,
+            AddressSpace::Immediate => Usage::Immediate,
+            AddressSpace::Storage { access } => Usage::Storage { writable: access.contains(StorageAccess::STORE) },
+            _ => return None,
+        };
+        let layout = layouts[variable.ty.index()].clone()?;
+        Some(Variable { name: variable.name.clone()?, usage, layout, slot: variable.binding })
+    };
+    module.global_variables.iter().filter_map(describe).collect()
+}
+
+impl Program {
+    /// The path of the last file, which has the entry points.
+    pub fn path(&self) -> &str {
+        self.text.path()
+    }
+
+    pub fn kernels(&self) -> impl Iterator<Item = Kernel<'_>> {
+        (0..self.module.entry_points.len()).map(|index| Kernel { program: self, index })
+    }
+
+    /// The first kernel, which is the only one if an entry point was named.
+    pub fn kernel(&self) -> Kernel<'_> {
+        Kernel { program: self, index: 0 }
+    }
+
+    /// Every function, each after those that it calls, and then the entry points.
+    pub fn functions(&self) -> impl Iterator<Item = (&Function, &FunctionInfo)> {
+        let helpers = self.module.functions.iter().map(|(handle, function)| (function, &self.info[handle]));
+        helpers.chain(self.kernels().map(|it| (&it.entry().function, it.info())))
+    }
+
+    /// Changes the module, and validates it again.
+    pub fn edited(mut self, edit: impl FnOnce(&mut Module) + Send) -> Result<Self> {
+        with_deep_stack(|| {
+            edit(&mut self.module);
+            Ok(Self { info: self.text.validate(&self.module)?, ..self })
+        })
+    }
+
+    /// Refuses resources other than buffers, which no backend can bind.
+    pub fn admit_resources(&self) -> Result<()> {
+        for (ty, span) in limits::variable_types(&self.module) {
+            let what = match self.module.types[ty].inner {
+                TypeInner::Image { .. } => "textures",
+                TypeInner::Sampler { .. } => "textures and their samplers",
+                TypeInner::AccelerationStructure { .. } | TypeInner::RayQuery { .. } => "ray queries",
+                TypeInner::BindingArray { .. } => "arrays of bindings",
+                _ => continue,
+            };
+            return Err(self.text.invalid(span, &format!("{what} are not supported: a kernel's data is in buffers")));
+        }
+        Ok(())
+    }
+
+    /// Refuses a program that needs a capability that the device lacks. Each comes with its name for the message.
+    pub fn admit_features(&self, lacking: impl IntoIterator<Item = (Capabilities, &'static str)>) -> Result<()> {
+        let lacking: Vec<_> = lacking.into_iter().collect();
+        let needs = |it: Capabilities| Validator::new(ValidationFlags::all(), !it).validate(&self.module).is_err();
+        with_deep_stack(|| {
+            let is_fit = lacking.is_empty() || !needs(lacking.iter().map(|(capability, _)| *capability).collect());
+            match lacking.iter().filter(|_| !is_fit).find(|(capability, _)| needs(*capability)) {
+                Some((_, name)) => Err(Error::Unsupported(format!("the device has no {name}"))),
+                None => Ok(()),
+            }
+        })
+    }
+}
+
+/// One entry point of a program.
+#[derive(Clone, Copy)]
+pub struct Kernel<'a> {
+    pub(crate) program: &'a Program,
+    pub(crate) index: usize,
+}
+
+impl<'a> Kernel<'a> {
+    pub(crate) fn entry(self) -> &'a naga::EntryPoint {
+        &self.program.module.entry_points[self.index]
+    }
+
+    pub(crate) fn info(self) -> &'a FunctionInfo {
+        self.program.info.get_entry_point(self.index)
+    }
+
+    pub fn name(self) -> &'a str {
+        &self.entry().name
+    }
+
+    pub fn workgroup_size(self) -> [u32; 3] {
+        self.entry().workgroup_size
+    }
+
+    /// The module's variables that the entry point uses, itself or through a function.
+    pub(crate) fn globals(self) -> impl Iterator<Item = (Handle<GlobalVariable>, &'a GlobalVariable)> {
+        let uses = self.info();
+        self.program.module.global_variables.iter().filter(move |(handle, _)| !uses[*handle].is_empty())
+    }
+
+    pub fn workgroup_bytes(self) -> u32 {
+        let module = &self.program.module;
+        let shared = self.globals().filter(|(_, variable)| variable.space == AddressSpace::WorkGroup);
+        shared.map(|(_, variable)| module.types[variable.ty].inner.size(module.to_ctx())).fold(0, u32::saturating_add)
+    }
+
+    /// The variables that the host fills for this entry point: in order of group and binding, and then any immediate.
+    pub fn resources(self) -> Vec<Resource<'a>> {
+        let uses = self.info();
+        let resource = |(handle, global): (_, &GlobalVariable)| {
+            let variable = self.program.declared.iter().find(|it| Some(&it.name) == global.name.as_ref())?;
+            let (is_read, is_written) = (GlobalUse::READ | GlobalUse::ATOMIC, GlobalUse::WRITE | GlobalUse::ATOMIC);
+            let used: GlobalUse = uses[handle];
+            Some(Resource {
+                variable,
+                is_read: used.intersects(is_read),
+                is_written: used.intersects(is_written),
+                handle,
+            })
+        };
+        let mut resources: Vec<_> = self.globals().filter_map(resource).collect();
+        resources.sort_by_key(|resource| (resource.variable.slot.is_none(), resource.variable.slot));
+        resources
+    }
+}

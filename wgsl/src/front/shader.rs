@@ -1,0 +1,158 @@
+//! A shader's files and settings, and the steps that make a program of them.
+
+use super::{
+    layout::Scalar,
+    limits::with_deep_stack,
+    program::{self, Program},
+    source::Source,
+    specialise,
+    text::{Setting, Text},
+};
+use crate::error::{Error, Result};
+use naga::{
+    Module, ShaderStage, TypeInner,
+    back::{PipelineConstants, pipeline_constants::PipelineConstantError},
+    compact::{KeepUnused, compact},
+};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Shader {
+    /// The files, which are joined in this order.
+    pub files: Vec<Source>,
+    /// New values for top-level `alias`, `const` and `override` declarations, by name.
+    pub settings: Vec<(String, String)>,
+}
+
+/// What a shader offers, as far as that is known before its overrides have values.
+pub struct Outline {
+    /// The compute entry points.
+    pub entries: Vec<String>,
+    pub overrides: Vec<Override>,
+}
+
+pub struct Override {
+    pub name: String,
+    /// The type, which is `None` for a `bool`.
+    pub scalar: Option<Scalar>,
+    pub has_default: bool,
+}
+
+/// The number that naga takes for an override's value.
+fn override_value(name: &str, ty: &TypeInner, value: &str) -> Result<f64, String> {
+    let kind = ty.scalar_kind();
+    let number = match value {
+        "true" | "false" if kind == Some(naga::ScalarKind::Bool) => Some(f64::from(value == "true")),
+        _ => value.parse::<f64>().ok(),
+    };
+    // naga would drop the fraction in silence.
+    let fits = |number: &f64| kind == Some(naga::ScalarKind::Float) || number.fract() == 0.0;
+    number.filter(fits).ok_or_else(|| format!("the override `{name}` cannot be {value}"))
+}
+
+impl Shader {
+    pub fn new(path: impl AsRef<str>, source: impl AsRef<str>) -> Self {
+        Self { files: vec![Source::new(path, source)], settings: Vec::new() }
+    }
+
+    #[must_use]
+    pub fn set(mut self, name: &str, value: impl ToString) -> Self {
+        self.settings.push((name.to_owned(), value.to_string()));
+        self
+    }
+
+    /// The path of the last file, which is where a list of files has its entry points.
+    pub fn path(&self) -> &str {
+        self.files.last().map_or("", |file| &file.path)
+    }
+
+    /// The names that [`Shader::set`] takes.
+    pub fn settable(&self) -> Vec<String> {
+        self.files.iter().flat_map(|file| specialise::settable(&file.text)).collect()
+    }
+
+    /// Parses the joined files. Also gives the settings that are left for the overrides.
+    fn parse(&self) -> Result<(Text, Module, Vec<&Setting>)> {
+        let (text, unapplied) = Text::join(&self.files, &self.settings)?;
+        let module = text.parse()?;
+        Ok((text, module, unapplied))
+    }
+
+    pub fn outline(&self) -> Result<Outline> {
+        with_deep_stack(|| {
+            let (text, module, _) = self.parse()?;
+            text.validate(&module)?;
+            let describe = |(_, item): (_, &naga::Override)| {
+                let scalar = module.types[item.ty].inner.scalar().and_then(Scalar::of);
+                Some(Override { name: item.name.clone()?, scalar, has_default: item.init.is_some() })
+            };
+            Ok(Outline {
+                entries: compute_entries(&module),
+                overrides: module.overrides.iter().filter_map(describe).collect(),
+            })
+        })
+    }
+
+    /// Applies the settings and validates. Only these compute entry points are kept, or all if none is named.
+    pub fn program_of(&self, wanted: &[&str]) -> Result<Program> {
+        with_deep_stack(|| {
+            let (text, mut module, unapplied) = self.parse()?;
+            text.validate(&module)?;
+            let declared = program::variables(&module);
+            let invalid = |message: String| Error::Invalid(format!("{}: {message}", self.path()));
+            if let Some((name, _)) = unapplied.iter().find(|(name, _)| find_override(&module, name).is_none()) {
+                return Err(invalid(format!("no `override`, `const` or `alias` is named `{name}`")));
+            }
+
+            let entries = compute_entries(&module);
+            let is_wanted = |name: &str| wanted.is_empty() || wanted.contains(&name);
+            module.entry_points.retain(|point| point.stage == ShaderStage::Compute && is_wanted(&point.name));
+            match wanted.iter().find(|name| !entries.iter().any(|entry| entry == *name)) {
+                _ if entries.is_empty() => return Err(invalid("it has no `@compute` entry point".into())),
+                Some(entry) => {
+                    return Err(invalid(format!("it has no entry point `{entry}`, only {}", entries.join(", "))));
+                }
+                None => compact(&mut module, KeepUnused::No),
+            }
+            let info = text.validate(&module)?;
+
+            let mut values = PipelineConstants::default();
+            for (name, value) in unapplied {
+                let Some((handle, item)) = find_override(&module, name) else { continue };
+                let number = override_value(name, &module.types[item.ty].inner, value)
+                    .map_err(|message| text.invalid(module.overrides.get_span(handle), &message))?;
+                values.insert(override_key(item), number);
+            }
+            let lacks_value =
+                |(_, item): &(_, &naga::Override)| item.init.is_none() && !values.contains_key(&override_key(item));
+            if let Some((handle, item)) = module.overrides.iter().find(lacks_value) {
+                let name = item.name.as_deref().unwrap_or_default();
+                let message = format!("the override `{name}` has no value: give it one, as an axis of that name");
+                return Err(text.invalid(module.overrides.get_span(handle), &message));
+            }
+            let (module, info) = match naga::back::pipeline_constants::process_overrides(&module, &info, None, &values)
+            {
+                Ok((module, info)) => (module.into_owned(), info.into_owned()),
+                Err(PipelineConstantError::ValidationError(error)) => return Err(text.rejection(&error)),
+                Err(error) => {
+                    let given: Vec<_> = self.settings.iter().map(|(name, value)| format!("{name}={value}")).collect();
+                    return Err(invalid(format!("its overrides cannot be set ({}): {error}", given.join(" "))));
+                }
+            };
+            Ok(Program { text, module, info, declared })
+        })
+    }
+}
+
+fn compute_entries(module: &Module) -> Vec<String> {
+    let points = module.entry_points.iter().filter(|point| point.stage == ShaderStage::Compute);
+    points.map(|point| point.name.clone()).collect()
+}
+
+fn find_override<'a>(module: &'a Module, name: &str) -> Option<(naga::Handle<naga::Override>, &'a naga::Override)> {
+    module.overrides.iter().find(|(_, item)| item.name.as_deref() == Some(name))
+}
+
+/// naga knows an override that has an `@id` by that alone.
+fn override_key(item: &naga::Override) -> String {
+    item.id.map_or_else(|| item.name.clone().unwrap_or_default(), |id| id.to_string())
+}

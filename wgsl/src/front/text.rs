@@ -1,0 +1,113 @@
+//! A shader's files joined into the one text that naga reads, and the way back from a place in it
+//! to a file, line and column.
+
+use std::{error::Error as _, iter, sync::Arc};
+
+use naga::{
+    Module, Span, WithSpan,
+    valid::{Capabilities, ModuleInfo, ValidationError, ValidationFlags, Validator},
+};
+
+use super::{limits, source::Source, specialise};
+use crate::error::{Error, Result};
+
+/// A declaration's name, and its new value.
+pub(super) type Setting = (String, String);
+
+/// naga has the built-ins of this extension, and refuses its `enable`.
+const SUBGROUPS: &str = "subgroups";
+
+/// A longer line is not quoted in a message.
+const QUOTED_CHARACTERS: usize = 160;
+
+pub(crate) struct Text {
+    /// A line of `enable` directives, and then the files.
+    pub joined: String,
+    /// Each file's path, and where it starts.
+    starts: Vec<(Arc<str>, usize)>,
+}
+
+fn enable(extension: &str) -> String {
+    format!("enable {extension};")
+}
+
+impl Text {
+    /// Applies the settings and joins the files. Also gives the settings that name no `alias` and no `const`.
+    pub fn join<'a>(files: &[Source], settings: &'a [Setting]) -> Result<(Self, Vec<&'a Setting>)> {
+        limits::admit_size(files)?;
+        let mut texts: Vec<_> = files.iter().map(|file| file.text.to_string()).collect();
+        let (mut extensions, mut unapplied) = (Vec::new(), Vec::new());
+        for setting @ (name, value) in settings {
+            match texts.iter_mut().find_map(|text| Some((specialise::replace(text, name, value)?, text))) {
+                Some((changed, text)) => *text = changed,
+                None => unapplied.push(setting),
+            }
+            extensions.extend(specialise::extensions_for(value).map(str::to_owned));
+        }
+        let is_known = |name: &str| name == SUBGROUPS || naga::front::wgsl::parse_str(&enable(name)).is_ok();
+        extensions.extend(texts.iter_mut().flat_map(|text| specialise::take_extensions(text, is_known)));
+
+        let mut joined: String = extensions.iter().filter(|name| *name != SUBGROUPS).map(|name| enable(name)).collect();
+        let mut starts = Vec::new();
+        for (file, text) in files.iter().zip(texts) {
+            joined.push('\n');
+            starts.push((Arc::clone(&file.path), joined.len()));
+            joined.push_str(&text);
+        }
+        Ok((Self { joined, starts }, unapplied))
+    }
+
+    /// The path of the last file.
+    pub fn path(&self) -> &str {
+        self.starts.last().map_or("", |(path, _)| path)
+    }
+
+    /// `FILE:LINE:COLUMN: message`, and the line with a mark under that column.
+    pub fn describe(&self, span: Span, message: &str) -> String {
+        let at = span.to_range().map(|range| self.joined.floor_char_boundary(range.start));
+        let file = at.and_then(|at| self.starts.iter().rfind(|(_, start)| *start <= at));
+        let (Some(at), Some((path, start))) = (at, file) else { return format!("{}: {message}", self.path()) };
+        let before = &self.joined[*start..at];
+        let line_start = start + before.rfind('\n').map_or(0, |newline| newline + 1);
+        let (line, column) = (before.matches('\n').count() + 1, self.joined[line_start..at].chars().count() + 1);
+        let quoted = self.joined[line_start..].lines().next().unwrap_or_default().replace(char::is_control, " ");
+        let excerpt = match quoted.chars().count() {
+            1..=QUOTED_CHARACTERS => format!("\n    {quoted}\n    {:>column$}", "^"),
+            _ => String::new(),
+        };
+        format!("{path}:{line}:{column}: {message}{excerpt}")
+    }
+
+    pub fn invalid(&self, span: Span, message: &str) -> Error {
+        Error::Invalid(self.describe(span, message))
+    }
+
+    pub fn parse(&self) -> Result<Module> {
+        limits::admit_shape(&self.joined).map_err(|(span, message)| self.invalid(span, &message))?;
+        let module = naga::front::wgsl::parse_str(&self.joined).map_err(|error| {
+            let labels = error.labels().map(|(_, label)| label).chain(error.notes());
+            let details = labels.filter(|detail| !detail.is_empty() && !error.message().contains(detail));
+            let message = iter::once(error.message()).chain(details).collect::<Vec<_>>().join("; ");
+            self.invalid(error.labels().next().map_or(Span::UNDEFINED, |(span, _)| span), &message)
+        })?;
+        let admitted = limits::admit_types(&module, &self.joined).and_then(|()| limits::admit_values(&module));
+        admitted.map_err(|(span, message)| self.invalid(span, &message))?;
+        Ok(module)
+    }
+
+    /// Words an error of validation. naga lists its places and its causes from the outermost in.
+    pub fn rejection(&self, error: &WithSpan<ValidationError>) -> Error {
+        let causes = iter::successors(error.as_inner().source(), |&cause| cause.source()).map(ToString::to_string);
+        let message = iter::once(error.as_inner().to_string()).chain(causes).collect::<Vec<_>>().join(": ");
+        let entry_point = || match error.as_inner() {
+            ValidationError::EntryPoint { name, .. } => specialise::find_declaration(&self.joined, "fn", name),
+            _ => None,
+        };
+        self.invalid(error.spans().last().map(|(span, _)| *span).or_else(entry_point).unwrap_or_default(), &message)
+    }
+
+    pub fn validate(&self, module: &Module) -> Result<ModuleInfo> {
+        let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
+        validator.validate(module).map_err(|error| self.rejection(&error))
+    }
+}

@@ -1,0 +1,25 @@
+//! The translator's intermediate representation: structured statements over typed expression trees.
+//!
+//! The IR owns all of its parts, so a pass may edit it freely. From naga it borrows only plain enums, such as the
+//! operators. These rules hold before and after every pass:
+//!
+//! - An expression is evaluated where its statement stands, each time that the statement runs.
+//! - A *place* is a variable in an address space, or a part of one. There are no pointers. A place is read by
+//!   [`Op::Load`], and is passed by reference wherever else it is an operand.
+//! - An operation with an effect is the whole expression of its statement, or the guarded operand of a select that is.
+//! - There are no global variables. A kernel receives or declares the shader's, and passes them on to its functions.
+
+mod expression;
+mod module;
+mod operation;
+pub mod rewrite;
+mod statement;
+mod types;
+mod variable;
+
+pub use expression::{Expr, Op, Table};
+pub use module::{Argument, Function, Kernel, Module};
+pub use operation::{AtomicOp, Barrier, BuiltIn, EMULATED_SUBGROUP_SIZE, FunctionId, SubgroupOp};
+pub use statement::{Block, Case, Phase, Quorum, Statement};
+pub use types::{Member, Struct, Type, unsigned};
+pub use variable::{Declaration, Name, Space, Variable};

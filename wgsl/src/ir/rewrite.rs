@@ -1,0 +1,94 @@
+//! The edits that passes are built from.
+
+use std::{collections::HashMap, mem::take};
+
+use super::{
+    expression::{Expr, Op},
+    statement::{Block, Statement},
+    types::Type,
+    variable::{Declaration, Space, Variable},
+};
+
+/// Replaces each statement, innermost first, by whatever `edit` appends to the block that it is given.
+pub fn statements(block: &mut Block, edit: &mut impl FnMut(Statement, &mut Block)) {
+    for mut statement in take(block) {
+        statement.blocks_mut().into_iter().for_each(|inner| statements(inner, edit));
+        edit(statement, block);
+    }
+}
+
+/// Replaces each expression, operands first. What `edit` appends to its block runs just before the statement.
+pub fn expressions(block: &mut Block, edit: &mut impl FnMut(Expr, &mut Block) -> Expr) {
+    fn tree(root: &Expr, before: &mut Block, edit: &mut impl FnMut(Expr, &mut Block) -> Expr) -> Expr {
+        if root.operands.is_empty() {
+            return edit(root.clone(), before);
+        }
+        let operands = root.operands.iter().map(|operand| tree(operand, before, edit)).collect();
+        // A part of a composition is taken only afterwards, or `edit` would see that part twice.
+        let edited = edit(Expr::located(root.op.clone(), root.ty.clone(), operands, root.span), before);
+        if let Op::Part(at) = edited.op { edited.operands[0].part(at) } else { edited }
+    }
+    statements(block, &mut |mut statement, before| {
+        statement.expressions_mut().into_iter().for_each(|root| *root = tree(root, before, edit));
+        before.push(statement);
+    });
+}
+
+/// Puts an expression in the place of each use of a variable.
+pub fn substitute(block: &mut Block, replacements: &HashMap<Variable, Expr>) {
+    expressions(block, &mut |expression, _| match &expression.op {
+        Op::Variable(variable) => replacements.get(variable).unwrap_or(&expression).clone(),
+        _ => expression,
+    });
+}
+
+/// A copy of a block, with new variables for those that it declares, and with these replacements for others.
+pub fn instantiate(block: &[Statement], mut replacements: HashMap<Variable, Expr>) -> Block {
+    let mut copy = block.to_vec();
+    statements(&mut copy, &mut |mut statement, block| {
+        if let Statement::Declare(variable, _) = &mut statement {
+            let new = Variable::from(Declaration::clone(variable));
+            replacements.insert(variable.clone(), (&new).into());
+            *variable = new;
+        }
+        block.push(statement);
+    });
+    substitute(&mut copy, &replacements);
+    copy
+}
+
+/// Whether an expression costs nothing to repeat, and has the same value wherever it stands.
+fn is_trivial(expression: &Expr) -> bool {
+    match expression.op {
+        Op::Variable(_) => true,
+        Op::Part(_) => is_trivial(&expression.operands[0]),
+        _ => expression.is_constant(),
+    }
+}
+
+/// Evaluates an expression at the end of `block`, and gives one that is free to repeat later. For a place, that
+/// means evaluating its indices.
+pub fn bind(block: &mut Block, expression: &Expr) -> Expr {
+    if is_trivial(expression) {
+        return expression.clone();
+    }
+    if expression.is_place() {
+        return expression.with_operands(expression.operands.iter().map(|operand| bind(block, operand)).collect());
+    }
+    let value = Variable::generated("t", expression.ty.clone(), Space::Value);
+    block.push(Statement::Declare(value.clone(), Some(expression.clone())));
+    (&value).into()
+}
+
+/// Makes each `return` in a function's body store its value in a new variable, which is for the caller to declare.
+pub fn store_result(body: &mut Block, ty: &Type) -> Option<Variable> {
+    if matches!(ty, Type::Void) {
+        return None;
+    }
+    let result = Variable::generated("result", ty.clone(), Space::Private);
+    statements(body, &mut |statement, block| match statement {
+        Statement::Return(Some(value)) => block.extend([Statement::store(&result, value), Statement::Return(None)]),
+        other => block.push(other),
+    });
+    Some(result)
+}

@@ -1,0 +1,130 @@
+//! The types of values and places, with WGSL's sizes and alignments.
+
+use std::rc::Rc;
+
+use naga::{CooperativeRole, Scalar, ScalarKind};
+
+#[derive(Clone, Debug)]
+pub enum Type {
+    /// The type of an operation that has only an effect.
+    Void,
+    Scalar(Scalar),
+    Atomic(Scalar),
+    Vector(u32, Scalar),
+    Matrix {
+        columns: u32,
+        rows: u32,
+        scalar: Scalar,
+    },
+    /// The element and the length, which a runtime-sized array lacks.
+    Array(Rc<Type>, Option<u32>),
+    Struct(Rc<Struct>),
+    /// A 16 × 16 matrix that a subgroup holds together. Factors are of f16, and sums of f32.
+    Cooperative(CooperativeRole),
+    /// The workgroup memory through which one invocation takes part in emulated subgroup operations.
+    SubgroupSlot,
+}
+
+#[derive(Debug)]
+pub struct Struct {
+    pub name: String,
+    pub members: Vec<Member>,
+    pub size: u32,
+    pub alignment: u32,
+}
+
+#[derive(Debug)]
+pub struct Member {
+    pub name: String,
+    pub ty: Type,
+    /// The unused bytes that follow the member.
+    pub padding: u32,
+}
+
+/// The unsigned integer of the same width.
+pub fn unsigned(scalar: Scalar) -> Scalar {
+    Scalar { kind: ScalarKind::Uint, ..scalar }
+}
+
+impl Type {
+    pub const BOOL: Self = Self::Scalar(Scalar::BOOL);
+    pub const U32: Self = Self::Scalar(Scalar::U32);
+
+    pub fn array(element: Self, length: u32) -> Self {
+        Self::Array(Rc::new(element), Some(length))
+    }
+
+    /// The type of each lane of a scalar, a vector or a matrix. `None` for any other type.
+    pub fn scalar(&self) -> Option<Scalar> {
+        match *self {
+            Self::Scalar(scalar) | Self::Atomic(scalar) | Self::Vector(_, scalar) | Self::Matrix { scalar, .. } => {
+                Some(scalar)
+            }
+            _ => None,
+        }
+    }
+
+    /// The number of lanes, columns, elements or members. `None` if the type has no parts, or no fixed number.
+    pub fn part_count(&self) -> Option<u32> {
+        match self {
+            &Self::Vector(count, _) | &Self::Matrix { columns: count, .. } => Some(count),
+            Self::Array(_, length) => *length,
+            Self::Struct(it) => Some(it.members.len() as u32),
+            _ => None,
+        }
+    }
+
+    /// The type of a lane, a column, an element or a member.
+    pub fn part(&self, at: u32) -> Self {
+        match self {
+            &Self::Vector(_, scalar) => Self::Scalar(scalar),
+            &Self::Matrix { rows, scalar, .. } => Self::Vector(rows, scalar),
+            Self::Array(element, _) => Self::clone(element),
+            Self::Struct(it) => it.members[at as usize].ty.clone(),
+            _ => unreachable!("{self:?} has no parts"),
+        }
+    }
+
+    pub fn alignment(&self) -> u32 {
+        match self {
+            Self::Scalar(scalar) | Self::Atomic(scalar) => scalar.width.into(),
+            Self::Vector(lanes, scalar) => lanes.next_power_of_two() * u32::from(scalar.width),
+            Self::Matrix { .. } | Self::Array(..) => self.part(0).alignment(),
+            Self::Struct(it) => it.alignment,
+            Self::Void | Self::Cooperative(_) | Self::SubgroupSlot => 1,
+        }
+    }
+
+    /// The bytes of a value. A runtime-sized array counts one element, and a type with no layout in WGSL none.
+    pub fn size(&self) -> u32 {
+        match self {
+            Self::Scalar(scalar) | Self::Atomic(scalar) => scalar.width.into(),
+            Self::Vector(lanes, scalar) => lanes * u32::from(scalar.width),
+            Self::Matrix { .. } | Self::Array(..) => {
+                let stride = self.part(0).size().next_multiple_of(self.alignment());
+                stride.saturating_mul(self.part_count().unwrap_or(1))
+            }
+            Self::Struct(it) => it.size,
+            Self::Void | Self::Cooperative(_) | Self::SubgroupSlot => 0,
+        }
+    }
+
+    /// Whether this type, or that of a part at any depth, passes the test.
+    pub fn contains(&self, test: &impl Fn(&Self) -> bool) -> bool {
+        test(self)
+            || match self {
+                Self::Matrix { .. } | Self::Array(..) => self.part(0).contains(test),
+                Self::Struct(it) => it.members.iter().any(|member| member.ty.contains(test)),
+                _ => false,
+            }
+    }
+
+    /// Whether a value in memory has bytes that belong to none of its scalars.
+    pub fn has_padding(&self) -> bool {
+        self.contains(&|ty| match ty {
+            Self::Matrix { .. } | Self::Array(..) => matches!(ty.part(0), Self::Vector(3, _)),
+            Self::Struct(it) => it.members.iter().any(|member| member.padding > 0),
+            _ => false,
+        })
+    }
+}

@@ -1,0 +1,108 @@
+//! Named values, and variables in their address spaces.
+
+use std::{
+    hash::{Hash, Hasher},
+    ops::Deref,
+    rc::Rc,
+};
+
+use super::types::Type;
+
+/// A hint for the printer, which makes each name unique.
+#[derive(Clone, Debug)]
+pub enum Name {
+    /// A name that the shader's author chose.
+    Source(String),
+    /// A name that the translator chose.
+    Generated(String),
+}
+
+impl Name {
+    /// The name of something that belongs to the named thing, such as an array's length.
+    pub fn with_suffix(&self, suffix: &str) -> Self {
+        let (Self::Source(stem) | Self::Generated(stem)) = self;
+        Self::Generated(format!("{stem}_{suffix}"))
+    }
+}
+
+impl From<&Option<String>> for Name {
+    fn from(label: &Option<String>) -> Self {
+        label.clone().map_or_else(|| Self::Generated("t".into()), Self::Source)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Space {
+    /// Not memory, but a value that never changes: a `let`, or a parameter by value.
+    Value,
+    /// One invocation's own memory: WGSL's `function` and `private`.
+    Private,
+    Workgroup,
+    /// A uniform or an immediate that the kernel receives by value.
+    Argument,
+    /// A storage buffer, or a uniform that the kernel receives by address.
+    Buffer {
+        writable: bool,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Declaration {
+    pub name: Name,
+    pub ty: Type,
+    pub space: Space,
+    /// Whether no access may be cached or dropped, as `@coherent` and `@volatile` ask.
+    pub is_volatile: bool,
+    /// An alignment in bytes, where the variable needs more than its type has.
+    pub alignment: Option<u32>,
+    /// The value that counts the elements of the runtime-sized array that the variable is, or ends in.
+    pub length: Option<Variable>,
+}
+
+impl Declaration {
+    pub fn new(name: Name, ty: Type, space: Space) -> Self {
+        Self { name, ty, space, is_volatile: false, alignment: None, length: None }
+    }
+}
+
+/// A handle to a declaration. Two variables are equal only if one is a clone of the other.
+#[derive(Clone, Debug)]
+pub struct Variable(Rc<Declaration>);
+
+impl Variable {
+    pub fn new(name: Name, ty: Type, space: Space) -> Self {
+        Declaration::new(name, ty, space).into()
+    }
+
+    pub fn generated(name: &str, ty: Type, space: Space) -> Self {
+        Self::new(Name::Generated(name.into()), ty, space)
+    }
+}
+
+impl From<Declaration> for Variable {
+    fn from(declaration: Declaration) -> Self {
+        Self(Rc::new(declaration))
+    }
+}
+
+impl Deref for Variable {
+    type Target = Declaration;
+
+    fn deref(&self) -> &Declaration {
+        &self.0
+    }
+}
+
+impl PartialEq for Variable {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Variable {}
+
+impl Hash for Variable {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        Rc::as_ptr(&self.0).hash(state);
+    }
+}

@@ -1,0 +1,85 @@
+//! Decides which expressions get a name where naga evaluates them, rather than stand where they are used.
+//!
+//! A load must happen where WGSL has it, since a later store may change the memory. A value that is used twice is
+//! named so that it is computed once. Everything else is pure, and may wait for its only use.
+
+use std::collections::HashSet;
+
+use naga::{AddressSpace, Block, Expression, Handle, Statement, TypeInner};
+
+use super::values::Values;
+
+/// The operands of the common expressions. A load under any other expression is simply named.
+fn operands(expression: &Expression) -> Vec<Handle<Expression>> {
+    match *expression {
+        Expression::Load { pointer: operand }
+        | Expression::AccessIndex { base: operand, .. }
+        | Expression::Unary { expr: operand, .. }
+        | Expression::As { expr: operand, .. }
+        | Expression::Splat { value: operand, .. } => vec![operand],
+        Expression::Access { base: left, index: right } | Expression::Binary { left, right, .. } => vec![left, right],
+        Expression::Select { condition, accept, reject } => vec![condition, accept, reject],
+        Expression::Math { arg, arg1, arg2, arg3, .. } => [Some(arg), arg1, arg2, arg3].into_iter().flatten().collect(),
+        Expression::Compose { ref components, .. } => components.clone(),
+        _ => Vec::new(),
+    }
+}
+
+/// The expressions that a statement evaluates before it has any effect.
+fn inputs(statement: &Statement) -> Vec<Handle<Expression>> {
+    match *statement {
+        Statement::Store { pointer, value } => vec![pointer, value],
+        Statement::If { condition: input, .. } | Statement::Return { value: Some(input) } => vec![input],
+        Statement::Call { ref arguments, .. } => arguments.clone(),
+        _ => Vec::new(),
+    }
+}
+
+fn is_reused(values: &Values, handle: Handle<Expression>) -> bool {
+    values.info[handle].ref_count > 1 || values.function.named_expressions.contains_key(&handle)
+}
+
+fn needs_name(values: &Values, handle: Handle<Expression>) -> bool {
+    is_reused(values, handle) && values.naga_type(handle).pointer_space().is_none()
+}
+
+/// A load from a buffer or from workgroup memory is never cheap: it stays as wide as it is, and where it is.
+fn is_cheap_load(values: &Values, handle: Handle<Expression>) -> bool {
+    let Expression::Load { pointer } = values.function.expressions[handle] else { return false };
+    let space = values.naga_type(pointer).pointer_space();
+    matches!(values.naga_type(handle), TypeInner::Scalar(_))
+        && !matches!(space, Some(AddressSpace::Storage { .. } | AddressSpace::WorkGroup))
+}
+
+/// The expressions to name, among those that the block itself evaluates.
+pub fn named_in(values: &Values, block: &Block) -> HashSet<Handle<Expression>> {
+    let (expressions, mut named) = (&values.function.expressions, HashSet::new());
+    let mut statements = block.iter().peekable();
+    while statements.peek().is_some() {
+        let mut emitted = HashSet::new();
+        while let Some(Statement::Emit(range)) = statements.next_if(|it| matches!(it, Statement::Emit(_))) {
+            emitted.extend(range.clone());
+        }
+        named.extend(emitted.iter().filter(|&&it| match expressions[it] {
+            // A whole subgroup has to come to a cooperative operation together.
+            Expression::Load { .. }
+            | Expression::CooperativeLoad { .. }
+            | Expression::CooperativeMultiplyAdd { .. } => true,
+            _ => needs_name(values, it),
+        }));
+
+        // A cheap load needs no name if its only use comes before the next effect.
+        let reused = emitted.iter().filter(|&&it| needs_name(values, it));
+        let mut pending: Vec<_> = reused.flat_map(|&it| operands(&expressions[it])).collect();
+        pending.extend(statements.next().map(inputs).unwrap_or_default());
+        while let Some(handle) = pending.pop() {
+            if emitted.contains(&handle) && !is_reused(values, handle) {
+                if is_cheap_load(values, handle) {
+                    named.remove(&handle);
+                }
+                pending.extend(operands(&expressions[handle]));
+            }
+        }
+    }
+    named
+}

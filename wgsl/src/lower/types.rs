@@ -1,0 +1,97 @@
+//! Lowers types. Offsets are naga's, as on every other backend.
+
+use std::rc::Rc;
+
+use naga::{
+    CooperativeRole,
+    CooperativeSize::Sixteen,
+    Handle, Module, Scalar, ScalarKind, StructMember, TypeInner,
+    proc::{IndexableLength, Layouter, TypeResolution},
+};
+
+use crate::{
+    error::Refusal,
+    ir::{Member, Struct, Type},
+};
+
+/// The module's types. One that has no translation is refused only where it is used.
+pub struct Types<'a> {
+    module: &'a Module,
+    layouter: Layouter,
+    has_cooperative_matrices: bool,
+    lowered: Vec<Result<Type, Refusal>>,
+}
+
+impl<'a> Types<'a> {
+    pub fn new(module: &'a Module, has_cooperative_matrices: bool) -> Result<Self, Refusal> {
+        let mut layouter = Layouter::default();
+        layouter.update(module.to_ctx()).map_err(|_| "a type that has no layout")?;
+        let mut types = Self { module, layouter, has_cooperative_matrices, lowered: Vec::new() };
+        for (handle, ty) in module.types.iter() {
+            let lowered = match &ty.inner {
+                TypeInner::Struct { members, span } => types.structure(handle, members, *span),
+                inner => types.anonymous(inner),
+            };
+            types.lowered.push(lowered);
+        }
+        Ok(types)
+    }
+
+    /// For a pointer, this is the type of the place that it points to.
+    pub fn get(&self, handle: Handle<naga::Type>) -> Result<Type, Refusal> {
+        self.lowered[handle.index()].clone()
+    }
+
+    pub fn resolve(&self, ty: &TypeResolution) -> Result<Type, Refusal> {
+        match ty {
+            TypeResolution::Handle(handle) => self.get(*handle),
+            TypeResolution::Value(inner) => self.anonymous(inner),
+        }
+    }
+
+    fn structure(&self, handle: Handle<naga::Type>, members: &[StructMember], size: u32) -> Result<Type, Refusal> {
+        let ends = members.iter().skip(1).map(|next| next.offset).chain([size]);
+        let member = |(member, end): (&StructMember, u32)| {
+            let padding = end.saturating_sub(member.offset + self.layouter[member.ty].size);
+            Ok(Member { name: member.name.clone().unwrap_or_default(), ty: self.get(member.ty)?, padding })
+        };
+        Ok(Type::Struct(Rc::new(Struct {
+            name: self.module.types[handle].name.clone().unwrap_or_default(),
+            members: members.iter().zip(ends).map(member).collect::<Result<_, Refusal>>()?,
+            size,
+            alignment: self.layouter[handle].alignment * 1,
+        })))
+    }
+
+    fn anonymous(&self, ty: &TypeInner) -> Result<Type, Refusal> {
+        if matches!(ty.scalar_kind(), Some(ScalarKind::AbstractInt | ScalarKind::AbstractFloat)) {
+            return Err("an abstract number".into());
+        }
+        Ok(match *ty {
+            TypeInner::Scalar(scalar) => Type::Scalar(scalar),
+            TypeInner::Atomic(scalar) => Type::Atomic(scalar),
+            TypeInner::Vector { size, scalar } => Type::Vector(size as u32, scalar),
+            TypeInner::Matrix { columns, rows, scalar } => {
+                Type::Matrix { columns: columns as u32, rows: rows as u32, scalar }
+            }
+            TypeInner::Array { base, size, .. } => {
+                let length = match size.resolve(self.module.to_ctx()) {
+                    Ok(IndexableLength::Known(length)) => Some(length),
+                    _ => None,
+                };
+                Type::Array(Rc::new(self.get(base)?), length)
+            }
+            TypeInner::Pointer { base, .. } => self.get(base)?,
+            TypeInner::CooperativeMatrix { .. } if !self.has_cooperative_matrices => Err("a cooperative matrix")?,
+            TypeInner::CooperativeMatrix { rows: Sixteen, columns: Sixteen, scalar, role }
+                if scalar == if role == CooperativeRole::C { Scalar::F32 } else { Scalar::F16 } =>
+            {
+                Type::Cooperative(role)
+            }
+            TypeInner::CooperativeMatrix { .. } => {
+                Err("a cooperative matrix that is not 16x16, with A and B of f16 and C of f32,")?
+            }
+            _ => Err("this type")?,
+        })
+    }
+}

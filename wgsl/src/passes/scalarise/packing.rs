@@ -1,0 +1,102 @@
+//! WGSL's formulas for what moves bits between lanes: packing, unpacking and `bitcast`. The first lane is lowest.
+
+use naga::{Literal, MathFunction as M, Scalar};
+
+use super::geometry::dot;
+use crate::ir::{Block, Expr, Op, Type, rewrite::bind, unsigned};
+
+fn float(value: f32) -> Expr {
+    Literal::F32(value).into()
+}
+
+/// The integer with so many low bits set.
+fn ones(bits: u32) -> u32 {
+    (1 << bits) - 1
+}
+
+/// Joins fields of `bits` bits each, which hold nothing above those.
+fn join(fields: &[Expr], bits: u32) -> Expr {
+    (1..).zip(&fields[1..]).fold(fields[0].clone(), |low, (at, field)| low | field << (at * bits))
+}
+
+/// Packs a vector into a word, after `field` has made an integer of each lane.
+fn pack(vector: &Expr, field: impl Fn(&Expr, u32) -> Expr) -> Vec<Expr> {
+    let lanes = vector.scalars();
+    let bits = 32 / lanes.len() as u32;
+    let fields: Vec<_> = lanes.iter().map(|lane| field(lane, bits).convert(Scalar::U32) & ones(bits)).collect();
+    vec![join(&fields, bits)]
+}
+
+/// Clamps a lane to between `least` and 1, and scales 1 to `most`.
+fn quantise(lane: &Expr, least: f32, most: u32) -> Expr {
+    let scaled = float(0.5) + float(most as f32) * lane.math(M::Clamp, &[float(least), float(1.0)]);
+    Expr::new(Op::ConvertInRange, Type::Scalar(Scalar::I32), [scaled.math(M::Floor, &[])])
+}
+
+fn unsigned_fields(word: Expr, bits: u32) -> impl Iterator<Item = Expr> {
+    (0..32 / bits).map(move |at| &word >> (at * bits) & ones(bits))
+}
+
+fn signed_fields(word: Expr, bits: u32) -> impl Iterator<Item = Expr> {
+    (1..=32 / bits).map(move |at| (&word << (32 - at * bits)).convert(Scalar::I32) >> (32 - bits))
+}
+
+/// The lanes of a built-in function's result. `None` if the function is not one of this file's.
+pub fn formula(function: M, operands: &[Expr], before: &mut Block) -> Option<Vec<Expr>> {
+    let mut word = |at: usize| bind(before, &operands[at]);
+    let fraction = |field: Expr, most: u32| field.convert(Scalar::F32) / float(most as f32);
+    let bits = if matches!(function, M::Unpack2x16snorm | M::Unpack2x16unorm | M::Unpack2x16float) { 16 } else { 8 };
+    let x = &operands[0];
+    Some(match function {
+        M::Pack4x8snorm | M::Pack2x16snorm => pack(x, |lane, bits| quantise(lane, -1.0, ones(bits - 1))),
+        M::Pack4x8unorm | M::Pack2x16unorm => pack(x, |lane, bits| quantise(lane, 0.0, ones(bits))),
+        M::Pack2x16float => pack(x, |lane, _| lane.convert(Scalar::F16).bitcast(Scalar::U16)),
+        M::Pack4xI8 | M::Pack4xU8 => pack(x, |lane, _| lane.clone()),
+        M::Pack4xI8Clamp => pack(x, |lane, _| lane.math(M::Clamp, &[-128, 127].map(|end| Literal::I32(end).into()))),
+        M::Pack4xU8Clamp => pack(x, |lane, _| lane.math(M::Min, &[255.into()])),
+        M::Unpack4x8snorm | M::Unpack2x16snorm => {
+            signed_fields(word(0), bits).map(|it| fraction(it, ones(bits - 1)).math(M::Max, &[float(-1.0)])).collect()
+        }
+        M::Unpack4x8unorm | M::Unpack2x16unorm => {
+            unsigned_fields(word(0), bits).map(|it| fraction(it, ones(bits))).collect()
+        }
+        M::Unpack2x16float => unsigned_fields(word(0), bits)
+            .map(|it| it.convert(Scalar::U16).bitcast(Scalar::F16).convert(Scalar::F32))
+            .collect(),
+        M::Unpack4xI8 => signed_fields(word(0), bits).collect(),
+        M::Unpack4xU8 => unsigned_fields(word(0), bits).collect(),
+        M::Dot4I8Packed => {
+            let [a, b] = [0, 1].map(|at| signed_fields(word(at), bits).collect::<Vec<_>>());
+            vec![dot(&a, &b)]
+        }
+        M::Dot4U8Packed => {
+            let [a, b] = [0, 1].map(|at| unsigned_fields(word(at), bits).collect::<Vec<_>>());
+            vec![dot(&a, &b)]
+        }
+        _ => return None,
+    })
+}
+
+/// The lanes of type `to` that have the operand's bits.
+pub fn bitcast(operand: &Expr, to: Scalar, before: &mut Block, has_half_words: bool) -> Vec<Expr> {
+    let from = operand.scalar();
+    if from.width == to.width {
+        return operand.scalars().iter().map(|lane| lane.bitcast(to)).collect();
+    }
+    let operand = if from.width > to.width { bind(before, operand) } else { operand.clone() };
+    let words: Vec<_> = operand.scalars().iter().map(|lane| lane.bitcast(unsigned(from))).collect();
+    let piece = |word: &Expr, at: u8| match (from.width, to.width) {
+        // Were the halves shifted out, NVIDIA's assembler would not see that joining them gives the word again.
+        (4, 2) if has_half_words => Expr::new(Op::HalfWord(at.into()), Type::Scalar(Scalar::U16), [word.clone()]),
+        _ => (word >> u32::from(8 * at * to.width)).convert(unsigned(to)),
+    };
+    let joined = |parts: &[Expr]| {
+        join(&parts.iter().map(|part| part.convert(unsigned(to))).collect::<Vec<_>>(), 8 * u32::from(from.width))
+    };
+    let words: Vec<_> = if from.width > to.width {
+        words.iter().flat_map(|word| (0..from.width / to.width).map(move |at| piece(word, at))).collect()
+    } else {
+        words.chunks((to.width / from.width).into()).map(joined).collect()
+    };
+    words.iter().map(|word| word.bitcast(to)).collect()
+}

@@ -1,0 +1,96 @@
+//! Loop fission at barriers: turns what each invocation does into what the workgroup does, as loops over invocations.
+//!
+//! Each such loop is a *phase*. A phase ends at each barrier, so every invocation finishes what comes before the
+//! barrier before any begins what follows. The kernel must have been masked, so that only the workgroup's own loops
+//! are around a barrier. Those loops, and the counting of their votes, stay outside the phases.
+//!
+//! A variable that one phase declares and another uses is left for the pass `carry`.
+
+use std::mem::take;
+
+use naga::Scalar;
+
+use crate::ir::{
+    Block, BuiltIn, EMULATED_SUBGROUP_SIZE, Expr, Kernel, Op, Phase, Quorum, Space, Statement, Type, Variable, rewrite,
+};
+
+struct Splitter<'a> {
+    invocations: u32,
+    is_one_thread: bool,
+    scratch: &'a mut Vec<Variable>,
+}
+
+impl Splitter<'_> {
+    /// Declares a count of votes in `output`, and gives its place and the statement that casts an invocation's vote.
+    fn cast_vote(&mut self, condition: Expr, output: &mut Block) -> (Expr, Statement) {
+        let variable = Variable::generated("votes", Type::U32, Space::Workgroup);
+        let votes = Expr::from(&variable);
+        if self.is_one_thread {
+            // A compiler vectorises this as a reduction.
+            output.push(Statement::zeroed(&variable));
+            (votes.clone(), Statement::store(&votes, votes.load() | condition.convert(Scalar::U32)))
+        } else {
+            // Lanes that run at once may all store, since they store the same.
+            self.scratch.push(variable);
+            output.push(Statement::store(&votes, 0));
+            (votes.clone(), Statement::store(votes, 1).when(condition))
+        }
+    }
+
+    fn block(&mut self, block: Block, mut is_interchanged: bool) -> Block {
+        let (count, mut output, mut pending) = (self.invocations, Block::new(), Block::new());
+        let phase = |pending: &mut Block, is_interchanged| {
+            Statement::Phase(Phase { count, body: take(pending), is_interchanged })
+        };
+        for statement in block {
+            match statement {
+                Statement::Barrier(_) => output.push(phase(&mut pending, is_interchanged)),
+                Statement::Phase(_) => output.extend([phase(&mut pending, is_interchanged), statement]),
+                Statement::WorkgroupLoop(body) => {
+                    let repeat = Statement::Loop { body: self.block(body, is_interchanged), continuing: Block::new() };
+                    output.extend([phase(&mut pending, is_interchanged), repeat]);
+                }
+                Statement::Vote(quorum, condition) => {
+                    // A quorum of all is met if no invocation votes against.
+                    let needs_all = quorum == Quorum::All;
+                    let (votes, cast) = self.cast_vote(if needs_all { !condition } else { condition }, &mut output);
+                    let any = votes.load().convert(Scalar::BOOL);
+                    pending.push(cast);
+                    output.extend([
+                        phase(&mut pending, is_interchanged),
+                        Statement::Break.when(if needs_all { any } else { !any }),
+                    ]);
+                    is_interchanged |= needs_all;
+                }
+                _ => pending.push(statement),
+            }
+        }
+        output.push(phase(&mut pending, is_interchanged));
+        output
+    }
+}
+
+/// An invocation's place in its workgroup, from the counter of a phase.
+fn locate(expression: Expr, [x, y, z]: [u32; 3]) -> Expr {
+    let Op::BuiltIn(which) = expression.op else { return expression };
+    let index = Expr::from(BuiltIn::PhaseIndex);
+    match which {
+        BuiltIn::LocalId(0) if (y, z) == (1, 1) => index,
+        BuiltIn::LocalId(0) => index % x,
+        BuiltIn::LocalId(1) => index / x % y,
+        BuiltIn::LocalId(_) => index / x / y,
+        BuiltIn::SubgroupLane => index % EMULATED_SUBGROUP_SIZE,
+        _ => expression,
+    }
+}
+
+/// Unless one thread runs the whole workgroup, its variables move to the scratch, which all of its lanes can reach.
+pub fn run(kernel: &mut Kernel, is_one_thread: bool) {
+    if !is_one_thread {
+        let variable = |statement| if let Statement::Declare(variable, _) = statement { Some(variable) } else { None };
+        kernel.scratch.splice(..0, take(&mut kernel.shared).into_iter().filter_map(variable));
+    }
+    rewrite::expressions(&mut kernel.body, &mut |expression, _| locate(expression, kernel.workgroup_size));
+    let mut splitter = Splitter { invocations: kernel.invocations(), is_one_thread, scratch: &mut kernel.scratch };
+    kernel.body = splitter.block(take(&mut kernel.body), false);
+}

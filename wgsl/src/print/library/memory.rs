@@ -1,0 +1,83 @@
+//! The loads and stores that cannot be plain C.
+//!
+//! Most of them go scalar by scalar: a store to a buffer must leave its padding alone, and C++ cannot copy a volatile
+//! struct.
+
+use crate::{
+    ir::{Expr, Space, Type},
+    print::{
+        text::{call, join},
+        types,
+        unit::Unit,
+    },
+};
+
+/// A smaller buffer may stay in a cache, so it is not worth streaming to.
+const LEAST_STREAMED_BYTES: u32 = 16 << 20;
+
+/// Orders streaming stores before whatever follows the kernel.
+pub const STREAMING_FENCE: &str = "#ifdef __x86_64__\n__asm__ volatile(\"sfence\" ::: \"memory\");\n#endif";
+
+pub fn is_volatile(place: &Expr) -> bool {
+    matches!(place.ty, Type::Atomic(_)) || place.root().is_some_and(|variable| variable.is_volatile)
+}
+
+pub fn is_plain_store(place: &Expr) -> bool {
+    !(is_volatile(place) || matches!(place.space(), Space::Buffer { .. }) && place.ty.has_padding())
+}
+
+/// The type of a pointer through which to reach a place, and the end of a function's name that tells that type apart.
+pub fn pointer(unit: &Unit, place: &Expr) -> (String, String) {
+    let volatile = if is_volatile(place) { "volatile " } else { "" };
+    let (qualifiers, ty) = (types::qualifiers(unit, place.space()) + volatile, types::name(unit, &place.ty));
+    (format!("{qualifiers}{ty}*"), format!("{}{ty}_at", qualifiers.replace('_', "").replace(' ', "_")))
+}
+
+pub fn load(unit: &Unit, place: &Expr, address: &str) -> String {
+    let (ty, (pointer, suffix)) = (types::name(unit, &place.ty), pointer(unit, place));
+    let body = || format!("{ty} value;\n{}\nreturn value;", types::copy(unit, &place.ty, "value", "(*from)", 0));
+    call(&unit.function(&ty, format!("load_{suffix}"), &format!("{pointer} from"), body), &[address])
+}
+
+pub fn store(unit: &Unit, place: &Expr, address: &str, value: &str) -> String {
+    let (ty, (pointer, suffix)) = (types::name(unit, &place.ty), pointer(unit, place));
+    let body = || types::copy(unit, &place.ty, "(*to)", "value", 0);
+    call(
+        &unit.function("void", format!("store_{suffix}"), &format!("{pointer} to, {ty} value"), body),
+        &[address, value],
+    )
+}
+
+/// The name of a function of an address, a vector and the length of the buffer. Only x86-64 bypasses its caches.
+pub fn streaming_store(unit: &Unit, vector: &Type) -> String {
+    let (ty, lane, bytes) = (types::name(unit, vector), types::name(unit, &vector.part(0)), vector.size());
+    let lanes = join((0..vector.part_count().unwrap_or(0)).map(|at| types::part(unit, vector, "value", at)), ", ");
+    unit.function("void", format!("stream_{ty}"), &format!("{ty}* to, {ty} value, u32 length"), || {
+        format!(
+            "#ifdef __x86_64__\n\
+             if (length >= {}u) {{\n    \
+                 {lane} __attribute__((vector_size({bytes}))) lanes = {{{lanes}}};\n    \
+                 __asm__(\"movntps %1, %0\" : \"=m\"(*to) : \"x\"(lanes));\n    \
+                 return;\n\
+             }}\n#endif\n*to = value;",
+            LEAST_STREAMED_BYTES / bytes,
+        )
+    })
+}
+
+/// A call with which an invocation zeroes every `step`th word of a workgroup variable, from `first` on.
+pub fn clear(unit: &Unit, ty: &Type, address: &str, first: &str, step: &str) -> String {
+    let word = if ty.alignment() >= 4 && ty.size().is_multiple_of(4) { "u32" } else { "char" };
+    let space = unit.dialect.workgroup_pointer;
+    // By a byte offset, since a compiler makes an index into one past the first row of a nested array.
+    let body =
+        || format!("for (u32 at = first; at < count; at += step) *({space}{word}*)(bytes + at * sizeof({word})) = 0;");
+    let name = unit.function(
+        "void",
+        format!("clear_{word}"),
+        &format!("{space}char* bytes, u32 count, u32 first, u32 step"),
+        body,
+    );
+    let count = format!("sizeof({}) / sizeof({word})", types::name(unit, ty));
+    call(&name, &[&format!("({space}char*){address}"), &count, first, step])
+}

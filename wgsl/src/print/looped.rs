@@ -1,0 +1,162 @@
+//! Spells a kernel that has been split into phases: its scratch, its loop over the workgroups, and its entry.
+
+use naga::Scalar;
+
+use super::{
+    expressions::{PHASE_INDEX, Scope},
+    functions::{Parameter, kernel_parameters},
+    library::memory::STREAMING_FENCE,
+    statements::Body,
+    text::{braces, join},
+    types,
+};
+use crate::{
+    dialect::{Loops, Offload},
+    ir::{Argument, Kernel, Op, Phase, Space, Statement, Variable},
+};
+
+const SCRATCH_ALIGNMENT: u32 = 256;
+/// `restrict` holds best for the parameters of a function that is not inlined.
+const NOT_INLINED: &str = "static __attribute__((noinline)) void";
+const PLACE_IN_GRID: &str = "const u64 row = group / groups_x;\n\
+    const u32 group_x = group - row * groups_x, group_y = (u32)(row % groups_y), group_z = (u32)(row / groups_y);";
+
+/// The part of the head comment that says how any of the kernels is called.
+pub fn calling_convention(loops: Loops) -> &'static str {
+    match loops {
+        Loops::OnOneThread => {
+            "//\n// A kernel runs the workgroups from `first` up to `end`, counted with x fastest, on the calling thread.\n\
+             // `arguments` has the address of each argument, and `workgroups` the grid. Each thread needs\n\
+             // NAMEscratch bytes of `scratch`, aligned to 256.\n"
+        }
+        Loops::Offloaded(_) => {
+            "//\n// A kernel runs its whole grid, `workgroups`, `teams` workgroups at a time. `arguments` has the address of\n\
+             // each argument, and pointers are the device's. It needs `teams` times NAMEscratch bytes of `scratch`,\n\
+             // on the device and aligned to 256. OpenACC runs on the current device, whatever `device` is.\n"
+        }
+    }
+}
+
+struct LoopedKernel<'a> {
+    kernel: &'a Kernel,
+    entry: &'a str,
+    parameters: Vec<Parameter>,
+    body: Body<'a>,
+    offload: Option<Offload>,
+    /// The most passes that one loop over the invocations may have.
+    most_lanes: Option<u32>,
+    /// The functions that hold the bodies of phases, on a target that needs them.
+    outlined: Vec<String>,
+}
+
+impl LoopedKernel<'_> {
+    /// The head of a function of the kernel's parameters, the grid and `more`, and the start of a call of it.
+    fn function(&self, name: &str, more: &str) -> (String, String) {
+        let declarations: String = self.parameters.iter().map(|it| format!("\n    {},", it.declaration)).collect();
+        let names: String = self.parameters.iter().map(|it| format!("{}, ", it.name)).collect();
+        let name = format!("{}{name}", self.entry);
+        let head =
+            format!("{NOT_INLINED} {name}({declarations}\n    u32 groups_x, u32 groups_y, u32 groups_z, {more})");
+        (head, format!("{name}({names}"))
+    }
+
+    fn phase(&mut self, Phase { count, body, .. }: &Phase) -> String {
+        let mut inside = self.body.block(body);
+        if self.offload.is_some_and(|offload| offload.outlines_phases) {
+            let more = format!(
+                "u32 group_x, u32 group_y, u32 group_z, {}state* restrict state, u32 {PHASE_INDEX}",
+                self.entry
+            );
+            let (head, call) = self.function(&format!("phase{}", self.outlined.len()), &more);
+            self.outlined.push(braces(&head, &inside));
+            inside = format!("{call}groups_x, groups_y, groups_z, group_x, group_y, group_z, state, {PHASE_INDEX});");
+        }
+        let directive = self.offload.map_or("", |offload| offload.phase);
+        let over = |first: &str, end: &str| {
+            braces(
+                &format!("{directive}\nfor (u32 {PHASE_INDEX} = {first}; {PHASE_INDEX} < {end}; {PHASE_INDEX}++)"),
+                &inside,
+            )
+        };
+        match self.most_lanes.filter(|most| count > most) {
+            None => over("0u", &format!("{count}u")),
+            Some(most) => {
+                let end = format!("const u32 lanes_end = lanes + {most}u < {count}u ? lanes + {most}u : {count}u;");
+                let head = format!("for (u32 lanes = 0u; lanes < {count}u; lanes += {most}u)");
+                braces(&head, &format!("{end}\n{}", over("lanes", "lanes_end")))
+            }
+        }
+    }
+
+    /// Statements that run once for the whole workgroup.
+    fn workgroup(&mut self, block: &[Statement]) -> String {
+        let spell = |statement: &Statement| match statement {
+            Statement::Phase(phase) if phase.body.is_empty() => String::new(),
+            Statement::Phase(phase) => self.phase(phase),
+            Statement::Loop { body, .. } => braces("for (;;)", &self.workgroup(body)),
+            _ => self.body.statement(statement),
+        };
+        join(block.iter().map(spell), "\n")
+    }
+
+    fn on_one_thread(&self, workgroup: &str) -> String {
+        let streams = self.kernel.body.iter().any(|it| it.any_expression(&|it| matches!(it.op, Op::StreamingStore)));
+        let groups = braces("for (u64 group = first; group < end; group++)", workgroup);
+        format!("{groups}\n{}", if streams { STREAMING_FENCE } else { "" })
+    }
+
+    fn on_teams(&self, offload: Offload, workgroup: &str) -> String {
+        let names = |pointers: bool| -> String {
+            let all = self.kernel.arguments.iter().zip(&self.parameters);
+            let wanted =
+                all.filter(|(argument, _)| matches!(argument.variable.space, Space::Buffer { .. }) == pointers);
+            wanted.map(|(_, it)| format!("{}, ", it.name)).collect()
+        };
+        let (pointers, values) = (names(true) + "scratch", names(false) + "groups_x, groups_y, groups_z, end");
+        let workgroup = format!("{}state* const state = scratch + team;\n{workgroup}", self.entry);
+        let team = braces("for (u64 group = team; group < end; group += teams)", &workgroup);
+        let directive = (offload.teams)(&pointers, &values, self.kernel.invocations());
+        let teams = braces("for (u32 team = 0u; team < teams; team++)", &team);
+        format!("const u64 end = (u64)groups_x * groups_y * groups_z;\n{directive}\n{teams}")
+    }
+
+    /// Statements that copy each argument from its address in `arguments`.
+    fn unpack_arguments(&self) -> String {
+        let unpack = |(at, (argument, Parameter { name, .. })): (usize, (&Argument, &Parameter))| {
+            let ty = match argument.variable.space {
+                Space::Buffer { .. } => "void*".into(),
+                _ => types::name(self.body.scope.unit, &argument.variable.ty),
+            };
+            format!("{ty} {name};\n__builtin_memcpy(&{name}, arguments[{at}], sizeof {name});\n")
+        };
+        self.kernel.arguments.iter().zip(&self.parameters).enumerate().map(unpack).collect()
+    }
+}
+
+/// `has_atomics` says whether the kernel, or a function that it calls, may touch an atomic.
+pub fn kernel<'a>(mut scope: Scope<'a>, kernel: &'a Kernel, entry: &'a str, has_atomics: bool) -> String {
+    let (unit, offload) = (scope.unit, scope.unit.dialect.offload());
+    unit.scalar(Scalar::U64);
+    let parameters = kernel_parameters(&mut scope, kernel);
+    let member = |it: &Variable| {
+        format!("{} {};", types::name(unit, &it.ty), scope.declare_as(it, |name| format!("state->{name}")))
+    };
+    let members = join(kernel.scratch.iter().map(member), "\n");
+    let most_lanes = offload.and_then(|offload| offload.most_lanes_with_atomics).filter(|_| has_atomics);
+    let mut looped =
+        LoopedKernel { kernel, entry, parameters, body: Body::new(scope), offload, most_lanes, outlined: Vec::new() };
+
+    let workgroup = [PLACE_IN_GRID.into(), looped.workgroup(&kernel.shared), looped.workgroup(&kernel.body)].join("\n");
+    let (grid, range, passed, scratch) = match offload {
+        None => (looped.on_one_thread(&workgroup), "u64 first, u64 end", "first, end", "restrict state"),
+        Some(offload) => (looped.on_teams(offload, &workgroup), "int device, u32 teams", "device, teams", "scratch"),
+    };
+    let (head, call) = looped.function("run", &format!("{range}, {entry}state* {scratch}"));
+    let exported = braces(
+        &format!("void {entry}(const void* const* arguments, const u32* workgroups, {range}, void* scratch)"),
+        &format!("{}{call}workgroups[0], workgroups[1], workgroups[2], {passed}, scratch);", looped.unpack_arguments()),
+    );
+    let state = braces(&format!("typedef struct {}", (unit.dialect.aligned)(SCRATCH_ALIGNMENT)), &members);
+    let state = format!("{state} {entry}state;\n\nconst u64 {entry}scratch = sizeof({entry}state);");
+    join([state].into_iter().chain(looped.outlined).chain([braces(&head, &grid), exported]), "\n\n")
+}

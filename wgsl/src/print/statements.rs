@@ -1,0 +1,166 @@
+//! Spells statements.
+//!
+//! Where C has no statement for a jump, it is a `goto` to just past a block, and so passes no declaration.
+
+use std::{iter, mem::replace};
+
+use super::{
+    expressions::Scope,
+    library::{memory, subgroups},
+    literals::literal,
+    text::{braces, join},
+    types,
+};
+use crate::{
+    analysis::exits::Exits,
+    ir::{Barrier, Case, Expr, Space, Statement, Variable},
+};
+
+/// A longer chain of `else` is written flat, since C parsers limit nesting.
+const NESTED_BRANCHES: usize = 8;
+
+/// An `if`: its condition, and the blocks for true and for false.
+type Branch<'a> = (&'a Expr, &'a [Statement], &'a [Statement]);
+
+/// The `if` that ends a block.
+fn last_branch(block: &[Statement]) -> Option<Branch<'_>> {
+    let Statement::If { condition, accept, reject } = block.last()? else { return None };
+    Some((condition, accept, reject))
+}
+
+/// Spells the statements of one function or kernel.
+pub struct Body<'a> {
+    pub scope: Scope<'a>,
+    labels: u32,
+    /// The label at the end of the innermost loop's body.
+    continue_label: String,
+    /// The label after the innermost inlined function.
+    return_label: Option<String>,
+}
+
+impl<'a> Body<'a> {
+    pub fn new(scope: Scope<'a>) -> Self {
+        Self { scope, labels: 0, continue_label: String::new(), return_label: None }
+    }
+
+    fn label(&mut self, stem: &str) -> String {
+        self.labels += 1;
+        format!("{stem}{}", self.labels)
+    }
+
+    fn declaration(&mut self, variable: &Variable, value: Option<&Expr>) -> String {
+        let unit = self.scope.unit;
+        let qualifier = match variable.space {
+            Space::Value => "const ",
+            Space::Workgroup => unit.dialect.workgroup_variable,
+            _ => "",
+        };
+        let aligned = variable.alignment.map(|bytes| format!(" {}", (unit.dialect.aligned)(bytes))).unwrap_or_default();
+        let value = value.map(|value| format!(" = {}", self.scope.bare(value))).unwrap_or_default();
+        format!("{qualifier}{} {}{aligned}{value};", types::name(unit, &variable.ty), self.scope.declare(variable))
+    }
+
+    fn barrier(&self, barrier: Barrier) -> String {
+        let unit = self.scope.unit;
+        match barrier {
+            Barrier::Workgroup => unit.dialect.workgroup_barrier.into(),
+            Barrier::Subgroup if unit.dialect.subgroups.is_some() => {
+                format!("{}({}());", subgroups::wait(unit), subgroups::active_lanes(unit))
+            }
+            Barrier::Subgroup | Barrier::Storage => unit.dialect.storage_barrier.into(),
+        }
+    }
+
+    fn head(&self, condition: &Expr) -> String {
+        format!("if ({})", self.scope.bare(condition))
+    }
+
+    fn flat_chain(&mut self, first: Branch) -> String {
+        let (end, mut lines, mut next) = (self.label("chosen"), Vec::new(), Some(first));
+        while let Some((condition, accept, reject)) = next {
+            lines.push(braces(&self.head(condition), &format!("{}\ngoto {end};", self.block(accept))));
+            next = last_branch(reject);
+            lines.push(self.block(&reject[..reject.len() - usize::from(next.is_some())]));
+        }
+        format!("{}\n{end}:;", braces("", &lines.join("\n")))
+    }
+
+    fn choice(&mut self, branch @ (condition, accept, reject): Branch) -> String {
+        let mut chain = iter::successors(Some(branch), |(_, _, reject)| last_branch(reject));
+        match (accept, reject) {
+            _ if chain.nth(NESTED_BRANCHES).is_some() => self.flat_chain(branch),
+            ([], [_, ..]) => self.choice((&!condition.clone(), reject, accept)),
+            ([only @ (Statement::Store { .. } | Statement::Evaluate(_) | Statement::Break)], []) => {
+                format!("{} {}", self.head(condition), self.statement(only))
+            }
+            (_, []) => braces(&self.head(condition), &self.block(accept)),
+            _ => braces(&self.head(condition), &self.block(accept)) + &braces(" else", &self.block(reject)),
+        }
+    }
+
+    fn case(&mut self, Case { values, body }: &Case) -> String {
+        let label =
+            |value: &Option<_>| value.map_or("default:".into(), |it| format!("case {}:", literal(self.scope.unit, it)));
+        let has_jump = matches!(body.last(), Some(Statement::Break | Statement::Continue | Statement::Return(_)));
+        braces(&join(values.iter().map(label), " "), &(self.block(body) + if has_jump { "" } else { "\nbreak;" }))
+    }
+
+    fn repeat(&mut self, body: &[Statement], continuing: &[Statement]) -> String {
+        let mut lines = Vec::new();
+        match body.iter().position(|statement| Exits::of(statement).continues) {
+            None => lines.push(self.block(body)),
+            Some(first) => {
+                let label = self.label("next");
+                let outer = replace(&mut self.continue_label, label);
+                lines.extend([self.block(&body[..first]), braces("", &self.block(&body[first..]))]);
+                lines.push(replace(&mut self.continue_label, outer) + ":;");
+            }
+        }
+        lines.push(self.block(continuing));
+        braces("for (;;)", &lines.join("\n"))
+    }
+
+    fn inlined(&mut self, body: &[Statement]) -> String {
+        let label = self.label("done");
+        let outer = self.return_label.replace(label.clone());
+        let text = braces("", &self.block(body));
+        self.return_label = outer;
+        format!("{text}\n{label}:;")
+    }
+
+    pub fn statement(&mut self, statement: &Statement) -> String {
+        let scope = &self.scope;
+        match statement {
+            Statement::Declare(variable, value) => self.declaration(variable, value.as_ref()),
+            Statement::Store { place, value } if memory::is_plain_store(place) => {
+                format!("{} = {};", scope.bare(place), scope.bare(value))
+            }
+            Statement::Store { place, value } => {
+                memory::store(scope.unit, place, &scope.address(place), &scope.expression(value)) + ";"
+            }
+            Statement::Evaluate(operation) => scope.bare(operation) + ";",
+            Statement::Barrier(barrier) => self.barrier(*barrier),
+            Statement::Block(body) => braces("", &self.block(body)),
+            Statement::If { condition, accept, reject } => self.choice((condition, accept, reject)),
+            Statement::Switch { selector, cases } => braces(
+                &format!("switch ({})", scope.bare(selector)),
+                &join(cases.iter().map(|case| self.case(case)), "\n"),
+            ),
+            Statement::Loop { body, continuing } => self.repeat(body, continuing),
+            Statement::Break => "break;".into(),
+            Statement::Continue => format!("goto {};", self.continue_label),
+            Statement::Return(Some(value)) => format!("return {};", scope.bare(value)),
+            Statement::Return(None) => {
+                self.return_label.as_ref().map_or("return;".into(), |label| format!("goto {label};"))
+            }
+            Statement::Inlined(body) => self.inlined(body),
+            Statement::WorkgroupLoop(_) | Statement::Vote(..) | Statement::Phase(_) => {
+                unreachable!("only the outermost statements of a looped kernel are the whole workgroup's")
+            }
+        }
+    }
+
+    pub fn block(&mut self, block: &[Statement]) -> String {
+        join(block.iter().map(|statement| self.statement(statement)), "\n")
+    }
+}

@@ -1,0 +1,38 @@
+//! Lays out pieces of C.
+
+/// A list that is longer than this gets a line for each item.
+const LONG_LIST: usize = 100;
+
+/// Drops the parentheses around a whole expression.
+pub fn bare(text: &str) -> &str {
+    let Some(inside) = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) else { return text };
+    let mut depths = inside.bytes().scan(0_i32, |depth, byte| {
+        *depth += i32::from(byte == b'(') - i32::from(byte == b')');
+        Some(*depth)
+    });
+    if depths.all(|depth| depth >= 0) { inside } else { text }
+}
+
+pub fn join(items: impl IntoIterator<Item = String>, separator: &str) -> String {
+    items.into_iter().collect::<Vec<_>>().join(separator)
+}
+
+pub fn call(name: &str, operands: &[impl AsRef<str>]) -> String {
+    format!("{name}({})", join(operands.iter().map(|operand| bare(operand.as_ref()).into()), ", "))
+}
+
+pub fn list(items: &[String]) -> String {
+    if items.iter().map(String::len).sum::<usize>() <= LONG_LIST {
+        return items.join(", ");
+    }
+    // A table of short numbers would otherwise be a column.
+    let per_line = if items.iter().all(|item| item.len() < 16) { 8 } else { 1 };
+    join(items.chunks(per_line).map(|line| format!("\n{}", line.join(", ")).replace('\n', "\n    ")), ",")
+}
+
+/// Puts lines between braces, one level deeper than the head. Empty lines are dropped.
+pub fn braces(head: &str, lines: &str) -> String {
+    let mut text = format!("{head}{}{{\n", if head.is_empty() { "" } else { " " });
+    text.extend(lines.lines().filter(|line| !line.is_empty()).flat_map(|line| ["    ", line, "\n"]));
+    text + "}"
+}

@@ -1,0 +1,191 @@
+//! Spells types with WGSL's memory layout, and the C that puts their values together and takes them apart.
+//!
+//! A `vec3` is three scalars, so that a member can follow it at once. As an element of an array or a column of a
+//! matrix it is wrapped in a struct with the alignment, and so the size, of four. An array is wrapped in a struct too,
+//! so that it can be assigned, passed and returned, as in WGSL.
+
+use naga::{CooperativeRole, Scalar};
+
+use super::{
+    names::Names,
+    text::{bare, braces, join, list},
+    unit::Unit,
+};
+use crate::ir::{Name, Space, Struct, Type};
+
+const LANES: [&str; 4] = ["x", "y", "z", "w"];
+
+/// The target's own type for a vector, if it has one with WGSL's size.
+fn native_vector(unit: &Unit, ty: &Type) -> Option<String> {
+    let &Type::Vector(lanes @ (2 | 4), scalar) = ty else { return None };
+    let lane = match scalar {
+        Scalar::I32 => "int",
+        Scalar::U32 => "uint",
+        Scalar::F32 => "float",
+        Scalar::F64 => "double",
+        _ => return None,
+    };
+    unit.dialect.native_vectors.then(|| format!("{lane}{lanes}"))
+}
+
+fn is_wrapped(element: &Type) -> bool {
+    matches!(element, Type::Vector(3, _))
+}
+
+/// The type that stands for `ty` in an array.
+fn element_name(unit: &Unit, ty: &Type) -> String {
+    let plain = name(unit, ty);
+    if !is_wrapped(ty) {
+        return plain;
+    }
+    let aligned = (unit.dialect.aligned)(ty.alignment());
+    unit.define(format!("padded_{plain}"), |padded| format!("typedef struct {aligned} {{ {plain} v; }} {padded};\n"))
+}
+
+fn structure(unit: &Unit, it: &Struct) -> String {
+    unit.define(unit.name_of(it, &Name::Source(it.name.clone())), |spelling| {
+        // In C++ a member would hide a type of its name, so the types are named first.
+        let types: Vec<_> = it.members.iter().map(|member| name(unit, &member.ty)).collect();
+        let (mut scope, mut names, mut lines) = (Names::default(), Vec::new(), String::new());
+        for (member, ty) in it.members.iter().zip(types) {
+            let name = unit.local_name(&mut scope, &Name::Source(member.name.clone()));
+            lines += &match member.ty {
+                // A compiler may take the index into an array of one to be 0.
+                Type::Array(_, None) => format!("{ty} {name}; // The first of those that go on to the buffer's end.\n"),
+                _ => format!("{ty} {name};\n"),
+            };
+            if member.padding > 0 {
+                lines += &format!("char {name}padding[{}];\n", member.padding);
+            }
+            names.push(name);
+        }
+        unit.members.borrow_mut().insert(spelling.into(), names.into());
+        format!("{} {spelling};\n", braces(&format!("typedef struct {}", (unit.dialect.aligned)(it.alignment)), &lines))
+    })
+}
+
+/// The name of a type. A runtime-sized array is spelt as its first element.
+pub fn name(unit: &Unit, ty: &Type) -> String {
+    let array = |name, element: &Type, length: u32| {
+        unit.define(name, |name| {
+            format!("typedef struct {{ {} at[{length}]; }} {name};\n", element_name(unit, element))
+        })
+    };
+    match *ty {
+        Type::Void => "void".into(),
+        Type::Scalar(scalar) | Type::Atomic(scalar) => unit.scalar(scalar),
+        Type::Vector(lanes, scalar) => {
+            let lane = unit.scalar(scalar);
+            unit.define(format!("vec{lanes}_{lane}"), |name| match native_vector(unit, ty) {
+                Some(native) => format!("typedef {native} {name};\n"),
+                None => {
+                    let aligned = if lanes == 3 { String::new() } else { (unit.dialect.aligned)(ty.alignment()) + " " };
+                    format!("typedef struct {aligned}{{ {lane} {}; }} {name};\n", LANES[..lanes as usize].join(", "))
+                }
+            })
+        }
+        Type::Matrix { columns, rows, scalar } => {
+            array(format!("mat{columns}x{rows}_{}", unit.scalar(scalar)), &ty.part(0), columns)
+        }
+        Type::Array(ref element, Some(length)) => {
+            array(format!("array_{}_x{length}", name(unit, element)), element, length)
+        }
+        Type::Array(ref element, None) => element_name(unit, element),
+        Type::Struct(ref it) => structure(unit, it),
+        // These are one invocation's share. The factors are packed in pairs, as the instruction takes them.
+        Type::Cooperative(CooperativeRole::A) => array("coop_a".into(), &Type::U32, 4),
+        Type::Cooperative(CooperativeRole::B) => array("coop_b".into(), &Type::U32, 4),
+        Type::Cooperative(CooperativeRole::C) => array("coop_c".into(), &Type::Scalar(Scalar::F32), 8),
+        Type::SubgroupSlot => unit.define("slot".into(), |name| {
+            format!("typedef struct {{ {} bits; u32 is_active; }} {name};\n", unit.scalar(Scalar::U64))
+        }),
+    }
+}
+
+/// What precedes the pointee's type in a pointer into an address space.
+pub fn qualifiers(unit: &Unit, space: Space) -> String {
+    match space {
+        Space::Value | Space::Private => String::new(),
+        Space::Workgroup => unit.dialect.workgroup_pointer.into(),
+        Space::Argument => "const ".into(),
+        Space::Buffer { writable: true } => unit.dialect.storage_pointer.into(),
+        Space::Buffer { writable: false } => format!("{}const ", unit.dialect.storage_pointer),
+    }
+}
+
+/// The name of the pointer through which a place is spelt, if the place is all that it points to.
+fn pointer_to(place: &str) -> Option<&str> {
+    bare(place).strip_prefix('*')
+}
+
+pub fn address_of(place: &str) -> String {
+    pointer_to(place).map_or_else(|| format!("&{place}"), str::to_owned)
+}
+
+/// An element of an array, or a column of a matrix, which is spelt `whole` and has the type `ty`.
+pub fn element(ty: &Type, whole: &str, index: &str) -> String {
+    let elements = match (ty, pointer_to(whole)) {
+        (Type::Array(_, None), Some(pointer)) => pointer.into(),
+        (Type::Array(_, None), None) => format!("(&{whole})"),
+        _ => format!("{whole}.at"),
+    };
+    format!("{elements}[{}]{}", bare(index), if is_wrapped(&ty.part(0)) { ".v" } else { "" })
+}
+
+/// A lane, column, element or member of what is spelt `whole` and has the type `ty`.
+pub fn part(unit: &Unit, ty: &Type, whole: &str, at: u32) -> String {
+    match ty {
+        Type::Vector(..) => format!("{whole}.{}", LANES[at as usize]),
+        Type::Struct(it) => {
+            let name = structure(unit, it);
+            let member = &unit.members.borrow()[&name][at as usize];
+            pointer_to(whole).map_or_else(|| format!("{whole}.{member}"), |pointer| format!("{pointer}->{member}"))
+        }
+        _ => element(ty, whole, &at.to_string()),
+    }
+}
+
+/// What stands between the braces of a value with these parts.
+pub fn initialisers(ty: &Type, parts: Vec<String>) -> String {
+    match ty {
+        Type::Matrix { .. } | Type::Array(..) => {
+            let wrap = |part| if is_wrapped(&ty.part(0)) { format!("{{{part}}}") } else { part };
+            format!("{{{}}}", list(&parts.into_iter().map(wrap).collect::<Vec<_>>()))
+        }
+        Type::Struct(it) => {
+            let pad = |(part, padding)| if padding > 0 { format!("{part}, {{0}}") } else { part };
+            list(&parts.into_iter().zip(it.members.iter().map(|member| member.padding)).map(pad).collect::<Vec<_>>())
+        }
+        _ => list(&parts),
+    }
+}
+
+/// A value with these parts.
+pub fn compose(unit: &Unit, ty: &Type, parts: Vec<String>) -> String {
+    let spelling = name(unit, ty);
+    let aggregate = |parts| (unit.dialect.aggregate)(&spelling, &initialisers(ty, parts));
+    match ty {
+        _ if native_vector(unit, ty).is_some() => format!("(({spelling})({}))", list(&parts)),
+        Type::Array(..) | Type::Matrix { .. } if unit.dialect.hides_constant_lists => {
+            let (element, names) = (name(unit, &ty.part(0)), (0..parts.len()).map(|at| format!("a{at}")));
+            let parameters = list(&names.clone().map(|name| format!("{element} {name}")).collect::<Vec<_>>());
+            let body = || format!("return {};", aggregate(names.collect()));
+            format!("{}({})", unit.function(&spelling, format!("make_{spelling}_of"), &parameters, body), list(&parts))
+        }
+        _ => aggregate(parts),
+    }
+}
+
+/// Statements that assign each scalar in `from` to its twin in `to`. `depth` counts the loops around them.
+pub fn copy(unit: &Unit, ty: &Type, to: &str, from: &str, depth: usize) -> String {
+    let copy_part = |at| copy(unit, &ty.part(at), &part(unit, ty, to, at), &part(unit, ty, from, at), depth);
+    match (ty, ty.part_count()) {
+        (_, None) => format!("{to} = {from};"),
+        (Type::Array(inner, _), Some(length)) => {
+            let i = format!("i{depth}");
+            let body = copy(unit, inner, &element(ty, to, &i), &element(ty, from, &i), depth + 1);
+            braces(&format!("for (u32 {i} = 0; {i} < {length}u; {i}++)"), &body)
+        }
+        (_, Some(count)) => join((0..count).map(copy_part), "\n"),
+    }
+}
