@@ -6,7 +6,7 @@ use super::console::{print, tell};
 use crate::{
     benchmark::Benchmark,
     engine::{Exit, UsageError},
-    import::{Import, Knowledge, Naming, import},
+    import::{Annotations, Import, ModelName, import},
     record::{Destination, Record, Status},
 };
 
@@ -27,7 +27,7 @@ pub(super) struct ImportArguments {
 
     /// Name the model, where the file has no name or a poor one. With DEVICE=, as in opencl:0=NAME, only that device's
     #[arg(long = "model", value_name = "[DEVICE=]NAME")]
-    models: Vec<Naming>,
+    models: Vec<ModelName>,
 }
 
 /// A line for each device, with the count of its rows of each status.
@@ -54,7 +54,7 @@ pub(super) fn save(catalog: &[Benchmark], arguments: &ImportArguments) -> Result
     if file.canonicalize().is_ok_and(|file| output.canonicalize().is_ok_and(|output| output == file)) {
         return Err(UsageError(format!("the record would replace {}: name another file with -o", file.display())));
     }
-    let known = Knowledge { credit: credit.as_deref().map(str::trim).filter(|credit| !credit.is_empty()), models };
+    let known = Annotations { credit: credit.as_deref().map(str::trim).filter(|credit| !credit.is_empty()), models };
     let reserved: Vec<_> = catalog.iter().map(|benchmark| &*benchmark.name).collect();
     let Import { record, notes } = import(file, &known, &reserved).map_err(|error| UsageError(error.to_string()))?;
     let saved = Destination::new(output).and_then(|mut destination| destination.save(&record, true));

@@ -3,10 +3,13 @@
 //! Other vendors have other APIs and variants, and other chips other default sizes. So what is kept of a case is the
 //! best throughput in each tier, and the case goes without the sizes that were left to their defaults.
 
-use std::rc::Rc;
+use std::{collections::HashSet, rc::Rc};
 
-use super::{Observation, Pool, grouped, identity::Identity, noise, pool::Label};
-use crate::record::{Params, SIZE_AXIS, Value};
+use super::{Observation, Pool, identity::Identity, pool::Label};
+use crate::{
+    record::{Params, SIZE_AXIS, Value},
+    statistics::{grouped, max_by_score, median},
+};
 
 /// The params of a row, but for a size that nobody named.
 fn unsized_params(row: &Observation) -> Params {
@@ -14,12 +17,12 @@ fn unsized_params(row: &Observation) -> Params {
     (*row.params).clone().into_iter().filter(|(axis, _)| !is_default_size(axis)).collect()
 }
 
-/// Only a sweep has several rows that differ in nothing but a default size. Such rows keep their sizes.
+/// Each row with its case. Only a sweep has several rows that differ in nothing but a default size, and those keep it.
 fn cases<'a>(pool: &'a Pool) -> Vec<(&'a Observation, Params)> {
-    let series = |it: &'a Observation| {
-        let Identity { benchmark, is_own, api, variant, mode, checks, .. } = &it.label.identity;
-        let device = (it.setting.record, &it.setting.id, &it.label.peer);
-        (device, benchmark, is_own, api, variant, mode, checks, Value::list(&unsized_params(it), ","))
+    let series = |&it: &&'a Observation| {
+        let Identity { benchmark, is_manifest, api, variant, mode, checks, .. } = &it.label.identity;
+        let device = (it.device.record, &it.device.id, &it.label.peer);
+        (device, benchmark, is_manifest, api, variant, mode, checks, Value::list(&unsized_params(it), ","))
     };
     let case =
         |row: &'a Observation, is_sweep| (row, if is_sweep { (*row.params).clone() } else { unsized_params(row) });
@@ -27,21 +30,23 @@ fn cases<'a>(pool: &'a Pool) -> Vec<(&'a Observation, Params)> {
     all.iter().flat_map(|rows| rows.iter().map(|row| case(row, rows.len() > 1))).collect()
 }
 
+/// Names a row by its tier and its case alone. Its API and variant become a fact, which a verdict shows as a change.
 fn relabelled(row: &Observation, case: &Params) -> Observation {
     let (label, old, case) = (&row.label, &row.label.identity, Value::list(case, ","));
     let identity = Identity {
-        model: if row.setting.is_gpu { "GPU" } else { "CPU" }.into(),
+        model: if row.device.is_gpu { "GPU" } else { "CPU" }.into(),
         api: String::new(),
-        rival: 0,
+        driver_index: 0,
         variant: label.tier.clone(),
         peer: old.peer.as_ref().map(|_| String::new()),
         checks: old.checks.filter(|_| label.name.contains("checks=")),
         case: case.clone(),
         ..old.clone()
     };
-    let manner =
+    let conditions =
         label.name.rsplit([',', '/']).take_while(|part| part.starts_with("mode=") || part.starts_with("checks="));
-    let name = manner.fold(format!("{}/{}/{case}", old.benchmark, label.tier), |name, part| format!("{name},{part}"));
+    let name =
+        conditions.fold(format!("{}/{}/{case}", old.benchmark, label.tier), |name, part| format!("{name},{part}"));
     let by = format!("{}/{}/{}", old.api, old.variant, Value::list(&*row.params, ","));
     let facts = [("best".into(), by)].into();
     let label = Label { identity, name: name.into(), facts, peer: None, ..(**label).clone() };
@@ -55,24 +60,24 @@ fn best(pool: &Pool, per_chip: bool) -> Pool {
     let cases = cases(pool).into_iter().filter(|(row, _)| has_rate(row));
     let rows: Vec<_> = cases.map(|(row, case)| relabelled(row, &case)).collect();
     let mut kept = pool.emptied();
-    for rivals in grouped(&rows, |it| (per_chip.then_some(&it.setting.chip), &it.label.identity)) {
+    for rivals in grouped(&rows, |&it| (per_chip.then_some(&it.device.chip), &it.label.identity)) {
         let (sound, faults): (Vec<_>, Vec<_>) = rivals.into_iter().partition(|it| it.has_figure());
-        let rate = |runs: &Vec<&Observation>| noise::median(runs.iter().flat_map(|it| &it.reading).map(|it| it.figure));
-        let winner = grouped(sound, |it| &it.label.facts).into_iter().max_by(|a, b| rate(a).total_cmp(&rate(b)));
+        let rate = |runs: &Vec<&Observation>| median(runs.iter().flat_map(|it| &it.reading).map(|it| it.figure));
+        let winner = max_by_score(grouped(sound, |&it| &it.label.facts), rate);
         kept.observations.extend(winner.into_iter().flatten().chain(faults).cloned());
     }
     kept
 }
 
 /// GPUs are matched with GPUs, and CPUs with CPUs.
-pub(super) fn alike(base: &Pool, new: &Pool) -> Result<(Pool, Pool), String> {
+pub(super) fn make_alike(base: &Pool, new: &Pool) -> Result<(Pool, Pool), String> {
     if let Some(models) = [true, false].map(|of_gpus| base.models(of_gpus)).into_iter().find(|it| it.len() > 1) {
         let names = Vec::from_iter(models).join(", ");
         return Err(format!("--across-models: BASE has to have one model of GPU, or of CPU, and it has {names}"));
     }
     let (mut base, new) = (best(base, false), best(new, true));
-    // A model lacks what it lacks, and that is no regression.
-    let shared: std::collections::HashSet<_> = new.observations.iter().map(|it| &it.label.identity).collect();
+    // A case that the other model lacks is no regression.
+    let shared: HashSet<_> = new.observations.iter().map(|it| &it.label.identity).collect();
     base.observations.retain(|it| shared.contains(&it.label.identity));
     Ok((base, new))
 }

@@ -1,11 +1,9 @@
-//! Which of a row's baselines it is judged by. One bad run among them must not pass for noise, and so hide a slowdown.
+//! Picks the baselines that a row is judged by. One bad run among them must not pass for noise, and so hide a slowdown.
 
-use super::{
-    Observation, changes,
-    noise::{Reading, Runs, median},
-};
+use super::{Observation, changes, noise::Runs, reading::Reading};
+use crate::statistics::{median, median_deviation};
 
-/// Those that have the unit of the latest.
+/// The readings of the runs that have the same unit as the latest.
 pub(super) fn readings(runs: &[&Observation]) -> Vec<Reading> {
     let all = runs.iter().filter_map(|it| it.reading.as_ref().ok());
     let unit = all.clone().next_back().map(|latest| latest.unit);
@@ -26,21 +24,20 @@ fn undisturbed<'a>(runs: &[&'a Observation]) -> Vec<&'a Observation> {
 
 /// Leaves out a run that is far from where the others agree, though nothing warns of it: up to a quarter of them.
 fn without_strays(readings: Vec<Reading>, threshold: f64) -> Vec<Reading> {
-    /// In the runs' own deviations, as their median distance from the middle gives it.
+    /// The distance of a stray, in the runs' own standard deviations.
     const FAR: f64 = 8.0;
-    const DEVIATIONS_IN_A_MEDIAN_DISTANCE: f64 = 1.4826;
-    let middle = median(readings.iter().map(Reading::cost));
+    let middle = median(readings.iter().map(Reading::cost)).unwrap_or(0.0);
     let distance = |it: &Reading| (it.cost() - middle).abs();
-    let deviation = DEVIATIONS_IN_A_MEDIAN_DISTANCE * median(readings.iter().map(distance));
+    let deviation = median_deviation(readings.iter().map(distance)).unwrap_or(0.0);
     // A few runs can agree by chance, so the distance also has to be more than this kind of row is known to stray.
     let is_near = |it: &&Reading| distance(it) <= (FAR * deviation).max(2.0 * it.prior).max(threshold.ln_1p());
     let kept: Vec<_> = readings.iter().filter(is_near).copied().collect();
     if readings.len() >= 3 && readings.len() - kept.len() <= (readings.len() / 4).max(1) { kept } else { readings }
 }
 
-/// `runs` go from the oldest on. If the kernel's latest revision changed its speed, the earlier ones are no baseline,
-/// and their distance is no noise.
-pub(super) fn standing(runs: &[&Observation], threshold: f64) -> Vec<Reading> {
+/// The readings to judge by, among `runs` from the oldest on. If the kernel's latest revision changed its speed, the
+/// earlier ones are no baseline, and their distance is no noise.
+pub(super) fn trusted(runs: &[&Observation], threshold: f64) -> Vec<Reading> {
     let runs = undisturbed(runs);
     let revision = |it: &Observation| it.label.facts.get(changes::REVISION).cloned();
     let latest = runs.last().and_then(|it| revision(it));

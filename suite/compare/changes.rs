@@ -2,24 +2,23 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{
-    record::Value,
-    record::{Clock, DeviceEntry, Record, Row, Status},
-};
+use crate::record::{Clock, DeviceEntry, Record, Row, Status, Value};
 
-/// By name. What a record does not tell is left out, and is then no change.
+/// Facts about a run, by name. What a record does not tell is left out, and is then no change.
 pub(super) type Facts = BTreeMap<String, String>;
 
 pub(super) const REVISION: &str = "revision";
 const CONSTANTS: &str = "constants";
 
-/// Clocks wander by less than this.
+/// A clock that moves by less than this fraction has only wandered.
 const CLOCK_STEP: f64 = 0.02;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+/// Something besides the figure that differs from the baseline, such as a driver or a constant.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 pub struct Change {
     pub what: String,
     pub base: String,
@@ -62,29 +61,24 @@ pub(super) fn of_row(row: &Row) -> Facts {
     let or_none = |text: String| Some(if text.is_empty() { "none".into() } else { text });
     let clock = row.time.as_ref().and_then(|time| time.clock);
     let work = row.work.iter().map(|(unit, amount)| format!("{amount} {unit}")).reduce(|all, next| all + ", " + &next);
-    let is_checked =
-        [(Status::Ok, "checked"), (Status::Unchecked, "unchecked")].into_iter().find(|it| it.0 == row.status);
+    let answer = if row.status == Status::Ok { "checked" } else { "unchecked" };
     known([
         (REVISION, row.revision.clone()),
         (CONSTANTS, or_none(Value::list(&row.constants, " "))),
         ("defaults", or_none(row.defaults.join(" "))),
         ("work", work),
-        ("answer", is_checked.map(|(_, word)| word.into())),
+        ("answer", row.status.is_measured().then(|| answer.into())),
         ("timer", clock.map(|clock| if clock == Clock::Host { "the host's" } else { "the device's" }.into())),
-        ("warnings", or_none(row.warnings.iter().map(|it| &*it.kind).collect::<Vec<_>>().join(" "))),
+        ("warnings", or_none(row.warnings.iter().map(|it| &*it.kind).join(" "))),
     ])
 }
 
 pub(super) fn between<'a>(base: &'a Facts, new: &'a Facts) -> impl Iterator<Item = Change> + 'a {
-    let both = base.iter().filter_map(|(what, base)| Some((what, base, new.get(what)?)));
-    both.filter(|(_, base, new)| base != new).map(|(what, base, new)| Change {
-        what: what.clone(),
-        base: base.clone(),
-        new: new.clone(),
-    })
+    let changed = base.iter().filter_map(|(what, base)| Some((what, base, new.get(what).filter(|new| *new != base)?)));
+    changed.map(|(what, base, new)| Change { what: what.clone(), base: base.clone(), new: new.clone() })
 }
 
-/// Of the cores and of the memory, in Hz.
+/// Each side has the clock of the cores and that of the memory, in Hz.
 pub(super) fn of_clocks(base: [Option<f64>; 2], new: [Option<f64>; 2]) -> impl Iterator<Item = Change> {
     ["clock", "memory clock"].into_iter().zip(base.into_iter().zip(new)).filter_map(|(what, (base, new))| {
         let [base, new] = Some([base?, new?]).filter(|[base, new]| (new / base - 1.0).abs() > CLOCK_STEP)?;

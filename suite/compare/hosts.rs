@@ -4,11 +4,11 @@ use std::str::FromStr;
 
 const MOST_HOSTS: usize = 100_000;
 
-/// `gpu[01-08,12],big1=4`.
+/// A value of `--expect`, such as `gpu[01-08,12],big1=4`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Expected {
     pub hosts: Vec<String>,
-    /// On each.
+    /// The number of GPUs on each host.
     pub gpus: usize,
 }
 
@@ -16,7 +16,7 @@ fn too_many() -> String {
     format!("that is more than {MOST_HOSTS} hosts")
 }
 
-/// `01-08,12`, each as wide as its range's first.
+/// Expands ranges such as `01-08,12`. Each number is as wide as the first of its range.
 fn numbers(ranges: &str) -> Result<Vec<String>, String> {
     let mut all = Vec::new();
     for range in ranges.split(',').map(str::trim) {
@@ -31,6 +31,7 @@ fn numbers(ranges: &str) -> Result<Vec<String>, String> {
     Ok(all)
 }
 
+/// Expands a list. `begun` has the starts of the names that the present item stands for.
 fn hosts(mut list: &str) -> Result<Vec<String>, String> {
     let (mut all, mut begun) = (Vec::new(), vec![String::new()]);
     loop {

@@ -1,22 +1,19 @@
-//! What a comparison keeps of its records. It is little enough for a fleet's.
+//! One side of a comparison. It keeps so little of each record that a fleet's records fit in memory.
 
 use std::{
     collections::{BTreeSet, HashMap},
     rc::Rc,
 };
 
-use crate::record::DeviceKind;
-
 use super::{
+    Paired,
     changes::{self, Facts},
     identity::Identity,
-    noise::Reading,
-    paired::Paired,
+    reading::Reading,
 };
 use crate::{
     files::public,
-    record::Params,
-    record::{DeviceEntry, Record, Row, Status},
+    record::{DeviceEntry, DeviceKind, Params, Record, Row, Status},
 };
 
 /// One processor of one machine.
@@ -28,7 +25,7 @@ pub struct Chip {
 }
 
 /// One device of one record.
-pub struct Setting {
+pub struct PooledDevice {
     pub chip: Chip,
     pub id: String,
     pub is_gpu: bool,
@@ -41,7 +38,7 @@ pub struct Setting {
     pub(super) facts: Facts,
 }
 
-/// All of a row that is no result. The rows of a fleet share these.
+/// All that describes a row and is no result. The same row in many records shares one label.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Label {
     pub identity: Identity,
@@ -58,8 +55,8 @@ pub struct Label {
 pub struct Observation {
     pub label: Rc<Label>,
     pub params: Rc<Params>,
-    pub setting: Rc<Setting>,
-    /// Its place in its record.
+    pub device: Rc<PooledDevice>,
+    /// The row's index in its record.
     pub place: usize,
     /// The status and the reason, where there is no figure.
     pub(super) reading: Result<Reading, (Status, String)>,
@@ -69,7 +66,7 @@ pub struct Observation {
 pub struct Pool {
     pub observations: Vec<Observation>,
     pub records: usize,
-    /// The files of the records that say that they are.
+    /// The names of the records whose runs were cut short, or lacked a device.
     pub incomplete: Vec<String>,
     labels: HashMap<Rc<Label>, Rc<Params>>,
 }
@@ -101,7 +98,7 @@ impl Pool {
 
     /// `name` is what messages call the record.
     pub fn add(&mut self, name: &str, record: &Record) {
-        let setting = |device: &DeviceEntry| Setting {
+        let pooled = |device: &DeviceEntry| PooledDevice {
             chip: Chip { host: record.host.name.clone(), address: device.chip.clone(), model: device.model.clone() },
             id: device.id.clone(),
             is_gpu: is_gpu(device),
@@ -114,13 +111,13 @@ impl Pool {
             started: record.started.parse().ok(),
             facts: changes::of_device(record, device),
         };
-        let settings: Vec<_> = record.devices.iter().map(|device| (device, Rc::new(setting(device)))).collect();
+        let devices: Vec<_> = record.devices.iter().map(|device| (device, Rc::new(pooled(device)))).collect();
         for (place, row) in record.results.iter().enumerate() {
-            let Some((device, setting)) = settings.iter().find(|(device, _)| device.id == row.device) else { continue };
+            let Some((device, pooled)) = devices.iter().find(|(device, _)| device.id == row.device) else { continue };
             let (label, params) = self.shared(record, device, row);
             let lack = || (row.status, row.reason.clone().unwrap_or_else(|| "it has no figure".into()));
-            let reading = Reading::of(row, device, setting.is_gpu, record.tool.debug).ok_or_else(lack);
-            self.observations.push(Observation { label, params, setting: Rc::clone(setting), place, reading });
+            let reading = Reading::of(row, device, pooled.is_gpu, record.tool.debug).ok_or_else(lack);
+            self.observations.push(Observation { label, params, device: Rc::clone(pooled), place, reading });
         }
         self.incomplete.extend((!record.complete).then(|| public(name).into_owned()));
         self.records += 1;
@@ -132,14 +129,14 @@ impl Pool {
         row.into_iter().flat_map(|it| &mut it.reading).for_each(|reading| reading.paired = Some(paired));
     }
 
-    /// With all that it says of its records, and no rows.
+    /// A pool that says the same of its records, and has no rows.
     pub(super) fn emptied(&self) -> Self {
         Self { records: self.records, incomplete: self.incomplete.clone(), ..Self::default() }
     }
 
     /// The models of the GPUs, or of the other devices, that have rows.
     pub fn models(&self, of_gpus: bool) -> BTreeSet<&str> {
-        let settings = self.observations.iter().map(|it| &it.setting);
-        settings.filter(|setting| setting.is_gpu == of_gpus).map(|setting| &*setting.chip.model).collect()
+        let devices = self.observations.iter().map(|it| &it.device);
+        devices.filter(|device| device.is_gpu == of_gpus).map(|device| &*device.chip.model).collect()
     }
 }

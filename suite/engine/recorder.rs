@@ -16,7 +16,7 @@ use super::{
 use crate::{
     compare::Comparison,
     files::public_copy,
-    record::{self, Destination, Record, Row, SaveError, Spare, Text},
+    record::{self, Destination, Record, Row, SaveError, SpareDraft, Text},
 };
 
 /// A closed record, and for each of its destinations the file that was written or why none was.
@@ -35,7 +35,7 @@ struct State {
     record: Record,
     /// The record as JSON, from its first row on.
     text: Option<Text>,
-    destinations: Vec<(Destination, Spare)>,
+    destinations: Vec<(Destination, SpareDraft)>,
     has_failed_to_save: bool,
     is_closed: bool,
 }
@@ -107,7 +107,7 @@ impl Recorder {
     pub fn save_in(&self, path: &Path) -> Result<(), SaveError> {
         let (destination, mut state) = (Destination::new(path)?, self.state());
         if state.destinations.iter().all(|(known, _)| *known != destination) {
-            state.destinations.push((destination, Spare::default()));
+            state.destinations.push((destination, SpareDraft::default()));
         }
         Ok(())
     }

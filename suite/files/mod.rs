@@ -13,7 +13,7 @@ pub use output::{Draft, Output, WriteError, replaceable};
 pub use private::{public, public_copy};
 use tempfile::NamedTempFile;
 
-/// The error names the file and the cause.
+/// Reads a file of UTF-8 within a limit. The error names the file and the cause.
 pub fn read_text(path: &Path, most_bytes: usize) -> Result<String, String> {
     let read = |file: File| {
         let (length, mut bytes) = (file.metadata()?.len(), Vec::new());
@@ -38,21 +38,22 @@ pub fn has_extension(path: impl AsRef<Path>, extension: &str) -> bool {
     path.as_ref().extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
 
-/// As `.bencher.json`, in any letter case.
+/// Whether a path has an ending such as `.bencher.json`, in any letter case.
 pub fn has_ending(path: &Path, ending: &str) -> bool {
     path.to_string_lossy().to_ascii_lowercase().ends_with(ending)
 }
 
-/// It is one, or is named as one.
+/// Whether a path is a folder, or ends in a separator as the name of one does.
 pub fn is_folder(path: &Path) -> bool {
     path.is_dir() || path.to_string_lossy().ends_with(is_separator)
 }
 
+/// The folder that holds a file, which is `.` for a bare name.
 pub fn parent(file: &Path) -> &Path {
     file.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// A hidden file in `folder`, with the permissions that any new file would get.
+/// Makes a hidden file in `folder`, with the permissions that any new file would get.
 pub fn temporary(folder: &Path) -> io::Result<NamedTempFile> {
     tempfile::Builder::new().prefix(".crossflop-").suffix(".tmp").make_in(folder, |path| File::create_new(path))
 }

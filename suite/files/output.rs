@@ -11,7 +11,7 @@ use tempfile::NamedTempFile;
 
 use super::{is_folder, parent, temporary};
 
-/// It names the file and the cause.
+/// The message names the file and the cause.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct WriteError(String);
@@ -20,7 +20,7 @@ fn unwritable(path: &Path, cause: impl Display) -> WriteError {
     WriteError(format!("cannot write {}: {cause}", path.display()))
 }
 
-/// The real path of a file that has been seen to be writable. That of a link is what it points to.
+/// Checks that a file can be written or replaced, and gives its real path. A link's is that of its target.
 pub fn replaceable(path: &Path) -> io::Result<PathBuf> {
     let name =
         path.file_name().filter(|_| !is_folder(path)).ok_or_else(|| io::Error::other("name a file, not a folder"))?;
@@ -36,7 +36,7 @@ pub fn replaceable(path: &Path) -> io::Result<PathBuf> {
     temporary(parent(&file)).map(|_| file)
 }
 
-/// Two are equal if they are one file, however it was spelled.
+/// A file that was found to be writable. Two outputs are equal if they are one file, however it was spelled.
 #[derive(Clone, Debug)]
 pub struct Output {
     named: PathBuf,
@@ -50,7 +50,7 @@ impl PartialEq for Output {
 }
 
 impl Output {
-    /// Fails now if writing would fail later, or would replace one of the `inputs`. It leaves the file as it is.
+    /// Fails now if writing would fail later, or would replace one of the `inputs`. The file is left as it is.
     pub fn probe(path: &Path, inputs: &[PathBuf]) -> Result<Self, WriteError> {
         let real = replaceable(path).map_err(|cause| unwritable(path, cause))?;
         if real.exists() && inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == real)) {
@@ -59,7 +59,7 @@ impl Output {
         Ok(Self { named: path.into(), real })
     }
 
-    /// As the user spelled it.
+    /// The path as the user spelled it.
     pub fn path(&self) -> &Path {
         &self.named
     }
@@ -72,7 +72,7 @@ impl Output {
         unwritable(&self.named, cause)
     }
 
-    /// For contents that come in parts.
+    /// Starts a draft, for contents that come in parts.
     pub fn begin(&self) -> Result<Draft, WriteError> {
         let file = temporary(parent(&self.real)).map_err(|cause| self.error(cause))?;
         Ok(Draft { output: self.clone(), file: BufWriter::with_capacity(1 << 16, file) })
@@ -85,7 +85,7 @@ impl Output {
     }
 }
 
-/// The next contents of an [`Output`]. Dropped, it leaves no trace.
+/// The next contents of an [`Output`]. A draft that is dropped leaves no trace.
 pub struct Draft {
     output: Output,
     file: BufWriter<NamedTempFile>,

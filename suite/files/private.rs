@@ -5,7 +5,7 @@ use std::{borrow::Cow, env, path::MAIN_SEPARATOR, sync::LazyLock};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-/// The home folder, unless it is the root of all.
+/// The home folder, unless it is the root of the file system.
 static HOME: LazyLock<Option<String>> = LazyLock::new(|| {
     let home = env::home_dir().filter(|home| home.file_name().is_some())?;
     Some(home.to_string_lossy().trim_end_matches(std::path::is_separator).to_owned())
@@ -35,7 +35,7 @@ fn without(home: &str, text: &str) -> String {
     }
 }
 
-/// With `~` for the home folder.
+/// Puts `~` in place of the home folder and of the user's name in any path.
 pub fn public(text: &str) -> Cow<'_, str> {
     HOME.as_ref().filter(|_| text.contains(MAIN_SEPARATOR)).map_or(text.into(), |home| without(home, text).into())
 }
@@ -49,7 +49,7 @@ fn rewrite(value: &mut Value) {
     }
 }
 
-/// Likewise for every text in a part of a record.
+/// Does what [`public`] does to every text in a part of a record.
 pub fn public_copy<T: Serialize + DeserializeOwned>(part: T) -> T {
     let rewritten = serde_json::to_value(&part).and_then(|mut value| {
         rewrite(&mut value);

@@ -3,27 +3,38 @@
 use std::collections::HashMap;
 
 use super::{
-    Cause, Import, Knowledge,
-    devices::{self, Seen},
+    devices::{self, FileDevice, ModelName},
+    text::Cause,
 };
-use crate::{
-    record::{Clock, Host, Imported, Record, Row, Source, Status, Throughput, Time, Tool},
-    record::{Params, Value},
-};
+use crate::record::{Host, Imported, Params, Record, Row, Source, Status, Throughput, Time, Tool, Value, Work};
 
 const MOST_ROWS: usize = 100_000;
 
 /// A record must have a start, and none of these tools prints one.
 const UNKNOWN_START: &str = "1970-01-01T00:00:00Z";
 
+/// What the user knows, and the file does not say.
+pub struct Annotations<'a> {
+    pub credit: Option<&'a str>,
+    pub models: &'a [ModelName],
+}
+
+pub struct Import {
+    pub record: Record,
+    /// What was left out, and what the user could add.
+    pub notes: Vec<String>,
+}
+
 pub(super) enum Problem {
-    /// The same as that of the catalog's benchmark of this name.
+    /// The problem is the same as that of the catalog's benchmark of this name.
     Ours(&'static str),
+    /// The problem is the tool's own, and has this name there.
     Theirs(String),
 }
 
 pub(super) enum Outcome {
-    Rate(Throughput, Source),
+    /// A rate, with the work of one execution if the file tells it exactly.
+    Rate(Throughput, Option<Work>, Source),
     /// The time of one execution, and its rate if the tool gives one.
     Timed(Box<Time>, Option<Throughput>, Source),
     Latency(f64, Source),
@@ -32,8 +43,9 @@ pub(super) enum Outcome {
     Wrong(String),
 }
 
+/// One result of the file, which becomes a row.
 pub(super) struct Entry {
-    /// Its place among the draft's devices.
+    /// The index of its device among the draft's devices.
     pub device: usize,
     pub problem: Problem,
     pub params: Params,
@@ -47,7 +59,7 @@ pub(super) struct Draft {
     pub tool: &'static str,
     pub version: Option<String>,
     pub os: Option<String>,
-    pub devices: Vec<Seen>,
+    pub devices: Vec<FileDevice>,
     pub notes: Vec<String>,
     entries: Vec<Entry>,
 }
@@ -56,75 +68,31 @@ pub(super) fn params<const N: usize>(values: [(&str, Value); N]) -> Params {
     values.into_iter().map(|(axis, value)| (axis.to_owned(), value)).collect()
 }
 
-/// A time of which the samples are not known.
-pub(super) fn bare_time(seconds: f64, clock: Option<Clock>) -> Time {
-    Time {
-        median: seconds,
-        spread: None,
-        interval: None,
-        clock,
-        round_trip: false,
-        host: None,
-        stop: None,
-        executions: None,
-        dropped: None,
-        retaken: None,
-        waited: None,
-        measurements: Vec::new(),
-        samples: Vec::new(),
-    }
-}
-
 impl Entry {
     fn into_row(self, device: &str, tool: &str, reserved: &[&str]) -> Row {
         let benchmark = match self.problem {
             Problem::Ours(name) => name.into(),
-            // Under our name it would be set beside a problem that it is not.
-            Problem::Theirs(name) if reserved.contains(&&*name) => {
-                format!("{}-{name}", tool.to_lowercase())
-            }
+            // Under the catalog's name, it would be set beside a problem that it is not.
+            Problem::Theirs(name) if reserved.contains(&&*name) => format!("{}-{name}", tool.to_lowercase()),
             Problem::Theirs(name) => name,
         };
-        let row = Row {
-            benchmark,
-            manifest: None,
-            kind: None,
-            params: self.params,
-            defaults: Vec::new(),
-            settings: Vec::new(),
-            device: device.into(),
-            peer: None,
-            tier: "imported".into(),
-            variant: self.variant,
-            mode: self.mode.into(),
-            checks: None,
-            constants: Params::new(),
-            tuning: None,
-            revision: None,
-            status: Status::Unchecked,
-            reason: None,
-            invalid: false,
-            agreeing: None,
-            accuracy: None,
-            started: None,
-            work: Default::default(),
-            time: None,
-            throughput: None,
-            latency: None,
-            ceiling: None,
-            telemetry: None,
-            warnings: Vec::new(),
-            profile: None,
-            source: None,
-        };
+        let (params, variant, mode) = (self.params, self.variant, self.mode.into());
+        let row =
+            Row { benchmark, params, device: device.into(), tier: "imported".into(), variant, mode, ..Row::default() };
         match self.outcome {
-            Outcome::Rate(rate, source) => Row { throughput: Some(rate), source: Some(source), ..row },
+            Outcome::Rate(rate, work, source) => {
+                let work = work.iter().map(|work| (work.name().into(), work.amount())).collect();
+                Row { throughput: Some(rate), work, source: Some(source), ..row }
+            }
             Outcome::Timed(time, throughput, source) => {
                 Row { time: Some(*time), throughput, source: Some(source), ..row }
             }
-            Outcome::Latency(seconds, source) => {
-                Row { time: Some(bare_time(seconds, None)), latency: Some(seconds), source: Some(source), ..row }
-            }
+            Outcome::Latency(median, source) => Row {
+                time: Some(Time { median, ..Time::default() }),
+                latency: Some(median),
+                source: Some(source),
+                ..row
+            },
             Outcome::Skipped(why) => Row { status: Status::Skipped, reason: Some(why), ..row },
             Outcome::Failed(why) => Row { status: Status::Failed, reason: Some(why), ..row },
             Outcome::Wrong(why) => Row { status: Status::Wrong, reason: Some(why), ..row },
@@ -158,13 +126,13 @@ impl Draft {
         Ok(())
     }
 
-    /// Returns its place.
-    pub fn add_device(&mut self, device: Seen) -> usize {
+    /// Returns the device's index.
+    pub fn add_device(&mut self, device: FileDevice) -> usize {
         self.devices.push(device);
         self.devices.len() - 1
     }
 
-    pub fn finish(mut self, file: &str, known: &Knowledge, reserved: &[&str]) -> Result<Import, Cause> {
+    pub fn finish(mut self, file: &str, given: &Annotations, reserved: &[&str]) -> Result<Import, Cause> {
         if self.entries.is_empty() {
             return Err(format!("it is from {}, but has no results", self.tool));
         }
@@ -188,12 +156,13 @@ impl Draft {
                 tool: self.tool.into(),
                 version: self.version,
                 file: file.into(),
-                credit: known.credit.map(Into::into),
+                credit: given.credit.map(Into::into),
             }),
-            devices: devices::describe(used.collect(), file, known.models, &mut self.notes)?,
+            devices: devices::describe(used.collect(), file, given.models, &mut self.notes)?,
             results,
             ..Record::begin(Vec::new())
         };
+        // The problems that other tools share with the catalog were all in the first release, which describes them.
         record.upgrade();
         Ok(Import { record, notes: self.notes })
     }

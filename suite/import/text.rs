@@ -1,6 +1,10 @@
 //! Lines, words and numbers, as the readers of printed output need them.
 
-use super::Cause;
+/// Why a file cannot be imported, in words that follow its name.
+pub(super) type Cause = String;
+
+pub(super) const FOREIGN: &str =
+    "it is not a result of BabelStream (text or CSV), clpeak (log or XML) or nvbench (JSON)";
 
 /// A line that is not blank, without the space around it.
 #[derive(Clone, Copy)]
@@ -10,6 +14,7 @@ pub(super) struct Line<'a> {
 }
 
 impl Line<'_> {
+    /// A cause that names this line.
     pub fn fault(self, what: impl std::fmt::Display) -> Cause {
         format!("line {}: {what}", self.number)
     }
@@ -26,7 +31,7 @@ pub(super) fn after<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
     start.eq_ignore_ascii_case(prefix).then(|| rest.trim())
 }
 
-/// Its letters and digits in lower case, with `between` for each run of anything else.
+/// A text's letters and digits in lower case, with `between` for each run of anything else.
 pub(super) fn slug(text: &str, between: &str) -> String {
     let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join(between).to_lowercase()
@@ -38,17 +43,17 @@ pub(super) fn quoted(text: &str) -> String {
     format!("`{shown}`")
 }
 
-/// It may be infinite or NaN, as a tool prints for a time of zero.
+/// The number may be infinite or NaN, as a tool prints for a time of zero.
 pub(super) fn number(text: &str) -> Result<f64, Cause> {
     text.parse().map_err(|_| format!("{} is not a number", quoted(text)))
 }
 
-/// `value` times 10 to the `power`. It moves the decimal point, so that 946.6e9 has no stray last digits.
+/// Multiplies `value` by 10 to the `power` by moving the decimal point, so that 946.6e9 has no stray last digits.
 pub(super) fn shifted(value: f64, power: i32) -> f64 {
     format!("{value}e{power}").parse().unwrap_or(value)
 }
 
-/// Only such a value can be a time or a rate.
+/// Whether a value can be a time or a rate.
 pub(super) fn is_figure(value: f64) -> bool {
     value.is_finite() && value > 0.0
 }

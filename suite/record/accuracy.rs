@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 /// Of all the numbers that were checked, the one that used the most of its tolerance. Both fields are absolute.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Accuracy {
-    /// How far it was from the expected value.
+    /// How far the number was from the expected value.
     pub error: f64,
-    /// How far it could have been. It is 0 where the answer has to be exact.
+    /// How far it was allowed to be. This is 0 where the answer has to be exact.
     pub allowed: f64,
 }
 
@@ -19,7 +19,7 @@ impl Accuracy {
         Self { error: (found - expected).abs(), allowed }
     }
 
-    /// False for a NaN, which is what an element holds until it is written.
+    /// A NaN never passes. That is what an element holds until it is written.
     pub fn passes(self) -> bool {
         self.error <= self.allowed
     }
@@ -29,7 +29,7 @@ impl Accuracy {
         if self.error == 0.0 { 0.0 } else { self.error / self.allowed }
     }
 
-    /// Between two with no error, it is the one that had more room for it.
+    /// The one that uses more of its tolerance. Between two with no error, it is the one that had more room.
     #[must_use]
     pub fn worse(self, other: Self) -> Self {
         if (other.share(), other.allowed) > (self.share(), self.allowed) { other } else { self }

@@ -9,7 +9,7 @@ use std::{
 use super::read::{ReadError, unreadable};
 use crate::files::{has_ending, has_extension, parent};
 
-/// Of the reports that are JSON, and so can lie among records only under these names.
+/// The endings of the reports that are JSON. Only under these names can they lie among records.
 pub const REPORT_ENDINGS: [&str; 3] = [".bencher.json", ".bigger.json", ".smaller.json"];
 
 fn is_hidden(path: &Path) -> bool {
@@ -37,8 +37,8 @@ fn gather(path: &Path, seen: &mut HashSet<PathBuf>, found: &mut Vec<PathBuf>) ->
     wanted.try_for_each(|path| gather(path, seen, found))
 }
 
-/// The files that are named, and each `.json` at any depth of the folders that are, hidden ones and reports aside.
-/// None comes twice.
+/// Lists the files that are named, and each `.json` at any depth of the folders that are, hidden ones and reports aside.
+/// No file comes twice.
 pub fn files(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, ReadError> {
     let (mut seen, mut found) = (HashSet::new(), Vec::new());
     paths.iter().try_for_each(|path| gather(path.as_ref(), &mut seen, &mut found))?;

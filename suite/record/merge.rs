@@ -3,9 +3,9 @@
 use super::{Record, Row};
 
 impl Record {
-    /// With those of the older record's rows that `is_kept`, and that this one has no row for.
+    /// A copy of this record, with those of the older record's rows that it lacks and that `is_kept` accepts.
     ///
-    /// `None` if they cannot share a record, since one id stands for another model in each.
+    /// The result is `None` if the rows cannot share a record, since one id stands for another model in each.
     pub fn with_rest_of(&self, older: &Self, is_kept: impl Fn(&Self, &Row) -> bool) -> Option<Self> {
         let key = |row: &Row| (row.device.clone(), row.manifest.is_some(), row.name(""));
         let measured: std::collections::HashSet<_> = self.results.iter().map(key).collect();

@@ -45,7 +45,7 @@ pub use save::{Destination, SaveError};
 pub use size::binary_size;
 pub use status::{Concern, Status, Warning};
 pub use telemetry::{EccErrors, Energy, Telemetry};
-pub use text::{Spare, Text};
+pub use text::{SpareDraft, Text};
 pub use time::{Clock, Interval, Mode, Sampling, Time, Timer};
 pub use variant::{Checks, Tier, Tuning, revision};
 pub use work::{Ceiling, Measure, Quantity, Throughput, Unit, Work};

@@ -1,4 +1,4 @@
-//! Which build made a record, and on which machine.
+//! Where a record comes from: the build that made it, the machine, and any other tool whose figures it has.
 
 use std::collections::BTreeMap;
 
@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use sysinfo::System;
 
+/// The build of crossflop that made the record.
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Tool {
@@ -57,7 +58,7 @@ impl Host {
 pub struct Imported {
     /// "BabelStream", "clpeak" or "nvbench".
     pub tool: String,
-    /// That tool's, if its file says.
+    /// That tool's version, if its file gives one.
     pub version: Option<String>,
     /// The name of the file that was read.
     pub file: String,
@@ -71,13 +72,14 @@ pub struct Source {
     /// The time that the throughput is over, or else the one that is shown. Where the tool prints no median, the row's
     /// `time.median` is this one.
     pub statistic: Statistic,
-    /// What else it printed for the row, under its own names, in base units.
+    /// What else the tool printed for the row, under its own names, in base units.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub figures: BTreeMap<String, f64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Statistic {
     /// The least of the times, which gives a higher throughput than their median.
     Best,

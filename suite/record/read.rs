@@ -1,4 +1,4 @@
-//! Reads records, and says what is wrong with a file that is none.
+//! Reads records, and says what is wrong with a file that is no record.
 
 use std::{
     collections::HashSet,
@@ -17,7 +17,7 @@ const MOST_BYTES: usize = 256 << 20;
 /// Files larger than this are read one at a time.
 const LARGE_BYTES: u64 = 8 << 20;
 
-/// It names the file and the cause.
+/// The message names the file and the cause.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct ReadError(String);
@@ -38,7 +38,7 @@ fn other_format(format: u64) -> String {
     format!("it has format {format}, and this crossflop reads format {FORMAT}{advice}")
 }
 
-/// Why a text is no record.
+/// Says why a text is no record.
 fn diagnosis(text: &str, error: &serde_json::Error) -> String {
     match serde_json::from_str::<Header>(text) {
         // serde would take a list for the fields in their order.
@@ -52,7 +52,7 @@ fn diagnosis(text: &str, error: &serde_json::Error) -> String {
     }
 }
 
-/// What the format forbids, and a reader could take for a figure.
+/// Finds what the format forbids in a row, and a reader could take for a figure.
 fn flaw(devices: &HashSet<&String>, row: &Row) -> Option<String> {
     let times = row.time.iter().flat_map(|time| time.samples.iter().chain([&time.median]).copied());
     let mut figures = times.chain(row.throughput.map(|it| it.value)).chain(row.latency);
@@ -92,7 +92,8 @@ fn parse(text: &str) -> Result<Record, String> {
     Ok(record)
 }
 
-/// Each row of what this gives has its device in the record, and no figure but positive ones.
+/// Reads a record, brings an older one up to date, and derives its findings. Each row's device is then in the record,
+/// and every figure is above zero.
 pub fn read(path: &Path) -> Result<Record, ReadError> {
     parse(&read_text(path, MOST_BYTES).map_err(ReadError)?).map_err(|cause| unreadable(path, cause))
 }

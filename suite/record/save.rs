@@ -9,7 +9,7 @@ use std::{
 
 use tempfile::NamedTempFile;
 
-use super::{REPORT_ENDINGS, Record, Spare, Text, is_record};
+use super::{REPORT_ENDINGS, Record, SpareDraft, Text, is_record};
 use crate::files::{has_ending, has_extension, is_folder, parent, replaceable, temporary};
 
 #[derive(Debug, thiserror::Error)]
@@ -20,7 +20,7 @@ pub struct SaveError {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Place {
+enum Target {
     File(PathBuf),
     Folder(PathBuf),
 }
@@ -35,10 +35,10 @@ impl Fingerprint {
     }
 }
 
-/// A place that has been seen to take a record, for one run.
+/// A file or a folder where one run saves its record, and which has been found to be writable.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Destination {
-    place: Place,
+    target: Target,
     /// The file that this run saved last, which its next save supersedes.
     draft: Option<(PathBuf, Fingerprint)>,
 }
@@ -57,13 +57,13 @@ fn persist_as_new(mut file: NamedTempFile, wanted: Option<&Path>, folder: &Path,
     Err(ErrorKind::AlreadyExists.into())
 }
 
-/// The start and the host, in characters that every file system takes.
+/// The run's start and its host, in characters that every file system takes.
 fn stamp(record: &Record) -> String {
     let host = record.host.name.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' });
     format!("{}-{}", record.started.replace([':', '-'], ""), host.collect::<String>())
 }
 
-impl Place {
+impl Target {
     fn probe(path: &Path) -> io::Result<Self> {
         if is_folder(path) {
             fs::create_dir_all(path)?;
@@ -86,20 +86,20 @@ impl Place {
 }
 
 impl Destination {
-    /// Whether a path has the form of one.
+    /// Whether a path has the form of a destination.
     pub fn is_named(path: &Path) -> bool {
         is_folder(path) || has_extension(path, "json")
     }
 
-    /// Fails now if saving would fail later. It makes a folder that is named as one.
+    /// Fails now if saving would fail later. A path that ends in a separator is made as a folder.
     pub fn new(path: &Path) -> Result<Self, SaveError> {
-        let place = Place::probe(path).map_err(|cause| SaveError { path: path.into(), cause })?;
-        Ok(Self { place, draft: None })
+        let target = Target::probe(path).map_err(|cause| SaveError { path: path.into(), cause })?;
+        Ok(Self { target, draft: None })
     }
 
     /// The real path of the file that was named, unless a folder was.
     pub fn file(&self) -> Option<&Path> {
-        if let Place::File(path) = &self.place { Some(path) } else { None }
+        if let Target::File(path) = &self.target { Some(path) } else { None }
     }
 
     /// Where this run last saved, unless another run has replaced that file.
@@ -108,29 +108,35 @@ impl Destination {
         (Fingerprint::of(path).as_ref() == Some(ours)).then_some(path)
     }
 
-    fn write(&self, (record, text): (&Record, &Text), spare: &mut Spare, may_replace: bool) -> io::Result<PathBuf> {
-        let folder = match &self.place {
-            Place::File(path) => parent(path),
-            Place::Folder(folder) => folder,
+    fn write(
+        &self,
+        (record, text): (&Record, &Text),
+        spare: &mut SpareDraft,
+        may_replace: bool,
+    ) -> io::Result<PathBuf> {
+        let folder = match &self.target {
+            Target::File(path) => parent(path),
+            Target::Folder(folder) => folder,
         };
         let file = spare.next(text, folder, self.draft())?;
-        match (&self.place, self.draft()) {
-            (Place::File(path), draft) if may_replace => {
+        match (&self.target, self.draft()) {
+            (Target::File(path), draft) if may_replace => {
                 file.persist(path)?;
                 draft.filter(|draft| draft != path).map(fs::remove_file);
                 Ok(path.clone())
             }
             (_, Some(draft)) => Ok(file.persist(draft).map(|_| draft.into())?),
-            (Place::File(path), None) => {
+            (Target::File(path), None) => {
                 let stem = path.file_stem().unwrap_or_default().to_string_lossy();
                 persist_as_new(file, Some(path), folder, &format!("{stem}-{}", stamp(record)))
             }
-            (Place::Folder(_), None) => persist_as_new(file, None, folder, &stamp(record)),
+            (Target::Folder(_), None) => persist_as_new(file, None, folder, &stamp(record)),
         }
     }
 
+    /// Remembers the file that was written as the latest draft.
     fn keep(&mut self, written: io::Result<PathBuf>) -> Result<PathBuf, SaveError> {
-        let (Place::File(named) | Place::Folder(named)) = &self.place;
+        let (Target::File(named) | Target::Folder(named)) = &self.target;
         let path = written.map_err(|cause| SaveError { path: named.clone(), cause })?;
         self.draft = Fingerprint::of(&path).map(|fingerprint| (path.clone(), fingerprint));
         Ok(path)
@@ -138,12 +144,14 @@ impl Destination {
 
     /// Returns the file's path. Unless `may_replace`, the record goes beside another run's.
     pub fn save(&mut self, record: &Record, may_replace: bool) -> Result<PathBuf, SaveError> {
-        let written = Text::of(record).and_then(|text| self.write((record, &text), &mut Spare::default(), may_replace));
+        let written =
+            Text::of(record).and_then(|text| self.write((record, &text), &mut SpareDraft::default(), may_replace));
         self.keep(written)
     }
 
-    /// For a run that is under way. `text` is the record's, and `spare` is the same for each of this place's drafts.
-    pub fn save_draft(&mut self, record: &Record, text: &Text, spare: &mut Spare) -> Result<PathBuf, SaveError> {
+    /// Saves the record of a run that is under way. `text` is the record's JSON, and `spare` is the same for all of this
+    /// destination's drafts.
+    pub fn save_draft(&mut self, record: &Record, text: &Text, spare: &mut SpareDraft) -> Result<PathBuf, SaveError> {
         let written = self.write((record, text), spare, false);
         spare.note(written.is_ok().then_some(text));
         self.keep(written)
@@ -158,8 +166,8 @@ mod tests {
     fn each_draft_of_a_long_run_is_whole_and_has_every_row_so_far() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("r.json");
-        let (mut place, mut spare, mut record) =
-            (Destination::new(&path).unwrap(), Spare::default(), Record::begin(Vec::new()));
+        let (mut target, mut spare, mut record) =
+            (Destination::new(&path).unwrap(), SpareDraft::default(), Record::begin(Vec::new()));
         let mut text = Text::of(&record).unwrap();
         for nth in 0..24_usize {
             let row = serde_json::json!({ "benchmark": "b", "params": { "n": nth }, "device": "cpu:0", "tier": "tuned",
@@ -169,7 +177,7 @@ mod tests {
             record.results.splice(at..record.results.len().min(at + 1), [serde_json::from_value(row).unwrap()]);
             record.host.name.push_str(if nth == 20 { "-renamed" } else { "" });
             text.set_row(at, &record.results[at]).and_then(|()| text.set_outline(&mut record)).unwrap();
-            place.save_draft(&record, &text, &mut spare).unwrap();
+            target.save_draft(&record, &text, &mut spare).unwrap();
             assert!(
                 fs::read_to_string(&path).unwrap() == serde_json::to_string_pretty(&record).unwrap() + "\n",
                 "{nth}"

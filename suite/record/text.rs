@@ -12,7 +12,7 @@ use tempfile::NamedTempFile;
 use super::{Record, Row};
 use crate::files::{parent, temporary};
 
-/// All before the rows, each row, and all after them.
+/// The parts of a record's JSON: all before the rows, each row, and all after them.
 #[derive(Clone)]
 pub struct Text(Vec<Arc<str>>);
 
@@ -23,7 +23,7 @@ impl Text {
         record.results.iter().enumerate().try_for_each(|(place, row)| text.set_row(place, row)).map(|()| text)
     }
 
-    /// Takes all of the record but its rows, which are put back.
+    /// Updates all but the rows. The record is mutable only so that they can be set aside meanwhile.
     pub fn set_outline(&mut self, record: &mut Record) -> io::Result<()> {
         const LIST: &str = "\n  \"results\": [";
         let rows = std::mem::take(&mut record.results);
@@ -36,7 +36,7 @@ impl Text {
         Ok(())
     }
 
-    /// `place` is that of an earlier row, or the next.
+    /// Replaces the row at the index `place`, or adds the next one.
     pub fn set_row(&mut self, place: usize, row: &Row) -> io::Result<()> {
         let lines = serde_json::to_string_pretty(row)?.replace('\n', "\n    ");
         let part = format!("{}\n    {lines}", if place > 0 { "," } else { "" }).into();
@@ -48,11 +48,11 @@ impl Text {
         Ok(())
     }
 
-    pub fn bytes(&self) -> usize {
+    fn bytes(&self) -> usize {
         self.0.iter().map(|part| part.len()).sum()
     }
 
-    /// Makes a file that holds `older` hold this, by writing from the first part that differs.
+    /// Updates a file that holds the parts `older`, by writing from the first part that differs.
     fn write_over(&self, older: &[Arc<str>], mut file: &File) -> io::Result<()> {
         let same = self.0.iter().zip(older).take_while(|(new, old)| Arc::ptr_eq(new, old) || new == old).count();
         let start = self.0[..same].iter().map(|part| part.len() as u64).sum();
@@ -63,19 +63,20 @@ impl Text {
     }
 }
 
-/// A hidden second name for the draft before the last, which needs only two more rows to become the next draft.
+/// Keeps the draft before the last under a hidden second name. It needs only two more rows to become the next draft, so
+/// a large record is not written whole after every row.
 #[derive(Default)]
-pub struct Spare {
+pub struct SpareDraft {
     file: Option<(NamedTempFile, Text)>,
     /// What the present draft holds.
     saved: Option<Text>,
 }
 
-impl Spare {
+impl SpareDraft {
     /// A smaller record is written whole, so that a run which is killed leaves no hidden file.
     const LEAST_BYTES: usize = 1 << 20;
 
-    /// A hidden file in `folder` that holds the text. It is to take the name `draft`, if there is one.
+    /// Gives a hidden file in `folder` that holds the text, and is to take the name `draft`, if there is one.
     pub(super) fn next(&mut self, text: &Text, folder: &Path, draft: Option<&Path>) -> io::Result<NamedTempFile> {
         let (file, older) = match self.file.take() {
             Some((file, older)) => (file, older.0),
@@ -92,7 +93,8 @@ impl Spare {
         Ok(file)
     }
 
-    /// To be told whether the file of [`Self::next`] took its name. If not, the spare is still the draft itself.
+    /// Takes the text that was saved, if the file of [`Self::next`] got its name. If it did not, the spare is still the
+    /// draft itself, and must not be written to.
     pub(super) fn note(&mut self, saved: Option<&Text>) {
         self.saved = saved.cloned();
         self.file.take_if(|_| saved.is_none());

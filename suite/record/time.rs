@@ -50,20 +50,21 @@ pub struct Time {
     pub executions: Option<u32>,
     /// How many samples were left out because their stamps were zero, reversed or too long.
     pub dropped: Option<usize>,
-    /// How many were left out, and taken again, because the GPU was throttled.
+    /// How many samples were left out, and taken again, because the GPU was throttled.
     pub retaken: Option<usize>,
-    /// On a CPU under Linux: the share of their time that the threads were ready and had no processor.
+    /// The share of their time that the kernel's threads were ready and had no processor, on a CPU under Linux.
     pub waited: Option<f64>,
     /// The median of each measurement, where `run --baseline` took several. The row is the middle one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub measurements: Vec<f64>,
-    /// In the order in which they were taken.
+    /// The samples, in the order in which they were taken.
     #[serde(default)]
     pub samples: Vec<f64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Clock {
     /// The device's own timestamps, without launch latency.
     Device,
@@ -71,12 +72,12 @@ pub enum Clock {
     Host,
 }
 
-/// Where the true median lies, if the samples are independent. It says nothing of another run.
+/// Where the true median lies, if the samples are independent. The interval says nothing of another run.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Interval {
     pub low: f64,
     pub high: f64,
-    /// 0.95 or a little more, except with fewer than six samples.
+    /// The chance that the interval holds the median: 0.95 or a little more, except with fewer than six samples.
     pub confidence: f64,
 }
 
@@ -98,14 +99,14 @@ pub struct Timer {
     pub floor: f64,
 }
 
-/// When the run's sampling stopped: the values of the flags of these names.
+/// The limits at which the run's sampling stopped: the values of the flags of these names.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Sampling {
     /// "noise" or "entropy".
     pub rule: String,
     pub min_samples: usize,
     pub min_time: f64,
-    /// As a fraction.
+    /// The spread that is good enough, as a fraction.
     pub max_noise: f64,
     pub timeout: f64,
 }

@@ -25,9 +25,13 @@ impl Tier {
         self.into()
     }
 
+    pub fn named(name: &str) -> Option<Self> {
+        Self::VARIANTS.iter().copied().find(|tier| tier.name() == name)
+    }
+
     /// Orders tiers by their names, with the unknown ones last.
     pub fn rank(name: &str) -> usize {
-        Self::VARIANTS.iter().take_while(|tier| tier.name() != name).count()
+        Self::named(name).map_or(usize::MAX, |tier| tier as usize)
     }
 }
 

@@ -1,27 +1,24 @@
-//! Text for people, made from records alone.
+//! Turns records and verdicts into text. It knows no benchmark by name: a row carries its work, ceiling and kind.
+//!
+//! The terminal's tables are always built. Every other format needs the Cargo feature `reports`.
+#![cfg_attr(not(feature = "reports"), allow(dead_code, reason = "the formats that are left out share these words"))]
 
-mod csv;
-pub mod digest;
-mod entry;
 mod feature;
-mod figures;
-mod findings;
 mod format;
-mod html;
-pub mod junit;
-pub mod markdown;
-mod notes;
-mod profile;
-mod scorecard;
-mod sweep;
-mod table;
-mod trackers;
-mod transfers;
-mod tuning;
+mod numbers;
+mod terminal;
 pub mod verdicts;
+mod words;
 
+#[cfg(feature = "reports")]
+pub mod export;
+#[cfg(not(feature = "reports"))]
+mod no_export;
+
+#[cfg(feature = "reports")]
+pub use export::{Report, scorecard};
 pub use feature::Unavailable;
-pub use format::{Format, Report};
-pub use html::html;
-pub use scorecard::scorecard;
-pub use table::{plain_table, table};
+pub use format::Format;
+#[cfg(not(feature = "reports"))]
+pub use no_export::{Report, scorecard};
+pub use terminal::{plain_table, table};

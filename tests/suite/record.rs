@@ -16,12 +16,17 @@ use crossflop_backends::{Api, discover};
 use serde_json::{Value, json};
 use tempfile::tempdir;
 
-use crate::{common::read_record, crossflop, files};
+use crate::{crossflop, files};
 
 const SCHEMA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/record.schema.json");
 
 fn read_json(path: impl AsRef<std::path::Path>) -> Value {
     serde_json::from_str(&fs::read_to_string(path).unwrap()).unwrap()
+}
+
+/// Reads a record as a command does.
+fn read_record(path: impl AsRef<std::path::Path>) -> Record {
+    crossflop::internal::record::read(path.as_ref()).unwrap()
 }
 
 fn is_valid(record: &Value) -> bool {
@@ -157,6 +162,68 @@ fn the_records_of_a_released_version_open_with_every_field() {
     }
 }
 
+fn released(name: &str) -> Value {
+    read_json(format!("{}/tests/released/41cadc8/{name}.json", env!("CARGO_MANIFEST_DIR")))
+}
+
+fn reread(saved: &Value) -> Record {
+    let folder = tempdir().unwrap();
+    fs::write(folder.path().join("r.json"), saved.to_string()).unwrap();
+    read_record(folder.path().join("r.json"))
+}
+
+#[test]
+fn a_record_in_the_first_releases_form_reads_as_a_new_one_does() {
+    let folder = tempdir().unwrap();
+    for cases in ["triad dot stencil gemm nbody -a n=32", "fft latency fma -a n=1024"] {
+        crossflop(&folder, &format!("run {cases} -d cpu --tier tuned --tier library --quick -o r.json")).exits(0);
+        let mut saved = read_json(folder.path().join("r.json"));
+        let new: Record = serde_json::from_value(saved.clone()).unwrap();
+        assert!(new.quick == Some(true) && new.results.iter().all(|row| row.kind.is_some()));
+        assert!(new.results.iter().any(|row| row.work.len() == 2));
+
+        saved.as_object_mut().unwrap().retain(|key, _| key != "benchmarks" && key != "quick");
+        for row in saved["results"].as_array_mut().unwrap() {
+            let added = if row["throughput"]["unit"] == "B/s" { "flops" } else { "bytes" };
+            let row = row.as_object_mut().unwrap();
+            row.remove("kind");
+            row.get_mut("work").and_then(|work| work.as_object_mut()?.remove(added));
+        }
+        let old = reread(&saved);
+        assert_eq!((old.quick, &old.results), (new.quick, &new.results));
+        for benchmark in &new.benchmarks {
+            let read = old.benchmark(&benchmark.name).unwrap();
+            assert_eq!(
+                (read.group, read.warm, &read.size_axes),
+                (benchmark.group, benchmark.warm, &benchmark.size_axes)
+            );
+        }
+    }
+}
+
+#[test]
+fn reading_gives_no_kind_to_a_manifest_or_to_a_row_of_a_later_version() {
+    let mut rows = [row("triad", "cuda:0", "portable", 3e12), row("dot", "cuda:0", "portable", 3e12)];
+    (rows[0]["manifest"], rows[1]["kind"]) = (json!("triad.toml"), json!("telepathy"));
+    let mut saved = bare(&rows);
+    saved["benchmarks"] = json!([{ "name": "dot", "group": "parlour tricks", "summary": "later" }]);
+    let record = reread(&saved);
+    assert!(record.results.iter().all(|row| row.kind.is_none()));
+    assert_eq!(record.benchmark("dot").unwrap().summary, "later");
+    assert_eq!(record.benchmark_label(&record.results[0]), "triad (manifest)");
+}
+
+#[test]
+fn findings_come_from_the_rows_whatever_the_file_says() {
+    let mut saved = released("sweeps");
+    let (written, derived) = (saved["findings"].as_array().unwrap().len(), reread(&saved).findings);
+    assert!(written > 0 && derived.len() == written, "{derived:?}");
+    saved["findings"][0]["name"] = json!("L9");
+    assert_eq!(reread(&saved).findings, derived);
+    saved["results"] = json!([]);
+    assert_eq!(reread(&saved).findings, []);
+}
+
 /// The saved records have every other field of that release. These need hardware or trouble that their runs lacked.
 #[test]
 fn the_rarer_fields_of_a_released_version_are_kept_too() {
@@ -173,7 +240,7 @@ fn the_rarer_fields_of_a_released_version_are_kept_too() {
         ("profile", "/results/0/profile", "no_counters", json!("no permission")),
         ("imported", "/results/0/source", "figures", json!({ "float2": 1.5 })),
     ] {
-        let mut saved = read_json(format!("{}/tests/released/41cadc8/{file}.json", env!("CARGO_MANIFEST_DIR")));
+        let mut saved = released(file);
         saved.pointer_mut(object).unwrap()[key] = value;
         let record: Record = serde_json::from_value(saved.clone()).unwrap();
         assert_eq!(serde_json::to_value(&record).unwrap(), saved, "{key}");

@@ -41,14 +41,13 @@ impl Baseline {
     /// Drops the rows that the run does not ask for. A row that it asks for and cannot make stays, and so is missed.
     pub fn restrict_to(&mut self, filters: &[DeviceFilter], devices: &[Device], selection: &Selection) {
         let records = |is_it: &dyn Fn(&Observation) -> bool| -> HashSet<_> {
-            self.pool.observations.iter().filter(|it| is_it(it)).map(|it| it.setting.record).collect()
+            self.pool.observations.iter().filter(|it| is_it(it)).map(|it| it.device.record).collect()
         };
         // A folder may also have the baselines of runners with other GPUs.
-        let ours =
-            records(&|it| it.setting.is_gpu && devices.iter().any(|device| device.model == it.setting.chip.model));
-        let foreign = records(&|it| it.setting.is_gpu && !ours.is_empty() && !ours.contains(&it.setting.record));
+        let ours = records(&|it| it.device.is_gpu && devices.iter().any(|device| device.model == it.device.chip.model));
+        let foreign = records(&|it| it.device.is_gpu && !ours.is_empty() && !ours.contains(&it.device.record));
         self.pool.observations.retain(|it| {
-            !foreign.contains(&it.setting.record)
+            !foreign.contains(&it.device.record)
                 && filters.iter().any(|&filter| is_of_device(it, filter, devices))
                 && is_selected(it, selection)
         });
@@ -87,7 +86,7 @@ fn is_of_device(row: &Observation, filter: DeviceFilter, devices: &[Device]) -> 
     let of_api = || devices.iter().filter(|device| device.id.api.name() == identity.api);
     match filter {
         DeviceFilter::All => true,
-        DeviceFilter::Real => !row.setting.is_emulated,
+        DeviceFilter::Real => !row.device.is_emulated,
         DeviceFilter::Api(api) => api.name() == identity.api,
         DeviceFilter::One(id) => {
             let has_peer = identity.peer.is_none() || of_api().count() > 1;
@@ -98,13 +97,13 @@ fn is_of_device(row: &Observation, filter: DeviceFilter, devices: &[Device]) -> 
 
 fn is_selected(row: &Observation, selection: &Selection) -> bool {
     let identity = &row.label.identity;
-    let is_its = |it: &&Benchmark| it.name == identity.benchmark && it.definition.is_some() == identity.is_own;
+    let is_its = |it: &&Benchmark| it.name == identity.benchmark && it.definition.is_some() == identity.is_manifest;
     let benchmark = selection.benchmarks.iter().find(is_its);
     let runs_so = |benchmark: &Benchmark| {
         selection.modes(benchmark).iter().any(|mode| mode.name() == identity.mode)
             && identity.checks.is_none_or(|checks| selection.checks(benchmark).iter().any(|&it| checks == it.into()))
     };
-    benchmark.map_or(selection.is_whole_catalog && !identity.is_own, runs_so)
+    benchmark.map_or(selection.is_whole_catalog && !identity.is_manifest, runs_so)
         && selection.includes(benchmark, &row.label.tier, &identity.variant)
         && selection.axis_values.allow(&row.params)
 }

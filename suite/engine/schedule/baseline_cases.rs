@@ -48,9 +48,12 @@ impl BaselineCases {
         let (mut all, mut seen) = (Self::default(), HashSet::new());
         for row in &baseline.observations {
             let it = &row.label.identity;
-            if seen.insert(([&it.model, &it.api, &it.benchmark, &it.case], it.is_own)) {
+            if seen.insert(([&it.model, &it.api, &it.benchmark, &it.case], it.is_manifest)) {
                 let case = ChosenCase { params: (*row.params).clone(), defaults: row.label.defaults.clone() };
-                all.0.entry(([&it.model, &it.api, &it.benchmark].map(Clone::clone), it.is_own)).or_default().push(case);
+                all.0
+                    .entry(([&it.model, &it.api, &it.benchmark].map(Clone::clone), it.is_manifest))
+                    .or_default()
+                    .push(case);
             }
         }
         all

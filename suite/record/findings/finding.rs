@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-/// A level of the memory hierarchy, or the roofline's knee. It is worked out from the rows alone.
+/// A level of the memory hierarchy, or the roofline's knee, as worked out from the rows alone.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
@@ -15,16 +15,16 @@ pub struct Finding {
     pub variant: String,
     /// "L1", "L2" and so on; "cache" where the sweep does not show which; "memory"; or "knee".
     pub name: String,
-    /// Of a cache: the largest working set of the sweep that ran at half its speed or more, and nearer to
+    /// For a cache, the largest working set of the sweep that ran at half its speed or more, and nearer to
     /// it than to the next level's.
     pub bytes: Option<u64>,
-    /// Of a cache: the next working set of the sweep. The size that a kernel can use lies between the two.
+    /// For a cache, the next working set of the sweep. The size that a kernel can use lies between the two.
     pub exceeded_at: Option<u64>,
-    /// In B/s: of a level, or the roof on the knee's left.
+    /// The bandwidth of a level, or of the roof on the knee's left, in B/s.
     pub bandwidth: Option<f64>,
     /// The seconds of one dependent load.
     pub latency: Option<f64>,
-    /// In FLOP/s: the roof on the knee's right.
+    /// The roof on the knee's right, in FLOP/s.
     pub peak: Option<f64>,
     /// The FLOP per byte at which the two roofs meet.
     pub intensity: Option<f64>,

@@ -1,8 +1,8 @@
-//! The two roofs of a sweep of arithmetic intensity.
+//! Finds the two roofs of a sweep of arithmetic intensity.
 
+/// The bytes and the FLOP of one second.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Rates {
-    /// In a second.
     pub bytes: f64,
     pub flops: f64,
 }

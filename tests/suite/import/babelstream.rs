@@ -78,6 +78,16 @@ fn csv_gives_the_same_rows_after_a_spreadsheet_has_saved_it() {
 }
 
 #[test]
+fn a_row_states_its_kind_and_its_work_where_the_file_gives_an_exact_size() {
+    let record = imported(CSV);
+    let triad = rows(&record).find(|row| row["benchmark"] == "triad").unwrap();
+    let (n, bytes_each) =
+        (triad["params"]["n"].as_f64().unwrap(), if triad["params"]["type"] == "f32" { 4.0 } else { 8.0 });
+    assert_eq!(triad["kind"], "stream");
+    assert_eq!(triad["work"], serde_json::json!({ "bytes": 3.0 * n * bytes_each, "flops": 2.0 * n }));
+}
+
+#[test]
 fn every_unit_becomes_bytes() {
     for (unit, size, bandwidth, expected) in [
         ("MiBytes/sec", "256.0 MiB (=0.2 GiB)", "1024.000", "n=67108864 type=f32 babelstream best | 1.073741824e9"),

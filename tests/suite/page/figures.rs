@@ -1,6 +1,6 @@
 //! What the page says of made-up records, whose right figures are worked out here.
 
-use crossflop::internal::report::html;
+use crossflop::internal::report::export::html;
 use serde_json::{Value, json};
 
 use super::{browser::Browser, digest, imported, quick, record, row, with, without_figure};
@@ -100,10 +100,10 @@ fn algorithms_lie_under_the_measured_roofs() {
     let rows = vec![
         row("copy", "cuda:0", "portable", 1000.0),
         row("fma", "cuda:0", "portable", 20_000.0),
-        // 2·60³ FLOP over 12·60² bytes is 10, where the roof is 10 TFLOP/s.
-        sized("gemm", 4000.0, json!({ "n": 60 })),
+        // These two count only what the first release did. 2·60³ FLOP over 12·60² bytes is 10, where the roof is 10 TFLOP/s.
+        with(sized("gemm", 4000.0, json!({ "n": 60 })), json!({ "work": { "flops": 432_000 } })),
         // 5·8 FLOP over 16 bytes.
-        sized("fft", 750.0, json!({ "length": 256 })),
+        with(sized("fft", 750.0, json!({ "length": 256 })), json!({ "work": { "bytes": 16 << 20 } })),
         with(
             sized("nbody", 15_000.0, json!({})),
             json!({ "throughput": { "unit": "FLOP/s" }, "work": { "flops": 1e6, "bytes": 1e4 } }),

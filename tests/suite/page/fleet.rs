@@ -5,7 +5,7 @@ use std::path::Path;
 use crossflop::internal::{
     benchmark::scramble,
     record::{Clock, Record},
-    report::digest::{Digest, Fold},
+    report::export::digest::{Digest, DigestBuilder},
 };
 use serde_json::json;
 
@@ -20,7 +20,7 @@ const BY_HOST: usize = 20;
 fn fleet(seed: u64, nodes: usize, ailment: impl Fn(usize, usize) -> f64) -> Digest {
     let rows = (0..STEADY + BY_HOST).map(|at| row(&format!("k{at}"), "cuda:0", "portable", 100.0)).collect();
     let mut record: Record = serde_json::from_value(record("", &[("cuda:0", "Card")], rows)).unwrap();
-    let mut fold = Fold::default();
+    let mut builder = DigestBuilder::default();
     for node in 0..nodes {
         let seed = scramble(seed, node as u64);
         record.host.name = format!("n{node}");
@@ -33,9 +33,9 @@ fn fleet(seed: u64, nodes: usize, ailment: impl Fn(usize, usize) -> f64) -> Dige
             row.time.as_mut().unwrap().clock = Some(clock);
             row.throughput.as_mut().unwrap().value = 1e11 * noise * ailment(node, at);
         }
-        fold.add(Path::new("r.json"), &record);
+        builder.add(Path::new("r.json"), &record);
     }
-    fold.finish()
+    builder.finish()
 }
 
 fn hosts(digest: &Digest) -> Vec<&str> {
@@ -73,7 +73,7 @@ fn a_node_that_is_a_tenth_slower_in_one_row_is_named_with_that_row() {
 fn slow_nodes_do_not_hide_each_other_and_the_worst_comes_first() {
     let digest = fleet(1, 12, |node, _| [0.8, 0.5, 0.9].get(node).copied().unwrap_or(1.0));
     assert_eq!(hosts(&digest), ["n1", "n0", "n2"]);
-    assert!((digest.cards[1].pace.unwrap() - 0.5).abs() < 0.015);
+    assert!((digest.cards[1].relative_speed.unwrap() - 0.5).abs() < 0.015);
 }
 
 #[test]

@@ -7,19 +7,22 @@ mod figures;
 mod fleet;
 mod pooling;
 #[cfg(unix)]
+mod results;
 mod using;
 
-use std::{fs, path::Path};
+use std::path::Path;
 
-use crossflop::internal::report::{
-    digest::{Digest, Fold},
-    html,
+use crossflop::internal::{
+    catalog::HEADLINES,
+    record::Record,
+    report::export::{
+        digest::{Digest, DigestBuilder},
+        html,
+    },
 };
 use serde_json::{Value, json};
 
-use crate::files;
-
-/// With only the fields that every record has. `devices` are ids and models, and the id's number names the chip.
+/// A record with only the fields that every record has. `devices` are ids and models, and the id's number names the chip.
 fn record(host: &str, devices: &[(&str, &str)], rows: Vec<Value>) -> Value {
     let device = |&(id, model): &(&str, &str)| json!({ "id": id, "name": model, "model": model, "chip": format!("slot {}", id.split_once(':').unwrap().1) });
     json!({
@@ -28,7 +31,7 @@ fn record(host: &str, devices: &[(&str, &str)], rows: Vec<Value>) -> Value {
     })
 }
 
-/// Likewise. `rate` is in GB/s, or in GFLOP/s for `fma` and `gemm`.
+/// A row with only the fields that every row has. `rate` is in GB/s, or in GFLOP/s for `fma` and `gemm`.
 fn row(benchmark: &str, device: &str, tier: &str, rate: f64) -> Value {
     let unit = if ["fma", "gemm"].contains(&benchmark) { "FLOP/s" } else { "B/s" };
     let seconds = 1.0 / rate;
@@ -68,25 +71,13 @@ fn imported(model: &str, rate: f64) -> Value {
 }
 
 fn digest(records: impl IntoIterator<Item = Value>) -> Digest {
-    let mut fold = Fold::new(crossflop::internal::catalog::HEADLINES);
+    let mut builder = DigestBuilder::new(HEADLINES);
     for (at, record) in records.into_iter().enumerate() {
-        let mut record: crossflop::internal::record::Record = serde_json::from_value(record).unwrap();
+        let mut record: Record = serde_json::from_value(record).unwrap();
         record.upgrade();
-        fold.add(Path::new(&format!("runs/{at}.json")), &record);
+        builder.add(Path::new(&format!("runs/{at}.json")), &record);
     }
-    fold.finish()
-}
-
-#[test]
-fn the_page_in_results_is_what_its_records_give() {
-    let (results, folder) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("results"), tempfile::tempdir().unwrap());
-    let mut records = files("results", "json");
-    records.sort();
-    let mut command = crate::command();
-    command.arg("report").arg(results.join("h100.json")).args(records).arg(results.join("published"));
-    crate::common::Outcome::of(&mut command, folder.path(), "-o page.html").exits(0);
-    let [made, kept] = [folder.path().join("page.html"), results.join("report.html")].map(|it| fs::read(it).unwrap());
-    assert!(made == kept, "results/report.html is out of date: run results/render");
+    builder.finish()
 }
 
 #[test]

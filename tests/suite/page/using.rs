@@ -1,6 +1,6 @@
 //! The page in a browser: its script, its layout, and users' text.
 
-use crossflop::internal::report::html;
+use crossflop::internal::report::export::html;
 use serde_json::{Value, json};
 
 use super::{browser::Browser, digest, imported, record, row, with, without_figure};

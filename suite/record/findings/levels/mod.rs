@@ -1,33 +1,27 @@
-//! The levels of memory in a curve of cost against working set.
+//! Finds the levels of memory in a curve of cost against working set.
 //!
 //! A level is a plateau: a stretch over which the size at least doubles and the cost hardly moves.
 //! What lies between plateaus is a step, however gradual, and its foot belongs to the level below.
 
-use std::{fmt, ops::Range};
+use std::ops::Range;
+
+use crate::statistics::Sorted;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Point {
     pub bytes: u64,
-    /// Seconds for a byte, or for a hop.
+    /// The seconds for a byte, or for a hop.
     pub cost: f64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub(super) enum Name {
+    #[strum(to_string = "L{0}")]
     Numbered(usize),
-    /// The sweep may have missed one before it, or taken two for one.
+    /// A cache with no number, since the sweep may have missed one before it, or taken two for one.
     Cache,
     Memory,
-}
-
-impl fmt::Display for Name {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Numbered(number) => write!(f, "L{number}"),
-            Self::Cache => f.write_str("cache"),
-            Self::Memory => f.write_str("memory"),
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,11 +43,11 @@ const WIDE: u64 = 4;
 const SERVED: f64 = 2.0;
 /// The costs of a cache that holds the whole set are within this factor of each other, on a quiet device.
 const EVEN: f64 = 1.01;
-/// A set that costs this many times more than those no longer fits.
+/// A set that costs this many times as much as those even ones does not fit in the cache.
 const SHOULDER: f64 = 1.1;
-/// A first cache holds at least the one, and at most the other.
+/// The least and the most that a first cache holds.
 const FIRST_CACHE: [u64; 2] = [16 << 10, 512 << 10];
-/// A CPU's holds at most this. More is its first two, whose bandwidths can be alike.
+/// A CPU's first cache holds at most this. A larger plateau is its first two, whose bandwidths can be alike.
 const FIRST_CPU_CACHE: u64 = 128 << 10;
 /// A cache is at least this many times the one before. A smaller one is the far part of that.
 const LEAST_GROWTH: u64 = 3;
@@ -78,11 +72,9 @@ struct Plateau {
     cost: f64,
 }
 
-/// Of an even number, the greater of the middle two.
+/// The median cost. Among an even number it is the greater of the middle two, so that it is a cost that was measured.
 fn median(points: &[Point]) -> f64 {
-    let mut costs: Vec<_> = points.iter().map(|point| point.cost).collect();
-    costs.sort_by(f64::total_cmp);
-    costs[costs.len() / 2]
+    Sorted::of(points.iter().map(|point| point.cost)).map_or(0.0, |costs| costs[costs.len() / 2])
 }
 
 /// Takes out lone spikes, and leaves a rising curve as it is.
@@ -115,11 +107,11 @@ fn plateaus(points: &[Point], within: Range<usize>) -> Vec<Plateau> {
     all
 }
 
-/// Each is a step slower than the one before. Of two that are joined, the longer gives the cost.
+/// Joins plateaus until each is a step slower than the one before. The longer of two gives their cost.
 fn joined(points: &[Point], plateaus: Vec<Plateau>) -> Vec<Plateau> {
     let mut levels: Vec<Plateau> = Vec::new();
     for mut next in plateaus {
-        // A short one with no step between it and a neighbour is on the slope between two levels.
+        // A short plateau with no step between it and a neighbour is on the slope between two levels.
         if let [.., before, last] = &levels[..] {
             let (first, end) = (points[last.points.start], points[last.points.end - 1]);
             let has_steps = first.cost >= points[before.points.end - 1].cost * STEP
@@ -149,7 +141,7 @@ fn even_start(plateau: &[Point]) -> Option<(u64, f64)> {
         .then_some((bytes, cost))
 }
 
-/// `points` are in order of size.
+/// Names the levels that `points` show. The points are in order of size.
 pub(super) fn find(points: &[Point], Known { last_cache, is_cpu, is_bandwidth }: Known) -> Vec<Level> {
     if points.len() < FEWEST_POINTS {
         return Vec::new();
@@ -163,7 +155,7 @@ pub(super) fn find(points: &[Point], Known { last_cache, is_cpu, is_bandwidth }:
     }
     let found = joined(&points, found);
 
-    // Beside the levels: the largest set on the foot of the last one's step.
+    // `reach` is the largest set on the foot of the last level's step.
     let (mut levels, mut reach) = (Vec::<Level>::new(), 0);
     for (at, plateau) in found.iter().enumerate() {
         let (least, most) = (points[plateau.points.start].bytes, points[plateau.points.end - 1].bytes);

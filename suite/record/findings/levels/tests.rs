@@ -9,11 +9,11 @@ const MIB: u64 = 1 << 20;
 /// Each cache's bytes and cost, and then memory's.
 type Chip = &'static [(u64, f64)];
 
-/// Its second cache has a near half and a far half.
+/// This GPU's second cache has a near half and a far half.
 const GPU: Chip = &[(224 * KIB, 17.0), (25 * MIB, 130.0), (50 * MIB, 220.0), (u64::MAX, 350.0)];
 const CPU: Chip = &[(48 * KIB, 1.0), (MIB, 3.5), (32 * MIB, 13.0), (u64::MAX, 100.0)];
 
-/// From 8 KiB to 512 MiB, with `steps` sizes for each doubling.
+/// Sizes from 8 KiB to 512 MiB, with `steps` sizes for each doubling.
 fn sizes(steps: u32) -> Vec<u64> {
     (13 * steps..=29 * steps).map(|step| (f64::from(step) / f64::from(steps)).exp2() as u64).collect()
 }
@@ -114,7 +114,7 @@ fn few_points_a_flat_curve_and_a_slope_show_nothing() {
     assert_eq!(names(&slope, None), "");
 }
 
-/// From its rates in GB/s. Its first cache has 256 KiB, and its second 50 MiB.
+/// An H100's curve, from its rates in GB/s. Its first cache has 256 KiB, and its second 50 MiB.
 fn h100(rates: [u32; 19]) -> Vec<Point> {
     let kib = [
         8, 16, 32, 64, 128, 192, 256, 512, 1024, 2048, 4096, 8192, 16_384, 24_576, 32_768, 49_152, 65_536, 131_072,
@@ -138,7 +138,7 @@ fn a_set_that_half_fits_an_h100s_first_cache_is_not_taken_for_its_size() {
     );
 }
 
-/// As Vulkan showed it in two runs. On its way to the second cache's, the rate falls by under a fifth from 1 to 2 MiB in
+/// These are two runs under Vulkan. On its way to the second cache's, the rate falls by under a fifth from 1 to 2 MiB in
 /// one, and from 256 to 512 KiB in the other.
 #[test]
 fn a_slack_stretch_of_the_slope_between_an_h100s_caches_is_no_third_cache() {

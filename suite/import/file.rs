@@ -1,0 +1,28 @@
+//! Imports one file.
+
+use std::path::Path;
+
+#[cfg(feature = "reports")]
+use super::tools::read;
+use super::{Annotations, Import};
+use crate::files::read_text;
+
+const MOST_BYTES: usize = 128 << 20;
+
+/// The message names the file and the cause.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ImportError(String);
+
+#[cfg(not(feature = "reports"))]
+fn read(_: &str) -> Result<super::draft::Draft, super::text::Cause> {
+    Err("importing needs the Cargo feature `reports`, and this crossflop was built without it".into())
+}
+
+/// The `reserved` names are those of the catalog. A row gets one only if it measures that benchmark's problem.
+pub fn import(path: &Path, given: &Annotations, reserved: &[&str]) -> Result<Import, ImportError> {
+    let text = read_text(path, MOST_BYTES).map_err(ImportError)?;
+    let file = path.file_name().unwrap_or_default().to_string_lossy();
+    let imported = read(&text).and_then(|draft| draft.finish(&file, given, reserved));
+    imported.map_err(|cause| ImportError(format!("cannot import {}: {cause}", path.display())))
+}

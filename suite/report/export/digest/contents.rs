@@ -1,0 +1,109 @@
+//! What a digest holds. Its parts refer to each other by index.
+
+use std::collections::BTreeSet;
+
+use super::{Figure, Tally};
+use crate::record::{Concern, DeviceKind, Finding, Headline, Imported, Link, Tool};
+
+/// Sources, models, cards and figures are each in order of first appearance.
+#[derive(Debug, Default)]
+pub struct Digest {
+    pub headlines: &'static [Headline],
+    /// The names of the catalog's benchmarks, in the order in which the records list them.
+    pub benchmarks: Vec<String>,
+    pub sources: Vec<Source>,
+    pub models: Vec<Model>,
+    pub cards: Vec<Card>,
+    pub figures: Vec<Figure>,
+    /// The cards to look at, the worst first.
+    pub suspects: Vec<Suspect>,
+}
+
+/// One of the records.
+#[derive(Debug)]
+pub struct Source {
+    /// The record's path, less the folders that all the records share.
+    pub name: String,
+    pub host: String,
+    pub started: String,
+    pub complete: bool,
+    pub tool: Tool,
+    pub imported: Option<Imported>,
+    pub rows: usize,
+    pub cards: BTreeSet<usize>,
+}
+
+#[derive(Debug, Default)]
+pub struct Model {
+    pub name: String,
+    pub kind: Option<DeviceKind>,
+    pub memory_bytes: Option<u64>,
+    /// The size of the last-level cache.
+    pub cache_bytes: Option<u64>,
+    pub link: Option<Link>,
+    /// Each API with each of its drivers.
+    pub drivers: Vec<(String, String)>,
+    /// What the first record to sweep a benchmark under an API found, with that API and that source.
+    pub findings: Vec<(String, usize, Finding)>,
+}
+
+/// One chip of one host, on which crossflop itself ran.
+#[derive(Debug)]
+pub struct Card {
+    pub host: String,
+    pub chip: String,
+    pub model: usize,
+    /// The geometric mean of its speed over the median card's, in the steadiest rows that enough cards ran.
+    pub relative_speed: Option<f64>,
+}
+
+/// A card that needs a look. `wrong`, `failed` and `skipped` list figures.
+#[derive(Debug, Default)]
+pub struct Suspect {
+    pub host: String,
+    /// This is `None` where a run was cut short before it had a device.
+    pub card: Option<usize>,
+    /// The rows in which it is slow, the worst first.
+    pub slow: Vec<SlowRow>,
+    /// The number of rows in which it was held against other cards.
+    pub judged: usize,
+    pub wrong: Vec<usize>,
+    pub failed: Vec<usize>,
+    /// The figures that most cards have, and that this one only ever skipped.
+    pub skipped: Vec<usize>,
+    /// Its sources that were cut short.
+    pub incomplete: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct SlowRow {
+    pub figure: usize,
+    /// The card's own figure.
+    pub value: f64,
+    /// The card's speed over the median card's.
+    pub share: f64,
+}
+
+impl Digest {
+    /// Whether a figure must not stand for its device: a cache may have served it, its times were still drifting, or
+    /// it is more than the device can do.
+    pub fn is_doubtful(&self, figure: &Figure) -> bool {
+        figure.may_be_cached(self.models[figure.model].cache_bytes)
+            || [Concern::AboveCeiling, Concern::Drifting].into_iter().any(|concern| figure.mostly_warns(concern))
+    }
+
+    /// Says whose figure it is, if it is another tool's.
+    pub fn imported(&self, figure: &Figure) -> Option<&Imported> {
+        self.sources[figure.source].imported.as_ref()
+    }
+
+    /// The records that crossflop itself measured.
+    pub fn runs(&self) -> impl Iterator<Item = &Source> {
+        self.sources.iter().filter(|source| source.imported.is_none())
+    }
+
+    /// Counts the statuses of the rows behind the figures that are `wanted`.
+    pub fn tally(&self, wanted: impl Fn(&&Figure) -> bool) -> Tally {
+        Tally::of(self.figures.iter().filter(wanted).flat_map(|figure| &figure.readings))
+    }
+}

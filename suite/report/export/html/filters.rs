@@ -1,0 +1,49 @@
+//! The filters, and what the script knows of each thing that they can hide.
+
+use itertools::Itertools;
+use maud::{Markup, html};
+
+use super::{FigureRef, View, marks};
+
+/// The script reads a line each: the model's index, the API, the tier, the status, and the text to search. An empty
+/// line passes any filter.
+fn lines(parts: [&str; 5]) -> String {
+    parts.map(|part| part.replace('\n', " ")).join("\n")
+}
+
+pub fn keys(figure: FigureRef) -> String {
+    let text = format!("{} {}", figure.problem(), figure.case.variant);
+    lines([&figure.model.to_string(), &figure.api, &figure.case.tier, &marks::status(figure), &text])
+}
+
+/// The keys of something that is made from several of a model's figures.
+pub fn model_keys(model: Option<usize>, api: &str, text: &str) -> String {
+    lines([&model.map(|model| model.to_string()).unwrap_or_default(), api, "", "", text])
+}
+
+fn choice(view: &View, name: &str, all: &str, word: fn(FigureRef) -> String) -> Markup {
+    html! {
+        select name=(name) aria-label=(name) {
+            option value="" { (all) }
+            @for word in view.all().map(word).unique().sorted() { option value=(word.replace('\n', " ")) { (word) } }
+        }
+    }
+}
+
+/// The form is hidden until the script runs.
+pub fn form(view: &View) -> Markup {
+    html! {
+        form #filters hidden {
+            select name="model" aria-label="model" {
+                option value="" { "All models" }
+                @for figures in view.by_model(view.all()) { option value=(figures[0].model) { (figures[0].model_name()) } }
+            }
+            (choice(view, "api", "All APIs", |it| it.api.clone()))
+            (choice(view, "tier", "All tiers", |it| it.case.tier.clone()))
+            (choice(view, "status", "Any status", marks::status))
+            input type="search" name="text" aria-label="benchmark" placeholder="Benchmark, as in gemm f32";
+            button type="reset" { "Clear" }
+            output {}
+        }
+    }
+}

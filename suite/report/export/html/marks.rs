@@ -1,0 +1,161 @@
+//! What goes with a figure wherever it shows: its spread, status, warnings and source.
+
+use itertools::{Itertools, chain};
+use maud::{Markup, html};
+
+use super::{
+    FigureRef,
+    numbers::{self, percent},
+};
+use crate::{
+    record::{Statistic, Status},
+    report::{
+        numbers::{NOISY, Scale},
+        words::{applying, counted, joined},
+    },
+};
+
+pub fn status(figure: FigureRef) -> String {
+    figure.tally.status().name().into()
+}
+
+/// How far the runs lie apart, if there are several.
+fn runs(figure: FigureRef) -> Option<String> {
+    let ([low, high], runs) = (figure.range?, figure.tally.measured());
+    (runs > 1).then_some(format!("{runs} runs span {}", percent((high - low) / figure.value?)))
+}
+
+pub fn spread(figure: FigureRef) -> Markup {
+    html! {
+        @if let Some(spread) = figure.spread {
+            span class=[(spread > NOISY).then_some("warn")] { "IQR " (percent(spread)) }
+        } @else if figure.value.is_some() {
+            span { "spread unknown" }
+        }
+        @if let Some(runs) = runs(figure) { " " span { (runs) } }
+    }
+}
+
+/// The figure's statuses and warnings, each with its class. A status is the first, and is never missing.
+fn tags(figure: FigureRef) -> Vec<(&'static str, String)> {
+    let total = figure.tally.total();
+    let all_right = (figure.tally.status() == Status::Ok).then(|| ("good", "✓ ok".into()));
+    let statuses = figure.tally.counts().filter(|(status, _)| *status != Status::Ok).map(|(status, rows)| {
+        let (class, word) = (if status.is_fault() { "bad" } else { "plain" }, status.name());
+        (class, if rows == total { word.into() } else { format!("{rows} of {total} {word}") })
+    });
+    let warnings = figure.warnings.iter().take(8);
+    let warnings =
+        warnings.map(|it| if it.rows == total { it.kind.clone() } else { format!("{} in {}", it.kind, it.rows) });
+    let doubts = applying([(figure.fell_back, "host clock"), (figure.kernels_differ, "kernels differ")]);
+    chain!(all_right, statuses, warnings.chain(doubts.map(Into::into)).map(|word| ("warn", word))).collect()
+}
+
+pub fn statuses(figure: FigureRef) -> Markup {
+    html! { @for (class, word) in tags(figure) { span class=(class) { (word) } " " } }
+}
+
+/// Names the method of another tool's figure.
+fn method(figure: FigureRef) -> Option<String> {
+    let method = format!("{}’s method", figure.imported()?.tool);
+    let statistic = figure.statistic.map(|it| if it == Statistic::Best { "best time" } else { it.into() });
+    Some(chain([method.as_str()], statistic).join(", "))
+}
+
+pub fn credit(figure: FigureRef) -> Option<String> {
+    let imported = figure.imported()?;
+    Some(imported.credit.clone().unwrap_or_else(|| format!("from {}", imported.file)))
+}
+
+/// The tags that set the figure's run apart.
+pub fn caveats(figure: FigureRef) -> Markup {
+    html! {
+        @for word in figure.caveats() { " " span.tag { (word) } }
+        @if let Some(method) = method(figure) { " " span.tag { (method) } }
+    }
+}
+
+/// Names one of the figure's records, and says how many others there are.
+pub fn source_name(figure: FigureRef, source: usize) -> String {
+    let name = &figure.digest.sources[source].name;
+    match figure.readings.iter().unique_by(|reading| reading.source).count() {
+        0 | 1 => name.clone(),
+        records => format!("{name} and {}", counted(records - 1, "other")),
+    }
+}
+
+/// The reasons and the warnings, in full.
+pub fn notes(figure: FigureRef) -> impl Iterator<Item = String> {
+    let notes = figure.figure.reasons.iter().chain(&figure.figure.warnings).take(8);
+    notes.map(|note| format!("{}: {}", note.kind, note.text))
+}
+
+/// The number of the figure's record, as a link to all that is known of the figure.
+pub fn source(figure: FigureRef) -> Markup {
+    source_at(figure, figure.source)
+}
+
+/// The same link with the number of another record, for a reading that only that one has.
+pub fn source_at(figure: FigureRef, source: usize) -> Markup {
+    let title = joined([source_name(figure, source)].into_iter().chain(notes(figure)), "\n");
+    html! { a.ref href={ "#f" (figure.id) } title=(title) { "[" (source + 1) "]" } }
+}
+
+pub fn marks(figure: FigureRef) -> Markup {
+    html! { small.marks { (spread(figure)) " " (statuses(figure)) (source(figure)) } }
+}
+
+pub fn amount(scale: &Scale, value: f64) -> Markup {
+    html! { span.amount { b { (scale.number(value)) } " " (scale.unit) } }
+}
+
+/// The figure in a unit of its own, with its marks under it.
+pub fn cell(figure: FigureRef, label: &str) -> Markup {
+    html! {
+        @if let Some(it) = figure.quantity() { (amount(&numbers::scale(it), it.value)) " " }
+        small { (label) (caveats(figure)) } " " (marks(figure))
+    }
+}
+
+/// The figure and its marks as plain text, for a point of a chart.
+pub fn tooltip(figure: FigureRef) -> String {
+    let spread = figure.spread.map_or("spread unknown".into(), |spread| format!("IQR {}", percent(spread)));
+    let facts = ([figure.text(), Some(spread), runs(figure), method(figure), credit(figure)].into_iter().flatten())
+        .chain(tags(figure).into_iter().map(|(_, word)| word))
+        .chain(figure.caveats().into_iter().map(Into::into));
+    let source = source_name(figure, figure.source);
+    format!("{} · {}\n{}\n{source}", figure.full_case(), figure.code(), joined(facts, ", "))
+}
+
+/// Whether a point of a chart should stand out.
+pub fn stands_out(figure: FigureRef) -> bool {
+    figure.spread.is_some_and(|spread| spread > NOISY)
+        || tags(figure).iter().any(|(class, _)| ["bad", "warn"].contains(class))
+}
+
+pub fn legend() -> Markup {
+    html! {
+        h3 { "How to read a figure" }
+        dl {
+            dt { "The figure" }
+            dd {
+                "The work over the median time. G is 10⁹, and each byte read and each byte written counts once. "
+                "Of several runs on one model it is the median card’s."
+            }
+            dt { "IQR" }
+            dd { "The span of the middle half of a run’s samples, over their median. It says nothing of another run." }
+            dt { "runs span" }
+            dd { "The highest run less the lowest, over the figure. A line on a bar shows the same, or else the IQR." }
+            dt { span.good { "✓ ok" } }
+            dd { "The answer was right, before sampling and in the last sample. A wrong or failed run gives no figure." }
+            dt { "unchecked" }
+            dd { "crossflop had nothing to check the answer against, or the figure is another tool’s." }
+            dt { span.warn { "A warning" } }
+            dd { "A reason to doubt the figure, or an IQR above 5%. On a curve, such a point is hollow." }
+            dt { span.tag { "A tag" } }
+            dd { "Not like for like: another tool’s method, a quick run, a debug build, or a driver that emulates a GPU." }
+            dt { "[1]" }
+            dd { "The record, as numbered under Sources. This and each point of a chart lead to a line of All figures." }
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! Each model's roofline.
+
+mod chart;
+mod labels;
+mod model;
+
+pub use chart::section;
