@@ -77,10 +77,10 @@ pub(super) fn profile(catalog: &[Benchmark], arguments: &RunArguments) -> Result
     run(catalog, arguments, &RunSpec { devices, is_profiled: true, ..arguments.spec() })
 }
 
-pub(super) fn transfer(arguments: &RunArguments) -> Result<Exit, UsageError> {
+pub(super) fn transfer(catalog: &[Benchmark], arguments: &RunArguments) -> Result<Exit, UsageError> {
     if let Some(name) = arguments.benchmarks.first() {
         let refusal = format!("`transfer` takes no benchmark, such as {name}. Choose with -a route= and -a n=");
         return Err(UsageError(refusal));
     }
-    run(&[engine::transfer_sweep()], arguments, &arguments.spec())
+    run(&engine::transfer_sweep(catalog), arguments, &arguments.spec())
 }

@@ -11,7 +11,7 @@ use crate::{
     manifest,
 };
 pub use crate::{
-    catalog::{GOALS, HEADLINES, benchmarks as catalog, transfer_sweep},
+    catalog::{GOALS, HEADLINES, benchmarks as catalog},
     manifest::{Bench, load, load_copy, write_starter},
 };
 
@@ -21,6 +21,12 @@ impl RunSpec {
         self.added.0.push(bench.load()?);
         Ok(())
     }
+}
+
+/// A catalog for the command `transfer`: only that benchmark, with every route and a sweep of sizes.
+pub fn transfer_sweep(catalog: &[Benchmark]) -> Vec<Benchmark> {
+    let Benchmark { name, axes, .. } = crate::catalog::transfer_sweep();
+    catalog.iter().filter(|it| it.name == name).map(|it| Benchmark { axes: axes.clone(), ..it.clone() }).collect()
 }
 
 /// Whether a name on the command line is that of a file which defines a benchmark.
