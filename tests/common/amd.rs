@@ -37,7 +37,7 @@ pub fn headers() -> Option<PathBuf> {
     is_there.then_some(folder)
 }
 
-/// Runs them all at once.
+/// Runs g++ with each list of arguments, all at once.
 fn g_plus_plus(folder: &Path, runs: impl Iterator<Item = Vec<String>>) {
     let start = |arguments| Command::new("g++").current_dir(folder).args(arguments).stderr(Stdio::piped()).spawn();
     for compiler in runs.map(start).collect::<Vec<_>>() {
@@ -77,22 +77,22 @@ pub fn root(version: &str) -> Option<PathBuf> {
 pub struct Card {
     pub folder: TempDir,
     pub root: PathBuf,
-    pub ailments: &'static str,
+    pub quirks: &'static str,
     pub gpus: String,
 }
 
 impl Card {
     /// A GPU for each architecture in a list such as `gfx942 gfx1100`, under the install that has every library.
     pub fn of(gpus: &str) -> Option<Self> {
-        Some(Self { root: root("6.3.1")?, folder: tempdir().unwrap(), ailments: "", gpus: gpus.into() })
+        Some(Self { root: root("6.3.1")?, folder: tempdir().unwrap(), quirks: "", gpus: gpus.into() })
     }
 
-    /// With a cache of its own, and no other driver in sight.
+    /// The command, with a cache of its own and no other driver in sight.
     pub fn command(&self) -> Command {
         let (mut command, empty) = (Command::new(env!("CARGO_BIN_EXE_crossflop")), self.folder.path());
         command.envs(["VK_DRIVER_FILES", "VK_ICD_FILENAMES", "OCL_ICD_VENDORS"].map(|name| (name, empty)));
         command.envs(["OCL_ICD_FILENAMES", "CUDA_VISIBLE_DEVICES", "ROCM_PATH"].map(|name| (name, "")));
-        command.env("ROCM_HOME", &self.root).env("STANDIN_GPUS", &self.gpus).env("STANDIN", self.ailments);
+        command.env("ROCM_HOME", &self.root).env("STANDIN_GPUS", &self.gpus).env("STANDIN", self.quirks);
         command.env("CROSSFLOP_CACHE", empty.join("cache"));
         command
     }
@@ -114,7 +114,7 @@ impl Card {
         self.record().results
     }
 
-    /// What the ailment `verbose` has had the cards note since the last call.
+    /// The lines that cards with the quirk `verbose` have logged since the last call.
     pub fn take_log(&self) -> Vec<String> {
         let file = self.folder.path().join("log");
         let lines = fs::read_to_string(&file).unwrap_or_default().lines().map(Into::into).collect();

@@ -22,7 +22,7 @@ use crossflop_backends::{Api, Device, discover};
 const OPENCL_VARIABLE: &str = "OCL_ICD_FILENAMES";
 static OPENCL_DRIVERS: LazyLock<Option<OsString>> = LazyLock::new(|| env::var_os(OPENCL_VARIABLE));
 
-/// Straight to stderr: the test harness hides what `eprintln!` writes in a test that passes.
+/// Writes straight to stderr, because the test harness hides what `eprintln!` writes in a test that passes.
 pub fn say_skipped(why: &str) {
     let line = format!("SKIPPED in {}: {why}\n", std::thread::current().name().unwrap_or("a test"));
     io::stderr().write_all(line.as_bytes()).unwrap();
@@ -48,7 +48,7 @@ pub fn lacking(what: &str) {
 /// A device of the API, and a real GPU if there is one. Vulkan and OpenCL can run anywhere, on an
 /// emulator, so only their absence can fail a test.
 pub fn device(api: Api) -> Option<Device> {
-    // Once, since drivers crash when several threads start them at the same time.
+    // Devices are listed once, since drivers crash when several threads start them at the same time.
     static DEVICES: LazyLock<Vec<Device>> = LazyLock::new(|| {
         LazyLock::force(&OPENCL_DRIVERS);
         discover(&Api::ALL).devices
@@ -98,7 +98,7 @@ pub fn read_record(path: impl AsRef<Path>) -> Record {
     serde_json::from_str(&fs::read_to_string(path).unwrap()).unwrap()
 }
 
-/// A path of a record, in which `~` stands for the home folder.
+/// Replaces the `~` that stands for the home folder in a record's paths.
 #[allow(dead_code, reason = "only the suite looks at the paths in records")]
 pub fn expanded(path: &Path) -> std::path::PathBuf {
     path.strip_prefix("~").map_or(path.into(), |below| env::home_dir().unwrap().join(below))

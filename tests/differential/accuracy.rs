@@ -10,7 +10,7 @@ use std::{
 
 use crate::numbers::{F16, F32, F64, Scalar, Want};
 
-/// Unbounded once any step overflows or leaves its domain.
+/// The values that a result may have. The interval is unbounded once any step overflows or leaves its domain.
 #[derive(Clone, Copy)]
 pub struct Interval {
     float: Scalar,
@@ -74,7 +74,7 @@ impl Interval {
         self.low.abs().max(self.high.abs())
     }
 
-    /// The first for f32 and f64, the second for f16.
+    /// Chooses `wide` for f32 and f64, and `half` for f16.
     fn by_type(self, wide: f64, half: f64) -> f64 {
         if self.float == F16 { half } else { wide }
     }
@@ -83,7 +83,7 @@ impl Interval {
         Self::new(self.float, self.low.min(other.low), self.high.max(other.high))
     }
 
-    /// For a function that has its extremes at the corners.
+    /// Applies a function whose extremes lie where both arguments are at an end of their intervals.
     pub fn zip(self, other: Self, function: impl Fn(f64, f64) -> f64) -> Self {
         let corners = [self.low, self.high].map(|a| [other.low, other.high].map(|b| self.constant(function(a, b))));
         corners.into_iter().flatten().reduce(Self::or).unwrap().only_if(self.is_bounded() && other.is_bounded())
@@ -93,7 +93,7 @@ impl Interval {
         self.zip(self, |value, _| function(value))
     }
 
-    /// The host's own f64 arithmetic rounds, unless all is so short that it must be exact.
+    /// The host's own f64 arithmetic rounds, unless the operands have so few digits that the result must be exact.
     fn arithmetic(self, other: Self, operation: impl Fn(f64, f64) -> f64) -> Self {
         let result = self.zip(other, operation);
         let is_short =
@@ -121,19 +121,19 @@ impl Interval {
         self.constant(1.0) / self.inverse_sqrt()
     }
 
-    /// For `exp` and `exp2`.
+    /// Applies `exp` or `exp2`, with the error that WGSL allows them.
     pub fn exponential(self, function: fn(f64) -> f64) -> Self {
         self.map(function).ulps(self.by_type(3.0, 1.0) + 2.0 * self.magnitude())
     }
 
-    /// For `log` and `log2`.
+    /// Applies `log` or `log2`, with the error that WGSL allows them.
     pub fn logarithm(self, function: fn(f64) -> f64) -> Self {
         let exact = self.map(function);
         let near_one = if self.high >= 0.5 && self.low <= 2.0 { self.by_type(-21.0, -7.0).exp2() } else { 0.0 };
         exact.error(near_one).or(exact.ulps(3.0))
     }
 
-    /// For `sin` and `cos`.
+    /// Applies `sin` or `cos`, with the error that WGSL allows them.
     pub fn wave(self, function: fn(f64) -> f64) -> Self {
         self.map(function).error(self.by_type(-11.0, -7.0).exp2()).only_if(self.magnitude() <= PI)
     }

@@ -19,7 +19,7 @@ pub fn passes_nvrtc(program: &Program) -> Result<(), Failed> {
     Ok(())
 }
 
-/// PoCL's package brings one, with its version in its name.
+/// The name of a clang, if there is `ptxas` too. PoCL's package brings one, with its version in its name.
 pub static CLANG: LazyLock<Option<String>> = LazyLock::new(|| {
     let names = (15..30).map(|version| format!("clang-{version}"));
     names.chain(["clang".into()]).find(|name| runs(name)).filter(|_| runs("ptxas"))
@@ -29,7 +29,7 @@ fn runs(command: &str) -> bool {
     Command::new(command).arg("--version").output().is_ok()
 }
 
-/// NVIDIA's OpenCL compiler is only in its driver. It too is clang and then `ptxas`.
+/// NVIDIA's OpenCL compiler comes only with its driver, but runs the same two steps: clang, and then `ptxas`.
 pub fn passes_clang_and_ptxas(program: &Program) -> Result<(), Failed> {
     let (folder, source) = (tempfile::tempdir()?, source(program, &OPENCL_NVIDIA)?);
     fs::write(folder.path().join("k.cl"), &source)?;

@@ -34,7 +34,7 @@ impl Driver {
     /// Returns once the device is open, since drivers crash when they start at the same time.
     pub fn open(api: Api) -> Option<Self> {
         let device = common::device(api)?;
-        // An offloading compiler's work may have been brought along.
+        // OpenMP and OpenACC need no compiler if their kernels were built ahead and copied into the cache.
         if device.compiler.is_none() && !matches!(api, Api::OpenMp | Api::OpenAcc) {
             common::lacking(&format!("a compiler for {}", device.id));
             return None;
@@ -54,7 +54,7 @@ impl Driver {
                 reply.send(outcome).unwrap();
             }
         };
-        // As large as a main thread's, on which the command runs the same compilers.
+        // The stack is as large as a main thread's, on which the command runs the same compilers.
         let thread = thread::Builder::new().stack_size(8 << 20).spawn(serve).unwrap();
         is_open.recv().unwrap();
         Some(Self { device, lost_in, worker: Some((requests, thread)) })
@@ -114,7 +114,7 @@ fn execute(backend: &mut dyn Backend, program: &Program) -> Result<Outputs> {
     outputs
 }
 
-/// Twice, so that what has to start at zero has been dirtied.
+/// The first dispatch dirties the memory that has to start at zero in the second.
 fn dispatch_twice(
     backend: &mut dyn Backend,
     dispatch: Dispatch,

@@ -42,7 +42,7 @@ fn halves(matrix: usize) -> Data {
     Data::Storage((0..LEN).flat_map(|at| half::f16::from_f32(element(matrix, at) as f32).to_le_bytes()).collect())
 }
 
-/// Each bit of a product's number chooses one thing.
+/// The orders and the memory of one product. Each bit of the product's number chooses one of them.
 struct Choice {
     is_row_major: [bool; 4],
     memory: &'static str,
@@ -54,7 +54,7 @@ impl Choice {
         Self { is_row_major: [a, b, c, a != c], memory: if is_near { "near" } else { "far" } }
     }
 
-    /// Of A, B, C or the result.
+    /// The place of an element in A, B, C or the result, which `matrix` numbers from 0.
     fn index(&self, matrix: usize, row: usize, column: usize) -> usize {
         FIRST + if self.is_row_major[matrix] { row * STRIDE + column } else { column * STRIDE + row }
     }

@@ -8,7 +8,7 @@ pub use Scalar::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scalar {
-    /// In a buffer, a `u32` of 0 or 1.
+    /// A buffer holds one as a `u32` of 0 or 1.
     Bool,
     I32,
     U32,
@@ -123,7 +123,7 @@ impl Type {
         lane / self.rows * self.align() + lane % self.rows * self.scalar.bytes()
     }
 
-    /// The same shape.
+    /// The same shape, of another scalar.
     pub fn of(self, scalar: Scalar) -> Self {
         Self { scalar, ..self }
     }
@@ -139,7 +139,7 @@ impl fmt::Display for Type {
     }
 }
 
-/// Wide enough for any scalar.
+/// The value of any scalar.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Number {
     Int(i128),

@@ -1,7 +1,7 @@
 //! Oclgrind, an OpenCL device that watches every access, finds nothing wrong with the translations.
 //!
-//! Its own launcher preloads a library, which misses a program that loads OpenCL at run time. So it
-//! is made the loader's only driver instead.
+//! Oclgrind's launcher preloads a library, which misses a program that loads OpenCL at run time. The tests therefore make
+//! Oclgrind the loader's only driver.
 
 use std::{
     env, fs,
@@ -19,7 +19,7 @@ use crate::{
     specimens,
 };
 
-/// Makes this binary run the statement in it as a shader, and no test.
+/// If this variable is set, the binary runs its value as the body of a shader, and no test.
 pub const PLANTED: &str = "CROSSFLOP_PLANTED_STATEMENT";
 
 /// Oclgrind's driver, which lies near its command.
@@ -35,7 +35,7 @@ fn watch(command: &mut Command, folder: &Path, arguments: &str) -> (String, Stri
     let log = folder.join("oclgrind.log");
     command.env("OCL_ICD_VENDORS", folder).env_remove("OCL_ICD_FILENAMES").env("OCLGRIND_LOG", &log);
     command.envs([("OCLGRIND_DATA_RACES", "1"), ("OCLGRIND_UNIFORM_WRITES", "1"), ("OCLGRIND_MAX_ERRORS", "5")]);
-    // Its threads only wait for each other while it looks for races.
+    // While Oclgrind looks for races, its threads would only wait for each other.
     command.env("OCLGRIND_NUM_THREADS", "1");
     let outcome = Outcome::of(command, folder, arguments).exits(0);
     (fs::read_to_string(log).expect("Oclgrind never started"), outcome.stdout)

@@ -5,7 +5,7 @@
 
 #include <cstdio>
 
-// Its header too comes only with the whole library. Each enum is an int.
+// cuBLAS's header too comes only with the whole library. Each enum is an int.
 extern "C" {
 int cublasCreate_v2(Handle*);
 int cublasDestroy_v2(Handle);

@@ -187,7 +187,7 @@ CUresult cuStreamDestroy(CUstream) { return fault; }
 CUresult cuStreamSynchronize(CUstream) {
     if (is_held()) hang();
     if (busy_since) {
-        // As a desktop resets a GPU that does not answer.
+        // A desktop resets a GPU that does not answer.
         if (now - submitted > 2'000'000'000) fault = CUDA_ERROR_LAUNCH_TIMEOUT;
         std::this_thread::sleep_until(*busy_since + nanoseconds(now - submitted));
     }
@@ -274,7 +274,7 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {
     return *function = new CUfunc_st{name, false}, fault;
 }
 
-// It knows `hold` and `digest`, and the PTX kernels of `copy`, and of `reduce` in f32.
+// The card knows `hold` and `digest`, and the PTX kernels of `copy`, and of `reduce` in f32.
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned, unsigned,
                         unsigned, CUstream, void** arguments, void**) {
     const std::string& name = function->name;
@@ -315,7 +315,7 @@ CUresult cuEventRecord(CUevent event, CUstream) {
     return event->stamp = now, fault;
 }
 
-// As in CUDA 12.0, there is no `_v2`.
+// This function has no `_v2`, as in CUDA 12.0.
 #undef cuEventElapsedTime
 extern "C" CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
     static unsigned readings;

@@ -16,7 +16,7 @@
 #include <utility>
 #include <vector>
 
-#include "ailments.h"
+#include "quirks.h"
 #include "code_object.h"
 #include "grid.h"
 #include "hip_api.h"

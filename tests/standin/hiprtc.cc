@@ -6,7 +6,7 @@
 #include <sstream>
 #include <vector>
 
-#include "ailments.h"
+#include "quirks.h"
 #include "code_object.h"
 #include "hip_api.h"
 

@@ -40,7 +40,7 @@ nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t, unsigned long lon
     return *millijoules = 5'000'000 + 8 * card.kernels, NVML_SUCCESS;
 }
 
-// There were 7 of each kind before. An ailment adds 2 with the first kernel.
+// The card starts with 7 errors of each kind. A quirk adds 2 with the first kernel.
 nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t, nvmlMemoryErrorType_t kind, nvmlEccCounterType_t,
                                          unsigned long long* errors) {
     const bool is_ailing = has(kind == NVML_MEMORY_ERROR_TYPE_CORRECTED ? "corrected" : "uncorrected");

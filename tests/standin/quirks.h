@@ -1,4 +1,4 @@
-// The variable STANDIN lists a made-up card's ailments, and what it is asked to do goes to the file `log`.
+// The variable STANDIN lists a made-up card's quirks, and what it is asked to do goes to the file `log`.
 #pragma once
 
 #include <cstdlib>
@@ -7,9 +7,9 @@
 
 inline std::string variable(const char* name) { return getenv(name) ? getenv(name) : ""; }
 
-inline bool has(const std::string& ailment) {
+inline bool has(const std::string& quirk) {
     static const std::string all = " " + variable("STANDIN") + " ";
-    return all.find(" " + ailment + " ") != std::string::npos;
+    return all.find(" " + quirk + " ") != std::string::npos;
 }
 
 inline void note(const std::string& line) { std::ofstream("log", std::ios::app) << line << "\n"; }

@@ -1,12 +1,12 @@
 // A made-up NVIDIA card, behind stand-ins for its driver, NVML, CUPTI and an NVTX profiler. They are
 // compiled against NVIDIA's own headers, so they check crossflop's side of each interface.
 //
-// Its times are worked out and not measured: memory moves 1 GB/s when cold, and 4 GB/s when warm.
+// The card's times are worked out and not measured: memory moves 1 GB/s when cold, and 4 GB/s when warm.
 #pragma once
 
 #include <cstdint>
 
-#include "ailments.h"
+#include "quirks.h"
 
 struct Step {
     enum { KERNEL, COPY, FILL } kind;
@@ -19,7 +19,7 @@ struct Step {
 
 struct Card {
     static constexpr unsigned TOP_MEGAHERTZ = 2000;
-    // That of the last kernel.
+    // The clock at which the last kernel ran.
     unsigned megahertz = TOP_MEGAHERTZ;
     uint64_t kernels = 0;
     bool is_open = false;

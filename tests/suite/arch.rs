@@ -8,13 +8,13 @@ use crate::standin::Card;
 
 #[test]
 fn each_chip_has_one_line_in_device_order() {
-    for (ailments, lines) in [
+    for (quirks, lines) in [
         ("", "sm_90\n"),
         ("twins", "sm_90\nsm_90\n"),
         ("twins unlike", "sm_90\nsm_80\n"),
         ("twins one-chip", "sm_90\n"),
     ] {
-        let Some(card) = Card::with(ailments) else { return };
+        let Some(card) = Card::with(quirks) else { return };
         let outcome = card.crossflop("arch -d cuda -d CUDA").exits(0);
         assert_eq!((&*outcome.stdout, &*outcome.stderr, card.log().len()), (lines, "", 0));
     }
@@ -33,14 +33,14 @@ fn with_no_gpu_or_no_driver_it_prints_nothing() {
 fn a_driver_that_is_there_and_fails_is_an_error() {
     let damaged = tempdir().unwrap();
     fs::write(damaged.path().join("libcuda.so.1"), "cut short").unwrap();
-    for (ailment, driver, cause) in [
+    for (quirk, driver, cause) in [
         ("mismatch", "cuda", "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"),
         ("crash-listing", "cuda", "saying: a driver's last words"),
         ("hang-listing", "cuda", "hung"),
         ("", "broken", "cuDeviceGetCount"),
         ("", damaged.path().to_str().unwrap(), "cannot load libcuda.so.1"),
     ] {
-        let Some(card) = Card::with(ailment) else { return };
+        let Some(card) = Card::with(quirk) else { return };
         let patience = if cause == "hung" { 0.5 } else { 60.0 };
         let outcome =
             card.outcome(&mut card.command(&[driver]), &format!("arch -d cuda --watchdog {patience}")).exits(3);

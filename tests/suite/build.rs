@@ -19,27 +19,27 @@ use crate::{
 
 const STREAM: &str = "copy triad -d cuda --variant wgsl -a n=99";
 
-/// A login node: the toolkit, and no driver.
+/// Builds as on a login node, which has the toolkit and no driver.
 fn build(card: &Card, cache: &Path, arguments: &str) -> Outcome {
     let mut command = card.command(&[]);
     command.env("CUDA_HOME", toolkit().unwrap()).env("CROSSFLOP_CACHE", cache);
     card.outcome(&mut command, &format!("build {arguments}"))
 }
 
-/// How many were built, found, skipped and failed.
+/// How many kernels were built, found, skipped and failed.
 fn counts(outcome: &Outcome) -> Vec<usize> {
     let words: Vec<_> = outcome.stdout.lines().nth(1).unwrap().split_whitespace().collect();
     words[words.len() - 4..].iter().map(|word| word.parse().unwrap()).collect()
 }
 
-/// A compute node: the card, and a toolkit with no compiler.
+/// Runs as on a compute node, which has the card and a toolkit with no compiler.
 fn run(card: &Card, cache: &Path, arguments: &str) -> Vec<Row> {
     let mut command = card.command(&["cuda", "cupti"]);
     card.outcome(command.env("CROSSFLOP_CACHE", cache), &format!("run {arguments} -o r.json")).exits(4);
     card.record().results
 }
 
-/// The reasons of those whose kernels were not all loaded. The card refuses what comes next, which is the data.
+/// The reasons of the rows whose kernels were not all loaded. Every other row ends later, when the card refuses its data.
 fn unloaded(rows: &[Row]) -> Vec<&str> {
     let reasons = rows.iter().map(|row| row.reason.as_deref().unwrap());
     reasons.filter(|reason| !reason.starts_with("locking") && !reason.starts_with("filling")).collect()
@@ -59,7 +59,7 @@ fn a_copied_cache_serves_the_whole_catalog_on_any_card_of_the_architecture() {
     let Some(card) = Card::with("loads-only") else { return };
     let (built, copied) = (tempdir().unwrap(), tempdir().unwrap());
     let missed = run(&card, copied.path(), "-d cuda --tier portable");
-    assert_eq!(unloaded(&missed).len(), missed.len());
+    assert!(missed.len() > 40 && unloaded(&missed).len() == missed.len(), "{missed:?}");
     for (effort, cards) in [("--quick", ["", "large integrated"]), ("", ["large", "integrated"])] {
         let outcome = build(&card, built.path(), &format!("--arch sm_90 -d cuda --tier portable {effort}")).exits(0);
         assert!(
@@ -67,8 +67,8 @@ fn a_copied_cache_serves_the_whole_catalog_on_any_card_of_the_architecture() {
             "{outcome:?}"
         );
         copy(built.path(), copied.path());
-        for ailments in cards {
-            let card = Card::with(&format!("loads-only {ailments}")).unwrap();
+        for quirks in cards {
+            let card = Card::with(&format!("loads-only {quirks}")).unwrap();
             let rows = run(&card, copied.path(), &format!("-d cuda --tier portable {effort}"));
             assert!(rows.len() > 40, "{}", rows.len());
             assert_eq!(unloaded(&rows), [""; 0]);

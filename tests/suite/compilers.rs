@@ -20,7 +20,7 @@ pub fn script(folder: &Path, name: &str, text: &str) -> String {
     path.display().to_string()
 }
 
-/// A folder with a cache of its own.
+/// A working folder that has its own cache of kernels.
 struct Machine(TempDir);
 
 impl Machine {
@@ -39,7 +39,7 @@ impl Machine {
         read_record(self.0.path().join("r.json"))
     }
 
-    /// Of `wgsl`, and of `simd`.
+    /// The status of the variant `wgsl`, and then that of `simd`.
     fn statuses(&self) -> Vec<Status> {
         self.record().results.iter().map(|row| row.status).collect()
     }

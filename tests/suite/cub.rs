@@ -14,7 +14,7 @@ use crate::{
     standin::Card,
 };
 
-/// Why each of CUB's five routines is skipped. The stand-in is no driver for CUDA's runtime, so they all are.
+/// Why each of CUB's five routines is skipped. All are, because CUDA's runtime rejects the made-up driver.
 fn reasons(card: &Card, cache: &Path, adjust: impl FnOnce(&mut Command) -> &mut Command) -> Vec<String> {
     let mut command = card.command(&["cuda"]);
     command.env("CROSSFLOP_CACHE", cache).env_remove("CUDA_HOME").env_remove("CUDA_PATH");
@@ -40,11 +40,11 @@ fn compiler() -> Option<PathBuf> {
 }
 
 #[test]
-fn it_is_compiled_once_and_loads_with_every_routine() {
+fn cub_is_compiled_once_and_loads_with_every_routine() {
     let (Some(card), Some(compiler)) = (Card::with(""), compiler()) else { return };
     let cache = tempdir().unwrap();
     assert_all_say(&reasons(&card, cache.path(), |command| command), "update the driver");
-    // With no C++ compiler on the path, or no nvcc either, it can only come from the cache.
+    // With no C++ compiler on the path, or no nvcc either, the library can only come from the cache.
     for path in [&compiler, cache.path()] {
         assert_all_say(&reasons(&card, cache.path(), |command| command.env("PATH", path)), "update the driver");
         assert_eq!(crate::common::expanded(&card.record().devices[0].software.built_by[0].path), compiler.join("nvcc"));

@@ -7,7 +7,7 @@ use crate::standin::{COPY, Card};
 
 const BOTH: &str = "run copy -d all --tier tuned -a n=99 --quick -o r.json";
 
-/// Of `cuda:0` in f32 and f64, then of `cpu:0`.
+/// The statuses of `cuda:0` in f32 and f64, and then those of `cpu:0`.
 fn statuses(card: &Card) -> Vec<Status> {
     card.record().results.iter().map(|row| row.status).collect()
 }
@@ -37,14 +37,14 @@ fn a_device_that_hangs_as_it_is_opened_is_waited_for_only_once() {
 
 #[test]
 fn a_driver_that_fails_while_listing_costs_only_its_own_api() {
-    for (ailment, driver, cause) in
+    for (quirk, driver, cause) in
         [("crash-listing", "cuda", "SIGABRT"), ("hang-listing", "cuda", "hung"), ("", "broken", "cuDeviceGetCount")]
     {
-        let Some(card) = Card::with(ailment) else { return };
+        let Some(card) = Card::with(quirk) else { return };
         let crossflop =
             |arguments: &str| card.outcome(&mut card.command(&[driver]), &format!("{arguments} --watchdog 3"));
-        let survey: Value = serde_json::from_str(&crossflop("devices --json").exits(0).stdout).unwrap();
-        let absence = survey["absent"].as_array().unwrap().iter().find(|absence| absence["api"] == "cuda").unwrap();
+        let inventory: Value = serde_json::from_str(&crossflop("devices --json").exits(0).stdout).unwrap();
+        let absence = inventory["absent"].as_array().unwrap().iter().find(|absence| absence["api"] == "cuda").unwrap();
         assert!(absence["reason"].as_str().unwrap().contains(cause) && absence["remedy"].is_string(), "{absence}");
 
         assert!(crossflop(BOTH).exits(0).stderr.contains("warning: cuda is left out"));

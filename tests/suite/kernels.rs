@@ -36,7 +36,7 @@ fn every_shader_compiles_as_cuda_in_each_type_with_and_without_checks() {
     }
 }
 
-/// With a GPU newer than the toolkit, NVRTC gives PTX.
+/// Compiles for a GPU that is newer than the toolkit, for which NVRTC gives PTX.
 fn ptx_of(shader: &Shader) -> String {
     let code = translate(&shader.program_of(&[]).unwrap(), &CUDA, Checks::Off).unwrap();
     String::from_utf8(nvrtc::compile(&code.source, 990).unwrap()).unwrap()

@@ -46,7 +46,7 @@ fn command() -> Command {
     command
 }
 
-/// As on a machine whose loaders have no drivers. `empty` is a folder with none in it.
+/// The command, on a machine that seems to have no drivers. `empty` is any folder with none in it.
 fn driverless(empty: &Path) -> Command {
     let mut command = command();
     command.envs(["VK_DRIVER_FILES", "VK_ICD_FILENAMES", "OCL_ICD_VENDORS"].map(|name| (name, empty)));

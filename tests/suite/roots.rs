@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 
 use std::{
+    collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
 };
@@ -20,7 +21,7 @@ use crate::{
 const NVRTC: [&str; 2] = ["libnvrtc.so.13", "libnvrtc-builtins.so.13.0"];
 const WGSL: &str = "run copy -d cuda --variant wgsl -a n=99 -a type=f32 --quick -o r.json";
 
-/// A second install, with these of the real one's libraries.
+/// Makes a second toolkit that has only these of the real one's libraries. Returns its root and their folder.
 fn root_with(libraries: &[&str]) -> (TempDir, PathBuf) {
     let root = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let folder = root.path().canonicalize().unwrap().join("lib64");
@@ -32,7 +33,7 @@ fn root_with(libraries: &[&str]) -> (TempDir, PathBuf) {
     (root, folder)
 }
 
-/// The real toolkit is on the library path and on the path.
+/// Runs with `CUDA_HOME` set to `root`, while the real toolkit is on both the library path and `PATH`.
 fn run(card: &Card, root: &Path, arguments: &str) -> Outcome {
     let (libraries, cache) = (toolkit().unwrap().join("lib"), tempdir().unwrap());
     let mut command = card.command(&["cuda", libraries.to_str().unwrap()]);
@@ -66,7 +67,10 @@ fn what_the_root_lacks_is_skipped_and_not_taken_from_elsewhere() {
     let (root, _) = root_with(&NVRTC[..1]);
     let lacks = |part: &str| format!("{part} was not found in {} (CUDA_HOME)", root.path().display());
     run(&card, root.path(), "run reduce dot fft spmv -d cuda --variant wgsl,cub,cublas,cufft,cusparse -a n=4096 -a type=f32 --quick -o r.json").exits(4);
-    for row in card.record().results {
+    let rows = card.record().results;
+    let variants: BTreeSet<_> = rows.iter().map(|row| &*row.variant).collect();
+    assert_eq!(variants, ["cub", "cublas", "cufft", "cusparse", "wgsl"].into());
+    for row in &rows {
         let part = match &*row.variant {
             "wgsl" => "nvrtc-builtins, which NVRTC needs,",
             "cub" => "nvcc",

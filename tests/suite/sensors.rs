@@ -47,15 +47,15 @@ fn a_clock_that_is_always_throttled_still_gives_a_figure_and_it_is_flagged() {
 
 #[test]
 fn other_users_of_the_gpu_are_named_and_our_own_process_is_not_one() {
-    for (ailments, sign) in [
+    for (quirks, sign) in [
         ("shared", Some("(process 1)")),
         ("shared container", Some("(process 1)")),
         ("busy", Some("80% busy")),
         ("container", None),
     ] {
-        let Some(card) = Card::with(ailments) else { return };
+        let Some(card) = Card::with(quirks) else { return };
         let (table, rows) = card.run(&format!("{COPY} --quick"));
-        assert_eq!(warnings(&rows[0]), sign.map(|_| "shared").as_slice(), "{ailments}");
+        assert_eq!(warnings(&rows[0]), sign.map(|_| "shared").as_slice(), "{quirks}");
         assert!(table.contains(sign.unwrap_or_default()), "{table}");
     }
 }

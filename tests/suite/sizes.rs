@@ -17,13 +17,12 @@ fn rows(device: &Device, arguments: &str) -> Vec<Row> {
 fn all_right(api: Api, runs: impl FnOnce(&Device) -> Vec<String>) {
     let Some(device) = common::device(api) else { return };
     for row in runs(&device).iter().flat_map(|arguments| rows(&device, arguments)) {
-        let lacks_f64 = !device.f64 && row.params["type"] == "f64".into();
         let lacks_toolkit = api == Api::Cuda && device.compiler.is_none() && row.status == Status::Skipped;
-        assert!(row.status == Status::Ok || lacks_f64 || lacks_toolkit, "{row:?}");
+        assert!(row.status == Status::Ok || lacks_toolkit, "{row:?}");
     }
 }
 
-/// Just past 65,535 workgroups, which is more than one row of a grid holds.
+/// Sizes that need just over 65,535 workgroups, which is more than one row of a grid holds.
 fn large(device: &Device) -> Vec<String> {
     let invocations = 65_535 * if device.kind.is_gpu() { 256 } else { 64 };
     vec![
@@ -33,8 +32,8 @@ fn large(device: &Device) -> Vec<String> {
 }
 
 #[test]
-fn past_one_row_of_workgroups() {
-    // In turn, since each needs up to 2 GiB.
+fn a_grid_of_more_than_one_row_of_workgroups_is_right() {
+    // The APIs take turns, since each needs up to 2 GiB.
     [common::WGPU, Api::OpenCl, Api::Cuda, Api::Cpu].into_iter().for_each(|api| all_right(api, large));
 }
 
@@ -42,7 +41,9 @@ fn past_one_row_of_workgroups() {
 fn a_size_that_no_device_holds_is_skipped_with_the_limit_and_the_rest_run() {
     for device in [common::WGPU, Api::OpenCl, Api::Cuda, Api::Cpu].into_iter().filter_map(common::device) {
         let rows = rows(&device, "triad gemm -a type=f32 -a n=2^45,18446744073709551615,5");
-        for row in rows.iter().filter(|row| row.params["n"].to_string() != "5") {
+        let (small, huge): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.params["n"].to_string() == "5");
+        assert!(small.iter().any(|row| row.status == Status::Ok) && huge.len() == 2 * small.len(), "{rows:?}");
+        for row in huge {
             let reason = row.reason.as_deref().unwrap();
             assert_eq!((row.status, row.throughput), (Status::Skipped, None));
             assert!(["the limit is", "up to 32768"].iter().any(|limit| reason.contains(limit)), "{reason}");

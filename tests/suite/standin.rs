@@ -19,7 +19,7 @@ use crate::{
 pub const COPY: &str = "copy -d cuda --variant ptx -a n=2^14 -a type=f32";
 pub const COPY_SECONDS: f64 = 131_072e-9;
 
-/// The real one's root.
+/// The root of the real CUDA toolkit.
 pub fn toolkit() -> Option<PathBuf> {
     let ptxas = env::split_paths(&env::var_os("PATH").unwrap()).find(|folder| folder.join("ptxas").exists());
     Some(ptxas.filter(|_| cfg!(target_os = "linux"))?.join(".."))
@@ -60,26 +60,28 @@ fn build() -> Result<PathBuf, String> {
 pub struct Card {
     built: &'static Path,
     folder: TempDir,
-    ailments: String,
+    quirks: String,
 }
 
 impl Card {
-    /// `None` if the test has to be skipped.
-    pub fn with(ailments: &str) -> Option<Self> {
+    /// A card with the quirks in a list such as `twins no-gpu`, which `tests/standin/` defines. `None` if the test has to be
+    /// skipped.
+    pub fn with(quirks: &str) -> Option<Self> {
         static BUILT: LazyLock<Result<PathBuf, String>> = LazyLock::new(build);
         let built = BUILT.as_ref().inspect_err(|what| lacking(what)).ok()?;
-        Some(Self { built, folder: tempdir().unwrap(), ailments: ailments.into() })
+        Some(Self { built, folder: tempdir().unwrap(), quirks: quirks.into() })
     }
 
     pub fn library(&self, path: &str) -> PathBuf {
         self.built.join(path)
     }
 
-    /// With these of the stand-ins' folders on the library path, and no other driver in sight. `cupti` is a toolkit's root.
+    /// The command, with these of the made-up libraries' folders on the library path, and no other driver in sight. The
+    /// folder `cupti` is also named as the toolkit's root.
     pub fn command(&self, folders: &[&str]) -> Command {
         let mut command = driverless(self.folder.path());
         let path = env::join_paths(folders.iter().map(|folder| self.library(folder))).unwrap();
-        command.env("LD_LIBRARY_PATH", path).env("STANDIN", &self.ailments).env_remove("CUDA_PATH");
+        command.env("LD_LIBRARY_PATH", path).env("STANDIN", &self.quirks).env_remove("CUDA_PATH");
         command.env("CUDA_HOME", if folders.contains(&"cupti") { self.library("cupti") } else { PathBuf::new() });
         command
     }

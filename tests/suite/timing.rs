@@ -62,8 +62,8 @@ fn zero_reversed_and_wrapped_stamps_are_dropped_and_counted() {
 
 #[test]
 fn a_clock_that_stands_still_or_flatters_gives_way_to_the_hosts_and_the_table_says_so() {
-    for ailment in ["no-stamps", "slow-clock"] {
-        let Some(card) = Card::with(ailment) else { return };
+    for quirk in ["no-stamps", "slow-clock"] {
+        let Some(card) = Card::with(quirk) else { return };
         let (table, rows) = card.run("copy -d cuda --variant ptx -a n=2^20 -a type=f32 --quick");
         assert_eq!(time(&rows[0]).clock, Some(Clock::Host));
         assert!(time(&rows[0]).median >= 64.0 * COPY_SECONDS && table.contains("* By the host's clock"), "{table}");
@@ -131,8 +131,8 @@ fn a_kernel_starts_with_as_much_to_write_back_as_it_will_leave_only_where_that_w
 /// The larger output is hashed on the card, and the smaller on the host.
 #[test]
 fn one_execution_that_errs_or_does_nothing_among_many_makes_the_row_wrong() {
-    for (ailment, n) in [("errs-once", "2^14"), ("errs-once", "2^18"), ("idles-once", "2^18")] {
-        let Some(card) = Card::with(ailment) else { return };
+    for (quirk, n) in [("errs-once", "2^14"), ("errs-once", "2^18"), ("idles-once", "2^18")] {
+        let Some(card) = Card::with(quirk) else { return };
         let run = format!("run copy -d cuda --variant ptx -a n={n} -a type=f32 --quick --min-samples 60 -o r.json");
         assert!(card.crossflop(&run).exits(3).stdout.contains("after others had passed: out["));
     }

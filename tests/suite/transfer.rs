@@ -25,8 +25,12 @@ fn table(text: &str, title: &str) -> Vec<Vec<String>> {
 
 #[test]
 fn two_devices_fill_the_matrices_and_each_route_counts_its_bytes_as_printed() {
-    if device(Api::OpenCl).is_none_or(|device| !device.driver.starts_with("Portable Computing Language")) {
-        return crate::common::say_skipped("it needs PoCL to be the only OpenCL driver");
+    match device(Api::OpenCl) {
+        Some(device) if device.driver.starts_with("Portable Computing Language") => {}
+        Some(device) if device.kind.is_gpu() => {
+            return crate::common::say_skipped("PoCL is not the only OpenCL driver");
+        }
+        _ => return crate::common::lacking("PoCL"),
     }
     let (folder, mut command) = (tempdir().unwrap(), Command::new(env!("CARGO_BIN_EXE_crossflop")));
     let arguments = format!("transfer -d opencl -a n=1,100003 {BRIEFLY}");
@@ -83,10 +87,9 @@ fn each_route_gives_the_driver_the_memory_that_it_names_and_none_waits_behind_th
 
 #[test]
 fn peers_copy_directly_where_they_can_and_the_topology_says_so() {
-    for (ailments, way, access) in
-        [("twins copies", "directly", "cuda:1"), ("twins copies apart", "by the host", "none")]
+    for (quirks, way, access) in [("twins copies", "directly", "cuda:1"), ("twins copies apart", "by the host", "none")]
     {
-        let Some(card) = Card::with(ailments) else { return };
+        let Some(card) = Card::with(quirks) else { return };
         let text =
             card.crossflop(&format!("transfer -d cuda -a n=99999 -a route=peer,peer-duplex {BRIEFLY}")).exits(0).stdout;
         let rows = card.record().results;
@@ -112,8 +115,8 @@ fn a_driver_that_drops_a_byte_between_peers_is_wrong_and_the_rest_run() {
 #[cfg(target_arch = "x86_64")]
 fn a_links_ceiling_is_its_own_and_only_where_it_is_known() {
     let each_way = 16e9 * 16.0 / 8.0 * 128.0 / 130.0;
-    for (ailments, link) in [("linked", Some(each_way)), ("", None)] {
-        let Some(card) = Card::with(ailments) else { return };
+    for (quirks, link) in [("linked", Some(each_way)), ("", None)] {
+        let Some(card) = Card::with(quirks) else { return };
         let text = card
             .crossflop(&format!("transfer -d cuda -a n=99999 -a route=upload,duplex,within {BRIEFLY}"))
             .exits(0)

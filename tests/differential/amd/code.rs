@@ -49,7 +49,7 @@ impl Code {
         value(record.unwrap_or_else(|| panic!("there is no kernel {kernel}")), field).unwrap().parse().unwrap()
     }
 
-    /// Fails if a kernel keeps anything of a thread's outside the registers that it is meant for.
+    /// Fails if a kernel spills any of a thread's variables out of its registers.
     pub fn stays_in_registers(&self, kernel: &str) -> Result<(), String> {
         let fields = ["vgpr_spill_count", "sgpr_spill_count", "private_segment_fixed_size"];
         match fields.map(|field| self.number(kernel, field)) {

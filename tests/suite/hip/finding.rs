@@ -25,9 +25,9 @@ fn a_runtime_that_fails_is_too_old_or_does_not_load_is_an_error_of_arch() {
         let said = card.crossflop("arch").exits(3);
         assert!(said.stdout.is_empty() && said.stderr.contains(reason), "{said:?}");
     };
-    let card = Card { ailments: "failing", ..card };
+    let card = Card { quirks: "failing", ..card };
     refusal(&card, "HIP did not start: made up (3)");
-    let card = Card { ailments: "", root: amd::root("5.6.0").unwrap(), ..card };
+    let card = Card { quirks: "", root: amd::root("5.6.0").unwrap(), ..card };
     refusal(&card, "HIP is 5.6.0. Install ROCm 5.7");
     let card = Card { root: card.folder.path().into(), ..card };
     fs::create_dir(card.root.join("lib"))
@@ -51,7 +51,7 @@ fn the_real_runtime_with_no_gpu_gives_a_reason_and_a_remedy_and_no_architecture(
 #[test]
 fn a_device_has_its_address_its_infinity_cache_and_no_ceiling() {
     let Some(card) = Card::of("gfx942 gfx90a") else { return };
-    let card = Card { ailments: "verbose", ..card };
+    let card = Card { quirks: "verbose", ..card };
     card.run("copy -d hip --variant driver -a n=1009 -a type=f32");
     let facts = card.record().devices.into_iter().filter(|it| it.id.starts_with("hip"));
     let facts: Vec<_> =
@@ -64,7 +64,7 @@ fn a_device_has_its_address_its_infinity_cache_and_no_ceiling() {
     assert!(cases.contains("2^27"), "an array is twice the cache even in a quick run:\n{cases}");
 }
 
-/// With `rival` where the system's loader looks.
+/// A command for which the system's loader would find the install `rival`.
 fn beside(card: &Card, rival: &Path) -> Command {
     let (mut command, folder) = (card.command(), card.folder.path().join("path"));
     fs::create_dir_all(&folder).unwrap();
@@ -81,7 +81,7 @@ fn either_variable_picks_one_of_two_roots_and_the_record_has_the_files_that_were
     let Some(card) = Card::of("gfx942") else { return };
     let (new, old, none) = (&*card.root, &*amd::root("5.7.1").unwrap(), Path::new(""));
     let of_new = ["libamdhip64.so.6.3.1 6.3.1", "libhiprtc.so.6.3.1 6.3.1", "librocblas.so.4.3 4.3.0.made-up"];
-    // That one has its hiprtc inside the runtime, and no rocBLAS.
+    // The old install has its hiprtc inside the runtime, and no rocBLAS.
     let of_old = ["libamdhip64.so.5.7.1 5.7.1"];
     for (home, path, chosen, files) in
         [(old, none, old, &of_old[..]), (none, old, old, &of_old), (none, none, new, &of_new)]
@@ -121,7 +121,7 @@ fn what_a_node_with_no_gpu_builds_runs_behind_the_hold_on_one_with_no_hiprtc() {
     let both = "triad -d hip -a n=1009 -a type=f32";
     login.crossflop(&format!("build {both} --arch gfx942")).exits(0);
 
-    let node = |gpu| Card { root: amd::root("6.2.0").unwrap(), ailments: "verbose", ..Card::of(gpu).unwrap() };
+    let node = |gpu| Card { root: amd::root("6.2.0").unwrap(), quirks: "verbose", ..Card::of(gpu).unwrap() };
     let [same, other] = ["gfx942", "gfx90a"].map(node);
     for node in [&same, &other] {
         symlink(login.folder.path().join("cache"), node.folder.path().join("cache")).unwrap();

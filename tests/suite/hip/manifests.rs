@@ -6,7 +6,7 @@ use crossflop::internal::record::Status;
 
 use super::{Card, assert_all, real_rocm};
 
-/// Both count the invocations in their subgroup.
+/// This shader and the kernel below both count the invocations in their subgroup.
 const SHADER: &str = "@group(0) @binding(0) var<storage, read_write> y: array<u32>;
 @compute @workgroup_size(128) fn main(@builtin(global_invocation_id) id: vec3u) { y[id.x] = subgroupAdd(1u); }";
 

@@ -11,7 +11,7 @@ use std::{env, path::PathBuf};
 use amd::Card;
 use crossflop::internal::record::{Row, Status};
 
-/// With the real libraries in place of the made-up ones.
+/// A card whose commands load the real libraries in place of the made-up ones.
 fn real_rocm() -> Option<Card> {
     let root = env::var_os("CROSSFLOP_TEST_ROCM").map(PathBuf::from);
     if root.is_none() {

@@ -25,7 +25,7 @@ fn rocblas_gets_row_major_operands_in_the_order_that_blas_wants() {
 #[test]
 fn every_sample_but_a_plans_first_is_stamped_behind_the_hold() {
     let Some(card) = Card::of("gfx1100") else { return };
-    let card = Card { ailments: "verbose", ..card };
+    let card = Card { quirks: "verbose", ..card };
     let rows = card.run("copy -d hip --variant wgsl -a n=100003 -a type=f32");
     let time = rows[0].time.as_ref().unwrap();
     let stamps: Vec<_> = card.take_log().into_iter().filter(|line| line.starts_with("stamp")).collect();
@@ -36,9 +36,9 @@ fn every_sample_but_a_plans_first_is_stamped_behind_the_hold() {
 #[test]
 fn each_route_gives_the_runtime_the_memory_that_it_names() {
     let routes = "upload,download,upload-pageable,download-pageable,duplex,duplex-pageable,within,peer,peer-duplex";
-    for (ailments, way) in [("verbose", "directly"), ("verbose apart", "by the host")] {
+    for (quirks, way) in [("verbose", "directly"), ("verbose apart", "by the host")] {
         let Some(card) = Card::of("gfx942 gfx942") else { return };
-        let card = Card { ailments, ..card };
+        let card = Card { quirks, ..card };
         let briefly = "--quick --min-samples 2 --timeout 0 --mode warm -o r.json";
         card.crossflop(&format!("transfer -d hip -a n=99999 -a route={routes} {briefly}")).exits(0);
         assert_all(&card.record().results, 2 * 9, Status::Ok, "");
@@ -52,7 +52,7 @@ fn each_route_gives_the_runtime_the_memory_that_it_names() {
 #[test]
 fn a_kernel_that_loses_the_device_fails_its_row_and_the_run_goes_on() {
     let Some(card) = Card::of("gfx942") else { return };
-    let card = Card { ailments: "lost", ..card };
+    let card = Card { quirks: "lost", ..card };
     card.crossflop("run copy -d hip --variant wgsl --variant driver -a n=9 -a type=f32 --quick -o r.json").exits(3);
     let rows = card.record().results;
     assert_all(&rows[..1], 1, Status::Failed, "made up (700)");

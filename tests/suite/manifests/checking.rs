@@ -69,7 +69,7 @@ fn a_disagreement_names_the_buffer_the_index_and_both_values_and_the_larger_side
     assert!(said.contains(&format!("y[41] is 7.0 here, and 6.0 on {device} (wgsl)")), "{said}");
     assert!(said.contains(&format!("y[41] is 6.0 here, and 7.0 on {device} (bad)")), "{said}");
 
-    // One source is one opinion, under however many names, modes and devices it runs.
+    // One source file has one vote, under however many names, modes and devices it runs.
     let echoed = with_a_variant_that_errs(MANIFEST, "[[variant]]\nname = \"echo\"\nsource = \"my.wgsl\"");
     echoed.run_on(&device, "").exits(3);
     echoed.assert_all(Status::Wrong, "backends disagree");
@@ -119,7 +119,7 @@ const SPIN: &str = "loop { y[0] += 1.0; if y[0] > params.factor { break; } }";
 
 #[test]
 fn an_endless_loop_ends_at_the_watchdog() {
-    // A real GPU might stay busy with it.
+    // A real GPU might stay busy with the loop after its process is killed.
     let Some(device) = common::device(Api::OpenCl).filter(|device| !device.kind.is_gpu()) else { return };
     let shader = edited(SCALE, "y[id.x] = params.factor * x[id.x];", SPIN);
     let project = Project::new(&shader, &edited(MANIFEST, "2.0", "1e30"));

@@ -1,6 +1,6 @@
 //! Every folder of `examples/` runs on every backend, and does what it says.
 
-use std::{path::Path, process::Command};
+use std::{collections::BTreeSet, fs, path::Path, process::Command};
 
 use crossflop::internal::record::Status;
 
@@ -43,6 +43,14 @@ impl Example {
     pub fn shader(&self) -> &'static str {
         self.files[0].1
     }
+}
+
+#[test]
+fn every_manifest_in_the_folder_is_among_these() {
+    let folders = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").read_dir().unwrap();
+    let manifests = folders.map(Result::unwrap).map(|it| it.path().join(it.file_name()).with_extension("toml"));
+    let found: BTreeSet<_> = manifests.filter_map(|file| fs::read_to_string(file).ok()).collect();
+    assert_eq!(found, EXAMPLES.map(|example| example.manifest.to_owned()).into());
 }
 
 #[test]
@@ -98,11 +106,12 @@ fn wgsl_against_cuda() {
     let a = project.saved::<f32>("a").remove(0).1;
     let expected: Vec<_> = (0..45 * 45).map(|at| a[at % 45 * 45 + at / 45]).collect();
     assert!(project.saved::<f32>("b").iter().all(|(_, b)| *b == expected));
-    if crossflop_backends::nvrtc::version().is_some() {
-        let instance =
-            format!("{}template __global__ void transpose<32>(const float*, float*, unsigned);", TRANSPOSE.files[1].1);
-        assert_eq!(crossflop_backends::nvrtc::compile(&instance, 90).map(drop), Ok(()));
+    if crossflop_backends::nvrtc::version().is_none() {
+        return lacking("NVRTC");
     }
+    let instance =
+        format!("{}template __global__ void transpose<32>(const float*, float*, unsigned);", TRANSPOSE.files[1].1);
+    assert_eq!(crossflop_backends::nvrtc::compile(&instance, 90).map(drop), Ok(()));
 }
 
 #[test]

@@ -17,7 +17,7 @@ const PARTICLES: &str = "struct Particle { position: vec3f, id: u32, mass: f32 }
     moved[t] = particles[t].position;
 }";
 
-/// Two particles. `padding` fills what no member has.
+/// The bytes of two particles, with `padding` in those that belong to no member.
 fn particles(first: [f32; 3], id: u32, padding: u32) -> Vec<u32> {
     let one = |[x, y, z]: [f32; 3]| [x.to_bits(), y.to_bits(), z.to_bits(), id, 0, padding, padding, padding];
     [one(first), one([first[0] * 4.0, 5.0 * first[0], 6.0 * first[0]])].concat()

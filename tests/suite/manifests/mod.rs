@@ -3,13 +3,13 @@
 mod checking;
 mod examples;
 mod files;
+mod init;
 mod mistakes;
 mod native;
-mod starting;
 mod steps;
-mod working;
+mod timed_work;
 
-use std::{fs, path::PathBuf};
+use std::{collections::BTreeSet, fs, path::PathBuf};
 
 use crossflop::internal::record::{Row, Status};
 use crossflop_backends::Api;
@@ -87,7 +87,7 @@ impl Project {
         self.run_on(&devices(), flags)
     }
 
-    /// Of the last run. There is at least one.
+    /// The rows of the last run. There is at least one.
     fn rows(&self) -> Vec<Row> {
         let rows = read_record(self.path("r.json")).results;
         assert!(!rows.is_empty());
@@ -114,6 +114,8 @@ impl Project {
             let (header, data) = bytes[10..].split_at(u16::from_le_bytes([bytes[8], bytes[9]]).into());
             (String::from_utf8(header.into()).unwrap(), bytemuck::pod_collect_to_vec(data))
         };
+        let devices: BTreeSet<_> = self.rows().into_iter().map(|row| row.device).collect();
+        assert!(folders.len() >= devices.len(), "of {devices:?}, only {folders:?} saved their outputs");
         folders.iter().map(read).collect()
     }
 }

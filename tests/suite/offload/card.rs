@@ -17,8 +17,8 @@ struct Node {
 }
 
 impl Node {
-    fn with(ailments: &str) -> Option<Self> {
-        Some(Self { card: Card::with(ailments).filter(|_| can_offload("nvptx-none"))?, folder: tempdir().unwrap() })
+    fn with(quirks: &str) -> Option<Self> {
+        Some(Self { card: Card::with(quirks).filter(|_| can_offload("nvptx-none"))?, folder: tempdir().unwrap() })
     }
 
     fn command(&self, cc: &str) -> Command {
@@ -49,8 +49,8 @@ fn assert_fails(row: Row, words: &str) {
 
 #[test]
 fn a_library_that_falls_back_to_the_host_fails_its_row() {
-    // With no code for the device in any library, and with none in the kernels' alone. OpenACC's regions fall back
-    // only where their directives were ignored.
+    // First no library has code for the device, and then only the runtime's has. OpenACC's regions fall back to the
+    // host only where their directives were ignored.
     for spared in ["no library has this", "crossflop_alloc"] {
         let Some(node) = Node::with("") else { return };
         let gcc = node.gcc(&format!(

@@ -40,7 +40,7 @@ fn the_last_ten_runs_are_kept_and_the_first_three() {
     assert_eq!((recent.len(), site.baselines("anchors").len(), first.exists()), (10, 3, false));
     assert_eq!(fs::read_to_string(&recent[9]).unwrap(), site.read("crossflop-results/card.json"));
 
-    // A benchmark that comes later gets first runs of its own.
+    // A benchmark that comes later gets anchors of its own.
     let larger = format!("{SMALL} -a n=2^15");
     site.gate(&[("CROSSFLOP_ARGUMENTS", &larger)]).exits(0);
     flatter(&site.baselines("anchors")[3..]);
@@ -102,7 +102,7 @@ fn a_new_model_starts_its_own_baselines_but_a_card_that_is_gone_fails() {
     let sold = ("CROSSFLOP_ALLOW", "* # one card was sold");
     site.gate(&[every, sold]).exits(0);
 
-    // As if those runs had been on another model.
+    // This makes those runs seem to come from another model.
     let recent = site.baselines("recent").remove(0);
     edit(&recent, |record| record.devices[0].model = "Old".into());
     let folder = recent.ancestors().nth(2).unwrap();

@@ -5,10 +5,10 @@ use std::{env, fs, os::unix::fs::symlink};
 use super::{SMALL, Site, assert_has, flatter};
 use crate::common::{Outcome, read_record};
 
-/// As `sinfo` prints a node with two cards, and one with none.
+/// What `sinfo` prints for a node with two cards, and for one with none.
 const NODES: &str = "gpu1|gpu1|mixed|gpu:a:1(S:0,1),gpu:b:1(S:1),mps:200|none\nplain|plain|idle|(null)|none\n";
 
-fn fleet(site: &Site, more_nodes: &str, ailments: &str, arguments: &str) -> Outcome {
+fn fleet(site: &Site, more_nodes: &str, quirks: &str, arguments: &str) -> Outcome {
     fs::write(site.path("nodes"), [NODES, more_nodes].concat()).unwrap();
     fs::write(site.path("calls"), "").unwrap();
     if fs::create_dir(site.path("bin")).is_ok() {
@@ -18,7 +18,7 @@ fn fleet(site: &Site, more_nodes: &str, ailments: &str, arguments: &str) -> Outc
     }
     let mut command = site.script("fleet");
     command.env("PATH", format!("{}:{}", site.path("bin").display(), env::var("PATH").unwrap()));
-    site.outcome(command.env("STANDIN", ailments), &format!("--partition gpu --api=cuda {arguments} -- copy {SMALL}"))
+    site.outcome(command.env("STANDIN", quirks), &format!("--partition gpu --api=cuda {arguments} -- copy {SMALL}"))
 }
 
 #[test]
@@ -34,8 +34,8 @@ fn each_card_leaves_a_record_and_one_that_is_slow_or_gone_fails_the_fleet() {
 
     fs::copy(&records[0], site.path("golden.json")).unwrap();
     fleet(&site, "", "twins", "--golden golden.json same").exits(0);
-    for (ailments, folder) in [("", "one"), ("twins one-chip", "one-twice")] {
-        let outcome = fleet(&site, "", ailments, &format!("--golden golden.json {folder}")).exits(4);
+    for (quirks, folder) in [("", "one"), ("twins one-chip", "one-twice")] {
+        let outcome = fleet(&site, "", quirks, &format!("--golden golden.json {folder}")).exits(4);
         assert_has(&outcome.stdout, "gpu1: 1 of 2 GPUs measured");
         assert_has(&site.read(&format!("{folder}/verdicts.xml")), "message=");
     }

@@ -45,9 +45,8 @@ fn a_users_manifests_are_gated_and_a_wrong_answer_never_joins_the_baselines() {
 fn an_absent_device_fails_and_nothing_is_measured_in_its_place() {
     let Some(site) = Site::new() else { return };
     site.gate(&[("CROSSFLOP_DEVICE", "CUDA")]).exits(0);
-    for (device, ailment, why) in [("cuda:0, cuda:1", "", "there is only cuda:0"), ("cuda", "no-gpu", "cuda is absent")]
-    {
-        site.gate(&[("CROSSFLOP_DEVICE", device), ("STANDIN", ailment)]).exits(4);
+    for (device, quirk, why) in [("cuda:0, cuda:1", "", "there is only cuda:0"), ("cuda", "no-gpu", "cuda is absent")] {
+        site.gate(&[("CROSSFLOP_DEVICE", device), ("STANDIN", quirk)]).exits(4);
         assert_has(&site.summary(), why);
         assert!(site.records("crossflop-results").is_empty());
     }

@@ -60,7 +60,7 @@ impl Site {
         Outcome::of(command, self.folder.path(), arguments)
     }
 
-    /// A gate on `copy`, as on the default branch, but for these variables.
+    /// A gate on `copy` with the settings of the default branch, which these variables override.
     fn gate_by(&self, script: &str, variables: &[(&str, &str)]) -> Command {
         let mut command = self.script(script);
         command.envs([
@@ -83,7 +83,7 @@ impl Site {
         self.read("crossflop-results/card.md")
     }
 
-    /// Of `recent` or `anchors`.
+    /// The records that are kept as baselines of one kind: `recent` or `anchors`.
     fn baselines(&self, kind: &str) -> Vec<PathBuf> {
         let is_of_kind = |path: &PathBuf| path.components().any(|part| part.as_os_str() == kind);
         self.records("the baselines").into_iter().filter(is_of_kind).collect()
