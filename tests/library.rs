@@ -15,7 +15,7 @@ use crossflop_backends::Api;
 const SHADER: &str = "@group(0) @binding(0) var<storage, read_write> points: array<vec3i>;
     @compute @workgroup_size(1) fn main(@builtin(workgroup_id) id: vec3u) { points[id.x] = points[id.x].zxy; }";
 
-/// It runs once as setup, and once timed.
+/// The shader runs once as setup, and once timed.
 const MANIFEST: &str = "shader = 'turn.wgsl'\naxes.n = [5, 9]\nbuffers.points.len = 'n'
     dispatch = [{ phase = 'setup', workgroups = 'n' }, { workgroups = 'n' }]";
 

@@ -18,14 +18,14 @@ mod coverage;
 mod deviations;
 mod devices;
 mod driver;
+#[allow(dead_code, reason = "the fault tests use the rest")]
+#[path = "../faults/fixtures/mod.rs"]
+mod fixtures;
 mod forms;
 mod matrices;
 mod numbers;
 mod oclgrind;
 mod random;
-#[allow(dead_code, reason = "the fault tests use the rest")]
-#[path = "../faults/specimens/mod.rs"]
-mod specimens;
 mod tools;
 
 use std::{env, process::ExitCode, sync::Arc, thread};

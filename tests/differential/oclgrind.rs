@@ -16,7 +16,7 @@ use crate::{
     case::{Data, Program},
     common::Outcome,
     driver::Driver,
-    specimens,
+    fixtures,
 };
 
 /// If this variable is set, the binary runs its value as the body of a shader, and no test.
@@ -42,7 +42,7 @@ fn watch(command: &mut Command, folder: &Path, arguments: &str) -> (String, Stri
 }
 
 pub fn finds_nothing_in(benchmark: &str, checks: Checks) {
-    let axes = specimens::of(benchmark).watched;
+    let axes = fixtures::of(benchmark).minimal;
     let checks = format!("{checks:?}").to_lowercase();
     let folder = tempdir().unwrap();
     let arguments = format!("run {benchmark} -d opencl --tier portable {axes} -a checks={checks} --mode warm --once");

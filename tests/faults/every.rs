@@ -1,4 +1,4 @@
-//! The tests that every benchmark has, on each API that is here, from its specimen.
+//! The tests that every benchmark has, on each API that is here, from its fixture.
 
 use std::{collections::BTreeSet, env, process::Command};
 
@@ -14,8 +14,8 @@ use tempfile::tempdir;
 use crate::{
     PLANTED,
     common::{self, Outcome, read_record, sample},
+    fixtures,
     plant::Fault,
-    specimens,
     trial::trial,
 };
 
@@ -54,9 +54,9 @@ pub fn run(mut command: Command, benchmark: &str, device: &Device, flags: &str, 
 }
 
 fn is_right_at_awkward_sizes(benchmark: &str, device: &Device, tiers: &str) {
-    let specimen = specimens::of(benchmark);
-    let with_checks_in_a_batch = format!("{} -a checks=on --mode batch", specimen.watched);
-    for flags in specimen.awkward.iter().copied().chain([&*with_checks_in_a_batch]) {
+    let fixture = fixtures::of(benchmark);
+    let with_checks_in_a_batch = format!("{} -a checks=on --mode batch", fixture.minimal);
+    for flags in fixture.awkward.iter().copied().chain([&*with_checks_in_a_batch]) {
         let command = Command::new(env!("CARGO_BIN_EXE_crossflop"));
         for row in run(command, benchmark, device, &format!("{flags} {tiers}"), 0) {
             assert_eq!(row.status, Status::Ok, "{row:?}");
@@ -80,7 +80,7 @@ fn catches(faults: &[Fault], benchmark: &str, device: &Device, tiers: &str) {
     let mut command = Command::new(env::current_exe().unwrap());
     command.env(PLANTED, format!("{} {benchmark} side-by-side", names.join(",")));
     let mut untried: BTreeSet<_> = names.into_iter().collect();
-    for row in run(command, benchmark, device, &format!("{} {tiers}", specimens::of(benchmark).case), 3) {
+    for row in run(command, benchmark, device, &format!("{} {tiers}", fixtures::of(benchmark).case), 3) {
         let planted = row.variant.rsplit('+').next().unwrap();
         untried.remove(planted);
         let is_sound = planted == "None";
@@ -88,7 +88,7 @@ fn catches(faults: &[Fault], benchmark: &str, device: &Device, tiers: &str) {
         assert_eq!((row.status, row.throughput.is_some() || row.latency.is_some()), expected, "{row:?}");
         let blames_a_guard = row.reason.as_ref().is_some_and(|reason| reason.starts_with("the kernel wrote"));
         assert!(
-            planted.starts_with("slip") || blames_a_guard == ["PastTheEnd", "BeforeTheStart"].contains(&planted),
+            planted.starts_with("mutation") || blames_a_guard == ["PastTheEnd", "BeforeTheStart"].contains(&planted),
             "{row:?}"
         );
     }

@@ -43,9 +43,9 @@ struct Subject {
     case: &'static str,
     /// The statements that publish a tile's total and its prefix.
     publications: [&'static str; 2],
-    /// A text of the fall-back, and the same with the error.
+    /// A piece of the fall-back's source, and the same with an error.
     erring: [&'static str; 2],
-    /// An awkward shape. Its tiles are no smaller than the plan's, so some workgroups may get none.
+    /// The constants of an awkward shape, whose tiles are no smaller than the plan's, so some workgroups may get none.
     constants: &'static [(&'static str, u64)],
 }
 
@@ -67,7 +67,7 @@ const SUBJECTS: [Subject; 2] = [
             "atomicStore(&chain.states[state_at(tile + 1, t)], amount + 1);",
             "atomicStore(&chain.states[state_at(tile + 1, t)], PREFIX | (walk.sum + amount));",
         ],
-        // In the last pass alone, where it cannot send a later one out of bounds.
+        // Only the last pass errs, so that no later one is sent out of bounds.
         erring: ["walk.sum + counted,", "walk.sum + (counted >> (silence.error * (place / 3))),"],
         // The last subgroup is not full.
         constants: &[("WG", 262), ("KEYS", 20), ("WINDOW", 3)],

@@ -12,11 +12,11 @@ mod amd;
 #[path = "../common/mod.rs"]
 mod common;
 mod every;
+mod fixtures;
 #[path = "../../suite/benches/harness.rs"]
 mod harness;
 mod look_back;
 mod plant;
-mod specimens;
 #[cfg(target_os = "linux")]
 mod survival;
 mod together;
@@ -142,7 +142,7 @@ fn main() -> ExitCode {
         [tuned_ptx::ORDER] => tuned_ptx::catalog(),
         [faults, benchmark, "side-by-side"] => {
             let faults: Vec<_> = faults.split(',').map(fault).collect();
-            plant::side_by_side(&faults, specimens::of(benchmark).slips, benchmark)
+            plant::side_by_side(&faults, fixtures::of(benchmark).mutations, benchmark)
         }
         [_, _, "look-back"] => look_back::catalog(),
         _ => plant::catalog(fault(words[0]), words[1]),

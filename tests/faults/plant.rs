@@ -16,11 +16,11 @@ use crossflop_backends::{
     Api, Binding, Call, Checks, Device, Dispatch, Element, HostFunction, Result, Shader, Span, Step,
 };
 
-use crate::specimens::Slip;
+use crate::fixtures::Mutation;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
-    /// The steps of `MiddleOffByOne`, adding 0: shows that planting alone spoils nothing.
+    /// The steps of `MiddleOffByOne` add 0, which shows that planting alone spoils nothing.
     None,
     SkippedLast,
     MiddleOffByOne,
@@ -40,7 +40,7 @@ pub enum Fault {
     Slowing,
     Panic,
     Crash,
-    /// It first writes its process's id to the file [`HUNG`].
+    /// The kernel never returns, and first writes its process's id to the file [`HUNG`].
     Hang,
 }
 
@@ -170,17 +170,17 @@ fn last_output(benchmark: &Benchmark, case: &Case) -> Result<Tensor> {
     Ok(arrays.into_iter().rfind(|array| array.is_written()).unwrap())
 }
 
-fn slipped(
-    slip: Slip,
+fn mutated(
+    mutation: Mutation,
     benchmark: &Benchmark,
     variant: &Variant,
     case: &Case,
     plan: &mut dyn PlanBuilder,
 ) -> Result<Vec<Step>> {
-    let (axis, change) = match slip {
-        Slip::Fewer(axis) => (axis, -1),
-        Slip::More(axis) => (axis, 1),
-        Slip::Shader { right, wrong, .. } => {
+    let (axis, change) = match mutation {
+        Mutation::Fewer(axis) => (axis, -1),
+        Mutation::More(axis) => (axis, 1),
+        Mutation::Shader { right, wrong, .. } => {
             let mut steps = (variant.steps)(case, plan)?;
             let shaders =
                 steps.iter_mut().filter_map(|step| if let Step::Dispatch(it) = step { Some(it) } else { None });
@@ -279,9 +279,9 @@ fn with_fault(fault: Fault, benchmark: &Benchmark, variant: &Variant) -> Variant
     Variant { steps: Rc::new(move |case, plan| spoilt(fault, &benchmark, &sound, case, plan)), ..variant.clone() }
 }
 
-fn with_slip(slip: Slip, benchmark: &Benchmark, variant: &Variant) -> Variant {
+fn with_mutation(mutation: Mutation, benchmark: &Benchmark, variant: &Variant) -> Variant {
     let (benchmark, sound) = (benchmark.clone(), variant.clone());
-    Variant { steps: Rc::new(move |case, plan| slipped(slip, &benchmark, &sound, case, plan)), ..variant.clone() }
+    Variant { steps: Rc::new(move |case, plan| mutated(mutation, &benchmark, &sound, case, plan)), ..variant.clone() }
 }
 
 /// The catalog, with other variants in the place of each of one benchmark.
@@ -297,12 +297,13 @@ pub fn catalog(fault: Fault, name: &str) -> Vec<Benchmark> {
     replacing(name, |benchmark, variant| vec![with_fault(fault, benchmark, variant)])
 }
 
-/// The catalog, with a variant such as `wgsl+Zeroed` or `wgsl+slip0` for each fault and slip in one benchmark.
-pub fn side_by_side(faults: &[Fault], slips: &[Slip], name: &str) -> Vec<Benchmark> {
+/// The catalog, with a variant such as `wgsl+Zeroed` or `wgsl+mutation0` for each fault and mutation in one benchmark.
+pub fn side_by_side(faults: &[Fault], mutations: &[Mutation], name: &str) -> Vec<Benchmark> {
     replacing(name, |benchmark, variant| {
         let faulty = faults.iter().map(|&fault| (format!("{fault:?}"), with_fault(fault, benchmark, variant)));
-        let slips = slips.iter().enumerate().filter(|(_, slip)| slip.is_for(&variant.name));
-        let slipped = slips.map(|(at, &slip)| (format!("slip{at}"), with_slip(slip, benchmark, variant)));
-        faulty.chain(slipped).map(|(label, it)| it.named(&format!("{}+{label}", variant.name))).collect()
+        let mutations = mutations.iter().enumerate().filter(|(_, mutation)| mutation.is_for(&variant.name));
+        let mutated =
+            mutations.map(|(at, &mutation)| (format!("mutation{at}"), with_mutation(mutation, benchmark, variant)));
+        faulty.chain(mutated).map(|(label, it)| it.named(&format!("{}+{label}", variant.name))).collect()
     })
 }

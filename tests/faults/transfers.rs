@@ -13,7 +13,7 @@ use crate::{
     trial::trial,
 };
 
-/// A last word that is left out, a shift, and a copy that is one byte short or long.
+/// Plants a last word that is left out, a shift, and a copy that is one byte short or long.
 fn every_fault_is_caught(devices: &str, routes: &str, rows: usize) {
     let (folder, mut command) = (tempdir().unwrap(), Command::new(env::current_exe().unwrap()));
     command.env(PLANTED, "SkippedLast,Shifted transfer side-by-side").env("POCL_DEVICES", "pthread pthread");
@@ -24,7 +24,7 @@ fn every_fault_is_caught(devices: &str, routes: &str, rows: usize) {
     assert!(results.len() >= rows, "{results:?}");
     for row in results {
         assert_eq!((row.status, row.throughput), (Status::Wrong, None), "{row:?}");
-        assert_eq!(row.reason.unwrap().contains("past the end"), row.variant.ends_with("slip1"), "{}", row.variant);
+        assert_eq!(row.reason.unwrap().contains("past the end"), row.variant.ends_with("mutation1"), "{}", row.variant);
     }
 }
 

@@ -45,7 +45,7 @@ struct Edit {
     /// The benchmark, its variant, and the flags of a case.
     subject: [&'static str; 3],
     change: Change,
-    /// Where it has to come out right, and where wrong.
+    /// The status that the edited kernel has to get on each of these GPUs.
     outcomes: &'static [(&'static str, Status)],
 }
 

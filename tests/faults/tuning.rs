@@ -18,7 +18,7 @@ use crate::{
 };
 
 pub const ORDER: &str = "tunable";
-/// Makes the variant's source another, as a new release would.
+/// This variable changes the variant's source, as a new release would.
 const EDITED: &str = "CROSSFLOP_PLANTED_EDIT";
 
 /// `mul` sleeps for PAUSE ms. At 0 it is the fastest and wrong, and at 2 it is refused.
@@ -64,7 +64,7 @@ fn the_best_right_candidate_is_found_and_remembered_and_only_used_when_asked_for
     let plain = run(folder, "", false).1;
     assert_eq!((plain.tuning, &plain.constants["PAUSE"]), (None, &Value::Integer(60)));
 
-    // An entry is of one text of the kernel, and can name only a candidate.
+    // A cached result holds for one text of the kernel, and only if it names a candidate.
     let entry = fs::read_dir(folder.join("cache/tuned")).unwrap().next().unwrap().unwrap().path();
     let text = fs::read_to_string(&entry).unwrap();
     assert!(!is_remembered(&run(folder, "--tune", true).1));

@@ -28,7 +28,7 @@ fn assemble(ptxas: &Path, gpu: fn(&str) -> &str) {
         fs::write(&file, &text).unwrap();
         command.current_dir(&folder).args(["-arch", gpu(target(&text)), "--warning-as-error"]);
         let output = command.arg(&file).output().unwrap();
-        // It only remarks on a `wgmma` that it has had to make wait.
+        // A `wgmma` that ptxas has had to serialise gets only a remark, and no warning.
         let remarks = String::from_utf8_lossy(&output.stderr);
         assert!(output.status.success() && remarks.is_empty(), "{remarks}in {text:.900}");
     }
@@ -45,7 +45,7 @@ fn cuda_12_assembles_every_kernel_for_its_oldest_card() {
     assemble(Path::new(&env::var_os("CROSSFLOP_TEST_OLD_PTXAS").unwrap_or("ptxas-12".into())), |target| target);
 }
 
-/// At a round size and an odd one, in each type.
+/// The cases at a round size and an odd one, in each type.
 fn cases(benchmark: &Benchmark) -> Vec<Params> {
     benchmark.axes.iter().fold(vec![Params::new()], |cases, axis| {
         let values = match (&*benchmark.name, &*axis.name) {

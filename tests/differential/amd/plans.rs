@@ -1,4 +1,4 @@
-//! The steps that the catalog plans for an AMD GPU: at its default cases, and at those of its specimens.
+//! The steps that the catalog plans for an AMD GPU: at its default cases, and at those of its fixtures.
 
 use crossflop::internal::{
     benchmark::{AxisValues, Benchmark, Scale, Variant},
@@ -7,7 +7,7 @@ use crossflop::internal::{
 };
 use crossflop_backends::{Api, Checks, Device, Error, Step, target};
 
-use crate::specimens;
+use crate::fixtures;
 
 /// The cases that `run` has with these flags.
 fn cases(benchmark: &Benchmark, scale: Scale, flags: &str) -> Vec<Params> {
@@ -18,9 +18,9 @@ fn cases(benchmark: &Benchmark, scale: Scale, flags: &str) -> Vec<Params> {
 /// Each step, with words for where it comes from. A case that the variant skips has none.
 pub fn steps(benchmark: &Benchmark, variant: &Variant, gpu: &str, checks: Checks) -> Vec<(String, Step)> {
     let device = Device { memory_bytes: Some(64 << 30), cache_bytes: Some(8 << 20), ..target(Api::Hip, gpu).unwrap() };
-    let (scale, specimen) = (Scale::of(&device, &[]), specimens::of(&benchmark.name));
+    let (scale, fixture) = (Scale::of(&device, &[]), fixtures::of(&benchmark.name));
     let mut all = cases(benchmark, scale.quick(), "");
-    for flags in ["", specimen.case, specimen.watched].iter().chain(specimen.awkward) {
+    for flags in ["", fixture.case, fixture.minimal].iter().chain(fixture.awkward) {
         all.extend(cases(benchmark, scale, flags));
     }
     let mut steps = Vec::new();

@@ -11,7 +11,7 @@ const SOUND: &[(&str, &str)] = &[
     ("wgsl/Cargo.toml", "[dependencies]\nnaga = '1'\n"),
     ("wgsl/src/lib.rs", "pub struct Shader;"),
     ("backends/src/lib.rs", "pub use crossflop_wgsl::Shader; pub struct Plan;"),
-    ("suite/main.rs", "fn main() { crossflop::internal::cli::main_with() }"),
+    ("suite/main.rs", "fn main() { crossflop::internal::cli::main() }"),
     ("suite/benches/catalog.rs", "use crossflop::run;"),
     (
         "suite/lib.rs",
@@ -93,7 +93,7 @@ fn each_kind_of_rule_is_held() {
         ("suite/catalog.rs", "use crossflop_wgsl::Shader;", "use wgsl"),
         ("suite/engine/mod.rs", "use crate::manifest::Manifest;", "use manifest"),
         ("suite/files.rs", "use crate::record::Row;", "use record"),
-        ("suite/benches/catalog.rs", "use crossflop::internal::cli::main;", "use cli"),
+        ("suite/benches/catalog.rs", "use crossflop_backends::Plan;", "use backends"),
         ("wgsl/Cargo.toml", "gpu = { package = 'wgpu', version = '1' }", "depend on wgpu"),
         ("wgsl/Cargo.toml", "[target.'cfg(unix)'.dependencies]\ncudarc = '1'", "depend on cudarc"),
         ("Cargo.toml", "[dependencies.crossflop-wgsl]", "depend on crossflop-wgsl"),
@@ -104,9 +104,10 @@ fn each_kind_of_rule_is_held() {
 }
 
 #[test]
-fn a_reexport_cannot_hide_a_source_of_benchmarks() {
-    let reexport = ("suite/engine/sources.rs", "pub use crate::catalog::benchmarks;");
-    assert_found(&[reexport, ("suite/cli.rs", "use crate::engine::benchmarks;")], "suite/cli.rs may not use catalog");
+fn only_the_file_that_knows_the_sources_of_benchmarks_may_pass_one_on() {
+    let (reexport, user) = ("pub use crate::catalog::benchmarks;", ("suite/cli.rs", "use crate::engine::benchmarks;"));
+    assert_found(&[("suite/engine/mod.rs", reexport), user], "suite/cli.rs may not use catalog");
+    assert_eq!(violations(&[("suite/engine/sources.rs", reexport), user]), "");
 }
 
 #[test]

@@ -25,12 +25,10 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("compare", &["record"]),
     ("import", &["record"]),
     ("report", &["record", "compare"]),
-    ("cli", FRONT_END),
+    ("cli", &["engine", "report", "import", "record", "compare", "benchmark"]),
     ("benches", &["cli", "engine", "record", "benchmark"]),
     ("main", &["cli"]),
 ];
-
-const FRONT_END: &[&str] = &["engine", "report", "import", "record", "compare", "benchmark"];
 
 /// Rooms that use no other.
 const HELPERS: [&str; 2] = ["files", "statistics"];
