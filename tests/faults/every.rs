@@ -19,10 +19,12 @@ use crate::{
     trial::trial,
 };
 
-/// Words of the only reasons for which a small case may be skipped: what a device or the machine lacks.
+/// Words of the reasons for which a small case may be skipped because a device or the machine lacks something.
 const LACKS: [&str; 5] = ["has no ", "lacks", "the PTX is for", "was not found", NO_MATRICES];
 const NO_MATRICES: &str = "cooperative matrices";
-const NO_BATCH: &str = "a batch would not repeat";
+
+/// Words of the reasons that hold on any device: the limits of wgpu, and of the mode `batch`.
+const LIMITS: [&str; 2] = ["wgpu has no ", "a batch would not repeat"];
 
 /// Fails unless the device has a right to skip this row. CI's devices lack only matrix units.
 fn assert_may_skip(device: &Device, row: &Row) {
@@ -31,7 +33,7 @@ fn assert_may_skip(device: &Device, row: &Row) {
         !common::requires_matrices()
     } else {
         let has_everything = common::requires_drivers() && !device.kind.is_gpu();
-        gives(NO_BATCH) || !has_everything && LACKS.into_iter().any(gives)
+        LIMITS.into_iter().any(gives) || !has_everything && LACKS.into_iter().any(gives)
     };
     assert!(is_allowed, "{} should not have skipped {row:?}", device.id);
 }
