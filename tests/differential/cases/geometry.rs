@@ -68,7 +68,7 @@ fn product(a: &[Number], b: &[Number], inner: usize) -> Vec<f64> {
     b.chunks(inner).flat_map(|column| (0..rows).map(move |row| element(column, row))).collect()
 }
 
-/// By expansion along the first column.
+/// The determinant, by expansion along the first column.
 fn determinant(matrix: &[Number]) -> f64 {
     let side = matrix.len().isqrt();
     let term = |row: usize| {
@@ -80,7 +80,7 @@ fn determinant(matrix: &[Number]) -> f64 {
 
 fn matrices(float: Scalar, columns: usize) -> Case {
     let mut table = Table::default();
-    // So small that every result is exact, even a determinant in f16.
+    // The values are so small that every result is exact, even a determinant in f16.
     let x = &Operand::ints(float, &[1, -2, 3, 0, 2, 2, -1, -3, 1, 0, 3, -2, -1, 1, 2, -3, 0]);
     for rows in 2..=4 {
         let (m, shape) = (&x.matrix(columns, rows), float.matrix(columns, rows));

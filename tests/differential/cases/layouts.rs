@@ -30,7 +30,7 @@ fn arrays() -> Shape {
     Shape::structure("Arrays", members)
 }
 
-/// Within the stricter rules of the uniform address space.
+/// These types keep to the stricter rules of the uniform address space.
 fn nested() -> Shape {
     let inner = Shape::structure("Inner", [plain(I32.vector(3)), plain(F32), plain(U32)]);
     let middle = Shape::structure("Middle", [plain(U32), inner.clone().array(2), plain(F32.matrix(3, 2))]);

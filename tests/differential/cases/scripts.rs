@@ -52,7 +52,7 @@ fn workgroups() -> Case {
     with(case, |program| Program { workgroups: [3, 1, 1], ..program })
 }
 
-/// The C dialect writes one of this size past the caches. The grid is larger still.
+/// The C dialect writes a buffer of this size past the caches. The grid is larger still.
 fn large_output() -> Case {
     const VECTORS: usize = (1 << 20) + 3;
     let text = "@group(0) @binding(0) var<storage, read_write> out: array<vec4i>;

@@ -11,7 +11,7 @@ use crate::{
 #[derive(Clone)]
 pub struct Shape {
     name: String,
-    /// What precedes it as a member.
+    /// The attributes that precede the type as a member.
     attributes: String,
     declarations: Vec<String>,
     align: usize,

@@ -38,7 +38,7 @@ pub type Operation = (String, fn(&Peers) -> Option<i128>);
 
 #[derive(Clone, Copy)]
 pub struct Flow {
-    /// In a workgroup.
+    /// The invocations in a workgroup.
     pub invocations: usize,
     /// Statements in which `OPERATIONS` stands for the operations, and `operate(...)` calls a function of them.
     /// The atomics `turns` and the function `dawdle` are there to hold invocations up.

@@ -20,11 +20,11 @@ use crate::{
 };
 
 const INVOCATIONS: usize = 16;
-/// The fewest that the C dialect takes through a loop together.
+/// The fewest invocations that the C dialect takes through a loop together.
 const WORKGROUP_SIZE: usize = 8;
 const HELPERS: usize = 2;
 /// Each gives back a value that all invocations have.
-const MEETINGS: [&str; 3] = ["subgroupMax", "subgroupOr", "subgroupBroadcastFirst"];
+const SUBGROUP_CALLS: [&str; 3] = ["subgroupMax", "subgroupOr", "subgroupBroadcastFirst"];
 
 pub fn seeds() -> Range<u64> {
     let setting = |name, default| env::var(name).map_or(default, |text| text.parse().expect(name));
@@ -57,9 +57,9 @@ struct Generator {
     /// Compilers inline every call, so a function has few. That bounds its loop iterations too.
     calls_left: usize,
     statements_left: usize,
-    /// The subgroup operations to come. They put the control flow around them in lockstep on OpenCL.
-    meetings_left: usize,
-    /// Likewise the loops with a barrier, which a driver on a CPU has to take apart.
+    /// The subgroup operations to come. On OpenCL, the control flow around them is masked.
+    subgroup_calls_left: usize,
+    /// The loops with a barrier that are still to come, which a driver on a CPU has to take apart.
     barriers_left: usize,
 }
 
@@ -143,13 +143,17 @@ fn note(word: u32) {{ hash = (hash ^ word ^ (hash >> 15)) * 16777619u; }}
     }
 }
 
-/// Without `meetings`, each subgroup operation is replaced by its operand, which changes no result.
-pub fn program(seed: u64, meetings: bool) -> Program {
-    let (meetings_left, barriers_left) = [(0, 0), (0, 2), (0, 0), (2, 0)][seed as usize % 4];
+/// Without `uses_subgroups`, each subgroup operation is replaced by its operand, which changes no result.
+pub fn program(seed: u64, uses_subgroups: bool) -> Program {
+    let (subgroup_calls_left, barriers_left) = [(0, 0), (0, 2), (0, 0), (2, 0)][seed as usize % 4];
     let state = seed.wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let mut generator = Generator { state, meetings_left, barriers_left, ..Generator::default() };
+    let mut generator = Generator { state, subgroup_calls_left, barriers_left, ..Generator::default() };
     let source = generator.source();
-    let source = if meetings { source } else { MEETINGS.iter().fold(source, |source, name| source.replace(name, "")) };
+    let source = if uses_subgroups {
+        source
+    } else {
+        SUBGROUP_CALLS.iter().fold(source, |source, name| source.replace(name, ""))
+    };
     let given = Data::words((0..4 * INVOCATIONS).map(|_| generator.operand()));
     let data = vec![("given", given), ("found", Data::Poisoned(INVOCATIONS * types::RESULT_BYTES))];
     Program {
@@ -172,7 +176,7 @@ pub fn agrees_everywhere(drivers: &[Arc<Driver>], seed: u64) -> Result<(), Faile
     let failed = |why: String| Failed::from(format!("seed {seed}: {why}\n{}", program(seed, true).source()));
     let mut results = Vec::new();
     for driver in drivers {
-        // So the translations are held to a result that owes nothing to subgroups.
+        // This holds the translations to a result that owes nothing to subgroups.
         let outputs = driver.run(&program(seed, driver.device.id.api != WGPU));
         let outputs = outputs.map_err(|error| failed(format!("on {}: {error}", driver.name())))?;
         results.push((driver.name(), comparable(&outputs["found"])));

@@ -1,6 +1,6 @@
 //! Random statements. Each block ends by hashing its variables, so that none of its work is dead.
 
-use super::{Generator, MEETINGS, types::Kind};
+use super::{Generator, SUBGROUP_CALLS, types::Kind};
 use crate::numbers::{Bool, I32, U32};
 
 /// Where a statement stands.
@@ -49,7 +49,7 @@ impl Generator {
         format!("{place} {operator} {};\n", self.expression(kind, 2))
     }
 
-    /// One that goes both ways: comparisons of random words alone would seldom be equal.
+    /// A condition that goes both ways: comparisons of random words alone would seldom be equal.
     fn condition(&mut self) -> String {
         match self.below(2) {
             0 => format!("(hash >> {}u) % 3u == 0u", self.below(24)),
@@ -158,9 +158,9 @@ impl Generator {
         let outer = self.scope.len();
         // Marks the way that the invocation took.
         let mut text = format!("note({}u);\n", self.below(1000));
-        if self.meetings_left > 0 && self.below(3) == 0 {
-            self.meetings_left -= 1;
-            text += &format!("note(u32({}(given[0].x)));\n", self.pick(&MEETINGS));
+        if self.subgroup_calls_left > 0 && self.below(3) == 0 {
+            self.subgroup_calls_left -= 1;
+            text += &format!("note(u32({}(given[0].x)));\n", self.pick(&SUBGROUP_CALLS));
         }
         for _ in 0..=self.below(3) {
             if self.statements_left > 0 {

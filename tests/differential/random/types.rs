@@ -6,9 +6,9 @@ use super::Generator;
 use crate::numbers::{Bool, F32, I32, Scalar, Type, U32};
 
 pub const RECORD: &str = "struct Record { bits: vec3u, count: i32, weights: vec2f, row: array<i32, 3> }";
-/// Of a `vec4u` and a `Record`.
+/// The size of a `vec4u` and a `Record` together.
 pub const RESULT_BYTES: usize = 64;
-/// Where `weights` is in that.
+/// The offset of `weights` among those.
 pub const FLOAT_WORDS: Range<usize> = 8..10;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -120,9 +120,12 @@ impl Expr {
         Self(Rc::new(Node { op, ty, operands, size: below.saturating_add(1), span }))
     }
 
-    /// The same operation on other operands.
+    /// The same operation on other operands. If they are the same too, the node is shared, which saves a pass from
+    /// copying the trees that it leaves alone.
     pub fn with_operands(&self, operands: Vec<Self>) -> Self {
+        let address = |operand: &Self| Rc::as_ptr(&operand.0);
         match self.op {
+            _ if operands.iter().map(address).eq(self.operands.iter().map(address)) => self.clone(),
             Op::Part(at) => operands[0].part(at),
             _ => Self::located(self.op.clone(), self.ty.clone(), operands, self.span),
         }

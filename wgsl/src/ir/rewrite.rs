@@ -18,15 +18,12 @@ pub fn statements(block: &mut Block, edit: &mut impl FnMut(Statement, &mut Block
 }
 
 /// Replaces each expression, operands first. What `edit` appends to its block runs just before the statement.
+///
+/// If `edit` makes a composition of which a part is then taken, it is shown that part a second time.
 pub fn expressions(block: &mut Block, edit: &mut impl FnMut(Expr, &mut Block) -> Expr) {
     fn tree(root: &Expr, before: &mut Block, edit: &mut impl FnMut(Expr, &mut Block) -> Expr) -> Expr {
-        if root.operands.is_empty() {
-            return edit(root.clone(), before);
-        }
         let operands = root.operands.iter().map(|operand| tree(operand, before, edit)).collect();
-        // A part of a composition is taken only afterwards, or `edit` would see that part twice.
-        let edited = edit(Expr::located(root.op.clone(), root.ty.clone(), operands, root.span), before);
-        if let Op::Part(at) = edited.op { edited.operands[0].part(at) } else { edited }
+        edit(root.with_operands(operands), before)
     }
     statements(block, &mut |mut statement, before| {
         statement.expressions_mut().into_iter().for_each(|root| *root = tree(root, before, edit));
