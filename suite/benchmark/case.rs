@@ -6,6 +6,8 @@ use super::Axis;
 use crate::record::{Params, Seed, Value};
 
 /// A case is its params. The seed chooses among the inputs that such a case can have.
+///
+/// Each method looks a param up by name, so read a value once, and never for each element or in a timed function.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Case {
     pub params: Params,
@@ -32,6 +34,12 @@ impl Case {
         self.count(Axis::SIZE).unwrap_or(1)
     }
 
+    /// The value of the axis `n`. A case beyond the limit is skipped, with this reason.
+    pub fn n_up_to(&self, limit: u64, reason: &str) -> Result<u64> {
+        let n = self.n();
+        if n > limit { Err(Error::Unsupported(format!("{reason}: the limit is n = {limit}"))) } else { Ok(n) }
+    }
+
     /// The value of the axis `type`, or f32 for a benchmark without it.
     pub fn element(&self) -> Element {
         Axis::element(&self.params)
@@ -40,10 +48,5 @@ impl Case {
     /// How many elements a vector of 16 bytes holds.
     pub fn lanes(&self) -> u64 {
         16 / self.element().bytes()
-    }
-
-    /// The bytes in so many tensors of n elements.
-    pub fn bytes_in(&self, tensors: usize) -> f64 {
-        tensors as f64 * self.n() as f64 * self.element().bytes() as f64
     }
 }

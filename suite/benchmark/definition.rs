@@ -73,13 +73,14 @@ pub struct Validation {
 
 impl Benchmark {
     /// A benchmark of a group, with no axes or variants yet, whose problem is the same for every variant.
-    pub fn new(
+    pub fn new<P: Problem + 'static>(
         name: &str,
         group: Group,
         kind: RowKind,
-        problem: impl Fn(&Case) -> Result<Box<dyn Problem>> + 'static,
+        problem: impl Fn(&Case) -> Result<P> + 'static,
     ) -> Self {
-        Self { group: Some(group), kind: Some(kind), ..Self::ungrouped(name, Rc::new(move |case, _| problem(case))) }
+        let make_problem: ProblemMaker = Rc::new(move |case, _| Ok(Box::new(problem(case)?)));
+        Self { group: Some(group), kind: Some(kind), ..Self::ungrouped(name, make_problem) }
     }
 
     /// A benchmark with no axes or variants yet.

@@ -10,15 +10,15 @@ const LARGEST: u64 = 1024 * MIB;
 /// The size for a chip of which no API tells the cache or the memory.
 const MIDDLE: u64 = 256 * MIB;
 /// Memory is to hold this many tensors: up to four for a case, one for the flush, and the rest for other users.
-const ARRAYS_IN_MEMORY: u64 = 7;
+const TENSORS_IN_MEMORY: u64 = 7;
 
 /// How large a device's default cases are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Scale {
     /// The size of one tensor of a bandwidth benchmark. It is a power of two, well above the last cache.
-    pub array_bytes: u64,
+    pub tensor_bytes: u64,
     /// The size that such a tensor has without `--quick`.
-    pub full_array_bytes: u64,
+    pub full_tensor_bytes: u64,
     /// How much is written and read between samples to empty the caches.
     pub flush_bytes: u64,
     pub kind: Kind,
@@ -45,23 +45,23 @@ impl Scale {
         // An emulator's small limit shrinks its own cases, and not those of `cpu:0`.
         let limited = views().filter(|view| view.kind.is_gpu() || view.id == device.id);
         let room =
-            limited.map(|view| view.limits.binding_bytes).chain(memory.map(|bytes| bytes / ARRAYS_IN_MEMORY)).min();
-        let array_bytes = wanted.min(1 << room.unwrap_or(wanted).max(MIB).ilog2());
+            limited.map(|view| view.limits.binding_bytes).chain(memory.map(|bytes| bytes / TENSORS_IN_MEMORY)).min();
+        let tensor_bytes = wanted.min(1 << room.unwrap_or(wanted).max(MIB).ilog2());
 
         let flush = match cache {
             Some(cache) if !kind.is_gpu() => 2 * cache,
             _ => MIDDLE.max(2 * cache.unwrap_or(0)),
         };
         let flush_bytes = flush.min(device.limits.buffer_bytes) / 4 * 4;
-        Self { array_bytes, full_array_bytes: array_bytes, flush_bytes, kind, cache_bytes: cache, is_quick: false }
+        Self { tensor_bytes, full_tensor_bytes: tensor_bytes, flush_bytes, kind, cache_bytes: cache, is_quick: false }
     }
 
     /// The scales of all devices that are like this one but for their memory, their cache and what they can bind.
     pub fn ladder(device: &Device) -> Vec<Self> {
         let powers = |last: u64| (MIB.ilog2()..=last.ilog2()).map(|power| Some(1 << power)).chain([None]);
-        let facts = powers(LARGEST).flat_map(|array| powers(LARGEST).map(move |cache| (array, cache)));
-        let like = facts.map(|(array, cache_bytes)| Device {
-            memory_bytes: array.map(|bytes| bytes * ARRAYS_IN_MEMORY),
+        let facts = powers(LARGEST).flat_map(|tensor| powers(LARGEST).map(move |cache| (tensor, cache)));
+        let like = facts.map(|(tensor, cache_bytes)| Device {
+            memory_bytes: tensor.map(|bytes| bytes * TENSORS_IN_MEMORY),
             cache_bytes,
             ..device.clone()
         });
@@ -82,7 +82,7 @@ impl Scale {
 
     fn at_most(self, least: u64) -> Self {
         let wanted = self.cache_bytes.map_or(MIDDLE / 2, |cache| (2 * cache).next_power_of_two());
-        Self { array_bytes: self.array_bytes.min(wanted.max(least)), ..self }
+        Self { tensor_bytes: self.tensor_bytes.min(wanted.max(least)), ..self }
     }
 
     /// The scale for a kernel that streams through two tensors or more, which lasts long enough with smaller ones in a
@@ -91,21 +91,21 @@ impl Scale {
         if self.is_quick { self.at_most(MIDDLE) } else { self }
     }
 
-    /// The elements in one array of a bandwidth benchmark.
-    pub fn elements(self, ty: Element) -> u64 {
-        self.array_bytes / ty.bytes()
+    /// The elements in one tensor of a bandwidth benchmark.
+    pub fn elements(self, element: Element) -> u64 {
+        self.tensor_bytes / element.bytes()
     }
 
     /// The size of all the tensors together, for an algorithm whose check is costly. It is a power of two, and still
     /// well above a real chip's last cache.
     pub fn footprint_bytes(self) -> u64 {
         let enough = (4 * self.cache_bytes.unwrap_or(0)).next_power_of_two().max(LARGEST / 2);
-        self.array_bytes.min(if self.kind == Kind::Emulated { 8 * MIB } else { enough })
+        self.tensor_bytes.min(if self.kind == Kind::Emulated { 8 * MIB } else { enough })
     }
 
-    /// The side of a matrix of f32 that about fills one array, in whole tiles.
+    /// The side of a matrix of f32 that about fills one tensor, in whole tiles.
     pub fn square_side(self) -> u64 {
-        let bytes = if self.kind == Kind::Emulated { self.footprint_bytes() } else { self.array_bytes };
+        let bytes = if self.kind == Kind::Emulated { self.footprint_bytes() } else { self.tensor_bytes };
         (bytes / Element::F32.bytes()).isqrt() / 128 * 128
     }
 }
@@ -122,17 +122,17 @@ mod tests {
         Device { id: id.parse().unwrap(), kind, memory_bytes: memory, cache_bytes: cache, ..device }
     }
 
-    fn arrays_in_mib(views: &[Device]) -> Vec<u64> {
-        views.iter().map(|device| Scale::of(device, views).array_bytes / MIB).collect()
+    fn tensors_in_mib(views: &[Device]) -> Vec<u64> {
+        views.iter().map(|device| Scale::of(device, views).tensor_bytes / MIB).collect()
     }
 
     #[test]
     fn every_api_of_a_gpu_gets_the_same_size() {
         let cuda = |memory| view("cuda:0", Kind::Discrete, Some(memory), Some(50 * MIB), memory);
         let dx12 = |binding| view("dx12:0", Kind::Discrete, None, None, binding);
-        assert_eq!(arrays_in_mib(&[cuda(81_000 * MIB), dx12(2048 * MIB - 4)]), [1024, 1024]);
-        assert_eq!(arrays_in_mib(&[cuda(4096 * MIB), dx12(2048 * MIB - 4)]), [512, 512]);
-        assert_eq!(arrays_in_mib(&[cuda(81_000 * MIB), dx12(256 * MIB - 4)]), [128, 128]);
+        assert_eq!(tensors_in_mib(&[cuda(81_000 * MIB), dx12(2048 * MIB - 4)]), [1024, 1024]);
+        assert_eq!(tensors_in_mib(&[cuda(4096 * MIB), dx12(2048 * MIB - 4)]), [512, 512]);
+        assert_eq!(tensors_in_mib(&[cuda(81_000 * MIB), dx12(256 * MIB - 4)]), [128, 128]);
     }
 
     /// With these, each kind of kernel stayed within a tenth of its full figure on an H100.
@@ -140,9 +140,9 @@ mod tests {
     fn a_quick_run_on_a_large_gpu_keeps_its_kernels_long_enough() {
         let card = view("cuda:0", Kind::Discrete, Some(81_000 * MIB), Some(50 * MIB), u64::MAX);
         let quick = Scale::of(&card, &[]).quick();
-        let size = |name: &str, ty: &str| {
+        let size = |name: &str, element: &str| {
             let benchmark = crate::catalog::benchmarks().into_iter().find(|it| it.name == name).unwrap();
-            benchmark.axes[0].device_defaults.unwrap()(quick, &[("type".into(), ty.into())].into())[0]
+            benchmark.axes[0].device_defaults.unwrap()(quick, &[("type".into(), element.into())].into())[0]
         };
         let cases = [
             ("triad", "f32"),
@@ -152,17 +152,17 @@ mod tests {
             ("gemm", "f32"),
             ("mma", "f16"),
         ];
-        assert_eq!(cases.map(|(name, ty)| size(name, ty)), [1 << 26, 1 << 27, 1 << 30, 4096, 2048, 8192]);
+        assert_eq!(cases.map(|(name, element)| size(name, element)), [1 << 26, 1 << 27, 1 << 30, 4096, 2048, 8192]);
     }
 
     #[test]
-    fn a_cpu_array_is_four_times_its_cache_whatever_an_emulator_can_bind() {
+    fn a_cpu_tensor_is_four_times_its_cache_whatever_an_emulator_can_bind() {
         let (memory, cache) = (Some(64_000 * MIB), Some(105 * MIB));
         let views = [
             view("cpu:0", Kind::Cpu, memory, cache, u64::MAX),
             view("vulkan:0", Kind::Emulated, memory, cache, 128 * MIB),
         ];
-        assert_eq!(arrays_in_mib(&views), [512, 128]);
+        assert_eq!(tensors_in_mib(&views), [512, 128]);
         assert_eq!(Scale::of(&views[0], &views).flush_bytes, 210 * MIB);
     }
 }

@@ -69,12 +69,13 @@ pub struct Variant {
 }
 
 impl Variant {
-    pub fn new(
+    /// `steps` gives one step or several.
+    pub fn new<S: Into<Vec<Step>>>(
         name: &str,
         tier: Tier,
         apis: &'static [Api],
         sources: &[&'static str],
-        steps: impl Fn(&Case, &mut dyn PlanBuilder) -> Result<Vec<Step>> + 'static,
+        steps: impl Fn(&Case, &mut dyn PlanBuilder) -> Result<S> + 'static,
     ) -> Self {
         Self {
             name: name.into(),
@@ -85,7 +86,7 @@ impl Variant {
             tunables: &[],
             is_slow_to_compile: false,
             is_expected_to_run: false,
-            steps: Rc::new(steps),
+            steps: Rc::new(move |case, plan| steps(case, plan).map(Into::into)),
         }
     }
 

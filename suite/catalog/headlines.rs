@@ -6,8 +6,8 @@ const fn headline(title: &'static str, why: &'static str, benchmark: &'static st
     Headline { title, why, benchmark, only: None, short_type: None }
 }
 
-const fn of_type(title: &'static str, why: &'static str, benchmark: &'static str, ty: &'static str) -> Headline {
-    Headline { title, why, benchmark, only: Some((TYPE_AXIS, ty)), short_type: Some(ty) }
+const fn of_type(title: &'static str, why: &'static str, benchmark: &'static str, element: &'static str) -> Headline {
+    Headline { title, why, benchmark, only: Some((TYPE_AXIS, element)), short_type: Some(element) }
 }
 
 pub const HEADLINES: &[Headline] = &[

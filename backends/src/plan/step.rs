@@ -29,6 +29,12 @@ pub enum Step {
     Call(Call),
 }
 
+impl From<Step> for Vec<Step> {
+    fn from(step: Step) -> Self {
+        vec![step]
+    }
+}
+
 impl Step {
     /// Whether all that is compiled for one step serves the other too.
     pub fn has_program_of(&self, other: &Self) -> bool {

@@ -1,124 +1,127 @@
 //! `gemm`: C = A · B for square, row-major matrices. A and B are f32 or f16, and C is f32.
-//!
-//! The check is Freivalds's: for a random vector r of ±1, C·r must be A·(B·r). Taken over whole rows,
-//! rounding would hide an element that is off by 1, so it is taken over each block of 256 columns.
-//! Several wrong elements in a block can cancel under one r, so there are four. That is a 64th of the
-//! product's work.
 
+mod problem;
 mod simd;
-mod variants;
 
-use std::sync::OnceLock;
+use crossflop_backends::TensorMap;
+use problem::Gemm;
 
-use crossflop_backends::{Ceilings, Error, Kind};
-use rayon::prelude::*;
+use super::common::{amd::MatrixUnits, *};
 
-use super::{
-    Accuracy, Axis, Benchmark, Case, Element, Group, Outputs, Params, Problem, RowKind, Scale, Seed, Stop, Tensor,
-    Values, Work, check,
-};
+const TENSORS: [&str; 3] = ["a", "b", "c"];
 
-const BLOCK: usize = 256;
-const PROBES: usize = 4;
+const SHADER: wgsl::File = wgsl::file!("gemm");
+/// The side of the square of C that one workgroup of [`SHADER`] computes.
+const SHADER_TILE: u64 = 128;
+const COOPERATIVE: wgsl::File = wgsl::file!("gemm_cooperative");
 
-/// Rounding grows with n, and beyond this it nears the tolerance. Matrix units cut their sums short
-/// and do not round them, so f16 gets there sooner.
-fn longest_side(ty: Element) -> u64 {
-    if ty == Element::F16 { 8192 } else { 32_768 }
+// A tile is the columns and the rows of C that a block computes.
+const PTX: Kernel<2> = Kernel { module: native::ptx!("generated/gemm"), threads: 256, tile: [128, 128] };
+const PTX_F16: Kernel<2> = Kernel { module: native::ptx!("generated/gemm_half"), threads: 128, tile: [128, 128] };
+const PTX_ASYNC: Kernel<2> = Kernel { module: native::ptx!("generated/gemm_async"), threads: 256, tile: [256, 128] };
+const HIP: Kernel<2> = Kernel { module: native::hip!("gemm.h", "gemm.hip"), threads: 256, tile: [256, 128] };
+const HIP_MATRIX: Kernel<2> = Kernel { module: native::hip!("matrix.h", "gemm.h", "gemm_matrix.hip"), ..HIP };
+
+/// This kernel is persistent, and a pair of its blocks computes one tile at a time.
+const WGMMA: Kernel<2> = Kernel { module: native::ptx!("generated/gemm_warpgroup"), threads: 384, tile: [256, 256] };
+const WGMMA_SHARED_BYTES: u32 = 229_440;
+
+fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
+    let (n, depth, stages) = (case.n(), plan.constant("DEPTH", 16), plan.constant("STAGES", 1));
+    let shader = SHADER.set("T", case.element()).set("DEPTH", depth).set("STAGES", stages);
+    // A slice takes a loop over its depth, two loops that copy it, the tests that end the three, and its own pass.
+    let pass = Pass::new(shader, (n.div_ceil(depth) + 1) * (depth + depth / 4 + 4));
+    pass.tensors(&TENSORS).count("n", n).dispatch(plan, [n.div_ceil(SHADER_TILE); 2])
 }
 
-struct Gemm {
-    n: usize,
-    inputs: Element,
-    seed: Seed,
-    /// A·(B·r): for each row, a value for each block and each r.
-    expected: OnceLock<Vec<Vec<f64>>>,
+fn cooperative(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
+    // NVIDIA's Vulkan driver loses a fifth with the deeper slice, and its other compilers gain as much.
+    let is_translated = plan.device().matrix_side.is_some() && matches!(plan.device().id.api, Api::Cuda | Api::OpenCl);
+    let (n, depth) = (case.n(), plan.constant("DEPTH", if is_translated { 64 } else { 32 }));
+    let (down, across) = (plan.constant("PARTS_DOWN", 2), plan.constant("PARTS_ACROSS", 2));
+    let (side, size) = (cooperative::side(plan), cooperative::workgroup_size(plan, down * across));
+    let [height, width] = [down, across].map(|parts| parts * 4 * side);
+    if [height, width].iter().any(|length| !(length * depth / 8).is_multiple_of(size)) {
+        return Err(Error::Unsupported(format!("{size} invocations cannot share out a slice {depth} deep")));
+    }
+    let shader = cooperative::shader(COOPERATIVE, plan)
+        .set("WG", size)
+        .set("DEPTH", depth)
+        .set("PARTS_DOWN", down)
+        .set("PARTS_ACROSS", across)
+        .set("ALIGNED", n.is_multiple_of(8));
+    // At worst one subgroup does every part, and a vector is fetched element by element.
+    let per_slice = (height + width) * depth / 8 / size * 12 + depth / side + 4;
+    let per_part = (n.div_ceil(depth) + 2) * per_slice + 16 * (down * across * side * side / size + 2);
+    let pass = Pass::new(shader, down * across * per_part).tensors(&TENSORS).count("n", n);
+    pass.dispatch(plan, [n.div_ceil(width), n.div_ceil(height)])
 }
 
-fn values(seed: Seed, ty: Element) -> [Values; 3] {
-    [1, 2, 3].map(|stream| Values::new(seed, stream, ty))
+fn ptx(kernel: Kernel<2>, case: &Case, plan: &dyn PlanBuilder) -> Result<Step> {
+    let n = case.n();
+    let (entry, _) = native::entry_for_rows("gemm", n, case.lanes());
+    kernel.entry(&entry, &TENSORS).value(n as i32).launch(plan, kernel.grid([n, n]))
 }
 
-fn dot(left: &[f64], right: &[f64]) -> f64 {
-    left.iter().zip(right).map(|(left, right)| left * right).sum()
+fn wgmma(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
+    let n = case.n();
+    let tiles: u64 = WGMMA.grid([n, n]).iter().product();
+    // The blocks share the card's power, so we launch the fewest pairs that finish in the fewest rounds.
+    let rounds = tiles.div_ceil((native::multiprocessors(plan) / 2).max(1));
+    let map = |tensor, element, box_rows| {
+        plan.span(tensor).map(|span| Argument::TensorMap(TensorMap { span, element, columns: n, box_rows }))
+    };
+    let maps = [map("a", Element::F16, 128)?, map("b", Element::F16, 64)?, map("c", Element::F32, 16)?];
+    let entry = WGMMA.entry("gemm_f16", &[]).arguments(maps).value(n as i32);
+    entry.dynamic_shared_bytes(WGMMA_SHARED_BYTES).launch(plan, [2 * tiles.div_ceil(rounds)])
 }
 
-/// A row times each r, block by block.
-fn project(row: &[f64], r: &[Vec<f64>; PROBES]) -> Vec<f64> {
-    let blocks = row.chunks(BLOCK).enumerate();
-    blocks.flat_map(|(block, row)| r.iter().map(move |r| dot(row, &r[block * BLOCK..]))).collect()
+/// The grid has one dimension, and the kernel chooses the order of the tiles.
+fn hip(kernel: Kernel<2>, case: &Case, plan: &dyn PlanBuilder) -> Result<Step> {
+    let (n, element) = (case.n(), case.element());
+    let tiles = kernel.grid([n, n]).iter().product();
+    kernel.entry(&format!("gemm_{element}"), &TENSORS).value(n as u32).launch(plan, [tiles])
 }
 
-impl Gemm {
-    fn pose(case: &Case) -> Result<Box<dyn Problem>, Error> {
-        let longest = longest_side(case.element());
-        if case.n() > longest {
-            return Err(Error::Unsupported(format!("n is the side of a matrix, and can be checked up to {longest}")));
-        }
-        Ok(Box::new(Self { n: case.n() as usize, inputs: case.element(), seed: case.seed, expected: OnceLock::new() }))
-    }
-
-    fn on_the_host(&self, r: &[Vec<f64>; PROBES]) -> Vec<Vec<f64>> {
-        let (n, [a, b, _]) = (self.n, values(self.seed, self.inputs));
-        let row = |of: Values, row: usize| (row * n..(row + 1) * n).map(move |i| of.at(i as u64));
-        let b_r: Vec<_> = (0..n).into_par_iter().map(|k| project(&row(b, k).collect::<Vec<_>>(), r)).collect();
-        let times_b_r = |i| {
-            let mut sums = vec![0.0; n.div_ceil(BLOCK) * PROBES];
-            for (a, b_r) in row(a, i).zip(&b_r) {
-                sums.iter_mut().zip(b_r).for_each(|(sum, b_r)| *sum += a * b_r);
-            }
-            sums
-        };
-        (0..n).into_par_iter().map(times_b_r).collect()
-    }
+fn simd(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
+    let n = case.n() as usize;
+    plan.scratch("packed", Element::F32, simd::packed_len(n) as u64)?;
+    plan.call(&["a", "b"], &["c", "packed"], simd::kernel(n))
 }
 
-impl Problem for Gemm {
-    fn tensors(&self) -> Vec<Tensor> {
-        let ([a, b, _], len) = (values(self.seed, self.inputs), (self.n * self.n) as u64);
-        vec![Tensor::input("a", [len], a), Tensor::input("b", [len], b), Tensor::output("c", Element::F32, [len])]
-    }
-
-    /// A and B are read, and C is written in f32.
-    fn work(&self) -> Vec<Work> {
-        vec![
-            Work::Flops(2.0 * (self.n as f64).powi(3)),
-            Work::Bytes((2 * self.inputs.bytes() + 4) as f64 * (self.n as f64).powi(2)),
-        ]
-    }
-
-    fn ceiling(&self, chip: &Ceilings) -> Option<f64> {
-        if self.inputs == Element::F16 { chip.matrix_f16 } else { chip.f32 }
-    }
-
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
-        let (n, [_, _, signs]) = (self.n, values(self.seed, self.inputs));
-        let r =
-            std::array::from_fn(|probe| (probe * n..(probe + 1) * n).map(|i| signs.at(i as u64).signum()).collect());
-        let expected = self.expected.get_or_init(|| self.on_the_host(&r));
-        // Rounding grows about as n does, and TF32's is far above this.
-        let tolerance = (n as f64 / 8192.0).min(0.5);
-        let rows = check::BATCH as usize / n;
-        check::worst((0..n).step_by(rows).map(|top| {
-            let found = outputs.read("c", (top * n) as u64..(n.min(top + rows) * n) as u64)?;
-            let verdicts = found.par_chunks(n).enumerate().map(|(below, row)| {
-                let sums = project(row, &r).into_iter().zip(&expected[top + below]).enumerate();
-                check::worst(sums.map(|(sum, (found, &expected))| {
-                    let left = sum / PROBES * BLOCK;
-                    let name = || format!("a checksum of c[{}][{left}..{}]", top + below, n.min(left + BLOCK));
-                    check::one(name, found, expected, tolerance)
-                }))
-            });
-            check::worst(verdicts.collect::<Vec<_>>())
-        }))
-    }
+fn variants() -> Vec<Variant> {
+    let [cublas, rocblas] = Variant::blas(|case, plan| {
+        let [a, b, c] = plan.spans(TENSORS)?;
+        Ok(Blas::Gemm { inputs: case.element(), n: case.n(), a, b, c })
+    });
+    vec![
+        Variant::wgsl(&[SHADER], portable).tuning(&[("DEPTH", &[8, 16, 32]), ("STAGES", &[1, 2])]),
+        Variant::wgsl(&[COOPERATIVE], cooperative).named("wgsl-cooperative").taking(is_f16).tuning(&[
+            ("DEPTH", &[16, 32, 64]),
+            ("PARTS_ACROSS", &[2, 4]),
+            ("WG", &[128, 256, 512]),
+        ]),
+        Variant::native(&[PTX.module, PTX_F16.module], |case, plan| {
+            ptx(if is_f16(&case.params) { PTX_F16 } else { PTX }, case, plan)
+        }),
+        Variant::native(&[PTX_ASYNC.module], |case, plan| ptx(PTX_ASYNC, case, plan))
+            .named("ptx-async")
+            .taking(is_not_f16),
+        Variant::native(&[WGMMA.module], wgmma).named("ptx-wgmma").taking(is_f16),
+        Variant::native(&[HIP.module], |case, plan| hip(HIP, case, plan)).taking(is_not_f16),
+        MatrixUnits::Mfma.variant(HIP_MATRIX.module, |case, plan| hip(HIP_MATRIX, case, plan)),
+        MatrixUnits::Wmma.variant(HIP_MATRIX.module, |case, plan| hip(HIP_MATRIX, case, plan)).taking(is_f16),
+        Variant::simd(include_str!("simd.rs"), simd).taking(is_not_f16),
+        cublas,
+        rocblas,
+    ]
 }
 
 fn default_n(scale: Scale, params: &Params) -> Vec<u64> {
     vec![match scale.kind {
-        Kind::Emulated if Axis::element(params) == Element::F16 => 512,
-        // The matrix units finish a smaller product before they are all busy.
-        Kind::Discrete if !scale.is_quick || Axis::element(params) == Element::F16 => 4096,
+        Kind::Emulated if is_f16(params) => 512,
+        // Even a quick run needs this size in f16, since a smaller product ends before all the matrix units are busy.
+        Kind::Discrete if !scale.is_quick || is_f16(params) => 4096,
         Kind::Discrete | Kind::Integrated => 2048,
         Kind::Emulated | Kind::Cpu => 1024,
     }]
@@ -129,45 +132,8 @@ pub(super) fn benchmark() -> Benchmark {
         summary: "the product of two square matrices of side n",
         counted: "2n^3 FLOP",
         axes: vec![Axis::size(default_n), Axis::types(&[Element::F16, Element::F32])],
-        variants: variants::all(),
+        variants: variants(),
         is_always_metered: true,
-        ..Benchmark::new("gemm", Group::Algorithms, RowKind::Algorithm, Gemm::pose)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// The textbook product in f32, of inputs cut to this many bits of fraction.
-    fn product(n: usize, fraction_bits: u32) -> Vec<f64> {
-        let cut = |value: f64| f32::from_bits((value as f32).to_bits() & !0 << (23 - fraction_bits));
-        let [a, b, _] =
-            values(Seed(0), Element::F32).map(|of| (0..(n * n) as u64).map(|i| cut(of.at(i))).collect::<Vec<_>>());
-        (0..n * n).map(|at| (0..n).map(|k| a[at / n * n + k] * b[k * n + at % n]).sum::<f32>().into()).collect()
-    }
-
-    #[test]
-    fn f32_passes_and_tf32_or_a_transposed_result_does_not() {
-        let gemm = Gemm { n: 257, inputs: Element::F32, seed: Seed(0), expected: OnceLock::new() };
-        let mut right = product(257, 23);
-        gemm.check(&mut right).unwrap();
-        assert!(gemm.check(&mut product(257, 10)).is_err());
-        let mut transposed: Vec<_> = (0..257 * 257).map(|at| right[at % 257 * 257 + at / 257]).collect();
-        assert!(gemm.check(&mut transposed).is_err());
-    }
-
-    #[test]
-    fn f16_has_to_be_summed_in_f32() {
-        let n = 257;
-        let gemm = Gemm { n, inputs: Element::F16, seed: Seed(0), expected: OnceLock::new() };
-        let [a, b, _] =
-            values(Seed(0), Element::F16).map(|of| (0..(n * n) as u64).map(|i| of.at(i) as f32).collect::<Vec<_>>());
-        let product = |round: fn(f32) -> f32| -> Vec<f64> {
-            let element = |at: usize| (0..n).fold(0.0, |sum, k| round(sum + a[at / n * n + k] * b[k * n + at % n]));
-            (0..n * n).map(|at| element(at).into()).collect()
-        };
-        gemm.check(&mut product(|sum| sum)).unwrap();
-        assert!(gemm.check(&mut product(|sum| half::f16::from_f32(sum).to_f32())).is_err());
+        ..Benchmark::new("gemm", Group::Algorithms, RowKind::Algorithm, Gemm::new)
     }
 }

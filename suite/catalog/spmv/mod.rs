@@ -1,98 +1,54 @@
-//! `spmv`: y = A · x for a square sparse matrix of f32, in compressed rows with indices of 32 bits.
+//! `spmv`: y = A · x for a square sparse matrix of f32.
 
 mod pattern;
-mod variants;
+mod problem;
 
-use std::sync::{Arc, OnceLock};
+use problem::Spmv;
 
-use crossflop_backends::{Error, Result};
-use pattern::Pattern;
-use rayon::prelude::*;
+use super::common::*;
 
-use super::{
-    Accuracy, Axis, Benchmark, Case, Contents, Element, Group, Outputs, Params, Problem, RowKind, Scale, Seed, Stop,
-    Tensor, Values, Work, check,
-};
+pub(super) const INPUTS: [&str; 4] = ["offsets", "columns", "values", "x"];
 
-/// Its entries can be counted in 32 bits.
-const LONGEST_SIDE: u64 = 240_000_000;
-
-/// About what a row has to move.
+/// The rough memory traffic of an average row.
 const ROW_BYTES: u64 = 128;
 
-struct Spmv {
-    n: u64,
-    seed: Seed,
-    pattern: Arc<Pattern>,
-    expected: OnceLock<Vec<f64>>,
+const SHADER: wgsl::File = wgsl::file!("spmv");
+
+fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<[Step; 3]> {
+    let Spmv { n, entries, .. } = Spmv::new(case)?;
+    let (size, items) = (wgsl::workgroup_size(plan), plan.constant("ITEMS", 7));
+    let tiles = entries / (size * items) + 1;
+    plan.scratch("first_rows", Element::U32, tiles + 1)?;
+    plan.scratch("carries", Element::F32, tiles)?;
+
+    let shader = SHADER.set("WG", size).set("ITEMS", items);
+    let pass = |entry| {
+        // The loops are short, since a row spans at most all of a tile's runs, and few rows are empty.
+        let pass = Pass::new(shader.clone(), 2 * size + 16 * items + 64).entry(entry);
+        pass.tensors(&INPUTS).tensors(&["y", "first_rows", "carries"]).count("n", n).count("entries", entries)
+    };
+    Ok([
+        pass("locate").dispatch(plan, [(tiles + 1).div_ceil(size)])?,
+        pass("multiply").dispatch(plan, wgsl::grid(tiles))?,
+        pass("mend").dispatch(plan, [tiles.div_ceil(size)])?,
+    ])
 }
 
-fn values(seed: Seed) -> [Values; 2] {
-    [1, 2].map(|stream| Values::new(seed, stream, Element::F32))
-}
-
-impl Spmv {
-    fn pose(case: &Case) -> Result<Box<dyn Problem>> {
-        if case.n() > LONGEST_SIDE {
-            return Err(Error::Unsupported(format!("the offsets have 32 bits: the limit is n = {LONGEST_SIDE}")));
-        }
-        Ok(Box::new(Self {
-            n: case.n(),
-            seed: case.seed,
-            pattern: Arc::new(Pattern::new(case.n())),
-            expected: OnceLock::new(),
-        }))
-    }
-
-    fn on_the_host(&self) -> Vec<f64> {
-        let [a, x] = values(self.seed);
-        let times_x = |row| self.pattern.row(row as u64).map(|(entry, column)| a.at(entry) * x.at(column)).sum();
-        (0..self.n as usize).into_par_iter().map(times_x).collect()
-    }
-}
-
-impl Problem for Spmv {
-    fn tensors(&self) -> Vec<Tensor> {
-        let ([a, x], entries) = (values(self.seed), self.pattern.entries());
-        let [rows, pattern] = [&self.pattern; 2].map(Arc::clone);
-        let columns = move |first, bytes: &mut [u8]| pattern.columns(first, bytemuck::cast_slice_mut(bytes));
-        vec![
-            Tensor::input("offsets", [self.n + 1], Contents::of(Element::U32, move |row| rows.offset(row) as u32)),
-            Tensor::input("columns", [entries], Contents::in_parts(Element::U32, columns)),
-            Tensor::input("values", [entries], a),
-            Tensor::input("x", [self.n], x),
-            Tensor::output("y", Element::F32, [self.n]),
-        ]
-    }
-
-    fn work(&self) -> Vec<Work> {
-        vec![
-            Work::Bytes(4.0 * (2 * self.pattern.entries() + 3 * self.n + 1) as f64),
-            Work::Flops(2.0 * self.pattern.entries() as f64),
-        ]
-    }
-
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
-        let expected = self.expected.get_or_init(|| self.on_the_host());
-        // Several times the rounding of the longest row in one accumulator, and far below any term.
-        check::each(outputs, ("y", self.n), 1.0 / 128.0, |row| expected[row as usize])
-    }
+fn cusparse(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
+    let Spmv { n, entries, .. } = Spmv::new(case)?;
+    let ([offsets, columns, values, x], y) = (plan.spans(INPUTS)?, plan.span("y")?);
+    Ok(Step::Library(Routine::Spmv(crossflop_backends::Spmv { n, entries, offsets, columns, values, x, y })))
 }
 
 pub(super) fn benchmark() -> Benchmark {
     Benchmark {
         summary: "a sparse matrix of side n, with uneven compressed rows, times a vector",
         counted: "8 bytes an entry and 12 a row",
-        axes: vec![
-            Axis::size(|scale: Scale, _: &Params| vec![scale.footprint_bytes() / ROW_BYTES]),
-            Axis::types(&[Element::F32]),
+        axes: vec![Axis::size(|scale, _| vec![scale.footprint_bytes() / ROW_BYTES]), Axis::types(&[Element::F32])],
+        variants: vec![
+            Variant::wgsl(&[SHADER], portable).tuning(&[("WG", &[64, 128, 256]), ("ITEMS", &[5, 7, 11, 15])]),
+            Variant::library("cusparse", &[Api::Cuda], cusparse),
         ],
-        variants: variants::all(),
-        ..Benchmark::new("spmv", Group::Algorithms, RowKind::Algorithm, Spmv::pose)
+        ..Benchmark::new("spmv", Group::Algorithms, RowKind::Algorithm, Spmv::new)
     }
-}
-
-#[test]
-fn the_largest_matrix_has_offsets_of_32_bits() {
-    assert!(u32::try_from(Pattern::new(LONGEST_SIDE).entries()).is_ok());
 }

@@ -6,12 +6,14 @@
 
 use std::ops::Range;
 
-use crate::catalog::scramble;
+use crate::benchmark::scramble;
 
-/// The lengths repeat after this many rows, so that a small table gives any row's offset. It is a
-/// prime, and the columns do not repeat.
+/// The lengths repeat after this prime number of rows, so that a small table gives any row's offset. The columns do
+/// not repeat.
 const PERIOD: u64 = 4099;
+/// The entries in the first row of each period.
 const HUB: u64 = 5000;
+/// The neighbouring columns in a run.
 const RUN: u64 = 3;
 /// Each run lies somewhere in a stretch of this many columns, if the matrix is that wide.
 const STRETCH: u64 = 96;
@@ -19,27 +21,28 @@ const STRETCH: u64 = 96;
 const LENGTHS_SEED: u64 = 0x5EED_0001;
 const COLUMNS_SEED: u64 = 0x5EED_0002;
 
-pub(super) struct Pattern {
+pub struct Pattern {
     n: u64,
-    /// Of the first period's rows, and then of the next's first.
+    /// The offset of each row of the first period, followed by the period's number of entries.
     offsets: Vec<u64>,
 }
 
-/// Pareto's distribution of index 2, which needs only arithmetic that every machine rounds alike.
+/// A row's length. The lengths follow Pareto's distribution of index 2, which needs only arithmetic that every
+/// machine rounds alike.
 fn length(row: u64) -> u64 {
     let chance = ((scramble(LENGTHS_SEED, row) >> 48) + 1) as f64 / 65_536.0;
     if row == 0 { HUB } else { (14.0 / chance.sqrt() - 13.25) as u64 }
 }
 
 impl Pattern {
-    /// Of a square matrix of side n.
+    /// The pattern of a square matrix of side n.
     pub fn new(n: u64) -> Self {
         let mut offsets = vec![0];
         (0..PERIOD).for_each(|row| offsets.push(offsets[row as usize] + length(row).min(n)));
         Self { n, offsets }
     }
 
-    /// The entries in the rows before this one.
+    /// The number of entries in the rows before this one.
     pub fn offset(&self, row: u64) -> u64 {
         row / PERIOD * self.offsets[PERIOD as usize] + self.offsets[(row % PERIOD) as usize]
     }
@@ -66,7 +69,7 @@ impl Pattern {
         })
     }
 
-    /// The columns of the entries from `first` on.
+    /// Writes the columns of the entries from `first` on.
     pub fn columns(&self, first: u64, into: &mut [u32]) {
         for row in self.row_of(first)..=self.row_of(first + into.len() as u64 - 1) {
             for (entry, column) in self.row(row) {
@@ -106,7 +109,7 @@ mod tests {
         assert!(matches!(percentiles, [0, 5..=7, 100..=160]), "{percentiles:?}");
         assert!((14..17).contains(&(pattern.entries() / n)), "{}", pattern.entries());
 
-        // The work count has all of x.
+        // The work count includes all of x, so nearly all of it has to be read.
         (0..n).flat_map(|row| pattern.row(row)).for_each(|(_, column)| is_read[column as usize] = true);
         assert!(is_read.iter().filter(|&&is_read| !is_read).count() < is_read.len() / 500);
     }

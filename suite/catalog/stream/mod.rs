@@ -1,112 +1,70 @@
 //! `copy`, `mul`, `add`, `triad` and `nstream`: memory bandwidth, after McCalpin's STREAM.
 
+mod problem;
 mod simd;
-mod variants;
 
-use super::{
-    Accuracy, Axis, Benchmark, Case, Group, Outputs, Problem, RowKind, Scale, Stop, Tensor, Values, Work, check,
-};
+use problem::{Op, SCALAR, Stream};
 
-const SCALAR: f64 = 3.0;
+use super::common::*;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Op {
-    Copy,
-    Mul,
-    Add,
-    Triad,
-    Nstream,
+/// The tile counts vectors of 16 bytes.
+const HIP: Kernel = Kernel { module: native::hip!("stream.hip"), threads: 512, tile: [2 * 512] };
+
+fn portable(op: Op, file: wgsl::File, case: &Case, plan: &dyn PlanBuilder) -> Result<Step> {
+    let (n, element, lanes, size) = (case.n(), case.element(), case.lanes(), wgsl::workgroup_size(plan));
+    let pass = Pass::new(file.vectorised(element, size), lanes).tensors(op.tensors()).count("n", n);
+    pass.uniform("scalar", element.encode(SCALAR)).dispatch(plan, wgsl::grid(n.div_ceil(lanes * size)))
 }
 
-impl Op {
-    /// The name, the formula and the work.
-    fn words(self) -> [&'static str; 3] {
-        match self {
-            Self::Copy => ["copy", "out = a", "2n elements"],
-            Self::Mul => ["mul", "out = 3a", "2n elements"],
-            Self::Add => ["add", "out = a + b", "3n elements"],
-            Self::Triad => ["triad", "out = a + 3b", "3n elements"],
-            Self::Nstream => ["nstream", "out += a + 3b", "4n elements"],
-        }
-    }
-
-    /// `out`, then the inputs.
-    fn arrays(self) -> &'static [&'static str] {
-        if matches!(self, Self::Copy | Self::Mul) { &["out", "a"] } else { &["out", "a", "b"] }
-    }
+/// Each thread takes one vector.
+fn ptx(op: Op, module: Module, case: &Case, plan: &dyn PlanBuilder) -> Result<Step> {
+    let (n, element, kernel) = (case.n(), case.element(), Kernel { module, threads: 1024, tile: [1024] });
+    let scalar = (!matches!(op, Op::Copy | Op::Add)).then(|| Argument::Value(element.encode(SCALAR)));
+    let entry = kernel.entry(&format!("{op}_{element}"), op.tensors()).arguments(scalar).value(n);
+    entry.launch(plan, kernel.grid([n.div_ceil(case.lanes())]))
 }
 
-struct Stream {
-    op: Op,
-    case: Case,
+/// All the entries have the same parameters, so one with a single input gets it twice.
+fn hip(op: Op, case: &Case, plan: &dyn PlanBuilder) -> Result<Step> {
+    let (n, element) = (case.n(), case.element());
+    let entry = HIP.entry(&format!("{op}_{element}"), &["out", "a", op.tensors().get(2).unwrap_or(&"a")]);
+    let entry = entry.arguments([Argument::Value(element.encode(SCALAR))]).value(n);
+    entry.launch(plan, HIP.grid([n.div_ceil(case.lanes())]))
 }
 
-impl Stream {
-    /// Of `out`, `a` and `b`.
-    fn values(&self) -> [Values; 3] {
-        [0, 1, 2].map(|stream| Values::new(self.case.seed, stream, self.case.element()))
-    }
+fn simd(op: Op, case: &Case, plan: &dyn PlanBuilder) -> Result<Step> {
+    let function = if case.element() == Element::F64 { simd::kernel::<f64>(op) } else { simd::kernel::<f32>(op) };
+    plan.call(&op.tensors()[1..], &["out"], function)
 }
 
-impl Problem for Stream {
-    fn tensors(&self) -> Vec<Tensor> {
-        let [out, a, b] = self.values();
-        let n = self.case.n();
-        let out = if self.op == Op::Nstream {
-            Tensor::updated("out", [n], out)
-        } else {
-            Tensor::output("out", self.case.element(), [n])
-        };
-        [out, Tensor::input("a", [n], a), Tensor::input("b", [n], b)][..self.op.arrays().len()].to_vec()
+fn benchmark(op: Op, summary: &'static str, counted: &'static str, file: wgsl::File, module: Module) -> Benchmark {
+    let mut variants = vec![
+        Variant::wgsl(&[file], move |case, plan| portable(op, file, case, plan)).tuning(&[wgsl::ANY_WORKGROUP]),
+        Variant::native(&[module], move |case, plan| ptx(op, module, case, plan)),
+        Variant::native(&[HIP.module], move |case, plan| hip(op, case, plan)),
+        Variant::simd(include_str!("simd.rs"), move |case, plan| simd(op, case, plan)),
+    ];
+    if op == Op::Copy {
+        variants.push(Variant::library("driver", GPU_APIS, |_, plan| plan.copy("a", "out")));
+        variants.push(Variant::library("memcpy", &[Api::Cpu], |_, plan| plan.copy("a", "out")));
     }
-
-    fn work(&self) -> Vec<Work> {
-        [Work::Bytes(self.case.bytes_in(self.op.arrays().len() + usize::from(self.op == Op::Nstream)))]
-            .into_iter()
-            .chain((self.op == Op::Triad).then_some(Work::Flops(2.0 * self.case.n() as f64)))
-            .collect()
-    }
-
-    fn repeats_alike(&self) -> bool {
-        true
-    }
-
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
-        let ([old, a, b], out) = (self.values(), ("out", self.case.n()));
-        // Three roundings of numbers under 16, on the device and again here, in any order.
-        let rounding = 16.0 * self.case.element().epsilon();
-        match self.op {
-            Op::Copy => check::each(outputs, out, 0.0, |i| a.at(i)),
-            Op::Mul => check::each(outputs, out, rounding, |i| SCALAR * a.at(i)),
-            Op::Add => check::each(outputs, out, rounding, |i| a.at(i) + b.at(i)),
-            Op::Triad => check::each(outputs, out, rounding, |i| a.at(i) + SCALAR * b.at(i)),
-            Op::Nstream => {
-                // Each execution of a batch adds 1 at the least, and rounds a sum that has grown.
-                let times = f64::from(outputs.executions());
-                check::each(outputs, out, rounding * times * times, |i| {
-                    old.at(i) + times * (a.at(i) + SCALAR * b.at(i))
-                })
-            }
-        }
+    let size = Axis::size(|scale, params| vec![scale.for_streaming().elements(Axis::element(params))]);
+    Benchmark {
+        summary,
+        counted,
+        axes: vec![size, Axis::bandwidth_types()],
+        variants,
+        is_always_metered: op == Op::Triad,
+        ..Benchmark::new(&op.to_string(), Group::Bandwidth, RowKind::Stream, move |case| Ok(Stream::new(op, case)))
     }
 }
 
 pub(super) fn benchmarks() -> Vec<Benchmark> {
-    let benchmark = |op: Op| {
-        let [name, summary, counted] = op.words();
-        Benchmark {
-            summary,
-            counted,
-            axes: vec![
-                Axis::size(|scale: Scale, params| vec![scale.for_streaming().elements(Axis::element(params))]),
-                Axis::bandwidth_types(),
-            ],
-            variants: variants::of(op),
-            is_always_metered: op == Op::Triad,
-            ..Benchmark::new(name, Group::Bandwidth, RowKind::Stream, move |case| {
-                Ok(Box::new(Stream { op, case: case.clone() }))
-            })
-        }
-    };
-    [Op::Copy, Op::Mul, Op::Add, Op::Triad, Op::Nstream].map(benchmark).into()
+    vec![
+        benchmark(Op::Copy, "out = a", "2n elements", wgsl::file!("copy"), native::ptx!("copy")),
+        benchmark(Op::Mul, "out = 3a", "2n elements", wgsl::file!("mul"), native::ptx!("mul")),
+        benchmark(Op::Add, "out = a + b", "3n elements", wgsl::file!("add"), native::ptx!("add")),
+        benchmark(Op::Triad, "out = a + 3b", "3n elements", wgsl::file!("triad"), native::ptx!("triad")),
+        benchmark(Op::Nstream, "out += a + 3b", "4n elements", wgsl::file!("nstream"), native::ptx!("nstream")),
+    ]
 }

@@ -1,113 +1,92 @@
 //! `dot` and `reduce`: read bandwidth, with a sum over the whole device.
+//!
+//! On a GPU there are two passes, both timed: workgroups write partial sums, and one workgroup of `reduce` sums those.
 
-mod count;
+mod problem;
 mod simd;
-mod variants;
 
-use std::sync::OnceLock;
+use problem::{Op, Sum};
 
-use crossflop_backends::Error;
-use rayon::prelude::*;
+use super::common::*;
 
-use super::{
-    Accuracy, Axis, Benchmark, Case, Element, Group, Outputs, Problem, RowKind, Scale, Stop, Tensor, Values, Work,
-    check,
-};
+const PARTIALS: &str = "partials";
 
-/// These last terms are positive, so that a tail which is skipped cannot cancel itself out.
-const POSITIVE_TAIL: u64 = 256;
+/// This many partial sums even out the work of the largest GPU, and are few enough for one workgroup to add up.
+const MOST_PARTIALS: u64 = 4096;
+const ANY_PARTIALS: Tunable = ("PARTIALS", &[1024, 4096, 16_384]);
 
-/// Beyond this, a right f32 sum could be off by as much as a missing term.
-const MOST_F32_TERMS: u64 = 1 << 32;
+// A tile counts the vectors of all the inputs together, and a thread has four such loads in flight.
+const PTX_DOT: Kernel = Kernel { module: native::ptx!("dot"), threads: 1024, tile: [4 * 1024] };
+const PTX_REDUCE: Kernel = Kernel { module: native::ptx!("reduce"), ..PTX_DOT };
+const HIP: Kernel = Kernel { module: native::hip!("sum.hip"), threads: 512, tile: [4 * 512] };
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Op {
-    Dot,
-    Reduce,
+const DOT: wgsl::File = wgsl::file!("dot");
+const REDUCE: wgsl::File = wgsl::file!("reduce");
+
+fn portable(op: Op, file: wgsl::File, case: &Case, plan: &mut dyn PlanBuilder) -> Result<[Step; 2]> {
+    let (n, element, size) = (case.n(), case.element(), wgsl::workgroup_size(plan));
+    let tile = 4 * size * case.lanes();
+    let partials = n.div_ceil(tile).min(plan.constant("PARTIALS", MOST_PARTIALS));
+    plan.scratch(PARTIALS, element, partials)?;
+    let pass = |file: wgsl::File, n: u64, workgroups: u64| {
+        // After its tiles, an invocation loops over up to three single vectors, and over the halvings of the sum.
+        Pass::new(file.vectorised(element, size), n.div_ceil(tile * workgroups) + 16).count("n", n)
+    };
+    Ok([
+        pass(file, n, partials).bind("out", PARTIALS).tensors(op.inputs()).dispatch(plan, [partials])?,
+        pass(REDUCE, partials, 1).bind("out", "sum").bind("a", PARTIALS).dispatch(plan, [1])?,
+    ])
 }
 
-impl Op {
-    fn inputs(self) -> &'static [&'static str] {
-        if self == Self::Dot { &["a", "b"] } else { &["a"] }
-    }
+/// Takes the kernels of the two passes, and the most partial sums that the first may write.
+fn native(op: Op, kernels: [Kernel; 2], most: u64, case: &Case, plan: &mut dyn PlanBuilder) -> Result<[Step; 2]> {
+    let (n, element, [first, second]) = (case.n(), case.element(), kernels);
+    let partials = n.div_ceil(first.tile[0] * case.lanes() / op.inputs().len() as u64).min(most);
+    plan.scratch(PARTIALS, element, partials)?;
+    let tensors = [&[PARTIALS], op.inputs()].concat();
+    Ok([
+        first.entry(&format!("{op}_{element}"), &tensors).value(n).launch(plan, [partials])?,
+        second.entry(&format!("reduce_{element}"), &["sum", PARTIALS]).value(partials).launch(plan, [1])?,
+    ])
 }
 
-struct Sum {
-    op: Op,
-    case: Case,
-    expected: OnceLock<f64>,
+fn simd(op: Op, case: &Case, plan: &dyn PlanBuilder) -> Result<Step> {
+    let function = if case.element() == Element::F64 { simd::kernel::<f64>() } else { simd::kernel::<f32>() };
+    plan.call(op.inputs(), &["sum"], function)
 }
 
-/// A tree's rounding grows as the root of n, to 0.04 at 2^28 in f32. The tolerance stays about 12
-/// times that, and always under 1, the least that a term adds.
-fn tolerance(case: &Case) -> f64 {
-    let in_f32 = ((case.n() as f64).sqrt() / 32_768.0).clamp(1.0 / 128.0, 0.5);
-    match case.element() {
-        Element::F64 => in_f32 / f64::from(1 << 20),
-        _ => in_f32,
-    }
-}
-
-impl Sum {
-    fn pose(op: Op, case: &Case) -> Result<Box<dyn Problem>, Error> {
-        if case.element() == Element::F32 && case.n() > MOST_F32_TERMS {
-            return Err(Error::Unsupported("an f32 sum can be checked up to n = 2^32".into()));
-        }
-        Ok(Box::new(Self { op, case: case.clone(), expected: OnceLock::new() }))
-    }
-
-    fn values(&self) -> [Values; 2] {
-        [1, 2].map(|stream| {
-            Values::new(self.case.seed, stream, self.case.element())
-                .positive_from(self.case.n().saturating_sub(POSITIVE_TAIL))
+fn benchmark(op: Op, summary: &'static str, counted: &'static str, file: wgsl::File, ptx: Kernel) -> Benchmark {
+    let mut variants = vec![
+        Variant::wgsl(&[file, REDUCE], move |case, plan| portable(op, file, case, plan))
+            .tuning(&[wgsl::ANY_WORKGROUP, ANY_PARTIALS]),
+        Variant::native(&[ptx.module, PTX_REDUCE.module], move |case, plan| {
+            native(op, [ptx, PTX_REDUCE], MOST_PARTIALS, case, plan)
+        }),
+        Variant::native(&[HIP.module], move |case, plan| {
+            native(op, [HIP, HIP], plan.constant("PARTIALS", MOST_PARTIALS), case, plan)
         })
+        .tuning(&[ANY_PARTIALS]),
+        Variant::simd(include_str!("simd.rs"), move |case, plan| simd(op, case, plan)),
+    ];
+    match op {
+        Op::Dot => variants.extend(Variant::blas(|case, plan| {
+            let [x, y, sum] = plan.spans(["a", "b", "sum"])?;
+            Ok(Blas::Dot { element: case.element(), n: case.n(), x, y, sum })
+        })),
+        Op::Reduce => variants.push(Variant::cub(|case| Algorithm::Sum(case.element()), ["a", "sum"])),
     }
-
-    /// In blocks, so that its own rounding stays far under the tolerance for f64.
-    fn on_the_host(&self) -> f64 {
-        const BLOCK: u64 = 1 << 14;
-        let ([a, b], n, op) = (self.values(), self.case.n(), self.op);
-        let term = |i| if op == Op::Dot { a.at(i) * b.at(i) } else { a.at(i) };
-        let block = |block| (block * BLOCK..n.min((block + 1) * BLOCK)).map(term).sum();
-        (0..n.div_ceil(BLOCK)).into_par_iter().map(block).collect::<Vec<f64>>().into_iter().sum()
-    }
-}
-
-impl Problem for Sum {
-    fn tensors(&self) -> Vec<Tensor> {
-        let inputs = self.op.inputs().iter().zip(self.values());
-        let inputs = inputs.map(|(name, values)| Tensor::input(name, [self.case.n()], values));
-        inputs.chain([Tensor::output("sum", self.case.element(), [1])]).collect()
-    }
-
-    fn work(&self) -> Vec<Work> {
-        [Work::Bytes(self.case.bytes_in(self.op.inputs().len()))]
-            .into_iter()
-            .chain((self.op == Op::Dot).then_some(Work::Flops(2.0 * self.case.n() as f64)))
-            .collect()
-    }
-
-    fn extra_checks(&self) -> Vec<Box<dyn Problem>> {
-        count::all(self.op, &self.case)
-    }
-
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
-        let (found, expected) = (outputs.read("sum", 0..1)?[0], *self.expected.get_or_init(|| self.on_the_host()));
-        check::one(|| "the sum".into(), found, expected, tolerance(&self.case))
+    Benchmark {
+        summary,
+        counted,
+        axes: vec![Axis::size(|scale, params| vec![scale.elements(Axis::element(params))]), Axis::bandwidth_types()],
+        variants,
+        ..Benchmark::new(&op.to_string(), Group::Bandwidth, RowKind::Stream, move |case| Sum::new(op, case))
     }
 }
 
 pub(super) fn benchmarks() -> Vec<Benchmark> {
-    let benchmark = |(op, name, summary, counted)| Benchmark {
-        summary,
-        counted,
-        axes: vec![
-            Axis::size(|scale: Scale, params| vec![scale.elements(Axis::element(params))]),
-            Axis::bandwidth_types(),
-        ],
-        variants: variants::of(op),
-        ..Benchmark::new(name, Group::Bandwidth, RowKind::Stream, move |case| Sum::pose(op, case))
-    };
-    let dot = (Op::Dot, "dot", "the sum of a[i] * b[i]", "2n elements");
-    [dot, (Op::Reduce, "reduce", "the sum of a[i]", "n elements")].map(benchmark).into()
+    vec![
+        benchmark(Op::Dot, "the sum of a[i] * b[i]", "2n elements", DOT, PTX_DOT),
+        benchmark(Op::Reduce, "the sum of a[i]", "n elements", REDUCE, PTX_REDUCE),
+    ]
 }

@@ -1,0 +1,174 @@
+//! Compares a problem's outputs with its reference, on all cores and in batches, and words what is wrong.
+
+use std::ops::Range;
+
+use crossflop_backends::Result;
+use fearless_simd::{Level, dispatch};
+use rayon::prelude::*;
+
+use crate::{
+    benchmark::{Outputs, Stop, tabulate},
+    record::Accuracy,
+};
+
+/// The elements that a check reads at once, so that it needs little memory at any size.
+pub const BATCH: u64 = 1 << 22;
+
+/// The elements that one thread takes at once.
+pub const BLOCK: usize = 1 << 14;
+
+/// Cuts the indices under `len` into blocks, for a reference to work on in parallel.
+pub fn blocks(len: u64) -> impl ParallelIterator<Item = Range<u64>> {
+    let size = BLOCK as u64;
+    (0..len.div_ceil(size)).into_par_iter().map(move |block| block * size..len.min((block + 1) * size))
+}
+
+/// The largest magnitude among some numbers, or a NaN if there is one. Comparing bits lets the loop be vectorised.
+#[inline(always)]
+fn largest(numbers: impl Iterator<Item = f64>) -> f64 {
+    f64::from_bits(numbers.fold(0, |most, number| most.max(number.abs().to_bits().cast_signed())).cast_unsigned())
+}
+
+/// The same for the errors of the elements from index `first` on.
+#[inline(always)]
+fn largest_error(first: u64, found: &[f64], expected: &impl Fn(u64) -> f64) -> f64 {
+    let mut most = 0;
+    for (at, &found) in found.iter().enumerate() {
+        most = most.max((found - expected(first + at as u64)).abs().to_bits().cast_signed());
+    }
+    f64::from_bits(most.cast_unsigned())
+}
+
+/// The first failure among the verdicts on the parts of a tensor, or else the worst of them.
+pub fn worst(verdicts: impl IntoIterator<Item = Result<Accuracy, Stop>>) -> Result<Accuracy, Stop> {
+    verdicts.into_iter().try_fold(Accuracy::EXACT, |worst, verdict| Ok(worst.worse(verdict?)))
+}
+
+/// Compares one number. `name` is called only if it is wrong.
+pub fn one(name: impl FnOnce() -> String, found: f64, expected: f64, tolerance: f64) -> Result<Accuracy, Stop> {
+    let accuracy = Accuracy::of(found, expected, tolerance);
+    if accuracy.passes() {
+        return Ok(accuracy);
+    }
+    let hint = if found.is_nan() { " (never written?)" } else { "" };
+    Err(Stop::Wrong(format!("{} is {found}{hint}, not {expected}", name())))
+}
+
+/// Compares every element of a tensor with a function of its flat index.
+pub fn each(
+    outputs: &mut dyn Outputs,
+    (tensor, len): (&str, u64),
+    tolerance: f64,
+    expected: impl Fn(u64) -> f64 + Sync,
+) -> Result<Accuracy, Stop> {
+    const PART: usize = 1 << 10;
+    let level = Level::new();
+    worst((0..len).step_by(BATCH as usize).map(|first| {
+        let (element, bytes) = outputs.bytes(tensor, first..len.min(first + BATCH))?;
+        let size = element.bytes() as usize;
+        let verdicts = bytes.par_chunks(PART * size).with_min_len(16).enumerate().map(|(part, bytes)| {
+            let (first, found) = (first + (part * PART) as u64, &mut [0.0; PART][..bytes.len() / size]);
+            element.widen(bytes, found);
+            let error = dispatch!(level, _ => largest_error(first, found, &expected));
+            if error <= tolerance {
+                return Ok(Accuracy { error, allowed: tolerance });
+            }
+            let compare = |(index, &found)| one(|| format!("{tensor}[{index}]"), found, expected(index), tolerance);
+            worst((first..).zip(&*found).map(compare))
+        });
+        worst(verdicts.collect::<Vec<_>>())
+    }))
+}
+
+/// Compares a whole tensor of words, which must be exact.
+pub fn exactly(outputs: &mut dyn Outputs, tensor: &str, expected: &[u32]) -> Result<Accuracy, Stop> {
+    each(outputs, (tensor, expected.len() as u64), 0.0, |index| expected[index as usize].into())
+}
+
+/// Runs a check on each block of a tensor of integers, and gives all the results in order, or else the first failure.
+/// The check gets the block's first index, the element before the block (0 for the first), and the block.
+pub fn each_block<T: bytemuck::Pod + Sync, R: Send>(
+    outputs: &mut dyn Outputs,
+    (tensor, len): (&str, u64),
+    check: impl Fn(u64, T, &[T]) -> Result<R, Stop> + Sync,
+) -> Result<Vec<R>, Stop> {
+    let batch = 4 * BATCH / size_of::<T>() as u64;
+    let (mut results, mut last) = (Vec::new(), T::zeroed());
+    for first in (0..len).step_by(batch as usize) {
+        let found = outputs.elements::<T>(tensor, first..len.min(first + batch))?;
+        let before = |at: usize| at.checked_sub(1).map_or(last, |at| found[at]);
+        let blocks = found.par_chunks(BLOCK).enumerate();
+        let verdicts = blocks.map(|(at, block)| check(first + (at * BLOCK) as u64, before(at * BLOCK), block));
+        for verdict in verdicts.collect::<Vec<_>>() {
+            results.push(verdict?);
+        }
+        last = before(found.len());
+    }
+    Ok(results)
+}
+
+/// Sets each element to a function of its index, in the widest vectors that the processor has.
+pub fn fill(into: &mut [f64], value: impl Fn(u64) -> f64) {
+    dispatch!(Level::new(), _ => tabulate(0, into, &value));
+}
+
+/// Compares every element of a tensor whose reference computes a whole row at a time. The last row may be short.
+/// `tolerance` is a function of the expected value.
+pub fn each_row(
+    outputs: &mut dyn Outputs,
+    (tensor, len): (&str, u64),
+    pitch: u64,
+    tolerance: impl Fn(f64) -> f64 + Sync,
+    expected: impl Fn(u64, &mut [f64]) + Sync,
+) -> Result<Accuracy, Stop> {
+    let (level, batch) = (Level::new(), (BATCH / pitch).max(1) * pitch);
+    // This gives an error as a share of its tolerance.
+    let share = |(found, &right): (&f64, &f64)| (found - right) / tolerance(right).max(f64::MIN_POSITIVE);
+    worst((0..len).step_by(batch as usize).map(|first| {
+        let (element, bytes) = outputs.bytes(tensor, first..len.min(first + batch))?;
+        let (size, buffers) = (element.bytes() as usize, || ([(); 2].map(|()| vec![0.0; pitch as usize]), -1.0));
+        let rows = bytes.par_chunks(pitch as usize * size).enumerate();
+        let verdicts = rows.map_init(buffers, |(buffers, worst_share), (below, bytes)| {
+            let row = first / pitch + below as u64;
+            let [found, right] = buffers.each_mut().map(|values| &mut values[..bytes.len() / size]);
+            element.widen(bytes, found);
+            expected(row, right);
+            // Only a row that is worse than this thread's earlier ones is compared number by number.
+            let pairs = || found.iter().zip(&*right);
+            let share = dispatch!(level, _ => largest(pairs().map(share)));
+            if share <= *worst_share {
+                return None;
+            }
+            *worst_share = share;
+            let compare = |(at, (&found, &right))| one(|| format!("{tensor}[{at}]"), found, right, tolerance(right));
+            Some(worst((row * pitch..).zip(pairs()).map(compare)))
+        });
+        worst(verdicts.flatten().collect::<Vec<_>>())
+    }))
+}
+
+/// Outputs for the tests of checks, in which every tensor has these f64 or u32 values.
+#[cfg(test)]
+impl<T: bytemuck::Pod> Outputs for Vec<T> {
+    fn executions(&self) -> u32 {
+        1
+    }
+
+    fn bytes(&mut self, _: &str, range: Range<u64>) -> Result<(crossflop_backends::Element, &[u8])> {
+        use crossflop_backends::Element::{F64, U32};
+        let element = if size_of::<T>() == 8 { F64 } else { U32 };
+        Ok((element, bytemuck::cast_slice(&self[range.start as usize..range.end as usize])))
+    }
+
+    fn read(&mut self, tensor: &str, range: Range<u64>) -> Result<&[f64]> {
+        Ok(bytemuck::cast_slice(self.bytes(tensor, range)?.1))
+    }
+
+    fn whole(&mut self, _: &str) -> Result<Vec<u8>> {
+        Ok(bytemuck::cast_slice(self).into())
+    }
+
+    fn initial(&mut self, tensor: &str) -> Result<Vec<u8>> {
+        self.whole(tensor)
+    }
+}

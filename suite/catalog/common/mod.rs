@@ -1,0 +1,32 @@
+//! What the benchmarks share: random inputs, checks, and the parts of a plan. Each benchmark imports all of it.
+
+pub mod amd;
+pub mod check;
+pub mod cooperative;
+pub mod host;
+pub mod native;
+mod shuffle;
+mod steps;
+mod values;
+mod variant;
+pub mod wgsl;
+pub mod words;
+
+pub use std::sync::OnceLock;
+
+pub use crossflop_backends::{Algorithm, Api, Argument, Blas, Ceilings, Element, Error, Kind, Result, Routine, Step};
+pub use native::{Kernel, Module};
+pub use rayon::prelude::*;
+pub use shuffle::Shuffle;
+pub use values::Values;
+pub use variant::{GPU_APIS, is_f16, is_not_f16};
+pub use wgsl::Pass;
+pub use words::Words;
+
+pub use crate::{
+    benchmark::{
+        Axis, Benchmark, Case, Contents, Outputs, Phase, PlanBuilder, Problem, Scale, Stop, Tensor, Timed, Tunable,
+        Variant, scramble,
+    },
+    record::{Accuracy, Group, Params, RowKind, Seed, Value, Work},
+};

@@ -1,0 +1,89 @@
+//! A random permutation of the numbers under a length, as a function that needs no table.
+//!
+//! The function is a Feistel network on the fewest bits that hold those numbers, applied again until the result is in
+//! range (Black and Rogaway's cycle walking, 2002).
+
+#[derive(Clone, Copy, Debug)]
+pub struct Shuffle {
+    len: u64,
+    pub bits: u32,
+}
+
+const KEYS: [[u32; 2]; 2] = [[0x1_0000, 0x2_0000], [0x3_0000, 0x4_0000]];
+
+/// The network's round function. The result has `bits` bits, at most 16.
+#[inline(always)]
+fn hash(half: u32, key: u32, bits: u32) -> u32 {
+    let mixed = (half + key).wrapping_mul(0x9E37_79B9);
+    ((mixed ^ (mixed >> 15)).wrapping_mul(0x85EB_CA6B) >> 16) & ((1 << bits) - 1)
+}
+
+impl Shuffle {
+    /// `len` is from 1 to 2³².
+    pub fn new(len: u64) -> Self {
+        Self { len, bits: len.next_power_of_two().ilog2() }
+    }
+
+    /// Applies `rounds`, which takes the two halves of a number and their widths, until the number is in range.
+    #[inline(always)]
+    fn walk(self, mut x: u64, rounds: impl Fn([u32; 2], [u32; 2]) -> [u32; 2]) -> u64 {
+        let widths = [self.bits / 2, self.bits - self.bits / 2];
+        loop {
+            let [low, high] = rounds([x as u32 & ((1 << widths[0]) - 1), (x >> widths[0]) as u32], widths);
+            x = u64::from(high << widths[0] | low);
+            if x < self.len {
+                return x;
+            }
+        }
+    }
+
+    /// The number at `position`, which is under the length.
+    #[inline(always)]
+    pub fn at(self, position: u64) -> u64 {
+        self.walk(position, |[mut low, mut high], widths| {
+            for keys in KEYS {
+                low ^= hash(high, keys[0], widths[0]);
+                high ^= hash(low, keys[1], widths[1]);
+            }
+            [low, high]
+        })
+    }
+
+    pub fn position_of(self, number: u64) -> u64 {
+        self.walk(number, |[mut low, mut high], widths| {
+            for keys in KEYS.into_iter().rev() {
+                high ^= hash(low, keys[1], widths[1]);
+                low ^= hash(high, keys[0], widths[0]);
+            }
+            [low, high]
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn each_number_has_one_position() {
+        for len in [1, 2, 3, 64, 65, 1009, 1 << 13, 1 << 32] {
+            let shuffle = Shuffle::new(len);
+            for position in (0..len).rev().take(1 << 13) {
+                assert!(
+                    shuffle.at(position) < len && shuffle.position_of(shuffle.at(position)) == position,
+                    "{position} of {len}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn a_prefetcher_finds_no_stride_in_it() {
+        let shuffle = Shuffle::new(1 << 22);
+        let strides: HashSet<_> =
+            (0..4096).map(|position| shuffle.at(position + 1).abs_diff(shuffle.at(position))).collect();
+        assert!(strides.len() > 4070 && strides.iter().filter(|&&stride| stride < 1024).count() < 10);
+    }
+}

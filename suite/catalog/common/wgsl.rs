@@ -1,0 +1,147 @@
+//! What the portable variants share: their shaders' constants, their grids and their bindings.
+
+use crossflop_backends::{Binding, Dispatch, Element, Error, Kind, Result, Shader, Step};
+
+use super::steps::grid_sides;
+use crate::benchmark::{PlanBuilder, Tunable};
+
+/// The shaders index with 32 bits, and the last workgroups reach a little past the end.
+const MOST_ELEMENTS: u64 = 4_000_000_000;
+
+/// Every API can dispatch this many workgroups along a dimension.
+const GRID_SIDE: u64 = 65_535;
+
+/// For a variant whose shader works at any [`workgroup_size`].
+pub const ANY_WORKGROUP: Tunable = ("WG", &[64, 128, 256, 512, 1024]);
+
+#[derive(Clone, Copy)]
+pub struct File {
+    pub path: &'static str,
+    pub text: &'static str,
+}
+
+/// The [`File`] of a shader under `shaders/`.
+macro_rules! file {
+    ($name:literal) => {
+        wgsl::File {
+            path: concat!("shaders/", $name, ".wgsl"),
+            text: include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $name, ".wgsl")),
+        }
+    };
+}
+pub(in crate::catalog) use file;
+
+impl File {
+    pub fn shader(self) -> Shader {
+        Shader::new(self.path, self.text)
+    }
+
+    /// The shader, with a new value for one of its constants or aliases.
+    pub fn set(self, name: &str, value: impl ToString) -> Shader {
+        self.shader().set(name, value)
+    }
+
+    /// Sets the element type `T`, the workgroup size `WG`, the vector of 16 bytes `V`, and its `LANES`.
+    pub fn vectorised(self, element: Element, size: u64) -> Shader {
+        let lanes = 16 / element.bytes();
+        self.set("T", element).set("WG", size).set("V", format!("vec{lanes}<{element}>")).set("LANES", lanes)
+    }
+
+    /// Sets `V` to a vector of f32 if rows of this length are whole vectors, and else to f32. Also gives its `LANES`.
+    pub fn for_rows(self, length: u64) -> (Shader, u64) {
+        let (vector, lanes) = if length.is_multiple_of(4) { ("vec4<f32>", 4) } else { ("f32", 1) };
+        (self.set("V", vector).set("LANES", lanes), lanes)
+    }
+}
+
+/// On an emulator a workgroup is a loop on one core. Small ones cost nothing there, and let its small buffers need
+/// a grid of two dimensions, so that tests reach that path.
+pub fn default_workgroup_size(plan: &dyn PlanBuilder) -> u64 {
+    if plan.device().kind == Kind::Emulated { 64 } else { 256 }
+}
+
+pub fn workgroup_size(plan: &dyn PlanBuilder) -> u64 {
+    plan.constant("WG", default_workgroup_size(plan))
+}
+
+/// A grid with at least this many workgroups, in as few rows as will hold them.
+pub fn grid(workgroups: u64) -> [u64; 2] {
+    let rows = workgroups.div_ceil(GRID_SIDE);
+    [workgroups.div_ceil(rows), rows]
+}
+
+/// Builds a dispatch. A binding that the entry point does not use is ignored.
+pub struct Pass {
+    shader: Shader,
+    entry: &'static str,
+    /// Each variable of the shader, with the tensor that it is bound to.
+    tensors: Vec<(&'static str, &'static str)>,
+    counts: Vec<(&'static str, u64)>,
+    uniforms: Vec<(&'static str, Vec<u8>)>,
+    loop_iterations: u64,
+}
+
+impl Pass {
+    /// `loop_iterations` bounds the iterations of all of one invocation's loops together, since some drivers cap them.
+    pub fn new(shader: Shader, loop_iterations: u64) -> Self {
+        Self { shader, entry: "main", tensors: Vec::new(), counts: Vec::new(), uniforms: Vec::new(), loop_iterations }
+    }
+
+    pub fn entry(self, entry: &'static str) -> Self {
+        Self { entry, ..self }
+    }
+
+    pub fn bind(mut self, variable: &'static str, tensor: &'static str) -> Self {
+        self.tensors.push((variable, tensor));
+        self
+    }
+
+    /// Binds each tensor to the variable of the same name.
+    pub fn tensors(self, tensors: &[&'static str]) -> Self {
+        tensors.iter().fold(self, |pass, tensor| pass.bind(tensor, tensor))
+    }
+
+    /// Binds a uniform `u32` that counts or indexes elements. If it is too large for that, the case is skipped. A name
+    /// that no variable has, such as `n^2`, only imposes that limit.
+    pub fn count(mut self, variable: &'static str, count: u64) -> Self {
+        self.counts.push((variable, count));
+        self
+    }
+
+    pub fn uniform(mut self, variable: &'static str, bytes: impl Into<Vec<u8>>) -> Self {
+        self.uniforms.push((variable, bytes.into()));
+        self
+    }
+
+    pub fn dispatch<const N: usize>(self, plan: &dyn PlanBuilder, workgroups: [u64; N]) -> Result<Step> {
+        if let Some((name, _)) = self.counts.iter().find(|(_, count)| *count > MOST_ELEMENTS) {
+            let why = format!("WGSL indexes with 32 bits: the limit is {name} = {MOST_ELEMENTS}");
+            return Err(Error::Unsupported(why));
+        }
+        let counts = self.counts.into_iter().map(|(name, count)| (name, (count as u32).to_ne_bytes().to_vec()));
+        let mut bindings: Vec<_> =
+            counts.chain(self.uniforms).map(|(name, bytes)| (name.to_owned(), Binding::Uniform(bytes))).collect();
+        for (variable, tensor) in self.tensors {
+            bindings.push((variable.to_owned(), Binding::Storage(plan.binding(tensor)?)));
+        }
+        Ok(Step::Dispatch(Dispatch {
+            shader: self.shader,
+            entry: self.entry.into(),
+            workgroups: grid_sides(&workgroups, "workgroups")?,
+            bindings,
+            checks: plan.checks(),
+            loop_iterations: Some(self.loop_iterations),
+        }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_grid_covers_its_workgroups_within_the_limit_and_wastes_few() {
+        for wanted in [1, 65_535, 65_536, 131_071, 262_144, 62_500_001] {
+            let [x, y] = super::grid(wanted);
+            assert!(x <= 65_535 && y <= 65_535 && (wanted..wanted + y).contains(&(x * y)), "{wanted}: {x} by {y}");
+        }
+    }
+}

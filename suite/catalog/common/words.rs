@@ -1,0 +1,61 @@
+//! Random integer inputs, as functions of a seed and an index. Sums of words wrap, so they are exact in any order.
+
+use crossflop_backends::Element;
+
+use crate::{
+    benchmark::{Contents, Tensor, scramble},
+    record::Seed,
+};
+
+/// A sequence of random 32-bit words.
+#[derive(Clone, Copy)]
+pub struct Words(u64);
+
+impl Words {
+    pub fn new(seed: Seed) -> Self {
+        Self(seed.stream(0))
+    }
+
+    #[inline(always)]
+    pub fn at(self, index: u64) -> u32 {
+        (scramble(self.0, index) >> 32) as u32
+    }
+
+    /// An odd word, for terms of a sum: one that is left out, even many times over, cannot wrap to nothing.
+    #[inline(always)]
+    pub fn odd_at(self, index: u64) -> u32 {
+        self.at(index) | 1
+    }
+
+    pub fn input(self, name: &str, len: u64) -> Tensor {
+        Tensor::input(name, [len], Contents::of(Element::U32, move |index| self.at(index)))
+    }
+
+    pub fn odd_input(self, name: &str, len: u64) -> Tensor {
+        Tensor::input(name, [len], Contents::of(Element::U32, move |index| self.odd_at(index)))
+    }
+}
+
+#[inline(always)]
+pub fn sum(terms: impl IntoIterator<Item = u32>) -> u32 {
+    terms.into_iter().fold(0, u32::wrapping_add)
+}
+
+/// The exclusive prefix sums, followed by the total.
+pub fn prefix_sums(terms: impl IntoIterator<Item = u32>) -> Vec<u32> {
+    let sums = terms.into_iter().scan(0_u32, |sum, term| {
+        *sum = sum.wrapping_add(term);
+        Some(*sum)
+    });
+    [0].into_iter().chain(sums).collect()
+}
+
+/// Writes the bytes of a sequence of 64-bit words, starting at its byte `first`, which is a multiple of 8.
+#[inline(always)]
+pub fn fill_bytes(first: u64, bytes: &mut [u8], word: impl Fn(u64) -> u64) {
+    let (whole, rest) = bytes.as_chunks_mut();
+    for (at, into) in whole.iter_mut().enumerate() {
+        *into = word(first / 8 + at as u64).to_le_bytes();
+    }
+    rest.copy_from_slice(&word(first / 8 + whole.len() as u64).to_le_bytes()[..rest.len()]);
+}

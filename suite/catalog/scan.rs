@@ -1,0 +1,111 @@
+//! `scan`: the inclusive prefix sums of n words, which can take as little memory traffic as a copy.
+
+use fearless_simd::{Level, dispatch};
+
+use super::common::*;
+
+struct Scan {
+    n: u64,
+    terms: Words,
+}
+
+/// Whether each sum is the one before it plus its term. The loop has no branch, so that it is vectorised.
+#[inline(always)]
+fn rises_by_its_terms(terms: Words, first: u64, before: u32, sums: &[u32]) -> bool {
+    let mut all = sums[0].wrapping_sub(before) == terms.odd_at(first);
+    for (at, (sum, before)) in sums[1..].iter().zip(sums).enumerate() {
+        all &= sum.wrapping_sub(*before) == terms.odd_at(first + 1 + at as u64);
+    }
+    all
+}
+
+impl Scan {
+    fn new(case: &Case) -> Result<Self> {
+        Ok(Self { n: case.n(), terms: Words::new(case.seed) })
+    }
+}
+
+impl Problem for Scan {
+    fn tensors(&self) -> Vec<Tensor> {
+        vec![self.terms.odd_input("a", self.n), Tensor::output("out", Element::U32, [self.n])]
+    }
+
+    fn work(&self) -> Vec<Work> {
+        vec![Work::Bytes(8.0 * self.n as f64)]
+    }
+
+    /// If every step from 0 is right, so is every sum, and the host needs no scan of its own.
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
+        let (level, terms) = (Level::new(), self.terms);
+        check::each_block(outputs, ("out", self.n), |first, mut before: u32, sums| {
+            if !dispatch!(level, _ => rises_by_its_terms(terms, first, before, sums)) {
+                for (index, &sum) in (first..).zip(sums) {
+                    before = before.wrapping_add(terms.odd_at(index));
+                    check::one(|| format!("out[{index}]"), sum.into(), before.into(), 0.0)?;
+                }
+            }
+            Ok(())
+        })?;
+        Ok(Accuracy::EXACT)
+    }
+}
+
+const SHADER: wgsl::File = wgsl::file!("scan");
+const PTX: Kernel = Kernel { module: native::ptx!("generated/scan"), threads: 256, tile: [8192] };
+
+/// The words at the start of the chain, which hold the counter that hands out tiles.
+const TICKET_WORDS: u64 = 32;
+
+/// This is well above a look-back that has to sum one earlier tile for each other core of a large CPU.
+const LOOP_ITERATIONS: u64 = 1 << 15;
+
+/// Adds the chain in which tiles publish their sums, two words each, and gives the step that clears it.
+fn add_chain(tiles: u64, plan: &mut dyn PlanBuilder) -> Result<Step> {
+    plan.scratch("chain", Element::U32, TICKET_WORDS + 2 * tiles)?;
+    plan.zero("chain")
+}
+
+fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<[Step; 2]> {
+    let (n, size, vectors) = (case.n(), wgsl::workgroup_size(plan), plan.constant("VECTORS", 8));
+    let grid = wgsl::grid(n.div_ceil(4 * vectors * size));
+    let shader = SHADER.set("WG", size).set("VECTORS", vectors).set("WINDOW", plan.constant("WINDOW", 64));
+    let scan = Pass::new(shader, LOOP_ITERATIONS).tensors(&["out", "a", "chain"]).count("n", n);
+    Ok([add_chain(grid[0] * grid[1], plan)?, scan.dispatch(plan, grid)?])
+}
+
+fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<[Step; 2]> {
+    let [tiles] = PTX.grid([case.n()]);
+    Ok([add_chain(tiles, plan)?, PTX.entry("scan", &["out", "a", "chain"]).value(case.n()).launch(plan, [tiles])?])
+}
+
+fn default_n(scale: Scale, _: &Params) -> Vec<u64> {
+    vec![if scale.kind == Kind::Emulated { 1 << 20 } else { scale.elements(Element::U32) }]
+}
+
+pub(super) fn benchmark() -> Benchmark {
+    let tunables: &[Tunable] = &[("WG", &[256, 512]), ("VECTORS", &[4, 8, 12, 16]), ("WINDOW", &[32, 64])];
+    Benchmark {
+        summary: "out[i] = a[0] + ... + a[i]",
+        counted: "2n elements",
+        axes: vec![Axis::size(default_n), Axis::types(&[Element::U32])],
+        variants: vec![
+            Variant::wgsl(&[SHADER], portable).tuning(tunables),
+            Variant::native(&[PTX.module], ptx),
+            Variant::cub(|_| Algorithm::Scan, ["a", "out"]),
+        ],
+        ..Benchmark::new("scan", Group::Algorithms, RowKind::Algorithm, Scan::new)
+    }
+}
+
+#[test]
+fn a_term_that_is_lost_where_two_parts_of_the_check_meet_is_found() {
+    let scan = Scan { n: check::BATCH + 3, terms: Words::new(Seed(0)) };
+    let sums_without = |lost: u64| {
+        words::prefix_sums((0..scan.n).map(|at| if at == lost { 0 } else { scan.terms.odd_at(at) })).split_off(1)
+    };
+    scan.check(&mut sums_without(scan.n)).unwrap();
+    for lost in [0, check::BLOCK as u64, check::BATCH] {
+        let verdict = scan.check(&mut sums_without(lost));
+        assert!(matches!(verdict, Err(Stop::Wrong(why)) if why.starts_with(&format!("out[{lost}] "))));
+    }
+}

@@ -1,0 +1,86 @@
+//! `shared`: the read bandwidth of workgroup memory, with and without bank conflicts.
+//!
+//! In iteration k, invocation i sums 32 evenly spaced words of a table, from word i · stride + k on.
+
+use super::common::*;
+
+const STRIDE: &str = "stride";
+const ITERATIONS: &str = "iterations";
+
+/// An iteration starts at one of the table's first `STARTS` words, and reads `LOADS` words that are `GAP` apart.
+const STARTS: u64 = 2048;
+const LOADS: u64 = 32;
+const GAP: u64 = 64;
+const TABLE_WORDS: u64 = STARTS + LOADS * GAP;
+
+struct Shared {
+    n: u64,
+    table: Words,
+    stride: u64,
+    iterations: u64,
+}
+
+impl Shared {
+    fn new(case: &Case) -> Result<Self> {
+        let (stride, iterations) = (case.count(STRIDE)?, case.count(ITERATIONS)?);
+        Ok(Self { n: case.n(), table: Words::new(case.seed), stride, iterations })
+    }
+}
+
+impl Problem for Shared {
+    fn tensors(&self) -> Vec<Tensor> {
+        vec![self.table.input("a", TABLE_WORDS), Tensor::output("sums", Element::U32, [self.n])]
+    }
+
+    fn work(&self) -> Vec<Work> {
+        vec![Work::Bytes(self.n as f64 * (4 * LOADS * self.iterations) as f64)]
+    }
+
+    fn ceiling(&self, _: &Ceilings) -> Option<f64> {
+        None
+    }
+
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
+        let iteration = |start: u64| words::sum((0..LOADS).map(|load| self.table.at(start % STARTS + load * GAP)));
+        let before = words::prefix_sums((0..STARTS + self.iterations).map(iteration));
+        check::each(outputs, ("sums", self.n), 0.0, |i| {
+            let first = (i * self.stride % STARTS) as usize;
+            before[first + self.iterations as usize].wrapping_sub(before[first]).wrapping_add(i as u32).into()
+        })
+    }
+}
+
+const SHADER: wgsl::File = wgsl::file!("shared");
+
+fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
+    let (Shared { n, stride, iterations, .. }, size) = (Shared::new(case)?, wgsl::workgroup_size(plan));
+    let pass = Pass::new(SHADER.set("WG", size), TABLE_WORDS / size + iterations + 2);
+    let pass = pass.tensors(&["sums", "a"]).count("n", n).count(STRIDE, stride).count(ITERATIONS, iterations);
+    pass.dispatch(plan, wgsl::grid(n.div_ceil(size)))
+}
+
+/// There are fewer invocations where conflicts make each take longer, but still enough to fill a large GPU.
+fn default_n(scale: Scale, params: &Params) -> Vec<u64> {
+    let conflicts = if let Some(Value::Integer(stride)) = params.get(STRIDE) { stride.trailing_zeros() } else { 0 };
+    let most = match scale.kind {
+        Kind::Discrete => 1 << 21,
+        Kind::Integrated => 1 << 18,
+        Kind::Emulated | Kind::Cpu => 1 << 12,
+    };
+    vec![most >> conflicts.min(3)]
+}
+
+pub(super) fn benchmark() -> Benchmark {
+    Benchmark {
+        summary: "n invocations read 32-bit words of workgroup memory, `stride` words apart",
+        counted: "32n * iterations words",
+        axes: vec![
+            Axis::size(default_n),
+            Axis::types(&[Element::U32]),
+            Axis::counts(STRIDE, [1, 64], &[1, 2, 8, 32]),
+            Axis::amounts(ITERATIONS, [1, 1 << 16], &[64]),
+        ],
+        variants: vec![Variant::wgsl(&[SHADER], portable).tuning(&[wgsl::ANY_WORKGROUP])],
+        ..Benchmark::new("shared", Group::Memory, RowKind::WorkgroupMemory, Shared::new)
+    }
+}

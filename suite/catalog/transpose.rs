@@ -1,0 +1,82 @@
+//! `transpose`: a square, row-major matrix of f32, into another.
+
+use super::common::*;
+
+struct Transpose {
+    n: u64,
+    a: Values,
+}
+
+impl Transpose {
+    fn new(case: &Case) -> Result<Self> {
+        let n = case.n_up_to(u32::MAX.into(), "n is the side of a matrix")?;
+        Ok(Self { n, a: Values::new(case.seed, 1, Element::F32) })
+    }
+}
+
+impl Problem for Transpose {
+    fn tensors(&self) -> Vec<Tensor> {
+        vec![Tensor::input("a", [self.n; 2], self.a), Tensor::output("out", Element::F32, [self.n; 2])]
+    }
+
+    fn work(&self) -> Vec<Work> {
+        vec![Work::Bytes(8.0 * self.n.pow(2) as f64)]
+    }
+
+    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
+        let Self { n, a } = *self;
+        let column = |row, into: &mut [f64]| check::fill(into, move |at| a.at(at * n + row));
+        check::each_row(outputs, ("out", n * n), n, |_| 0.0, column)
+    }
+}
+
+const SHADER: wgsl::File = wgsl::file!("transpose");
+
+/// The tile counts squares of 4 × 4 elements if the rows are whole vectors, and else single elements.
+const PTX: Kernel<2> = Kernel { module: native::ptx!("generated/transpose"), threads: 512, tile: [32, 16] };
+const HIP: Kernel<2> = Kernel { module: native::hip!("transpose.hip"), threads: 256, tile: [64, 64] };
+
+fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
+    // A band of 0 orders the tiles down whole columns, which costs a CPU a third of its speed.
+    let usual_band = if plan.device().kind.is_gpu() { 0 } else { 8 };
+    let (n, side, band) = (case.n(), plan.constant("SIDE", 16), plan.constant("BAND", usual_band));
+    let pass = Pass::new(SHADER.set("SIDE", side).set("BAND", band), 34)
+        .entry(if n.is_multiple_of(4) { "by_vectors" } else { "by_elements" })
+        .tensors(&["a", "out"])
+        .bind("a_vectors", "a")
+        .bind("out_vectors", "out")
+        .count("n", n)
+        .count("n^2", n * n);
+    let (tiles, band) = (n.div_ceil(4 * side), band.max(1));
+    pass.dispatch(plan, [tiles * band, tiles.div_ceil(band)])
+}
+
+fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
+    let n = case.n();
+    let (entry, lanes) = native::entry_for_rows("transpose", n, 4);
+    PTX.entry(&entry, &["out", "a"]).value(n as u32).launch(plan, PTX.grid([n / lanes; 2]))
+}
+
+fn hip(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
+    HIP.entry("transpose_f32", &["out", "a"]).value(case.n() as u32).launch(plan, HIP.grid([case.n(); 2]))
+}
+
+pub(super) fn benchmark() -> Benchmark {
+    let [cublas, rocblas] = Variant::blas(|case, plan| {
+        let [from, to] = plan.spans(["a", "out"])?;
+        Ok(Blas::Transpose { n: case.n(), from, to })
+    });
+    Benchmark {
+        summary: "the transpose of a square matrix of side n",
+        counted: "2n^2 elements",
+        axes: vec![Axis::size(|scale, _| vec![scale.for_streaming().square_side()]), Axis::types(&[Element::F32])],
+        variants: vec![
+            Variant::wgsl(&[SHADER], portable).tuning(&[("SIDE", &[8, 16]), ("BAND", &[0, 1, 8, 32])]),
+            Variant::native(&[PTX.module], ptx),
+            Variant::native(&[HIP.module], hip),
+            cublas,
+            rocblas,
+        ],
+        ..Benchmark::new("transpose", Group::Algorithms, RowKind::Algorithm, Transpose::new)
+    }
+}
