@@ -1,118 +1,114 @@
 //! Makes a [`Benchmark`] of a manifest.
 
-use std::{path::Path, rc::Rc, sync::Arc};
+use std::{collections::BTreeSet, path::Path, rc::Rc, sync::Arc};
 
-use crossflop_backends::{Checks, Error, Result};
+use crossflop_backends::{Buffer, Checks, Error, Result};
 
 use super::{
-    Bundle, Custom,
-    loaded::settable,
-    posed::Posed,
-    problem::ManifestProblem,
-    reference::Hooks,
-    scope::{Mentions, Purpose},
+    files::ManifestFiles, hooks::Hooks, instance::Instance, loaded::LoadedManifest, mistake::mistake,
+    problem::ManifestProblem, scope::Purpose, steps::unroll, variants::LoadedVariant,
 };
 use crate::{
-    benchmark::{Axis, Benchmark, Definition, Phase, Validation, Variant, checks_of, is_like},
+    benchmark::{Axis, Benchmark, Case, Definition, Phase, Problem, Validation, Variant, checks_of, is_like},
     record::{Params, Value},
 };
 
-/// The manifest in a file.
+/// Loads the manifest in a file.
 pub fn load(path: &Path) -> Result<Benchmark> {
-    from_bundle(Bundle::read(&path.to_string_lossy())?, Hooks::default())
+    from_files(ManifestFiles::read(path)?, Hooks::default())
 }
 
-/// A manifest that was copied out of a repository. Files that the copy lacks are looked for beside the original.
+/// Loads a manifest that was copied out of a repository. Files that the copy lacks are looked for beside the original.
 pub fn load_copy(copy: &Path, original: &Path) -> Result<Benchmark> {
     let working_path = Some(original.to_string_lossy().into_owned());
-    from_bundle(Bundle { working_path, ..Bundle::read(&copy.to_string_lossy())? }, Hooks::default())
+    from_files(ManifestFiles { working_path, ..ManifestFiles::read(copy)? }, Hooks::default())
 }
 
-/// The manifest as it was when another process loaded it.
+/// Loads a manifest as it was when another process read it.
 pub fn restore(definition: &Definition) -> Result<Benchmark> {
-    let bundle = serde_json::from_str(&definition.snapshot).map_err(|error| Error::Failed(error.to_string()))?;
-    from_bundle(bundle, Hooks::default())
+    let files = serde_json::from_str(&definition.snapshot).map_err(|error| Error::Failed(error.to_string()))?;
+    from_files(files, Hooks::default())
 }
 
-fn variant(custom: &Rc<Custom>, index: usize) -> Variant {
-    let (script, custom) = (&custom.scripts[index], Rc::clone(custom));
-    let variant = Variant::new(&script.name, script.tier, script.apis, &[], move |case, plan| {
-        let posed = Posed::new(&custom, &case.params, index)?;
-        let spans = posed.buffers.iter().map(|buffer| plan.span(&buffer.name)).collect::<Result<Vec<_>>>()?;
-        let steps = posed.steps(&spans, plan.checks())?;
-        plan.untimed(Phase::Setup, steps.setup);
-        plan.untimed(Phase::Check, steps.check);
-        Ok(steps.timed)
-    });
-    Variant {
-        sources: script.timed_sources().map(|text| text.to_owned().into()).collect(),
-        is_expected_to_run: true,
-        ..variant
-    }
-}
-
-pub(super) fn from_bundle(bundle: Bundle, hooks: Hooks) -> Result<Benchmark> {
-    let custom = Rc::new(Custom::load(bundle, hooks)?);
-    let (bundle, [for_problems, for_validation]) = (&custom.bundle, [(); 2].map(|()| Rc::clone(&custom)));
-    let snapshot = serde_json::to_string(bundle).map_err(|error| Error::Failed(error.to_string()))?;
-    let definition = Definition { path: bundle.path.clone().into(), inputs: bundle.files().collect(), snapshot };
-    let (checks, axes): (Vec<_>, _) = custom.axes.iter().cloned().partition(|axis| axis.name == Axis::CHECKS);
-    let blank = Benchmark::ungrouped(
-        &custom.name,
-        Rc::new(move |case, variant| {
-            let index = for_problems.scripts.iter().position(|script| script.name == variant);
-            let index = index.ok_or_else(|| Error::Failed(format!("there is no variant `{variant}`")))?;
-            Ok(Box::new(ManifestProblem::new(Posed::new(&for_problems, &case.params, index)?)))
-        }),
-    );
+pub fn from_files(mut files: ManifestFiles, hooks: Hooks) -> Result<Benchmark> {
+    let manifest = Rc::new(LoadedManifest::new(&mut files, hooks).map_err(|it| files.locate(it))?);
+    let snapshot = serde_json::to_string(&files).map_err(|error| Error::Failed(error.to_string()))?;
+    let (checks, axes): (Vec<_>, _) = manifest.axes.iter().cloned().partition(|axis| axis.name == Axis::CHECKS);
+    let [for_problems, for_validation] = [Rc::clone(&manifest), Rc::clone(&manifest)];
     Ok(Benchmark {
         axes,
-        variants: (0..custom.scripts.len()).map(|index| variant(&custom, index)).collect(),
+        variants: (0..manifest.variants.len()).map(|index| variant(Rc::clone(&manifest), index)).collect(),
         usual_checks: Checks::On,
         default_checks: checks.first().map_or(vec![Checks::On], |axis| checks_of(&axis.defaults)),
         is_seeded: false,
-        definition: Some(Arc::new(definition)),
+        definition: Some(Arc::new(Definition { inputs: files.paths(), path: files.path.into(), snapshot })),
         validate: Rc::new(move |cases| validate(&for_validation, cases)),
-        ..blank
+        ..Benchmark::ungrouped(&manifest.name, Rc::new(move |case, variant| problem(&for_problems, case, variant)))
     })
 }
 
-/// Finds every mistake that any variant has in any of these cases.
-fn validate(custom: &Custom, cases: &[Params]) -> Result<Validation> {
-    let (mut mentions, mut needs_agreement) = (Mentions::new(), false);
-    for (params, variant) in cases.iter().flat_map(|params| (0..custom.scripts.len()).map(move |at| (params, at))) {
-        let posed = Posed::new(custom, params, variant).map_err(|error| match error {
+fn problem(manifest: &Rc<LoadedManifest>, case: &Case, variant: &str) -> Result<Box<dyn Problem>> {
+    let index = manifest.variants.iter().position(|it| it.name == variant);
+    let index = index.ok_or_else(|| Error::Failed(format!("there is no variant `{variant}`")))?;
+    Ok(Box::new(ManifestProblem::new(Instance::new(manifest, &case.params, index)?)))
+}
+
+fn variant(manifest: Rc<LoadedManifest>, index: usize) -> Variant {
+    let loaded = manifest.variants[index].clone();
+    let variant = Variant::new(&loaded.name, loaded.tier, loaded.apis, &[], move |case, plan| {
+        let instance = Instance::new(&manifest, &case.params, index)?;
+        let spans = instance.buffers.iter().map(|buffer| plan.span(&buffer.name)).collect::<Result<Vec<_>>>()?;
+        let steps = unroll(&instance, &spans, plan.checks())?;
+        let of_phase = |phase| steps.iter().filter(move |it| it.0 == phase).map(|(_, step)| step.clone());
+        for phase in [Phase::Setup, Phase::Check] {
+            plan.untimed(phase, of_phase(Some(phase)).collect::<Result<_>>()?);
+        }
+        of_phase(None).collect()
+    });
+    let sources = loaded.timed_sources().map(|source| source.text.to_string().into()).collect();
+    Variant { sources, is_expected_to_run: true, ..variant }
+}
+
+/// Evaluates a variant in one case with no device, to find its mistakes.
+fn evaluate(manifest: &Rc<LoadedManifest>, params: &Params, variant: usize) -> Result<Instance> {
+    let instance = Instance::new(manifest, params, variant)?;
+    unroll(&instance, &vec![Buffer::NONE.span(0, 0); instance.buffers.len()], Checks::On)?;
+    Ok(instance)
+}
+
+/// Looks for a mistake in every variant of every case, and learns what each axis is for.
+fn validate(manifest: &Rc<LoadedManifest>, cases: &[Params]) -> Result<Validation> {
+    let (mut uses, mut needs_agreement) = (BTreeSet::new(), false);
+    for (params, variant) in itertools::iproduct!(cases, 0..manifest.variants.len()) {
+        let instance = evaluate(manifest, params, variant).map_err(|error| match error {
             Error::Invalid(why) if !params.is_empty() => {
                 Error::Invalid(format!("{why}\n    (with {})", Value::list(params, " ")))
             }
             other => other,
         })?;
-        needs_agreement |= !posed.compared.is_empty();
-        mentions.extend(posed.mentions);
+        needs_agreement |= instance.buffers.iter().any(|buffer| buffer.is_compared());
+        uses.extend(instance.axis_uses.take());
     }
-    let serves = |name: &String, purpose| mentions.contains(&(name.clone(), purpose));
-    let names = || cases.first().into_iter().flat_map(Params::keys);
-    let has_hooks = !custom.hooks.init.is_empty() || !custom.hooks.expect.is_empty();
-    let idle: Vec<_> =
-        names().filter(|name| !has_hooks && mentions.iter().all(|(used, _)| used != *name)).cloned().collect();
+    let axes = || cases.first().into_iter().flat_map(Params::keys);
+    // A Rust function may read any axis.
+    let has_hooks = !manifest.hooks.init.is_empty() || !manifest.hooks.expect.is_empty();
+    let unused: Vec<_> = axes().filter(|name| !has_hooks && uses.iter().all(|(used, _)| used != *name)).collect();
+
     // A sweep over `wg`, for a shader with `WG`, would time one kernel under several names.
-    let unset = || settable(&custom.scripts).filter(|it| names().all(|axis| axis != *it));
-    for (name, _) in custom.manifest.axes.entries().into_iter().filter(|(name, _)| name.get_ref() != Axis::SIZE) {
+    let unset = || manifest.variants.iter().flat_map(LoadedVariant::settable).filter(|it| axes().all(|a| a != *it));
+    for (name, _) in manifest.parsed.axes.entries().filter(|(name, _)| name.get_ref() != Axis::SIZE) {
         let text = name.get_ref();
-        if let Some(meant) =
-            unset().find(|it| it.eq_ignore_ascii_case(text) || idle.contains(text) && is_like(text, it))
-        {
-            return Err(custom
-                .bundle
-                .mistake(name.span(), format!("`{name}` sets nothing in the shader. Did you mean {meant}?")));
+        let is_meant = |it: &&String| it.eq_ignore_ascii_case(text) || unused.contains(&text) && is_like(text, it);
+        if let Some(meant) = unset().find(is_meant) {
+            let why = format!("`{name}` sets nothing in the shader. Did you mean {meant}?");
+            return Err(manifest.files.locate(mistake(name, why)));
         }
     }
-    let is_setting =
-        |name: &&String| *name != Axis::SIZE && serves(name, Purpose::Tuning) && !serves(name, Purpose::Problem);
-    let warnings = idle.iter().map(|axis| format!("{}: nothing uses the axis {axis}", custom.bundle.path)).collect();
+    let serves = |name: &String, purpose| uses.contains(&(name.clone(), purpose));
+    let is_setting = |it: &&String| *it != Axis::SIZE && serves(it, Purpose::Tuning) && !serves(it, Purpose::Problem);
     Ok(Validation {
-        settings: names().filter(is_setting).cloned().collect(),
-        warnings,
+        settings: axes().filter(is_setting).cloned().collect(),
+        warnings: unused.iter().map(|axis| format!("{}: nothing uses the axis {axis}", manifest.files.path)).collect(),
         needs_agreement,
         can_save: true,
     })

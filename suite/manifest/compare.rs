@@ -17,10 +17,10 @@ pub struct Changes {
 }
 
 fn number(bytes: &[u8], field: &Field, index: u64) -> Number {
-    Number::of(load(bytes, field.offset(index), field.scalar), field.scalar)
+    Number::from_bits(load(bytes, field.offset(index), field.scalar), field.scalar)
 }
 
-/// What is not finite matches only itself.
+/// An infinity or a NaN matches only itself.
 fn accuracy(found: Number, expected: Number, allowed: impl FnOnce() -> f64) -> Accuracy {
     match (found, expected, expected.real()) {
         (Number::Whole(found), Number::Whole(expected), _) => {
@@ -32,7 +32,7 @@ fn accuracy(found: Number, expected: Number, allowed: impl FnOnce() -> f64) -> A
     }
 }
 
-/// The worst of a field's numbers that pass, and the first index and the count of those that fail.
+/// The worst accuracy among a field's numbers that pass, and the first index and the count of those that fail.
 type Verdict = (Accuracy, Option<(u64, u64)>);
 
 fn compare_field(field: &Field, [found, expected]: [&[u8]; 2], tolerance: Tolerance) -> Verdict {
@@ -49,7 +49,7 @@ fn compare_field(field: &Field, [found, expected]: [&[u8]; 2], tolerance: Tolera
 }
 
 impl Shape {
-    /// Both have the shape's size.
+    /// `found` and `expected` both have the shape's size.
     pub fn compare(&self, found: &[u8], expected: &[u8], tolerance: Tolerance) -> Result<Accuracy, Difference> {
         let verdicts: Vec<_> =
             self.fields.iter().map(|field| (field, compare_field(field, [found, expected], tolerance))).collect();
@@ -84,7 +84,7 @@ impl Shape {
         changes
     }
 
-    /// Whether each member has the same numbers in both, in any order.
+    /// Whether each member has the same numbers in both contents, in any order.
     pub fn is_reordering(&self, one: &[u8], other: &[u8]) -> bool {
         let sorted = |bytes, field: &Field| {
             let mut all: Vec<_> =

@@ -1,19 +1,26 @@
-//! Works out a string that stands for a number.
+//! Evaluates the arithmetic in a manifest's strings, by recursive descent.
+//!
+//! No crate that we can use does this job. Sizes need exact integers up to 2^64, where meval and fasteval have only f64
+//! and rhai has i64, and recent evalexpr is AGPL. A parser crate would leave all the arithmetic here, and winnow's
+//! operator parser neither limits nesting nor tells which names stand in a divisor.
 
-use super::number::Number::{self, Real, Whole};
+use super::{
+    mistake::ensure,
+    number::Number::{self, Real, Whole},
+};
 
 const MOST_DEPTH: usize = 64;
 
 /// What `/` does with two whole numbers.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Division {
+pub enum Division {
     Truncating,
-    /// For a float, so that `1 / n` is not 0.
+    /// A float divides exactly, so that `1 / n` is not 0.
     Exact,
 }
 
-/// A name's value. The flag tells that it stands in a divisor.
-pub(super) type Lookup<'a> = &'a dyn Fn(&str, bool) -> Result<Number, String>;
+/// Gives a name's value. The flag says whether the name stands in a divisor.
+pub type Lookup<'a> = &'a dyn Fn(&str, bool) -> Result<Number, String>;
 
 struct Parser<'a> {
     rest: &'a str,
@@ -23,7 +30,7 @@ struct Parser<'a> {
     is_divisor: bool,
 }
 
-/// Either sign's 64 bits are allowed.
+/// Accepts any integer that an i64 or a u64 holds, and any finite float.
 fn within_64_bits(number: Option<Number>) -> Result<Number, String> {
     let fits = |number: &Number| match *number {
         Whole(value) => (i64::MIN.into()..=u64::MAX.into()).contains(&value),
@@ -33,9 +40,7 @@ fn within_64_bits(number: Option<Number>) -> Result<Number, String> {
 }
 
 fn apply(operator: char, left: Number, right: Number, division: Division) -> Result<Number, String> {
-    if "/%".contains(operator) && right.real() == 0.0 {
-        return Err("it divides by zero".into());
-    }
+    ensure!(!"/%".contains(operator) || right.real() != 0.0, "it divides by zero");
     let (a, b) = (left.real(), right.real());
     within_64_bits(match (operator, left, right) {
         ('+', Whole(a), Whole(b)) => Some(Whole(a + b)),
@@ -89,14 +94,14 @@ impl<'a> Parser<'a> {
         Some(found)
     }
 
-    fn lacks(&self, what: &str) -> String {
+    fn expected(&self, what: &str) -> String {
         match self.rest.chars().next() {
             Some(found) => format!("expected {what}, and found `{}`", found.escape_debug()),
             None => format!("it ends where {what} should be"),
         }
     }
 
-    /// A name or a literal. The sign of an exponent is part of the latter.
+    /// Takes a name or a literal. The sign of an exponent is part of its literal.
     fn word(&mut self) -> &'a str {
         let (text, is_number) = (self.rest, self.rest.starts_with(|c: char| c.is_ascii_digit() || c == '.'));
         let is_exponent = |at: usize| is_number && !text.starts_with("0x") && text[..at].ends_with(['e', 'E']);
@@ -108,33 +113,32 @@ impl<'a> Parser<'a> {
         &text[..end]
     }
 
-    fn in_divisor(&mut self, is_it: bool, read: fn(&mut Self) -> Result<Number, String>) -> Result<Number, String> {
-        self.is_divisor ^= is_it;
+    /// Reads an operand. A divisor within a divisor counts as a factor again.
+    fn operand(&mut self, divides: bool, read: fn(&mut Self) -> Result<Number, String>) -> Result<Number, String> {
+        self.is_divisor ^= divides;
         let value = read(self);
-        self.is_divisor ^= is_it;
+        self.is_divisor ^= divides;
         value
     }
 
     fn atom(&mut self) -> Result<Number, String> {
         let (function, mut arguments) = match self.take("(").map_or_else(|| Some(self.word()), |_| None) {
-            Some("") => return Err(self.lacks("a number")),
+            Some("") => return Err(self.expected("a number")),
             Some(word) if word.starts_with(|c: char| c.is_ascii_digit() || c == '.') => return literal(word),
             Some(name) if self.take("(").is_none() => return (self.lookup)(name, self.is_divisor),
             function => (function, vec![self.sum()?]),
         };
         while function.is_some() && self.take(",").is_some() {
-            arguments.push(self.in_divisor(function == Some("ceil_div"), Self::sum)?);
+            arguments.push(self.operand(function == Some("ceil_div"), Self::sum)?);
         }
-        self.take(")").ok_or_else(|| self.lacks("`)`"))?;
+        self.take(")").ok_or_else(|| self.expected("`)`"))?;
         function.map_or(Ok(arguments[0]), |function| call(function, &arguments))
     }
 
     /// A power binds more tightly than a sign, and to the right. All nesting comes through here.
     fn factor(&mut self) -> Result<Number, String> {
         self.depth += 1;
-        if self.depth > MOST_DEPTH {
-            return Err(format!("it nests too deeply: the limit is {MOST_DEPTH}"));
-        }
+        ensure!(self.depth <= MOST_DEPTH, "it nests too deeply: the limit is {MOST_DEPTH}");
         let value = match self.take("-") {
             Some(_) => apply('-', Whole(0), self.factor()?, self.division),
             None => match (self.atom()?, self.take("^")) {
@@ -149,7 +153,7 @@ impl<'a> Parser<'a> {
     fn product(&mut self) -> Result<Number, String> {
         let mut value = self.factor()?;
         while let Some(operator) = self.take("*/%") {
-            value = apply(operator, value, self.in_divisor(operator == '/', Self::factor)?, self.division)?;
+            value = apply(operator, value, self.operand(operator == '/', Self::factor)?, self.division)?;
         }
         Ok(value)
     }
@@ -163,10 +167,10 @@ impl<'a> Parser<'a> {
     }
 }
 
-pub(super) fn evaluate(text: &str, division: Division, lookup: Lookup) -> Result<Number, String> {
+pub fn evaluate(text: &str, division: Division, lookup: Lookup) -> Result<Number, String> {
     let mut parser = Parser { rest: text, lookup, division, depth: 0, is_divisor: false };
     let value = parser.sum()?;
-    if parser.rest.is_empty() { Ok(value) } else { Err(parser.lacks("an operator")) }
+    if parser.rest.is_empty() { Ok(value) } else { Err(parser.expected("an operator")) }
 }
 
 #[cfg(test)]

@@ -1,88 +1,78 @@
-//! A manifest that has been read and checked as far as that can be done before its axes have values.
+//! A manifest that has been read, and checked as far as is possible before its axes have values.
 
 use std::path::Path;
 
-use crossflop_backends::{Error, Result};
+use crossflop_backends::Error;
 use toml::{Spanned, Value as Toml};
 
 use super::{
-    Bundle, Manifest,
-    reference::Hooks,
-    schema::{Given, Name, items},
+    bindings::EntryPointCache,
+    files::ManifestFiles,
+    hooks::Hooks,
+    mistake::{Checked, Locate, ensure},
+    schema::{Manifest, Name, TomlValue, items},
     scope::INDEX,
-    script::{self, Code, Deed, Script},
-    wiring,
+    variants::{self, LoadedVariant},
 };
 use crate::benchmark::{Axis, Domain, unknown};
 
 const MOST_AXES: usize = 64;
 
-pub(super) struct Custom {
+pub struct LoadedManifest {
     pub name: String,
-    pub bundle: Bundle,
-    /// The manifest's, and then one with no values for each other name that its shaders let be set.
+    pub files: ManifestFiles,
+    pub parsed: Manifest,
+    /// The manifest's own axes come first. Each other name that a shader lets an axis set has one with no values.
     pub axes: Vec<Axis>,
-    pub manifest: Manifest,
-    pub scripts: Vec<Script>,
+    pub variants: Vec<LoadedVariant>,
     pub hooks: Hooks,
-    pub interfaces: wiring::Interfaces,
+    pub entry_points: EntryPointCache,
 }
 
-fn axis(bundle: &Bundle, name: &Name, given: &Given) -> Result<Axis> {
-    let mut axis = Axis::new(name.to_string(), Domain::Any, []);
-    if axis.name == INDEX || !axis.name.chars().all(|c| c.is_alphanumeric() || c == '_') || axis.name.is_empty() {
-        return Err(bundle.mistake(name.span(), "an axis is named as a variable is, and `i` is the index of `repeat`"));
-    }
-    if axis.name == Axis::CHECKS {
-        axis.domain = Axis::checks().domain;
-    }
-    let mut values = Vec::new();
+fn axis((name, given): (&Name, &TomlValue)) -> Checked<Axis> {
+    let text = name.get_ref();
+    let is_identifier = !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || c == '_');
+    ensure!(
+        is_identifier && text != INDEX,
+        name,
+        "an axis is named as a variable is, and `i` is the index of `repeat`"
+    );
+    let axis = Axis::new(text, if text == Axis::CHECKS { Axis::checks().domain } else { Domain::Any }, []);
+    let mut defaults = Vec::new();
     for item in items(given) {
-        let text = match item.into_inner() {
+        let written = match item.into_inner() {
             Toml::String(text) => text,
             Toml::Float(number) => format!("{number:?}"),
             other => other.to_string(),
         };
-        Axis::read(&[&axis], &text, &mut values).map_err(|why| bundle.mistake(given.span(), why))?;
+        Axis::read(&[&axis], &written, &mut defaults).at(given)?;
     }
-    if values.is_empty() {
-        Err(bundle.mistake(given.span(), "an axis needs a value"))
-    } else {
-        Ok(Axis { defaults: values, ..axis })
-    }
+    ensure!(!defaults.is_empty(), given, "an axis needs a value");
+    Ok(Axis { defaults, ..axis })
 }
 
-pub(super) fn settable(scripts: &[Script]) -> impl Iterator<Item = &String> {
-    scripts.iter().flat_map(|script| &script.lines).flat_map(|line| match &line.deed {
-        Deed::Run(Code::Wgsl(_, settable), _) => settable.as_slice(),
-        _ => &[],
-    })
-}
+impl LoadedManifest {
+    /// Reads into `files` the sources that it lacks.
+    pub fn new(files: &mut ManifestFiles, hooks: Hooks) -> Checked<Self> {
+        let parsed = Manifest::parse(&files.text)?;
+        let stem = Path::new(&files.path).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let name = parsed.name.clone().unwrap_or(Spanned::new(0..0, stem));
+        variants::check_name(&name)?;
+        let variants = variants::load(files, &parsed)?;
 
-impl Custom {
-    /// Reads the sources that the bundle lacks.
-    pub fn load(mut bundle: Bundle, hooks: Hooks) -> Result<Self> {
-        let manifest = Manifest::parse(&bundle)?;
-        let stem = Path::new(&bundle.path).file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        let name = manifest.name.clone().unwrap_or(Spanned::new(0..0, stem));
-        script::admit_name(&bundle, &name)?;
-        let scripts = script::scripts(&mut bundle, &manifest)?;
-
-        let entries = manifest.axes.entries().into_iter();
-        if let Some((name, _)) = entries.as_slice().get(MOST_AXES) {
-            return Err(bundle.mistake(name.span(), format!("there are too many axes: the limit is {MOST_AXES}")));
+        for (index, (name, _)) in parsed.axes.entries().enumerate() {
+            ensure!(index < MOST_AXES, name, "there are too many axes: the limit is {MOST_AXES}");
         }
-        let mut axes: Vec<_> = entries.map(|(name, given)| axis(&bundle, name, given)).collect::<Result<_>>()?;
-        for name in settable(&scripts).filter(|name| ![INDEX, Axis::CHECKS].contains(&name.as_str())) {
-            if axes.iter().all(|axis| axis.name != *name) {
+        let mut axes = parsed.axes.entries().map(axis).collect::<Checked<Vec<_>>>()?;
+        for name in variants.iter().flat_map(LoadedVariant::settable) {
+            if name != INDEX && name != Axis::CHECKS && axes.iter().all(|axis| axis.name != *name) {
                 axes.push(Axis::new(name, Domain::Any, []));
             }
         }
-        if let Some(stray) = hooks.init.keys().chain(hooks.expect.keys()).find(|it| manifest.buffers.get(it).is_none())
-        {
-            let known = manifest.buffers.entries().into_iter().map(|(name, _)| name.get_ref());
-            return Err(Error::Invalid(format!("{}: {}", bundle.path, unknown("buffer", stray, known))));
+        if let Some(stray) = hooks.init.keys().chain(hooks.expect.keys()).find(|it| !parsed.buffers.has(it)) {
+            Err(Error::Invalid(format!("{}: {}", files.path, unknown("buffer", stray, parsed.buffers.names()))))?;
         }
-        Ok(Self { name: name.into_inner(), bundle, axes, manifest, scripts, hooks, interfaces: Default::default() })
+        let (name, files) = (name.into_inner(), files.clone());
+        Ok(Self { name, files, parsed, axes, variants, hooks, entry_points: EntryPointCache::default() })
     }
 }

@@ -6,7 +6,7 @@ use crossflop_backends::Scalar;
 use half::f16;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Number {
+pub enum Number {
     Whole(i128),
     Real(f64),
 }
@@ -21,7 +21,7 @@ impl fmt::Display for Number {
 }
 
 /// The least and the most that an integer type holds.
-pub(super) fn range(scalar: Scalar) -> [i128; 2] {
+pub fn range(scalar: Scalar) -> [i128; 2] {
     let count = 1_i128 << (8 * scalar.bytes());
     if scalar.is_signed() { [-count / 2, count / 2 - 1] } else { [0, count - 1] }
 }
@@ -41,7 +41,7 @@ impl Number {
         }
     }
 
-    /// Rounded, or cut to the type's width.
+    /// Encodes the number. A float is rounded, and an integer is cut to the type's width.
     #[inline]
     pub fn bits(self, scalar: Scalar) -> u64 {
         match scalar {
@@ -52,18 +52,18 @@ impl Number {
         }
     }
 
-    /// Its bits, if the type holds it.
+    /// Encodes the number, if the type can hold it.
     pub fn fit(self, scalar: Scalar) -> Result<u64, String> {
         let ([least, most], bits) = (range(scalar), self.bits(scalar));
         let fits = match scalar.is_float() {
-            true => Self::of(bits, scalar).real().is_finite() == self.real().is_finite(),
+            true => Self::from_bits(bits, scalar).real().is_finite() == self.real().is_finite(),
             false => self.whole().is_some_and(|value| (least..=most).contains(&value)),
         };
         if fits { Ok(bits) } else { Err(format!("{self} is no {}", scalar.name())) }
     }
 
     #[inline]
-    pub fn of(bits: u64, scalar: Scalar) -> Self {
+    pub fn from_bits(bits: u64, scalar: Scalar) -> Self {
         let unused = 64 - 8 * scalar.bytes();
         match scalar {
             Scalar::F16 => Self::Real(f16::from_bits(bits as u16).into()),
@@ -74,21 +74,21 @@ impl Number {
         }
     }
 
-    /// With no more digits than the type has.
+    /// Prints the number with no more digits than the type has.
     pub fn shown(self, scalar: Scalar) -> String {
         if matches!(scalar, Scalar::F16 | Scalar::F32) { format!("{:?}", self.real() as f32) } else { self.to_string() }
     }
 }
 
 #[inline]
-pub(super) fn load(bytes: &[u8], at: u64, scalar: Scalar) -> u64 {
+pub fn load(bytes: &[u8], at: u64, scalar: Scalar) -> u64 {
     let (mut word, width) = ([0; 8], scalar.bytes() as usize);
     word[..width].copy_from_slice(&bytes[at as usize..][..width]);
     u64::from_le_bytes(word)
 }
 
 #[inline]
-pub(super) fn store(bytes: &mut [u8], at: u64, scalar: Scalar, bits: u64) {
+pub fn store(bytes: &mut [u8], at: u64, scalar: Scalar, bits: u64) {
     let width = scalar.bytes() as usize;
     bytes[at as usize..][..width].copy_from_slice(&bits.to_le_bytes()[..width]);
 }
@@ -100,7 +100,7 @@ mod tests {
     #[test]
     fn a_number_fits_a_type_or_is_refused() {
         assert_eq!(Whole(-2).fit(Scalar::I16), Ok(0xFFFE));
-        assert_eq!(Number::of(0xFFFE, Scalar::I16), Whole(-2));
+        assert_eq!(Number::from_bits(0xFFFE, Scalar::I16), Whole(-2));
         assert_eq!([Whole(3).fit(Scalar::F16), Real(1e6).fit(Scalar::U32)], [Ok(0x4200), Ok(1_000_000)]);
         assert_eq!(Whole(u64::MAX.into()).fit(Scalar::U64), Ok(u64::MAX));
         let misfits = [(Whole(-1), Scalar::U32), (Whole(1 << 31), Scalar::I32), (Real(0.5), Scalar::I64)];

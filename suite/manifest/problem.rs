@@ -1,7 +1,7 @@
-//! One case of a manifest, for one variant, as a problem: its buffers are the tensors, and its `expect`s the check.
+//! An instance as a [`Problem`]: its buffers are the tensors, and its `expect`s are the check.
 
 use std::{
-    cell::{Cell, OnceCell},
+    cell::{Cell, OnceCell, RefCell},
     io,
     path::Path,
     rc::Rc,
@@ -9,114 +9,100 @@ use std::{
 
 use crossflop_backends::{Device, Element, Result};
 
-use super::{activity, data::write_npy, plausibility, posed::Posed, shape::plain, tolerance::Tolerance};
+use super::{
+    buffers::Buffer, data_file::write_npy, instance::Instance, plausibility, shape::array_element, tolerance::Tolerance,
+};
 use crate::{
     benchmark::{Compared, Contents, Difference, Fill, Miscount, Outputs, Problem, Role, Stop, Tensor},
     record::{Accuracy, Work},
 };
 
-/// Contents of some buffers, each with the buffer's index.
-type Snapshots = Vec<(usize, Vec<u8>)>;
+/// Some buffers, each with a copy of its contents.
+type Snapshots = Vec<(Rc<Buffer>, Vec<u8>)>;
 
-pub(super) struct ManifestProblem {
-    posed: Rc<Posed>,
+pub struct ManifestProblem {
+    instance: Rc<Instance>,
     /// What buffers have to hold after an execution.
     expected: OnceCell<Snapshots>,
     /// What the first execution left in the outputs that have no `expect`.
     first: OnceCell<Snapshots>,
-    /// Why the first execution cannot have done the work, if so.
-    idleness: OnceCell<Option<String>>,
-    /// Whether the outputs are also held against other rows', in their order.
+    /// Why the first execution cannot have done the work, if it cannot.
+    no_work: OnceCell<Option<String>>,
+    /// Whether the outputs are also compared with those of other rows.
     is_compared: Cell<bool>,
 }
 
+fn compare_with_expected(outputs: &mut dyn Outputs, buffer: &Buffer, expected: &[u8]) -> Result<Accuracy, Stop> {
+    let found = outputs.whole(&buffer.name)?;
+    let (tolerance, cause) = match buffer.is_expected() {
+        true => (buffer.tolerance, ""),
+        false if found == expected => return Ok(Accuracy::EXACT),
+        false => (Tolerance::EXACT, "the kernel changed an input: "),
+    };
+    buffer.shape.compare(&found, expected, tolerance).map_err(|Difference { place, found, expected, extent }| {
+        Stop::Wrong(format!("{cause}{}{place} is {found}, not {expected} ({extent})", buffer.name))
+    })
+}
+
 impl ManifestProblem {
-    pub fn new(posed: Posed) -> Self {
-        let (expected, first, idleness, is_compared) = Default::default();
-        Self { posed: Rc::new(posed), expected, first, idleness, is_compared }
+    pub fn new(instance: Instance) -> Self {
+        let (expected, first, no_work, is_compared) = Default::default();
+        Self { instance: Rc::new(instance), expected, first, no_work, is_compared }
     }
 
-    fn indices(&self) -> std::ops::Range<usize> {
-        0..self.posed.buffers.len()
-    }
-
-    /// Whether a buffer is an input that a native kernel could change. Each sample would then get other data.
-    fn is_watched(&self, at: usize) -> bool {
-        self.posed.roles[at].is_exposed && !self.posed.roles[at].is_restored()
-    }
-
-    /// Whether a buffer is an output of which nothing is expected but that it is the same each time.
-    fn is_steady(&self, at: usize) -> bool {
-        let buffer = &self.posed.buffers[at];
-        self.posed.roles[at].is_written && !buffer.is_scratch && !buffer.is_expected()
+    fn buffers(&self) -> impl Iterator<Item = &Rc<Buffer>> {
+        self.instance.buffers.iter()
     }
 
     /// A buffer of structs is a tensor of 32-bit words.
-    fn tensor(&self, at: usize) -> Tensor {
-        let (buffer, posed) = (&self.posed.buffers[at], Rc::clone(&self.posed));
-        let element = plain(&buffer.shape.layout).map_or(Element::U32, |(_, scalar)| scalar.into());
-        let contents = Contents { element, fill: Fill::Whole(Rc::new(move || posed.initial(at))) };
-        let role = match self.posed.roles[at].is_restored() {
-            true if self.posed.starts_as_zero(at) => Role::Cleared,
+    fn tensor(&self, buffer: &Rc<Buffer>) -> Tensor {
+        let element = array_element(&buffer.shape.layout).map_or(Element::U32, |(_, scalar)| scalar.into());
+        let (instance, filled) = (Rc::clone(&self.instance), Rc::clone(buffer));
+        let contents = Contents { element, fill: Fill::Whole(Rc::new(move || instance.initial(&filled))) };
+        let role = match buffer.usage.is_restored() {
+            true if buffer.starts_as_zero() => Role::Cleared,
             true => Role::Updated(contents),
             false => Role::Input(contents),
         };
         let tensor = Tensor::new(&buffer.name, element, [buffer.shape.bytes / element.bytes()], role);
-        Tensor { is_checked: self.is_steady(at) || buffer.is_expected(), ..tensor }
+        Tensor { is_checked: buffer.must_be_repeatable() || buffer.is_expected(), ..tensor }
     }
 
-    fn compare_with_expected(&self, outputs: &mut dyn Outputs, at: usize, expected: &[u8]) -> Result<Accuracy, Stop> {
-        let (buffer, name) = (&self.posed.buffers[at], &self.posed.buffers[at].name);
-        let found = outputs.whole(name)?;
-        let (tolerance, cause) = match buffer.is_expected() {
-            true => (buffer.tolerance, ""),
-            false if found == expected => return Ok(Accuracy::EXACT),
-            false => (Tolerance::EXACT, "the kernel changed an input: "),
-        };
-        buffer.shape.compare(&found, expected, tolerance).map_err(|Difference { place, found, expected, extent }| {
-            Stop::Wrong(format!("{cause}{name}{place} is {found}, not {expected} ({extent})"))
-        })
-    }
-
-    /// Another order of the same numbers passes, unless the output is also held against other rows'.
-    fn compare_with_first(&self, outputs: &mut dyn Outputs, at: usize, first: &[u8]) -> Result<(), Stop> {
-        let (buffer, name) = (&self.posed.buffers[at], &self.posed.buffers[at].name);
-        let now = outputs.whole(name)?;
-        match buffer.shape.compare(&now, first, buffer.tolerance) {
-            Err(Difference { place, found, expected, extent })
-                if self.is_compared.get() || !buffer.shape.is_reordering(&now, first) =>
-            {
-                Err(Stop::Wrong(format!(
-                    "{name}{place} is {found}, and was {expected} in the first; {extent}. \
-                     If that is no fault, give {name} a `tolerance`, or `check = false`"
-                )))
-            }
-            _ => Ok(()),
+    /// The same numbers in another order pass, unless the output is also compared with those of other rows.
+    fn compare_with_first(&self, outputs: &mut dyn Outputs, buffer: &Buffer, first: &[u8]) -> Result<(), Stop> {
+        let (name, latest) = (&buffer.name, outputs.whole(&buffer.name)?);
+        let Err(difference) = buffer.shape.compare(&latest, first, buffer.tolerance) else { return Ok(()) };
+        if !self.is_compared.get() && buffer.shape.is_reordering(&latest, first) {
+            return Ok(());
         }
+        let Difference { place, found, expected, extent } = difference;
+        Err(Stop::Wrong(format!(
+            "{name}{place} is {found}, and was {expected} in the first; {extent}. \
+             If that is no fault, give {name} a `tolerance`, or `check = false`"
+        )))
     }
 }
 
 impl Problem for ManifestProblem {
     fn tensors(&self) -> Vec<Tensor> {
-        self.indices().map(|at| self.tensor(at)).collect()
+        self.buffers().map(|buffer| self.tensor(buffer)).collect()
     }
 
     fn work(&self) -> Vec<Work> {
-        self.posed.work.clone()
+        self.instance.work.clone()
     }
 
     fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         let mut worst = Accuracy::EXACT;
-        for (at, expected) in self.expected.get().into_iter().flatten() {
-            worst = worst.worse(self.compare_with_expected(outputs, *at, expected)?);
+        for (buffer, expected) in self.expected.get().into_iter().flatten() {
+            worst = worst.worse(compare_with_expected(outputs, buffer, expected)?);
         }
-        self.idleness.get().cloned().flatten().map_or(Ok(()), |why| Err(Stop::Wrong(why)))?;
+        self.no_work.get().cloned().flatten().map_or(Ok(()), |why| Err(Stop::Wrong(why)))?;
         if let Some(first) = self.first.get() {
-            first.iter().try_for_each(|(at, first)| self.compare_with_first(outputs, *at, first))?;
+            first.iter().try_for_each(|(buffer, first)| self.compare_with_first(outputs, buffer, first))?;
         } else {
-            let steady = self.indices().filter(|&at| self.is_steady(at));
-            let first =
-                steady.map(|at| Ok((at, outputs.whole(&self.posed.buffers[at].name)?))).collect::<Result<_>>()?;
+            let repeatable = self.buffers().filter(|buffer| buffer.must_be_repeatable());
+            let first = repeatable.map(|it| Ok((Rc::clone(it), outputs.whole(&it.name)?))).collect::<Result<_>>()?;
             self.first.get_or_init(|| first);
         }
         Ok(worst)
@@ -127,35 +113,22 @@ impl Problem for ManifestProblem {
     }
 
     fn miscount(&self, device: &Device, steps: usize, seconds: f64) -> Option<Miscount> {
-        let is_too_fast = |work: &&Work| {
-            plausibility::most_per_second(device, **work).is_some_and(|most| work.amount() / seconds > most)
-        };
-        if let Some(unit) = self.posed.work.iter().find(is_too_fast).map(|work| work.name()) {
-            let text =
-                format!("[work] counts more {unit} than this device could do in that time, so there is no throughput");
-            return Some(Miscount { text, is_impossible: true });
-        }
-        // At the most, every step reads and writes every buffer.
-        let most = 2.0 * self.posed.buffers.iter().map(|buffer| buffer.shape.bytes as f64).sum::<f64>() * steps as f64;
-        let text = "[work] counts more bytes than the timed steps' buffers hold".into();
-        let is_too_many = |work: &Work| matches!(work, Work::Bytes(bytes) if *bytes > most);
-        self.posed.work.iter().any(is_too_many).then_some(Miscount { text, is_impossible: false })
+        plausibility::miscount(&self.instance, device, steps, seconds)
     }
 
     fn repeats_alike(&self) -> bool {
-        !self.posed.roles.iter().any(|role| role.is_written && role.is_read_first)
+        !self.buffers().any(|buffer| buffer.usage.is_written && buffer.usage.is_read_first)
     }
 
     fn written_bytes(&self) -> u64 {
-        self.indices().filter(|&at| self.posed.roles[at].is_written).map(|at| self.posed.buffers[at].shape.bytes).sum()
+        self.buffers().filter(|buffer| buffer.usage.is_written).map(|buffer| buffer.shape.bytes).sum()
     }
 
     /// The host keeps what it compares with, and has up to three more copies of the buffer that it is working on.
     fn host_bytes(&self) -> u64 {
-        let bytes = |at: usize| self.posed.buffers[at].shape.bytes;
-        let is_kept = |&at: &usize| self.posed.buffers[at].is_expected() || self.is_watched(at) || self.is_steady(at);
-        let working = self.indices().map(bytes).max().unwrap_or(0).saturating_mul(3);
-        self.indices().filter(is_kept).map(bytes).fold(working, u64::saturating_add)
+        let kept = self.buffers().filter(|it| it.is_expected() || it.must_stay_unchanged() || it.must_be_repeatable());
+        let working = self.buffers().map(|buffer| buffer.shape.bytes).max().unwrap_or(0).saturating_mul(3);
+        kept.map(|buffer| buffer.shape.bytes).fold(working, u64::saturating_add)
     }
 
     fn is_reusable(&self) -> bool {
@@ -163,17 +136,22 @@ impl Problem for ManifestProblem {
     }
 
     fn has_reference(&self) -> bool {
-        self.posed.has_expectation
+        self.buffers().any(|buffer| buffer.has_reference)
     }
 
     fn before_first_execution(&self, inputs: &mut dyn Outputs, is_compared: bool) -> Result<()> {
-        let inputs = std::cell::RefCell::new(inputs);
-        let input = |at: usize| inputs.borrow_mut().initial(&self.posed.buffers[at].name);
-        let mut expected = Vec::new();
-        for at in self.indices() {
-            let unchanged = || self.is_watched(at).then(|| input(at));
-            let contents = self.posed.expected(at, &input).transpose().or_else(unchanged).transpose()?;
-            expected.extend(contents.map(|bytes| (at, bytes)));
+        let (inputs, mut expected) = (RefCell::new(inputs), Vec::new());
+        let read = |name: &str| {
+            let buffer = &self.instance.buffers[self.instance.buffer_index(name)?];
+            Ok((inputs.borrow_mut().initial(name)?, buffer.shape.clone()))
+        };
+        for buffer in self.buffers() {
+            let contents = match &buffer.expect {
+                Some(source) => self.instance.contents(buffer, source, &read)?,
+                None if buffer.must_stay_unchanged() => inputs.borrow_mut().initial(&buffer.name)?,
+                None => continue,
+            };
+            expected.push((Rc::clone(buffer), contents));
         }
         self.expected.get_or_init(|| expected);
         self.is_compared.set(is_compared);
@@ -182,28 +160,28 @@ impl Problem for ManifestProblem {
 
     fn after_first_execution(&self, outputs: &mut dyn Outputs) -> Result<()> {
         let mut changes = Vec::new();
-        for (at, buffer) in self.posed.buffers.iter().enumerate().filter(|(at, _)| self.posed.roles[*at].is_written) {
-            changes.push((at, buffer.shape.changes(&outputs.initial(&buffer.name)?, &outputs.whole(&buffer.name)?)));
+        for buffer in self.buffers().filter(|buffer| buffer.usage.is_written) {
+            let (before, after) = (outputs.initial(&buffer.name)?, outputs.whole(&buffer.name)?);
+            changes.push((&**buffer, buffer.shape.changes(&before, &after)));
         }
-        self.idleness.get_or_init(|| activity::lack(&self.posed, &changes));
+        self.no_work.get_or_init(|| plausibility::no_work(&self.instance, &changes));
         Ok(())
     }
 
     fn check_inputs(&self, inputs: &mut dyn Outputs) -> Result<(), Stop> {
-        let mut watched = self.expected.get().into_iter().flatten().filter(|(at, _)| self.is_watched(*at));
-        watched.try_for_each(|(at, expected)| self.compare_with_expected(inputs, *at, expected).map(drop))
+        let mut watched = self.expected.get().into_iter().flatten().filter(|(it, _)| it.must_stay_unchanged());
+        watched.try_for_each(|(buffer, expected)| compare_with_expected(inputs, buffer, expected).map(drop))
     }
 
     fn compared(&self) -> Vec<Compared<'_>> {
-        let compared = self.posed.compared.iter().map(|&at| {
-            let buffer = &self.posed.buffers[at];
+        let compared = self.buffers().filter(|buffer| buffer.is_compared()).map(|buffer| {
             let compare = move |found: &[u8], expected: &[u8]| buffer.shape.compare(found, expected, buffer.tolerance);
-            Compared { tensor: self.tensor(at), compare: Box::new(compare) }
+            Compared { tensor: self.tensor(buffer), compare: Box::new(compare) }
         });
         compared.collect()
     }
 
     fn save(&self, tensor: usize, bytes: &[u8], path: &Path) -> io::Result<()> {
-        write_npy(path, bytes, &self.posed.buffers[tensor].shape)
+        write_npy(path, bytes, &self.instance.buffers[tensor].shape)
     }
 }

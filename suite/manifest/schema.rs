@@ -1,24 +1,24 @@
 //! A manifest as it is written. `docs/manifest.schema.json` is made from these types, so their doc
 //! comments are what an editor shows.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::collections::BTreeMap;
 
-use crossflop_backends::Result;
+use itertools::Itertools;
 use schemars::{
     JsonSchema, Schema, SchemaGenerator, generate::SchemaSettings, json_schema, transform::RecursiveTransform,
 };
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
-use super::Bundle;
+use super::mistake::{Checked, Mistake};
 
-/// A value of one of several types, with its place.
-pub(super) type Given = Spanned<Value>;
-pub(super) type Name = Spanned<String>;
+/// A value that may have one of several types, with its place in the manifest.
+pub type TomlValue = Spanned<Value>;
+pub type Name = Spanned<String>;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(transparent)]
-pub(super) struct Table<T>(BTreeMap<Name, T>);
+pub struct Table<T>(BTreeMap<Name, T>);
 
 impl<T> Default for Table<T> {
     fn default() -> Self {
@@ -27,85 +27,84 @@ impl<T> Default for Table<T> {
 }
 
 impl<T> Table<T> {
-    /// In the order in which they were written.
-    pub fn entries(&self) -> Vec<(&Name, &T)> {
-        let mut entries: Vec<_> = self.0.iter().collect();
-        entries.sort_by_key(|(name, _)| name.span().start);
-        entries
+    /// Lists the entries in the order in which they were written.
+    pub fn entries(&self) -> impl Iterator<Item = (&Name, &T)> {
+        self.0.iter().sorted_by_key(|(name, _)| name.span().start)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.entries().map(|(name, _)| name.get_ref())
     }
 
     pub fn get(&self, name: &str) -> Option<&T> {
         self.0.get(name)
     }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
 }
 
-/// A list's items, or else the one value.
-pub(super) fn items(given: &Given) -> Vec<Given> {
+/// Gives a list's items, or else the one value.
+pub fn items(given: &TomlValue) -> Vec<TomlValue> {
     let values = given.get_ref().as_array().map_or(std::slice::from_ref(given.get_ref()), Vec::as_slice);
     values.iter().map(|value| Spanned::new(given.span(), value.clone())).collect()
 }
 
+/// Reads a string, or a list of one or more strings.
+pub fn names(given: &TomlValue) -> Option<Vec<Name>> {
+    let name = |item: &TomlValue| Some(Spanned::new(item.span(), item.get_ref().as_str()?.to_owned()));
+    items(given).iter().map(name).collect::<Option<Vec<_>>>().filter(|names| !names.is_empty())
+}
+
 /// Runs a WGSL shader, or a native kernel, on every backend.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 #[schemars(title = "crossflop manifest")]
 pub struct Manifest {
     /// The benchmark's name. The default is this file's stem.
     #[schemars(with = "Option<String>")]
     pub(super) name: Option<Name>,
     /// A WGSL file, or a list of them that is joined in order. Paths are relative to this file.
-    #[serde(default)]
     #[schemars(schema_with = "strings")]
-    pub(super) shader: Option<Given>,
-    /// Values as on the command line. An axis that is named after an `override`, `const` or `alias` sets that.
-    #[serde(default)]
+    pub(super) shader: Option<TomlValue>,
+    /// The values to sweep, as on the command line. An axis named after an `override`, `const` or `alias` sets it.
     #[schemars(schema_with = "axes")]
-    pub(super) axes: Table<Given>,
-    /// Named after the shader's variables, with their types and layout.
-    #[serde(default)]
-    #[schemars(with = "BTreeMap<String, Buffer>")]
-    pub(super) buffers: Table<Buffer>,
+    pub(super) axes: Table<TomlValue>,
+    /// Each buffer is named after a shader's variable, and has that variable's type and layout.
+    #[schemars(with = "BTreeMap<String, BufferSpec>")]
+    pub(super) buffers: Table<BufferSpec>,
     /// The steps, in order.
-    #[serde(default)]
-    #[schemars(with = "Vec<Dispatch>")]
-    pub(super) dispatch: Vec<Spanned<Dispatch>>,
-    /// What one execution does. The first that is named gives the throughput.
-    #[serde(default)]
+    #[schemars(with = "Vec<StepSpec>")]
+    pub(super) dispatch: Vec<Spanned<StepSpec>>,
+    /// The work of one execution. The first count gives the throughput.
     #[schemars(schema_with = "work")]
-    pub(super) work: Table<Given>,
+    pub(super) work: Table<TomlValue>,
     /// Other implementations, which get the same buffers and the same check.
-    #[serde(default)]
-    #[schemars(with = "Vec<Variant>")]
-    pub(super) variant: Vec<Variant>,
+    pub(super) variant: Vec<VariantSpec>,
 }
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table, such as { len = \"n\", init = \"random\" }")]
-pub(super) struct Buffer {
-    /// The elements in its runtime-sized array. A file gives the length too.
-    #[serde(default)]
+#[serde(default, deny_unknown_fields, expecting = "a table, such as { len = \"n\", init = \"random\" }")]
+pub struct BufferSpec {
+    /// The number of elements in the runtime-sized array. A file gives the length too.
     #[schemars(schema_with = "number")]
-    pub len: Option<Given>,
-    /// "zero" (the default), "random", "permutation", a number, { min, max }, or a .npy or .bin file.
-    #[serde(default)]
+    pub len: Option<TomlValue>,
+    /// The first contents: "zero" (the default), "random", "permutation", a number, { min, max }, or a .npy or .bin file.
     #[schemars(schema_with = "init")]
-    pub init: Option<Given>,
+    pub init: Option<TomlValue>,
     /// The value of a uniform, an immediate or a small buffer: a table for a struct, and a list for a vector or an array.
-    #[serde(default)]
     #[schemars(schema_with = "anything")]
-    pub value: Option<Given>,
-    /// What it holds afterwards: a number, or a .npy or .bin file.
-    #[serde(default)]
+    pub value: Option<TomlValue>,
+    /// What the buffer has to hold afterwards: a number, or a .npy or .bin file.
     #[schemars(schema_with = "number")]
-    pub expect: Option<Given>,
+    pub expect: Option<TomlValue>,
     /// How far a float may be off, relative to its size. For an integer it is an absolute amount.
-    #[serde(default)]
     #[schemars(schema_with = "number")]
-    pub tolerance: Option<Given>,
+    pub tolerance: Option<TomlValue>,
     /// An error that any number may have, whatever its size.
-    #[serde(default)]
     #[schemars(schema_with = "number")]
-    pub absolute_tolerance: Option<Given>,
+    pub absolute_tolerance: Option<TomlValue>,
     /// false marks scratch or unordered output, which is not compared between backends or between executions.
     pub check: Option<bool>,
     /// The scalar type of a buffer that only a native kernel uses, such as "f32".
@@ -114,71 +113,63 @@ pub(super) struct Buffer {
     pub scalar: Option<Name>,
 }
 
-#[derive(Clone, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table under [[dispatch]], with two pairs of brackets")]
-pub(super) struct Dispatch {
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a table under [[dispatch]], with two pairs of brackets")]
+pub struct StepSpec {
     /// The kernel's name. A shader with one entry point needs none.
     #[schemars(with = "Option<String>")]
     pub entry: Option<Name>,
     /// The grid: up to three counts.
-    #[serde(default)]
     #[schemars(schema_with = "extent")]
-    pub workgroups: Option<Given>,
-    /// Its own WGSL file, or list of them.
-    #[serde(default)]
+    pub workgroups: Option<TomlValue>,
+    /// The step's own WGSL file, or a list of them.
     #[schemars(schema_with = "strings")]
-    pub shader: Option<Given>,
+    pub shader: Option<TomlValue>,
     /// "setup" runs once, before the timed steps. "check" runs before outputs are judged. Neither is timed, so a variant has no such step of its own.
-    #[serde(default)]
     #[schemars(schema_with = "phase")]
     pub phase: Option<Name>,
-    /// How often it runs. Its expressions may use the index `i`, from 0.
-    #[serde(default)]
+    /// How often the step runs. Its expressions may use the index `i`, from 0.
     #[schemars(schema_with = "number")]
-    pub repeat: Option<Given>,
+    pub repeat: Option<TomlValue>,
     /// The buffer for a variable, or a list of buffers that cycles with `i`.
-    #[serde(default)]
     #[schemars(schema_with = "bindings")]
-    pub bind: Table<Given>,
+    pub bind: Table<TomlValue>,
     /// Values of uniforms and immediates for this step. They are laid over those in [buffers].
-    #[serde(default)]
     #[schemars(with = "BTreeMap<String, serde_json::Value>")]
-    pub set: Table<Given>,
-    /// Instead of a kernel: fills this buffer with zeroes.
+    pub set: Table<TomlValue>,
+    /// The step fills this buffer with zeroes, and runs no kernel.
     #[schemars(with = "Option<String>")]
     pub clear: Option<Name>,
-    /// Instead of a kernel: copies the first buffer into the second.
+    /// The step copies the first buffer into the second, and runs no kernel.
     #[schemars(with = "Option<[String; 2]>")]
     pub copy: Option<Spanned<Vec<String>>>,
     /// A native kernel's arguments: buffers, and numbers such as "u32(n)". A uniform goes by value, and "&name" by address.
     #[schemars(with = "Option<Vec<String>>")]
     pub args: Option<Vec<Name>>,
     /// A native kernel's block: up to three counts.
-    #[serde(default)]
     #[schemars(schema_with = "extent")]
-    pub workgroup_size: Option<Given>,
+    pub workgroup_size: Option<TomlValue>,
     /// The dynamic shared memory of a CUDA, PTX or HIP kernel.
-    #[serde(default)]
     #[schemars(schema_with = "number")]
-    pub shared_bytes: Option<Given>,
+    pub shared_bytes: Option<TomlValue>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table under [[variant]], with two pairs of brackets")]
-pub(super) struct Variant {
+pub struct VariantSpec {
     #[schemars(with = "String")]
     pub name: Name,
     /// A .wgsl, .ptx, .cu, .hip or .cl file, or a list of WGSL files.
     #[schemars(schema_with = "strings")]
-    pub source: Given,
+    pub source: TomlValue,
     /// The axes that a .cu, .hip or .cl file is given as macros of the same names.
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
     pub defines: Vec<Name>,
-    /// Its timed steps. A WGSL variant without any takes the manifest's.
+    /// The variant's timed steps. A WGSL variant without any takes the manifest's.
     #[serde(default)]
-    #[schemars(with = "Vec<Dispatch>")]
-    pub dispatch: Vec<Spanned<Dispatch>>,
+    #[schemars(with = "Vec<StepSpec>")]
+    pub dispatch: Vec<Spanned<StepSpec>>,
 }
 
 fn anything(_: &mut SchemaGenerator) -> Schema {
@@ -232,7 +223,7 @@ fn work(generator: &mut SchemaGenerator) -> Schema {
 }
 
 impl Manifest {
-    /// In draft 7, which is the newest that TOML editors take.
+    /// The schema is in draft 7, which is the newest that TOML editors take.
     pub fn schema() -> Schema {
         // TOML has no null, which serde's `Option` brings in.
         let without_null = RecursiveTransform(|schema: &mut Schema| {
@@ -246,11 +237,11 @@ impl Manifest {
         SchemaSettings::draft07().with_transform(without_null).into_generator().into_root_schema_for::<Self>()
     }
 
-    pub(super) fn parse(bundle: &Bundle) -> Result<Self> {
-        toml::from_str(&bundle.text).map_err(|error| {
+    pub(super) fn parse(text: &str) -> Checked<Self> {
+        toml::from_str(text).map_err(|error| {
             let message =
                 error.message().replace("unknown field", "unknown key").replace("missing field", "missing key");
-            bundle.mistake(error.span().unwrap_or(Range::default()), message)
+            Mistake::At(error.span().unwrap_or_default(), message)
         })
     }
 }

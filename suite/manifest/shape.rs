@@ -1,14 +1,16 @@
-//! A buffer of some type and length, as the places of its numbers.
+//! Flattens a buffer of some type and length into fields, which say where each of its numbers is.
 
 use std::sync::Arc;
 
 use crossflop_backends::{Layout, Scalar};
 
+use super::mistake::ensure;
+
 const MOST_FIELDS: usize = 10_000;
 
 #[derive(Clone, Debug)]
 struct Dimension {
-    /// The members that are named before its index.
+    /// The members that WGSL names before this dimension's index.
     path: String,
     count: u64,
     stride: u64,
@@ -16,12 +18,12 @@ struct Dimension {
 
 /// All the numbers that one member has, in every element of the arrays around it.
 #[derive(Clone, Debug)]
-pub(super) struct Field {
+pub struct Field {
     pub scalar: Scalar,
     offset: u64,
-    /// The outermost first.
+    /// The outermost dimension comes first.
     dimensions: Vec<Dimension>,
-    /// The members that are named after the last index.
+    /// The members that WGSL names after the last index.
     path: String,
 }
 
@@ -30,7 +32,7 @@ impl Field {
         self.dimensions.iter().map(|dimension| dimension.count).product()
     }
 
-    /// Where its `index`th number is.
+    /// The byte offset of the field's `index`th number.
     #[inline]
     pub fn offset(&self, mut index: u64) -> u64 {
         let Some((outermost, inner)) = self.dimensions.split_first() else { return self.offset };
@@ -42,7 +44,7 @@ impl Field {
         offset + index * outermost.stride
     }
 
-    /// What follows the buffer's name in WGSL, to reach that number: `[7].position[1]`.
+    /// What follows the buffer's name in WGSL to reach the `index`th number, such as `[7].position[1]`.
     pub fn place(&self, mut index: u64) -> String {
         self.dimensions.iter().rev().fold(self.path.clone(), |after, dimension| {
             let at = index % dimension.count;
@@ -54,21 +56,19 @@ impl Field {
 
 #[derive(Clone, Debug)]
 pub struct Shape {
-    /// Up to the end of its last element.
-    pub(super) exact_bytes: u64,
-    /// On a device: at least the type's own size, and a multiple of 4.
+    /// The size up to the end of the last element.
+    pub exact_bytes: u64,
+    /// The size on a device, which is at least the type's own and a multiple of 4.
     pub bytes: u64,
-    pub(super) layout: Arc<Layout>,
-    pub(super) fields: Vec<Field>,
+    pub layout: Arc<Layout>,
+    pub fields: Vec<Field>,
 }
 
-fn gather(layout: &Layout, tail_len: u64, mut outer: Field, fields: &mut Vec<Field>) -> Result<(), String> {
+fn collect_fields(layout: &Layout, tail_len: u64, mut outer: Field, fields: &mut Vec<Field>) -> Result<(), String> {
+    ensure!(fields.len() <= MOST_FIELDS, "its type has too many members: the limit is {MOST_FIELDS}");
     let mut index =
         |count, stride| outer.dimensions.push(Dimension { path: std::mem::take(&mut outer.path), count, stride });
     match *layout {
-        _ if fields.len() > MOST_FIELDS => {
-            return Err(format!("its type has too many members: the limit is {MOST_FIELDS}"));
-        }
         Layout::Scalar(scalar) => fields.push(Field { scalar, ..outer }),
         Layout::Vector(lanes, scalar) => {
             index(lanes, scalar.bytes());
@@ -76,20 +76,20 @@ fn gather(layout: &Layout, tail_len: u64, mut outer: Field, fields: &mut Vec<Fie
         }
         Layout::Array { ref element, stride, len } => {
             index(len.unwrap_or(tail_len), stride);
-            gather(element, tail_len, outer, fields)?;
+            collect_fields(element, tail_len, outer, fields)?;
         }
         Layout::Struct { ref members, .. } => {
             for member in members {
                 let (offset, path) = (outer.offset + member.offset, format!("{}.{}", outer.path, member.name));
-                gather(&member.layout, tail_len, Field { offset, path, ..outer.clone() }, fields)?;
+                collect_fields(&member.layout, tail_len, Field { offset, path, ..outer.clone() }, fields)?;
             }
         }
     }
     Ok(())
 }
 
-/// The lanes and the scalar of an array of scalars or vectors.
-pub(super) fn plain(layout: &Layout) -> Option<(u64, Scalar)> {
+/// Gives the lanes and the scalar type of an element, if this is an array of scalars or vectors.
+pub fn array_element(layout: &Layout) -> Option<(u64, Scalar)> {
     let Layout::Array { element, .. } = layout else { return None };
     match **element {
         Layout::Scalar(scalar) => Some((1, scalar)),
@@ -100,7 +100,7 @@ pub(super) fn plain(layout: &Layout) -> Option<(u64, Scalar)> {
 
 impl Shape {
     /// `tail_len` is the length of the runtime-sized array, if there is one.
-    pub(super) fn new(layout: &Arc<Layout>, tail_len: u64) -> Result<Self, String> {
+    pub fn new(layout: &Arc<Layout>, tail_len: u64) -> Result<Self, String> {
         let exact = layout
             .tail()
             .map_or(Some(layout.least_bytes()), |(offset, stride)| tail_len.checked_mul(stride)?.checked_add(offset));
@@ -108,15 +108,11 @@ impl Shape {
         let (exact_bytes, bytes) = exact.zip(padded).ok_or("its size overflows 64 bits")?;
         let (root, mut fields) =
             (Field { scalar: Scalar::U32, offset: 0, dimensions: Vec::new(), path: String::new() }, Vec::new());
-        gather(layout, tail_len, root, &mut fields)?;
+        collect_fields(layout, tail_len, root, &mut fields)?;
         Ok(Self { exact_bytes, bytes, layout: Arc::clone(layout), fields })
     }
 
-    pub(super) fn tail_len(&self) -> Option<u64> {
+    pub fn tail_len(&self) -> Option<u64> {
         self.layout.tail().map(|(offset, stride)| (self.exact_bytes - offset) / stride)
-    }
-
-    pub(super) fn zeroes(&self) -> Vec<u8> {
-        vec![0; self.bytes as usize]
     }
 }

@@ -2,54 +2,56 @@
 //!
 //! A float may be off by a fraction of its own size. One that has cancelled to nearly 0 errs as much as the numbers
 //! around it do, so a typical size is the least that the fraction is taken of. Huge numbers must not set that size for
-//! small ones that have nothing to do with them. So the numbers are split into groups wherever the histogram of their
-//! exponents has a valley, and each group has its own.
+//! small ones that have nothing to do with them. The numbers are therefore split into groups wherever the histogram of
+//! their exponents has a valley, and each group has its own typical size.
 
 use std::ops::Range;
 
 use crossflop_backends::Scalar;
 
-/// What a manifest says of a buffer.
+/// A buffer's `tolerance` and `absolute_tolerance`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tolerance {
-    pub(super) relative: Option<f64>,
+    pub relative: Option<f64>,
     /// An error that any number may have, whatever its size.
-    pub(super) absolute: f64,
+    pub absolute: f64,
 }
 
 impl Tolerance {
     pub const EXACT: Self = Self { relative: Some(0.0), absolute: 0.0 };
 
-    /// `typical` gives the typical size for a number of that size.
-    pub(super) fn allowed(self, scalar: Scalar, expected: f64, typical: &TypicalSizes) -> f64 {
-        // The usual ones are wide enough for another order of rounding in a sum of some thousand terms.
-        let (usual, size) = match scalar {
+    /// The largest error that a number with this expected value may have.
+    pub fn allowed(self, scalar: Scalar, expected: f64, typical: &TypicalSizes) -> f64 {
+        // The defaults are wide enough for another order of rounding in a sum of some thousand terms.
+        let (default, size) = match scalar {
             Scalar::F16 => (1e-2, typical.at_least(expected)),
             Scalar::F32 => (1e-4, typical.at_least(expected)),
             Scalar::F64 => (1e-12, typical.at_least(expected)),
             _ => (0.0, 1.0),
         };
-        (self.relative.unwrap_or(usual) * size).max(self.absolute)
+        (self.relative.unwrap_or(default) * size).max(self.absolute)
     }
 }
 
 const EXPONENTS: usize = 2048;
-/// A valley is at least so many powers of two wide, and has under a quarter of the numbers of the busiest such stretch below it.
+/// A valley is at least this many powers of two wide. It has under a quarter of the numbers of the busiest such stretch
+/// below it.
 const VALLEY: usize = 6;
-/// Fewer numbers below a valley may have cancelled by chance, unless it is too wide for any rounding to explain.
+/// Fewer numbers than this below a valley may have cancelled by chance, and make no group.
 const FEWEST: u64 = 3;
-const UNEXPLAINED: usize = 64;
-/// In a group that spans many powers of two, the typical size is at most this many above that of the smallest sixteenth.
+/// No rounding explains a gap of this many powers of two, so such a gap always ends a group.
+const WIDE_GAP: usize = 64;
+/// A group's typical size is at most this many powers of two above that of its smallest sixteenth.
 const WIDEST: usize = 10;
 
 fn exponent(number: f64) -> usize {
     (number.abs().to_bits() >> 52) as usize
 }
 
-/// By exponent.
-pub(super) struct TypicalSizes(Vec<f64>);
+/// The typical size for the numbers of each exponent.
+pub struct TypicalSizes(Vec<f64>);
 
-/// The exponents of each group, from the smallest up. Together they have every exponent.
+/// Splits all the exponents into groups, from the smallest up.
 fn groups(counts: &[u64]) -> Vec<Range<usize>> {
     let count = |range: Range<usize>| counts[range.start..range.end.min(EXPONENTS)].iter().sum::<u64>();
     let (mut groups, mut start, mut busiest) = (Vec::new(), 0, 0);
@@ -57,7 +59,7 @@ fn groups(counts: &[u64]) -> Vec<Range<usize>> {
         busiest = busiest.max(count(start.max(end.saturating_sub(VALLEY))..end));
         let is_valley =
             busiest >= FEWEST && 4 * count(end..end + VALLEY) < busiest && count(end + VALLEY..EXPONENTS) > 0;
-        if is_valley || count(end..end + UNEXPLAINED) == 0 && count(end..EXPONENTS) > 0 {
+        if is_valley || count(end..end + WIDE_GAP) == 0 && count(end..EXPONENTS) > 0 {
             // The group keeps its own upper tail, as far as the valley's deepest point.
             let deepest = (end..EXPONENTS.min(end + VALLEY)).min_by_key(|&at| counts[at]).unwrap_or(end);
             if deepest > start {

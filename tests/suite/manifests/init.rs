@@ -71,7 +71,7 @@ fn with_members(members: &str, body: &str) -> String {
 }
 
 #[test]
-fn init_mends_guesses_that_leave_the_kernel_idle_or_its_inputs_zero() {
+fn init_improves_guesses_that_leave_the_kernel_idle_or_its_inputs_zero() {
     for (members, guard) in [
         ("first: u32, last: u32", "i >= p.first && i < p.last"),
         ("particles: u32, paused: u32", "i < p.particles"),

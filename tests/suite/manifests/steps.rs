@@ -154,6 +154,32 @@ fn generated_inputs_have_their_range_and_are_the_same_everywhere() {
     assert_eq!(distinct(order), (0..1000).collect::<Vec<_>>());
 }
 
+/// Users' `expect` files depend on these bits, which are those of the first release.
+#[test]
+fn random_inputs_are_the_same_in_every_release() {
+    let shader = "@group(0) @binding(0) var<storage, read> floats: array<vec3f, 2>;
+        @group(0) @binding(1) var<storage, read> words: array<u32, 3>;
+        @group(0) @binding(2) var<storage, read> ranged: array<i32, 6>;
+        @group(0) @binding(3) var<storage, read> order: array<u32, 6>;
+        @group(0) @binding(4) var<storage, read_write> sum: f32;
+        @compute @workgroup_size(1) fn main() { sum = floats[0].x + f32(words[0] + order[0]) + f32(ranged[0]); }";
+    let manifest = r#"shader = "my.wgsl"
+        dispatch = [{ workgroups = 1 }]
+        [buffers]
+        floats = { init = "random" }
+        words = { init = "random" }
+        ranged = { init = { min = -50, max = 50 } }
+        order = { init = "permutation" }
+        sum = {}"#;
+    let project = Project::new(shader, manifest);
+    project.run_on("cpu", "--save out").exits(0);
+    let bits = |buffer| project.saved::<u32>(buffer).remove(0).1;
+    assert_eq!(bits("floats"), [0x3f4c_af1a, 0x3f25_ed9a, 0x3f6d_9e0f, 0x3e2e_2fb4, 0x3f7d_d726, 0x3f19_347c]);
+    assert_eq!(bits("words"), [0x705c_53c9, 0x4e37_50df, 0x7e05_7bba]);
+    assert_eq!(bits("ranged"), [-14, -9, 24, -8, -28, 35].map(i32::cast_unsigned));
+    assert_eq!(bits("order"), [5, 4, 3, 0, 2, 1]);
+}
+
 #[test]
 fn saved_buffers_stay_in_their_folder_whatever_the_names() {
     let project = Project::new(SCALE, &format!("name = '../a b'\n{MANIFEST}"));

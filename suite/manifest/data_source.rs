@@ -1,14 +1,17 @@
-//! What a buffer starts with, or is expected to end with.
+//! Where a buffer's first or expected contents come from, and how they are generated.
+//!
+//! Users' `expect` files depend on the random inputs, so the generator must give the same bits in every release.
 
 use crossflop_backends::{Error, Layout, Result, Scalar};
 use toml::Value;
 
 use super::{
-    data::DataFile,
-    npy,
+    data_file::DataFile,
+    files::ManifestFiles,
+    hooks::{Hook, HookContext},
+    mistake::ensure,
+    npy::NPZ_REFUSAL,
     number::{Number, load, range, store},
-    reference::Hook,
-    schema::Given,
     scope::Scope,
     shape::Shape,
 };
@@ -17,35 +20,39 @@ use crate::{
     files::has_extension,
 };
 
-const WORDS: [&str; 3] = ["zero", "random", "permutation"];
-
-/// Where there is a list, it has an item for each of the shape's fields.
-#[derive(Clone)]
-pub(super) enum Contents {
+/// Each list has an item for each field of the buffer's shape.
+pub enum DataSource {
     Zero,
     Constant(Vec<Number>),
-    /// Both ends are included.
+    /// A range includes both of its ends.
     Random(Vec<[Number; 2]>),
     Permutation,
     File(DataFile),
     Hook(Hook),
 }
 
-/// The file that `given` names, if it names one, and the elements that it has.
-pub(super) fn file(scope: Scope, given: &Given, layout: &Layout, len: Option<u64>) -> Result<Option<(DataFile, u64)>> {
-    if given.get_ref().as_str().is_some_and(|name| has_extension(name, "npz")) {
-        return Err(scope.mistake(given.span(), npy::ARCHIVE));
+/// Opens the file that a value names, if it names one. The file sets the buffer's `len`, or has to agree with it.
+pub fn file(
+    scope: Scope,
+    files: &ManifestFiles,
+    value: &Value,
+    layout: &Layout,
+    len: &mut Option<u64>,
+) -> Result<Option<DataSource>, String> {
+    let name = value.as_str().unwrap_or_default();
+    ensure!(!has_extension(name, "npz"), "{NPZ_REFUSAL}");
+    if !has_extension(name, "npy") && !has_extension(name, "bin") {
+        return Ok(None);
     }
-    let name = given.get_ref().as_str().filter(|name| has_extension(name, "npy") || has_extension(name, "bin"));
-    let Some(name) = name else { return Ok(None) };
-    let path = scope.bundle.beside(&scope.fill_in(name, given.span())?);
-    let file = DataFile::open(path.clone()).map_err(|error| error.to_string());
-    let measured = file.and_then(|file| file.form.elements(layout, len).map(|len| Some((file, len))));
-    measured.map_err(|why| scope.mistake(given.span(), format!("{}: {why}", path.display())))
+    let path = files.resolve(&scope.interpolate(name)?);
+    let in_file = |why| format!("{}: {why}", path.display());
+    let file = DataFile::open(path.clone()).map_err(in_file)?;
+    *len = Some(file.format.elements(layout, *len).map_err(in_file)?);
+    Ok(Some(DataSource::File(file)))
 }
 
 /// Floats stay clear of 0 and of negative numbers, which `log`, `sqrt` and `/` have no answer for.
-fn usual_range(scalar: Scalar) -> [Number; 2] {
+fn default_range(scalar: Scalar) -> [Number; 2] {
     if scalar.is_float() { [Number::Real(1.0 / 1024.0), Number::Real(1.0)] } else { range(scalar).map(Number::Whole) }
 }
 
@@ -61,39 +68,36 @@ fn draw([least, most]: [Number; 2], scalar: Scalar, random: u64) -> Number {
     }
 }
 
-impl Contents {
-    /// A number, for every place in the buffer.
+impl DataSource {
+    /// Reads one number that fills the whole buffer.
     pub fn constant(scope: Scope, value: &Value, shape: &Shape) -> Result<Self, String> {
         shape.fields.iter().map(|field| scope.number(value, field.scalar)).collect::<Result<_, _>>().map(Self::Constant)
     }
 
-    /// An `init` that is no file.
+    /// Reads an `init` that names no file.
     pub fn generated(scope: Scope, value: &Value, shape: &Shape) -> Result<Self, String> {
         let scalars = shape.fields.iter().map(|field| field.scalar);
         match (value, value.as_str().map(str::to_lowercase).as_deref(), shape.fields.as_slice()) {
             (_, Some("zero"), _) => Ok(Self::Zero),
-            (_, Some("random"), _) => Ok(Self::Random(scalars.map(usual_range).collect())),
+            (_, Some("random"), _) => Ok(Self::Random(scalars.map(default_range).collect())),
             (_, Some("permutation"), [field]) => {
                 let last = Number::Whole(i128::from(field.count()) - 1);
-                let is_exact = Number::of(last.fit(field.scalar)?, field.scalar).whole() == last.whole();
-                if is_exact {
-                    Ok(Self::Permutation)
-                } else {
-                    Err(format!("{} cannot count to {last}", field.scalar.name()))
-                }
+                let is_exact = Number::from_bits(last.fit(field.scalar)?, field.scalar).whole() == last.whole();
+                ensure!(is_exact, "{} cannot count to {last}", field.scalar.name());
+                Ok(Self::Permutation)
             }
             (_, Some("permutation"), _) => Err("a permutation needs an array of numbers".into()),
             (Value::String(word), ..) if word.chars().all(char::is_alphabetic) && !scope.params.contains_key(word) => {
-                Err(unknown("init", word, WORDS))
+                Err(unknown("init", word, ["zero", "random", "permutation"]))
             }
             (Value::Table(table), ..) => {
                 let ends = table.get("min").zip(table.get("max")).filter(|_| table.len() == 2);
                 let (least, most) = ends.ok_or("a range has the keys `min` and `max`, and no other")?;
-                let ends = |scalar| match [scope.number(least, scalar)?, scope.number(most, scalar)?] {
-                    [least, most] if least.real() <= most.real() && (most.real() - least.real()).is_finite() => {
-                        Ok([least, most])
-                    }
-                    [least, most] => Err(format!("there is no range from {least} to {most}")),
+                let ends = |scalar| {
+                    let [least, most] = [scope.number(least, scalar)?, scope.number(most, scalar)?];
+                    let width = most.real() - least.real();
+                    ensure!(width >= 0.0 && width.is_finite(), "there is no range from {least} to {most}");
+                    Ok([least, most])
                 };
                 scalars.map(ends).collect::<Result<_, _>>().map(Self::Random)
             }
@@ -102,11 +106,11 @@ impl Contents {
         }
     }
 
-    /// The same on every device and in every run: the buffer's name is the seed. `call` calls a hook.
-    pub fn bytes(&self, name: &str, shape: &Shape, call: impl FnOnce(&Hook) -> Result<Vec<u8>>) -> Result<Vec<u8>> {
+    /// The bytes are the same on every device and in every run, since the buffer's name is the seed.
+    pub fn bytes(&self, name: &str, shape: &Shape, context: &HookContext) -> Result<Vec<u8>> {
         let seed = name.bytes().fold(1, |seed, byte| scramble(seed, byte.into()));
         let filled = |number: &dyn Fn(usize, u64, u64) -> Number| {
-            let mut bytes = shape.zeroes();
+            let mut bytes = vec![0; shape.bytes as usize];
             for (at, field) in shape.fields.iter().enumerate() {
                 for (index, offset) in (0..field.count()).map(|index| (index, field.offset(index))) {
                     store(&mut bytes, offset, field.scalar, number(at, index, offset).bits(field.scalar));
@@ -115,7 +119,7 @@ impl Contents {
             bytes
         };
         Ok(match self {
-            Self::Zero => shape.zeroes(),
+            Self::Zero => vec![0; shape.bytes as usize],
             Self::Constant(numbers) => filled(&|field, _, _| numbers[field]),
             Self::Random(ends) => {
                 filled(&|at, _, offset| draw(ends[at], shape.fields[at].scalar, scramble(seed, offset)))
@@ -134,7 +138,9 @@ impl Contents {
             Self::File(file) => file
                 .read(shape)
                 .map_err(|error| Error::Invalid(format!("cannot read {}: {error}", file.path.display())))?,
-            Self::Hook(hook) => call(hook)?,
+            Self::Hook(hook) => {
+                hook.call(context, shape).map_err(|why| Error::Invalid(format!("the function for `{name}`: {why}")))?
+            }
         })
     }
 }

@@ -1,0 +1,136 @@
+//! Writes a first manifest for a shader, from its own bindings.
+//!
+//! What the numbers mean has to be guessed. The guesses aim to make the kernel run and touch its data.
+//! The work is left uncounted, since a guessed count would give a made-up throughput.
+
+use std::path::Path;
+
+use crossflop_backends::{Kernel, Layout, Program, Result, Shader, Source, Usage};
+use itertools::Itertools;
+use toml::Value;
+
+use super::guess::{Alternative, Guess, ValueWriter, key, named_sides};
+use crate::record;
+
+/// Every device can bind this much.
+const MOST_BUFFER_BYTES: u64 = 64 << 20;
+/// The largest power of two that every API can dispatch along a dimension.
+const MOST_WORKGROUPS: u64 = 1 << 15;
+
+fn dimensions(kernel: Kernel) -> usize {
+    kernel.workgroup_size().iter().rposition(|&side| side > 1).unwrap_or(0) + 1
+}
+
+/// The length of the longest array of a fixed size.
+fn fixed_len(layout: &Layout) -> u64 {
+    match layout {
+        Layout::Array { len, .. } => len.unwrap_or(0),
+        Layout::Struct { members, .. } => members.iter().map(|member| fixed_len(&member.layout)).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+/// The values that n may take, from the least up. Arrays of a fixed length leave one.
+fn sizes(program: &Program, dimensions: u32) -> Vec<u64> {
+    let resources: Vec<_> = program.kernels().flat_map(Kernel::resources).collect();
+    let storage = resources.iter().filter(|it| it.variable.usage != Usage::Uniform).map(|it| &it.variable.layout);
+    let Some(stride) = storage.clone().filter_map(|layout| Some(layout.tail()?.1)).max() else {
+        let len = storage.map(|layout| fixed_len(layout)).max().filter(|&len| len > 0);
+        return Vec::from_iter(len.map(|len| ((len as f64).powf(1.0 / f64::from(dimensions)) + 1e-9) as u64));
+    };
+    let narrowest = program.kernels().map(|kernel| u64::from(kernel.workgroup_size()[0])).min().unwrap_or(1);
+    let elements = (MOST_BUFFER_BYTES / stride).clamp(1, 1 << 20).min(narrowest * MOST_WORKGROUPS);
+    let most = elements.ilog2() / dimensions;
+    ((10 / dimensions).min(most)..=most).map(|power| 1 << power).collect()
+}
+
+/// Finds the names that set a side of a workgroup, by trying each. A side is an entry point and a dimension.
+fn size_overrides(shader: &Shader, names: impl Iterator<Item = String>) -> Vec<((String, usize), String)> {
+    let mut found = Vec::new();
+    for name in names {
+        let sides_of_size = |size: u32| {
+            let mut changed = shader.clone();
+            changed.settings.retain(|(set, _)| *set != name);
+            let program = changed.set(&name, size).program_of(&[]).ok()?;
+            let sides = program.kernels().cartesian_product(0..3).filter(|(it, k)| it.workgroup_size()[*k] == size);
+            Some(sides.map(|(kernel, k)| (kernel.name().to_owned(), k)).collect_vec())
+        };
+        let [two, four] = [2, 4].map(|size| sides_of_size(size).unwrap_or_default());
+        found.extend(two.into_iter().filter(|side| four.contains(side)).map(|side| (side, name.clone())));
+    }
+    found
+}
+
+/// What is known of a shader, from which a manifest is written for any [`Guess`].
+pub struct Template {
+    shader: Shader,
+    program: Program,
+    size_overrides: Vec<((String, usize), String)>,
+    dimensions: u32,
+    /// The values that n may take, from the least up.
+    pub sizes: Vec<u64>,
+}
+
+impl Template {
+    pub fn new(source: &Source) -> Result<Self> {
+        let mut shader = Shader { files: vec![source.clone()], settings: Vec::new() };
+        let attributes = || source.text.split("@workgroup_size").skip(1).filter_map(|after| after.split(')').next());
+        let in_workgroup_size = |name: &String| attributes().any(|attribute| attribute.contains(name));
+        for it in shader.outline()?.overrides.iter().filter(|it| !it.has_default) {
+            let value = match it.scalar {
+                None => "true",
+                Some(scalar) if scalar.is_float() => "1.0",
+                Some(_) if in_workgroup_size(&it.name) => "16",
+                Some(_) => "1",
+            };
+            shader = shader.set(&it.name, value);
+        }
+        let program = shader.program_of(&[])?;
+        program.admit_resources()?;
+        let size_overrides = size_overrides(&shader, shader.settable().into_iter().filter(in_workgroup_size));
+
+        // A grid of one dimension may still cover a matrix or a volume, whose sides a uniform names.
+        let sides = program.declared.iter().map(|it| named_sides(&it.name, &it.layout)).sum::<u64>().clamp(1, 3);
+        let in_grids = program.kernels().map(dimensions).max().filter(|&most| most > 1);
+        let dimensions = in_grids.map_or(sides as u32, |most| most as u32);
+        Ok(Self { sizes: sizes(&program, dimensions), shader, program, size_overrides, dimensions })
+    }
+
+    /// Gives the manifest's text, and the changes that could be made to the guess. The shader lies beside it.
+    pub fn write(&self, guess: &Guess) -> (String, Vec<Alternative>) {
+        let mut values = ValueWriter { guess, alternatives: Vec::new(), dimensions: self.dimensions };
+        let resources = || self.program.kernels().flat_map(Kernel::resources);
+        let is_read = |name: &String| resources().any(|it| it.is_read && it.variable.name == *name);
+        let first_uses = resources().unique_by(|it| &it.variable.name);
+        let buffers: String = first_uses.map(|it| values.buffer(&it, is_read(&it.variable.name))).collect();
+
+        let mut axes = Vec::from_iter(guess.n.map(|n| ("n".to_owned(), format!("\"{}\"", record::Value::Integer(n)))));
+        let mut steps = String::new();
+        for kernel in self.program.kernels() {
+            let length = if dimensions(kernel) == 1 { values.elements() } else { "n".into() };
+            let workgroups = |k: usize| {
+                let size = kernel.workgroup_size()[k].to_string();
+                let name = self.size_overrides.iter().find(|(side, _)| *side == (kernel.name().into(), k));
+                let divisor = name.map_or(&size, |(_, name)| name);
+                axes.extend(name.map(|(_, name)| (name.clone(), size.clone())));
+                if guess.n.is_some() { format!("\"ceil_div({length}, {divisor})\"") } else { "1".into() }
+            };
+            let grid = (0..dimensions(kernel)).map(workgroups).join(", ");
+            steps += &format!("\n[[dispatch]]\nentry = \"{}\"\nworkgroups = [{grid}]\n", kernel.name());
+        }
+        let axes = axes.iter().chain(&self.shader.settings).unique_by(|(name, _)| name);
+        let axes: String = axes.map(|(name, value)| format!("{} = [{value}]\n", key(name))).collect();
+
+        let file = Path::new(self.shader.path()).file_name().unwrap_or_default().to_string_lossy();
+        let (file, items) = (Value::from(&*file), if guess.n.is_some() { values.elements() } else { "1".into() });
+        let text = format!(
+            "# The sizes, values and grids here are guesses from the shader's bindings. Check them.\n\
+             shader = {file}\n\n\
+             [axes] # list more values to sweep them; an axis may also set an override, const or alias\n{axes}\n\
+             [buffers] # to check an output, add expect = \"FILE.npy\"; check = false marks scratch\n{buffers}{steps}\n\
+             # For a throughput, count the bytes, flops or items of one execution:\n\
+             # [work]\n# items = \"{items}\"\n"
+        );
+        (text, values.alternatives.into_iter().unique().collect())
+    }
+}

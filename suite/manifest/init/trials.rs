@@ -1,0 +1,155 @@
+//! Tries a guessed manifest, and improves it as far as trying can tell.
+
+use std::{
+    fs::File,
+    io::Write,
+    path::Path,
+    rc::Rc,
+    time::{Duration, Instant},
+};
+
+use crossflop_backends::{Error, MOST_SOURCE_BYTES, Result, Source};
+use itertools::Itertools;
+
+use super::{guess::Guess, template::Template};
+use crate::{
+    benchmark::Benchmark,
+    files::read_text,
+    manifest::{benchmark::from_files, files::ManifestFiles, hooks::Hooks, instance::Instance, loaded::LoadedManifest},
+    record::Row,
+};
+
+/// No further value is tried after this long.
+const SEARCH_TIME: Duration = Duration::from_secs(30);
+/// The size grows while one execution can be expected to take less than this on the CPU.
+const LONGEST_SECONDS: f64 = 0.1;
+/// A kernel that changes this part of its outputs is taken to do its work.
+const ENOUGH_CHANGED: f64 = 0.5;
+
+/// Measures a benchmark's first case, and gives its row and the contents of its compared outputs. The error is
+/// `Unsupported` if no device here takes the shader.
+type Measure<'a> = &'a dyn Fn(Benchmark) -> Result<(Row, Vec<Vec<u8>>)>;
+
+/// Why a manifest that was written may not measure anything.
+pub struct Trouble {
+    pub text: String,
+    /// Whether the shader refuses the manifest outright.
+    pub is_refused: bool,
+}
+
+enum Trial {
+    /// `changed` is the largest part of any output that the kernel changed into numbers.
+    Worked { seconds: f64, changed: f64 },
+    /// The row has no figure, for this reason.
+    Failed(String),
+    /// No device here takes the shader.
+    Untried(String),
+}
+
+impl Trial {
+    fn changed(&self) -> f64 {
+        if let Self::Worked { changed, .. } = self { *changed } else { 0.0 }
+    }
+}
+
+/// The search for a guess with which a shader does its work.
+struct Search<'a> {
+    template: Template,
+    /// Where the manifest will be.
+    path: &'a Path,
+    measure: Measure<'a>,
+}
+
+impl Search<'_> {
+    /// Measures the manifest for a guess. An error is a mistake in that manifest.
+    fn trial(&self, guess: &Guess) -> Result<Trial> {
+        let mut files = ManifestFiles::new(&self.path.to_string_lossy(), &self.template.write(guess).0);
+        let (row, outputs) = match (self.measure)(from_files(files.clone(), Hooks::default())?) {
+            Err(Error::Unsupported(why)) => return Ok(Trial::Untried(why)),
+            measured => measured?,
+        };
+        let Some(time) = row.time else { return Ok(Trial::Failed(row.reason.unwrap_or_default())) };
+        let manifest = LoadedManifest::new(&mut files, Hooks::default()).map_err(|it| files.locate(it))?;
+        let (instance, mut changed) = (Instance::new(&Rc::new(manifest), &row.params, 0)?, 0.0_f64);
+        for (buffer, after) in instance.buffers.iter().filter(|buffer| buffer.is_compared()).zip(&outputs) {
+            let count = buffer.shape.changes(&instance.initial(buffer)?, after).to_numbers;
+            changed = changed.max(count as f64 / buffer.shape.numbers() as f64);
+        }
+        Ok(Trial::Worked { seconds: time.median, changed })
+    }
+
+    /// Changes one value at a time, and keeps each change that makes the kernel do clearly more.
+    fn improve_values(&self, mut guess: Guess, mut best: Trial) -> (Guess, Trial) {
+        let (begun, alternatives) = (Instant::now(), self.template.write(&guess).1);
+        // Two bounds that are both too small show nothing when only one is raised, so they are also raised together.
+        let sizes: Vec<_> = alternatives.iter().filter(|(_, value)| value.starts_with("\"n")).cloned().collect();
+        for changes in alternatives.chunks(1).chain((sizes.len() > 1).then_some(&sizes[..])) {
+            if best.changed() >= ENOUGH_CHANGED || begun.elapsed() > SEARCH_TIME {
+                break;
+            }
+            let mut other = guess.clone();
+            other.changed.extend(changes.iter().cloned());
+            if let Some(trial) = self.trial(&other).ok().filter(|trial| trial.changed() > 2.0 * best.changed()) {
+                (guess, best) = (other, trial);
+            }
+        }
+        (guess, best)
+    }
+
+    /// Finds the largest size that works and is quick. Each step up is taken to slow the kernel as the last did.
+    fn raise_size(&self, mut guess: Guess, mut seconds: f64) -> Guess {
+        let mut growth = 2.0;
+        for &n in self.template.sizes.iter().skip(1) {
+            let larger = Guess { n: Some(n), ..guess.clone() };
+            let trial = (seconds * growth < LONGEST_SECONDS).then(|| self.trial(&larger));
+            let Some(Ok(Trial::Worked { seconds: longer, .. })) = trial else { break };
+            (guess, growth, seconds) = (larger, (longer / seconds).clamp(2.0, 16.0), longer);
+        }
+        guess
+    }
+
+    /// Gives the best guess, and any trouble with it.
+    fn run(&self) -> (Guess, Option<Trouble>) {
+        let first = Guess { n: self.template.sizes.first().copied(), ..Guess::default() };
+        let doubt = |text| Some(Trouble { text, is_refused: false });
+        let (guess, trial) = match self.trial(&first) {
+            // A guess can be one that the shader forbids, as with a `const_assert` on an override.
+            Err(why) => {
+                return (first, Some(Trouble { text: format!("the shader refuses it: {why}"), is_refused: true }));
+            }
+            Ok(Trial::Untried(why)) => {
+                return (first, doubt(format!("it could not be tried here, so n is small: {why}")));
+            }
+            Ok(trial) => self.improve_values(first.clone(), trial),
+        };
+        let mut names = self.template.write(&first).1.into_iter().map(|(name, _)| format!(", `{name}`")).dedup();
+        let advice = format!("Fill in the grid and the lengths{}", names.join(""));
+        match trial {
+            Trial::Worked { seconds, .. } if seconds > 10.0 * LONGEST_SECONDS => {
+                (guess, doubt(format!("one execution takes {seconds:.0} s on the CPU. {advice}")))
+            }
+            Trial::Worked { seconds, .. } => (self.raise_size(guess, seconds), None),
+            Trial::Failed(why) | Trial::Untried(why) => {
+                (first, doubt(format!("no guess made it work: {why}. {advice}")))
+            }
+        }
+    }
+}
+
+/// Writes a first manifest for a shader. `path` is where the manifest goes, and must not exist.
+pub fn write_starter(shader: &Path, path: &Path, measure: Measure) -> Result<Option<Trouble>> {
+    let text = read_text(shader, MOST_SOURCE_BYTES).map_err(Error::Invalid)?;
+    let search = Search { template: Template::new(&Source::new(shader.to_string_lossy(), text))?, path, measure };
+    if path.exists() {
+        return Err(Error::Invalid(format!("{} exists: move it away first", path.display())));
+    }
+    let (guess, trouble) = search.run();
+    let unwritable = |error| Error::Invalid(format!("cannot write {}: {error}", path.display()));
+    if let Err(error) =
+        File::create_new(path).map_err(unwritable)?.write_all(search.template.write(&guess).0.as_bytes())
+    {
+        std::fs::remove_file(path).ok();
+        return Err(unwritable(error));
+    }
+    Ok(trouble)
+}
