@@ -1,9 +1,6 @@
 //! The files that reports are written to. Each is tried before any work.
 
-use std::{
-    io::Write,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use crate::{
     engine::{HEADLINES, UsageError},
@@ -49,10 +46,9 @@ impl ReportFile {
 
     /// Writes the report, and gives the lines that tell the user so.
     pub fn write(&self, report: Report) -> Result<String, WriteError> {
-        let (path, mut draft) = (self.output.path().display(), self.output.begin()?);
+        let path = self.output.path().display();
         let note = report.omission().map(|omission| format!("\nnote: in {path}, {omission}")).unwrap_or_default();
-        report.write(&mut draft).and_then(|()| draft.flush()).map_err(|cause| self.output.error(cause))?;
-        draft.commit().map(|()| format!("Saved {path}{note}"))
+        self.output.write(|file| report.write(file)).map(|()| format!("Saved {path}{note}"))
     }
 
     /// Writes the report of one record, which was saved at `path`.

@@ -36,10 +36,8 @@ impl VerdictFiles {
     }
 
     fn write(&self, comparison: &Comparison) -> Exit {
-        let write = |(format, output): &(Format, Output)| -> Result<(), UsageError> {
-            let mut draft = output.begin()?;
-            format.write(comparison, &mut draft).map_err(|cause| output.error(cause))?;
-            Ok(draft.commit()?)
+        let write = |(format, output): &(Format, Output)| {
+            output.write(|file| format.write(comparison, file)).map_err(UsageError::from)
         };
         self.0.iter().map(|it| write(it).map_or_else(fail, |()| Exit::Fine)).fold(Exit::Fine, Exit::min)
     }

@@ -9,7 +9,7 @@ use std::{
     path::{Path, is_separator},
 };
 
-pub use output::{Draft, Output, WriteError, replaceable};
+pub use output::{Output, WriteError, replaceable};
 pub use private::{public, public_copy};
 use tempfile::NamedTempFile;
 

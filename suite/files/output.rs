@@ -7,8 +7,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use tempfile::NamedTempFile;
-
 use super::{is_folder, parent, temporary};
 
 /// The message names the file and the cause.
@@ -72,44 +70,17 @@ impl Output {
         unwritable(&self.named, cause)
     }
 
-    /// Starts a draft, for contents that come in parts.
-    pub fn begin(&self) -> Result<Draft, WriteError> {
-        let file = temporary(parent(&self.real)).map_err(|cause| self.error(cause))?;
-        Ok(Draft { output: self.clone(), file: BufWriter::with_capacity(1 << 16, file) })
-    }
-
-    pub fn write(&self, contents: impl AsRef<[u8]>) -> Result<(), WriteError> {
-        let mut draft = self.begin()?;
-        draft.write_all(contents.as_ref()).map_err(|cause| self.error(cause))?;
-        draft.commit()
-    }
-}
-
-/// The next contents of an [`Output`]. A draft that is dropped leaves no trace.
-pub struct Draft {
-    output: Output,
-    file: BufWriter<NamedTempFile>,
-}
-
-impl Draft {
-    pub fn commit(self) -> Result<(), WriteError> {
-        let persist = || {
-            let file = self.file.into_inner()?;
+    /// Replaces the file with what `write` writes. If that fails, the old file stays, and nothing else is left behind.
+    pub fn write(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), WriteError> {
+        let replace = || {
+            let mut draft = BufWriter::with_capacity(1 << 16, temporary(parent(&self.real))?);
+            write(&mut draft)?;
+            let file = draft.into_inner()?;
             file.as_file().sync_all()?;
-            file.persist(&self.output.real)?;
+            file.persist(&self.real)?;
             io::Result::Ok(())
         };
-        persist().map_err(|cause| self.output.error(cause))
-    }
-}
-
-impl Write for Draft {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
+        replace().map_err(|cause| self.error(cause))
     }
 }
 
@@ -118,14 +89,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_old_file_stays_until_its_draft_is_committed() {
+    fn the_old_file_stays_unless_the_new_one_is_written_whole() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("r.md");
         fs::write(&path, "older").unwrap();
         let output = Output::probe(&path, &[]).unwrap();
-        output.begin().unwrap().write_all(&[b'x'; 1 << 17]).unwrap();
+        output.write(|file| file.write_all(&[b'x'; 1 << 17]).and(Err(ErrorKind::StorageFull.into()))).unwrap_err();
         assert_eq!(fs::read_to_string(&path).unwrap(), "older");
-        output.write("newer").unwrap();
+        output.write(|file| file.write_all(b"newer")).unwrap();
         assert_eq!(fs::read_to_string(&path).unwrap(), "newer");
         assert_eq!(folder.path().read_dir().unwrap().count(), 1);
     }

@@ -3,11 +3,36 @@
 
 mod devices;
 mod draft;
-mod file;
 mod text;
 #[cfg(feature = "reports")]
 mod tools;
 
-pub use devices::ModelName;
-pub use draft::{Annotations, Import};
-pub use file::import;
+use std::path::Path;
+
+#[cfg(feature = "reports")]
+use self::tools::read;
+pub use self::{
+    devices::ModelName,
+    draft::{Annotations, Import},
+};
+use crate::files::read_text;
+
+const MOST_BYTES: usize = 128 << 20;
+
+/// The message names the file and the cause.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ImportError(String);
+
+#[cfg(not(feature = "reports"))]
+fn read(_: &str) -> Result<draft::Draft, text::Cause> {
+    Err("importing needs the Cargo feature `reports`, and this crossflop was built without it".into())
+}
+
+/// The `reserved` names are those of the catalog. A row gets one only if it measures that benchmark's problem.
+pub fn import(path: &Path, given: &Annotations, reserved: &[&str]) -> Result<Import, ImportError> {
+    let text = read_text(path, MOST_BYTES).map_err(ImportError)?;
+    let file = path.file_name().unwrap_or_default().to_string_lossy();
+    let imported = read(&text).and_then(|draft| draft.finish(&file, given, reserved));
+    imported.map_err(|cause| ImportError(format!("cannot import {}: {cause}", path.display())))
+}

@@ -1,7 +1,7 @@
 //! Turns records and verdicts into text. It knows no benchmark by name: a row carries its work, ceiling and kind.
 //!
 //! The terminal's tables are always built. Every other format needs the Cargo feature `reports`.
-#![cfg_attr(not(feature = "reports"), allow(dead_code, reason = "the formats that are left out share these words"))]
+#![cfg_attr(not(feature = "reports"), allow(dead_code, unused_imports, reason = "the other formats use these"))]
 
 mod feature;
 mod format;

@@ -7,12 +7,13 @@ use std::{
 };
 
 use itertools::Itertools;
+use serde_json::{Value, json};
 use tempfile::SpooledTempFile;
 
 use super::entry::{Entry, entries};
 use crate::{
     files::public,
-    record::{Energy, Record, SIZE_AXIS, TYPE_AXIS, Value},
+    record::{Energy, Record, SIZE_AXIS, TYPE_AXIS},
 };
 
 /// Lines beyond this size wait in a temporary file.
@@ -21,82 +22,56 @@ const BYTES_IN_MEMORY: usize = 16 << 20;
 /// Excel spills a cell of over 32,767 characters into others, where its parts could pass for formulas.
 const LONGEST_CELL: usize = 32_000;
 
-enum Cell<'a> {
-    Empty,
-    Text(Cow<'a, str>),
-    Number(f64),
-    Count(u64),
-}
-
-fn text<'a>(text: impl Into<Cow<'a, str>>) -> Cell<'a> {
-    Cell::Text(text.into())
-}
-
-fn maybe<'a>(value: Option<impl Into<Cow<'a, str>>>) -> Cell<'a> {
-    value.map_or(Cell::Empty, text)
-}
-
-fn number<'a>(value: Option<f64>) -> Cell<'a> {
-    value.map_or(Cell::Empty, Cell::Number)
-}
-
-fn param<'a>(entry: Entry<'a>, axis: &str) -> Cell<'a> {
-    match entry.row.params.get(axis) {
-        Some(&Value::Integer(count)) => Cell::Count(count),
-        Some(&Value::Number(value)) => Cell::Number(value),
-        other => maybe(other.map(Value::plain)),
-    }
-}
-
 fn energy(entry: Entry) -> Option<Energy> {
     entry.measured()?.telemetry?.energy
 }
 
-type Column = (&'static str, fn(Entry) -> Cell);
+/// A column's heading, and its cell for a row. A null is an empty cell.
+type Column = (&'static str, fn(Entry) -> Value);
 
 /// The columns after `file`. Scripts may read columns by position, so a new one goes at the end.
 const COLUMNS: &[Column] = &[
-    ("host", |it| maybe(it.host())),
-    ("started", |it| maybe(it.host().map(|_| it.row.started.as_ref().unwrap_or(&it.record.started)))),
-    ("complete", |it| text(if it.record.complete { "true" } else { "false" })),
-    ("source", |it| text(it.record.imported.as_ref().map_or("crossflop", |imported| &imported.tool))),
-    ("credit", |it| maybe(it.credit())),
-    ("device", |it| text(&it.device.id)),
-    ("api", |it| text(it.device.api())),
-    ("name", |it| text(&it.device.name)),
-    ("model", |it| text(&it.device.model)),
-    ("chip", |it| text(&it.device.chip)),
-    ("driver", |it| maybe(it.device.driver.as_ref())),
-    ("benchmark", |it| text(&it.row.benchmark)),
-    ("params", |it| text(it.row.case())),
-    ("n", |it| param(it, SIZE_AXIS)),
-    ("type", |it| param(it, TYPE_AXIS)),
-    ("tier", |it| text(&it.row.tier)),
-    ("variant", |it| text(&it.row.variant)),
-    ("mode", |it| text(&it.row.mode)),
-    ("checks", |it| maybe(it.row.checks.map(<&str>::from))),
-    ("peer", |it| maybe(it.row.peer.as_ref())),
-    ("status", |it| text(it.row.status.name())),
-    ("throughput", |it| number(it.measured().and_then(|row| Some(row.throughput?.value)))),
-    ("unit", |it| maybe(it.measured().and_then(|row| Some(row.throughput?.unit.symbol())))),
-    ("latency", |it| number(it.measured().and_then(|row| row.latency))),
-    ("time", |it| number(it.time().map(|time| time.median))),
-    ("time_low", |it| number(it.time().and_then(|time| Some(time.interval?.low)))),
-    ("time_high", |it| number(it.time().and_then(|time| Some(time.interval?.high)))),
-    ("spread", |it| number(it.time().and_then(|time| time.spread))),
-    ("samples", |it| number(it.time().map(|time| time.samples.len() as f64).filter(|&count| count > 0.0))),
-    ("statistic", |it| maybe(it.statistic())),
-    ("clock", |it| maybe(it.time().and_then(|time| time.clock).map(<&str>::from))),
-    ("ceiling", |it| number(it.measured().and_then(|row| Some(row.ceiling?.value)))),
-    ("watts", |it| number(energy(it).map(|energy| energy.watts))),
-    ("work_per_joule", |it| number(energy(it).and_then(|energy| energy.work_per_joule))),
-    ("revision", |it| maybe(it.row.revision.as_ref())),
-    ("commit", |it| maybe(it.host().and(it.record.tool.commit.as_ref()))),
-    ("warnings", |it| text(it.warnings().join("\n"))),
-    ("reason", |it| maybe(it.row.reason.as_ref())),
-    ("manifest", |it| maybe(it.row.manifest.as_ref())),
-    ("error", |it| number(it.measured().and_then(|row| Some(row.accuracy?.error)))),
-    ("allowed_error", |it| number(it.measured().and_then(|row| Some(row.accuracy?.allowed)))),
+    ("host", |it| json!(it.host())),
+    ("started", |it| json!(it.host().map(|_| it.row.started.as_ref().unwrap_or(&it.record.started)))),
+    ("complete", |it| json!(it.record.complete)),
+    ("source", |it| json!(it.record.imported.as_ref().map_or("crossflop", |imported| &imported.tool))),
+    ("credit", |it| json!(it.credit())),
+    ("device", |it| json!(it.device.id)),
+    ("api", |it| json!(it.device.api())),
+    ("name", |it| json!(it.device.name)),
+    ("model", |it| json!(it.device.model)),
+    ("chip", |it| json!(it.device.chip)),
+    ("driver", |it| json!(it.device.driver)),
+    ("benchmark", |it| json!(it.row.benchmark)),
+    ("params", |it| json!(it.row.case())),
+    ("n", |it| json!(it.row.params.get(SIZE_AXIS))),
+    ("type", |it| json!(it.row.params.get(TYPE_AXIS))),
+    ("tier", |it| json!(it.row.tier)),
+    ("variant", |it| json!(it.row.variant)),
+    ("mode", |it| json!(it.row.mode)),
+    ("checks", |it| json!(it.row.checks)),
+    ("peer", |it| json!(it.row.peer)),
+    ("status", |it| json!(it.row.status)),
+    ("throughput", |it| json!(it.measured().and_then(|row| Some(row.throughput?.value)))),
+    ("unit", |it| json!(it.measured().and_then(|row| Some(row.throughput?.unit)))),
+    ("latency", |it| json!(it.measured().and_then(|row| row.latency))),
+    ("time", |it| json!(it.time().map(|time| time.median))),
+    ("time_low", |it| json!(it.time().and_then(|time| Some(time.interval?.low)))),
+    ("time_high", |it| json!(it.time().and_then(|time| Some(time.interval?.high)))),
+    ("spread", |it| json!(it.time().and_then(|time| time.spread))),
+    ("samples", |it| json!(it.time().map(|time| time.samples.len()).filter(|&count| count > 0))),
+    ("statistic", |it| json!(it.statistic())),
+    ("clock", |it| json!(it.time().and_then(|time| time.clock))),
+    ("ceiling", |it| json!(it.measured().and_then(|row| Some(row.ceiling?.value)))),
+    ("watts", |it| json!(energy(it).map(|energy| energy.watts))),
+    ("work_per_joule", |it| json!(energy(it).and_then(|energy| energy.work_per_joule))),
+    ("revision", |it| json!(it.row.revision)),
+    ("commit", |it| json!(it.host().and(it.record.tool.commit.as_ref()))),
+    ("warnings", |it| json!(it.warnings().join("\n"))),
+    ("reason", |it| json!(it.row.reason)),
+    ("manifest", |it| json!(it.row.manifest)),
+    ("error", |it| json!(it.measured().and_then(|row| Some(row.accuracy?.error)))),
+    ("allowed_error", |it| json!(it.measured().and_then(|row| Some(row.accuracy?.allowed)))),
 ];
 
 /// Keeps a spreadsheet from running a text as a formula: it takes a cell that starts with an apostrophe for text.
@@ -135,10 +110,13 @@ impl Csv {
             for (_, cell) in COLUMNS {
                 lines.push(b',');
                 match cell(entry) {
-                    Cell::Empty => {}
-                    Cell::Text(text) => write_text(&mut lines, &text, &rules),
-                    Cell::Number(value) => write!(lines, "{value}")?,
-                    Cell::Count(count) => write!(lines, "{count}")?,
+                    Value::Null => {}
+                    Value::String(text) => write_text(&mut lines, &text, &rules),
+                    // JSON would spell a small number with an exponent, and a whole one with a point.
+                    Value::Number(number) if number.is_f64() => {
+                        write!(lines, "{}", number.as_f64().unwrap_or_default())?
+                    }
+                    other => write!(lines, "{other}")?,
                 }
             }
             lines.push(b'\n');

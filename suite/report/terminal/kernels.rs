@@ -4,7 +4,7 @@ use itertools::{Itertools, chain};
 
 use super::{
     cell::{case_name, marked, speed},
-    plain_table,
+    layout::plain_table,
 };
 use crate::{
     record::{Record, Row, Tier},

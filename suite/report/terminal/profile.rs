@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{cell::case_name, plain_table};
+use super::{cell::case_name, layout::plain_table};
 use crate::{
     record::{Activity, Counters, Profile, Record, Resources, Row, Unit},
     report::numbers::Scale,

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{
     cell::{case_name, speed},
-    plain_table,
+    layout::plain_table,
 };
 use crate::{
     record::{Row, Value},

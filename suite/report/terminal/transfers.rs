@@ -2,7 +2,7 @@
 
 use itertools::{Itertools, chain};
 
-use super::{cell::marked, plain_table};
+use super::{cell::marked, layout::plain_table};
 use crate::{
     record::{DeviceEntry, Link, Place, Record, Route, Row, Status, Topology, binary_size},
     report::{numbers::Scale, words},

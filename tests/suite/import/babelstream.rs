@@ -84,7 +84,7 @@ fn a_row_states_its_kind_and_its_work_where_the_file_gives_an_exact_size() {
     let (n, bytes_each) =
         (triad["params"]["n"].as_f64().unwrap(), if triad["params"]["type"] == "f32" { 4.0 } else { 8.0 });
     assert_eq!(triad["kind"], "stream");
-    assert_eq!(triad["work"], serde_json::json!({ "bytes": 3.0 * n * bytes_each, "flops": 2.0 * n }));
+    assert_eq!(triad["work"], json!({ "bytes": 3.0 * n * bytes_each, "flops": 2.0 * n }));
 }
 
 #[test]

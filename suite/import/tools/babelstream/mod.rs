@@ -1,8 +1,118 @@
-//! Reads BabelStream's text and CSV.
+//! Reads BabelStream's text and CSV. This file finds the runs among whatever else a job printed.
 
 mod csv;
 mod run;
-mod scan;
 mod table;
 
-pub(super) use scan::{read, recognises};
+use std::collections::HashMap;
+
+use itertools::Itertools;
+
+use self::{run::Run, table::Table};
+use crate::import::{
+    draft::Draft,
+    text::{Cause, Line, after, lines, slug},
+};
+
+fn is_failure(line: &str) -> bool {
+    let line = slug(line, " ");
+    line.contains("validation failed on") || line.contains("failed validation of")
+}
+
+/// The version under a banner. The word BabelStream alone may be a title or a command, and is then no banner.
+fn version<'a>(before: &str, line: &'a str) -> Option<&'a str> {
+    after(before, "BabelStream").and(after(line, "Version:"))
+}
+
+/// Each line, with the one before it.
+fn pairs(text: &str) -> impl Iterator<Item = (&str, Line<'_>)> {
+    lines(text).scan("", |before, line| Some((std::mem::replace(before, line.text), line)))
+}
+
+pub(super) fn recognises(text: &str) -> bool {
+    pairs(text).any(|(before, line)| version(before, line.text).is_some() || Table::headed_by(line).is_some())
+}
+
+#[derive(Default)]
+struct Scan {
+    finished: Vec<Run>,
+    run: Run,
+    /// The run's latest header.
+    table: Option<Table>,
+    /// A failure that is in no run's place for one, as where stderr was appended. It may be any run's.
+    stray_failure: Option<String>,
+    /// Whether the file has the times of Init and Read.
+    has_phases: bool,
+}
+
+impl Scan {
+    /// Ends the present run, and begins the next at this line.
+    fn begin(&mut self, line: Line) {
+        let run = std::mem::replace(&mut self.run, Run::at(line.number));
+        if run.version.is_some() || self.table.is_some() {
+            self.finished.push(run);
+        } else {
+            self.stray_failure = self.stray_failure.take().or(run.failure);
+        }
+        self.table = None;
+    }
+
+    /// CSV has no banner, so whatever begins a run ends one that has its results.
+    fn continue_or_begin(&mut self, line: Line) {
+        if !self.run.kernels.is_empty() {
+            self.begin(line);
+        }
+    }
+
+    fn take(&mut self, before: &str, line: Line) -> Result<(), Cause> {
+        if let Some(version) = version(before, line.text) {
+            self.begin(line);
+            self.run.version = Some(version.into());
+        } else if let Some(table) = Table::headed_by(line) {
+            self.continue_or_begin(line);
+            self.run.line = line.number;
+            self.table = Some(table?);
+        } else if is_failure(line.text) {
+            self.continue_or_begin(line);
+            self.run.failure.get_or_insert_with(|| csv::unpadded(line.text));
+        } else if let Some(kernel) = self.table.as_mut().map(|table| table.row(line)).transpose()?.flatten() {
+            self.run.kernels.push(kernel);
+        } else if ["Init:", "Init,"].into_iter().any(|phase| after(line.text, phase).is_some()) {
+            self.has_phases = true;
+        } else {
+            let text = csv::unpadded(line.text);
+            if run::device(&text).is_some() || after(&text, "CUDA Driver:").is_some() {
+                self.continue_or_begin(line);
+                // A run names its device before it can fail.
+                self.stray_failure = self.stray_failure.take().or(self.run.failure.take());
+            }
+            // What a job prints after the results is not BabelStream's.
+            if self.run.kernels.is_empty() {
+                self.run.read_heading(&text).map_err(|cause| line.fault(cause))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn read(text: &str) -> Result<Draft, Cause> {
+    let mut scan = Scan::default();
+    pairs(text).try_for_each(|(before, line)| scan.take(before, line))?;
+    scan.begin(Line { number: 0, text: "" });
+
+    let mut draft = Draft::new("BabelStream");
+    let versions = scan.finished.iter().filter_map(|run| run.version.as_deref()).sorted().dedup().join(", ");
+    draft.version = (!versions.is_empty()).then_some(versions);
+    if scan.has_phases {
+        draft.notes.push("Init and Read are left out: they time no kernel, and version 5.0 swaps the two".into());
+    }
+    let mut places = HashMap::new();
+    for mut run in scan.finished {
+        run.failure = run.failure.or(scan.stray_failure.clone());
+        let device = run.file_device();
+        let key = (device.api.clone(), device.name.clone(), device.driver.clone(), run.device_number.clone());
+        let device = *places.entry(key).or_insert_with(|| draft.add_device(device));
+        run.entries(device)?.into_iter().try_for_each(|entry| draft.add(entry))?;
+    }
+    Ok(draft)
+}
