@@ -63,7 +63,7 @@ fn variant(manifest: Rc<LoadedManifest>, index: usize) -> Variant {
         for phase in [Phase::Setup, Phase::Check] {
             plan.untimed(phase, of_phase(Some(phase)).collect::<Result<_>>()?);
         }
-        of_phase(None).collect()
+        of_phase(None).collect::<Result<Vec<_>>>()
     });
     let sources = loaded.timed_sources().map(|source| source.text.to_string().into()).collect();
     Variant { sources, is_expected_to_run: true, ..variant }

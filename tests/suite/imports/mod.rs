@@ -27,19 +27,16 @@ fn assert_none(violations: &[String]) {
 }
 
 #[test]
-#[ignore = "the tree is not in its rooms yet"]
 fn each_room_uses_only_what_the_table_allows() {
     assert_none(&[rooms::among_crates(Path::new(WORKSPACE)), rooms::among_rooms(&DEPENDENCIES)].concat());
 }
 
 #[test]
-#[ignore = "the tree is not in its rooms yet"]
 fn no_files_import_each_other() {
     assert_none(&cycles::among_files(&DEPENDENCIES));
 }
 
 #[test]
-#[ignore = "the tree is not in its rooms yet"]
 fn no_folders_import_each_other() {
     assert_none(&cycles::among_folders(&DEPENDENCIES));
 }
