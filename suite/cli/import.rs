@@ -56,9 +56,8 @@ pub(super) fn save(catalog: &[Benchmark], arguments: &ImportArguments) -> Result
     }
     let known = Annotations { credit: credit.as_deref().map(str::trim).filter(|credit| !credit.is_empty()), models };
     let reserved: Vec<_> = catalog.iter().map(|benchmark| &*benchmark.name).collect();
-    let Import { record, notes } = import(file, &known, &reserved).map_err(|error| UsageError(error.to_string()))?;
-    let saved = Destination::new(output).and_then(|mut destination| destination.save(&record, true));
-    let saved = saved.map_err(|error| UsageError(error.to_string()))?;
+    let Import { record, notes } = import(file, &known, &reserved)?;
+    let saved = Destination::new(output)?.save(&record, true)?;
 
     let exit = print(&summary(&record));
     notes.iter().for_each(|note| tell(format_args!("note: {note}")));

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::{
     engine::{HEADLINES, UsageError},
-    files::{Output, WriteError},
+    files::{FileError, Output},
     record::{Record, is_record, would_read},
     report::{Format, Report},
 };
@@ -45,14 +45,14 @@ impl ReportFile {
     }
 
     /// Writes the report, and gives the lines that tell the user so.
-    pub fn write(&self, report: Report) -> Result<String, WriteError> {
+    pub fn write(&self, report: Report) -> Result<String, FileError> {
         let path = self.output.path().display();
         let note = report.omission().map(|omission| format!("\nnote: in {path}, {omission}")).unwrap_or_default();
         self.output.write(|file| report.write(file)).map(|()| format!("Saved {path}{note}"))
     }
 
     /// Writes the report of one record, which was saved at `path`.
-    pub fn write_one(&self, path: &Path, record: &Record) -> Result<String, WriteError> {
+    pub fn write_one(&self, path: &Path, record: &Record) -> Result<String, FileError> {
         let mut report = Report::new(self.format, HEADLINES).map_err(|cause| self.output.error(cause))?;
         report.add(path, record);
         self.write(report)

@@ -6,9 +6,12 @@ use std::{
 };
 
 use super::Pool;
-use crate::record::{self, ReadError, Record};
+use crate::{
+    files::FileError,
+    record::{self, Record},
+};
 
-fn read(files: &[PathBuf], is_wanted: impl Fn(&Record) -> bool) -> Result<Pool, ReadError> {
+fn read(files: &[PathBuf], is_wanted: impl Fn(&Record) -> bool) -> Result<Pool, FileError> {
     let mut pool = Pool::default();
     record::read_each(files, |path, record| {
         if is_wanted(&record) {
@@ -19,13 +22,13 @@ fn read(files: &[PathBuf], is_wanted: impl Fn(&Record) -> bool) -> Result<Pool, 
 }
 
 impl Pool {
-    pub fn read(files: &[PathBuf]) -> Result<Self, ReadError> {
+    pub fn read(files: &[PathBuf]) -> Result<Self, FileError> {
         read(files, |_| true)
     }
 
     /// The baselines among the `files` of the file or folder `named`. A run that failed its gate is none, unless it is
     /// named by itself. Nor can a record that is `judged` vouch for itself, unless there is no other.
-    pub fn of_baselines(named: &Path, files: &[PathBuf], judged: &[PathBuf]) -> Result<Self, ReadError> {
+    pub fn of_baselines(named: &Path, files: &[PathBuf], judged: &[PathBuf]) -> Result<Self, FileError> {
         let judged: HashSet<_> = judged.iter().filter_map(|file| file.canonicalize().ok()).collect();
         let is_other = |file: &&PathBuf| !file.canonicalize().is_ok_and(|real| judged.contains(&real));
         let others: Vec<_> = files.iter().filter(is_other).cloned().collect();

@@ -2,11 +2,7 @@
 
 use std::process::ExitCode;
 
-use crate::{
-    compare::Comparison,
-    files::WriteError,
-    record::{ReadError, SaveError},
-};
+use crate::{compare::Comparison, files::FileError};
 
 /// The exit status of a command. Where several apply, the one that comes first here is given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,4 +56,4 @@ macro_rules! from_errors {
         }
     )*};
 }
-from_errors!(crossflop_backends::Error, crossflop_backends::ShaderError, ReadError, SaveError, WriteError);
+from_errors!(crossflop_backends::Error, crossflop_backends::ShaderError, FileError);

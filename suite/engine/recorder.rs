@@ -15,8 +15,8 @@ use super::{
 };
 use crate::{
     compare::Comparison,
-    files::public_copy,
-    record::{self, Destination, Record, Row, SaveError, SpareDraft, Text},
+    files::{FileError, public_copy},
+    record::{self, Destination, Record, Row, Text},
 };
 
 /// A closed record, and for each of its destinations the file that was written or why none was.
@@ -35,7 +35,7 @@ struct State {
     record: Record,
     /// The record as JSON, from its first row on.
     text: Option<Text>,
-    destinations: Vec<(Destination, SpareDraft)>,
+    destinations: Vec<Destination>,
     has_failed_to_save: bool,
     is_closed: bool,
 }
@@ -69,12 +69,12 @@ fn save(destination: &mut Destination, record: &Record, closing: &Closing) -> Re
 
 impl State {
     /// Saves a draft in every destination after these rows have changed, and gives the first error.
-    fn save_drafts(&mut self, indices: &[usize]) -> io::Result<Option<SaveError>> {
+    fn save_drafts(&mut self, indices: &[usize]) -> io::Result<Option<FileError>> {
         let mut text = self.text.take().map_or_else(|| Text::of(&self.record), Ok)?;
         indices.iter().try_for_each(|&index| text.set_row(index, &self.record.results[index]))?;
         text.set_outline(&mut self.record)?;
         let text = self.text.insert(text);
-        let saves = self.destinations.iter_mut().map(|(to, spare)| to.save_draft(&self.record, text, spare).err());
+        let saves = self.destinations.iter_mut().map(|to| to.save_draft(&self.record, text).err());
         Ok(saves.fold(None, Option::or))
     }
 
@@ -84,7 +84,7 @@ impl State {
         let mut record = Record { complete: closing.is_complete, passed_gate, ..self.record.clone() };
         record.derive_findings();
         let destinations = self.destinations.drain(..).filter(|_| !record.results.is_empty());
-        let saved = destinations.map(|(mut destination, _)| save(&mut destination, &record, closing)).collect();
+        let saved = destinations.map(|mut destination| save(&mut destination, &record, closing)).collect();
         (record, saved)
     }
 }
@@ -104,10 +104,10 @@ impl Recorder {
     }
 
     /// Adds a place to save the record in. It fails now if saving would fail later.
-    pub fn save_in(&self, path: &Path) -> Result<(), SaveError> {
+    pub fn save_in(&self, path: &Path) -> Result<(), FileError> {
         let (destination, mut state) = (Destination::new(path)?, self.state());
-        if state.destinations.iter().all(|(known, _)| *known != destination) {
-            state.destinations.push((destination, SpareDraft::default()));
+        if state.destinations.iter().all(|known| known.path != destination.path) {
+            state.destinations.push(destination);
         }
         Ok(())
     }

@@ -20,7 +20,8 @@ use super::{
 use crate::{
     benchmark::Benchmark,
     compare::{Comparison, Rules},
-    record::{Record, Row, SaveError, Work},
+    files::FileError,
+    record::{Record, Row, Work},
 };
 
 /// Measures what the spec asks for, and gives its record.
@@ -117,7 +118,7 @@ impl<'a> Run<'a> {
     }
 
     /// Adds a place to save the record in, as [`RunSpec::outputs`] does.
-    pub fn save_in(&self, path: &Path) -> Result<(), SaveError> {
+    pub fn save_in(&self, path: &Path) -> Result<(), FileError> {
         self.executor.results.recorder.save_in(path)
     }
 

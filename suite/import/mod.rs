@@ -15,14 +15,9 @@ pub use self::{
     devices::ModelName,
     draft::{Annotations, Import},
 };
-use crate::files::read_text;
+use crate::files::{FileError, read_text};
 
 const MOST_BYTES: usize = 128 << 20;
-
-/// The message names the file and the cause.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct ImportError(String);
 
 #[cfg(not(feature = "reports"))]
 fn read(_: &str) -> Result<draft::Draft, text::Cause> {
@@ -30,9 +25,9 @@ fn read(_: &str) -> Result<draft::Draft, text::Cause> {
 }
 
 /// The `reserved` names are those of the catalog. A row gets one only if it measures that benchmark's problem.
-pub fn import(path: &Path, given: &Annotations, reserved: &[&str]) -> Result<Import, ImportError> {
-    let text = read_text(path, MOST_BYTES).map_err(ImportError)?;
+pub fn import(path: &Path, given: &Annotations, reserved: &[&str]) -> Result<Import, FileError> {
+    let text = read_text(path, MOST_BYTES).map_err(FileError)?;
     let file = path.file_name().unwrap_or_default().to_string_lossy();
     let imported = read(&text).and_then(|draft| draft.finish(&file, given, reserved));
-    imported.map_err(|cause| ImportError(format!("cannot import {}: {cause}", path.display())))
+    imported.map_err(|cause| FileError::cannot("import", path, cause))
 }

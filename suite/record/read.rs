@@ -1,8 +1,8 @@
-//! Reads records, and says what is wrong with a file that is no record.
+//! Finds and reads records, and says what is wrong with a file that is no record.
 
 use std::{
     collections::HashSet,
-    fmt::Display,
+    fs,
     path::{Path, PathBuf},
 };
 
@@ -10,27 +10,18 @@ use rayon::prelude::*;
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::{Record, Row, SIZE_AXIS, run::FORMAT};
-use crate::files::read_text;
+use crate::files::{FileError, has_ending, has_extension, parent, read_text};
 
 const MOST_BYTES: usize = 256 << 20;
 
 /// Files larger than this are read one at a time.
 const LARGE_BYTES: u64 = 8 << 20;
 
-/// The message names the file and the cause.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct ReadError(String);
-
 /// All that any format, however new, is sure to have.
 #[derive(Deserialize)]
 #[serde(expecting = "an object with a `format`")]
 struct Header {
     format: u64,
-}
-
-pub(super) fn unreadable(path: &Path, cause: impl Display) -> ReadError {
-    ReadError(format!("cannot read {}: {cause}", path.display()))
 }
 
 fn other_format(format: u64) -> String {
@@ -94,8 +85,8 @@ fn parse(text: &str) -> Result<Record, String> {
 
 /// Reads a record, brings an older one up to date, and derives its findings. Each row's device is then in the record,
 /// and every figure is above zero.
-pub fn read(path: &Path) -> Result<Record, ReadError> {
-    parse(&read_text(path, MOST_BYTES).map_err(ReadError)?).map_err(|cause| unreadable(path, cause))
+pub fn read(path: &Path) -> Result<Record, FileError> {
+    parse(&read_text(path, MOST_BYTES).map_err(FileError)?).map_err(|cause| FileError::cannot("read", path, cause))
 }
 
 /// Whether a file is a record of any format, even one that this version cannot read.
@@ -113,7 +104,7 @@ pub fn is_record(path: &Path) -> bool {
 }
 
 /// Gives each record to `take`, in order. Only a few are in memory at a time, and those are parsed in parallel.
-pub fn read_each(files: &[PathBuf], mut take: impl FnMut(&Path, Record)) -> Result<(), ReadError> {
+pub fn read_each(files: &[PathBuf], mut take: impl FnMut(&Path, Record)) -> Result<(), FileError> {
     let is_large = |path: &PathBuf| path.metadata().is_ok_and(|file| file.len() > LARGE_BYTES);
     let batches = files.chunks(16).flat_map(|batch| batch.chunks(if batch.iter().any(is_large) { 1 } else { 16 }));
     for batch in batches {
@@ -121,4 +112,48 @@ pub fn read_each(files: &[PathBuf], mut take: impl FnMut(&Path, Record)) -> Resu
         batch.iter().zip(records).try_for_each(|(path, record)| record.map(|record| take(path, record)))?;
     }
     Ok(())
+}
+
+/// The endings of the reports that are JSON. Only under these names can they lie among records.
+pub const REPORT_ENDINGS: [&str; 3] = [".bencher.json", ".bigger.json", ".smaller.json"];
+
+fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}
+
+fn is_named_as_a_record(path: &Path) -> bool {
+    has_extension(path, "json") && !is_hidden(path) && !REPORT_ENDINGS.iter().any(|ending| has_ending(path, ending))
+}
+
+fn gather(path: &Path, seen: &mut HashSet<PathBuf>, found: &mut Vec<PathBuf>) -> Result<(), FileError> {
+    let unreadable = |cause| FileError::cannot("read", path, cause);
+    let is_folder = fs::metadata(path).map_err(unreadable)?.is_dir();
+    // A pipe, as from the shell's `<(…)`, has no real path.
+    if !seen.insert(path.canonicalize().unwrap_or_else(|_| path.into())) {
+        return Ok(());
+    }
+    if !is_folder {
+        found.push(path.into());
+        return Ok(());
+    }
+    let listed = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut inside: Vec<_> = listed.map_err(unreadable)?;
+    inside.sort();
+    let mut wanted = inside.iter().filter(|path| is_named_as_a_record(path) || !is_hidden(path) && path.is_dir());
+    wanted.try_for_each(|path| gather(path, seen, found))
+}
+
+/// Lists the files that are named, and each `.json` at any depth of the folders that are, hidden ones and reports aside.
+/// No file comes twice.
+pub fn files(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, FileError> {
+    let (mut seen, mut found) = (HashSet::new(), Vec::new());
+    paths.iter().try_for_each(|path| gather(path.as_ref(), &mut seen, &mut found))?;
+    Ok(found)
+}
+
+/// Whether [`files`] would find `file` in one of the folders among `paths`, once it is written.
+pub fn would_read(paths: &[impl AsRef<Path>], file: &Path) -> bool {
+    let Ok(place) = parent(file).canonicalize() else { return false };
+    let holds = |folder: PathBuf| place.strip_prefix(folder).is_ok_and(|below| !below.ancestors().any(is_hidden));
+    is_named_as_a_record(file) && paths.iter().any(|path| path.as_ref().canonicalize().is_ok_and(holds))
 }

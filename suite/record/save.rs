@@ -1,46 +1,89 @@
-//! Saves a record atomically: a reader finds the old file or the new one, and never a part.
+//! Saves a record atomically: a reader finds the old file or the new one, and never a part. The JSON is kept in parts,
+//! so that saving it after each row costs about as much as that row.
 
 use std::{
-    fs,
-    io::{self, ErrorKind},
+    fs::{self, File},
+    io::{self, BufWriter, ErrorKind, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
+    sync::Arc,
     time::SystemTime,
 };
 
 use tempfile::NamedTempFile;
 
-use super::{REPORT_ENDINGS, Record, SpareDraft, Text, is_record};
-use crate::files::{has_ending, has_extension, is_folder, parent, replaceable, temporary};
+use super::{REPORT_ENDINGS, Record, Row, is_record};
+use crate::files::{FileError, has_ending, has_extension, is_folder, parent, replaceable, temporary, temporary_with};
 
-#[derive(Debug, thiserror::Error)]
-#[error("cannot save the record in {}: {cause}", path.display())]
-pub struct SaveError {
-    path: PathBuf,
-    cause: io::Error,
-}
+/// The parts of a record's JSON: all before the rows, each row, and all after them.
+#[derive(Clone, Default)]
+pub struct Text(Vec<Arc<str>>);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-enum Target {
-    File(PathBuf),
-    Folder(PathBuf),
-}
+impl Text {
+    pub fn of(record: &Record) -> io::Result<Self> {
+        let mut text = Self(vec!["".into(); 2]);
+        text.set_outline(&mut record.clone())?;
+        record.results.iter().enumerate().try_for_each(|(place, row)| text.set_row(place, row)).map(|()| text)
+    }
 
-/// Tells a file from another that has taken its name since.
-#[derive(Clone, Debug, PartialEq, Eq)]
-struct Fingerprint(u64, Option<SystemTime>);
+    /// Updates all but the rows. The record is mutable only so that they can be set aside meanwhile.
+    pub fn set_outline(&mut self, record: &mut Record) -> io::Result<()> {
+        const LIST: &str = "\n  \"results\": [";
+        let rows = std::mem::take(&mut record.results);
+        let outline = serde_json::to_string_pretty(record);
+        record.results = rows;
+        let outline = outline?;
+        let (head, tail) = outline.split_once(LIST).ok_or_else(|| io::Error::other("a record has no results"))?;
+        let last = self.0.len() - 1;
+        (self.0[0], self.0[last]) = (format!("{head}{LIST}").into(), format!("\n  {tail}\n").into());
+        Ok(())
+    }
 
-impl Fingerprint {
-    fn of(path: &Path) -> Option<Self> {
-        fs::metadata(path).ok().map(|file| Self(file.len(), file.modified().ok()))
+    /// Replaces the row at the index `place`, or adds the next one.
+    pub fn set_row(&mut self, place: usize, row: &Row) -> io::Result<()> {
+        let lines = serde_json::to_string_pretty(row)?.replace('\n', "\n    ");
+        let part = format!("{}\n    {lines}", if place > 0 { "," } else { "" }).into();
+        match place + 2 < self.0.len() {
+            true => self.0[place + 1] = part,
+            false => self.0.insert(place + 1, part),
+        }
+        Ok(())
+    }
+
+    /// Updates a file that holds `older`, by writing from the first part that differs.
+    fn write_over(&self, older: &Self, mut file: &File) -> io::Result<()> {
+        let same = self.0.iter().zip(&older.0).take_while(|(new, old)| Arc::ptr_eq(new, old) || new == old).count();
+        let start = self.0[..same].iter().map(|part| part.len() as u64).sum();
+        file.set_len(start).and_then(|()| file.seek(SeekFrom::Start(start)))?;
+        let mut writer = BufWriter::new(file);
+        self.0[same..].iter().try_for_each(|part| writer.write_all(part.as_bytes()))?;
+        writer.flush().and_then(|()| file.sync_all())
     }
 }
 
+/// A smaller record is written whole each time, so that a run which is killed leaves no hidden file.
+const LEAST_BYTES_FOR_A_SPARE: u64 = 1 << 20;
+
+/// A file's length and time, which tell it from another that has taken its name since.
+type Fingerprint = (u64, Option<SystemTime>);
+
+fn fingerprint(path: &Path) -> Option<Fingerprint> {
+    fs::metadata(path).ok().map(|file| (file.len(), file.modified().ok()))
+}
+
 /// A file or a folder where one run saves its record, and which has been found to be writable.
-#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Destination {
-    target: Target,
-    /// The file that this run saved last, which its next save supersedes.
-    draft: Option<(PathBuf, Fingerprint)>,
+    /// The folder as it was named, or the file's real path.
+    pub path: PathBuf,
+    is_folder: bool,
+    /// The file that this run saved last, which its next save supersedes, and what it holds.
+    draft: Option<(PathBuf, Fingerprint, Text)>,
+    /// The draft before that, under a hidden name. It needs only two more rows to become the next draft, so a large
+    /// record is not written whole after every row.
+    spare: Option<(NamedTempFile, Text)>,
+}
+
+fn unsaved(path: &Path, cause: io::Error) -> FileError {
+    FileError::cannot("save the record in", path, cause)
 }
 
 /// Names the file `wanted`, or else `STEM.json`, `STEM-2.json` and so on. It never replaces a file.
@@ -63,26 +106,24 @@ fn stamp(record: &Record) -> String {
     format!("{}-{}", record.started.replace([':', '-'], ""), host.collect::<String>())
 }
 
-impl Target {
-    fn probe(path: &Path) -> io::Result<Self> {
-        if is_folder(path) {
-            fs::create_dir_all(path)?;
-            return temporary(path).map(|_| Self::Folder(path.into()));
-        }
-        if !has_extension(path, "json") {
-            return Err(io::Error::other("name a file that ends in .json, or a folder that ends in /"));
-        }
-        if let Some(ending) = REPORT_ENDINGS.iter().find(|ending| has_ending(path, ending)) {
-            return Err(io::Error::other(format!("a name that ends in {ending} is a report's")));
-        }
-        let file = replaceable(path)?;
-        if fs::metadata(&file).is_ok_and(|old| old.len() > 0) && !is_record(&file) {
-            return Err(io::Error::other(
-                "that file is no crossflop record, and would be lost. Name another, or move it away",
-            ));
-        }
-        Ok(Self::File(file))
+/// Checks that a record can be saved in a folder or a file, and gives the path to save it at.
+fn probe(path: &Path) -> io::Result<PathBuf> {
+    if is_folder(path) {
+        fs::create_dir_all(path)?;
+        return temporary(path).map(|_| path.into());
     }
+    if !has_extension(path, "json") {
+        return Err(io::Error::other("name a file that ends in .json, or a folder that ends in /"));
+    }
+    if let Some(ending) = REPORT_ENDINGS.iter().find(|ending| has_ending(path, ending)) {
+        return Err(io::Error::other(format!("a name that ends in {ending} is a report's")));
+    }
+    let file = replaceable(path)?;
+    if fs::metadata(&file).is_ok_and(|old| old.len() > 0) && !is_record(&file) {
+        let why = "that file is no crossflop record, and would be lost. Name another, or move it away";
+        return Err(io::Error::other(why));
+    }
+    Ok(file)
 }
 
 impl Destination {
@@ -92,69 +133,75 @@ impl Destination {
     }
 
     /// Fails now if saving would fail later. A path that ends in a separator is made as a folder.
-    pub fn new(path: &Path) -> Result<Self, SaveError> {
-        let target = Target::probe(path).map_err(|cause| SaveError { path: path.into(), cause })?;
-        Ok(Self { target, draft: None })
+    pub fn new(named: &Path) -> Result<Self, FileError> {
+        let path = probe(named).map_err(|cause| unsaved(named, cause))?;
+        Ok(Self { path, is_folder: is_folder(named), draft: None, spare: None })
     }
 
     /// The real path of the file that was named, unless a folder was.
     pub fn file(&self) -> Option<&Path> {
-        if let Target::File(path) = &self.target { Some(path) } else { None }
+        (!self.is_folder).then_some(&self.path)
+    }
+
+    fn folder(&self) -> &Path {
+        self.file().map_or(&self.path, parent)
     }
 
     /// Where this run last saved, unless another run has replaced that file.
     pub fn draft(&self) -> Option<&Path> {
-        let (path, ours) = self.draft.as_ref()?;
-        (Fingerprint::of(path).as_ref() == Some(ours)).then_some(path)
+        let (path, ours, _) = self.draft.as_ref()?;
+        (fingerprint(path) == Some(*ours)).then_some(path)
     }
 
-    fn write(
-        &self,
-        (record, text): (&Record, &Text),
-        spare: &mut SpareDraft,
-        may_replace: bool,
-    ) -> io::Result<PathBuf> {
-        let folder = match &self.target {
-            Target::File(path) => parent(path),
-            Target::Folder(folder) => folder,
-        };
-        let file = spare.next(text, folder, self.draft())?;
-        match (&self.target, self.draft()) {
-            (Target::File(path), draft) if may_replace => {
+    /// Gives a large draft a hidden second name. A file system with no hard links has no spare.
+    fn link_draft(&self) -> Option<(NamedTempFile, Text)> {
+        let (.., text) = self.draft.as_ref().filter(|(_, (bytes, _), _)| *bytes >= LEAST_BYTES_FOR_A_SPARE)?;
+        let draft = self.draft()?;
+        let link = |name: &Path| fs::hard_link(draft, name).and_then(|()| File::options().write(true).open(name));
+        Some((temporary_with(self.folder(), link).ok()?, text.clone()))
+    }
+
+    /// Gives a finished file its name.
+    fn persist(&self, file: NamedTempFile, record: &Record, may_replace: bool) -> io::Result<PathBuf> {
+        match (self.file(), self.draft()) {
+            (Some(path), draft) if may_replace => {
                 file.persist(path)?;
-                draft.filter(|draft| draft != path).map(fs::remove_file);
-                Ok(path.clone())
+                draft.filter(|&draft| draft != path).map(fs::remove_file);
+                Ok(path.into())
             }
             (_, Some(draft)) => Ok(file.persist(draft).map(|_| draft.into())?),
-            (Target::File(path), None) => {
+            (Some(path), None) => {
                 let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-                persist_as_new(file, Some(path), folder, &format!("{stem}-{}", stamp(record)))
+                persist_as_new(file, Some(path), self.folder(), &format!("{stem}-{}", stamp(record)))
             }
-            (Target::Folder(_), None) => persist_as_new(file, None, folder, &stamp(record)),
+            (None, None) => persist_as_new(file, None, self.folder(), &stamp(record)),
         }
     }
 
-    /// Remembers the file that was written as the latest draft.
-    fn keep(&mut self, written: io::Result<PathBuf>) -> Result<PathBuf, SaveError> {
-        let (Target::File(named) | Target::Folder(named)) = &self.target;
-        let path = written.map_err(|cause| SaveError { path: named.clone(), cause })?;
-        self.draft = Fingerprint::of(&path).map(|fingerprint| (path.clone(), fingerprint));
+    fn write(&mut self, record: &Record, text: &Text, may_replace: bool) -> io::Result<PathBuf> {
+        let (file, older) = match self.spare.take() {
+            Some(spare) => spare,
+            None => (temporary(self.folder())?, Text::default()),
+        };
+        text.write_over(&older, file.as_file())?;
+        let link = self.link_draft();
+        let path = self.persist(file, record, may_replace)?;
+        // Until the new file has the draft's name, the link is the draft itself, and must not be written to.
+        self.spare = link;
+        self.draft = fingerprint(&path).map(|ours| (path.clone(), ours, text.clone()));
         Ok(path)
     }
 
     /// Returns the file's path. Unless `may_replace`, the record goes beside another run's.
-    pub fn save(&mut self, record: &Record, may_replace: bool) -> Result<PathBuf, SaveError> {
-        let written =
-            Text::of(record).and_then(|text| self.write((record, &text), &mut SpareDraft::default(), may_replace));
-        self.keep(written)
+    pub fn save(&mut self, record: &Record, may_replace: bool) -> Result<PathBuf, FileError> {
+        self.spare = None;
+        let written = Text::of(record).and_then(|text| self.write(record, &text, may_replace));
+        written.map_err(|cause| unsaved(&self.path, cause))
     }
 
-    /// Saves the record of a run that is under way. `text` is the record's JSON, and `spare` is the same for all of this
-    /// destination's drafts.
-    pub fn save_draft(&mut self, record: &Record, text: &Text, spare: &mut SpareDraft) -> Result<PathBuf, SaveError> {
-        let written = self.write((record, text), spare, false);
-        spare.note(written.is_ok().then_some(text));
-        self.keep(written)
+    /// Saves the record of a run that is under way. `text` is the record's JSON.
+    pub fn save_draft(&mut self, record: &Record, text: &Text) -> Result<PathBuf, FileError> {
+        self.write(record, text, false).map_err(|cause| unsaved(&self.path, cause))
     }
 }
 
@@ -166,8 +213,7 @@ mod tests {
     fn each_draft_of_a_long_run_is_whole_and_has_every_row_so_far() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("r.json");
-        let (mut target, mut spare, mut record) =
-            (Destination::new(&path).unwrap(), SpareDraft::default(), Record::begin(Vec::new()));
+        let (mut target, mut record) = (Destination::new(&path).unwrap(), Record::begin(Vec::new()));
         let mut text = Text::of(&record).unwrap();
         for nth in 0..24_usize {
             let row = serde_json::json!({ "benchmark": "b", "params": { "n": nth }, "device": "cpu:0", "tier": "tuned",
@@ -177,13 +223,11 @@ mod tests {
             record.results.splice(at..record.results.len().min(at + 1), [serde_json::from_value(row).unwrap()]);
             record.host.name.push_str(if nth == 20 { "-renamed" } else { "" });
             text.set_row(at, &record.results[at]).and_then(|()| text.set_outline(&mut record)).unwrap();
-            target.save_draft(&record, &text, &mut spare).unwrap();
-            assert!(
-                fs::read_to_string(&path).unwrap() == serde_json::to_string_pretty(&record).unwrap() + "\n",
-                "{nth}"
-            );
+            target.save_draft(&record, &text).unwrap();
+            let whole = serde_json::to_string_pretty(&record).unwrap() + "\n";
+            assert!(fs::read_to_string(&path).unwrap() == whole, "{nth}");
         }
-        drop(spare);
+        drop(target);
         assert_eq!(folder.path().read_dir().unwrap().count(), 1);
     }
 
