@@ -50,3 +50,11 @@ impl Case {
         16 / self.element().bytes()
     }
 }
+
+#[cfg(test)]
+impl Case {
+    /// A case whose params are these whole numbers.
+    pub fn of_counts<const N: usize>(counts: [(&str, u64); N]) -> Self {
+        Self { params: counts.map(|(axis, count)| (axis.into(), Value::Integer(count))).into(), seed: Seed(0) }
+    }
+}

@@ -4,10 +4,8 @@ use std::{io, ops::Range, path::Path};
 
 use crossflop_backends::{Ceilings, Device, Element, Error, Result};
 
-use super::{Role, Tensor};
+use super::Tensor;
 use crate::record::{Accuracy, Work};
-
-pub const SERVED_BY_A_CACHE: &str = "the figure is above the memory's ceiling, so a cache served it: try a larger n";
 
 /// Why a job gives no figure.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -81,7 +79,7 @@ pub struct Miscount {
     pub is_impossible: bool,
 }
 
-/// Only `tensors`, `work` and `check` are required. The other methods describe what is unusual about a problem.
+/// A method that has a default describes what is unusual about a problem.
 pub trait Problem {
     fn tensors(&self) -> Vec<Tensor>;
 
@@ -97,9 +95,7 @@ pub trait Problem {
     }
 
     /// The warning for a bandwidth that passes its ceiling.
-    fn above_ceiling_warning(&self) -> &'static str {
-        SERVED_BY_A_CACHE
-    }
+    fn above_ceiling_warning(&self) -> &'static str;
 
     /// Questions the work count, given that one execution of so many steps took so many seconds.
     fn miscount(&self, _device: &Device, _steps: usize, _seconds: f64) -> Option<Miscount> {
@@ -111,9 +107,7 @@ pub trait Problem {
     }
 
     /// Whether an execution does the same work when it follows another, with nothing restored.
-    fn repeats_alike(&self) -> bool {
-        !self.tensors().iter().any(|tensor| matches!(tensor.role, Role::Updated(_)))
-    }
+    fn repeats_alike(&self) -> bool;
 
     /// Whether an execution starts from the outputs of the one before, which must then not be poisoned.
     fn resumes(&self) -> bool {

@@ -15,69 +15,49 @@ const STEP: u64 = 256;
 /// The most counters that fit in workgroup memory.
 const MOST_LOCAL: u64 = 4096;
 
-struct Atomics {
-    n: u64,
-    amounts: Words,
-    addresses: u64,
-    iterations: u64,
-    expected: OnceLock<Vec<u32>>,
+/// Each iteration adds what the first did, to counters further on. The totals of 2k iterations are thus those of k
+/// plus the same rotated by k steps, and the host's work does not grow with n · iterations.
+fn reference(n: u64, amounts: Words, addresses: u64, iterations: u64) -> Vec<u32> {
+    let len = addresses as usize;
+    let add_rotated = |totals: &mut [u32], more: &[u32], steps: u64| {
+        let (wrapped, ahead) = totals.split_at_mut((steps * STEP) as usize % len);
+        ahead.iter_mut().chain(wrapped).zip(more).for_each(|(total, &more)| *total = total.wrapping_add(more));
+    };
+    let amount = |invocation| amounts.odd_at(invocation);
+    let once: Vec<_> = (0..addresses).map(|at| words::sum((at..n).step_by(len).map(amount))).collect();
+    let (mut totals, mut done) = (once.clone(), 1);
+    for bit in (0..iterations.ilog2()).rev() {
+        let half = totals.clone();
+        add_rotated(&mut totals, &half, done);
+        done *= 2;
+        if iterations >> bit & 1 == 1 {
+            add_rotated(&mut totals, &once, done);
+            done += 1;
+        }
+    }
+    totals
 }
 
-impl Atomics {
-    fn new(case: &Case) -> Result<Self> {
-        let (n, addresses, iterations) = (case.n(), case.count(ADDRESSES)?, case.count(ITERATIONS)?);
-        // A large GPU makes about 10^9 adds a second to one counter, and a system resets a GPU that is busy for long.
-        let most = addresses.min(16) << 30;
-        if n.saturating_mul(iterations) > most {
-            return Err(Error::Unsupported(format!("with {addresses} counters, the limit is {most} adds")));
-        }
-        Ok(Self { n, amounts: Words::new(case.seed), addresses, iterations, expected: OnceLock::new() })
+fn problem(case: &Case) -> Result<CatalogProblem> {
+    let (n, addresses, iterations) = (case.n(), case.count(ADDRESSES)?, case.count(ITERATIONS)?);
+    // A large GPU makes about 10^9 adds a second to one counter, and a system resets a GPU that is busy for long.
+    let most = addresses.min(16) << 30;
+    if n.saturating_mul(iterations) > most {
+        return Err(Error::Unsupported(format!("with {addresses} counters, the limit is {most} adds")));
     }
-
-    /// Each iteration adds what the first did, to counters further on. The totals of 2k iterations are thus those of k
-    /// plus the same rotated by k steps, and the host's work does not grow with n · iterations.
-    fn reference(&self) -> Vec<u32> {
-        let len = self.addresses as usize;
-        let add_rotated = |totals: &mut [u32], more: &[u32], steps: u64| {
-            let (wrapped, ahead) = totals.split_at_mut((steps * STEP) as usize % len);
-            ahead.iter_mut().chain(wrapped).zip(more).for_each(|(total, &more)| *total = total.wrapping_add(more));
-        };
-        let amount = |invocation| self.amounts.odd_at(invocation);
-        let once: Vec<_> = (0..self.addresses).map(|at| words::sum((at..self.n).step_by(len).map(amount))).collect();
-        let (mut totals, mut done) = (once.clone(), 1);
-        for bit in (0..self.iterations.ilog2()).rev() {
-            let half = totals.clone();
-            add_rotated(&mut totals, &half, done);
-            done *= 2;
-            if self.iterations >> bit & 1 == 1 {
-                add_rotated(&mut totals, &once, done);
-                done += 1;
-            }
-        }
-        totals
-    }
-}
-
-impl Problem for Atomics {
-    fn tensors(&self) -> Vec<Tensor> {
-        vec![self.amounts.odd_input("amounts", self.n), Tensor::output("counters", Element::U32, [self.addresses])]
-    }
-
-    fn work(&self) -> Vec<Work> {
-        vec![Work::Operations(self.n as f64 * self.iterations as f64)]
-    }
-
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
-        check::exactly(outputs, "counters", self.expected.get_or_init(|| self.reference()))
-    }
+    let amounts = Words::new(case.seed);
+    let tensors = [amounts.odd_input("amounts", n), Tensor::output("counters", Element::U32, [addresses])];
+    let work = [Work::Operations(n as f64 * iterations as f64)];
+    let expected = LazyCell::new(move || reference(n, amounts, addresses, iterations));
+    Ok(CatalogProblem::new(tensors, work, move |outputs| check::all(outputs, "counters", 0.0, &expected)))
 }
 
 const SHADER: wgsl::File = wgsl::file!("atomics");
 
 /// Clearing the counters is timed with the adds.
 fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<[Step; 2]> {
-    let (Atomics { n, addresses, iterations, .. }, size) = (Atomics::new(case)?, wgsl::workgroup_size(plan));
-    let is_local = case.word(SPACE)? == WORKGROUP;
+    let (n, addresses, iterations) = (case.n(), case.count(ADDRESSES)?, case.count(ITERATIONS)?);
+    let (size, is_local) = (wgsl::workgroup_size(plan), case.word(SPACE)? == WORKGROUP);
     if is_local && addresses > MOST_LOCAL {
         return Err(Error::Unsupported(format!("in workgroup memory the limit is {ADDRESSES} = {MOST_LOCAL}")));
     }
@@ -119,6 +99,6 @@ pub(super) fn benchmark() -> Benchmark {
             Axis::amounts(ITERATIONS, [1, 1 << 16], &[256]),
         ],
         variants: vec![Variant::wgsl(&[SHADER], portable).tuning(&[wgsl::ANY_WORKGROUP])],
-        ..Benchmark::new("atomics", Group::Memory, RowKind::Operation, Atomics::new)
+        ..Benchmark::new("atomics", Group::Memory, RowKind::Operation, problem)
     }
 }

@@ -49,45 +49,26 @@ impl Reference {
     }
 }
 
-struct Fft {
-    n: u64,
-    length: u64,
-    a: Values,
-    reference: OnceLock<Reference>,
-}
-
-impl Fft {
-    fn new(case: &Case) -> Result<Self> {
-        let (n, length) = (case.n(), case.count(LENGTH)?);
-        if !n.is_multiple_of(length) {
-            return Err(Error::Unsupported(format!("n counts points, and has to be a multiple of length = {length}")));
-        }
-        Ok(Self { n, length, a: Values::new(case.seed, 1, Element::F32), reference: OnceLock::new() })
+fn problem(case: &Case) -> Result<CatalogProblem> {
+    let (n, length) = (case.n(), case.count(LENGTH)?);
+    if !n.is_multiple_of(length) {
+        return Err(Error::Unsupported(format!("n counts points, and has to be a multiple of length = {length}")));
     }
-}
+    let (a, shape) = (Values::new(case.seed, 1, Element::F32), [n / length, length, 2]);
+    let tensors = [Tensor::input("a", shape, a), Tensor::output("out", Element::F32, shape)];
+    // By convention, each point of a transform of length L takes 5 log₂ L operations.
+    let work = [Work::Bytes(16.0 * n as f64), Work::Flops(5.0 * n as f64 * f64::from(length.ilog2()))];
 
-impl Problem for Fft {
-    fn tensors(&self) -> Vec<Tensor> {
-        let shape = [self.n / self.length, self.length, 2];
-        vec![Tensor::input("a", shape, self.a), Tensor::output("out", Element::F32, shape)]
-    }
-
-    /// By convention, each point of a transform of length L takes 5 log₂ L operations.
-    fn work(&self) -> Vec<Work> {
-        vec![Work::Bytes(16.0 * self.n as f64), Work::Flops(5.0 * self.n as f64 * f64::from(self.length.ilog2()))]
-    }
-
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
-        let (a, row) = (self.a, 2 * self.length);
-        let reference = self.reference.get_or_init(|| Reference::new(self.length as usize));
+    // Results are as large as √length, and their rounding grows with them.
+    let tolerance = 128.0 * Element::F32.epsilon() * (length as f64).sqrt();
+    Ok(CatalogProblem::new(tensors, work, move |outputs| {
+        let (reference, row) = (Reference::new(length as usize), 2 * length);
         let transformed = |transform: u64, into: &mut [f64]| {
             check::fill(into, move |at| a.at(transform * row + at));
             reference.transform(into.as_chunks_mut().0);
         };
-        // Results are as large as √length, and their rounding grows with them.
-        let tolerance = 128.0 * Element::F32.epsilon() * (self.length as f64).sqrt();
-        check::each_row(outputs, ("out", 2 * self.n), row, |_| tolerance, transformed)
-    }
+        check::each_row(outputs, ("out", 2 * n), row, |_| tolerance, transformed)
+    }))
 }
 
 const SHADER: wgsl::File = wgsl::file!("fft");
@@ -106,7 +87,7 @@ fn add_roots(length: u64, plan: &mut dyn PlanBuilder) -> Result<()> {
 }
 
 fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let Fft { n, length, .. } = Fft::new(case)?;
+    let (n, length) = (case.n(), case.count(LENGTH)?);
     add_roots(length, plan)?;
     let team = length / HELD;
     let size = plan.constant("WG", team.max(64));
@@ -118,11 +99,11 @@ fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
 }
 
 fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let Fft { n, length, .. } = Fft::new(case)?;
+    let (n, length) = (case.n(), case.count(LENGTH)?);
     add_roots(length, plan)?;
     let threads = (length / HELD).max(64);
     let kernel = Kernel { module: PTX, threads, tile: [HELD * threads] };
-    kernel.entry(&format!("fft_{length}"), &["out", "a", "roots"]).value(n).launch(plan, kernel.grid([n]))
+    kernel.launch(plan, &format!("fft_{length}"), &["out", "a", "roots"], [Argument::value(n)], kernel.grid([n]))
 }
 
 fn cufft(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
@@ -144,7 +125,7 @@ pub(super) fn benchmark() -> Benchmark {
             Variant::native(&[PTX], ptx),
             Variant::library("cufft", &[Api::Cuda], cufft),
         ],
-        ..Benchmark::new("fft", Group::Algorithms, RowKind::Algorithm, Fft::new)
+        ..Benchmark::new("fft", Group::Algorithms, RowKind::Algorithm, problem)
     }
 }
 

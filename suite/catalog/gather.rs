@@ -12,43 +12,21 @@ const RANDOM: &str = "random";
 /// The reads that an invocation adds into its sum.
 const TERMS: u64 = 16;
 
-struct Gather {
-    n: u64,
-    a: Words,
-    stride: u64,
-    reads: u64,
-    invocations: u64,
-    shuffle: Option<Shuffle>,
-    expected: OnceLock<Vec<u32>>,
+fn is_random(params: &Params) -> bool {
+    params.get(ORDER) == Some(&RANDOM.into())
 }
 
-impl Gather {
-    fn new(case: &Case) -> Result<Self> {
-        let (n, stride) = (case.n_up_to(1 << 32, "an index has 32 bits")?, case.count(STRIDE)?);
-        let (a, reads) = (Words::new(case.seed), n.div_ceil(stride));
-        let shuffle = (case.word(ORDER)? == RANDOM).then(|| Shuffle::new(reads));
-        Ok(Self { n, a, stride, reads, invocations: reads.div_ceil(TERMS), shuffle, expected: OnceLock::new() })
-    }
+fn problem(case: &Case) -> Result<CatalogProblem> {
+    let (n, stride) = (case.n_up_to(1 << 32, "an index has 32 bits")?, case.count(STRIDE)?);
+    let (a, reads) = (Words::new(case.seed), n.div_ceil(stride));
+    let invocations = reads.div_ceil(TERMS);
+    let tensors = [a.input("a", n), Tensor::output("sums", Element::U32, [invocations])];
+    let work = [Work::Bytes((4 * (reads + invocations)) as f64)];
 
-    fn reference(&self) -> Vec<u32> {
-        let (&Self { a, stride, reads, shuffle, .. }, invocations) = (self, self.invocations as usize);
-        let read = |k| a.at(shuffle.map_or(k, |shuffle| shuffle.at(k)) * stride);
-        (0..invocations).into_par_iter().map(|i| words::sum((i as u64..reads).step_by(invocations).map(read))).collect()
-    }
-}
-
-impl Problem for Gather {
-    fn tensors(&self) -> Vec<Tensor> {
-        vec![self.a.input("a", self.n), Tensor::output("sums", Element::U32, [self.invocations])]
-    }
-
-    fn work(&self) -> Vec<Work> {
-        vec![Work::Bytes((4 * (self.reads + self.invocations)) as f64)]
-    }
-
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
-        check::exactly(outputs, "sums", self.expected.get_or_init(|| self.reference()))
-    }
+    let shuffle = is_random(&case.params).then(|| Shuffle::new(reads));
+    let read = move |k| a.at(shuffle.map_or(k, |shuffle| shuffle.at(k)) * stride);
+    let expected = LazyCell::new(move || words::interleaved_sums(reads, TERMS, read));
+    Ok(CatalogProblem::new(tensors, work, move |outputs| check::all(outputs, "sums", 0.0, &expected)))
 }
 
 const SHADER: wgsl::File = wgsl::file!("gather");
@@ -57,20 +35,22 @@ const SHADER: wgsl::File = wgsl::file!("gather");
 const MOST_TRIES: u64 = 64;
 
 fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let (gather, size) = (Gather::new(case)?, wgsl::workgroup_size(plan));
+    let (stride, size) = (case.count(STRIDE)?, wgsl::workgroup_size(plan));
+    let reads = case.n().div_ceil(stride);
+    let invocations = reads.div_ceil(TERMS);
     Pass::new(SHADER.set("WG", size), TERMS * MOST_TRIES)
         .tensors(&["sums", "a"])
-        .count("count", gather.reads)
-        .count("invocations", gather.invocations)
-        .count(STRIDE, gather.stride)
-        .count("bits", gather.shuffle.map_or(0, |shuffle| shuffle.bits.into()))
-        .dispatch(plan, wgsl::grid(gather.invocations.div_ceil(size)))
+        .count("count", reads)
+        .count("invocations", invocations)
+        .count(STRIDE, stride)
+        .count("bits", if is_random(&case.params) { Shuffle::new(reads).bits.into() } else { 0 })
+        .dispatch(plan, wgsl::grid(invocations.div_ceil(size)))
 }
 
 /// Shuffled reads that share a line could hit in a cache, so they run only at a size that the user names.
 fn default_n(scale: Scale, params: &Params) -> Vec<u64> {
     let shares_lines = matches!(params.get(STRIDE), Some(&Value::Integer(stride)) if stride < 32);
-    if shares_lines && params.get(ORDER) == Some(&RANDOM.into()) {
+    if shares_lines && is_random(params) {
         return Vec::new();
     }
     vec![scale.elements(Element::U32) / if scale.kind.is_gpu() { 1 } else { 8 }]
@@ -87,6 +67,6 @@ pub(super) fn benchmark() -> Benchmark {
             Axis::counts(STRIDE, [1, 1 << 20], &[2, 8, 32]),
         ],
         variants: vec![Variant::wgsl(&[SHADER], portable).tuning(&[wgsl::ANY_WORKGROUP])],
-        ..Benchmark::new("gather", Group::Memory, RowKind::Operation, Gather::new)
+        ..Benchmark::new("gather", Group::Memory, RowKind::Operation, problem)
     }
 }

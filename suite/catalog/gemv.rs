@@ -5,47 +5,24 @@ use super::common::*;
 /// At this side the tolerance reaches half of the smallest term.
 const LONGEST_SIDE: u64 = 1 << 18;
 
-struct Gemv {
-    n: u64,
-    a: Values,
-    x: Values,
-    expected: OnceLock<Vec<f64>>,
+fn reference(n: u64, a: Values, x: Values) -> Vec<f64> {
+    let x: Vec<_> = (0..n).map(|column| x.at(column)).collect();
+    let times_x = |elements: &mut Vec<f64>, row: u64| {
+        check::fill(elements, move |column| a.at(row * n + column));
+        elements.iter().zip(&x).map(|(a, x)| a * x).sum()
+    };
+    (0..n).into_par_iter().map_init(|| vec![0.0; x.len()], times_x).collect()
 }
 
-impl Gemv {
-    fn new(case: &Case) -> Result<Self> {
-        let n = case.n_up_to(LONGEST_SIDE, "n is the side of a matrix, and a larger one cannot be checked")?;
-        let [a, x] = Values::streams(case.seed, Element::F32);
-        Ok(Self { n, a, x, expected: OnceLock::new() })
-    }
-
-    fn reference(&self) -> Vec<f64> {
-        let &Self { n, a, x, .. } = self;
-        let x: Vec<_> = (0..n).map(|column| x.at(column)).collect();
-        let times_x = |elements: &mut Vec<f64>, row: u64| {
-            check::fill(elements, move |column| a.at(row * n + column));
-            elements.iter().zip(&x).map(|(a, x)| a * x).sum()
-        };
-        (0..n).into_par_iter().map_init(|| vec![0.0; x.len()], times_x).collect()
-    }
-}
-
-impl Problem for Gemv {
-    fn tensors(&self) -> Vec<Tensor> {
-        let &Self { n, a, x, .. } = self;
-        vec![Tensor::input("a", [n, n], a), Tensor::input("x", [n], x), Tensor::output("y", Element::F32, [n])]
-    }
-
-    fn work(&self) -> Vec<Work> {
-        vec![Work::Bytes(4.0 * (self.n * (self.n + 2)) as f64), Work::Flops(2.0 * self.n.pow(2) as f64)]
-    }
-
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
-        let expected = self.expected.get_or_init(|| self.reference());
-        // One accumulator rounds n times, by the ε of a sum near √n, and those errors add up as √n.
-        let tolerance = 16.0 * Element::F32.epsilon() * self.n as f64;
-        check::each(outputs, ("y", self.n), tolerance, |row| expected[row as usize])
-    }
+fn problem(case: &Case) -> Result<CatalogProblem> {
+    let n = case.n_up_to(LONGEST_SIDE, "n is the side of a matrix, and a larger one cannot be checked")?;
+    let [a, x] = Values::streams(case.seed, Element::F32);
+    let tensors = [Tensor::input("a", [n, n], a), Tensor::input("x", [n], x), Tensor::output("y", Element::F32, [n])];
+    let work = [Work::Bytes(4.0 * (n * (n + 2)) as f64), Work::Flops(2.0 * n.pow(2) as f64)];
+    // One accumulator rounds n times, by the ε of a sum near √n, and those errors add up as √n.
+    let tolerance = 16.0 * Element::F32.epsilon() * n as f64;
+    let expected = LazyCell::new(move || reference(n, a, x));
+    Ok(CatalogProblem::new(tensors, work, move |outputs| check::all(outputs, "y", tolerance, &expected)))
 }
 
 const SHADER: wgsl::File = wgsl::file!("gemv");
@@ -63,7 +40,7 @@ fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
 fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
     let n = case.n();
     let (entry, _) = native::entry_for_rows("gemv", n, 4);
-    PTX.entry(&entry, &["y", "a", "x"]).value(n as u32).launch(plan, PTX.grid([n]))
+    PTX.launch(plan, &entry, &["y", "a", "x"], [Argument::value(n as u32)], PTX.grid([n]))
 }
 
 pub(super) fn benchmark() -> Benchmark {
@@ -81,6 +58,6 @@ pub(super) fn benchmark() -> Benchmark {
             cublas,
             rocblas,
         ],
-        ..Benchmark::new("gemv", Group::Algorithms, RowKind::Algorithm, Gemv::new)
+        ..Benchmark::new("gemv", Group::Algorithms, RowKind::Algorithm, problem)
     }
 }

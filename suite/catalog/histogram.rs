@@ -6,48 +6,27 @@ use super::common::*;
 
 const BINS: usize = 256;
 
-struct Histogram {
-    n: u64,
-    stream: u64,
-    expected: OnceLock<[u64; BINS]>,
-}
-
 /// Writes the input from index `first` on, which is a multiple of 8.
 fn fill(stream: u64, first: u64, bytes: &mut [u8]) {
     dispatch!(Level::new(), _ => words::fill_bytes(first, bytes, |index| scramble(stream, index)));
 }
 
-impl Histogram {
-    fn new(case: &Case) -> Result<Self> {
-        Ok(Self { n: case.n(), stream: case.seed.stream(0), expected: OnceLock::new() })
-    }
-
-    fn reference(&self) -> [u64; BINS] {
-        let blocks = check::blocks(self.n).map(|block| {
-            let (bytes, mut counts) = (&mut [0; check::BLOCK][..(block.end - block.start) as usize], [0; BINS]);
-            fill(self.stream, block.start, bytes);
-            bytes.iter().for_each(|&byte| counts[usize::from(byte)] += 1);
-            counts
-        });
-        blocks.reduce(|| [0; BINS], |some, more| std::array::from_fn(|bin| some[bin] + more[bin]))
-    }
+fn reference(n: u64, stream: u64) -> [u64; BINS] {
+    let blocks = check::blocks(n).map(|block| {
+        let (bytes, mut counts) = (&mut [0; check::BLOCK][..(block.end - block.start) as usize], [0; BINS]);
+        fill(stream, block.start, bytes);
+        bytes.iter().for_each(|&byte| counts[usize::from(byte)] += 1);
+        counts
+    });
+    blocks.reduce(|| [0; BINS], |some, more| std::array::from_fn(|bin| some[bin] + more[bin]))
 }
 
-impl Problem for Histogram {
-    fn tensors(&self) -> Vec<Tensor> {
-        let stream = self.stream;
-        let bytes = Contents::in_parts(Element::U8, move |first, bytes| fill(stream, first, bytes));
-        vec![Tensor::input("a", [self.n], bytes), Tensor::output("bins", Element::U32, [BINS as u64])]
-    }
-
-    fn work(&self) -> Vec<Work> {
-        vec![Work::Bytes(self.n as f64)]
-    }
-
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
-        let expected = self.expected.get_or_init(|| self.reference());
-        check::each(outputs, ("bins", BINS as u64), 0.0, |bin| expected[bin as usize] as f64)
-    }
+fn problem(case: &Case) -> Result<CatalogProblem> {
+    let (n, stream) = (case.n(), case.seed.stream(0));
+    let bytes = Contents::in_parts(Element::U8, move |first, bytes| fill(stream, first, bytes));
+    let tensors = [Tensor::input("a", [n], bytes), Tensor::output("bins", Element::U32, [BINS as u64])];
+    let counts = LazyCell::new(move || reference(n, stream).map(|count| count as f64));
+    Ok(CatalogProblem::new(tensors, [Work::Bytes(n as f64)], move |outputs| check::all(outputs, "bins", 0.0, &*counts)))
 }
 
 const SHADER: wgsl::File = wgsl::file!("histogram");
@@ -71,7 +50,7 @@ fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<[Step; 2]> {
 fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<[Step; 2]> {
     let [tiles] = PTX.grid([case.n()]);
     let blocks = tiles.min(2 * native::multiprocessors(plan));
-    Ok([plan.zero("bins")?, PTX.entry("histogram", &["bins", "a"]).value(case.n()).launch(plan, [blocks])?])
+    Ok([plan.zero("bins")?, PTX.launch(plan, "histogram", &["bins", "a"], [Argument::value(case.n())], [blocks])?])
 }
 
 fn default_n(scale: Scale, _: &Params) -> Vec<u64> {
@@ -94,6 +73,6 @@ pub(super) fn benchmark() -> Benchmark {
             Variant::native(&[PTX.module], ptx),
             Variant::cub(|_| Algorithm::Histogram, ["a", "bins"]),
         ],
-        ..Benchmark::new("histogram", Group::Algorithms, RowKind::Algorithm, Histogram::new)
+        ..Benchmark::new("histogram", Group::Algorithms, RowKind::Algorithm, problem)
     }
 }

@@ -15,46 +15,25 @@ const MOST_LAUNCHES: u64 = 16_384;
 /// The multiplier of the shader's hash.
 const FACTOR: u32 = 1_664_525;
 
-struct Launch {
-    n: u64,
-    terms: Words,
-    work: Work,
-    timed: Timed,
+fn reference(n: u64, terms: Words) -> Vec<u32> {
+    let hashes = (0..n).scan(0_u32, |hash, index| {
+        *hash = hash.wrapping_mul(FACTOR).wrapping_add(terms.at(index));
+        Some(*hash)
+    });
+    hashes.collect()
 }
 
-impl Launch {
-    fn new(case: &Case) -> Result<Self> {
-        let n = case.n_up_to(MOST_LAUNCHES, "n counts launches")?;
-        let (work, timed) = match case.word(COST)? {
-            RATE => (Work::Items(n as f64), Timed::RoundTrip),
-            COMPILE => (Work::Hops(1.0), Timed::Compilation { salt: "SALT" }),
-            // However many are launched, the host waits once.
-            _ => (Work::Hops(1.0), Timed::RoundTrip),
-        };
-        Ok(Self { n, terms: Words::new(case.seed), work, timed })
-    }
-}
-
-impl Problem for Launch {
-    fn tensors(&self) -> Vec<Tensor> {
-        vec![self.terms.input("a", self.n), Tensor::output("out", Element::U32, [self.n])]
-    }
-
-    fn work(&self) -> Vec<Work> {
-        vec![self.work]
-    }
-
-    fn timed(&self) -> Timed {
-        self.timed
-    }
-
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
-        let hashes = (0..self.n).scan(0_u32, |hash, index| {
-            *hash = hash.wrapping_mul(FACTOR).wrapping_add(self.terms.at(index));
-            Some(*hash)
-        });
-        check::exactly(outputs, "out", &hashes.collect::<Vec<_>>())
-    }
+fn problem(case: &Case) -> Result<CatalogProblem> {
+    let (n, terms) = (case.n_up_to(MOST_LAUNCHES, "n counts launches")?, Words::new(case.seed));
+    let tensors = [terms.input("a", n), Tensor::output("out", Element::U32, [n])];
+    let (work, timed) = match case.word(COST)? {
+        RATE => (Work::Items(n as f64), Timed::RoundTrip),
+        COMPILE => (Work::Hops(1.0), Timed::Compilation { salt: "SALT" }),
+        // However many are launched, the host waits once.
+        _ => (Work::Hops(1.0), Timed::RoundTrip),
+    };
+    let check = move |outputs: &mut dyn Outputs| check::all(outputs, "out", 0.0, &reference(n, terms));
+    Ok(CatalogProblem { timed, ..CatalogProblem::new(tensors, [work], check) })
 }
 
 const SHADER: wgsl::File = wgsl::file!("launch");
@@ -76,6 +55,6 @@ pub(super) fn benchmark() -> Benchmark {
         ],
         variants: vec![Variant::wgsl(&[SHADER], portable)],
         is_warm: true,
-        ..Benchmark::new("launch", Group::Overhead, RowKind::Launch, Launch::new)
+        ..Benchmark::new("launch", Group::Overhead, RowKind::Launch, problem)
     }
 }

@@ -8,7 +8,7 @@
 //! of each column, which is off by 1. An iteration then changes every sum by 1 to 7, and either half alone changes it
 //! by far more. The matrix units cannot tell, and do all the work.
 
-use super::common::{amd::MatrixUnits, *};
+use super::common::*;
 
 const ITERATIONS: &str = "iterations";
 const BLOCK: u64 = 64;
@@ -49,60 +49,35 @@ fn products(seed: Seed) -> Vec<f64> {
     a.chunks(DEPTH as usize).flat_map(|row| b.chunks(DEPTH as usize).map(move |column| dot(row, column))).collect()
 }
 
-struct Mma {
-    n: u64,
-    element: Element,
-    iterations: u64,
-    seed: Seed,
-    products: OnceLock<Vec<f64>>,
-}
-
-impl Mma {
-    fn new(case: &Case) -> Result<Self> {
-        let (element, iterations) = (case.element(), case.count(ITERATIONS)?);
-        // Within this limit every partial sum is exact, in whatever order an iteration's products are added.
-        let bits = if element == Element::Fp8 { 13 } else { 23 };
-        let most = ((1 << bits) - DEPTH * LARGEST * (LARGEST + 1)) / LARGEST;
-        if iterations > most {
-            return Err(Error::Unsupported(format!("sums of {element} are exact up to {most} iterations")));
-        }
-        Ok(Self { n: case.n(), element, iterations, seed: case.seed, products: OnceLock::new() })
+fn problem(case: &Case) -> Result<CatalogProblem> {
+    let (n, element, iterations, seed) = (case.n(), case.element(), case.count(ITERATIONS)?, case.seed);
+    // Within this limit every partial sum is exact, in whatever order an iteration's products are added.
+    let bits = if element == Element::Fp8 { 13 } else { 23 };
+    let most = ((1 << bits) - DEPTH * LARGEST * (LARGEST + 1)) / LARGEST;
+    if iterations > most {
+        return Err(Error::Unsupported(format!("sums of {element} are exact up to {most} iterations")));
     }
+    let tensors = [
+        Tensor::input("a", [PANELS, BLOCK, DEPTH], Contents::narrowed(element, move |index| a(seed, index))),
+        Tensor::input("b", [BLOCK, DEPTH], Contents::narrowed(element, move |index| b(seed, index))),
+        Tensor::output("c", if element == Element::I8 { Element::I32 } else { Element::F32 }, [n, BLOCK, BLOCK]),
+    ];
+    let sums = n.saturating_mul(BLOCK * BLOCK);
+    let count = 2.0 * sums as f64 * (DEPTH * iterations) as f64;
+    let work = [if element == Element::I8 { Work::Operations(count) } else { Work::Flops(count) }];
 
-    fn sums(&self) -> u64 {
-        self.n.saturating_mul(BLOCK * BLOCK)
-    }
-}
-
-impl Problem for Mma {
-    fn tensors(&self) -> Vec<Tensor> {
-        let &Self { n, element, seed, .. } = self;
-        vec![
-            Tensor::input("a", [PANELS, BLOCK, DEPTH], Contents::narrowed(element, move |index| a(seed, index))),
-            Tensor::input("b", [BLOCK, DEPTH], Contents::narrowed(element, move |index| b(seed, index))),
-            Tensor::output("c", if element == Element::I8 { Element::I32 } else { Element::F32 }, [n, BLOCK, BLOCK]),
-        ]
-    }
-
-    fn work(&self) -> Vec<Work> {
-        let count = 2.0 * self.sums() as f64 * (DEPTH * self.iterations) as f64;
-        vec![if self.element == Element::I8 { Work::Operations(count) } else { Work::Flops(count) }]
-    }
-
-    fn ceiling(&self, chip: &Ceilings) -> Option<f64> {
-        match self.element {
-            Element::F16 | Element::Bf16 => chip.matrix_f16,
-            Element::Tf32 => chip.matrix_tf32,
-            Element::Fp8 => chip.matrix_fp8,
-            _ => chip.matrix_i8,
-        }
-    }
-
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
-        let (products, times) = (self.products.get_or_init(|| products(self.seed)), self.iterations as f64);
+    let products = LazyCell::new(move || products(seed));
+    let problem = CatalogProblem::new(tensors, work, move |outputs| {
+        let (products, times) = (&*products, iterations as f64);
         let expected = |index| times * products[(index % (PANELS * BLOCK * BLOCK)) as usize];
-        check::each(outputs, ("c", self.sums()), TOLERANCE, expected)
-    }
+        check::each(outputs, ("c", sums), TOLERANCE, expected)
+    });
+    Ok(problem.with_ceiling(move |chip| match element {
+        Element::F16 | Element::Bf16 => chip.matrix_f16,
+        Element::Tf32 => chip.matrix_tf32,
+        Element::Fp8 => chip.matrix_fp8,
+        _ => chip.matrix_i8,
+    }))
 }
 
 const TENSORS: [&str; 3] = ["c", "a", "b"];
@@ -115,24 +90,24 @@ const WGMMA: Module = native::ptx!("generated/mma_warpgroup");
 const HIP: Module = native::hip!("matrix.h", "mma.hip");
 
 fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let (mma, side) = (Mma::new(case)?, cooperative::side(plan));
-    let shader = cooperative::shader(SHADER, plan).set("WG", cooperative::workgroup_size(plan, 4));
+    let (n, iterations, side) = (case.n(), case.count(ITERATIONS)?, wgsl::matrix_side(plan));
+    let shader = SHADER.with_matrices(side).set("WG", wgsl::workgroup_of_subgroups(plan, 4));
     // One subgroup may have to do every part of a block.
     let passes = (BLOCK / (2 * side)).pow(2) * HALF / side;
-    Pass::new(shader, passes * (mma.iterations + 4))
+    Pass::new(shader, passes * (iterations + 4))
         .tensors(&TENSORS)
-        .count("n * 4096", mma.sums())
-        .count("n", mma.n)
+        .count("n * 4096", n.saturating_mul(BLOCK * BLOCK))
+        .count("n", n)
         .count("panels", PANELS)
-        .count(ITERATIONS, mma.iterations)
-        .dispatch(plan, wgsl::grid(mma.n))
+        .count(ITERATIONS, iterations)
+        .dispatch(plan, wgsl::grid(n))
 }
 
 /// In every module, 128 threads compute one block of sums.
 fn native(module: Module, case: &Case, plan: &dyn PlanBuilder) -> Result<Step> {
-    let (Mma { n, element, iterations, .. }, kernel) = (Mma::new(case)?, Kernel { module, threads: 128, tile: [1] });
-    let entry = kernel.entry(&format!("mma_{element}"), &TENSORS).value(PANELS as u32).value(iterations as u32);
-    entry.launch(plan, kernel.grid([n]))
+    let kernel = Kernel { module, threads: 128, tile: [1] };
+    let values = [PANELS as u32, case.count(ITERATIONS)? as u32].map(Argument::value);
+    kernel.launch(plan, &format!("mma_{}", case.element()), &TENSORS, values, [case.n()])
 }
 
 fn default_n(scale: Scale, _: &Params) -> Vec<u64> {
@@ -160,7 +135,7 @@ pub(super) fn benchmark() -> Benchmark {
             MatrixUnits::Mfma.variant(HIP, |case, plan| native(HIP, case, plan)),
             MatrixUnits::Wmma.variant(HIP, |case, plan| native(HIP, case, plan)),
         ],
-        ..Benchmark::new("mma", Group::Arithmetic, RowKind::MatrixPeak, Mma::new)
+        ..Benchmark::new("mma", Group::Arithmetic, RowKind::MatrixPeak, problem)
     }
 }
 

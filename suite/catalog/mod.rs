@@ -1,8 +1,8 @@
 //! The built-in benchmarks.
 //!
-//! A benchmark's file has three parts: its problem, which knows no API; a function for each variant, which turns a
-//! case into steps; and `benchmark`, which joins them. A larger benchmark is a folder, in which `problem.rs` has the
-//! first part, `mod.rs` the other two, and `simd.rs` the CPU's tuned kernel. What they share is in `common/`.
+//! A benchmark's file has three parts: `problem`, which knows no API; a function for each variant, which turns a case
+//! into steps; and `benchmark`, which joins them. One with a tuned kernel for the CPU is a folder, with that kernel in
+//! `simd.rs`, and with `problem.rs` apart if the kernel needs its constants. What they share is in `common/`.
 
 mod atomics;
 mod cache;

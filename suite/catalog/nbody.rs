@@ -46,58 +46,38 @@ fn input(seed: Seed, index: u64) -> f32 {
     position(seed, site_of(body)).get(index as usize % 4).map_or(charge(seed, body), |&coordinate| coordinate) as f32
 }
 
-struct Nbody {
-    n: u64,
-    seed: Seed,
-    /// The field and the potential at each site.
-    fields: OnceLock<Vec<[f64; 4]>>,
+/// The field and the potential at each site.
+fn reference(n: u64, seed: Seed) -> Vec<[f64; 4]> {
+    let mut sites: Vec<_> = (0..SITES).map(|site| (position(seed, site), 0.0)).collect();
+    (0..n).for_each(|body| sites[site_of(body)].1 += charge(seed, body));
+    let field = |&([x, y, z], _): &([f64; 3], f64)| {
+        sites.iter().fold([0.0; 4], |sum, &(there, charge)| {
+            let (x, y, z) = (x - there[0], y - there[1], z - there[2]);
+            let square = x * x + y * y + z * z + f64::from(SOFTENING);
+            let potential = charge / square.sqrt();
+            let push = potential / square;
+            [sum[0] + push * x, sum[1] + push * y, sum[2] + push * z, sum[3] + potential]
+        })
+    };
+    sites.iter().map(field).collect()
 }
 
-impl Nbody {
-    fn new(case: &Case) -> Result<Self> {
-        let n = case.n_up_to(MOST_BODIES, "n counts bodies, and more cannot be checked")?;
-        Ok(Self { n, seed: case.seed, fields: OnceLock::new() })
-    }
+fn problem(case: &Case) -> Result<CatalogProblem> {
+    let (n, seed) = (case.n_up_to(MOST_BODIES, "n counts bodies, and more cannot be checked")?, case.seed);
+    let bodies = Contents::of(Element::F32, move |index| input(seed, index));
+    let tensors = [Tensor::input("bodies", [n, 4], bodies), Tensor::output("out", Element::F32, [n, 4])];
+    // Four f32 are read for a body, and four are written.
+    let work = [Work::Flops(PAIR_FLOPS * n.pow(2) as f64), Work::Bytes(32.0 * n as f64)];
 
-    fn reference(&self) -> Vec<[f64; 4]> {
-        let mut sites: Vec<_> = (0..SITES).map(|site| (position(self.seed, site), 0.0)).collect();
-        (0..self.n).for_each(|body| sites[site_of(body)].1 += charge(self.seed, body));
-        let field = |&([x, y, z], _): &([f64; 3], f64)| {
-            sites.iter().fold([0.0; 4], |sum, &(there, charge)| {
-                let (x, y, z) = (x - there[0], y - there[1], z - there[2]);
-                let square = x * x + y * y + z * z + f64::from(SOFTENING);
-                let potential = charge / square.sqrt();
-                let push = potential / square;
-                [sum[0] + push * x, sum[1] + push * y, sum[2] + push * z, sum[3] + potential]
-            })
-        };
-        sites.iter().map(field).collect()
-    }
-}
-
-impl Problem for Nbody {
-    fn tensors(&self) -> Vec<Tensor> {
-        let &Self { n, seed, .. } = self;
-        let bodies = Contents::of(Element::F32, move |index| input(seed, index));
-        vec![Tensor::input("bodies", [n, 4], bodies), Tensor::output("out", Element::F32, [n, 4])]
-    }
-
-    /// Four f32 are read for a body, and four are written.
-    fn work(&self) -> Vec<Work> {
-        vec![Work::Flops(PAIR_FLOPS * self.n.pow(2) as f64), Work::Bytes(32.0 * self.n as f64)]
-    }
-
-    fn ceiling(&self, chip: &Ceilings) -> Option<f64> {
-        chip.f32
-    }
-
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
-        let fields = self.fields.get_or_init(|| self.reference());
-        // The least that a pair adds to an energy is 4/7, across the cube's diagonal.
-        let tolerance = (8.0 * Element::F32.epsilon() * (self.n + 512) as f64).min(0.25);
-        let expected = |index: u64| charge(self.seed, index / 4) * fields[site_of(index / 4)][index as usize % 4];
-        check::each(outputs, ("out", 4 * self.n), tolerance, expected)
-    }
+    // The least that a pair adds to an energy is 4/7, across the cube's diagonal.
+    let tolerance = (8.0 * Element::F32.epsilon() * (n + 512) as f64).min(0.25);
+    let fields = LazyCell::new(move || reference(n, seed));
+    let problem = CatalogProblem::new(tensors, work, move |outputs| {
+        let fields = &*fields;
+        let expected = |index: u64| charge(seed, index / 4) * fields[site_of(index / 4)][index as usize % 4];
+        check::each(outputs, ("out", 4 * n), tolerance, expected)
+    });
+    Ok(problem.with_ceiling(|chip| chip.f32))
 }
 
 const SHADER: wgsl::File = wgsl::file!("nbody");
@@ -128,7 +108,7 @@ pub(super) fn benchmark() -> Benchmark {
         counted: "19n^2 FLOP",
         axes: vec![Axis::size(default_n), Axis::types(&[Element::F32])],
         variants: vec![Variant::wgsl(&[SHADER], portable).tuning(tunables)],
-        ..Benchmark::new("nbody", Group::Algorithms, RowKind::Algorithm, Nbody::new)
+        ..Benchmark::new("nbody", Group::Algorithms, RowKind::Algorithm, problem)
     }
 }
 
@@ -137,7 +117,7 @@ mod tests {
     use super::*;
 
     /// One body's results from the input itself, in f32 and in eight slices, without the source that is `lost`.
-    fn results(bodies: &[[f32; 4]], [x, y, z, own]: [f32; 4], lost: Option<usize>) -> [f64; 4] {
+    fn results(bodies: &[[f32; 4]], [x, y, z, charge]: [f32; 4], lost: Option<usize>) -> [f64; 4] {
         let mut slices = [[0.0_f32; 4]; 8];
         for (at, source) in bodies.iter().enumerate().filter(|&(at, _)| Some(at) != lost) {
             let d = [x - source[0], y - source[1], z - source[2]];
@@ -145,17 +125,15 @@ mod tests {
             (0..3).for_each(|axis| slices[at % 8][axis] += source[3] * d[axis] / distance.powi(3));
             slices[at % 8][3] += source[3] / distance;
         }
-        array::from_fn(|part| (own * slices.iter().map(|slice| slice[part]).sum::<f32>()).into())
+        array::from_fn(|part| (charge * slices.iter().map(|slice| slice[part]).sum::<f32>()).into())
     }
 
     #[test]
     fn among_the_most_bodies_rounding_passes_and_the_weakest_interaction_shows() {
-        let nbody = Nbody { n: MOST_BODIES, seed: Seed(0), fields: OnceLock::new() };
-        let fields = nbody.reference();
-        let bodies: Vec<[f32; 4]> =
-            (0..nbody.n).map(|body| [0, 1, 2, 3].map(|part| input(nbody.seed, 4 * body + part))).collect();
-        let mut out: Vec<_> =
-            (0..nbody.n).map(|body| fields[site_of(body)].map(|it| it * charge(nbody.seed, body))).collect();
+        let (n, seed) = (MOST_BODIES, Seed(0));
+        let (nbody, fields) = (problem(&Case::of_counts([("n", n)])).unwrap(), reference(n, seed));
+        let bodies: Vec<[f32; 4]> = (0..n).map(|body| [0, 1, 2, 3].map(|part| input(seed, 4 * body + part))).collect();
+        let mut out: Vec<_> = (0..n).map(|body| fields[site_of(body)].map(|it| it * charge(seed, body))).collect();
         (0..16).for_each(|body| out[body] = results(&bodies, bodies[body], None));
         nbody.check(&mut out.concat()).unwrap();
 

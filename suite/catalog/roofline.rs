@@ -16,69 +16,38 @@ const TERMS: u64 = 16;
 /// far more than the block that a memory controller compresses.
 const PERIOD: u64 = 4093;
 
-struct Roofline {
-    vectors: u64,
-    invocations: u64,
-    intensity: u64,
-    a: Values,
-    expected: OnceLock<Vec<u32>>,
+fn reference(vectors: u64, intensity: u64, a: Values) -> Vec<u32> {
+    let replay = |vector: u64| {
+        let [mut x, mut y, mut u, mut v] = [0, 1, 2, 3].map(|lane| a.at(4 * vector + lane) as f32);
+        for _ in 0..2 * intensity {
+            (x, u) = (x + y * E, u + v * E);
+            (y, v) = (y - x * E, v - u * E);
+        }
+        words::sum([x, y, u, v].map(f32::to_bits))
+    };
+    let turned: Vec<_> = (0..PERIOD.min(vectors)).into_par_iter().map(replay).collect();
+    words::interleaved_sums(vectors, TERMS, |vector| turned[(vector % PERIOD) as usize])
 }
 
-impl Roofline {
-    fn new(case: &Case) -> Result<Self> {
-        let (vectors, intensity) = (case.n().div_ceil(4), case.count(INTENSITY)?);
-        let a = Values::new(case.seed, 1, Element::F32).scaled(256.0);
-        Ok(Self { vectors, invocations: vectors.div_ceil(TERMS), intensity, a, expected: OnceLock::new() })
-    }
+fn problem(case: &Case) -> Result<CatalogProblem> {
+    let (vectors, intensity) = (case.n().div_ceil(4), case.count(INTENSITY)?);
+    let (a, invocations) = (Values::new(case.seed, 1, Element::F32).scaled(256.0), vectors.div_ceil(TERMS));
+    let period: Vec<_> = (0..4 * PERIOD).map(|index| a.at(index) as f32).collect();
+    let repeated = Contents::of(Element::F32, move |index| period[(index % (4 * PERIOD)) as usize]);
+    let tensors = [Tensor::input("a", [vectors, 4], repeated), Tensor::output("sums", Element::U32, [invocations])];
 
-    fn bytes(&self) -> f64 {
-        16.0 * self.vectors as f64 + 4.0 * self.invocations as f64
-    }
-
-    fn flops(&self) -> f64 {
-        16.0 * self.vectors as f64 * self.intensity as f64
-    }
-
-    fn reference(&self) -> Vec<u32> {
-        let (&Self { vectors, intensity, a, .. }, invocations) = (self, self.invocations as usize);
-        let replay = |vector: u64| {
-            let [mut x, mut y, mut u, mut v] = [0, 1, 2, 3].map(|lane| a.at(4 * vector + lane) as f32);
-            for _ in 0..2 * intensity {
-                (x, u) = (x + y * E, u + v * E);
-                (y, v) = (y - x * E, v - u * E);
-            }
-            words::sum([x, y, u, v].map(f32::to_bits))
-        };
-        let turned: Vec<_> = (0..PERIOD.min(vectors)).into_par_iter().map(replay).collect();
-        let sum = |i| words::sum((i as u64..vectors).step_by(invocations).map(|k| turned[(k % PERIOD) as usize]));
-        (0..invocations).into_par_iter().map(sum).collect()
-    }
-}
-
-impl Problem for Roofline {
-    fn tensors(&self) -> Vec<Tensor> {
-        let period: Vec<_> = (0..4 * PERIOD).map(|index| self.a.at(index) as f32).collect();
-        let repeated = Contents::of(Element::F32, move |index| period[(index % (4 * PERIOD)) as usize]);
-        vec![Tensor::input("a", [self.vectors, 4], repeated), Tensor::output("sums", Element::U32, [self.invocations])]
-    }
-
-    fn work(&self) -> Vec<Work> {
-        vec![Work::Flops(self.flops()), Work::Bytes(self.bytes())]
-    }
-
-    fn ceiling(&self, chip: &Ceilings) -> Option<f64> {
-        Some(chip.f32?.min(chip.bandwidth? * self.flops() / self.bytes()))
-    }
-
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
-        check::exactly(outputs, "sums", self.expected.get_or_init(|| self.reference()))
-    }
+    let (flops, bytes) = (16.0 * vectors as f64 * intensity as f64, 16.0 * vectors as f64 + 4.0 * invocations as f64);
+    let work = [Work::Flops(flops), Work::Bytes(bytes)];
+    let expected = LazyCell::new(move || reference(vectors, intensity, a));
+    let problem = CatalogProblem::new(tensors, work, move |outputs| check::all(outputs, "sums", 0.0, &expected));
+    Ok(problem.with_ceiling(move |chip| Some(chip.f32?.min(chip.bandwidth? * flops / bytes))))
 }
 
 const SHADER: wgsl::File = wgsl::file!("roofline");
 
 fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let (Roofline { vectors, invocations, intensity, .. }, size) = (Roofline::new(case)?, wgsl::workgroup_size(plan));
+    let (vectors, intensity) = (case.n().div_ceil(4), case.count(INTENSITY)?);
+    let (invocations, size) = (vectors.div_ceil(TERMS), wgsl::workgroup_size(plan));
     Pass::new(SHADER.set("WG", size), 4 * (intensity / 16 + 20))
         .tensors(&["sums", "a"])
         .uniform("e", E.to_ne_bytes())
@@ -103,19 +72,16 @@ pub(super) fn benchmark() -> Benchmark {
         counted: "4n * intensity FLOP",
         axes: vec![Axis::size(default_n), Axis::types(&[Element::F32]), intensity],
         variants: vec![Variant::wgsl(&[SHADER], portable).tuning(&[wgsl::ANY_WORKGROUP])],
-        ..Benchmark::new("roofline", Group::Arithmetic, RowKind::IntensitySweep, Roofline::new)
+        ..Benchmark::new("roofline", Group::Arithmetic, RowKind::IntensitySweep, problem)
     }
 }
 
 #[test]
 fn the_ceiling_is_the_lower_roof() {
-    let mut chip = Ceilings { bandwidth: Some(1040.0), f32: Some(20_000.0), ..Ceilings::default() };
-    let ceiling = |intensity, chip: &Ceilings| {
-        let params = [("n".into(), Value::Integer(64)), (INTENSITY.into(), Value::Integer(intensity))];
-        Roofline::new(&Case { params: params.into(), seed: Seed(0) }).unwrap().ceiling(chip)
-    };
+    let mut chip = crossflop_backends::Ceilings { bandwidth: Some(1040.0), f32: Some(20_000.0), ..Default::default() };
+    let [low, high] = [2, 64].map(|intensity| problem(&Case::of_counts([("n", 64), (INTENSITY, intensity)])).unwrap());
     // 256 bytes are read and 4 are written, so the bandwidth allows 4 executions a second.
-    assert_eq!([2, 64].map(|intensity| ceiling(intensity, &chip)), [Some(2048.0), Some(20_000.0)]);
+    assert_eq!([low.ceiling(&chip), high.ceiling(&chip)], [Some(2048.0), Some(20_000.0)]);
     chip.bandwidth = None;
-    assert_eq!(ceiling(64, &chip), None);
+    assert_eq!(high.ceiling(&chip), None);
 }

@@ -4,11 +4,6 @@ use fearless_simd::{Level, dispatch};
 
 use super::common::*;
 
-struct Scan {
-    n: u64,
-    terms: Words,
-}
-
 /// Whether each sum is the one before it plus its term. The loop has no branch, so that it is vectorised.
 #[inline(always)]
 fn rises_by_its_terms(terms: Words, first: u64, before: u32, sums: &[u32]) -> bool {
@@ -19,35 +14,25 @@ fn rises_by_its_terms(terms: Words, first: u64, before: u32, sums: &[u32]) -> bo
     all
 }
 
-impl Scan {
-    fn new(case: &Case) -> Result<Self> {
-        Ok(Self { n: case.n(), terms: Words::new(case.seed) })
-    }
+/// If every step from 0 is right, so is every sum, and the host needs no scan of its own.
+fn check_steps(outputs: &mut dyn Outputs, n: u64, terms: Words) -> check::Verdict {
+    let level = Level::new();
+    check::each_block(outputs, ("out", n), |first, mut before: u32, sums| {
+        if !dispatch!(level, _ => rises_by_its_terms(terms, first, before, sums)) {
+            for (index, &sum) in (first..).zip(sums) {
+                before = before.wrapping_add(terms.odd_at(index));
+                check::one(|| format!("out[{index}]"), sum.into(), before.into(), 0.0)?;
+            }
+        }
+        Ok(())
+    })?;
+    Ok(Accuracy::EXACT)
 }
 
-impl Problem for Scan {
-    fn tensors(&self) -> Vec<Tensor> {
-        vec![self.terms.odd_input("a", self.n), Tensor::output("out", Element::U32, [self.n])]
-    }
-
-    fn work(&self) -> Vec<Work> {
-        vec![Work::Bytes(8.0 * self.n as f64)]
-    }
-
-    /// If every step from 0 is right, so is every sum, and the host needs no scan of its own.
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
-        let (level, terms) = (Level::new(), self.terms);
-        check::each_block(outputs, ("out", self.n), |first, mut before: u32, sums| {
-            if !dispatch!(level, _ => rises_by_its_terms(terms, first, before, sums)) {
-                for (index, &sum) in (first..).zip(sums) {
-                    before = before.wrapping_add(terms.odd_at(index));
-                    check::one(|| format!("out[{index}]"), sum.into(), before.into(), 0.0)?;
-                }
-            }
-            Ok(())
-        })?;
-        Ok(Accuracy::EXACT)
-    }
+fn problem(case: &Case) -> Result<CatalogProblem> {
+    let (n, terms) = (case.n(), Words::new(case.seed));
+    let tensors = [terms.odd_input("a", n), Tensor::output("out", Element::U32, [n])];
+    Ok(CatalogProblem::new(tensors, [Work::Bytes(8.0 * n as f64)], move |outputs| check_steps(outputs, n, terms)))
 }
 
 const SHADER: wgsl::File = wgsl::file!("scan");
@@ -75,7 +60,8 @@ fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<[Step; 2]> {
 
 fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<[Step; 2]> {
     let [tiles] = PTX.grid([case.n()]);
-    Ok([add_chain(tiles, plan)?, PTX.entry("scan", &["out", "a", "chain"]).value(case.n()).launch(plan, [tiles])?])
+    let clear = add_chain(tiles, plan)?;
+    Ok([clear, PTX.launch(plan, "scan", &["out", "a", "chain"], [Argument::value(case.n())], [tiles])?])
 }
 
 fn default_n(scale: Scale, _: &Params) -> Vec<u64> {
@@ -93,19 +79,19 @@ pub(super) fn benchmark() -> Benchmark {
             Variant::native(&[PTX.module], ptx),
             Variant::cub(|_| Algorithm::Scan, ["a", "out"]),
         ],
-        ..Benchmark::new("scan", Group::Algorithms, RowKind::Algorithm, Scan::new)
+        ..Benchmark::new("scan", Group::Algorithms, RowKind::Algorithm, problem)
     }
 }
 
 #[test]
 fn a_term_that_is_lost_where_two_parts_of_the_check_meet_is_found() {
-    let scan = Scan { n: check::BATCH + 3, terms: Words::new(Seed(0)) };
-    let sums_without = |lost: u64| {
-        words::prefix_sums((0..scan.n).map(|at| if at == lost { 0 } else { scan.terms.odd_at(at) })).split_off(1)
+    let (n, terms) = (check::BATCH + 3, Words::new(Seed(0)));
+    let check_without = |lost: u64| {
+        let mut sums = words::prefix_sums((0..n).map(|at| if at == lost { 0 } else { terms.odd_at(at) })).split_off(1);
+        check_steps(&mut sums, n, terms)
     };
-    scan.check(&mut sums_without(scan.n)).unwrap();
+    check_without(n).unwrap();
     for lost in [0, check::BLOCK as u64, check::BATCH] {
-        let verdict = scan.check(&mut sums_without(lost));
-        assert!(matches!(verdict, Err(Stop::Wrong(why)) if why.starts_with(&format!("out[{lost}] "))));
+        assert!(matches!(check_without(lost), Err(Stop::Wrong(why)) if why.starts_with(&format!("out[{lost}] "))));
     }
 }

@@ -13,47 +13,27 @@ const LOADS: u64 = 32;
 const GAP: u64 = 64;
 const TABLE_WORDS: u64 = STARTS + LOADS * GAP;
 
-struct Shared {
-    n: u64,
-    table: Words,
-    stride: u64,
-    iterations: u64,
-}
-
-impl Shared {
-    fn new(case: &Case) -> Result<Self> {
-        let (stride, iterations) = (case.count(STRIDE)?, case.count(ITERATIONS)?);
-        Ok(Self { n: case.n(), table: Words::new(case.seed), stride, iterations })
-    }
-}
-
-impl Problem for Shared {
-    fn tensors(&self) -> Vec<Tensor> {
-        vec![self.table.input("a", TABLE_WORDS), Tensor::output("sums", Element::U32, [self.n])]
-    }
-
-    fn work(&self) -> Vec<Work> {
-        vec![Work::Bytes(self.n as f64 * (4 * LOADS * self.iterations) as f64)]
-    }
-
-    fn ceiling(&self, _: &Ceilings) -> Option<f64> {
-        None
-    }
-
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
-        let iteration = |start: u64| words::sum((0..LOADS).map(|load| self.table.at(start % STARTS + load * GAP)));
-        let before = words::prefix_sums((0..STARTS + self.iterations).map(iteration));
-        check::each(outputs, ("sums", self.n), 0.0, |i| {
-            let first = (i * self.stride % STARTS) as usize;
-            before[first + self.iterations as usize].wrapping_sub(before[first]).wrapping_add(i as u32).into()
+fn problem(case: &Case) -> Result<CatalogProblem> {
+    let (n, stride, iterations) = (case.n(), case.count(STRIDE)?, case.count(ITERATIONS)?);
+    let table = Words::new(case.seed);
+    let tensors = [table.input("a", TABLE_WORDS), Tensor::output("sums", Element::U32, [n])];
+    let work = [Work::Bytes(n as f64 * (4 * LOADS * iterations) as f64)];
+    let problem = CatalogProblem::new(tensors, work, move |outputs| {
+        let iteration = |start: u64| words::sum((0..LOADS).map(|load| table.at(start % STARTS + load * GAP)));
+        let before = words::prefix_sums((0..STARTS + iterations).map(iteration));
+        check::each(outputs, ("sums", n), 0.0, |i| {
+            let first = (i * stride % STARTS) as usize;
+            before[first + iterations as usize].wrapping_sub(before[first]).wrapping_add(i as u32).into()
         })
-    }
+    });
+    Ok(problem.with_ceiling(|_| None))
 }
 
 const SHADER: wgsl::File = wgsl::file!("shared");
 
 fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let (Shared { n, stride, iterations, .. }, size) = (Shared::new(case)?, wgsl::workgroup_size(plan));
+    let (n, stride, iterations) = (case.n(), case.count(STRIDE)?, case.count(ITERATIONS)?);
+    let size = wgsl::workgroup_size(plan);
     let pass = Pass::new(SHADER.set("WG", size), TABLE_WORDS / size + iterations + 2);
     let pass = pass.tensors(&["sums", "a"]).count("n", n).count(STRIDE, stride).count(ITERATIONS, iterations);
     pass.dispatch(plan, wgsl::grid(n.div_ceil(size)))
@@ -81,6 +61,6 @@ pub(super) fn benchmark() -> Benchmark {
             Axis::amounts(ITERATIONS, [1, 1 << 16], &[64]),
         ],
         variants: vec![Variant::wgsl(&[SHADER], portable).tuning(&[wgsl::ANY_WORKGROUP])],
-        ..Benchmark::new("shared", Group::Memory, RowKind::WorkgroupMemory, Shared::new)
+        ..Benchmark::new("shared", Group::Memory, RowKind::WorkgroupMemory, problem)
     }
 }

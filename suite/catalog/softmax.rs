@@ -13,49 +13,28 @@ const LONGEST_ROW: u64 = 1 << 15;
 /// This is added to the first row, whose exponentials then overflow in a kernel that does not subtract the maximum.
 const FIRST_ROW_OFFSET: f32 = 100.0;
 
-#[derive(Clone, Copy)]
-struct Softmax {
-    n: u64,
-    length: u64,
-    a: Values,
+#[inline(always)]
+fn input(a: Values, length: u64, index: u64) -> f32 {
+    a.at(index) as f32 + if index < length { FIRST_ROW_OFFSET } else { 0.0 }
 }
 
-impl Softmax {
-    fn new(case: &Case) -> Result<Self> {
-        let a = Values::new(case.seed, 1, Element::F32).positive_from(0);
-        Ok(Self { n: case.n(), length: case.count(LENGTH)?, a })
-    }
-
-    #[inline(always)]
-    fn input(&self, index: u64) -> f32 {
-        self.a.at(index) as f32 + if index < self.length { FIRST_ROW_OFFSET } else { 0.0 }
-    }
-
-    fn reference(&self, row: u64, into: &mut [f64]) {
-        check::fill(into, |at| self.input(row * self.length + at).into());
-        into.iter_mut().for_each(|value| *value = value.exp());
-        let share = into.iter().sum::<f64>().recip();
-        into.iter_mut().for_each(|value| *value *= share);
-    }
+fn reference(a: Values, length: u64, row: u64, into: &mut [f64]) {
+    check::fill(into, move |at| input(a, length, row * length + at).into());
+    into.iter_mut().for_each(|value| *value = value.exp());
+    let share = into.iter().sum::<f64>().recip();
+    into.iter_mut().for_each(|value| *value *= share);
 }
 
-impl Problem for Softmax {
-    fn tensors(&self) -> Vec<Tensor> {
-        let this @ Self { n, length, .. } = *self;
-        let shape = if n.is_multiple_of(length) { vec![n / length, length] } else { vec![n] };
-        let a = Contents::of(Element::F32, move |index| this.input(index));
-        vec![Tensor::input("a", shape.clone(), a), Tensor::output("out", Element::F32, shape)]
-    }
-
-    fn work(&self) -> Vec<Work> {
-        vec![Work::Bytes(8.0 * self.n as f64)]
-    }
-
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
-        let relative = (0.25 / self.length as f64).min(128.0 * Element::F32.epsilon());
-        let tolerance = |expected| relative * expected;
-        check::each_row(outputs, ("out", self.n), self.length, tolerance, |row, into| self.reference(row, into))
-    }
+fn problem(case: &Case) -> Result<CatalogProblem> {
+    let (n, length, a) = (case.n(), case.count(LENGTH)?, Values::new(case.seed, 1, Element::F32).positive_from(0));
+    let shape = if n.is_multiple_of(length) { vec![n / length, length] } else { vec![n] };
+    let inputs = Contents::of(Element::F32, move |index| input(a, length, index));
+    let tensors = [Tensor::input("a", shape.clone(), inputs), Tensor::output("out", Element::F32, shape)];
+    let relative = (0.25 / length as f64).min(128.0 * Element::F32.epsilon());
+    let tolerance = move |expected| relative * expected;
+    Ok(CatalogProblem::new(tensors, [Work::Bytes(8.0 * n as f64)], move |outputs| {
+        check::each_row(outputs, ("out", n), length, tolerance, |row, into| reference(a, length, row, into))
+    }))
 }
 
 const SHADER: wgsl::File = wgsl::file!("softmax");
@@ -68,7 +47,7 @@ const PTX_SHARE: u64 = 32;
 
 /// In both kernels, a team of invocations takes one row.
 fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let Softmax { n, length, .. } = Softmax::new(case)?;
+    let (n, length) = (case.n(), case.count(LENGTH)?);
     // Vectors have to divide both the length and n, since the last row may be short.
     let (shader, lanes) = SHADER.for_rows(length | n);
     // AMD's compiler keeps a mask of lanes for each load. With 64 lanes, its scalar registers hold only 32 masks.
@@ -85,12 +64,13 @@ fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
 }
 
 fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let Softmax { n, length, .. } = Softmax::new(case)?;
+    let (n, length) = (case.n(), case.count(LENGTH)?);
     let team = length.div_ceil(PTX_SHARE).next_power_of_two();
     let threads = team.max(128);
     let kernel = Kernel { module: PTX, threads, tile: [threads / team * length] };
     let (entry, _) = native::entry_for_rows("softmax", length | n, 4);
-    kernel.entry(&entry, &["out", "a"]).value(n).value(length as u32).value(team as u32).launch(plan, kernel.grid([n]))
+    let values = [Argument::value(n), Argument::value(length as u32), Argument::value(team as u32)];
+    kernel.launch(plan, &entry, &["out", "a"], values, kernel.grid([n]))
 }
 
 pub(super) fn benchmark() -> Benchmark {
@@ -106,7 +86,7 @@ pub(super) fn benchmark() -> Benchmark {
             Variant::wgsl(&[SHADER], portable).tuning(&[("WG", &[64, 128, 256, 512]), ("SHARE", &[8, 16, 32, 64])]),
             Variant::native(&[PTX], ptx),
         ],
-        ..Benchmark::new("softmax", Group::Algorithms, RowKind::Algorithm, Softmax::new)
+        ..Benchmark::new("softmax", Group::Algorithms, RowKind::Algorithm, problem)
     }
 }
 
@@ -117,8 +97,8 @@ mod tests {
     /// The verdict on two rows computed in f32, with `mistake` made in each row's terms before they are summed.
     fn verdict(subtracts: bool, mistake: fn(&mut Vec<f32>)) -> Result<Accuracy, Stop> {
         let a = Values::new(Seed(0), 1, Element::F32).positive_from(0);
-        let softmax = Softmax { n: 2 * LONGEST_ROW, length: LONGEST_ROW, a };
-        let inputs: Vec<_> = (0..softmax.n).map(|index| softmax.input(index)).collect();
+        let softmax = problem(&Case::of_counts([("n", 2 * LONGEST_ROW), (LENGTH, LONGEST_ROW)])).unwrap();
+        let inputs: Vec<_> = (0..2 * LONGEST_ROW).map(|index| input(a, LONGEST_ROW, index)).collect();
         let rows = inputs.chunks(LONGEST_ROW as usize).flat_map(|row| {
             let peak = if subtracts { row.iter().copied().fold(0.0, f32::max) } else { 0.0 };
             let terms: Vec<_> = row.iter().map(|value| (value - peak).exp()).collect();

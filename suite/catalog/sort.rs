@@ -2,12 +2,6 @@
 
 use super::common::*;
 
-struct Sort {
-    n: u64,
-    keys: Words,
-    expected: OnceLock<u64>,
-}
-
 /// A sum of hashes, which does not depend on the order. No two keys have the same hash, so one wrong key always changes
 /// the sum, and several leave it the same one time in about 2^64.
 fn fingerprint(keys: impl Iterator<Item = u32>) -> u64 {
@@ -15,41 +9,31 @@ fn fingerprint(keys: impl Iterator<Item = u32>) -> u64 {
     keys.map(|key| scramble(SEED, key.into())).fold(0, u64::wrapping_add)
 }
 
-impl Sort {
-    fn new(case: &Case) -> Result<Self> {
-        Ok(Self { n: case.n(), keys: Words::new(case.seed), expected: OnceLock::new() })
-    }
-
-    fn reference(&self) -> u64 {
-        let parts = check::blocks(self.n).map(|block| fingerprint(block.map(|index| self.keys.at(index))));
-        parts.reduce(|| 0, u64::wrapping_add)
-    }
+/// The fingerprint of the output, which fails unless its keys rise.
+fn fingerprint_if_sorted(outputs: &mut dyn Outputs, n: u64) -> Result<u64, Stop> {
+    let parts = check::each_block(outputs, ("out", n), |first, mut before: u32, keys| {
+        for (index, &key) in (first..).zip(keys) {
+            if key < before {
+                return Err(Stop::Wrong(format!("out[{index}] is {key}, after {before}")));
+            }
+            before = key;
+        }
+        Ok(fingerprint(keys.iter().copied()))
+    })?;
+    Ok(parts.into_iter().fold(0, u64::wrapping_add))
 }
 
-impl Problem for Sort {
-    fn tensors(&self) -> Vec<Tensor> {
-        vec![self.keys.input("keys", self.n), Tensor::output("out", Element::U32, [self.n])]
-    }
-
-    fn work(&self) -> Vec<Work> {
-        vec![Work::Items(self.n as f64)]
-    }
-
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
-        let parts = check::each_block(outputs, ("out", self.n), |first, mut before: u32, keys| {
-            for (index, &key) in (first..).zip(keys) {
-                if key < before {
-                    return Err(Stop::Wrong(format!("out[{index}] is {key}, after {before}")));
-                }
-                before = key;
-            }
-            Ok(fingerprint(keys.iter().copied()))
-        })?;
-        if parts.into_iter().fold(0, u64::wrapping_add) != *self.expected.get_or_init(|| self.reference()) {
+fn problem(case: &Case) -> Result<CatalogProblem> {
+    let (n, keys) = (case.n(), Words::new(case.seed));
+    let tensors = [keys.input("keys", n), Tensor::output("out", Element::U32, [n])];
+    let parts = check::blocks(n).map(move |block| fingerprint(block.map(|index| keys.at(index))));
+    let expected = LazyCell::new(move || parts.reduce(|| 0, u64::wrapping_add));
+    Ok(CatalogProblem::new(tensors, [Work::Items(n as f64)], move |outputs| {
+        if fingerprint_if_sorted(outputs, n)? != *expected {
             return Err(Stop::Wrong("out is in order, but its keys are not those of the input".into()));
         }
         Ok(Accuracy::EXACT)
-    }
+    }))
 }
 
 // Both variants are radix sorts. One kernel counts the digits, and then a sweep for each byte moves the keys.
@@ -107,9 +91,9 @@ fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
     let ([tiles], n) = (PTX_SWEEP.grid([case.n()]), case.n() as u32);
     let mut steps = vec![add_scratch(case, tiles, plan)?];
     let counting_blocks = tiles.min(4 * native::multiprocessors(plan));
-    steps.push(PTX_COUNT.entry("count", &["chain", "keys"]).value(n).launch(plan, [counting_blocks])?);
+    steps.push(PTX_COUNT.launch(plan, "count", &["chain", "keys"], [Argument::value(n)], [counting_blocks])?);
     for (byte, (from, to)) in (0_u32..).zip(SWEEPS) {
-        steps.push(PTX_SWEEP.entry("sweep", &[to, from, "chain"]).value(n).value(byte).launch(plan, [tiles])?);
+        steps.push(PTX_SWEEP.launch(plan, "sweep", &[to, from, "chain"], [n, byte].map(Argument::value), [tiles])?);
     }
     Ok(steps)
 }
@@ -134,7 +118,7 @@ pub(super) fn benchmark() -> Benchmark {
             Variant::native(&[PTX_SWEEP.module], ptx),
             Variant::cub(|_| Algorithm::Sort, ["keys", "out"]),
         ],
-        ..Benchmark::new("sort", Group::Algorithms, RowKind::Algorithm, Sort::new)
+        ..Benchmark::new("sort", Group::Algorithms, RowKind::Algorithm, problem)
     }
 }
 
@@ -144,8 +128,8 @@ mod tests {
 
     #[test]
     fn two_keys_out_of_order_are_found_anywhere_and_so_are_errors_that_keep_the_order_and_the_sum() {
-        let sort = Sort { n: check::BATCH + 3, keys: Words::new(Seed(0)), expected: OnceLock::new() };
-        let mut keys: Vec<_> = (0..sort.n).map(|index| sort.keys.at(index)).collect();
+        let sort = problem(&Case::of_counts([("n", check::BATCH + 3)])).unwrap();
+        let mut keys: Vec<_> = (0..check::BATCH + 3).map(|index| Words::new(Seed(0)).at(index)).collect();
         keys.par_sort_unstable();
         sort.check(&mut keys).unwrap();
         for at in [1, check::BLOCK, check::BATCH as usize] {

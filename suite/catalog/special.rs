@@ -50,44 +50,21 @@ fn start(stream: u64, index: u64) -> f64 {
     1.0 + (scramble(stream, index % STARTS) >> 42) as f64 * EPSILON
 }
 
-struct Special {
-    n: u64,
-    stream: u64,
-    function: Function,
-    iterations: u64,
-    expected: OnceLock<Vec<f64>>,
-}
+fn problem(case: &Case) -> Result<CatalogProblem> {
+    let (n, name, iterations) = (case.n(), case.word(FUNCTION)?, case.count(ITERATIONS)?);
+    let function = FUNCTIONS.into_iter().find(|function| function.name == name);
+    let function = function.ok_or_else(|| Error::Failed(format!("there is no function `{name}`")))?;
+    let stream = case.seed.stream(0);
+    let x = Contents::narrowed(Element::F32, move |index| start(stream, index));
+    let tensors = [Tensor::input("x", [n], x), Tensor::output("out", Element::F32, [n])];
 
-impl Special {
-    fn new(case: &Case) -> Result<Self> {
-        let (name, iterations) = (case.word(FUNCTION)?, case.count(ITERATIONS)?);
-        let function = FUNCTIONS.into_iter().find(|function| function.name == name);
-        let function = function.ok_or_else(|| Error::Failed(format!("there is no function `{name}`")))?;
-        Ok(Self { n: case.n(), stream: case.seed.stream(0), function, iterations, expected: OnceLock::new() })
-    }
-}
-
-impl Problem for Special {
-    fn tensors(&self) -> Vec<Tensor> {
-        let stream = self.stream;
-        let x = Contents::narrowed(Element::F32, move |index| start(stream, index));
-        vec![Tensor::input("x", [self.n], x), Tensor::output("out", Element::F32, [self.n])]
-    }
-
-    fn work(&self) -> Vec<Work> {
-        vec![Work::Operations(self.n as f64 * self.iterations as f64)]
-    }
-
-    fn ceiling(&self, chip: &Ceilings) -> Option<f64> {
-        chip.special
-    }
-
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
-        let &Self { n, stream, function, iterations, .. } = self;
-        let sum = |i| (0..iterations).map(|k| (function.exact)(start(stream, i) + k as f64 * GAP)).sum();
-        let sums = self.expected.get_or_init(|| (0..STARTS.min(n)).map(sum).collect());
+    let sum = move |i| (0..iterations).map(|k| (function.exact)(start(stream, i) + k as f64 * GAP)).sum();
+    let sums = LazyCell::new(move || (0..STARTS.min(n)).map(sum).collect::<Vec<f64>>());
+    let problem = CatalogProblem::new(tensors, [Work::Operations(n as f64 * iterations as f64)], move |outputs| {
+        let sums = &*sums;
         check::each(outputs, ("out", n), function.tolerance(iterations), |i| sums[(i % STARTS) as usize])
-    }
+    });
+    Ok(problem.with_ceiling(|chip| chip.special))
 }
 
 const SHADER: wgsl::File = wgsl::file!("special");
@@ -97,8 +74,9 @@ const SUMS: u64 = 4;
 const UNROLL: u64 = 8;
 
 fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let (Special { n, function, iterations, .. }, size) = (Special::new(case)?, wgsl::workgroup_size(plan));
-    Pass::new(SHADER.set("FUNCTION", function.name.to_uppercase()).set("WG", size), iterations / UNROLL + UNROLL + 2)
+    let (n, iterations, size) = (case.n(), case.count(ITERATIONS)?, wgsl::workgroup_size(plan));
+    let shader = SHADER.set("FUNCTION", case.word(FUNCTION)?.to_uppercase()).set("WG", size);
+    Pass::new(shader, iterations / UNROLL + UNROLL + 2)
         .tensors(&["out", "x"])
         .count("n", n)
         .count(ITERATIONS, iterations)
@@ -117,7 +95,7 @@ pub(super) fn benchmark() -> Benchmark {
             Axis::amounts(ITERATIONS, [1, MOST_ITERATIONS], &[MOST_ITERATIONS]),
         ],
         variants: vec![Variant::wgsl(&[SHADER], portable).tuning(&[wgsl::ANY_WORKGROUP])],
-        ..Benchmark::new("special", Group::Arithmetic, RowKind::Operation, Special::new)
+        ..Benchmark::new("special", Group::Arithmetic, RowKind::Operation, problem)
     }
 }
 

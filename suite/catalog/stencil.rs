@@ -8,46 +8,28 @@ use super::common::*;
 /// Up to this side, the cube's bytes can be counted in 64 bits.
 const LONGEST_SIDE: u64 = 1 << 20;
 
-#[derive(Clone, Copy)]
-struct Stencil {
-    n: u64,
-    a: Values,
+/// The results of one row along x.
+fn reference(n: u64, a: Values, row: u64, into: &mut [f64]) {
+    let (y, z) = (row % n, row / n);
+    let (before, after) = (|at: u64| at.max(1) - 1, |at: u64| (at + 1).min(n - 1));
+    let [here, north, south, below, above] =
+        [(y, z), (before(y), z), (after(y), z), (y, before(z)), (y, after(z))].map(|(y, z)| (z * n + y) * n);
+    check::fill(into, move |x| {
+        let along = a.at(here + before(x)) + a.at(here + after(x));
+        a.at(here + x) / 4.0 + (along + a.at(north + x) + a.at(south + x) + a.at(below + x) + a.at(above + x)) / 8.0
+    });
 }
 
-impl Stencil {
-    fn new(case: &Case) -> Result<Self> {
-        let n = case.n_up_to(LONGEST_SIDE, "n is the side of a cube")?;
-        Ok(Self { n, a: Values::new(case.seed, 1, Element::F32) })
-    }
-
-    /// The results of one row along x.
-    fn reference(self, row: u64, into: &mut [f64]) {
-        let Self { n, a } = self;
-        let (y, z) = (row % n, row / n);
-        let (before, after) = (|at: u64| at.max(1) - 1, |at: u64| (at + 1).min(n - 1));
-        let [here, north, south, below, above] =
-            [(y, z), (before(y), z), (after(y), z), (y, before(z)), (y, after(z))].map(|(y, z)| (z * n + y) * n);
-        check::fill(into, move |x| {
-            let along = a.at(here + before(x)) + a.at(here + after(x));
-            a.at(here + x) / 4.0 + (along + a.at(north + x) + a.at(south + x) + a.at(below + x) + a.at(above + x)) / 8.0
-        });
-    }
-}
-
-impl Problem for Stencil {
-    fn tensors(&self) -> Vec<Tensor> {
-        vec![Tensor::input("a", [self.n; 3], self.a), Tensor::output("out", Element::F32, [self.n; 3])]
-    }
-
-    /// A cell takes six additions and two multiplications.
-    fn work(&self) -> Vec<Work> {
-        vec![Work::Bytes(8.0 * self.n.pow(3) as f64), Work::Flops(8.0 * self.n.pow(3) as f64)]
-    }
-
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
-        let tolerance = 16.0 * Element::F32.epsilon();
-        check::each_row(outputs, ("out", self.n.pow(3)), self.n, |_| tolerance, |row, into| self.reference(row, into))
-    }
+fn problem(case: &Case) -> Result<CatalogProblem> {
+    let n = case.n_up_to(LONGEST_SIDE, "n is the side of a cube")?;
+    let (a, cells) = (Values::new(case.seed, 1, Element::F32), n.pow(3));
+    let tensors = [Tensor::input("a", [n; 3], a), Tensor::output("out", Element::F32, [n; 3])];
+    // A cell takes six additions and two multiplications.
+    let work = [Work::Bytes(8.0 * cells as f64), Work::Flops(8.0 * cells as f64)];
+    let tolerance = 16.0 * Element::F32.epsilon();
+    Ok(CatalogProblem::new(tensors, work, move |outputs| {
+        check::each_row(outputs, ("out", cells), n, |_| tolerance, |row, into| reference(n, a, row, into))
+    }))
 }
 
 const SHADER: wgsl::File = wgsl::file!("stencil");
@@ -72,7 +54,7 @@ fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
 fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
     let n = case.n();
     let (entry, lanes) = native::entry_for_rows("stencil", n, 4);
-    PTX.entry(&entry, &["out", "a"]).value(n as u32).launch(plan, PTX.grid([n / lanes, n, n]))
+    PTX.launch(plan, &entry, &["out", "a"], [Argument::value(n as u32)], PTX.grid([n / lanes, n, n]))
 }
 
 /// The two cubes together are at most one tensor of a bandwidth benchmark.
@@ -90,6 +72,6 @@ pub(super) fn benchmark() -> Benchmark {
             Variant::wgsl(&[SHADER], portable).tuning(&[("ROWS", &[1, 2, 4]), ("DEPTH", &[2, 4, 8, 16, 64])]),
             Variant::native(&[PTX.module], ptx),
         ],
-        ..Benchmark::new("stencil", Group::Algorithms, RowKind::Algorithm, Stencil::new)
+        ..Benchmark::new("stencil", Group::Algorithms, RowKind::Algorithm, problem)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::common::*;
 use crate::{
-    benchmark::{DeviceDefaults, SERVED_BY_A_CACHE},
+    benchmark::DeviceDefaults,
     record::{Place, Route},
 };
 
@@ -24,87 +24,62 @@ fn fill(seed: Seed, copy: usize, first: u64, bytes: &mut [u8]) {
     words::fill_bytes(first, bytes, |index| word(stream, index));
 }
 
-struct Transfer {
-    route: Route,
-    n: u64,
-    seed: Seed,
+/// Compares what one of the two copies has delivered with what it was to carry.
+fn check_copy(outputs: &mut dyn Outputs, n: u64, seed: Seed, copy: usize) -> check::Verdict {
+    let [_, tensor] = TENSORS[copy];
+    check::each_block(outputs, (tensor, n), |first, _: u8, found| {
+        let expected = &mut [0; check::BLOCK][..found.len()];
+        fill(seed, copy, first, expected);
+        if found == expected {
+            return Ok(());
+        }
+        let at = found.iter().zip(&*expected).take_while(|(found, expected)| found == expected).count();
+        let (index, found, expected) = (first + at as u64, found[at], expected[at]);
+        Err(Stop::Wrong(format!("byte {index} of what {tensor} is {found:#04x}, not {expected:#04x}")))
+    })?;
+    Ok(Accuracy::EXACT)
 }
 
-impl Transfer {
-    fn new(case: &Case) -> Result<Self> {
-        let route = Route::of(&case.params).ok_or_else(|| Error::Failed("the case has no route".into()))?;
-        Ok(Self { route, n: case.n(), seed: case.seed })
-    }
-
-    fn copies(&self) -> usize {
-        1 + usize::from(self.route.is_duplex)
-    }
-
-    fn is_latency(&self) -> bool {
-        self.n <= Route::LATENCY_BYTES
-    }
+fn route_of(case: &Case) -> Result<Route> {
+    Route::of(&case.params).ok_or_else(|| Error::Failed("the case has no route".into()))
 }
 
-impl Problem for Transfer {
-    fn tensors(&self) -> Vec<Tensor> {
-        let &Self { route: Route { from, to, .. }, n, seed } = self;
-        // A driver may keep a copy on the receiver. Writing the source before each sample makes that copy stale.
-        let source = if self.route.touches(Place::Peer) { Tensor::updated } else { Tensor::input };
-        let pair = |copy: usize| {
-            let ([from, to], [sent, arrived]) = ([[from, to], [to, from]][copy], TENSORS[copy]);
-            let contents = Contents::in_parts(Element::U8, move |first, bytes| fill(seed, copy, first, bytes));
-            [source(sent, [n], contents).at(from.into()), Tensor::output(arrived, Element::U8, [n]).at(to.into())]
-        };
-        (0..self.copies()).flat_map(pair).collect()
-    }
+fn problem(case: &Case) -> Result<CatalogProblem> {
+    let (n, route, seed) = (case.n(), route_of(case)?, case.seed);
+    let (copies, has_peer) = (1 + usize::from(route.is_duplex), route.touches(Place::Peer));
+    // A driver may keep a copy on the receiver. Writing the source before each sample makes that copy stale.
+    let source = if has_peer { Tensor::updated } else { Tensor::input };
+    let pair = |copy: usize| {
+        let ([from, to], [sent, arrived]) = ([[route.from, route.to], [route.to, route.from]][copy], TENSORS[copy]);
+        let contents = Contents::in_parts(Element::U8, move |first, bytes| fill(seed, copy, first, bytes));
+        [source(sent, [n], contents).at(from.into()), Tensor::output(arrived, Element::U8, [n]).at(to.into())]
+    };
+    let tensors: Vec<_> = (0..copies).flat_map(pair).collect();
 
-    /// A byte counts once for each link that it crosses. Within a device it is read and written, as in `copy`.
-    fn work(&self) -> Vec<Work> {
-        let bytes = Work::Bytes(self.n as f64 * if self.route.is_duplex || self.route.is_within() { 2.0 } else { 1.0 });
-        if self.is_latency() { vec![Work::Hops(1.0), bytes] } else { vec![bytes] }
-    }
+    // A byte counts once for each link that it crosses. Within a device it is read and written, as in `copy`.
+    let bytes = Work::Bytes(n as f64 * if route.is_duplex || route.is_within() { 2.0 } else { 1.0 });
+    let is_latency = n <= Route::LATENCY_BYTES;
+    let work = if is_latency { vec![Work::Hops(1.0), bytes] } else { vec![bytes] };
+    let mut problem = CatalogProblem::new(tensors, work, move |outputs| {
+        check::worst((0..copies).map(|copy| check_copy(outputs, n, seed, copy)))
+    });
 
-    /// A copy between two devices has no ceiling, since no API tells what connects them.
-    fn ceiling(&self, chip: &Ceilings) -> Option<f64> {
-        if self.route.is_within() {
-            return chip.bandwidth;
-        }
-        chip.link.filter(|_| !self.route.touches(Place::Peer)).map(|link| link * self.copies() as f64)
+    // A device's clock would miss what the host or the driver does to bytes on their way.
+    if is_latency || !route.is_within() {
+        problem.timed = Timed::RoundTrip;
+        problem.above_ceiling_warning = "the figure is above the link's ceiling, so the bytes took another way";
     }
-
-    fn above_ceiling_warning(&self) -> &'static str {
-        match self.timed() {
-            Timed::RoundTrip => "the figure is above the link's ceiling, so the bytes took another way",
-            _ => SERVED_BY_A_CACHE,
-        }
-    }
-
-    /// A device's clock would miss what the host or the driver does to bytes on their way.
-    fn timed(&self) -> Timed {
-        if self.route.is_within() && !self.is_latency() { Timed::Execution } else { Timed::RoundTrip }
-    }
-
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
-        for (copy, [_, tensor]) in TENSORS[..self.copies()].iter().enumerate() {
-            check::each_block(outputs, (tensor, self.n), |first, _: u8, found| {
-                let expected = &mut [0; check::BLOCK][..found.len()];
-                fill(self.seed, copy, first, expected);
-                if found == expected {
-                    return Ok(());
-                }
-                let at = found.iter().zip(&*expected).take_while(|(found, expected)| found == expected).count();
-                let (index, found, expected) = (first + at as u64, found[at], expected[at]);
-                Err(Stop::Wrong(format!("byte {index} of what {tensor} is {found:#04x}, not {expected:#04x}")))
-            })?;
-        }
-        Ok(Accuracy::EXACT)
-    }
+    // A copy between two devices has no ceiling, since no API tells what connects them.
+    Ok(problem.with_ceiling(move |chip| match route.is_within() {
+        true => chip.bandwidth,
+        false => chip.link.filter(|_| !has_peer).map(|link| link * copies as f64),
+    }))
 }
 
 fn driver(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
     let copy = |[from, to]: [&str; 2]| plan.copy(from, to);
     let out = copy(TENSORS[0])?;
-    Ok(if Transfer::new(case)?.route.is_duplex { Step::ConcurrentCopies(vec![out, copy(TENSORS[1])?]) } else { out })
+    Ok(if route_of(case)?.is_duplex { Step::ConcurrentCopies(vec![out, copy(TENSORS[1])?]) } else { out })
 }
 
 /// The fewest bytes that every API can copy.
@@ -155,7 +130,7 @@ pub(super) fn benchmark() -> Benchmark {
         axes: axes(5, few_sizes),
         needs_peer: |params| Route::of(params).is_some_and(|route| route.touches(Place::Peer)),
         variants: vec![Variant::library("driver", GPU_APIS, driver)],
-        ..Benchmark::new("transfer", Group::Transfers, RowKind::Transfer, Transfer::new)
+        ..Benchmark::new("transfer", Group::Transfers, RowKind::Transfer, problem)
     }
 }
 

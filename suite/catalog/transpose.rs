@@ -2,32 +2,14 @@
 
 use super::common::*;
 
-struct Transpose {
-    n: u64,
-    a: Values,
-}
-
-impl Transpose {
-    fn new(case: &Case) -> Result<Self> {
-        let n = case.n_up_to(u32::MAX.into(), "n is the side of a matrix")?;
-        Ok(Self { n, a: Values::new(case.seed, 1, Element::F32) })
-    }
-}
-
-impl Problem for Transpose {
-    fn tensors(&self) -> Vec<Tensor> {
-        vec![Tensor::input("a", [self.n; 2], self.a), Tensor::output("out", Element::F32, [self.n; 2])]
-    }
-
-    fn work(&self) -> Vec<Work> {
-        vec![Work::Bytes(8.0 * self.n.pow(2) as f64)]
-    }
-
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
-        let Self { n, a } = *self;
-        let column = |row, into: &mut [f64]| check::fill(into, move |at| a.at(at * n + row));
+fn problem(case: &Case) -> Result<CatalogProblem> {
+    let n = case.n_up_to(u32::MAX.into(), "n is the side of a matrix")?;
+    let a = Values::new(case.seed, 1, Element::F32);
+    let tensors = [Tensor::input("a", [n, n], a), Tensor::output("out", Element::F32, [n, n])];
+    let column = move |row, into: &mut [f64]| check::fill(into, move |at| a.at(at * n + row));
+    Ok(CatalogProblem::new(tensors, [Work::Bytes(8.0 * n.pow(2) as f64)], move |outputs| {
         check::each_row(outputs, ("out", n * n), n, |_| 0.0, column)
-    }
+    }))
 }
 
 const SHADER: wgsl::File = wgsl::file!("transpose");
@@ -54,11 +36,11 @@ fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
 fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
     let n = case.n();
     let (entry, lanes) = native::entry_for_rows("transpose", n, 4);
-    PTX.entry(&entry, &["out", "a"]).value(n as u32).launch(plan, PTX.grid([n / lanes; 2]))
+    PTX.launch(plan, &entry, &["out", "a"], [Argument::value(n as u32)], PTX.grid([n / lanes; 2]))
 }
 
 fn hip(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    HIP.entry("transpose_f32", &["out", "a"]).value(case.n() as u32).launch(plan, HIP.grid([case.n(); 2]))
+    HIP.launch(plan, "transpose_f32", &["out", "a"], [Argument::value(case.n() as u32)], HIP.grid([case.n(); 2]))
 }
 
 pub(super) fn benchmark() -> Benchmark {
@@ -77,6 +59,6 @@ pub(super) fn benchmark() -> Benchmark {
             cublas,
             rocblas,
         ],
-        ..Benchmark::new("transpose", Group::Algorithms, RowKind::Algorithm, Transpose::new)
+        ..Benchmark::new("transpose", Group::Algorithms, RowKind::Algorithm, problem)
     }
 }

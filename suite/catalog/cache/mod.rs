@@ -6,7 +6,7 @@
 mod problem;
 mod simd;
 
-use problem::{Cache, READS, ROW, RUN};
+use problem::{READS, ROW, RUN, extent, problem};
 
 use super::common::*;
 
@@ -19,7 +19,7 @@ type Reader = fn(len: u64, runs: u64, sums: &'static str, &dyn PlanBuilder) -> R
 
 /// An untimed pass fills the caches first. Its sums go elsewhere, so that they cannot pass for the timed ones.
 fn primed(case: &Case, plan: &mut dyn PlanBuilder, read: Reader) -> Result<Step> {
-    let Cache { len, runs, .. } = Cache::new(case)?;
+    let (len, runs) = extent(case)?;
     let one_pass = len.div_ceil(RUN);
     plan.scratch("primed", Element::U32, one_pass)?;
     plan.untimed(Phase::BeforeSample, vec![read(len, one_pass, "primed", plan)?]);
@@ -77,6 +77,6 @@ pub(super) fn benchmark() -> Benchmark {
             Variant::simd(include_str!("simd.rs"), |case, plan| primed(case, plan, simd)),
         ],
         is_warm: true,
-        ..Benchmark::new("cache", Group::Memory, RowKind::CacheBandwidth, Cache::new)
+        ..Benchmark::new("cache", Group::Memory, RowKind::CacheBandwidth, problem)
     }
 }

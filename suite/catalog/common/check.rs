@@ -11,6 +11,9 @@ use crate::{
     record::Accuracy,
 };
 
+/// How near the outputs are to the reference, or else why they are wrong.
+pub type Verdict = Result<Accuracy, Stop>;
+
 /// The elements that a check reads at once, so that it needs little memory at any size.
 pub const BATCH: u64 = 1 << 22;
 
@@ -40,12 +43,12 @@ fn largest_error(first: u64, found: &[f64], expected: &impl Fn(u64) -> f64) -> f
 }
 
 /// The first failure among the verdicts on the parts of a tensor, or else the worst of them.
-pub fn worst(verdicts: impl IntoIterator<Item = Result<Accuracy, Stop>>) -> Result<Accuracy, Stop> {
+pub fn worst(verdicts: impl IntoIterator<Item = Verdict>) -> Verdict {
     verdicts.into_iter().try_fold(Accuracy::EXACT, |worst, verdict| Ok(worst.worse(verdict?)))
 }
 
 /// Compares one number. `name` is called only if it is wrong.
-pub fn one(name: impl FnOnce() -> String, found: f64, expected: f64, tolerance: f64) -> Result<Accuracy, Stop> {
+pub fn one(name: impl FnOnce() -> String, found: f64, expected: f64, tolerance: f64) -> Verdict {
     let accuracy = Accuracy::of(found, expected, tolerance);
     if accuracy.passes() {
         return Ok(accuracy);
@@ -60,7 +63,7 @@ pub fn each(
     (tensor, len): (&str, u64),
     tolerance: f64,
     expected: impl Fn(u64) -> f64 + Sync,
-) -> Result<Accuracy, Stop> {
+) -> Verdict {
     const PART: usize = 1 << 10;
     let level = Level::new();
     worst((0..len).step_by(BATCH as usize).map(|first| {
@@ -80,9 +83,14 @@ pub fn each(
     }))
 }
 
-/// Compares a whole tensor of words, which must be exact.
-pub fn exactly(outputs: &mut dyn Outputs, tensor: &str, expected: &[u32]) -> Result<Accuracy, Stop> {
-    each(outputs, (tensor, expected.len() as u64), 0.0, |index| expected[index as usize].into())
+/// Compares a whole tensor with a list of numbers.
+pub fn all<T: Copy + Into<f64> + Sync>(
+    outputs: &mut dyn Outputs,
+    tensor: &str,
+    tolerance: f64,
+    expected: &[T],
+) -> Verdict {
+    each(outputs, (tensor, expected.len() as u64), tolerance, |index| expected[index as usize].into())
 }
 
 /// Runs a check on each block of a tensor of integers, and gives all the results in order, or else the first failure.
@@ -120,7 +128,7 @@ pub fn each_row(
     pitch: u64,
     tolerance: impl Fn(f64) -> f64 + Sync,
     expected: impl Fn(u64, &mut [f64]) + Sync,
-) -> Result<Accuracy, Stop> {
+) -> Verdict {
     let (level, batch) = (Level::new(), (BATCH / pitch).max(1) * pitch);
     // This gives an error as a share of its tolerance.
     let share = |(found, &right): (&f64, &f64)| (found - right) / tolerance(right).max(f64::MIN_POSITIVE);

@@ -1,10 +1,9 @@
 //! What the benchmarks share: random inputs, checks, and the parts of a plan. Each benchmark imports all of it.
 
-pub mod amd;
 pub mod check;
-pub mod cooperative;
 pub mod host;
 pub mod native;
+mod problem;
 mod shuffle;
 mod steps;
 mod values;
@@ -12,21 +11,24 @@ mod variant;
 pub mod wgsl;
 pub mod words;
 
-pub use std::sync::OnceLock;
+pub use std::cell::LazyCell;
 
-pub use crossflop_backends::{Algorithm, Api, Argument, Blas, Ceilings, Element, Error, Kind, Result, Routine, Step};
+pub use crossflop_backends::{Algorithm, Api, Argument, Blas, Element, Error, Kind, Result, Routine, Step};
 pub use native::{Kernel, Module};
+pub use problem::CatalogProblem;
 pub use rayon::prelude::*;
 pub use shuffle::Shuffle;
 pub use values::Values;
-pub use variant::{GPU_APIS, is_f16, is_not_f16};
+pub use variant::{GPU_APIS, MatrixUnits, is_f16, is_not_f16};
 pub use wgsl::Pass;
 pub use words::Words;
 
+#[cfg(test)]
+pub use crate::benchmark::Problem;
 pub use crate::{
     benchmark::{
-        Axis, Benchmark, Case, Contents, Outputs, Phase, PlanBuilder, Problem, Scale, Stop, Tensor, Timed, Tunable,
-        Variant, scramble,
+        Axis, Benchmark, Case, Contents, Outputs, Phase, PlanBuilder, Scale, Stop, Tensor, Timed, Tunable, Variant,
+        scramble,
     },
     record::{Accuracy, Group, Params, RowKind, Seed, Value, Work},
 };

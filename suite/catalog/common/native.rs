@@ -10,6 +10,8 @@ use crate::benchmark::PlanBuilder;
 pub struct Module {
     pub language: Language,
     pub text: &'static str,
+    /// The dynamic shared memory that a block needs.
+    pub shared_bytes: u32,
 }
 
 /// The module of a file under `ptx/`.
@@ -18,6 +20,7 @@ macro_rules! ptx {
         Module {
             language: crossflop_backends::Language::Ptx,
             text: include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/ptx/", $name, ".ptx")),
+            shared_bytes: 0,
         }
     };
 }
@@ -34,6 +37,7 @@ macro_rules! hip {
                     include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/hip/", $file))
                 ),+
             ),
+            shared_bytes: 0,
         }
     };
 }
@@ -67,47 +71,24 @@ impl<const DIMENSIONS: usize> Kernel<DIMENSIONS> {
         std::array::from_fn(|at| extent[at].div_ceil(self.tile[at]))
     }
 
-    /// Starts a launch of an entry whose first parameters are the addresses of these tensors.
-    pub fn entry(self, entry: &str, tensors: &[&'static str]) -> LaunchBuilder {
-        let (module, threads, entry, tensors) = (self.module, self.threads, entry.into(), tensors.into());
-        LaunchBuilder { module, threads, entry, tensors, arguments: Vec::new(), shared_bytes: 0 }
-    }
-}
-
-pub struct LaunchBuilder {
-    module: Module,
-    threads: u64,
-    entry: String,
-    tensors: Vec<&'static str>,
-    /// The arguments that follow the tensors.
-    arguments: Vec<Argument>,
-    shared_bytes: u32,
-}
-
-impl LaunchBuilder {
-    pub fn arguments(mut self, arguments: impl IntoIterator<Item = Argument>) -> Self {
-        self.arguments.extend(arguments);
-        self
-    }
-
-    pub fn value(self, value: impl bytemuck::NoUninit) -> Self {
-        self.arguments([Argument::value(value)])
-    }
-
-    pub fn dynamic_shared_bytes(self, shared_bytes: u32) -> Self {
-        Self { shared_bytes, ..self }
-    }
-
-    pub fn launch<const N: usize>(self, plan: &dyn PlanBuilder, blocks: [u64; N]) -> Result<Step> {
-        let pointers = self.tensors.iter().map(|tensor| plan.span(tensor).map(Argument::Pointer));
+    /// Launches an entry whose parameters are the addresses of these tensors, and then these values.
+    pub fn launch<const N: usize>(
+        self,
+        plan: &dyn PlanBuilder,
+        entry: &str,
+        tensors: &[&str],
+        values: impl IntoIterator<Item = Argument>,
+        blocks: [u64; N],
+    ) -> Result<Step> {
+        let pointers = tensors.iter().map(|tensor| plan.span(tensor).map(Argument::Pointer));
         Ok(Step::Launch(Launch {
-            source: Source::new(format!("the {}", self.module.language.name()), self.module.text_for(&self.entry)),
+            source: Source::new(format!("the {}", self.module.language.name()), self.module.text_for(entry)),
             language: self.module.language,
-            entry: self.entry,
+            entry: entry.into(),
             grid: grid_sides(&blocks, "blocks")?,
             block: grid_sides(&[self.threads], "threads")?,
-            shared_bytes: self.shared_bytes,
-            arguments: pointers.chain(self.arguments.into_iter().map(Ok)).collect::<Result<_>>()?,
+            shared_bytes: self.module.shared_bytes,
+            arguments: pointers.chain(values.into_iter().map(Ok)).collect::<Result<_>>()?,
             is_user_code: false,
         }))
     }

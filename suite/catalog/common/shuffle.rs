@@ -5,7 +5,7 @@
 
 #[derive(Clone, Copy, Debug)]
 pub struct Shuffle {
-    len: u64,
+    pub len: u64,
     pub bits: u32,
 }
 
@@ -71,10 +71,8 @@ mod tests {
         for len in [1, 2, 3, 64, 65, 1009, 1 << 13, 1 << 32] {
             let shuffle = Shuffle::new(len);
             for position in (0..len).rev().take(1 << 13) {
-                assert!(
-                    shuffle.at(position) < len && shuffle.position_of(shuffle.at(position)) == position,
-                    "{position} of {len}"
-                );
+                let number = shuffle.at(position);
+                assert!(number < len && shuffle.position_of(number) == position, "{position} of {len}");
             }
         }
     }

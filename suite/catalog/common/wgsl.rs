@@ -52,6 +52,13 @@ impl File {
         let (vector, lanes) = if length.is_multiple_of(4) { ("vec4<f32>", 4) } else { ("f32", 1) };
         (self.set("V", vector).set("LANES", lanes), lanes)
     }
+
+    /// Sets `SIDE`, and the types `Left`, `Right` and `Sums` to cooperative matrices of that side.
+    pub fn with_matrices(self, side: u64) -> Shader {
+        let matrix = |parameters| format!("coop_mat{side}x{side}<{parameters}>");
+        let factors = self.set("SIDE", side).set("Left", matrix("f16, A")).set("Right", matrix("f16, B"));
+        factors.set("Sums", matrix("f32, C"))
+    }
 }
 
 /// On an emulator a workgroup is a loop on one core. Small ones cost nothing there, and let its small buffers need
@@ -62,6 +69,16 @@ pub fn default_workgroup_size(plan: &dyn PlanBuilder) -> u64 {
 
 pub fn workgroup_size(plan: &dyn PlanBuilder) -> u64 {
     plan.constant("WG", default_workgroup_size(plan))
+}
+
+/// The side of a cooperative matrix. A device that has none gets the shaders' default, and its backend skips the row.
+pub fn matrix_side(plan: &dyn PlanBuilder) -> u64 {
+    plan.constant("SIDE", plan.device().matrix_side.unwrap_or(16).into())
+}
+
+/// A workgroup with this many subgroups of the usual size. The shaders are right with subgroups of any other size.
+pub fn workgroup_of_subgroups(plan: &dyn PlanBuilder, subgroups: u64) -> u64 {
+    plan.constant("WG", subgroups * if plan.device().kind == Kind::Emulated { 8 } else { 32 })
 }
 
 /// A grid with at least this many workgroups, in as few rows as will hold them.

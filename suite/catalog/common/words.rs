@@ -1,6 +1,7 @@
 //! Random integer inputs, as functions of a seed and an index. Sums of words wrap, so they are exact in any order.
 
 use crossflop_backends::Element;
+use rayon::prelude::*;
 
 use crate::{
     benchmark::{Contents, Tensor, scramble},
@@ -39,6 +40,12 @@ impl Words {
 #[inline(always)]
 pub fn sum(terms: impl IntoIterator<Item = u32>) -> u32 {
     terms.into_iter().fold(0, u32::wrapping_add)
+}
+
+/// Deals `len` terms out in turn to as few sums as can take them, with at most `each` in a sum.
+pub fn interleaved_sums(len: u64, each: u64, term: impl Fn(u64) -> u32 + Sync) -> Vec<u32> {
+    let sums = len.div_ceil(each) as usize;
+    (0..sums).into_par_iter().map(|first| sum((first as u64..len).step_by(sums).map(&term))).collect()
 }
 
 /// The exclusive prefix sums, followed by the total.

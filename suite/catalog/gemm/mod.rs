@@ -4,9 +4,9 @@ mod problem;
 mod simd;
 
 use crossflop_backends::TensorMap;
-use problem::Gemm;
+use problem::problem;
 
-use super::common::{amd::MatrixUnits, *};
+use super::common::*;
 
 const TENSORS: [&str; 3] = ["a", "b", "c"];
 
@@ -23,8 +23,8 @@ const HIP: Kernel<2> = Kernel { module: native::hip!("gemm.h", "gemm.hip"), thre
 const HIP_MATRIX: Kernel<2> = Kernel { module: native::hip!("matrix.h", "gemm.h", "gemm_matrix.hip"), ..HIP };
 
 /// This kernel is persistent, and a pair of its blocks computes one tile at a time.
-const WGMMA: Kernel<2> = Kernel { module: native::ptx!("generated/gemm_warpgroup"), threads: 384, tile: [256, 256] };
-const WGMMA_SHARED_BYTES: u32 = 229_440;
+const WGMMA: Kernel<2> = Kernel { module: WGMMA_MODULE, threads: 384, tile: [256, 256] };
+const WGMMA_MODULE: Module = Module { shared_bytes: 229_440, ..native::ptx!("generated/gemm_warpgroup") };
 
 fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
     let (n, depth, stages) = (case.n(), plan.constant("DEPTH", 16), plan.constant("STAGES", 1));
@@ -39,12 +39,13 @@ fn cooperative(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
     let is_translated = plan.device().matrix_side.is_some() && matches!(plan.device().id.api, Api::Cuda | Api::OpenCl);
     let (n, depth) = (case.n(), plan.constant("DEPTH", if is_translated { 64 } else { 32 }));
     let (down, across) = (plan.constant("PARTS_DOWN", 2), plan.constant("PARTS_ACROSS", 2));
-    let (side, size) = (cooperative::side(plan), cooperative::workgroup_size(plan, down * across));
+    let (side, size) = (wgsl::matrix_side(plan), wgsl::workgroup_of_subgroups(plan, down * across));
     let [height, width] = [down, across].map(|parts| parts * 4 * side);
     if [height, width].iter().any(|length| !(length * depth / 8).is_multiple_of(size)) {
         return Err(Error::Unsupported(format!("{size} invocations cannot share out a slice {depth} deep")));
     }
-    let shader = cooperative::shader(COOPERATIVE, plan)
+    let shader = COOPERATIVE
+        .with_matrices(side)
         .set("WG", size)
         .set("DEPTH", depth)
         .set("PARTS_DOWN", down)
@@ -60,7 +61,7 @@ fn cooperative(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
 fn ptx(kernel: Kernel<2>, case: &Case, plan: &dyn PlanBuilder) -> Result<Step> {
     let n = case.n();
     let (entry, _) = native::entry_for_rows("gemm", n, case.lanes());
-    kernel.entry(&entry, &TENSORS).value(n as i32).launch(plan, kernel.grid([n, n]))
+    kernel.launch(plan, &entry, &TENSORS, [Argument::value(n as i32)], kernel.grid([n, n]))
 }
 
 fn wgmma(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
@@ -72,15 +73,15 @@ fn wgmma(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
         plan.span(tensor).map(|span| Argument::TensorMap(TensorMap { span, element, columns: n, box_rows }))
     };
     let maps = [map("a", Element::F16, 128)?, map("b", Element::F16, 64)?, map("c", Element::F32, 16)?];
-    let entry = WGMMA.entry("gemm_f16", &[]).arguments(maps).value(n as i32);
-    entry.dynamic_shared_bytes(WGMMA_SHARED_BYTES).launch(plan, [2 * tiles.div_ceil(rounds)])
+    let values = maps.into_iter().chain([Argument::value(n as i32)]);
+    WGMMA.launch(plan, "gemm_f16", &[], values, [2 * tiles.div_ceil(rounds)])
 }
 
 /// The grid has one dimension, and the kernel chooses the order of the tiles.
 fn hip(kernel: Kernel<2>, case: &Case, plan: &dyn PlanBuilder) -> Result<Step> {
     let (n, element) = (case.n(), case.element());
     let tiles = kernel.grid([n, n]).iter().product();
-    kernel.entry(&format!("gemm_{element}"), &TENSORS).value(n as u32).launch(plan, [tiles])
+    kernel.launch(plan, &format!("gemm_{element}"), &TENSORS, [Argument::value(n as u32)], [tiles])
 }
 
 fn simd(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
@@ -134,6 +135,6 @@ pub(super) fn benchmark() -> Benchmark {
         axes: vec![Axis::size(default_n), Axis::types(&[Element::F16, Element::F32])],
         variants: variants(),
         is_always_metered: true,
-        ..Benchmark::new("gemm", Group::Algorithms, RowKind::Algorithm, Gemm::new)
+        ..Benchmark::new("gemm", Group::Algorithms, RowKind::Algorithm, problem)
     }
 }

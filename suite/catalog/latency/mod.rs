@@ -5,7 +5,7 @@
 mod problem;
 mod simd;
 
-use problem::{LINE, Latency};
+use problem::{LINE, hops, problem};
 
 use super::{cache::working_sets, common::*};
 
@@ -13,7 +13,7 @@ const SHADER: wgsl::File = wgsl::file!("latency");
 const WORKGROUP_SIZE: u64 = 256;
 
 fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let Latency { lines, hops, .. } = Latency::new(case)?;
+    let (lines, hops) = (case.n().div_ceil(LINE), hops(case.n()));
     plan.scratch("touched", Element::U32, WORKGROUP_SIZE)?;
     let pass = |loop_iterations| {
         let pass = Pass::new(SHADER.shader(), loop_iterations).tensors(&["walk", "touched", "links", "order"]);
@@ -25,7 +25,7 @@ fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
 }
 
 fn simd(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let hops = Latency::new(case)?.hops as usize;
+    let hops = hops(case.n()) as usize;
     plan.untimed(Phase::BeforeSample, vec![plan.call(&["links", "order", "walk"], &[], simd::lap(hops))?]);
     plan.call(&["links", "order"], &["walk"], simd::chase(hops))
 }
@@ -37,6 +37,6 @@ pub(super) fn benchmark() -> Benchmark {
         axes: vec![Axis::size(working_sets), Axis::types(&[Element::U32])],
         variants: vec![Variant::wgsl(&[SHADER], portable), Variant::simd(include_str!("simd.rs"), simd)],
         is_warm: true,
-        ..Benchmark::new("latency", Group::Memory, RowKind::CacheLatency, Latency::new)
+        ..Benchmark::new("latency", Group::Memory, RowKind::CacheLatency, problem)
     }
 }

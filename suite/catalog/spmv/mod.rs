@@ -1,9 +1,10 @@
-//! `spmv`: y = A · x for a square sparse matrix of f32.
+//! `spmv`: y = A · x for a square sparse matrix of f32, in compressed sparse rows with indices of 32 bits.
 
 mod pattern;
-mod problem;
 
-use problem::Spmv;
+use std::sync::Arc;
+
+use pattern::Pattern;
 
 use super::common::*;
 
@@ -12,10 +13,33 @@ pub(super) const INPUTS: [&str; 4] = ["offsets", "columns", "values", "x"];
 /// The rough memory traffic of an average row.
 const ROW_BYTES: u64 = 128;
 
+/// Up to this side, the matrix's entries can be counted in 32 bits.
+const LONGEST_SIDE: u64 = 240_000_000;
+
+fn problem(case: &Case) -> Result<CatalogProblem> {
+    let n = case.n_up_to(LONGEST_SIDE, "the offsets have 32 bits")?;
+    let (pattern, [values, x]) = (Arc::new(Pattern::new(n)), Values::streams(case.seed, Element::F32));
+    let (entries, [of_offsets, of_columns]) = (pattern.entries(), [&pattern; 2].map(Arc::clone));
+    let columns = move |first, bytes: &mut [u8]| of_columns.columns(first, bytemuck::cast_slice_mut(bytes));
+    let tensors = [
+        Tensor::input("offsets", [n + 1], Contents::of(Element::U32, move |row| of_offsets.offset(row) as u32)),
+        Tensor::input("columns", [entries], Contents::in_parts(Element::U32, columns)),
+        Tensor::input("values", [entries], values),
+        Tensor::input("x", [n], x),
+        Tensor::output("y", Element::F32, [n]),
+    ];
+    let work = [Work::Bytes(4.0 * (2 * entries + 3 * n + 1) as f64), Work::Flops(2.0 * entries as f64)];
+
+    let times_x = move |row| pattern.row(row as u64).map(|(entry, column)| values.at(entry) * x.at(column)).sum();
+    let expected = LazyCell::new(move || (0..n as usize).into_par_iter().map(times_x).collect::<Vec<f64>>());
+    // The tolerance is several times the rounding of the longest row in one accumulator, and far below any term.
+    Ok(CatalogProblem::new(tensors, work, move |outputs| check::all(outputs, "y", 1.0 / 128.0, &expected)))
+}
+
 const SHADER: wgsl::File = wgsl::file!("spmv");
 
 fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<[Step; 3]> {
-    let Spmv { n, entries, .. } = Spmv::new(case)?;
+    let (n, entries) = (case.n(), Pattern::new(case.n()).entries());
     let (size, items) = (wgsl::workgroup_size(plan), plan.constant("ITEMS", 7));
     let tiles = entries / (size * items) + 1;
     plan.scratch("first_rows", Element::U32, tiles + 1)?;
@@ -35,7 +59,7 @@ fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<[Step; 3]> {
 }
 
 fn cusparse(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let Spmv { n, entries, .. } = Spmv::new(case)?;
+    let (n, entries) = (case.n(), Pattern::new(case.n()).entries());
     let ([offsets, columns, values, x], y) = (plan.spans(INPUTS)?, plan.span("y")?);
     Ok(Step::Library(Routine::Spmv(crossflop_backends::Spmv { n, entries, offsets, columns, values, x, y })))
 }
@@ -49,6 +73,11 @@ pub(super) fn benchmark() -> Benchmark {
             Variant::wgsl(&[SHADER], portable).tuning(&[("WG", &[64, 128, 256]), ("ITEMS", &[5, 7, 11, 15])]),
             Variant::library("cusparse", &[Api::Cuda], cusparse),
         ],
-        ..Benchmark::new("spmv", Group::Algorithms, RowKind::Algorithm, Spmv::new)
+        ..Benchmark::new("spmv", Group::Algorithms, RowKind::Algorithm, problem)
     }
+}
+
+#[test]
+fn the_largest_matrix_has_offsets_of_32_bits() {
+    assert!(u32::try_from(Pattern::new(LONGEST_SIDE).entries()).is_ok());
 }

@@ -3,7 +3,7 @@
 mod problem;
 mod simd;
 
-use problem::{Op, SCALAR, Stream};
+use problem::{Op, SCALAR, problem};
 
 use super::common::*;
 
@@ -20,16 +20,16 @@ fn portable(op: Op, file: wgsl::File, case: &Case, plan: &dyn PlanBuilder) -> Re
 fn ptx(op: Op, module: Module, case: &Case, plan: &dyn PlanBuilder) -> Result<Step> {
     let (n, element, kernel) = (case.n(), case.element(), Kernel { module, threads: 1024, tile: [1024] });
     let scalar = (!matches!(op, Op::Copy | Op::Add)).then(|| Argument::Value(element.encode(SCALAR)));
-    let entry = kernel.entry(&format!("{op}_{element}"), op.tensors()).arguments(scalar).value(n);
-    entry.launch(plan, kernel.grid([n.div_ceil(case.lanes())]))
+    let values = scalar.into_iter().chain([Argument::value(n)]);
+    kernel.launch(plan, &format!("{op}_{element}"), op.tensors(), values, kernel.grid([n.div_ceil(case.lanes())]))
 }
 
 /// All the entries have the same parameters, so one with a single input gets it twice.
 fn hip(op: Op, case: &Case, plan: &dyn PlanBuilder) -> Result<Step> {
     let (n, element) = (case.n(), case.element());
-    let entry = HIP.entry(&format!("{op}_{element}"), &["out", "a", op.tensors().get(2).unwrap_or(&"a")]);
-    let entry = entry.arguments([Argument::Value(element.encode(SCALAR))]).value(n);
-    entry.launch(plan, HIP.grid([n.div_ceil(case.lanes())]))
+    let tensors = ["out", "a", op.tensors().get(2).unwrap_or(&"a")];
+    let values = [Argument::Value(element.encode(SCALAR)), Argument::value(n)];
+    HIP.launch(plan, &format!("{op}_{element}"), &tensors, values, HIP.grid([n.div_ceil(case.lanes())]))
 }
 
 fn simd(op: Op, case: &Case, plan: &dyn PlanBuilder) -> Result<Step> {
@@ -55,7 +55,7 @@ fn benchmark(op: Op, summary: &'static str, counted: &'static str, file: wgsl::F
         axes: vec![size, Axis::bandwidth_types()],
         variants,
         is_always_metered: op == Op::Triad,
-        ..Benchmark::new(&op.to_string(), Group::Bandwidth, RowKind::Stream, move |case| Ok(Stream::new(op, case)))
+        ..Benchmark::new(&op.to_string(), Group::Bandwidth, RowKind::Stream, move |case| Ok(problem(op, case)))
     }
 }
 

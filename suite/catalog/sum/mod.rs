@@ -1,13 +1,84 @@
 //! `dot` and `reduce`: read bandwidth, with a sum over the whole device.
 //!
+//! The timed inputs have both signs, which keeps rounding below one term, but lets several missing terms cancel by
+//! chance. Each row is therefore also checked on inputs whose sum counts the terms.
+//!
 //! On a GPU there are two passes, both timed: workgroups write partial sums, and one workgroup of `reduce` sums those.
 
-mod problem;
 mod simd;
 
-use problem::{Op, Sum};
+use std::ops::Range;
 
 use super::common::*;
+
+/// This many last terms are positive, so that a tail which is skipped cannot cancel itself out.
+const POSITIVE_TAIL: u64 = 256;
+
+/// With more terms, a right f32 sum could be off by as much as a missing term.
+const MOST_F32_TERMS: u64 = 1 << 32;
+
+/// f32 counts exactly up to 2^24. The margin lets terms that are added twice show as well.
+const MOST_F32_ONES: u64 = (1 << 24) - (1 << 12);
+
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+enum Op {
+    Dot,
+    Reduce,
+}
+
+impl Op {
+    fn inputs(self) -> &'static [&'static str] {
+        if self == Self::Dot { &["a", "b"] } else { &["a"] }
+    }
+}
+
+/// The host sums in blocks, so that its own rounding stays far under the tolerance for f64.
+fn reference(op: Op, n: u64, [a, b]: [Values; 2]) -> f64 {
+    let term = |i| if op == Op::Dot { a.at(i) * b.at(i) } else { a.at(i) };
+    check::blocks(n).map(|block| block.map(term).sum()).collect::<Vec<f64>>().into_iter().sum()
+}
+
+/// A tree's rounding grows as the root of n, to 0.04 at 2^28 in f32. The tolerance stays about 12 times that, and
+/// always under 1, the least that a term adds.
+fn tolerance(n: u64, element: Element) -> f64 {
+    let in_f32 = ((n as f64).sqrt() / 32_768.0).clamp(1.0 / 128.0, 0.5);
+    if element == Element::F64 { in_f32 / f64::from(1 << 20) } else { in_f32 }
+}
+
+/// The problem with these contents of `a` and `b`, whose sum `judge` checks.
+fn summing(op: Op, n: u64, contents: [Contents; 2], judge: impl Fn(f64) -> check::Verdict + 'static) -> CatalogProblem {
+    let element = contents[0].element;
+    let inputs = op.inputs().iter().zip(contents).map(|(name, contents)| Tensor::input(name, [n], contents));
+    let tensors: Vec<_> = inputs.chain([Tensor::output("sum", element, [1])]).collect();
+    let bytes = Work::Bytes(op.inputs().len() as f64 * n as f64 * element.bytes() as f64);
+    let work = if op == Op::Dot { vec![bytes, Work::Flops(2.0 * n as f64)] } else { vec![bytes] };
+    CatalogProblem::new(tensors, work, move |outputs| judge(outputs.read("sum", 0..1)?[0]))
+}
+
+/// Problems whose terms are 1 in a range and 0 elsewhere. Such a sum is exact in any order, and any missing term
+/// lowers it. The ranges together cover the input.
+fn counting(op: Op, n: u64, element: Element) -> Vec<CatalogProblem> {
+    let count = |ones: Range<u64>| {
+        summing(op, n, [(); 2].map(|()| Contents::ones_in(element, ones.clone())), move |found| {
+            let name = || format!("with terms of 1 at {ones:?} and 0 elsewhere, the sum");
+            check::one(name, found, (ones.end - ones.start) as f64, 0.0)
+        })
+    };
+    let most = if element == Element::F32 { MOST_F32_ONES } else { n };
+    (0..n).step_by(most as usize).map(|start| count(start..n.min(start + most))).collect()
+}
+
+fn problem(op: Op, case: &Case) -> Result<CatalogProblem> {
+    let element = case.element();
+    let most = if element == Element::F32 { MOST_F32_TERMS } else { u64::MAX };
+    let n = case.n_up_to(most, "a longer f32 sum cannot be checked")?;
+    let values = Values::streams(case.seed, element).map(|it| it.positive_from(n.saturating_sub(POSITIVE_TAIL)));
+    let expected = LazyCell::new(move || reference(op, n, values));
+    let judge = move |found| check::one(|| "the sum".into(), found, *expected, tolerance(n, element));
+    let problem = summing(op, n, values.map(Contents::from), judge);
+    Ok(CatalogProblem { extra_checks: Box::new(move || counting(op, n, element)), ..problem })
+}
 
 const PARTIALS: &str = "partials";
 
@@ -45,8 +116,8 @@ fn native(op: Op, kernels: [Kernel; 2], most: u64, case: &Case, plan: &mut dyn P
     plan.scratch(PARTIALS, element, partials)?;
     let tensors = [&[PARTIALS], op.inputs()].concat();
     Ok([
-        first.entry(&format!("{op}_{element}"), &tensors).value(n).launch(plan, [partials])?,
-        second.entry(&format!("reduce_{element}"), &["sum", PARTIALS]).value(partials).launch(plan, [1])?,
+        first.launch(plan, &format!("{op}_{element}"), &tensors, [Argument::value(n)], [partials])?,
+        second.launch(plan, &format!("reduce_{element}"), &["sum", PARTIALS], [Argument::value(partials)], [1])?,
     ])
 }
 
@@ -80,7 +151,7 @@ fn benchmark(op: Op, summary: &'static str, counted: &'static str, file: wgsl::F
         counted,
         axes: vec![Axis::size(|scale, params| vec![scale.elements(Axis::element(params))]), Axis::bandwidth_types()],
         variants,
-        ..Benchmark::new(&op.to_string(), Group::Bandwidth, RowKind::Stream, move |case| Sum::new(op, case))
+        ..Benchmark::new(&op.to_string(), Group::Bandwidth, RowKind::Stream, move |case| problem(op, case))
     }
 }
 
@@ -89,4 +160,18 @@ pub(super) fn benchmarks() -> Vec<Benchmark> {
         benchmark(Op::Dot, "the sum of a[i] * b[i]", "2n elements", DOT, PTX_DOT),
         benchmark(Op::Reduce, "the sum of a[i]", "n elements", REDUCE, PTX_REDUCE),
     ]
+}
+
+#[test]
+fn every_term_is_counted_once_and_exactly_at_the_default_size() {
+    use crate::benchmark::Fill;
+    let case = Case::of_counts([("n", 1 << 28)]);
+    let mut next = 0;
+    for count in problem(Op::Dot, &case).unwrap().extra_checks() {
+        let Fill::OnesIn(ones) = count.tensors()[0].contents().unwrap().fill.clone() else { panic!("no ones") };
+        assert_eq!(ones.start, std::mem::replace(&mut next, ones.end));
+        let passes = |more: f32| count.check(&mut vec![f64::from((ones.end - ones.start) as f32 + more)]).is_ok();
+        assert_eq!([0.0, -1.0, -16.0, 1.0].map(passes), [true, false, false, false]);
+    }
+    assert_eq!(next, case.n());
 }
