@@ -20,7 +20,7 @@ use crate::files::{FileError, read_text};
 const MOST_BYTES: usize = 128 << 20;
 
 #[cfg(not(feature = "reports"))]
-fn read(_: &str) -> Result<draft::Draft, text::Cause> {
+fn read(_: &str, _: &mut draft::Draft) -> Result<(), text::Cause> {
     Err("importing needs the Cargo feature `reports`, and this crossflop was built without it".into())
 }
 
@@ -28,6 +28,7 @@ fn read(_: &str) -> Result<draft::Draft, text::Cause> {
 pub fn import(path: &Path, given: &Annotations, reserved: &[&str]) -> Result<Import, FileError> {
     let text = read_text(path, MOST_BYTES).map_err(FileError)?;
     let file = path.file_name().unwrap_or_default().to_string_lossy();
-    let imported = read(&text).and_then(|draft| draft.finish(&file, given, reserved));
+    let mut draft = draft::Draft { reserved, ..Default::default() };
+    let imported = read(&text, &mut draft).and_then(|()| draft.finish(&file, given));
     imported.map_err(|cause| FileError::cannot("import", path, cause))
 }

@@ -7,11 +7,12 @@ use serde_json::Value as Json;
 
 use crate::{
     import::{
-        devices::FileDevice,
-        draft::{Draft, Entry, Outcome, Problem},
+        draft::{Draft, lacking},
         text::{Cause, is_figure, number, quoted},
     },
-    record::{Clock, Params, Source, Statistic, Throughput, Time, Unit, Value},
+    record::{
+        Ceilings, Clock, DeviceEntry, DeviceKind, Params, Row, Source, Statistic, Status, Throughput, Time, Unit, Value,
+    },
 };
 
 /// nvbench writes `null` for an empty list.
@@ -64,19 +65,9 @@ struct Named {
     value: Json,
 }
 
-/// One of nvbench's ways of timing.
-struct Method {
-    /// How the tags of its summaries begin.
-    prefix: &'static str,
-    mode: &'static str,
-    clock: Clock,
-}
-
-const METHODS: [Method; 3] = [
-    Method { prefix: "nv/cold/", mode: "cold", clock: Clock::Device },
-    Method { prefix: "nv/batch/", mode: "batch", clock: Clock::Device },
-    Method { prefix: "nv/cpu_only/", mode: "warm", clock: Clock::Host },
-];
+/// nvbench's ways of timing: how the tags of each one's summaries begin, and our mode.
+const METHODS: [(&str, &str); 3] = [("nv/cold/", "cold"), ("nv/batch/", "batch"), ("nv/cpu_only/", CPU_MODE)];
+const CPU_MODE: &str = "warm";
 
 impl Named {
     /// Numbers are written as strings, to keep all their bits.
@@ -98,23 +89,22 @@ impl Named {
     }
 }
 
-impl Method {
-    fn outcome(&self, figures: BTreeMap<String, f64>) -> Outcome {
-        let (prefix, clock) = (self.prefix, if self.clock == Clock::Device { "gpu" } else { "cpu" });
-        let get = |tag: &str| figures.get(&format!("{prefix}{tag}")).copied().filter(|&value| is_figure(value));
-        let time = |statistic: &str| get(&format!("time/{clock}/{statistic}"));
-        let Some(mean) = time("mean") else {
-            return Outcome::Failed("nvbench gives no time above zero".into());
-        };
-        let rates = [("bw/global/bytes_per_second", Unit::Bytes), ("bw/item_rate", Unit::Items)];
-        let rate = rates.into_iter().find_map(|(tag, unit)| Some(Throughput { value: get(tag)?, unit }));
-        let median = time("median");
-        let spread = time("iqr/relative").or(time("ir/relative"));
-        let timed = Time { median: median.unwrap_or(mean), spread, clock: Some(self.clock), ..Time::default() };
-        // nvbench's rates are over the mean, even where it has a median.
-        let statistic = if rate.is_none() && median.is_some() { Statistic::Median } else { Statistic::Mean };
-        Outcome::Timed(timed.into(), rate, Source { statistic, figures })
-    }
+/// The row of one way of timing, from its summaries.
+fn timed(prefix: &str, mode: &str, figures: BTreeMap<String, f64>) -> Row {
+    let (clock, processor) = if mode == CPU_MODE { (Clock::Host, "cpu") } else { (Clock::Device, "gpu") };
+    let get = |tag: &str| figures.get(&format!("{prefix}{tag}")).copied().filter(|&value| is_figure(value));
+    let time = |statistic: &str| get(&format!("time/{processor}/{statistic}"));
+    let Some(mean) = time("mean") else {
+        return Row { mode: mode.into(), ..lacking(Status::Failed, "nvbench gives no time above zero") };
+    };
+    let rates = [("bw/global/bytes_per_second", Unit::Bytes), ("bw/item_rate", Unit::Items)];
+    let throughput = rates.into_iter().find_map(|(tag, unit)| Some(Throughput { value: get(tag)?, unit }));
+    let median = time("median");
+    let spread = time("iqr/relative").or(time("ir/relative"));
+    let time = Some(Time { median: median.unwrap_or(mean), spread, clock: Some(clock), ..Time::default() });
+    // nvbench's rates are over the mean, even where it has a median.
+    let statistic = if throughput.is_none() && median.is_some() { Statistic::Median } else { Statistic::Mean };
+    Row { mode: mode.into(), time, throughput, source: Some(Source { statistic, figures }), ..Row::default() }
 }
 
 impl State {
@@ -129,57 +119,54 @@ impl State {
         Ok(figures)
     }
 
-    /// An outcome for each way in which the state was timed, with its mode.
-    fn outcomes(&self) -> Result<Vec<(&'static str, Outcome)>, Cause> {
+    /// A row for each way in which the state was timed, with its mode and its outcome.
+    fn rows(&self) -> Result<Vec<Row>, Cause> {
+        let untimed = |status, why: &str| Ok(vec![Row { mode: "cold".into(), ..lacking(status, why) }]);
         if self.is_skipped {
-            let why = self.skip_reason.clone().unwrap_or_else(|| "nvbench gives no reason".into());
+            let why = self.skip_reason.as_deref().unwrap_or("nvbench gives no reason");
             // nvbench skips a state that threw, too.
-            let outcome =
-                if why.starts_with("Unexpected error") { Outcome::Failed(why) } else { Outcome::Skipped(why) };
-            return Ok(vec![("cold", outcome)]);
+            return untimed(if why.starts_with("Unexpected error") { Status::Failed } else { Status::Skipped }, why);
         }
         let mut rest = self.figures()?;
-        let mut timed: Vec<(_, BTreeMap<_, _>)> = (METHODS.iter())
-            .map(|method| (method, rest.extract_if(.., |tag, _| tag.starts_with(method.prefix)).collect()))
-            .collect();
-        timed.retain(|(_, figures)| !figures.is_empty());
+        let mut take = |prefix| rest.extract_if(.., |tag, _| tag.starts_with(prefix)).collect::<BTreeMap<_, _>>();
+        let mut methods = METHODS.map(|(prefix, mode)| (prefix, mode, take(prefix))).to_vec();
+        methods.retain(|(.., figures)| !figures.is_empty());
         // The benchmark's own summaries, and CUPTI's, go with its first row.
-        match timed.first_mut() {
-            Some((_, figures)) => figures.append(&mut rest),
-            None => return Ok(vec![("cold", Outcome::Skipped("nvbench did not time it".into()))]),
-        }
-        Ok(timed.into_iter().map(|(method, figures)| (method.mode, method.outcome(figures))).collect())
+        let Some((.., first)) = methods.first_mut() else { return untimed(Status::Skipped, "nvbench did not time it") };
+        first.append(&mut rest);
+        Ok(methods.into_iter().map(|(prefix, mode, figures)| timed(prefix, mode, figures)).collect())
     }
 }
 
-impl From<Device> for FileDevice {
-    fn from(device: Device) -> Self {
-        Self {
-            api: "cuda".into(),
-            index: Some(device.id),
-            name: device.name,
-            arch: device.sm_version.map(|version| format!("sm_{}", version / 10)),
-            memory_bytes: device.global_memory_size,
-            cache_bytes: device.l2_cache_size,
-            bandwidth: device.global_memory_bus_bandwidth.filter(|&peak| is_figure(peak)),
-            ..Self::default()
-        }
-    }
+/// Returns nvbench's number for the device, which its id keeps, and its index in the draft.
+fn add_gpu(draft: &mut Draft, device: Device) -> (u64, usize) {
+    let bandwidth = device.global_memory_bus_bandwidth.filter(|&peak| is_figure(peak));
+    let entry = DeviceEntry {
+        name: device.name,
+        arch: device.sm_version.map(|version| format!("sm_{}", version / 10)),
+        memory_bytes: device.global_memory_size,
+        cache_bytes: device.l2_cache_size,
+        ceilings: bandwidth.map(|_| Ceilings { bandwidth, ..Ceilings::default() }),
+        ..DeviceEntry::default()
+    };
+    let index = draft.add_device("cuda", String::new(), entry);
+    draft.devices[index].entry.id = format!("cuda:{}", device.id);
+    (device.id, index)
 }
 
-pub(super) fn read(root: Json) -> Result<Draft, Cause> {
+pub(super) fn read(root: Json, draft: &mut Draft) -> Result<(), Cause> {
     match root.pointer("/meta/version/json/major") {
         Some(major) if *major == 1 => {}
         Some(other) => return Err(format!("it has nvbench's format {other}, and this crossflop reads format 1")),
         None => return Err("it has no `meta.version`: nvbench's JSON from before format 1 is not read".into()),
     }
-    let mut draft = Draft::new("nvbench");
+    draft.tool = "nvbench";
     draft.version = root.pointer("/meta/version/nvbench/string").and_then(Json::as_str).map(Into::into);
     let file: File = serde_json::from_value(root).map_err(|error| format!("nvbench's JSON is damaged: {error}"))?;
 
-    let cpu = draft.add_device(FileDevice { api: "cpu".into(), is_cpu: true, ..FileDevice::default() });
-    let gpus: HashMap<_, _> =
-        file.devices.into_iter().flatten().map(|device| (device.id, draft.add_device(device.into()))).collect();
+    let cpu = DeviceEntry { kind: Some(DeviceKind::Cpu), ..DeviceEntry::default() };
+    let cpu = draft.add_device("cpu", String::new(), cpu);
+    let gpus: HashMap<_, _> = file.devices.into_iter().flatten().map(|device| add_gpu(draft, device)).collect();
     for Benchmark { name, states } in file.benchmarks.into_iter().flatten() {
         for (state, number) in states.into_iter().flatten().zip(1..) {
             let placed = |cause: Cause| format!("state {number} of {}: {cause}", quoted(&name));
@@ -187,17 +174,12 @@ pub(super) fn read(root: Json) -> Result<Draft, Cause> {
             let device = state.device.map_or(Ok(cpu), gpu)?;
             let params = state.axis_values.iter().flatten().map(Named::axis).collect::<Result<Params, _>>();
             let params = params.map_err(placed)?;
-            for (mode, outcome) in state.outcomes().map_err(placed)? {
-                draft.add(Entry {
-                    device: if mode == "warm" { cpu } else { device },
-                    problem: Problem::Theirs(name.clone()),
-                    params: params.clone(),
-                    variant: "nvbench".into(),
-                    mode,
-                    outcome,
-                })?;
+            for row in state.rows().map_err(placed)? {
+                let device = if row.mode == CPU_MODE { cpu } else { device };
+                let benchmark = draft.foreign_name(&name);
+                draft.add(device, Row { benchmark, params: params.clone(), variant: "nvbench".into(), ..row })?;
             }
         }
     }
-    Ok(draft)
+    Ok(())
 }

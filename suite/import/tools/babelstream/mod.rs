@@ -1,6 +1,5 @@
 //! Reads BabelStream's text and CSV. This file finds the runs among whatever else a job printed.
 
-mod csv;
 mod run;
 mod table;
 
@@ -8,7 +7,10 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use self::{run::Run, table::Table};
+use self::{
+    run::Run,
+    table::{Table, unpadded},
+};
 use crate::import::{
     draft::Draft,
     text::{Cause, Line, after, lines, slug},
@@ -30,7 +32,7 @@ fn pairs(text: &str) -> impl Iterator<Item = (&str, Line<'_>)> {
 }
 
 pub(super) fn recognises(text: &str) -> bool {
-    pairs(text).any(|(before, line)| version(before, line.text).is_some() || Table::headed_by(line).is_some())
+    pairs(text).any(|(before, line)| version(before, line.text).is_some() || Table::headed_by(line.text).is_some())
 }
 
 #[derive(Default)]
@@ -48,13 +50,13 @@ struct Scan {
 impl Scan {
     /// Ends the present run, and begins the next at this line.
     fn begin(&mut self, line: Line) {
-        let run = std::mem::replace(&mut self.run, Run::at(line.number));
+        let run = std::mem::replace(&mut self.run, Run::default());
         if run.version.is_some() || self.table.is_some() {
             self.finished.push(run);
         } else {
             self.stray_failure = self.stray_failure.take().or(run.failure);
         }
-        self.table = None;
+        (self.run.line, self.table) = (line.number, None);
     }
 
     /// CSV has no banner, so whatever begins a run ends one that has its results.
@@ -68,19 +70,19 @@ impl Scan {
         if let Some(version) = version(before, line.text) {
             self.begin(line);
             self.run.version = Some(version.into());
-        } else if let Some(table) = Table::headed_by(line) {
+        } else if let Some(table) = Table::headed_by(line.text) {
             self.continue_or_begin(line);
             self.run.line = line.number;
             self.table = Some(table?);
         } else if is_failure(line.text) {
             self.continue_or_begin(line);
-            self.run.failure.get_or_insert_with(|| csv::unpadded(line.text));
-        } else if let Some(kernel) = self.table.as_mut().map(|table| table.row(line)).transpose()?.flatten() {
+            self.run.failure.get_or_insert_with(|| unpadded(line.text));
+        } else if let Some(kernel) = self.table.as_mut().map_or(Ok(None), |table| table.row(line, self.run.shape))? {
             self.run.kernels.push(kernel);
         } else if ["Init:", "Init,"].into_iter().any(|phase| after(line.text, phase).is_some()) {
             self.has_phases = true;
         } else {
-            let text = csv::unpadded(line.text);
+            let text = unpadded(line.text);
             if run::device(&text).is_some() || after(&text, "CUDA Driver:").is_some() {
                 self.continue_or_begin(line);
                 // A run names its device before it can fail.
@@ -88,19 +90,19 @@ impl Scan {
             }
             // What a job prints after the results is not BabelStream's.
             if self.run.kernels.is_empty() {
-                self.run.read_heading(&text).map_err(|cause| line.fault(cause))?;
+                self.run.read_heading(&text)?;
             }
         }
         Ok(())
     }
 }
 
-pub(super) fn read(text: &str) -> Result<Draft, Cause> {
+pub(super) fn read(text: &str, draft: &mut Draft) -> Result<(), Cause> {
     let mut scan = Scan::default();
-    pairs(text).try_for_each(|(before, line)| scan.take(before, line))?;
+    pairs(text).try_for_each(|(before, line)| scan.take(before, line).map_err(|cause| line.fault(cause)))?;
     scan.begin(Line { number: 0, text: "" });
 
-    let mut draft = Draft::new("BabelStream");
+    draft.tool = "BabelStream";
     let versions = scan.finished.iter().filter_map(|run| run.version.as_deref()).sorted().dedup().join(", ");
     draft.version = (!versions.is_empty()).then_some(versions);
     if scan.has_phases {
@@ -109,10 +111,8 @@ pub(super) fn read(text: &str) -> Result<Draft, Cause> {
     let mut places = HashMap::new();
     for mut run in scan.finished {
         run.failure = run.failure.or(scan.stray_failure.clone());
-        let device = run.file_device();
-        let key = (device.api.clone(), device.name.clone(), device.driver.clone(), run.device_number.clone());
-        let device = *places.entry(key).or_insert_with(|| draft.add_device(device));
-        run.entries(device)?.into_iter().try_for_each(|entry| draft.add(entry))?;
+        let device = *places.entry((run.api(), run.device.clone())).or_insert_with(|| run.add_device(draft));
+        run.rows()?.into_iter().try_for_each(|row| draft.add(device, row))?;
     }
-    Ok(draft)
+    Ok(())
 }

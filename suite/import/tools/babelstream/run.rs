@@ -1,17 +1,14 @@
 //! One run of BabelStream: what it says of itself, and the rows that it gives.
 
-use std::collections::BTreeMap;
-
 use itertools::{Itertools, chain};
 
 use super::table::{ByteUnit, KERNELS, Kernel, Shape, Times};
 use crate::{
     import::{
-        devices::FileDevice,
-        draft::{Entry, Outcome, Problem},
+        draft::{Draft, lacking},
         text::{Cause, after, is_figure, number, quoted, slug},
     },
-    record::{Params, SIZE_AXIS, Source, Statistic, TYPE_AXIS, Throughput, Unit, Value, Work},
+    record::{DeviceEntry, Params, Row, SIZE_AXIS, Source, Statistic, Status, TYPE_AXIS, Throughput, Unit, Value},
 };
 
 /// The number of kernels, from Copy to Dot, that run unless an option says otherwise.
@@ -27,23 +24,29 @@ struct Rounded {
     within: f64,
 }
 
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(super) struct Device {
+    name: String,
+    /// Only CUDA prints the device's number, which tells twin cards apart.
+    number: String,
+    driver: Option<String>,
+}
+
 #[derive(Default)]
 pub(super) struct Run {
     pub line: usize,
     pub version: Option<String>,
     pub failure: Option<String>,
     pub kernels: Vec<Kernel>,
-    /// Only CUDA prints the device's number, which tells twin cards apart.
-    pub device_number: String,
+    pub shape: Shape,
+    pub device: Device,
+    /// The API, if a line names it with the device.
+    api: Option<String>,
     implementation: String,
-    /// The API and the name.
-    device: Option<(String, String)>,
-    driver: Option<String>,
     /// Managed or paged memory, where it is not the device's own.
     memory: Option<String>,
     runs_several: bool,
     is_back_to_back: bool,
-    shape: Shape,
     array: Option<Rounded>,
 }
 
@@ -57,16 +60,12 @@ pub(super) fn device(line: &str) -> Option<(&str, &str, &str)> {
 }
 
 impl Run {
-    pub fn at(line: usize) -> Self {
-        Self { line, ..Self::default() }
-    }
-
     /// Takes what a line before the table says about the run.
     pub fn read_heading(&mut self, line: &str) -> Result<(), Cause> {
         if let Some((api, number, name)) = device(line) {
-            (self.device, self.device_number) = (Some((api.into(), name.into())), number.into());
+            (self.api, self.device.number, self.device.name) = (Some(slug(api, "-")), number.into(), name.into());
         } else if let Some(driver) = after(line, "Driver:").or(after(line, "CUDA Driver:")) {
-            self.driver = Some(driver.into());
+            self.device.driver = Some(driver.into());
         } else if let Some(name) = after(line, "Implementation:") {
             self.implementation = slug(name, "-");
         } else if let Some(memory) = after(line, "Memory:").or(after(line, "Memory Allocation:")) {
@@ -94,24 +93,20 @@ impl Run {
     }
 
     /// The API is the first word alone, since `SYCL 2020` is an implementation on `sycl`.
-    fn api(&self) -> String {
-        let named = self.device.as_ref().map_or_else(|| self.implementation.clone(), |(api, _)| slug(api, "-"));
+    pub fn api(&self) -> String {
+        let named = self.api.as_ref().unwrap_or(&self.implementation);
         named.split('-').next().filter(|api| !api.is_empty()).unwrap_or("unknown").into()
     }
 
-    pub fn file_device(&self) -> FileDevice {
-        let (api, driver) = (self.api(), self.driver.clone());
-        let name = self.device.as_ref().map(|(_, name)| name.clone()).unwrap_or_default();
-        FileDevice { listing: format!("{api} {driver:?}"), api, name, driver, ..FileDevice::default() }
+    /// Returns the device's index.
+    pub fn add_device(&self, draft: &mut Draft) -> usize {
+        let (api, Device { name, driver, .. }) = (self.api(), self.device.clone());
+        draft.add_device(&api, format!("{api} {driver:?}"), DeviceEntry { name, driver, ..DeviceEntry::default() })
     }
 
     fn variant(&self) -> String {
         let implementation = Some(&*self.implementation).filter(|it| !it.is_empty() && *it != self.api());
         chain!(["babelstream"], implementation, self.memory.as_deref()).join("-")
-    }
-
-    fn shape(&self, kernel: &Kernel) -> Shape {
-        if kernel.shape.elements.is_some() { kernel.shape } else { self.shape }
     }
 
     fn params(&self, shape: Shape) -> Params {
@@ -128,12 +123,12 @@ impl Run {
 
     /// The figures must agree with each other, or a unit, a digit or a count of bytes is not what it seems.
     fn check(&self, kernel: &Kernel) -> Result<(), &'static str> {
-        let shape = self.shape(kernel);
-        let exact = shape.elements.zip(shape.element_bytes).map(|(n, each)| Rounded { bytes: n * each, within: 0.0 });
+        let Shape { executions, elements, element_bytes } = kernel.shape;
+        let exact = elements.zip(element_bytes).map(|(n, each)| Rounded { bytes: n * each, within: 0.0 });
         let (seconds, executions) = match kernel.times {
             Times::Each { min, max, mean } if min <= mean && mean <= max => (min, Some(1.0)),
             Times::Each { .. } => return Err("its average is not between its least and greatest times"),
-            Times::Total(seconds) => (seconds, shape.executions),
+            Times::Total(seconds) => (seconds, executions),
         };
         let Some((array, executions)) = exact.or(self.array).zip(executions) else { return Ok(()) };
         let bytes = |side: f64| {
@@ -145,33 +140,24 @@ impl Run {
         if agrees { Ok(()) } else { Err("its bandwidth is not its bytes over its time") }
     }
 
-    fn outcome(&self, kernel: &Kernel, statistic: Statistic) -> Result<Outcome, Cause> {
-        if let Some(wrong) = self.wrong() {
-            return Ok(wrong);
-        }
+    /// The start of a kernel's row: its figures, or why it has none.
+    fn outcome(&self, kernel: &Kernel, statistic: Statistic) -> Result<Row, Cause> {
         if !is_figure(kernel.bandwidth) {
-            return Ok(Outcome::Failed(format!("BabelStream printed a bandwidth of {}", kernel.bandwidth)));
+            return Ok(lacking(Status::Failed, format!("BabelStream printed a bandwidth of {}", kernel.bandwidth)));
         }
         self.check(kernel).map_err(|flaw| format!("line {} is damaged or cut short: {flaw}", kernel.line))?;
-        let times = match kernel.times {
+        let Shape { executions, elements, element_bytes } = kernel.shape;
+        let mut figures = match kernel.times {
             Times::Each { min, max, mean } => vec![("min_runtime", min), ("max_runtime", max), ("avg_runtime", mean)],
             Times::Total(seconds) => vec![("runtime", seconds)],
         };
-        let counts = [("num_times", self.shape(kernel).executions), ("array_size", self.array.map(|it| it.bytes))];
-        let figures = times.into_iter().chain(counts.into_iter().filter_map(|(name, value)| Some((name, value?))));
-        let figures: BTreeMap<_, _> = figures.filter(|it| it.1.is_finite()).map(|it| (it.0.into(), it.1)).collect();
-        let Shape { elements, element_bytes, .. } = self.shape(kernel);
-        let work = elements.zip(element_bytes).map(|(n, each)| KERNELS[kernel.index].1 * n * each);
-        let work = work.filter(|&bytes| is_figure(bytes)).map(Work::Bytes);
-        Ok(Outcome::Rate(
-            Throughput { value: kernel.bandwidth, unit: Unit::Bytes },
-            work,
-            Source { statistic, figures },
-        ))
-    }
-
-    fn wrong(&self) -> Option<Outcome> {
-        self.failure.as_ref().map(|failure| Outcome::Wrong(format!("BabelStream's own check: {failure}")))
+        figures.extend(executions.map(|count| ("num_times", count)));
+        figures.extend(self.array.map(|array| ("array_size", array.bytes)));
+        let figures = figures.into_iter().filter(|it| it.1.is_finite()).map(|it| (it.0.into(), it.1)).collect();
+        let bytes = elements.zip(element_bytes).map(|(n, each)| KERNELS[kernel.index].1 * n * each);
+        let work = bytes.into_iter().filter(|&bytes| is_figure(bytes)).map(|bytes| ("bytes".into(), bytes)).collect();
+        let throughput = Some(Throughput { value: kernel.bandwidth, unit: Unit::Bytes });
+        Ok(Row { throughput, work, source: Some(Source { statistic, figures }), ..Row::default() })
     }
 
     /// Whether the table stops part of the way through the classic kernels. A lone Copy may be `--only Copy`.
@@ -180,31 +166,25 @@ impl Run {
         is_start && self.kernels.len() < CLASSIC && (self.kernels.len() != 1 || self.runs_several)
     }
 
-    pub fn entries(&self, device: usize) -> Result<Vec<Entry>, Cause> {
-        let entry = |problem, shape, mode, outcome| Entry {
-            device,
-            problem,
-            params: self.params(shape),
-            variant: self.variant(),
-            mode,
-            outcome,
+    pub fn rows(&self) -> Result<Vec<Row>, Cause> {
+        let named = |benchmark: &str, shape, mode: &str, outcome| {
+            let (params, variant) = (self.params(shape), self.variant());
+            Row { benchmark: benchmark.into(), params, variant, mode: mode.into(), ..outcome }
         };
-        match self.wrong() {
-            // Later versions stop at a failure, and print no table.
-            Some(wrong) if self.kernels.is_empty() => {
-                return Ok(vec![entry(Problem::Theirs("babelstream".into()), self.shape, "best", wrong)]);
-            }
-            _ if self.is_cut_short() => {
-                let missing = KERNELS[self.kernels.len()].0;
-                return Err(format!("it is cut short: the run at line {} ends before its {missing}", self.line));
-            }
-            _ => {}
+        let wrong = self.failure.as_ref().map(|why| lacking(Status::Wrong, format!("BabelStream's own check: {why}")));
+        // Later versions stop at a failure, and print no table.
+        if let (Some(wrong), []) = (&wrong, &self.kernels[..]) {
+            return Ok(vec![named("babelstream", self.shape, "best", wrong.clone())]);
+        }
+        if self.is_cut_short() {
+            let missing = KERNELS[self.kernels.len()].0;
+            return Err(format!("it is cut short: the run at line {} ends before its {missing}", self.line));
         }
         let row = |kernel: &Kernel| {
             let is_batch = self.is_back_to_back || matches!(kernel.times, Times::Total(_));
             let (mode, statistic) = if is_batch { ("batch", Statistic::Mean) } else { ("best", Statistic::Best) };
-            let outcome = self.outcome(kernel, statistic)?;
-            Ok(entry(Problem::Ours(KERNELS[kernel.index].0), self.shape(kernel), mode, outcome))
+            let outcome = wrong.clone().map_or_else(|| self.outcome(kernel, statistic), Ok)?;
+            Ok(named(KERNELS[kernel.index].0, kernel.shape, mode, outcome))
         };
         self.kernels.iter().map(row).collect()
     }

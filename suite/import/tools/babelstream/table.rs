@@ -1,6 +1,7 @@
 //! A table of BabelStream's results, in text or in CSV.
 
-use super::csv::Columns;
+use csv_core::{Reader, ReaderBuilder};
+
 use crate::import::text::{Cause, Line, after, number, quoted, shifted};
 
 /// The kernels in the order in which they are printed, each with the number of arrays that it reads or writes.
@@ -52,7 +53,6 @@ pub(super) struct Kernel {
     /// The unit that the bandwidth was printed in.
     pub unit: ByteUnit,
     pub times: Times,
-    /// Only CSV has the shape in each line.
     pub shape: Shape,
 }
 
@@ -76,8 +76,8 @@ fn kernel(name: &str) -> Option<usize> {
 }
 
 impl Table {
-    pub fn headed_by(line: Line) -> Option<Result<Self, Cause>> {
-        let text = line.text.to_lowercase();
+    pub fn headed_by(line: &str) -> Option<Result<Self, Cause>> {
+        let text = line.to_lowercase();
         let (unit, columns) = if text.contains("_per_sec") {
             let columns = Columns::headed_by(&text, "function")?;
             (columns.name_ending("_per_sec").map_or(text, Into::into), Some(columns))
@@ -86,17 +86,15 @@ impl Table {
             let ["function", unit, "min", "(sec)", "max", "average"] = words[..] else { return None };
             (unit.into(), None)
         };
-        let unit = ByteUnit::named(&unit).map_err(|cause| line.fault(cause));
-        Some(unit.map(|unit| Self { unit, columns, runtime: None }))
+        Some(ByteUnit::named(&unit).map(|unit| Self { unit, columns, runtime: None }))
     }
 
-    /// Gives `None` for a line that is not one of the table's.
-    pub fn row(&mut self, line: Line) -> Result<Option<Kernel>, Cause> {
-        let kernel = match &mut self.columns {
+    /// Gives `None` for a line that is not one of the table's. A line of text has the `shape` of its run.
+    pub fn row(&mut self, line: Line, shape: Shape) -> Result<Option<Kernel>, Cause> {
+        match &mut self.columns {
             Some(columns) => Self::csv_row(line, columns, self.unit),
-            None => self.text_row(line),
-        };
-        kernel.map_err(|cause| line.fault(cause))
+            None => self.text_row(line, shape),
+        }
     }
 
     fn csv_row(line: Line, columns: &mut Columns, unit: ByteUnit) -> Result<Option<Kernel>, Cause> {
@@ -111,22 +109,16 @@ impl Table {
         } else {
             Times::Each { min: value("min_runtime")?, max: value("max_runtime")?, mean: value("avg_runtime")? }
         };
-        let shape = Shape {
-            executions: Some(value("num_times")?),
-            elements: Some(value("n_elements")?),
-            element_bytes: Some(value("sizeof")?),
-        };
+        let counts = [value("num_times")?, value("n_elements")?, value("sizeof")?];
+        let [executions, elements, element_bytes] = counts.map(Some);
+        let shape = Shape { executions, elements, element_bytes };
         Ok(Some(Kernel { line: line.number, index, bandwidth: unit.bytes(value("_per_sec")?), unit, times, shape }))
     }
 
-    fn text_row(&mut self, line: Line) -> Result<Option<Kernel>, Cause> {
-        let found = |index, value, unit: ByteUnit, times| Kernel {
-            line: line.number,
-            index,
-            bandwidth: unit.bytes(value),
-            unit,
-            times,
-            shape: Shape::default(),
+    fn text_row(&mut self, line: Line, shape: Shape) -> Result<Option<Kernel>, Cause> {
+        let found = |index, value, unit: ByteUnit, times| {
+            let bandwidth = unit.bytes(value);
+            Kernel { line: line.number, index, bandwidth, unit, times, shape }
         };
         if let Some(seconds) = after(line.text, "Runtime (seconds):") {
             self.runtime = Some(number(seconds)?);
@@ -134,9 +126,7 @@ impl Table {
         }
         if let Some((unit, value)) = after(line.text, "Bandwidth (").and_then(|rest| rest.split_once("):")) {
             let (unit, value, runtime) = (ByteUnit::named(unit)?, number(value.trim())?, self.runtime.take());
-            return Ok(kernel("triad")
-                .zip(runtime)
-                .map(|(index, total)| found(index, value, unit, Times::Total(total))));
+            return Ok(runtime.and_then(|total| Some(found(kernel("triad")?, value, unit, Times::Total(total)))));
         }
         let mut words: Vec<_> = line.text.split_whitespace().collect();
         let name = words.remove(0);
@@ -160,4 +150,60 @@ impl Table {
 
 fn unknown_kernel(line: Line) -> Cause {
     format!("{} is no kernel that this crossflop knows", quoted(line.text))
+}
+
+const SEPARATORS: [char; 3] = [',', ';', '\t'];
+
+/// The columns of CSV, as BabelStream wrote them or as a spreadsheet saved them again.
+struct Columns {
+    separator: char,
+    reader: Box<Reader>,
+    names: Vec<String>,
+}
+
+impl Columns {
+    fn new(separator: char) -> Self {
+        Self { separator, reader: ReaderBuilder::new().delimiter(separator as u8).build().into(), names: Vec::new() }
+    }
+
+    /// Reads a header with the separator that gives it a column of this name, if any does.
+    fn headed_by(header: &str, name: &str) -> Option<Self> {
+        let mut readings = SEPARATORS.into_iter().map(Self::new).map(|mut it| Self { names: it.split(header), ..it });
+        readings.find(|columns| columns.names.iter().any(|it| it == name))
+    }
+
+    fn split(&mut self, line: &str) -> Vec<String> {
+        let (mut bytes, mut ends) = (vec![0; line.len() + 1], vec![0; line.matches(self.separator).count() + 2]);
+        self.reader.reset();
+        let (_, _, written, ended) = self.reader.read_record(line.as_bytes(), &mut bytes, &mut ends);
+        // The end of the input ends the last cell.
+        let (_, _, _, last) = self.reader.read_record(&[], &mut bytes[written..], &mut ends[ended..]);
+        let spans = [&0].into_iter().chain(&ends).zip(&ends[..ended + last]);
+        spans.map(|(&start, &end)| String::from_utf8_lossy(&bytes[start..end]).trim().into()).collect()
+    }
+
+    /// A column is known by the end of its name, since a unit may begin it.
+    fn name_ending(&self, end: &str) -> Option<&str> {
+        self.names.iter().find(|name| name.ends_with(end)).map(String::as_str)
+    }
+
+    fn cell<'a>(&self, cells: &'a [String], end: &str) -> Option<&'a str> {
+        let (_, cell) = self.names.iter().zip(cells).find(|(name, _)| name.ends_with(end))?;
+        Some(cell.as_str()).filter(|cell| !cell.is_empty())
+    }
+
+    fn number(&self, cells: &[String], end: &str) -> Result<f64, Cause> {
+        match self.cell(cells, end) {
+            // Where the comma is no separator it is the decimal mark. A run's arithmetic is checked afterwards.
+            Some(cell) if self.separator != ',' => number(&cell.replace(',', ".")),
+            Some(cell) => number(cell),
+            None => Err(format!("it has no `{}`, or is cut short", self.name_ending(end).unwrap_or(end))),
+        }
+    }
+}
+
+/// A line of prose as it was before a spreadsheet quoted it and filled its row with empty cells.
+pub(super) fn unpadded(line: &str) -> String {
+    let line = line.trim_end_matches(SEPARATORS);
+    if line.starts_with('"') { Columns::new(',').split(line).join(",") } else { line.into() }
 }

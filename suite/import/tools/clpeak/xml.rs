@@ -2,12 +2,8 @@
 
 use roxmltree::{Document, Error, Node};
 
-use super::{
-    metric::{Reading, Test, device},
-    problems::{DISPATCH, LATENCY},
-};
+use super::metric::{DISPATCH, LATENCY, Reading, Test, add_device};
 use crate::import::{
-    devices::FileDevice,
     draft::Draft,
     text::{Cause, FOREIGN, number, quoted},
 };
@@ -37,23 +33,19 @@ fn read_version_1(root: Node, draft: &mut Draft) -> Result<(), Cause> {
         if name == "platform" {
             listing += 1;
         } else if name == "device" {
-            let listed = device("", attribute(node, "name"), listing.to_string());
-            place = Some(
-                draft.add_device(FileDevice { driver: node.attribute("driver_version").map(Into::into), ..listed }),
-            );
+            let driver = node.attribute("driver_version");
+            place = Some(add_device(draft, "", listing.to_string(), attribute(node, "name"), driver));
         } else if let Some((unit, device)) = node.attribute("unit").zip(place) {
             let test = Test { device, name: name.into(), unit: unit.into() };
             let is_metric =
                 |child: &Node| child.is_element() && !child.has_attribute("unit") && !child.has_attribute("name");
             let metrics: Vec<_> = node.children().filter(is_metric).collect();
             if name == LATENCY && !content(node).is_empty() {
-                draft.add(test.entry(DISPATCH, value(node)?))?;
+                test.add(draft, DISPATCH, value(node)?)?;
             } else if metrics.is_empty() {
-                draft.add(test.entry("", Reading::Failed("clpeak began the test, and gives no figure".into())))?;
+                test.add(draft, "", Reading::Failed("clpeak began the test, and gives no figure".into()))?;
             }
-            metrics
-                .into_iter()
-                .try_for_each(|metric| draft.add(test.entry(metric.tag_name().name(), value(metric)?)))?;
+            metrics.into_iter().try_for_each(|metric| test.add(draft, metric.tag_name().name(), value(metric)?))?;
         }
     }
     Ok(())
@@ -62,25 +54,24 @@ fn read_version_1(root: Node, draft: &mut Draft) -> Result<(), Cause> {
 fn read_version_2(root: Node, draft: &mut Draft) -> Result<(), Cause> {
     for run in children(root, "run") {
         let [backend, platform, name] = ["backend", "platform", "device"].map(|name| attribute(run, name));
-        let listed = device(backend, name, format!("{backend} {platform}"));
-        let device = draft.add_device(FileDevice { driver: run.attribute("driver").map(Into::into), ..listed });
+        let device = add_device(draft, backend, format!("{backend} {platform}"), name, run.attribute("driver"));
         for node in children(run, "category").flat_map(|category| children(category, "test")) {
-            let test = Test { device, name: attribute(node, "name").into(), unit: attribute(node, "unit").into() };
             for metric in children(node, "metric") {
                 let reading = match metric.attribute("status") {
                     None | Some("ok") => value(metric)?,
                     Some(status) => Reading::lacking(status, attribute(metric, "reason")),
                 };
                 // A metric's own unit would overrule its test's.
-                let unit = metric.attribute("unit").unwrap_or(&test.unit).to_lowercase();
-                draft.add(Test { unit, ..test.clone() }.entry(attribute(metric, "name"), reading))?;
+                let unit = metric.attribute("unit").unwrap_or(attribute(node, "unit")).to_lowercase();
+                let test = Test { device, name: attribute(node, "name").into(), unit };
+                test.add(draft, attribute(metric, "name"), reading)?;
             }
         }
     }
     Ok(())
 }
 
-pub(in crate::import) fn read(text: &str) -> Result<Draft, Cause> {
+pub fn read(text: &str, draft: &mut Draft) -> Result<(), Cause> {
     let document = Document::parse(text).map_err(|error| match error {
         Error::UnclosedRootNode | Error::UnexpectedEndOfStream => "it is cut short".into(),
         _ if !text.contains("</clpeak>") => "it is cut short".into(),
@@ -90,15 +81,12 @@ pub(in crate::import) fn read(text: &str) -> Result<Draft, Cause> {
     if !root.has_tag_name("clpeak") {
         return Err(FOREIGN.into());
     }
-    let mut draft = Draft::new("clpeak");
+    draft.tool = "clpeak";
     draft.version = root.attribute("clpeak_version").map(Into::into);
     draft.os = root.attribute("os").map(Into::into);
     match root.attribute("format_version") {
-        None | Some("1") => read_version_1(root, &mut draft)?,
-        Some("2") => read_version_2(root, &mut draft)?,
-        Some(other) => {
-            return Err(format!("it has clpeak's format {}, and this crossflop reads 1 and 2", quoted(other)));
-        }
+        None | Some("1") => read_version_1(root, draft),
+        Some("2") => read_version_2(root, draft),
+        Some(other) => Err(format!("it has clpeak's format {}, and this crossflop reads 1 and 2", quoted(other))),
     }
-    Ok(draft)
 }
