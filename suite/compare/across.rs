@@ -5,7 +5,7 @@
 
 use std::{collections::HashSet, rc::Rc};
 
-use super::{Observation, Pool, identity::Identity, pool::Label};
+use super::pool::{Identity, Label, Observation, Pool};
 use crate::{
     record::{Params, SIZE_AXIS, Value},
     statistics::{grouped, max_by_score, median},
@@ -61,7 +61,7 @@ fn best(pool: &Pool, per_chip: bool) -> Pool {
     let rows: Vec<_> = cases.map(|(row, case)| relabelled(row, &case)).collect();
     let mut kept = pool.emptied();
     for rivals in grouped(&rows, |&it| (per_chip.then_some(&it.device.chip), &it.label.identity)) {
-        let (sound, faults): (Vec<_>, Vec<_>) = rivals.into_iter().partition(|it| it.has_figure());
+        let (sound, faults): (Vec<_>, Vec<_>) = rivals.into_iter().partition(|it| it.reading.is_ok());
         let rate = |runs: &Vec<&Observation>| median(runs.iter().flat_map(|it| &it.reading).map(|it| it.figure));
         let winner = max_by_score(grouped(sound, |&it| &it.label.facts), rate);
         kept.observations.extend(winner.into_iter().flatten().chain(faults).cloned());

@@ -6,8 +6,8 @@ use itertools::Itertools;
 
 use super::{
     Absence, ChipVerdicts, Comparison, Expected, Judgement, Pool, Rules, Verdict, across,
-    hosts::is_host,
     judge::{Judge, Sides},
+    rules::is_host,
 };
 use crate::statistics::{grouped, median};
 
@@ -24,7 +24,7 @@ fn absences(chips: &[ChipVerdicts], has_gpu: bool, expected: &[Expected]) -> Vec
 
 /// The verdicts of each new chip, and of each model that only the baselines have.
 fn judge_chips(base: &Pool, new: &Pool, rules: &Rules) -> Vec<ChipVerdicts> {
-    let mut baselines = grouped(base.observations.iter().filter(|it| it.has_figure()), |&it| &it.label.identity);
+    let mut baselines = grouped(base.observations.iter().filter(|it| it.reading.is_ok()), |&it| &it.label.identity);
     baselines.iter_mut().for_each(|runs| runs.sort_by_key(|it| it.device.started));
     let by_identity: HashMap<_, _> = baselines.iter().map(|runs| (&runs[0].label.identity, &runs[..])).collect();
     let (judge, mut chips) = (Judge::new(&baselines, rules), Vec::new());

@@ -1,20 +1,57 @@
 //! One side of a comparison. It keeps so little of each record that a fleet's records fit in memory.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
+    path::{Path, PathBuf},
     rc::Rc,
 };
 
 use super::{
     Paired,
     changes::{self, Facts},
-    identity::Identity,
-    reading::Reading,
+    noise::Reading,
 };
 use crate::{
-    files::public,
-    record::{DeviceEntry, DeviceKind, Params, Record, Row, Status},
+    files::{FileError, public},
+    record::{self, Checks, DeviceEntry, DeviceKind, Params, Record, Row, Status},
 };
+
+/// What makes two rows the same measurement, whichever host and device index they come from. It is what a row is unique
+/// by in its record, with a model and an API in place of each device.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Identity {
+    pub model: String,
+    pub api: String,
+    /// Tells apart two drivers of one API for one chip: the number of such devices before it in its record.
+    pub driver_index: usize,
+    pub benchmark: String,
+    /// A manifest may have the name of a benchmark in the catalog.
+    pub is_manifest: bool,
+    /// The params as text, so that 2 and 2.0 are one value.
+    pub case: String,
+    pub variant: String,
+    pub mode: String,
+    /// The other device's model.
+    pub peer: Option<String>,
+    pub checks: Option<Checks>,
+}
+
+impl Identity {
+    fn of(record: &Record, device: &DeviceEntry, row: &Row) -> Self {
+        Self {
+            model: device.model.clone(),
+            api: device.api().to_lowercase(),
+            driver_index: record.driver_index(device),
+            benchmark: row.benchmark.clone(),
+            is_manifest: row.manifest.is_some(),
+            case: row.case(),
+            variant: row.variant.clone(),
+            mode: row.mode.clone(),
+            peer: row.peer.as_ref().map(|id| record.device(id).map_or(&device.model, |peer| &peer.model).clone()),
+            checks: row.checks,
+        }
+    }
+}
 
 /// One processor of one machine.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -71,17 +108,31 @@ pub struct Pool {
     labels: HashMap<Rc<Label>, Rc<Params>>,
 }
 
-fn is_gpu(device: &DeviceEntry) -> bool {
-    device.kind.map_or(!device.api().eq_ignore_ascii_case("cpu"), DeviceKind::is_gpu)
-}
-
-impl Observation {
-    pub fn has_figure(&self) -> bool {
-        self.reading.is_ok()
-    }
-}
-
 impl Pool {
+    fn read_if(files: &[PathBuf], is_wanted: impl Fn(&Record) -> bool) -> Result<Self, FileError> {
+        let mut pool = Self::default();
+        record::read_each(files, |path, record| {
+            if is_wanted(&record) {
+                pool.add(&path.to_string_lossy(), &record);
+            }
+        })?;
+        Ok(pool)
+    }
+
+    pub fn read(files: &[PathBuf]) -> Result<Self, FileError> {
+        Self::read_if(files, |_| true)
+    }
+
+    /// The baselines among the `files` of the file or folder `named`. A run that failed its gate is none, unless it is
+    /// named by itself. Nor can a record that is `judged` vouch for itself, unless there is no other.
+    pub fn of_baselines(named: &Path, files: &[PathBuf], judged: &[PathBuf]) -> Result<Self, FileError> {
+        let judged: HashSet<_> = judged.iter().filter_map(|file| file.canonicalize().ok()).collect();
+        let is_other = |file: &&PathBuf| !file.canonicalize().is_ok_and(|real| judged.contains(&real));
+        let others: Vec<_> = files.iter().filter(is_other).cloned().collect();
+        let is_baseline = |record: &Record| record.passed_gate != Some(false) || !named.is_dir();
+        Self::read_if(if others.is_empty() { files } else { &others }, is_baseline)
+    }
+
     fn shared(&mut self, record: &Record, device: &DeviceEntry, row: &Row) -> (Rc<Label>, Rc<Params>) {
         let identity = Identity::of(record, device, row);
         let label = Label {
@@ -101,7 +152,7 @@ impl Pool {
         let pooled = |device: &DeviceEntry| PooledDevice {
             chip: Chip { host: record.host.name.clone(), address: device.chip.clone(), model: device.model.clone() },
             id: device.id.clone(),
-            is_gpu: is_gpu(device),
+            is_gpu: device.kind.map_or(!device.api().eq_ignore_ascii_case("cpu"), DeviceKind::is_gpu),
             is_emulated: device.kind == Some(DeviceKind::Emulated),
             imported: record.imported.as_ref().map(|it| match &it.credit {
                 Some(credit) => format!("{}, from {credit}", it.tool),

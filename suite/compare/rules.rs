@@ -1,10 +1,8 @@
-//! What a comparison holds its rows to.
+//! What a comparison holds its rows to: a threshold, the rows that `--allow` names, and the cards that `--expect` does.
 
 use std::str::FromStr;
 
 use wildmatch::WildMatch;
-
-use super::Expected;
 
 /// The chance of a false alarm in all the rows of one chip, if the model of noise held exactly.
 pub(super) const FALSE_ALARMS: f64 = 0.005;
@@ -48,6 +46,81 @@ impl Pattern {
     }
 }
 
+const MOST_HOSTS: usize = 100_000;
+
+/// The hosts and GPUs that a fleet should have, written as Slurm lists its nodes: `gpu[01-08,12],big1=4`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Expected {
+    pub hosts: Vec<String>,
+    /// The number of GPUs on each host.
+    pub gpus: usize,
+}
+
+fn too_many() -> String {
+    format!("that is more than {MOST_HOSTS} hosts")
+}
+
+/// Expands ranges such as `01-08,12`. Each number is as wide as the first of its range.
+fn numbers(ranges: &str) -> Result<Vec<String>, String> {
+    let mut all = Vec::new();
+    for range in ranges.split(',').map(str::trim) {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        let ends = first.parse::<u32>().ok().zip(last.parse::<u32>().ok()).filter(|(from, to)| from <= to);
+        let (from, to) = ends.ok_or_else(|| format!("`{range}` is no range of numbers, such as 01-08"))?;
+        if all.len() + (to - from) as usize >= MOST_HOSTS {
+            return Err(too_many());
+        }
+        all.extend((from..=to).map(|number| format!("{number:00$}", first.len().min(64))));
+    }
+    Ok(all)
+}
+
+/// Expands a list. `begun` has the starts of the names that the present item stands for.
+fn hosts(mut list: &str) -> Result<Vec<String>, String> {
+    let (mut all, mut begun) = (Vec::new(), vec![String::new()]);
+    loop {
+        let (text, rest) = list.split_at(list.find(['[', ']', ',', ' ', '\t', '\r', '\n']).unwrap_or(list.len()));
+        begun.iter_mut().for_each(|name| *name += text);
+        list = rest.get(1..).unwrap_or_default();
+        match rest.chars().next() {
+            Some('[') => {
+                let (ranges, rest) = list.split_once(']').ok_or("a `[` has no `]`")?;
+                let numbers = numbers(ranges)?;
+                if all.len() + begun.len() * numbers.len() > MOST_HOSTS {
+                    return Err(too_many());
+                }
+                begun = begun.iter().flat_map(|name| numbers.iter().map(move |it| format!("{name}{it}"))).collect();
+                list = rest;
+            }
+            Some(']') => return Err("a `]` has no `[`".into()),
+            end => {
+                all.extend(std::mem::replace(&mut begun, vec![String::new()]).into_iter().filter(|it| !it.is_empty()));
+                if end.is_none() {
+                    return if all.is_empty() { Err("it names no host".into()) } else { Ok(all) };
+                }
+            }
+        }
+    }
+}
+
+impl FromStr for Expected {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parts = text.rsplit_once('=').and_then(|(list, gpus)| Some((list, gpus.trim().parse().ok()?)));
+        let (list, gpus) =
+            parts.filter(|&(_, gpus)| gpus > 0).ok_or("give the hosts and the GPUs of each, as in gpu[01-08]=4")?;
+        Ok(Self { hosts: hosts(list)?, gpus })
+    }
+}
+
+/// A host may call itself by its full name where a scheduler has the short one, or the other way round.
+pub(super) fn is_host(named: &str, recorded: &str) -> bool {
+    let is_short_for =
+        |short: &str, full: &str| full.split('.').next().is_some_and(|it| it.eq_ignore_ascii_case(short));
+    named.eq_ignore_ascii_case(recorded) || is_short_for(named, recorded) || is_short_for(recorded, named)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -57,5 +130,29 @@ mod tests {
         let takes = |text: &str| text.parse::<Pattern>().unwrap().matches("gemm/cuda/ptx-wgmma/n=4096,type=f16");
         assert!(["gemm", "GEMM/cuda/", "*/cuda", "gem?/*/ptx*", "*type=f16", "*"].into_iter().all(takes));
         assert!(!["gem", "cuda", "gemm/cuda/ptx", "gemm/vulkan", "*type=f1"].into_iter().any(takes));
+    }
+
+    fn listed(text: &str) -> Result<String, String> {
+        text.parse().map(|it: Expected| format!("{} × {}", it.hosts.join(" "), it.gpus))
+    }
+
+    #[test]
+    fn a_list_is_expanded_as_slurm_expands_it() {
+        assert_eq!(listed("gpu[08-10,3],big1=4").unwrap(), "gpu08 gpu09 gpu10 gpu3 big1 × 4");
+        assert_eq!(listed("r[1-2]n[9-10].lab=1").unwrap(), "r1n9.lab r1n10.lab r2n9.lab r2n10.lab × 1");
+        assert_eq!(listed("a\r\nb\r\n\r\n= 2").unwrap(), "a b × 2");
+    }
+
+    #[test]
+    fn a_mistake_or_a_list_past_the_limit_is_refused() {
+        for text in ["a", "a=0", "=1", "a[1=1", "a]=1", "a[2-1]=1", "a[x]=1", "a[0-4000000000]=1", "[0-999][0-999]=1"] {
+            assert!(listed(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_short_name_stands_for_a_full_one_and_not_for_a_longer_one() {
+        assert!(is_host("gpu1", "GPU1.lab.example") && is_host("gpu1.lab", "gpu1"));
+        assert!(!is_host("gpu1", "gpu10") && !is_host("gpu1.east", "gpu1.west"));
     }
 }

@@ -2,10 +2,7 @@
 //!
 //! Every change, margin and threshold here is the logarithm of a ratio of costs.
 
-use super::{
-    Paired, Verdict,
-    noise::{Noise, Runs},
-};
+use super::{Paired, Verdict, noise::Runs};
 
 /// A row is the same if noise would pass the threshold no more often than this.
 const DOUBT: f64 = 0.05;
@@ -38,9 +35,9 @@ pub(super) fn of_paired(paired: Paired, threshold: f64, false_alarm: f64) -> Ass
     Assessment { verdict, change, margin, detectable }
 }
 
-/// Assesses runs that were taken at different times.
-pub(super) fn of_runs(base: &Runs, new: &Runs, noise: &Noise, threshold: f64, false_alarm: f64) -> Assessment {
-    let (change, by_chance) = (new.cost - base.cost, noise.margin(false_alarm));
+/// Assesses runs that were taken at different times. `factor` scales the noise that is assumed of their class.
+pub(super) fn of_runs(base: &Runs, new: &Runs, factor: f64, threshold: f64, false_alarm: f64) -> Assessment {
+    let (change, by_chance) = (new.cost - base.cost, base.margin(new, factor, false_alarm));
     let margin = by_chance + if change > 0.0 { new.crowding } else { base.crowding };
     let is_gross = change > threshold.max(GROSS.ln()) && change - new.at_best > threshold.max(GROSS_AT_BEST.ln());
     let verdict = match change {
@@ -51,7 +48,7 @@ pub(super) fn of_runs(base: &Runs, new: &Runs, noise: &Noise, threshold: f64, fa
         _ if change - new.at_best > threshold.max(margin) => Verdict::Slower,
         _ if -change > threshold.max(margin) => Verdict::Faster,
         // Other processes on the device during the baseline could hide a slowdown.
-        _ if change.abs() <= threshold && noise.margin(DOUBT) + base.crowding <= threshold => Verdict::Same,
+        _ if change.abs() <= threshold && base.margin(new, factor, DOUBT) + base.crowding <= threshold => Verdict::Same,
         _ => Verdict::Noisy,
     };
     // A slowdown has to pass the noise, and leave the new run's own fast samples less than halfway back.

@@ -88,8 +88,8 @@ impl Draft<'_> {
         let credit = given.credit.map(Into::into);
         let mut record = Record {
             // This build measured nothing, so how it was compiled says nothing of the figures.
-            tool: Tool { version: env!("CARGO_PKG_VERSION").into(), commit: None, compiler: None, debug: false },
-            host: Host { name: "unknown".into(), os, kernel: None, arch: None },
+            tool: Tool { version: env!("CARGO_PKG_VERSION").into(), ..Tool::default() },
+            host: Host { name: "unknown".into(), os, ..Host::default() },
             started: UNKNOWN_START.into(),
             complete: true,
             imported: Some(Imported { tool: tool.into(), version, file: file.into(), credit }),

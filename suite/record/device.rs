@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -113,7 +114,7 @@ pub struct Link {
 
 /// A library or a compiler.
 #[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Component {
     pub name: String,
     /// The version that it reports, or else the one in its file's name.
@@ -137,10 +138,6 @@ impl Software {
         self.libraries.splice(..0, later.libraries);
         self.libraries.sort_by(|a, b| a.path.cmp(&b.path));
         self.libraries.dedup_by(|a, b| a.path == b.path);
-        for compiler in later.built_by {
-            if !self.built_by.contains(&compiler) {
-                self.built_by.push(compiler);
-            }
-        }
+        self.built_by = self.built_by.drain(..).chain(later.built_by).unique().collect();
     }
 }

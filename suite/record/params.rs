@@ -1,4 +1,4 @@
-//! What says which case a row is of: a value for each axis, and the seed of the inputs.
+//! What says which case a row is of: a value for each axis, the route of a transfer, and the seed of the inputs.
 
 use std::{
     collections::BTreeMap,
@@ -6,6 +6,7 @@ use std::{
     hash::{BuildHasher, RandomState},
 };
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
@@ -78,7 +79,7 @@ impl Value {
 
     /// Spells each param as `axis=value`.
     pub fn list<'a>(params: impl IntoIterator<Item = (&'a String, &'a Self)>, between: &str) -> String {
-        params.into_iter().map(|(axis, value)| format!("{axis}={value}")).collect::<Vec<_>>().join(between)
+        params.into_iter().map(|(axis, value)| format!("{axis}={value}")).join(between)
     }
 }
 
@@ -102,5 +103,60 @@ impl Seed {
     #[must_use]
     pub fn next(self) -> Self {
         Self(self.0.wrapping_add(1))
+    }
+}
+
+/// Where one end of a transfer lies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    /// The memory of the row's device.
+    Device,
+    /// The memory of the row's peer.
+    Peer,
+    /// Page-locked memory of the host.
+    Pinned,
+    /// Ordinary memory of the host.
+    Pageable,
+}
+
+/// A way that bytes can take between the host, a device and its peer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Route {
+    pub name: &'static str,
+    pub from: Place,
+    pub to: Place,
+    /// Whether as many bytes come back at the same time.
+    pub is_duplex: bool,
+}
+
+impl Route {
+    pub const AXIS: &str = "route";
+
+    /// A copy of up to so many bytes is a latency, and has no throughput.
+    pub const LATENCY_BYTES: u64 = 4096;
+
+    pub const ALL: [Self; 9] = [
+        Self { name: "upload", from: Place::Pinned, to: Place::Device, is_duplex: false },
+        Self { name: "download", from: Place::Device, to: Place::Pinned, is_duplex: false },
+        Self { name: "duplex", from: Place::Pinned, to: Place::Device, is_duplex: true },
+        Self { name: "upload-pageable", from: Place::Pageable, to: Place::Device, is_duplex: false },
+        Self { name: "download-pageable", from: Place::Device, to: Place::Pageable, is_duplex: false },
+        Self { name: "duplex-pageable", from: Place::Pageable, to: Place::Device, is_duplex: true },
+        Self { name: "within", from: Place::Device, to: Place::Device, is_duplex: false },
+        Self { name: "peer", from: Place::Device, to: Place::Peer, is_duplex: false },
+        Self { name: "peer-duplex", from: Place::Device, to: Place::Peer, is_duplex: true },
+    ];
+
+    pub fn of(params: &Params) -> Option<Self> {
+        let name = params.get(Self::AXIS)?.as_text()?;
+        Self::ALL.into_iter().find(|route| route.name == name)
+    }
+
+    pub fn touches(self, place: Place) -> bool {
+        self.from == place || self.to == place
+    }
+
+    pub fn is_within(self) -> bool {
+        self.from == self.to
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::{Itertools, chain};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -115,7 +116,7 @@ impl Row {
     /// The params, as in `n=2^28,type=f32`. A whole number reads the same whether it was written 2 or 2.0.
     pub fn case(&self) -> String {
         let spelled = |(axis, value): (&String, &Value)| format!("{axis}={}", value.whole().as_ref().unwrap_or(value));
-        self.params.iter().map(spelled).collect::<Vec<_>>().join(",")
+        self.params.iter().map(spelled).join(",")
     }
 
     /// A name such as `triad/cuda/wgsl/n=2^28,type=f32`. A peer, and unusual checks or an unusual mode, follow the case.
@@ -125,13 +126,10 @@ impl Row {
 
     /// The row's name, with another word in place of the peer's id.
     pub fn name_with_peer(&self, api: &str, peer: Option<&str>) -> String {
-        let parts = [
-            Some(self.case()).filter(|case| !case.is_empty()),
-            peer.map(|peer| format!("peer={peer}")),
-            self.unusual_checks().map(Into::into),
-            self.unusual_mode().map(|mode| format!("mode={mode}")),
-        ];
-        let parts: Vec<_> = parts.into_iter().flatten().collect();
-        format!("{}/{api}/{}/{}", self.benchmark, self.variant, parts.join(",")).trim_end_matches('/').into()
+        let case = Some(self.case()).filter(|case| !case.is_empty());
+        let peer = peer.map(|peer| format!("peer={peer}"));
+        let mode = self.unusual_mode().map(|mode| format!("mode={mode}"));
+        let details = chain!(case, peer, self.unusual_checks().map(String::from), mode).join(",");
+        format!("{}/{api}/{}/{details}", self.benchmark, self.variant).trim_end_matches('/').into()
     }
 }

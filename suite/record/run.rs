@@ -1,17 +1,20 @@
-//! The record of one run: the root of the file.
+//! The record of one run, which is the root of the file, and where it comes from: the build, the machine, or another tool.
+
+use std::collections::HashSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
+use sysinfo::System;
 
-use super::{BenchmarkEntry, DeviceEntry, Finding, Host, Imported, Row, Sampling, Seed, Tool, findings};
+use super::{BenchmarkEntry, DeviceEntry, Finding, Row, Sampling, Seed, findings};
 
 pub(super) const FORMAT: u32 = 1;
 
 /// The results of one run of crossflop. Times are in seconds, and other figures in base units.
 /// Readers accept fields, tiers, modes and APIs that they do not know.
 #[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(title = "crossflop record")]
 pub struct Record {
     /// The version of this format.
@@ -45,22 +48,20 @@ pub struct Record {
 impl Record {
     /// A record of a run that starts now, on this host, and has no rows yet.
     pub fn begin(devices: Vec<DeviceEntry>) -> Self {
-        Self {
-            format: FORMAT,
-            tool: Tool::this(),
-            host: Host::this(),
-            started: format!("{:.0}", jiff::Timestamp::now()),
-            complete: false,
-            imported: None,
-            quick: None,
-            sampling: None,
-            seed: None,
-            passed_gate: None,
-            devices,
-            benchmarks: Vec::new(),
-            results: Vec::new(),
-            findings: Vec::new(),
-        }
+        let tool = Tool {
+            version: env!("CARGO_PKG_VERSION").into(),
+            commit: option_env!("CROSSFLOP_COMMIT").map(Into::into),
+            compiler: option_env!("CROSSFLOP_RUSTC").map(Into::into),
+            debug: cfg!(debug_assertions),
+        };
+        let host = Host {
+            name: System::host_name().unwrap_or_else(|| "unknown".into()),
+            os: System::long_os_version(),
+            kernel: System::kernel_version(),
+            arch: Some(std::env::consts::ARCH.into()),
+        };
+        let started = format!("{:.0}", jiff::Timestamp::now());
+        Self { format: FORMAT, tool, host, started, devices, ..Self::default() }
     }
 
     pub fn device(&self, id: &str) -> Option<&DeviceEntry> {
@@ -87,4 +88,65 @@ impl Record {
     pub fn derive_findings(&mut self) {
         self.findings = findings::derive(&self.devices, &self.results);
     }
+
+    /// A copy of this record, with those of the older record's rows that it lacks and that `is_kept` accepts.
+    ///
+    /// The result is `None` if the rows cannot share a record, since one id stands for another model in each.
+    pub fn with_rest_of(&self, older: &Self, is_kept: impl Fn(&Self, &Row) -> bool) -> Option<Self> {
+        let key = |row: &Row| (row.device.clone(), row.manifest.is_some(), row.name(""));
+        let measured: HashSet<_> = self.results.iter().map(key).collect();
+        let mut merged = self.clone();
+        for row in older.results.iter().filter(|row| !measured.contains(&key(row)) && is_kept(older, row)) {
+            for device in [&row.device].into_iter().chain(&row.peer).filter_map(|id| older.device(id)) {
+                match merged.device(&device.id) {
+                    Some(known) if known.model != device.model => return None,
+                    Some(_) => {}
+                    None => merged.devices.push(device.clone()),
+                }
+            }
+            if merged.benchmark(&row.benchmark).is_none() {
+                merged.benchmarks.extend(older.benchmark(&row.benchmark).cloned());
+            }
+            merged.results.push(Row { started: row.started.clone().or(Some(older.started.clone())), ..row.clone() });
+        }
+        merged.derive_findings();
+        Some(merged)
+    }
+}
+
+/// The build of crossflop that made the record.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Tool {
+    pub version: String,
+    /// The commit that was built, with "-dirty" if its sources had been changed.
+    pub commit: Option<String>,
+    /// The compiler of crossflop, and so of the CPU's kernels.
+    pub compiler: Option<String>,
+    /// True for a debug build, whose CPU figures are too low.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub debug: bool,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Host {
+    pub name: String,
+    pub os: Option<String>,
+    pub kernel: Option<String>,
+    pub arch: Option<String>,
+}
+
+/// Where the figures of `crossflop import` come from.
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Imported {
+    /// "BabelStream", "clpeak" or "nvbench".
+    pub tool: String,
+    /// That tool's version, if its file gives one.
+    pub version: Option<String>,
+    /// The name of the file that was read.
+    pub file: String,
+    /// Who measured or published the figures.
+    pub credit: Option<String>,
 }

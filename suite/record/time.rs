@@ -1,4 +1,6 @@
-//! A row's times, and how they were taken.
+//! A row's times, and how they were taken: by crossflop, or by the tool that the row was imported from.
+
+use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -108,4 +110,25 @@ pub struct Sampling {
     /// The spread that is good enough, as a fraction.
     pub max_noise: f64,
     pub timeout: f64,
+}
+
+/// How another tool arrived at an imported row's figure.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Source {
+    /// The time that the throughput is over, or else the one that is shown. Where the tool prints no median, the row's
+    /// `time.median` is this one.
+    pub statistic: Statistic,
+    /// What else the tool printed for the row, under its own names, in base units.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub figures: BTreeMap<String, f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Statistic {
+    /// The least of the times, which gives a higher throughput than their median.
+    Best,
+    Mean,
+    Median,
 }

@@ -1,14 +1,39 @@
 //! What sweeps show of a device: the levels of its memory, and its roofline's knee.
 
-mod finding;
-mod knee;
 mod levels;
 
-use crate::{
-    record::{Checks, Concern, DeviceEntry, Row, RowKind, SIZE_AXIS, Status, Value},
-    statistics::grouped,
-};
-pub use finding::Finding;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use super::{Checks, Concern, DeviceEntry, Row, RowKind, SIZE_AXIS, Status, Value};
+use crate::statistics::{grouped, range};
+
+/// A level of the memory hierarchy, or the roofline's knee, as worked out from the rows alone.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Finding {
+    /// The id of one of the record's devices.
+    pub device: String,
+    /// The benchmark that was swept.
+    pub benchmark: String,
+    pub variant: String,
+    /// "L1", "L2" and so on; "cache" where the sweep does not show which; "memory"; or "knee".
+    pub name: String,
+    /// For a cache, the largest working set of the sweep that ran at half its speed or more, and nearer to
+    /// it than to the next level's.
+    pub bytes: Option<u64>,
+    /// For a cache, the next working set of the sweep. The size that a kernel can use lies between the two.
+    pub exceeded_at: Option<u64>,
+    /// The bandwidth of a level, or of the roof on the knee's left, in B/s.
+    pub bandwidth: Option<f64>,
+    /// The seconds of one dependent load.
+    pub latency: Option<f64>,
+    /// The roof on the knee's right, in FLOP/s.
+    pub peak: Option<f64>,
+    /// The FLOP per byte at which the two roofs meet.
+    pub intensity: Option<f64>,
+}
 
 /// The axis that the rows of an intensity sweep differ in.
 const INTENSITY_AXIS: &str = "intensity";
@@ -54,10 +79,32 @@ fn memory_levels(sweep: &[&Row], known: levels::Known) -> Vec<Finding> {
     levels::find(&points, known).into_iter().map(finding).collect()
 }
 
+/// The bytes and the FLOP of one second.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Rates {
+    bytes: f64,
+    flops: f64,
+}
+
+/// A rate within this factor of the best is on its roof.
+const NEAR: f64 = 1.15;
+/// Two points show a roof if their intensities are this far apart. Nearer ones would agree on a slope too.
+const APART: f64 = 1.9;
+
+/// The best of each rate, if the sweep runs along both roofs.
+fn roofs(points: &[Rates]) -> Option<Rates> {
+    let roof = |rate: fn(&Rates) -> f64| {
+        let best = points.iter().map(rate).reduce(f64::max)?;
+        let on_roof = points.iter().filter(|point| rate(point) * NEAR >= best);
+        let [least, most] = range(on_roof.map(|point| point.flops / point.bytes))?;
+        (most >= APART * least).then_some(best)
+    };
+    Some(Rates { bytes: roof(|point| point.bytes)?, flops: roof(|point| point.flops)? })
+}
+
 fn roofline_knee(sweep: &[&Row]) -> Option<Finding> {
-    let rates =
-        |row: &&Row| Some(knee::Rates { bytes: cost(row, "bytes")?.recip(), flops: cost(row, "flops")?.recip() });
-    let roofs = knee::roofs(&sweep.iter().filter_map(rates).collect::<Vec<_>>())?;
+    let rates = |row: &&Row| Some(Rates { bytes: cost(row, "bytes")?.recip(), flops: cost(row, "flops")?.recip() });
+    let roofs = roofs(&sweep.iter().filter_map(rates).collect::<Vec<_>>())?;
     Some(Finding {
         bandwidth: Some(roofs.bytes),
         peak: Some(roofs.flops),
@@ -80,4 +127,38 @@ pub(super) fn derive(devices: &[DeviceEntry], rows: &[Row]) -> Vec<Finding> {
         found.extend(roofline_knee(&sweep(rows, device, RowKind::IntensitySweep, INTENSITY_AXIS)));
     }
     found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::statistics::streams::uniform;
+
+    /// A made-up chip of 3 TB/s and 60 TFLOP/s, whose knee is rounded, with noise of ±3%.
+    fn curve(seed: u64, intensities: &[u64]) -> Vec<Rates> {
+        let mut random = uniform(seed);
+        let point = |&intensity: &u64| {
+            let noise = 0.97 + 0.06 * random();
+            let seconds = (3e12_f64.powi(-4) + (intensity as f64 / 6e13).powi(4)).powf(0.25) * noise;
+            Rates { bytes: seconds.recip(), flops: intensity as f64 / seconds }
+        };
+        intensities.iter().map(point).collect()
+    }
+
+    #[test]
+    fn the_knee_is_found_through_noise() {
+        for seed in 0..200 {
+            for intensities in [&[1, 2, 4, 8, 16, 32, 64, 128, 256][..], &[1, 4, 16, 64, 256]] {
+                let Rates { bytes, flops } = roofs(&curve(seed, intensities)).unwrap();
+                assert!((bytes / 3e12 - 1.0).abs() < 0.04 && (flops / 6e13 - 1.0).abs() < 0.04, "seed {seed}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_sweep_that_misses_a_roof_shows_nothing() {
+        for intensities in [&[][..], &[1, 256], &[1, 2, 4, 8], &[1, 2, 8, 9, 10], &[1, 4, 256], &[64, 128, 256, 512]] {
+            assert_eq!(roofs(&curve(0, intensities)), None, "{intensities:?}");
+        }
+    }
 }

@@ -50,7 +50,7 @@ struct Scan {
 impl Scan {
     /// Ends the present run, and begins the next at this line.
     fn begin(&mut self, line: Line) {
-        let run = std::mem::replace(&mut self.run, Run::default());
+        let run = std::mem::take(&mut self.run);
         if run.version.is_some() || self.table.is_some() {
             self.finished.push(run);
         } else {

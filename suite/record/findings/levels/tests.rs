@@ -1,5 +1,7 @@
 //! Levels in made-up curves, and in those of a real card.
 
+use itertools::Itertools;
+
 use super::*;
 use crate::statistics::streams::uniform;
 
@@ -12,6 +14,7 @@ type Chip = &'static [(u64, f64)];
 /// This GPU's second cache has a near half and a far half.
 const GPU: Chip = &[(224 * KIB, 17.0), (25 * MIB, 130.0), (50 * MIB, 220.0), (u64::MAX, 350.0)];
 const CPU: Chip = &[(48 * KIB, 1.0), (MIB, 3.5), (32 * MIB, 13.0), (u64::MAX, 100.0)];
+const CPU_LATENCY: Known = Known { last_cache: Some(32 * MIB), is_cpu: true, is_bandwidth: false };
 
 /// Sizes from 8 KiB to 512 MiB, with `steps` sizes for each doubling.
 fn sizes(steps: u32) -> Vec<u64> {
@@ -31,11 +34,7 @@ fn curve(chip: Chip, sizes: &[u64], sharpness: i32, seed: u64) -> Vec<Point> {
 }
 
 fn names(points: &[Point], last_cache: Option<u64>) -> String {
-    find(points, Known { last_cache, is_cpu: false, is_bandwidth: false })
-        .iter()
-        .map(|level| level.name.to_string())
-        .collect::<Vec<_>>()
-        .join(" ")
+    find(points, Known { last_cache, is_cpu: false, is_bandwidth: false }).iter().map(|level| level.name).join(" ")
 }
 
 #[test]
@@ -69,16 +68,14 @@ fn the_far_part_of_a_cache_is_no_level_of_its_own() {
 #[test]
 fn two_caches_of_a_cpu_that_are_nearly_as_fast_get_no_number() {
     let chip = &[(32 * KIB, 1.0), (MIB, 1.8), (32 * MIB, 2.1), (u64::MAX, 10.0)];
-    let levels =
-        find(&curve(chip, &sizes(1), 8, 0), Known { last_cache: Some(32 * MIB), is_cpu: true, is_bandwidth: false });
+    let levels = find(&curve(chip, &sizes(1), 8, 0), CPU_LATENCY);
     assert_eq!(levels.iter().map(|it| it.name).collect::<Vec<_>>(), [Name::Numbered(1), Name::Cache, Name::Memory]);
 }
 
 #[test]
 fn a_cache_does_not_take_in_the_next_one_that_has_too_few_points() {
     let sizes = [8 * KIB, 16 * KIB, 128 * KIB, 512 * KIB, 4 * MIB, 128 * MIB, 256 * MIB];
-    let levels =
-        find(&curve(CPU, &sizes, 8, 0), Known { last_cache: Some(32 * MIB), is_cpu: true, is_bandwidth: false });
+    let levels = find(&curve(CPU, &sizes, 8, 0), CPU_LATENCY);
     assert_eq!(levels.iter().map(|it| it.bytes).collect::<Vec<_>>(), [Some(16 * KIB), Some(512 * KIB), None]);
 }
 
@@ -129,13 +126,9 @@ fn a_set_that_half_fits_an_h100s_first_cache_is_not_taken_for_its_size() {
         30_310, 30_300, 30_290, 30_300, 30_300, 30_210, 26_820, 25_610, 15_230, 11_270, 9477, 8746, 8436, 8342, 8242,
         4894, 4349, 3141, 3135,
     ];
-    let points = h100(rates);
-    let levels = find(&points, Known { last_cache: Some(50 * MIB), is_cpu: false, is_bandwidth: true });
-    let found: Vec<_> = levels.iter().map(|level| (level.name, level.bytes)).collect();
-    assert_eq!(
-        found,
-        [(Name::Numbered(1), Some(192 * KIB)), (Name::Numbered(2), Some(32 * MIB)), (Name::Memory, None)]
-    );
+    let levels = find(&h100(rates), Known { last_cache: Some(50 * MIB), is_cpu: false, is_bandwidth: true });
+    let expected = [(Name::Numbered(1), Some(192 * KIB)), (Name::Numbered(2), Some(32 * MIB)), (Name::Memory, None)];
+    assert_eq!(levels.iter().map(|level| (level.name, level.bytes)).collect_vec(), expected);
 }
 
 /// These are two runs under Vulkan. On its way to the second cache's, the rate falls by under a fifth from 1 to 2 MiB in
