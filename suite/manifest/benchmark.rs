@@ -1,56 +1,123 @@
-//! Makes a [`Benchmark`] of a manifest.
+//! Makes a [`Benchmark`] of a manifest: one in a file, one that another process read, or a Rust program's [`Bench`].
 
-use std::{collections::BTreeSet, path::Path, rc::Rc, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+    rc::Rc,
+    sync::Arc,
+};
 
 use crossflop_backends::{Buffer, Checks, Error, Result};
 
 use super::{
-    files::ManifestFiles, hooks::Hooks, instance::Instance, loaded::LoadedManifest, mistake::mistake,
-    problem::ManifestProblem, scope::Purpose, steps::unroll, variants::LoadedVariant,
+    files::ManifestFiles,
+    hooks::{Failure, HookContext as Case, Hooks, HostType as Element, hook},
+    instance::Instance,
+    loaded::LoadedManifest,
+    mistake::mistake,
+    problem::ManifestProblem,
+    scope::Purpose,
+    steps::unroll,
+    variants::LoadedVariant,
 };
 use crate::{
-    benchmark::{Axis, Benchmark, Case, Definition, Phase, Problem, Validation, Variant, checks_of, is_like},
+    benchmark::{Axis, Benchmark, Definition, Phase, Problem, Validation, Variant, checks_of, is_like},
     record::{Params, Value},
 };
 
+/// A manifest, with Rust functions for some of its inputs and expected outputs.
+///
+/// No file is read before [`bench()`](crate::bench) or [`RunSpec::add`](crate::RunSpec::add), which report any mistake.
+#[must_use]
+pub struct Bench {
+    path: String,
+    /// The manifest's text, unless it is to be read from `path`.
+    manifest: Option<String>,
+    sources: BTreeMap<String, String>,
+    hooks: Hooks,
+}
+
+impl Bench {
+    /// Takes the manifest in this file. Under `cargo bench`, a relative path starts at the package's folder.
+    pub fn from_file(path: impl AsRef<Path>) -> Self {
+        let path = path.as_ref().to_string_lossy().into_owned();
+        Self { path, manifest: None, sources: BTreeMap::new(), hooks: Hooks::default() }
+    }
+
+    /// Takes this manifest, as if it were in the file `NAME.toml`.
+    pub fn from_text(name: &str, manifest: &str) -> Self {
+        Self { manifest: Some(manifest.into()), ..Self::from_file(format!("{name}.toml")) }
+    }
+
+    /// Supplies the text of a shader or a native kernel that the manifest names, so that no file is read for it.
+    pub fn source(mut self, file: &str, text: &str) -> Self {
+        self.sources.insert(file.into(), text.into());
+        self
+    }
+
+    /// Makes a buffer's first contents, in place of its `init`. The function has to give the same each time.
+    pub fn init<T: Element>(mut self, buffer: &str, make: impl Fn(&Case) -> Result<Vec<T>, Failure> + 'static) -> Self {
+        self.hooks.init.insert(buffer.into(), hook(make));
+        self
+    }
+
+    /// Computes what a buffer should hold afterwards, in place of its `expect`. Its `tolerance` applies.
+    pub fn expect<T: Element>(
+        mut self,
+        buffer: &str,
+        reference: impl Fn(&Case) -> Result<Vec<T>, Failure> + 'static,
+    ) -> Self {
+        self.hooks.expect.insert(buffer.into(), hook(reference));
+        self
+    }
+
+    pub(crate) fn load(self) -> Result<Benchmark> {
+        let files = match self.manifest {
+            Some(text) => ManifestFiles::new(&self.path, &text),
+            None => ManifestFiles::read(self.path.as_ref())?,
+        };
+        benchmark(&LoadedManifest::new(ManifestFiles { sources: self.sources, ..files }, self.hooks)?)
+    }
+}
+
 /// Loads the manifest in a file.
 pub fn load(path: &Path) -> Result<Benchmark> {
-    from_files(ManifestFiles::read(path)?, Hooks::default())
+    benchmark(&LoadedManifest::new(ManifestFiles::read(path)?, Hooks::default())?)
 }
 
 /// Loads a manifest that was copied out of a repository. Files that the copy lacks are looked for beside the original.
 pub fn load_copy(copy: &Path, original: &Path) -> Result<Benchmark> {
     let working_path = Some(original.to_string_lossy().into_owned());
-    from_files(ManifestFiles { working_path, ..ManifestFiles::read(copy)? }, Hooks::default())
+    benchmark(&LoadedManifest::new(ManifestFiles { working_path, ..ManifestFiles::read(copy)? }, Hooks::default())?)
 }
 
 /// Loads a manifest as it was when another process read it.
 pub fn restore(definition: &Definition) -> Result<Benchmark> {
     let files = serde_json::from_str(&definition.snapshot).map_err(|error| Error::Failed(error.to_string()))?;
-    from_files(files, Hooks::default())
+    benchmark(&LoadedManifest::new(files, Hooks::default())?)
 }
 
-pub fn from_files(mut files: ManifestFiles, hooks: Hooks) -> Result<Benchmark> {
-    let manifest = Rc::new(LoadedManifest::new(&mut files, hooks).map_err(|it| files.locate(it))?);
-    let snapshot = serde_json::to_string(&files).map_err(|error| Error::Failed(error.to_string()))?;
+pub fn benchmark(manifest: &Rc<LoadedManifest>) -> Result<Benchmark> {
+    let files = &manifest.files;
+    let snapshot = serde_json::to_string(files).map_err(|error| Error::Failed(error.to_string()))?;
     let (checks, axes): (Vec<_>, _) = manifest.axes.iter().cloned().partition(|axis| axis.name == Axis::CHECKS);
-    let [for_problems, for_validation] = [Rc::clone(&manifest), Rc::clone(&manifest)];
+    let [for_problems, for_validation] = [Rc::clone(manifest), Rc::clone(manifest)];
     Ok(Benchmark {
         axes,
-        variants: (0..manifest.variants.len()).map(|index| variant(Rc::clone(&manifest), index)).collect(),
+        variants: (0..manifest.variants.len()).map(|index| variant(Rc::clone(manifest), index)).collect(),
         usual_checks: Checks::On,
         default_checks: checks.first().map_or(vec![Checks::On], |axis| checks_of(&axis.defaults)),
         is_seeded: false,
-        definition: Some(Arc::new(Definition { inputs: files.paths(), path: files.path.into(), snapshot })),
+        definition: Some(Arc::new(Definition { inputs: files.paths(), path: files.path.clone().into(), snapshot })),
         validate: Rc::new(move |cases| validate(&for_validation, cases)),
-        ..Benchmark::ungrouped(&manifest.name, Rc::new(move |case, variant| problem(&for_problems, case, variant)))
+        ..Benchmark::ungrouped(&manifest.name, Rc::new(move |case, name| problem(&for_problems, &case.params, name)))
     })
 }
 
-fn problem(manifest: &Rc<LoadedManifest>, case: &Case, variant: &str) -> Result<Box<dyn Problem>> {
+fn problem(manifest: &Rc<LoadedManifest>, params: &Params, variant: &str) -> Result<Box<dyn Problem>> {
     let index = manifest.variants.iter().position(|it| it.name == variant);
     let index = index.ok_or_else(|| Error::Failed(format!("there is no variant `{variant}`")))?;
-    Ok(Box::new(ManifestProblem::new(Instance::new(manifest, &case.params, index)?)))
+    Ok(Box::new(ManifestProblem::new(Instance::new(manifest, params, index)?)))
 }
 
 fn variant(manifest: Rc<LoadedManifest>, index: usize) -> Variant {

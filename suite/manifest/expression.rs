@@ -1,8 +1,8 @@
 //! Evaluates the arithmetic in a manifest's strings, by recursive descent.
 //!
 //! No crate that we can use does this job. Sizes need exact integers up to 2^64, where meval and fasteval have only f64
-//! and rhai has i64, and recent evalexpr is AGPL. A parser crate would leave all the arithmetic here, and winnow's
-//! operator parser neither limits nesting nor tells which names stand in a divisor.
+//! and rhai has i64, and recent evalexpr is AGPL. exmex or a parser crate would leave all the arithmetic here, and
+//! winnow's operator parser neither limits nesting nor tells which names stand in a divisor.
 
 use super::{
     mistake::ensure,
@@ -150,20 +150,17 @@ impl<'a> Parser<'a> {
         value
     }
 
-    fn product(&mut self) -> Result<Number, String> {
-        let mut value = self.factor()?;
-        while let Some(operator) = self.take("*/%") {
-            value = apply(operator, value, self.operand(operator == '/', Self::factor)?, self.division)?;
+    /// Reads operands that are joined by any of these operators, which bind to the left.
+    fn chain(&mut self, operators: &str, read: fn(&mut Self) -> Result<Number, String>) -> Result<Number, String> {
+        let mut value = read(self)?;
+        while let Some(operator) = self.take(operators) {
+            value = apply(operator, value, self.operand(operator == '/', read)?, self.division)?;
         }
         Ok(value)
     }
 
     fn sum(&mut self) -> Result<Number, String> {
-        let mut value = self.product()?;
-        while let Some(operator) = self.take("+-") {
-            value = apply(operator, value, self.product()?, self.division)?;
-        }
-        Ok(value)
+        self.chain("+-", |parser| parser.chain("*/%", Self::factor))
     }
 }
 

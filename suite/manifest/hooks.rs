@@ -7,9 +7,8 @@ use std::{any::type_name, collections::BTreeMap, error, rc::Rc, str::FromStr};
 use crossflop_backends::{Element, catch_panic};
 
 use super::{
-    data_file::{DataFormat, packed},
+    data_file::{DataFormat, Dtype, packed},
     mistake::ensure,
-    npy::Dtype,
     shape::{Shape, array_element},
 };
 use crate::{benchmark::unknown, record::Params};
@@ -65,28 +64,18 @@ impl HookContext<'_> {
     }
 }
 
-type HookFunction = dyn Fn(&HookContext) -> Result<Vec<u8>, Failure>;
+/// Gives the bytes of a whole buffer of some shape.
+pub type Hook = Rc<dyn Fn(&HookContext, &Shape) -> Result<Vec<u8>, Failure>>;
 
-/// A user's function, with the type of the numbers that it returns.
-#[derive(Clone)]
-pub struct Hook {
-    element: Element,
-    function: Rc<HookFunction>,
-}
-
-impl Hook {
-    pub fn new<T: HostType>(function: impl Fn(&HookContext) -> Result<Vec<T>, Failure> + 'static) -> Self {
-        Self { element: T::ELEMENT, function: Rc::new(move |it| Ok(bytemuck::cast_slice(&function(it)?).to_vec())) }
-    }
-
-    /// Gives the bytes of a whole buffer of this shape.
-    pub fn call(&self, context: &HookContext, shape: &Shape) -> Result<Vec<u8>, Failure> {
-        let bytes = catch_panic(|| (self.function)(context))??;
-        let dtype = (self.element != Element::U8).then(|| Dtype::of(self.element));
+/// Wraps a user's function, so that its numbers are checked against the buffer's type and laid out as that has them.
+pub fn hook<T: HostType>(function: impl Fn(&HookContext) -> Result<Vec<T>, Failure> + 'static) -> Hook {
+    Rc::new(move |context, shape| {
+        let bytes: Vec<u8> = bytemuck::cast_slice(&catch_panic(|| function(context))??).to_vec();
+        let dtype = (T::ELEMENT != Element::U8).then(|| Dtype::of(T::ELEMENT));
         let format = DataFormat { dtype, row_len: None, bytes: bytes.len() as u64 };
         format.elements(&shape.layout, shape.tail_len())?;
         Ok(format.unpacked(bytes, shape))
-    }
+    })
 }
 
 /// The functions of a [`crate::Bench`], by the name of their buffer.

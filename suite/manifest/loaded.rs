@@ -1,6 +1,6 @@
 //! A manifest that has been read, and checked as far as is possible before its axes have values.
 
-use std::path::Path;
+use std::{path::Path, rc::Rc};
 
 use crossflop_backends::Error;
 use toml::{Spanned, Value as Toml};
@@ -52,8 +52,12 @@ fn axis((name, given): (&Name, &TomlValue)) -> Checked<Axis> {
 }
 
 impl LoadedManifest {
+    pub fn new(mut files: ManifestFiles, hooks: Hooks) -> Result<Rc<Self>, Error> {
+        Self::load(&mut files, hooks).map(Rc::new).map_err(|it| files.locate(it))
+    }
+
     /// Reads into `files` the sources that it lacks.
-    pub fn new(files: &mut ManifestFiles, hooks: Hooks) -> Checked<Self> {
+    fn load(files: &mut ManifestFiles, hooks: Hooks) -> Checked<Self> {
         let parsed = Manifest::parse(&files.text)?;
         let stem = Path::new(&files.path).file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let name = parsed.name.clone().unwrap_or(Spanned::new(0..0, stem));

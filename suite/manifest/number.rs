@@ -1,23 +1,14 @@
 //! A number in a manifest, and its bits in each of WGSL's scalar types.
 
-use std::fmt;
-
 use crossflop_backends::Scalar;
 use half::f16;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
 pub enum Number {
+    #[strum(to_string = "{0}")]
     Whole(i128),
+    #[strum(to_string = "{0:?}")]
     Real(f64),
-}
-
-impl fmt::Display for Number {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Whole(value) => value.fmt(f),
-            Self::Real(value) => write!(f, "{value:?}"),
-        }
-    }
 }
 
 /// The least and the most that an integer type holds.
@@ -78,19 +69,13 @@ impl Number {
     pub fn shown(self, scalar: Scalar) -> String {
         if matches!(scalar, Scalar::F16 | Scalar::F32) { format!("{:?}", self.real() as f32) } else { self.to_string() }
     }
-}
 
-#[inline]
-pub fn load(bytes: &[u8], at: u64, scalar: Scalar) -> u64 {
-    let (mut word, width) = ([0; 8], scalar.bytes() as usize);
-    word[..width].copy_from_slice(&bytes[at as usize..][..width]);
-    u64::from_le_bytes(word)
-}
-
-#[inline]
-pub fn store(bytes: &mut [u8], at: u64, scalar: Scalar, bits: u64) {
-    let width = scalar.bytes() as usize;
-    bytes[at as usize..][..width].copy_from_slice(&bits.to_le_bytes()[..width]);
+    /// Writes the number's bits at a byte offset.
+    #[inline]
+    pub fn store(self, scalar: Scalar, bytes: &mut [u8], offset: u64) {
+        let width = scalar.bytes() as usize;
+        bytes[offset as usize..][..width].copy_from_slice(&self.bits(scalar).to_le_bytes()[..width]);
+    }
 }
 
 #[cfg(test)]

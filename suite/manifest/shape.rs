@@ -4,17 +4,12 @@ use std::sync::Arc;
 
 use crossflop_backends::{Layout, Scalar};
 
-use super::mistake::ensure;
+use super::{mistake::ensure, number::Number};
 
 const MOST_FIELDS: usize = 10_000;
 
-#[derive(Clone, Debug)]
-struct Dimension {
-    /// The members that WGSL names before this dimension's index.
-    path: String,
-    count: u64,
-    stride: u64,
-}
+/// The count and the stride of an array or a vector.
+type Dimension = (u64, u64);
 
 /// All the numbers that one member has, in every element of the arrays around it.
 #[derive(Clone, Debug)]
@@ -23,34 +18,48 @@ pub struct Field {
     offset: u64,
     /// The outermost dimension comes first.
     dimensions: Vec<Dimension>,
-    /// The members that WGSL names after the last index.
-    path: String,
 }
 
 impl Field {
     pub fn count(&self) -> u64 {
-        self.dimensions.iter().map(|dimension| dimension.count).product()
+        self.dimensions.iter().map(|(count, _)| count).product()
     }
 
     /// The byte offset of the field's `index`th number.
     #[inline]
     pub fn offset(&self, mut index: u64) -> u64 {
-        let Some((outermost, inner)) = self.dimensions.split_first() else { return self.offset };
+        let Some(((_, outer_stride), inner)) = self.dimensions.split_first() else { return self.offset };
         let mut offset = self.offset;
-        for dimension in inner.iter().rev() {
-            offset += index % dimension.count * dimension.stride;
-            index /= dimension.count;
+        for (count, stride) in inner.iter().rev() {
+            offset += index % count * stride;
+            index /= count;
         }
-        offset + index * outermost.stride
+        offset + index * outer_stride
     }
 
-    /// What follows the buffer's name in WGSL to reach the `index`th number, such as `[7].position[1]`.
-    pub fn place(&self, mut index: u64) -> String {
-        self.dimensions.iter().rev().fold(self.path.clone(), |after, dimension| {
-            let at = index % dimension.count;
-            index /= dimension.count;
-            format!("{}[{at}]{after}", dimension.path)
-        })
+    /// Reads the bits of the `index`th number from a buffer's bytes.
+    #[inline]
+    pub fn bits(&self, bytes: &[u8], index: u64) -> u64 {
+        let (mut word, width) = ([0; 8], self.scalar.bytes() as usize);
+        word[..width].copy_from_slice(&bytes[self.offset(index) as usize..][..width]);
+        u64::from_le_bytes(word)
+    }
+
+    pub fn number(&self, bytes: &[u8], index: u64) -> Number {
+        Number::from_bits(self.bits(bytes, index), self.scalar)
+    }
+}
+
+/// What follows a buffer's name in WGSL to reach the number at a byte offset, such as `[7].position[1]`.
+pub fn place(layout: &Layout, offset: u64) -> String {
+    match layout {
+        Layout::Scalar(_) => String::new(),
+        Layout::Vector(_, scalar) => format!("[{}]", offset / scalar.bytes()),
+        Layout::Array { element, stride, .. } => format!("[{}]{}", offset / stride, place(element, offset % stride)),
+        Layout::Struct { members, .. } => {
+            let member = members.iter().rfind(|member| member.offset <= offset);
+            member.map(|it| format!(".{}{}", it.name, place(&it.layout, offset - it.offset))).unwrap_or_default()
+        }
     }
 }
 
@@ -64,24 +73,21 @@ pub struct Shape {
     pub fields: Vec<Field>,
 }
 
-fn collect_fields(layout: &Layout, tail_len: u64, mut outer: Field, fields: &mut Vec<Field>) -> Result<(), String> {
+/// Adds the fields of a type that lies at `offset`, inside the arrays `outer`. `len` is that of a runtime-sized array.
+fn collect(fields: &mut Vec<Field>, layout: &Layout, offset: u64, outer: &[Dimension], len: u64) -> Result<(), String> {
     ensure!(fields.len() <= MOST_FIELDS, "its type has too many members: the limit is {MOST_FIELDS}");
-    let mut index =
-        |count, stride| outer.dimensions.push(Dimension { path: std::mem::take(&mut outer.path), count, stride });
+    let inside = |count, stride| [outer, &[(count, stride)]].concat();
     match *layout {
-        Layout::Scalar(scalar) => fields.push(Field { scalar, ..outer }),
+        Layout::Scalar(scalar) => fields.push(Field { scalar, offset, dimensions: outer.to_vec() }),
         Layout::Vector(lanes, scalar) => {
-            index(lanes, scalar.bytes());
-            fields.push(Field { scalar, ..outer });
+            fields.push(Field { scalar, offset, dimensions: inside(lanes, scalar.bytes()) })
         }
-        Layout::Array { ref element, stride, len } => {
-            index(len.unwrap_or(tail_len), stride);
-            collect_fields(element, tail_len, outer, fields)?;
+        Layout::Array { ref element, stride, len: fixed } => {
+            collect(fields, element, offset, &inside(fixed.unwrap_or(len), stride), len)?;
         }
         Layout::Struct { ref members, .. } => {
             for member in members {
-                let (offset, path) = (outer.offset + member.offset, format!("{}.{}", outer.path, member.name));
-                collect_fields(&member.layout, tail_len, Field { offset, path, ..outer.clone() }, fields)?;
+                collect(fields, &member.layout, offset + member.offset, outer, len)?;
             }
         }
     }
@@ -106,9 +112,8 @@ impl Shape {
             .map_or(Some(layout.least_bytes()), |(offset, stride)| tail_len.checked_mul(stride)?.checked_add(offset));
         let padded = exact.and_then(|bytes| bytes.max(layout.least_bytes()).checked_next_multiple_of(4));
         let (exact_bytes, bytes) = exact.zip(padded).ok_or("its size overflows 64 bits")?;
-        let (root, mut fields) =
-            (Field { scalar: Scalar::U32, offset: 0, dimensions: Vec::new(), path: String::new() }, Vec::new());
-        collect_fields(layout, tail_len, root, &mut fields)?;
+        let mut fields = Vec::new();
+        collect(&mut fields, layout, 0, &[], tail_len)?;
         Ok(Self { exact_bytes, bytes, layout: Arc::clone(layout), fields })
     }
 

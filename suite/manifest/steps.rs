@@ -7,12 +7,11 @@ use itertools::Itertools;
 
 use super::{
     bindings::{BoundStep, BufferBinding, number_argument},
-    buffers::Buffer,
-    instance::Instance,
+    contents::{MissingMembers, encode, merged},
+    instance::{Buffer, Instance},
     mistake::{Checked, Locate, Mistake, ensure, mistake},
     schema::{Name, TomlValue},
     scope::{Purpose, Scope},
-    value::{self, MissingMembers},
     variants::{Code, Operation},
 };
 use crate::benchmark::Phase;
@@ -87,11 +86,11 @@ impl StepBuilder<'_> {
         let name = self.buffer_name(binding);
         let in_buffers = self.instance.manifest.parsed.buffers.get(name.get_ref()).and_then(|it| it.value.as_ref());
         let (value, place) = match (in_buffers, self.set(binding)) {
-            (Some(under), Some(over)) => (value::merged(under.get_ref(), over.get_ref()), over),
+            (Some(under), Some(over)) => (merged(under.get_ref(), over.get_ref()), over),
             (Some(only), None) | (None, Some(only)) => (only.get_ref().clone(), only),
             (None, None) => return Err(mistake(name, format!("`{name}` needs a `value` under [buffers]"))),
         };
-        value::encode(self.scope, name.get_ref(), layout, &value, MissingMembers::Refused).at(place)
+        encode(self.scope, name.get_ref(), layout, &value, MissingMembers::Refused).at(place)
     }
 
     fn shader_binding(&self, binding: &BufferBinding, variable: &Variable) -> Checked<Binding> {

@@ -1,23 +1,24 @@
-//! Tries a guessed manifest, and improves it as far as trying can tell.
+//! `init`: tries a shader's guessed manifest, and improves it as far as trying can tell.
 
 use std::{
     fs::File,
     io::Write,
     path::Path,
-    rc::Rc,
     time::{Duration, Instant},
 };
 
 use crossflop_backends::{Error, MOST_SOURCE_BYTES, Result, Source};
 use itertools::Itertools;
 
-use super::{guess::Guess, template::Template};
-use crate::{
-    benchmark::Benchmark,
-    files::read_text,
-    manifest::{benchmark::from_files, files::ManifestFiles, hooks::Hooks, instance::Instance, loaded::LoadedManifest},
-    record::Row,
+use super::{
+    benchmark::benchmark,
+    files::ManifestFiles,
+    hooks::Hooks,
+    instance::Instance,
+    loaded::LoadedManifest,
+    template::{Guess, Template},
 };
+use crate::{benchmark::Benchmark, files::read_text, record::Row};
 
 /// No further value is tried after this long.
 const SEARCH_TIME: Duration = Duration::from_secs(30);
@@ -42,8 +43,6 @@ enum Trial {
     Worked { seconds: f64, changed: f64 },
     /// The row has no figure, for this reason.
     Failed(String),
-    /// No device here takes the shader.
-    Untried(String),
 }
 
 impl Trial {
@@ -61,16 +60,13 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// Measures the manifest for a guess. An error is a mistake in that manifest.
+    /// Measures the manifest for a guess. Any error but `Unsupported` is a mistake in that manifest.
     fn trial(&self, guess: &Guess) -> Result<Trial> {
-        let mut files = ManifestFiles::new(&self.path.to_string_lossy(), &self.template.write(guess).0);
-        let (row, outputs) = match (self.measure)(from_files(files.clone(), Hooks::default())?) {
-            Err(Error::Unsupported(why)) => return Ok(Trial::Untried(why)),
-            measured => measured?,
-        };
+        let files = ManifestFiles::new(&self.path.to_string_lossy(), &self.template.write(guess).0);
+        let manifest = LoadedManifest::new(files, Hooks::default())?;
+        let (row, outputs) = (self.measure)(benchmark(&manifest)?)?;
         let Some(time) = row.time else { return Ok(Trial::Failed(row.reason.unwrap_or_default())) };
-        let manifest = LoadedManifest::new(&mut files, Hooks::default()).map_err(|it| files.locate(it))?;
-        let (instance, mut changed) = (Instance::new(&Rc::new(manifest), &row.params, 0)?, 0.0_f64);
+        let (instance, mut changed) = (Instance::new(&manifest, &row.params, 0)?, 0.0_f64);
         for (buffer, after) in instance.buffers.iter().filter(|buffer| buffer.is_compared()).zip(&outputs) {
             let count = buffer.shape.changes(&instance.initial(buffer)?, after).to_numbers;
             changed = changed.max(count as f64 / buffer.shape.numbers() as f64);
@@ -113,12 +109,12 @@ impl Search<'_> {
         let first = Guess { n: self.template.sizes.first().copied(), ..Guess::default() };
         let doubt = |text| Some(Trouble { text, is_refused: false });
         let (guess, trial) = match self.trial(&first) {
+            Err(Error::Unsupported(why)) => {
+                return (first, doubt(format!("it could not be tried here, so n is small: {why}")));
+            }
             // A guess can be one that the shader forbids, as with a `const_assert` on an override.
             Err(why) => {
                 return (first, Some(Trouble { text: format!("the shader refuses it: {why}"), is_refused: true }));
-            }
-            Ok(Trial::Untried(why)) => {
-                return (first, doubt(format!("it could not be tried here, so n is small: {why}")));
             }
             Ok(trial) => self.improve_values(first.clone(), trial),
         };
@@ -129,9 +125,7 @@ impl Search<'_> {
                 (guess, doubt(format!("one execution takes {seconds:.0} s on the CPU. {advice}")))
             }
             Trial::Worked { seconds, .. } => (self.raise_size(guess, seconds), None),
-            Trial::Failed(why) | Trial::Untried(why) => {
-                (first, doubt(format!("no guess made it work: {why}. {advice}")))
-            }
+            Trial::Failed(why) => (first, doubt(format!("no guess made it work: {why}. {advice}"))),
         }
     }
 }
@@ -145,11 +139,10 @@ pub fn write_starter(shader: &Path, path: &Path, measure: Measure) -> Result<Opt
     }
     let (guess, trouble) = search.run();
     let unwritable = |error| Error::Invalid(format!("cannot write {}: {error}", path.display()));
-    if let Err(error) =
-        File::create_new(path).map_err(unwritable)?.write_all(search.template.write(&guess).0.as_bytes())
-    {
+    let (text, _) = search.template.write(&guess);
+    let written = File::create_new(path).map_err(unwritable)?.write_all(text.as_bytes());
+    if written.is_err() {
         std::fs::remove_file(path).ok();
-        return Err(unwritable(error));
     }
-    Ok(trouble)
+    written.map(|()| trouble).map_err(unwritable)
 }

@@ -1,17 +1,17 @@
-//! Where a buffer's first or expected contents come from, and how they are generated.
+//! Turns a buffer's `value`, `init` and `expect` into bytes, in the memory layout that WGSL gives its type.
 //!
 //! Users' `expect` files depend on the random inputs, so the generator must give the same bits in every release.
 
-use crossflop_backends::{Error, Layout, Result, Scalar};
+use crossflop_backends::{Error, Layout, Member, Result, Scalar};
+use itertools::Itertools;
 use toml::Value;
 
 use super::{
-    data_file::DataFile,
+    data_file::{DataFile, NPZ_REFUSAL},
     files::ManifestFiles,
     hooks::{Hook, HookContext},
     mistake::ensure,
-    npy::NPZ_REFUSAL,
-    number::{Number, load, range, store},
+    number::{Number, range},
     scope::Scope,
     shape::Shape,
 };
@@ -20,7 +20,109 @@ use crate::{
     files::has_extension,
 };
 
-/// Each list has an item for each field of the buffer's shape.
+const MOST_VALUE_BYTES: u64 = 1 << 20;
+
+/// Whether a member of a struct may be left out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum MissingMembers {
+    /// Only padding may be left out, since a size that is silently 0 would make any kernel fast.
+    Refused,
+    /// The value is to be completed by `set`.
+    Allowed,
+}
+
+pub fn is_padding(member: &str) -> bool {
+    let name = member.to_lowercase();
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_');
+    name.starts_with('_') || ["pad", "padding", "unused", "reserved"].contains(&stem)
+}
+
+/// Lays one value over another, member by member.
+pub fn merged(under: &Value, over: &Value) -> Value {
+    let (Value::Table(under), Value::Table(over)) = (under, over) else { return over.clone() };
+    let mut table = under.clone();
+    for (name, value) in over {
+        table.insert(name.clone(), under.get(name).map_or_else(|| value.clone(), |old| merged(old, value)));
+    }
+    Value::Table(table)
+}
+
+/// The length of the list that a value has for the runtime-sized array.
+pub fn listed_len(layout: &Layout, value: &Value) -> Option<u64> {
+    match layout {
+        Layout::Array { len: None, .. } => Some(value.as_array()?.len() as u64),
+        Layout::Struct { members, .. } => {
+            members.last().and_then(|last| listed_len(&last.layout, value.get(&last.name)?))
+        }
+        _ => None,
+    }
+}
+
+struct Encoder<'a> {
+    scope: Scope<'a>,
+    missing: MissingMembers,
+    bytes: Vec<u8>,
+}
+
+impl Encoder<'_> {
+    fn write_struct(&mut self, members: &[Member], at: u64, value: &Value, path: &str) -> Result<(), String> {
+        let names = || members.iter().map(|member| &member.name);
+        let expected = || format!("`{path}` is a struct: give a table of {}", names().join(", "));
+        let table = value.as_table().ok_or_else(expected)?;
+        for key in table.keys() {
+            ensure!(names().contains(key), "in `{path}`, {}", unknown("member", key, names()));
+        }
+        members.iter().try_for_each(|member| {
+            let path = format!("{path}.{}", member.name);
+            let is_optional = is_padding(&member.name) || member.layout.tail().is_some();
+            match table.get(&member.name) {
+                Some(value) => self.write(&member.layout, at + member.offset, value, &path),
+                None if is_optional || self.missing == MissingMembers::Allowed => Ok(()),
+                None => Err(format!("`{path}` has no value")),
+            }
+        })
+    }
+
+    /// In an array or a vector, one value that is no list stands for every element.
+    fn write(&mut self, layout: &Layout, at: u64, value: &Value, path: &str) -> Result<(), String> {
+        let (element, stride, len) = match *layout {
+            Layout::Scalar(scalar) => {
+                let number = self.scope.number(value, scalar).map_err(|why| format!("`{path}`: {why}"))?;
+                number.store(scalar, &mut self.bytes, at);
+                return Ok(());
+            }
+            Layout::Struct { ref members, .. } => return self.write_struct(members, at, value, path),
+            Layout::Vector(lanes, scalar) => (&Layout::Scalar(scalar), scalar.bytes(), Some(lanes)),
+            Layout::Array { ref element, stride, len } => (&**element, stride, len.or(listed_len(layout, value))),
+        };
+        let len = len.ok_or_else(|| format!("`{path}` takes a list. To fill it, use `init`"))?;
+        let list = value.as_array();
+        let listed = list.map_or(len, |list| list.len() as u64);
+        ensure!(listed == len, "`{path}` has {len} elements, and not {listed}");
+        (0..len).try_for_each(|index| {
+            let value = list.map_or(value, |list| &list[index as usize]);
+            self.write(element, at + index * stride, value, &format!("{path}[{index}]"))
+        })
+    }
+}
+
+/// Encodes the value of the buffer `name`, up to any runtime-sized array that the value leaves out.
+pub fn encode(
+    scope: Scope,
+    name: &str,
+    layout: &Layout,
+    value: &Value,
+    missing: MissingMembers,
+) -> Result<Vec<u8>, String> {
+    let listed = listed_len(layout, value).unwrap_or(0);
+    let size = layout.tail().map_or(layout.least_bytes(), |(offset, stride)| offset + listed * stride);
+    let most = MOST_VALUE_BYTES >> 20;
+    ensure!(size <= MOST_VALUE_BYTES, "`{name}` is too large for a `value`, whose limit is {most} MiB: use `init`");
+    let mut encoder = Encoder { scope, missing, bytes: vec![0; size as usize] };
+    encoder.write(layout, 0, value, name).map(|()| encoder.bytes)
+}
+
+/// Where a buffer's first or expected contents come from. Each list has an item for each field of the buffer's shape.
 pub enum DataSource {
     Zero,
     Constant(Vec<Number>),
@@ -32,7 +134,7 @@ pub enum DataSource {
 }
 
 /// Opens the file that a value names, if it names one. The file sets the buffer's `len`, or has to agree with it.
-pub fn file(
+pub fn named_file(
     scope: Scope,
     files: &ManifestFiles,
     value: &Value,
@@ -113,7 +215,7 @@ impl DataSource {
             let mut bytes = vec![0; shape.bytes as usize];
             for (at, field) in shape.fields.iter().enumerate() {
                 for (index, offset) in (0..field.count()).map(|index| (index, field.offset(index))) {
-                    store(&mut bytes, offset, field.scalar, number(at, index, offset).bits(field.scalar));
+                    number(at, index, offset).store(field.scalar, &mut bytes, offset);
                 }
             }
             bytes
@@ -125,21 +227,18 @@ impl DataSource {
                 filled(&|at, _, offset| draw(ends[at], shape.fields[at].scalar, scramble(seed, offset)))
             }
             Self::Permutation => {
-                let (mut bytes, field) = (filled(&|_, index, _| Number::Whole(index.into())), &shape.fields[0]);
-                for last in (1..field.count()).rev() {
-                    let other = (u128::from(last + 1) * u128::from(scramble(seed, last))) >> 64;
-                    let [a, b] = [last, other as u64].map(|index| field.offset(index));
-                    let [at_a, at_b] = [a, b].map(|offset| load(&bytes, offset, field.scalar));
-                    store(&mut bytes, a, field.scalar, at_b);
-                    store(&mut bytes, b, field.scalar, at_a);
+                let mut order: Vec<u64> = (0..shape.fields[0].count()).collect();
+                for last in (1..order.len()).rev() {
+                    let other = ((last as u128 + 1) * u128::from(scramble(seed, last as u64))) >> 64;
+                    order.swap(last, other as usize);
                 }
-                bytes
+                filled(&|_, index, _| Number::Whole(order[index as usize].into()))
             }
             Self::File(file) => file
                 .read(shape)
                 .map_err(|error| Error::Invalid(format!("cannot read {}: {error}", file.path.display())))?,
             Self::Hook(hook) => {
-                hook.call(context, shape).map_err(|why| Error::Invalid(format!("the function for `{name}`: {why}")))?
+                hook(context, shape).map_err(|why| Error::Invalid(format!("the function for `{name}`: {why}")))?
             }
         })
     }
