@@ -76,9 +76,6 @@ pub mod internal {
     pub mod engine {
         pub use crate::engine::*;
     }
-    pub mod files {
-        pub use crate::files::*;
-    }
     pub mod manifest {
         pub use crate::manifest::*;
     }

@@ -12,11 +12,8 @@ use criterion::{BenchmarkGroup, BenchmarkId, Criterion, SamplingMode, Throughput
 use crossflop::internal::{
     benchmark::Benchmark,
     cli::{Console, Presenter, RunArguments, fail, tell},
-    engine::{
-        Exit, Job, Run, UsageError,
-        process::{Supervisor, serve_if_child},
-    },
-    record::{Row, Work},
+    engine::{Exit, Job, Run, UsageError, process::serve_if_child},
+    record::Work,
 };
 
 /// criterion owns the command line, so `run`'s flags come from the environment.
@@ -34,20 +31,16 @@ fn arguments() -> Result<RunArguments, clap::Error> {
 /// Unwinds out of criterion, which has no other way to give a benchmark up.
 struct NoFigure;
 
-/// `None` if criterion's filter leaves the job out.
-fn measure(
-    group: &mut BenchmarkGroup<WallTime>,
-    supervisor: &mut Supervisor,
-    job: &Job,
-    work: Option<Work>,
-) -> Option<Row> {
-    if let Some(work) = work {
+/// Adds the job's row to the run, unless criterion's filter leaves the job out.
+fn measure(group: &mut BenchmarkGroup<WallTime>, run: &mut Run, job: &Job) {
+    if let Some(work) = run.work(job) {
         group.throughput(match work {
             Work::Bytes(bytes) => Throughput::BytesDecimal(bytes as u64),
             counted => Throughput::Elements(counted.amount() as u64),
         });
     }
     let id = BenchmarkId::new(format!("{}/{}", job.device, job.variant), job.case_name());
+    let supervisor = run.supervisor();
     // criterion calls the routine anew for each sample, and never if it is filtered out.
     let mut begun = None;
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
@@ -62,11 +55,11 @@ fn measure(
         Err(panic) if !panic.is::<NoFigure>() => panic::resume_unwind(panic),
         _ => {}
     }
-    let row = begun.map(|()| supervisor.end(job))?;
+    let Some(row) = begun.map(|()| supervisor.end(job)) else { return };
     if let Some(reason) = &row.reason {
         tell(format_args!("\n{job} has no figure: {reason}"));
     }
-    Some(row)
+    run.add(job, row);
 }
 
 fn measure_all(catalog: &[Benchmark], criterion: &mut Criterion, arguments: &RunArguments) -> Result<Exit, UsageError> {
@@ -78,10 +71,7 @@ fn measure_all(catalog: &[Benchmark], criterion: &mut Criterion, arguments: &Run
         let mut group = criterion.benchmark_group(&benchmark.name);
         group.sampling_mode(SamplingMode::Flat);
         for job in jobs.iter().filter(|job| job.benchmark == benchmark.name) {
-            let work = run.work(job);
-            if let Some(row) = measure(&mut group, run.supervisor(), job, work) {
-                run.add(job, row);
-            }
+            measure(&mut group, &mut run, job);
         }
         group.finish();
     }

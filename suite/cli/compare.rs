@@ -1,14 +1,17 @@
-//! `compare`, and the flags that it shares with `run`'s gate. The doc comments on flags are the text of `--help`.
+//! `compare`, and what it shares with `run`'s gate: the flags of its rules, and the output of its verdicts.
+//! The doc comments on flags are the text of `--help`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::{tell, verdict_files::VerdictFiles};
+use super::console::{fail, print, tell};
 use crate::{
-    compare::{self, Expected, Pattern, Pool, Rules},
+    compare::{self, Comparison, Expected, Pattern, Pool, Rules},
     engine::{Exit, UsageError},
+    files::{Output, read_text},
     record,
+    report::verdicts::{self, Format},
 };
 
 pub(super) const EXIT_STATUS: &str = "Exit status, the first that applies: 2 bad usage or input; 3 a row of NEW is wrong \
@@ -85,4 +88,38 @@ pub(super) fn compare(arguments: &CompareArguments) -> Result<Exit, UsageError> 
         tell("note: the GPUs are of different models. --across-models compares those.");
     }
     Ok(exit)
+}
+
+/// The files for the verdicts, which have been seen to take them.
+pub(super) struct VerdictFiles(Vec<(Format, Output)>);
+
+impl VerdictFiles {
+    /// `places` are where the records are read from, and `inputs` their files.
+    pub fn probe(paths: &[PathBuf], places: &[&Path], inputs: &[PathBuf]) -> Result<Self, UsageError> {
+        let probe = |path: &PathBuf| {
+            let refuse = |why: &str| UsageError(format!("cannot write the verdicts in {}: {why}", path.display()));
+            let format = Format::of(path).ok_or_else(|| refuse("name a file that ends in .md, .xml or .json"))?;
+            format.require()?;
+            let output = Output::probe(path, inputs)?;
+            if record::would_read(places, path) {
+                return Err(refuse("the next comparison would take it for a record of that folder"));
+            }
+            let old =
+                read_text(path, 256 << 20).ok().and_then(|text| serde_json::from_str::<serde_json::Value>(&text).ok());
+            if old.is_some_and(|old| old.get("passed").and(old.get("chips")).is_none()) {
+                return Err(refuse("that file holds other JSON, which would be lost"));
+            }
+            Ok((format, output))
+        };
+        paths.iter().map(probe).collect::<Result<_, _>>().map(Self)
+    }
+
+    /// Prints the verdicts and writes them. `lead` comes before them on stdout.
+    pub fn announce(&self, comparison: &Comparison, lead: &str) -> Exit {
+        let writes = self.0.iter().map(|(format, output)| output.write(|file| format.write(comparison, file)));
+        let written = writes.filter_map(Result::err).map(fail).fold(Exit::Fine, Exit::min);
+        let exit = written.min(print(&format!("{lead}{}", verdicts::terminal(comparison))));
+        comparison.gaps().for_each(|gap| tell(format_args!("error: {}", gap.replace(char::is_control, " "))));
+        exit.min(Exit::of_verdicts(comparison))
+    }
 }

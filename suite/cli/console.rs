@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::{
     engine::{Event, Exit, Listener, UsageError},
-    report::Unavailable,
+    report::{Unavailable, plain_table},
 };
 
 /// Writes a line on stderr. If that is closed, there is nobody to tell.
@@ -36,6 +36,16 @@ pub(super) fn print(text: &(impl AsRef<[u8]> + ?Sized)) -> Exit {
 
 pub(super) fn print_json(value: &impl serde::Serialize) -> Exit {
     serde_json::to_string_pretty(value).map_or_else(fail, |text| print(&(text + "\n")))
+}
+
+/// Tells of each file that it was saved, or why it was not.
+pub(super) fn tell_saves(saves: impl IntoIterator<Item = Result<String, impl Display>>) -> Exit {
+    saves.into_iter().map(|save| save.map(tell).map_or_else(fail, |()| Exit::Fine)).fold(Exit::Fine, Exit::min)
+}
+
+/// Lays out a table whose columns are all aligned to the left.
+pub(super) fn table<const N: usize>(header: [&str; N], lines: impl Iterator<Item = [String; N]>) -> String {
+    plain_table(header.map(Into::into).into(), lines.map(Into::into).collect(), N)
 }
 
 /// Prints clap's message, which may be the help that was asked for.

@@ -1,6 +1,8 @@
 //! `import`: a record from another tool's results.
 
-use std::{collections::HashMap, path::PathBuf};
+use std::path::PathBuf;
+
+use itertools::Itertools;
 
 use super::console::{print, tell};
 use crate::{
@@ -32,19 +34,12 @@ pub(super) struct ImportArguments {
 
 /// A line for each device, with the count of its rows of each status.
 fn summary(record: &Record) -> String {
-    let words = [
-        (Status::Unchecked, "unchecked"),
-        (Status::Skipped, "skipped"),
-        (Status::Wrong, "wrong"),
-        (Status::Failed, "failed"),
-    ];
-    let mut statuses: HashMap<&str, Vec<Status>> = HashMap::new();
-    record.results.iter().for_each(|row| statuses.entry(&row.device).or_default().push(row.status));
+    let statuses = record.results.iter().map(|row| (&*row.device, row.status)).into_group_map();
     let lines = record.devices.iter().map(|device| {
         let count = |status| statuses.get(&*device.id).into_iter().flatten().filter(|&&it| it == status).count();
-        let counts = words.iter().map(|&(status, word)| (count(status), word)).filter(|&(count, _)| count > 0);
-        let counts: Vec<_> = counts.map(|(count, word)| format!("{count} {word}")).collect();
-        format!("{}  {}: {}\n", device.id, device.model.replace(char::is_control, " "), counts.join(", "))
+        let all = [Status::Unchecked, Status::Skipped, Status::Wrong, Status::Failed];
+        let counts = all.into_iter().filter(|&it| count(it) > 0).map(|it| format!("{} {}", count(it), it.name()));
+        format!("{}  {}: {}\n", device.id, device.model.replace(char::is_control, " "), counts.format(", "))
     });
     lines.collect()
 }

@@ -5,9 +5,9 @@ use std::{env, ffi::OsString, process::ExitCode};
 use clap::Parser;
 
 use super::{
-    RunArguments,
     console::{fail, print},
     run,
+    run_arguments::RunArguments,
 };
 use crate::engine::{Bench, Exit, RunSpec, UsageError};
 
@@ -35,9 +35,8 @@ fn measure(benches: impl IntoIterator<Item = Bench>, arguments: BenchArguments) 
     added.retain(|benchmark| filters.is_empty() || filters.iter().any(|filter| benchmark.name.contains(filter)));
     // cargo gives a filter to every bench target, so one that matches nothing here is no error.
     if arguments.list || added.is_empty() && !filters.is_empty() {
-        return Ok(print(
-            &added.iter().map(|benchmark| format!("{}: benchmark\n", benchmark.name)).collect::<String>(),
-        ));
+        let names = added.iter().map(|benchmark| format!("{}: benchmark\n", benchmark.name));
+        return Ok(print(&names.collect::<String>()));
     }
     run::run(&[], &arguments.run, &spec)
 }

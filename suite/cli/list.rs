@@ -1,17 +1,49 @@
-//! `list`: the catalog. It touches no device.
+//! The commands that list what can be measured: `devices`, and `list` for the catalog, which touches no device.
+
+use std::time::Duration;
 
 use itertools::Itertools;
 use serde_json::json;
 
-use super::console::{print, print_json};
+use super::console::{fail, print, print_json, table};
 use crate::{
     benchmark::{Axis, Benchmark, Variant},
-    engine::Exit,
-    report::plain_table,
+    engine::{self, Device, DeviceKind as Kind, Exit, Inventory},
 };
 
-fn table<const N: usize>(header: [&str; N], lines: impl Iterator<Item = [String; N]>) -> String {
-    plain_table(header.map(Into::into).into(), lines.map(Into::into).collect(), N)
+fn device_line(device: &Device) -> [String; 6] {
+    let kind = match device.kind {
+        Kind::Discrete => "GPU",
+        Kind::Integrated => "integrated GPU",
+        Kind::Emulated => "emulator",
+        Kind::Cpu => "CPU",
+    };
+    let memory = device.memory_bytes.map(|bytes| format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30)));
+    let Device { id, name, chip, driver, .. } = device.clone();
+    [id.to_string(), name, kind.into(), chip, memory.unwrap_or_default(), driver]
+}
+
+fn device_listing(inventory: &Inventory) -> String {
+    let header = ["device", "name", "kind", "chip", "memory", "driver"];
+    let mut text = table(header, inventory.devices.iter().map(device_line));
+    if inventory.devices.iter().any(|device| device.kind == Kind::Emulated) {
+        text += "An emulator runs only when -d names it, or with -d all.\n";
+    }
+    for device in &inventory.devices {
+        text.extend(device.notes.iter().map(|note| format!("{}: {note}.\n", device.id)));
+    }
+    text += "\nAbsent:\n";
+    for absence in &inventory.absent {
+        text += &format!("{:8} {}.\n", absence.api, absence.reason);
+        text.extend(absence.remedy.iter().map(|remedy| format!("{:8} {remedy}.\n", "")));
+    }
+    text
+}
+
+pub(super) fn devices(json: bool, watchdog: Option<Duration>) -> Exit {
+    let inventory = engine::all_devices(watchdog);
+    let printed = if json { print_json(&inventory) } else { print(&device_listing(&inventory)) };
+    engine::admit_toolchains(inventory.absent.iter()).map_or_else(fail, |()| printed)
 }
 
 /// A line for each axis but the size. Benchmarks that have the same one share it.
@@ -48,7 +80,7 @@ fn described(benchmark: &Benchmark) -> serde_json::Value {
     })
 }
 
-pub(super) fn show(catalog: &[Benchmark], json: bool) -> Exit {
+pub(super) fn benchmarks(catalog: &[Benchmark], json: bool) -> Exit {
     if json {
         return print_json(&json!({ "benchmarks": catalog.iter().map(described).collect::<Vec<_>>() }));
     }

@@ -1,25 +1,169 @@
 //! The command line: parses arguments into calls of the engine, and prints. Nothing else prints.
+//! The doc comments on commands and flags are the text of `--help`.
 
-mod arguments;
-mod commands;
 mod compare;
 mod console;
-mod devices;
 mod import;
 mod library;
 mod list;
 mod presenter;
 mod report;
-mod report_files;
 mod run;
 mod run_arguments;
-mod scorecard;
 mod tools;
-mod value_enums;
-mod verdict_files;
 
-pub use commands::{main, main_with};
+use std::{ffi::OsString, path::PathBuf};
+
+use clap::Parser;
 pub use console::{Console, fail, tell};
 pub use library::{bench, bench_with};
 pub use presenter::Presenter;
 pub use run_arguments::RunArguments;
+use run_arguments::Watchdog;
+
+use crate::{
+    benchmark::Benchmark,
+    engine::{self, Exit, Language},
+};
+
+const EXIT_STATUS: &str = "Exit status, the first that applies: 2 bad usage or input; 3 a wrong answer or a device fault; \
+    4 a named device is absent, nothing ran or matched, or a gate was too noisy; 1 a regression; 0 fine.";
+
+/// Benchmarks compute kernels on every GPU API and the CPU, and checks every answer.
+#[derive(Parser)]
+#[command(name = "crossflop", version, after_help = EXIT_STATUS)]
+enum Command {
+    /// List the devices, and say why an API has none
+    Devices {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        watchdog: Watchdog,
+    },
+    /// List the benchmarks, with their axes and variants
+    List {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Measure benchmarks, print a table and save a record
+    #[command(after_help = EXIT_STATUS)]
+    Run(Box<RunArguments>),
+    /// Measure benchmarks on CUDA, then profile them through CUPTI and say what limits each
+    #[command(
+        after_help = EXIT_STATUS,
+        mut_arg("devices", |flag| flag.help("A CUDA device, such as cuda:0 [default: all of them]")),
+        mut_arg("modes", |flag| flag.hide(true)),
+        mut_arg("once", |flag| flag.hide(true)),
+    )]
+    Profile(Box<RunArguments>),
+    /// Measure copies between the host and devices over a sweep of sizes, and print the topology
+    #[command(
+        after_help = EXIT_STATUS,
+        mut_arg("devices", |flag| flag.help("A device (cuda:0), all of an API's (cuda), or `all` [default: every real GPU]")),
+        mut_arg("axes", |flag| flag.help("An axis and its values: n=2^28 (bytes), n=1..2^30:x2, route=upload,peer")),
+        mut_args(|flag| match flag.get_id().as_str() {
+            "benchmarks" | "tiers" | "variants" | "save" | "tune" => flag.hide(true),
+            _ => flag,
+        }),
+    )]
+    Transfer(Box<RunArguments>),
+    /// Judge records against baselines, and exit 1 if anything is slower
+    #[command(after_help = compare::EXIT_STATUS)]
+    Compare(compare::CompareArguments),
+    /// Make a page, a summary, CSV, JUnit or a tracker's JSON from records
+    Report(report::ReportArguments),
+    /// Print how near a record's kernels come to the vendors' libraries, beside the project's goals
+    #[command(
+        after_help = "Exit status: 2 bad usage or input; 4 no result has a goal; 0 it is printed, even if a goal is missed."
+    )]
+    Scorecard {
+        /// The record of one run
+        record: PathBuf,
+    },
+    /// Compile all that `run` would, into a cache that can be copied to a machine with no compiler
+    #[command(
+        after_help = "The cache is $CROSSFLOP_CACHE, or else crossflop/ in your cache folder. Exit status, the first that \
+            applies: 2 bad usage or input; 3 a compiler failed; 4 a named device or compiler is absent, or nothing was built; 0 fine.",
+        mut_arg("devices", |flag| flag.help("An API (cuda, hip, openmp, openacc, cpu), or one of its devices [default: all]")),
+        mut_arg("tiers", |flag| flag.help("Build only this tier [default: all]")),
+        mut_arg("variants", |flag| flag.help("Build only this variant [default: all]")),
+        mut_arg("quick", |flag| flag.help("Build for `run --quick`")),
+        mut_arg("tune", |flag| flag.help("Also build all that `run --tune` tries")),
+        mut_arg("limit", |flag| flag.help("Take a compiler for hung if one kernel takes this long [default: 120]")),
+        mut_args(|flag| match flag.get_id().as_str() {
+            "benchmarks" | "devices" | "axes" | "tiers" | "variants" | "quick" | "tune" | "limit" | "archs" => flag,
+            _ => flag.hide(true),
+        }),
+    )]
+    Build {
+        /// An architecture, as `arch` prints it. No GPU or driver is then needed [default: those of the devices here]
+        #[arg(long = "arch", value_name = "ARCH", value_delimiter = ',')]
+        archs: Vec<String>,
+        #[command(flatten)]
+        arguments: Box<RunArguments>,
+    },
+    /// Print each GPU's architecture, such as sm_90 or gfx942, or nothing if there is no GPU
+    #[command(
+        after_help = "Exit status: 2 bad usage, or a wrong toolchain; 3 a driver failed; 0 fine, also with no GPU."
+    )]
+    Arch {
+        /// Ask only this API: cuda, hip, openmp, openacc, or cpu for its instruction set [default: cuda and hip]
+        #[arg(short = 'd', long = "device", value_name = "API")]
+        apis: Vec<String>,
+        #[command(flatten)]
+        watchdog: Watchdog,
+    },
+    /// Make a record from the results of BabelStream, clpeak or nvbench
+    Import(import::ImportArguments),
+    /// Write a manifest beside a WGSL shader, from its bindings, for `run` to take
+    Init {
+        #[arg(value_name = "FILE.wgsl")]
+        shader: PathBuf,
+    },
+    /// Print a WGSL shader in another language
+    Translate {
+        /// The shader. Several files are joined in order
+        #[arg(value_name = "FILE.wgsl", required = true)]
+        files: Vec<PathBuf>,
+        /// The language
+        #[arg(long, value_name = "LANGUAGE", ignore_case = true)]
+        to: Language,
+        /// Only this entry point [default: every @compute one]
+        #[arg(long = "entry", value_name = "NAME")]
+        entries: Vec<String>,
+        /// A value for an override, const or alias: WG=256, T=f16. checks=off leaves out WGSL's runtime checks
+        #[arg(short, long = "axis", value_name = "NAME=VALUE")]
+        axes: Vec<String>,
+    },
+}
+
+/// The `crossflop` command. The arguments begin with the program's name.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> Exit {
+    main_with(&engine::catalog(), arguments)
+}
+
+/// The command over another catalog, in which a test may have planted a fault.
+pub fn main_with(catalog: &[Benchmark], arguments: impl IntoIterator<Item = OsString>) -> Exit {
+    if engine::process::serve_if_child(catalog) {
+        return Exit::Fine;
+    }
+    let outcome = match Command::try_parse_from(arguments) {
+        Ok(Command::Devices { json, watchdog }) => Ok(list::devices(json, watchdog.limit)),
+        Ok(Command::List { json }) => Ok(list::benchmarks(catalog, json)),
+        Ok(Command::Run(arguments)) => run::run(catalog, &arguments, &arguments.spec()),
+        Ok(Command::Profile(arguments)) => run::profile(catalog, &arguments),
+        Ok(Command::Transfer(arguments)) => run::transfer(catalog, &arguments),
+        Ok(Command::Build { arguments, archs }) => tools::build(catalog, &arguments, &archs),
+        Ok(Command::Arch { apis, watchdog }) => tools::arch(&apis, watchdog.limit),
+        Ok(Command::Import(arguments)) => import::save(catalog, &arguments),
+        Ok(Command::Compare(arguments)) => compare::compare(&arguments),
+        Ok(Command::Report(arguments)) => report::write(&arguments),
+        Ok(Command::Scorecard { record }) => report::scorecard(&record),
+        Ok(Command::Init { shader }) => tools::init(&shader),
+        Ok(Command::Translate { files, to, entries, axes }) => tools::translate(&files, &entries, &axes, to),
+        Err(message) => Ok(message.into()),
+    };
+    outcome.unwrap_or_else(fail)
+}

@@ -6,9 +6,9 @@ use std::{
 };
 
 use super::{
-    Console, RunArguments,
-    console::{fail, print, tell},
-    report_files::{ReportFile, check_format},
+    console::{Console, print, tell, tell_saves},
+    report::{ReportFile, check_format},
+    run_arguments::RunArguments,
 };
 use crate::{
     compare::Comparison,
@@ -78,7 +78,7 @@ impl Presenter {
     fn show(&self, record: &Record, saves: Saves) -> Exit {
         self.console.clear();
         let printed = if record.results.is_empty() { Exit::Fine } else { print(&report::table(record)) };
-        saves.into_iter().map(|save| save.map(tell).map_or_else(fail, |()| Exit::Fine)).fold(printed, Exit::min)
+        printed.min(tell_saves(saves))
     }
 
     /// Ends the run, and gives its exit status and the gate's verdicts.

@@ -1,16 +1,78 @@
-//! The command `report`: records in, and a file for each format out.
+//! The commands that make reports of records, `report` and `scorecard`, and the files that reports are written to.
 
 use std::path::{Path, PathBuf};
 
-use super::{
-    console::{fail, print, tell},
-    report_files::{ReportFile, check_format},
-};
+use itertools::Itertools;
+
+use super::console::{print, tell, tell_saves};
 use crate::{
-    engine::{Exit, HEADLINES, UsageError},
-    record::{self, Record},
-    report::{Format, Report},
+    engine::{Exit, GOALS, HEADLINES, UsageError},
+    files::{FileError, Output},
+    record::{self, Record, is_record, would_read},
+    report::{self, Format, Report},
 };
+
+/// A file that a report is to be written to. Each is tried before any work.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct ReportFile {
+    format: Format,
+    pub output: Output,
+}
+
+impl ReportFile {
+    /// The file must not replace one of the `inputs`, nor pass for a record in one of the `folders` of records.
+    fn probe(path: &Path, format: Format, inputs: &[PathBuf], folders: &[PathBuf]) -> Result<Self, UsageError> {
+        format.require()?;
+        let output = Output::probe(path, inputs)?;
+        if is_record(path) {
+            return Err(output.error("it is a record, which a report cannot be turned back into").into());
+        }
+        if would_read(folders, path) {
+            let advice = format!("Put it elsewhere, or end its name in {}", format.ending());
+            return Err(output.error(format_args!("in that folder it would be taken for a record. {advice}")).into());
+        }
+        Ok(Self { format, output })
+    }
+
+    /// Probes each file, and keeps one of any that is named twice.
+    pub fn probe_all(
+        named: Vec<(&PathBuf, Format)>,
+        inputs: &[PathBuf],
+        folders: &[PathBuf],
+    ) -> Result<Vec<Self>, UsageError> {
+        let mut files = Vec::new();
+        for (path, format) in named {
+            let file = Self::probe(path, format, inputs, folders)?;
+            files.extend((!files.contains(&file)).then_some(file));
+        }
+        Ok(files)
+    }
+
+    /// Writes the report, and gives the lines that tell the user so.
+    fn write(&self, report: Report) -> Result<String, FileError> {
+        let path = self.output.path().display();
+        let note = report.omission().map(|omission| format!("\nnote: in {path}, {omission}")).unwrap_or_default();
+        self.output.write(|file| report.write(file)).map(|()| format!("Saved {path}{note}"))
+    }
+
+    /// Writes the report of one record, which was saved at `path`.
+    pub fn write_one(&self, path: &Path, record: &Record) -> Result<String, FileError> {
+        let mut report = Report::new(self.format, HEADLINES).map_err(|cause| self.output.error(cause))?;
+        report.add(path, record);
+        self.write(report)
+    }
+}
+
+/// With several files, the flag could not say which it means.
+pub(super) fn check_format(format: Option<Format>, files: usize) -> Result<(), UsageError> {
+    let endings = Format::endings();
+    match format {
+        Some(_) if files != 1 => Err(UsageError(format!(
+            "--format is for one file, and -o names {files}. Without it, each file's ending gives its format: {endings}"
+        ))),
+        _ => Ok(()),
+    }
+}
 
 #[derive(clap::Args)]
 #[command(
@@ -31,50 +93,24 @@ pub(super) struct ReportArguments {
     format: Option<Format>,
 }
 
-#[derive(Default)]
-struct Count {
-    rows: usize,
-    faults: usize,
-    incomplete: usize,
-}
-
-impl Count {
-    fn add(&mut self, record: &Record) {
-        self.rows += record.results.len();
-        self.faults += record.results.iter().filter(|row| row.status.is_fault()).count();
-        self.incomplete += usize::from(!record.complete);
-    }
-
-    /// Warns of what not every format can show.
-    fn warn(&self, records: usize) {
-        if self.faults > 0 {
-            tell(format_args!("warning: wrong or failed: {} of {} results", self.faults, self.rows));
-        }
-        if self.incomplete > 0 {
-            tell(format_args!("warning: incomplete: {} of {records} records", self.incomplete));
-        }
-    }
-}
-
 fn report_files(arguments: &ReportArguments, inputs: &[PathBuf]) -> Result<Vec<ReportFile>, UsageError> {
     if arguments.format.is_some() && arguments.outputs.iter().all(|path| path == Path::new("-")) {
         return Ok(Vec::new());
     }
     check_format(arguments.format, arguments.outputs.len())?;
-    let with_format = |path| match arguments.format.or(Format::of(Path::new(path))) {
-        Some(format) => Ok((path, format)),
-        None => {
-            let (path, endings) = (Path::new(path).display(), Format::endings());
-            Err(UsageError(format!(
-                "cannot tell the format of {path}: give --format, or end its name in one of {endings}"
-            )))
-        }
-    };
-    ReportFile::probe_all(
-        arguments.outputs.iter().map(with_format).collect::<Result<_, _>>()?,
-        inputs,
-        &arguments.paths,
-    )
+    let mut named = Vec::new();
+    for path in &arguments.outputs {
+        let Some(format) = arguments.format.or(Format::of(path)) else {
+            let advice = format!("give --format, or end its name in one of {}", Format::endings());
+            return Err(UsageError(format!("cannot tell the format of {}: {advice}", path.display())));
+        };
+        named.push((path, format));
+    }
+    ReportFile::probe_all(named, inputs, &arguments.paths)
+}
+
+fn count_faults(record: &Record) -> usize {
+    record.results.iter().filter(|row| row.status.is_fault()).count()
 }
 
 pub(super) fn write(arguments: &ReportArguments) -> Result<Exit, UsageError> {
@@ -84,25 +120,48 @@ pub(super) fn write(arguments: &ReportArguments) -> Result<Exit, UsageError> {
     let formats = files.iter().map(|file| file.format).chain(printed);
 
     let mut reports = formats.map(|format| Report::new(format, HEADLINES)).collect::<Result<Vec<_>, _>>()?;
-    let mut count = Count::default();
+    let (mut rows, mut faults, mut incomplete) = (0, 0, 0);
     record::read_each(&inputs, |path, record| {
         reports.iter_mut().for_each(|report| report.add(path, &record));
-        count.add(&record);
+        rows += record.results.len();
+        faults += count_faults(&record);
+        incomplete += usize::from(!record.complete);
     })?;
-    if count.rows == 0 {
-        let paths = arguments.paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
+    if rows == 0 {
+        let paths = arguments.paths.iter().map(|path| path.display()).join(", ");
         let lacked = if inputs.is_empty() { "record (a file that ends in .json)" } else { "result" };
         tell(format_args!("error: nothing to report: there is no {lacked} in {paths}"));
         return Ok(Exit::Absent);
     }
-    count.warn(inputs.len());
+    // Not every format can show these.
+    if faults > 0 {
+        tell(format_args!("warning: wrong or failed: {faults} of {rows} results"));
+    }
+    if incomplete > 0 {
+        tell(format_args!("warning: incomplete: {incomplete} of {} records", inputs.len()));
+    }
 
     let mut reports = reports.into_iter();
-    let saves = files.iter().zip(&mut reports).map(|(file, report)| file.write(report).map(tell));
-    let exit = saves.map(|save| save.map_or_else(fail, |()| Exit::Fine)).min();
-    let Some(report) = reports.next() else { return Ok(exit.unwrap_or(Exit::Fine)) };
+    let exit = tell_saves(files.iter().zip(&mut reports).map(|(file, report)| file.write(report)));
+    let Some(report) = reports.next() else { return Ok(exit) };
     report.omission().into_iter().for_each(|omission| tell(format_args!("note: {omission}")));
     let mut text = Vec::new();
     report.write(&mut text).map_err(|cause| UsageError(format!("cannot make the report: {cause}")))?;
+    Ok(print(&text))
+}
+
+pub(super) fn scorecard(path: &Path) -> Result<Exit, UsageError> {
+    let record = record::read(path)?;
+    let faults = count_faults(&record);
+    let doubts = [
+        (faults > 0).then(|| format!("wrong or failed: {faults} of {} results", record.results.len())),
+        (!record.complete).then(|| "the record is incomplete".into()),
+        record.tool.debug.then(|| "it is from a debug build, whose CPU figures are too low".into()),
+    ];
+    doubts.into_iter().flatten().for_each(|doubt| tell(format_args!("warning: {doubt}")));
+    let Some(text) = report::scorecard(&record, &GOALS)? else {
+        tell(format_args!("error: {} has no checked, cold result of a benchmark that has a goal", path.display()));
+        return Ok(Exit::Absent);
+    };
     Ok(print(&text))
 }

@@ -3,45 +3,39 @@
 use std::path::PathBuf;
 
 use super::{
-    Console, Presenter, RunArguments,
-    console::{print, tell},
-    verdict_files::VerdictFiles,
+    compare::VerdictFiles,
+    console::{Console, print, table, tell},
+    presenter::Presenter,
+    run_arguments::RunArguments,
 };
 use crate::{
     benchmark::Benchmark,
     engine::{self, Exit, Job, Run, RunSpec, UsageError},
     files::parent,
     record::{self, Row},
-    report::plain_table,
 };
 
 /// Prints a table that has a line for each job, and then why the run fails, if it does.
-fn conclude(header: &[&str], lines: Vec<Vec<String>>, (exit, error): (Exit, Option<String>)) -> Exit {
-    let header = header.iter().map(|&name| name.into()).collect::<Vec<_>>();
-    let printed = if lines.is_empty() { Exit::Fine } else { print(&plain_table(header.clone(), lines, header.len())) };
+fn conclude(run: &Run, table: &str, rows: Option<&[Row]>) -> Exit {
+    let (exit, error) = run.status(rows);
+    let printed = if run.jobs.is_empty() { Exit::Fine } else { print(table) };
     error.inspect(|error| tell(format_args!("error: {error}")));
     exit.min(printed)
 }
 
 fn dry_run(run: &Run) -> Exit {
     let line = |job: &Job| {
-        vec![
-            job.benchmark.clone(),
-            job.device.to_string(),
-            job.tier.name().into(),
-            job.variant.clone(),
-            job.case_name(),
-        ]
+        [job.benchmark.clone(), job.device.to_string(), job.tier.name().into(), job.variant.clone(), job.case_name()]
     };
-    conclude(&["benchmark", "device", "tier", "variant", "case"], run.jobs.iter().map(line).collect(), run.status(None))
+    conclude(run, &table(["benchmark", "device", "tier", "variant", "case"], run.jobs.iter().map(line)), None)
 }
 
 fn once(mut run: Run) -> Exit {
     let rows = run.launch_each();
     let line = |(job, row): (&Job, &Row)| {
-        vec![job.range_name(), row.status.label().into(), row.reason.clone().unwrap_or_default()]
+        [job.range_name(), row.status.label().into(), row.reason.clone().unwrap_or_default()]
     };
-    conclude(&["range", "status", ""], run.jobs.iter().zip(&rows).map(line).collect(), run.status(Some(&rows)))
+    conclude(&run, &table(["range", "status", ""], run.jobs.iter().zip(&rows).map(line)), Some(&rows))
 }
 
 /// The files that `--verdicts` names, which must be neither the run's outputs nor its baselines.

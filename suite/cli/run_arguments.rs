@@ -2,11 +2,14 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use clap::{ArgGroup, Args, Parser, builder::RangedU64ValueParser};
+use clap::{
+    ArgGroup, Args, Parser, ValueEnum,
+    builder::{PossibleValue, RangedU64ValueParser},
+};
 
 use super::compare::RuleArguments;
 use crate::{
-    engine::{MOST_SAMPLES, Rule, RunSpec, SamplingSpec},
+    engine::{Language, MOST_SAMPLES, Rule, RunSpec, SamplingSpec},
     record::{Mode, Tier},
     report::Format,
 };
@@ -83,10 +86,8 @@ pub struct RunArguments {
 const MOST_SECONDS: f64 = 86_400.0;
 
 fn seconds(text: &str) -> Result<Duration, String> {
-    let seconds = text.parse().ok().filter(|seconds| (0.0..=MOST_SECONDS).contains(seconds));
-    seconds
-        .map(|seconds: f64| Duration::from_secs_f64(seconds.abs()))
-        .ok_or(format!("give seconds, from 0 to {MOST_SECONDS}"))
+    let seconds: Option<f64> = text.parse().ok().filter(|seconds| (0.0..=MOST_SECONDS).contains(seconds));
+    seconds.map(f64::abs).map(Duration::from_secs_f64).ok_or(format!("give seconds, from 0 to {MOST_SECONDS}"))
 }
 
 fn some_seconds(text: &str) -> Result<Duration, String> {
@@ -173,3 +174,38 @@ impl RunArguments {
         }
     }
 }
+
+/// Lets clap parse another room's enum by the names that strum gives it. Any variant may have a line of help.
+macro_rules! value_enum {
+    ($type:ty $(, $variant:ident: $help:literal)*) => {
+        impl ValueEnum for $type {
+            fn value_variants<'a>() -> &'a [Self] {
+                strum::VariantArray::VARIANTS
+            }
+
+            fn to_possible_value(&self) -> Option<PossibleValue> {
+                let value = PossibleValue::new(<&str>::from(self));
+                $(if *self == Self::$variant {
+                    return Some(value.help($help));
+                })*
+                Some(value)
+            }
+        }
+    };
+}
+
+value_enum!(Language);
+value_enum!(Tier,
+    Portable: "WGSL, on every API",
+    Tuned: "Written for one kind of processor",
+    Library: "Someone else's code"
+);
+value_enum!(Mode,
+    Cold: "One execution at a time, after the caches are flushed",
+    Warm: "One execution at a time, with no flush",
+    Batch: "Executions back to back, with warm caches"
+);
+value_enum!(Rule,
+    Noise: "Until the spread is within the target, or has stopped changing",
+    Entropy: "Until new samples no longer change the distribution's entropy"
+);

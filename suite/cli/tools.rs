@@ -6,41 +6,26 @@ use std::{
     time::Duration,
 };
 
-use clap::Args;
-
-use super::{Console, RunArguments, console::print, tell};
+use super::{
+    console::{Console, print, tell},
+    run_arguments::RunArguments,
+};
 use crate::{
     benchmark::Benchmark,
     engine::{self, BuildCounts, Exit, Language, UsageError},
     report::plain_table,
 };
 
-#[derive(Args)]
-pub(super) struct TranslateArguments {
-    /// The shader. Several files are joined in order
-    #[arg(value_name = "FILE.wgsl", required = true)]
-    files: Vec<PathBuf>,
-
-    /// The language
-    #[arg(long, value_name = "LANGUAGE", ignore_case = true)]
-    to: Language,
-
-    /// Only this entry point [default: every @compute one]
-    #[arg(long = "entry", value_name = "NAME")]
-    entries: Vec<String>,
-
-    /// A value for an override, const or alias: WG=256, T=f16. checks=off leaves out WGSL's runtime checks
-    #[arg(short, long = "axis", value_name = "NAME=VALUE")]
-    axes: Vec<String>,
-}
-
 pub(super) fn translate(
-    TranslateArguments { files, to, entries, axes }: &TranslateArguments,
+    files: &[PathBuf],
+    entries: &[String],
+    axes: &[String],
+    to: Language,
 ) -> Result<Exit, UsageError> {
-    if *to == Language::SpirV && io::stdout().is_terminal() {
+    if to == Language::SpirV && io::stdout().is_terminal() {
         return Err(UsageError("SPIR-V is binary: send it to a file, with >".into()));
     }
-    Ok(print(&engine::translate(files, entries, axes, *to)?))
+    Ok(print(&engine::translate(files, entries, axes, to)?))
 }
 
 pub(super) fn init(shader: &Path) -> Result<Exit, UsageError> {
