@@ -23,4 +23,4 @@ pub use random::scramble;
 pub use scale::Scale;
 pub use suggest::{is_like, unknown};
 pub use tensor::{Contents, Fill, Role, Tensor, tabulate};
-pub use variant::{Phase, PlanBuilder, Planner, Tunable, Variant};
+pub use variant::{Phase, PlanBuilder, Tunable, Variant};

@@ -49,7 +49,7 @@ pub trait PlanBuilder {
 pub type Tunable = (&'static str, &'static [u64]);
 
 /// Gives the timed steps of a case. It makes no data, so it is cheap at any size.
-pub type Planner = Rc<dyn Fn(&Case, &mut dyn PlanBuilder) -> Result<Vec<Step>>>;
+type Steps = Rc<dyn Fn(&Case, &mut dyn PlanBuilder) -> Result<Vec<Step>>>;
 
 #[derive(Clone)]
 pub struct Variant {
@@ -65,7 +65,7 @@ pub struct Variant {
     pub is_slow_to_compile: bool,
     /// The user is told if none of the run's devices can run it.
     pub is_expected_to_run: bool,
-    pub steps: Planner,
+    pub steps: Steps,
 }
 
 impl Variant {

@@ -5,7 +5,6 @@
 use super::common::*;
 
 const ADDRESSES: &str = "addresses";
-const ITERATIONS: &str = "iterations";
 const SPACE: &str = "space";
 const WORKGROUP: &str = "workgroup";
 

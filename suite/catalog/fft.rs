@@ -15,32 +15,23 @@ const LENGTHS: [u64; 2] = [16, 4096];
 /// The real and the imaginary part.
 type Complex = [f64; 2];
 
-/// The transform that results are checked against: Cooley and Tukey's in radix 2, in place and in f64.
-struct Reference {
-    /// From index `half` on, the roots for joining two transforms of `half` points.
-    roots: Vec<Complex>,
-    /// The swaps of the bit-reversal permutation.
-    swaps: Vec<(usize, usize)>,
-}
-
-impl Reference {
-    /// `length` is a power of two, and at least 2.
-    fn new(length: usize) -> Self {
-        let root = |at: usize| {
-            let half = 1 << at.max(1).ilog2();
-            let (sin, cos) = (-TAU * (at % half) as f64 / (2 * half) as f64).sin_cos();
-            [cos, sin]
-        };
-        let mirrored = (0..length).map(|at| (at, at.reverse_bits() >> (usize::BITS - length.ilog2())));
-        Self { roots: (0..length).map(root).collect(), swaps: mirrored.filter(|(at, mirror)| at < mirror).collect() }
-    }
-
-    fn transform(&self, points: &mut [Complex]) {
-        self.swaps.iter().for_each(|&(at, mirror)| points.swap(at, mirror));
-        for half in (0..points.len().ilog2()).map(|level| 1 << level) {
+/// The transform that results are checked against: Cooley and Tukey's in radix 2, in place and in f64. `length` is a
+/// power of two, and at least 2.
+fn reference(length: usize) -> impl Fn(&mut [Complex]) {
+    // From index `half` on, these are the roots for joining two transforms of `half` points.
+    let root = |at: usize| {
+        let half = 1 << at.max(1).ilog2();
+        (-TAU * (at % half) as f64 / (2 * half) as f64).sin_cos()
+    };
+    let roots: Vec<_> = (0..length).map(root).collect();
+    let mirrored = (0..length).map(|at| (at, at.reverse_bits() >> (usize::BITS - length.ilog2())));
+    let swaps: Vec<_> = mirrored.filter(|(at, mirror)| at < mirror).collect();
+    move |points| {
+        swaps.iter().for_each(|&(at, mirror)| points.swap(at, mirror));
+        for half in (0..length.ilog2()).map(|level| 1 << level) {
             for pair in points.chunks_exact_mut(2 * half) {
                 let (evens, odds) = pair.split_at_mut(half);
-                for ((even, odd), &[cos, sin]) in evens.iter_mut().zip(odds).zip(&self.roots[half..]) {
+                for ((even, odd), &(sin, cos)) in evens.iter_mut().zip(odds).zip(&roots[half..]) {
                     let (re, im) = (odd[0] * cos - odd[1] * sin, odd[1] * cos + odd[0] * sin);
                     (*even, *odd) = ([even[0] + re, even[1] + im], [even[0] - re, even[1] - im]);
                 }
@@ -62,10 +53,10 @@ fn problem(case: &Case) -> Result<CatalogProblem> {
     // Results are as large as √length, and their rounding grows with them.
     let tolerance = 128.0 * Element::F32.epsilon() * (length as f64).sqrt();
     Ok(CatalogProblem::new(tensors, work, move |outputs| {
-        let (reference, row) = (Reference::new(length as usize), 2 * length);
+        let (reference, row) = (reference(length as usize), 2 * length);
         let transformed = |transform: u64, into: &mut [f64]| {
             check::fill(into, move |at| a.at(transform * row + at));
-            reference.transform(into.as_chunks_mut().0);
+            reference(into.as_chunks_mut().0);
         };
         check::each_row(outputs, ("out", 2 * n), row, |_| tolerance, transformed)
     }))
@@ -133,7 +124,7 @@ pub(super) fn benchmark() -> Benchmark {
 fn the_reference_agrees_with_the_definition() {
     let inputs: Vec<_> = (0..64).map(|at| [f64::from(at * at % 7), f64::from(at % 5) - 2.0]).collect();
     let mut results = inputs.clone();
-    Reference::new(64).transform(&mut results);
+    reference(64)(&mut results);
     for (frequency, [re, im]) in (0..).zip(results) {
         let [true_re, true_im] = (0..).zip(&inputs).fold([0.0; 2], |[re, im], (at, [x, y])| {
             let (sin, cos) = (TAU * f64::from(at * frequency) / 64.0).sin_cos();

@@ -10,7 +10,6 @@
 
 use super::common::*;
 
-const ITERATIONS: &str = "iterations";
 const BLOCK: u64 = 64;
 const DEPTH: u64 = 32;
 const HALF: u64 = DEPTH / 2;

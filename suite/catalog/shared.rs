@@ -5,7 +5,6 @@
 use super::common::*;
 
 const STRIDE: &str = "stride";
-const ITERATIONS: &str = "iterations";
 
 /// An iteration starts at one of the table's first `STARTS` words, and reads `LOADS` words that are `GAP` apart.
 const STARTS: u64 = 2048;

@@ -8,7 +8,6 @@
 use super::common::*;
 
 const FUNCTION: &str = "function";
-const ITERATIONS: &str = "iterations";
 /// With more iterations, the error that WGSL allows `sin` could hide a missing term.
 const MOST_ITERATIONS: u64 = 512;
 /// The step from one argument to the next.

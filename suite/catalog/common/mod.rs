@@ -32,3 +32,6 @@ pub use crate::{
     },
     record::{Accuracy, Group, Params, RowKind, Seed, Value, Work},
 };
+
+/// The axis for how often each invocation repeats its work.
+pub const ITERATIONS: &str = "iterations";

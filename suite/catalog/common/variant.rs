@@ -19,20 +19,19 @@ pub fn is_not_f16(params: &Params) -> bool {
     !is_f16(params)
 }
 
+/// A function that gives a case's timed step, or several.
+pub trait Planner<S>: Fn(&Case, &mut dyn PlanBuilder) -> Result<S> + 'static {}
+
+impl<S, F: Fn(&Case, &mut dyn PlanBuilder) -> Result<S> + 'static> Planner<S> for F {}
+
 impl Variant {
-    pub(in crate::catalog) fn wgsl<S: Into<Vec<Step>>>(
-        files: &[File],
-        steps: impl Fn(&Case, &mut dyn PlanBuilder) -> Result<S> + 'static,
-    ) -> Self {
+    pub(crate) fn wgsl<S: Into<Vec<Step>>>(files: &[File], steps: impl Planner<S>) -> Self {
         let sources: Vec<_> = files.iter().map(|file| file.text).collect();
         Self::new("wgsl", Tier::Portable, &Api::ALL, &sources, steps)
     }
 
     /// The variant `ptx` or `hip`, by the language of its modules.
-    pub(in crate::catalog) fn native<S: Into<Vec<Step>>>(
-        modules: &[Module],
-        steps: impl Fn(&Case, &mut dyn PlanBuilder) -> Result<S> + 'static,
-    ) -> Self {
+    pub(crate) fn native<S: Into<Vec<Step>>>(modules: &[Module], steps: impl Planner<S>) -> Self {
         let sources: Vec<_> = modules.iter().map(|module| module.text).collect();
         match modules[0].language {
             Language::Hip => Self::new("hip", Tier::Tuned, &[Api::Hip], &sources, steps),
@@ -41,30 +40,23 @@ impl Variant {
     }
 
     /// The CPU's tuned variant. Its `source` gives rows their revision, so any edit to that file marks a new kernel.
-    pub(in crate::catalog) fn simd(
-        source: &'static str,
-        step: impl Fn(&Case, &mut dyn PlanBuilder) -> Result<Step> + 'static,
-    ) -> Self {
+    pub(crate) fn simd(source: &'static str, step: impl Planner<Step>) -> Self {
         Self::new("simd", Tier::Tuned, &[Api::Cpu], &[source], step)
     }
 
-    pub(in crate::catalog) fn library<S: Into<Vec<Step>>>(
-        name: &str,
-        apis: &'static [Api],
-        steps: impl Fn(&Case, &mut dyn PlanBuilder) -> Result<S> + 'static,
-    ) -> Self {
+    pub(crate) fn library<S: Into<Vec<Step>>>(name: &str, apis: &'static [Api], steps: impl Planner<S>) -> Self {
         Self::new(name, Tier::Library, apis, &[], steps)
     }
 
     /// The variants `cublas` and `rocblas`, which call the same routine.
-    pub(in crate::catalog) fn blas(routine: fn(&Case, &dyn PlanBuilder) -> Result<Blas>) -> [Self; 2] {
+    pub(crate) fn blas(routine: fn(&Case, &dyn PlanBuilder) -> Result<Blas>) -> [Self; 2] {
         [("cublas", &[Api::Cuda]), ("rocblas", &[Api::Hip])].map(|(name, apis)| {
             Self::library(name, apis, move |case, plan| Ok(Step::Library(Routine::Blas(routine(case, plan)?))))
         })
     }
 
     /// One call of CUB, from the first tensor to the second.
-    pub(in crate::catalog) fn cub(algorithm: fn(&Case) -> Algorithm, tensors: [&'static str; 2]) -> Self {
+    pub(crate) fn cub(algorithm: fn(&Case) -> Algorithm, tensors: [&'static str; 2]) -> Self {
         let variant = Self::library("cub", &[Api::Cuda], move |case, plan| {
             let [input, output] = plan.spans(tensors)?;
             Ok(Step::Library(Routine::Primitive(Primitive { algorithm: algorithm(case), n: case.n(), input, output })))
@@ -74,45 +66,36 @@ impl Variant {
 }
 
 /// A family of AMD's matrix instructions, in `hip/matrix.h`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, strum::Display)]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum MatrixUnits {
     Mfma,
     Wmma,
 }
 
 impl MatrixUnits {
-    /// A variant that is skipped where the device has no instruction of this family for the case's type.
+    /// The variant `hip-mfma` or `hip-wmma`, which is skipped where the device has no such instruction for the type.
     pub fn variant(self, module: Module, step: fn(&Case, &dyn PlanBuilder) -> Result<Step>) -> Variant {
         let variant = Variant::native(&[module], move |case, plan| {
-            self.require(case.element(), plan.device().arch.as_deref().unwrap_or("the device"))?;
+            let (element, arch) = (case.element(), plan.device().arch.as_deref().unwrap_or("the device"));
+            if !self.types_on(arch)?.contains(&element) {
+                return Err(Error::Unsupported(format!("{arch} has no {self} for {element}")));
+            }
             step(case, plan)
         });
-        variant.named(match self {
-            Self::Mfma => "hip-mfma",
-            Self::Wmma => "hip-wmma",
-        })
+        variant.named(&format!("hip-{self}").to_lowercase())
     }
 
     /// The types that they multiply on a chip. Later chips have other shapes or layouts, for which there is no kernel.
-    fn types_on(self, arch: &str) -> &'static [Element] {
+    fn types_on(self, arch: &str) -> Result<&'static [Element]> {
         use Element::{Bf16, F16, F32, Fp8, I8, Tf32};
+        let lacking = |chips| Err(Error::Unsupported(format!("{arch} lacks the {self} of {chips}")));
         match (self, arch) {
-            (Self::Mfma, "gfx90a") => &[F32, F16, Bf16, I8],
-            (Self::Mfma, "gfx940" | "gfx941" | "gfx942") => &[F32, F16, Bf16, I8, Tf32, Fp8],
-            (Self::Wmma, _) if arch.starts_with("gfx11") => &[F16, Bf16, I8],
-            _ => &[],
-        }
-    }
-
-    fn require(self, element: Element, arch: &str) -> Result<()> {
-        let (name, chips) = match self {
-            Self::Mfma => ("MFMA", "CDNA2 or CDNA3 (gfx90a, gfx942)"),
-            Self::Wmma => ("WMMA", "RDNA3 (gfx11)"),
-        };
-        match self.types_on(arch) {
-            [] => Err(Error::Unsupported(format!("{arch} lacks the {name} of {chips}"))),
-            types if types.contains(&element) => Ok(()),
-            _ => Err(Error::Unsupported(format!("{arch} has no {name} for {element}"))),
+            (Self::Mfma, "gfx90a") => Ok(&[F32, F16, Bf16, I8]),
+            (Self::Mfma, "gfx940" | "gfx941" | "gfx942") => Ok(&[F32, F16, Bf16, I8, Tf32, Fp8]),
+            (Self::Mfma, _) => lacking("CDNA2 or CDNA3 (gfx90a, gfx942)"),
+            (Self::Wmma, _) if arch.starts_with("gfx11") => Ok(&[F16, Bf16, I8]),
+            (Self::Wmma, _) => lacking("RDNA3 (gfx11)"),
         }
     }
 }

@@ -13,8 +13,6 @@ use half::f16;
 
 use super::common::*;
 
-const ITERATIONS: &str = "iterations";
-
 /// The starting pairs repeat, so the host replays few and still checks every output. The period is a prime, so that
 /// no vector or workgroup lines up with it.
 const PERIOD: u64 = 509;
