@@ -13,7 +13,7 @@ use std::{
 use crossflop_backends::scratch_folder;
 use tempfile::TempDir;
 
-use super::{Job, UsageError, measure::agreement_file};
+use super::{Job, UsageError};
 use crate::{
     benchmark::{Benchmark, Compared, Difference, Validation},
     record::{Accuracy, Checks, Row, Status},
@@ -50,7 +50,7 @@ fn case_key(job: &Job) -> String {
 fn compare(outputs: &[Compared], folders: [&Path; 2]) -> io::Result<Result<Accuracy, (String, Difference)>> {
     let mut worst = Accuracy::EXACT;
     for (at, Compared { tensor, compare }) in outputs.iter().enumerate() {
-        let [found, expected] = folders.map(|folder| fs::read(agreement_file(folder, at)));
+        let [found, expected] = folders.map(|folder| fs::read(folder.join(at.to_string())));
         let (found, expected) = (found?, expected?);
         if [found.len(), expected.len()] != [tensor.bytes() as usize; 2] {
             return Err(io::Error::other("a file changed its length during the run"));

@@ -1,13 +1,25 @@
-//! Turns a run's jobs into rows, one after another, and reports the progress.
+//! Turns a run's jobs into rows of its record, one after another, and reports the progress.
 
-use super::{Event, Job, Listener, process::Supervisor, results::Results, tune::Tuner};
-use crate::record::Row;
+use std::sync::{Arc, Mutex};
+
+use super::{
+    Event, Job, Level, Listener,
+    agreement::Agreement,
+    process::{Supervisor, lock},
+    recorder::Recorder,
+    tune::Tuner,
+};
+use crate::record::{Record, Row};
 
 /// All that a run needs while it measures.
 pub(super) struct Executor<'a> {
     pub supervisor: Supervisor,
-    pub results: Results<'a>,
     pub tuner: Option<Tuner>,
+    pub agreement: Agreement,
+    /// Shared, so that another thread can interrupt the run.
+    pub recorder: Arc<Mutex<Recorder>>,
+    /// A sentence for each named device that was not found.
+    pub absent: Vec<String>,
     pub listener: &'a dyn Listener,
 }
 
@@ -21,7 +33,7 @@ impl Executor<'_> {
             for job in jobs {
                 self.listener.notify(Event::Started(&job.to_string()));
                 let row = match &self.tuner {
-                    Some(tuner) => tuner.run(job, |job| self.supervisor.run(job)),
+                    Some(tuner) => tuner.run(job, &mut self.supervisor),
                     None => self.supervisor.run(job),
                 };
                 self.listener.notify(Event::Finished);
@@ -31,13 +43,22 @@ impl Executor<'_> {
         self.supervisor.close();
     }
 
-    /// Adds a job's row to the record.
+    /// Adds the next row. Comparing its outputs may change earlier rows of its case.
     pub fn add(&mut self, job: &Job, row: Row) {
-        self.results.add(job, row, self.supervisor.facts(job.device));
+        let index = lock(&self.recorder).record.results.len();
+        let rows = self.agreement.add(job, index, row);
+        self.set(job, &rows);
     }
 
-    /// Puts a job's row in the place of its earlier one.
-    pub fn replace(&mut self, index: usize, job: &Job, row: Row) {
-        self.results.set(vec![(index, row)], job, self.supervisor.facts(job.device));
+    /// Sets the rows at these indices, after measuring `job`.
+    pub fn set(&self, job: &Job, rows: &[(usize, Row)]) {
+        let failure = lock(&self.recorder).set(rows, job.device, self.supervisor.facts(job.device));
+        failure.inspect(|error| self.listener.say(Level::Warning, format_args!("{error}. The run goes on.")));
+        rows.iter().for_each(|(index, row)| self.listener.notify(Event::Row(*index, row)));
+    }
+
+    /// The record as it stands.
+    pub fn record(&self) -> Record {
+        Record { complete: self.absent.is_empty(), ..lock(&self.recorder).record.clone() }
     }
 }

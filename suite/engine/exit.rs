@@ -2,7 +2,11 @@
 
 use std::process::ExitCode;
 
-use crate::{compare::Comparison, files::FileError};
+use crate::{
+    compare::Comparison,
+    files::FileError,
+    record::{Row, Status},
+};
 
 /// The exit status of a command. Where several apply, the one that comes first here is given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,6 +36,25 @@ impl From<Exit> for ExitCode {
 }
 
 impl Exit {
+    /// The exit status of a run with these rows, and the reason unless that is 0 or has been given already.
+    /// `absent` has a sentence for each named device that was not found.
+    pub(super) fn of_rows(rows: &[Row], absent: &[String]) -> (Self, Option<String>) {
+        let faults = rows.iter().filter(|row| row.status.is_fault()).count();
+        if faults > 0 {
+            let exit = if rows.iter().any(|row| row.invalid) { Self::Usage } else { Self::Fault };
+            (exit, Some(format!("wrong or failed: {faults} of {} results", rows.len())))
+        } else if rows.is_empty() {
+            let why = "nothing ran: no variant matches. `crossflop list` shows each one's tier and APIs.";
+            (Self::Absent, absent.is_empty().then(|| why.into()))
+        } else if rows.iter().all(|row| row.status == Status::Skipped) {
+            (Self::Absent, Some("nothing ran: every case was skipped".into()))
+        } else if !absent.is_empty() {
+            (Self::Absent, Some(format!("the run is incomplete, since {}", absent.join(" And "))))
+        } else {
+            (Self::Fine, None)
+        }
+    }
+
     pub(crate) fn of_verdicts(comparison: &Comparison) -> Self {
         match comparison {
             _ if comparison.counts.keys().any(|verdict| verdict.is_fault()) => Self::Fault,

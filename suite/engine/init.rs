@@ -10,7 +10,6 @@ use crossflop_backends::{Api, Error, Result, scratch_folder};
 
 use super::{
     Event, Exit, Level, Listener, RunSpec, SamplingSpec, UsageError,
-    measure::agreement_file,
     process::{self, Supervisor},
     schedule::{BaselineCases, Selection},
     sources,
@@ -54,7 +53,7 @@ pub fn init(shader: &Path, listener: &dyn Listener) -> Result<(Option<PathBuf>, 
     let (path, outputs) = (shader.with_extension("toml"), scratch_folder()?);
     let trouble = sources::write_starter(shader, &path, &|benchmark| {
         let row = trial(benchmark, outputs.path())?;
-        let files = (0..).map(|at| fs::read(agreement_file(outputs.path(), at)));
+        let files = (0..).map(|at: usize| fs::read(outputs.path().join(at.to_string())));
         Ok((row, files.map_while(Result::ok).collect()))
     })?;
     let Some(trouble) = trouble else { return Ok((Some(path), Exit::Fine)) };

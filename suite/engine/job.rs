@@ -45,7 +45,7 @@ pub struct Job {
     pub is_metered: bool,
     /// Whether the vendor's profiler sees the case once it has been timed.
     pub is_profiled: bool,
-    /// A folder for the outputs that will be compared with other jobs'.
+    /// A folder for the outputs that will be compared with other jobs'. Their files are named 0, 1 and so on.
     pub agreement_folder: Option<PathBuf>,
     /// A folder for every tensor, as `.npy`.
     pub save_folder: Option<PathBuf>,

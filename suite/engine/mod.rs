@@ -1,7 +1,7 @@
 //! The engine: a [`RunSpec`] in, a record out. It tells a [`Listener`] of its progress, and never prints.
 //!
 //! `schedule` turns the spec into jobs. `process` gives each job to a worker, usually a child process, in which
-//! `measure` makes its row. `results` collects the rows, and `gate` holds them against a baseline.
+//! `measure` makes its row. `recorder` saves the rows, and `gate` holds them against a baseline.
 
 mod agreement;
 mod build;
@@ -14,7 +14,6 @@ mod listener;
 pub mod measure;
 pub mod process;
 mod recorder;
-mod results;
 mod run;
 mod schedule;
 mod sources;
@@ -31,8 +30,7 @@ pub use init::init;
 pub use job::{Constants, Job};
 pub use listener::{Event, Level, Listener};
 pub use recorder::Interrupter;
-pub use results::Outcome;
-pub use run::{Run, run, run_with, serve_if_child};
+pub use run::{Outcome, Run, run, run_with, serve_if_child};
 pub use schedule::{admit_toolchains, all_devices, cuda_only};
 pub use sources::{Bench, GOALS, HEADLINES, catalog, transfer_sweep};
 pub use spec::{RunSpec, SamplingSpec};

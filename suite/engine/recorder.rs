@@ -4,14 +4,15 @@ use std::{
     collections::HashSet,
     fs, io,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use crossflop_backends::DeviceId;
+use itertools::Itertools;
 
 use super::{
     UsageError,
-    process::{DeviceFacts, kill_children},
+    process::{DeviceFacts, kill_children, lock},
 };
 use crate::{
     compare::Comparison,
@@ -29,15 +30,6 @@ pub(super) struct Closing<'a> {
     pub may_replace: bool,
     /// The run's verdicts, and the files of the baseline that it was judged by.
     pub gate: Option<(&'a Comparison, &'a [PathBuf])>,
-}
-
-struct State {
-    record: Record,
-    /// The record as JSON, from its first row on.
-    text: Option<Text>,
-    destinations: Vec<Destination>,
-    has_failed_to_save: bool,
-    is_closed: bool,
 }
 
 /// The record with those rows of the baseline in `file` that the run was not asked for. A row that it missed is gone.
@@ -67,18 +59,62 @@ fn save(destination: &mut Destination, record: &Record, closing: &Closing) -> Re
     })
 }
 
-impl State {
+/// The record of a run that is under way.
+pub(super) struct Recorder {
+    pub record: Record,
+    /// The record as JSON, from its first row on.
+    text: Option<Text>,
+    destinations: Vec<Destination>,
+    has_failed_to_save: bool,
+    is_closed: bool,
+}
+
+impl Recorder {
+    pub fn new(record: Record) -> Self {
+        Self { record, text: None, destinations: Vec::new(), has_failed_to_save: false, is_closed: false }
+    }
+
+    /// Adds a place to save the record in. It fails now if saving would fail later.
+    pub fn save_in(&mut self, path: &Path) -> Result<(), FileError> {
+        let destination = Destination::new(path)?;
+        if self.destinations.iter().all(|known| known.path != destination.path) {
+            self.destinations.push(destination);
+        }
+        Ok(())
+    }
+
     /// Saves a draft in every destination after these rows have changed, and gives the first error.
-    fn save_drafts(&mut self, indices: &[usize]) -> io::Result<Option<FileError>> {
+    fn save_drafts(&mut self, mut indices: impl Iterator<Item = usize>) -> io::Result<Option<FileError>> {
         let mut text = self.text.take().map_or_else(|| Text::of(&self.record), Ok)?;
-        indices.iter().try_for_each(|&index| text.set_row(index, &self.record.results[index]))?;
+        indices.try_for_each(|index| text.set_row(index, &self.record.results[index]))?;
         text.set_outline(&mut self.record)?;
         let text = self.text.insert(text);
         let saves = self.destinations.iter_mut().map(|to| to.save_draft(&self.record, text).err());
         Ok(saves.fold(None, Option::or))
     }
 
-    fn close(&mut self, closing: &Closing) -> Closed {
+    /// Sets and saves rows. Each index is the next one, or that of a row to replace. Gives the run's first failure to save.
+    pub fn set(&mut self, rows: &[(usize, Row)], device: DeviceId, facts: DeviceFacts) -> Option<String> {
+        if let Some(entry) = self.record.devices.iter_mut().find(|entry| entry.id == device.to_string()) {
+            (entry.timer, entry.numa_node) = (facts.timer, facts.numa_node);
+            entry.software.merge(public_copy(facts.software));
+        }
+        for (index, row) in rows.iter().cloned() {
+            // The params are part of the row's identity, so a home folder in one of them stays.
+            let (reason, warnings) = (public_copy(row.reason), public_copy(row.warnings));
+            let row = Row { reason, warnings, profile: public_copy(row.profile), ..row };
+            match self.record.results.get_mut(index) {
+                Some(old) => *old = row,
+                None => self.record.results.push(row),
+            }
+        }
+        let indices = rows.iter().map(|(index, _)| *index).sorted();
+        let error = self.save_drafts(indices).map_or_else(|it| Some(it.to_string()), |it| Some(it?.to_string()));
+        error.filter(|_| !std::mem::replace(&mut self.has_failed_to_save, true))
+    }
+
+    /// Saves the record for the last time. One that may not replace an older file stays beside it.
+    pub fn close(&mut self, closing: &Closing) -> Closed {
         self.is_closed = true;
         let passed_gate = self.record.passed_gate.map(|_| closing.gate.is_some_and(|(verdicts, _)| verdicts.passed));
         let mut record = Record { complete: closing.is_complete, passed_gate, ..self.record.clone() };
@@ -89,73 +125,9 @@ impl State {
     }
 }
 
-/// The record of a run that is under way. Its clones share it, so that another thread can interrupt the run.
-#[derive(Clone)]
-pub(super) struct Recorder(Arc<Mutex<State>>);
-
-impl Recorder {
-    pub fn new(record: Record) -> Self {
-        let state = State { record, text: None, destinations: Vec::new(), has_failed_to_save: false, is_closed: false };
-        Self(Arc::new(Mutex::new(state)))
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Adds a place to save the record in. It fails now if saving would fail later.
-    pub fn save_in(&self, path: &Path) -> Result<(), FileError> {
-        let (destination, mut state) = (Destination::new(path)?, self.state());
-        if state.destinations.iter().all(|known| known.path != destination.path) {
-            state.destinations.push(destination);
-        }
-        Ok(())
-    }
-
-    pub fn record(&self) -> Record {
-        self.state().record.clone()
-    }
-
-    pub fn rows(&self) -> usize {
-        self.state().record.results.len()
-    }
-
-    /// Changes something other than the rows.
-    pub fn edit(&self, change: impl FnOnce(&mut Record)) {
-        change(&mut self.state().record);
-    }
-
-    /// Sets and saves rows. Each index is the next one, or that of a row to replace. Gives the run's first failure to save.
-    pub fn set(&self, rows: &[(usize, Row)], device: DeviceId, facts: DeviceFacts) -> Option<String> {
-        let state = &mut *self.state();
-        if let Some(entry) = state.record.devices.iter_mut().find(|entry| entry.id == device.to_string()) {
-            (entry.timer, entry.numa_node) = (facts.timer, facts.numa_node);
-            entry.software.merge(public_copy(facts.software));
-        }
-        for (index, row) in rows.iter().cloned() {
-            // The params are part of the row's identity, so a home folder in one of them stays.
-            let (reason, warnings) = (public_copy(row.reason), public_copy(row.warnings));
-            let row = Row { reason, warnings, profile: public_copy(row.profile), ..row };
-            match state.record.results.get_mut(index) {
-                Some(old) => *old = row,
-                None => state.record.results.push(row),
-            }
-        }
-        let mut indices: Vec<_> = rows.iter().map(|(index, _)| *index).collect();
-        indices.sort_unstable();
-        let error = state.save_drafts(&indices).map_or_else(|it| Some(it.to_string()), |it| Some(it?.to_string()));
-        error.filter(|_| !std::mem::replace(&mut state.has_failed_to_save, true))
-    }
-
-    /// Saves the record for the last time. One that may not replace an older file stays beside it.
-    pub fn close(self, closing: Closing) -> Closed {
-        self.state().close(&closing)
-    }
-}
-
 /// Ends a run from another thread, for a program that is about to exit.
 pub struct Interrupter {
-    pub(super) recorder: Recorder,
+    pub(super) recorder: Arc<Mutex<Recorder>>,
     /// The run's temporary folders.
     pub(super) scratch: Vec<PathBuf>,
 }
@@ -164,9 +136,9 @@ impl Interrupter {
     /// Saves the finished rows as an incomplete record, unless the run is over, and cleans up. The run's own thread
     /// then waits for ever, so that the job which was cut short is not recorded as a failure.
     pub fn interrupt(self) -> Option<Closed> {
-        let mut state = self.recorder.state();
-        let closed = (!state.is_closed).then(|| state.close(&Closing::default()));
-        std::mem::forget(state);
+        let mut recorder = lock(&self.recorder);
+        let closed = (!recorder.is_closed).then(|| recorder.close(&Closing::default()));
+        std::mem::forget(recorder);
         kill_children();
         self.scratch.iter().for_each(|folder| drop(fs::remove_dir_all(folder)));
         closed

@@ -1,18 +1,20 @@
 //! A run from start to end: prepare, measure, judge and save.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex},
+};
 
 use crossflop_backends::Api;
 
 use super::{
-    Event, Exit, Interrupter, Job, Level, Listener, Outcome, RunSpec, UsageError,
+    Event, Exit, Interrupter, Job, Level, Listener, RunSpec, UsageError,
     agreement::Agreement,
     executor::Executor,
     gate::{Against, Baseline},
     measure::unmeasured,
-    process::{self, Supervisor},
-    recorder::Recorder,
-    results::{self, Results},
+    process::{self, Supervisor, lock},
+    recorder::{Closing, Recorder},
     schedule::{self, BaselineCases, Devices, Selection},
     sources,
     tune::Tuner,
@@ -23,6 +25,21 @@ use crate::{
     files::FileError,
     record::{Record, Row, Work},
 };
+
+/// All that a run has to tell.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// Every row, whether it is right, wrong, failed or skipped.
+    pub record: Record,
+    /// The status with which the command would exit.
+    pub exit: Exit,
+    /// Why the run itself failed, if it did. A gate's verdict is in the record's `passed_gate`.
+    pub error: Option<String>,
+    /// For each place in [`RunSpec::outputs`](crate::RunSpec::outputs), the file that was written or why none was.
+    pub saved: Vec<Result<PathBuf, UsageError>>,
+    pub(crate) verdicts: Option<Comparison>,
+}
 
 /// Measures what the spec asks for, and gives its record.
 ///
@@ -57,7 +74,6 @@ enum Gate {
 /// A run whose spec is known to be good.
 pub struct Run<'a> {
     pub jobs: Vec<Job>,
-    benchmarks: Vec<Benchmark>,
     executor: Executor<'a>,
     gate: Option<Gate>,
     rules: Rules,
@@ -90,13 +106,12 @@ impl<'a> Run<'a> {
         let agreement = Agreement::prepare(&validations, &mut jobs)?;
         let against = spec.against.as_ref().map(|old| Against::prepare(old, &selection, &jobs, jobs_of, listener));
         let gate = against.transpose()?.map(Gate::Against).or(baseline.map(Gate::Baseline));
-        schedule::explain_omissions(&selection, &devices, listener);
+        selection.explain_omissions(&devices, listener);
         devices.explain(&filters, jobs.is_empty(), listener);
-        let tuner =
-            spec.tune.then(|| Tuner::new(&selection.benchmarks, &devices.found, &jobs, listener)).transpose()?;
+        let tuner = spec.tune.then(|| Tuner::new(&selection.benchmarks, &jobs, listener)).transpose()?;
 
         let described = catalog.iter().filter(|it| jobs.iter().any(|job| job.benchmark == it.name));
-        let recorder = Recorder::new(Record {
+        let mut recorder = Recorder::new(Record {
             seed: Some(selection.seed),
             quick: Some(spec.quick),
             // A gated run that is killed has not passed.
@@ -107,31 +122,32 @@ impl<'a> Run<'a> {
         spec.outputs.iter().try_for_each(|path| recorder.save_in(path))?;
         // An outside profiler or debugger is looking at this process, and no watchdog should mind its replays.
         let supervisor = Supervisor::new(&selection.benchmarks, &devices.found, watchdog.filter(|_| !spec.is_once));
-        let results = Results { recorder, agreement, absent: devices.absent.clone(), listener };
-        let executor = Executor { supervisor, results, tuner, listener };
-        Ok(Self { jobs, benchmarks: selection.benchmarks, executor, gate, rules: spec.rules.clone(), verdicts: None })
+        let recorder = Arc::new(Mutex::new(recorder));
+        let executor = Executor { supervisor, tuner, agreement, recorder, absent: devices.absent, listener };
+        Ok(Self { jobs, executor, gate, rules: spec.rules.clone(), verdicts: None })
     }
 
     /// The user's files that the run has read. No output may replace one.
     pub fn inputs(&self) -> Vec<PathBuf> {
-        self.benchmarks.iter().flat_map(|it| &it.definition).flat_map(|it| it.inputs.clone()).collect()
+        let definitions = self.executor.supervisor.benchmarks.iter().flat_map(|it| &it.definition);
+        definitions.flat_map(|it| it.inputs.clone()).collect()
     }
 
     /// Adds a place to save the record in, as [`RunSpec::outputs`] does.
     pub fn save_in(&self, path: &Path) -> Result<(), FileError> {
-        self.executor.results.recorder.save_in(path)
+        lock(&self.executor.recorder).save_in(path)
     }
 
     /// `None` if the drivers are in this process, where a job cannot be cut short.
     pub fn interrupter(&self) -> Option<Interrupter> {
-        let Results { recorder, agreement, .. } = &self.executor.results;
+        let Executor { supervisor, recorder, agreement, .. } = &self.executor;
         let checkout = if let Some(Gate::Against(against)) = &self.gate { against.scratch() } else { None };
         let scratch = agreement.scratch().into_iter().chain(checkout).collect();
-        self.executor.supervisor.is_isolated().then(|| Interrupter { recorder: recorder.clone(), scratch })
+        supervisor.watchdog.map(|_| Interrupter { recorder: Arc::clone(recorder), scratch })
     }
 
     pub fn warn_of_a_debug_build(&self) {
-        if self.executor.results.record().tool.debug && self.jobs.iter().any(|job| job.device.api == Api::Cpu) {
+        if self.executor.record().tool.debug && self.jobs.iter().any(|job| job.device.api == Api::Cpu) {
             let warning = "this is a debug build, so the CPU's figures are too low. Build with --release.";
             self.executor.listener.say(Level::Warning, warning);
         }
@@ -141,7 +157,7 @@ impl<'a> Run<'a> {
     pub fn measure(&mut self) {
         self.warn_of_a_debug_build();
         let Self { jobs, executor, rules, .. } = self;
-        executor.results.recorder.edit(|record| record.sampling = jobs.first().map(|job| job.criteria.into()));
+        lock(&executor.recorder).record.sampling = jobs.first().map(|job| job.criteria.into());
         executor.measure(jobs, Executor::add);
         self.verdicts = self.gate.as_ref().map(|gate| match gate {
             Gate::Baseline(baseline) => baseline.judge(executor, jobs, rules),
@@ -157,12 +173,12 @@ impl<'a> Run<'a> {
     /// The exit status of a run that gave these rows, or that has only listed its jobs, and the reason for it.
     pub fn status(&self, rows: Option<&[Row]>) -> (Exit, Option<String>) {
         let listed: Vec<_> = self.jobs.iter().map(|job| unmeasured(job, None)).collect();
-        results::status(rows.unwrap_or(&listed), &self.executor.results.absent)
+        Exit::of_rows(rows.unwrap_or(&listed), &self.executor.absent)
     }
 
     /// What one execution of a job does, unless its case is refused.
     pub fn work(&self, job: &Job) -> Option<Work> {
-        let benchmark = sources::of_job(&self.benchmarks, job).ok()?;
+        let benchmark = sources::of_job(&self.executor.supervisor.benchmarks, job).ok()?;
         benchmark.problem(&benchmark.case(&job.params, job.seed).ok()?, &job.variant).ok()?.work().first().copied()
     }
 
@@ -177,8 +193,16 @@ impl<'a> Run<'a> {
 
     /// Saves the record. A run that fails never replaces an older one.
     pub fn finish(self) -> Outcome {
-        drop(self.executor.supervisor);
-        let files = if let Some(Gate::Baseline(baseline)) = &self.gate { &baseline.files[..] } else { &[] };
-        self.executor.results.finish(self.verdicts, files)
+        let Self { executor: Executor { supervisor, recorder, absent, .. }, gate, verdicts, .. } = self;
+        drop(supervisor);
+        let mut recorder = lock(&recorder);
+        let (exit, error) = Exit::of_rows(&recorder.record.results, &absent);
+        let files = if let Some(Gate::Baseline(baseline)) = &gate { &baseline.files[..] } else { &[] };
+        let gate = verdicts.as_ref().map(|verdicts| (verdicts, files));
+        let closing = Closing { is_complete: absent.is_empty(), may_replace: exit == Exit::Fine, gate };
+        let (record, saved) = recorder.close(&closing);
+        let unsaved = saved.iter().any(Result::is_err).then_some(Exit::Usage);
+        let exit = unsaved.into_iter().chain(verdicts.as_ref().map(Exit::of_verdicts)).fold(exit, Exit::min);
+        Outcome { record, exit, error, saved, verdicts }
     }
 }

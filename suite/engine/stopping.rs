@@ -5,12 +5,13 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantArray};
 
-use crate::record::Sampling;
+use crate::{
+    record::Sampling,
+    statistics::{self, Sorted},
+};
 
 /// No flag raises the number of samples past this.
 pub const MOST_SAMPLES: usize = 100_000;
-use crate::statistics::{self, Sorted};
-
 /// The fewest samples in which a drift can show, and so the fewest that a rule judges.
 const LEAST_FOR_A_RULE: usize = 12;
 /// The fewest samples that show whether a distribution has stopped changing.

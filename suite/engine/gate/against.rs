@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{checkout::Checkout, rounds};
+use super::checkout::Checkout;
 use crate::{
-    compare::{Comparison, Pool, Rules, compare},
-    engine::{Event, Job, Level, Listener, UsageError, executor::Executor, schedule::Selection, sources},
+    compare::{Comparison, Paired, Pool, Rules, compare},
+    engine::{
+        Event, Job, Level, Listener, UsageError, executor::Executor, measure::unmeasured, schedule::Selection, sources,
+    },
     record::{Record, Row},
 };
 
@@ -64,9 +66,8 @@ impl Against {
                     let loaded = if copy.exists() { load() } else { Err(UsageError("it has no such file".into())) };
                     // A change that adds a manifest, or mends one that does not load, has nothing to be slower than.
                     loaded.unwrap_or_else(|why| {
-                        let path = path.display();
-                        listener
-                            .say(Level::Note, format_args!("{path} has nothing to be held against in {old}: {why}"));
+                        let note = format!("{} has nothing to be held against in {old}: {why}", path.display());
+                        listener.say(Level::Note, note);
                         Vec::new()
                     })
                 }
@@ -79,12 +80,12 @@ impl Against {
     }
 
     pub fn scratch(&self) -> Option<PathBuf> {
-        self.checkout.as_ref().map(|checkout| checkout.folder().into())
+        self.checkout.as_ref().map(|checkout| checkout.scratch.path().into())
     }
 
     /// The record already has a row for each of the `jobs`. A job that goes wrong here replaces its row.
     pub(in crate::engine) fn judge(&self, executor: &mut Executor, jobs: &[Job], rules: &Rules) -> Comparison {
-        let (mut new, listener) = (executor.results.record(), executor.listener);
+        let (mut new, listener) = (executor.record(), executor.listener);
         let (mut old, mut changes) = (Record { results: Vec::new(), ..new.clone() }, Vec::new());
         let compared = self.old_jobs.iter().flatten().count();
         listener.notify(Event::Queued(compared));
@@ -93,11 +94,10 @@ impl Against {
             listener.notify(Event::Started(&format!("{job}, in turns with the old one")));
             let row = &mut new.results[index];
             let before = if row.time.is_some() {
-                let ([before, after], change) =
-                    rounds::sample(&mut executor.supervisor, [old_job, job], rules.threshold, compared);
+                let ([before, after], change) = in_turns(executor, [old_job, job], rules, compared);
                 changes.extend(change.map(|change| (index, change)));
                 if after.status.is_fault() {
-                    executor.replace(index, job, after.clone());
+                    executor.set(job, &[(index, after.clone())]);
                 }
                 *row = after;
                 before
@@ -117,5 +117,47 @@ impl Against {
         new_pool.add("this run", &new);
         changes.into_iter().for_each(|(index, change)| new_pool.pair(index, change));
         compare(&old_pool, &new_pool, rules)
+    }
+}
+
+/// A sample's seconds for each unit of work if both sides count the same kind of work, and otherwise its seconds.
+fn cost(rows: &[Row; 2], side: usize, seconds: f64) -> f64 {
+    let [old, new] = rows.each_ref().map(|row| row.throughput.map(|it| it.unit));
+    let work = rows[side].throughput.zip(rows[side].time.as_ref()).map(|(rate, time)| rate.value * time.median);
+    seconds / work.filter(|_| old == new).unwrap_or(1.0)
+}
+
+/// Samples an old job and its new one in turns, round after round, until the verdict is clear. Gives the rows of the
+/// round with the middle change, and the change over all rounds. A round in which either side has no figure ends it.
+fn in_turns(executor: &mut Executor, jobs: [&Job; 2], rules: &Rules, rows: usize) -> ([Row; 2], Option<Paired>) {
+    // Other rows were measured just before, so a long warm-up would only take time from the samples.
+    let jobs = jobs.map(Job::brief);
+    let mut rounds: Vec<(f64, [Row; 2])> = Vec::new();
+    loop {
+        // The two jobs change places in each round, so that neither always has the same threads or the first buffers.
+        let swap = rounds.len() % 2;
+        let mut round = match executor.supervisor.alternate([jobs[swap].clone(), jobs[1 - swap].clone()]) {
+            Ok(round) => round,
+            // Either could have crashed the process. If it was the old one, the new one is not to blame.
+            Err(error) => {
+                let old = executor.supervisor.run(&jobs[0]);
+                let new = match old.time {
+                    Some(_) => unmeasured(&jobs[1], Some(error.into())),
+                    None => executor.supervisor.run(&jobs[1]),
+                };
+                return ([old, new], None);
+            }
+        };
+        round.rows.rotate_left(swap);
+        if round.rows.iter().any(|row| row.time.is_none()) {
+            return (round.rows, None);
+        }
+        let costs = round.pairs.iter().map(|pair| [0, 1].map(|side| cost(&round.rows, side, pair[side ^ swap])));
+        rounds.push((Paired::change_in(costs), round.rows));
+        let paired = Paired::of(&rounds.iter().map(|(change, _)| *change).collect::<Vec<_>>());
+        if paired.is_settled(rules.threshold, rows) {
+            rounds.sort_by(|a, b| a.0.total_cmp(&b.0));
+            return (rounds.swap_remove(rounds.len() / 2).1, Some(paired));
+        }
     }
 }

@@ -12,18 +12,18 @@ use tempfile::TempDir;
 
 use crate::{engine::UsageError, files::parent};
 
-fn git(folder: &Path, index: &Path, arguments: &[&OsStr]) -> Result<String, String> {
+fn git(folder: &Path, index: &Path, arguments: &[impl AsRef<OsStr>]) -> Result<String, String> {
     let mut command = Command::new("git");
     command.arg("-C").arg(folder).args(arguments).env("GIT_INDEX_FILE", index).stdin(Stdio::null());
     let output = command.output().map_err(|error| format!("cannot run git: {error}"))?;
-    let [printed, log] =
-        [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).trim_end().to_owned());
+    let text = |bytes| String::from_utf8_lossy(bytes).trim_end().to_owned();
+    let (printed, log) = (text(&output.stdout), text(&output.stderr));
     if output.status.success() { Ok(printed) } else { Err(log.lines().next().unwrap_or("git failed").into()) }
 }
 
 pub(super) struct Checkout {
     revision: String,
-    scratch: TempDir,
+    pub scratch: TempDir,
     /// For the top folder of each repository, the folder with its old files.
     trees: HashMap<String, PathBuf>,
 }
@@ -33,22 +33,18 @@ impl Checkout {
         Ok(Self { revision: revision.into(), scratch: scratch_folder()?, trees: HashMap::new() })
     }
 
-    pub fn folder(&self) -> &Path {
-        self.scratch.path()
-    }
-
     /// Where the revision's copy of a folder of the working tree is.
     fn copy_of_folder(&mut self, folder: &Path) -> Result<PathBuf, String> {
-        let index = self.folder().join("index");
-        let ask = |words: &[&str]| git(folder, &index, &words.iter().map(OsStr::new).collect::<Vec<_>>());
+        let index = self.scratch.path().join("index");
+        let ask = |words: &[&str]| git(folder, &index, words);
         let (top, below) = (ask(&["rev-parse", "--show-toplevel"])?, ask(&["rev-parse", "--show-prefix"])?);
         if !self.trees.contains_key(&top) {
             let commit = ask(&["rev-parse", "--verify", "--end-of-options", &format!("{}^{{commit}}", self.revision)])?;
-            let tree = self.folder().join(self.trees.len().to_string());
+            let tree = self.scratch.path().join(self.trees.len().to_string());
             let mut prefix = std::ffi::OsString::from("--prefix=");
             prefix.extend([tree.as_os_str(), "/".as_ref()]);
-            git(top.as_ref(), &index, &["read-tree".as_ref(), commit.as_ref()])?;
-            git(top.as_ref(), &index, &["checkout-index".as_ref(), "--all".as_ref(), &prefix])?;
+            git(top.as_ref(), &index, &["read-tree", &commit])?;
+            git(top.as_ref(), &index, &["checkout-index".into(), "--all".into(), prefix])?;
             self.trees.insert(top.clone(), tree);
         }
         Ok(self.trees[&top].join(below))

@@ -3,9 +3,7 @@
 mod against;
 mod baseline;
 mod checkout;
-mod remeasure;
-mod rounds;
 
 pub(super) use against::Against;
 pub(super) use baseline::Baseline;
-pub use remeasure::{PAUSES, Remeasurements};
+pub use baseline::{PAUSES, Remeasurements};

@@ -4,11 +4,13 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crossflop_backends::{
-    Api, Argument, Backend, Binding, Checks, Device, Dispatch, Error, Language, Launch, Place, Plan, Result, Run,
+    Api, Argument, Binding, Checks, Device, Dispatch, Error, Language, Launch, Place, Plan, Result, Run,
     SPAN_ALIGNMENT, STAGING_BYTES, Shader, Slot, Source, Span, Step,
 };
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
+
+use super::heartbeat::Watched;
 
 /// The invocations of a workgroup, and the words that it reads, as both kernels have them.
 const THREADS: u32 = 256;
@@ -19,9 +21,6 @@ pub(super) const SUMS_BYTES: u64 = 4 * THREADS as u64;
 const MOST_BYTES: u64 = 1 << 30;
 /// The host fetches and hashes this much in about the time that a kernel takes to start.
 const FEW_BYTES: u64 = 256 << 10;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Digest(u64);
 
 /// A span in parts of at most so many bytes.
 pub(super) fn parts(span: Span, most: u64) -> impl Iterator<Item = Span> {
@@ -41,12 +40,7 @@ pub(super) fn step(api: Api, [sums, words]: [Span; 2], stride: u32, salt: u32) -
             grid,
             block: [THREADS, 1, 1],
             shared_bytes: 0,
-            arguments: vec![
-                Argument::Pointer(sums),
-                Argument::Pointer(words),
-                Argument::value(count),
-                Argument::value(salt),
-            ],
+            arguments: [[sums, words].map(Argument::Pointer), [count, salt].map(Argument::value)].concat(),
             is_user_code: false,
         });
     }
@@ -99,17 +93,11 @@ pub(super) struct Digester {
 
 impl Digester {
     /// `checks` are untimed steps that have to run before the outputs are looked at. The outputs are whole words.
-    pub fn load(
-        backend: &mut dyn Backend,
-        device: &Device,
-        sums: Span,
-        checks: Vec<Step>,
-        outputs: Vec<Span>,
-    ) -> Result<Self> {
+    pub fn load(on: &mut Watched, device: &Device, sums: Span, checks: Vec<Step>, outputs: Vec<Span>) -> Result<Self> {
         let is_remote =
             |span: &Span| device.kind.is_gpu() && span.buffer.place() == Place::Device && span.bytes > FEW_BYTES;
         let (remote, on_the_host): (Vec<_>, Vec<_>) = outputs.iter().copied().partition(is_remote);
-        let mut load = |steps| backend.load_into(Slot::Check, &Plan { restore: Vec::new(), steps });
+        let mut load = |steps| on.call().load_into(Slot::Check, &Plan { restore: Vec::new(), steps });
         if !remote.is_empty() {
             match load([checks.clone(), vec![Step::Zero(sums)], steps(device, sums, &remote, 1)].concat()) {
                 Ok(()) => return Ok(Self { has_steps: true, sums: Some(sums), on_the_host }),
@@ -123,15 +111,15 @@ impl Digester {
     }
 
     /// Runs the checking steps, and then hashes the outputs.
-    pub fn take(&self, backend: &mut dyn Backend) -> Result<Digest> {
+    pub fn take(&self, backend: &mut Watched) -> Result<u64> {
         if self.has_steps {
-            backend.run(Run { slot: Slot::Check, ..Run::once() })?;
+            backend.call().run(Run { slot: Slot::Check, ..Run::once() })?;
         }
         let mut hasher = DefaultHasher::new();
         for part in self.sums.iter().chain(&self.on_the_host).flat_map(|&span| parts(span, STAGING_BYTES)) {
-            hash_on_the_host(backend.fetch(part)?, &mut hasher);
+            hash_on_the_host(backend.call().fetch(part)?, &mut hasher);
         }
-        Ok(Digest(hasher.finish()))
+        Ok(hasher.finish())
     }
 }
 
@@ -147,15 +135,17 @@ mod tests {
         const WORDS: u64 = 100_003;
         let devices = discover(&[Api::Cpu, Api::Vulkan, Api::OpenCl]).devices;
         for (device, kind) in devices.iter().flat_map(|it| [(it, Kind::Cpu), (it, Kind::Discrete)]) {
-            let (mut backend, mut device) = (open(device).unwrap(), Device { kind, ..device.clone() });
+            let mut backend = Watched::new(open(device).unwrap(), std::rc::Rc::new(|| {}));
+            let mut device = Device { kind, ..device.clone() };
             device.limits.binding_bytes = 300_000;
-            let [sums, words] = [SUMS_BYTES, 4 * WORDS].map(|bytes| backend.alloc(bytes).unwrap().span(0, bytes));
-            backend.fill(words, [0; 8]).unwrap();
-            let digester = Digester::load(backend.as_mut(), &device, sums, Vec::new(), vec![words]).unwrap();
+            let [sums, words] =
+                [SUMS_BYTES, 4 * WORDS].map(|bytes| backend.call().alloc(bytes).unwrap().span(0, bytes));
+            backend.call().fill(words, [0; 8]).unwrap();
+            let digester = Digester::load(&mut backend, &device, sums, Vec::new(), vec![words]).unwrap();
             let mut with_a_bit_at = |word: u64, bit: u32| {
-                backend.write(words.buffer, 4 * word, &bit.to_ne_bytes()).unwrap();
-                let digest = digester.take(backend.as_mut()).unwrap();
-                backend.write(words.buffer, 4 * word, &[0; 4]).map(|()| digest).unwrap()
+                backend.call().write(words.buffer, 4 * word, &bit.to_ne_bytes()).unwrap();
+                let digest = digester.take(&mut backend).unwrap();
+                backend.call().write(words.buffer, 4 * word, &[0; 4]).map(|()| digest).unwrap()
             };
             let clean = with_a_bit_at(0, 0);
             let places = [0, 1, 256, 16_383, 16_384, 65_536, 74_751, 74_752, WORDS - 1];

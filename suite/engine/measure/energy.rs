@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crossflop_backends::Result;
+use crossflop_backends::{Result, Sensors, ThrottleReason};
 
 /// One reading of the energy counter, with the load's seconds and executions so far.
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +23,7 @@ struct Meter {
 /// executions it ran. `meter` gives the counter in millijoules, and whether the card is at its limit of `most_watts`.
 ///
 /// A reading takes milliseconds, in which the device must not idle, so another thread takes them.
-pub(super) fn under_load(
+fn under_load(
     meter: impl Fn() -> Option<(u64, bool)> + Sync,
     most_watts: Option<f64>,
     mut load: impl FnMut() -> Result<u32>,
@@ -32,12 +32,8 @@ pub(super) fn under_load(
     let read = || {
         thread::sleep(Duration::from_millis(1));
         let (millijoules, is_limited) = meter()?;
-        Some(Meter {
-            seconds: begun.elapsed().as_secs_f64(),
-            executions: executions.load(Relaxed).into(),
-            millijoules,
-            is_limited,
-        })
+        let (seconds, executions) = (begun.elapsed().as_secs_f64(), executions.load(Relaxed).into());
+        Some(Meter { seconds, executions, millijoules, is_limited })
     };
     thread::scope(|scope| {
         let reader = scope.spawn(|| steady_state(iter::from_fn(read), most_watts));
@@ -48,13 +44,18 @@ pub(super) fn under_load(
     })
 }
 
-/// Waits until the card has left its power limit, which would otherwise slow the next row.
-pub(super) fn rest_while(is_limited: impl Fn() -> bool) {
-    const LONGEST: Duration = Duration::from_millis(1500);
-    let begun = Instant::now();
-    while is_limited() && begun.elapsed() < LONGEST {
+/// The joules of one execution under a load, and the watts. `None` without a meter, or if they never settle.
+pub(super) fn measure(sensors: &dyn Sensors, load: impl FnMut() -> Result<u32>) -> Result<Option<(f64, f64)>> {
+    const LONGEST_REST: Duration = Duration::from_millis(1500);
+    let is_limited = || sensors.core_clock().is_some_and(|clock| clock.throttle == Some(ThrottleReason::Power));
+    let was_limited = is_limited();
+    let measured = under_load(|| Some((sensors.millijoules()?, is_limited())), sensors.power_limit_watts(), load);
+    // A card that the load has left at its power limit would slow the next row.
+    let ended = Instant::now();
+    while !was_limited && is_limited() && ended.elapsed() < LONGEST_REST {
         thread::sleep(Duration::from_millis(20));
     }
+    measured
 }
 
 /// How fast a quantity grows with the seconds, by least squares, since each reading comes a little late.

@@ -1,20 +1,14 @@
 //! A case that is loaded on a device: its tensors filled, its variant's plan compiled, and every execution checked.
 
-use std::{collections::HashSet, rc::Rc};
+use std::{collections::HashSet, fs, io, path::Path, rc::Rc};
 
 use crossflop_backends::{Error, Plan, Result, Run, Step, available_memory};
 
-use super::{
-    digest::{Digest, Digester},
-    output_files, planning,
-    session::Session,
-    tensors::DeviceTensors,
-    uncached::UncachedPlan,
-};
+use super::{digest::Digester, planning, session::Session, tensors::DeviceTensors};
 use crate::{
-    benchmark::{Benchmark, Case, Phase, Problem, Role, Stop, Tensor, Timed},
+    benchmark::{Benchmark, Case, Outputs, Phase, Problem, Role, Stop, Tensor},
     engine::Job,
-    record::{Accuracy, Params, Value, Work, binary_size},
+    record::{Accuracy, Params, Value, binary_size},
 };
 
 /// A case with no more bytes than this is also checked on a second seed's inputs. For a larger one that would double
@@ -27,11 +21,9 @@ pub(super) struct LoadedCase {
     pub problem: Rc<dyn Problem>,
     /// The values that the plan's shaders were given, and any other constants that tuning can change.
     pub constants: Params,
-    /// How many steps one execution has.
-    pub steps: usize,
     /// The worst error that any full check has found against a reference.
     pub accuracy: Option<Accuracy>,
-    job: Job,
+    pub job: Job,
     tensors: DeviceTensors,
     /// The problem whose inputs the tensors hold now.
     current: Rc<dyn Problem>,
@@ -40,8 +32,8 @@ pub(super) struct LoadedCase {
     /// Whether right outputs depend on how many executions made them.
     accumulates: bool,
     digester: Digester,
-    /// The outputs that have passed the full check under the current inputs, each with the executions that made them.
-    passed: HashSet<(Digest, u32)>,
+    /// The digests that have passed the full check under the current inputs, each with the executions that made them.
+    passed: HashSet<(u64, u32)>,
     /// How many executions, or batches of them, have been checked.
     checked: u64,
 }
@@ -60,13 +52,32 @@ fn admit_on_the_host(needed: u64) -> Result<()> {
     Err(Error::Unsupported(format!("needs {} on the host; what is free is {}", binary_size(needed), binary_size(free))))
 }
 
+fn write(folder: &Path, name: &str, write: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
+    let path = folder.join(name);
+    let written = fs::create_dir_all(folder).and_then(|()| write(&path));
+    written.map_err(|error| Error::Invalid(format!("cannot write {}: {error}", path.display())))
+}
+
+/// Writes `NAME.npy` for every tensor, and `NAME.before.npy` for each input that the kernel overwrites.
+fn save(problem: &dyn Problem, outputs: &mut dyn Outputs, folder: &Path) -> Result<()> {
+    for (index, tensor) in problem.tensors().iter().enumerate() {
+        let save = |ending: &str, bytes: Vec<u8>| {
+            write(folder, &format!("{}.{ending}", tensor.name), |path| problem.save(index, &bytes, path))
+        };
+        save("npy", outputs.whole(&tensor.name)?)?;
+        if matches!(tensor.role, Role::Updated(_)) {
+            save("before.npy", outputs.initial(&tensor.name)?)?;
+        }
+    }
+    Ok(())
+}
+
 impl LoadedCase {
     /// Nothing is on the device until [`Self::load`], so that an error there leaves this to give the session back.
     pub fn new(session: Session, problem: Rc<dyn Problem>, job: &Job) -> Self {
         Self {
             session,
             constants: Params::new(),
-            steps: 0,
             accuracy: None,
             job: job.clone(),
             tensors: DeviceTensors::default(),
@@ -93,47 +104,44 @@ impl LoadedCase {
         tensors.allocate(session, wanted)?;
         admit_on_the_host(problem.host_bytes())?;
         let planned = planning::plan(benchmark, job, tensors, session)?;
-        (self.constants, self.steps) = (shader_constants(&planned.timed), planned.timed.len());
+        self.constants = shader_constants(&planned.timed);
         self.constants.extend(planned.constants.iter().map(|(name, &value)| (name.clone(), Value::Integer(value))));
 
-        session.timed = problem.timed();
-        match (session.timed, &problem.work()[..]) {
-            (Timed::Compilation { salt }, _) => {
-                session.uncached = Some(UncachedPlan { steps: planned.timed.clone(), salt })
-            }
-            (Timed::Execution, [Work::Bytes(moved), ..]) => session.expect_traffic(*moved, problem.written_bytes()),
-            _ => {}
-        }
+        session.prepare(&**problem, planned.timed.clone());
         let checks = [planned.untimed(Phase::Check), tensors.mirror_steps()].concat();
-        self.digester = session.digester(checks, tensors.checked_outputs(count))?;
+        let (sums, backend) = (session.sums()?, &mut session.backend);
+        self.digester = Digester::load(backend, &session.device, sums, checks, tensors.checked_outputs(count))?;
 
-        let (backend, setup) = (session.backend.as_mut(), planned.untimed(Phase::Setup));
+        let setup = planned.untimed(Phase::Setup);
         let restore = [tensors.restore_steps(), planned.untimed(Phase::BeforeSample)].concat();
         let plan = Plan { restore, steps: planned.timed };
-        backend.load(&plan)?;
+        backend.call().load(&plan)?;
         tensors.fill(backend)?;
         if !setup.is_empty() {
             let steps = [tensors.restore_steps(), setup, tensors.snapshot_steps()].concat();
-            backend.load(&Plan { restore: Vec::new(), steps })?;
-            backend.run(Run::once())?;
-            backend.load(&plan)?;
+            backend.call().load(&Plan { restore: Vec::new(), steps })?;
+            backend.call().run(Run::once())?;
+            backend.call().load(&plan)?;
         }
         problem.before_first_execution(&mut tensors.reader(backend, 0), job.agreement_folder.is_some())
     }
 
     /// The full check of what so many executions have left.
     fn check(&mut self, executions: u32) -> Result<Accuracy, Stop> {
-        let (backend, is_first) = (self.session.backend.as_mut(), self.passed.is_empty());
+        let (backend, is_first) = (&mut self.session.backend, self.passed.is_empty());
         // A write outside a tensor lasts, so one look at the end covers the later executions.
         let guards = if is_first { self.tensors.check_guards(backend) } else { Ok(()) };
         let (problem, outputs) = (&*self.current, &mut self.tensors.reader(backend, executions));
         let verdict = guards.and_then(|()| problem.check(outputs));
         let is_wrong = matches!(verdict, Err(Stop::Wrong(_)));
         if let Some(folder) = self.job.save_folder.as_ref().filter(|_| self.checked == 1 || is_wrong) {
-            output_files::save(problem, outputs, folder)?;
+            save(problem, outputs, folder)?;
         }
         if let Some(folder) = self.job.agreement_folder.as_ref().filter(|_| self.checked == 1 && verdict.is_ok()) {
-            output_files::write_compared(problem, outputs, folder)?;
+            for (index, compared) in problem.compared().iter().enumerate() {
+                let bytes = outputs.whole(&compared.tensor.name)?;
+                write(folder, &index.to_string(), |path| fs::write(path, bytes))?;
+            }
         }
         verdict.map_err(|stop| match stop {
             Stop::Wrong(why) if !is_first => {
@@ -147,10 +155,10 @@ impl LoadedCase {
     /// not been seen before get the full check, so those that honestly vary still pass.
     pub fn checked<T>(&mut self, executions: u32, execute: impl FnOnce(&mut Session) -> Result<T>) -> Result<T, Stop> {
         if self.passed.is_empty() || !self.problem.resumes() {
-            self.tensors.poison(self.session.backend.as_mut())?;
+            self.tensors.poison(&mut self.session.backend)?;
         }
         let outcome = execute(&mut self.session)?;
-        let backend = self.session.backend.as_mut();
+        let backend = &mut self.session.backend;
         if self.checked == 0 {
             self.problem.after_first_execution(&mut self.tensors.reader(backend, executions))?;
         }
@@ -169,19 +177,19 @@ impl LoadedCase {
         let Some(next) = self.others.pop() else { return Ok(false) };
         self.current = next.into();
         self.passed.clear();
-        self.tensors.refill(self.session.backend.as_mut(), &self.current.tensors()).map(|()| true)
+        self.tensors.refill(&mut self.session.backend, &self.current.tensors()).map(|()| true)
     }
 
     /// Looks for damage that any execution may have done outside its outputs.
     pub fn check_for_stray_writes(&mut self) -> Result<(), Stop> {
-        let backend = self.session.backend.as_mut();
+        let backend = &mut self.session.backend;
         self.tensors.check_guards(backend)?;
         self.current.check_inputs(&mut self.tensors.reader(backend, 0))
     }
 
     /// Gives the device back, without the case's buffers.
     pub fn unload(mut self) -> Session {
-        self.tensors.free(self.session.backend.as_mut());
+        self.tensors.free(&mut self.session.backend);
         self.session.unloaded();
         self.session
     }

@@ -2,18 +2,18 @@
 
 use std::time::{Duration, Instant};
 
-use crossflop_backends::{Error, Run, catch_panic};
+use crossflop_backends::{Activity, Error, Run, Sensors};
 
 use super::{
-    clock,
     cpu_waits::Waits,
+    energy,
     loaded_case::LoadedCase,
-    samples::{Sample, SampleFilter},
-    session::{SampleKind, batch_size},
+    samples::{self, Sample, SampleFilter},
+    session::{SampleKind, Session, batch_size},
 };
 use crate::{
     benchmark::{Stop, Timed},
-    engine::{Job, stopping::Ending},
+    engine::stopping::Ending,
     record::{Clock, Energy, Mode, Profile, Telemetry},
 };
 
@@ -21,36 +21,32 @@ use crate::{
 const RETAKES: usize = 8;
 
 /// A job that is being measured. The runner begins it, and turns it into a row at the end.
-pub struct Measurement {
-    pub(super) job: Job,
-    pub(super) case: Option<LoadedCase>,
-    pub(super) stop: Option<Stop>,
-    pub(super) kind: SampleKind,
-    pub(super) samples: Vec<Sample>,
+pub(super) struct Measurement {
+    pub case: LoadedCase,
+    pub kind: SampleKind,
+    pub samples: Vec<Sample>,
     /// Which samples count. The warm-up decides this at first, and then the samples do.
-    pub(super) filter: SampleFilter,
-    pub(super) ending: Ending,
-    pub(super) telemetry: Option<Telemetry>,
-    pub(super) profile: Option<Profile>,
+    pub filter: SampleFilter,
+    pub ending: Ending,
+    pub telemetry: Option<Telemetry>,
+    pub profile: Option<Profile>,
     /// The evidence, in words, that something else used the GPU.
-    pub(super) other_users: Option<String>,
+    pub other_users: Option<String>,
     /// The share of their time that a CPU's threads waited for a processor.
-    pub(super) waited: Option<f64>,
+    pub waited: Option<f64>,
     waits_before: Option<Waits>,
     ecc_before: Option<[u64; 2]>,
 }
 
 impl Measurement {
-    pub(super) fn new(job: &Job) -> Self {
+    pub fn new(case: LoadedCase) -> Self {
         Self {
-            job: job.clone(),
-            case: None,
-            stop: None,
-            kind: match job.mode {
+            kind: match case.job.mode {
                 Mode::Cold => SampleKind::Cold,
                 Mode::Warm => SampleKind::Warm,
                 Mode::Batch => SampleKind::Batch(1),
             },
+            case,
             samples: Vec::new(),
             filter: SampleFilter { clock: Clock::Host, keeps_throttled: true },
             ending: Ending::Caller,
@@ -63,56 +59,42 @@ impl Measurement {
         }
     }
 
-    /// Does `work` unless the measurement has stopped. An error, or a panic in a driver's bindings, stops it.
-    pub(super) fn attempt<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Stop>) -> Option<T> {
-        if self.stop.is_some() {
-            return None;
-        }
-        let outcome = catch_panic(|| work(self)).unwrap_or_else(|panic| Err(panic.into()));
-        outcome.map_err(|stop| self.stop = Some(stop)).ok()
-    }
-
-    pub(super) fn case(&mut self) -> Result<&mut LoadedCase, Error> {
-        self.case.as_mut().ok_or_else(|| Error::Failed("the measurement was never set up".into()))
-    }
-
     /// The clock's resolution, in seconds for one execution. 0 if it is not known.
-    pub(super) fn tick(&self) -> f64 {
-        let timer =
-            self.case.as_ref().and_then(|case| case.session.timer).filter(|timer| timer.clock == self.filter.clock);
+    pub fn tick(&self) -> f64 {
+        let timer = self.case.session.timer.filter(|timer| timer.clock == self.filter.clock);
         timer.map_or(0.0, |timer| timer.resolution / f64::from(self.kind.executions()))
     }
 
     /// The seconds of one execution, in each sample that counts.
-    pub(super) fn times(&self) -> Vec<f64> {
+    pub fn times(&self) -> Vec<f64> {
         let runs = self.samples.iter().filter_map(|sample| self.filter.seconds(sample));
         runs.map(|seconds| seconds / f64::from(self.kind.executions())).collect()
     }
 
     /// Takes one sample, and checks its outputs.
     fn take(&mut self) -> Result<Sample, Stop> {
-        let (kind, case) = (self.kind, self.case()?);
-        case.session.wake(kind)?;
-        case.checked(kind.executions(), |session| session.execute(kind))
+        self.case.session.wake(self.kind)?;
+        self.case.checked(self.kind.executions(), |session| session.execute(self.kind))
     }
 
     /// Checks the first execution, and runs until the times have settled. A batch grows meanwhile.
-    pub(super) fn warm_up(&mut self) -> Result<(), Stop> {
-        let (kind, monitor) = (self.kind, self.case()?.session.monitor.as_ref());
-        (self.ecc_before, self.other_users) = monitor.map_or((None, None), |it| (it.ecc_errors(), it.other_users()));
-        self.case()?.checked(1, |session| session.execute(kind))?;
-        self.case()?.session.wake(kind)?;
+    pub fn warm_up(&mut self) -> Result<(), Stop> {
+        if let Some(monitor) = &self.case.session.monitor {
+            (self.ecc_before, self.other_users) = (monitor.sensors.ecc_errors(), monitor.other_users());
+        }
+        self.case.checked(1, |session| session.execute(self.kind))?;
+        self.case.session.wake(self.kind)?;
         let (begun, mut samples, mut times, mut fastest) = (Instant::now(), Vec::new(), Vec::new(), Duration::MAX);
-        let is_gpu = self.case()?.session.device.kind.is_gpu();
-        while !self.job.effort.is_warm(is_gpu, &times, begun.elapsed()) {
+        let is_gpu = self.case.session.device.kind.is_gpu();
+        while !self.case.job.effort.is_warm(is_gpu, &times, begun.elapsed()) {
             let sample = self.take()?;
-            let time = clock::read(Clock::Device, &sample.timing).unwrap_or(sample.timing.host);
+            let time = samples::read(Clock::Device, &sample.timing).unwrap_or(sample.timing.host);
             times.push(time / self.kind.executions());
             samples.push(sample);
             if let SampleKind::Batch(executions) = self.kind {
                 // The fastest run sets the size, so that one delay on the host cannot.
                 fastest = fastest.min(sample.timing.host / executions);
-                self.kind = SampleKind::Batch(batch_size(fastest, self.case()?.steps));
+                self.kind = SampleKind::Batch(batch_size(fastest, self.case.session.steps.len()));
             }
         }
         self.filter = SampleFilter::of(&samples);
@@ -120,31 +102,24 @@ impl Measurement {
         Ok(())
     }
 
-    /// The time of one execution, for a caller with a stopping rule of its own. `None` once the job
-    /// is skipped, wrong or failed.
-    pub fn sample(&mut self) -> Option<Duration> {
-        self.attempt(|measurement| {
-            let mut last = Duration::ZERO;
-            for _ in 0..RETAKES {
-                let sample = measurement.take()?;
-                measurement.samples.push(sample);
-                last = clock::read(measurement.filter.clock, &sample.timing).unwrap_or(sample.timing.host);
-                if measurement.filter.seconds(&sample).is_some() {
-                    return Ok(last / measurement.kind.executions());
-                }
+    /// The time of one execution, for a caller with a stopping rule of its own.
+    pub fn sample(&mut self) -> Result<Duration, Stop> {
+        let mut last = Duration::ZERO;
+        for _ in 0..RETAKES {
+            let sample = self.take()?;
+            self.samples.push(sample);
+            last = samples::read(self.filter.clock, &sample.timing).unwrap_or(sample.timing.host);
+            if self.filter.seconds(&sample).is_some() {
+                return Ok(last / self.kind.executions());
             }
-            measurement.filter = SampleFilter::of(&measurement.samples);
-            Ok(last / measurement.kind.executions())
-        })
+        }
+        self.filter = SampleFilter::of(&self.samples);
+        Ok(last / self.kind.executions())
     }
 
     /// Samples until the job's stopping rule is met.
-    pub fn sample_enough(&mut self) {
-        self.attempt(Self::sample_until_the_rule_is_met);
-    }
-
-    fn sample_until_the_rule_is_met(&mut self) -> Result<(), Stop> {
-        let (criteria, begun, mut judged) = (self.job.criteria, Instant::now(), 0);
+    pub fn sample_enough(&mut self) -> Result<(), Stop> {
+        let (criteria, begun, mut judged) = (self.case.job.criteria, Instant::now(), 0);
         loop {
             let sample = self.take()?;
             self.samples.push(sample);
@@ -157,9 +132,8 @@ impl Measurement {
             (judged, self.filter) = (taken, SampleFilter::of(&self.samples));
             let times = self.times();
             let is_hopeless = times.is_empty() && taken >= criteria.most_samples;
-            if let Some(ending) =
-                criteria.verdict(&times, self.tick(), begun.elapsed()).or(is_hopeless.then_some(Ending::Limit))
-            {
+            let verdict = criteria.verdict(&times, self.tick(), begun.elapsed());
+            if let Some(ending) = verdict.or(is_hopeless.then_some(Ending::Limit)) {
                 self.ending = ending;
                 return Ok(());
             }
@@ -168,56 +142,80 @@ impl Measurement {
 
     /// Measures energy under back-to-back executions. Between cold samples the GPU idles and flushes, which is not the
     /// kernel's energy.
-    fn energy(&mut self) -> Result<Option<Energy>, Stop> {
-        let (executions, is_wanted) = (self.kind.executions(), self.job.is_metered);
-        let each =
-            self.samples.iter().map(|sample| sample.timing.host.saturating_sub(sample.timing.held) / executions).min();
-        let case = self.case()?;
-        let Some(each) =
-            each.filter(|_| is_wanted && case.problem.repeats_alike() && case.problem.timed() == Timed::Execution)
-        else {
-            return Ok(None);
-        };
+    fn energy(&mut self, sensors: &dyn Sensors) -> Result<Option<Energy>, Stop> {
+        let (case, executions) = (&mut self.case, self.kind.executions());
+        let is_wanted = case.job.is_metered && case.problem.repeats_alike() && case.problem.timed() == Timed::Execution;
+        let each = self.samples.iter().map(|it| it.timing.host.saturating_sub(it.timing.held) / executions).min();
+        let Some(each) = each.filter(|_| is_wanted) else { return Ok(None) };
         let work = case.problem.work().first().map(|work| work.amount());
-        let measured = case.session.energy(batch_size(each, case.steps))?;
+        let batch = batch_size(each, case.session.steps.len());
+        let run = Run { hold: false, timestamps: false, ..Run::timed(0, batch) };
+        let measured = energy::measure(sensors, || case.session.backend.call().run(run).map(|_| batch))?;
         // The card is at its hottest now, which is when a weak one errs.
         case.checked(1, |session| session.execute(SampleKind::Warm))?;
         Ok(measured.map(|(joules, watts)| Energy { joules, watts, work_per_joule: work.map(|work| work / joules) }))
     }
 
     /// Looks for stray writes once more, and reads the sensors.
-    pub(super) fn conclude(&mut self) -> Result<(), Stop> {
+    pub fn conclude(&mut self) -> Result<(), Stop> {
         self.waited = self.waits_before.take().and_then(|before| Waits::now()?.since(&before));
         if self.samples.is_empty() {
             let only = self.take()?;
             self.samples.push(only);
         }
-        self.case()?.check_for_stray_writes()?;
+        self.case.check_for_stray_writes()?;
         if self.ending == Ending::Caller {
             self.filter = SampleFilter::of(&self.samples);
         }
-        let Some(monitor) = self.case.as_ref().and_then(|case| case.session.monitor.as_ref()) else { return Ok(()) };
+        let Some(monitor) = self.case.session.monitor.clone() else { return Ok(()) };
         self.other_users = self.other_users.take().or_else(|| monitor.other_users());
         let telemetry = self.telemetry.insert(monitor.read(&self.samples, self.ecc_before));
         if let Some(errors) = telemetry.ecc_errors.filter(|errors| errors.uncorrected > 0) {
-            return Err(
-                Error::Lost(format!("the GPU's memory had uncorrected ECC errors: {}", errors.uncorrected)).into()
-            );
+            let why = format!("the GPU's memory had uncorrected ECC errors: {}", errors.uncorrected);
+            return Err(Error::Lost(why).into());
         }
-        let energy = self.energy()?;
+        let energy = self.energy(&*monitor.sensors)?;
         self.telemetry = self.telemetry.map(|it| Telemetry { energy, watts: energy.map(|energy| energy.watts), ..it });
         Ok(())
     }
 
+    /// Profiles the case once its timing is over, in passes of its own, and checks what those leave.
+    pub fn take_profile(&mut self) -> Result<(), Stop> {
+        const TRACES: usize = 7;
+        let ready = |session: &mut Session| session.wake(self.kind).and_then(|()| session.flush_before(self.kind));
+        let trace = |session: &mut Session| ready(session).and_then(|flushes| session.backend.call().trace(flushes));
+        let mut traces: Vec<_> = self.case.checked(1, |session| (0..TRACES).map(|_| trace(session)).collect())?;
+        // The trace that is kept is the one whose steps took the median time.
+        let seconds = |steps: &Vec<Activity>| steps.iter().map(|step| step.seconds).sum::<f64>();
+        traces.sort_by(|a, b| seconds(a).total_cmp(&seconds(b)));
+        let mut steps = traces.swap_remove(TRACES / 2);
+
+        let kernels: Vec<_> = steps.iter_mut().filter(|step| step.resources.is_some()).collect();
+        let counted = match kernels.len() {
+            0 => Err(Error::Unsupported("only kernels have them".into()).into()),
+            count => self.case.checked(1, |session| {
+                ready(session).and_then(|flushes| session.backend.call().read_counters(flushes, count))
+            }),
+        };
+        let no_counters = match counted {
+            Ok(counters) => {
+                kernels.into_iter().zip(counters).for_each(|(kernel, counters)| kernel.counters = Some(counters));
+                None
+            }
+            Err(Stop::Device(Error::Unsupported(why))) => Some(why),
+            Err(stop) => return Err(stop),
+        };
+        self.profile = Some(Profile { steps: steps.into_iter().map(Into::into).collect(), no_counters });
+        Ok(())
+    }
+
     /// Executes the plan once on each other set of inputs that the case has, untimed. The timed inputs are then gone.
-    pub(super) fn check_other_inputs(&mut self) -> Result<(), Stop> {
-        let case = self.case()?;
-        while case.change_inputs()? {
-            case.checked(1, |session| session.backend.run(Run { restore: true, ..Run::once() })).map_err(|stop| {
-                match stop {
-                    Stop::Wrong(why) => Stop::Wrong(format!("after its inputs changed: {why}")),
-                    other => other,
-                }
+    pub fn check_other_inputs(&mut self) -> Result<(), Stop> {
+        let run = Run { restore: true, ..Run::once() };
+        while self.case.change_inputs()? {
+            self.case.checked(1, |session| session.backend.call().run(run)).map_err(|stop| match stop {
+                Stop::Wrong(why) => Stop::Wrong(format!("after its inputs changed: {why}")),
+                other => other,
             })?;
         }
         Ok(())

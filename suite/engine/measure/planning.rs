@@ -2,9 +2,15 @@
 
 use std::cell::RefCell;
 
-use crossflop_backends::{Buffer, Checks, Device, Result, Span, Step};
+use crossflop_backends::{Api, Buffer, Built, Checks, Device, Error, Result, Span, Step};
+use itertools::iproduct;
+use serde::{Deserialize, Serialize};
 
-use super::{guards, session::Session, tensors::DeviceTensors};
+use super::{
+    digest,
+    session::Session,
+    tensors::{DeviceTensors, GUARD, guarded_bytes},
+};
 use crate::{
     benchmark::{Benchmark, Case, Phase, PlanBuilder, Tensor, Variant},
     engine::{Constants, Job, sources},
@@ -49,7 +55,7 @@ impl PlanBuilder for Builder<'_> {
 
     fn binding(&self, tensor: &str) -> Result<Span> {
         let (span, most) = (self.span(tensor)?, self.device.limits.binding_bytes / 16 * 16);
-        Ok(Span { bytes: (guards::guarded_bytes(span.bytes) - guards::GUARD).min(most), ..span })
+        Ok(Span { bytes: (guarded_bytes(span.bytes) - GUARD).min(most), ..span })
     }
 
     fn add(&mut self, tensor: Tensor) -> Result<()> {
@@ -77,14 +83,9 @@ impl<'a> Builder<'a> {
 }
 
 /// Plans a job over its problem's tensors, to which the variant may add.
-pub(super) fn plan(
-    benchmark: &Benchmark,
-    job: &Job,
-    tensors: &mut DeviceTensors,
-    session: &mut Session,
-) -> Result<Planned> {
-    let (device, checks) = (session.device.clone(), job.checks.unwrap_or(job.usual_checks));
-    let builder = Builder { memory: Some((tensors, session)), ..Builder::new(&device, checks, &job.constants) };
+pub(super) fn plan(benchmark: &Benchmark, job: &Job, tensors: &mut DeviceTensors, on: &mut Session) -> Result<Planned> {
+    let (device, checks) = (on.device.clone(), job.checks.unwrap_or(job.usual_checks));
+    let builder = Builder { memory: Some((tensors, on)), ..Builder::new(&device, checks, &job.constants) };
     builder.plan(benchmark.variant(&job.variant)?, &benchmark.case(&job.params, job.seed)?)
 }
 
@@ -106,4 +107,50 @@ pub fn unbound_steps(
 pub(super) fn steps_to_compile(benchmarks: &[Benchmark], job: &Job, device: &Device) -> Result<Vec<Step>> {
     let (benchmark, checks) = (sources::of_job(benchmarks, job)?, job.checks.unwrap_or(job.usual_checks));
     unbound_steps((&benchmark, benchmark.variant(&job.variant)?), &job.params, device, checks, &job.constants)
+}
+
+/// Names a program that a job will load by the job and a step of its plan, since no plan can cross to a child.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ProgramRef {
+    device: Device,
+    pub job: Job,
+    step: usize,
+}
+
+/// The runner adds fills, copies and a digest to every job's steps, and a backend may need a program for those too.
+fn steps(benchmarks: &[Benchmark], job: &Job, device: &Device) -> Result<Vec<Step>> {
+    let span = Buffer::NONE.span(0, 0);
+    let digest = (device.id.api != Api::Cpu).then(|| digest::step(device.id.api, [span; 2], 1, 0));
+    let added = [Step::Zero(span), Step::Copy { from: span, to: span }].into_iter().chain(digest);
+    Ok(added.chain(steps_to_compile(benchmarks, job, device)?).collect())
+}
+
+impl ProgramRef {
+    /// Each program of the jobs once, on devices of one architecture. A job that cannot be planned has none.
+    pub fn all(benchmarks: &[Benchmark], jobs: &[Job], devices: &[Device]) -> Vec<Self> {
+        let mut programs: Vec<(Step, Self)> = Vec::new();
+        for (device, job) in iproduct!(devices, jobs) {
+            for (at, step) in steps(benchmarks, job, device).unwrap_or_default().into_iter().enumerate() {
+                if !programs.iter().rev().any(|(known, _)| known.has_program_of(&step)) {
+                    programs.push((step, Self { device: device.clone(), job: job.clone(), step: at }));
+                }
+            }
+        }
+        // A library of templates takes as long as many kernels do, so it starts first.
+        programs.sort_by_key(|(step, _)| !matches!(step, Step::Library(_)));
+        programs.into_iter().map(|(_, program)| program).collect()
+    }
+
+    /// Compiles the program into the cache. `None` if the step needs no compiling.
+    pub fn compile(&self, benchmarks: &[Benchmark]) -> Result<Option<Built>> {
+        let step = steps(benchmarks, &self.job, &self.device)?.into_iter().nth(self.step);
+        let mut step = step.ok_or_else(|| Error::Failed("its plan has changed".into()))?;
+        // This case's grid may be past a limit, and that of another with the same program within it.
+        match &mut step {
+            Step::Dispatch(dispatch) => dispatch.workgroups = [1; 3],
+            Step::Launch(launch) => launch.grid = [1; 3],
+            _ => {}
+        }
+        crossflop_backends::build(&self.device, &step)
+    }
 }

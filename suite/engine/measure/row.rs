@@ -5,9 +5,13 @@ use std::path::Path;
 use crossflop_backends::Error;
 use itertools::Itertools;
 
-use super::{Measurement, cpu_waits::CROWDED, loaded_case::LoadedCase, samples::Sample};
+use super::{
+    cpu_waits::CROWDED,
+    measurement::Measurement,
+    samples::{self, Sample},
+};
 use crate::{
-    benchmark::{Miscount, Stop, Timed},
+    benchmark::{Stop, Timed},
     engine::{Job, stopping::Ending},
     record::{Ceiling, Clock, Concern, Interval, Mode, Row, Status, Throughput, Time, Unit, Warning, Work},
     statistics::{self, Sorted},
@@ -63,17 +67,18 @@ fn time(measurement: &Measurement) -> Option<Time> {
         let held = if filter.clock == Clock::Device { sample.timing.held } else { std::time::Duration::ZERO };
         filter.seconds(sample).map(|_| sample.timing.host.saturating_sub(held).as_secs_f64() / f64::from(executions))
     };
-    let dropped = measurement.samples.iter().filter(|sample| filter.is_unsound(sample)).count();
+    let dropped =
+        measurement.samples.iter().filter(|sample| samples::read(filter.clock, &sample.timing).is_none()).count();
     let some = |count: usize| (count > 0).then_some(count);
     Some(Time {
         median: sorted.median(),
         spread: Some(sorted.spread()),
         interval: Some(Interval::of(&sorted, measurement.tick())),
         clock: Some(filter.clock),
-        round_trip: measurement.case.as_ref().is_some_and(|case| case.problem.timed() != Timed::Execution),
+        round_trip: measurement.case.problem.timed() != Timed::Execution,
         host: statistics::median(measurement.samples.iter().filter_map(on_the_host)),
         stop: Some(measurement.ending.to_string()),
-        executions: (measurement.job.mode == Mode::Batch).then_some(executions),
+        executions: (measurement.case.job.mode == Mode::Batch).then_some(executions),
         dropped: some(dropped),
         retaken: some(measurement.samples.len() - dropped - samples.len()),
         waited: measurement.waited,
@@ -82,71 +87,57 @@ fn time(measurement: &Measurement) -> Option<Time> {
     })
 }
 
-fn throttling(measurement: &Measurement) -> Option<String> {
-    let slow: Vec<_> = measurement.samples.iter().filter(|sample| sample.throttled().is_some()).collect();
-    let mut causes: Vec<_> = slow.iter().filter_map(|sample| sample.throttled()).collect();
-    causes.sort_unstable();
-    causes.dedup();
-    let (cause, top) = (causes.join(" and "), slow.first()?.core_clock?.max_hertz / 1e6);
-    measurement
-        .filter
-        .keeps_throttled
-        .then(|| format!("the GPU ran below its {top} MHz in over a quarter of the samples, because of {cause}"))
+fn warnings(measurement: &Measurement, time: &Time, too_fast: Option<String>) -> Vec<Warning> {
+    let Measurement { case, samples, filter, .. } = measurement;
+    let mut warnings = Vec::new();
+    let mut warn =
+        |concern: Concern, text: &str| warnings.push(Warning { kind: concern.name().into(), text: text.into() });
+    if let Some(text) = too_fast {
+        warn(Concern::AboveCeiling, &text);
+    }
+    let first_slow = samples.iter().find(|sample| sample.throttled().is_some());
+    if let Some(clock) = first_slow.and_then(|sample| sample.core_clock).filter(|_| filter.keeps_throttled) {
+        let cause = samples.iter().filter_map(Sample::throttled).sorted().dedup().join(" and ");
+        let top = clock.max_hertz / 1e6;
+        let text = format!("the GPU ran below its {top} MHz in over a quarter of the samples, because of {cause}");
+        warn(Concern::Throttled, &text);
+    }
+    if let Some(sign) = &measurement.other_users {
+        warn(Concern::Shared, &format!("something else is using the GPU ({sign})"));
+    }
+    if time.waited.is_some_and(|share| share > CROWDED) {
+        warn(Concern::Shared, "something else is using the CPU: the kernel's threads had to wait for it");
+    }
+    let tick = measurement.tick();
+    if let Some(change) = statistics::drift(&time.samples, case.job.criteria.tolerance(time.median, tick)) {
+        let way = if change > 0.0 { "rising" } else { "falling" };
+        let flag = if measurement.ending == Ending::Caller { "--measurement-time" } else { "--timeout" };
+        warn(Concern::Drifting, &format!("the times were still {way}: try a longer {flag}"));
+    }
+    if time.median < FEW_TICKS * tick {
+        let text = format!("the time is under {FEW_TICKS} ticks of the clock: try a larger n, or --mode batch");
+        warn(Concern::Coarse, &text);
+    }
+    if measurement.telemetry.and_then(|it| it.ecc_errors).is_some_and(|errors| errors.corrected > 0) {
+        warn(Concern::Ecc, "the GPU's memory had ECC errors, which it corrected");
+    }
+    warnings
 }
 
-fn above_ceiling(row: &Row, case: &LoadedCase) -> Option<String> {
-    let text = match row.throughput?.unit {
-        Unit::Bytes => case.problem.above_ceiling_warning(),
-        _ => "the figure is above the chip's arithmetic ceiling: do not trust it",
+/// The row of a job that has stopped, or that was executed and checked and not timed.
+pub(super) fn without_figures(Measurement { case, telemetry, .. }: &Measurement, stop: Option<Stop>) -> Row {
+    let row = unmeasured(&case.job, stop);
+    let status = if row.status == Status::Ok && !case.problem.has_reference() { Status::Unchecked } else { row.status };
+    Row { status, constants: case.constants.clone(), telemetry: *telemetry, ..row }
+}
+
+pub(super) fn with_figures(measurement: &Measurement) -> Row {
+    let Some(time) = time(measurement) else {
+        return without_figures(measurement, Some(Error::Failed("it is too short for any clock".into()).into()));
     };
-    (row.ceiling?.percent > CEILING_PERCENT).then(|| text.into())
-}
-
-fn warnings(measurement: &Measurement, row: &Row, time: &Time, above_ceiling: Option<String>) -> Vec<Warning> {
-    let tolerance = measurement.job.criteria.tolerance(time.median, measurement.tick());
-    let ecc_errors = row.telemetry.and_then(|telemetry| telemetry.ecc_errors);
-    let concerns = [
-        (Concern::AboveCeiling, above_ceiling),
-        (Concern::Throttled, throttling(measurement)),
-        (
-            Concern::Shared,
-            measurement.other_users.as_ref().map(|sign| format!("something else is using the GPU ({sign})")),
-        ),
-        (
-            Concern::Shared,
-            time.waited
-                .filter(|&share| share > CROWDED)
-                .map(|_| "something else is using the CPU: the kernel's threads had to wait for it".into()),
-        ),
-        (
-            Concern::Drifting,
-            statistics::drift(&time.samples, tolerance).map(|change| {
-                let way = if change > 0.0 { "rising" } else { "falling" };
-                let flag = if measurement.ending == Ending::Caller { "--measurement-time" } else { "--timeout" };
-                format!("the times were still {way}: try a longer {flag}")
-            }),
-        ),
-        (
-            Concern::Coarse,
-            (time.median < FEW_TICKS * measurement.tick())
-                .then(|| format!("the time is under {FEW_TICKS} ticks of the clock: try a larger n, or --mode batch")),
-        ),
-        (
-            Concern::Ecc,
-            ecc_errors
-                .filter(|errors| errors.corrected > 0)
-                .map(|_| "the GPU's memory had ECC errors, which it corrected".into()),
-        ),
-    ];
-    concerns
-        .into_iter()
-        .filter_map(|(concern, text)| Some(Warning { kind: concern.name().into(), text: text? }))
-        .collect()
-}
-
-fn with_figures(measurement: &Measurement, case: &LoadedCase, bare: Row) -> Option<Row> {
-    let (time, all_work, device) = (time(measurement)?, case.problem.work(), &case.session.device);
-    let miscount = case.problem.miscount(device, case.steps, time.median);
+    let case = &measurement.case;
+    let (all_work, device) = (case.problem.work(), &case.session.device);
+    let miscount = case.problem.miscount(device, case.session.steps.len(), time.median);
     let first = all_work.first().filter(|_| !miscount.as_ref().is_some_and(|miscount| miscount.is_impossible));
     let throughput = first.and_then(|work| Some(Throughput { value: work.amount() / time.median, unit: work.unit()? }));
     let latency = first.filter(|work| matches!(work, Work::Hops(_))).map(|hops| time.median / hops.amount());
@@ -155,32 +146,11 @@ fn with_figures(measurement: &Measurement, case: &LoadedCase, bare: Row) -> Opti
         Some(Ceiling { value, percent: 100.0 * throughput.value / value })
     });
     let work = all_work.iter().map(|work| (work.name().to_owned(), work.amount())).collect();
-    let (accuracy, profile) = (case.accuracy, measurement.profile.clone());
-    let row = Row { throughput, latency, work, ceiling, accuracy, profile, ..bare };
-    let too_fast = miscount.map(|Miscount { text, .. }| text).or_else(|| above_ceiling(&row, case));
-    Some(Row { warnings: warnings(measurement, &row, &time, too_fast), time: Some(time), ..row })
-}
-
-fn bare(measurement: &Measurement, stop: Option<Stop>) -> Row {
-    let (row, case) = (unmeasured(&measurement.job, stop), measurement.case.as_ref());
-    let is_unchecked = row.status == Status::Ok && case.is_some_and(|case| !case.problem.has_reference());
-    Row {
-        status: if is_unchecked { Status::Unchecked } else { row.status },
-        constants: case.map(|case| case.constants.clone()).unwrap_or_default(),
-        telemetry: measurement.telemetry,
-        ..row
-    }
-}
-
-/// The row of a job that was executed and checked, and not timed.
-pub(super) fn without_figures(measurement: &Measurement) -> Row {
-    bare(measurement, measurement.stop.clone())
-}
-
-pub(super) fn of(measurement: &Measurement) -> Row {
-    let too_short = || bare(measurement, Some(Error::Failed("it is too short for any clock".into()).into()));
-    match (&measurement.stop, &measurement.case) {
-        (None, Some(case)) => with_figures(measurement, case, bare(measurement, None)).unwrap_or_else(too_short),
-        _ => without_figures(measurement),
-    }
+    let above_ceiling = ceiling.filter(|it| it.percent > CEILING_PERCENT).and(throughput).map(|it| match it.unit {
+        Unit::Bytes => case.problem.above_ceiling_warning(),
+        _ => "the figure is above the chip's arithmetic ceiling: do not trust it",
+    });
+    let warnings = warnings(measurement, &time, miscount.map(|it| it.text).or(above_ceiling.map(Into::into)));
+    let (time, accuracy, profile) = (Some(time), case.accuracy, measurement.profile.clone());
+    Row { time, throughput, latency, work, ceiling, accuracy, profile, warnings, ..without_figures(measurement, None) }
 }

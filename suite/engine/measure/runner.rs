@@ -1,11 +1,15 @@
 //! Maps a job to a row, on one device and in this process. Whatever goes wrong ends up in the row.
 
-use std::rc::Rc;
+use std::{
+    rc::Rc,
+    time::{Duration, Instant},
+};
 
-use crossflop_backends::{Api, Error, ProfilerRange, Result, Software, catch_panic};
+use crossflop_backends::{Error, ProfilerRange, Result, Run, Software, catch_panic};
+use serde::{Deserialize, Serialize};
 
 use super::{
-    DeviceConfig, Heartbeat, Measurement, loaded_case::LoadedCase, planning, profile, row, session::Session,
+    DeviceConfig, Heartbeat, loaded_case::LoadedCase, measurement::Measurement, planning, row, session::Session,
     telemetry::Monitor,
 };
 use crate::{
@@ -17,36 +21,49 @@ use crate::{
 pub struct Runner {
     /// The benchmarks that this process knows. Any other comes with its job.
     benchmarks: Rc<[Benchmark]>,
-    api: Api,
+    config: DeviceConfig,
     heartbeat: Heartbeat,
     /// `None` while a measurement has it, and once the device is lost.
     idle: Option<Session>,
+    /// The job that was begun, unless it was refused before it came to the device.
+    measurement: Option<Measurement>,
+    /// What has cut that job short.
+    stop: Option<Stop>,
     /// The last job's benchmark, case and problem. The case's next variant finds the reference worked out.
     last_problem: Option<(String, Case, Rc<dyn Problem>)>,
 }
 
 impl Runner {
     pub fn open(benchmarks: Rc<[Benchmark]>, config: &DeviceConfig, heartbeat: Heartbeat) -> Result<Self> {
-        let session = catch_panic(|| Session::open(config, Rc::clone(&heartbeat), Monitor::of(&config.device)))??;
-        Ok(Self { benchmarks, api: config.device.id.api, heartbeat, idle: Some(session), last_problem: None })
+        let monitor = catch_panic(|| Monitor::of(&config.device))?.map(Rc::new);
+        Self::with(benchmarks, config.clone(), heartbeat, monitor)
     }
 
-    /// A second runner on the same device, which does not take this one for another user of it.
-    pub fn open_again(&self, config: &DeviceConfig) -> Result<Self> {
-        let monitor = self.idle.as_ref().and_then(|session| session.monitor.as_ref()?.again(&config.device));
-        let (benchmarks, heartbeat) = (Rc::clone(&self.benchmarks), Rc::clone(&self.heartbeat));
-        let session = catch_panic(|| Session::open(config, Rc::clone(&heartbeat), monitor))??;
-        Ok(Self { benchmarks, api: self.api, heartbeat, idle: Some(session), last_problem: None })
+    /// A second runner on the same device. It shares the monitor, and so does not take this one for another user.
+    pub fn open_again(&self) -> Result<Self> {
+        let monitor = self.idle.as_ref().and_then(|session| session.monitor.clone());
+        Self::with(Rc::clone(&self.benchmarks), self.config.clone(), Rc::clone(&self.heartbeat), monitor)
+    }
+
+    fn with(
+        known: Rc<[Benchmark]>,
+        config: DeviceConfig,
+        beat: Heartbeat,
+        monitor: Option<Rc<Monitor>>,
+    ) -> Result<Self> {
+        let idle = Some(catch_panic(|| Session::open(&config, Rc::clone(&beat), monitor))??);
+        Ok(Self { benchmarks: known, config, heartbeat: beat, idle, measurement: None, stop: None, last_problem: None })
     }
 
     /// Measures the device's clock, unless that came with the configuration.
     pub fn calibrate(&mut self) -> Result<Option<Timer>> {
-        catch_panic(|| self.idle.as_mut().map_or(Ok(None), Session::calibrate))?
+        self.config.timer = catch_panic(|| self.idle.as_mut().map_or(Ok(None), Session::calibrate))??;
+        Ok(self.config.timer)
     }
 
     /// The compilers and libraries that this process has used for the device so far.
     pub fn software(&self) -> record::Software {
-        Software::in_use(self.api).into()
+        Software::in_use(self.config.device.id.api).into()
     }
 
     /// Compiles what the jobs will need on all cores, which could not be done while one of them is timed.
@@ -54,7 +71,7 @@ impl Runner {
         let Some(Session { backend, device, .. }) = &mut self.idle else { return };
         // The row of a job that cannot be planned will say why.
         let steps = |job| planning::steps_to_compile(&self.benchmarks, job, device);
-        catch_panic(|| backend.precompile(&jobs.iter().flat_map(steps).flatten().collect::<Vec<_>>())).ok();
+        catch_panic(|| backend.call().precompile(&jobs.iter().flat_map(steps).flatten().collect::<Vec<_>>())).ok();
     }
 
     /// Whether the device is lost, after which every job fails.
@@ -73,67 +90,122 @@ impl Runner {
         Ok(problem)
     }
 
-    fn set_up(&mut self, job: &Job) -> Measurement {
-        let (mut measurement, benchmarks) = (Measurement::new(job), Rc::clone(&self.benchmarks));
-        measurement.attempt(|measurement| {
-            let benchmark = sources::of_job(&benchmarks, job)?;
-            let problem = self.problem(&benchmark, job)?;
-            let is_latency = matches!(problem.work()[..], [Work::Hops(_), ..]);
-            if job.mode == Mode::Batch && (is_latency || !problem.repeats_alike()) {
-                let cause = if is_latency { "a latency has a wait after each call" } else { "it changes its input" };
-                return Err(Error::Unsupported(format!("{cause}, so a batch would not repeat the same work")).into());
-            }
-            if let Some(session) = self.idle.as_ref().filter(|_| job.is_profiled) {
-                session.backend.can_profile()?;
-            }
-            let session =
-                self.idle.take().ok_or_else(|| Error::Lost("the device was lost in an earlier case".into()))?;
-            Ok(measurement.case.insert(LoadedCase::new(session, problem, job)).load(&benchmark)?)
-        });
-        measurement
+    fn set_up(&mut self, job: &Job) -> Result<()> {
+        let benchmarks = Rc::clone(&self.benchmarks);
+        let benchmark = sources::of_job(&benchmarks, job)?;
+        let problem = self.problem(&benchmark, job)?;
+        let is_latency = matches!(problem.work()[..], [Work::Hops(_), ..]);
+        if job.mode == Mode::Batch && (is_latency || !problem.repeats_alike()) {
+            let cause = if is_latency { "a latency has a wait after each call" } else { "it changes its input" };
+            return Err(Error::Unsupported(format!("{cause}, so a batch would not repeat the same work")));
+        }
+        if let Some(session) = self.idle.as_mut().filter(|_| job.is_profiled) {
+            session.backend.call().can_profile()?;
+        }
+        let session = self.idle.take().ok_or_else(|| Error::Lost("the device was lost in an earlier case".into()))?;
+        self.measurement.insert(Measurement::new(LoadedCase::new(session, problem, job))).case.load(&benchmark)
     }
 
-    /// Frees the case's memory. A lost device is not touched again, since its driver may hang.
-    fn tear_down(&mut self, measurement: Measurement) {
-        match (measurement.case, measurement.stop) {
-            (case, Some(Stop::Device(Error::Lost(_)))) => std::mem::forget((case, self.idle.take())),
-            (Some(case), _) => self.idle = catch_panic(|| case.unload()).ok(),
-            (None, _) => {}
+    /// Does `work` unless the job has stopped. An error, or a panic in a driver's bindings, stops it.
+    fn attempt<T>(&mut self, work: impl FnOnce(&mut Measurement) -> Result<T, Stop>) -> Option<T> {
+        let measurement = self.measurement.as_mut().filter(|_| self.stop.is_none())?;
+        let outcome = catch_panic(|| work(measurement)).unwrap_or_else(|panic| Err(panic.into()));
+        outcome.map_err(|stop| self.stop = Some(stop)).ok()
+    }
+
+    /// Makes the job's row, with `row_of` unless the job has stopped, and frees the case's memory.
+    fn tear_down(&mut self, job: &Job, row_of: fn(&Measurement) -> Row) -> Row {
+        let (measurement, stop) = (self.measurement.take(), self.stop.take());
+        let is_lost = matches!(stop, Some(Stop::Device(Error::Lost(_))));
+        let row = match (&measurement, stop) {
+            (Some(measurement), None) => row_of(measurement),
+            (Some(measurement), stop) => row::without_figures(measurement, stop),
+            (None, None) => row::unmeasured(job, Some(Error::Failed("the measurement was never set up".into()).into())),
+            (None, stop) => row::unmeasured(job, stop),
+        };
+        if is_lost {
+            // A lost device is not touched again, since its driver may hang.
+            std::mem::forget((measurement, self.idle.take()));
+        } else if let Some(Measurement { case, .. }) = measurement {
+            self.idle = catch_panic(|| case.unload()).ok();
         }
+        row
     }
 
     /// Sets the job up, checks its answer and warms it up.
-    pub fn begin(&mut self, job: &Job) -> Measurement {
-        let mut measurement = self.set_up(job);
-        measurement.attempt(Measurement::warm_up);
-        measurement
+    pub fn begin(&mut self, job: &Job) {
+        self.stop = catch_panic(|| self.set_up(job)).flatten().err().map(Into::into);
+        self.attempt(Measurement::warm_up);
+    }
+
+    /// The time of one execution of the job that was begun. `None` once it is skipped, wrong or failed.
+    pub fn sample(&mut self) -> Option<Duration> {
+        self.attempt(Measurement::sample)
+    }
+
+    /// Samples the job that was begun until its stopping rule is met.
+    pub fn sample_enough(&mut self) {
+        self.attempt(Measurement::sample_enough);
     }
 
     /// Makes the last checks, and frees the case's memory.
-    pub fn end(&mut self, mut measurement: Measurement) -> Row {
-        measurement.attempt(Measurement::conclude);
-        if measurement.job.is_profiled {
-            measurement.profile = measurement.attempt(|it| profile::take(it.kind, it.case()?));
+    pub fn end(&mut self, job: &Job) -> Row {
+        self.attempt(Measurement::conclude);
+        if job.is_profiled {
+            self.attempt(Measurement::take_profile);
         }
-        measurement.attempt(Measurement::check_other_inputs);
-        let row = row::of(&measurement);
-        self.tear_down(measurement);
-        row
+        self.attempt(Measurement::check_other_inputs);
+        self.tear_down(job, row::with_figures)
     }
 
     pub fn run(&mut self, job: &Job) -> Row {
-        let mut measurement = self.begin(job);
-        measurement.sample_enough();
-        self.end(measurement)
+        self.begin(job);
+        self.sample_enough();
+        self.end(job)
     }
 
-    /// Executes the job once for a profiler, in a range of its name, and checks it. The row has no figure.
+    /// Executes the job once for a profiler, and checks it. The row has no figure.
     pub fn launch(&mut self, job: &Job) -> Row {
-        let mut measurement = self.set_up(job);
-        let (kind, name) = (measurement.kind, job.range_name());
-        measurement.attempt(|it| it.case()?.checked(1, |on| on.execute_within(kind, || ProfilerRange::push(&name))));
-        let row = row::without_figures(&measurement);
-        self.tear_down(measurement);
-        row
+        self.stop = catch_panic(|| self.set_up(job)).flatten().err().map(Into::into);
+        self.attempt(|Measurement { case, kind, .. }| {
+            case.checked(1, |session| {
+                let flushes = session.flush_before(*kind)?;
+                session.backend.call().run(Run::preparation(flushes))?;
+                // Only the plan's own steps run inside the range that has the job's name.
+                let _range = ProfilerRange::push(&job.range_name());
+                session.backend.call().run(Run::once())
+            })
+        });
+        self.tear_down(job, |measurement| row::without_figures(measurement, None))
     }
+}
+
+/// The samples that were taken in turns while two jobs were set up once.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Round {
+    pub rows: [Row; 2],
+    /// The seconds of two samples that were taken one after the other.
+    pub pairs: Vec<[f64; 2]>,
+}
+
+/// Samples two jobs in turns on one device, so that whatever disturbs the machine falls on both. Each job has a runner
+/// of its own, since an open device holds one timed plan.
+pub fn alternate(mut runners: [&mut Runner; 2], jobs: &[Job; 2]) -> Round {
+    /// A round lasts at least this long, and has at least this many pairs of samples.
+    const LEAST_TIME: Duration = Duration::from_millis(200);
+    const LEAST_PAIRS: usize = 4;
+    const MOST_PAIRS: usize = 200;
+    runners.iter_mut().zip(jobs).for_each(|(runner, job)| runner.begin(job));
+    let (begun, mut pairs) = (Instant::now(), Vec::new());
+    while pairs.len() < LEAST_PAIRS || pairs.len() % 2 == 1 || begun.elapsed() < LEAST_TIME && pairs.len() < MOST_PAIRS
+    {
+        let mut seconds = [None; 2];
+        // Each goes first in every other pair, so that a steady drift favours neither.
+        for side in [pairs.len() % 2, 1 - pairs.len() % 2] {
+            seconds[side] = runners[side].sample().map(|time| time.as_secs_f64().max(f64::MIN_POSITIVE));
+        }
+        let [Some(one), Some(other)] = seconds else { break };
+        pairs.push([one, other]);
+    }
+    Round { rows: [0, 1].map(|side| runners[side].end(&jobs[side])), pairs }
 }

@@ -1,9 +1,49 @@
-//! A job's samples, and which of them count.
+//! A job's samples: by which clock they are read, and which of them count.
+//!
+//! A device's clock is believed only if the host's bears it out.
+
+use std::time::Duration;
 
 use crossflop_backends::{CoreClock, ThrottleReason, Timing};
+use itertools::Itertools;
 
-use super::clock;
-use crate::record::Clock;
+use crate::record::{Clock, Timer};
+
+/// The most time that a submission and the wait for it are taken to add on the host.
+const LATENCY: Duration = Duration::from_millis(2);
+
+/// The device's time, unless it is zero, or longer than the host's wait that enclosed it.
+fn stamped(timing: &Timing) -> Option<Duration> {
+    timing.device.filter(|device| !device.is_zero() && *device <= timing.host.mul_f64(1.01))
+}
+
+/// Chooses the device's clock if most of its timestamps are sound and, in one run at least, it accounts for the host's
+/// time. A clock that runs slow, or stops before the work does, would flatter the device.
+fn choose_clock(timings: &[Timing]) -> Clock {
+    // A slow clock also understates the time that the queue was held, so subtracting that hides nothing.
+    let unheld = |timing: &Timing| timing.host.saturating_sub(timing.held);
+    let sound: Vec<_> = timings.iter().filter_map(|timing| Some((stamped(timing)?, unheld(timing)))).collect();
+    let accounts = sound.iter().any(|&(device, host)| device + LATENCY >= host.mul_f64(0.8));
+    if accounts && 2 * sound.len() > timings.len() { Clock::Device } else { Clock::Host }
+}
+
+/// A run's time by the clock, or `None` if the reading is unsound.
+pub(super) fn read(clock: Clock, timing: &Timing) -> Option<Duration> {
+    match clock {
+        Clock::Device => stamped(timing),
+        Clock::Host => Some(timing.host).filter(|host| !host.is_zero()),
+    }
+}
+
+/// Finds a clock's resolution and its shortest time from runs of a tiny step. No two readings differ by less than a
+/// tick.
+pub(super) fn calibrate(timings: &[Timing]) -> Option<Timer> {
+    let clock = choose_clock(timings);
+    let times = timings.iter().filter_map(|timing| read(clock, timing)).sorted().collect_vec();
+    let steps = times.windows(2).map(|pair| pair[1] - pair[0]).filter(|step| !step.is_zero());
+    let resolution = steps.chain(times.first().copied()).min()?;
+    Some(Timer { clock, resolution: resolution.as_secs_f64(), floor: times[times.len() / 2].as_secs_f64() })
+}
 
 /// One timed run: one execution, or one batch of them.
 #[derive(Clone, Copy, Debug)]
@@ -42,26 +82,20 @@ pub(super) struct SampleFilter {
 impl SampleFilter {
     pub fn of(samples: &[Sample]) -> Self {
         Self {
-            clock: clock::choose(&samples.iter().map(|sample| sample.timing).collect::<Vec<_>>()),
+            clock: choose_clock(&samples.iter().map(|sample| sample.timing).collect::<Vec<_>>()),
             keeps_throttled: 4 * samples.iter().filter_map(Sample::throttled).count() > samples.len(),
         }
     }
 
-    pub fn is_unsound(self, sample: &Sample) -> bool {
-        clock::read(self.clock, &sample.timing).is_none()
-    }
-
     /// The run's seconds, if it counts.
     pub fn seconds(self, sample: &Sample) -> Option<f64> {
-        let time = clock::read(self.clock, &sample.timing)?;
+        let time = read(self.clock, &sample.timing)?;
         (self.keeps_throttled || sample.throttled().is_none()).then_some(time.as_secs_f64())
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
 
     /// Each is a clock in MHz, of 2000 at most, and why it is throttled. It takes 2000 s over the clock.
@@ -99,5 +133,56 @@ mod tests {
     fn a_limit_that_costs_no_speed_and_an_ordinary_boost_clock_are_no_throttling() {
         assert_eq!(counted(&[FULL, FULL, FULL, (2000, Some(ThrottleReason::Power))]).len(), 4);
         assert_eq!(counted(&[FULL, FULL, FULL, (1600, None)]).len(), 4);
+    }
+
+    /// Each pair is the host's and the device's microseconds.
+    fn measured(runs: &[(u64, Option<u64>)]) -> (Clock, Vec<u128>) {
+        let timing = |&(host, device): &(u64, Option<u64>)| Timing {
+            host: Duration::from_micros(host),
+            device: device.map(Duration::from_micros),
+            ..Timing::default()
+        };
+        let timings: Vec<_> = runs.iter().map(timing).collect();
+        let clock = choose_clock(&timings);
+        (clock, timings.iter().filter_map(|timing| read(clock, timing)).map(|time| time.as_micros()).collect())
+    }
+
+    #[test]
+    fn a_long_hold_does_not_discredit_a_clock_and_does_not_excuse_a_slow_one() {
+        let timing = |slowness: u64| {
+            let [device, held] = [500, 6900].map(|microseconds| Duration::from_micros(microseconds / slowness));
+            Timing { host: Duration::from_micros(7420), device: Some(device), held }
+        };
+        assert_eq!([choose_clock(&[timing(1)]), choose_clock(&[timing(2)])], [Clock::Device, Clock::Host]);
+    }
+
+    #[test]
+    fn zero_reversed_and_wrapped_stamps_are_dropped() {
+        let runs =
+            [Some(1000), Some(0), None, Some(1001), Some(1 << 40), Some(1002), Some(1003)].map(|device| (1050, device));
+        assert_eq!(measured(&runs), (Clock::Device, vec![1000, 1001, 1002, 1003]));
+    }
+
+    #[test]
+    fn a_clock_that_mostly_fails_gives_way_to_the_hosts() {
+        assert_eq!(measured(&[(50, Some(0)), (51, Some(0)), (52, Some(40))]), (Clock::Host, vec![50, 51, 52]));
+    }
+
+    #[test]
+    fn a_clock_that_misses_most_of_the_work_is_not_believed() {
+        assert_eq!(measured(&[(40_000, Some(1000)), (41_000, Some(1000))]), (Clock::Host, vec![40_000, 41_000]));
+    }
+
+    #[test]
+    fn calibration_finds_the_tick_and_the_floor() {
+        let timing = |device| Timing { host: LATENCY, device: Some(Duration::from_nanos(device)), ..Timing::default() };
+        let timer = calibrate(&[4096, 3072, 4096, 9216, 4096].map(timing));
+        assert_eq!(timer, Some(Timer { clock: Clock::Device, resolution: 1024e-9, floor: 4096e-9 }));
+        assert_eq!(calibrate(&[Timing::default(); 4]), None);
+    }
+
+    #[test]
+    fn launch_latency_around_a_short_kernel_is_no_cause_for_doubt() {
+        assert_eq!(measured(&[(300, Some(2)), (9000, Some(3))]), (Clock::Device, vec![2, 3]));
     }
 }

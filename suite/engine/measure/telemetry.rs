@@ -5,7 +5,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crossflop_backends::{CoreClock, Device, Sensors};
+use crossflop_backends::{Device, Sensors};
+use itertools::Itertools;
 
 use super::samples::Sample;
 use crate::{
@@ -19,7 +20,7 @@ const BUSY_PERCENT: u32 = 10;
 const LOAD_LINGERS: Duration = Duration::from_millis(1200);
 
 pub(super) struct Monitor {
-    sensors: Box<dyn Sensors>,
+    pub sensors: Box<dyn Sensors>,
     /// The GPU's load before we opened it, if that shows other users.
     busy_percent: Option<u32>,
     /// The processes that were there before the device was opened.
@@ -37,20 +38,6 @@ impl Monitor {
         Some(Self { busy_percent: busy(), earlier: sensors.processes(), sensors })
     }
 
-    /// A monitor for a second session on the device, which keeps what this one saw before either was opened.
-    pub fn again(&self, device: &Device) -> Option<Self> {
-        let sensors = crossflop_backends::sensors(device)?;
-        Some(Self { sensors, busy_percent: self.busy_percent, earlier: self.earlier.clone() })
-    }
-
-    pub fn core_clock(&self) -> Option<CoreClock> {
-        self.sensors.core_clock()
-    }
-
-    pub fn ecc_errors(&self) -> Option<[u64; 2]> {
-        self.sensors.ecc_errors()
-    }
-
     /// The evidence, in words, that something else is using the GPU.
     pub fn other_users(&self) -> Option<String> {
         let mut others = self.sensors.processes();
@@ -59,8 +46,7 @@ impl Monitor {
         let is_newcomer = |id: &u32| !self.earlier.contains(id);
         let ours = others.iter().position(|&id| id == process::id()).or_else(|| others.iter().position(is_newcomer));
         ours.map(|at| others.remove(at));
-        let ids: Vec<_> = others.iter().map(ToString::to_string).collect();
-        let listed = (!ids.is_empty()).then(|| format!("process {}", ids.join(", ")));
+        let listed = (!others.is_empty()).then(|| format!("process {}", others.iter().join(", ")));
         listed.or(self.busy_percent.map(|percent| format!("it was {percent}% busy before crossflop opened it")))
     }
 
@@ -77,15 +63,7 @@ impl Monitor {
             celsius: self.sensors.celsius(),
             watts: None,
             energy: None,
-            ecc_errors: self.ecc_errors().zip(ecc_before).map(since),
+            ecc_errors: self.sensors.ecc_errors().zip(ecc_before).map(since),
         }
-    }
-
-    pub fn most_watts(&self) -> Option<f64> {
-        self.sensors.power_limit_watts()
-    }
-
-    pub fn millijoules(&self) -> Option<u64> {
-        self.sensors.millijoules()
     }
 }

@@ -1,12 +1,44 @@
 //! A problem's tensors on a device: each in a buffer of its own, between two guards.
+//!
+//! The guards hold a poison which, read as a float, is a NaN that differs from buffer to buffer. A stray write
+//! therefore shows even if it copies another guard, or adds to what is there.
 
 use std::ops::Range;
 
-use crossflop_backends::{Backend, Buffer, Element, Error, Place, Result, STAGING_BYTES, Span, Step};
+use crossflop_backends::{Buffer, Element, Error, Place, Result, SPAN_ALIGNMENT, STAGING_BYTES, Span, Step};
 use rayon::prelude::*;
 
-use super::{digest::parts, guards, session::Session};
-use crate::benchmark::{Contents, Fill, Outputs, Role, Stop, Tensor};
+use super::{digest::parts, heartbeat::Watched, session::Session};
+use crate::{
+    benchmark::{Contents, Fill, Outputs, Role, Stop, Tensor},
+    record::binary_size,
+};
+
+pub(super) const GUARD: u64 = SPAN_ALIGNMENT;
+
+/// The least that a shader must be able to bind: the whole of the last 16-byte vector.
+fn bound_bytes(bytes: u64) -> u64 {
+    bytes.checked_next_multiple_of(16).unwrap_or(u64::MAX)
+}
+
+pub(super) fn guarded_bytes(bytes: u64) -> u64 {
+    bound_bytes(bytes).saturating_add(2 * GUARD)
+}
+
+fn poison(ty: Element, array: usize) -> u64 {
+    let mark = array as u64 + 1;
+    match ty {
+        Element::F64 => 0x7FF4_0000_0000_0000 + mark,
+        Element::F16 | Element::Bf16 => (0x7F81 + array as u64 % 127) * 0x1_0001_0001_0001,
+        Element::I8 | Element::U8 => (0xA0 + mark % 16) * 0x0101_0101_0101_0101,
+        _ => (0x7FA0_0000 + mark) * 0x1_0000_0001,
+    }
+}
+
+/// Poisons bytes that lie at this offset of their buffer.
+fn paint(bytes: &mut [u8], offset: u64, poison: u64) {
+    (offset..).zip(bytes).for_each(|(at, byte)| *byte = poison.to_ne_bytes()[at as usize % 8]);
+}
 
 /// An output in pinned memory is poisoned and hashed by way of a copy on the device. If the host touched it between
 /// samples, its caches would hold the lines, and the next transfer into them would be a third slower.
@@ -27,6 +59,29 @@ fn copy_step(from: Span, to: Span) -> Step {
     Step::Copy { from: in_words(from), to: in_words(to) }
 }
 
+/// Refuses tensors that the device cannot hold.
+fn admit(session: &mut Session, tensors: &[Tensor]) -> Result<()> {
+    if !session.device.f64 && tensors.iter().any(|tensor| tensor.element == Element::F64) {
+        return Err(Error::Unsupported("the device has no f64".into()));
+    }
+    let within = |needed: u64, limit: Option<u64>, what: &str| match limit {
+        Some(limit) if needed > limit => {
+            let (needed, limit) = (binary_size(needed), binary_size(limit));
+            Err(Error::Unsupported(format!("needs {needed} {what} {limit}")))
+        }
+        _ => Ok(()),
+    };
+    let (limits, mut total) = (session.device.limits, session.bytes_to_come());
+    for tensor in tensors {
+        let (bytes, copies) = (tensor.bytes(), 1 + u64::from(has_copy(tensor)));
+        within(bound_bytes(bytes), Some(limits.binding_bytes), "in one array; the limit is")?;
+        within(guarded_bytes(bytes), Some(limits.buffer_bytes), "in one buffer; the limit is")?;
+        total = total.saturating_add(guarded_bytes(bytes).saturating_mul(copies));
+    }
+    within(total, session.device.memory_bytes, "in all; the limit is the device's")?;
+    within(total, session.backend.call().free_memory(), "in all; what is free is")
+}
+
 struct Allocated {
     tensor: Tensor,
     span: Span,
@@ -41,20 +96,31 @@ impl Allocated {
         in_words(self.copy.filter(|_| is_mirrored(&self.tensor)).unwrap_or(self.span))
     }
 
-    fn write(&self, backend: &mut dyn Backend, Contents { element, fill }: &Contents) -> Result<()> {
+    /// The guards before and after the tensor, in whole words, each with what it should hold.
+    fn guards(&self) -> [(Span, Vec<u8>); 2] {
+        let Span { buffer, offset, bytes } = self.span;
+        [0..offset, (offset + bytes) / 4 * 4..guarded_bytes(bytes)].map(|Range { start, end }| {
+            let mut painted = vec![0; (end - start) as usize];
+            paint(&mut painted, start, self.poison);
+            (buffer.span(start, end - start), painted)
+        })
+    }
+
+    fn write(&self, backend: &mut Watched, Contents { element, fill }: &Contents) -> Result<()> {
         let (span, size) = (self.copy.unwrap_or(self.span), element.bytes());
         match fill {
-            Fill::Whole(make) => backend.write(span.buffer, span.offset, &make()?),
+            Fill::Whole(make) => backend.write(span, &make()?),
             Fill::OnesIn(ones) => {
                 let pattern = bytemuck::pod_read_unaligned(&element.encode(1.0).repeat(8)[..8]);
-                backend.fill(span, [0; 8])?;
-                backend.fill(span.buffer.span(span.offset + ones.start * size, (ones.end - ones.start) * size), pattern)
+                backend.call().fill(span, [0; 8])?;
+                let ones = span.buffer.span(span.offset + ones.start * size, (ones.end - ones.start) * size);
+                backend.call().fill(ones, pattern)
             }
             Fill::InParts(make) => parts(span, STAGING_BYTES).try_for_each(|part| {
-                backend.store(in_words(part), &mut |bytes| {
+                backend.call().store(in_words(part), &mut |bytes| {
                     let (elements, guard) = bytes.split_at_mut(part.bytes as usize);
                     make((part.offset - span.offset) / size, elements);
-                    guards::paint(guard, part.offset + part.bytes, self.poison);
+                    paint(guard, part.offset + part.bytes, self.poison);
                 })
             }),
         }
@@ -75,24 +141,22 @@ pub(super) struct DeviceTensors {
 impl DeviceTensors {
     /// Allocates nothing unless the device can hold all of these.
     pub fn allocate(&mut self, session: &mut Session, tensors: Vec<Tensor>) -> Result<()> {
-        if !session.device.f64 && tensors.iter().any(|tensor| tensor.element == Element::F64) {
-            return Err(Error::Unsupported("the device has no f64".into()));
-        }
-        session.admit(tensors.iter().map(|tensor| (tensor.bytes(), 1 + u64::from(has_copy(tensor)))))?;
+        admit(session, &tensors)?;
         for tensor in tensors {
-            let mut alloc = |place| {
-                guards::alloc(session.backend.as_mut(), tensor.bytes(), place)
-                    .inspect(|it| self.buffers.push(it.buffer))
+            let mut alloc = |place| -> Result<Span> {
+                let buffer = session.backend.call().alloc_at(guarded_bytes(tensor.bytes()), place)?;
+                self.buffers.push(buffer);
+                Ok(buffer.span(GUARD, tensor.bytes()))
             };
             let copy_place = if is_mirrored(&tensor) { Place::Device } else { tensor.place };
             let (span, copy) = (alloc(tensor.place)?, has_copy(&tensor).then(|| alloc(copy_place)).transpose()?);
-            self.all.push(Allocated { poison: guards::poison(tensor.element, self.all.len()), tensor, span, copy });
+            self.all.push(Allocated { poison: poison(tensor.element, self.all.len()), tensor, span, copy });
         }
         Ok(())
     }
 
-    pub fn free(&mut self, backend: &mut dyn Backend) {
-        self.buffers.drain(..).for_each(|buffer| backend.free(buffer));
+    pub fn free(&mut self, backend: &mut Watched) {
+        self.buffers.drain(..).for_each(|buffer| backend.call().free(buffer));
     }
 
     fn find(&self, name: &str) -> Result<&Allocated> {
@@ -126,15 +190,15 @@ impl DeviceTensors {
     }
 
     /// Writes the guards and the inputs.
-    pub fn fill(&self, backend: &mut dyn Backend) -> Result<()> {
+    pub fn fill(&self, backend: &mut Watched) -> Result<()> {
         self.all.iter().try_for_each(|it| {
-            guards::write(backend, it.span, it.poison)?;
+            it.guards().into_iter().try_for_each(|(guard, painted)| backend.write(guard, &painted))?;
             it.tensor.contents().map_or(Ok(()), |contents| it.write(backend, contents))
         })
     }
 
     /// Writes the inputs of another problem that has the same tensors.
-    pub fn refill(&self, backend: &mut dyn Backend, others: &[Tensor]) -> Result<()> {
+    pub fn refill(&self, backend: &mut Watched, others: &[Tensor]) -> Result<()> {
         let mut inputs = self.all.iter().zip(others).filter_map(|(it, other)| Some((it, other.contents()?)));
         inputs.try_for_each(|(it, contents)| it.write(backend, contents))
     }
@@ -146,17 +210,26 @@ impl DeviceTensors {
     }
 
     /// Poisons the outputs, so that only the next execution can make them right.
-    pub fn poison(&self, backend: &mut dyn Backend) -> Result<()> {
+    pub fn poison(&self, backend: &mut Watched) -> Result<()> {
         let mut outputs = self.all.iter().filter(|it| matches!(it.tensor.role, Role::Output));
-        outputs.try_for_each(|it| backend.fill(it.output(), it.poison.to_ne_bytes()))
+        outputs.try_for_each(|it| backend.call().fill(it.output(), it.poison.to_ne_bytes()))
     }
 
-    pub fn check_guards(&self, backend: &mut dyn Backend) -> Result<(), Stop> {
-        self.all.iter().try_for_each(|it| guards::check(backend, it.span, it.poison, &it.tensor.name))
+    pub fn check_guards(&self, backend: &mut Watched) -> Result<(), Stop> {
+        for it in &self.all {
+            // The second guard's first word may begin with the tensor's last bytes.
+            let sides = [("before the start", 0), ("past the end", it.span.bytes as usize % 4)];
+            for ((guard, painted), (side, shared)) in it.guards().into_iter().zip(sides) {
+                if backend.call().fetch(guard)?[shared..] != painted[shared..] {
+                    return Err(Stop::Wrong(format!("the kernel wrote {side} of {}", it.tensor.name)));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// A view for a check, after so many executions.
-    pub fn reader<'a>(&'a mut self, backend: &'a mut dyn Backend, executions: u32) -> impl Outputs + 'a {
+    pub fn reader<'a>(&'a mut self, backend: &'a mut Watched, executions: u32) -> impl Outputs + 'a {
         Reader { tensors: self, backend, executions }
     }
 
@@ -172,23 +245,23 @@ impl DeviceTensors {
 
 struct Reader<'a> {
     tensors: &'a mut DeviceTensors,
-    backend: &'a mut dyn Backend,
+    backend: &'a mut Watched,
     executions: u32,
 }
 
-fn fetch<'a>(backend: &'a mut dyn Backend, words: Span, room: &'a mut Vec<u64>) -> Result<&'a [u8]> {
+fn fetch<'a>(backend: &'a mut Watched, words: Span, room: &'a mut Vec<u64>) -> Result<&'a [u8]> {
     if words.bytes <= STAGING_BYTES {
-        return backend.fetch(words);
+        return backend.call().fetch(words);
     }
     room.resize(words.bytes.div_ceil(8) as usize, 0);
     let bytes = &mut bytemuck::cast_slice_mut(room)[..words.bytes as usize];
-    backend.read(words.buffer, words.offset, bytes)?;
+    backend.read(words, bytes)?;
     Ok(bytes)
 }
 
-fn read_all(backend: &mut dyn Backend, span: Span) -> Result<Vec<u8>> {
+fn read_all(backend: &mut Watched, span: Span) -> Result<Vec<u8>> {
     let mut bytes = vec![0; in_words(span).bytes as usize];
-    backend.read(span.buffer, span.offset, &mut bytes)?;
+    backend.read(span, &mut bytes)?;
     bytes.truncate(span.bytes as usize);
     Ok(bytes)
 }

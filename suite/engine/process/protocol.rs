@@ -33,9 +33,8 @@ pub(super) enum Request {
     /// Asks for a device that stands for an architecture.
     Target(Api, String),
     Compile(Box<ProgramRef>),
-    Open(Box<DeviceConfig>),
-    /// Measures the open device's clock.
-    Calibrate,
+    /// Opens a device, and calibrates its clock if the flag is set. An outside profiler would see that work.
+    Open(Box<DeviceConfig>, bool),
     Precompile(Vec<Job>),
     /// Does all of `Begin`, `SampleEnough` and `End`.
     Run(Box<Job>),
@@ -47,9 +46,9 @@ pub(super) enum Request {
     Sample(u64),
     /// Samples the job that was begun until its stopping rule is met.
     SampleEnough,
-    End,
+    End(Box<Job>),
     /// Samples two jobs in turns. The first such request opens the device a second time.
-    Alternate(Box<DeviceConfig>, Box<[Job; 2]>),
+    Alternate(Box<[Job; 2]>),
     /// Answers a heartbeat. The child waits for this, so that the parent is asleep again before a sample.
     Proceed,
     Quit,

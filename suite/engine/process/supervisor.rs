@@ -1,15 +1,22 @@
 //! Maps a job to a row by way of a worker. A child that crashes, hangs or loses its device costs one row, and the next
 //! job gets a new child.
 
-use std::{collections::HashMap, rc::Rc, time::Duration};
+use std::{
+    collections::HashMap,
+    rc::Rc,
+    sync::{
+        Barrier,
+        atomic::{AtomicUsize, Ordering::SeqCst},
+    },
+    time::Duration,
+};
 
 use crossflop_backends::{Device, DeviceId, Error, Result};
 use serde::de::DeserializeOwned;
 
 use super::{
-    compile_pool,
-    connection::Connection,
-    parent::ChildError,
+    connection::{ChildError, Connection},
+    pool,
     protocol::{DeviceFacts, Ended, Request},
 };
 use crate::{
@@ -25,11 +32,11 @@ use crate::{
 const MOST_PRECOMPILED: usize = 500;
 
 pub struct Supervisor {
-    benchmarks: Rc<[Benchmark]>,
+    pub benchmarks: Rc<[Benchmark]>,
     /// All the devices that were found, since a default depends on every view of a chip.
-    devices: Vec<Device>,
+    pub devices: Vec<Device>,
     /// With none, the worker runs in this process.
-    watchdog: Option<Duration>,
+    pub watchdog: Option<Duration>,
     /// There is one worker at a time, so that no other device's work disturbs a sample.
     worker: Option<(DeviceId, Connection)>,
     facts: HashMap<DeviceId, DeviceFacts>,
@@ -45,11 +52,6 @@ impl Supervisor {
         Self { benchmarks: benchmarks.into(), devices: devices.into(), watchdog, worker, facts, unopenable, failure }
     }
 
-    /// Whether the drivers are kept in child processes.
-    pub fn is_isolated(&self) -> bool {
-        self.watchdog.is_some()
-    }
-
     pub fn facts(&self, device: DeviceId) -> DeviceFacts {
         self.facts.get(&device).cloned().unwrap_or_default()
     }
@@ -58,18 +60,13 @@ impl Supervisor {
         Ok(Box::new(DeviceConfig { timer: self.facts(device).timer, ..DeviceConfig::of(device, &self.devices)? }))
     }
 
-    /// A device that will time nothing is not calibrated, since a profiler would see that work.
     fn open(&mut self, device: DeviceId, is_timing: bool) -> Result<Connection> {
         if let Some(error) = self.unopenable.get(&device) {
             return Err(error.clone());
         }
-        let (config, mut worker) =
-            (self.config(device)?, Connection::start(self.watchdog, Rc::clone(&self.benchmarks))?);
-        let opened = worker.ask::<Result<()>>(&Request::Open(config)).and_then(|opened| match opened {
-            Ok(()) if is_timing => worker.ask(&Request::Calibrate),
-            opened => Ok(opened.map(|()| DeviceFacts::default())),
-        });
-        let DeviceFacts { timer, numa_node, software } = opened.map_err(|cause| {
+        let request = Request::Open(self.config(device)?, is_timing);
+        let mut worker = Connection::start(self.watchdog, Rc::clone(&self.benchmarks))?;
+        let DeviceFacts { timer, numa_node, software } = worker.ask::<Result<_>>(&request).map_err(|cause| {
             let error = Error::Lost(format!("while opening the device, {cause}"));
             self.unopenable.extend(matches!(cause, ChildError::Hung(_)).then(|| (device, error.clone())));
             error
@@ -117,7 +114,7 @@ impl Supervisor {
         let [Job { device, .. }, _, ..] = jobs[..] else { return };
         self.close();
         if let Some((config, watchdog)) = self.config(device).ok().zip(self.watchdog) {
-            compile_pool::fill_the_drivers_cache(&config, &jobs, watchdog);
+            pool::fill_the_drivers_cache(&config, &jobs, watchdog);
         }
         self.ask::<()>(device, &Request::Precompile(jobs)).ok();
     }
@@ -133,9 +130,7 @@ impl Supervisor {
 
     /// Samples two jobs of one device in turns. After a fault in either, the next round gets a new child.
     pub fn alternate(&mut self, jobs: [Job; 2]) -> Result<Round> {
-        let device = jobs[0].device;
-        let round: Round =
-            self.ask::<Result<_>>(device, &Request::Alternate(self.config(device)?, Box::new(jobs)))??;
+        let round: Round = self.ask::<Result<_>>(jobs[0].device, &Request::Alternate(Box::new(jobs)))??;
         self.worker.take_if(|_| self.watchdog.is_some() && round.rows.iter().any(|row| row.status.is_fault()));
         Ok(round)
     }
@@ -155,12 +150,25 @@ impl Supervisor {
         self.ask_of_job(job, &Request::Sample(count))?
     }
 
-    /// Samples until the job's stopping rule is met.
-    pub fn sample_enough(&mut self, job: &Job) {
-        self.ask_of_job::<()>(job, &Request::SampleEnough);
-    }
-
     pub fn end(&mut self, job: &Job) -> Row {
-        self.row(job, &Request::End)
+        self.row(job, &Request::End(Box::new(job.clone())))
     }
+}
+
+/// Runs jobs on several devices at once, each in a child of its own, and gives their rows in order. `devices` are all
+/// that were found.
+///
+/// Sampling starts when every job is set up and warm, and no job stops until all have met their stopping rules. So
+/// each device is measured under the load of all the others. A job that fails does not hold the others up.
+pub fn run_together(jobs: &[Job], devices: &[Device], watchdog: Duration) -> Vec<Row> {
+    let (start, unfinished) = (Barrier::new(jobs.len()), AtomicUsize::new(jobs.len()));
+    pool::side_by_side(jobs, |job| {
+        let mut supervisor = Supervisor::new(&[], devices, Some(watchdog));
+        supervisor.begin(job);
+        start.wait();
+        supervisor.ask_of_job::<()>(job, &Request::SampleEnough);
+        unfinished.fetch_sub(1, SeqCst);
+        while unfinished.load(SeqCst) > 0 && supervisor.sample(job, 1).is_some() {}
+        supervisor.end(job)
+    })
 }

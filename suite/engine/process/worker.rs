@@ -1,6 +1,16 @@
-//! Serves requests. A worker is the only code that touches a driver, whichever process it is in.
+//! The worker's side: serves requests. A worker is the only code that touches a driver, whichever process it is in.
 
-use std::{rc::Rc, time::Duration};
+use std::{
+    cell::Cell,
+    env, io,
+    rc::Rc,
+    sync::{
+        atomic::{AtomicBool, Ordering},
+        mpsc::{self, Receiver},
+    },
+    thread,
+    time::{Duration, Instant},
+};
 
 use crossflop_backends::{Result, architectures, catch_panic, list, target};
 use serde::Serialize;
@@ -8,23 +18,24 @@ use serde_json::Value as Json;
 
 use super::{
     numa,
-    protocol::{DeviceFacts, Ended, Request},
+    protocol::{self, CHILD_ARGUMENT, DeviceFacts, Ended, HEARTBEAT, Reply, Request},
 };
 use crate::{
     benchmark::Benchmark,
-    engine::measure::{DeviceConfig, Heartbeat, Measurement, Runner, alternate},
+    engine::measure::{DeviceConfig, Heartbeat, Runner, alternate},
     record::Row,
 };
+
+/// Whether this program has called [`serve_if_child`], and so would serve as a child if it were started again.
+static CAN_BE_CHILD: AtomicBool = AtomicBool::new(false);
 
 pub(super) struct Worker {
     benchmarks: Rc<[Benchmark]>,
     /// Only a child process has one. Such a process is also free to bind itself to a NUMA node.
     heartbeat: Option<Heartbeat>,
-    numa_node: Option<u32>,
     runner: Option<Runner>,
     /// The same device opened again, for two jobs in turns.
     second_runner: Option<Runner>,
-    measurement: Option<Measurement>,
 }
 
 fn json(answer: impl Serialize) -> Option<Json> {
@@ -37,50 +48,107 @@ fn ended(row: Row, runner: &Runner) -> Option<Json> {
 
 impl Worker {
     pub fn new(benchmarks: Rc<[Benchmark]>, heartbeat: Option<Heartbeat>) -> Self {
-        Self { benchmarks, heartbeat, numa_node: None, runner: None, second_runner: None, measurement: None }
+        Self { benchmarks, heartbeat, runner: None, second_runner: None }
     }
 
-    fn open(&mut self, config: &DeviceConfig) -> Result<()> {
+    fn open(&mut self, config: &DeviceConfig, is_timing: bool) -> Result<DeviceFacts> {
         // This comes first, since the driver's threads and the host's buffers stay where they start.
-        self.numa_node = config.device.pci_address().filter(|_| self.heartbeat.is_some()).and_then(numa::bind_near);
+        let numa_node = config.device.pci_address().filter(|_| self.heartbeat.is_some()).and_then(numa::bind_near);
         let heartbeat = self.heartbeat.clone().unwrap_or_else(|| Rc::new(|| {}));
-        self.runner = Some(Runner::open(Rc::clone(&self.benchmarks), config, heartbeat)?);
-        Ok(())
+        let runner = self.runner.insert(Runner::open(Rc::clone(&self.benchmarks), config, heartbeat)?);
+        if !is_timing {
+            return Ok(DeviceFacts::default());
+        }
+        Ok(DeviceFacts { timer: runner.calibrate()?, numa_node, software: runner.software() })
     }
 
     /// `None` for a request that is out of turn, or that asks the worker to quit.
+    #[expect(clippy::unit_arg, reason = "a request that has no result is answered with `()`")]
     pub fn answer(&mut self, request: &Request) -> Option<Json> {
         match (request, self.runner.as_mut()) {
             (Request::List(api), _) => json(catch_panic(|| list(*api))),
             (Request::ListArchitectures(api), _) => json(catch_panic(|| architectures(*api))),
             (Request::Target(api, arch), _) => json(catch_panic(|| target(*api, arch)).flatten()),
             (Request::Compile(program), _) => json(catch_panic(|| program.compile(&self.benchmarks)).flatten()),
-            (Request::Open(config), _) => json(self.open(config)),
-            (Request::Calibrate, Some(runner)) => {
-                let (timer, numa_node) = (runner.calibrate(), self.numa_node);
-                json(timer.map(|timer| DeviceFacts { timer, numa_node, software: runner.software() }))
-            }
-            (Request::Precompile(jobs), Some(runner)) => {
-                runner.precompile(jobs);
-                json(())
-            }
+            (Request::Open(config, is_timing), _) => json(self.open(config, *is_timing)),
+            (Request::Precompile(jobs), Some(runner)) => json(runner.precompile(jobs)),
             (Request::Run(job), Some(runner)) => ended(runner.run(job), runner),
             (Request::Launch(job), Some(runner)) => ended(runner.launch(job), runner),
-            (Request::Begin(job), Some(runner)) => {
-                self.measurement = Some(runner.begin(job));
-                json(())
+            (Request::Begin(job), Some(runner)) => json(runner.begin(job)),
+            (Request::Sample(count), Some(runner)) => {
+                json((0..*count).map(|_| runner.sample()).sum::<Option<Duration>>())
             }
-            (Request::Sample(count), _) => {
-                let measurement = self.measurement.as_mut()?;
-                json((0..*count).map(|_| measurement.sample()).sum::<Option<Duration>>())
-            }
-            (Request::SampleEnough, _) => self.measurement.as_mut().map(Measurement::sample_enough).and_then(json),
-            (Request::End, Some(runner)) => ended(runner.end(self.measurement.take()?), runner),
-            (Request::Alternate(config, jobs), Some(runner)) => {
-                let second = self.second_runner.take().map_or_else(|| runner.open_again(config), Ok);
+            (Request::SampleEnough, Some(runner)) => json(runner.sample_enough()),
+            (Request::End(job), Some(runner)) => ended(runner.end(job), runner),
+            (Request::Alternate(jobs), Some(runner)) => {
+                let second = self.second_runner.take().map_or_else(|| runner.open_again(), Ok);
                 json(second.map(|second| alternate([runner, self.second_runner.insert(second)], jobs)))
             }
             _ => None,
         }
     }
+}
+
+/// Ends the process at once, without the exit handlers of a driver that may be stuck.
+fn exit_at_once() -> ! {
+    signal_hook::low_level::exit(1)
+}
+
+/// A child's view of the process that started it.
+struct Parent {
+    requests: Receiver<Request>,
+    last_heard: Cell<Instant>,
+}
+
+impl Parent {
+    /// However the parent ends, it closes this process's stdin. A thread sees that even while a driver hangs, so no
+    /// child outlives the run.
+    fn connect() -> Self {
+        let (sender, requests) = mpsc::channel();
+        thread::spawn(move || {
+            let lines = io::stdin().lines().map_while(Result::ok);
+            lines.map_while(|line| protocol::parse(&line).1?.ok()).for_each(|request| drop(sender.send(request)));
+            exit_at_once()
+        });
+        Self { requests, last_heard: Cell::new(Instant::now()) }
+    }
+
+    fn next_request(&self) -> Request {
+        let request = self.requests.recv().unwrap_or_else(|_| exit_at_once());
+        self.last_heard.set(Instant::now());
+        request
+    }
+
+    fn send(&self, reply: &Reply) {
+        protocol::send(io::stdout(), reply).unwrap_or_else(|_| exit_at_once());
+    }
+
+    fn heartbeat(&self) {
+        if self.last_heard.get().elapsed() >= HEARTBEAT {
+            self.send(&Reply::Heartbeat);
+            self.next_request();
+        }
+    }
+}
+
+/// The first call of a program that wants its drivers in child processes. If it returns true, this process was such a
+/// child, its work is done, and it has only to exit.
+pub fn serve_if_child(catalog: &[Benchmark]) -> bool {
+    CAN_BE_CHILD.store(true, Ordering::Relaxed);
+    let is_child = env::args_os().skip(1).eq([CHILD_ARGUMENT]);
+    if is_child {
+        let parent = Rc::new(Parent::connect());
+        let listening = Rc::clone(&parent);
+        let mut worker = Worker::new(catalog.into(), Some(Rc::new(move || listening.heartbeat())));
+        while let Some(answer) = worker.answer(&parent.next_request()) {
+            parent.send(&Reply::Answer(answer));
+        }
+    }
+    is_child
+}
+
+/// How long one call to a driver may last, which is two minutes unless a limit is given. `None` in a program that
+/// cannot serve as its own child, whose workers have to run in this process.
+pub fn watchdog(limit: Option<Duration>) -> Option<Duration> {
+    CAN_BE_CHILD.load(Ordering::Relaxed).then(|| limit.unwrap_or(Duration::from_secs(120)))
 }

@@ -1,8 +1,9 @@
 //! The cases that a baseline ran. They take the place of a run's default sizes, so that the two can be compared.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use crossflop_backends::Device;
+use itertools::Itertools;
 
 use crate::{
     benchmark::{Axis, AxisValues, Benchmark},
@@ -45,18 +46,14 @@ impl ChosenCase {
 
 impl BaselineCases {
     pub fn of(baseline: &Pool) -> Self {
-        let (mut all, mut seen) = (Self::default(), HashSet::new());
-        for row in &baseline.observations {
+        let keyed = baseline.observations.iter().map(|row| {
             let it = &row.label.identity;
-            if seen.insert(([&it.model, &it.api, &it.benchmark, &it.case], it.is_manifest)) {
-                let case = ChosenCase { params: (*row.params).clone(), defaults: row.label.defaults.clone() };
-                all.0
-                    .entry(([&it.model, &it.api, &it.benchmark].map(Clone::clone), it.is_manifest))
-                    .or_default()
-                    .push(case);
-            }
-        }
-        all
+            (([&it.model, &it.api, &it.benchmark].map(Clone::clone), it.is_manifest), row)
+        });
+        let cases = keyed.unique_by(|(key, row)| (key.clone(), &row.label.identity.case)).map(|(key, row)| {
+            (key, ChosenCase { params: (*row.params).clone(), defaults: row.label.defaults.clone() })
+        });
+        Self(cases.into_group_map())
     }
 
     /// The baseline's cases, and then those of `usual` for which none of them stands.
@@ -67,14 +64,12 @@ impl BaselineCases {
         benchmark: &Benchmark,
         named: &AxisValues,
     ) -> Vec<ChosenCase> {
-        let key =
-            ([&*device.model, device.id.api.name(), &benchmark.name].map(Into::into), benchmark.definition.is_some());
-        let known = self.0.get(&key).into_iter().flatten();
+        let names = [&*device.model, device.id.api.name(), &benchmark.name].map(Into::into);
+        let known = self.0.get(&(names, benchmark.definition.is_some())).into_iter().flatten();
         let mut cases: Vec<_> = known.filter(|case| case.can_run(benchmark, named)).cloned().collect();
         let is_new = |usual: &Params| !cases.iter().any(|case| case.stands_for(usual, benchmark, named));
-        let others: Vec<_> = usual.into_iter().filter(is_new).collect();
-        cases
-            .extend(others.into_iter().map(|params| ChosenCase { defaults: params.keys().cloned().collect(), params }));
+        let chosen = |params: Params| ChosenCase { defaults: params.keys().cloned().collect(), params };
+        cases.extend(usual.into_iter().filter(is_new).map(chosen).collect_vec());
         cases.iter_mut().for_each(|case| case.defaults.retain(|name| named.get(name).is_none()));
         cases
     }

@@ -2,12 +2,8 @@
 
 mod baseline_cases;
 mod devices;
-mod omissions;
-mod saving;
 mod selection;
 
 pub use baseline_cases::BaselineCases;
 pub use devices::{DeviceFilter, Devices, admit_toolchains, all_devices, cuda_only, device_filters};
-pub use omissions::explain_omissions;
-pub use saving::save_tensors;
-pub use selection::Selection;
+pub use selection::{Selection, save_tensors};

@@ -1,17 +1,18 @@
 //! What a spec selects on any device: benchmarks, axis values, variants and modes. Crossed with devices, it gives jobs.
 
+use std::{fs, path::Path};
+
 use crossflop_backends::{Checks, Device};
 use itertools::{Itertools, iproduct};
 
-use super::baseline_cases::{BaselineCases, ChosenCase};
+use super::{BaselineCases, Devices, baseline_cases::ChosenCase};
 use crate::{
-    benchmark::{AxisValues, Benchmark, MOST_JOBS, Scale, Validation, Variant, unknown},
-    engine::{
-        Job, Level, Listener, RunSpec, UsageError,
-        stopping::{Criteria, Effort},
-    },
+    benchmark::{Axis, AxisValues, Benchmark, MOST_JOBS, Scale, Validation, Variant, unknown},
+    engine::{Criteria, Effort, Job, Level, Listener, RunSpec, UsageError},
     record::{Mode, Seed, Tier, Value},
 };
+
+pub type Validated<'a> = (&'a Benchmark, Validation);
 
 #[derive(Clone)]
 pub struct Selection {
@@ -141,11 +142,7 @@ impl Selection {
     }
 
     /// Has each benchmark look for mistakes in its cases, and gives the jobs their settings.
-    pub fn validate(
-        &self,
-        jobs: &mut [Job],
-        listener: &dyn Listener,
-    ) -> Result<Vec<(&Benchmark, Validation)>, UsageError> {
+    pub fn validate(&self, jobs: &mut [Job], listener: &dyn Listener) -> Result<Vec<Validated<'_>>, UsageError> {
         let mut validations = Vec::new();
         for benchmark in &self.benchmarks {
             // A case is checked even if no device runs it, and a baseline may have added cases.
@@ -160,6 +157,27 @@ impl Selection {
         }
         Ok(validations)
     }
+
+    /// Tells the user of benchmarks and variants that were asked for and have no job.
+    pub fn explain_omissions(&self, devices: &Devices, listener: &dyn Listener) {
+        let (named, note) = (&self.axis_values, |text: String| listener.say(Level::Note, text));
+        for benchmark in &self.benchmarks {
+            let name = &benchmark.name;
+            let is_unmet = |axis: &&Axis| named.has(axis) && named.or_defaults(axis).is_empty();
+            let lacks_a_size =
+                |&(_, scale): &_| benchmark.cases(named, Some(scale)).is_ok_and(|cases| cases.is_empty());
+            if let Some(axis) = benchmark.axes.iter().find(is_unmet) {
+                note(format!("{name} is left out, since it takes no such {}", axis.name));
+            } else if devices.scaled().iter().any(lacks_a_size) {
+                note(format!("{name} is left out, since that case has no default size: name an n"));
+            }
+            let has_no_device = |variant: &&Variant| devices.chosen.iter().all(|it| !variant.apis.contains(&it.id.api));
+            for variant in self.variants(benchmark).filter(|it| it.is_expected_to_run).filter(has_no_device) {
+                let (variant, apis) = (&variant.name, variant.apis.iter().join(", "));
+                note(format!("{name} ({variant}) is left out, since it runs only on {apis}"));
+            }
+        }
+    }
 }
 
 /// A job that needs a peer runs once with each other device of its API. With none, it stays only if the user named
@@ -173,4 +191,24 @@ fn with_peers(job: Job, benchmark: &Benchmark, devices: &[(&Device, Scale)]) -> 
     let named = job.params.iter().filter(|(axis, _)| !job.defaults.contains(axis));
     let is_asked_for = (benchmark.needs_peer)(&named.map(|(axis, value)| (axis.clone(), value.clone())).collect());
     if paired.is_empty() && is_asked_for { vec![job] } else { paired }
+}
+
+/// A name that every file system takes.
+fn folder_name(text: &str) -> String {
+    text.replace(|c: char| !c.is_alphanumeric() && !"=,.+-^".contains(c), "_")
+}
+
+/// Gives `FOLDER/BENCHMARK/CASE/DEVICE-VARIANT` to each job whose benchmark can save its tensors.
+pub fn save_tensors(jobs: &mut [Job], validations: &[Validated], folder: &Path) -> Result<(), UsageError> {
+    let saving: Vec<_> = validations.iter().filter(|it| it.1.can_save).map(|(benchmark, _)| &benchmark.name).collect();
+    if saving.is_empty() {
+        return Err(UsageError("--save writes the buffers of a manifest, and none was named".into()));
+    }
+    for job in jobs.iter_mut().filter(|job| saving.contains(&&job.benchmark)) {
+        let maker = format!("{}{}-{}", job.device.api, job.device.index, job.variant);
+        let [benchmark, case, maker] = [&job.benchmark, &job.case_name(), &maker].map(|name| folder_name(name));
+        job.save_folder = Some(folder.join(benchmark).join(case).join(maker));
+    }
+    let probe = fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
+    probe.map(drop).map_err(|error| UsageError(format!("--save: cannot write in {}: {error}", folder.display())))
 }

@@ -1,8 +1,9 @@
-//! Compiles in several child processes. Threads would not do: some compilers work on one program at a time in a
-//! process, and a crash has to be pinned on its kernel.
+//! Lists devices and compiles in several child processes at once. Threads would not do: some compilers work on one
+//! program at a time in a process, and a crash has to be pinned on its API or its kernel.
 
 use std::{
     num::NonZero,
+    panic::resume_unwind,
     rc::Rc,
     sync::{
         OnceLock,
@@ -12,9 +13,13 @@ use std::{
     time::Duration,
 };
 
-use crossflop_backends::{Api, Built, Device, Error, Result};
+use crossflop_backends::{Absence, Api, Built, Device, Error, Inventory, Result};
+use serde::de::DeserializeOwned;
 
-use super::{connection::Connection, parent::ChildError, protocol::Request};
+use super::{
+    connection::{ChildError, Connection},
+    protocol::{DeviceFacts, Request},
+};
 use crate::engine::{
     Job,
     measure::{DeviceConfig, ProgramRef},
@@ -25,6 +30,46 @@ const MOST_CRASHES: usize = 3;
 
 fn cores() -> usize {
     thread::available_parallelism().map_or(1, NonZero::get)
+}
+
+/// Does the work for each item in a thread of its own.
+pub(super) fn side_by_side<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    thread::scope(|scope| {
+        let threads: Vec<_> = items.iter().map(|item| scope.spawn(|| work(item))).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
+    })
+}
+
+/// Asks a new worker one thing.
+fn ask<T: DeserializeOwned>(request: &Request, watchdog: Option<Duration>) -> Result<T, ChildError> {
+    Connection::start(watchdog, Rc::default())?.ask(request)
+}
+
+/// Asks for a listing from each API. One whose driver crashes or hangs is absent, and the others are still found.
+fn list_each<T>(apis: &[Api], request: fn(Api) -> Request, watchdog: Option<Duration>) -> Vec<Result<T, Absence>>
+where
+    T: DeserializeOwned + Send,
+{
+    let list = |&api: &Api| {
+        let why = match ask(&request(api), watchdog) {
+            Ok(Ok::<_, Error>(listing)) => return listing,
+            Ok(Err(panic)) => format!("the driver's bindings {panic}"),
+            Err(error) => error.to_string(),
+        };
+        Err(Absence::broken(api, format!("while listing its devices, {why}"), Some("Reinstall or update its driver")))
+    };
+    // In one process, the drivers are loaded one after another.
+    if watchdog.is_some() { side_by_side(apis, list) } else { apis.iter().map(list).collect() }
+}
+
+/// The devices of these APIs, and why any API has none.
+pub fn inventory(apis: &[Api], watchdog: Option<Duration>) -> Inventory {
+    list_each(apis, Request::List, watchdog).into_iter().collect()
+}
+
+/// For each API, the chip and the architecture of each of its GPUs.
+pub fn architectures(apis: &[Api], watchdog: Option<Duration>) -> Vec<Result<Vec<(String, String)>, Absence>> {
+    list_each(apis, Request::ListArchitectures, watchdog)
 }
 
 fn lost(error: ChildError) -> Error {
@@ -39,8 +84,7 @@ fn lost(error: ChildError) -> Error {
 
 /// The device that stands for an architecture. Making it loads the compiler.
 pub fn target(api: Api, arch: &str, watchdog: Option<Duration>) -> Result<Device> {
-    let mut worker = Connection::start(watchdog, Rc::default()).map_err(lost)?;
-    worker.ask(&Request::Target(api, arch.into())).map_err(lost)?
+    ask(&Request::Target(api, arch.into()), watchdog).map_err(lost)?
 }
 
 /// Compiles each program into the cache, and gives what came of it, or `None` if it was given up.
@@ -85,15 +129,10 @@ pub(super) fn fill_the_drivers_cache(config: &DeviceConfig, jobs: &[Job], watchd
     if count < 2 || config.device.id.api != Api::OpenCl || !config.device.driver.starts_with("NVIDIA") {
         return;
     }
-    let precompile = |share| -> Result<()> {
+    side_by_side(&Vec::from_iter(0..count), |&first| -> Result<()> {
+        let share = benchmarks[first..].iter().step_by(count).copied().flatten().cloned().collect();
         let mut worker = Connection::start(Some(watchdog), Rc::default())?;
-        worker.ask::<Result<()>>(&Request::Open(Box::new(config.clone())))??;
+        worker.ask::<Result<DeviceFacts>>(&Request::Open(Box::new(config.clone()), false))??;
         Ok(worker.ask(&Request::Precompile(share))?)
-    };
-    thread::scope(|scope| {
-        for first in 0..count {
-            let share = benchmarks[first..].iter().step_by(count).copied().flatten().cloned().collect();
-            scope.spawn(move || precompile(share).ok());
-        }
     });
 }
