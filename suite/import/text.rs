@@ -7,22 +7,23 @@ pub(super) const FOREIGN: &str =
     "it is not a result of BabelStream (text or CSV), clpeak (log or XML) or nvbench (JSON)";
 
 /// A line that is not blank, without the space around it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Line<'a> {
     pub number: usize,
     pub text: &'a str,
-}
-
-impl Line<'_> {
-    /// A cause that names this line.
-    pub fn fault(self, what: impl std::fmt::Display) -> Cause {
-        format!("line {}: {what}", self.number)
-    }
+    /// The text of the line before.
+    pub before: &'a str,
 }
 
 pub(super) fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
     let numbered = text.lines().flat_map(|line| line.split('\r')).zip(1..);
-    numbered.map(|(text, number)| Line { number, text: text.trim() }).filter(|line| !line.text.is_empty())
+    let filled = numbered.map(|(text, number)| (text.trim(), number)).filter(|(text, _)| !text.is_empty());
+    filled.scan("", |before, (text, number)| Some(Line { number, text, before: std::mem::replace(before, text) }))
+}
+
+/// Gives each line to `take`, and names the line in any cause that it returns.
+pub(super) fn each_line<'a>(text: &'a str, mut take: impl FnMut(Line<'a>) -> Result<(), Cause>) -> Result<(), Cause> {
+    lines(text).try_for_each(|line| take(line).map_err(|cause| format!("line {}: {cause}", line.number)))
 }
 
 /// What follows `prefix`, in either letter case.

@@ -155,8 +155,8 @@ impl Destination {
 
     /// Gives a large draft a hidden second name. A file system with no hard links has no spare.
     fn link_draft(&self) -> Option<(NamedTempFile, Text)> {
-        let (.., text) = self.draft.as_ref().filter(|(_, (bytes, _), _)| *bytes >= LEAST_BYTES_FOR_A_SPARE)?;
-        let draft = self.draft()?;
+        let (_, (bytes, _), text) = self.draft.as_ref()?;
+        let draft = self.draft().filter(|_| *bytes >= LEAST_BYTES_FOR_A_SPARE)?;
         let link = |name: &Path| fs::hard_link(draft, name).and_then(|()| File::options().write(true).open(name));
         Some((temporary_with(self.folder(), link).ok()?, text.clone()))
     }

@@ -7,13 +7,10 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use self::{
-    run::Run,
-    table::{Table, unpadded},
-};
+use self::{run::Run, table::Table};
 use crate::import::{
     draft::Draft,
-    text::{Cause, Line, after, lines, slug},
+    text::{Cause, Line, after, each_line, lines, slug},
 };
 
 fn is_failure(line: &str) -> bool {
@@ -22,17 +19,12 @@ fn is_failure(line: &str) -> bool {
 }
 
 /// The version under a banner. The word BabelStream alone may be a title or a command, and is then no banner.
-fn version<'a>(before: &str, line: &'a str) -> Option<&'a str> {
-    after(before, "BabelStream").and(after(line, "Version:"))
-}
-
-/// Each line, with the one before it.
-fn pairs(text: &str) -> impl Iterator<Item = (&str, Line<'_>)> {
-    lines(text).scan("", |before, line| Some((std::mem::replace(before, line.text), line)))
+fn version(line: Line<'_>) -> Option<&str> {
+    after(line.before, "BabelStream").and(after(line.text, "Version:"))
 }
 
 pub(super) fn recognises(text: &str) -> bool {
-    pairs(text).any(|(before, line)| version(before, line.text).is_some() || Table::headed_by(line.text).is_some())
+    lines(text).any(|line| version(line).is_some() || Table::headed_by(line.text).is_some())
 }
 
 #[derive(Default)]
@@ -66,8 +58,8 @@ impl Scan {
         }
     }
 
-    fn take(&mut self, before: &str, line: Line) -> Result<(), Cause> {
-        if let Some(version) = version(before, line.text) {
+    fn take(&mut self, line: Line) -> Result<(), Cause> {
+        if let Some(version) = version(line) {
             self.begin(line);
             self.run.version = Some(version.into());
         } else if let Some(table) = Table::headed_by(line.text) {
@@ -76,13 +68,13 @@ impl Scan {
             self.table = Some(table?);
         } else if is_failure(line.text) {
             self.continue_or_begin(line);
-            self.run.failure.get_or_insert_with(|| unpadded(line.text));
+            self.run.failure.get_or_insert_with(|| table::unpadded(line.text));
         } else if let Some(kernel) = self.table.as_mut().map_or(Ok(None), |table| table.row(line, self.run.shape))? {
             self.run.kernels.push(kernel);
         } else if ["Init:", "Init,"].into_iter().any(|phase| after(line.text, phase).is_some()) {
             self.has_phases = true;
         } else {
-            let text = unpadded(line.text);
+            let text = table::unpadded(line.text);
             if run::device(&text).is_some() || after(&text, "CUDA Driver:").is_some() {
                 self.continue_or_begin(line);
                 // A run names its device before it can fail.
@@ -99,8 +91,8 @@ impl Scan {
 
 pub(super) fn read(text: &str, draft: &mut Draft) -> Result<(), Cause> {
     let mut scan = Scan::default();
-    pairs(text).try_for_each(|(before, line)| scan.take(before, line).map_err(|cause| line.fault(cause)))?;
-    scan.begin(Line { number: 0, text: "" });
+    each_line(text, |line| scan.take(line))?;
+    scan.begin(Line::default());
 
     draft.tool = "BabelStream";
     let versions = scan.finished.iter().filter_map(|run| run.version.as_deref()).sorted().dedup().join(", ");

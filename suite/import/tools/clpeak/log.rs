@@ -3,7 +3,7 @@
 use super::metric::{DISPATCH, LATENCY, Reading, Test, UNITS, add_device, is_vector_of};
 use crate::import::{
     draft::Draft,
-    text::{Cause, Line, after, lines, number, quoted, slug},
+    text::{Cause, Line, after, each_line, lines, number, quoted, slug},
 };
 
 /// The titles and labels that are not their XML names in other letters.
@@ -125,18 +125,12 @@ fn is_unit(word: &str) -> bool {
 
 /// Whether a text has a device right under a platform or a backend, or one of clpeak's titles.
 pub fn recognises(text: &str) -> bool {
-    let mut is_heading = false;
-    lines(text).any(|line| {
-        let kind = classify(line.text);
-        let follows_heading =
-            std::mem::replace(&mut is_heading, matches!(kind, LineKind::Backend(_) | LineKind::Platform));
-        match kind {
-            LineKind::Device(..) => follows_heading,
-            LineKind::Title(name, unit) => {
-                matches!((&*name, &*unit), ("global_memory_bandwidth", "gbps") | ("single_precision_compute", "gflops"))
-            }
-            _ => false,
+    lines(text).any(|line| match classify(line.text) {
+        LineKind::Device(..) => matches!(classify(line.before), LineKind::Backend(_) | LineKind::Platform),
+        LineKind::Title(name, unit) => {
+            matches!((&*name, &*unit), ("global_memory_bandwidth", "gbps") | ("single_precision_compute", "gflops"))
         }
+        _ => false,
     })
 }
 
@@ -172,7 +166,7 @@ impl Log {
         }
     }
 
-    fn take(&mut self, draft: &mut Draft, before: &str, line: Line) -> Result<(), Cause> {
+    fn take(&mut self, draft: &mut Draft, line: Line) -> Result<(), Cause> {
         match classify(line.text) {
             LineKind::Backend(name) => (self.backend, self.listing, self.test) = (name.into(), line.number, None),
             LineKind::Platform => (self.listing, self.test) = (line.number, None),
@@ -211,7 +205,7 @@ impl Log {
             LineKind::Abandoned => {
                 // The error is on the line before, where it may have been a metric's already.
                 if !matches!(self.latest, Some((_, false))) {
-                    let error = if matches!(classify(before), LineKind::Other) { before } else { line.text };
+                    let error = if matches!(classify(line.before), LineKind::Other) { line.before } else { line.text };
                     self.add(draft, "", Reading::Failed(format!("clpeak printed {}", quoted(error))))?;
                 }
                 self.test = None;
@@ -248,10 +242,10 @@ impl Log {
 
 pub fn read(text: &str, draft: &mut Draft) -> Result<(), Cause> {
     draft.tool = "clpeak";
-    let (mut log, mut last) = (Log::default(), Line { number: 0, text: "" });
-    for line in lines(text) {
-        log.take(draft, last.text, line).map_err(|cause| line.fault(cause))?;
-        last = line;
+    let mut log = Log::default();
+    each_line(text, |line| log.take(draft, line))?;
+    if log.is_cut_short(draft, text) {
+        return Err(format!("it is cut short, at line {}", lines(text).last().unwrap_or_default().number));
     }
-    if log.is_cut_short(draft, text) { Err(format!("it is cut short, at line {}", last.number)) } else { Ok(()) }
+    Ok(())
 }

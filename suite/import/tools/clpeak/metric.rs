@@ -152,8 +152,9 @@ impl Test {
         let row = Row { source: Some(Source { statistic: Statistic::Mean, figures: [].into() }), ..Row::default() };
         // Version 1's XML says gflops of integers too.
         let is_of_integers = unit == Some(Unit::Flops) && self.name.starts_with("integer_");
-        match if is_of_integers { Some(Unit::Operations) } else { unit } {
+        match unit {
             _ if !is_figure(value) => lacking(Status::Failed, printed),
+            _ if is_of_integers => Row { throughput: Some(Throughput { value, unit: Unit::Operations }), ..row },
             Some(unit) => Row { throughput: Some(Throughput { value, unit }), ..row },
             None => Row { time: Some(Time { median: value, ..Time::default() }), latency: Some(value), ..row },
         }
