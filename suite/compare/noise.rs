@@ -147,7 +147,7 @@ impl Runs {
     /// The difference from the `new` runs that noise exceeds, in one direction, with this chance. `factor` is the one
     /// that [`factor`] gives for their class.
     pub fn margin(&self, new: &Self, factor: f64, chance: f64) -> f64 {
-        /// Runs stray further than a normal distribution allows: about as far as Student's t with so many degrees of freedom.
+        /// Runs stray further than a normal distribution allows: about as far as Student's t of so many degrees.
         const DEGREES: usize = 10;
         let reruns = self.count + new.count - 2;
         let seen = ((self.squares + new.squares) / reruns.max(1) as f64).sqrt();
