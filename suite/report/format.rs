@@ -1,13 +1,22 @@
-//! The formats in which records can be reported. The doc comments on them are the text of `--help`.
+//! The formats in which records can be reported, and whether this build has them.
 
 use std::path::Path;
 
 use clap::ValueEnum;
 use itertools::Itertools;
 
-use super::{Unavailable, feature::require};
 use crate::{files::has_ending, record::REPORT_ENDINGS};
 
+#[derive(Debug, thiserror::Error)]
+#[error("{0} needs the Cargo feature `reports`, and this crossflop was built without it")]
+pub struct Unavailable(pub(super) &'static str);
+
+/// Fails unless this build has the feature. `what` is the subject of the message.
+pub(super) fn require(what: &'static str) -> Result<(), Unavailable> {
+    if cfg!(feature = "reports") { Ok(()) } else { Err(Unavailable(what)) }
+}
+
+// The doc comments on the formats are the text of `--help`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     /// One page with charts, which needs nothing else (.html)

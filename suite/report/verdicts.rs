@@ -2,13 +2,38 @@
 
 use std::{io, path::Path};
 
-#[cfg(feature = "reports")]
-use super::export;
-#[cfg(not(feature = "reports"))]
-use super::no_export as export;
-pub use super::terminal::verdicts as terminal;
-use super::{Unavailable, feature::require};
-use crate::{compare::Comparison, files::has_extension};
+use super::{
+    Unavailable, export,
+    format::require,
+    terminal::columns,
+    words::verdicts::{HEADINGS, NUMBERS, cells, listed, remarks, summary, tally, title},
+};
+use crate::{
+    compare::{Comparison, Verdict},
+    files::has_extension,
+};
+
+/// A record may come from anywhere, and its text must not steer the terminal.
+fn harmless(text: String) -> String {
+    text.replace(char::is_control, " ")
+}
+
+/// The verdicts as `compare` prints them.
+pub fn terminal(comparison: &Comparison) -> String {
+    let mut text = String::new();
+    for chip in &comparison.chips {
+        text += &format!("{}: {}\n", harmless(title(chip)), tally(&chip.rows));
+        text.extend(remarks(chip).map(|remark| format!("  {}\n", harmless(remark))));
+        let lines = listed(chip, comparison).into_iter().map(|row| cells(row).map(harmless));
+        if lines.len() > 0 {
+            text += &(columns(HEADINGS, lines, (2, 0), |index| NUMBERS.contains(&index)) + "\n");
+        }
+    }
+    if comparison.counts.contains_key(&Verdict::Noisy) && comparison.base_records < 5 {
+        text += "A folder of five or more baselines tells more of the noise between runs.\n";
+    }
+    text + &summary(comparison) + "\n"
+}
 
 /// The formats in which verdicts can be saved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

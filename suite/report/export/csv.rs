@@ -86,47 +86,48 @@ fn inert(text: &str) -> Cow<'_, str> {
     }
 }
 
-fn write_text(line: &mut Vec<u8>, text: &str, rules: &csv_core::Writer) {
-    let text = public(text);
-    let text = inert(&text);
-    if rules.should_quote(text.as_bytes()) {
-        line.extend(format!("\"{}\"", text.replace('"', "\"\"")).bytes());
-    } else {
-        line.extend(text.bytes());
+fn write_text(line: &mut String, text: &str) {
+    match inert(&public(text)) {
+        text if text.contains([',', '"', '\r', '\n']) => *line += &format!("\"{}\"", text.replace('"', "\"\"")),
+        text => *line += &text,
     }
 }
 
-pub(super) struct Csv(SpooledTempFile);
+fn line(path: &Path, entry: Entry) -> String {
+    let mut line = String::new();
+    write_text(&mut line, &path.to_string_lossy());
+    for (_, cell) in COLUMNS {
+        line.push(',');
+        match cell(entry) {
+            Value::Null => {}
+            Value::String(text) => write_text(&mut line, &text),
+            // JSON would spell a small number with an exponent, and a whole one with a point.
+            Value::Number(number) if number.is_f64() => line += &number.as_f64().unwrap_or_default().to_string(),
+            other => line += &other.to_string(),
+        }
+    }
+    line + "\n"
+}
+
+/// The lines so far, or the error that came of storing them.
+pub struct Csv(io::Result<SpooledTempFile>);
 
 impl Csv {
-    pub fn new() -> Self {
-        Self(SpooledTempFile::new(BYTES_IN_MEMORY))
+    pub(super) fn new() -> Self {
+        Self(Ok(SpooledTempFile::new(BYTES_IN_MEMORY)))
     }
 
-    pub fn add(&mut self, path: &Path, record: &Record) -> io::Result<()> {
-        let (rules, mut lines) = (csv_core::Writer::new(), Vec::new());
-        for entry in entries(record) {
-            write_text(&mut lines, &path.to_string_lossy(), &rules);
-            for (_, cell) in COLUMNS {
-                lines.push(b',');
-                match cell(entry) {
-                    Value::Null => {}
-                    Value::String(text) => write_text(&mut lines, &text, &rules),
-                    // JSON would spell a small number with an exponent, and a whole one with a point.
-                    Value::Number(number) if number.is_f64() => {
-                        write!(lines, "{}", number.as_f64().unwrap_or_default())?
-                    }
-                    other => write!(lines, "{other}")?,
-                }
-            }
-            lines.push(b'\n');
+    pub fn add(&mut self, path: &Path, record: &Record) {
+        let lines: String = entries(record).map(|entry| line(path, entry)).collect();
+        if let Ok(Err(error)) = self.0.as_mut().map(|file| file.write_all(lines.as_bytes())) {
+            self.0 = Err(error);
         }
-        self.0.write_all(&lines)
     }
 
-    pub fn write(mut self, mut out: impl Write) -> io::Result<()> {
+    pub fn write(self, mut out: impl Write) -> io::Result<()> {
+        let mut lines = self.0?;
         writeln!(out, "file,{}", COLUMNS.iter().map(|(name, _)| name).join(","))?;
-        self.0.rewind()?;
-        io::copy(&mut self.0, &mut out).map(drop)
+        lines.rewind()?;
+        io::copy(&mut lines, &mut out).map(drop)
     }
 }

@@ -9,7 +9,7 @@ use crate::{
     record::{
         Checks, Clock, DeviceEntry, DeviceKind, Goal, Goals, Record, Reference, Row, SIZE_AXIS, Status, TYPE_AXIS, Tier,
     },
-    report::{Unavailable, numbers::rate, words::counted},
+    report::{Unavailable, words},
     statistics::{grouped, max_by_score, mean},
 };
 
@@ -26,10 +26,6 @@ fn usual_rows<'a>(record: &'a Record, devices: &[&DeviceEntry]) -> Vec<&'a Row> 
     rows.filter(|row| devices.iter().any(|device| device.id == row.device)).collect()
 }
 
-fn speed(row: &Row) -> Option<f64> {
-    row.throughput.map(|throughput| throughput.value)
-}
-
 /// The rows of the case that a goal is for: the one with the most axes at their defaults, and of those the largest.
 fn case<'a>(rows: &[&'a Row], benchmark: &str, ty: &str) -> Vec<&'a Row> {
     let is_wanted = |row: &&Row| row.benchmark == benchmark && row.params.get(TYPE_AXIS) == Some(&ty.into());
@@ -38,27 +34,29 @@ fn case<'a>(rows: &[&'a Row], benchmark: &str, ty: &str) -> Vec<&'a Row> {
     wanted.filter(|row| Some(&row.params) == chosen).collect()
 }
 
-fn fastest<'a>(case: &[&'a Row], tier: Tier) -> Option<&'a Row> {
-    max_by_score(case.iter().copied().filter(|row| row.tier == tier.name()), |row| speed(row))
-}
-
-/// The figure that a goal's reference has in this record.
-struct ReferenceFigure {
+/// A speed, with what it is the speed of.
+struct Speed {
     name: String,
-    speed: f64,
+    value: f64,
     has_warning: bool,
 }
 
-fn reference(goal: &Goal, model: &str, case: &[&Row], rows: &[&Row]) -> Option<ReferenceFigure> {
-    let library = |case: &[&Row], suffix: &str| {
-        let row = fastest(case, Tier::Library)?;
-        let name = escaped(&row.variant) + suffix;
-        Some(ReferenceFigure { name, speed: speed(row)?, has_warning: !row.warnings.is_empty() })
+fn fastest(case: &[&Row], tier: Tier) -> Option<Speed> {
+    let of_row = |row: &&Row| {
+        Some(Speed { name: escaped(&row.variant), value: row.throughput?.value, has_warning: !row.warnings.is_empty() })
     };
-    let given = |name: &str, speed| ReferenceFigure { name: name.into(), speed, has_warning: false };
+    max_by_score(case.iter().filter(|row| row.tier == tier.name()).filter_map(of_row), |speed| Some(speed.value))
+}
+
+/// The speed that a goal's reference has in this record.
+fn reference(goal: &Goal, model: &str, case: &[&Row], rows: &[&Row]) -> Option<Speed> {
+    let given = |name: &str, value| Speed { name: name.into(), value, has_warning: false };
     match goal.reference {
-        Reference::Library => library(case, ""),
-        Reference::LibraryOf { benchmark, ty } => library(&self::case(rows, benchmark, ty), &format!("'s {benchmark}")),
+        Reference::Library => fastest(case, Tier::Library),
+        Reference::LibraryOf { benchmark, ty } => {
+            let library = fastest(&self::case(rows, benchmark, ty), Tier::Library)?;
+            Some(Speed { name: format!("{}'s {benchmark}", library.name), ..library })
+        }
         Reference::Ceiling => case.iter().find_map(|row| row.ceiling).map(|ceiling| given("ceiling", ceiling.value)),
         Reference::Published { suite, model: its, speed } => (model == its).then(|| given(suite, speed)),
     }
@@ -79,12 +77,12 @@ fn line(goal: &Goal, model: &str, rows: &[&Row]) -> Option<Vec<String>> {
     let mut cells = vec![
         Some(format!("`{}` {}", goal.benchmark, goal.ty)),
         first.params.get(SIZE_AXIS).map(|n| escaped(&n.to_string())),
-        reference.as_ref().map(|it| format!("{}, {}", it.name, rate(unit, it.speed))),
+        reference.as_ref().map(|it| format!("{}, {}", it.name, words::rate(unit, it.value))),
     ];
     for (tier, goal) in [(Tier::Tuned, Some(goal.tuned)), (Tier::Portable, goal.portable)] {
-        let reached = fastest(&case, tier).zip(reference.as_ref()).and_then(|(row, reference)| {
-            let mark = if reference.has_warning || !row.warnings.is_empty() { " !" } else { "" };
-            Some(ratio(speed(row)? / reference.speed, goal) + mark)
+        let reached = fastest(&case, tier).zip(reference.as_ref()).map(|(speed, reference)| {
+            let mark = if reference.has_warning || speed.has_warning { " !" } else { "" };
+            ratio(speed.value / reference.value, goal) + mark
         });
         cells.extend([reached, goal.map(|goal| format!("{goal:.2}"))]);
     }
@@ -122,8 +120,8 @@ fn write_chip(document: &mut Document, record: &Record, devices: &[&DeviceEntry]
     let under = |api| devices.iter().find(|device| device.api() == api).map(|device| usual_rows(record, &[device]));
     for (api, name) in [("cuda", "CUDA"), ("opencl", "OpenCL"), ("hip", "HIP")] {
         let both = under(api).zip(under("vulkan"));
-        let Some((speed, count)) = both.and_then(|(own, vulkan)| translated_speed(&own, &vulkan)) else { continue };
-        let (goal, over) = (goals.translated, counted(count, "benchmark"));
+        let Some((speed, count)) = both.and_then(|(rows, vulkan)| translated_speed(&rows, &vulkan)) else { continue };
+        let (goal, over) = (goals.translated, words::counted(count, "benchmark"));
         let speed = ratio(speed, Some(goal));
         document.paragraph(&format!(
             "WGSL under {name} has {speed} of its speed under Vulkan, over {over}. The goal is {goal}."

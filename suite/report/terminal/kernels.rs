@@ -1,21 +1,18 @@
-//! A chip's table of kernels: a line for each case, with APIs and tiers side by side.
+//! A chip's tables of kernels: each case with its APIs and tiers side by side, and the settings that did best.
 
 use itertools::{Itertools, chain};
 
-use super::{
-    cell::{case_name, marked, speed},
-    layout::plain_table,
-};
+use super::table::{case_name, marked, plain_table, speed};
 use crate::{
-    record::{Record, Row, Tier},
-    report::numbers::Scale,
+    record::{Record, Row, Tier, Value},
+    report::words::{Scale, joined},
     statistics::{grouped, max_by_score},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Column<'a> {
     tier: &'a str,
-    /// The tier, or the variant of a user's own kernel.
+    /// The tier, or the variant of a manifest.
     label: &'a str,
     unusual_checks: Option<&'static str>,
     device: &'a str,
@@ -52,7 +49,7 @@ fn portability(case: &[&Row]) -> Option<f64> {
     Some(portable? / other?.max(portable?))
 }
 
-pub(super) fn table(record: &Record, rows: &[&Row]) -> String {
+fn cases(record: &Record, rows: &[&Row]) -> String {
     let columns = rows.iter().map(|row| Column::of(row)).unique();
     let columns = columns.sorted_by_key(|column| (Tier::rank(column.tier), column.unusual_checks)).collect_vec();
     let benchmarks = grouped(rows.iter().copied(), |&row| &row.benchmark);
@@ -69,4 +66,64 @@ pub(super) fn table(record: &Record, rows: &[&Row]) -> String {
         chain!(names, columns.iter().map(|column| column.cell(record, case, &scale)), ratio).collect()
     };
     plain_table(header, cases.iter().map(line).collect(), 3)
+}
+
+/// A table after a blank line, or nothing if it has no lines.
+fn optional_table(header: [&str; 6], lines: Vec<Vec<String>>, left: usize) -> String {
+    let header = header.map(Into::into).into();
+    if lines.is_empty() { String::new() } else { format!("\n{}", plain_table(header, lines, left)) }
+}
+
+/// What rows share if they differ only in their settings: the device, the variant, and the rest of the case.
+fn problem(row: &Row) -> [String; 3] {
+    let mut rest = row.clone();
+    rest.params.retain(|axis, _| !row.settings.contains(axis));
+    let variant = joined([&row.variant, row.unusual_checks().unwrap_or_default()], " ");
+    [row.device.clone(), variant, case_name(&rest)]
+}
+
+/// Whether the confidence intervals of two medians overlap.
+fn is_tie(best: &Row, next: &Row) -> bool {
+    let interval = |row: &Row| row.time.as_ref()?.interval;
+    interval(best).zip(interval(next)).is_some_and(|(best, next)| next.low <= best.high)
+}
+
+/// The best setting of each problem that was run with several.
+fn best_settings(rows: &[&Row]) -> String {
+    let timed = rows.iter().filter(|row| !row.settings.is_empty()).filter_map(|&row| Some((speed(row)?, row)));
+    let setting = |row: &Row| Value::list(row.params.iter().filter(|(axis, _)| row.settings.contains(axis)), " ");
+    let line = |mut rivals: Vec<(f64, &Row)>| {
+        rivals.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let (&(top, best), &(_, next), &(bottom, _)) = (rivals.first()?, rivals.get(1)?, rivals.last()?);
+        let tie = if is_tie(best, next) { format!(", or {}", setting(next)) } else { String::new() };
+        let figure = best.figure()?;
+        let outcome = [setting(best) + &tie, Scale::of(figure).text(figure.value), format!("{:.2}", top / bottom)];
+        Some([problem(best), outcome].concat())
+    };
+    let lines = grouped(timed, |(_, row)| problem(row)).into_iter().filter_map(line).collect();
+    optional_table(["device", "variant", "case", "best setting", "", "× the worst"], lines, 4)
+}
+
+/// The constants of each row that was tuned.
+fn tuned(rows: &[&Row]) -> String {
+    let line = |row: &&Row| {
+        let tuning = row.tuning.as_ref()?;
+        let changed = tuning.changed.iter().map(|(name, value)| format!("{name}={value}")).join(" ");
+        Some(vec![
+            row.benchmark.clone(),
+            case_name(row),
+            format!("{} {}", row.device, row.variant),
+            if changed.is_empty() { "as shipped".into() } else { changed },
+            format!("{} of {}", if tuning.remembered { "remembered best" } else { "best" }, tuning.candidates),
+            tuning.gain.map(|gain| format!("{gain:.2}")).unwrap_or_default(),
+        ])
+    };
+    let lines = rows.iter().filter_map(line).collect();
+    optional_table(["tuned", "case", "on", "constants", "search", "× shipped"], lines, 5)
+}
+
+/// The catalog's rows share their tables. Each manifest has tables to itself, since its variants are the columns.
+pub(super) fn tables(record: &Record, rows: Vec<&Row>) -> Vec<String> {
+    let parts = grouped(rows, |&row| row.manifest.as_ref().map(|_| &row.benchmark));
+    parts.iter().map(|rows| cases(record, rows) + &best_settings(rows) + &tuned(rows)).collect()
 }

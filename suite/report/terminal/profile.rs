@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
-use super::{cell::case_name, layout::plain_table};
+use super::table::{case_name, plain_table};
 use crate::{
     record::{Activity, Counters, Profile, Record, Resources, Row, Unit},
-    report::numbers::Scale,
+    report::words::Scale,
 };
 
 /// A kernel that keeps no unit this busy is waiting, and not working.

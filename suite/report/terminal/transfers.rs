@@ -2,10 +2,10 @@
 
 use itertools::{Itertools, chain};
 
-use super::{cell::marked, layout::plain_table};
+use super::table::{marked, plain_table};
 use crate::{
     record::{DeviceEntry, Link, Place, Record, Route, Row, Status, Topology, binary_size},
-    report::{numbers::Scale, words},
+    report::words::{self, Scale},
     statistics::grouped,
 };
 

@@ -2,11 +2,10 @@
 
 use itertools::{Itertools, chain};
 
-use super::counted;
+use super::{Scale, counted};
 use crate::{
     compare::{ChipVerdicts, Comparison, Figure, Judgement},
     record::{Measure, Quantity},
-    report::numbers::Scale,
 };
 
 pub const HEADINGS: [&str; 7] = ["verdict", "row", "base", "new", "time", "noise", "notes"];

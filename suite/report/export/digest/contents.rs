@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Figure, Tally};
-use crate::record::{Concern, DeviceKind, Finding, Headline, Imported, Link, Tool};
+use super::figure::{Figure, Tally};
+use crate::record::{DeviceKind, Finding, Headline, Imported, Link, Tool};
 
 /// Sources, models, cards and figures are each in order of first appearance.
 #[derive(Debug, Default)]
@@ -85,23 +85,6 @@ pub struct SlowRow {
 }
 
 impl Digest {
-    /// Whether a figure must not stand for its device: a cache may have served it, its times were still drifting, or
-    /// it is more than the device can do.
-    pub fn is_doubtful(&self, figure: &Figure) -> bool {
-        figure.may_be_cached(self.models[figure.model].cache_bytes)
-            || [Concern::AboveCeiling, Concern::Drifting].into_iter().any(|concern| figure.mostly_warns(concern))
-    }
-
-    /// Says whose figure it is, if it is another tool's.
-    pub fn imported(&self, figure: &Figure) -> Option<&Imported> {
-        self.sources[figure.source].imported.as_ref()
-    }
-
-    /// The records that crossflop itself measured.
-    pub fn runs(&self) -> impl Iterator<Item = &Source> {
-        self.sources.iter().filter(|source| source.imported.is_none())
-    }
-
     /// Counts the statuses of the rows behind the figures that are `wanted`.
     pub fn tally(&self, wanted: impl Fn(&&Figure) -> bool) -> Tally {
         Tally::of(self.figures.iter().filter(wanted).flat_map(|figure| &figure.readings))

@@ -1,14 +1,85 @@
 //! A figure: what all the rows of one case come to, on one model and API.
 
-use std::{ops::Index, rc::Rc};
+use std::{
+    ops::{Deref, Index},
+    rc::Rc,
+};
 
 use strum::EnumCount;
 
-use super::case::Case;
 use crate::{
-    record::{Concern, DeviceKind, Measure, Quantity, RowKind, Statistic, Status, Unit},
+    record::{
+        BenchmarkEntry, Concern, DeviceKind, Imported, Measure, Quantity, Record, Row, RowKind, SIZE_AXIS, Statistic,
+        Status, Unit, Value,
+    },
+    report::words::{case_name, joined},
     statistics::{median, range},
 };
+
+/// A variant of a case, in one mode. A case derefs to a row that has only the fields which say so, and no results.
+#[derive(Debug, Default)]
+pub struct Case {
+    identity: Row,
+    /// The benchmark's name, marked if it is a manifest's that could be taken for the catalog's.
+    pub label: String,
+    /// The benchmark's entry, if it is one of the catalog's.
+    pub listed: Option<BenchmarkEntry>,
+}
+
+impl Deref for Case {
+    type Target = Row;
+
+    fn deref(&self) -> &Row {
+        &self.identity
+    }
+}
+
+impl Case {
+    /// A text that the rows of one case share. The link between two devices depends on where they sit, so a transfer
+    /// between them is told by their ids.
+    pub(super) fn key(row: &Row) -> String {
+        let Row { benchmark, params, tier, variant, mode, checks, .. } = row;
+        let pair = row.peer.as_ref().map(|peer| (&row.device, peer));
+        format!("{:?}", (benchmark, row.manifest.is_some(), params, tier, variant, mode, checks, pair))
+    }
+
+    pub(super) fn of(record: &Record, row: &Row) -> Self {
+        let Row { benchmark, manifest, kind, params, device, peer, tier, variant, mode, checks, .. } = row.clone();
+        let listed = record.benchmark(&benchmark).filter(|_| manifest.is_none()).cloned();
+        let identity =
+            Row { benchmark, manifest, kind, params, device, peer, tier, variant, mode, checks, ..Row::default() };
+        Self { identity, label: record.benchmark_label(row), listed }
+    }
+
+    pub fn is_manifest(&self) -> bool {
+        self.manifest.is_some()
+    }
+
+    /// Whether it is of the catalog's benchmark of this name.
+    pub fn is(&self, benchmark: &str) -> bool {
+        !self.is_manifest() && self.benchmark == benchmark
+    }
+
+    pub fn has(&self, axis: &str, word: &str) -> bool {
+        self.params.get(axis).and_then(Value::as_text) == Some(word)
+    }
+
+    /// Whether an axis says how much work there is, and not what kind. Chips differ in these by default.
+    pub fn is_size(&self, axis: &str) -> bool {
+        axis == SIZE_AXIS || self.listed.iter().flat_map(|it| &it.size_axes).any(|it| it == axis)
+    }
+
+    /// The ids of the two devices of a copy between them.
+    pub fn pair(&self) -> Option<[&str; 2]> {
+        Some([&self.device, self.peer.as_ref()?])
+    }
+
+    /// The type, the size, the other axes, and whatever is unusual, as in `f32 n=2^28 warm checks=on`.
+    pub fn description(&self) -> String {
+        let name = case_name(self, self.pair().map(|pair| pair.join(" to ")));
+        joined([&name, self.unusual_checks().unwrap_or_default()], " ")
+    }
+}
 
 /// How a figure was taken. Rows that differ in this are never pooled.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -65,7 +136,7 @@ impl Tally {
         self.0.iter().sum()
     }
 
-    /// The worst status that any row has. It is `Skipped` only if all rows were.
+    /// The worst status that any row has, which is `Skipped` only if all rows were.
     pub fn status(self) -> Status {
         let worst_first = [Status::Wrong, Status::Failed, Status::Unchecked, Status::Ok];
         worst_first.into_iter().find(|&status| self[status] > 0).unwrap_or(Status::Skipped)
@@ -82,20 +153,11 @@ impl Tally {
 #[derive(Clone, Debug)]
 pub struct Note {
     pub kind: String,
+    /// A warning's words without its numbers, which differ from row to row. A status has one note, and no cause.
+    pub cause: String,
     /// The words of the first row to have it.
     pub text: String,
     pub rows: usize,
-}
-
-/// A warning's words without its numbers, such as a clock or a process's id, which differ from row to row.
-pub(super) fn cause(text: &str) -> String {
-    text.chars().filter(|c| c.is_alphabetic()).collect()
-}
-
-impl Note {
-    pub fn cause(&self) -> String {
-        cause(&self.text)
-    }
 }
 
 /// The medians of the rows whose energy was taken.
@@ -117,6 +179,8 @@ pub struct Figure {
     pub api: String,
     pub device_kind: Option<DeviceKind>,
     pub origin: Origin,
+    /// Whose figure it is, if it is another tool's.
+    pub imported: Option<Imported>,
     /// Which of its repeats' times another tool takes.
     pub statistic: Option<Statistic>,
     /// The first record that has a figure for the case, or else the first that has its row.
@@ -143,6 +207,9 @@ pub struct Figure {
     pub fell_back: bool,
     /// Whether the rows differ in their kernel's revision or constants.
     pub kernels_differ: bool,
+    /// Whether it must not stand for its device: a cache may have served it, its times were still drifting, or it is
+    /// more than the device can do.
+    pub is_doubtful: bool,
     pub energy: Option<PooledEnergy>,
     pub tally: Tally,
     pub warnings: Vec<Note>,
@@ -191,7 +258,7 @@ impl Figure {
         self.tally = Tally::of(&self.readings);
     }
 
-    /// The same figure from the devices of one index alone, if any has the row. It keeps all the warnings.
+    /// The same figure from the devices of one index alone, if any has the row. All the warnings are kept.
     pub fn at_index(&self, index: u16) -> Option<Self> {
         let mut part = self.clone();
         part.readings.retain(|reading| reading.index == Some(index));

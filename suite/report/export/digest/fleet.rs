@@ -1,15 +1,100 @@
 //! Names the cards that need a look: slow, wrong, failed, cut short, or without rows that others of their model have.
+//!
+//! Speeds are taken as logarithms, so that a difference is a ratio.
 
 use itertools::Itertools;
 
 use super::{
     contents::{Digest, SlowRow, Suspect},
-    slow::{CardSpread, LEAST_CARDS, NoiseClass},
+    figure::{Figure, Reading},
 };
 use crate::{
-    record::Status,
-    statistics::{grouped, median},
+    record::{Concern, Quantity, RowKind, Status},
+    statistics::{grouped, median, median_deviation},
 };
+
+/// The odd one out can be told only among three cards or more.
+pub const LEAST_CARDS: usize = 3;
+
+/// A normal error passes this many standard deviations once in 10^9, and a fleet has up to 10^6 rows.
+const DEVIATIONS: f64 = 6.0;
+/// What is expected of a figure's scatter counts as much as this many cards.
+const PRIOR_CARDS: f64 = 4.0;
+/// Below this many seconds, a kernel's start and the clock's tick are much of its time.
+const SHORT: f64 = 20e-6;
+/// A figure that scatters more than this between cards is not a steady one, whatever its clock.
+const MOST_STEADY_SCATTER: f64 = 0.04;
+/// The least standard deviation that is expected between cards, in each noise class.
+const LEAST_SCATTER: [f64; 2] = [0.008, 0.15];
+/// No card is slow unless it takes this many times as long, in each noise class.
+const LEAST_RATIO: [f64; 2] = [1.05, 1.5];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum NoiseClass {
+    /// Reruns agree to about 1%.
+    Steady,
+    /// The figure is timed by the host, or very short. Reruns can differ by 30%.
+    Jittery,
+}
+
+/// One card's rows of a figure.
+struct CardFigure {
+    index: usize,
+    value: f64,
+    rows: usize,
+    /// How far its speed is under the median card's.
+    lag: f64,
+    /// The standard error of its median, from its own samples.
+    error: f64,
+}
+
+/// How the cards that ran one figure lie about their median.
+struct CardSpread {
+    class: NoiseClass,
+    /// The standard deviation between the cards, by an estimate that slow ones do not widen.
+    scatter: f64,
+    cards: Vec<CardFigure>,
+}
+
+fn is_jittery(figure: &Figure) -> bool {
+    // A record need not name its clock, and these always have the host's.
+    let is_the_hosts = figure.api == "cpu" || matches!(figure.case.kind, Some(RowKind::Launch | RowKind::Transfer));
+    let is_coarse = figure.warnings.iter().any(|warning| warning.kind == Concern::Coarse.name());
+    figure.by_host || is_the_hosts || is_coarse || figure.is_on_cpu() || figure.seconds.is_some_and(|it| it < SHORT)
+}
+
+impl CardSpread {
+    /// Gives `None` for a figure that too few cards have.
+    fn of(figure: &Figure) -> Option<Self> {
+        let typical = figure.quantity().filter(|_| figure.readings.len() >= LEAST_CARDS)?;
+        let of_card = |rows: &[Reading]| {
+            let value = median(rows.iter().filter_map(|row| row.value))?;
+            // For normal samples, a median's standard error is 0.93 interquartile ranges over the root of their number.
+            let error = |row: &Reading| Some(0.93 * f64::from(row.spread?) / f64::from(row.samples.max(1)).sqrt());
+            let error = median(rows.iter().filter_map(error)).unwrap_or(0.0);
+            let lag = (typical.speed() / Quantity { value, ..typical }.speed()).ln();
+            Some(CardFigure { index: rows[0].card? as usize, value, rows: rows.len(), lag, error })
+        };
+        let cards: Vec<_> = figure.by_card().filter_map(of_card).collect();
+        let count = cards.len() as f64;
+        // The last factor makes up for how small the median deviation of a few values is.
+        let scatter = median_deviation(cards.iter().map(|card| card.lag))? * count / (count - 0.8);
+        let is_steady = !is_jittery(figure) && scatter <= MOST_STEADY_SCATTER;
+        let class = if is_steady { NoiseClass::Steady } else { NoiseClass::Jittery };
+        (cards.len() >= LEAST_CARDS).then_some(Self { class, scatter, cards })
+    }
+
+    /// The lag beyond which a card is slow. `expected` is the scatter of such figures on this model: a few cards say
+    /// little of one figure's scatter, so the estimate is drawn towards it.
+    fn limit(&self, expected: f64) -> f64 {
+        let weight = self.cards.len() as f64 - 2.0;
+        let variance = (PRIOR_CARDS * expected.powi(2) + weight * self.scatter.powi(2)) / (PRIOR_CARDS + weight);
+        let sampling = median(self.cards.iter().map(|card| card.error)).unwrap_or(0.0);
+        // Jittery figures differ widely from each other, so the others never lower one's own scatter.
+        let least = if self.class == NoiseClass::Jittery { self.scatter } else { 0.0 };
+        (DEVIATIONS * variance.sqrt().max(least).max(sampling)).max(LEAST_RATIO[self.class as usize].ln())
+    }
+}
 
 /// What the figures of one noise class say of a card.
 #[derive(Clone, Default)]
@@ -28,14 +113,14 @@ fn gather_evidence(digest: &Digest) -> Vec<[Evidence; 2]> {
     let mut evidence = vec![<[Evidence; 2]>::default(); digest.cards.len()];
     for alike in grouped(spreads, |(at, spread)| (digest.figures[*at].model, spread.class)) {
         let class = alike[0].1.class;
-        let expected = median(alike.iter().map(|(_, it)| it.scatter)).unwrap_or(0.0).max(class.least_scatter());
+        let expected = median(alike.iter().map(|(_, it)| it.scatter)).unwrap_or(0.0).max(LEAST_SCATTER[class as usize]);
         for (figure, spread) in alike {
             let limit = spread.limit(expected);
             for card in spread.cards {
                 let of_card = &mut evidence[card.index][class as usize];
                 of_card.judged += 1;
                 of_card.lag += card.lag;
-                if card.is_slower_than(limit) {
+                if card.lag - 2.0 * card.error > limit {
                     of_card.slow.push(SlowRow { figure, value: card.value, share: (-card.lag).exp() });
                     of_card.slow_rows += card.rows;
                 }

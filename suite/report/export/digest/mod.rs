@@ -1,15 +1,265 @@
-//! Pools many records into what the page and the Markdown summary show. A row costs a few dozen bytes here, whatever
-//! its size in the file.
+//! Pools many records, one at a time, into what the page and the Markdown summary show. A row costs a few dozen bytes
+//! here, whatever its size in the file.
 
-mod builder;
-mod case;
 mod contents;
 mod figure;
 mod fleet;
-mod pool;
-mod slow;
 
-pub use builder::DigestBuilder;
-pub use contents::{Card, Digest, Source, Suspect};
-pub use figure::{Figure, Note, Tally};
-pub use slow::LEAST_CARDS;
+use std::{
+    collections::HashMap,
+    hash::{DefaultHasher, Hash, Hasher},
+    path::Path,
+    rc::Rc,
+};
+
+pub use contents::{Card, Digest, Model, Source, Suspect};
+pub use figure::{Case, Figure, Note, Origin, PooledEnergy, Reading, Tally};
+pub use fleet::LEAST_CARDS;
+
+use crate::{
+    files::public,
+    record::{Clock, Concern, DeviceEntry, DeviceKind, Headline, Record, Row, Time, Warning},
+    statistics::{Sorted, median, range},
+};
+
+const MOST_SAMPLES: usize = 100;
+
+/// A figure that is still gathering rows.
+struct Pool {
+    figure: Figure,
+    /// A hash of the first row's revision and constants.
+    kernel: Option<u64>,
+    /// The source, the work per joule and the watts of each row whose energy was taken.
+    energies: Vec<(usize, f64, f64)>,
+}
+
+/// Counts a row under the note of its kind and cause, or else starts a note.
+fn count_note(notes: &mut Vec<Note>, kind: &str, cause: String, text: &str) {
+    match notes.iter_mut().find(|note| note.kind == kind && note.cause == cause) {
+        Some(note) => note.rows += 1,
+        None => notes.push(Note { kind: kind.into(), cause, text: text.into(), rows: 1 }),
+    }
+}
+
+/// The spread that the record gives, or else that of the samples. One sample has none.
+fn spread(time: &Time) -> Option<f64> {
+    let of_samples = || Sorted::new(&time.samples).map(|it| (it.quantile(0.75) - it.quantile(0.25)) / time.median);
+    time.spread.filter(|spread| *spread >= 0.0).or_else(of_samples).filter(|_| time.samples.len() != 1)
+}
+
+/// Picks samples at even ranks, the shortest and the longest among them.
+fn thinned(samples: Sorted) -> Vec<f32> {
+    let kept = samples.len().min(MOST_SAMPLES);
+    (0..kept).map(|at| samples[at * (samples.len() - 1) / (kept - 1).max(1)] as f32).collect()
+}
+
+fn kernel(row: &Row) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    row.revision.hash(&mut hasher);
+    row.constants.iter().for_each(|(name, value)| (name, value.plain()).hash(&mut hasher));
+    hasher.finish()
+}
+
+impl Pool {
+    /// Whether a row has the pool's measure. A manifest that has come to count other work keeps its case, and its old
+    /// figures must not be mixed with its new ones.
+    fn takes(&self, row: &Row) -> bool {
+        self.figure.measure.zip(row.figure()).is_none_or(|(measure, figure)| measure == figure.measure)
+    }
+
+    fn add(&mut self, row: &Row, source: usize, card: Option<usize>) {
+        let (figure, quantity) = (&mut self.figure, row.figure());
+        let time = row.time.as_ref().filter(|_| quantity.is_some());
+        figure.is_default_size |=
+            row.params.keys().all(|axis| !figure.case.is_size(axis) || row.defaults.contains(axis));
+        for Warning { kind, text } in &row.warnings {
+            count_note(&mut figure.warnings, kind, text.matches(char::is_alphabetic).collect(), text);
+        }
+        figure.readings.push(Reading {
+            card: card.map(|card| card as u32),
+            source: source as u32,
+            index: row.device.rsplit(':').next().and_then(|index| index.parse().ok()),
+            status: row.status,
+            value: quantity.map(|it| it.value),
+            spread: time.and_then(spread).map(|spread| spread as f32),
+            samples: time.map_or(0, |time| time.samples.len() as u32),
+        });
+        let Some(quantity) = quantity else {
+            let reason = row.reason.as_deref().unwrap_or("the record has no figure for it, and no reason");
+            return count_note(&mut figure.reasons, row.status.name(), String::new(), reason);
+        };
+        if figure.measure.replace(quantity.measure).is_none() {
+            let work = |name| row.work.get(name).copied().filter(|amount| *amount > 0.0);
+            (figure.bytes, figure.flops, figure.source) = (work("bytes"), work("flops"), source);
+            figure.seconds = time.map(|time| time.median);
+            figure.samples = time.and_then(|time| Sorted::new(&time.samples)).map(thinned).unwrap_or_default();
+        }
+        // The highest ceiling is kept, since a card whose ceiling is lowered must not make the rest look efficient.
+        let ceilings = figure.ceiling.into_iter().chain(row.ceiling.map(|ceiling| ceiling.value));
+        figure.ceiling = ceilings.filter(|ceiling| *ceiling > 0.0).reduce(f64::max);
+        if let Some(time) = time.filter(|time| time.clock == Some(Clock::Host)) {
+            figure.by_host = true;
+            figure.fell_back |= !time.round_trip && figure.device_kind.is_some_and(DeviceKind::is_gpu);
+        }
+        let kernel = kernel(row);
+        figure.kernels_differ |= *self.kernel.get_or_insert(kernel) != kernel;
+        let energy = row.telemetry.and_then(|sensors| sensors.energy).filter(|_| quantity.measure.is_rate());
+        self.energies.extend(energy.and_then(|it| Some((source, it.work_per_joule.filter(|&it| it > 0.0)?, it.watts))));
+    }
+
+    fn energy(&self) -> Option<PooledEnergy> {
+        let per_joule = self.energies.iter().map(|&(_, work, _)| work);
+        Some(PooledEnergy {
+            work_per_joule: median(per_joule.clone())?,
+            range: range(per_joule)?,
+            watts: median(self.energies.iter().map(|&(.., watts)| watts))?,
+            source: self.energies[0].0,
+            rows: self.energies.len(),
+        })
+    }
+
+    fn finish(mut self, models: &[Model]) -> Figure {
+        let figure = &mut self.figure;
+        figure.readings.sort_by_key(|reading| (reading.value.is_none(), reading.card));
+        figure.sum_up();
+        let is_warned = figure.mostly_warns(Concern::AboveCeiling) || figure.mostly_warns(Concern::Drifting);
+        figure.is_doubtful = is_warned || figure.may_be_cached(models[figure.model].cache_bytes);
+        Figure { energy: self.energy(), ..self.figure }
+    }
+}
+
+/// A case's pools, one for each measure, by the model, the API, whether that is emulated, and the origin.
+type PoolIndices = HashMap<(usize, String, bool, Origin), Vec<usize>>;
+
+#[derive(Default)]
+pub struct DigestBuilder {
+    digest: Digest,
+    pools: Vec<Pool>,
+    /// The index of each model by its name, and of each card by its host, chip and model.
+    models: HashMap<String, usize>,
+    cards: HashMap<(String, String, usize), usize>,
+    /// Each case by its key, with its pools.
+    cases: HashMap<String, (Rc<Case>, PoolIndices)>,
+}
+
+/// Drops the folders that all the sources' paths share, and gives them the same separator on every system.
+fn shorten_names(sources: &mut [Source]) {
+    let parts = |source: &Source| Path::new(&source.name).iter().map(|it| it.to_string_lossy().into_owned()).collect();
+    let paths: Vec<Vec<String>> = sources.iter().map(parts).collect();
+    let is_shared = |at: &usize| paths.iter().all(|path| at + 1 < path.len() && path[*at] == paths[0][*at]);
+    let shared = (0..paths.first().map_or(0, Vec::len)).take_while(is_shared).count();
+    for (source, path) in sources.iter_mut().zip(&paths) {
+        source.name = path[shared..].join("/").replacen("//", "/", 1);
+    }
+}
+
+impl DigestBuilder {
+    pub fn new(headlines: &'static [Headline]) -> Self {
+        Self { digest: Digest { headlines, ..Digest::default() }, ..Self::default() }
+    }
+
+    /// Adds what a device tells of its model, and returns the model's index.
+    fn model(&mut self, device: &DeviceEntry, is_ours: bool) -> usize {
+        let models = &mut self.digest.models;
+        let at = *self.models.entry(device.model.clone()).or_insert_with(|| {
+            models.push(Model { name: device.model.clone(), ..Model::default() });
+            models.len() - 1
+        });
+        let model = &mut models[at];
+        // An emulator may have the name of the CPU that it runs on.
+        if model.kind.is_none_or(|kind| kind == DeviceKind::Emulated) {
+            model.kind = device.kind.or(model.kind);
+        }
+        model.memory_bytes = model.memory_bytes.max(device.memory_bytes);
+        model.cache_bytes = model.cache_bytes.max(device.cache_bytes);
+        model.link = model.link.or(device.topology.as_ref().and_then(|topology| topology.link));
+        let driver = (device.api().to_owned(), device.driver.clone().unwrap_or_default());
+        if is_ours && !model.drivers.contains(&driver) {
+            model.drivers.push(driver);
+        }
+        at
+    }
+
+    fn card(&mut self, host: &str, chip: &str, model: usize) -> usize {
+        let cards = &mut self.digest.cards;
+        *self.cards.entry((host.into(), chip.into(), model)).or_insert_with(|| {
+            cards.push(Card { host: host.into(), chip: chip.into(), model, relative_speed: None });
+            cards.len() - 1
+        })
+    }
+
+    /// Finds the pool that a row of the next source belongs in, or starts one.
+    fn pool(&mut self, record: &Record, row: &Row, device: &DeviceEntry, model: usize, origin: Origin) -> &mut Pool {
+        let (case, indices) =
+            self.cases.entry(Case::key(row)).or_insert_with(|| (Case::of(record, row).into(), HashMap::new()));
+        let is_emulated = device.kind == Some(DeviceKind::Emulated);
+        let known = indices.entry((model, device.api().into(), is_emulated, origin)).or_default();
+        let at = known.iter().copied().find(|&at| self.pools[at].takes(row)).unwrap_or_else(|| {
+            known.push(self.pools.len());
+            let figure = Figure {
+                case: Rc::clone(case),
+                model,
+                api: device.api().into(),
+                device_kind: device.kind,
+                origin,
+                imported: record.imported.clone(),
+                statistic: row.source.as_ref().map(|source| source.statistic),
+                source: self.digest.sources.len(),
+                ..Figure::default()
+            };
+            self.pools.push(Pool { figure, kernel: None, energies: Vec::new() });
+            self.pools.len() - 1
+        });
+        &mut self.pools[at]
+    }
+
+    /// `path` is only a name for the record.
+    pub fn add(&mut self, path: &Path, record: &Record) {
+        let (source, is_ours) = (self.digest.sources.len(), record.imported.is_none());
+        let origin = match is_ours {
+            true => Origin { imported: None, debug: record.tool.debug, quick: record.quick == Some(true) },
+            false => Origin { imported: Some(source), ..Origin::default() },
+        };
+        for benchmark in &record.benchmarks {
+            if !self.digest.benchmarks.contains(&benchmark.name) {
+                self.digest.benchmarks.push(benchmark.name.clone());
+            }
+        }
+        let mut devices = HashMap::new();
+        for device in &record.devices {
+            let model = self.model(device, is_ours);
+            let card = is_ours.then(|| self.card(&record.host.name, &device.chip, model));
+            devices.insert(&device.id, (device, model, card));
+        }
+        for row in &record.results {
+            let Some(&(device, model, card)) = devices.get(&row.device) else { continue };
+            self.pool(record, row, device, model, origin).add(row, source, card);
+        }
+        // Only the findings of a full run of a release build are worth showing.
+        for finding in record.findings.iter().filter(|_| origin == Origin::default()) {
+            let Some(&(device, model, _)) = devices.get(&finding.device) else { continue };
+            let (known, api) = (&mut self.digest.models[model].findings, device.api());
+            if !known.iter().any(|it| it.0 == api && it.1 != source && it.2.benchmark == finding.benchmark) {
+                known.push((api.into(), source, finding.clone()));
+            }
+        }
+        self.digest.sources.push(Source {
+            name: public(&path.to_string_lossy()).into_owned(),
+            host: record.host.name.clone(),
+            started: record.started.clone(),
+            complete: record.complete,
+            tool: record.tool.clone(),
+            imported: record.imported.clone(),
+            rows: record.results.len(),
+            cards: devices.values().filter_map(|&(.., card)| card).collect(),
+        });
+    }
+
+    pub fn finish(self) -> Digest {
+        let mut digest = self.digest;
+        digest.figures = self.pools.into_iter().map(|pool| pool.finish(&digest.models)).collect();
+        shorten_names(&mut digest.sources);
+        fleet::find_suspects(&mut digest);
+        digest
+    }
+}

@@ -2,13 +2,10 @@
 
 use maud::{Markup, html};
 
-use super::{FigureRef, filters, marks, numbers, problems::measure};
+use super::{FigureRef, filters, marks, problems::measure};
 use crate::{
     record::Quantity,
-    report::{
-        numbers::Scale,
-        words::{applying, joined},
-    },
+    report::words::{Scale, applying, joined},
     statistics::grouped,
 };
 
@@ -88,7 +85,7 @@ impl Bars {
     pub fn new(figures: &[FigureRef], length: Length) -> Self {
         let lengths = || figures.iter().filter_map(|it| length.of(*it));
         let largest = lengths().map(|(value, _)| value).fold(0.0, f64::max);
-        let scale = measure(figures).map(|measure| numbers::scale(Quantity { measure, value: largest }));
+        let scale = measure(figures).map(|measure| Scale::on_page(Quantity { measure, value: largest }));
         let per_joule = |scale: Scale| Scale { unit: scale.unit.replace("/s", "/J"), ..scale };
         let scale = if length == Length::WorkPerJoule { scale.map(per_joule) } else { scale };
         Self { length, scale, longest: lengths().map(|(_, [_, high])| high).fold(largest, f64::max) }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use super::{FigureRef, View, marks};
+use super::{FigureRef, View};
 
 /// The script reads a line each: the model's index, the API, the tier, the status, and the text to search. An empty
 /// line passes any filter.
@@ -13,7 +13,7 @@ fn lines(parts: [&str; 5]) -> String {
 
 pub fn keys(figure: FigureRef) -> String {
     let text = format!("{} {}", figure.problem(), figure.case.variant);
-    lines([&figure.model.to_string(), &figure.api, &figure.case.tier, &marks::status(figure), &text])
+    lines([&figure.model.to_string(), &figure.api, &figure.case.tier, figure.status(), &text])
 }
 
 /// The keys of something that is made from several of a model's figures.
@@ -21,7 +21,7 @@ pub fn model_keys(model: Option<usize>, api: &str, text: &str) -> String {
     lines([&model.map(|model| model.to_string()).unwrap_or_default(), api, "", "", text])
 }
 
-fn choice(view: &View, name: &str, all: &str, word: fn(FigureRef) -> String) -> Markup {
+fn choice<'a>(view: &View<'a>, name: &str, all: &str, word: fn(FigureRef<'a>) -> &'a str) -> Markup {
     html! {
         select name=(name) aria-label=(name) {
             option value="" { (all) }
@@ -38,9 +38,9 @@ pub fn form(view: &View) -> Markup {
                 option value="" { "All models" }
                 @for figures in view.by_model(view.all()) { option value=(figures[0].model) { (figures[0].model_name()) } }
             }
-            (choice(view, "api", "All APIs", |it| it.api.clone()))
-            (choice(view, "tier", "All tiers", |it| it.case.tier.clone()))
-            (choice(view, "status", "Any status", marks::status))
+            (choice(view, "api", "All APIs", |it| &it.figure.api))
+            (choice(view, "tier", "All tiers", |it| &it.figure.case.tier))
+            (choice(view, "status", "Any status", FigureRef::status))
             input type="search" name="text" aria-label="benchmark" placeholder="Benchmark, as in gemm f32";
             button type="reset" { "Clear" }
             output {}

@@ -3,21 +3,11 @@
 use itertools::{Itertools, chain};
 use maud::{Markup, html};
 
-use super::{
-    FigureRef,
-    numbers::{self, percent},
-};
+use super::FigureRef;
 use crate::{
     record::{Statistic, Status},
-    report::{
-        numbers::{NOISY, Scale},
-        words::{applying, counted, joined},
-    },
+    report::words::{NOISY, Scale, applying, counted, joined, percent},
 };
-
-pub fn status(figure: FigureRef) -> String {
-    figure.tally.status().name().into()
-}
 
 /// How far the runs lie apart, if there are several.
 fn runs(figure: FigureRef) -> Option<String> {
@@ -57,13 +47,13 @@ pub fn statuses(figure: FigureRef) -> Markup {
 
 /// Names the method of another tool's figure.
 fn method(figure: FigureRef) -> Option<String> {
-    let method = format!("{}’s method", figure.imported()?.tool);
+    let method = format!("{}’s method", figure.imported.as_ref()?.tool);
     let statistic = figure.statistic.map(|it| if it == Statistic::Best { "best time" } else { it.into() });
     Some(chain([method.as_str()], statistic).join(", "))
 }
 
 pub fn credit(figure: FigureRef) -> Option<String> {
-    let imported = figure.imported()?;
+    let imported = figure.imported.as_ref()?;
     Some(imported.credit.clone().unwrap_or_else(|| format!("from {}", imported.file)))
 }
 
@@ -112,7 +102,7 @@ pub fn amount(scale: &Scale, value: f64) -> Markup {
 /// The figure in a unit of its own, with its marks under it.
 pub fn cell(figure: FigureRef, label: &str) -> Markup {
     html! {
-        @if let Some(it) = figure.quantity() { (amount(&numbers::scale(it), it.value)) " " }
+        @if let Some(it) = figure.quantity() { (amount(&Scale::on_page(it), it.value)) " " }
         small { (label) (caveats(figure)) } " " (marks(figure))
     }
 }

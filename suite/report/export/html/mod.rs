@@ -1,20 +1,31 @@
 //! The report as one page that needs nothing else. Its script only filters and sorts.
-//!
-//! `view` chooses the figures, `sections/` has a file for each part of the page, and `page` puts the parts together.
-//! The other files are what several sections share.
 
+mod page;
+
+// The sections of the page. Each gives `None` if the records have nothing for it.
+mod benchmarks;
+mod figures;
+mod fleet;
+mod portability;
+mod roofline;
+mod samples;
+mod sources;
+mod summary;
+mod sweeps;
+mod tiers;
+mod transfers;
+
+// What the sections share.
 mod bars;
-mod figure;
+mod efficiency;
 mod filters;
 mod marks;
-mod numbers;
-mod page;
 mod plot;
 mod problems;
-mod sections;
-mod tiers;
 mod view;
 
-use figure::FigureRef;
+use bars::{Bars, Length};
+use efficiency::{Basis, Efficiencies, Kernel, Outcome, TierComparison};
 pub use page::html;
-use view::View;
+use plot::{Axis, Frame};
+use view::{FigureRef, View};

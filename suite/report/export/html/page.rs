@@ -2,7 +2,10 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::{View, bars, filters, marks, sections::*};
+use super::{
+    View, bars, benchmarks, figures, filters, fleet, marks, portability, roofline, samples, sources, summary, sweeps,
+    tiers, transfers,
+};
 use crate::report::{export::digest::Digest, words::is_unprintable};
 
 const MOST_BYTES: usize = 9_000_000;
@@ -27,7 +30,7 @@ const SECTIONS: [Section; 11] = [
     Section { id: "roofline", name: "Roofline", title: "Roofline", body: roofline::section },
     Section { id: "sweeps", name: "Sweeps", title: "Size sweeps", body: sweeps::section },
     Section { id: "transfers", name: "Transfers", title: "Transfer matrix", body: transfers::section },
-    Section { id: "energy", name: "Energy", title: "Work per joule", body: energy::section },
+    Section { id: "energy", name: "Energy", title: "Work per joule", body: benchmarks::energy },
     Section { id: "samples", name: "Samples", title: "Sample distributions", body: samples::section },
     Section { id: "figures", name: "All figures", title: "All figures", body: figures::section },
     Section { id: "sources", name: "Sources", title: "Sources", body: sources::section },

@@ -1,15 +1,123 @@
-//! Chooses the figures that a page has room for, and the order in which it shows them.
+//! The figures that a page has room for, in the order in which it shows them, and what it says about each.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, ops::Deref};
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
-use super::FigureRef;
 use crate::{
-    record::{DeviceKind, Tier},
-    report::export::digest::Digest,
+    record::{DeviceKind, Headline, Measure, Mode, RowKind, SIZE_AXIS, TYPE_AXIS, Tier, Value, binary_size},
+    report::{
+        export::digest::{Digest, Figure},
+        words::{applying, joined, spelled},
+    },
     statistics::grouped,
 };
+
+/// A figure, with the digest that its indices refer to.
+#[derive(Clone, Copy)]
+pub struct FigureRef<'a> {
+    /// The figure's index in the digest.
+    pub id: usize,
+    pub figure: &'a Figure,
+    pub digest: &'a Digest,
+}
+
+impl Deref for FigureRef<'_> {
+    type Target = Figure;
+
+    fn deref(&self) -> &Figure {
+        self.figure
+    }
+}
+
+impl<'a> FigureRef<'a> {
+    pub fn model_name(self) -> &'a str {
+        &self.digest.models[self.model].name
+    }
+
+    pub fn is_a(self, kind: RowKind) -> bool {
+        self.case.kind == Some(kind)
+    }
+
+    pub fn status(self) -> &'static str {
+        self.tally.status().name()
+    }
+
+    pub fn is_fault(self) -> bool {
+        self.tally.faults() > 0
+    }
+
+    pub fn answers(self, headline: &Headline) -> bool {
+        let has_value = headline.only.is_none_or(|(axis, word)| self.case.has(axis, word));
+        self.case.is(headline.benchmark) && has_value && self.measure.is_none_or(Measure::is_rate)
+    }
+
+    pub fn is_headline(self) -> bool {
+        self.digest.headlines.iter().any(|headline| self.answers(headline))
+    }
+
+    /// The benchmark, with the axes that say what kind of work it is, as in `fft f32 length=1024`.
+    pub fn problem(self) -> String {
+        let case = &self.case;
+        let has_no_elements = self.is_a(RowKind::Transfer) || self.is_a(RowKind::Launch);
+        let ty = case.params.get(TYPE_AXIS).filter(|_| !has_no_elements).map(ToString::to_string);
+        let others = Value::list(case.params.iter().filter(|(axis, _)| *axis != TYPE_AXIS && !case.is_size(axis)), " ");
+        joined(chain!([case.label.clone()], ty, [others], case.pair().map(|pair| pair.join(" to "))), " ")
+    }
+
+    /// The axes that say how much work it is, as in `n=2^24 iterations=4096`.
+    pub fn sizes(self) -> String {
+        if let Some(size) = self.case.size().filter(|_| self.is_a(RowKind::Transfer)) {
+            return binary_size(size);
+        }
+        let sizes = self.case.params.iter().filter(|(axis, _)| self.case.is_size(axis));
+        Value::list(sizes.sorted_by_key(|(axis, _)| *axis != SIZE_AXIS), " ")
+    }
+
+    /// The mode and the checks, where those are unusual. Another tool's modes are part of its method.
+    pub fn conditions(self) -> String {
+        let usual = if self.case.listed.as_ref().is_some_and(|it| it.warm) { Mode::Warm } else { Mode::Cold };
+        let mode = (self.case.mode != usual.name() && self.is_ours()).then(|| format!("{} mode", self.case.mode));
+        chain(mode.as_deref(), self.case.unusual_checks()).join(", ")
+    }
+
+    /// A driver that runs on the CPU is no emulator of anything if its figures stand under that CPU's name.
+    pub fn is_emulated(self) -> bool {
+        self.device_kind == Some(DeviceKind::Emulated) && self.digest.models[self.model].kind != Some(DeviceKind::Cpu)
+    }
+
+    /// What sets the figure's run apart from a full run on real hardware.
+    pub fn caveats(self) -> Vec<&'static str> {
+        let (debug, quick) = (self.origin.debug, self.origin.quick);
+        applying([(self.is_emulated(), "emulator"), (debug, "debug build"), (quick, "quick run")]).collect()
+    }
+
+    /// Counts the reasons why the figure should not stand for its model, the gravest first. Lower is better.
+    pub fn drawbacks(self) -> [usize; 6] {
+        let flaws = [self.value.is_none(), !self.is_ours(), self.is_doubtful, !self.conditions().is_empty()];
+        let [lacking, foreign, doubtful, unusual] = flaws.map(usize::from);
+        [lacking, foreign, doubtful, unusual, self.caveats().len(), usize::from(!self.is_default_size)]
+    }
+
+    /// The API and the variant.
+    pub fn code(self) -> String {
+        format!("{} · {}", self.api, self.case.variant)
+    }
+
+    /// Everything but the device and the variant.
+    pub fn full_case(self) -> String {
+        joined([self.problem(), self.sizes(), self.conditions()], " · ")
+    }
+
+    pub fn text(self) -> Option<String> {
+        self.quantity().map(spelled)
+    }
+
+    /// The class that the style sheet colours it by.
+    pub fn colour(self) -> &'static str {
+        if self.is_ours() { Tier::named(&self.case.tier).map_or("other", Tier::name) } else { "imported" }
+    }
+}
 
 /// Tables have a column for each model and API, so they grow faster than the figures do.
 const MOST_MODELS: usize = 100;

@@ -56,22 +56,17 @@ impl Document {
 
     /// Adds the paragraph `title`, and as many of the first lines as fit in `most_bytes`. With no lines it adds nothing.
     pub fn table(&mut self, title: &str, columns: &[Column], lines: impl Lines, most_bytes: usize) {
-        self.table_between([title, ""], columns, lines, most_bytes);
+        self.framed([title, ""], columns, lines, most_bytes);
     }
 
     /// Adds a table that the reader opens with a click.
     pub fn folded_table(&mut self, title: &str, columns: &[Column], lines: impl Lines, most_bytes: usize) {
         let opening = format!("{title}\n\n<details><summary>{}</summary>", counted(lines.len(), "line"));
-        self.table_between([&opening, "</details>\n\n"], columns, lines, most_bytes);
+        self.framed([&opening, "</details>\n\n"], columns, lines, most_bytes);
     }
 
-    fn table_between(
-        &mut self,
-        [opening, closing]: [&str; 2],
-        columns: &[Column],
-        lines: impl Lines,
-        most_bytes: usize,
-    ) {
+    /// Adds a table between two pieces of Markdown.
+    fn framed(&mut self, [opening, closing]: [&str; 2], columns: &[Column], lines: impl Lines, most_bytes: usize) {
         let headings = columns.iter().map(|(Column::Left(heading) | Column::Right(heading))| *heading);
         let rules = columns.iter().map(|column| if matches!(column, Column::Left(_)) { "---" } else { "--:" });
         let mut table = format!("{opening}\n\n{}{}", table_line(headings), table_line(rules));
@@ -83,12 +78,13 @@ impl Document {
             table += &line;
             shown += 1;
         }
-        match all - shown {
-            rest if shown == 0 => self.left_out += rest,
-            0 => self.text += &format!("{table}\n{closing}"),
-            rest => {
-                self.text += &format!("{table}\n{closing}_Left out for lack of room: {rest} of these {all} lines._\n\n")
-            }
+        if shown == 0 {
+            self.left_out += all;
+            return;
+        }
+        self.text += &format!("{table}\n{closing}");
+        if shown < all {
+            self.text += &format!("_Left out for lack of room: {} of these {all} lines._\n\n", all - shown);
         }
     }
 

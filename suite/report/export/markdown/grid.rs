@@ -2,13 +2,15 @@
 
 use itertools::{Itertools, chain};
 
-use super::{Column, Document, escaped};
+use super::{
+    document::{Column, Document},
+    escape::escaped,
+};
 use crate::{
     record::{DeviceKind, Headline, Status, TYPE_AXIS},
     report::{
         export::digest::{Digest, Figure},
-        numbers::Scale,
-        words::{applying, counted, credit},
+        words::{Scale, applying, counted, credit},
     },
     statistics::{grouped, max_by_score},
 };
@@ -87,7 +89,7 @@ impl<'a> Grid<'a> {
             (first.origin.quick, "A quick run, with few samples of small cases.".into()),
             (first.origin.debug, "From a debug build, whose CPU figures are too low.".into()),
         ]);
-        let imported = self.digest.imported(first).map(|it| format!("Imported: by {}.", escaped(&credit(it))));
+        let imported = first.imported.as_ref().map(|it| format!("Imported: by {}.", escaped(&credit(it))));
         let remarks = chain(caveats, imported).join(" ");
         format!("### {}\n\n{remarks}", escaped(&self.digest.models[first.model].name)).trim_end().into()
     }
@@ -106,7 +108,7 @@ impl<'a> Grid<'a> {
         let (benchmark, ty) = (headline.benchmark, headline.short_type?);
         let figures = self.figures().filter(|it| it.case.is(benchmark) && it.case.has(TYPE_AXIS, ty));
         let is_usual = |it: &&Figure| it.is_default_size && it.case.unusual_mode().is_none();
-        let best = max_by_score(figures.filter(is_usual).filter(|it| !self.digest.is_doubtful(it)), |it| it.speed())?;
+        let best = max_by_score(figures.filter(is_usual).filter(|it| !it.is_doubtful), |it| it.speed())?;
         let (scale, by) = (Scale::of(best.quantity()?), escaped(&format!("{} on {}", best.case.variant, best.api)));
         Some(format!("\n- {benchmark} {ty} at its best, in {}: {} by {by}", scale.unit, cell(best, &scale)))
     }

@@ -5,15 +5,17 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::{
-    Column::{Left, Right},
-    Document, escaped,
+    document::{
+        Column::{Left, Right},
+        Document,
+    },
+    escape::escaped,
 };
 use crate::{
     record::Status,
     report::{
         export::digest::{Digest, Figure, Note, Suspect},
-        numbers::Scale,
-        words::credit,
+        words::{Scale, credit},
     },
 };
 
@@ -28,7 +30,7 @@ fn row_name(figure: &Figure) -> String {
 }
 
 fn model(digest: &Digest, figure: &Figure) -> String {
-    let credit = digest.imported(figure).map(|imported| format!(" ({})", credit(imported))).unwrap_or_default();
+    let credit = figure.imported.as_ref().map(|imported| format!(" ({})", credit(imported))).unwrap_or_default();
     escaped(&format!("{}{credit}", digest.models[figure.model].name))
 }
 
@@ -105,17 +107,17 @@ fn lacking_cards(document: &mut Document, digest: &Digest) {
     document.table("### Cards that skipped what the others ran", &columns, lines, MINOR_BYTES);
 }
 
-/// Adds a folded table. Notes of one model that have the same `key` share a line.
+/// Adds a folded table. Notes of one model that have the same `key` and cause share a line.
 fn notes<'a>(
     document: &mut Document,
     digest: &Digest,
     [title, heading]: [&str; 2],
     notes: impl Iterator<Item = (&'a Figure, &'a Note)>,
-    key: fn(&Note) -> (&String, String),
+    key: fn(&Note) -> &String,
 ) {
     let mut alike = BTreeMap::new();
     for (figure, note) in notes {
-        alike.entry((figure.model, figure.origin, key(note))).or_insert((0, figure, note)).0 += note.rows;
+        alike.entry((figure.model, figure.origin, key(note), &note.cause)).or_insert((0, figure, note)).0 += note.rows;
     }
     let line = |(rows, figure, note): (usize, &Figure, &Note)| {
         [model(digest, figure), rows.to_string(), row_name(figure), escaped(&note.text)]
@@ -130,10 +132,10 @@ pub(super) fn write(document: &mut Document, digest: &Digest) {
     slow_cards(document, digest);
     lacking_cards(document, digest);
     let warnings = digest.figures.iter().flat_map(|figure| figure.warnings.iter().map(move |note| (figure, note)));
-    notes(document, digest, ["### Warnings", "its warning"], warnings, |note| (&note.kind, note.cause()));
+    notes(document, digest, ["### Warnings", "its warning"], warnings, |note| &note.kind);
 }
 
 pub(super) fn skips(document: &mut Document, digest: &Digest) {
     let skips = digest.figures.iter().filter_map(|figure| Some((figure, reason(figure, Status::Skipped)?)));
-    notes(document, digest, ["### Skipped", "reason"], skips, |note| (&note.text, String::new()));
+    notes(document, digest, ["### Skipped", "reason"], skips, |note| &note.text);
 }

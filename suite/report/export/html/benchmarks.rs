@@ -1,19 +1,12 @@
-//! Every device and variant, side by side for each benchmark.
+//! Every device and variant side by side, in bar charts: by speed, and by the work that each does for a joule.
 
 use maud::{Markup, html};
 use strum::VariantArray;
 
+use super::{FigureRef, Length, View, bars, marks, problems};
 use crate::{
     record::Mode,
-    report::{
-        export::html::{
-            FigureRef, View,
-            bars::{self, Length},
-            marks,
-            problems::{by_problem, fastest_or_fault, without_sweeps},
-        },
-        words::counted,
-    },
+    report::words::{counted, percent, share},
     statistics::grouped,
 };
 
@@ -22,10 +15,10 @@ const FEW: usize = 4;
 
 /// Another tool may time a problem at many vector widths, and its best stands for them.
 fn thinned<'a>(problem: &[FigureRef<'a>]) -> Vec<FigureRef<'a>> {
-    let alike = grouped(without_sweeps(problem), |it| {
+    let alike = grouped(problems::without_sweeps(problem), |it| {
         (it.is_ours().then_some(it.id), it.origin, it.model, it.api.clone(), it.case.mode.clone(), it.sizes())
     });
-    let mut kept: Vec<_> = alike.iter().filter_map(|it| fastest_or_fault(it.iter().copied())).collect();
+    let mut kept: Vec<_> = alike.iter().filter_map(|it| problems::fastest_or_fault(it.iter().copied())).collect();
     kept.sort_by_key(|it| !it.is_ours());
     kept
 }
@@ -68,12 +61,51 @@ pub fn section(view: &View) -> Option<Markup> {
                         @if faults > 0 { " " small.bad { (counted(faults, "figure")) " wrong or failed" } }
                     }
                     div.cards {
-                        @for problem in by_problem(figures.iter().copied()) {
+                        @for problem in problems::by_problem(figures.iter().copied()) {
                             (bars::chart(&thinned(&problem), Length::Figure, remarks))
                         }
                     }
                 }
             }
+        }
+    })
+}
+
+/// A load that was slower than this share of its figure left the board idle in part, or throttled it.
+const FULL_SPEED: f64 = 0.9;
+
+fn energy_remarks(figure: FigureRef) -> Markup {
+    html! {
+        @if let Some(energy) = figure.energy {
+            small.marks {
+                span { (format!("{:.0} W", energy.watts)) } " "
+                span {
+                    @if energy.rows > 1 {
+                        (energy.rows) " readings span " (percent((energy.range[1] - energy.range[0]) / energy.work_per_joule))
+                    } @else {
+                        "one reading"
+                    }
+                }
+                @if let Some(speed) = figure.value.map(|value| energy.work_per_joule * energy.watts / value) {
+                    @if speed < FULL_SPEED { " " span.warn { "at " (share(speed)) " of its speed" } }
+                }
+                " " (marks::statuses(figure)) (marks::source_at(figure, energy.source))
+            }
+        }
+    }
+}
+
+pub fn energy(view: &View) -> Option<Markup> {
+    let metered = view.all().filter(|it| it.energy.is_some());
+    let problems = problems::by_problem(metered.clone());
+    (!problems.is_empty()).then(|| {
+        html! {
+            p.lead {
+                "The whole board’s energy, while the kernel runs back to back with warm caches. The host’s is not "
+                "counted. Longer is better. A warning says where the kernel ran slower than it did when it was timed."
+            }
+            (bars::key(metered))
+            div.cards { @for problem in &problems { (bars::chart(&problems::without_sweeps(problem), Length::WorkPerJoule, energy_remarks)) } }
         }
     })
 }

@@ -3,18 +3,12 @@
 use itertools::Itertools;
 use maud::{Markup, html};
 
+use super::{Axis, FigureRef, Frame, View, bars, filters, marks};
 use crate::{
     record::Quantity,
     report::{
-        export::{
-            digest::{Card, LEAST_CARDS, Suspect},
-            html::{
-                FigureRef, View, bars, filters, marks,
-                numbers::{percent, share, spelled},
-                plot::{Axis, Frame},
-            },
-        },
-        words::{counted, first_few},
+        export::digest::{LEAST_CARDS, Suspect},
+        words::{counted, first_few, percent, share, spelled},
     },
     statistics::grouped,
 };
@@ -22,10 +16,6 @@ use crate::{
 const MOST_SUSPECTS: usize = 1000;
 const MOST_DOTS: usize = 2000;
 const MOST_CHARTS: usize = 24;
-
-fn card<'a>(view: &View<'a>, suspect: &Suspect) -> Option<&'a Card> {
-    suspect.card.map(|card| &view.digest.cards[card])
-}
 
 /// The line of the summary that says whether any card needs a look.
 pub fn verdict(view: &View) -> Option<Markup> {
@@ -99,7 +89,7 @@ fn table(view: &View) -> Markup {
                 thead { tr { th { "Host" } th { "Chip" } th { "Speed in its worst row" } th.unsorted { "Trouble" } } }
                 tbody {
                     @for suspect in suspects.iter().take(MOST_SUSPECTS) {
-                        @let card = card(view, suspect);
+                        @let card = suspect.card.map(|card| &view.digest.cards[card]);
                         @let worst = suspect.slow.first().map(|it| it.share);
                         "\n" tr data-f=(filters::model_keys(card.map(|card| card.model), "", "")) {
                             th scope="row" { (suspect.host) }

@@ -2,17 +2,10 @@
 
 use maud::{Markup, html};
 
+use super::{Axis, FigureRef, Frame, View, filters, marks, plot, problems};
 use crate::{
     record::{Finding, Measure, RowKind, SIZE_AXIS, Value, binary_size},
-    report::{
-        export::html::{
-            FigureRef, View, filters, marks,
-            numbers::{percent, prefixed},
-            plot::{Axis, COLOURS, Frame, swatch},
-            problems::{SWEEP, by_problem},
-        },
-        words::{self, counted, first_few, joined},
-    },
+    report::words::{self, counted, first_few, joined, percent, prefixed},
     statistics::{grouped, range},
 };
 
@@ -72,15 +65,15 @@ fn legend(series: &[FigureRef], at: usize, [models, problems]: [bool; 2]) -> Mar
         Some(first.code()),
     ];
     let spread = range(series.iter().filter_map(|it| it.spread));
-    let statuses = grouped(series.iter().copied(), |it| marks::status(*it));
+    let statuses = grouped(series.iter().copied(), |it| it.status());
     let (warned, found) = (series.iter().filter(|it| !it.warnings.is_empty()).count(), findings(first));
     html! {
         li data-f=(filters::keys(first)) {
-            (swatch(at)) (joined(name.into_iter().flatten(), " · ")) (marks::caveats(first)) " "
+            (plot::swatch(at)) (joined(name.into_iter().flatten(), " · ")) (marks::caveats(first)) " "
             small.marks {
                 span { @if let Some([_, most]) = spread { "IQR up to " (percent(most)) } @else { "spread unknown" } } " "
                 @for same in &statuses {
-                    @let word = marks::status(same[0]);
+                    @let word = same[0].status();
                     @if same[0].is_fault() {
                         span.bad { (word) " at " (first_few(same.iter().map(|it| it.sizes()), 2)) }
                     } @else {
@@ -99,7 +92,7 @@ fn legend(series: &[FigureRef], at: usize, [models, problems]: [bool; 2]) -> Mar
 }
 
 fn chart(series: &[Vec<FigureRef>]) -> Option<Markup> {
-    let (first, measure) = (series[0][0], series[0].iter().find_map(|it| it.measure)?);
+    let (first, measure) = (series[0][0], problems::measure(&series[0])?);
     let frame = frame(series, measure)?;
     let models = series.iter().any(|it| it[0].model != first.model);
     let problems = series.iter().any(|it| it[0].problem() != first.problem());
@@ -133,20 +126,20 @@ pub fn section(view: &View) -> Option<Markup> {
             (it.model, it.code(), it.origin, it.case.mode.clone(), Value::list(rest, " "))
         })
     };
-    let mut series: Vec<_> = by_problem(view.all()).into_iter().flat_map(of_problem).collect();
-    series.retain(|figures| figures.iter().filter(|it| point(**it).is_some()).count() >= SWEEP);
+    let mut series: Vec<_> = problems::by_problem(view.all()).into_iter().flat_map(of_problem).collect();
+    series.retain(|figures| figures.iter().filter(|it| point(**it).is_some()).count() >= problems::SWEEP);
     series.iter_mut().for_each(|figures| figures.sort_by_key(|it| it.case.size()));
     let subject = |figures: &Vec<FigureRef>| {
         let first = figures[0];
         let problem = if first.is_a(RowKind::Transfer) { first.api.clone() } else { first.problem() };
-        (first.case.is_manifest(), problem, first.conditions(), figures.iter().find_map(|it| it.measure))
+        (first.case.is_manifest(), problem, first.conditions(), problems::measure(figures))
     };
-    let by_model = |series: Vec<_>| match series.len() > COLOURS {
+    let by_model = |series: Vec<_>| match series.len() > plot::COLOURS {
         true => grouped(series, |figures: &Vec<FigureRef>| figures[0].model),
         false => vec![series],
     };
     let groups: Vec<_> = grouped(series, subject).into_iter().flat_map(by_model).collect();
-    let charts: Vec<_> = groups.iter().flat_map(|series| series.chunks(COLOURS)).filter_map(chart).collect();
+    let charts: Vec<_> = groups.iter().flat_map(|series| series.chunks(plot::COLOURS)).filter_map(chart).collect();
     (!charts.is_empty()).then(|| {
         html! {
             p.lead { "Small sizes show the cost of starting, middling ones the caches, and large ones the memory." }

@@ -2,14 +2,8 @@
 
 use maud::{Markup, html};
 
-use super::samples;
-use crate::report::{
-    export::html::{
-        FigureRef, View, filters, marks,
-        numbers::{self, percent, share},
-    },
-    words::{counted, joined},
-};
+use super::{FigureRef, View, filters, marks, samples};
+use crate::report::words::{Scale, counted, joined, percent, share};
 
 /// The value by which the script sorts a cell.
 fn order(value: Option<f64>) -> String {
@@ -25,7 +19,7 @@ fn line(figure: FigureRef) -> Markup {
             td { (figure.code()) " " small { (figure.case.tier) } }
             td data-v=(order(figure.value)) {
                 @if let Some(quantity) = figure.quantity() {
-                    @let scale = numbers::scale(quantity);
+                    @let scale = Scale::on_page(quantity);
                     (marks::amount(&scale, quantity.value))
                     @if let Some([low, high]) = figure.range.filter(|_| figure.tally.measured() > 1) {
                         " " small { (scale.number(low)) " to " (scale.number(high)) }

@@ -2,17 +2,10 @@
 
 use maud::{Markup, html};
 
-use super::summary;
+use super::{FigureRef, View, filters, marks, plot::tenths, summary};
 use crate::{
     record::{Measure, Quantity},
-    report::{
-        export::html::{
-            FigureRef, View, filters, marks,
-            numbers::{brief, spelled},
-            plot::tenths,
-        },
-        words::counted,
-    },
+    report::words::{brief, counted, spelled},
     statistics::Sorted,
 };
 

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use maud::{Markup, html};
 
+use super::View;
 use crate::{
     record::DeviceKind,
     report::{
-        export::{digest::Source, html::View},
+        export::digest::Source,
         words::{counted, first_few, joined},
     },
 };

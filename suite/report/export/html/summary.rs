@@ -3,18 +3,10 @@
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use super::{fleet, portability};
+use super::{Bars, FigureRef, Length, View, bars, fleet, marks, problems, tiers};
 use crate::{
     record::{Headline, Status},
-    report::{
-        export::html::{
-            FigureRef, View,
-            bars::{self, Bars, Length},
-            marks,
-            problems::{by_problem, measure, representative},
-        },
-        words::{counted, first_few},
-    },
+    report::words::{counted, first_few},
 };
 
 const MOST_PANELS: usize = 9;
@@ -28,14 +20,14 @@ pub struct Panel<'a> {
     pub leaders: Vec<FigureRef<'a>>,
 }
 
-/// A panel for each headline that the records answer, after those of users' own kernels. Other benchmarks get panels
+/// A panel for each headline that the records answer, after those of manifests. Other benchmarks get panels
 /// only if no headline is answered.
 pub fn panels<'a>(view: &View<'a>) -> Vec<Panel<'a>> {
     let panel = |title: String, why, mut figures: Vec<FigureRef<'a>>| {
-        figures.retain(|it| !it.is_doubtful());
-        let unit = measure(&figures)?;
+        figures.retain(|it| !it.is_doubtful);
+        let unit = problems::measure(&figures)?;
         let models = view.by_model(figures.into_iter().filter(|it| it.measure.is_none_or(|its| its == unit)));
-        let mut leaders: Vec<_> = models.into_iter().filter_map(representative).collect();
+        let mut leaders: Vec<_> = models.into_iter().filter_map(problems::representative).collect();
         leaders.sort_by(|a, b| b.speed().unwrap_or(0.0).total_cmp(&a.speed().unwrap_or(0.0)));
         let why = if unit.is_rate() { why } else { "Shorter is better." };
         Some(Panel { title, why, leaders })
@@ -43,13 +35,13 @@ pub fn panels<'a>(view: &View<'a>) -> Vec<Panel<'a>> {
     let of_headline =
         |it: &Headline| panel(it.title.into(), it.why, view.all().filter(|&figure| figure.answers(it)).collect());
     let headlines: Vec<_> = view.digest.headlines.iter().filter_map(of_headline).collect();
-    let others = by_problem(view.all().filter(|it| it.case.is_manifest() || headlines.is_empty())).into_iter();
-    let others = others.filter_map(|figures| panel(figures[0].problem(), "", figures));
+    let others = problems::by_problem(view.all().filter(|it| it.case.is_manifest() || headlines.is_empty()));
+    let others = others.into_iter().filter_map(|figures| panel(figures[0].problem(), "", figures));
     let room = if headlines.is_empty() { MOST_PANELS } else { 3 };
     others.take(room).chain(headlines).collect()
 }
 
-/// Whether two of crossflop's own figures were taken alike, at one size or at each chip's default.
+/// Whether two of crossflop's figures were taken alike, at one size or at each chip's default.
 fn is_alike(a: FigureRef, b: FigureRef) -> bool {
     let is_same_size = a.is_default_size && b.is_default_size || a.sizes() == b.sizes();
     a.is_ours() && b.is_ours() && is_same_size && a.caveats() == b.caveats() && a.conditions() == b.conditions()
@@ -115,13 +107,13 @@ pub fn section(view: &View) -> Markup {
     let quoted = leaders().filter_map(|it| Some((it.source, marks::credit(it)?))).sorted().dedup().collect_vec();
     let doubtful = view
         .all()
-        .filter(|&it| it.is_doubtful() && (it.is_headline() || it.case.is_manifest() || panels.is_empty()))
+        .filter(|&it| it.is_doubtful && (it.is_headline() || it.case.is_manifest() || panels.is_empty()))
         .count();
     let incomplete = view.digest.sources.iter().filter(|source| !source.complete).count();
     let left_out = view.digest.figures.len() - view.figures.len();
     html! {
         ul.verdicts {
-            @for verdict in [checks(view), fleet::verdict(view), portability::verdict(view)].into_iter().flatten() { (verdict) }
+            @for verdict in [checks(view), fleet::verdict(view), tiers::verdict(view)].into_iter().flatten() { (verdict) }
             @if view.digest.figures.is_empty() { li.alarm { b { "No results" } " are in these records." } }
             @if incomplete > 0 { li.alarm { b { (counted(incomplete, "incomplete run")) } ": cut short, or without a device that was named." } }
             @if doubtful > 0 {

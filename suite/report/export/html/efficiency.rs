@@ -1,11 +1,43 @@
-//! Pennycook, Sewall and Lee's performance portability: the harmonic mean of a kernel's efficiencies over platforms.
+//! Holds portable figures against those of the other tiers, on one model and over platforms.
+//!
+//! Performance portability is Pennycook, Sewall and Lee's: the harmonic mean of a kernel's efficiencies over platforms.
 
 use itertools::Itertools;
 
+use super::{
+    FigureRef, View,
+    problems::{by_problem, fastest, fastest_or_fault, without_sweeps},
+};
 use crate::{
-    report::export::html::{FigureRef, View, problems::fastest_or_fault, tiers::TierComparison},
+    record::{RowKind, Tier},
     statistics::{grouped, harmonic_mean},
 };
+
+/// A model's figures for one problem, at one size and from one kind of run. There is at least one.
+pub struct TierComparison<'a>(pub Vec<FigureRef<'a>>);
+
+impl<'a> TierComparison<'a> {
+    /// All the comparisons that one model's figures give.
+    pub fn all(figures: &[FigureRef<'a>]) -> Vec<Self> {
+        let kernels = figures.iter().copied().filter(|it| !it.is_a(RowKind::Transfer));
+        let by_size = |problem: Vec<_>| grouped(without_sweeps(&problem), |it| (it.sizes(), it.origin));
+        by_problem(kernels).into_iter().flat_map(by_size).map(Self).collect()
+    }
+
+    pub fn portable(&self) -> impl Iterator<Item = FigureRef<'a>> + Clone {
+        self.0.iter().copied().filter(|it| it.case.tier == Tier::Portable.name())
+    }
+
+    /// The fastest figure of any tier. There is none if only WGSL ran, since against itself it would be perfect.
+    pub fn reference(&self) -> Option<FigureRef<'a>> {
+        fastest(self.0.iter().copied().filter(|it| it.case.tier != Tier::Portable.name()))
+            .and(fastest(self.0.iter().copied()))
+    }
+
+    pub fn efficiency(&self) -> Option<f64> {
+        Some(fastest(self.portable())?.speed()? / self.reference()?.speed()?)
+    }
+}
 
 /// What a figure is held against.
 #[derive(Clone, Copy, PartialEq)]
@@ -14,13 +46,6 @@ pub enum Basis {
     Best,
     /// The chip's theoretical rate: architectural efficiency.
     Ceiling,
-}
-
-/// A model under one API.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Platform<'a> {
-    pub model: usize,
-    pub api: &'a str,
 }
 
 #[derive(Clone, Copy)]
@@ -43,7 +68,9 @@ pub struct Kernel<'a> {
 
 /// The efficiency of each kernel on each platform.
 pub struct Efficiencies<'a> {
-    pub platforms: Vec<Platform<'a>>,
+    pub basis: Basis,
+    /// A platform is a model under one API, and one of its figures stands for it.
+    pub platforms: Vec<FigureRef<'a>>,
     /// The kernels that are rated on some platform.
     pub kernels: Vec<Kernel<'a>>,
     /// The names of the others.
@@ -77,7 +104,7 @@ pub fn is_eligible(figure: &FigureRef) -> bool {
     figure.conditions().is_empty() && !figure.is_emulated() && !(figure.origin.debug && figure.is_on_cpu())
 }
 
-fn outcome<'a>(comparisons: &[TierComparison<'a>], platform: Platform, basis: Basis) -> Outcome<'a> {
+fn outcome<'a>(comparisons: &[TierComparison<'a>], platform: FigureRef, basis: Basis) -> Outcome<'a> {
     let entry = |comparison: &TierComparison<'a>| {
         let figure =
             fastest_or_fault(comparison.portable().filter(|it| it.model == platform.model && it.api == platform.api))?;
@@ -100,11 +127,8 @@ impl<'a> Efficiencies<'a> {
     pub fn new(view: &View<'a>, basis: Basis) -> Self {
         let models = view.by_model(view.ours().filter(is_eligible));
         let comparisons: Vec<_> = models.iter().flat_map(|figures| TierComparison::all(figures)).collect();
-        let platforms = comparisons
-            .iter()
-            .flat_map(TierComparison::portable)
-            .map(|it| Platform { model: it.model, api: &it.figure.api });
-        let platforms: Vec<_> = platforms.unique().collect();
+        let portable = comparisons.iter().flat_map(TierComparison::portable);
+        let platforms = portable.unique_by(|it| (it.model, &it.figure.api)).collect_vec();
         let kernel = |comparisons: Vec<TierComparison<'a>>| Kernel {
             name: comparisons[0].0[0].problem(),
             outcomes: platforms.iter().map(|&platform| outcome(&comparisons, platform, basis)).collect(),
@@ -113,6 +137,6 @@ impl<'a> Efficiencies<'a> {
         let all = grouped(comparisons, |it| (it.0[0].case.is_manifest(), it.0[0].problem())).into_iter().map(kernel);
         let (kernels, rest): (Vec<_>, Vec<_>) =
             all.partition(|it| it.outcomes.iter().any(|it| matches!(it, Outcome::Rated(..))));
-        Self { platforms, kernels, unrated: rest.into_iter().map(|it| it.name).collect() }
+        Self { basis, platforms, kernels, unrated: rest.into_iter().map(|it| it.name).collect() }
     }
 }

@@ -3,12 +3,10 @@
 use itertools::Itertools;
 use maud::{Markup, html};
 
+use super::{FigureRef, View, filters, marks};
 use crate::{
     record::{Place, Route},
-    report::{
-        export::html::{FigureRef, View, filters, marks},
-        words::{self, joined},
-    },
+    report::words::{self, joined},
     statistics::grouped,
 };
 

@@ -1,0 +1,223 @@
+//! JUnit's XML, in which CI servers see rows and verdicts as tests. The XML is well formed whatever their text.
+
+use std::{collections::HashMap, io, path::Path};
+
+use itertools::{Itertools, chain};
+use strum::{EnumCount, IntoStaticStr};
+
+use super::entry::{Entry, entries};
+use crate::{
+    compare::{Comparison, Judgement, Verdict},
+    files::public,
+    record::{Record, Status},
+    report::words::{credit, verdicts},
+};
+
+/// Each outcome but `Passed` is written as an element of its name.
+#[derive(Clone, Copy, PartialEq, EnumCount, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+enum Outcome {
+    Passed,
+    /// The test ran, and its result is not acceptable.
+    Failure,
+    /// The test could not run to its end.
+    Error,
+    Skipped,
+}
+
+/// The number of cases with each outcome.
+type Counts = [usize; Outcome::COUNT];
+
+/// Escapes a text, and replaces the characters that XML 1.0 has no way to write, not even by number.
+fn text(raw: &str) -> String {
+    let is_illegal = |c| matches!(c, '\0'..='\u{8}' | '\u{b}' | '\u{c}' | '\u{e}'..='\u{1f}' | '\u{fffe}' | '\u{ffff}');
+    quick_xml::escape::escape(raw.replace(is_illegal, "\u{fffd}")).into_owned()
+}
+
+/// An attribute's value in its quotes. A parser would turn a bare tab or line break there into a space.
+fn quoted(raw: &str) -> String {
+    format!("\"{}\"", text(raw).replace('\t', "&#9;").replace('\n', "&#10;"))
+}
+
+fn name_and_counts(name: &str, counts: Counts) -> String {
+    let (tests, [_, failures, errors, skipped]) = (counts.iter().sum::<usize>(), counts);
+    format!(r#"name={} tests="{tests}" failures="{failures}" errors="{errors}" skipped="{skipped}""#, quoted(name))
+}
+
+/// Numbers repeated names, since a server drops a test that has the name of an earlier one.
+#[derive(Default)]
+struct Names(HashMap<String, usize>);
+
+impl Names {
+    fn unique(&mut self, name: String) -> String {
+        match *self.0.entry(name.clone()).and_modify(|uses| *uses += 1).or_insert(1) {
+            1 => name,
+            uses => self.unique(format!("{name} #{uses}")),
+        }
+    }
+}
+
+struct Case {
+    name: String,
+    outcome: Outcome,
+    /// Why the test did not pass. A test that passed has none written.
+    message: String,
+    seconds: Option<f64>,
+    output: String,
+}
+
+impl Case {
+    fn error(name: &str, message: &str) -> Self {
+        Self { name: name.into(), outcome: Outcome::Error, message: message.into(), seconds: None, output: "".into() }
+    }
+
+    fn of_row(entry: Entry, names: &mut Names) -> Self {
+        let (row, measured) = (entry.row, entry.measured());
+        let figures = chain!(
+            measured.and_then(|row| row.throughput).map(|it| format!("throughput: {} {}", it.value, it.unit.symbol())),
+            measured.and_then(|row| row.latency).map(|seconds| format!("latency: {seconds} s")),
+            entry.time().and_then(|time| time.spread).map(|spread| format!("spread: {spread}")),
+        );
+        Self {
+            name: names.unique(row.name(entry.device.api())),
+            outcome: match row.status {
+                Status::Ok | Status::Unchecked => Outcome::Passed,
+                Status::Skipped => Outcome::Skipped,
+                Status::Wrong => Outcome::Failure,
+                Status::Failed => Outcome::Error,
+            },
+            message: row.reason.as_deref().unwrap_or(row.status.name()).into(),
+            seconds: entry.time().map(|time| time.median),
+            output: figures.chain(entry.caveats()).join("\n"),
+        }
+    }
+
+    /// Just what fails the gate fails here.
+    fn of_verdict(row: &Judgement) -> Self {
+        let [verdict, name, rest @ ..] = verdicts::cells(row);
+        let told = verdicts::HEADINGS[2..].iter().zip(rest).filter(|(_, cell)| !cell.is_empty());
+        let output = told.fold(verdict, |all, (heading, cell)| format!("{all}, {heading} {cell}"));
+        let outcome = match row.verdict {
+            Verdict::Failed => Outcome::Error,
+            _ if row.fails => Outcome::Failure,
+            Verdict::Noisy | Verdict::Missing => Outcome::Skipped,
+            _ => Outcome::Passed,
+        };
+        Self { name, outcome, message: output.clone(), seconds: None, output }
+    }
+
+    fn xml(&self, class: &str) -> String {
+        let time = self.seconds.map(|seconds| format!(" time=\"{seconds}\"")).unwrap_or_default();
+        let mut xml = format!(" <testcase classname={} name={}{time}>\n", quoted(class), quoted(&self.name));
+        // Some servers show only the attribute, and others only the text.
+        if self.outcome != Outcome::Passed {
+            let element = <&str>::from(self.outcome);
+            xml += &format!("  <{element} message={}>{}</{element}>\n", quoted(&self.message), text(&self.message));
+        }
+        if !self.output.is_empty() {
+            xml += &format!("  <system-out>{}</system-out>\n", text(&self.output));
+        }
+        xml + " </testcase>\n"
+    }
+}
+
+/// A document. Its head has the counts of all its suites, so they are kept, as XML, until it is written.
+#[derive(Default)]
+pub struct Junit {
+    suites: Vec<String>,
+    names: Names,
+    counts: Counts,
+}
+
+impl Junit {
+    /// `name` is each case's `classname` too. GitLab drops a case that has the class and the name of an earlier one.
+    fn add_suite(&mut self, name: &str, properties: &[(&str, String)], cases: &[Case]) {
+        let mut counts = Counts::default();
+        for case in cases {
+            counts[case.outcome as usize] += 1;
+            self.counts[case.outcome as usize] += 1;
+        }
+        let mut xml = format!("<testsuite {}>\n", name_and_counts(name, counts));
+        if !properties.is_empty() {
+            let property =
+                |(name, value): &(_, String)| format!("  <property name=\"{name}\" value={}/>\n", quoted(value));
+            xml += &format!(" <properties>\n{} </properties>\n", properties.iter().map(property).join(""));
+        }
+        xml.extend(cases.iter().map(|case| case.xml(name)));
+        self.suites.push(xml + "</testsuite>\n");
+    }
+
+    /// Adds a suite for each device of the record, with a case for each row.
+    pub fn add(&mut self, path: &Path, record: &Record) {
+        let (owner, origin) = match &record.imported {
+            Some(imported) => (format!("{}'s method", imported.tool), ("credit", credit(imported))),
+            None => (record.host.name.clone(), ("started", record.started.clone())),
+        };
+        let of_record = [("file", public(&path.to_string_lossy()).into_owned()), origin];
+        // The finished rows of such a run may all be right, and must not pass for the whole.
+        if !record.complete {
+            let case = Case::error("complete", "the run is incomplete: it was cut short, or a named device was absent");
+            let name = self.names.unique(owner.clone());
+            self.add_suite(&name, &of_record, &[case]);
+        }
+        for device in &record.devices {
+            let mut names = Names::default();
+            let rows = entries(record).filter(|entry| entry.device.id == device.id);
+            let cases = rows.map(|entry| Case::of_row(entry, &mut names)).collect_vec();
+            if !cases.is_empty() {
+                let name = self.names.unique(format!("{owner} {} ({})", device.id, device.model));
+                let driver = device.driver.clone().map(|driver| ("driver", driver));
+                let properties = chain!(of_record.clone(), [("chip", device.chip.clone())], driver).collect_vec();
+                self.add_suite(&name, &properties, &cases);
+            }
+        }
+    }
+
+    pub fn write(&self, name: &str, mut out: impl io::Write) -> io::Result<()> {
+        writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
+        writeln!(out, "<testsuites {}>", name_and_counts(name, self.counts))?;
+        self.suites.iter().try_for_each(|suite| out.write_all(suite.as_bytes()))?;
+        writeln!(out, "</testsuites>")
+    }
+}
+
+/// Writes a suite for each chip, with a case for each row.
+pub fn verdicts(comparison: &Comparison, out: impl io::Write) -> io::Result<()> {
+    let mut junit = Junit::default();
+    let gaps = comparison.gaps().map(|gap| Case::error(&gap, &gap)).collect_vec();
+    if !gaps.is_empty() {
+        junit.add_suite("gaps", &[], &gaps);
+    }
+    for chip in &comparison.chips {
+        let notes = verdicts::remarks(chip).map(|remark| ("note", remark)).collect_vec();
+        junit.add_suite(&verdicts::title(chip), &notes, &chip.rows.iter().map(Case::of_verdict).collect_vec());
+    }
+    junit.write("crossflop compare", out)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_text_and_the_counts_parse_back() {
+        let (raw, read) =
+            ("<a b=\"c\">&]]>'\r\n\t\0\u{1b}\u{ffff}é", "<a b=\"c\">&]]>'\r\n\t\u{fffd}\u{fffd}\u{fffd}é");
+        let cases = [Outcome::Failure, Outcome::Error, Outcome::Error, Outcome::Skipped, Outcome::Passed]
+            .map(|outcome| Case { outcome, seconds: Some(1.5e-9), output: raw.into(), ..Case::error(raw, raw) });
+        let (mut junit, mut bytes) = (Junit::default(), Vec::new());
+        (0..2).for_each(|_| junit.add_suite(raw, &[("p", raw.into())], &cases));
+        junit.write(raw, &mut bytes).unwrap();
+
+        let xml = roxmltree::Document::parse(str::from_utf8(&bytes).unwrap()).unwrap();
+        let first = |tag| xml.descendants().find(|node| node.has_tag_name(tag)).unwrap();
+        let counts = |tag| ["tests", "failures", "errors", "skipped"].map(|key| first(tag).attribute(key).unwrap());
+        assert_eq!([counts("testsuites"), counts("testsuite")], [["10", "2", "4", "2"], ["5", "1", "2", "1"]]);
+        for (tag, key) in [("testcase", "name"), ("testcase", "classname"), ("error", "message"), ("property", "value")]
+        {
+            assert_eq!(first(tag).attribute(key), Some(read));
+        }
+        assert_eq!([first("failure").text(), first("system-out").text()], [Some(read); 2]);
+        assert_eq!(first("testcase").attribute("time"), Some("0.0000000015"));
+    }
+}
