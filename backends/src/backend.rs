@@ -89,7 +89,7 @@ pub(crate) fn no_profiler() -> Error {
 }
 
 /// One of the plans that a backend keeps loaded.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Slot {
     /// The work that is measured.
     Timed,

@@ -1,22 +1,20 @@
 //! Lists the devices of every API, and opens one. This is the one place that names each backend.
 
+use itertools::Itertools;
 use serde::Serialize;
 
-use crate::{Absence, Api, Backend, Built, Device, Error, Listing, Result, Step, device::unify_chips};
+use crate::{Absence, Api, Backend, Built, Device, Error, Listing, Result, Sensors, Step, device::unify_chips};
 
 /// The entry points of one API's backend.
 struct Provider {
     list: fn(Api) -> Listing,
     open: fn(&Device) -> Result<Box<dyn Backend>>,
-    /// `None` for an API that compiles in its driver.
-    offline: Option<OfflineCompiler>,
+    /// [`target`] and [`build`], unless the API compiles in its driver.
+    offline: Option<(Target, Build)>,
 }
 
-/// The entry points that fill the cache of kernels with no device.
-struct OfflineCompiler {
-    target: fn(Api, &str) -> Result<Device>,
-    build: fn(&Device, &Step) -> Result<Option<Built>>,
-}
+type Target = fn(Api, &str) -> Result<Device>;
+type Build = fn(&Device, &Step) -> Result<Option<Built>>;
 
 fn provider(api: Api) -> Result<Provider, Absence> {
     macro_rules! provider {
@@ -24,10 +22,7 @@ fn provider(api: Api) -> Result<Provider, Absence> {
             Provider { list: crate::$folder::list, open: crate::$folder::open, offline: None }
         };
         ($folder:ident, offline) => {
-            Provider {
-                offline: Some(OfflineCompiler { target: crate::$folder::target, build: crate::$folder::build }),
-                ..provider!($folder)
-            }
+            Provider { offline: Some((crate::$folder::target, crate::$folder::build)), ..provider!($folder) }
         };
     }
     Ok(match api {
@@ -51,7 +46,7 @@ fn provider(api: Api) -> Result<Provider, Absence> {
     })
 }
 
-fn offline_compiler(api: Api) -> Result<OfflineCompiler> {
+fn offline_compiler(api: Api) -> Result<(Target, Build)> {
     let provider = provider(api).map_err(|absence| Error::Unsupported(absence.to_string()))?;
     let lack = || Error::Unsupported(format!("{api} compiles in its driver, and keeps no kernels in the cache"));
     provider.offline.ok_or_else(lack)
@@ -74,12 +69,12 @@ pub fn architectures(api: Api) -> Result<Vec<(String, String)>, Absence> {
 
 /// A device that stands for all those of an architecture, and needs no driver. An unknown name is unsupported.
 pub fn target(api: Api, arch: &str) -> Result<Device> {
-    (offline_compiler(api)?.target)(api, arch)
+    offline_compiler(api).and_then(|(target, _)| target(api, arch))
 }
 
 /// Makes sure that the cache has the step's program, if the step has one. The device is not opened.
 pub fn build(device: &Device, step: &Step) -> Result<Option<Built>> {
-    (offline_compiler(device.id.api)?.build)(device, step)
+    offline_compiler(device.id.api).and_then(|(_, build)| build(device, step))
 }
 
 /// The devices of several APIs, matched by chip, and why the other APIs have none.
@@ -91,15 +86,10 @@ pub struct Inventory {
 
 impl FromIterator<Listing> for Inventory {
     fn from_iter<I: IntoIterator<Item = Listing>>(listings: I) -> Self {
-        let mut inventory = Self::default();
-        for listing in listings {
-            match listing {
-                Ok(devices) => inventory.devices.extend(devices),
-                Err(absence) => inventory.absent.push(absence),
-            }
-        }
-        unify_chips(&mut inventory.devices, &Device::host());
-        inventory
+        let (found, absent): (Vec<_>, _) = listings.into_iter().partition_result();
+        let mut devices = found.concat();
+        unify_chips(&mut devices, &Device::host());
+        Self { devices, absent }
     }
 }
 
@@ -119,6 +109,16 @@ pub fn open(device: &Device) -> Result<Box<dyn Backend>> {
         return Err(gone(format!("{} has taken its place", now.name)));
     }
     (provider.open)(device)
+}
+
+/// The device's sensors, from the first vendor's library that is installed and knows the device.
+pub fn sensors(device: &Device) -> Option<Box<dyn Sensors>> {
+    type Open = fn(&Device) -> Option<Box<dyn Sensors>>;
+    const VENDORS: &[Open] = &[
+        #[cfg(feature = "nvml")]
+        |device| Some(Box::new(crate::sensors::nvml::Nvml::open(device.pci_address()?)?)),
+    ];
+    VENDORS.iter().find_map(|open| open(device))
 }
 
 #[test]

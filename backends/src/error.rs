@@ -33,11 +33,6 @@ impl From<crossflop_wgsl::Error> for Error {
 }
 
 impl Error {
-    /// Names the user's file that an [`Error::Invalid`] is about.
-    pub(crate) fn in_file(self, path: &str) -> Self {
-        if let Self::Invalid(why) = self { Self::Invalid(format!("{path}: {why}")) } else { self }
-    }
-
     pub(crate) fn no_tensor_maps() -> Self {
         Self::Unsupported("only CUDA has tensor maps".into())
     }

@@ -4,7 +4,7 @@
 //!
 //! [`discover`] lists the devices, [`open`] gives a [`Backend`] for one, and the backend runs a [`Plan`]. Nothing here
 //! knows a benchmark. Each API but the CPU has a Cargo feature, and a folder whose files have the same names as the
-//! others' where they do the same job: `devices`, `driver`, `memory`, `kernels`, `commands` and `backend`.
+//! others' where they do the same job: `devices`, `driver`, `kernels`, `commands` and `backend`.
 
 #![cfg_attr(
     not(all(feature = "vulkan", feature = "opencl", feature = "offload")),
@@ -18,7 +18,6 @@ mod compile;
 mod device;
 mod discover;
 mod element;
-mod element_values;
 mod environment;
 mod error;
 mod loaded;
@@ -57,7 +56,7 @@ pub use cuda::nvrtc;
 pub use device::{
     Absence, Api, Cause, Ceilings, Device, DeviceId, Kind, Limits, Link, Listing, Topology, available_memory,
 };
-pub use discover::{Inventory, architectures, build, discover, list, open, target};
+pub use discover::{Inventory, architectures, build, discover, list, open, sensors, target};
 pub use element::{Element, ElementClass};
 pub use environment::{cache_folder, scratch_folder};
 pub use error::{Error, Result, catch_panic};
@@ -70,5 +69,5 @@ pub use plan::{
 };
 pub use profile::{Activity, Counters, Resources};
 pub use profiler_range::ProfilerRange;
-pub use sensors::{CoreClock, Sensors, ThrottleReason, sensors};
+pub use sensors::{CoreClock, Sensors, ThrottleReason};
 pub use toolchain::{Component, Software};

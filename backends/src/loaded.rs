@@ -1,37 +1,13 @@
 //! The plans that a backend keeps loaded side by side, so that nothing is compiled or bound between samples.
 
-use std::ops::{Index, IndexMut};
+use std::collections::BTreeMap;
 
 use crate::{Plan, Result, Run, Slot, Step};
-
-/// One value for each slot.
-#[derive(Default)]
-pub(crate) struct Slots<T>([T; 3]);
-
-impl<T> Index<Slot> for Slots<T> {
-    type Output = T;
-
-    fn index(&self, slot: Slot) -> &T {
-        &self.0[slot as usize]
-    }
-}
-
-impl<T> IndexMut<Slot> for Slots<T> {
-    fn index_mut(&mut self, slot: Slot) -> &mut T {
-        &mut self.0[slot as usize]
-    }
-}
 
 /// A plan whose steps have become one API's commands.
 pub(crate) struct Loaded<Command> {
     restore: Vec<Command>,
-    pub steps: Vec<Command>,
-}
-
-impl<Command> Default for Loaded<Command> {
-    fn default() -> Self {
-        Self { restore: Vec::new(), steps: Vec::new() }
-    }
+    steps: Vec<Command>,
 }
 
 impl<Command> Loaded<Command> {
@@ -41,23 +17,30 @@ impl<Command> Loaded<Command> {
     }
 }
 
-pub(crate) type Plans<Command> = Slots<Loaded<Command>>;
+pub(crate) type Plans<Command> = BTreeMap<Slot, Loaded<Command>>;
 
-/// Each method gives the commands of one phase of a run, as often as the run executes them.
-impl<Command> Plans<Command> {
-    pub fn restoring(&self, how: Run) -> &[Command] {
-        if how.restore { &self[how.slot].restore } else { &[] }
+/// The commands of each phase of a run. A slot with no plan has none.
+impl Run {
+    /// The commands of one execution.
+    pub(crate) fn steps<Command>(self, plans: &Plans<Command>) -> &[Command] {
+        plans.get(&self.slot).map_or(&[], |plan| &plan.steps)
     }
 
-    pub fn flushing(&self, how: Run) -> impl Iterator<Item = &Command> {
-        (0..how.flushes).flat_map(|_| &self[Slot::Flush].steps)
+    pub(crate) fn restoring<Command>(self, plans: &Plans<Command>) -> &[Command] {
+        plans.get(&self.slot).filter(|_| self.restore).map_or(&[], |plan| &plan.restore)
     }
 
-    pub fn untimed(&self, how: Run) -> impl Iterator<Item = &Command> {
-        self.restoring(how).iter().chain(self.flushing(how))
+    pub(crate) fn flushing<Command>(self, plans: &Plans<Command>) -> impl Iterator<Item = &Command> {
+        Self { slot: Slot::Flush, executions: self.flushes, ..self }.executing(plans)
     }
 
-    pub fn timed(&self, how: Run) -> impl Iterator<Item = &Command> {
-        (0..how.executions).flat_map(move |_| &self[how.slot].steps)
+    /// The commands that come before the timed ones.
+    pub(crate) fn preparing<Command>(self, plans: &Plans<Command>) -> impl Iterator<Item = &Command> {
+        self.restoring(plans).iter().chain(self.flushing(plans))
+    }
+
+    /// The timed commands.
+    pub(crate) fn executing<Command>(self, plans: &Plans<Command>) -> impl Iterator<Item = &Command> {
+        std::iter::repeat_n(self.steps(plans), self.executions as usize).flatten()
     }
 }

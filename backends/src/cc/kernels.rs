@@ -1,17 +1,81 @@
-//! Turns dispatches into functions of loaded libraries, with their arguments.
+//! Makes shared libraries for one target, by way of the cache, and turns dispatches into their functions.
 
 use std::{
     collections::HashMap,
+    env::consts,
+    fs,
+    path::Path,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
-use super::builder::Builder;
+use super::compiler::{Compiler, FLAGS};
 use crate::{
-    Built, Dispatch, Result, Span, Step,
-    compile::{Arguments, Compiled, Translator, distinct_dispatches, on_all_cores},
+    Api, Built, Component, Dispatch, Error, Launch, Result, Span, Step,
+    cache::Recipe,
+    compile::{Arguments, on_all_cores},
     toolchain::Library,
-    translate::{self, Signature},
+    translate::Translator,
 };
+
+#[derive(Clone)]
+pub(crate) struct Builder {
+    /// What the recipes of all the libraries have in common.
+    recipe: Recipe,
+    /// The compiler, and its flags for the target. With none, only what the cache already has can be loaded.
+    compiler: Result<(&'static Compiler, Vec<String>)>,
+    pub review: Option<Review>,
+}
+
+/// Looks at a library, and may give more flags with which to make it again.
+type Review = fn(&Compiler, &[u8]) -> Result<Vec<String>>;
+
+impl Builder {
+    /// `target` joins `arch` in the cache's keys, with whatever else limits where the code can run.
+    pub fn new(api: Api, arch: &str, target: &str, compiler: Result<(&'static Compiler, Vec<String>)>) -> Self {
+        let recipe = Recipe::new(api, arch).with(consts::ARCH).with(consts::OS).with(target).with(FLAGS.join(" "));
+        Self { recipe, compiler, review: None }
+    }
+
+    pub fn compiler(&self) -> Result<&'static Compiler> {
+        self.compiler.as_ref().map(|(compiler, _)| *compiler).map_err(Clone::clone)
+    }
+
+    fn component(&self) -> Result<Component> {
+        self.compiler.clone().map(|(compiler, flags)| compiler.component(&flags))
+    }
+
+    fn compile(&self, source: &str, exports: &[String]) -> Result<Vec<u8>> {
+        let (compiler, flags) = self.compiler.clone()?;
+        let library = compiler.library(source, exports, &flags)?;
+        let more = self.review.map_or(Ok(Vec::new()), |review| review(compiler, &library))?;
+        if more.is_empty() { Ok(library) } else { compiler.library(source, exports, &[flags, more].concat()) }
+    }
+
+    pub fn build(&self, source: &str, exports: &[String]) -> Result<Built> {
+        self.recipe.clone().with(source).build(self.component(), || self.compile(source, exports))
+    }
+
+    pub fn open(&self, source: &str, exports: &[String]) -> Result<Library> {
+        self.recipe.clone().with(source).library(self.component(), || self.compile(source, exports), Library::compiled)
+    }
+
+    fn read_part(&self, name: &str) -> Result<Vec<u8>> {
+        let compiler = self.compiler()?;
+        let bytes = compiler.part("file", name).and_then(|file| fs::read(file).ok());
+        bytes.ok_or_else(|| Error::Unsupported(format!("{compiler} has no {name}")))
+    }
+
+    /// Puts a copy of one of GCC's own libraries in the cache.
+    pub fn keep_part(&self, name: &str) -> Result<Built> {
+        self.recipe.clone().with(name).build(self.component(), || self.read_part(name))
+    }
+
+    /// Loads the copy that [`Self::keep_part`] makes.
+    pub fn open_part<T>(&self, name: &str, load: impl Fn(&Path) -> Result<T>) -> Result<T> {
+        self.recipe.clone().with(name).library(self.component(), || self.read_part(name), load)
+    }
+}
 
 /// The watchdog times a whole call to precompile. A kernel that is not begun by then is compiled for its own job.
 const PRECOMPILE_LIMIT: Duration = Duration::from_secs(20);
@@ -37,35 +101,29 @@ pub(crate) struct Kernels {
     /// The text that ends each library's source.
     epilogue: &'static str,
     /// The loaded libraries, by source.
-    loaded: HashMap<String, Library>,
-    translated: Compiled<(Library, Signature)>,
+    loaded: HashMap<Arc<str>, Library>,
 }
 
 /// The symbols of a kernel's library: its entry point, and the constant that has its bytes of scratch.
-fn exports(Signature { entry, .. }: &Signature) -> [String; 2] {
+fn exports(Launch { entry, .. }: &Launch) -> [String; 2] {
     [entry.clone(), format!("{entry}scratch,DATA")]
 }
 
 impl Kernels {
     pub fn new(builder: Builder, translator: Translator, epilogue: &'static str) -> Self {
-        Self { builder, translator, epilogue, loaded: HashMap::new(), translated: Compiled::new() }
-    }
-
-    fn build_dispatch(&self, dispatch: &Dispatch) -> Result<Built> {
-        let (source, signature) = self.translator.translate(dispatch)?;
-        self.builder.build(&(source + self.epilogue), &exports(&signature))
+        Self { builder, translator, epilogue, loaded: HashMap::new() }
     }
 
     pub fn build(&self, step: &Step) -> Result<Option<Built>> {
         let Step::Dispatch(dispatch) = step else { return Ok(None) };
-        self.build_dispatch(dispatch).map(Some)
+        let (kernel, _) = self.translator.translate(dispatch)?;
+        self.builder.build(&[&kernel.source.text, self.epilogue].concat(), &exports(&kernel)).map(Some)
     }
 
     pub fn precompile(&self, steps: &[Step]) {
         let begun = Instant::now();
-        let build = |dispatch: &&Dispatch| (begun.elapsed() < PRECOMPILE_LIMIT).then(|| self.build_dispatch(dispatch));
         if self.builder.compiler().is_ok() {
-            on_all_cores(&distinct_dispatches(steps), build, || ());
+            on_all_cores(steps, |step| (begun.elapsed() < PRECOMPILE_LIMIT).then(|| self.build(step)), || ());
         }
     }
 
@@ -80,21 +138,17 @@ impl Kernels {
         locate: impl FnMut(Span) -> Result<usize>,
         upload: impl FnMut(&[u8]) -> Result<(usize, Memory)>,
     ) -> Result<BoundKernel<Entry, Memory>> {
-        let (library, signature) = self.translated.get(dispatch, || {
-            let (source, signature) = self.translator.translate(dispatch)?;
-            if !self.loaded.contains_key(&source) {
-                let library = self.builder.open(&(source.clone() + self.epilogue), &exports(&signature))?;
-                accept(&library)?;
-                self.loaded.insert(source.clone(), library);
-            }
-            Ok((self.loaded[&source].clone(), signature))
-        })?;
-        self.translator.limits.admit_grid(dispatch.workgroups, signature.workgroup_size)?;
-        let arguments = Arguments::new(translate::arguments(signature, dispatch)?, locate, upload)?;
-        let scratch = format!("{}scratch", signature.entry);
+        let launch = self.translator.launch(dispatch)?;
+        let text = &launch.source.text;
+        if !self.loaded.contains_key(text) {
+            let library = self.builder.open(&[text, self.epilogue].concat(), &exports(&launch))?;
+            accept(&library)?;
+            self.loaded.insert(Arc::clone(text), library);
+        }
+        let arguments = Arguments::new(&launch.arguments, locate, upload)?;
+        let (library, scratch) = (&self.loaded[text], format!("{}scratch", launch.entry));
         // SAFETY: the caller vouches for the entry's type, and the translator wrote the other as a constant of 64 bits.
-        let (entry, scratch_bytes) =
-            unsafe { (library.find(&signature.entry)?, *library.find::<*const u64>(&scratch)?) };
+        let (entry, scratch_bytes) = unsafe { (library.find(&launch.entry)?, *library.find::<*const u64>(&scratch)?) };
         Ok(BoundKernel { entry, arguments, workgroups: dispatch.workgroups, scratch_bytes })
     }
 }

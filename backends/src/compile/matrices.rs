@@ -46,14 +46,10 @@ pub(crate) fn side(products: &[Product]) -> Option<u32> {
 
 /// Skips a program that has a matrix, or a product of them, that is not among `products`.
 pub(crate) fn admit(program: &Program, products: &[Product]) -> Result<()> {
-    let operand = |info: &FunctionInfo, handle: naga::Handle<Expression>| match *info[handle]
-        .ty
-        .inner_with(&program.module.types)
-    {
-        TypeInner::CooperativeMatrix { rows, columns, scalar, role } => {
-            Some((role, (rows as u32, columns as u32, scalar)))
-        }
-        _ => None,
+    let operand = |info: &FunctionInfo, handle: naga::Handle<Expression>| {
+        let ty = info[handle].ty.inner_with(&program.module.types);
+        let TypeInner::CooperativeMatrix { rows, columns, scalar, role } = *ty else { return None };
+        Some((role, (rows as u32, columns as u32, scalar)))
     };
     for (function, info) in program.functions() {
         for (handle, expression) in function.expressions.iter() {

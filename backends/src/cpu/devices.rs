@@ -5,8 +5,7 @@ use std::env::consts::ARCH;
 use crate::{
     Absence, Api, Built, Device, Error, Listing, Result, Step,
     cc::{Builder, Compiler, Family, Kernels},
-    compile::Translator,
-    translate,
+    translate::{self, Translator},
 };
 
 const MISSING: &str = "a C compiler (cc, gcc or clang) was not found, and WGSL needs one on the CPU: \
@@ -27,11 +26,8 @@ fn processor() -> String {
     const FIELDS: [&str; 6] = ["Features", "features", "CPU implementer", "CPU part", "isa", "cpu"];
     let listed = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
     let is_telling = |line: &&str| line.split_once(':').is_some_and(|(field, _)| FIELDS.contains(&field.trim()));
-    format!(
-        "{} {:?}",
-        Device::host().name,
-        listed.lines().filter(is_telling).collect::<std::collections::BTreeSet<_>>()
-    )
+    let telling: std::collections::BTreeSet<_> = listed.lines().filter(is_telling).collect();
+    format!("{} {telling:?}", Device::host().name)
 }
 
 fn flags(compiler: &Compiler) -> Vec<String> {

@@ -2,7 +2,6 @@
 //! functions, and WGSL by way of C. It is timed by the host's clock.
 
 mod backend;
-mod commands;
 mod devices;
 mod workers;
 

@@ -17,13 +17,8 @@ use crate::{Result, cc::BoundKernel, memory::Pages};
 /// The number of chunks in a share. The threads finish within one chunk of each other.
 const CHUNKS: u64 = 64;
 
-type Entry = unsafe extern "C" fn(
-    arguments: *const *const c_void,
-    workgroups: *const [u32; 3],
-    first: u64,
-    end: u64,
-    scratch: *mut u8,
-);
+/// A kernel takes its arguments, the grid, the first and the end of its range of workgroups, and their scratch.
+type Entry = unsafe extern "C" fn(*const *const c_void, *const [u32; 3], u64, u64, *mut u8);
 
 pub(super) type Kernel = BoundKernel<Entry, Pages>;
 
@@ -57,8 +52,8 @@ impl Workers {
         let share = count.div_ceil(threads.max(1) as u64);
         let (chunk, taken) = (share.div_ceil(CHUNKS), &self.taken[..threads]);
         taken.iter().for_each(|taken| taken.0.store(0, Ordering::Relaxed));
-        self.scratch[..threads].par_iter_mut().with_max_len(1).enumerate().for_each(|(own, scratch)| {
-            for at in (own..threads).chain(0..own) {
+        self.scratch[..threads].par_iter_mut().with_max_len(1).enumerate().for_each(|(thread, scratch)| {
+            for at in (thread..threads).chain(0..thread) {
                 let (start, taken) = (at as u64 * share, &taken[at].0);
                 let length = share.min(count.saturating_sub(start));
                 // A share that is done is only read, so that many threads do not fight for its line.
@@ -74,10 +69,9 @@ impl Workers {
     /// Scratch is reserved for the kernel, and what its arguments point to is alive.
     pub unsafe fn run(&mut self, kernel: &Kernel) {
         self.distribute(kernel.workgroup_count(), |Range { start, end }, scratch| {
+            let (arguments, workgroups) = (kernel.arguments.list(), &raw const kernel.workgroups);
             // SAFETY: the translator wrote the function and derived the arguments, and the caller vouches for the rest.
-            unsafe {
-                (kernel.entry)(kernel.arguments.list(), &raw const kernel.workgroups, start, end, scratch.start())
-            }
+            unsafe { (kernel.entry)(arguments, workgroups, start, end, scratch.start()) }
         });
     }
 }

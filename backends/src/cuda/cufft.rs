@@ -56,7 +56,7 @@ pub(super) fn prepare(fft: Fft, memory: &Memory) -> Result<Work> {
         STATUSES.ask("planning", |work_bytes| {
             make(plan.raw(), 1, lengths.as_mut_ptr(), packed, 1, length, packed, 1, length, kind, batch, work_bytes)
         })?;
-        STATUSES.check((cufft.cufftSetStream)(plan.raw(), memory.streams.main.raw()), "taking the stream")?;
+        STATUSES.check((cufft.cufftSetStream)(plan.raw(), memory.stream.raw()), "taking the stream")?;
         plan
     };
     Ok(Box::new(move |_| {

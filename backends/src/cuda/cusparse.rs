@@ -79,7 +79,7 @@ impl Operands {
 }
 
 pub(super) fn prepare(spmv: Spmv, memory: &Memory) -> Result<Work> {
-    let ((sparse, analyse), stream) = (OPENED.as_ref().map_err(Error::clone)?, &memory.streams.main);
+    let ((sparse, analyse), stream) = (OPENED.as_ref().map_err(Error::clone)?, &memory.stream);
     let count = |count| {
         let past = |_| Error::Unsupported(format!("cuSPARSE takes up to {} rows and entries", i32::MAX));
         i32::try_from(count).map(i64::from).map_err(past)

@@ -8,13 +8,13 @@ use cudarc::driver::{
 
 use super::{
     ceilings::{ChipFacts, has_whole_matrix_units},
-    driver::{self, attributes, capability, explain, get_attribute},
-    target::device_of,
+    driver::{self, attributes, capability, explain},
+    nvrtc::device_of,
 };
 use crate::{
     Absence, Api, Device, DeviceId, Kind, Limits, Listing, Topology,
     device::pci_address,
-    sensors::Nvml,
+    sensors::nvml::Nvml,
     toolchain::{self, Toolkit},
 };
 

@@ -14,8 +14,8 @@ use cudarc::driver::{
 
 use super::tensor_map;
 use crate::{
-    Error, Limits, Result, TensorMap,
-    streams::{Address, Calls, Context, Driver, Flags, Function, Route, Vendor},
+    Error, Launch, Limits, Result, TensorMap,
+    streams::{Address, Calls, Context, Driver, Flags, Route, Vendor},
     toolchain::{Handle, Library, Statuses, Text, text},
 };
 
@@ -81,7 +81,7 @@ pub(super) fn get_attribute(device: sys::CUdevice, which: sys::CUdevice_attribut
 /// The array of a device's attributes, each named without its `CU_DEVICE_ATTRIBUTE_`. An error returns from the caller.
 macro_rules! attributes {
     ($device:expr, $($name:ident),+) => {
-        pastey::paste! { [$(get_attribute($device, sys::CUdevice_attribute::[<CU_DEVICE_ATTRIBUTE_ $name>])?),+] }
+        pastey::paste! { [$(super::driver::get_attribute($device, sys::CUdevice_attribute::[<CU_DEVICE_ATTRIBUTE_ $name>])?),+] }
     };
 }
 pub(super) use attributes;
@@ -171,19 +171,18 @@ impl Vendor for Cuda {
         Some(Error::Invalid(format!("the driver refuses it: {}", text(&log))))
     }
 
-    unsafe fn configure(&self, function: &Function, _: Limits) -> Result<()> {
-        let Function { handle, name, config, argument_sizes: given } = function;
+    unsafe fn configure(&self, function: Handle, launch: &Launch, _: Limits) -> Result<()> {
+        let (name, given) = (&launch.entry, launch.argument_sizes());
         // Counting parameters ends in a failed call, which compute-sanitizer reports, so only users' kernels get it.
-        let most = if config.is_user_code { usize::MAX } else { given.len() };
-        if let Some(taken) = parameter_sizes(*handle, most).filter(|taken| taken != given) {
-            return Err(Error::Invalid(format!(
-                "`{name}` takes arguments of {taken:?} bytes, and was given {given:?}"
-            )));
+        let most = if launch.is_user_code { usize::MAX } else { given.len() };
+        if let Some(taken) = parameter_sizes(function, most).filter(|taken| *taken != given) {
+            let why = format!("`{name}` takes arguments of {taken:?} bytes, and was given {given:?}");
+            return Err(Error::Invalid(why));
         }
-        let bytes @ 1.. = config.shared_bytes else { return Ok(()) };
+        let bytes @ 1.. = launch.shared_bytes else { return Ok(()) };
         let which = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         // SAFETY: the caller vouches that the function is loaded.
-        let status = unsafe { sys::cuFuncSetAttribute(handle.cast(), which, bytes.try_into().unwrap_or(i32::MAX)) };
+        let status = unsafe { sys::cuFuncSetAttribute(function.cast(), which, bytes.try_into().unwrap_or(i32::MAX)) };
         let too_much = |_| Error::Unsupported(format!("needs {bytes} bytes of shared memory, which is past the limit"));
         status.result().map_err(too_much)
     }

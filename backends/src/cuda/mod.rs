@@ -9,17 +9,34 @@ mod cupti;
 mod cusparse;
 mod devices;
 mod driver;
-mod libraries;
 pub mod nvrtc;
-mod target;
 mod tensor_map;
 
 pub(crate) use devices::{architectures, list};
-pub(crate) use target::{build, target};
+pub(crate) use nvrtc::{build, target};
 
-use crate::{Backend, Device, Result, streams::StreamBackend};
+use crate::{
+    Backend, Device, Result, Routine,
+    streams::{BlasHandle, Libraries, Memory, Profiler, StreamBackend, Work},
+};
 
 pub(crate) fn open(device: &Device) -> Result<Box<dyn Backend>> {
-    let (driver, target) = (driver::get()?, target::CudaTarget::of(device)?);
-    StreamBackend::open("CUDA", (driver, device.id.index), target, libraries::CudaLibraries::default())
+    StreamBackend::open("CUDA", driver::get()?, device, nvrtc::target_of(device)?, Box::new(CudaLibraries(None)))
+}
+
+struct CudaLibraries(Option<std::rc::Rc<BlasHandle>>);
+
+impl Libraries for CudaLibraries {
+    fn prepare(&mut self, routine: &Routine, memory: &Memory) -> Result<Work> {
+        match *routine {
+            Routine::Fft(fft) => cufft::prepare(fft, memory),
+            Routine::Spmv(spmv) => cusparse::prepare(spmv, memory),
+            Routine::Primitive(primitive) => cub::prepare(primitive, memory),
+            Routine::Blas(blas) => BlasHandle::prepare(&mut self.0, cublas::open, blas, memory),
+        }
+    }
+
+    fn profiler(&self) -> Result<Profiler> {
+        cupti::library().map(|_| Profiler { trace: cupti::trace, read_counters: cupti::read_counters })
+    }
 }

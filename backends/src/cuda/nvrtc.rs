@@ -1,24 +1,28 @@
-//! Compiles CUDA C with NVRTC, which needs no driver and no GPU.
+//! Compiles for one of NVIDIA's architectures with NVRTC, which needs no driver and no GPU.
 
 use std::{
     ffi::{c_char, c_int},
     sync::LazyLock,
 };
 
+use super::cub;
 use crate::{
-    Component, Error, Result,
+    Api, Built, Component, Device, Error, Language, Launch, Limits, Result, Routine, Step,
+    cache::Recipe,
+    compile::matrices,
     streams::{
-        Image,
-        rtc::{Compiler, Request},
+        Compiler, Image, Target,
+        rtc::{Request, Rtc},
     },
     toolchain::{Handle, Library, LibrarySpec, Statuses, Toolkit, functions},
+    translate::{self, Translator},
 };
 
 const NVRTC: LibrarySpec = LibrarySpec { needs: &["nvrtc-builtins"], ..LibrarySpec::cuda("NVRTC", "nvrtc") };
 const STATUSES: Statuses = Statuses(|status, _| Error::Failed(format!("NVRTC gave error {status}")));
 
 /// What messages call a source that has no file.
-pub(super) const GENERATED: &str = "translation.cu";
+const GENERATED: &str = "translation.cu";
 
 functions! {
     /// The functions that hiprtc has no match for.
@@ -29,10 +33,10 @@ functions! {
     nvrtcGetPTX(program: Handle, ptx: *mut c_char);
 }
 
-fn nvrtc() -> Result<&'static (Calls, Compiler)> {
-    static OPENED: LazyLock<Result<(Calls, Compiler)>> = LazyLock::new(|| {
+fn nvrtc() -> Result<&'static (Calls, Rtc)> {
+    static OPENED: LazyLock<Result<(Calls, Rtc)>> = LazyLock::new(|| {
         let library = Library::open(&NVRTC)?;
-        Ok((Calls::find_in(&library)?, Compiler::new(library, STATUSES)?))
+        Ok((Calls::find_in(&library)?, Rtc::new(library, STATUSES)?))
     });
     OPENED.as_ref().map_err(Error::clone)
 }
@@ -42,13 +46,8 @@ pub fn version() -> Option<(c_int, c_int)> {
     Some(nvrtc().ok()?.1.version)
 }
 
-pub(super) fn identity() -> Result<Component> {
-    let (_, Compiler { library, version: (major, minor), .. }) = nvrtc()?;
-    Ok(library.identify(format_args!("{major}.{minor}")))
-}
-
 /// The compute capabilities that NVRTC can compile for, with 90 for sm_90.
-pub(super) fn architectures() -> Result<Vec<c_int>> {
+fn architectures() -> Result<Vec<c_int>> {
     let ((calls, _), doing) = (nvrtc()?, "listing its architectures");
     // SAFETY: NVRTC writes as many entries as it says that it has.
     unsafe {
@@ -58,31 +57,141 @@ pub(super) fn architectures() -> Result<Vec<c_int>> {
 }
 
 /// The newest architecture that NVRTC knows, of those whose code a GPU of this capability can take.
-pub(super) fn nearest(capability: c_int) -> Result<c_int> {
+fn nearest(capability: c_int) -> Result<c_int> {
     let (major, minor) = version().unwrap_or_default();
     let nearest = architectures()?.into_iter().filter(|&known| known <= capability).max();
     nearest.ok_or_else(|| Error::Unsupported(format!("NVRTC {major}.{minor} has dropped sm_{capability}")))
 }
 
-/// Compiles a generated source, or else the kernel `entry` of a hand-written file, which may include others.
-///
-/// The image is a cubin, since a driver refuses PTX from a toolkit newer than itself. For a GPU newer than the toolkit
-/// it is PTX, which the driver finishes.
-pub(super) fn compile_file(path: &str, source: &str, entry: Option<&str>, capability: c_int) -> Result<Image> {
-    let ((calls, compiler), nearest) = (nvrtc()?, nearest(capability)?);
-    let is_ptx = nearest != capability;
-    let mut options = vec![format!("--gpu-architecture={}_{nearest}", if is_ptx { "compute" } else { "sm" })];
-    if entry.is_some() {
-        options.extend(Toolkit::Cuda.include_flags(path)?);
+/// The compute capabilities that CUDA 12 and 13 know between them.
+const KNOWN: [i32; 21] = [50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89, 90, 100, 101, 103, 110, 120, 121];
+
+/// The limits that all of [`KNOWN`] have.
+const LIMITS: Limits =
+    Limits { workgroup_shape: [1024, 1024, 64], workgroup_bytes: 48 << 10, ..Limits::usual(u64::MAX) };
+
+fn capability(arch: &str) -> Result<i32> {
+    let number = arch.strip_prefix("sm_").and_then(|number| number.parse().ok());
+    let number = number.filter(|number| arch == format!("sm_{number}"));
+    number
+        .ok_or_else(|| Error::Unsupported("its architectures are named as sm_90 is, with no letter at the end".into()))
+}
+
+/// A device with only what follows from its compute capability, and from the compiler at hand.
+pub(super) fn device_of(capability: i32, limits: Limits) -> Device {
+    let (compiler, notes) = match nearest(capability) {
+        Ok(_) => (version().map(|(major, minor)| format!("NVRTC {major}.{minor} for sm_{capability}")), vec![]),
+        Err(why) => (None, vec![format!("nothing here compiles WGSL or CUDA C for it. {why}")]),
+    };
+    let matrix_side = matrices::side(matrices::translated(capability));
+    Device { compiler, notes, matrix_side, ..Device::of_arch(Api::Cuda, &format!("sm_{capability}"), limits) }
+}
+
+pub(crate) fn target(_: Api, arch: &str) -> Result<Device> {
+    let capability = capability(arch)?;
+    Toolkit::Cuda.root()?;
+    if !KNOWN.contains(&capability) && !architectures().unwrap_or_default().contains(&capability) {
+        return Err(Error::Unsupported(format!("NVIDIA has no {arch}")));
     }
-    let output = is_ptx.then_some((calls.nvrtcGetPTXSize, calls.nvrtcGetPTX));
-    let request = Request { path, source, entry, options: &options, empty_header: None, output };
-    let mut image = compiler.compile(request, if entry.is_some() { Error::Invalid } else { Error::Failed })?;
-    image.bytes.pop_if(|last| is_ptx && *last == 0);
-    Ok(image)
+    Ok(device_of(capability, LIMITS))
+}
+
+/// Skips PTX that is for another GPU. The driver would call it invalid, as it does a mistake.
+fn admit_ptx(ptx: &str, capability: i32) -> Result<()> {
+    let directive = ptx.lines().find_map(|line| line.trim_start().strip_prefix(".target"));
+    let target = directive.and_then(|rest| rest.split([' ', '\t', ',']).find_map(|word| word.strip_prefix("sm_")));
+    let Some(target) = target else { return Ok(()) };
+    let Ok(least) = target.trim_end_matches(['a', 'f']).parse::<i32>() else { return Ok(()) };
+    let (is_fit, which) = match target.chars().last() {
+        Some('a') => (capability == least, "alone"),
+        Some('f') => (capability >= least && capability / 10 == least / 10, "and the later ones of its family"),
+        _ => (capability >= least, "and later"),
+    };
+    let refusal = || Error::Unsupported(format!("the PTX is for sm_{least} {which}, and the GPU is sm_{capability}"));
+    is_fit.then_some(()).ok_or_else(refusal)
+}
+
+fn capability_of(device: &Device) -> Result<i32> {
+    capability(device.arch.as_deref().unwrap_or_default())
+}
+
+pub(super) fn target_of(device: &Device) -> Result<Target> {
+    let capability = capability_of(device)?;
+    let translator =
+        Translator { products: matrices::translated(capability), ..Translator::new(&translate::CUDA, device.limits) };
+    Ok(Target { translator, compiler: Box::new(Nvrtc { capability }) })
+}
+
+pub(crate) fn build(device: &Device, step: &Step) -> Result<Option<Built>> {
+    let target = target_of(device)?;
+    match step {
+        Step::Library(Routine::Primitive(_)) => cub::build(capability_of(device)?).map(Some),
+        Step::Launch(launch) if launch.language != Language::Cuda => Ok(None),
+        _ => target.kernel(step)?.map(|kernel| target.build(&kernel)).transpose(),
+    }
+}
+
+struct Nvrtc {
+    capability: i32,
+}
+
+impl Compiler for Nvrtc {
+    fn admit_code(&self, launch: &Launch) -> Result<()> {
+        match launch.language {
+            Language::Ptx => admit_ptx(&launch.source.text, self.capability),
+            Language::Cuda | Language::Generated => Ok(()),
+            _ => Err(Step::Launch(launch.clone()).unsupported_by("CUDA")),
+        }
+    }
+
+    fn hold_kernel(&self) -> (Launch, u64) {
+        (Launch { language: Language::Ptx, ..Launch::generated(include_str!("hold.ptx"), "hold") }, 1)
+    }
+
+    fn identity(&self) -> Result<Component> {
+        let (_, Rtc { library, version: (major, minor), .. }) = nvrtc()?;
+        Ok(library.identify(format_args!("{major}.{minor}")))
+    }
+
+    fn recipe(&self, kernel: &Launch) -> Recipe {
+        let recipe = Recipe::new(Api::Cuda, &format!("sm_{}", self.capability)).with("NVRTC");
+        recipe.including(&kernel.source).with(if kernel.is_generated() { "" } else { &kernel.entry })
+    }
+
+    /// The image is a cubin, since a driver refuses PTX from a toolkit newer than itself. For a GPU newer than the
+    /// toolkit it is PTX, which the driver finishes.
+    fn compile(&self, kernel: &Launch) -> Result<Image> {
+        let ((calls, rtc), nearest) = (nvrtc()?, nearest(self.capability)?);
+        let is_ptx = nearest != self.capability;
+        let mut options = vec![format!("--gpu-architecture={}_{nearest}", if is_ptx { "compute" } else { "sm" })];
+        let (mut path, entry) = (GENERATED, (!kernel.is_generated()).then_some(&*kernel.entry));
+        // A hand-written file may include others.
+        if entry.is_some() {
+            path = &kernel.source.path;
+            options.extend(Toolkit::Cuda.include_flags(path)?);
+        }
+        let output = is_ptx.then_some((calls.nvrtcGetPTXSize, calls.nvrtcGetPTX));
+        let request =
+            Request { path, source: &kernel.source.text, entry, options: &options, empty_header: None, output };
+        let mut image = rtc.compile(request, if entry.is_some() { Error::Invalid } else { Error::Failed })?;
+        image.bytes.pop_if(|last| is_ptx && *last == 0);
+        Ok(image)
+    }
 }
 
 /// A translation's image, for a GPU of this compute capability (90 for sm_90). The cache is not used.
 pub fn compile(source: &str, capability: c_int) -> Result<Vec<u8>> {
-    Ok(compile_file(GENERATED, source, None, capability)?.bytes)
+    Ok(Nvrtc { capability }.compile(&Launch::generated(source, ""))?.bytes)
+}
+
+#[test]
+fn ptx_for_another_gpu_is_skipped() {
+    let takers = |target: &str| -> Vec<_> {
+        let ptx = format!("// .target sm_50\n.version 8.8\n.target {target}\n.address_size 64");
+        let is_skipped = |gpu| matches!(admit_ptx(&ptx, gpu), Err(Error::Unsupported(_)));
+        [75, 89, 90, 100, 103, 120].into_iter().filter(|&gpu| !is_skipped(gpu)).collect()
+    };
+    assert_eq!(takers("sm_89, debug"), [89, 90, 100, 103, 120]);
+    assert_eq!(takers("sm_90a"), [90]);
+    assert_eq!(takers("sm_100f"), [100, 103]);
 }

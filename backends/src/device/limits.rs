@@ -23,10 +23,9 @@ pub struct Limits {
 /// Skips work that needs more of something than the device has.
 pub(crate) fn within<T: PartialOrd + Display>(wanted: T, limit: T, what: &str) -> Result<()> {
     if wanted > limit {
-        Err(Error::Unsupported(format!("needs {wanted} {what}; the limit is {limit}")))
-    } else {
-        Ok(())
+        return Err(Error::Unsupported(format!("needs {wanted} {what}; the limit is {limit}")));
     }
+    Ok(())
 }
 
 impl Limits {
@@ -45,12 +44,12 @@ impl Limits {
     pub(crate) fn admit_grid(&self, workgroups: [u32; 3], size: [u32; 3]) -> Result<()> {
         within(size.into_iter().fold(1, u32::saturating_mul), self.workgroup_size, "invocations in a workgroup")?;
         let shapes = [(size, self.workgroup_shape, "invocations"), (workgroups, self.workgroups, "workgroups")];
-        match shapes.into_iter().find(|(wanted, limit, _)| wanted.iter().zip(limit).any(|(it, most)| it > most)) {
-            Some((wanted, limit, what)) => {
-                Err(Error::Unsupported(format!("needs {wanted:?} {what}; the limit is {limit:?}")))
+        for (wanted, limit, what) in shapes {
+            if wanted.iter().zip(&limit).any(|(it, most)| it > most) {
+                return Err(Error::Unsupported(format!("needs {wanted:?} {what}; the limit is {limit:?}")));
             }
-            None => Ok(()),
         }
+        Ok(())
     }
 
     pub(crate) fn admit(&self, kernel: Kernel, workgroups: [u32; 3]) -> Result<()> {

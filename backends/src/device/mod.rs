@@ -1,7 +1,6 @@
 //! What is known of a device before it is opened, and why an API may have none.
 
 mod absence;
-mod api;
 mod chips;
 mod description;
 mod host;
@@ -9,9 +8,8 @@ mod limits;
 mod topology;
 
 pub use absence::{Absence, Cause, Listing};
-pub use api::{Api, DeviceId};
 pub(crate) use chips::{pci_address, unify_chips};
-pub use description::{Ceilings, Device, Kind};
+pub use description::{Api, Ceilings, Device, DeviceId, Kind};
 pub use host::available_memory;
 pub use limits::Limits;
 pub(crate) use limits::within;

@@ -34,11 +34,8 @@ const GENERATIONS: [(f64, f64); 6] =
 
 impl Link {
     fn new(speed: f64, width: u32, now: Option<u32>) -> Option<Self> {
-        (1..=32).contains(&width).then(|| Self {
-            speed,
-            width,
-            narrowed_to: now.filter(|now| (1..width).contains(now)),
-        })
+        let narrowed_to = now.filter(|now| (1..width).contains(now));
+        (1..=32).contains(&width).then_some(Self { speed, width, narrowed_to })
     }
 
     pub(crate) fn of_generation(generation: u32, width: u32, now: Option<u32>) -> Option<Self> {
@@ -66,22 +63,16 @@ fn link_in_sysfs(device: &Path, bridges: usize) -> Option<Link> {
     Link::new(speed * 1e9, width, path().map_while(|folder| reading(folder, "current_link_width")).min())
 }
 
-/// Whether this is a virtual machine, whose bridges are made up.
-#[cfg(target_arch = "x86_64")]
-fn is_virtual() -> bool {
-    raw_cpuid::CpuId::new().get_feature_info().is_some_and(|features| features.has_hypervisor())
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-fn is_virtual() -> bool {
-    false
-}
-
 impl Topology {
     /// Adds what Linux knows of the device at this address to what its driver has told.
     pub(super) fn complete_from_sysfs(&mut self, pci_address: &str) {
         if let Ok(folder) = Path::new("/sys/bus/pci/devices").join(pci_address).canonicalize() {
-            let bridges = if is_virtual() { 0 } else { usize::MAX };
+            // A virtual machine's bridges are made up.
+            #[cfg(target_arch = "x86_64")]
+            let is_virtual = raw_cpuid::CpuId::new().get_feature_info().is_some_and(|it| it.has_hypervisor());
+            #[cfg(not(target_arch = "x86_64"))]
+            let is_virtual = false;
+            let bridges = if is_virtual { 0 } else { usize::MAX };
             self.link = self.link.or_else(|| link_in_sysfs(&folder, bridges));
             self.numa_node = reading(&folder, "numa_node");
         }

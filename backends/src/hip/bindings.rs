@@ -38,7 +38,7 @@ macro_rules! checked_struct {
 }
 
 functions! {
-    pub(super) OwnCalls;
+    pub(super) HipCalls;
     hipInit(flags: c_uint);
     hipRuntimeGetVersion(version: *mut c_int);
     hipGetLastError();

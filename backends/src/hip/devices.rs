@@ -6,7 +6,7 @@ use super::{
     architectures,
     bindings::{self as sys, Properties},
     driver::{RUNTIME, Runtime, STATUSES, Version},
-    target::device_of,
+    hiprtc::device_of,
 };
 use crate::{
     Absence, Api, Device, DeviceId, Error, Kind, Limits, Listing, Result, Topology,
@@ -14,16 +14,6 @@ use crate::{
 };
 
 const OLDEST: Version = Version(50_700_000);
-
-fn properties(hip: &Runtime, device: c_int) -> Result<Properties> {
-    // SAFETY: the struct is made of integers, and is the one that this function fills.
-    unsafe {
-        let mut properties = std::mem::zeroed();
-        STATUSES
-            .check((hip.calls.hipGetDeviceProperties)(&raw mut properties, device), "describing a GPU")
-            .map(|()| properties)
-    }
-}
 
 /// The address is empty if the runtime does not tell.
 fn pci_address(hip: &Runtime, device: c_int) -> String {
@@ -45,7 +35,10 @@ fn driver(version: Version, arch: &str, name: &str) -> String {
 }
 
 fn describe(hip: &Runtime, device: c_int, count: c_int, version: Version) -> Result<Device> {
-    let it = properties(hip, device)?;
+    // SAFETY: the struct is made of integers.
+    let mut it: Properties = unsafe { std::mem::zeroed() };
+    // SAFETY: the struct is the one that this function fills.
+    STATUSES.check(unsafe { (hip.calls.hipGetDeviceProperties)(&raw mut it, device) }, "describing a GPU")?;
     let (target, memory) = (text(bytemuck::cast_slice(&it.gcnArchName)), it.totalGlobalMem as u64);
     let arch = architectures::bare(&target);
     // With no table of marketing names, the runtime gives none.

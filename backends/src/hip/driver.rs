@@ -2,11 +2,11 @@
 
 use std::{ffi::c_int, fmt, sync::LazyLock};
 
-use super::bindings::{self as sys, OwnCalls};
+use super::bindings::{self as sys, HipCalls};
 use crate::{
-    Error, Limits, Result,
+    Error, Launch, Limits, Result,
     device::within,
-    streams::{Calls, Context, Driver, Flags, Function, Route, Vendor},
+    streams::{Calls, Context, Driver, Flags, Route, Vendor},
     toolchain::{Handle, Library, LibrarySpec, Statuses},
 };
 
@@ -72,7 +72,7 @@ impl fmt::Display for Version {
 
 pub(super) struct Runtime {
     pub library: Library,
-    pub calls: &'static OwnCalls,
+    pub calls: &'static HipCalls,
     pub driver: Driver,
 }
 
@@ -80,7 +80,7 @@ impl Runtime {
     pub fn get() -> Result<&'static Self> {
         static OPENED: LazyLock<Result<Runtime>> = LazyLock::new(|| {
             let library = Library::open(&RUNTIME)?;
-            let calls = Box::leak(Box::new(OwnCalls::find_in(&library)?));
+            let calls = Box::leak(Box::new(HipCalls::find_in(&library)?));
             let driver = Driver { calls: Calls::find_in(&library)?, flags: FLAGS, statuses: STATUSES, vendor: calls };
             Ok(Runtime { library, calls, driver })
         });
@@ -93,7 +93,7 @@ impl Runtime {
     }
 }
 
-impl Vendor for OwnCalls {
+impl Vendor for HipCalls {
     fn enter(&self, context: Context) -> Result<()> {
         // SAFETY: the runtime checks the device's number.
         STATUSES.check(unsafe { (self.hipSetDevice)(context.device) }, "choosing the device")
@@ -123,14 +123,14 @@ impl Vendor for OwnCalls {
     }
 
     /// Skips a launch past the kernel's own limits, which would otherwise fail with the status of a crash.
-    unsafe fn configure(&self, &Function { handle, name, config, .. }: &Function, limits: Limits) -> Result<()> {
-        let doing = format!("finding the kernel `{name}`");
+    unsafe fn configure(&self, function: Handle, launch: &Launch, limits: Limits) -> Result<()> {
+        let doing = format!("finding the kernel `{}`", launch.entry);
         // SAFETY: the caller vouches that the function is loaded.
-        let attribute = |which| STATUSES.ask(&doing, |it| unsafe { (self.hipFuncGetAttribute)(it, which, handle) });
-        let threads = config.block.into_iter().map(i64::from).product::<i64>();
+        let attribute = |which| STATUSES.ask(&doing, |it| unsafe { (self.hipFuncGetAttribute)(it, which, function) });
+        let threads = launch.block.into_iter().map(i64::from).product::<i64>();
         let most = attribute(sys::HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
         within(threads, most.into(), "invocations in a workgroup of this kernel")?;
-        let bytes = i64::from(config.shared_bytes) + i64::from(attribute(sys::HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?);
+        let bytes = i64::from(launch.shared_bytes) + i64::from(attribute(sys::HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?);
         within(bytes, limits.workgroup_bytes.into(), "bytes of workgroup memory")
     }
 }

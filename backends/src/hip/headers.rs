@@ -13,7 +13,7 @@ use std::{
     process::Command,
 };
 
-use super::bindings::{CONSTANTS, OwnCalls, Properties};
+use super::bindings::{CONSTANTS, HipCalls, Properties};
 use crate::streams::{Calls, rtc};
 
 /// Constants that the headers of ROCm 5.2, which Debian 12 has, lack.
@@ -70,7 +70,7 @@ fn assertions() -> String {
         each.chain([format!("SAME({naming}, Text(int));\n")]).collect::<String>()
     };
     let mut text =
-        format!("{PRELUDE}{}", functions(in_hip(&[Calls::SIGNATURES, OwnCalls::SIGNATURES]), "hipGetErrorName"));
+        format!("{PRELUDE}{}", functions(in_hip(&[Calls::SIGNATURES, HipCalls::SIGNATURES]), "hipGetErrorName"));
     writeln!(text, "#ifdef HAS_HIPRTC\n{}#endif", functions(in_hip(&[rtc::Calls::SIGNATURES]), "hiprtcGetErrorString"))
         .unwrap();
     for (name, value) in CONSTANTS {
@@ -127,7 +127,7 @@ fn every_function_constant_and_layout_is_as_hips_headers_have_it() {
 fn the_real_libraries_export_every_function() {
     let Some(root) = folder_with("lib/libamdhip64.so", "CROSSFLOP_TEST_ROCM", "/opt/rocm") else { return };
     for (library, table, naming) in [
-        ("lib/libamdhip64.so", in_hip(&[Calls::SIGNATURES, OwnCalls::SIGNATURES]), "hipGetErrorName"),
+        ("lib/libamdhip64.so", in_hip(&[Calls::SIGNATURES, HipCalls::SIGNATURES]), "hipGetErrorName"),
         ("lib/libhiprtc.so", in_hip(&[rtc::Calls::SIGNATURES]), "hiprtcGetErrorString"),
     ] {
         let listing = Command::new("nm").args(["-D", "--defined-only"]).arg(root.join(library)).output().unwrap();

@@ -1,21 +1,26 @@
-//! Compiles HIP with hiprtc, which needs no driver and no GPU.
+//! Compiles for one of AMD's architectures with hiprtc, which needs no driver and no GPU.
 
 use std::sync::LazyLock;
 
-use super::driver::RUNTIME;
+use itertools::Itertools;
+
+use super::{architectures, driver::RUNTIME};
 use crate::{
-    Component, Error, Result,
+    Api, Built, Component, Device, Error, Language, Launch, Limits, Result, Source, Step,
+    cache::Recipe,
+    device::within,
     streams::{
-        Image,
-        rtc::{Compiler, Request},
+        Compiler, Image, Target,
+        rtc::{Request, Rtc},
     },
-    toolchain::{Handle, Library, LibrarySpec, Statuses},
+    toolchain::{Handle, Library, LibrarySpec, Statuses, Toolkit},
+    translate::{self, Translator},
 };
 
-pub(super) const OPTIONS: &[&str] = &["-O3", "-std=c++17"];
+const OPTIONS: &[&str] = &["-O3", "-std=c++17"];
 
 /// Without the last flag an atomic sum of floats is a loop. The flag is safe in device memory, where all buffers lie.
-pub(super) const FOR_TRANSLATIONS: &[&str] = &[OPTIONS[0], OPTIONS[1], "-munsafe-fp-atomics"];
+const FOR_TRANSLATIONS: &[&str] = &[OPTIONS[0], OPTIONS[1], "-munsafe-fp-atomics"];
 
 const HIPRTC: LibrarySpec =
     LibrarySpec { may_need: &["amd_comgr", "hiprtc-builtins"], ..LibrarySpec::rocm("hiprtc", "hiprtc") };
@@ -33,9 +38,9 @@ fn library() -> Result<Library> {
     Library::open(&if is_in_runtime { LibrarySpec { may_need: HIPRTC.may_need, ..RUNTIME } } else { HIPRTC })
 }
 
-fn hiprtc() -> Result<&'static (Compiler, Component)> {
-    static OPENED: LazyLock<Result<(Compiler, Component)>> = LazyLock::new(|| {
-        let compiler = Compiler::new(library()?, STATUSES)?;
+fn hiprtc() -> Result<&'static (Rtc, Component)> {
+    static OPENED: LazyLock<Result<(Rtc, Component)>> = LazyLock::new(|| {
+        let compiler = Rtc::new(library()?, STATUSES)?;
         // hiprtc says 9.0 in ROCm 5 and 6 alike, so its file's name tells more.
         let ((major, minor), file) = (compiler.version, compiler.library.path().file_name().unwrap_or_default());
         let release = file.to_string_lossy().split_once(".so.").map(|(_, release)| release.to_owned());
@@ -45,19 +50,15 @@ fn hiprtc() -> Result<&'static (Compiler, Component)> {
     OPENED.as_ref().map_err(Error::clone)
 }
 
-pub(super) fn identity() -> Result<Component> {
-    hiprtc().map(|(_, component)| component.clone())
-}
-
 /// The release, or `None` if the library is not found.
 pub fn version() -> Option<String> {
-    identity().ok()?.version
+    hiprtc().ok()?.1.version.clone()
 }
 
 /// Compiles a code object. `refusal` turns the compiler's log into an error.
 ///
 /// An architecture with no features named, such as `xnack`, gives code that loads with each of them on or off.
-pub(super) fn compile_with(
+fn compile_with(
     source: &str,
     entry: Option<&str>,
     arch: &str,
@@ -75,4 +76,121 @@ pub(super) fn compile_with(
 /// The code object of a source that includes nothing, for an architecture such as `gfx942`. The cache is not used.
 pub fn compile(source: &str, arch: &str) -> Result<Vec<u8>> {
     Ok(compile_with(source, None, arch, FOR_TRANSLATIONS, Error::Failed)?.bytes)
+}
+
+/// The steady clock runs at 100 MHz, or slower on older chips, where a hold then lasts longer.
+const TICK_NANOSECONDS: u64 = 10;
+
+/// A device with only what follows from its architecture, and from the compiler at hand.
+pub(super) fn device_of(arch: &str, limits: Limits) -> Result<Device> {
+    let (compiler, notes) = match hiprtc() {
+        Ok(_) => (Some(format!("hiprtc {} for {arch}", version().unwrap_or_default())), Vec::new()),
+        Err(Error::Unsupported(why)) => {
+            let lack =
+                "Only what `crossflop build` has cached will run, and with no cache, times include launch latency";
+            (None, vec![format!("{why}. {lack}")])
+        }
+        Err(error) => return Err(error),
+    };
+    Ok(Device { compiler, notes, ..Device::of_arch(Api::Hip, arch, limits) })
+}
+
+pub(crate) fn target(_: Api, arch: &str) -> Result<Device> {
+    let bare = architectures::bare(arch);
+    if !architectures::is_amd(bare) {
+        return Err(Error::Unsupported(format!("`{arch}` is not an architecture of AMD's, such as gfx942")));
+    }
+    device_of(bare, architectures::limits(bare))
+}
+
+/// A step with no code of its own, of which a build always has one, brings the hold's kernel into the cache.
+pub(crate) fn build(device: &Device, step: &Step) -> Result<Option<Built>> {
+    let target = target_of(device);
+    match target.kernel(step)? {
+        Some(kernel) => target.build(&kernel).map(Some),
+        None => target.build(&target.compiler.hold_kernel().0).map(|_| None),
+    }
+}
+
+pub(super) fn target_of(device: &Device) -> Target {
+    let compiler = Box::new(Hiprtc { arch: device.arch.clone().unwrap_or_default() });
+    Target { translator: Translator::new(&translate::HIP, device.limits), compiler }
+}
+
+const OTHER_ARGUMENTS: &str = "crossflop: the arguments do not fit";
+
+/// HIP does not tell a kernel's parameters, and would read past a list that is too short.
+/// This source has the compiler check them.
+fn argument_check(kernel: &Launch) -> String {
+    let (entry, sizes) = (&kernel.entry, kernel.argument_sizes().iter().join(", "));
+    format!(
+        "template <unsigned long long...> struct bytes_of_arguments {{}};\n\
+         template <class... P> __device__ bytes_of_arguments<sizeof(P)...> crossflop_parameters(void (*)(P...));\n\
+         template <class> constexpr bool crossflop_gives = false;\n\
+         template <> constexpr bool crossflop_gives<bytes_of_arguments<{sizes}>> = true;\n\
+         static_assert(crossflop_gives<decltype(crossflop_parameters({entry}))>,\n\
+         \"{OTHER_ARGUMENTS}\");\n"
+    )
+}
+
+struct Hiprtc {
+    arch: String,
+}
+
+impl Compiler for Hiprtc {
+    /// A grid is launched as a count of threads, in 32 bits for each dimension.
+    fn admit_grid(&self, grid: [u32; 3], block: [u32; 3]) -> Result<()> {
+        grid.into_iter().zip(block).try_for_each(|(blocks, threads)| {
+            within(u64::from(blocks) * u64::from(threads), u32::MAX.into(), "invocations along one dimension")
+        })
+    }
+
+    fn admit_code(&self, launch: &Launch) -> Result<()> {
+        let is_hip = matches!(launch.language, Language::Hip | Language::Generated);
+        if is_hip { Ok(()) } else { Err(Step::Launch(launch.clone()).unsupported_by("HIP")) }
+    }
+
+    fn hold_kernel(&self) -> (Launch, u64) {
+        (Launch::generated(&include_str!("hold.hip").replace('\r', ""), "hold"), TICK_NANOSECONDS)
+    }
+
+    fn identity(&self) -> Result<Component> {
+        hiprtc().map(|(_, component)| component.clone())
+    }
+
+    fn recipe(&self, kernel: &Launch) -> Recipe {
+        let recipe = Recipe::new(Api::Hip, &self.arch);
+        if kernel.is_generated() {
+            return recipe.with(&*kernel.source.text).with(FOR_TRANSLATIONS.join(" "));
+        }
+        recipe.including(&kernel.source).with(argument_check(kernel)).with(OPTIONS.join(" "))
+    }
+
+    /// A hand-written file may include what is beside it, and ROCm's headers.
+    fn compile(&self, kernel: &Launch) -> Result<Image> {
+        let Launch { source: Source { path, text }, entry, .. } = kernel;
+        if kernel.is_generated() {
+            return Ok(Image { symbol: String::new(), bytes: compile(text, &self.arch)? });
+        }
+        let folders = Toolkit::Rocm.include_flags(path)?;
+        let options: Vec<_> = OPTIONS.iter().copied().chain(folders.iter().map(String::as_str)).collect();
+        let quoted = path.replace('\\', "/").replace(['"', '\n'], "_");
+        let source = format!("#line 1 \"{quoted}\"\n{text}\n\n{}", argument_check(kernel));
+        compile_with(&source, Some(entry), &self.arch, &options, |log| {
+            let is_misfit = log.lines().any(|line| line.contains("error") && line.contains(OTHER_ARGUMENTS));
+            let misfit =
+                format!("`{entry}` was given arguments of {:?} bytes, and takes others: ", kernel.argument_sizes());
+            Error::Invalid(format!("{path}: {}{log}", if is_misfit { &misfit } else { "" }))
+        })
+    }
+}
+
+#[test]
+fn a_grid_of_2_to_the_32_invocations_is_skipped() {
+    let target = target_of(&Device::of_arch(Api::Hip, "gfx942", architectures::limits("gfx942")));
+    let admit =
+        |grid| target.kernel(&Step::Launch(Launch { grid, block: [256, 1, 1], ..Launch::generated("", "") })).map(drop);
+    assert_eq!(admit([(1 << 24) - 1, 65_535, 1]), Ok(()));
+    let refusal = "needs 4294967296 invocations along one dimension; the limit is 4294967295";
+    assert_eq!(admit([1 << 24, 1, 1]), Err(Error::Unsupported(refusal.into())));
 }

@@ -9,14 +9,13 @@ mod driver;
 mod headers;
 pub mod hiprtc;
 mod libraries;
-mod target;
 
 pub(crate) use devices::list;
-pub(crate) use target::{build, target};
+pub(crate) use hiprtc::{build, target};
 
 use crate::{Backend, Device, Result, streams::StreamBackend};
 
 pub(crate) fn open(device: &Device) -> Result<Box<dyn Backend>> {
-    let (driver, target) = (&driver::Runtime::get()?.driver, target::HipTarget::of(device));
-    StreamBackend::open("HIP", (driver, device.id.index), target, libraries::RocmLibraries::default())
+    let (driver, libraries) = (&driver::Runtime::get()?.driver, Box::<libraries::RocmLibraries>::default());
+    StreamBackend::open("HIP", driver, device, hiprtc::target_of(device), libraries)
 }

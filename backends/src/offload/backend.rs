@@ -1,20 +1,64 @@
 //! Loads plans as commands, and runs them through the offloading runtime.
 
-use std::{ptr, rc::Rc, time::Instant};
+use std::{
+    ffi::{c_int, c_void},
+    ptr,
+    rc::Rc,
+    time::Instant,
+};
 
 use super::{
-    commands::{Command, address},
     devices,
     driver::{Direction, Memory, Processor},
-    kernels::kernels,
-    runtime::Entered,
+    runtime::{Entered, kernels},
 };
 use crate::{
     Backend, Buffer, Device, Dispatch, Error, Place, Plan, Result, Run, Slot, Span, Step, Timing, available_memory,
-    cc::Kernels,
+    cc::{BoundKernel, Kernels},
     loaded::{Loaded, Plans},
-    memory::{Buffers, Pages, Staging},
+    memory::{Buffers, HostMemory, Staging},
 };
+
+/// A kernel takes its arguments, the grid, the device's number, the number of teams, and their scratch.
+type Entry = unsafe extern "C" fn(*const *const c_void, *const [u32; 3], c_int, u32, *mut u8);
+
+enum Command {
+    Kernel { kernel: BoundKernel<Entry, Memory>, teams: u32 },
+    Copy { direction: Direction, to: *mut u8, from: *mut u8, bytes: u64 },
+    Fill { to: *mut u8, bytes: u64, pattern: [u8; 8] },
+}
+
+fn address(buffers: &Buffers<Memory>, span: Span) -> Result<*mut u8> {
+    Ok(buffers.device.get(span)?.start().wrapping_add(span.offset as usize))
+}
+
+/// The span's bytes, if it consists of whole words. The shim's loops go by words.
+fn whole_words(span: Span) -> Result<u64> {
+    match (span.offset | span.bytes) % 4 {
+        0 => Ok(span.bytes),
+        _ => Err(Error::Unsupported("this API copies and fills in multiples of 4 bytes".into())),
+    }
+}
+
+impl Command {
+    fn fill(buffers: &Buffers<Memory>, to: Span, pattern: [u8; 8]) -> Result<Self> {
+        Ok(Self::Fill { to: address(buffers, to)?, bytes: whole_words(to)?, pattern })
+    }
+
+    fn copy(buffers: &Buffers<Memory>, from: Span, to: Span) -> Result<Self> {
+        let to = to.with_bytes(from.bytes);
+        let direction = match [from.place(), to.place()] {
+            [Place::Pageable, Place::Device] => Direction::Upload,
+            [Place::Device, Place::Pageable] => Direction::Download,
+            [Place::Device, Place::Device] => whole_words(from).and(whole_words(to)).map(|_| Direction::Within)?,
+            places => return Err(Place::no_route(places)),
+        };
+        let find = |end: Span| {
+            if end.place().is_host() { Ok(buffers.host_pointer(end)?.cast()) } else { address(buffers, end) }
+        };
+        Ok(Self::Copy { direction, to: find(to)?, from: find(from)?, bytes: from.bytes })
+    }
+}
 
 /// The kernels' scratch may take one part in so many of the device's memory.
 const SCRATCH_SHARE: u64 = 32;
@@ -26,7 +70,7 @@ struct Offload {
     /// The scratch that the loaded kernels share, and its size.
     scratch: Option<(Memory, u64)>,
     buffers: Buffers<Memory>,
-    staging: Staging<Pages>,
+    staging: Staging,
     /// A word on the device. To read it waits for the copies that came before.
     word: Memory,
     memory_bytes: Option<u64>,
@@ -36,18 +80,10 @@ pub(crate) fn open(device: &Device) -> Result<Box<dyn Backend>> {
     let found = devices::find_all(device.id.api).map_err(|absence| Error::Failed(absence.reason))?;
     let found =
         found.into_iter().nth(device.id.index).ok_or_else(|| Error::Failed(format!("{} is gone", device.id)))?;
-    let kernels = kernels(device, found.target.builder()?);
+    let (kernels, memory_bytes) = (kernels(device, found.target.builder()?), device.memory_bytes);
     let (processor, word) = Processor::open(found)?;
-    Ok(Box::new(Offload {
-        processor,
-        kernels,
-        plans: Plans::default(),
-        scratch: None,
-        buffers: Buffers::new(),
-        staging: Staging::new(),
-        word,
-        memory_bytes: device.memory_bytes,
-    }))
+    let (plans, buffers, staging) = (Plans::new(), Buffers::new(), Staging::default());
+    Ok(Box::new(Offload { processor, kernels, plans, scratch: None, buffers, staging, word, memory_bytes }))
 }
 
 impl Offload {
@@ -76,9 +112,19 @@ impl Offload {
         let scratch = self.scratch.as_ref().map_or(ptr::null_mut(), |(memory, _)| memory.start());
         let mut is_in_flight = false;
         for command in commands {
-            // SAFETY: freeing a buffer drops the commands, and the scratch grew as each kernel was loaded.
-            unsafe { command.execute(&self.processor, scratch) }?;
-            is_in_flight = command.returns_early();
+            // SAFETY: the device is entered, and freeing a buffer drops the commands. The translator wrote each kernel
+            // and derived its arguments, and the scratch grew as the kernel was loaded.
+            unsafe {
+                match *command {
+                    Command::Kernel { ref kernel, teams } => {
+                        let (arguments, workgroups) = (kernel.arguments.list(), &raw const kernel.workgroups);
+                        (kernel.entry)(arguments, workgroups, self.processor.number, teams, scratch);
+                    }
+                    Command::Copy { direction, to, from, bytes } => self.processor.copy(direction, to, from, bytes)?,
+                    Command::Fill { to, bytes, pattern } => self.processor.fill(to, bytes, pattern),
+                }
+            }
+            is_in_flight = matches!(command, Command::Copy { direction: Direction::Upload | Direction::Within, .. });
         }
         if is_in_flight {
             // SAFETY: both are a word long.
@@ -114,7 +160,7 @@ impl Backend for Offload {
         if to.place().is_host() {
             return self.buffers.host_bytes(to).map(make);
         }
-        let (at, bytes) = (address(&self.buffers, to)?, self.staging.idle(to.bytes, Pages::new)?);
+        let (at, bytes) = (address(&self.buffers, to)?, self.staging.idle(to.bytes, HostMemory::pageable)?);
         make(bytes);
         let _entered = self.processor.enter();
         // SAFETY: the span is inside its buffer, and the runtime has read the host's bytes when it returns.
@@ -125,7 +171,7 @@ impl Backend for Offload {
         if from.place().is_host() {
             return Ok(self.buffers.host_bytes(from)?);
         }
-        let (at, bytes) = (address(&self.buffers, from)?, self.staging.idle(from.bytes, Pages::new)?);
+        let (at, bytes) = (address(&self.buffers, from)?, self.staging.idle(from.bytes, HostMemory::pageable)?);
         let _entered = self.processor.enter();
         // SAFETY: the span is inside its buffer, and as long as the host's bytes.
         unsafe { self.processor.copy(Direction::Download, bytes.as_mut_ptr(), at, from.bytes) }?;
@@ -139,23 +185,24 @@ impl Backend for Offload {
     fn load_into(&mut self, slot: Slot, plan: &Plan) -> Result<()> {
         // Loading a library hands its code to the device.
         let entered = self.processor.enter();
-        self.plans[slot] = Loaded::default();
-        self.plans[slot] = Loaded::new(plan, |step| match *step {
+        self.plans.remove(&slot);
+        let loaded = Loaded::new(plan, |step| match *step {
             Step::Dispatch(ref dispatch) => self.kernel(dispatch, &entered),
             Step::Copy { from, to } => Command::copy(&self.buffers, from, to),
             Step::Zero(span) => Command::fill(&self.buffers, span, [0; 8]),
             _ => Err(step.unsupported_by("this API")),
         })?;
+        self.plans.insert(slot, loaded);
         Ok(())
     }
 
     fn run(&mut self, how: Run) -> Result<Timing> {
         self.buffers.flush_host_caches(how.flushes);
         let entered = self.processor.enter();
-        self.execute(self.plans.restoring(how), &entered)?;
-        self.execute(self.plans.flushing(how), &entered)?;
+        self.execute(how.restoring(&self.plans), &entered)?;
+        self.execute(how.flushing(&self.plans), &entered)?;
         let begun = Instant::now();
-        self.execute(self.plans.timed(how), &entered)?;
+        self.execute(how.executing(&self.plans), &entered)?;
         Ok(Timing { host: begun.elapsed(), ..Timing::default() })
     }
 

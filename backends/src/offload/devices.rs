@@ -3,6 +3,8 @@
 //! Neither API tells which chip a device is. But their runtimes number a vendor's GPUs as its own driver does, so each
 //! device is one of CUDA's or HIP's, under another name.
 
+use itertools::{Either, Itertools};
+
 use super::{
     runtime::{self, Runtime},
     target::{self, NO_COMPILER, Target, Vendor},
@@ -72,8 +74,8 @@ pub(crate) fn target(api: Api, arch: &str) -> Result<Device> {
 /// What the compiler could do, if there were a GPU, and what would let it do more.
 fn ability(api: Api, compiler: Option<&Compiler>) -> (String, Option<String>) {
     let install = |vendors: &[Vendor], major| {
-        let each = vendors.iter().map(|it| format!("for {}, install {}", it.gcc_name(), it.packages(major)));
-        each.reduce(|all, next| format!("{all}; {next}")).map(|all| format!("To offload: {all}"))
+        let mut each = vendors.iter().map(|it| format!("for {}, install {}", it.gcc_name(), it.packages(major)));
+        (!vendors.is_empty()).then(|| format!("To offload: {}", each.join("; ")))
     };
     let gcc = match compiler {
         None => {
@@ -86,13 +88,14 @@ fn ability(api: Api, compiler: Option<&Compiler>) -> (String, Option<String>) {
         Some(it) if it.family != Family::Gcc => return (format!("CC is {it}"), None),
         Some(gcc) => gcc,
     };
-    let known = Vendor::ALL.map(|vendor| (vendor, vendor.known_to(gcc)));
-    let able =
-        known.iter().filter_map(|(it, known)| Some(format!("{} ({})", it.gcc_name(), known.as_ref()?.join(", "))));
-    let able = able.reduce(|all, next| format!("{all} and {next}"));
-    let lacking: Vec<_> = known.iter().filter(|(_, known)| known.is_none()).map(|(vendor, _)| *vendor).collect();
-    let ability = able.map_or_else(|| format!("{gcc} cannot offload"), |able| format!("{gcc} can offload to {able}"));
-    (ability, install(&lacking, Some(gcc.version[0])))
+    let (able, lacking): (Vec<_>, Vec<_>) =
+        Vendor::ALL.into_iter().partition_map(|vendor| match vendor.known_to(gcc) {
+            Some(known) => Either::Left(format!("{} ({})", vendor.gcc_name(), known.join(", "))),
+            None => Either::Right(vendor),
+        });
+    let ability =
+        if able.is_empty() { "cannot offload".into() } else { format!("can offload to {}", able.join(" and ")) };
+    (format!("{gcc} {ability}"), install(&lacking, Some(gcc.version[0])))
 }
 
 /// Refuses a GPU that the runtime does not have, or may have under another number. `all` counts every vendor's.
@@ -102,7 +105,7 @@ fn admit(found: &Found, all: usize) -> Result<()> {
         let why = format!("{title}'s runtime counts {counted} GPUs and the driver {}", found.vendor_count);
         return Err(Error::Unsupported(why));
     }
-    let in_order = (0..found.vendor_count).map(|index| index.to_string()).collect::<Vec<_>>().join(",");
+    let in_order = (0..found.vendor_count).join(",");
     let reorders = |name: &&str| variable(name).is_some_and(|value| value != *in_order);
     match HIP_ALONE.into_iter().find(reorders).filter(|_| found.target.vendor() == Some(Vendor::Amd)) {
         Some(name) => Err(Error::Unsupported(format!("{title} ignores {name}: choose with ROCR_VISIBLE_DEVICES"))),
@@ -135,21 +138,18 @@ pub(super) fn find_all(api: Api) -> Result<Vec<Found>, Absence> {
     }
 
     // No runtime counts its GPUs before all are loaded, since libgomp looks for its plugins only once.
-    let (all, mut usable, mut refusals) = (candidates.len(), Vec::new(), Vec::new());
-    for (chip, found) in candidates {
-        match found.and_then(|found| admit(&found, all).map(|()| found)) {
-            Ok(found) => usable.push(found),
-            Err(why) => refusals.push((chip, why)),
-        }
-    }
-    let refusals = refusals.chunk_by(|a, b| a.1 == b.1).map(|alike| {
-        let chips: Vec<_> = alike.iter().map(|(chip, _)| chip.to_string()).collect();
-        format!("it cannot reach {}: {}", chips.join(", "), alike[0].1)
-    });
+    let all = candidates.len();
+    let admitted = candidates
+        .into_iter()
+        .map(|(chip, found)| found.and_then(|found| admit(&found, all).map(|()| found)).map_err(|why| (chip, why)));
+    let (mut usable, refusals): (Vec<_>, Vec<_>) = admitted.partition_result();
+    let mut refusals = refusals
+        .chunk_by(|a, b| a.1 == b.1)
+        .map(|alike| format!("it cannot reach {}: {}", alike.iter().map(|(chip, _)| chip).join(", "), alike[0].1));
     usable.iter_mut().enumerate().for_each(|(index, found)| found.device.id.index = index);
     match usable.first_mut() {
         Some(first) => first.device.notes.extend(refusals),
-        None => return Err(Absence::new(api, refusals.collect::<Vec<_>>().join("; "), None)),
+        None => return Err(Absence::new(api, refusals.join("; "), None)),
     }
     Ok(usable)
 }

@@ -2,9 +2,10 @@
 
 use std::{cell::Cell, ffi::c_int, rc::Rc};
 
+use cudarc::driver::sys::{self as cuda, CUpointer_attribute};
+
 use super::{
     devices::Found,
-    nvidia,
     runtime::{self, Entered, Runtime},
     stacks,
     target::Vendor,
@@ -43,13 +44,23 @@ pub(super) enum Direction {
     Within,
 }
 
+/// The ordinal of the NVIDIA GPU that an allocation is on, which only its driver tells.
+fn cuda_ordinal(memory: *mut u8) -> Option<usize> {
+    let (mut ordinal, which): (c_int, _) = (-1, CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
+    // SAFETY: this attribute is an integer, and the driver checks the address.
+    unsafe { cuda::cuPointerGetAttribute((&raw mut ordinal).cast(), which, memory.addr() as u64) }.result().ok()?;
+    ordinal.try_into().ok()
+}
+
 impl Processor {
     /// Opens the device, and gives a word of its memory that is to be kept. A launch allocates its arguments, and that
     /// takes several times as long if the driver has no small block in use.
     pub fn open(Found { device, target, runtime, ordinal, vendor_count, .. }: Found) -> Result<(Rc<Self>, Memory)> {
         let (vendor, others) = (target.vendor(), runtime.count().saturating_sub(vendor_count));
         if vendor == Some(Vendor::Nvidia) {
-            nvidia::leave_the_context();
+            // libgomp would adopt this thread's context, which the CUDA backend may since have released.
+            // SAFETY: a null context is allowed.
+            unsafe { cuda::cuCtxSetCurrent(std::ptr::null_mut()) };
         }
         let number = match vendor {
             // SAFETY: the call has no precondition.
@@ -72,7 +83,7 @@ impl Processor {
             Rc::new(Self { runtime, number, is_gpu: vendor.is_some(), most_teams, lane_bytes: Cell::new(0) });
         processor.accept(&processor.runtime.shim)?;
         let kept = Memory::new(&processor, 4)?;
-        if vendor == Some(Vendor::Nvidia) && nvidia::device_of(kept.allocation) != Some(ordinal) {
+        if vendor == Some(Vendor::Nvidia) && cuda_ordinal(kept.allocation) != Some(ordinal) {
             return Err(Error::Failed(format!("{}'s device {number} is not cuda:{ordinal}", target.title())));
         }
         Ok((processor, kept))
@@ -96,7 +107,7 @@ impl Processor {
         }
         let lane_bytes = runtime::lane_bytes(library)?;
         if lane_bytes > self.lane_bytes.get() {
-            nvidia::set_stack(stacks::thread_bytes(lane_bytes))?;
+            stacks::set_for_threads(lane_bytes)?;
             self.lane_bytes.set(lane_bytes);
         }
         Ok(())

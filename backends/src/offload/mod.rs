@@ -2,15 +2,12 @@
 //! clock, so they are timed by the host's.
 
 mod backend;
-mod commands;
 mod devices;
 mod driver;
-mod kernels;
-mod nvidia;
 mod runtime;
 mod stacks;
 mod target;
 
 pub(crate) use backend::open;
 pub(crate) use devices::{list, target};
-pub(crate) use kernels::build;
+pub(crate) use runtime::build;

@@ -1,4 +1,5 @@
-//! The compiler's offloading runtime, reached through a shim that the same compiler has built.
+//! The compiler's offloading runtime, reached through a shim that the same compiler has built, and the probe that each
+//! kernel is built with.
 //!
 //! GCC's code needs its own libgomp and plugin, and a machine that only runs it may have others or none. The cache
 //! therefore keeps copies, and those are always the ones that are loaded.
@@ -13,12 +14,13 @@ use std::{
 
 use super::target::{Target, Vendor};
 use crate::{
-    Error, Result,
-    cc::{Builder, Family},
+    Api, Built, Device, Error, Result, Step,
+    cc::{Builder, Family, Kernels},
     toolchain::Library,
+    translate::{self, Translator},
 };
 
-pub(super) const PROBE: &str = include_str!("probe.c");
+const PROBE: &str = include_str!("probe.c");
 const SHIM: &str = include_str!("shim.c");
 const LIBGOMP: &str = "libgomp.so.1";
 
@@ -90,12 +92,6 @@ fn preload(builder: &Builder, name: &'static str) -> Result<()> {
     Ok(())
 }
 
-/// Puts all that [`Runtime::open`] needs in the cache.
-pub(super) fn build(target: &Target, builder: &Builder) -> Result<()> {
-    builder.build(&source(target), &[])?;
-    runtime_files(target, builder).into_iter().try_for_each(|name| builder.keep_part(name).map(drop))
-}
-
 /// What a library's compiler calls its version.
 pub(super) fn compiler_version(library: &Library) -> Result<String> {
     // SAFETY: the probe defines it, as a string.
@@ -160,4 +156,28 @@ impl Runtime {
         unsafe { (self.enter)(device) };
         Entered(())
     }
+}
+
+pub(super) fn kernels(device: &Device, builder: Builder) -> Kernels {
+    let dialect = if device.id.api == Api::OpenMp { &translate::OPENMP } else { &translate::OPENACC };
+    Kernels::new(builder, Translator::new(dialect, device.limits), PROBE)
+}
+
+/// The first call for a target also puts all that [`Runtime::open`] needs in the cache.
+fn builder(target: Target) -> Result<Builder> {
+    static READY: Mutex<Vec<(Target, Builder)>> = Mutex::new(Vec::new());
+    let mut ready = READY.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((_, builder)) = ready.iter().find(|(known, _)| *known == target) {
+        return Ok(builder.clone());
+    }
+    let builder = target.builder()?;
+    builder.build(&source(&target), &[])?;
+    runtime_files(&target, &builder).into_iter().try_for_each(|name| builder.keep_part(name).map(drop))?;
+    ready.push((target, builder.clone()));
+    Ok(builder)
+}
+
+/// Builds a kernel on a machine that need have no GPU.
+pub(crate) fn build(device: &Device, step: &Step) -> Result<Option<Built>> {
+    kernels(device, builder(Target::new(device.id.api, device.arch.as_deref())?)?).build(step)
 }

@@ -1,7 +1,9 @@
 //! Sizes the stack of a `simd` lane under GCC's OpenMP on NVIDIA's GPUs. The size is set at compile time, GCC
 //! takes no account of the functions that a lane calls, and nothing notices an overflow.
 
-use crate::{Result, device::within};
+use cudarc::driver::sys::{CUlimit, cuCtxSetLimit};
+
+use crate::{Error, Result, device::within};
 
 /// This is enough for most kernels, so that they are compiled once.
 pub(super) const USUAL_BYTES: u64 = 1536;
@@ -12,10 +14,13 @@ const MOST_BYTES: u64 = 64 << 10;
 /// The room for the registers that a kernel spills, and the frames of libgomp.
 const SPILL_BYTES: u64 = 4 << 10;
 
-/// The stack of a GPU thread, which holds the lane's stack as an array. The driver cannot work the size out, since
-/// libgomp calls a region through a pointer, and would give the thread 1 KiB.
-pub(super) fn thread_bytes(lane_bytes: u64) -> u64 {
-    lane_bytes + SPILL_BYTES
+/// Sets the stack of each GPU thread, in the context of the region that has just run. That stack holds the lane's as an
+/// array. The driver cannot work the size out, since libgomp calls a region through a pointer, and would give 1 KiB.
+pub(super) fn set_for_threads(lane_bytes: u64) -> Result<()> {
+    let bytes = lane_bytes + SPILL_BYTES;
+    // SAFETY: the call has no precondition.
+    let set = unsafe { cuCtxSetLimit(CUlimit::CU_LIMIT_STACK_SIZE, bytes as usize) }.result();
+    set.map_err(|_| Error::Unsupported(format!("no room for a stack of {bytes} bytes for each of the GPU's threads")))
 }
 
 /// What a lane needs for the largest phase of a library's PTX, if that is more than usual.

@@ -2,6 +2,8 @@
 
 use std::process::Command;
 
+use itertools::Itertools;
+
 use super::stacks;
 use crate::{
     Api, Error, Result,
@@ -60,13 +62,11 @@ impl Vendor {
     pub fn known_to(self, gcc: &Compiler) -> Option<Vec<String>> {
         let generator = gcc.part("prog", &format!("accel/{}/lto1", self.triple()))?;
         let help = output(Command::new(&generator).arg("--help=target")).ok()?;
-        let mut known: Vec<_> = help.split_whitespace().filter(|word| Self::of(word) == Some(self)).collect();
+        let known = help.split_whitespace().filter(|word| Self::of(word) == Some(self));
         // Debian lists architectures for which it ships only some of the libraries.
         let has = |file: &str| generator.with_file_name("").join(file).exists();
-        known.retain(|arch| !has("libgomp.a") || !has(arch) || has(&format!("{arch}/libgomp.a")));
-        known.sort();
-        known.dedup();
-        Some(known.into_iter().map(Into::into).collect())
+        let whole = known.filter(|arch| !has("libgomp.a") || !has(arch) || has(&format!("{arch}/libgomp.a")));
+        Some(whole.sorted().dedup().map(Into::into).collect())
     }
 
     /// The packages that make a GCC of this version offload.
@@ -180,19 +180,15 @@ impl Target {
         };
         let compiler = compiler()?.ok_or_else(missing).and_then(|compiler| Ok((compiler, self.flags(compiler)?)));
         let arch = self.gpu.as_ref().map_or("host", |(_, arch)| arch);
-        let builder = Builder::new(self.api, arch, "", compiler.map_err(Error::Unsupported));
-        Ok(if self.has_lanes() { builder.reviewed_by(larger_lanes) } else { builder })
+        let mut builder = Builder::new(self.api, arch, "", compiler.map_err(Error::Unsupported));
+        builder.review = self.has_lanes().then_some(larger_lanes);
+        Ok(builder)
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_nvidia_gpu_gets_the_newest_ptx_that_it_runs_and_an_amd_one_only_its_own_code() {
-        let known = ["sm_35", "sm_100", "sm_80", "sm_53", "gfx906", "gfx908"].map(String::from);
-        let chosen = ["sm_90", "sm_120", "sm_53", "sm_30", "gfx908", "gfx90a"].map(|arch| best(&known, arch).cloned());
-        assert_eq!(chosen.map(Option::unwrap_or_default), ["sm_80", "sm_100", "sm_53", "", "gfx908", ""]);
-    }
+#[test]
+fn an_nvidia_gpu_gets_the_newest_ptx_that_it_runs_and_an_amd_one_only_its_own_code() {
+    let known = ["sm_35", "sm_100", "sm_80", "sm_53", "gfx906", "gfx908"].map(String::from);
+    let chosen = ["sm_90", "sm_120", "sm_53", "sm_30", "gfx908", "gfx90a"].map(|arch| best(&known, arch).cloned());
+    assert_eq!(chosen.map(Option::unwrap_or_default), ["sm_80", "sm_100", "sm_53", "", "gfx908", ""]);
 }

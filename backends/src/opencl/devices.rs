@@ -83,11 +83,8 @@ pub(super) fn lacking(device: core::DeviceId) -> Vec<(Capabilities, &'static str
         ("cl_khr_fp64", Capabilities::FLOAT64, "f64"),
         ("cl_khr_int64_extended_atomics", wide_atomics, "atomics of 64 bits"),
     ];
-    needs
-        .into_iter()
-        .filter(|(extension, ..)| !extensions.contains(extension))
-        .map(|(_, it, name)| (it, name))
-        .collect()
+    let unmet = needs.into_iter().filter(|(extension, ..)| !extensions.contains(extension));
+    unmet.map(|(_, capability, name)| (capability, name)).collect()
 }
 
 /// Each device with its platform, in the order that gives devices their indices.
@@ -98,10 +95,7 @@ pub(super) fn handles() -> Vec<(PlatformId, core::DeviceId)> {
     unsafe { ffi::clGetPlatformIDs(0, std::ptr::null_mut(), &raw mut count) };
     let platforms = if count == 0 { Vec::new() } else { core::get_platform_ids().unwrap_or_default() };
     let devices = |platform| core::get_device_ids(platform, Some(DeviceType::ALL), None).unwrap_or_default();
-    platforms
-        .into_iter()
-        .flat_map(|platform| devices(platform).into_iter().map(move |device| (platform, device)))
-        .collect()
+    platforms.into_iter().flat_map(|platform| std::iter::repeat(platform).zip(devices(platform))).collect()
 }
 
 pub(crate) fn list(_: Api) -> Listing {

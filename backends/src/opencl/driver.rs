@@ -1,16 +1,17 @@
-//! The driver's errors, a context's queues, and page-locked memory.
-
-use std::ops::{Deref, DerefMut};
+//! The driver's errors, a context's queues, and the calls that allocate and move memory.
 
 use ocl::core::{
     self, CommandQueue, CommandQueueProperties, Context, ContextProperties, Event, MapFlags, Mem, MemFlags, MemMap,
     PlatformId, Status,
 };
 
-use crate::{Error, Place, Result};
+use crate::{Error, Place, Result, memory::HostMemory};
 
 /// No command waits for an event, since each queue is in order.
 pub(super) const NO_WAIT: Option<&Event> = None;
+
+/// Where a command is to put its event, if it gets one.
+pub(super) type Done<'a> = Option<&'a mut Event>;
 
 pub(super) fn explain(doing: &str) -> impl Fn(core::Error) -> Error {
     move |error| match error.api_status() {
@@ -32,6 +33,28 @@ pub(super) fn wait(queue: &CommandQueue) -> Result<()> {
     core::finish(queue).map_err(explain("waiting for the device"))
 }
 
+/// # Safety
+/// `from` is left as it is until the queue has been waited for.
+pub(super) unsafe fn upload(queue: &CommandQueue, to: &Mem, at: u64, from: &[u8], done: Done) -> Result<()> {
+    if from.is_empty() {
+        return Ok(());
+    }
+    // SAFETY: the caller sees to it.
+    unsafe { core::enqueue_write_buffer(queue, to, false, at as usize, from, NO_WAIT, done) }
+        .map_err(explain("uploading"))
+}
+
+/// # Safety
+/// `to` is left alone until the queue has been waited for.
+pub(super) unsafe fn download(queue: &CommandQueue, from: &Mem, at: u64, to: &mut [u8], done: Done) -> Result<()> {
+    if to.is_empty() {
+        return Ok(());
+    }
+    // SAFETY: the caller sees to it.
+    unsafe { core::enqueue_read_buffer(queue, from, false, at as usize, to, NO_WAIT, done) }
+        .map_err(explain("downloading"))
+}
+
 fn queue_on(context: &Context, device: core::DeviceId) -> Result<CommandQueue> {
     core::create_command_queue(context, device, Some(CommandQueueProperties::PROFILING_ENABLE))
         .map_err(explain("making a queue"))
@@ -46,8 +69,8 @@ pub(super) struct Queues {
 
 impl Queues {
     pub fn new(platform: PlatformId, device: core::DeviceId, peer: Option<core::DeviceId>) -> Result<Self> {
-        let (properties, devices) = (ContextProperties::new().platform(platform), [Some(device), peer]);
-        let devices: Vec<_> = devices.into_iter().flatten().collect();
+        let properties = ContextProperties::new().platform(platform);
+        let devices: Vec<_> = [device].into_iter().chain(peer).collect();
         let context =
             core::create_context(Some(&properties), &devices, None, None).map_err(explain("opening the device"))?;
         let (main, peer) = (queue_on(&context, device)?, peer.map(|peer| queue_on(&context, peer)).transpose()?);
@@ -68,48 +91,35 @@ impl Queues {
         self.peer.iter().chain([&self.main]).try_for_each(wait)
     }
 
-    pub fn pin(&self, bytes: u64) -> Result<Pinned> {
-        let (doing, bytes, queue) = (format!("locking {bytes} bytes of host memory"), bytes as usize, &self.main);
-        let (flags, access) = (MemFlags::READ_WRITE | MemFlags::ALLOC_HOST_PTR, MapFlags::READ | MapFlags::WRITE);
+    pub fn alloc(&self, bytes: u64, flags: MemFlags, doing: &str) -> Result<Mem> {
         // SAFETY: no host memory is lent to the buffer.
-        let memory = unsafe { core::create_buffer::<_, u8>(&self.context, flags, bytes, None) };
-        let memory = memory.map_err(explain(&doing))?;
+        unsafe { core::create_buffer::<_, u8>(&self.context, flags, bytes as usize, None) }.map_err(explain(doing))
+    }
+
+    /// Page-locked host memory. OpenCL has no call for it, but drivers give it to a buffer that asks for host memory,
+    /// and recognise the mapped pointer in a read or a write.
+    pub fn pin(&self, bytes: u64) -> Result<HostMemory> {
+        let doing = format!("locking {bytes} bytes of host memory");
+        let memory = self.alloc(bytes, MemFlags::READ_WRITE | MemFlags::ALLOC_HOST_PTR, &doing)?;
+        let (queue, access, bytes) = (&self.main, MapFlags::READ | MapFlags::WRITE, bytes as usize);
         // SAFETY: the call blocks, and no command ever uses the buffer itself.
-        let map =
-            unsafe { core::enqueue_map_buffer(queue, &memory, true, access, 0, bytes, NO_WAIT, None::<&mut Event>) };
-        Ok(Pinned { map: map.map_err(explain(&doing))?, bytes, memory, queue: queue.clone() })
+        let map = unsafe { core::enqueue_map_buffer(queue, &memory, true, access, 0, bytes, NO_WAIT, Done::None) };
+        let mut mapping = Mapping { map: map.map_err(explain(&doing))?, memory, queue: queue.clone() };
+        // SAFETY: so many bytes are mapped until the mapping is dropped, and only here.
+        Ok(unsafe { HostMemory::new(mapping.map.as_mut_ptr(), bytes, mapping) })
     }
 }
 
-/// Page-locked host memory. OpenCL has no call for it, but drivers give it to a buffer that asks for host memory, and
-/// recognise the mapped pointer in a read or a write.
-pub(super) struct Pinned {
+struct Mapping {
     map: MemMap<u8>,
-    bytes: usize,
     memory: Mem,
     queue: CommandQueue,
 }
 
-impl Deref for Pinned {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        // SAFETY: so many bytes are mapped until drop.
-        unsafe { self.map.as_slice(self.bytes) }
-    }
-}
-
-impl DerefMut for Pinned {
-    fn deref_mut(&mut self) -> &mut [u8] {
-        // SAFETY: so many bytes are mapped until drop, and only here.
-        unsafe { self.map.as_slice_mut(self.bytes) }
-    }
-}
-
-impl Drop for Pinned {
+impl Drop for Mapping {
     /// The queue is in order, so an upload that still reads the memory ends first.
     fn drop(&mut self) {
-        core::enqueue_unmap_mem_object(&self.queue, &self.memory, &self.map, NO_WAIT, None::<&mut Event>).ok();
+        core::enqueue_unmap_mem_object(&self.queue, &self.memory, &self.map, NO_WAIT, Done::None).ok();
         core::finish(&self.queue).ok();
     }
 }

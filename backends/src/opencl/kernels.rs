@@ -1,15 +1,15 @@
-//! Compiles dispatches and launches, and binds their arguments.
+//! Compiles kernels, and binds their arguments.
 
-use std::{collections::HashMap, ffi::CString};
+use std::{collections::HashMap, ffi::CString, sync::Arc};
 
 use ocl::core::{self, ArgVal, BufferRegion, Context, KernelInfo, KernelInfoResult, Mem, MemFlags, Program, Status};
 
 use super::{devices, driver::explain};
 use crate::{
-    Argument, Device, Dispatch, Error, Launch, Result, Step,
-    compile::{Compiled, Translator, distinct_dispatches, on_all_cores},
+    Argument, Device, Error, Launch, Result, Step,
+    compile::on_all_cores,
     memory::Table,
-    translate::{self, Signature},
+    translate::{self, Translator},
 };
 
 /// A kernel whose arguments are set.
@@ -20,14 +20,23 @@ pub(super) struct BoundKernel {
     _memory: Vec<Mem>,
 }
 
-struct Programs {
+pub(super) struct Kernels {
     /// What has been built, by source.
-    built: HashMap<String, Program>,
+    built: HashMap<Arc<str>, Program>,
     context: Context,
     device: core::DeviceId,
+    pub translator: Translator,
 }
 
-impl Programs {
+impl Kernels {
+    pub fn new(context: Context, handle: core::DeviceId, device: &Device) -> Self {
+        // Only NVIDIA's own compiler takes inline PTX.
+        let dialect = if device.driver.starts_with("NVIDIA") { &translate::OPENCL_NVIDIA } else { &translate::OPENCL };
+        let (products, lacking) = (devices::products(handle), devices::lacking(handle));
+        let translator = Translator { products, lacking, ..Translator::new(dialect, device.limits) };
+        Self { built: HashMap::new(), context, device: handle, translator }
+    }
+
     fn build(&self, source: &str) -> Result<Program> {
         let failed = explain("compiling");
         let text = CString::new(source).map_err(|error| Error::Failed(error.to_string()))?;
@@ -37,20 +46,32 @@ impl Programs {
         Ok(program)
     }
 
-    fn get(&mut self, source: &str) -> Result<Program> {
-        if !self.built.contains_key(source) {
-            self.built.insert(source.to_owned(), self.build(source)?);
-        }
-        Ok(self.built[source].clone())
+    pub fn precompile(&mut self, steps: &[Step]) {
+        let compile = |step: &Step| {
+            let Step::Dispatch(dispatch) = step else { return None };
+            let text = self.translator.translate(dispatch).ok()?.0.source.text;
+            self.build(&text).ok().map(|program| (text, program))
+        };
+        let compiled = on_all_cores(steps, compile, || {});
+        self.built.extend(compiled);
     }
 
-    fn bind(
-        &self,
-        (program, entry): (&Program, &str),
-        [grid, block]: [[u32; 3]; 2],
-        arguments: &[Argument],
-        buffers: &Table<Mem>,
-    ) -> Result<BoundKernel> {
+    pub fn launch(&mut self, launch: &Launch, buffers: &Table<Mem>) -> Result<BoundKernel> {
+        self.translator.limits.admit_grid(launch.grid, launch.block)?;
+        let text = &launch.source.text;
+        if !self.built.contains_key(text) {
+            let program = self.build(text).map_err(|error| match error {
+                // A hand-written file that does not compile is its author's mistake.
+                Error::Failed(why) if !launch.is_generated() => launch.in_file(Error::Invalid(why)),
+                other => other,
+            })?;
+            self.built.insert(Arc::clone(text), program);
+        }
+        self.bind(&self.built[text], launch, buffers).map_err(|error| launch.in_file(error))
+    }
+
+    fn bind(&self, program: &Program, launch: &Launch, buffers: &Table<Mem>) -> Result<BoundKernel> {
+        let Launch { entry, grid, block, arguments, .. } = launch;
         let (failed, given) = (explain("binding a kernel"), arguments.len());
         let kernel = core::create_kernel(program, entry).map_err(|error| match error.api_status() {
             Some(Status::CL_INVALID_KERNEL_NAME) => Error::Invalid(format!("it has no kernel `{entry}`")),
@@ -89,52 +110,5 @@ impl Programs {
         }
         let local = block.map(|size| size as usize);
         Ok(BoundKernel { kernel, global: [0, 1, 2].map(|k| local[k] * grid[k] as usize), local, _memory: memory })
-    }
-}
-
-pub(super) struct Kernels {
-    translated: Compiled<(Program, Signature)>,
-    programs: Programs,
-    translator: Translator,
-}
-
-impl Kernels {
-    pub fn new(context: Context, handle: core::DeviceId, device: &Device) -> Self {
-        // Only NVIDIA's own compiler takes inline PTX.
-        let dialect = if device.driver.starts_with("NVIDIA") { &translate::OPENCL_NVIDIA } else { &translate::OPENCL };
-        let (products, lacking) = (devices::products(handle), devices::lacking(handle));
-        let translator = Translator { dialect, limits: device.limits, products, lacking };
-        let programs = Programs { built: HashMap::new(), context, device: handle };
-        Self { translated: Compiled::new(), programs, translator }
-    }
-
-    pub fn precompile(&mut self, steps: &[Step]) {
-        let compile = |dispatch: &&Dispatch| {
-            let (source, _) = self.translator.translate(dispatch).ok()?;
-            self.programs.build(&source).ok().map(|program| (source, program))
-        };
-        let compiled = on_all_cores(&distinct_dispatches(steps), compile, || {});
-        self.programs.built.extend(compiled);
-    }
-
-    pub fn dispatch(&mut self, dispatch: &Dispatch, buffers: &Table<Mem>) -> Result<BoundKernel> {
-        let (program, signature) = self.translated.get(dispatch, || {
-            let (source, signature) = self.translator.translate(dispatch)?;
-            Ok((self.programs.get(&source)?, signature))
-        })?;
-        let [grid, block] = [dispatch.workgroups, signature.workgroup_size];
-        self.translator.limits.admit_grid(grid, block)?;
-        let arguments = translate::arguments(signature, dispatch)?;
-        self.programs.bind((program, &signature.entry), [grid, block], &arguments, buffers)
-    }
-
-    pub fn launch(&mut self, launch: &Launch, buffers: &Table<Mem>) -> Result<BoundKernel> {
-        let Launch { source, entry, grid, block, arguments, .. } = launch;
-        self.translator.limits.admit_grid(*grid, *block)?;
-        // A hand-written file that does not compile is its author's mistake.
-        let blame = |error| if let Error::Failed(why) = error { Error::Invalid(why) } else { error };
-        let program = self.programs.get(&source.text).map_err(blame);
-        let bound = program.and_then(|it| self.programs.bind((&it, entry), [*grid, *block], arguments, buffers));
-        bound.map_err(|error| error.in_file(&source.path))
     }
 }

@@ -7,7 +7,6 @@ mod driver;
 mod kernels;
 #[cfg(not(target_os = "macos"))]
 mod loader;
-mod memory;
 
 pub(crate) use backend::open;
 pub(crate) use devices::list;

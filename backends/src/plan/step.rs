@@ -133,23 +133,24 @@ impl Dispatch {
     }
 }
 
-/// The language of a hand-written kernel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The language of a native kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 pub enum Language {
+    #[strum(serialize = "PTX")]
     Ptx,
+    #[strum(serialize = "CUDA C")]
     Cuda,
+    #[strum(serialize = "HIP")]
     Hip,
+    #[strum(serialize = "OpenCL C")]
     OpenCl,
+    /// The backend's own dialect, as the translator or the backend itself wrote it. Its kernels keep their names.
+    Generated,
 }
 
 impl Language {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Ptx => "PTX",
-            Self::Cuda => "CUDA C",
-            Self::Hip => "HIP",
-            Self::OpenCl => "OpenCL C",
-        }
+        self.into()
     }
 }
 
@@ -167,6 +168,41 @@ pub struct Launch {
     pub arguments: Vec<Argument>,
     /// Whether the kernel is a user's own, so that no test has matched the arguments to it.
     pub is_user_code: bool,
+}
+
+impl Launch {
+    /// One invocation of a generated kernel, with no arguments yet.
+    pub(crate) fn generated(text: &str, entry: &str) -> Self {
+        let (source, language, entry) = (Source::new("", text), Language::Generated, entry.into());
+        Self {
+            source,
+            language,
+            entry,
+            grid: [1; 3],
+            block: [1; 3],
+            shared_bytes: 0,
+            arguments: Vec::new(),
+            is_user_code: false,
+        }
+    }
+
+    pub(crate) fn is_generated(&self) -> bool {
+        self.language == Language::Generated
+    }
+
+    /// The bytes of each argument. A tensor map counts as a pointer.
+    pub(crate) fn argument_sizes(&self) -> Vec<usize> {
+        let size = |argument: &Argument| if let Argument::Value(bytes) = argument { bytes.len() } else { 8 };
+        self.arguments.iter().map(size).collect()
+    }
+
+    /// Names the hand-written file that an [`Error::Invalid`] is about.
+    pub(crate) fn in_file(&self, error: Error) -> Error {
+        match error {
+            Error::Invalid(why) if !self.is_generated() => Error::Invalid(format!("{}: {why}", self.source.path)),
+            other => other,
+        }
+    }
 }
 
 /// A native kernel's argument.

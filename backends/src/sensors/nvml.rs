@@ -7,7 +7,7 @@ use nvml_wrapper::{
     enum_wrappers::device::{Clock, EccCounter, MemoryError, TemperatureSensor},
 };
 
-use super::interface::{CoreClock, Sensors, ThrottleReason};
+use super::{CoreClock, Sensors, ThrottleReason};
 use crate::Link;
 
 pub(crate) struct Nvml {

@@ -1,33 +1,54 @@
 //! Loads plans as commands, and runs them on a stream between two events.
 
-use std::time::Instant;
+use std::{collections::BTreeSet, time::Instant};
 
 use super::{
-    commands::{Command, Transfer},
-    driver::Driver,
+    commands::Command,
+    driver::{Context, Driver, Route},
     hold::{self, Hold},
     kernels::Kernels,
-    libraries::Libraries,
-    memory::Memory,
-    stream::{Event, Stream},
+    stream::{Memory, Stream, Work},
     target::Target,
 };
 use crate::{
-    Activity, Backend, Buffer, Counters, DeviceId, Place, Plan, Result, Run, Slot, Span, Step, Timing,
-    loaded::{Loaded, Plans, Slots},
+    Activity, Backend, Buffer, Counters, Device, DeviceId, Place, Plan, Result, Routine, Run, Slot, Span, Step, Timing,
+    backend::no_profiler,
+    loaded::{Loaded, Plans},
+    memory::{Buffers, Staging, doublings},
+    toolchain::Owned,
 };
+
+/// What a vendor's libraries add to its driver. The stream is entered before each call.
+pub(crate) trait Libraries {
+    /// Prepares a routine. Its library is opened on first use, before the routine's spans are looked at.
+    fn prepare(&mut self, routine: &Routine, memory: &Memory) -> Result<Work>;
+
+    /// Loads the profiler, and does not attach it.
+    fn profiler(&self) -> Result<Profiler> {
+        Err(no_profiler())
+    }
+}
+
+/// Something that a profiler has the device do, and waits for.
+pub(crate) type Pass<'a> = &'a dyn Fn() -> Result<()>;
+
+pub(crate) struct Profiler {
+    pub trace: fn(execute: Pass) -> Result<Vec<Activity>>,
+    pub read_counters: fn(Context, kernels: usize, prepare: Pass, execute: Pass) -> Result<Vec<Counters>>,
+}
 
 pub(crate) struct StreamBackend {
     /// The API's name, for messages.
     title: &'static str,
     plans: Plans<Command>,
     /// A plan's first launch may load code, which would wait for the hold to end. That run goes without a hold.
-    has_run: Slots<bool>,
+    has_run: BTreeSet<Slot>,
     kernels: Kernels,
     libraries: Box<dyn Libraries>,
     hold: Option<Hold>,
-    start: Event,
-    end: Event,
+    /// The events before and after the timed steps.
+    events: [Owned; 2],
+    staging: Staging,
     /// The memory has the streams, so it comes last, to be dropped after all that they have made.
     memory: Memory,
 }
@@ -35,97 +56,140 @@ pub(crate) struct StreamBackend {
 impl StreamBackend {
     pub fn open(
         title: &'static str,
-        (driver, index): (&'static Driver, usize),
-        target: impl Target + 'static,
-        libraries: impl Libraries + 'static,
+        driver: &'static Driver,
+        device: &Device,
+        target: Target,
+        libraries: Box<dyn Libraries>,
     ) -> Result<Box<dyn Backend>> {
-        let memory = Memory::new(Stream::new(driver, driver.vendor.device(index)?)?);
-        let mut kernels = Kernels::new(Box::new(target));
-        Ok(Box::new(Self {
-            title,
-            plans: Plans::default(),
-            has_run: Slots::default(),
-            libraries: Box::new(libraries),
-            hold: Hold::new(&mut kernels.modules, &memory)?,
-            start: memory.streams.main.event()?,
-            end: memory.streams.main.event()?,
-            kernels,
-            memory,
-        }))
-    }
-
-    fn stream(&self) -> &Stream {
-        &self.memory.streams.main
+        let stream = Stream::new(driver, driver.vendor.device(device.id.index)?)?;
+        let memory = Memory { buffers: Buffers::new(), peer: None, stream };
+        let (mut kernels, (plans, has_run, staging)) = (Kernels::new(target), Default::default());
+        let hold = Hold::new(&mut kernels, &memory)?;
+        let events = [memory.stream.event()?, memory.stream.event()?];
+        Ok(Box::new(Self { title, plans, has_run, kernels, libraries, hold, events, staging, memory }))
     }
 
     fn command(&mut self, step: &Step) -> Result<Command> {
-        let memory = &self.memory;
-        match *step {
-            Step::Dispatch(ref dispatch) => self.kernels.dispatch(dispatch, memory).map(Command::Work),
-            Step::Launch(ref launch) => self.kernels.launch(launch, memory).map(Command::Work),
-            Step::Library(ref routine) => self.libraries.prepare(routine, memory).map(Command::Work),
+        let Self { kernels, memory, .. } = self;
+        let enqueue = match *step {
+            Step::Dispatch(ref dispatch) => {
+                kernels.target.translator.launch(dispatch).and_then(|it| kernels.launch(it, memory))?
+            }
+            Step::Launch(ref launch) => kernels.launch(launch.clone(), memory)?,
+            Step::Library(ref routine) => self.libraries.prepare(routine, memory)?,
             // The peer sends on a stream of its own.
             Step::Copy { from, .. } if from.place() == Place::Peer => {
-                Command::concurrent_copies(std::slice::from_ref(step), memory)
+                return Command::concurrent_copies(std::slice::from_ref(step), memory);
             }
-            Step::Copy { from, to } => Transfer::new(from, to, memory).map(Command::Copy),
-            Step::ConcurrentCopies(ref steps) => Command::concurrent_copies(steps, memory),
-            Step::Zero(span) => Ok(Command::Zero { at: memory.address(span)?, bytes: span.bytes as usize }),
-            Step::Call(_) => Err(step.unsupported_by(self.title)),
-        }
+            Step::Copy { from, to } => return Command::copy(from, to, memory),
+            Step::ConcurrentCopies(ref steps) => return Command::concurrent_copies(steps, memory),
+            Step::Zero(span) => return Command::zero(span, memory),
+            Step::Call(_) => return Err(step.unsupported_by(self.title)),
+        };
+        Ok(Command { enqueue, waits: false })
     }
 
     fn enqueue<'a>(&self, commands: impl IntoIterator<Item = &'a Command>) -> Result<()> {
-        commands.into_iter().try_for_each(|command| command.enqueue(self.stream()))
+        commands.into_iter().try_for_each(|command| (command.enqueue)(&self.memory.stream))
     }
 
     /// Restores, flushes and waits.
     fn prepare(&self, how: Run) -> Result<()> {
-        self.memory.streams.settle()?;
-        self.enqueue(self.plans.untimed(how))?;
-        self.stream().wait()
+        self.memory.settle()?;
+        self.enqueue(how.preparing(&self.plans))?;
+        self.memory.stream.wait()
     }
 
     /// Executes the timed steps alone, with no events and no hold for a profiler to see.
     fn execute(&self) -> Result<()> {
-        self.enqueue(&self.plans[Slot::Timed].steps)?;
-        self.stream().wait()
+        self.enqueue(Run::once().steps(&self.plans))?;
+        self.memory.stream.wait()
     }
 }
 
 impl Backend for StreamBackend {
     fn alloc_at(&mut self, bytes: u64, at: Place) -> Result<Buffer> {
-        self.memory.alloc(bytes, at)
+        let stream = self.memory.enter(at)?;
+        match at {
+            Place::Device | Place::Peer => {
+                stream.alloc(bytes).map(|it| self.memory.buffers.device.insert(at, it, bytes))
+            }
+            Place::Pinned => self.memory.buffers.alloc_on_host(bytes, at, |bytes| self.memory.stream.pin(bytes)),
+            Place::Pageable => self.memory.buffers.alloc_pageable(bytes),
+        }
     }
 
     fn set_peer(&mut self, peer: Option<DeviceId>) -> Result<()> {
-        self.memory.streams.settle()?;
+        self.memory.settle()?;
         (self.plans, self.has_run) = Default::default();
-        self.memory.set_peer(peer)
+        // Staging that grew for a copy to the peer belongs to the peer's context, and would go with it.
+        if self.memory.peer.is_some() {
+            self.staging = Staging::default();
+        }
+        let main = &self.memory.stream;
+        let open = |peer: DeviceId| {
+            let peer = Stream::new(main.driver, main.driver.vendor.device(peer.index)?)?;
+            peer.enable_peer_access(main).and_then(|()| main.enable_peer_access(&peer)).map(|()| peer)
+        };
+        self.memory.peer = peer.map(open).transpose()?;
+        Ok(())
     }
 
     fn free(&mut self, buffer: Buffer) {
-        self.memory.streams.settle().ok();
+        self.memory.settle().ok();
         (self.plans, self.has_run) = Default::default();
-        self.memory.streams.enter(buffer.place()).ok();
+        self.memory.enter(buffer.place()).ok();
         self.memory.buffers.remove(buffer);
     }
 
     fn fill(&mut self, to: Span, pattern: [u8; 8]) -> Result<()> {
-        self.memory.fill(to, pattern)
+        if to.place().is_host() {
+            return self.memory.buffers.fill_on_host(to, pattern);
+        }
+        let (stream, start) = (self.memory.enter(to.place())?, self.memory.address(to)?);
+        // SAFETY: the words are inside the span, which is inside a buffer.
+        let set = |at, word, bytes: u64| unsafe { stream.set_words(at, word, bytes as usize / 4) };
+        let [even, odd]: [u32; 2] = bytemuck::cast(pattern);
+        if even == odd || to.bytes < 8 {
+            return set(start, even, to.bytes);
+        }
+        // The drivers set nothing wider than 32 bits.
+        set(start, even, 4).and_then(|()| set(start + 4, odd, 4))?;
+        doublings(8, to.bytes, u64::MAX).try_for_each(|(at, bytes)| {
+            // SAFETY: both ends are inside the span.
+            unsafe { stream.copy(Route::Within { from: start, to: start + at as usize }, bytes as usize) }
+        })
     }
 
     fn store(&mut self, to: Span, make: &mut dyn FnMut(&mut [u8])) -> Result<()> {
-        self.memory.store(to, make)
+        if to.place().is_host() {
+            return self.memory.buffers.host_bytes(to).map(make);
+        }
+        let (stream, at) = (self.memory.enter(to.place())?, self.memory.address(to)?);
+        let bytes = self.staging.idle(to.bytes, |room| stream.pin(room))?;
+        make(bytes);
+        self.memory.wait()?;
+        // SAFETY: the range is inside a buffer, and the bytes are not touched again before a wait.
+        unsafe { stream.copy(Route::Upload { from: bytes.as_ptr().cast(), to: at }, bytes.len()) }?;
+        self.staging.swap();
+        Ok(())
     }
 
     fn fetch(&mut self, from: Span) -> Result<&[u8]> {
-        self.memory.fetch(from)
+        if from.place().is_host() {
+            return Ok(self.memory.buffers.host_bytes(from)?);
+        }
+        let (stream, at) = (self.memory.enter(from.place())?, self.memory.address(from)?);
+        let bytes = self.staging.idle(from.bytes, |room| stream.pin(room))?;
+        // SAFETY: the range is inside a buffer, and `bytes` outlives the wait.
+        unsafe { stream.copy(Route::Download { from: at, to: bytes.as_mut_ptr().cast() }, bytes.len()) }?;
+        stream.wait()?;
+        Ok(bytes)
     }
 
     fn precompile(&mut self, steps: &[Step]) {
-        self.stream().enter().ok();
-        self.kernels.precompile(steps, &self.memory.streams.main, || {
+        self.memory.stream.enter().ok();
+        self.kernels.precompile(steps, &self.memory.stream, || {
             for step in steps {
                 // The library is opened before the routine's spans are refused.
                 if let Step::Library(routine) = step {
@@ -136,27 +200,29 @@ impl Backend for StreamBackend {
     }
 
     fn load_into(&mut self, slot: Slot, plan: &Plan) -> Result<()> {
-        self.stream().enter()?;
-        (self.plans[slot], self.has_run[slot]) = Default::default();
-        self.plans[slot] = Loaded::new(plan, |step| self.command(step))?;
+        self.memory.stream.enter()?;
+        self.plans.remove(&slot);
+        self.has_run.remove(&slot);
+        let loaded = Loaded::new(plan, |step| self.command(step))?;
+        self.plans.insert(slot, loaded);
         Ok(())
     }
 
     fn run(&mut self, how: Run) -> Result<Timing> {
         self.memory.buffers.flush_host_caches(how.flushes);
         self.prepare(how)?;
-        let stream = &self.memory.streams.main;
-        let holds = how.hold && self.has_run[how.slot] && !self.plans[how.slot].steps.iter().any(Command::waits);
+        let (stream, [start, end]) = (&self.memory.stream, &self.events);
+        let holds = how.hold && self.has_run.contains(&how.slot) && !how.steps(&self.plans).iter().any(|it| it.waits);
         let begun = Instant::now();
-        let mut commands = self.plans.timed(how).peekable();
+        let mut commands = how.executing(&self.plans).peekable();
         let stamp = |event| if how.timestamps { stream.record(event) } else { Ok(()) };
         // This enqueues so many more commands, and the last event if those were all.
         let mut go_on = |most| {
             self.enqueue(commands.by_ref().take(most))?;
             let is_over = commands.peek().is_none();
-            if is_over { stamp(&self.end) } else { Ok(()) }.map(|()| is_over)
+            if is_over { stamp(end) } else { Ok(()) }.map(|()| is_over)
         };
-        let mut begin = || stamp(&self.start).and_then(|()| go_on(hold::MOST_COMMANDS));
+        let mut begin = || stamp(start).and_then(|()| go_on(hold::MOST_COMMANDS));
         let is_over = match &self.hold {
             Some(hold) if holds => hold.during(stream, begin),
             _ => begin(),
@@ -166,31 +232,32 @@ impl Backend for StreamBackend {
         }
         stream.wait()?;
         let host = begun.elapsed();
-        self.has_run[how.slot] |= how.executions > 0;
-        let device = if how.timestamps { stream.elapsed(&self.start, &self.end)? } else { None };
+        self.has_run.extend((how.executions > 0).then_some(how.slot));
+        let device = if how.timestamps { stream.elapsed(start, end)? } else { None };
         Ok(Timing { host, device, ..Timing::default() })
     }
 
     fn free_memory(&self) -> Option<u64> {
-        self.memory.streams.enter(Place::Device).ok()?.free_memory()
+        self.memory.enter(Place::Device).ok()?.free_memory()
     }
 
     fn can_profile(&self) -> Result<()> {
-        self.libraries.can_profile()
+        self.libraries.profiler().map(drop)
     }
 
     fn trace(&mut self, flushes: u32) -> Result<Vec<Activity>> {
-        self.libraries.trace(&|| self.prepare(Run::preparation(flushes)), &|| self.execute())
+        self.prepare(Run::preparation(flushes))?;
+        (self.libraries.profiler()?.trace)(&|| self.execute())
     }
 
     fn read_counters(&mut self, flushes: u32, kernels: usize) -> Result<Vec<Counters>> {
-        let (stream, prepare) = (self.memory.streams.enter(Place::Device)?, || self.prepare(Run::preparation(flushes)));
-        self.libraries.read_counters(stream, kernels, &prepare, &|| self.execute())
+        let (stream, prepare) = (self.memory.enter(Place::Device)?, || self.prepare(Run::preparation(flushes)));
+        (self.libraries.profiler()?.read_counters)(stream.context, kernels, &prepare, &|| self.execute())
     }
 }
 
 impl Drop for StreamBackend {
     fn drop(&mut self) {
-        self.memory.streams.settle().ok();
+        self.memory.settle().ok();
     }
 }

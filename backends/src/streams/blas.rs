@@ -4,8 +4,7 @@ use std::{ffi::c_int, rc::Rc};
 
 use super::{
     driver::Address,
-    memory::Memory,
-    stream::{Stream, Work},
+    stream::{Memory, Stream, Work},
 };
 use crate::{
     Blas, Element, Error, Result, Span,
@@ -89,7 +88,7 @@ impl BlasHandle {
 
     /// Prepares a routine on the handle in `kept`, which `open` makes if there is none.
     pub fn prepare(kept: &mut Option<Rc<Self>>, open: Open, blas: Blas, memory: &Memory) -> Result<Work> {
-        let this = kept.take().map_or_else(|| open(&memory.streams.main).map(Rc::new), Ok)?;
+        let this = kept.take().map_or_else(|| open(&memory.stream).map(Rc::new), Ok)?;
         let this = Rc::clone(kept.insert(this));
         let (n, spans) = operands(blas)?;
         let n = c_int::try_from(n).map_err(|_| Error::Unsupported(format!("BLAS takes n up to {}", c_int::MAX)))?;

@@ -3,48 +3,44 @@
 use std::thread;
 
 use super::{
-    driver::{Address, Route},
-    memory::Memory,
-    stream::{Stream, Work},
+    driver::Route,
+    stream::{Memory, Stream, Work},
 };
 use crate::{Error, Place, Result, Span, Step};
 
-pub(super) enum Command {
-    Work(Work),
-    Copy(Transfer),
-    ConcurrentCopies(Vec<SideCopy>),
-    Zero { at: Address, bytes: usize },
+pub(super) struct Command {
+    pub enqueue: Work,
+    /// Whether enqueuing the command waits for the stream, which must then not be held.
+    pub waits: bool,
 }
 
 impl Command {
-    /// Whether enqueuing the command waits for the stream, which must then not be held.
-    pub fn waits(&self) -> bool {
-        matches!(self, Self::ConcurrentCopies(_) | Self::Copy(Transfer { is_pageable: true, .. }))
+    pub fn zero(span: Span, memory: &Memory) -> Result<Self> {
+        let at = memory.address(span)?;
+        // SAFETY: the range was found inside a buffer, and freeing one drops the commands.
+        let enqueue = Box::new(move |stream: &Stream| unsafe { stream.zero(at, span.bytes as usize) });
+        Ok(Self { enqueue, waits: false })
     }
 
-    pub fn enqueue(&self, stream: &Stream) -> Result<()> {
-        match *self {
-            Self::Work(ref work) => work(stream),
-            Self::Copy(ref transfer) => transfer.enqueue(stream),
-            Self::ConcurrentCopies(ref copies) => run_concurrently(copies, stream),
-            // SAFETY: the range was found inside a buffer, and freeing one drops the commands.
-            Self::Zero { at, bytes } => unsafe { stream.zero(at, bytes) },
-        }
+    pub fn copy(from: Span, to: Span, memory: &Memory) -> Result<Self> {
+        let transfer = Transfer::new(from, to, memory)?;
+        Ok(Self { waits: transfer.is_pageable, enqueue: Box::new(move |stream| transfer.enqueue(stream)) })
     }
 
     /// Gives each copy a stream of its own.
     pub fn concurrent_copies(steps: &[Step], memory: &Memory) -> Result<Self> {
         let copy = |step: &Step| {
             let (from, to) = step.as_copy()?;
-            let (transfer, sender) = (Transfer::new(from, to, memory)?, memory.streams.of(from.place())?);
+            let (transfer, sender) = (Transfer::new(from, to, memory)?, memory.stream_of(from.place())?);
             Ok(SideCopy { transfer, stream: Stream::new(sender.driver, sender.context.device)? })
         };
-        let copies = steps.iter().map(copy).collect();
-        memory.streams.main.enter().and(copies).map(Self::ConcurrentCopies)
+        let copies = steps.iter().map(copy).collect::<Result<Vec<_>>>();
+        let copies = memory.stream.enter().and(copies)?;
+        Ok(Self { enqueue: Box::new(move |main| run_concurrently(&copies, main)), waits: true })
     }
 }
 
-pub(super) struct Transfer {
+struct Transfer {
     route: Route,
     bytes: usize,
     /// The driver stages pageable memory in the calling thread, and waits for the stream as it goes.
@@ -52,11 +48,11 @@ pub(super) struct Transfer {
 }
 
 impl Transfer {
-    pub fn new(from: Span, to: Span, memory: &Memory) -> Result<Self> {
+    fn new(from: Span, to: Span, memory: &Memory) -> Result<Self> {
         use Place::{Device, Pageable, Peer, Pinned};
         let (to, places) = (to.with_bytes(from.bytes), [from.place(), to.place()]);
         let (at, on_host) = (|span| memory.address(span), |span| memory.buffers.host_pointer(span));
-        let with_context = |span: Span| Ok::<_, Error>((at(span)?, memory.streams.of(span.place())?.context));
+        let with_context = |span: Span| Ok::<_, Error>((at(span)?, memory.stream_of(span.place())?.context));
         let route = match places {
             [Device, Device] | [Peer, Peer] => Route::Within { from: at(from)?, to: at(to)? },
             [Device, Peer] | [Peer, Device] => Route::Across { from: with_context(from)?, to: with_context(to)? },
@@ -74,7 +70,7 @@ impl Transfer {
 }
 
 /// A copy with a stream of its own, on the device that sends, if one does.
-pub(super) struct SideCopy {
+struct SideCopy {
     transfer: Transfer,
     stream: Stream,
 }

@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_uint, c_void};
 
 use crate::{
-    Api, DeviceId, Error, Limits, Result, TensorMap,
+    Api, DeviceId, Error, Launch, Limits, Result, TensorMap,
     toolchain::{Handle, Statuses, Text, functions},
 };
 
@@ -74,23 +74,6 @@ pub(crate) enum Route {
     Across { from: (Address, Context), to: (Address, Context) },
 }
 
-#[derive(Clone, Copy)]
-pub(crate) struct LaunchConfig {
-    pub grid: [u32; 3],
-    pub block: [u32; 3],
-    pub shared_bytes: u32,
-    /// Whether the kernel is a user's own, so that no test has matched the arguments to it.
-    pub is_user_code: bool,
-}
-
-/// A kernel of a loaded module, and how it is to be launched.
-pub(crate) struct Function<'a> {
-    pub handle: Handle,
-    pub name: &'a str,
-    pub config: LaunchConfig,
-    pub argument_sizes: Vec<usize>,
-}
-
 /// The calls in which the two drivers differ.
 pub(crate) trait Vendor: Sync {
     /// The driver's own number for the device of this index.
@@ -126,7 +109,7 @@ pub(crate) trait Vendor: Sync {
     ///
     /// # Safety
     /// The function's module is loaded.
-    unsafe fn configure(&self, function: &Function, limits: Limits) -> Result<()>;
+    unsafe fn configure(&self, function: Handle, launch: &Launch, limits: Limits) -> Result<()>;
 
     /// The bytes of the kernel's argument that describes the matrix at `start`.
     fn encode_tensor_map(&self, _map: &TensorMap, _start: Address) -> Result<Vec<u8>> {

@@ -4,13 +4,10 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::{
-    driver::LaunchConfig,
-    kernels::Modules,
-    memory::Memory,
-    stream::{Pinned, Stream, Work},
-    target::Code,
+    kernels::Kernels,
+    stream::{Memory, Stream, Work},
 };
-use crate::{Argument, Error, Result};
+use crate::{Argument, Error, Launch, Result, memory::HostMemory};
 
 /// The most commands that are enqueued behind a hold. A held stream takes about a thousand, and then blocks.
 pub(super) const MOST_COMMANDS: usize = 512;
@@ -20,30 +17,29 @@ const PATIENCE_NANOSECONDS: u64 = 200_000_000;
 
 pub(super) struct Hold {
     kernel: Work,
-    flag: *mut u32,
-    _page: Pinned,
+    flag: HostMemory,
 }
 
 impl Hold {
     /// Gives `None` if the kernel needs a compiler, and there is neither one nor an entry in the cache.
-    pub fn new(modules: &mut Modules, memory: &Memory) -> Result<Option<Self>> {
-        let (stream, (code, tick_nanoseconds)) = (&memory.streams.main, modules.target.hold_kernel());
-        let needs_compiler = matches!(code, Code::Source(_));
-        let module = match modules.get(code, stream.driver) {
-            Err(Error::Unsupported(_)) if needs_compiler && modules.target.compiler().is_err() => return Ok(None),
+    pub fn new(kernels: &mut Kernels, memory: &Memory) -> Result<Option<Self>> {
+        let (launch, tick_nanoseconds) = kernels.target.compiler.hold_kernel();
+        let module = match kernels.module(&launch, memory.stream.driver) {
+            Err(Error::Unsupported(_)) if launch.is_generated() && kernels.target.compiler.identity().is_err() => {
+                return Ok(None);
+            }
             module => module?,
         };
-        let (mut page, flag) = stream.map(size_of::<u32>() as u64)?;
-        let arguments = [flag as u64, PATIENCE_NANOSECONDS / tick_nanoseconds].map(Argument::value).into();
-        let config = LaunchConfig { grid: [1; 3], block: [1; 3], shared_bytes: 0, is_user_code: false };
+        let (flag, address) = memory.stream.map(size_of::<u32>() as u64)?;
+        let arguments = [address as u64, PATIENCE_NANOSECONDS / tick_nanoseconds].map(Argument::value).into();
         // SAFETY: `hold` takes these two 64-bit values.
-        let kernel = unsafe { modules.bind((module, "hold"), config, arguments, memory) }?;
-        Ok(Some(Self { kernel, flag: page.as_mut_ptr().cast(), _page: page }))
+        let kernel = unsafe { kernels.bind(module, &Launch { arguments, ..launch }, memory) }?;
+        Ok(Some(Self { kernel, flag }))
     }
 
     fn set(&self, value: u32) {
         // SAFETY: the memory is page-aligned and ours until drop, and the host only stores atomically.
-        unsafe { AtomicU32::from_ptr(self.flag) }.store(value, Ordering::SeqCst);
+        unsafe { AtomicU32::from_ptr(self.flag.start().cast()) }.store(value, Ordering::SeqCst);
     }
 
     pub fn during<T>(&self, stream: &Stream, enqueue: impl FnOnce() -> Result<T>) -> Result<T> {

@@ -1,23 +1,22 @@
-//! Loads modules, and turns dispatches and launches into kernels that are ready to enqueue.
+//! Loads modules, and turns launches into kernels that are ready to enqueue.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashMap,
     ffi::{CString, c_int},
     ptr,
     rc::Rc,
+    sync::Arc,
 };
 
 use super::{
-    driver::{Driver, Function, LaunchConfig, Route},
-    memory::Memory,
-    stream::{Stream, Work},
-    target::{Code, Image, Target},
+    driver::{Driver, Route},
+    stream::{Memory, Stream, Work},
+    target::{Image, Target},
 };
 use crate::{
-    Argument, Dispatch, Error, Launch, Result, Step,
-    compile::{Arguments, Compiled, distinct_dispatches, on_all_cores},
+    Argument, Error, Language, Launch, Result, Step,
+    compile::{Arguments, on_all_cores},
     toolchain::Owned,
-    translate::{self, Signature},
 };
 
 /// Both drivers' status for a name that a module does not have.
@@ -47,43 +46,85 @@ impl Module {
     }
 }
 
-/// What has been loaded on one device.
-pub(super) struct Modules {
-    pub target: Box<dyn Target>,
-    loaded: HashMap<Code, Rc<Module>>,
-    /// What was compiled ahead, and is not yet loaded.
-    images: HashMap<Code, Image>,
+/// All that tells modules apart: the text, and the file, kernel and argument sizes of hand-written C++. The file
+/// matters, since the same text may include other files in another folder.
+type Key = (Arc<str>, Option<(Arc<str>, String, Vec<usize>)>);
+
+fn key(kernel: &Launch) -> Key {
+    let is_instance = matches!(kernel.language, Language::Cuda | Language::Hip);
+    let instance = is_instance.then(|| (kernel.source.path.clone(), kernel.entry.clone(), kernel.argument_sizes()));
+    (kernel.source.text.clone(), instance)
 }
 
-impl Modules {
-    pub fn get(&mut self, code: Code, driver: &Driver) -> Result<Rc<Module>> {
-        if let Some(module) = self.loaded.get(&code) {
-            return Ok(Rc::clone(module));
-        }
-        let image = self.images.remove(&code).map_or_else(|| self.target.image(&code), Ok)?;
-        let module = Rc::new(Module::load(driver, image)?);
-        Ok(Rc::clone(self.loaded.entry(code).or_insert(module)))
+/// What has been loaded on one device.
+pub(super) struct Kernels {
+    pub target: Target,
+    loaded: HashMap<Key, Rc<Module>>,
+    /// What was compiled ahead, and is not yet loaded.
+    images: HashMap<Key, Image>,
+}
+
+impl Kernels {
+    pub fn new(target: Target) -> Self {
+        Self { target, loaded: HashMap::new(), images: HashMap::new() }
     }
 
-    /// Binds a kernel of the module to its arguments.
+    /// Compiles the steps' kernels on all cores, while this thread does `meanwhile`.
+    pub fn precompile(&mut self, steps: &[Step], &Stream { driver, context, .. }: &Stream, meanwhile: impl FnOnce()) {
+        let compile = |step: &Step| {
+            let kernel = self.target.kernel(step).ok()??;
+            let image = self.target.image(&kernel).ok()?;
+            if kernel.language != Language::Ptx {
+                return Some((key(&kernel), image));
+            }
+            // To load PTX once leaves its machine code in the driver's own cache.
+            driver.vendor.enter(context).and_then(|()| Module::load(driver, image)).ok().and(None)
+        };
+        let images = on_all_cores(steps, compile, meanwhile);
+        self.images.extend(images);
+    }
+
+    pub fn module(&mut self, kernel: &Launch, driver: &Driver) -> Result<Rc<Module>> {
+        let key = key(kernel);
+        if let Some(module) = self.loaded.get(&key) {
+            return Ok(Rc::clone(module));
+        }
+        let image = self.images.remove(&key).map_or_else(|| self.target.image(kernel), Ok)?;
+        let module = Rc::new(Module::load(driver, image)?);
+        Ok(Rc::clone(self.loaded.entry(key).or_insert(module)))
+    }
+
+    pub fn launch(&mut self, mut launch: Launch, memory: &Memory) -> Result<Work> {
+        self.target.admit(&launch)?;
+        // A compiler's own messages name the file, and the driver's do not.
+        let in_file = |error| if launch.language == Language::Ptx { launch.in_file(error) } else { error };
+        let module = self.module(&launch, memory.stream.driver).map_err(in_file)?;
+        if !module.image.symbol.is_empty() {
+            launch.entry.clone_from(&module.image.symbol);
+        }
+        for argument in &mut launch.arguments {
+            if let Argument::TensorMap(map) = argument {
+                let start = memory.address(map.span)?;
+                *argument = Argument::Value(memory.stream.driver.vendor.encode_tensor_map(map, start)?);
+            }
+        }
+        // SAFETY: the translator derives a kernel's arguments from its parameters, and native code's author matches them.
+        unsafe { self.bind(module, &launch, memory) }.map_err(|error| launch.in_file(error))
+    }
+
+    /// Binds the launch's kernel, which is in the module, to its arguments.
     ///
     /// # Safety
-    /// `arguments` match the kernel's parameters in number and size. Only some drivers let that be checked.
-    pub unsafe fn bind(
-        &self,
-        (module, name): (Rc<Module>, &str),
-        config: LaunchConfig,
-        arguments: Vec<Argument>,
-        memory: &Memory,
-    ) -> Result<Work> {
-        let stream = &memory.streams.main;
+    /// The arguments match the kernel's parameters in number and size. Only some drivers let that be checked.
+    pub unsafe fn bind(&self, module: Rc<Module>, launch: &Launch, memory: &Memory) -> Result<Work> {
+        let (stream, name) = (&memory.stream, launch.entry.as_str());
         let upload = |bytes: &[u8]| {
             let copy = stream.alloc(bytes.len() as u64)?;
             // SAFETY: the copy has the length of `bytes`, which outlives the wait.
             unsafe { stream.copy(Route::Upload { from: bytes.as_ptr().cast(), to: copy.raw() }, bytes.len()) }?;
             stream.wait().map(|()| (copy.raw(), copy))
         };
-        let arguments = Arguments::new(arguments, |span| memory.address(span), upload)?;
+        let arguments = Arguments::new(&launch.arguments, |span| memory.address(span), upload)?;
 
         let Driver { calls, statuses, vendor, .. } = stream.driver;
         let (symbol, mut handle) =
@@ -93,11 +134,10 @@ impl Modules {
             NOT_FOUND => return Err(Error::Invalid(format!("it has no kernel `{name}`"))),
             status => statuses.check(status, &format!("finding the kernel `{name}`"))?,
         }
-        let function = Function { handle, name, config, argument_sizes: arguments.sizes() };
         // SAFETY: the module is loaded.
-        unsafe { vendor.configure(&function, self.target.translator().limits) }?;
+        unsafe { vendor.configure(handle, launch, self.target.translator.limits) }?;
 
-        let LaunchConfig { grid: [x, y, z], block: [width, height, depth], shared_bytes, .. } = config;
+        let Launch { grid: [x, y, z], block: [width, height, depth], shared_bytes, .. } = *launch;
         Ok(Box::new(move |stream: &Stream| {
             let (_loaded, launch, list, none) = (&module, calls.cuLaunchKernel, arguments.list(), ptr::null_mut());
             // SAFETY: the driver only reads the arguments, which the caller matched to the kernel.
@@ -106,77 +146,4 @@ impl Modules {
             statuses.check(status, "launching a kernel")
         }))
     }
-}
-
-pub(super) struct Kernels {
-    pub modules: Modules,
-    translated: Compiled<(Rc<Module>, Signature)>,
-}
-
-impl Kernels {
-    pub fn new(target: Box<dyn Target>) -> Self {
-        let modules = Modules { target, loaded: HashMap::new(), images: HashMap::new() };
-        Self { modules, translated: Compiled::new() }
-    }
-
-    /// Compiles the steps' kernels on all cores, while this thread does `meanwhile`.
-    pub fn precompile(&mut self, steps: &[Step], &Stream { driver, context, .. }: &Stream, meanwhile: impl FnOnce()) {
-        let target = &*self.modules.target;
-        let launches = steps.iter().filter(|step| matches!(step, Step::Launch(_)));
-        let launches: HashSet<_> = launches.filter_map(|step| target.code(step).ok()?).collect();
-        let dispatches = distinct_dispatches(steps).into_iter().map(Uncompiled::Wgsl);
-        let all: Vec<_> = launches.into_iter().map(Uncompiled::Native).chain(dispatches).collect();
-        let compile = |item: &Uncompiled| {
-            let code = match item {
-                Uncompiled::Native(code) => code.clone(),
-                Uncompiled::Wgsl(dispatch) => target.translate(dispatch).ok()?.0,
-            };
-            let image = target.image(&code).ok()?;
-            if matches!(code, Code::Source(_)) {
-                return Some((code, image));
-            }
-            // To load PTX once leaves its machine code in the driver's own cache.
-            driver.vendor.enter(context).and_then(|()| Module::load(driver, image)).ok().and(None)
-        };
-        let images = on_all_cores(&all, compile, meanwhile);
-        self.modules.images.extend(images);
-    }
-
-    pub fn dispatch(&mut self, dispatch: &Dispatch, memory: &Memory) -> Result<Work> {
-        let (module, signature) = self.translated.get(dispatch, || {
-            let (code, signature) = self.modules.target.translate(dispatch)?;
-            Ok((self.modules.get(code, memory.streams.main.driver)?, signature))
-        })?;
-        let (grid, block) = (dispatch.workgroups, signature.workgroup_size);
-        self.modules.target.admit_grid(grid, block)?;
-        let config = LaunchConfig { grid, block, shared_bytes: 0, is_user_code: false };
-        let arguments = translate::arguments(signature, dispatch)?;
-        // SAFETY: the translator wrote the parameters, and derived the arguments from them.
-        unsafe { self.modules.bind((Rc::clone(module), &signature.entry), config, arguments, memory) }
-    }
-
-    pub fn launch(&mut self, launch: &Launch, memory: &Memory) -> Result<Work> {
-        let &Launch { grid, block, shared_bytes, is_user_code, .. } = launch;
-        let (driver, code) = (memory.streams.main.driver, self.modules.target.launch_code(launch)?);
-        let in_file = |error: Error| error.in_file(&launch.source.path);
-        // A compiler's own messages name the file, and the driver's do not.
-        let is_ptx = matches!(code, Code::Ptx(_));
-        let module = self.modules.get(code, driver).map_err(|error| if is_ptx { in_file(error) } else { error })?;
-        let name = if is_ptx { &launch.entry } else { &module.image.symbol };
-        let encode = |argument: &Argument| match argument {
-            Argument::TensorMap(map) => {
-                driver.vendor.encode_tensor_map(map, memory.address(map.span)?).map(Argument::Value)
-            }
-            other => Ok(other.clone()),
-        };
-        let arguments = launch.arguments.iter().map(encode).collect::<Result<_>>()?;
-        let config = LaunchConfig { grid, block, shared_bytes, is_user_code };
-        // SAFETY: a launch is native code, and its author matches the arguments to it.
-        unsafe { self.modules.bind((Rc::clone(&module), name), config, arguments, memory) }.map_err(in_file)
-    }
-}
-
-enum Uncompiled<'a> {
-    Native(Code),
-    Wgsl(&'a Dispatch),
 }

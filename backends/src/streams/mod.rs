@@ -1,7 +1,7 @@
 //! The backend that CUDA and HIP share: commands on a stream, timed by events.
 //!
 //! HIP mirrors CUDA call for call, as hiprtc does NVRTC and rocBLAS does cuBLAS. Each table of functions here therefore
-//! has both names of each function. A vendor's folder supplies only what differs: [`Vendor`] for its driver, [`Target`]
+//! has both names of each function. A vendor's folder supplies only what differs: [`Vendor`] for its driver, [`Compiler`]
 //! for its compiler, and [`Libraries`] for its routines and its profiler.
 
 mod backend;
@@ -10,16 +10,12 @@ mod commands;
 mod driver;
 mod hold;
 mod kernels;
-mod libraries;
-mod memory;
 pub(crate) mod rtc;
 mod stream;
 mod target;
 
-pub(crate) use backend::StreamBackend;
+pub(crate) use backend::{Libraries, Pass, Profiler, StreamBackend};
 pub(crate) use blas::{BlasHandle, Gemm};
-pub(crate) use driver::{Address, Calls, Context, Driver, Flags, Function, Route, Vendor};
-pub(crate) use libraries::{Libraries, Pass};
-pub(crate) use memory::Memory;
-pub(crate) use stream::{Stream, Work};
-pub(crate) use target::{Code, Image, Target, Unit};
+pub(crate) use driver::{Address, Calls, Context, Driver, Flags, Route, Vendor};
+pub(crate) use stream::{Memory, Stream, Work};
+pub(crate) use target::{Compiler, Image, Target};

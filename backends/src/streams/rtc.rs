@@ -32,7 +32,7 @@ type Get<T> = unsafe extern "C" fn(Handle, *mut T) -> c_int;
 /// The two functions that read one output of a program: its size, and then its bytes.
 pub(crate) type Output = (Get<usize>, Get<c_char>);
 
-pub(crate) struct Compiler {
+pub(crate) struct Rtc {
     pub library: Library,
     /// The major and the minor version, as the library reports them.
     pub version: (c_int, c_int),
@@ -52,7 +52,7 @@ pub(crate) struct Request<'a> {
     pub output: Option<Output>,
 }
 
-struct Program<'a>(Handle, &'a Compiler);
+struct Program<'a>(Handle, &'a Rtc);
 
 impl Program<'_> {
     /// # Safety
@@ -77,7 +77,7 @@ impl Drop for Program<'_> {
     }
 }
 
-impl Compiler {
+impl Rtc {
     pub fn new(library: Library, statuses: Statuses) -> Result<Self> {
         let (calls, mut version) = (Calls::find_in(&library)?, (0, 0));
         // SAFETY: both pointers are to live integers.
@@ -113,13 +113,13 @@ impl Compiler {
                 return Err(refusal(format!("{error}: {}", text(&log))));
             }
             // An `extern "C"` kernel keeps its name, and not every release of hiprtc says so.
-            let lower = |entry: CString| {
+            let lower = |entry: &CString| {
                 let mut name = ptr::null();
                 let is_told = (calls.nvrtcGetLoweredName)(program.0, entry.as_ptr(), &raw mut name) == 0;
                 let lowered = (is_told && !name.is_null()).then(|| CStr::from_ptr(name));
-                lowered.filter(|name| !name.is_empty()).unwrap_or(&entry).to_string_lossy().into_owned()
+                lowered.filter(|name| !name.is_empty()).unwrap_or(entry).to_string_lossy().into_owned()
             };
-            let symbol = entry.clone().map(lower).unwrap_or_default();
+            let symbol = entry.as_ref().map(lower).unwrap_or_default();
             let bytes = program.read(request.output.unwrap_or((calls.nvrtcGetCUBINSize, calls.nvrtcGetCUBIN)))?;
             Ok(Image { symbol, bytes })
         }

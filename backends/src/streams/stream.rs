@@ -1,40 +1,21 @@
-//! A stream on one device, with the checked calls that allocate, move memory and read the clock.
+//! A stream on one device, with the checked calls that allocate, move memory and read the clock, and the buffers
+//! that its work reaches.
 
 use std::{
-    ffi::{c_int, c_uint, c_void},
-    ops::{Deref, DerefMut},
-    slice,
+    ffi::{c_int, c_uint},
     time::Duration,
 };
 
 use super::driver::{Address, Context, Driver, Route};
 use crate::{
-    Result,
+    Error, Place, Result, Span,
+    memory::{Buffers, HostMemory},
     toolchain::{Handle, Owned},
 };
 
 /// Puts a kernel or a routine on a stream. The closure owns whatever was prepared for that, and the backend drops it
 /// when any buffer is freed.
 pub(crate) type Work = Box<dyn Fn(&Stream) -> Result<()>>;
-
-/// Page-locked host memory, and its size.
-pub(crate) struct Pinned(Owned<*mut c_void>, usize);
-
-impl Deref for Pinned {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        // SAFETY: these are pages of the system's, in which every byte has some value, and ours until drop.
-        unsafe { slice::from_raw_parts(self.0.raw().cast(), self.1) }
-    }
-}
-
-impl DerefMut for Pinned {
-    fn deref_mut(&mut self) -> &mut [u8] {
-        // SAFETY: as above.
-        unsafe { slice::from_raw_parts_mut(self.0.raw().cast(), self.1) }
-    }
-}
 
 /// A queue on one device. Any thread may enter it. What it makes is used only while it is entered on the calling
 /// thread, and is dropped before it.
@@ -88,25 +69,28 @@ impl Stream {
         unsafe { statuses.own(&doing, |at| (calls.cuMemAlloc_v2)(at, bytes as usize), calls.cuMemFree_v2) }
     }
 
-    pub fn pin(&self, bytes: u64) -> Result<Pinned> {
+    pub fn pin(&self, bytes: u64) -> Result<HostMemory> {
         self.pin_with(bytes, self.driver.flags.pinned)
     }
 
-    fn pin_with(&self, bytes: u64, flags: c_uint) -> Result<Pinned> {
+    fn pin_with(&self, bytes: u64, flags: c_uint) -> Result<HostMemory> {
         let Driver { calls, statuses, .. } = self.driver;
         let (doing, bytes) = (format!("locking {bytes} bytes of host memory"), bytes as usize);
-        // SAFETY: the one frees what the other allocates. For no bytes it would give null.
-        let pages =
-            unsafe { statuses.own(&doing, |at| (calls.cuMemHostAlloc)(at, bytes.max(1), flags), calls.cuMemFreeHost) };
-        Ok(Pinned(pages?, bytes))
+        // SAFETY: the one frees what the other allocates, which for no bytes would be null. Those are pages of the
+        // system's, in which every byte has some value.
+        unsafe {
+            let pages =
+                statuses.own(&doing, |at| (calls.cuMemHostAlloc)(at, bytes.max(1), flags), calls.cuMemFreeHost)?;
+            Ok(HostMemory::new(pages.raw().cast(), bytes, pages))
+        }
     }
 
     /// Host memory that a running kernel can read, and its address on the device.
-    pub fn map(&self, bytes: u64) -> Result<(Pinned, Address)> {
+    pub fn map(&self, bytes: u64) -> Result<(HostMemory, Address)> {
         let Driver { calls, statuses, flags, .. } = self.driver;
         let pages = self.pin_with(bytes, flags.mapped)?;
         // SAFETY: the pages were allocated as mapped memory just above.
-        let locate = |at| unsafe { (calls.cuMemHostGetDevicePointer_v2)(at, pages.0.raw(), 0) };
+        let locate = |at| unsafe { (calls.cuMemHostGetDevicePointer_v2)(at, pages.start().cast(), 0) };
         statuses.ask("mapping host memory", locate).map(|address| (pages, address))
     }
 
@@ -138,25 +122,25 @@ impl Stream {
         self.driver.statuses.check(status, "filling")
     }
 
-    pub fn event(&self) -> Result<Event> {
+    pub fn event(&self) -> Result<Owned> {
         let Driver { calls, statuses, flags, .. } = self.driver;
         // SAFETY: the one destroys what the other creates.
         let with = |flags| unsafe {
             statuses.own("creating an event", |event| (calls.cuEventCreate)(event, flags), calls.cuEventDestroy_v2)
         };
-        with(flags.event).or_else(|_| with(0)).map(Event)
+        with(flags.event).or_else(|_| with(0))
     }
 
-    pub fn record(&self, event: &Event) -> Result<()> {
+    pub fn record(&self, event: &Owned) -> Result<()> {
         // SAFETY: the event and the stream are alive.
-        let status = unsafe { (self.driver.calls.cuEventRecord)(event.0.raw(), self.raw()) };
+        let status = unsafe { (self.driver.calls.cuEventRecord)(event.raw(), self.raw()) };
         self.driver.statuses.check(status, "recording an event")
     }
 
     /// The time between two events that have happened. `None` if the later one has the earlier timestamp.
-    pub fn elapsed(&self, start: &Event, end: &Event) -> Result<Option<Duration>> {
+    pub fn elapsed(&self, start: &Owned, end: &Owned) -> Result<Option<Duration>> {
         // SAFETY: the pointer is to a live number, and both events are alive.
-        let ask = |time| unsafe { (self.driver.calls.cuEventElapsedTime)(time, start.0.raw(), end.0.raw()) };
+        let ask = |time| unsafe { (self.driver.calls.cuEventElapsedTime)(time, start.raw(), end.raw()) };
         let milliseconds = self.driver.statuses.ask("reading the device's clock", ask)?;
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).ok())
     }
@@ -169,4 +153,36 @@ impl Drop for Stream {
     }
 }
 
-pub(crate) struct Event(Owned);
+/// A backend's buffers and streams. The streams come last, so that they are dropped after all that they have made.
+pub(crate) struct Memory {
+    pub buffers: Buffers<Owned<Address>>,
+    pub peer: Option<Stream>,
+    /// The stream that plans run on.
+    pub stream: Stream,
+}
+
+impl Memory {
+    /// Where a span starts, once it is known to lie inside a buffer on a device.
+    pub fn address(&self, span: Span) -> Result<Address> {
+        Ok(self.buffers.device.get(span)?.raw() + span.offset as usize)
+    }
+
+    /// The stream of the device that a place's memory belongs to.
+    pub fn stream_of(&self, place: Place) -> Result<&Stream> {
+        if place == Place::Peer { self.peer.as_ref().ok_or_else(Error::no_peer) } else { Ok(&self.stream) }
+    }
+
+    pub fn enter(&self, place: Place) -> Result<&Stream> {
+        self.stream_of(place).and_then(|stream| stream.enter().map(|()| stream))
+    }
+
+    /// Waits for both devices.
+    pub fn wait(&self) -> Result<()> {
+        self.peer.iter().chain([&self.stream]).try_for_each(Stream::wait)
+    }
+
+    /// Waits for both devices, and leaves the main stream entered.
+    pub fn settle(&self) -> Result<()> {
+        self.stream.enter().and_then(|()| self.wait())
+    }
+}

@@ -1,30 +1,32 @@
 //! Loads plans as commands, and submits them between two timestamps.
 
-use std::{mem, sync::Arc, time::Instant};
+use std::time::Instant;
 
 use wgpu::{BufferUsages, Features};
 
 use super::{
-    commands::{self, Command},
+    commands::{self, Command, Timestamps},
     devices,
     driver::Gpu,
     kernels::Pipeline,
     loop_cap::LoopCap,
     memory::Staging,
-    timestamps::Timestamps,
 };
 use crate::{
     Backend, Buffer, Device, Dispatch, Error, Kind, Limits, Place, Plan, Result, Run, Slot, Span, Step, Timing,
-    compile::{Compiled, distinct_dispatches, on_all_cores},
-    loaded::{Loaded, Plans, Slots},
+    compile::on_all_cores,
+    loaded::{Loaded, Plans},
     memory::Buffers,
 };
+
+/// Compiled programs, each with a dispatch that has that program.
+type Pipelines = Vec<(Dispatch, Pipeline)>;
 
 struct Wgpu {
     plans: Plans<Command>,
     /// A plan that stands in for the loaded one once, to see whether the driver cuts a loop short.
-    watched: Slots<Option<Loaded<Command>>>,
-    precompiled: Vec<(Dispatch, Arc<Pipeline>)>,
+    watched: Plans<Command>,
+    precompiled: Pipelines,
     /// Only pageable memory is the host's own here. Pinned memory is a buffer of wgpu's.
     buffers: Buffers<wgpu::Buffer>,
     staging: Staging,
@@ -39,8 +41,8 @@ pub(crate) fn open(device: &Device) -> Result<Box<dyn Backend>> {
     let adapter = devices::adapters(device.id.api).into_iter().nth(device.id.index);
     let gpu = Gpu::open(&adapter.ok_or_else(|| Error::Failed(format!("{} is gone", device.id)))?)?;
     let mut backend = Wgpu {
-        plans: Plans::default(),
-        watched: Slots::default(),
+        plans: Plans::new(),
+        watched: Plans::new(),
         precompiled: Vec::new(),
         buffers: Buffers::new(),
         staging: Staging::default(),
@@ -57,24 +59,26 @@ pub(crate) fn open(device: &Device) -> Result<Box<dyn Backend>> {
 }
 
 impl Wgpu {
-    fn dispatch(&self, compiled: &mut Compiled<Arc<Pipeline>>, dispatch: &Dispatch, watch: bool) -> Result<Command> {
+    fn dispatch(&self, compiled: &mut Pipelines, dispatch: &Dispatch, watch: bool) -> Result<Command> {
         self.loop_cap.map_or(Ok(()), |cap| cap.admit(dispatch))?;
         let watched = self.loop_cap.filter(|_| watch).map(|cap| cap.watched(dispatch));
         let dispatch = watched.as_ref().unwrap_or(dispatch);
-        let pipeline = compiled.get(dispatch, || {
-            if let Some((_, pipeline)) = self.precompiled.iter().find(|(known, _)| known.has_program_of(dispatch)) {
-                return Ok(Arc::clone(pipeline));
-            }
-            let program = if watched.is_some() { LoopCap::watched_program(dispatch) } else { dispatch.program() }?;
-            self.limits.admit(program.kernel(), dispatch.workgroups)?;
-            Pipeline::new(&self.gpu, program, dispatch.checks).map(Arc::new)
-        })?;
-        self.limits.admit(pipeline.program.kernel(), dispatch.workgroups)?;
-        Command::dispatch(&self.gpu, &self.buffers.device, pipeline, dispatch)
+        let bind = |pipeline: &Pipeline| {
+            self.limits.admit(pipeline.program.kernel(), dispatch.workgroups)?;
+            Command::dispatch(&self.gpu, &self.buffers.device, pipeline, dispatch)
+        };
+        let mut known = compiled.iter().chain(&self.precompiled);
+        if let Some((_, pipeline)) = known.find(|(known, _)| known.has_program_of(dispatch)) {
+            return bind(pipeline);
+        }
+        let program = if watched.is_some() { LoopCap::watched_program(dispatch) } else { dispatch.program() }?;
+        self.limits.admit(program.kernel(), dispatch.workgroups)?;
+        let pipeline = Pipeline::new(&self.gpu, program, dispatch.checks)?;
+        bind(&pipeline).inspect(|_| compiled.push((dispatch.clone(), pipeline)))
     }
 
     fn commands(&self, plan: &Plan, watch: bool) -> Result<Loaded<Command>> {
-        let mut compiled = Compiled::new();
+        let mut compiled = Pipelines::new();
         Loaded::new(plan, |step| match *step {
             Step::Dispatch(ref dispatch) => self.dispatch(&mut compiled, dispatch, watch),
             Step::Copy { from, to } => Command::copy(&self.gpu, &self.buffers, from, to),
@@ -87,18 +91,19 @@ impl Wgpu {
     }
 
     fn execute(&self, how: Run) -> Result<Timing> {
-        let (gpu, plans, steps) = (&self.gpu, &self.plans, &self.plans[how.slot].steps);
-        let prepare = || commands::execute(gpu, plans.untimed(how)).and_then(|()| gpu.wait());
+        let (gpu, plans, steps) = (&self.gpu, &self.plans, how.steps(&self.plans));
+        let prepare = || commands::execute(gpu, how.preparing(plans)).and_then(|()| gpu.wait());
         if !how.timestamps || !steps.iter().all(Command::is_recorded) {
             prepare()?;
             let begun = Instant::now();
-            commands::execute(gpu, plans.timed(how))?;
+            commands::execute(gpu, how.executing(plans))?;
             return Ok(Timing { host: begun.elapsed(), ..Timing::default() });
         }
         let can_stamp = steps.iter().all(Command::is_dispatch)
             || gpu.device.features().contains(Features::TIMESTAMP_QUERY_INSIDE_ENCODERS);
         let timestamps = self.timestamps.as_ref().filter(|_| can_stamp);
-        let timed = gpu.record(|encoder| commands::record(encoder, plans.timed(how), timestamps.map(|it| &it.queries)));
+        let timed =
+            gpu.record(|encoder| commands::record(encoder, how.executing(plans), timestamps.map(|it| &it.queries)));
 
         prepare()?;
         let begun = Instant::now();
@@ -156,38 +161,39 @@ impl Backend for Wgpu {
 
     fn precompile(&mut self, steps: &[Step]) {
         let (gpu, limits) = (&self.gpu, self.limits);
-        let compile = |&dispatch: &&Dispatch| {
-            let program =
-                dispatch.program().ok().filter(|it| limits.admit(it.kernel(), dispatch.workgroups).is_ok())?;
-            Some(Pipeline::new(gpu, program, dispatch.checks).map(|pipeline| (dispatch.clone(), Arc::new(pipeline))))
+        let compile = |step: &Step| {
+            let Step::Dispatch(dispatch) = step else { return None };
+            let program = dispatch.program().ok()?;
+            limits.admit(program.kernel(), dispatch.workgroups).ok()?;
+            Some((dispatch.clone(), Pipeline::new(gpu, program, dispatch.checks).ok()?))
         };
         let errors = gpu.errors();
-        let made = on_all_cores(&distinct_dispatches(steps), compile, || ());
+        let made = on_all_cores(steps, compile, || ());
         // wgpu does not say which pipeline an error is of, so after one none of them is sure to be sound.
         if gpu.errors() == errors {
-            self.precompiled.extend(made.into_iter().flatten());
+            self.precompiled.extend(made);
         }
     }
 
     fn load_into(&mut self, slot: Slot, plan: &Plan) -> Result<()> {
-        (self.plans[slot], self.watched[slot]) = Default::default();
-        self.plans[slot] = self.commands(plan, false)?;
+        self.plans.remove(&slot);
+        self.watched.remove(&slot);
+        self.plans.insert(slot, self.commands(plan, false)?);
         let is_unknown = |step: &Step| matches!(step, Step::Dispatch(Dispatch { loop_iterations: None, .. }));
         if self.loop_cap.is_some() && plan.restore.iter().chain(&plan.steps).any(is_unknown) {
-            self.watched[slot] = Some(self.commands(plan, true)?);
+            self.watched.insert(slot, self.commands(plan, true)?);
         }
         Ok(())
     }
 
     fn run(&mut self, how: Run) -> Result<Timing> {
         self.buffers.flush_host_caches(how.flushes);
-        let Some((watched, cap)) = self.watched[how.slot].take_if(|_| how.executions > 0).zip(self.loop_cap) else {
-            return self.execute(how);
-        };
+        let watched = if how.executions > 0 { self.watched.remove(&how.slot) } else { None };
+        let Some((watched, cap)) = watched.zip(self.loop_cap) else { return self.execute(how) };
         cap.reset(self)?;
-        let plain = mem::replace(&mut self.plans[how.slot], watched);
+        let plain = self.plans.insert(how.slot, watched);
         let timing = self.execute(how);
-        self.plans[how.slot] = plain;
+        self.plans.extend(plain.map(|plain| (how.slot, plain)));
         timing.and_then(|timing| cap.check(self).map(|()| timing))
     }
 

@@ -1,10 +1,13 @@
 //! Turns steps into commands with their bind groups, and records them between two timestamps.
 
-use std::num::NonZeroU64;
+use std::{num::NonZeroU64, time::Duration};
 
-use wgpu::{BindGroup, BindingResource, BufferBinding, CommandEncoder, ComputePipeline, QuerySet};
+use wgpu::{
+    BindGroup, BindingResource, Buffer, BufferBinding, BufferUsages, CommandEncoder, ComputePipeline, Features,
+    QuerySet,
+};
 
-use super::{driver::Gpu, kernels::Pipeline, pageable::Pageable};
+use super::{driver::Gpu, kernels::Pipeline};
 use crate::{
     Binding, Dispatch, Error, Place, Result, Span, Usage,
     memory::{Buffers, Table},
@@ -14,20 +17,15 @@ pub(super) enum Command {
     /// A pipeline with its bindings and its grid.
     Dispatch { pipeline: ComputePipeline, group: BindGroup, immediates: Vec<u8>, workgroups: [u32; 3] },
     /// A copy from the first span to the second.
-    Copy([(wgpu::Buffer, Span); 2]),
+    Copy([(Buffer, Span); 2]),
     /// A fill with zeroes.
-    Zero(wgpu::Buffer, Span),
+    Zero(Buffer, Span),
     /// A copy that the host executes, between submissions.
     Pageable(Pageable),
 }
 
 impl Command {
-    pub fn dispatch(
-        gpu: &Gpu,
-        buffers: &Table<wgpu::Buffer>,
-        compiled: &Pipeline,
-        dispatch: &Dispatch,
-    ) -> Result<Self> {
+    pub fn dispatch(gpu: &Gpu, buffers: &Table<Buffer>, compiled: &Pipeline, dispatch: &Dispatch) -> Result<Self> {
         let (mut bound, mut immediates) = (Vec::new(), Vec::new());
         for variable in compiled.program.kernel().resources().iter().map(|resource| resource.variable) {
             let least = variable.layout.least_bytes();
@@ -53,7 +51,7 @@ impl Command {
         gpu.status().map(|()| Self::Dispatch { pipeline, group, immediates, workgroups })
     }
 
-    pub fn copy(gpu: &Gpu, buffers: &Buffers<wgpu::Buffer>, from: Span, to: Span) -> Result<Self> {
+    pub fn copy(gpu: &Gpu, buffers: &Buffers<Buffer>, from: Span, to: Span) -> Result<Self> {
         let to = to.with_bytes(from.bytes);
         if !from.bytes.is_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT) {
             return Err(Error::Unsupported("wgpu has no copy of part of a 4-byte word".into()));
@@ -123,4 +121,73 @@ pub(super) fn record<'a>(
         }
     }
     stamps.into_iter().for_each(|stamps| encoder.write_timestamp(stamps, 1));
+}
+
+/// A copy between the device and memory that wgpu did not allocate. No command can reach that, so the host takes the
+/// bytes the rest of the way.
+pub(super) struct Pageable {
+    host: *mut [u8],
+    device: Buffer,
+    offset: u64,
+    /// The buffer that a download goes through. wgpu stages an upload itself.
+    readable: Option<Buffer>,
+}
+
+impl Pageable {
+    fn new(gpu: &Gpu, buffers: &Buffers<Buffer>, from: Span, to: Span) -> Result<Self> {
+        let (host, device, readable) = match [from.place(), to.place()] {
+            [Place::Pageable, Place::Device] => (from, to, None),
+            [Place::Device, Place::Pageable] => {
+                (to, from, Some(gpu.buffer(from.bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST)?))
+            }
+            places => return Err(Place::no_route(places)),
+        };
+        let host = buffers.host_pointer(host)?;
+        Ok(Self { host, device: buffers.device.get(device)?.clone(), offset: device.offset, readable })
+    }
+
+    /// Returns when the bytes have arrived.
+    fn execute(&self, gpu: &Gpu) -> Result<()> {
+        // SAFETY: the bytes are inside a buffer, freeing which drops this, and a run borrows the backend.
+        let host = unsafe { &mut *self.host };
+        let Some(readable) = &self.readable else { return gpu.write(&self.device, self.offset, host) };
+        let bytes = readable.size();
+        gpu.submit(|encoder| encoder.copy_buffer_to_buffer(&self.device, self.offset, readable, 0, bytes))?;
+        gpu.read(readable, |bytes| host.copy_from_slice(bytes))
+    }
+}
+
+const STAMP_BYTES: u64 = size_of::<[u64; 2]>() as u64;
+
+/// The two timestamps around the timed steps, and their way to the host.
+pub(super) struct Timestamps {
+    pub queries: QuerySet,
+    resolved: Buffer,
+    readable: Buffer,
+}
+
+impl Timestamps {
+    /// Gives `None` if the device has no clock.
+    pub fn new(gpu: &Gpu) -> Result<Option<Self>> {
+        if !gpu.device.features().contains(Features::TIMESTAMP_QUERY) {
+            return Ok(None);
+        }
+        let queries = wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: 2 };
+        Ok(Some(Self {
+            queries: gpu.device.create_query_set(&queries),
+            resolved: gpu.buffer(STAMP_BYTES, BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC)?,
+            readable: gpu.buffer(STAMP_BYTES, BufferUsages::MAP_READ | BufferUsages::COPY_DST)?,
+        }))
+    }
+
+    /// The queries are resolved in a later submission. In the same one, Metal can read them before they are written.
+    pub fn elapsed(&self, gpu: &Gpu) -> Result<Option<Duration>> {
+        gpu.submit(|encoder| {
+            encoder.resolve_query_set(&self.queries, 0..2, &self.resolved, 0);
+            encoder.copy_buffer_to_buffer(&self.resolved, 0, &self.readable, 0, STAMP_BYTES);
+        })?;
+        let [start, end]: [u64; 2] = gpu.read(&self.readable, bytemuck::pod_read_unaligned)?;
+        let seconds = end.checked_sub(start).map(|ticks| ticks as f64 * gpu.nanoseconds_per_tick() / 1e9);
+        Ok(seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()))
+    }
 }

@@ -107,14 +107,11 @@ fn absence(api: Api) -> Absence {
         Api::Metal if !cfg!(target_vendor = "apple") => Absence::new(api, "only macOS has it", None),
         Api::Dx12 if !cfg!(windows) => Absence::new(api, "only Windows has it", None),
         Api::Vulkan if cfg!(target_vendor = "apple") => Absence::new(api, "on macOS the GPU is under metal", None),
-        Api::Vulkan => Absence::new(
-            api,
-            "no loader (libvulkan.so.1, vulkan-1.dll), or no driver with a device",
-            Some(
-                "Install your GPU's driver; on Debian add libvulkan1, and libegl1 for NVIDIA's. \
-                 mesa-vulkan-drivers has AMD's, Intel's, and lavapipe for any CPU",
-            ),
-        ),
+        Api::Vulkan => {
+            let remedy = "Install your GPU's driver; on Debian add libvulkan1, and libegl1 for NVIDIA's. \
+                          mesa-vulkan-drivers has AMD's, Intel's, and lavapipe for any CPU";
+            Absence::new(api, "no loader (libvulkan.so.1, vulkan-1.dll), or no driver with a device", Some(remedy))
+        }
         _ => Absence::new(api, "no adapter was found", Some("Install your GPU's driver")),
     }
 }

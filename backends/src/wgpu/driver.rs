@@ -43,11 +43,9 @@ struct Errors {
 impl Gpu {
     pub fn open(adapter: &Adapter) -> Result<Self> {
         let timing = Features::TIMESTAMP_QUERY | Features::TIMESTAMP_QUERY_INSIDE_ENCODERS;
-        let wanted = SHADER_FEATURES
-            .iter()
-            .fold(timing | Features::MAPPABLE_PRIMARY_BUFFERS, |all, (feature, ..)| all | *feature);
+        let for_shaders = SHADER_FEATURES.iter().fold(Features::empty(), |all, (feature, ..)| all | *feature);
         let descriptor = wgpu::DeviceDescriptor {
-            required_features: adapter.features() & wanted,
+            required_features: adapter.features() & (for_shaders | timing | Features::MAPPABLE_PRIMARY_BUFFERS),
             required_limits: adapter.limits(),
             // SAFETY: the only one is cooperative matrices, and a pipeline admits just the shapes that are listed.
             experimental_features: unsafe { wgpu::ExperimentalFeatures::enabled() },
@@ -65,9 +63,7 @@ impl Gpu {
             }
         };
         let note_loss = note.clone();
-        device.set_device_lost_callback(move |_, message| {
-            note_loss(Error::Lost(format!("the device was lost: {message}")))
-        });
+        device.set_device_lost_callback(move |_, why| note_loss(Error::Lost(format!("the device was lost: {why}"))));
         device.on_uncaptured_error(Arc::new(move |error| {
             note(match error {
                 wgpu::Error::OutOfMemory { .. } => Error::Unsupported("the device is out of memory".into()),
@@ -132,8 +128,8 @@ impl Gpu {
         self.wait()
     }
 
-    pub fn submit(&self, commands: wgpu::CommandBuffer) -> Result<()> {
-        self.queue.submit([commands]);
+    pub fn submit(&self, record: impl FnOnce(&mut CommandEncoder)) -> Result<()> {
+        self.queue.submit([self.record(record)]);
         self.status()
     }
 

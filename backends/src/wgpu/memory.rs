@@ -28,11 +28,8 @@ pub(super) struct Staging {
 }
 
 fn sized<'a>(gpu: &Gpu, slot: &'a mut Option<Buffer>, bytes: u64, usage: BufferUsages) -> Result<&'a Buffer> {
-    let buffer = match slot.take().filter(|buffer| buffer.size() >= bytes) {
-        Some(buffer) => buffer,
-        None => gpu.buffer(room_for(bytes)?, usage)?,
-    };
-    Ok(slot.insert(buffer))
+    let kept = slot.take().filter(|buffer| buffer.size() >= bytes);
+    Ok(slot.insert(kept.map_or_else(|| gpu.buffer(room_for(bytes)?, usage), Ok)?))
 }
 
 /// Copies into a buffer that the host can write, once the device is done with it.
@@ -54,7 +51,7 @@ fn upload(gpu: &Gpu, writable: &mut Option<Buffer>, to: &Buffer, offset: u64, by
     }
     let writable = sized(gpu, writable, size, BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC)?;
     put(gpu, writable, bytes)?;
-    gpu.submit(gpu.record(|encoder| encoder.copy_buffer_to_buffer(writable, 0, to, offset, size)))
+    gpu.submit(|encoder| encoder.copy_buffer_to_buffer(writable, 0, to, offset, size))
 }
 
 impl Staging {
@@ -73,7 +70,7 @@ impl Staging {
         upload(gpu, &mut self.writable, to, offset, &seed)?;
         let most = bytes.min(crate::STAGING_BYTES / 2);
         let relay = sized(gpu, &mut self.relay, most, BufferUsages::COPY_SRC | BufferUsages::COPY_DST)?;
-        gpu.submit(gpu.record(|encoder| {
+        gpu.submit(|encoder| {
             let mut relayed = 0;
             for (at, length) in doublings(SEED, bytes, most) {
                 if length > relayed {
@@ -82,7 +79,7 @@ impl Staging {
                 }
                 encoder.copy_buffer_to_buffer(relay, 0, to, offset + at, length);
             }
-        }))
+        })
     }
 
     pub fn fetch(&mut self, gpu: &Gpu, from: &Buffer, Span { offset, bytes, .. }: Span) -> Result<&[u8]> {
@@ -93,7 +90,7 @@ impl Staging {
             return Ok(bytemuck::cast_slice::<u64, u8>(&[]));
         }
         let readable = sized(gpu, &mut self.readable, bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST)?;
-        gpu.submit(gpu.record(|encoder| encoder.copy_buffer_to_buffer(from, offset, readable, 0, bytes)))?;
+        gpu.submit(|encoder| encoder.copy_buffer_to_buffer(from, offset, readable, 0, bytes))?;
         gpu.map(readable, MapMode::Read, bytes)?;
         Ok(self.view.insert(readable.get_mapped_range(..bytes).map_err(unmappable)?))
     }

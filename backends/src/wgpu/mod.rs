@@ -7,8 +7,6 @@ mod driver;
 mod kernels;
 mod loop_cap;
 mod memory;
-mod pageable;
-mod timestamps;
 
 pub(crate) use backend::open;
 pub(crate) use devices::list;

@@ -12,7 +12,7 @@ use cudarc::{
 };
 
 use super::bindings::{check, library};
-use crate::{Activity, Error, Resources, Result};
+use crate::{Activity, Error, Resources, Result, streams::Pass};
 
 /// `KERNEL` runs kernels one at a time, as the one stream does anyway. `CONCURRENT_KERNEL` would add
 /// code to each block, and so lengthen a kernel of many short blocks.
@@ -81,7 +81,7 @@ unsafe extern "C" fn take_back(_: CUcontext, _: u32, buffer: *mut u8, _: usize, 
 }
 
 /// What the GPU did during `execute`, in order. `execute` waits for its work.
-pub(crate) fn trace(execute: impl FnOnce() -> Result<()>) -> Result<Vec<Activity>> {
+pub(crate) fn trace(execute: Pass) -> Result<Vec<Activity>> {
     // SAFETY: the functions have the header's types, and the callbacks are static.
     let traced = unsafe {
         let cupti = library()?;

@@ -11,7 +11,11 @@ use super::{
     bindings::{call, library},
     metrics::{Chip, Metrics},
 };
-use crate::{Counters, Error, Result};
+use crate::{
+    Counters, Error, Result,
+    cuda::driver::raw_context,
+    streams::{Context, Pass},
+};
 
 /// No chip that CUPTI 13.0 knows needs more than 50 passes.
 const MOST_PASSES: usize = 200;
@@ -83,7 +87,7 @@ impl Profiler {
     }
 
     /// Counts during `execute`, and says whether that was the last pass.
-    fn pass(&mut self, execute: impl FnOnce() -> Result<()>) -> Result<bool> {
+    fn pass(&mut self, execute: Pass) -> Result<bool> {
         // SAFETY: the object is enabled.
         unsafe {
             call!(RangeProfiler_Start { pRangeProfilerObject: self.object })?;
@@ -115,13 +119,8 @@ impl Drop for Profiler {
 }
 
 /// The counters of each of the `kernels` that `execute` launches. `prepare` comes before each pass.
-pub(crate) fn read_counters(
-    device: usize,
-    context: CUcontext,
-    kernels: usize,
-    prepare: impl Fn() -> Result<()>,
-    execute: impl Fn() -> Result<()>,
-) -> Result<Vec<Counters>> {
+pub(crate) fn read_counters(on: Context, kernels: usize, prepare: Pass, execute: Pass) -> Result<Vec<Counters>> {
+    let (device, context) = (on.device as usize, raw_context(on));
     // SAFETY: the symbol is only looked for.
     if unsafe { library()?.find::<*const ()>("cuptiRangeProfilerEnable") }.is_err() {
         return Err(Error::Unsupported("this CUPTI has no Range Profiler: install CUDA 12.6 or later".into()));
@@ -131,13 +130,12 @@ pub(crate) fn read_counters(
     let mut profiler = Profiler::new(context, &metrics, kernels)?;
     for _ in 0..MOST_PASSES {
         prepare()?;
-        if profiler.pass(&execute)? {
-            return match profiler.decode()? {
-                ranges if ranges == kernels => {
-                    (0..kernels).map(|at| metrics.evaluate(&profiler.readings, at)).collect()
-                }
-                ranges => Err(Error::Unsupported(format!("CUPTI counted {ranges} kernels, and traced {kernels}"))),
-            };
+        if profiler.pass(execute)? {
+            let ranges = profiler.decode()?;
+            if ranges != kernels {
+                return Err(Error::Unsupported(format!("CUPTI counted {ranges} kernels, and traced {kernels}")));
+            }
+            return (0..kernels).map(|at| metrics.evaluate(&profiler.readings, at)).collect();
         }
     }
     Err(Error::Unsupported(format!("CUPTI wanted more than {MOST_PASSES} passes")))
