@@ -72,6 +72,14 @@ fn what_naga_cannot_write_as_spirv_is_refused_there_alone() {
 }
 
 #[test]
+fn f64_is_refused_for_metal() {
+    let source = format!("enable wgpu_f64;{OUT}{}", main("out[t] = u32(f64(t));"));
+    let program = Shader::new("my.wgsl", source).program_of(&[]).unwrap();
+    let refusal = shade(&program, Shading::Msl, Checks::On).unwrap_err();
+    assert_eq!(refusal.to_string(), "my.wgsl: naga cannot write it as MSL: Metal has no f64");
+}
+
+#[test]
 fn a_browsers_enable_line_crlf_and_a_byte_order_mark_change_nothing() {
     let plain = format!("{OUT}{}", main("// é\nout[t] = subgroupAdd(t);"));
     let dress = |source: &str| format!("\u{feff}enable subgroups;\n{source}").replace('\n', "\r\n");

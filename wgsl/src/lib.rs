@@ -1,17 +1,6 @@
 //! WGSL's text to a validated [`Program`], and that to each dialect of C. Nothing here needs a driver.
 //!
-//! This crate is internal: nothing in it is part of crossflop's stable interface.
-//!
-//! | Module | Its job |
-//! |---|---|
-//! | `front` | Joins, specialises, parses and validates the text, with naga. |
-//! | `ir` | The translator's own form of a program. |
-//! | `lower` | Makes the IR from naga's module, and refuses what has no translation. |
-//! | `analysis` | Answers questions about the IR, and changes nothing. |
-//! | `passes` | Each maps the IR to the IR, and makes no text. |
-//! | `dialect` | A table for each target: what it has, and how it spells that. |
-//! | `print` | Spells the IR from a dialect's table. |
-//! | `shading` | SPIR-V, MSL and HLSL, which naga writes itself. |
+//! This crate is internal: nothing in it is part of crossflop's stable interface. `docs/architecture.md` has its stages.
 
 mod analysis;
 mod checks;
@@ -23,7 +12,6 @@ mod lower;
 mod passes;
 mod print;
 mod shading;
-mod signature;
 pub mod translate;
 
 pub use checks::Checks;

@@ -3,18 +3,12 @@
 //! The program is lowered to the IR, passes rewrite that until every part of it has a spelling in the dialect, and
 //! the printer spells it. What cannot be translated exactly is refused.
 
-use crate::{
-    checks::Checks,
-    error::{Error, Refusal, Result},
-    front::{Program, with_deep_stack},
-    lower::lower,
-    passes,
-    print::print,
-};
+use crate::{Checks, Error, Program, Result, error::Refusal, lower::lower, passes, print::print, with_deep_stack};
 pub use crate::{
     dialect::{C, CUDA, Dialect, HIP, OPENACC, OPENCL, OPENCL_NVIDIA, OPENMP},
+    ir::Parameter,
+    print::{Signature, Translation},
     shading::{Shading, admit_to_spirv, shade},
-    signature::{Parameter, Signature, Translation},
 };
 
 pub fn translate(program: &Program, dialect: &'static Dialect, checks: Checks) -> Result<Translation> {

@@ -3,9 +3,9 @@
 //! A variable counts as a whole: a store to one element writes the array, and needs its earlier value for the rest.
 //! A place that is passed by reference counts as both read and written, whatever the callee does with it.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, slice};
 
-use crate::ir::{Expr, Op, Statement, Variable};
+use crate::ir::{Expr, Op, Statement, Variable, descendants};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Access {
@@ -14,50 +14,38 @@ pub struct Access {
     pub is_written: bool,
 }
 
-#[derive(Default)]
-struct Accesses(HashMap<Variable, Access>);
+pub type Accesses = HashMap<Variable, Access>;
 
-impl Accesses {
-    /// Only a variable's first access decides whether it is live.
-    fn note(&mut self, variable: &Variable, is_live_in: bool) -> &mut Access {
-        self.0.entry(variable.clone()).or_insert(Access { is_live_in, is_written: false })
-    }
+/// Only a variable's first access decides whether it is live.
+fn note(found: &mut Accesses, variable: &Variable, is_live_in: bool, is_written: bool) {
+    found.entry(variable.clone()).or_insert(Access { is_live_in, is_written }).is_written |= is_written;
+}
 
-    fn write(&mut self, place: &Expr) {
-        if let Some(variable) = place.root().filter(|_| place.is_place()) {
-            self.note(variable, true).is_written = true;
-        }
+/// `is_written` says whether the expression's user may write it, if it is a place.
+fn note_expression(found: &mut Accesses, expression: &Expr, is_written: bool) {
+    if let Some(variable) = expression.root() {
+        note(found, variable, true, is_written && expression.is_place());
     }
-
-    fn expression(&mut self, expression: &Expr) {
-        match &expression.op {
-            Op::Variable(variable) => _ = self.note(variable, true),
-            Op::Load | Op::Part(_) | Op::Index => {}
-            _ => expression.operands.iter().for_each(|operand| self.write(operand)),
-        }
-        expression.operands.iter().for_each(|operand| self.expression(operand));
-    }
+    let writes_operands = !matches!(expression.op, Op::Load | Op::Part(_) | Op::Index);
+    expression.operands.iter().for_each(|operand| note_expression(found, operand, writes_operands));
 }
 
 /// The variables and named values that the block mentions in its expressions.
-pub fn accesses(block: &[Statement]) -> HashMap<Variable, Access> {
-    let mut accesses = Accesses::default();
+pub fn accesses(block: &[Statement]) -> Accesses {
+    let mut found = Accesses::new();
     for outermost in block {
         // Only a store that is under no condition is sure to replace its variable.
         if let Statement::Store { place, value } = outermost
             && let Op::Variable(variable) = &place.op
         {
-            accesses.expression(value);
-            accesses.note(variable, false);
+            note_expression(&mut found, value, false);
+            note(&mut found, variable, false, true);
         }
-        outermost.walk(&mut |statement| {
-            statement.expressions().into_iter().for_each(|expression| accesses.expression(expression));
-            if let Statement::Store { place, .. } = statement {
-                accesses.write(place);
-            }
-        });
+        // The only place that is a whole expression of a statement is that of a store.
+        let expressions = descendants(slice::from_ref(outermost)).flat_map(Statement::expressions);
+        expressions.for_each(|expression| note_expression(&mut found, expression, true));
     }
-    accesses.0
+    found
 }
 
 /// Whether the block itself takes a value from the variable, by a load or an atomic. Its callees are not searched.
@@ -66,7 +54,7 @@ pub fn loads_from(block: &[Statement], variable: &Variable) -> bool {
         matches!(it.op, Op::Load | Op::Atomic(_) | Op::CooperativeLoad { .. })
             && it.operands[0].root() == Some(variable)
     };
-    block.iter().any(|statement| statement.any_expression(&loads))
+    descendants(block).any(|statement| statement.evaluates(loads))
 }
 
 #[cfg(test)]
@@ -84,7 +72,7 @@ mod tests {
             Statement::store(&updated, updated.load()),
             Statement::store(guarded, replaced.load()).when(true.into()),
             Statement::store(partial.part(0), 1),
-            Statement::Evaluate(Expr::new(Op::Call(FunctionId(0)), Type::Void, [passed.part(1)])),
+            Statement::effect(Op::Call(FunctionId(0)), [passed.part(1)]),
         ]);
         let found = variables.map(|variable| found[&variable]);
         assert_eq!(found.map(|it| it.is_live_in), [false, true, true, true, true, true]);

@@ -1,34 +1,19 @@
 //! The jumps by which control may leave a statement, other than to the next one.
 
-use crate::ir::Statement;
+use crate::ir::Statement as S;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Exits {
-    pub breaks: bool,
-    pub continues: bool,
-    pub returns: bool,
-}
-
-impl Exits {
-    pub fn of(statement: &Statement) -> Self {
-        let inside = statement.blocks().into_iter().flatten().map(Self::of).fold(Self::default(), |a, b| Self {
-            breaks: a.breaks || b.breaks,
-            continues: a.continues || b.continues,
-            returns: a.returns || b.returns,
-        });
-        match statement {
-            Statement::Break => Self { breaks: true, ..inside },
-            Statement::Continue => Self { continues: true, ..inside },
-            Statement::Return(_) => Self { returns: true, ..inside },
-            Statement::Loop { .. } => Self { breaks: false, continues: false, ..inside },
-            Statement::Switch { .. } => Self { breaks: false, ..inside },
-            Statement::Inlined(_) => Self { returns: false, ..inside },
-            _ => inside,
+/// Whether a `Break`, a `Continue` or a `Return`, whichever `jump` is, may leave the statement.
+pub fn is_left_by(statement: &S, jump: &S) -> bool {
+    match (statement, jump) {
+        (S::Break, S::Break) | (S::Continue, S::Continue) | (S::Return(_), S::Return(_)) => true,
+        (S::Loop { .. }, S::Break | S::Continue) | (S::Switch { .. }, S::Break) | (S::Inlined(_), S::Return(_)) => {
+            false
         }
+        _ => statement.blocks().into_iter().flatten().any(|inner| is_left_by(inner, jump)),
     }
 }
 
 /// Whether the only way out of a statement is to the next one.
-pub fn has_single_exit(statement: &Statement) -> bool {
-    Exits::of(statement) == Exits::default()
+pub fn has_single_exit(statement: &S) -> bool {
+    ![S::Break, S::Continue, S::Return(None)].iter().any(|jump| is_left_by(statement, jump))
 }

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 
 use naga::BinaryOperator;
 
-use crate::ir::{BuiltIn, Expr, Op, Space, Statement, Variable};
+use crate::ir::{BuiltIn, Expr, Op, Space, Statement, Variable, descendants};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Variation {
@@ -30,14 +30,13 @@ pub struct Uniformity {
 impl Uniformity {
     pub fn new(body: &[Statement]) -> Self {
         let mut known = Self::default();
-        let mut visit = |statement: &Statement| {
-            let Statement::Declare(variable, Some(value)) = statement else { return };
+        for statement in descendants(body) {
+            let Statement::Declare(variable, Some(value)) = statement else { continue };
             known.wholes.insert(variable.clone(), known.of(value));
             for (at, part) in (0..).zip(&value.operands).filter(|_| matches!(value.op, Op::Compose)) {
                 known.parts.insert((variable.clone(), at), known.of(part));
             }
-        };
-        body.iter().for_each(|statement| statement.walk(&mut visit));
+        }
         known
     }
 

@@ -1,6 +1,6 @@
 //! GNU C, for a processor with no workgroups of its own; and the same under OpenMP's or OpenACC's directives.
 
-use super::table::{Atomics, Bits, Dialect, Half, Loops, Offload};
+use super::{Atomics, Dialect, Offload};
 
 pub static C: Dialect = Dialect {
     name: "C",
@@ -21,6 +21,7 @@ pub static C: Dialect = Dialect {
     hides_constant_lists: false,
     math_prefix: "__builtin_",
     f32_suffix: "f",
+    // C lets no compiler drop a `for (;;)`. C++ does.
     loop_guard: None,
     opaque: None,
     local_id: [""; 3],
@@ -30,25 +31,21 @@ pub static C: Dialect = Dialect {
     storage_barrier: "",
     has_ptx: false,
     workgroup_address: "",
-    bits: Bits {
-        of_float: ["float_bits", "double_bits"],
-        as_float: ["float_with", "double_with"],
-        leading_zeros: ["word_zeros", "long_zeros"],
-        ones: ["__builtin_popcount", "__builtin_popcountll"],
-        reversed: None,
-    },
+    bits_of_float: ["float_bits", "double_bits"],
+    float_of_bits: ["float_with", "double_with"],
+    leading_zeros: ["word_zeros", "long_zeros"],
+    count_ones: ["__builtin_popcount", "__builtin_popcountll"],
+    reverse_bits: None,
     // By integer steps and selections, which every target has and which vectorise.
-    half: Half {
-        widen: "const u32 rest = (a & 0x7fffu) << 13;\n\
-            const u32 tiny = float_bits(float_with(rest + 0x38800000u) - 0x1p-14f);\n\
-            const u32 size = rest < 0x00800000u ? tiny : rest < 0x0f800000u ? rest + 0x38000000u : rest | 0x7f800000u;\n\
-            return float_with((a & 0x8000u) << 16 | size);",
-        narrow: "const u32 bits = float_bits(a), rest = bits & 0x7fffffffu;\n\
-            const u32 tiny = float_bits(float_with(rest) + 0.5f) - 0x3f000000u;\n\
-            const u32 normal = (rest - 0x37fff001u + (rest >> 13 & 1u)) >> 13;\n\
-            const u32 huge = rest > 0x7f800000u ? 0x7e00u : 0x7c00u;\n\
-            return (bits >> 16 & 0x8000u) | (rest < 0x38800000u ? tiny : rest < 0x47800000u ? normal : huge);",
-    },
+    widen_f16: "const u32 rest = (a & 0x7fffu) << 13;\n\
+        const u32 tiny = float_bits(float_with(rest + 0x38800000u) - 0x1p-14f);\n\
+        const u32 size = rest < 0x00800000u ? tiny : rest < 0x0f800000u ? rest + 0x38000000u : rest | 0x7f800000u;\n\
+        return float_with((a & 0x8000u) << 16 | size);",
+    narrow_to_f16: "const u32 bits = float_bits(a), rest = bits & 0x7fffffffu;\n\
+        const u32 tiny = float_bits(float_with(rest) + 0.5f) - 0x3f000000u;\n\
+        const u32 normal = (rest - 0x37fff001u + (rest >> 13 & 1u)) >> 13;\n\
+        const u32 huge = rest > 0x7f800000u ? 0x7e00u : 0x7c00u;\n\
+        return (bits >> 16 & 0x8000u) | (rest < 0x38800000u ? tiny : rest < 0x47800000u ? normal : huge);",
     atomics: Atomics {
         enable_wide: "",
         prefix: ["atomic_"; 2],
@@ -59,7 +56,8 @@ pub static C: Dialect = Dialect {
         has_loads: true,
     },
     subgroups: None,
-    loops: Some(Loops::OnOneThread),
+    is_looped: true,
+    offload: None,
 };
 
 /// GCC's PTX has no volatile load, so a plain one could come from a stale cache.
@@ -69,7 +67,7 @@ const OFFLOADED: Dialect = Dialect { atomics: Atomics { unshared_prefix: None, h
 /// each would meet in its runtime's barriers: on an H100 that ran a triad at 40 GB/s, and this at 1,300.
 pub static OPENMP: Dialect = Dialect {
     name: "C with OpenMP",
-    loops: Some(Loops::Offloaded(Offload {
+    offload: Some(Offload {
         teams: |pointers, values, _| {
             format!(
                 "#pragma omp target teams distribute parallel for device(device) num_teams((teams + 7u) / 8u) \
@@ -80,13 +78,13 @@ pub static OPENMP: Dialect = Dialect {
         outlines_phases: true,
         most_lanes_with_atomics: Some(32),
         table: |name| format!("#pragma omp declare target({name})\n"),
-    })),
+    }),
     ..OFFLOADED
 };
 
 pub static OPENACC: Dialect = Dialect {
     name: "C with OpenACC",
-    loops: Some(Loops::Offloaded(Offload {
+    offload: Some(Offload {
         teams: |pointers, values, invocations| {
             format!(
                 "#pragma acc parallel loop gang num_gangs(teams) vector_length({}) \
@@ -98,54 +96,45 @@ pub static OPENACC: Dialect = Dialect {
         outlines_phases: false,
         most_lanes_with_atomics: None,
         table: |name| format!("#pragma acc declare copyin({name})\n"),
-    })),
+    }),
     ..OFFLOADED
 };
 
 /// C's own `fmin` and `fmax` are calls on x86, which would keep a loop from being vectorised.
 ///
 /// No argument has a name that a macro declares. An argument with a comma between braces is in parentheses.
-const MACROS: &[(&str, &str)] = &[
-    ("min", "(a, b) ({ const u32 lhs = (a), rhs = (b); lhs < rhs ? lhs : rhs; })"),
-    ("fminf", "(a, b) ({ const float lhs = (a), rhs = (b); (lhs < rhs) | (rhs != rhs) ? lhs : rhs; })"),
-    ("fmaxf", "(a, b) ({ const float lhs = (a), rhs = (b); (lhs > rhs) | (rhs != rhs) ? lhs : rhs; })"),
-    ("fmin", "(a, b) ({ const double lhs = (a), rhs = (b); (lhs < rhs) | (rhs != rhs) ? lhs : rhs; })"),
-    ("fmax", "(a, b) ({ const double lhs = (a), rhs = (b); (lhs > rhs) | (rhs != rhs) ? lhs : rhs; })"),
-    ("rsqrtf", "(a) (1.0f / __builtin_sqrtf(a))"),
-    ("rsqrt", "(a) (1.0 / __builtin_sqrt(a))"),
-    ("float_bits", "(a) ((union { float from; u32 to; }){a}).to"),
-    ("float_with", "(a) ((union { u32 from; float to; }){a}).to"),
-    ("double_bits", "(a) ((union { double from; long long to; }){a}).to"),
-    ("double_with", "(a) ((union { u64 from; double to; }){a}).to"),
-    ("word_zeros", "(a) ({ const u32 word = (a); word ? __builtin_clz(word) : 32; })"),
-    ("long_zeros", "(a) ({ const u64 word = (a); word ? __builtin_clzll(word) : 64; })"),
-    ("atomic_add", "(p, a) __atomic_fetch_add(p, a, __ATOMIC_RELAXED)"),
-    ("atomic_and", "(p, a) __atomic_fetch_and(p, a, __ATOMIC_RELAXED)"),
-    ("atomic_or", "(p, a) __atomic_fetch_or(p, a, __ATOMIC_RELAXED)"),
-    ("atomic_xor", "(p, a) __atomic_fetch_xor(p, a, __ATOMIC_RELAXED)"),
-    ("atomic_exchange", "(p, a) __atomic_exchange_n(p, a, __ATOMIC_RELAXED)"),
-    ("atomic_min", "(p, a) atomic_if(p, a, <)"),
-    ("atomic_max", "(p, a) atomic_if(p, a, >)"),
-    (
-        "atomic_if",
-        "(p, a, beats) ({ __auto_type cell = (p); __typeof__(*cell) given = (a), held = __atomic_fetch_or(cell, 0, 0); \\\n    \
-         while (given beats held && !__atomic_compare_exchange_n(cell, &held, given, 0, 0, 0)); held; })",
-    ),
-    (
-        "atomic_replace",
-        "(p, b, a) ({ __auto_type cell = (p); __typeof__(*cell) held = (b); \\\n    \
-         __atomic_compare_exchange_n(cell, &held, a, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED); held; })",
-    ),
-    ("unshared_add", "(p, a) unshared(p, a, held + given)"),
-    ("unshared_and", "(p, a) unshared(p, a, held & given)"),
-    ("unshared_or", "(p, a) unshared(p, a, held | given)"),
-    ("unshared_xor", "(p, a) unshared(p, a, held ^ given)"),
-    ("unshared_exchange", "(p, a) unshared(p, a, given)"),
-    ("unshared_min", "(p, a) unshared(p, a, given < held ? given : held)"),
-    ("unshared_max", "(p, a) unshared(p, a, given > held ? given : held)"),
-    ("unshared_replace", "(p, b, a) unshared(p, a, held == (b) ? given : held)"),
-    (
-        "unshared",
-        "(p, a, next) ({ __auto_type cell = (p); __typeof__(*cell) given = (a), held = *cell; *cell = next; held; })",
-    ),
-];
+const MACROS: &str = r"
+#define min(a, b) ({ const u32 lhs = (a), rhs = (b); lhs < rhs ? lhs : rhs; })
+#define fminf(a, b) ({ const float lhs = (a), rhs = (b); (lhs < rhs) | (rhs != rhs) ? lhs : rhs; })
+#define fmaxf(a, b) ({ const float lhs = (a), rhs = (b); (lhs > rhs) | (rhs != rhs) ? lhs : rhs; })
+#define fmin(a, b) ({ const double lhs = (a), rhs = (b); (lhs < rhs) | (rhs != rhs) ? lhs : rhs; })
+#define fmax(a, b) ({ const double lhs = (a), rhs = (b); (lhs > rhs) | (rhs != rhs) ? lhs : rhs; })
+#define rsqrtf(a) (1.0f / __builtin_sqrtf(a))
+#define rsqrt(a) (1.0 / __builtin_sqrt(a))
+#define float_bits(a) ((union { float from; u32 to; }){a}).to
+#define float_with(a) ((union { u32 from; float to; }){a}).to
+#define double_bits(a) ((union { double from; long long to; }){a}).to
+#define double_with(a) ((union { u64 from; double to; }){a}).to
+#define word_zeros(a) ({ const u32 word = (a); word ? __builtin_clz(word) : 32; })
+#define long_zeros(a) ({ const u64 word = (a); word ? __builtin_clzll(word) : 64; })
+#define atomic_add(p, a) __atomic_fetch_add(p, a, __ATOMIC_RELAXED)
+#define atomic_and(p, a) __atomic_fetch_and(p, a, __ATOMIC_RELAXED)
+#define atomic_or(p, a) __atomic_fetch_or(p, a, __ATOMIC_RELAXED)
+#define atomic_xor(p, a) __atomic_fetch_xor(p, a, __ATOMIC_RELAXED)
+#define atomic_exchange(p, a) __atomic_exchange_n(p, a, __ATOMIC_RELAXED)
+#define atomic_min(p, a) atomic_if(p, a, <)
+#define atomic_max(p, a) atomic_if(p, a, >)
+#define atomic_if(p, a, beats) ({ __auto_type cell = (p); __typeof__(*cell) given = (a), held = __atomic_fetch_or(cell, 0, 0); \
+    while (given beats held && !__atomic_compare_exchange_n(cell, &held, given, 0, 0, 0)); held; })
+#define atomic_replace(p, b, a) ({ __auto_type cell = (p); __typeof__(*cell) held = (b); \
+    __atomic_compare_exchange_n(cell, &held, a, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED); held; })
+#define unshared_add(p, a) unshared(p, a, held + given)
+#define unshared_and(p, a) unshared(p, a, held & given)
+#define unshared_or(p, a) unshared(p, a, held | given)
+#define unshared_xor(p, a) unshared(p, a, held ^ given)
+#define unshared_exchange(p, a) unshared(p, a, given)
+#define unshared_min(p, a) unshared(p, a, given < held ? given : held)
+#define unshared_max(p, a) unshared(p, a, given > held ? given : held)
+#define unshared_replace(p, b, a) unshared(p, a, held == (b) ? given : held)
+#define unshared(p, a, next) ({ __auto_type cell = (p); __typeof__(*cell) given = (a), held = *cell; *cell = next; held; })
+";

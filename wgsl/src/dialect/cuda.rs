@@ -2,31 +2,34 @@
 
 use naga::Scalar;
 
-use super::table::{Atomics, Bits, Dialect, Half, PTX_HALF, Subgroups};
+use super::{Atomics, C, Dialect, Subgroups};
+
+pub(super) const WARPS: Subgroups = Subgroups {
+    size: "32u",
+    lanes: Scalar::U32,
+    lane: r#"u32 lane; asm("mov.u32 %0, %%laneid;" : "=r"(lane)); return lane;"#,
+    active: "return __activemask();",
+    ballot: "return __ballot_sync(active, a);",
+    shuffle: "return __shfl_sync(active, a, from);",
+    barrier: "__syncwarp(active);",
+    may_stay_apart: true,
+};
 
 pub static CUDA: Dialect = Dialect {
     name: "CUDA C",
     preamble: "",
-    macros: &[],
-    long: "long long",
-    enable_f64: "",
+    macros: "",
     kernel: |[x, y, z]| {
         format!("extern \"C\" __global__ void __launch_bounds__({})", x.saturating_mul(y).saturating_mul(z))
     },
     function: "static __device__ __forceinline__",
     table: "static __device__ const",
-    storage_pointer: "",
-    workgroup_pointer: "",
     workgroup_variable: "__shared__ ",
     restrict: "__restrict__",
-    native_vectors: false,
     aligned: |bytes| format!("alignas({bytes})"),
     aggregate: |name, members| format!("{name}{{{members}}}"),
-    hides_constant_lists: false,
     math_prefix: "",
-    f32_suffix: "f",
     loop_guard: Some(r#"asm volatile("")"#),
-    opaque: None,
     local_id: ["threadIdx.x", "threadIdx.y", "threadIdx.z"],
     workgroup_id: ["blockIdx.x", "blockIdx.y", "blockIdx.z"],
     workgroup_count: ["gridDim.x", "gridDim.y", "gridDim.z"],
@@ -34,34 +37,23 @@ pub static CUDA: Dialect = Dialect {
     storage_barrier: "__syncthreads();",
     has_ptx: true,
     workgroup_address: "__cvta_generic_to_shared",
-    bits: Bits {
-        of_float: ["__float_as_uint", "__double_as_longlong"],
-        as_float: ["__uint_as_float", "__longlong_as_double"],
-        leading_zeros: ["__clz", "__clzll"],
-        ones: ["__popc", "__popcll"],
-        reversed: Some(["__brev", "__brevll"]),
-    },
-    half: PTX_HALF,
+    bits_of_float: ["__float_as_uint", "__double_as_longlong"],
+    float_of_bits: ["__uint_as_float", "__longlong_as_double"],
+    leading_zeros: ["__clz", "__clzll"],
+    count_ones: ["__popc", "__popcll"],
+    reverse_bits: Some(["__brev", "__brevll"]),
+    widen_f16: r#"f32 b; asm("cvt.f32.f16 %0, %1;" : "=f"(b) : "h"(a)); return b;"#,
+    narrow_to_f16: r#"f16 b; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(b) : "f"(a)); return b;"#,
     atomics: Atomics {
-        enable_wide: "",
         prefix: ["atomic"; 2],
         unshared_prefix: None,
         names: ["Add", "And", "Or", "Xor", "Min", "Max", "Exch", "CAS"],
-        qualifier: "",
         adds_floats: true,
-        has_loads: true,
+        ..C.atomics
     },
-    subgroups: Some(Subgroups {
-        size: "32u",
-        lanes: Scalar::U32,
-        lane: r#"u32 lane; asm("mov.u32 %0, %%laneid;" : "=r"(lane)); return lane;"#,
-        active: "return __activemask();",
-        ballot: "return __ballot_sync(active, a);",
-        shuffle: "return __shfl_sync(active, a, from);",
-        barrier: "__syncwarp(active);",
-        may_stay_apart: true,
-    }),
-    loops: None,
+    subgroups: Some(WARPS),
+    is_looped: false,
+    ..C
 };
 
 pub static HIP: Dialect = Dialect {
@@ -69,10 +61,8 @@ pub static HIP: Dialect = Dialect {
     preamble: "#ifndef __HIPCC_RTC__\n#include <hip/hip_runtime.h>\n#endif\n",
     opaque: Some(r#"asm volatile("" : "+v"(a)); return a;"#),
     has_ptx: false,
-    half: Half {
-        widen: "return (f32)__builtin_bit_cast(_Float16, a);",
-        narrow: "return __builtin_bit_cast(f16, (_Float16)a);",
-    },
+    widen_f16: "return (f32)__builtin_bit_cast(_Float16, a);",
+    narrow_to_f16: "return __builtin_bit_cast(f16, (_Float16)a);",
     subgroups: Some(Subgroups {
         size: "(u32)warpSize",
         lanes: Scalar::U64,

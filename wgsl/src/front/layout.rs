@@ -120,11 +120,8 @@ pub(super) fn layouts(module: &Module) -> Vec<Option<Arc<Layout>>> {
             }
             TypeInner::Struct { ref members, span } => {
                 let member = |it: &naga::StructMember| {
-                    Some(Member {
-                        name: it.name.clone()?,
-                        offset: it.offset.into(),
-                        layout: known[it.ty.index()].clone()?,
-                    })
+                    let layout = known[it.ty.index()].clone()?;
+                    Some(Member { name: it.name.clone()?, offset: it.offset.into(), layout })
                 };
                 Some(Layout::Struct { members: members.iter().map(member).collect::<Option<_>>()?, bytes: span.into() })
             }

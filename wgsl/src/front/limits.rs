@@ -5,11 +5,8 @@ use std::{panic, thread};
 
 use naga::{Arena, Expression, Function, Handle, Module, Span, Type, TypeInner};
 
-use super::{
-    source::Source,
-    specialise::{find_declaration, without_comments},
-};
-use crate::error::{Error, Result};
+use super::specialise::{find_declaration, without_comments};
+use crate::{Error, Result};
 
 pub const MOST_SOURCE_BYTES: usize = 4 << 20;
 /// Declarations of any kind, outside the functions.
@@ -43,17 +40,9 @@ pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Resu
     })
 }
 
-pub(super) fn admit_size(files: &[Source]) -> Result<()> {
-    match files.last() {
-        Some(file) if files.iter().map(|file| file.text.len()).sum::<usize>() > MOST_SOURCE_BYTES => {
-            Err(Error::Invalid(format!("{}: the limit for a shader is {} MiB", file.path, MOST_SOURCE_BYTES >> 20)))
-        }
-        _ => Ok(()),
-    }
-}
-
-fn too_deep_a_type() -> String {
-    format!("types nest too deeply: the limit is {MOST_TYPE_DEPTH}")
+/// The message for a count that is over its limit. `unit` follows the number.
+fn check(count: usize, most: usize, problem: &str, unit: &str) -> Result<(), String> {
+    if count > most { Err(format!("{problem}: the limit is {most}{unit}")) } else { Ok(()) }
 }
 
 /// What has been counted up to some place in the text.
@@ -104,23 +93,13 @@ impl Counts {
         }
     }
 
-    fn excess(&self) -> Option<String> {
-        let too_long = |most, what| format!("this function is too long: the limit is {most} {what}");
-        Some(match () {
-            () if self.open.len() > MOST_BRACKETS => format!("brackets nest too deeply: the limit is {MOST_BRACKETS}"),
-            () if self.chain > MOST_CHAINED => {
-                format!(
-                    "this expression or `else` chain is too long: the limit is {MOST_CHAINED} operators and branches"
-                )
-            }
-            () if self.statements > MOST_STATEMENTS => too_long(MOST_STATEMENTS, "statements"),
-            () if self.operators > MOST_OPERATORS => too_long(MOST_OPERATORS, "operators and calls"),
-            () if self.declarations > MOST_DECLARATIONS => {
-                format!("the shader has too many declarations: the limit is {MOST_DECLARATIONS}")
-            }
-            () if self.arrays > MOST_TYPE_DEPTH => too_deep_a_type(),
-            () => return None,
-        })
+    fn check(&self) -> Result<(), String> {
+        check(self.open.len(), MOST_BRACKETS, "brackets nest too deeply", "")?;
+        check(self.chain, MOST_CHAINED, "this expression or `else` chain is too long", " operators and branches")?;
+        check(self.statements, MOST_STATEMENTS, "this function is too long", " statements")?;
+        check(self.operators, MOST_OPERATORS, "this function is too long", " operators and calls")?;
+        check(self.declarations, MOST_DECLARATIONS, "the shader has too many declarations", "")?;
+        check(self.arrays, MOST_TYPE_DEPTH, "types nest too deeply", "")
     }
 }
 
@@ -129,9 +108,7 @@ pub(super) fn admit_shape(source: &str) -> Result<(), Excess> {
     let (code, mut counts) = (without_comments(source), Counts::default());
     for (at, &byte) in code.iter().enumerate().filter(|(_, byte)| byte.is_ascii_punctuation()) {
         counts.count(&code[..at], byte, &code[at + 1..]);
-        if let Some(excess) = counts.excess() {
-            return Err((Span::new(at as u32, at as u32 + 1), excess));
-        }
+        counts.check().map_err(|message| (Span::new(at as u32, at as u32 + 1), message))?;
     }
     Ok(())
 }
@@ -164,14 +141,9 @@ pub(super) fn admit_types(module: &Module, source: &str) -> Result<(), Excess> {
         };
         depths.push(inside.iter().map(|&at| depths[at] + 1).max().unwrap_or(0));
         parts.push(inside.iter().map(|&at| parts[at]).fold(inside.len(), usize::saturating_add));
-        let excess = match () {
-            () if depths[handle.index()] > MOST_TYPE_DEPTH => too_deep_a_type(),
-            () if parts[handle.index()] > MOST_PARTS => {
-                format!("this type has too many members, with theirs: the limit is {MOST_PARTS}")
-            }
-            () => continue,
-        };
-        return Err((place_of(module, source, handle), excess));
+        let placed = |message| (place_of(module, source, handle), message);
+        check(depths[handle.index()], MOST_TYPE_DEPTH, "types nest too deeply", "").map_err(placed)?;
+        check(parts[handle.index()], MOST_PARTS, "this type has too many members, with theirs", "").map_err(placed)?;
     }
     Ok(())
 }
@@ -187,10 +159,8 @@ fn count_parts(module: &Module, arena: &Arena<Expression>, global: Option<&[usiz
             Expression::Constant(it) => global.unwrap_or(&parts)[module.constants[it].init.index()],
             _ => 0,
         };
-        if count > MOST_PARTS {
-            let excess = format!("this value has too many parts, with theirs: the limit is {MOST_PARTS}");
-            return Err((arena.get_span(handle), excess));
-        }
+        let placed = |message| (arena.get_span(handle), message);
+        check(count, MOST_PARTS, "this value has too many parts, with theirs", "").map_err(placed)?;
         parts.push(count);
     }
     Ok(parts)

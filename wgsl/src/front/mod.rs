@@ -4,7 +4,6 @@ mod layout;
 mod limits;
 mod program;
 mod shader;
-mod source;
 mod specialise;
 mod text;
 
@@ -12,4 +11,4 @@ pub use layout::{Layout, Member, Scalar};
 pub use limits::{MOST_SOURCE_BYTES, with_deep_stack};
 pub use program::{Kernel, Program, Resource, Usage, Variable};
 pub use shader::{Outline, Override, Shader};
-pub use source::Source;
+pub use text::Source;

@@ -7,12 +7,8 @@ use naga::{
     valid::{Capabilities, FunctionInfo, GlobalUse, ModuleInfo, ValidationFlags, Validator},
 };
 
-use super::{
-    layout::{Layout, layouts},
-    limits::{self, with_deep_stack},
-    text::Text,
-};
-use crate::error::{Error, Result};
+use super::{Layout, layout::layouts, limits, text::Text, with_deep_stack};
+use crate::{Error, Result};
 
 /// A program has at least one compute entry point, none of another stage, and only what those use.
 pub struct Program {
@@ -70,18 +66,22 @@ impl Program {
     }
 
     pub fn kernels(&self) -> impl Iterator<Item = Kernel<'_>> {
-        (0..self.module.entry_points.len()).map(|index| Kernel { program: self, index })
+        (0..self.module.entry_points.len()).map(|index| self.kernel_at(index))
     }
 
     /// The first kernel, which is the only one if an entry point was named.
     pub fn kernel(&self) -> Kernel<'_> {
-        Kernel { program: self, index: 0 }
+        self.kernel_at(0)
+    }
+
+    fn kernel_at(&self, index: usize) -> Kernel<'_> {
+        Kernel { program: self, entry: &self.module.entry_points[index], info: self.info.get_entry_point(index) }
     }
 
     /// Every function, each after those that it calls, and then the entry points.
     pub fn functions(&self) -> impl Iterator<Item = (&Function, &FunctionInfo)> {
         let helpers = self.module.functions.iter().map(|(handle, function)| (function, &self.info[handle]));
-        helpers.chain(self.kernels().map(|it| (&it.entry().function, it.info())))
+        helpers.chain(self.kernels().map(|it| (&it.entry.function, it.info)))
     }
 
     /// Changes the module, and validates it again.
@@ -107,13 +107,17 @@ impl Program {
         Ok(())
     }
 
+    /// Whether the module is invalid without these capabilities. The caller needs a deep stack.
+    pub(crate) fn needs(&self, capabilities: Capabilities) -> bool {
+        Validator::new(ValidationFlags::all(), !capabilities).validate(&self.module).is_err()
+    }
+
     /// Refuses a program that needs a capability that the device lacks. Each comes with its name for the message.
     pub fn admit_features(&self, lacking: impl IntoIterator<Item = (Capabilities, &'static str)>) -> Result<()> {
         let lacking: Vec<_> = lacking.into_iter().collect();
-        let needs = |it: Capabilities| Validator::new(ValidationFlags::all(), !it).validate(&self.module).is_err();
         with_deep_stack(|| {
-            let is_fit = lacking.is_empty() || !needs(lacking.iter().map(|(capability, _)| *capability).collect());
-            match lacking.iter().filter(|_| !is_fit).find(|(capability, _)| needs(*capability)) {
+            let is_fit = lacking.is_empty() || !self.needs(lacking.iter().map(|(capability, _)| *capability).collect());
+            match lacking.iter().filter(|_| !is_fit).find(|(capability, _)| self.needs(*capability)) {
                 Some((_, name)) => Err(Error::Unsupported(format!("the device has no {name}"))),
                 None => Ok(()),
             }
@@ -124,31 +128,23 @@ impl Program {
 /// One entry point of a program.
 #[derive(Clone, Copy)]
 pub struct Kernel<'a> {
-    pub(crate) program: &'a Program,
-    pub(crate) index: usize,
+    program: &'a Program,
+    pub(crate) entry: &'a naga::EntryPoint,
+    pub(crate) info: &'a FunctionInfo,
 }
 
 impl<'a> Kernel<'a> {
-    pub(crate) fn entry(self) -> &'a naga::EntryPoint {
-        &self.program.module.entry_points[self.index]
-    }
-
-    pub(crate) fn info(self) -> &'a FunctionInfo {
-        self.program.info.get_entry_point(self.index)
-    }
-
     pub fn name(self) -> &'a str {
-        &self.entry().name
+        &self.entry.name
     }
 
     pub fn workgroup_size(self) -> [u32; 3] {
-        self.entry().workgroup_size
+        self.entry.workgroup_size
     }
 
     /// The module's variables that the entry point uses, itself or through a function.
     pub(crate) fn globals(self) -> impl Iterator<Item = (Handle<GlobalVariable>, &'a GlobalVariable)> {
-        let uses = self.info();
-        self.program.module.global_variables.iter().filter(move |(handle, _)| !uses[*handle].is_empty())
+        self.program.module.global_variables.iter().filter(move |(handle, _)| !self.info[*handle].is_empty())
     }
 
     pub fn workgroup_bytes(self) -> u32 {
@@ -159,17 +155,11 @@ impl<'a> Kernel<'a> {
 
     /// The variables that the host fills for this entry point: in order of group and binding, and then any immediate.
     pub fn resources(self) -> Vec<Resource<'a>> {
-        let uses = self.info();
-        let resource = |(handle, global): (_, &GlobalVariable)| {
+        let resource = |(handle, global): (Handle<GlobalVariable>, &GlobalVariable)| {
             let variable = self.program.declared.iter().find(|it| Some(&it.name) == global.name.as_ref())?;
-            let (is_read, is_written) = (GlobalUse::READ | GlobalUse::ATOMIC, GlobalUse::WRITE | GlobalUse::ATOMIC);
-            let used: GlobalUse = uses[handle];
-            Some(Resource {
-                variable,
-                is_read: used.intersects(is_read),
-                is_written: used.intersects(is_written),
-                handle,
-            })
+            let is_read = self.info[handle].intersects(GlobalUse::READ | GlobalUse::ATOMIC);
+            let is_written = self.info[handle].intersects(GlobalUse::WRITE | GlobalUse::ATOMIC);
+            Some(Resource { variable, is_read, is_written, handle })
         };
         let mut resources: Vec<_> = self.globals().filter_map(resource).collect();
         resources.sort_by_key(|resource| (resource.variable.slot.is_none(), resource.variable.slot));

@@ -1,19 +1,14 @@
 //! A shader's files and settings, and the steps that make a program of them.
 
-use super::{
-    layout::Scalar,
-    limits::with_deep_stack,
-    program::{self, Program},
-    source::Source,
-    specialise,
-    text::{Setting, Text},
-};
-use crate::error::{Error, Result};
+use itertools::Itertools;
 use naga::{
     Module, ShaderStage, TypeInner,
-    back::{PipelineConstants, pipeline_constants::PipelineConstantError},
+    back::pipeline_constants::{PipelineConstantError, process_overrides},
     compact::{KeepUnused, compact},
 };
+
+use super::{Program, Scalar, Source, program, specialise, text::Text, with_deep_stack};
+use crate::{Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Shader {
@@ -70,33 +65,23 @@ impl Shader {
         self.files.iter().flat_map(|file| specialise::settable(&file.text)).collect()
     }
 
-    /// Parses the joined files. Also gives the settings that are left for the overrides.
-    fn parse(&self) -> Result<(Text, Module, Vec<&Setting>)> {
-        let (text, unapplied) = Text::join(&self.files, &self.settings)?;
-        let module = text.parse()?;
-        Ok((text, module, unapplied))
-    }
-
     pub fn outline(&self) -> Result<Outline> {
         with_deep_stack(|| {
-            let (text, module, _) = self.parse()?;
-            text.validate(&module)?;
+            let module = Text::join(&self.files, &self.settings)?.0.parse()?;
             let describe = |(_, item): (_, &naga::Override)| {
                 let scalar = module.types[item.ty].inner.scalar().and_then(Scalar::of);
                 Some(Override { name: item.name.clone()?, scalar, has_default: item.init.is_some() })
             };
-            Ok(Outline {
-                entries: compute_entries(&module),
-                overrides: module.overrides.iter().filter_map(describe).collect(),
-            })
+            let overrides = module.overrides.iter().filter_map(describe).collect();
+            Ok(Outline { entries: compute_entries(&module), overrides })
         })
     }
 
     /// Applies the settings and validates. Only these compute entry points are kept, or all if none is named.
     pub fn program_of(&self, wanted: &[&str]) -> Result<Program> {
         with_deep_stack(|| {
-            let (text, mut module, unapplied) = self.parse()?;
-            text.validate(&module)?;
+            let (text, unapplied) = Text::join(&self.files, &self.settings)?;
+            let mut module = text.parse()?;
             let declared = program::variables(&module);
             let invalid = |message: String| Error::Invalid(format!("{}: {message}", self.path()));
             if let Some((name, _)) = unapplied.iter().find(|(name, _)| find_override(&module, name).is_none()) {
@@ -104,18 +89,18 @@ impl Shader {
             }
 
             let entries = compute_entries(&module);
+            if entries.is_empty() {
+                return Err(invalid("it has no `@compute` entry point".into()));
+            }
+            if let Some(entry) = wanted.iter().find(|name| !entries.iter().any(|entry| entry == *name)) {
+                return Err(invalid(format!("it has no entry point `{entry}`, only {}", entries.join(", "))));
+            }
             let is_wanted = |name: &str| wanted.is_empty() || wanted.contains(&name);
             module.entry_points.retain(|point| point.stage == ShaderStage::Compute && is_wanted(&point.name));
-            match wanted.iter().find(|name| !entries.iter().any(|entry| entry == *name)) {
-                _ if entries.is_empty() => return Err(invalid("it has no `@compute` entry point".into())),
-                Some(entry) => {
-                    return Err(invalid(format!("it has no entry point `{entry}`, only {}", entries.join(", "))));
-                }
-                None => compact(&mut module, KeepUnused::No),
-            }
+            compact(&mut module, KeepUnused::No);
             let info = text.validate(&module)?;
 
-            let mut values = PipelineConstants::default();
+            let mut values = naga::back::PipelineConstants::default();
             for (name, value) in unapplied {
                 let Some((handle, item)) = find_override(&module, name) else { continue };
                 let number = override_value(name, &module.types[item.ty].inner, value)
@@ -129,13 +114,12 @@ impl Shader {
                 let message = format!("the override `{name}` has no value: give it one, as an axis of that name");
                 return Err(text.invalid(module.overrides.get_span(handle), &message));
             }
-            let (module, info) = match naga::back::pipeline_constants::process_overrides(&module, &info, None, &values)
-            {
+            let (module, info) = match process_overrides(&module, &info, None, &values) {
                 Ok((module, info)) => (module.into_owned(), info.into_owned()),
                 Err(PipelineConstantError::ValidationError(error)) => return Err(text.rejection(&error)),
                 Err(error) => {
-                    let given: Vec<_> = self.settings.iter().map(|(name, value)| format!("{name}={value}")).collect();
-                    return Err(invalid(format!("its overrides cannot be set ({}): {error}", given.join(" "))));
+                    let given = self.settings.iter().map(|(name, value)| format!("{name}={value}")).join(" ");
+                    return Err(invalid(format!("its overrides cannot be set ({given}): {error}")));
                 }
             };
             Ok(Program { text, module, info, declared })

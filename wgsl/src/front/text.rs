@@ -3,16 +3,31 @@
 
 use std::{error::Error as _, iter, sync::Arc};
 
+use itertools::Itertools;
 use naga::{
     Module, Span, WithSpan,
     valid::{Capabilities, ModuleInfo, ValidationError, ValidationFlags, Validator},
 };
 
-use super::{limits, source::Source, specialise};
-use crate::error::{Error, Result};
+use super::{MOST_SOURCE_BYTES, limits, specialise};
+use crate::{Error, Result};
+
+/// A file of source code. The text may be in any language, and has no byte-order mark.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Source {
+    /// Names the file in messages.
+    pub path: Arc<str>,
+    pub text: Arc<str>,
+}
+
+impl Source {
+    pub fn new(path: impl AsRef<str>, text: impl AsRef<str>) -> Self {
+        Self { path: path.as_ref().into(), text: text.as_ref().trim_start_matches('\u{feff}').into() }
+    }
+}
 
 /// A declaration's name, and its new value.
-pub(super) type Setting = (String, String);
+type Setting = (String, String);
 
 /// naga has the built-ins of this extension, and refuses its `enable`.
 const SUBGROUPS: &str = "subgroups";
@@ -34,7 +49,10 @@ fn enable(extension: &str) -> String {
 impl Text {
     /// Applies the settings and joins the files. Also gives the settings that name no `alias` and no `const`.
     pub fn join<'a>(files: &[Source], settings: &'a [Setting]) -> Result<(Self, Vec<&'a Setting>)> {
-        limits::admit_size(files)?;
+        if files.iter().map(|file| file.text.len()).sum::<usize>() > MOST_SOURCE_BYTES {
+            let (path, mebibytes) = (&files[files.len() - 1].path, MOST_SOURCE_BYTES >> 20);
+            return Err(Error::Invalid(format!("{path}: the limit for a shader is {mebibytes} MiB")));
+        }
         let mut texts: Vec<_> = files.iter().map(|file| file.text.to_string()).collect();
         let (mut extensions, mut unapplied) = (Vec::new(), Vec::new());
         for setting @ (name, value) in settings {
@@ -82,23 +100,25 @@ impl Text {
         Error::Invalid(self.describe(span, message))
     }
 
+    /// Gives a valid module that is within the limits.
     pub fn parse(&self) -> Result<Module> {
-        limits::admit_shape(&self.joined).map_err(|(span, message)| self.invalid(span, &message))?;
+        let explain = |(span, message): limits::Excess| self.invalid(span, &message);
+        limits::admit_shape(&self.joined).map_err(explain)?;
         let module = naga::front::wgsl::parse_str(&self.joined).map_err(|error| {
             let labels = error.labels().map(|(_, label)| label).chain(error.notes());
             let details = labels.filter(|detail| !detail.is_empty() && !error.message().contains(detail));
-            let message = iter::once(error.message()).chain(details).collect::<Vec<_>>().join("; ");
+            let message = iter::once(error.message()).chain(details).join("; ");
             self.invalid(error.labels().next().map_or(Span::UNDEFINED, |(span, _)| span), &message)
         })?;
-        let admitted = limits::admit_types(&module, &self.joined).and_then(|()| limits::admit_values(&module));
-        admitted.map_err(|(span, message)| self.invalid(span, &message))?;
+        limits::admit_types(&module, &self.joined).and_then(|()| limits::admit_values(&module)).map_err(explain)?;
+        self.validate(&module)?;
         Ok(module)
     }
 
     /// Words an error of validation. naga lists its places and its causes from the outermost in.
     pub fn rejection(&self, error: &WithSpan<ValidationError>) -> Error {
         let causes = iter::successors(error.as_inner().source(), |&cause| cause.source()).map(ToString::to_string);
-        let message = iter::once(error.as_inner().to_string()).chain(causes).collect::<Vec<_>>().join(": ");
+        let message = iter::once(error.as_inner().to_string()).chain(causes).join(": ");
         let entry_point = || match error.as_inner() {
             ValidationError::EntryPoint { name, .. } => specialise::find_declaration(&self.joined, "fn", name),
             _ => None,

@@ -4,11 +4,7 @@ use std::{iter, ops, rc::Rc};
 
 use naga::{BinaryOperator as B, Literal, MathFunction, Scalar, Span, UnaryOperator};
 
-use super::{
-    operation::{AtomicOp, BuiltIn, FunctionId, SubgroupOp},
-    types::Type,
-    variable::{Name, Space, Variable},
-};
+use super::{AtomicOp, BuiltIn, FunctionId, Name, Space, SubgroupOp, Type, Variable};
 
 /// What an expression does with its operands, which are listed in brackets. Arithmetic has WGSL's results, but
 /// integer division and indexing are unchecked.

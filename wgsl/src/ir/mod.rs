@@ -18,8 +18,9 @@ mod types;
 mod variable;
 
 pub use expression::{Expr, Op, Table};
-pub use module::{Argument, Function, Kernel, Module};
-pub use operation::{AtomicOp, Barrier, BuiltIn, EMULATED_SUBGROUP_SIZE, FunctionId, SubgroupOp};
-pub use statement::{Block, Case, Phase, Quorum, Statement};
+pub use module::{Argument, Function, Kernel, Module, Parameter};
+pub use operation::{AtomicOp, BuiltIn, EMULATED_SUBGROUP_SIZE, FunctionId, SubgroupOp};
+pub use rewrite::bind;
+pub use statement::{Block, Case, Phase, Quorum, Statement, descendants};
 pub use types::{Member, Struct, Type, unsigned};
 pub use variable::{Declaration, Name, Space, Variable};

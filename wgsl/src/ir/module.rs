@@ -5,13 +5,8 @@ use std::collections::BTreeMap;
 use naga::ResourceBinding;
 
 use super::{
-    expression::Expr,
-    operation::{BuiltIn, FunctionId},
-    statement::Block,
-    types::Type,
-    variable::{Name, Variable},
+    Block, BuiltIn, EMULATED_SUBGROUP_SIZE, Expr, FunctionId, Name, Space, Statement, Type, Variable, descendants,
 };
-use crate::signature::Parameter;
 
 #[derive(Debug)]
 pub struct Module {
@@ -20,10 +15,10 @@ pub struct Module {
 }
 
 impl Module {
-    /// The bodies of the functions, and then of the kernels.
-    pub fn bodies(&self) -> impl Iterator<Item = &Block> {
+    /// Every statement of the functions and of the kernels, at any depth.
+    pub fn statements(&self) -> impl Iterator<Item = &Statement> {
         let functions = self.functions.values().map(|function| &function.body);
-        functions.chain(self.kernels.iter().map(|kernel| &kernel.body))
+        functions.chain(self.kernels.iter().map(|kernel| &kernel.body)).flat_map(|body| descendants(body))
     }
 
     pub fn bodies_mut(&mut self) -> impl Iterator<Item = &mut Block> {
@@ -40,6 +35,17 @@ pub struct Function {
     pub parameters: Vec<Variable>,
     pub result: Type,
     pub body: Block,
+}
+
+/// A parameter of a translated kernel, with the name of the WGSL variable that it comes from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Parameter {
+    /// The address of a storage buffer, or of a uniform that is too large to pass by value.
+    Pointer { of: String, least_bytes: u64 },
+    /// The elements in a storage buffer's runtime-sized array, as a `u32`.
+    Length { of: String, offset: u64, stride: u64 },
+    /// A uniform or an immediate, by value.
+    Value { of: String, bytes: u64 },
 }
 
 /// A value that the host gives a kernel.
@@ -67,6 +73,18 @@ pub struct Kernel {
 impl Kernel {
     pub fn invocations(&self) -> u32 {
         self.workgroup_size.into_iter().fold(1, u32::saturating_mul)
+    }
+
+    /// The invocations, rounded up to whole emulated subgroups.
+    pub fn emulated_lanes(&self) -> u32 {
+        self.invocations().div_ceil(EMULATED_SUBGROUP_SIZE).saturating_mul(EMULATED_SUBGROUP_SIZE)
+    }
+
+    /// Makes a variable in the scratch, and gives its place.
+    pub fn allocate(&mut self, name: Name, ty: Type) -> Expr {
+        let variable = Variable::new(name, ty, Space::Workgroup);
+        self.scratch.push(variable.clone());
+        (&variable).into()
     }
 
     /// One lane of `local_invocation_id`. A constant lets the target's compiler drop an axis that is not used.

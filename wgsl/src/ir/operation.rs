@@ -1,4 +1,4 @@
-//! The kinds of built-in values, atomics, barriers and subgroup operations.
+//! The kinds of built-in values, atomics and subgroup operations.
 
 use naga::{CollectiveOperation, SubgroupOperation};
 
@@ -33,13 +33,6 @@ pub enum AtomicOp {
     Exchange,
     /// Takes the expected value before the new one.
     CompareExchange,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Barrier {
-    Workgroup,
-    Storage,
-    Subgroup,
 }
 
 /// An operation on one operand from each active invocation of a subgroup.

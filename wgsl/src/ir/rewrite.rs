@@ -2,18 +2,14 @@
 
 use std::{collections::HashMap, mem::take};
 
-use super::{
-    expression::{Expr, Op},
-    statement::{Block, Statement},
-    types::Type,
-    variable::{Declaration, Space, Variable},
-};
+use super::{Block, Declaration, Expr, Op, Space, Statement, Type, Variable};
 
-/// Replaces each statement, innermost first, by whatever `edit` appends to the block that it is given.
-pub fn statements(block: &mut Block, edit: &mut impl FnMut(Statement, &mut Block)) {
+/// Lets `edit` change each statement, innermost first. What it appends to its block runs just before the statement.
+pub fn statements(block: &mut Block, edit: &mut impl FnMut(&mut Statement, &mut Block)) {
     for mut statement in take(block) {
         statement.blocks_mut().into_iter().for_each(|inner| statements(inner, edit));
-        edit(statement, block);
+        edit(&mut statement, block);
+        block.push(statement);
     }
 }
 
@@ -25,9 +21,8 @@ pub fn expressions(block: &mut Block, edit: &mut impl FnMut(Expr, &mut Block) ->
         let operands = root.operands.iter().map(|operand| tree(operand, before, edit)).collect();
         edit(root.with_operands(operands), before)
     }
-    statements(block, &mut |mut statement, before| {
+    statements(block, &mut |statement, before| {
         statement.expressions_mut().into_iter().for_each(|root| *root = tree(root, before, edit));
-        before.push(statement);
     });
 }
 
@@ -42,13 +37,12 @@ pub fn substitute(block: &mut Block, replacements: &HashMap<Variable, Expr>) {
 /// A copy of a block, with new variables for those that it declares, and with these replacements for others.
 pub fn instantiate(block: &[Statement], mut replacements: HashMap<Variable, Expr>) -> Block {
     let mut copy = block.to_vec();
-    statements(&mut copy, &mut |mut statement, block| {
-        if let Statement::Declare(variable, _) = &mut statement {
+    statements(&mut copy, &mut |statement, _| {
+        if let Statement::Declare(variable, _) = statement {
             let new = Variable::from(Declaration::clone(variable));
             replacements.insert(variable.clone(), (&new).into());
             *variable = new;
         }
-        block.push(statement);
     });
     substitute(&mut copy, &replacements);
     copy
@@ -83,9 +77,10 @@ pub fn store_result(body: &mut Block, ty: &Type) -> Option<Variable> {
         return None;
     }
     let result = Variable::generated("result", ty.clone(), Space::Private);
-    statements(body, &mut |statement, block| match statement {
-        Statement::Return(Some(value)) => block.extend([Statement::store(&result, value), Statement::Return(None)]),
-        other => block.push(other),
+    statements(body, &mut |statement, before| {
+        if let Statement::Return(value) = statement {
+            before.extend(value.take().map(|value| Statement::store(&result, value)));
+        }
     });
     Some(result)
 }

@@ -1,12 +1,10 @@
 //! Structured statements, and the means to walk through them.
 
-use naga::Literal;
+use std::{iter, slice};
 
-use super::{
-    expression::{Expr, Op},
-    operation::{Barrier, FunctionId},
-    variable::Variable,
-};
+use naga::{Barrier, Literal};
+
+use super::{Expr, Op, Type, Variable};
 
 pub type Block = Vec<Statement>;
 
@@ -99,6 +97,11 @@ impl Statement {
         Self::Declare(variable.clone(), Some(Expr::zero(&variable.ty)))
     }
 
+    /// Runs an operation that has only an effect.
+    pub fn effect(op: Op, operands: impl Into<Vec<Expr>>) -> Self {
+        Self::Evaluate(Expr::new(op, Type::Void, operands))
+    }
+
     /// This statement, under a condition.
     pub fn when(self, condition: Expr) -> Self {
         Self::If { condition, accept: vec![self], reject: Vec::new() }
@@ -138,23 +141,23 @@ impl Statement {
         }
     }
 
-    pub fn callee(&self) -> Option<FunctionId> {
-        if let Some(&Op::Call(callee)) = self.operation() { Some(callee) } else { None }
-    }
-
     /// Whether this statement, or one at any depth inside it, passes the test.
-    pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
-        test(self) || self.blocks().into_iter().flatten().any(|inner| inner.any(test))
+    pub fn any(&self, test: impl Fn(&Self) -> bool) -> bool {
+        descendants(slice::from_ref(self)).any(test)
     }
 
-    /// Whether an expression at any depth, of this statement or of one inside it, passes the test.
-    pub fn any_expression(&self, test: &impl Fn(&Expr) -> bool) -> bool {
-        self.any(&|statement| statement.expressions().into_iter().any(|expression| expression.any(test)))
+    /// Whether one of the statement's own expressions, or an operand at any depth, passes the test.
+    pub fn evaluates(&self, test: impl Fn(&Expr) -> bool) -> bool {
+        self.expressions().into_iter().any(|expression| expression.any(&test))
     }
+}
 
-    /// Visits this statement, and then those inside it, in the order of the text.
-    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
-        visit(self);
-        self.blocks().into_iter().flatten().for_each(|inner| inner.walk(visit));
-    }
+/// The statements of a block and those at any depth inside them, in the order of the text.
+pub fn descendants(block: &[Statement]) -> impl Iterator<Item = &Statement> {
+    let mut pending: Vec<_> = block.iter().rev().collect();
+    iter::from_fn(move || {
+        let statement = pending.pop()?;
+        pending.extend(statement.blocks().into_iter().flatten().rev());
+        Some(statement)
+    })
 }

@@ -1,12 +1,10 @@
 //! Named values, and variables in their address spaces.
 
-use std::{
-    hash::{Hash, Hasher},
-    ops::Deref,
-    rc::Rc,
-};
+use std::{ops::Deref, rc::Rc};
 
-use super::types::Type;
+use by_address::ByAddress;
+
+use super::Type;
 
 /// A hint for the printer, which makes each name unique.
 #[derive(Clone, Debug)]
@@ -59,19 +57,13 @@ pub struct Declaration {
     pub length: Option<Variable>,
 }
 
-impl Declaration {
-    pub fn new(name: Name, ty: Type, space: Space) -> Self {
-        Self { name, ty, space, is_volatile: false, alignment: None, length: None }
-    }
-}
-
 /// A handle to a declaration. Two variables are equal only if one is a clone of the other.
-#[derive(Clone, Debug)]
-pub struct Variable(Rc<Declaration>);
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Variable(ByAddress<Rc<Declaration>>);
 
 impl Variable {
     pub fn new(name: Name, ty: Type, space: Space) -> Self {
-        Declaration::new(name, ty, space).into()
+        Declaration { name, ty, space, is_volatile: false, alignment: None, length: None }.into()
     }
 
     pub fn generated(name: &str, ty: Type, space: Space) -> Self {
@@ -81,7 +73,7 @@ impl Variable {
 
 impl From<Declaration> for Variable {
     fn from(declaration: Declaration) -> Self {
-        Self(Rc::new(declaration))
+        Self(ByAddress(Rc::new(declaration)))
     }
 }
 
@@ -90,19 +82,5 @@ impl Deref for Variable {
 
     fn deref(&self) -> &Declaration {
         &self.0
-    }
-}
-
-impl PartialEq for Variable {
-    fn eq(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.0, &other.0)
-    }
-}
-
-impl Eq for Variable {}
-
-impl Hash for Variable {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        Rc::as_ptr(&self.0).hash(state);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{iter, rc::Rc};
 
-use naga::{Arena, Expression, Module};
+use naga::{Arena, Constant, Expression, Handle, Module};
 
 use super::types::Types;
 use crate::ir::{Expr, Name, Op, Table, Type};
@@ -16,17 +16,19 @@ fn as_table(name: Name, value: Expr) -> Expr {
     }
 }
 
-/// Lowers one expression, if it is constant. `earlier` has the answers for those before it in its arena.
-fn constant(
-    expression: &Expression,
+/// The value of each expression in an arena, where that is constant.
+pub type Constants = Vec<Option<Expr>>;
+
+/// `declared` gives the value of a `const` declaration, and sees the values that the arena has had so far.
+pub fn constants(
+    arena: &Arena<Expression>,
     types: &Types,
-    earlier: &[Option<Expr>],
-    named: impl Fn(naga::Handle<naga::Constant>) -> Option<Expr>,
-) -> Option<Expr> {
-    match *expression {
+    declared: impl Fn(Handle<Constant>, &Constants) -> Option<Expr>,
+) -> Constants {
+    let constant = |expression: &Expression, earlier: &Constants| match *expression {
         Expression::Literal(literal) => Some(literal.into()),
         Expression::ZeroValue(ty) => Some(Expr::zero(&types.get(ty).ok()?)),
-        Expression::Constant(it) => named(it),
+        Expression::Constant(it) => declared(it, earlier),
         Expression::Splat { size, value } => {
             let lane = earlier[value.index()].clone()?;
             Some(Expr::from_scalars(&Type::Vector(size as u32, lane.scalar()), &mut iter::repeat(lane)))
@@ -39,33 +41,17 @@ fn constant(
             })
         }
         _ => None,
-    }
+    };
+    let mut values = Constants::new();
+    arena.iter().for_each(|(_, expression)| values.push(constant(expression, &values)));
+    values
 }
 
-/// The module's constants.
-pub struct Constants {
-    /// The value of each of the module's own expressions.
-    pub global: Vec<Option<Expr>>,
-    /// The value of each `const` declaration.
-    named: Vec<Option<Expr>>,
-}
-
-impl Constants {
-    pub fn new(module: &Module, types: &Types) -> Self {
-        let mut global: Vec<Option<Expr>> = Vec::new();
-        for (_, expression) in module.global_expressions.iter() {
-            global.push(constant(expression, types, &global, |it| global[module.constants[it].init.index()].clone()));
-        }
-        let name = |(_, it): (_, &naga::Constant)| Some(as_table((&it.name).into(), global[it.init.index()].clone()?));
-        Self { named: module.constants.iter().map(name).collect(), global }
-    }
-
-    /// The value of each of a function's expressions, where that is constant.
-    pub fn in_function(&self, expressions: &Arena<Expression>, types: &Types) -> Vec<Option<Expr>> {
-        let mut values = Vec::new();
-        for (_, expression) in expressions.iter() {
-            values.push(constant(expression, types, &values, |it| self.named[it.index()].clone()));
-        }
-        values
-    }
+/// The values of the module's own expressions, and those of its `const` declarations.
+pub fn module_constants(module: &Module, types: &Types) -> (Constants, Constants) {
+    let initial = |it: &Constant, values: &Constants| values[it.init.index()].clone();
+    let values = constants(&module.global_expressions, types, |it, earlier| initial(&module.constants[it], earlier));
+    let declared = module.constants.iter().map(|(_, it)| Some(as_table((&it.name).into(), initial(it, &values)?)));
+    let declared = declared.collect();
+    (values, declared)
 }

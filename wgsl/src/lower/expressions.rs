@@ -1,12 +1,55 @@
-//! Lowers one expression, whose operands have been lowered already.
+//! Lowers a function's expressions one by one, operands first, and keeps what each has become.
 
-use naga::{BinaryOperator, CooperativeData, Expression as E, Handle, MathFunction, RelationalFunction, Scalar};
+use std::collections::HashSet;
 
-use super::values::Values;
+use naga::{BinaryOperator as B, CooperativeData, Expression as E, Handle, MathFunction, RelationalFunction, Scalar};
+
+use super::globals::Globals;
 use crate::{
     error::Refusal,
     ir::{Expr, Op, Space, Type},
 };
+
+/// One of naga's expressions.
+pub type Value = Handle<E>;
+
+pub struct Values<'a> {
+    pub globals: &'a Globals<'a>,
+    pub function: &'a naga::Function,
+    pub info: &'a naga::valid::FunctionInfo,
+    /// Indexed as the function's arena is. A pointer is lowered to the place that it points to.
+    pub lowered: Vec<Option<Expr>>,
+    /// The values that a `continue` may have skipped.
+    pub skipped: HashSet<Value>,
+}
+
+impl Values<'_> {
+    pub fn get(&self, handle: Value) -> Result<Expr, Refusal> {
+        match &self.lowered[handle.index()] {
+            _ if self.skipped.contains(&handle) => Err("the use of a value that a `continue` skips".into()),
+            Some(value) => Ok(value.clone()),
+            // The type's own refusal, if it has one, says more.
+            None => self.ty(handle).and(Err("this expression".into())),
+        }
+    }
+
+    pub fn get_all(&self, handles: impl IntoIterator<Item = Value>) -> Result<Vec<Expr>, Refusal> {
+        handles.into_iter().map(|handle| self.get(handle)).collect()
+    }
+
+    /// Makes `value` stand wherever the expression is used.
+    pub fn set(&mut self, handle: Value, value: Expr) {
+        self.lowered[handle.index()] = Some(value);
+    }
+
+    pub fn ty(&self, handle: Value) -> Result<Type, Refusal> {
+        self.globals.types.resolve(&self.info[handle].ty)
+    }
+
+    pub fn naga_type(&self, handle: Value) -> &naga::TypeInner {
+        self.info[handle].ty.inner_with(&self.globals.program.module.types)
+    }
+}
 
 /// The array, the first index and the stride of a cooperative load or store.
 pub fn matrix_memory(values: &Values, data: &CooperativeData) -> Result<Vec<Expr>, Refusal> {
@@ -23,7 +66,7 @@ pub fn matrix_memory(values: &Values, data: &CooperativeData) -> Result<Vec<Expr
     Ok(vec![array.clone(), first, values.get(data.stride)?])
 }
 
-pub fn expression(values: &Values, handle: Handle<E>) -> Result<Expr, Refusal> {
+pub fn expression(values: &Values, handle: Value) -> Result<Expr, Refusal> {
     let span = values.function.expressions.get_span(handle);
     let (op, operands) = match values.function.expressions[handle] {
         E::AccessIndex { base, index } => {
@@ -50,12 +93,8 @@ pub fn expression(values: &Values, handle: Handle<E>) -> Result<Expr, Refusal> {
         E::Unary { op, expr } => (Op::Unary(op), vec![expr]),
         E::Binary { op, left, right } => (Op::Binary(op), vec![left, right]),
         E::Select { condition, accept, reject } => (Op::Select, vec![condition, accept, reject]),
-        E::Relational { fun: RelationalFunction::All, argument } => {
-            (Op::FoldLanes(BinaryOperator::And), vec![argument])
-        }
-        E::Relational { fun: RelationalFunction::Any, argument } => {
-            (Op::FoldLanes(BinaryOperator::InclusiveOr), vec![argument])
-        }
+        E::Relational { fun: RelationalFunction::All, argument } => (Op::FoldLanes(B::And), vec![argument]),
+        E::Relational { fun: RelationalFunction::Any, argument } => (Op::FoldLanes(B::InclusiveOr), vec![argument]),
         E::Math { fun: MathFunction::Outer | MathFunction::Inverse, .. } => Err("this built-in function")?,
         E::Math { fun, arg, arg1, arg2, arg3 } => {
             (Op::Math(fun), [Some(arg), arg1, arg2, arg3].into_iter().flatten().collect())

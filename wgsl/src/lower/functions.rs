@@ -1,15 +1,19 @@
-//! Lowers a function: its parameters, its local variables and its body.
+//! Lowers the functions and the entry points, with their parameters and variables, and puts the module together.
 
-use naga::{Expression, Handle, valid::FunctionInfo};
+use std::collections::HashSet;
 
-use super::{globals::Globals, statements::block, values::Values};
+use naga::{Binding, Expression, Handle, TypeInner, valid::FunctionInfo};
+
+use super::{constants::constants, expressions::Values, globals::Globals, statements::Builder};
 use crate::{
+    dialect::Dialect,
     error::Refusal,
-    ir::{Block, Expr, Function, Space, Statement, Type, Variable},
+    front,
+    ir::{self, Argument, Block, BuiltIn, Expr, Kernel, Module, Name, Op, Parameter, Space, Statement, Type, Variable},
 };
 
 /// The parameters that the shader declares. A pointer becomes a variable that is passed by reference.
-pub fn parameters(globals: &Globals, function: &naga::Function) -> Result<Vec<Variable>, Refusal> {
+fn parameters(globals: &Globals, function: &naga::Function) -> Result<Vec<Variable>, Refusal> {
     let parameter = |argument: &naga::FunctionArgument| {
         let is_pointer = globals.program.module.types[argument.ty].inner.pointer_space().is_some();
         let space = if is_pointer { Space::Private } else { Space::Value };
@@ -18,13 +22,16 @@ pub fn parameters(globals: &Globals, function: &naga::Function) -> Result<Vec<Va
     function.arguments.iter().map(parameter).collect()
 }
 
-pub fn body(
+fn body(
     globals: &Globals,
     function: &naga::Function,
     info: &FunctionInfo,
-    parameters: &[Variable],
+    given: &[Variable],
 ) -> Result<Block, Refusal> {
-    let (mut values, mut locals, mut body) = (Values::new(globals, function, info), Vec::new(), Block::new());
+    // The constants need no statement to evaluate them.
+    let lowered = constants(&function.expressions, &globals.types, |it, _| globals.constants[it.index()].clone());
+    let mut values = Values { globals, function, info, lowered, skipped: HashSet::new() };
+    let (mut locals, mut body) = (Vec::new(), Block::new());
     for (handle, local) in function.local_variables.iter() {
         let located = |refusal: Refusal| refusal.within(function.local_variables.get_span(handle));
         let variable =
@@ -37,22 +44,126 @@ pub fn body(
         let variable = match *expression {
             Expression::GlobalVariable(global) => &globals.variables[global.index()],
             Expression::LocalVariable(local) => &locals[local.index()],
-            Expression::FunctionArgument(at) => &parameters[at as usize],
+            Expression::FunctionArgument(at) => &given[at as usize],
             _ => continue,
         };
         values.set(handle, variable.into());
     }
-    body.extend(block(&mut values, &function.body)?);
+    body.extend(Builder { values, named: HashSet::new(), output: Block::new() }.block(&function.body, false)?);
     Ok(body)
 }
 
-pub fn function(globals: &Globals, handle: Handle<naga::Function>) -> Result<Function, Refusal> {
+fn function(globals: &Globals, handle: Handle<naga::Function>) -> Result<ir::Function, Refusal> {
     let (function, info) = (&globals.program.module.functions[handle], &globals.program.info[handle]);
     let parameters = [parameters(globals, function)?, globals.used_by(info)].concat();
-    Ok(Function {
+    Ok(ir::Function {
         name: (&function.name).into(),
         result: function.result.as_ref().map_or(Ok(Type::Void), |result| globals.types.get(result.ty))?,
         body: body(globals, function, info, &parameters)?,
         parameters,
+    })
+}
+
+fn arguments(globals: &Globals, entry: front::Kernel) -> Vec<Argument> {
+    let mut all = Vec::new();
+    for front::Resource { variable: declared, handle, .. } in entry.resources() {
+        let (variable, slot) = (&globals.variables[handle.index()], declared.slot);
+        let (of, bytes) = (declared.name.clone(), declared.layout.least_bytes());
+        let parameter = match variable.space {
+            Space::Argument => Parameter::Value { of: of.clone(), bytes },
+            _ => Parameter::Pointer { of: of.clone(), least_bytes: bytes },
+        };
+        all.push(Argument { variable: variable.clone(), parameter, slot });
+        if let Some((length, (offset, stride))) = variable.length.clone().zip(declared.layout.tail()) {
+            all.push(Argument { variable: length, parameter: Parameter::Length { of, offset, stride }, slot });
+        }
+    }
+    all
+}
+
+/// The lanes of a built-in value.
+fn built_in(kernel: &Kernel, which: naga::BuiltIn) -> Result<Vec<Expr>, Refusal> {
+    use naga::BuiltIn as B;
+    let global_id = |axis| match kernel.workgroup_size[axis] {
+        1 => BuiltIn::WorkgroupId(axis).into(),
+        size => Expr::from(BuiltIn::WorkgroupId(axis)) * size + kernel.local_id(axis),
+    };
+    Ok(match which {
+        B::LocalInvocationId => (0..3).map(|axis| kernel.local_id(axis)).collect(),
+        B::WorkGroupId => (0..3).map(|axis| BuiltIn::WorkgroupId(axis).into()).collect(),
+        B::NumWorkGroups => (0..3).map(|axis| BuiltIn::WorkgroupCount(axis).into()).collect(),
+        B::GlobalInvocationId => (0..3).map(global_id).collect(),
+        B::LocalInvocationIndex => vec![kernel.local_index()],
+        B::SubgroupSize => vec![BuiltIn::SubgroupSize.into()],
+        B::SubgroupInvocationId => vec![BuiltIn::SubgroupLane.into()],
+        B::SubgroupId => vec![kernel.local_index() / BuiltIn::SubgroupSize],
+        B::NumSubgroups => vec![Expr::from(kernel.invocations() - 1) / BuiltIn::SubgroupSize + 1],
+        _ => Err("this built-in value")?,
+    })
+}
+
+/// The value of an entry point's parameter: a built-in value, or a struct of them.
+fn input(
+    globals: &Globals,
+    kernel: &Kernel,
+    ty: Handle<naga::Type>,
+    binding: &Option<Binding>,
+) -> Result<Expr, Refusal> {
+    let lowered = globals.types.get(ty)?;
+    match (binding, &globals.program.module.types[ty].inner) {
+        (&Some(Binding::BuiltIn(which)), _) => {
+            Ok(Expr::from_scalars(&lowered, &mut built_in(kernel, which)?.into_iter()))
+        }
+        (None, TypeInner::Struct { members, .. }) => {
+            let members = members.iter().map(|member| input(globals, kernel, member.ty, &member.binding));
+            Ok(Expr::new(Op::Compose, lowered, members.collect::<Result<Vec<_>, _>>()?))
+        }
+        _ => Err("this argument".into()),
+    }
+}
+
+fn kernel(globals: &Globals, entry: front::Kernel) -> Result<Kernel, Refusal> {
+    let mut kernel = Kernel {
+        name: Name::Source(entry.name().into()),
+        workgroup_size: entry.workgroup_size(),
+        arguments: arguments(globals, entry),
+        shared: Vec::new(),
+        scratch: Vec::new(),
+        body: Vec::new(),
+    };
+    let function = &entry.entry.function;
+    let parameters = parameters(globals, function)?;
+    for (parameter, argument) in parameters.iter().zip(&function.arguments) {
+        let value = input(globals, &kernel, argument.ty, &argument.binding)?;
+        kernel.body.push(Statement::Declare(parameter.clone(), Some(value)));
+    }
+    for (handle, global) in entry.globals() {
+        let variable = &globals.variables[handle.index()];
+        match (variable.space, global.init) {
+            (Space::Workgroup, _) => kernel.shared.push(Statement::Declare(variable.clone(), None)),
+            (Space::Private, None) => kernel.body.push(Statement::zeroed(variable)),
+            (Space::Private, Some(init)) => {
+                let span = globals.program.module.global_variables.get_span(handle);
+                let value = globals.initial_values[init.index()].clone();
+                let value = value.ok_or(Refusal { span, what: "this initial value" })?;
+                kernel.body.push(Statement::Declare(variable.clone(), Some(value)));
+            }
+            _ => {}
+        }
+    }
+    kernel.body.extend(body(globals, function, entry.info, &parameters)?);
+    Ok(kernel)
+}
+
+/// The uniforms named `in_memory` are passed by address, whatever their size.
+pub fn lower(program: &front::Program, dialect: &'static Dialect, in_memory: &[&str]) -> Result<Module, Refusal> {
+    let (globals, arena) = (Globals::new(program, dialect, in_memory)?, &program.module.functions);
+    let lowered = |(handle, _): (Handle<_>, _)| {
+        let lowered = function(&globals, handle).map_err(|refusal| refusal.within(arena.get_span(handle)))?;
+        Ok((ir::FunctionId(handle.index()), lowered))
+    };
+    Ok(Module {
+        functions: arena.iter().map(lowered).collect::<Result<_, Refusal>>()?,
+        kernels: program.kernels().map(|entry| kernel(&globals, entry)).collect::<Result<_, _>>()?,
     })
 }

@@ -4,7 +4,10 @@ use std::collections::HashSet;
 
 use naga::{AddressSpace, Expression, GlobalVariable, Handle, StorageAccess, valid::FunctionInfo};
 
-use super::{constants::Constants, types::Types};
+use super::{
+    constants::{Constants, module_constants},
+    types::Types,
+};
 use crate::{
     dialect::Dialect,
     error::Refusal,
@@ -26,6 +29,8 @@ pub struct Globals<'a> {
     pub program: &'a Program,
     pub dialect: &'static Dialect,
     pub types: Types<'a>,
+    /// The values of the module's own expressions, and of its `const` declarations.
+    pub initial_values: Constants,
     pub constants: Constants,
     /// The module's variables, in the order of their arena.
     pub variables: Vec<Variable>,
@@ -70,14 +75,17 @@ impl<'a> Globals<'a> {
                 is_volatile: !global.memory_decorations.is_empty(),
                 alignment: is_raised.then_some(MATRIX_ROW_ALIGNMENT),
                 length: has_length.then(|| Variable::new(name.with_suffix("length"), Type::U32, Space::Value)),
-                ..Declaration::new(name, ty, space)
+                name,
+                ty,
+                space,
             }))
         };
         let variables = module.global_variables.iter().map(|(handle, global)| {
             lower(handle, global).map_err(|refusal| refusal.within(module.global_variables.get_span(handle)))
         });
         let variables = variables.collect::<Result<_, _>>()?;
-        Ok(Self { program, dialect, constants: Constants::new(module, &types), types, variables })
+        let (initial_values, constants) = module_constants(module, &types);
+        Ok(Self { program, dialect, types, initial_values, constants, variables })
     }
 
     /// What a function takes after its own parameters: the variables that it or its callees use, with their lengths.

@@ -7,10 +7,8 @@ mod constants;
 mod expressions;
 mod functions;
 mod globals;
-mod kernels;
 mod naming;
 mod statements;
 mod types;
-mod values;
 
-pub use kernels::lower;
+pub use functions::lower;

@@ -5,12 +5,12 @@
 
 use std::collections::HashSet;
 
-use naga::{AddressSpace, Block, Expression, Handle, Statement, TypeInner};
+use naga::{AddressSpace, Block, Expression, Statement, TypeInner};
 
-use super::values::Values;
+use super::expressions::{Value, Values};
 
 /// The operands of the common expressions. A load under any other expression is simply named.
-fn operands(expression: &Expression) -> Vec<Handle<Expression>> {
+fn operands(expression: &Expression) -> Vec<Value> {
     match *expression {
         Expression::Load { pointer: operand }
         | Expression::AccessIndex { base: operand, .. }
@@ -26,7 +26,7 @@ fn operands(expression: &Expression) -> Vec<Handle<Expression>> {
 }
 
 /// The expressions that a statement evaluates before it has any effect.
-fn inputs(statement: &Statement) -> Vec<Handle<Expression>> {
+fn inputs(statement: &Statement) -> Vec<Value> {
     match *statement {
         Statement::Store { pointer, value } => vec![pointer, value],
         Statement::If { condition: input, .. } | Statement::Return { value: Some(input) } => vec![input],
@@ -35,16 +35,16 @@ fn inputs(statement: &Statement) -> Vec<Handle<Expression>> {
     }
 }
 
-fn is_reused(values: &Values, handle: Handle<Expression>) -> bool {
+fn is_reused(values: &Values, handle: Value) -> bool {
     values.info[handle].ref_count > 1 || values.function.named_expressions.contains_key(&handle)
 }
 
-fn needs_name(values: &Values, handle: Handle<Expression>) -> bool {
+fn needs_name(values: &Values, handle: Value) -> bool {
     is_reused(values, handle) && values.naga_type(handle).pointer_space().is_none()
 }
 
 /// A load from a buffer or from workgroup memory is never cheap: it stays as wide as it is, and where it is.
-fn is_cheap_load(values: &Values, handle: Handle<Expression>) -> bool {
+fn is_cheap_load(values: &Values, handle: Value) -> bool {
     let Expression::Load { pointer } = values.function.expressions[handle] else { return false };
     let space = values.naga_type(pointer).pointer_space();
     matches!(values.naga_type(handle), TypeInner::Scalar(_))
@@ -52,7 +52,7 @@ fn is_cheap_load(values: &Values, handle: Handle<Expression>) -> bool {
 }
 
 /// The expressions to name, among those that the block itself evaluates.
-pub fn named_in(values: &Values, block: &Block) -> HashSet<Handle<Expression>> {
+pub fn named_in(values: &Values, block: &Block) -> HashSet<Value> {
     let (expressions, mut named) = (&values.function.expressions, HashSet::new());
     let mut statements = block.iter().peekable();
     while statements.peek().is_some() {

@@ -1,24 +1,23 @@
 //! Lowers statements.
 
-use std::{collections::HashSet, mem::take};
+use std::{collections::HashSet, mem};
 
 use naga::{
-    AtomicFunction, BinaryOperator, Direction, Expression, GatherMode, Handle, Literal, Scalar, Span, Statement as S,
-    SwitchCase, SwitchValue, UnaryOperator,
+    AtomicFunction, Barrier, BinaryOperator, Direction, GatherMode, Literal, Scalar, Span, Statement as S, SwitchCase,
+    SwitchValue, UnaryOperator,
 };
 
 use super::{
-    expressions::{expression, matrix_memory},
+    expressions::{Value, Values, expression, matrix_memory},
     naming::named_in,
-    values::Values,
 };
 use crate::{
-    analysis::exits::Exits,
+    analysis::is_left_by,
     error::Refusal,
-    ir::{AtomicOp, Barrier, Block, BuiltIn, Case, Expr, FunctionId, Op, Statement, SubgroupOp, Type, rewrite::bind},
+    ir::{
+        AtomicOp, Block, BuiltIn, Case, Expr, FunctionId, Name, Op, Space, Statement, SubgroupOp, Type, Variable, bind,
+    },
 };
-
-type Value = Handle<Expression>;
 
 /// The expressions to which a statement gives a value.
 fn results(statement: &S) -> Vec<Value> {
@@ -33,92 +32,71 @@ fn results(statement: &S) -> Vec<Value> {
     }
 }
 
-/// Lowers a block, and shows `inspect` each statement with what it became.
-fn inspected(
-    values: &mut Values,
-    block: &naga::Block,
-    mut inspect: impl FnMut(&S, &[Statement]),
-) -> Result<Block, Refusal> {
-    let mut builder = Builder { named: named_in(values, block), values, block: Block::new() };
-    for (statement, &span) in block.span_iter() {
-        let start = builder.block.len();
-        builder.statement(statement, span).map_err(|refusal| refusal.within(span))?;
-        inspect(statement, &builder.block[start..]);
+/// Lowers the statements of one function.
+pub struct Builder<'a> {
+    pub values: Values<'a>,
+    /// The expressions that get a name where naga evaluates them.
+    pub named: HashSet<Value>,
+    /// The innermost block so far.
+    pub output: Block,
+}
+
+impl Builder<'_> {
+    /// WGSL lets `continuing` use only what a loop's body declares before its first `continue`. naga does not check that.
+    pub fn block(&mut self, block: &naga::Block, is_loop_body: bool) -> Result<Block, Refusal> {
+        self.named.extend(named_in(&self.values, block));
+        let (outer, mut may_have_continued, mut skipped) = (mem::take(&mut self.output), false, Vec::new());
+        for (statement, &span) in block.span_iter() {
+            self.statement(statement, span).map_err(|refusal| refusal.within(span))?;
+            let may_continue = |lowered| is_loop_body && is_left_by(lowered, &Statement::Continue);
+            may_have_continued |= self.output.last().is_some_and(may_continue);
+            skipped.extend(results(statement).into_iter().filter(|_| may_have_continued));
+        }
+        self.values.skipped.extend(skipped);
+        Ok(mem::replace(&mut self.output, outer))
     }
-    Ok(builder.block)
-}
 
-pub fn block(values: &mut Values, block: &naga::Block) -> Result<Block, Refusal> {
-    inspected(values, block, |_, _| {})
-}
-
-/// WGSL lets `continuing` use only what the body declares before its first `continue`. naga does not check that.
-fn loop_body(values: &mut Values, body: &naga::Block) -> Result<Block, Refusal> {
-    let (mut may_have_continued, mut skipped) = (false, Vec::new());
-    let body = inspected(values, body, |statement, lowered| {
-        may_have_continued |= lowered.iter().any(|it| Exits::of(it).continues);
-        skipped.extend(results(statement).into_iter().filter(|_| may_have_continued));
-    });
-    values.skipped.extend(skipped);
-    body
-}
-
-/// WGSL has no fall-through. naga uses it only to give one body several values.
-fn cases(values: &mut Values, given: &[SwitchCase]) -> Result<Vec<Case>, Refusal> {
-    let (mut cases, mut pending) = (Vec::new(), Vec::new());
-    for case in given {
-        pending.push(match case.value {
+    /// WGSL has no fall-through. naga uses it only to give one body several values.
+    fn cases(&mut self, given: &[SwitchCase]) -> Result<Vec<Case>, Refusal> {
+        let value = |case: &SwitchCase| match case.value {
             SwitchValue::I32(value) => Some(Literal::I32(value)),
             SwitchValue::U32(value) => Some(Literal::U32(value)),
             SwitchValue::Default => None,
-        });
-        if !case.fall_through {
-            cases.push(Case { values: take(&mut pending), body: block(values, &case.body)? });
-        }
+        };
+        let case = |run: &[SwitchCase]| {
+            Ok(Case { values: run.iter().map(value).collect(), body: self.block(&run[run.len() - 1].body, false)? })
+        };
+        given.split_inclusive(|case| !case.fall_through).map(case).collect()
     }
-    Ok(cases)
-}
 
-/// Lowers the statements of one block.
-struct Builder<'v, 'a> {
-    values: &'v mut Values<'a>,
-    named: HashSet<Value>,
-    block: Block,
-}
-
-impl Builder<'_, '_> {
     fn bound(&mut self, handle: Value) -> Result<Expr, Refusal> {
-        Ok(bind(&mut self.block, &self.values.get(handle)?))
+        Ok(bind(&mut self.output, &self.values.get(handle)?))
     }
 
     fn emit(&mut self, handle: Value) -> Result<(), Refusal> {
         let span = self.values.function.expressions.get_span(handle);
-        let value = expression(self.values, handle).map_err(|refusal| refusal.within(span))?;
+        let value = expression(&self.values, handle).map_err(|refusal| refusal.within(span))?;
         if self.named.contains(&handle) {
-            self.values.declare(handle, value, &mut self.block);
+            self.perform(value, Some(handle));
         } else {
             self.values.set(handle, value);
         }
         Ok(())
     }
 
-    /// Runs an operation with an effect, and names its result if it has one.
+    /// Evaluates an operation here. Any result is named, as in the shader if it has a name there.
     fn perform(&mut self, operation: Expr, result: Option<Value>) {
-        match result {
-            Some(result) => self.values.declare(result, operation, &mut self.block),
-            None => self.block.push(Statement::Evaluate(operation)),
-        }
+        let Some(result) = result else { return self.output.push(Statement::Evaluate(operation)) };
+        let name = Name::from(&self.values.function.named_expressions.get(&result).cloned());
+        let variable = Variable::new(name, operation.ty.clone(), Space::Value);
+        self.values.set(result, (&variable).into());
+        self.output.push(Statement::Declare(variable, Some(operation)));
     }
 
-    fn atomic(
-        &mut self,
-        place: Expr,
-        function: AtomicFunction,
-        value: Expr,
-        result: Option<Value>,
-    ) -> Result<(), Refusal> {
+    fn atomic(&mut self, place: Value, op: AtomicFunction, value: Value, result: Option<Value>) -> Result<(), Refusal> {
+        let (place, value) = (self.values.get(place)?, self.values.get(value)?);
         let ty = value.ty.clone();
-        let (op, value) = match function {
+        let (op, value) = match op {
             AtomicFunction::Add => (AtomicOp::Add, value),
             AtomicFunction::Subtract => (AtomicOp::Add, value.unary(UnaryOperator::Negate)),
             AtomicFunction::And => (AtomicOp::And, value),
@@ -130,7 +108,7 @@ impl Builder<'_, '_> {
             AtomicFunction::Exchange { compare: Some(expected) } => {
                 let expected = self.bound(expected)?;
                 let exchange = Expr::new(Op::Atomic(AtomicOp::CompareExchange), ty, [place, expected.clone(), value]);
-                let old = bind(&mut self.block, &exchange);
+                let old = bind(&mut self.output, &exchange);
                 if let Some(result) = result {
                     let members = [old.clone(), old.binary(BinaryOperator::Equal, expected)];
                     self.perform(Expr::new(Op::Compose, self.values.ty(result)?, members), Some(result));
@@ -170,7 +148,7 @@ impl Builder<'_, '_> {
         let predicate = predicate.map_or(Ok(true.into()), |handle| self.bound(handle))?;
         let mask = self.values.globals.dialect.lane_mask();
         let votes =
-            bind(&mut self.block, &Expr::new(Op::Subgroup(SubgroupOp::Ballot), Type::Scalar(mask), [predicate]));
+            bind(&mut self.output, &Expr::new(Op::Subgroup(SubgroupOp::Ballot), Type::Scalar(mask), [predicate]));
         let high = if mask == Scalar::U64 { (&votes >> 32).convert(Scalar::U32) } else { 0.into() };
         let lanes = [votes.convert(Scalar::U32), high, 0.into(), 0.into()];
         self.values.set(result, Expr::new(Op::Compose, self.values.ty(result)?, lanes));
@@ -178,10 +156,11 @@ impl Builder<'_, '_> {
     }
 
     fn statement(&mut self, statement: &S, span: Span) -> Result<(), Refusal> {
-        let values = &mut *self.values;
+        let values = &self.values;
         let lowered = match *statement {
             S::Emit(ref range) => {
-                let pending: Vec<_> = range.clone().filter(|&handle| !values.has(handle)).collect();
+                let pending: Vec<_> =
+                    range.clone().filter(|&handle| values.lowered[handle.index()].is_none()).collect();
                 return pending.into_iter().try_for_each(|handle| self.emit(handle));
             }
             S::Store { pointer, value } => Statement::store(values.get(pointer)?, values.get(value)?),
@@ -192,17 +171,12 @@ impl Builder<'_, '_> {
                 self.perform(Expr::located(Op::Call(FunctionId(function.index())), ty, operands, span), result);
                 return Ok(());
             }
-            S::Atomic { pointer, fun, value, result } => {
-                let (place, value) = (values.get(pointer)?, values.get(value)?);
-                return self.atomic(place, fun, value, result);
-            }
-            S::ControlBarrier(naga::Barrier::WORK_GROUP) => Statement::Barrier(Barrier::Workgroup),
-            S::ControlBarrier(naga::Barrier::SUB_GROUP) => Statement::Barrier(Barrier::Subgroup),
-            S::ControlBarrier(_) => Statement::Barrier(Barrier::Storage),
+            S::Atomic { pointer, fun, value, result } => return self.atomic(pointer, fun, value, result),
+            S::ControlBarrier(barrier) => Statement::Barrier(barrier),
             S::WorkGroupUniformLoad { pointer, result } => {
-                self.block.push(Statement::Barrier(Barrier::Workgroup));
-                values.declare(result, values.get(pointer)?.load(), &mut self.block);
-                Statement::Barrier(Barrier::Workgroup)
+                self.output.push(Statement::Barrier(Barrier::WORK_GROUP));
+                self.perform(values.get(pointer)?.load(), Some(result));
+                Statement::Barrier(Barrier::WORK_GROUP)
             }
             S::SubgroupBallot { result, predicate } => return self.ballot(predicate, result),
             S::SubgroupGather { mode, argument, result } => {
@@ -219,18 +193,18 @@ impl Builder<'_, '_> {
                 let op = Op::CooperativeStore { row_major: data.row_major };
                 Statement::Evaluate(Expr::located(op, Type::Void, operands, span))
             }
-            S::Block(ref inner) => Statement::Block(block(values, inner)?),
+            S::Block(ref inner) => Statement::Block(self.block(inner, false)?),
             S::If { condition, ref accept, ref reject } => Statement::If {
                 condition: values.get(condition)?,
-                accept: block(values, accept)?,
-                reject: block(values, reject)?,
+                accept: self.block(accept, false)?,
+                reject: self.block(reject, false)?,
             },
             S::Switch { selector, cases: ref given } => {
-                Statement::Switch { selector: values.get(selector)?, cases: cases(values, given)? }
+                Statement::Switch { selector: values.get(selector)?, cases: self.cases(given)? }
             }
             S::Loop { ref body, ref continuing, break_if } => {
-                let (body, mut continuing) = (loop_body(values, body)?, block(values, continuing)?);
-                continuing.extend(values.get_all(break_if)?.into_iter().map(|it| Statement::Break.when(it)));
+                let (body, mut continuing) = (self.block(body, true)?, self.block(continuing, false)?);
+                continuing.extend(self.values.get_all(break_if)?.into_iter().map(|it| Statement::Break.when(it)));
                 Statement::Loop { body, continuing }
             }
             S::Break => Statement::Break,
@@ -239,7 +213,7 @@ impl Builder<'_, '_> {
             S::DebugPrintf { .. } => Err("`debugPrintf`")?,
             _ => Err("this statement")?,
         };
-        self.block.push(lowered);
+        self.output.push(lowered);
         Ok(())
     }
 }

@@ -2,12 +2,7 @@
 
 use std::rc::Rc;
 
-use naga::{
-    CooperativeRole,
-    CooperativeSize::Sixteen,
-    Handle, Module, Scalar, ScalarKind, StructMember, TypeInner,
-    proc::{IndexableLength, Layouter, TypeResolution},
-};
+use naga::{CooperativeRole, CooperativeSize::Sixteen, Handle, Module, Scalar, StructMember, TypeInner, proc};
 
 use crate::{
     error::Refusal,
@@ -17,14 +12,14 @@ use crate::{
 /// The module's types. One that has no translation is refused only where it is used.
 pub struct Types<'a> {
     module: &'a Module,
-    layouter: Layouter,
+    layouter: proc::Layouter,
     has_cooperative_matrices: bool,
     lowered: Vec<Result<Type, Refusal>>,
 }
 
 impl<'a> Types<'a> {
     pub fn new(module: &'a Module, has_cooperative_matrices: bool) -> Result<Self, Refusal> {
-        let mut layouter = Layouter::default();
+        let mut layouter = proc::Layouter::default();
         layouter.update(module.to_ctx()).map_err(|_| "a type that has no layout")?;
         let mut types = Self { module, layouter, has_cooperative_matrices, lowered: Vec::new() };
         for (handle, ty) in module.types.iter() {
@@ -42,10 +37,10 @@ impl<'a> Types<'a> {
         self.lowered[handle.index()].clone()
     }
 
-    pub fn resolve(&self, ty: &TypeResolution) -> Result<Type, Refusal> {
+    pub fn resolve(&self, ty: &proc::TypeResolution) -> Result<Type, Refusal> {
         match ty {
-            TypeResolution::Handle(handle) => self.get(*handle),
-            TypeResolution::Value(inner) => self.anonymous(inner),
+            proc::TypeResolution::Handle(handle) => self.get(*handle),
+            proc::TypeResolution::Value(inner) => self.anonymous(inner),
         }
     }
 
@@ -64,7 +59,7 @@ impl<'a> Types<'a> {
     }
 
     fn anonymous(&self, ty: &TypeInner) -> Result<Type, Refusal> {
-        if matches!(ty.scalar_kind(), Some(ScalarKind::AbstractInt | ScalarKind::AbstractFloat)) {
+        if ty.scalar().is_some_and(Scalar::is_abstract) {
             return Err("an abstract number".into());
         }
         Ok(match *ty {
@@ -76,7 +71,7 @@ impl<'a> Types<'a> {
             }
             TypeInner::Array { base, size, .. } => {
                 let length = match size.resolve(self.module.to_ctx()) {
-                    Ok(IndexableLength::Known(length)) => Some(length),
+                    Ok(proc::IndexableLength::Known(length)) => Some(length),
                     _ => None,
                 };
                 Type::Array(Rc::new(self.get(base)?), length)

@@ -19,11 +19,12 @@ pub fn run(module: &mut Module) {
             (Op::Load, [place]) if is_atomic_in_buffer(place) => modify(AtomicOp::Or, place, Expr::zero(&place.ty)),
             _ => expression,
         });
-        rewrite::statements(body, &mut |statement, block| match statement {
-            Statement::Store { place, value } if is_atomic_in_buffer(&place) => {
-                block.push(Statement::Evaluate(modify(AtomicOp::Exchange, &place, value)));
+        rewrite::statements(body, &mut |statement, _| {
+            if let Statement::Store { place, value } = statement
+                && is_atomic_in_buffer(place)
+            {
+                *statement = Statement::Evaluate(modify(AtomicOp::Exchange, place, value.clone()));
             }
-            other => block.push(other),
         });
     }
 }

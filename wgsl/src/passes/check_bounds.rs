@@ -9,10 +9,7 @@
 
 use naga::{BinaryOperator, MathFunction, Scalar};
 
-use crate::ir::{
-    Block, Expr, Module, Op, Statement, Type,
-    rewrite::{self, bind},
-};
+use crate::ir::{Block, Expr, Module, Op, Statement, Type, bind, rewrite};
 
 fn length(array: &Expr) -> Expr {
     match array.ty.part_count() {
@@ -24,14 +21,14 @@ fn length(array: &Expr) -> Expr {
 /// What has to hold for a place to be used, if it lies in a runtime-sized array.
 fn guard(place: &Expr, hides_lengths: bool) -> Option<Expr> {
     let (Op::Part(_) | Op::Index, [base, ..]) = (&place.op, &place.operands[..]) else { return None };
-    let (index, length) = match (&base.ty, &place.op) {
-        (Type::Array(_, None), Op::Part(0)) => return None,
-        (Type::Array(_, None), &Op::Part(at)) if hides_lengths => {
-            (at.into(), Expr::new(Op::Opaque, Type::U32, [length(base)]))
-        }
-        (Type::Array(_, None), &Op::Part(at)) => (at.into(), length(base)),
-        (Type::Array(_, None), _) => (place.operands[1].clone(), length(base)),
-        _ => return guard(base, hides_lengths),
+    if !matches!(base.ty, Type::Array(_, None)) {
+        return guard(base, hides_lengths);
+    }
+    let (index, length) = match place.op {
+        Op::Part(0) => return None,
+        Op::Part(at) if hides_lengths => (at.into(), Expr::new(Op::Opaque, Type::U32, [length(base)])),
+        Op::Part(at) => (at.into(), length(base)),
+        _ => (place.operands[1].clone(), length(base)),
     };
     Some(index.binary(BinaryOperator::Less, length))
 }
@@ -63,10 +60,12 @@ fn check(expression: Expr, before: &mut Block, hides_lengths: bool) -> Expr {
 pub fn run(module: &mut Module, hides_lengths: bool) {
     for body in module.bodies_mut() {
         rewrite::expressions(body, &mut |expression, before| check(expression, before, hides_lengths));
-        rewrite::statements(body, &mut |statement, block| {
-            let guard =
-                if let Statement::Store { place, .. } = &statement { guard(place, hides_lengths) } else { None };
-            block.push(guard.into_iter().fold(statement, Statement::when));
+        rewrite::statements(body, &mut |statement, _| {
+            if let Statement::Store { place, .. } = statement
+                && let Some(is_inside) = guard(place, hides_lengths)
+            {
+                *statement = statement.clone().when(is_inside);
+            }
         });
     }
 }

@@ -5,10 +5,7 @@
 
 use naga::{BinaryOperator as B, Literal, ScalarKind};
 
-use crate::ir::{
-    Block, Expr, Module, Op,
-    rewrite::{self, bind},
-};
+use crate::ir::{Block, Expr, Module, Op, bind, rewrite};
 
 fn check(expression: Expr, before: &mut Block) -> Expr {
     let (Op::Binary(B::Divide | B::Modulo), [dividend, divisor]) = (&expression.op, &expression.operands[..]) else {

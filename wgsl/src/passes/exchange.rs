@@ -6,73 +6,62 @@
 //!
 //! The kernel must have been masked, so that every invocation comes to every operation.
 
-use naga::{CollectiveOperation, MathFunction, Scalar, SubgroupOperation};
+use std::mem::take;
+
+use naga::{Barrier, CollectiveOperation, MathFunction, Scalar, SubgroupOperation};
 
 use crate::ir::{
-    Barrier, Block, BuiltIn, EMULATED_SUBGROUP_SIZE as SIZE, Expr, Kernel, Op, Phase, Space, Statement, SubgroupOp,
-    Type, Variable, rewrite,
+    Block, BuiltIn, EMULATED_SUBGROUP_SIZE as SIZE, Expr, Kernel, Name, Op, Phase, Statement, SubgroupOp, Type, rewrite,
 };
 
-struct Exchanger<'a> {
-    invocations: u32,
-    scratch: &'a mut Vec<Variable>,
+/// Has each invocation for which `condition` holds store a value in a new array, and gives the array.
+fn publish(kernel: &mut Kernel, value: &Expr, condition: &Expr, block: &mut Block) -> Expr {
+    // A byte among words would quadruple the vectors of a loop.
+    let value = if value.scalar() == Scalar::BOOL { value.convert(Scalar::U32) } else { value.clone() };
+    let array =
+        kernel.allocate(Name::Generated("slots".into()), Type::array(value.ty.clone(), kernel.emulated_lanes()));
+    let store = Statement::store(array.index(BuiltIn::PhaseIndex.into()), value);
+    block.push(if condition.is_constant() { store } else { store.when(condition.clone()) });
+    array
 }
 
-impl Exchanger<'_> {
-    /// Has each invocation for which `condition` holds store a value in a new array, and gives the array.
-    fn publish(&mut self, value: &Expr, condition: &Expr, block: &mut Block) -> Expr {
-        // A byte among words would quadruple the vectors of a loop.
-        let value = if value.scalar() == Scalar::BOOL { value.convert(Scalar::U32) } else { value.clone() };
-        let ty = Type::array(value.ty.clone(), self.invocations.div_ceil(SIZE).saturating_mul(SIZE));
-        let array = Variable::generated("slots", ty, Space::Workgroup);
-        let store = Statement::store(Expr::from(&array).index(BuiltIn::PhaseIndex.into()), value);
-        block.push(if condition.is_constant() { store } else { store.when(condition.clone()) });
-        self.scratch.push(array.clone());
-        (&array).into()
-    }
+/// A phase in which each subgroup's elements of the arrays become its results.
+fn combine(invocations: u32, op: SubgroupOp, arrays: &[Expr], present: &Expr) -> Statement {
+    let first = Expr::from(SIZE) * BuiltIn::PhaseIndex;
+    let count = match invocations {
+        all if all.is_multiple_of(SIZE) => SIZE.into(),
+        all => (Expr::from(all) - &first).math(MathFunction::Min, &[SIZE.into()]),
+    };
+    let operands = |array: &Expr| [array.index(first.clone()), present.index(first.clone()), count.clone()];
+    let body = arrays.iter().map(|array| Statement::effect(Op::SubgroupInMemory(op), operands(array))).collect();
+    Statement::Phase(Phase { count: invocations.div_ceil(SIZE), body, is_interchanged: false })
+}
 
-    /// A phase in which each subgroup's elements of the arrays become its results.
-    fn combine(&self, op: SubgroupOp, arrays: &[Expr], present: &Expr) -> Statement {
-        let first = Expr::from(SIZE) * BuiltIn::PhaseIndex;
-        let count = match self.invocations {
-            all if all.is_multiple_of(SIZE) => SIZE.into(),
-            all => (Expr::from(all) - &first).math(MathFunction::Min, &[SIZE.into()]),
-        };
-        let combine = |array: &Expr| {
-            let operands = [array.index(first.clone()), present.index(first.clone()), count.clone()];
-            Statement::Evaluate(Expr::new(Op::SubgroupInMemory(op), Type::Void, operands))
-        };
-        let body = arrays.iter().map(combine).collect();
-        Statement::Phase(Phase { count: self.invocations.div_ceil(SIZE), body, is_interchanged: false })
+fn exchange(kernel: &mut Kernel, operation: Expr, block: &mut Block) -> Expr {
+    let (&Op::Subgroup(op), [value, .., is_active]) = (&operation.op, &operation.operands[..]) else {
+        return operation;
+    };
+    let union = SubgroupOp::Combine(SubgroupOperation::Or, CollectiveOperation::Reduce);
+    let (op, value) = match op {
+        SubgroupOp::Ballot => (union, value.convert(Scalar::U32) << BuiltIn::SubgroupLane),
+        _ => (op, value.clone()),
+    };
+    let arrays: Vec<_> = value.scalars().iter().map(|lane| publish(kernel, lane, is_active, block)).collect();
+    let mut source = Expr::from(BuiltIn::PhaseIndex);
+    if op == SubgroupOp::Shuffle {
+        block.push(Statement::Barrier(Barrier::WORK_GROUP));
+        source = source - BuiltIn::SubgroupLane + &operation.operands[1] % SIZE;
+    } else {
+        let present = publish(kernel, is_active, &true.into(), block);
+        block.push(combine(kernel.invocations(), op, &arrays, &present));
     }
-
-    fn exchange(&mut self, operation: Expr, block: &mut Block) -> Expr {
-        let (&Op::Subgroup(op), [value, .., is_active]) = (&operation.op, &operation.operands[..]) else {
-            return operation;
-        };
-        let (op, value) = match op {
-            SubgroupOp::Ballot => (
-                SubgroupOp::Combine(SubgroupOperation::Or, CollectiveOperation::Reduce),
-                value.convert(Scalar::U32) << BuiltIn::SubgroupLane,
-            ),
-            _ => (op, value.clone()),
-        };
-        let arrays: Vec<_> = value.scalars().iter().map(|lane| self.publish(lane, is_active, block)).collect();
-        let mut source = Expr::from(BuiltIn::PhaseIndex);
-        if op == SubgroupOp::Shuffle {
-            block.push(Statement::Barrier(Barrier::Workgroup));
-            source = source - BuiltIn::SubgroupLane + &operation.operands[1] % SIZE;
-        } else {
-            let present = self.publish(is_active, &true.into(), block);
-            block.push(self.combine(op, &arrays, &present));
-        }
-        let mut lanes = arrays.iter().map(|array| array.index(source.clone()).load().convert(operation.scalar()));
-        let result = Expr::from_scalars(&operation.ty, &mut lanes);
-        if is_active.is_constant() { result } else { is_active.select(result, Expr::zero(&operation.ty)) }
-    }
+    let mut lanes = arrays.iter().map(|array| array.index(source.clone()).load().convert(operation.scalar()));
+    let result = Expr::from_scalars(&operation.ty, &mut lanes);
+    if is_active.is_constant() { result } else { is_active.select(result, Expr::zero(&operation.ty)) }
 }
 
 pub fn run(kernel: &mut Kernel) {
-    let mut exchanger = Exchanger { invocations: kernel.invocations(), scratch: &mut kernel.scratch };
-    rewrite::expressions(&mut kernel.body, &mut |expression, before| exchanger.exchange(expression, before));
+    let mut body = take(&mut kernel.body);
+    rewrite::expressions(&mut body, &mut |expression, before| exchange(kernel, expression, before));
+    kernel.body = body;
 }

@@ -9,12 +9,9 @@
 use std::{collections::BTreeMap, mem::take};
 
 use crate::{
-    analysis::{calls::Search, synchronisation::synchronises},
+    analysis::{Search, synchronises},
     error::Refusal,
-    ir::{
-        Block, Expr, Function, FunctionId, Module, Op, Statement,
-        rewrite::{bind, instantiate, store_result},
-    },
+    ir::{Block, Expr, Function, FunctionId, Module, Op, Statement, bind, rewrite},
 };
 
 /// Keeps functions that each call the next twice from filling the memory.
@@ -34,8 +31,8 @@ impl Inliner<'_> {
             return Err(Refusal { span: call.span, what });
         }
         let arguments = call.operands.iter().map(|argument| bind(block, argument));
-        let mut body = instantiate(&callee.body, callee.parameters.iter().cloned().zip(arguments).collect());
-        let result = store_result(&mut body, &callee.result);
+        let mut body = rewrite::instantiate(&callee.body, callee.parameters.iter().cloned().zip(arguments).collect());
+        let result = rewrite::store_result(&mut body, &callee.result);
         self.block(&mut body)?;
         block.extend(result.iter().map(Statement::zeroed).chain([Statement::Inlined(body)]));
         Ok(result.map(|result| Expr::from(&result).load()))
@@ -60,7 +57,7 @@ impl Inliner<'_> {
 
 pub fn run(module: &mut Module) -> Result<(), Refusal> {
     let search = Search::new(module, synchronises);
-    let (inlined, kept) = take(&mut module.functions).into_iter().partition(|(id, _)| search.finds_in_function(*id));
+    let (inlined, kept) = take(&mut module.functions).into_iter().partition(|(id, _)| search.functions.contains(id));
     module.functions = kept;
     for kernel in &mut module.kernels {
         Inliner { functions: &inlined, barriers: 0 }.block(&mut kernel.body)?;

@@ -13,8 +13,8 @@ use std::{collections::HashMap, mem::take};
 use naga::{BinaryOperator as B, Literal};
 
 use crate::{
-    analysis::{exits::has_single_exit, synchronisation::synchronises},
-    ir::{Block, Expr, Kernel, Name, Op, Quorum, Statement, Variable, rewrite::instantiate},
+    analysis::{has_single_exit, synchronises},
+    ir::{Block, Expr, Kernel, Name, Op, Quorum, Statement, Variable, descendants, rewrite::instantiate},
 };
 
 /// A loop with a constant bound of no more than this is short.
@@ -32,12 +32,6 @@ fn is_repeatable(statement: &Statement) -> bool {
         }
         _ => false,
     }
-}
-
-/// The condition of the statement with which a `for` or a `while` decides to go on.
-fn loop_condition(statement: &Statement) -> Option<&Expr> {
-    let Statement::If { condition, accept, reject } = statement else { return None };
-    matches!((&accept[..], &reject[..]), ([], [Statement::Break])).then_some(condition)
 }
 
 struct Interchanger {
@@ -70,9 +64,11 @@ impl Interchanger {
     fn candidate<'a>(&self, statement: &'a Statement) -> Option<(usize, &'a Expr)> {
         let Statement::Loop { body, continuing } = statement else { return None };
         let test = body.iter().position(|statement| !is_repeatable(statement))?;
-        let condition = loop_condition(&body[test])?;
+        // This is how a `for` or a `while` decides to go on.
+        let Statement::If { condition, accept, reject } = &body[test] else { return None };
+        let ([], [Statement::Break]) = (&accept[..], &reject[..]) else { return None };
         let is_simple =
-            body[test + 1..].iter().chain(continuing).all(|it| has_single_exit(it) && !it.any(&synchronises));
+            body[test + 1..].iter().chain(continuing).all(|it| has_single_exit(it) && !it.any(synchronises));
         let is_long = || !self.is_short(condition) || body.iter().any(|it| self.has_candidate(it));
         (is_simple && is_long()).then_some((test, condition))
     }
@@ -91,7 +87,7 @@ impl Interchanger {
                 pass[test] = Statement::Vote(Quorum::All, condition.clone());
                 self.block(&mut pass);
                 block.push(Statement::WorkgroupLoop(instantiate(&pass, HashMap::new())));
-            } else if !matches!(statement, Statement::Loop { .. }) || statement.any(&synchronises) {
+            } else if !matches!(statement, Statement::Loop { .. }) || statement.any(synchronises) {
                 // Any other loop is run by each invocation alone, with all that is inside it.
                 statement.blocks_mut().into_iter().for_each(|inner| self.block(inner));
             }
@@ -104,13 +100,9 @@ pub fn run(kernel: &mut Kernel) {
     if kernel.invocations() < LEAST_INVOCATIONS {
         return;
     }
-    let mut definitions = HashMap::new();
-    for outermost in &kernel.body {
-        outermost.walk(&mut |statement| {
-            if let Statement::Declare(name, Some(value)) = statement {
-                definitions.insert(name.clone(), value.clone());
-            }
-        });
-    }
-    Interchanger { definitions }.block(&mut kernel.body);
+    let definitions = descendants(&kernel.body).filter_map(|statement| match statement {
+        Statement::Declare(name, Some(value)) => Some((name.clone(), value.clone())),
+        _ => None,
+    });
+    Interchanger { definitions: definitions.collect() }.block(&mut kernel.body);
 }

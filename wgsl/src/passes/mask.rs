@@ -11,14 +11,11 @@
 
 use std::mem::{replace, take};
 
-use naga::BinaryOperator;
+use naga::{Barrier, BinaryOperator};
 
 use crate::{
-    analysis::{calls::Search, exits::has_single_exit, synchronisation::synchronises},
-    ir::{
-        Barrier, Block, Case, EMULATED_SUBGROUP_SIZE, Expr, Module, Op, Quorum, Space, Statement, Type, Variable,
-        rewrite::{bind, store_result},
-    },
+    analysis::{Search, has_single_exit, synchronises},
+    ir::{Block, Case, Expr, Module, Op, Quorum, Space, Statement, Type, Variable, bind, rewrite::store_result},
 };
 
 /// Masks one body.
@@ -37,20 +34,7 @@ struct Masker<'a> {
     output: Block,
 }
 
-impl<'a> Masker<'a> {
-    fn new(synchronisation: &'a Search, initially: Expr, slots: Option<Expr>) -> Self {
-        let active = Variable::generated("active", Type::BOOL, Space::Private);
-        Self {
-            synchronisation,
-            active: (&active).into(),
-            is_masked: slots.is_some(),
-            slots,
-            left: Vec::new(),
-            skipped: Vec::new(),
-            output: vec![Statement::Declare(active, Some(initially))],
-        }
-    }
-
+impl Masker<'_> {
     fn is_active(&self) -> Expr {
         if self.is_masked { self.active.load() } else { true.into() }
     }
@@ -85,14 +69,21 @@ impl<'a> Masker<'a> {
         self.set_active(false);
     }
 
+    /// Names a value, which only the active invocations evaluate.
+    fn bind(&mut self, value: &Expr) -> Expr {
+        let mut evaluation = Block::new();
+        let name = bind(&mut evaluation, value);
+        self.block(evaluation);
+        name
+    }
+
     /// Every invocation makes such a call or subgroup operation, and passes on whether it is active.
     fn collective(&mut self, mut statement: Statement) {
         for operation in statement.expressions_mut() {
-            let (mut arguments, mut operands) = (Block::new(), operation.operands.clone());
+            let mut operands = operation.operands.clone();
             if matches!(operation.op, Op::Call(_)) {
-                operands = operands.iter().map(|operand| bind(&mut arguments, operand)).collect();
+                operands = operands.iter().map(|operand| self.bind(operand)).collect();
             }
-            self.block(arguments);
             operands.extend([self.is_active()].into_iter().chain(self.slots.clone()));
             *operation = operation.with_operands(operands);
         }
@@ -113,9 +104,7 @@ impl<'a> Masker<'a> {
     }
 
     fn switch(&mut self, selector: &Expr, cases: Vec<Case>) {
-        let mut evaluation = Block::new();
-        let selector = bind(&mut evaluation, selector);
-        self.block(evaluation);
+        let selector = self.bind(selector);
         let is_any_of = |cases: &[Case]| {
             let values = cases.iter().flat_map(|case| case.values.iter().flatten());
             values.fold(Expr::from(false), |any, &value| any.or(selector.binary(BinaryOperator::Equal, value)))
@@ -154,7 +143,7 @@ impl<'a> Masker<'a> {
             _ if !is_collective => self.output.push(while_holds(self.is_active(), pass)),
             Some(slots) => {
                 // PoCL miscompiles nested loops with barriers unless each pass ends in one, and one follows the exit.
-                let barrier = Statement::Barrier(Barrier::Workgroup);
+                let barrier = Statement::Barrier(Barrier::WORK_GROUP);
                 pass.push(barrier.clone());
                 let is_anyone_active = Expr::new(Op::AnyActive, Type::BOOL, [self.is_active(), slots]);
                 self.output.extend([while_holds(is_anyone_active, pass), barrier]);
@@ -230,40 +219,47 @@ impl<'a> Masker<'a> {
     fn block(&mut self, block: Block) {
         block.into_iter().for_each(|statement| self.statement(statement));
     }
+}
 
-    fn finish(mut self, body: Block) -> Block {
-        self.block(body);
-        self.output
-    }
+/// `initially` says which invocations are active at the start. `slots` is the array, on a target that has barriers.
+fn mask(body: &mut Block, synchronisation: &Search, initially: Expr, slots: Option<&Variable>) {
+    let active = Variable::generated("active", Type::BOOL, Space::Private);
+    let mut masker = Masker {
+        synchronisation,
+        active: (&active).into(),
+        slots: slots.map(|slots| Expr::from(slots).part(0)),
+        is_masked: slots.is_some(),
+        left: Vec::new(),
+        skipped: Vec::new(),
+        output: vec![Statement::Declare(active, Some(initially))],
+    };
+    masker.block(take(body));
+    *body = masker.output;
 }
 
 /// For a target that will run a workgroup as phases. Whatever synchronises must have been inlined.
 pub fn for_phases(module: &mut Module) {
     let search = Search::new(module, synchronises);
-    for kernel in &mut module.kernels {
-        kernel.body = Masker::new(&search, true.into(), None).finish(take(&mut kernel.body));
-    }
+    module.kernels.iter_mut().for_each(|kernel| mask(&mut kernel.body, &search, true.into(), None));
 }
 
 /// For a target that has barriers and no subgroups. Each kernel gets a slot of workgroup memory for each invocation,
 /// and each function that synchronises takes the slots and `active` after its other parameters.
 pub fn for_barriers(module: &mut Module) {
     let search = Search::new(module, synchronises);
-    for (_, function) in module.functions.iter_mut().filter(|(id, _)| search.finds_in_function(**id)) {
+    for (_, function) in module.functions.iter_mut().filter(|(id, _)| search.functions.contains(id)) {
         let called = Variable::generated("called", Type::BOOL, Space::Value);
         let slots = Variable::generated("slots", Type::Array(Type::SubgroupSlot.into(), None), Space::Workgroup);
         let result = store_result(&mut function.body, &function.result);
         function.body.splice(..0, result.iter().map(Statement::zeroed));
-        function.body =
-            Masker::new(&search, (&called).into(), Some(Expr::from(&slots).part(0))).finish(take(&mut function.body));
+        mask(&mut function.body, &search, (&called).into(), Some(&slots));
         function.body.extend(result.map(|result| Statement::Return(Some(Expr::from(&result).load()))));
         function.parameters.extend([called, slots]);
     }
     for kernel in &mut module.kernels {
-        let count = kernel.invocations().checked_next_multiple_of(EMULATED_SUBGROUP_SIZE).unwrap_or(u32::MAX);
-        let slots = Variable::generated("slots", Type::array(Type::SubgroupSlot, count), Space::Workgroup);
-        kernel.body =
-            Masker::new(&search, true.into(), Some(Expr::from(&slots).part(0))).finish(take(&mut kernel.body));
+        let slots =
+            Variable::generated("slots", Type::array(Type::SubgroupSlot, kernel.emulated_lanes()), Space::Workgroup);
+        mask(&mut kernel.body, &search, true.into(), Some(&slots));
         kernel.shared.push(Statement::Declare(slots, None));
     }
 }

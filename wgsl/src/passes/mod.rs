@@ -11,7 +11,6 @@ mod inline;
 mod interchange;
 mod keep_loops;
 mod mask;
-mod pipeline;
 mod reconverge;
 mod scalarise;
 mod split;
@@ -19,4 +18,49 @@ mod stream;
 mod widen_f16;
 mod zero_workgroup;
 
-pub use pipeline::run;
+use crate::{Checks, analysis::is_subgroup_operation, dialect::Dialect, error::Refusal, ir::Module};
+
+/// Leaves a module of which the printer can spell every part in the dialect.
+pub fn run(module: &mut Module, dialect: &Dialect, checks: Checks) -> Result<(), Refusal> {
+    let is_one_thread = dialect.is_looped && dialect.offload.is_none();
+    let has_subgroup_operations = module.statements().any(is_subgroup_operation);
+
+    scalarise::run(module, dialect);
+    widen_f16::run(module, dialect.has_ptx);
+    if has_subgroup_operations && dialect.subgroups.is_some_and(|subgroups| subgroups.may_stay_apart) {
+        reconverge::run(module);
+    }
+    if dialect.is_looped {
+        inline::run(module)?;
+    }
+    if is_one_thread {
+        module.kernels.iter_mut().for_each(interchange::run);
+    }
+
+    if checks == Checks::On {
+        check_bounds::run(module, dialect.opaque.is_some());
+        check_division::run(module);
+        module.kernels.iter_mut().for_each(|kernel| zero_workgroup::run(kernel, is_one_thread));
+        if dialect.loop_guard.is_some() {
+            keep_loops::run(module);
+        }
+    }
+    if !dialect.atomics.has_loads {
+        atomic_loads::run(module);
+    }
+    if is_one_thread {
+        stream::run(module);
+    }
+
+    if dialect.is_looped {
+        mask::for_phases(module);
+        for kernel in &mut module.kernels {
+            exchange::run(kernel);
+            split::run(kernel, is_one_thread);
+            carry::run(kernel, is_one_thread);
+        }
+    } else if has_subgroup_operations && dialect.subgroups.is_none() {
+        mask::for_barriers(module);
+    }
+    Ok(())
+}

@@ -10,11 +10,9 @@
 
 use std::mem::take;
 
-use naga::Scalar;
-
 use crate::{
-    analysis::{calls::Search, exits::has_single_exit, synchronisation::synchronises},
-    ir::{Block, Expr, Module, Op, Statement, Type, rewrite::bind},
+    analysis::{Search, branches, has_single_exit, synchronises},
+    ir::{Block, Expr, Module, Op, Statement, Type, bind},
 };
 
 struct Reconverger {
@@ -35,8 +33,8 @@ impl Reconverger {
                 }
             }
             if may_diverge && !(is_if && ends_in_wait && statements.peek().is_none()) {
-                let entered = bind(block, &Expr::new(Op::ActiveLanes, Type::Scalar(Scalar::U32), []));
-                block.extend([statement, Statement::Evaluate(Expr::new(Op::WaitForLanes, Type::Void, [entered]))]);
+                let entered = bind(block, &Expr::new(Op::ActiveLanes, Type::U32, []));
+                block.extend([statement, Statement::effect(Op::WaitForLanes, [entered])]);
             } else {
                 block.push(statement);
             }
@@ -45,11 +43,9 @@ impl Reconverger {
 }
 
 pub fn run(module: &mut Module) {
-    let branches =
-        |it: &Statement| matches!(it, Statement::If { .. } | Statement::Switch { .. } | Statement::Loop { .. });
     let pass =
         Reconverger { branches: Search::new(module, branches), synchronisation: Search::new(module, synchronises) };
-    let functions = module.functions.iter_mut().filter(|(id, _)| pass.synchronisation.finds_in_function(**id));
+    let functions = module.functions.iter_mut().filter(|(id, _)| pass.synchronisation.functions.contains(id));
     functions.for_each(|(_, function)| pass.block(&mut function.body, false));
     module.kernels.iter_mut().for_each(|kernel| pass.block(&mut kernel.body, false));
 }

@@ -14,60 +14,50 @@ use crate::ir::{
     Block, BuiltIn, EMULATED_SUBGROUP_SIZE, Expr, Kernel, Op, Phase, Quorum, Space, Statement, Type, Variable, rewrite,
 };
 
-struct Splitter<'a> {
-    invocations: u32,
-    is_one_thread: bool,
-    scratch: &'a mut Vec<Variable>,
+/// Starts a count of votes in `output`, and gives its place and the statement that casts an invocation's vote.
+fn cast_vote(kernel: &mut Kernel, is_one_thread: bool, condition: Expr, output: &mut Block) -> (Expr, Statement) {
+    let variable = Variable::generated("votes", Type::U32, Space::Workgroup);
+    let votes = Expr::from(&variable);
+    if is_one_thread {
+        // A compiler vectorises this as a reduction.
+        output.push(Statement::zeroed(&variable));
+        (votes.clone(), Statement::store(&votes, votes.load() | condition.convert(Scalar::U32)))
+    } else {
+        // Lanes that run at once may all store, since they store the same.
+        kernel.scratch.push(variable);
+        output.push(Statement::store(&votes, 0));
+        (votes.clone(), Statement::store(votes, 1).when(condition))
+    }
 }
 
-impl Splitter<'_> {
-    /// Declares a count of votes in `output`, and gives its place and the statement that casts an invocation's vote.
-    fn cast_vote(&mut self, condition: Expr, output: &mut Block) -> (Expr, Statement) {
-        let variable = Variable::generated("votes", Type::U32, Space::Workgroup);
-        let votes = Expr::from(&variable);
-        if self.is_one_thread {
-            // A compiler vectorises this as a reduction.
-            output.push(Statement::zeroed(&variable));
-            (votes.clone(), Statement::store(&votes, votes.load() | condition.convert(Scalar::U32)))
-        } else {
-            // Lanes that run at once may all store, since they store the same.
-            self.scratch.push(variable);
-            output.push(Statement::store(&votes, 0));
-            (votes.clone(), Statement::store(votes, 1).when(condition))
-        }
-    }
-
-    fn block(&mut self, block: Block, mut is_interchanged: bool) -> Block {
-        let (count, mut output, mut pending) = (self.invocations, Block::new(), Block::new());
-        let phase = |pending: &mut Block, is_interchanged| {
-            Statement::Phase(Phase { count, body: take(pending), is_interchanged })
-        };
-        for statement in block {
-            match statement {
-                Statement::Barrier(_) => output.push(phase(&mut pending, is_interchanged)),
-                Statement::Phase(_) => output.extend([phase(&mut pending, is_interchanged), statement]),
-                Statement::WorkgroupLoop(body) => {
-                    let repeat = Statement::Loop { body: self.block(body, is_interchanged), continuing: Block::new() };
-                    output.extend([phase(&mut pending, is_interchanged), repeat]);
-                }
-                Statement::Vote(quorum, condition) => {
-                    // A quorum of all is met if no invocation votes against.
-                    let needs_all = quorum == Quorum::All;
-                    let (votes, cast) = self.cast_vote(if needs_all { !condition } else { condition }, &mut output);
-                    let any = votes.load().convert(Scalar::BOOL);
-                    pending.push(cast);
-                    output.extend([
-                        phase(&mut pending, is_interchanged),
-                        Statement::Break.when(if needs_all { any } else { !any }),
-                    ]);
-                    is_interchanged |= needs_all;
-                }
-                _ => pending.push(statement),
+fn split(kernel: &mut Kernel, is_one_thread: bool, block: Block, mut is_interchanged: bool) -> Block {
+    let (count, mut output, mut pending) = (kernel.invocations(), Block::new(), Block::new());
+    let phase = |body, is_interchanged| Statement::Phase(Phase { count, body, is_interchanged });
+    for statement in block {
+        match statement {
+            Statement::Barrier(_) => output.push(phase(take(&mut pending), is_interchanged)),
+            Statement::Phase(_) => output.extend([phase(take(&mut pending), is_interchanged), statement]),
+            Statement::WorkgroupLoop(body) => {
+                let body = split(kernel, is_one_thread, body, is_interchanged);
+                output.push(phase(take(&mut pending), is_interchanged));
+                output.push(Statement::Loop { body, continuing: Block::new() });
             }
+            Statement::Vote(quorum, condition) => {
+                // A quorum of all is met if no invocation votes against.
+                let needs_all = quorum == Quorum::All;
+                let vote = if needs_all { !condition } else { condition };
+                let (votes, cast) = cast_vote(kernel, is_one_thread, vote, &mut output);
+                let any = votes.load().convert(Scalar::BOOL);
+                pending.push(cast);
+                output.push(phase(take(&mut pending), is_interchanged));
+                output.push(Statement::Break.when(if needs_all { any } else { !any }));
+                is_interchanged |= needs_all;
+            }
+            _ => pending.push(statement),
         }
-        output.push(phase(&mut pending, is_interchanged));
-        output
     }
+    output.push(phase(pending, is_interchanged));
+    output
 }
 
 /// An invocation's place in its workgroup, from the counter of a phase.
@@ -90,7 +80,7 @@ pub fn run(kernel: &mut Kernel, is_one_thread: bool) {
         let variable = |statement| if let Statement::Declare(variable, _) = statement { Some(variable) } else { None };
         kernel.scratch.splice(..0, take(&mut kernel.shared).into_iter().filter_map(variable));
     }
-    rewrite::expressions(&mut kernel.body, &mut |expression, _| locate(expression, kernel.workgroup_size));
-    let mut splitter = Splitter { invocations: kernel.invocations(), is_one_thread, scratch: &mut kernel.scratch };
-    kernel.body = splitter.block(take(&mut kernel.body), false);
+    let mut body = take(&mut kernel.body);
+    rewrite::expressions(&mut body, &mut |expression, _| locate(expression, kernel.workgroup_size));
+    kernel.body = split(kernel, is_one_thread, body, false);
 }

@@ -8,11 +8,8 @@
 //! Whether the buffer is too large to stay in a cache is decided at run time. Stores in called functions stay plain.
 
 use crate::{
-    analysis::{
-        access::loads_from,
-        uniformity::{Uniformity, Variation},
-    },
-    ir::{Expr, Module, Op, Statement, Type, Variable, rewrite},
+    analysis::{Uniformity, Variation, loads_from},
+    ir::{Module, Op, Statement, Type, Variable, rewrite},
 };
 
 const VECTOR_BYTES: u32 = 16;
@@ -29,17 +26,15 @@ pub fn run(Module { functions, kernels }: &mut Module) {
             |it: &Variable| holds_vectors(it) && !it.is_volatile && !bodies().any(|body| loads_from(body, it));
         let outputs: Vec<_> = kernel.arguments.iter().map(|it| it.variable.clone()).filter(is_output).collect();
         let uniformity = Uniformity::new(&kernel.body);
-        rewrite::statements(&mut kernel.body, &mut |mut statement, block| {
-            if let Statement::Store { place, value } = &statement
+        rewrite::statements(&mut kernel.body, &mut |statement, _| {
+            if let Statement::Store { place, value } = statement
                 && let (Op::Index, [array, index]) = (&place.op, &place.operands[..])
                 && let Op::Variable(buffer) = &array.op
                 && let Some(length) = buffer.length.as_ref().filter(|_| outputs.contains(buffer))
                 && uniformity.of(index) == Variation::Consecutive
             {
-                let operands = [place.clone(), value.clone(), length.into()];
-                statement = Statement::Evaluate(Expr::new(Op::StreamingStore, Type::Void, operands));
+                *statement = Statement::effect(Op::StreamingStore, [place.clone(), value.clone(), length.into()]);
             }
-            block.push(statement);
         });
     }
 }

@@ -3,7 +3,9 @@
 //! Each invocation clears its share of each variable before anything else, and a barrier follows. A variable that the
 //! shader always writes before reading is cleared all the same.
 
-use crate::ir::{Barrier, Expr, Kernel, Op, Statement, Type};
+use naga::Barrier;
+
+use crate::ir::{Expr, Kernel, Op, Statement};
 
 /// Where one thread runs the whole workgroup, the declarations do the clearing.
 pub fn run(kernel: &mut Kernel, is_one_thread: bool) {
@@ -13,15 +15,11 @@ pub fn run(kernel: &mut Kernel, is_one_thread: bool) {
         if is_one_thread {
             *declaration = Statement::zeroed(variable);
         } else {
-            prologue.push(Statement::Evaluate(Expr::new(
-                Op::Clear,
-                Type::Void,
-                [variable.into(), first.clone(), step.clone()],
-            )));
+            prologue.push(Statement::effect(Op::Clear, [variable.into(), first.clone(), step.clone()]));
         }
     }
     if !prologue.is_empty() {
-        prologue.push(Statement::Barrier(Barrier::Workgroup));
+        prologue.push(Statement::Barrier(Barrier::WORK_GROUP));
         kernel.body.splice(..0, prologue);
     }
 }

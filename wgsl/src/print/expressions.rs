@@ -2,20 +2,24 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use naga::{MathFunction, Scalar, ScalarKind};
+use naga::{MathFunction, Scalar};
 
 use super::{
-    library::{atomics, conversions, cooperative, floats, integers, memory, operators, ptx, subgroups},
-    literals,
-    names::Names,
+    library::{cooperative, math, memory, ptx, scalars, subgroups},
     text::{bare, call},
     types,
-    unit::Unit,
+    unit::{Names, Unit},
 };
-use crate::ir::{BuiltIn, Expr, Function, FunctionId, Op, Type, Variable};
+use crate::ir::{BuiltIn, Expr, Function, FunctionId, Op, Space, Type, Variable};
 
 /// The name of a phase's counter.
-pub const PHASE_INDEX: &str = "index";
+pub const INDEX: &str = "index";
+
+/// A parameter, as C has it.
+pub struct Parameter {
+    pub name: String,
+    pub declaration: String,
+}
 
 /// What is in scope in one function or kernel.
 pub struct Scope<'a> {
@@ -40,6 +44,23 @@ impl<'a> Scope<'a> {
     /// The name of a variable that C declares as it is. Each phase that declares it again gets the same name.
     pub fn declare(&mut self, variable: &Variable) -> String {
         self.spellings.get(variable).cloned().unwrap_or_else(|| self.declare_as(variable, str::to_owned))
+    }
+
+    /// A parameter in an address space is a pointer, except that a kernel takes its own arguments by value.
+    pub fn parameter(&mut self, variable: &Variable, is_kernels: bool) -> Parameter {
+        let (unit, ty) = (self.unit, types::name(self.unit, &variable.ty));
+        let (name, head) = match variable.space {
+            Space::Value => (self.declare(variable), ty),
+            Space::Argument if is_kernels => (self.declare(variable), format!("const {ty}")),
+            space => {
+                // WGSL forbids binding the same memory as both read-only and writable.
+                let is_restricted = is_kernels && space == Space::Buffer { writable: false } && !variable.is_volatile;
+                let restrict = if is_restricted { format!(" {}", unit.dialect.restrict) } else { String::new() };
+                let name = self.declare_as(variable, |name| format!("(*{name})"));
+                (name, format!("{}{ty}*{restrict}", types::qualifiers(unit, space)))
+            }
+        };
+        Parameter { declaration: format!("{head} {name}"), name }
     }
 
     /// A value, without parentheses around the whole.
@@ -71,7 +92,7 @@ impl<'a> Scope<'a> {
             BuiltIn::WorkgroupCount(axis) => self.unit.dialect.workgroup_count[axis].into(),
             BuiltIn::SubgroupSize => subgroups::size(self.unit),
             BuiltIn::SubgroupLane => subgroups::lane(self.unit),
-            BuiltIn::PhaseIndex => PHASE_INDEX.into(),
+            BuiltIn::PhaseIndex => INDEX.into(),
         }
     }
 
@@ -95,9 +116,9 @@ impl<'a> Scope<'a> {
         let (unit, operands) = (self.unit, &expression.operands);
         let is_pair = matches!(expression.ty, Type::Vector(..));
         match expression.op {
-            Op::Literal(value) => literals::literal(unit, value),
-            Op::Zero => literals::zero(unit, &expression.ty),
-            Op::Table(ref table) => literals::table(unit, table),
+            Op::Literal(value) => types::literal(unit, value),
+            Op::Zero => types::zero(unit, &expression.ty),
+            Op::Table(ref table) => types::table(unit, table),
             Op::Variable(ref variable) => self.spellings[variable].clone(),
             Op::BuiltIn(which) => self.built_in(which),
             Op::Part(at) => types::part(unit, &operands[0].ty, &self.expression(&operands[0]), at),
@@ -127,25 +148,22 @@ impl<'a> Scope<'a> {
         let (x, scalar): (Vec<_>, _) = (texts.iter().map(String::as_str).collect(), || operands[0].scalar());
         match expression.op {
             Op::Compose => types::compose(unit, &expression.ty, texts),
-            Op::Unary(op) => operators::unary(unit, op, scalar(), x[0]),
-            Op::Binary(op) => operators::binary(unit, op, scalar(), x[0], x[1]),
+            Op::Unary(op) => scalars::unary(unit, op, scalar(), x[0]),
+            Op::Binary(op) => scalars::binary(unit, op, scalar(), x[0], x[1]),
             Op::Select => match (format!("({} ? {} : {})", x[0], x[1], x[2]), &expression.ty) {
-                (choice, &Type::Scalar(scalar)) => conversions::exact(unit, scalar, choice),
+                (choice, &Type::Scalar(scalar)) => scalars::exact(unit, scalar, choice),
                 (choice, _) => choice,
             },
-            Op::Math(function) if scalar().kind == ScalarKind::Float => floats::math(unit, function, scalar(), &x),
-            Op::Math(function) => integers::math(unit, function, scalar(), &x),
-            Op::Fraction => floats::fraction(unit, scalar(), x[0]),
-            Op::Exponent => floats::exponent(unit, scalar(), x[0]),
-            Op::Convert => conversions::convert(unit, scalar(), expression.scalar(), x[0]),
-            Op::ConvertInRange => conversions::cast(unit, expression.scalar(), x[0]),
-            Op::Bitcast => {
-                conversions::with_bits(unit, expression.scalar(), &conversions::bits_of(unit, scalar(), x[0]))
-            }
+            Op::Math(function) => math::math(unit, function, scalar(), &x),
+            Op::Fraction => math::fraction(unit, scalar(), x[0]),
+            Op::Exponent => math::exponent(unit, scalar(), x[0]),
+            Op::Convert => scalars::convert(unit, scalar(), expression.scalar(), x[0]),
+            Op::ConvertInRange => scalars::cast(unit, expression.scalar(), x[0]),
+            Op::Bitcast => scalars::with_bits(unit, expression.scalar(), &scalars::bits_of(unit, scalar(), x[0])),
             Op::HalfWord(which) => ptx::half_word(unit, which, x[0]),
             Op::Opaque => unit.call_on("opaque", Scalar::U32, &x, || unit.dialect.opaque.unwrap_or("return a;").into()),
             Op::Load => memory::load(unit, &operands[0], x[0]),
-            Op::Atomic(op) => atomics::atomic(unit, op, scalar(), operands[0].space(), x[0], &x[1..]),
+            Op::Atomic(op) => memory::atomic(unit, op, scalar(), operands[0].space(), x[0], &x[1..]),
             Op::StreamingStore => call(&memory::streaming_store(unit, &operands[0].ty), &x),
             Op::Clear => memory::clear(unit, &operands[0].ty, x[0], x[1], x[2]),
             Op::KeepLoop => unit.dialect.loop_guard.unwrap_or_default().into(),

@@ -1,18 +1,18 @@
 //! Spells a kernel that has been split into phases: its scratch, its loop over the workgroups, and its entry.
 
+use itertools::Itertools;
 use naga::Scalar;
 
 use super::{
-    expressions::{PHASE_INDEX, Scope},
-    functions::{Parameter, kernel_parameters},
+    expressions::{INDEX, Parameter, Scope},
     library::memory::STREAMING_FENCE,
     statements::Body,
-    text::{braces, join},
+    text::braces,
     types,
 };
 use crate::{
-    dialect::{Loops, Offload},
-    ir::{Argument, Kernel, Op, Phase, Space, Statement, Variable},
+    dialect::{Dialect, Offload},
+    ir::{Argument, Kernel, Op, Phase, Space, Statement, Variable, descendants},
 };
 
 const SCRATCH_ALIGNMENT: u32 = 256;
@@ -22,14 +22,15 @@ const PLACE_IN_GRID: &str = "const u64 row = group / groups_x;\n\
     const u32 group_x = group - row * groups_x, group_y = (u32)(row % groups_y), group_z = (u32)(row / groups_y);";
 
 /// The part of the head comment that says how any of the kernels is called.
-pub fn calling_convention(loops: Loops) -> &'static str {
-    match loops {
-        Loops::OnOneThread => {
+pub fn calling_convention(dialect: &Dialect) -> &'static str {
+    match dialect.offload {
+        None if !dialect.is_looped => "",
+        None => {
             "//\n// A kernel runs the workgroups from `first` up to `end`, counted with x fastest, on the calling thread.\n\
              // `arguments` has the address of each argument, and `workgroups` the grid. Each thread needs\n\
              // NAMEscratch bytes of `scratch`, aligned to 256.\n"
         }
-        Loops::Offloaded(_) => {
+        Some(_) => {
             "//\n// A kernel runs its whole grid, `workgroups`, `teams` workgroups at a time. `arguments` has the address of\n\
              // each argument, and pointers are the device's. It needs `teams` times NAMEscratch bytes of `scratch`,\n\
              // on the device and aligned to 256. OpenACC runs on the current device, whatever `device` is.\n"
@@ -63,20 +64,15 @@ impl LoopedKernel<'_> {
     fn phase(&mut self, Phase { count, body, .. }: &Phase) -> String {
         let mut inside = self.body.block(body);
         if self.offload.is_some_and(|offload| offload.outlines_phases) {
-            let more = format!(
-                "u32 group_x, u32 group_y, u32 group_z, {}state* restrict state, u32 {PHASE_INDEX}",
-                self.entry
-            );
+            let state = format!("{}state* restrict state", self.entry);
+            let more = format!("u32 group_x, u32 group_y, u32 group_z, {state}, u32 {INDEX}");
             let (head, call) = self.function(&format!("phase{}", self.outlined.len()), &more);
             self.outlined.push(braces(&head, &inside));
-            inside = format!("{call}groups_x, groups_y, groups_z, group_x, group_y, group_z, state, {PHASE_INDEX});");
+            inside = format!("{call}groups_x, groups_y, groups_z, group_x, group_y, group_z, state, {INDEX});");
         }
         let directive = self.offload.map_or("", |offload| offload.phase);
         let over = |first: &str, end: &str| {
-            braces(
-                &format!("{directive}\nfor (u32 {PHASE_INDEX} = {first}; {PHASE_INDEX} < {end}; {PHASE_INDEX}++)"),
-                &inside,
-            )
+            braces(&format!("{directive}\nfor (u32 {INDEX} = {first}; {INDEX} < {end}; {INDEX}++)"), &inside)
         };
         match self.most_lanes.filter(|most| count > most) {
             None => over("0u", &format!("{count}u")),
@@ -96,11 +92,11 @@ impl LoopedKernel<'_> {
             Statement::Loop { body, .. } => braces("for (;;)", &self.workgroup(body)),
             _ => self.body.statement(statement),
         };
-        join(block.iter().map(spell), "\n")
+        block.iter().map(spell).join("\n")
     }
 
     fn on_one_thread(&self, workgroup: &str) -> String {
-        let streams = self.kernel.body.iter().any(|it| it.any_expression(&|it| matches!(it.op, Op::StreamingStore)));
+        let streams = descendants(&self.kernel.body).any(|it| it.evaluates(|it| matches!(it.op, Op::StreamingStore)));
         let groups = braces("for (u64 group = first; group < end; group++)", workgroup);
         format!("{groups}\n{}", if streams { STREAMING_FENCE } else { "" })
     }
@@ -135,13 +131,13 @@ impl LoopedKernel<'_> {
 
 /// `has_atomics` says whether the kernel, or a function that it calls, may touch an atomic.
 pub fn kernel<'a>(mut scope: Scope<'a>, kernel: &'a Kernel, entry: &'a str, has_atomics: bool) -> String {
-    let (unit, offload) = (scope.unit, scope.unit.dialect.offload());
+    let (unit, offload) = (scope.unit, scope.unit.dialect.offload);
     unit.scalar(Scalar::U64);
-    let parameters = kernel_parameters(&mut scope, kernel);
+    let parameters = kernel.arguments.iter().map(|it| scope.parameter(&it.variable, true)).collect();
     let member = |it: &Variable| {
         format!("{} {};", types::name(unit, &it.ty), scope.declare_as(it, |name| format!("state->{name}")))
     };
-    let members = join(kernel.scratch.iter().map(member), "\n");
+    let members = kernel.scratch.iter().map(member).join("\n");
     let most_lanes = offload.and_then(|offload| offload.most_lanes_with_atomics).filter(|_| has_atomics);
     let mut looped =
         LoopedKernel { kernel, entry, parameters, body: Body::new(scope), offload, most_lanes, outlined: Vec::new() };
@@ -158,5 +154,5 @@ pub fn kernel<'a>(mut scope: Scope<'a>, kernel: &'a Kernel, entry: &'a str, has_
     );
     let state = braces(&format!("typedef struct {}", (unit.dialect.aligned)(SCRATCH_ALIGNMENT)), &members);
     let state = format!("{state} {entry}state;\n\nconst u64 {entry}scratch = sizeof({entry}state);");
-    join([state].into_iter().chain(looped.outlined).chain([braces(&head, &grid), exported]), "\n\n")
+    [vec![state], looped.outlined, vec![braces(&head, &grid), exported]].concat().join("\n\n")
 }

@@ -4,15 +4,12 @@
 //! source when it is first used. The text of every expression is safe to use as an operand.
 
 mod expressions;
-mod functions;
 mod library;
-mod literals;
 mod looped;
-mod names;
 mod source;
 mod statements;
 mod text;
 mod types;
 mod unit;
 
-pub use source::print;
+pub use source::{Signature, Translation, print};

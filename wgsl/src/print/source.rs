@@ -2,15 +2,31 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
 use naga::Scalar;
 
-use super::{expressions::Scope, functions, looped, unit::Unit};
+use super::{expressions::Scope, looped, statements::Body, text::braces, types, unit::Unit};
 use crate::{
-    checks::Checks,
+    Checks,
     dialect::Dialect,
-    ir::{Argument, Kernel, Module, Type},
-    signature::{Parameter, Signature, Translation},
+    ir::{Argument, Function, Kernel, Module, Parameter, Type},
 };
+
+/// What a backend has to know to launch a translated kernel.
+#[derive(Clone, Debug)]
+pub struct Signature {
+    /// The kernel's name in the translated source.
+    pub entry: String,
+    pub parameters: Vec<Parameter>,
+    pub workgroup_size: [u32; 3],
+}
+
+#[derive(Clone, Debug)]
+pub struct Translation {
+    pub source: String,
+    /// One for each of the program's entry points.
+    pub kernels: Vec<Signature>,
+}
 
 fn describe(Argument { parameter, slot, .. }: &Argument) -> String {
     let slot = slot.map_or("immediate".into(), |at| format!("@group({}) @binding({})", at.group, at.binding));
@@ -32,16 +48,36 @@ fn launch_comment(kernel: &Kernel, entry: &str) -> String {
     comment
 }
 
+fn or_void(parameters: &str) -> &str {
+    if parameters.is_empty() { "void" } else { parameters }
+}
+
+fn function(mut scope: Scope, function: &Function) -> String {
+    let (unit, name) = (scope.unit, scope.unit.name_of(function, &function.name));
+    let parameters = function.parameters.iter().map(|it| scope.parameter(it, false).declaration).join(", ");
+    let head = format!("{} {name}({})", types::name(unit, &function.result), or_void(&parameters));
+    braces(&format!("{} {head}", unit.dialect.function), &Body::new(scope).block(&function.body))
+}
+
+/// A kernel for a target that has workgroups of its own.
+fn native_kernel(mut scope: Scope, kernel: &Kernel, entry: &str) -> String {
+    let parameter = |it: &Argument| format!("\n    {}", scope.parameter(&it.variable, true).declaration);
+    let parameters = kernel.arguments.iter().map(parameter).join(",");
+    let head = format!("{}\n{entry}({})", (scope.unit.dialect.kernel)(kernel.workgroup_size), or_void(&parameters));
+    let mut body = Body::new(scope);
+    braces(&head, &format!("{}\n{}", body.block(&kernel.shared), body.block(&kernel.body)))
+}
+
 /// The definitions of the dialect's macros that the code uses, or that an earlier one of them does.
 fn macros(dialect: &Dialect, code: &str) -> String {
     fn words(text: &str) -> impl Iterator<Item = &str> {
         text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
     }
     let (mut used, mut definitions): (HashSet<_>, _) = (words(code).collect(), String::new());
-    for &(name, rest) in dialect.macros {
-        if used.contains(name) {
+    for rest in dialect.macros.split("#define ") {
+        if rest.split_once('(').is_some_and(|(name, _)| used.contains(name)) {
             used.extend(words(rest));
-            definitions += &format!("#define {name}{rest}\n");
+            definitions += &format!("#define {rest}");
         }
     }
     definitions
@@ -49,24 +85,25 @@ fn macros(dialect: &Dialect, code: &str) -> String {
 
 /// The module must have been through the passes for the same dialect.
 pub fn print(module: &Module, dialect: &'static Dialect, checks: Checks) -> Translation {
-    let unit = Unit::new(dialect);
+    let unit = Unit { dialect, spellings: Default::default(), definitions: Default::default() };
     // The library's text takes this type for granted.
     unit.scalar(Scalar::U32);
     let scope = || Scope::new(&unit, &module.functions);
     // Entry points are named first, so that each keeps its own name.
     let entries: Vec<_> = module.kernels.iter().map(|kernel| unit.name_of(kernel, &kernel.name)).collect();
-    let has_atomics = || module.bodies().flatten().any(|it| it.any_expression(&|it| matches!(it.ty, Type::Atomic(_))));
+    let has_atomics = || module.statements().any(|it| it.evaluates(|it| matches!(it.ty, Type::Atomic(_))));
 
     let checks = if checks == Checks::On { "with" } else { "without" };
     let mut head = format!("// Translated from WGSL to {}, {checks} WGSL's runtime checks.\n", dialect.name);
-    head += dialect.loops.map_or("", looped::calling_convention);
-    let mut items: Vec<_> = module.functions.values().map(|function| functions::function(scope(), function)).collect();
+    head += looped::calling_convention(dialect);
+    let mut items: Vec<_> = module.functions.values().map(|it| function(scope(), it)).collect();
     let mut kernels = Vec::new();
     for (kernel, entry) in module.kernels.iter().zip(entries) {
         head += &launch_comment(kernel, &entry);
-        items.push(match dialect.loops {
-            Some(_) => looped::kernel(scope(), kernel, &entry, has_atomics()),
-            None => functions::kernel(scope(), kernel, &entry),
+        items.push(if dialect.is_looped {
+            looped::kernel(scope(), kernel, &entry, has_atomics())
+        } else {
+            native_kernel(scope(), kernel, &entry)
         });
         let parameters = kernel.arguments.iter().map(|argument| argument.parameter.clone()).collect();
         kernels.push(Signature { entry, parameters, workgroup_size: kernel.workgroup_size });

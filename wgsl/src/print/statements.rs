@@ -4,16 +4,18 @@
 
 use std::{iter, mem::replace};
 
+use itertools::Itertools;
+use naga::Barrier;
+
 use super::{
     expressions::Scope,
     library::{memory, subgroups},
-    literals::literal,
-    text::{braces, join},
+    text::braces,
     types,
 };
 use crate::{
-    analysis::exits::Exits,
-    ir::{Barrier, Case, Expr, Space, Statement, Variable},
+    analysis::is_left_by,
+    ir::{Case, Expr, Space, Statement, Variable},
 };
 
 /// A longer chain of `else` is written flat, since C parsers limit nesting.
@@ -63,11 +65,11 @@ impl<'a> Body<'a> {
     fn barrier(&self, barrier: Barrier) -> String {
         let unit = self.scope.unit;
         match barrier {
-            Barrier::Workgroup => unit.dialect.workgroup_barrier.into(),
-            Barrier::Subgroup if unit.dialect.subgroups.is_some() => {
+            Barrier::WORK_GROUP => unit.dialect.workgroup_barrier.into(),
+            Barrier::SUB_GROUP if unit.dialect.subgroups.is_some() => {
                 format!("{}({}());", subgroups::wait(unit), subgroups::active_lanes(unit))
             }
-            Barrier::Subgroup | Barrier::Storage => unit.dialect.storage_barrier.into(),
+            _ => unit.dialect.storage_barrier.into(),
         }
     }
 
@@ -99,15 +101,16 @@ impl<'a> Body<'a> {
     }
 
     fn case(&mut self, Case { values, body }: &Case) -> String {
-        let label =
-            |value: &Option<_>| value.map_or("default:".into(), |it| format!("case {}:", literal(self.scope.unit, it)));
+        let label = |value: &Option<_>| {
+            value.map_or("default:".into(), |it| format!("case {}:", types::literal(self.scope.unit, it)))
+        };
         let has_jump = matches!(body.last(), Some(Statement::Break | Statement::Continue | Statement::Return(_)));
-        braces(&join(values.iter().map(label), " "), &(self.block(body) + if has_jump { "" } else { "\nbreak;" }))
+        braces(&values.iter().map(label).join(" "), &(self.block(body) + if has_jump { "" } else { "\nbreak;" }))
     }
 
     fn repeat(&mut self, body: &[Statement], continuing: &[Statement]) -> String {
         let mut lines = Vec::new();
-        match body.iter().position(|statement| Exits::of(statement).continues) {
+        match body.iter().position(|statement| is_left_by(statement, &Statement::Continue)) {
             None => lines.push(self.block(body)),
             Some(first) => {
                 let label = self.label("next");
@@ -142,10 +145,10 @@ impl<'a> Body<'a> {
             Statement::Barrier(barrier) => self.barrier(*barrier),
             Statement::Block(body) => braces("", &self.block(body)),
             Statement::If { condition, accept, reject } => self.choice((condition, accept, reject)),
-            Statement::Switch { selector, cases } => braces(
-                &format!("switch ({})", scope.bare(selector)),
-                &join(cases.iter().map(|case| self.case(case)), "\n"),
-            ),
+            Statement::Switch { selector, cases } => {
+                let head = format!("switch ({})", scope.bare(selector));
+                braces(&head, &cases.iter().map(|case| self.case(case)).join("\n"))
+            }
             Statement::Loop { body, continuing } => self.repeat(body, continuing),
             Statement::Break => "break;".into(),
             Statement::Continue => format!("goto {};", self.continue_label),
@@ -161,6 +164,6 @@ impl<'a> Body<'a> {
     }
 
     pub fn block(&mut self, block: &[Statement]) -> String {
-        join(block.iter().map(|statement| self.statement(statement)), "\n")
+        block.iter().map(|statement| self.statement(statement)).join("\n")
     }
 }

@@ -1,5 +1,7 @@
 //! Lays out pieces of C.
 
+use itertools::Itertools;
+
 /// A list that is longer than this gets a line for each item.
 const LONG_LIST: usize = 100;
 
@@ -13,12 +15,8 @@ pub fn bare(text: &str) -> &str {
     if depths.all(|depth| depth >= 0) { inside } else { text }
 }
 
-pub fn join(items: impl IntoIterator<Item = String>, separator: &str) -> String {
-    items.into_iter().collect::<Vec<_>>().join(separator)
-}
-
 pub fn call(name: &str, operands: &[impl AsRef<str>]) -> String {
-    format!("{name}({})", join(operands.iter().map(|operand| bare(operand.as_ref()).into()), ", "))
+    format!("{name}({})", operands.iter().map(|operand| bare(operand.as_ref())).join(", "))
 }
 
 pub fn list(items: &[String]) -> String {
@@ -27,7 +25,7 @@ pub fn list(items: &[String]) -> String {
     }
     // A table of short numbers would otherwise be a column.
     let per_line = if items.iter().all(|item| item.len() < 16) { 8 } else { 1 };
-    join(items.chunks(per_line).map(|line| format!("\n{}", line.join(", ")).replace('\n', "\n    ")), ",")
+    items.chunks(per_line).map(|line| format!("\n{}", line.join(", ")).replace('\n', "\n    ")).join(",")
 }
 
 /// Puts lines between braces, one level deeper than the head. Empty lines are dropped.

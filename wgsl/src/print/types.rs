@@ -1,17 +1,17 @@
-//! Spells types with WGSL's memory layout, and the C that puts their values together and takes them apart.
+//! Spells types with WGSL's memory layout, and their values: constants, compositions and parts.
 //!
 //! A `vec3` is three scalars, so that a member can follow it at once. As an element of an array or a column of a
 //! matrix it is wrapped in a struct with the alignment, and so the size, of four. An array is wrapped in a struct too,
 //! so that it can be assigned, passed and returned, as in WGSL.
 
-use naga::{CooperativeRole, Scalar};
+use itertools::Itertools;
+use naga::{CooperativeRole, Literal, Scalar};
 
 use super::{
-    names::Names,
-    text::{bare, braces, join, list},
-    unit::Unit,
+    text::{bare, braces, list},
+    unit::{Names, Unit},
 };
-use crate::ir::{Name, Space, Struct, Type};
+use crate::ir::{Expr, Name, Op, Space, Struct, Table, Type};
 
 const LANES: [&str; 4] = ["x", "y", "z", "w"];
 
@@ -59,7 +59,7 @@ fn structure(unit: &Unit, it: &Struct) -> String {
             }
             names.push(name);
         }
-        unit.members.borrow_mut().insert(spelling.into(), names.into());
+        unit.spellings.borrow_mut().members.insert(spelling.into(), names);
         format!("{} {spelling};\n", braces(&format!("typedef struct {}", (unit.dialect.aligned)(it.alignment)), &lines))
     })
 }
@@ -138,7 +138,7 @@ pub fn part(unit: &Unit, ty: &Type, whole: &str, at: u32) -> String {
         Type::Vector(..) => format!("{whole}.{}", LANES[at as usize]),
         Type::Struct(it) => {
             let name = structure(unit, it);
-            let member = &unit.members.borrow()[&name][at as usize];
+            let member = &unit.spellings.borrow().members[&name][at as usize];
             pointer_to(whole).map_or_else(|| format!("{whole}.{member}"), |pointer| format!("{pointer}->{member}"))
         }
         _ => element(ty, whole, &at.to_string()),
@@ -150,11 +150,11 @@ pub fn initialisers(ty: &Type, parts: Vec<String>) -> String {
     match ty {
         Type::Matrix { .. } | Type::Array(..) => {
             let wrap = |part| if is_wrapped(&ty.part(0)) { format!("{{{part}}}") } else { part };
-            format!("{{{}}}", list(&parts.into_iter().map(wrap).collect::<Vec<_>>()))
+            format!("{{{}}}", list(&parts.into_iter().map(wrap).collect_vec()))
         }
         Type::Struct(it) => {
             let pad = |(part, padding)| if padding > 0 { format!("{part}, {{0}}") } else { part };
-            list(&parts.into_iter().zip(it.members.iter().map(|member| member.padding)).map(pad).collect::<Vec<_>>())
+            list(&parts.into_iter().zip(it.members.iter().map(|member| member.padding)).map(pad).collect_vec())
         }
         _ => list(&parts),
     }
@@ -168,9 +168,13 @@ pub fn compose(unit: &Unit, ty: &Type, parts: Vec<String>) -> String {
         _ if native_vector(unit, ty).is_some() => format!("(({spelling})({}))", list(&parts)),
         Type::Array(..) | Type::Matrix { .. } if unit.dialect.hides_constant_lists => {
             let (element, names) = (name(unit, &ty.part(0)), (0..parts.len()).map(|at| format!("a{at}")));
-            let parameters = list(&names.clone().map(|name| format!("{element} {name}")).collect::<Vec<_>>());
+            let parameters = list(&names.clone().map(|name| format!("{element} {name}")).collect_vec());
             let body = || format!("return {};", aggregate(names.collect()));
-            format!("{}({})", unit.function(&spelling, format!("make_{spelling}_of"), &parameters, body), list(&parts))
+            format!(
+                "{}({})",
+                unit.function(&format!("{spelling} make_{spelling}_of({parameters})"), body),
+                list(&parts)
+            )
         }
         _ => aggregate(parts),
     }
@@ -186,6 +190,63 @@ pub fn copy(unit: &Unit, ty: &Type, to: &str, from: &str, depth: usize) -> Strin
             let body = copy(unit, inner, &element(ty, to, &i), &element(ty, from, &i), depth + 1);
             braces(&format!("for (u32 {i} = 0; {i} < {length}u; {i}++)"), &body)
         }
-        (_, Some(count)) => join((0..count).map(copy_part), "\n"),
+        (_, Some(count)) => (0..count).map(copy_part).join("\n"),
     }
+}
+
+pub fn literal(unit: &Unit, literal: Literal) -> String {
+    let ty = unit.scalar(literal.scalar());
+    let text = match literal {
+        Literal::Bool(value) => value.to_string(),
+        Literal::U32(value) => format!("{value}u"),
+        // C has no negative literals, and the magnitude of the least value is too large for its type.
+        Literal::I32(i32::MIN) => "-2147483647 - 1".to_owned(),
+        Literal::I64(i64::MIN) => format!("(({ty})(-9223372036854775807 - 1))"),
+        Literal::I32(value) => value.to_string(),
+        Literal::I16(value) => format!("(({ty}){value})"),
+        Literal::U16(value) => format!("(({ty}){value})"),
+        Literal::I64(value) | Literal::AbstractInt(value) => format!("(({ty}){value})"),
+        Literal::U64(value) => format!("(({ty}){value}u)"),
+        Literal::F16(value) => format!("(({ty}){:#06x} /* {value} */)", value.to_bits()),
+        // naga's validator admits only finite floats.
+        Literal::F32(value) => format!("{value:?}f"),
+        Literal::F64(value) | Literal::AbstractFloat(value) => format!("{value:?}"),
+    };
+    if text.starts_with('-') { format!("({text})") } else { text }
+}
+
+/// A small whole number, in any scalar type.
+pub fn number(unit: &Unit, value: u8, scalar: Scalar) -> String {
+    initialiser(unit, &Expr::number(value, scalar))
+}
+
+/// The zero of an array or a struct. `{0}` would be a list of constants, which a dialect may have to hide.
+pub fn zero(unit: &Unit, ty: &Type) -> String {
+    (unit.dialect.aggregate)(&name(unit, ty), "")
+}
+
+/// A constant, as C takes it outside a function.
+fn initialiser(unit: &Unit, constant: &Expr) -> String {
+    match &constant.op {
+        &Op::Literal(value) => literal(unit, value),
+        Op::Table(table) => initialiser(unit, &table.value),
+        Op::Zero => "{0}".into(),
+        _ => {
+            let parts = constant.operands.iter().map(|part| initialiser(unit, part)).collect();
+            format!("{{{}}}", initialisers(&constant.ty, parts))
+        }
+    }
+}
+
+/// Defines a table, and gives its name. Equal tables that the shader has not named share a definition.
+pub fn table(unit: &Unit, table: &Table) -> String {
+    let (ty, text) = (name(unit, &table.value.ty), || initialiser(unit, &table.value));
+    let name = match table.name {
+        Name::Source(_) => unit.name_of(table, &table.name),
+        Name::Generated(_) => unit.global_name(format!("{ty} {}", text()), &table.name),
+    };
+    unit.define(name, |name| {
+        let directive = unit.dialect.offload.map(|offload| (offload.table)(name)).unwrap_or_default();
+        format!("{} {ty} {name} = {};\n{directive}", unit.dialect.table, text())
+    })
 }

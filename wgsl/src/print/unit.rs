@@ -1,94 +1,112 @@
 //! What all the functions of one source file share: its names, and the definitions that go before them.
+//!
+//! A shader's own names end in one underscore. No keyword, built-in or macro of a target does, and neither does a name
+//! that the translator makes up, so no list of reserved words is needed.
 
 use std::{
     cell::RefCell,
     collections::{HashMap, HashSet},
-    rc::Rc,
 };
 
+use itertools::Itertools;
 use naga::{Scalar, ScalarKind};
 
-use super::{
-    names::Names,
-    text::{braces, call, join},
-};
+use super::text::{braces, call};
 use crate::{dialect::Dialect, ir::Name};
 
-/// What makes two uses of a name outside the functions the same.
-#[derive(PartialEq, Eq, Hash)]
-pub enum Identity {
-    /// The address of an item of the module, which outlives the unit.
-    Address(*const ()),
-    /// The text of a constant that has no name of its own.
-    Text(String),
+/// The names in one scope of C.
+#[derive(Default)]
+pub struct Names {
+    /// Each name, with the number of variants of it that have been tried.
+    taken: HashMap<String, u32>,
+}
+
+impl Names {
+    fn has(&self, name: &str) -> bool {
+        self.taken.contains_key(name)
+    }
+
+    /// A spelling that this scope does not have yet, and that `is_reserved` allows.
+    fn fresh(&mut self, name: &Name, is_reserved: impl Fn(&str) -> bool) -> String {
+        let (label, mark) = match name {
+            Name::Source(label) => (label, "_"),
+            Name::Generated(label) => (label, ""),
+        };
+        let ascii = label.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let stem = ascii.trim_matches('_');
+        let stem = if stem.starts_with(|c: char| c.is_ascii_alphabetic()) { stem.into() } else { format!("v{stem}") };
+        let first = format!("{stem}{mark}");
+        let (mut spelling, mut tried) = (first.clone(), self.taken.get(&first).copied().unwrap_or(0));
+        while self.has(&spelling) || is_reserved(&spelling) {
+            tried += 1;
+            spelling = format!("{first}{tried}{mark}");
+        }
+        self.taken.insert(spelling.clone(), 0);
+        self.taken.insert(first, tried);
+        spelling
+    }
+}
+
+/// The spellings that a unit has given out.
+#[derive(Default)]
+pub struct Spellings {
+    global: Names,
+    /// Every name that some function or struct has used. A later global name avoids these, so that none hides it.
+    local: HashSet<String>,
+    by_key: HashMap<String, String>,
+    /// The spellings of each struct's members, by the struct's spelling.
+    pub members: HashMap<String, Vec<String>>,
+    defined: HashSet<String>,
 }
 
 /// A translation unit of C. Whatever spells a piece of it may add a definition, hence the cells.
 pub struct Unit {
     pub dialect: &'static Dialect,
-    global_names: RefCell<Names>,
-    /// Every name that some function or struct has used. A later global name avoids these, so that none hides it.
-    local_names: RefCell<HashSet<String>>,
-    identities: RefCell<HashMap<Identity, String>>,
-    /// The spellings of each struct's members, by the struct's spelling.
-    pub members: RefCell<HashMap<String, Rc<[String]>>>,
-    defined: RefCell<HashSet<String>>,
+    pub spellings: RefCell<Spellings>,
     /// Each definition comes after those that it uses.
     pub definitions: RefCell<String>,
 }
 
 impl Unit {
-    pub fn new(dialect: &'static Dialect) -> Self {
-        Self {
-            dialect,
-            global_names: RefCell::default(),
-            local_names: RefCell::default(),
-            identities: RefCell::default(),
-            members: RefCell::default(),
-            defined: RefCell::default(),
-            definitions: RefCell::default(),
-        }
+    /// The spelling of something outside the functions, which is the same each time for the same key.
+    pub fn global_name(&self, key: String, name: &Name) -> String {
+        let Spellings { global, local, by_key, .. } = &mut *self.spellings.borrow_mut();
+        by_key.entry(key).or_insert_with(|| global.fresh(name, |it| local.contains(it))).clone()
     }
 
-    /// The spelling of something outside the functions, which is the same each time for the same identity.
-    pub fn global_name(&self, identity: Identity, name: &Name) -> String {
-        let fresh = || self.global_names.borrow_mut().fresh(name, |it| self.local_names.borrow().contains(it));
-        self.identities.borrow_mut().entry(identity).or_insert_with(fresh).clone()
-    }
-
-    /// The spelling of a function, a kernel, a struct or a named table.
+    /// The spelling of a function, a kernel, a struct or a named table. Its address is its key, as it outlives the unit.
     pub fn name_of<T>(&self, item: &T, name: &Name) -> String {
-        self.global_name(Identity::Address(std::ptr::from_ref(item).cast()), name)
+        self.global_name(format!("{item:p}"), name)
     }
 
     /// A new spelling among the names of a function or a struct.
     pub fn local_name(&self, scope: &mut Names, name: &Name) -> String {
-        let spelling = scope.fresh(name, |it| self.global_names.borrow().has(it));
-        self.local_names.borrow_mut().insert(spelling.clone());
+        let Spellings { global, local, .. } = &mut *self.spellings.borrow_mut();
+        let spelling = scope.fresh(name, |it| global.has(it));
+        local.insert(spelling.clone());
         spelling
     }
 
     /// Puts a definition before the functions, unless one has that name already. Returns the name.
     pub fn define(&self, name: String, text: impl FnOnce(&str) -> String) -> String {
-        if self.defined.borrow_mut().insert(name.clone()) {
+        if self.spellings.borrow_mut().defined.insert(name.clone()) {
             let text = text(&name);
             self.definitions.borrow_mut().push_str(&text);
         }
         name
     }
 
-    /// Defines a function of the library, and returns its name.
-    pub fn function(&self, result: &str, name: String, parameters: &str, body: impl FnOnce() -> String) -> String {
-        self.define(name, |name| {
-            format!("\n{}\n", braces(&format!("{} {result} {name}({parameters})", self.dialect.function), &body()))
-        })
+    /// Defines the function of the library whose head is `result name(parameters)`, and returns its name.
+    pub fn function(&self, head: &str, body: impl FnOnce() -> String) -> String {
+        let name = head.split([' ', '(']).nth(1).expect("a head has a result and a name");
+        self.define(name.into(), |_| format!("\n{}\n", braces(&format!("{} {head}", self.dialect.function), &body())))
     }
 
     /// A call of the library's function `{name}_{scalar}`, whose result and parameters `a`, `b` and `c` have that type.
     pub fn call_on(&self, name: &str, scalar: Scalar, operands: &[&str], body: impl FnOnce() -> String) -> String {
         let ty = self.scalar(scalar);
-        let parameters = join(["a", "b", "c"][..operands.len()].iter().map(|name| format!("{ty} {name}")), ", ");
-        call(&self.function(&ty, format!("{name}_{ty}"), &parameters, body), operands)
+        let parameters = ["a", "b", "c"][..operands.len()].iter().map(|name| format!("{ty} {name}")).join(", ");
+        call(&self.function(&format!("{ty} {name}_{ty}({parameters})"), body), operands)
     }
 
     /// A scalar type, which has the same name as in WGSL.
@@ -111,5 +129,19 @@ impl Unit {
             Scalar::F64 => format!("{}typedef {ty} {name};\n", self.dialect.enable_f64),
             _ => format!("typedef {sign}{ty} {name};\n"),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_that_look_alike_in_ascii_stay_apart() {
+        let mut names = Names::default();
+        let spelt = ["int", "int_", "int_1", "é", "è2"].map(|name| names.fresh(&Name::Source(name.into()), |_| false));
+        assert_eq!(spelt, ["int_", "int_1_", "int_1_1_", "v_", "v2_"]);
+        assert_eq!(Names::default().fresh(&Name::Source("int".into()), |name| names.has(name)), "int_2_");
+        assert_eq!([(); 2].map(|()| names.fresh(&Name::Generated("t".into()), |_| false)), ["t", "t1"]);
     }
 }

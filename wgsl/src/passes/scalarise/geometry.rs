@@ -2,7 +2,7 @@
 
 use naga::{BinaryOperator, MathFunction as M, UnaryOperator};
 
-use crate::ir::{Block, Expr, Type, rewrite::bind};
+use crate::ir::{Block, Expr, Type, bind};
 
 /// The rows of a named matrix. A vector on the left of a product is one row.
 fn rows(matrix: &Expr) -> Vec<Vec<Expr>> {

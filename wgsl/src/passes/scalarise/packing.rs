@@ -3,7 +3,7 @@
 use naga::{Literal, MathFunction as M, Scalar};
 
 use super::geometry::dot;
-use crate::ir::{Block, Expr, Op, Type, rewrite::bind, unsigned};
+use crate::ir::{Block, Expr, Op, Type, bind, unsigned};
 
 fn float(value: f32) -> Expr {
     Literal::F32(value).into()

@@ -6,17 +6,13 @@
 //!
 //! Each function here gives the name of a C function that takes the operation's operands.
 
+use itertools::Itertools;
 use naga::CooperativeRole as Role;
 
 use super::{memory, subgroups};
 use crate::{
     ir::{Expr, Space, Type},
-    print::{
-        literals::zero,
-        text::{braces, join},
-        types,
-        unit::Unit,
-    },
+    print::{text::braces, types, unit::Unit},
 };
 
 /// How a matrix lies in memory.
@@ -40,7 +36,7 @@ impl Layout<'_> {
         let space = if self.array.space() == Space::Workgroup { "workgroup" } else { "buffer" };
         let name = format!("{verb}_{}_{order}_{space}_{suffix}", types::name(unit, self.matrix));
         let bound = if self.is_bounded { ", u32 count" } else { "" };
-        unit.function(result, name, &format!("{pointer} array, u32 first, u32 stride{more}{bound}"), body)
+        unit.function(&format!("{result} {name}({pointer} array, u32 first, u32 stride{more}{bound})"), body)
     }
 
     /// Does `access` for each of a lane's elements `e`, whose index in the array is `at`.
@@ -52,11 +48,8 @@ impl Layout<'_> {
         let body = format!(
             "const u32 row = e / 2 % 2 * 8 + {row}, column = e / 4 * 8 + {column}, at = first + {at};\n{guard}{access};"
         );
-        format!(
-            "const u32 lane = {};\n#pragma unroll\n{}",
-            subgroups::lane(unit),
-            braces("for (u32 e = 0; e < 8; e++)", &body)
-        )
+        let each = braces("for (u32 e = 0; e < 8; e++)", &body);
+        format!("const u32 lane = {};\n#pragma unroll\n{each}", subgroups::lane(unit))
     }
 
     /// The body of a load from workgroup memory, in which each lane names one row of one square.
@@ -85,7 +78,7 @@ return m;"#,
                 return self.load_squares(unit, &ty);
             }
             let access = if is_factor { "m.at[e / 2] |= (u32)array[at] << e % 2 * 16" } else { "m.at[e] = array[at]" };
-            format!("{ty} m = {};\n{}\nreturn m;", zero(unit, self.matrix), self.for_each_element(unit, access))
+            format!("{ty} m = {};\n{}\nreturn m;", types::zero(unit, self.matrix), self.for_each_element(unit, access))
         })
     }
 
@@ -101,15 +94,13 @@ return m;"#,
 pub fn multiply_add(unit: &Unit) -> String {
     let [a, b, c] = [Role::A, Role::B, Role::C].map(|role| types::name(unit, &Type::Cooperative(role)));
     let half = |h: usize| {
+        let (sums, b0, b1) = ((4 * h..4 * h + 4).map(|e| format!(r#""+f"(c.at[{e}])"#)).join(", "), 2 * h, 2 * h + 1);
         format!(
             r#"asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {{%0, %1, %2, %3}}, {{%4, %5, %6, %7}}, {{%8, %9}}, {{%0, %1, %2, %3}};"
-    : {}
-    : "r"(a.at[0]), "r"(a.at[1]), "r"(a.at[2]), "r"(a.at[3]), "r"(b.at[{}]), "r"(b.at[{}]));"#,
-            join((4 * h..4 * h + 4).map(|e| format!(r#""+f"(c.at[{e}])"#)), ", "),
-            2 * h,
-            2 * h + 1,
+    : {sums}
+    : "r"(a.at[0]), "r"(a.at[1]), "r"(a.at[2]), "r"(a.at[3]), "r"(b.at[{b0}]), "r"(b.at[{b1}]));"#
         )
     };
     let body = || format!("{}\n{}\nreturn c;", half(0), half(1));
-    unit.function(&c, "coop_multiply_add".into(), &format!("{a} a, {b} b, {c} c"), body)
+    unit.function(&format!("{c} coop_multiply_add({a} a, {b} b, {c} c)"), body)
 }

@@ -1,15 +1,15 @@
-//! The loads and stores that cannot be plain C.
+//! The loads and stores that cannot be plain C, and atomics, which are relaxed on every target as in WGSL.
 //!
-//! Most of them go scalar by scalar: a store to a buffer must leave its padding alone, and C++ cannot copy a volatile
-//! struct.
+//! Most loads and stores here go scalar by scalar: a store to a buffer must leave its padding alone, and C++ cannot
+//! copy a volatile struct.
 
+use itertools::Itertools;
+use naga::{Scalar, ScalarKind};
+
+use super::scalars::{bits_of, for_width, with_bits};
 use crate::{
-    ir::{Expr, Space, Type},
-    print::{
-        text::{call, join},
-        types,
-        unit::Unit,
-    },
+    ir::{AtomicOp, Expr, Space, Type, unsigned},
+    print::{text::call, types, unit::Unit},
 };
 
 /// A smaller buffer may stay in a cache, so it is not worth streaming to.
@@ -36,23 +36,20 @@ pub fn pointer(unit: &Unit, place: &Expr) -> (String, String) {
 pub fn load(unit: &Unit, place: &Expr, address: &str) -> String {
     let (ty, (pointer, suffix)) = (types::name(unit, &place.ty), pointer(unit, place));
     let body = || format!("{ty} value;\n{}\nreturn value;", types::copy(unit, &place.ty, "value", "(*from)", 0));
-    call(&unit.function(&ty, format!("load_{suffix}"), &format!("{pointer} from"), body), &[address])
+    call(&unit.function(&format!("{ty} load_{suffix}({pointer} from)"), body), &[address])
 }
 
 pub fn store(unit: &Unit, place: &Expr, address: &str, value: &str) -> String {
     let (ty, (pointer, suffix)) = (types::name(unit, &place.ty), pointer(unit, place));
     let body = || types::copy(unit, &place.ty, "(*to)", "value", 0);
-    call(
-        &unit.function("void", format!("store_{suffix}"), &format!("{pointer} to, {ty} value"), body),
-        &[address, value],
-    )
+    call(&unit.function(&format!("void store_{suffix}({pointer} to, {ty} value)"), body), &[address, value])
 }
 
 /// The name of a function of an address, a vector and the length of the buffer. Only x86-64 bypasses its caches.
 pub fn streaming_store(unit: &Unit, vector: &Type) -> String {
     let (ty, lane, bytes) = (types::name(unit, vector), types::name(unit, &vector.part(0)), vector.size());
-    let lanes = join((0..vector.part_count().unwrap_or(0)).map(|at| types::part(unit, vector, "value", at)), ", ");
-    unit.function("void", format!("stream_{ty}"), &format!("{ty}* to, {ty} value, u32 length"), || {
+    let lanes = (0..vector.part_count().unwrap_or(0)).map(|at| types::part(unit, vector, "value", at)).join(", ");
+    unit.function(&format!("void stream_{ty}({ty}* to, {ty} value, u32 length)"), || {
         format!(
             "#ifdef __x86_64__\n\
              if (length >= {}u) {{\n    \
@@ -70,14 +67,45 @@ pub fn clear(unit: &Unit, ty: &Type, address: &str, first: &str, step: &str) -> 
     let word = if ty.alignment() >= 4 && ty.size().is_multiple_of(4) { "u32" } else { "char" };
     let space = unit.dialect.workgroup_pointer;
     // By a byte offset, since a compiler makes an index into one past the first row of a nested array.
-    let body =
-        || format!("for (u32 at = first; at < count; at += step) *({space}{word}*)(bytes + at * sizeof({word})) = 0;");
-    let name = unit.function(
-        "void",
-        format!("clear_{word}"),
-        &format!("{space}char* bytes, u32 count, u32 first, u32 step"),
-        body,
-    );
+    let name = unit.function(&format!("void clear_{word}({space}char* bytes, u32 count, u32 first, u32 step)"), || {
+        format!("for (u32 at = first; at < count; at += step) *({space}{word}*)(bytes + at * sizeof({word})) = 0;")
+    });
     let count = format!("sizeof({}) / sizeof({word})", types::name(unit, ty));
     call(&name, &[&format!("({space}char*){address}"), &count, first, step])
+}
+
+/// A call that gives the old value at `address`.
+pub fn atomic(unit: &Unit, op: AtomicOp, scalar: Scalar, space: Space, address: &str, operands: &[&str]) -> String {
+    let atomics = unit.dialect.atomics;
+    if scalar.width == 8 {
+        unit.define("64-bit atomics".into(), |_| atomics.enable_wide.into());
+    }
+    let adds_floats = scalar.kind == ScalarKind::Float && op == AtomicOp::Add;
+    if adds_floats && !atomics.adds_floats {
+        return call(&float_addition(unit, space), &[address, operands[0]]);
+    }
+    // Only these depend on what the bits mean, and for the rest a target may lack the signed form.
+    let is_typed = adds_floats || matches!(op, AtomicOp::Min | AtomicOp::Max);
+    let prefix =
+        atomics.unshared_prefix.filter(|_| space == Space::Workgroup).unwrap_or(for_width(atomics.prefix, scalar));
+    let ty = unit.scalar(if is_typed { scalar } else { unsigned(scalar) });
+    let mut texts = vec![format!("({}{}{ty}*){address}", atomics.qualifier, types::qualifiers(unit, space))];
+    texts.extend(operands.iter().map(|&text| if is_typed { text.into() } else { bits_of(unit, scalar, text) }));
+    let call = call(&format!("{prefix}{}", atomics.names[op as usize]), &texts);
+    if is_typed { call } else { with_bits(unit, scalar, &call) }
+}
+
+/// naga admits float atomics only in storage buffers, so one function serves.
+fn float_addition(unit: &Unit, space: Space) -> String {
+    let qualifiers = types::qualifiers(unit, space);
+    unit.function(&format!("{} atomic_add_f32({qualifiers}f32* at, f32 a)", unit.scalar(Scalar::F32)), || {
+        let old = with_bits(unit, Scalar::F32, "old");
+        let sum = bits_of(unit, Scalar::F32, &format!("{old} + a"));
+        let exchange = atomic(unit, AtomicOp::CompareExchange, Scalar::U32, space, "at", &["old", &sum]);
+        format!(
+            "u32 old, found = *(volatile {qualifiers}u32*)at;\n\
+             do {{ old = found; found = {exchange}; }} while (found != old);\n\
+             return {old};"
+        )
+    })
 }

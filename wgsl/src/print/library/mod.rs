@@ -2,12 +2,9 @@
 //!
 //! Most of it is small functions, which a source file defines only if it uses them.
 
-pub mod atomics;
-pub mod conversions;
 pub mod cooperative;
-pub mod floats;
-pub mod integers;
+pub mod math;
 pub mod memory;
-pub mod operators;
 pub mod ptx;
+pub mod scalars;
 pub mod subgroups;

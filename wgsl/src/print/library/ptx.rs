@@ -1,14 +1,11 @@
 //! Arithmetic for which NVIDIA's GPUs have an instruction that neither CUDA C without its headers nor OpenCL C gives.
 
+use itertools::Itertools;
 use naga::{BinaryOperator, MathFunction as M, Scalar};
 
 use crate::{
     ir::Type,
-    print::{
-        text::{call, join},
-        types,
-        unit::Unit,
-    },
+    print::{text::call, types, unit::Unit},
 };
 
 /// PTX's name for a sum, a difference or a product.
@@ -29,11 +26,9 @@ fn rounding(instruction: &str) -> &'static str {
 /// An instruction on two or three operands of f16.
 pub fn half(unit: &Unit, name: &str, operands: &[&str]) -> String {
     unit.call_on(name, Scalar::F16, operands, || {
-        let (registers, inputs) = match operands.len() {
-            2 => ("%1, %2", r#""h"(a), "h"(b)"#),
-            _ => ("%1, %2, %3", r#""h"(a), "h"(b), "h"(c)"#),
-        };
-        format!(r#"f16 d; asm("{name}{}.f16 %0, {registers};" : "=h"(d) : {inputs}); return d;"#, rounding(name))
+        let (third, input) = if operands.len() == 3 { (", %3", r#", "h"(c)"#) } else { ("", "") };
+        let rounding = rounding(name);
+        format!(r#"f16 d; asm("{name}{rounding}.f16 %0, %1, %2{third};" : "=h"(d) : "h"(a), "h"(b){input}); return d;"#)
     })
 }
 
@@ -42,8 +37,8 @@ pub fn halves(unit: &Unit, name: &str, lanes: &[String]) -> String {
     let (pair, operands) = (types::name(unit, &Type::Vector(2, Scalar::F16)), &["a", "b", "c"][..lanes.len() / 2]);
     let body = || {
         let pack = |(at, it)| format!("mov.b32 {it}, {{%{}, %{}}};", 2 * at + 2, 2 * at + 3);
-        let (registers, packing) = (operands.join(", "), join(operands.iter().enumerate().map(pack), " "));
-        let inputs = join(operands.iter().map(|it| format!(r#""h"({it}0), "h"({it}1)"#)), ", ");
+        let (registers, packing) = (operands.join(", "), operands.iter().enumerate().map(pack).join(" "));
+        let inputs = operands.iter().map(|it| format!(r#""h"({it}0), "h"({it}1)"#)).join(", ");
         format!(
             r#"{pair} d;
 asm("{{ .reg .b32 {registers}; {packing} {name}{}.f16x2 a, {registers}; mov.b32 {{%0, %1}}, a; }}"
@@ -52,8 +47,8 @@ return d;"#,
             rounding(name)
         )
     };
-    let parameters = join(operands.iter().map(|it| format!("f16 {it}0, f16 {it}1")), ", ");
-    call(&unit.function(&pair, format!("{name}_{pair}"), &parameters, body), lanes)
+    let parameters = operands.iter().map(|it| format!("f16 {it}0, f16 {it}1")).join(", ");
+    call(&unit.function(&format!("{pair} {name}_{pair}({parameters})"), body), lanes)
 }
 
 /// The low (0) or high (1) half of a word.
@@ -61,7 +56,7 @@ pub fn half_word(unit: &Unit, which: usize, word: &str) -> String {
     let ((name, halves), ty) = ([("low", "%0, other"), ("high", "other, %0")][which], unit.scalar(Scalar::U16));
     let body =
         || format!(r#"{ty} d; asm("{{ .reg .b16 other; mov.b32 {{{halves}}}, %1; }}" : "=h"(d) : "r"(a)); return d;"#);
-    call(&unit.function(&ty, format!("{name}_half"), "u32 a", body), &[word])
+    call(&unit.function(&format!("{ty} {name}_half(u32 a)"), body), &[word])
 }
 
 /// A function of f32 on the special function units, as NVIDIA's Vulkan driver has it.

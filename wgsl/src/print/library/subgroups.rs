@@ -4,18 +4,16 @@
 //! has made those barriers safe. On a target with phases, the operands are in memory already.
 
 use naga::{
-    BinaryOperator as B, CollectiveOperation as Collective, MathFunction as M, Scalar, ScalarKind,
-    SubgroupOperation as Combine,
+    BinaryOperator as B, CollectiveOperation as Collective, MathFunction as M, Scalar, SubgroupOperation as Combine,
 };
 
 use super::{
-    conversions::{bits_of, convert, with_bits, word},
-    floats, integers,
-    operators::binary,
+    math::math,
+    scalars::{binary, bits_of, convert, with_bits, word},
 };
 use crate::{
     ir::{EMULATED_SUBGROUP_SIZE as SIZE, SubgroupOp, Type},
-    print::{literals::number, text::call, types, unit::Unit},
+    print::{text::call, types, unit::Unit},
 };
 
 const LOCAL_INDEX: &str =
@@ -28,7 +26,7 @@ pub fn size(unit: &Unit) -> String {
 pub fn lane(unit: &Unit) -> String {
     let body =
         || unit.dialect.subgroups.map_or_else(|| format!("return ({LOCAL_INDEX}) % {SIZE}u;"), |it| it.lane.into());
-    unit.function("u32", "subgroup_lane".into(), "void", body) + "()"
+    unit.function("u32 subgroup_lane(void)", body) + "()"
 }
 
 fn mask_type(unit: &Unit) -> String {
@@ -38,13 +36,13 @@ fn mask_type(unit: &Unit) -> String {
 /// The name of a function that gives the invocations that are here together, on a target that has subgroups.
 pub fn active_lanes(unit: &Unit) -> String {
     let body = || unit.dialect.subgroups.map_or("", |native| native.active).into();
-    unit.function(&mask_type(unit), "subgroup_active".into(), "void", body)
+    unit.function(&format!("{} subgroup_active(void)", mask_type(unit)), body)
 }
 
 /// The name of a function that waits for some invocations and orders their memory, on a target that has subgroups.
 pub fn wait(unit: &Unit) -> String {
     let body = || unit.dialect.subgroups.map_or("", |native| native.barrier).into();
-    unit.function("void", "subgroup_wait".into(), &format!("{} active", mask_type(unit)), body)
+    unit.function(&format!("void subgroup_wait({} active)", mask_type(unit)), body)
 }
 
 /// The parameters for the operands that masking adds.
@@ -55,7 +53,7 @@ fn emulation_parameters(unit: &Unit) -> String {
 /// The name of a function that says whether any invocation of the workgroup is active.
 pub fn any_active(unit: &Unit) -> String {
     let barrier = unit.dialect.workgroup_barrier;
-    unit.function("bool", "any_active".into(), &emulation_parameters(unit), || {
+    unit.function(&format!("bool any_active({})", emulation_parameters(unit)), || {
         format!(
             "{barrier}\nif ({LOCAL_INDEX} == 0) slots->is_active = 0u;\n{barrier}\n\
              if (active) atomic_or(&slots->is_active, 1u);\n{barrier}\n\
@@ -70,7 +68,7 @@ fn prologue(unit: &Unit, scalar: Scalar) -> String {
         return format!("const {} present = {}();", mask_type(unit), active_lanes(unit));
     }
     let (barrier, parameters) = (unit.dialect.workgroup_barrier, emulation_parameters(unit));
-    let publish = unit.function("u32", "subgroup_publish".into(), &format!("u64 bits, {parameters}"), || {
+    let publish = unit.function(&format!("u32 subgroup_publish(u64 bits, {parameters})"), || {
         format!(
             "const u32 index = {LOCAL_INDEX}, first = index - {};\n\
              const u32 end = min(first + {SIZE}u, (u32)(get_local_size(0) * get_local_size(1) * get_local_size(2)));\n\
@@ -90,8 +88,8 @@ fn fetch(unit: &Unit, scalar: Scalar, from: &str) -> String {
         let bits = format!("slots[({LOCAL_INDEX}) / {SIZE}u * {SIZE}u + ({from}) % {SIZE}u].bits");
         return with_bits(unit, scalar, &convert(unit, Scalar::U64, word(scalar), &bits));
     };
-    let parameters = format!("{} active, u32 a, u32 from", mask_type(unit));
-    let name = unit.function("u32", "subgroup_fetch".into(), &parameters, || native.shuffle.into());
+    let head = format!("u32 subgroup_fetch({} active, u32 a, u32 from)", mask_type(unit));
+    let name = unit.function(&head, || native.shuffle.into());
     let (shuffle, bits) = (|bits: &str| call(&name, &["present", bits, from]), bits_of(unit, scalar, "a"));
     if scalar.width < 8 {
         return with_bits(unit, scalar, &shuffle(&bits));
@@ -101,7 +99,7 @@ fn fetch(unit: &Unit, scalar: Scalar, from: &str) -> String {
 }
 
 fn lowest_lane(unit: &Unit, mask: &str) -> String {
-    integers::math(unit, M::CountTrailingZeros, unit.dialect.lane_mask(), &[mask])
+    math(unit, M::CountTrailingZeros, unit.dialect.lane_mask(), &[mask])
 }
 
 /// After the [`prologue`]: a loop over the active invocations, in which `from` is one's lane and `other` its `a`.
@@ -117,8 +115,8 @@ fn for_each_present(unit: &Unit, scalar: Scalar, statement: &str) -> String {
 /// After the [`prologue`] on a `bool`: the mask of the active invocations where it is true, if the target can vote.
 fn votes(unit: &Unit) -> Option<String> {
     let (native, mask) = (unit.dialect.subgroups?, mask_type(unit));
-    let parameters = format!("{mask} active, bool a");
-    Some(unit.function(&mask, "subgroup_votes".into(), &parameters, || native.ballot.into()) + "(present, a)")
+    let head = format!("{mask} subgroup_votes({mask} active, bool a)");
+    Some(unit.function(&head, || native.ballot.into()) + "(present, a)")
 }
 
 fn combine(unit: &Unit, op: Combine, scalar: Scalar, a: &str, b: &str) -> String {
@@ -126,7 +124,6 @@ fn combine(unit: &Unit, op: Combine, scalar: Scalar, a: &str, b: &str) -> String
         let [a, b] = [a, b].map(|operand| convert(unit, scalar, Scalar::F32, operand));
         return convert(unit, Scalar::F32, scalar, &combine(unit, op, Scalar::F32, &a, &b));
     }
-    let math = if scalar.kind == ScalarKind::Float { floats::math } else { integers::math };
     let operator = match op {
         Combine::Min => return math(unit, M::Min, scalar, &[a, b]),
         Combine::Max => return math(unit, M::Max, scalar, &[a, b]),
@@ -143,8 +140,8 @@ fn combine(unit: &Unit, op: Combine, scalar: Scalar, a: &str, b: &str) -> String
 /// operand twice, so they can start with any operand.
 fn identity(unit: &Unit, op: Combine, scalar: Scalar) -> Option<String> {
     match op {
-        Combine::Add | Combine::Xor | Combine::Or | Combine::Any => Some(number(unit, 0, scalar)),
-        Combine::Mul => Some(number(unit, 1, scalar)),
+        Combine::Add | Combine::Xor | Combine::Or | Combine::Any => Some(types::number(unit, 0, scalar)),
+        Combine::Mul => Some(types::number(unit, 1, scalar)),
         _ => None,
     }
 }
@@ -182,13 +179,9 @@ fn combination(unit: &Unit, op: Combine, collective: Collective, scalar: Scalar)
     };
     let start = identity(unit, op, scalar).unwrap_or("a".into());
     let quickly = unit.dialect.subgroups.map(|_| by_doubling(unit, op, collective, scalar, &start)).unwrap_or_default();
-    let slowly =
-        for_each_present(unit, scalar, &format!("{condition}total = {};", combine(unit, op, scalar, "total", "other")));
-    format!(
-        "const u32 lane = {};\n{quickly}{} total = {start};\n{slowly}\nreturn total;",
-        lane(unit),
-        unit.scalar(scalar)
-    )
+    let step = format!("{condition}total = {};", combine(unit, op, scalar, "total", "other"));
+    let (slowly, ty) = (for_each_present(unit, scalar, &step), unit.scalar(scalar));
+    format!("const u32 lane = {};\n{quickly}{ty} total = {start};\n{slowly}\nreturn total;", lane(unit))
 }
 
 fn function_name(unit: &Unit, op: SubgroupOp, scalar: Scalar) -> String {
@@ -205,49 +198,39 @@ pub fn operation(unit: &Unit, op: SubgroupOp, scalar: Scalar) -> String {
         SubgroupOp::Combine(op, collective) => combination(unit, op, collective, scalar),
         SubgroupOp::First => format!("return {};", fetch(unit, scalar, &lowest_lane(unit, "present"))),
         SubgroupOp::Shuffle => format!("return {};", fetch(unit, scalar, "from")),
-        SubgroupOp::Ballot => match votes(unit) {
-            Some(votes) => format!("return {votes};"),
-            None => format!(
-                "u32 votes = 0u;\n{}\nreturn votes;",
-                for_each_present(unit, scalar, "votes |= (u32)other << from;")
-            ),
-        },
+        SubgroupOp::Ballot => votes(unit).map(|votes| format!("return {votes};")).unwrap_or_else(|| {
+            let each = for_each_present(unit, scalar, "votes |= (u32)other << from;");
+            format!("u32 votes = 0u;\n{each}\nreturn votes;")
+        }),
     };
     let mut parameters = vec![format!("{} a", unit.scalar(scalar))];
     parameters.extend((op == SubgroupOp::Shuffle).then(|| "u32 from".into()));
     parameters.extend(unit.dialect.subgroups.is_none().then(|| emulation_parameters(unit)));
     let result = if op == SubgroupOp::Ballot { mask_type(unit) } else { unit.scalar(scalar) };
-    unit.function(&result, function_name(unit, op, scalar), &parameters.join(", "), || {
-        format!("{}\n{}", prologue(unit, scalar), body())
-    })
+    let head = format!("{result} {}({})", function_name(unit, op, scalar), parameters.join(", "));
+    unit.function(&head, || format!("{}\n{}", prologue(unit, scalar), body()))
 }
 
 /// The name of a function that replaces one subgroup's operands in memory by the operation's results.
 pub fn in_memory(unit: &Unit, op: SubgroupOp, scalar: Scalar) -> String {
-    let ty = unit.scalar(scalar);
-    unit.function(
-        "void",
-        function_name(unit, op, scalar),
-        &format!("{ty}* a, const u32* is_present, u32 count"),
-        || {
-            let (start, next, collective) = match op {
-                SubgroupOp::Combine(op, collective) => {
-                    (identity(unit, op, scalar), combine(unit, op, scalar, "total", "other"), collective)
-                }
-                _ => (None, "total".into(), Collective::Reduce),
-            };
-            let first_present = "0;\nfor (u32 lane = count; lane-- > 0u;) if (is_present[lane]) total = a[lane]";
-            let (start, each) =
-                (start.as_deref().unwrap_or(first_present), "for (u32 lane = 0u; lane < count; lane++)");
-            let (before, after, end) = match collective {
-                Collective::Reduce => ("", "", format!("\n{each} a[lane] = total;")),
-                Collective::InclusiveScan => ("", "\n    a[lane] = total;", String::new()),
-                Collective::ExclusiveScan => ("\n    a[lane] = total;", "", String::new()),
-            };
-            format!(
-                "{ty} total = {start};\n{each} {{\n    const {ty} other = a[lane];{before}\n    \
+    let (ty, name) = (unit.scalar(scalar), function_name(unit, op, scalar));
+    unit.function(&format!("void {name}({ty}* a, const u32* is_present, u32 count)"), || {
+        let (start, next, collective) = match op {
+            SubgroupOp::Combine(op, collective) => {
+                (identity(unit, op, scalar), combine(unit, op, scalar, "total", "other"), collective)
+            }
+            _ => (None, "total".into(), Collective::Reduce),
+        };
+        let first_present = "0;\nfor (u32 lane = count; lane-- > 0u;) if (is_present[lane]) total = a[lane]";
+        let (start, each) = (start.as_deref().unwrap_or(first_present), "for (u32 lane = 0u; lane < count; lane++)");
+        let (before, after, end) = match collective {
+            Collective::Reduce => ("", "", format!("\n{each} a[lane] = total;")),
+            Collective::InclusiveScan => ("", "\n    a[lane] = total;", String::new()),
+            Collective::ExclusiveScan => ("\n    a[lane] = total;", "", String::new()),
+        };
+        format!(
+            "{ty} total = {start};\n{each} {{\n    const {ty} other = a[lane];{before}\n    \
              if (is_present[lane]) total = {next};{after}\n}}{end}"
-            )
-        },
-    )
+        )
+    })
 }
