@@ -1,6 +1,7 @@
 //! WGSL's text to a validated [`Program`], and that to each dialect of C. Nothing here needs a driver.
 //!
-//! This crate is internal: nothing in it is part of crossflop's stable interface. `docs/architecture.md` has its stages.
+//! This crate is internal: nothing in it is part of crossflop's stable interface. Its stages are described in
+//! `docs/architecture.md`.
 
 mod analysis;
 mod checks;

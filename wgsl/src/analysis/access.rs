@@ -72,7 +72,7 @@ mod tests {
             Statement::store(&updated, updated.load()),
             Statement::store(guarded, replaced.load()).when(true.into()),
             Statement::store(partial.part(0), 1),
-            Statement::effect(Op::Call(FunctionId(0)), [passed.part(1)]),
+            Statement::effect(Op::Call(FunctionId(0), Default::default()), [passed.part(1)]),
         ]);
         let found = variables.map(|variable| found[&variable]);
         assert_eq!(found.map(|it| it.is_live_in), [false, true, true, true, true, true]);

@@ -42,7 +42,7 @@ impl Search {
 
     /// Whether the statement itself passes the test, or calls a function in which one does.
     pub fn finds_at(&self, statement: &Statement) -> bool {
-        (self.test)(statement) || matches!(statement.operation(), Some(Op::Call(id)) if self.functions.contains(id))
+        (self.test)(statement) || matches!(statement.operation(), Some(Op::Call(id, _)) if self.functions.contains(id))
     }
 
     /// Whether the search succeeds at the statement, or at any depth inside it.

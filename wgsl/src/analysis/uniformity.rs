@@ -59,7 +59,7 @@ impl Uniformity {
             },
             (Op::BuiltIn(BuiltIn::LocalId(0)), _) => Consecutive,
             (Op::BuiltIn(BuiltIn::SubgroupLane | BuiltIn::PhaseIndex), _) => Varying,
-            (Op::Call(_) | Op::Atomic(_) | Op::Subgroup(_) | Op::ActiveLanes | Op::CooperativeLoad { .. }, _) => {
+            (Op::Call(..) | Op::Atomic(_) | Op::Subgroup(_) | Op::ActiveLanes | Op::CooperativeLoad { .. }, _) => {
                 Varying
             }
             (Op::Binary(BinaryOperator::Add), [Consecutive, Uniform] | [Uniform, Consecutive]) => Consecutive,

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use naga::{Module, TypeInner, proc::IndexableLength};
+use naga::{Module, Scalar as S, TypeInner, proc::IndexableLength};
 
 /// A number that a buffer can hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,10 +23,11 @@ impl Scalar {
     pub const ALL: [Self; 9] =
         [Self::F16, Self::F32, Self::F64, Self::I16, Self::I32, Self::I64, Self::U16, Self::U32, Self::U64];
 
-    pub(crate) fn of(scalar: naga::Scalar) -> Option<Self> {
-        use naga::Scalar as S;
-        let same = [S::F16, S::F32, S::F64, S::I16, S::I32, S::I64, S::U16, S::U32, S::U64];
-        same.iter().position(|&it| it == scalar).map(|at| Self::ALL[at])
+    /// The same types, as naga has them.
+    const NAGA: [S; 9] = [S::F16, S::F32, S::F64, S::I16, S::I32, S::I64, S::U16, S::U32, S::U64];
+
+    pub(crate) fn of(scalar: S) -> Option<Self> {
+        Self::NAGA.iter().position(|&it| it == scalar).map(|at| Self::ALL[at])
     }
 
     /// The type's name in WGSL.
@@ -35,11 +36,7 @@ impl Scalar {
     }
 
     pub fn bytes(self) -> u64 {
-        match self {
-            Self::F16 | Self::I16 | Self::U16 => 2,
-            Self::F32 | Self::I32 | Self::U32 => 4,
-            Self::F64 | Self::I64 | Self::U64 => 8,
-        }
+        Self::NAGA[self as usize].width.into()
     }
 
     pub fn is_float(self) -> bool {

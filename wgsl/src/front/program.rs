@@ -66,16 +66,13 @@ impl Program {
     }
 
     pub fn kernels(&self) -> impl Iterator<Item = Kernel<'_>> {
-        (0..self.module.entry_points.len()).map(|index| self.kernel_at(index))
+        let kernel = |(index, entry)| Kernel { program: self, entry, info: self.info.get_entry_point(index) };
+        self.module.entry_points.iter().enumerate().map(kernel)
     }
 
     /// The first kernel, which is the only one if an entry point was named.
     pub fn kernel(&self) -> Kernel<'_> {
-        self.kernel_at(0)
-    }
-
-    fn kernel_at(&self, index: usize) -> Kernel<'_> {
-        Kernel { program: self, entry: &self.module.entry_points[index], info: self.info.get_entry_point(index) }
+        self.kernels().next().expect("a program has an entry point")
     }
 
     /// Every function, each after those that it calls, and then the entry points.

@@ -8,35 +8,20 @@ use std::ops::Range;
 /// The source with each comment blanked out, byte for byte.
 pub(super) fn without_comments(source: &str) -> Vec<u8> {
     let mut code = source.as_bytes().to_vec();
-    let (mut at, mut depth, mut in_line) = (0, 0_u32, false);
+    let (mut at, mut depth) = (0, 0_u32);
     while at < code.len() {
-        let width = match &code[at..] {
-            [b'\n' | b'\r', ..] => {
-                in_line = false;
-                at += 1;
-                continue;
-            }
-            _ if in_line => 1,
-            [b'/', b'*', ..] => {
-                depth += 1;
-                2
-            }
-            [b'*', b'/', ..] if depth > 0 => {
-                depth -= 1;
-                2
-            }
-            _ if depth > 0 => 1,
-            [b'/', b'/', ..] => {
-                in_line = true;
-                2
-            }
-            _ => {
-                at += 1;
-                continue;
-            }
+        // So many of the next bytes are in a comment. The end of a line never counts as one.
+        let width;
+        (width, depth) = match &code[at..] {
+            [b'\n' | b'\r', ..] => (0, depth),
+            [b'/', b'*', ..] => (2, depth + 1),
+            [b'*', b'/', ..] if depth > 0 => (2, depth - 1),
+            _ if depth > 0 => (1, depth),
+            rest @ [b'/', b'/', ..] => (rest.iter().take_while(|byte| !b"\n\r".contains(byte)).count(), 0),
+            _ => (0, 0),
         };
         code[at..at + width].fill(b' ');
-        at += width;
+        at += width.max(1);
     }
     code
 }

@@ -57,7 +57,8 @@ pub enum Op {
     Clear,
     /// Does nothing, but keeps the target's compiler from deleting the loop around it.
     KeepLoop,
-    Call(FunctionId),
+    /// The span is where the shader has the call.
+    Call(FunctionId, Span),
 
     /// Masking adds operands: whether the invocation is active, and the first [`Type::SubgroupSlot`] if slots are used.
     Subgroup(SubgroupOp),
@@ -97,8 +98,6 @@ pub struct Node {
     pub operands: Vec<Expr>,
     /// The number of nodes in the tree, where only the largest part of a composition counts.
     pub size: u32,
-    /// Where the shader has the expression. Undefined for one that a pass made.
-    pub span: Span,
 }
 
 #[derive(Clone, Debug)]
@@ -106,14 +105,10 @@ pub struct Expr(Rc<Node>);
 
 impl Expr {
     pub fn new(op: Op, ty: Type, operands: impl Into<Vec<Self>>) -> Self {
-        Self::located(op, ty, operands.into(), Span::UNDEFINED)
-    }
-
-    pub fn located(op: Op, ty: Type, operands: Vec<Self>, span: Span) -> Self {
+        let operands = operands.into();
         let sizes = operands.iter().map(|operand| operand.size);
-        let below =
-            if matches!(op, Op::Compose) { sizes.max().unwrap_or(0) } else { sizes.fold(0, u32::saturating_add) };
-        Self(Rc::new(Node { op, ty, operands, size: below.saturating_add(1), span }))
+        let below = sizes.fold(0, if matches!(op, Op::Compose) { u32::max } else { u32::saturating_add });
+        Self(Rc::new(Node { op, ty, operands, size: below.saturating_add(1) }))
     }
 
     /// The same operation on other operands. If they are the same too, the node is shared, which saves a pass from
@@ -123,7 +118,7 @@ impl Expr {
         match self.op {
             _ if operands.iter().map(address).eq(self.operands.iter().map(address)) => self.clone(),
             Op::Part(at) => operands[0].part(at),
-            _ => Self::located(self.op.clone(), self.ty.clone(), operands, self.span),
+            _ => Self::new(self.op.clone(), self.ty.clone(), operands),
         }
     }
 

@@ -6,7 +6,7 @@ use naga::{CollectiveOperation, SubgroupOperation};
 pub const EMULATED_SUBGROUP_SIZE: u32 = 32;
 
 /// A function's key in its module. A function's id is greater than those of the functions that it calls.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FunctionId(pub usize);
 
 /// A `u32` that says where an invocation is. The number is an axis, from 0 for x to 2 for z.

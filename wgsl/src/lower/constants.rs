@@ -20,7 +20,7 @@ fn as_table(name: Name, value: Expr) -> Expr {
 pub type Constants = Vec<Option<Expr>>;
 
 /// `declared` gives the value of a `const` declaration, and sees the values that the arena has had so far.
-pub fn constants(
+pub fn of_arena(
     arena: &Arena<Expression>,
     types: &Types,
     declared: impl Fn(Handle<Constant>, &Constants) -> Option<Expr>,
@@ -48,9 +48,9 @@ pub fn constants(
 }
 
 /// The values of the module's own expressions, and those of its `const` declarations.
-pub fn module_constants(module: &Module, types: &Types) -> (Constants, Constants) {
+pub fn of_module(module: &Module, types: &Types) -> (Constants, Constants) {
     let initial = |it: &Constant, values: &Constants| values[it.init.index()].clone();
-    let values = constants(&module.global_expressions, types, |it, earlier| initial(&module.constants[it], earlier));
+    let values = of_arena(&module.global_expressions, types, |it, earlier| initial(&module.constants[it], earlier));
     let declared = module.constants.iter().map(|(_, it)| Some(as_table((&it.name).into(), initial(it, &values)?)));
     let declared = declared.collect();
     (values, declared)

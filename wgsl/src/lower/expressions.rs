@@ -67,7 +67,6 @@ pub fn matrix_memory(values: &Values, data: &CooperativeData) -> Result<Vec<Expr
 }
 
 pub fn expression(values: &Values, handle: Value) -> Result<Expr, Refusal> {
-    let span = values.function.expressions.get_span(handle);
     let (op, operands) = match values.function.expressions[handle] {
         E::AccessIndex { base, index } => {
             // An override can make an array shorter than a constant index into it.
@@ -81,7 +80,7 @@ pub fn expression(values: &Values, handle: Value) -> Result<Expr, Refusal> {
         }
         E::CooperativeLoad { ref data, .. } => {
             let op = Op::CooperativeLoad { row_major: data.row_major };
-            return Ok(Expr::located(op, values.ty(handle)?, matrix_memory(values, data)?, span));
+            return Ok(Expr::new(op, values.ty(handle)?, matrix_memory(values, data)?));
         }
         E::CooperativeMultiplyAdd { a, b, c } => (Op::CooperativeMultiplyAdd, vec![a, b, c]),
         E::Load { pointer } => (Op::Load, vec![pointer]),
@@ -108,5 +107,5 @@ pub fn expression(values: &Values, handle: Value) -> Result<Expr, Refusal> {
     if is_arithmetic && operands.iter().any(|operand| operand.ty.scalar().is_none()) {
         return Err("arithmetic on this type".into());
     }
-    Ok(Expr::located(op, values.ty(handle)?, operands, span))
+    Ok(Expr::new(op, values.ty(handle)?, operands))
 }

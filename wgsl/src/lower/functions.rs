@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
 use naga::{Binding, Expression, Handle, TypeInner, valid::FunctionInfo};
 
-use super::{constants::constants, expressions::Values, globals::Globals, statements::Builder};
+use super::{constants, expressions::Values, globals::Globals, statements::Builder};
 use crate::{
     dialect::Dialect,
     error::Refusal,
     front,
-    ir::{self, Argument, Block, BuiltIn, Expr, Kernel, Module, Name, Op, Parameter, Space, Statement, Type, Variable},
+    ir::{self, Argument, Block, BuiltIn, Expr, Kernel, Module, Name, Parameter, Space, Statement, Type, Variable},
 };
 
 /// The parameters that the shader declares. A pointer becomes a variable that is passed by reference.
@@ -26,10 +27,11 @@ fn body(
     globals: &Globals,
     function: &naga::Function,
     info: &FunctionInfo,
-    given: &[Variable],
+    parameters: &[Variable],
 ) -> Result<Block, Refusal> {
     // The constants need no statement to evaluate them.
-    let lowered = constants(&function.expressions, &globals.types, |it, _| globals.constants[it.index()].clone());
+    let declared = |it: Handle<_>, _: &_| globals.constants[it.index()].clone();
+    let lowered = constants::of_arena(&function.expressions, &globals.types, declared);
     let mut values = Values { globals, function, info, lowered, skipped: HashSet::new() };
     let (mut locals, mut body) = (Vec::new(), Block::new());
     for (handle, local) in function.local_variables.iter() {
@@ -44,7 +46,7 @@ fn body(
         let variable = match *expression {
             Expression::GlobalVariable(global) => &globals.variables[global.index()],
             Expression::LocalVariable(local) => &locals[local.index()],
-            Expression::FunctionArgument(at) => &given[at as usize],
+            Expression::FunctionArgument(at) => &parameters[at as usize],
             _ => continue,
         };
         values.set(handle, variable.into());
@@ -82,8 +84,9 @@ fn arguments(globals: &Globals, entry: front::Kernel) -> Vec<Argument> {
 }
 
 /// The lanes of a built-in value.
-fn built_in(kernel: &Kernel, which: naga::BuiltIn) -> Result<Vec<Expr>, Refusal> {
+fn built_in(kernel: &Kernel, binding: &Option<Binding>) -> Result<Vec<Expr>, Refusal> {
     use naga::BuiltIn as B;
+    let &Some(Binding::BuiltIn(which)) = binding else { return Err("this argument".into()) };
     let global_id = |axis| match kernel.workgroup_size[axis] {
         1 => BuiltIn::WorkgroupId(axis).into(),
         size => Expr::from(BuiltIn::WorkgroupId(axis)) * size + kernel.local_id(axis),
@@ -102,24 +105,13 @@ fn built_in(kernel: &Kernel, which: naga::BuiltIn) -> Result<Vec<Expr>, Refusal>
     })
 }
 
-/// The value of an entry point's parameter: a built-in value, or a struct of them.
-fn input(
-    globals: &Globals,
-    kernel: &Kernel,
-    ty: Handle<naga::Type>,
-    binding: &Option<Binding>,
-) -> Result<Expr, Refusal> {
-    let lowered = globals.types.get(ty)?;
-    match (binding, &globals.program.module.types[ty].inner) {
-        (&Some(Binding::BuiltIn(which)), _) => {
-            Ok(Expr::from_scalars(&lowered, &mut built_in(kernel, which)?.into_iter()))
-        }
-        (None, TypeInner::Struct { members, .. }) => {
-            let members = members.iter().map(|member| input(globals, kernel, member.ty, &member.binding));
-            Ok(Expr::new(Op::Compose, lowered, members.collect::<Result<Vec<_>, _>>()?))
-        }
-        _ => Err("this argument".into()),
-    }
+/// The scalars of an entry point's parameter, which is a built-in value or a struct of them.
+fn input(module: &naga::Module, kernel: &Kernel, argument: &naga::FunctionArgument) -> Result<Vec<Expr>, Refusal> {
+    let bindings = match &module.types[argument.ty].inner {
+        TypeInner::Struct { members, .. } => members.iter().map(|member| &member.binding).collect(),
+        _ => vec![&argument.binding],
+    };
+    bindings.into_iter().map(|binding| built_in(kernel, binding)).flatten_ok().collect()
 }
 
 fn kernel(globals: &Globals, entry: front::Kernel) -> Result<Kernel, Refusal> {
@@ -131,10 +123,10 @@ fn kernel(globals: &Globals, entry: front::Kernel) -> Result<Kernel, Refusal> {
         scratch: Vec::new(),
         body: Vec::new(),
     };
-    let function = &entry.entry.function;
+    let (module, function) = (&globals.program.module, &entry.entry.function);
     let parameters = parameters(globals, function)?;
     for (parameter, argument) in parameters.iter().zip(&function.arguments) {
-        let value = input(globals, &kernel, argument.ty, &argument.binding)?;
+        let value = Expr::from_scalars(&parameter.ty, &mut input(module, &kernel, argument)?.into_iter());
         kernel.body.push(Statement::Declare(parameter.clone(), Some(value)));
     }
     for (handle, global) in entry.globals() {
@@ -143,7 +135,7 @@ fn kernel(globals: &Globals, entry: front::Kernel) -> Result<Kernel, Refusal> {
             (Space::Workgroup, _) => kernel.shared.push(Statement::Declare(variable.clone(), None)),
             (Space::Private, None) => kernel.body.push(Statement::zeroed(variable)),
             (Space::Private, Some(init)) => {
-                let span = globals.program.module.global_variables.get_span(handle);
+                let span = module.global_variables.get_span(handle);
                 let value = globals.initial_values[init.index()].clone();
                 let value = value.ok_or(Refusal { span, what: "this initial value" })?;
                 kernel.body.push(Statement::Declare(variable.clone(), Some(value)));

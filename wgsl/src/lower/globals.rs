@@ -4,10 +4,7 @@ use std::collections::HashSet;
 
 use naga::{AddressSpace, Expression, GlobalVariable, Handle, StorageAccess, valid::FunctionInfo};
 
-use super::{
-    constants::{Constants, module_constants},
-    types::Types,
-};
+use super::{constants, types::Types};
 use crate::{
     dialect::Dialect,
     error::Refusal,
@@ -30,8 +27,8 @@ pub struct Globals<'a> {
     pub dialect: &'static Dialect,
     pub types: Types<'a>,
     /// The values of the module's own expressions, and of its `const` declarations.
-    pub initial_values: Constants,
-    pub constants: Constants,
+    pub initial_values: constants::Constants,
+    pub constants: constants::Constants,
     /// The module's variables, in the order of their arena.
     pub variables: Vec<Variable>,
 }
@@ -84,7 +81,7 @@ impl<'a> Globals<'a> {
             lower(handle, global).map_err(|refusal| refusal.within(module.global_variables.get_span(handle)))
         });
         let variables = variables.collect::<Result<_, _>>()?;
-        let (initial_values, constants) = module_constants(module, &types);
+        let (initial_values, constants) = constants::of_module(module, &types);
         Ok(Self { program, dialect, types, initial_values, constants, variables })
     }
 

@@ -42,7 +42,7 @@ pub struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    /// WGSL lets `continuing` use only what a loop's body declares before its first `continue`. naga does not check that.
+    /// WGSL lets `continuing` use only what a loop's body declares before any `continue`. naga does not check that.
     pub fn block(&mut self, block: &naga::Block, is_loop_body: bool) -> Result<Block, Refusal> {
         self.named.extend(named_in(&self.values, block));
         let (outer, mut may_have_continued, mut skipped) = (mem::take(&mut self.output), false, Vec::new());
@@ -73,13 +73,14 @@ impl Builder<'_> {
         Ok(bind(&mut self.output, &self.values.get(handle)?))
     }
 
+    /// A constant has been lowered already.
     fn emit(&mut self, handle: Value) -> Result<(), Refusal> {
         let span = self.values.function.expressions.get_span(handle);
-        let value = expression(&self.values, handle).map_err(|refusal| refusal.within(span))?;
-        if self.named.contains(&handle) {
-            self.perform(value, Some(handle));
-        } else {
-            self.values.set(handle, value);
+        let lower = || expression(&self.values, handle).map_err(|refusal| refusal.within(span));
+        match self.values.lowered[handle.index()] {
+            Some(_) => {}
+            None if self.named.contains(&handle) => self.perform(lower()?, Some(handle)),
+            None => self.values.set(handle, lower()?),
         }
         Ok(())
     }
@@ -127,12 +128,11 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// The lane from which a shuffle reads. `None` stands for the first active one.
-    fn source_lane(&mut self, mode: GatherMode) -> Result<Option<Expr>, Refusal> {
+    fn gather(&mut self, mode: GatherMode, argument: Value, result: Value) -> Result<(), Refusal> {
         let lane = Expr::from(BuiltIn::SubgroupLane);
         let mut index = |handle| self.bound(handle).map(|index| index.convert(Scalar::U32));
-        Ok(Some(match mode {
-            GatherMode::BroadcastFirst => return Ok(None),
+        let from = match mode {
+            GatherMode::BroadcastFirst => return self.subgroup(SubgroupOp::First, argument, None, result),
             GatherMode::Broadcast(at) | GatherMode::Shuffle(at) => index(at)?,
             GatherMode::ShuffleDown(by) => lane + index(by)?,
             GatherMode::ShuffleUp(by) => lane - index(by)?,
@@ -141,14 +141,15 @@ impl Builder<'_> {
             GatherMode::QuadSwap(Direction::X) => lane ^ 1,
             GatherMode::QuadSwap(Direction::Y) => lane ^ 2,
             GatherMode::QuadSwap(Direction::Diagonal) => lane ^ 3,
-        }))
+        };
+        self.subgroup(SubgroupOp::Shuffle, argument, Some(from), result)
     }
 
     fn ballot(&mut self, predicate: Option<Value>, result: Value) -> Result<(), Refusal> {
         let predicate = predicate.map_or(Ok(true.into()), |handle| self.bound(handle))?;
         let mask = self.values.globals.dialect.lane_mask();
-        let votes =
-            bind(&mut self.output, &Expr::new(Op::Subgroup(SubgroupOp::Ballot), Type::Scalar(mask), [predicate]));
+        let ballot = Expr::new(Op::Subgroup(SubgroupOp::Ballot), Type::Scalar(mask), [predicate]);
+        let votes = bind(&mut self.output, &ballot);
         let high = if mask == Scalar::U64 { (&votes >> 32).convert(Scalar::U32) } else { 0.into() };
         let lanes = [votes.convert(Scalar::U32), high, 0.into(), 0.into()];
         self.values.set(result, Expr::new(Op::Compose, self.values.ty(result)?, lanes));
@@ -158,17 +159,13 @@ impl Builder<'_> {
     fn statement(&mut self, statement: &S, span: Span) -> Result<(), Refusal> {
         let values = &self.values;
         let lowered = match *statement {
-            S::Emit(ref range) => {
-                let pending: Vec<_> =
-                    range.clone().filter(|&handle| values.lowered[handle.index()].is_none()).collect();
-                return pending.into_iter().try_for_each(|handle| self.emit(handle));
-            }
+            S::Emit(ref range) => return range.clone().try_for_each(|handle| self.emit(handle)),
             S::Store { pointer, value } => Statement::store(values.get(pointer)?, values.get(value)?),
             S::Call { function, ref arguments, result } => {
                 let mut operands = values.get_all(arguments.iter().copied())?;
                 operands.extend(values.globals.used_by(&values.globals.program.info[function]).iter().map(Expr::from));
                 let ty = result.map_or(Ok(Type::Void), |result| values.ty(result))?;
-                self.perform(Expr::located(Op::Call(FunctionId(function.index())), ty, operands, span), result);
+                self.perform(Expr::new(Op::Call(FunctionId(function.index()), span), ty, operands), result);
                 return Ok(());
             }
             S::Atomic { pointer, fun, value, result } => return self.atomic(pointer, fun, value, result),
@@ -179,19 +176,14 @@ impl Builder<'_> {
                 Statement::Barrier(Barrier::WORK_GROUP)
             }
             S::SubgroupBallot { result, predicate } => return self.ballot(predicate, result),
-            S::SubgroupGather { mode, argument, result } => {
-                let from = self.source_lane(mode)?;
-                let op = if from.is_some() { SubgroupOp::Shuffle } else { SubgroupOp::First };
-                return self.subgroup(op, argument, from, result);
-            }
+            S::SubgroupGather { mode, argument, result } => return self.gather(mode, argument, result),
             S::SubgroupCollectiveOperation { op, collective_op, argument, result } => {
                 return self.subgroup(SubgroupOp::Combine(op, collective_op), argument, None, result);
             }
             S::CooperativeStore { target, ref data } => {
                 let matrix = values.get(target)?;
                 let operands = [matrix_memory(values, data)?, vec![matrix]].concat();
-                let op = Op::CooperativeStore { row_major: data.row_major };
-                Statement::Evaluate(Expr::located(op, Type::Void, operands, span))
+                Statement::effect(Op::CooperativeStore { row_major: data.row_major }, operands)
             }
             S::Block(ref inner) => Statement::Block(self.block(inner, false)?),
             S::If { condition, ref accept, ref reject } => Statement::If {

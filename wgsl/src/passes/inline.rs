@@ -17,42 +17,31 @@ use crate::{
 /// Keeps functions that each call the next twice from filling the memory.
 const MOST_BARRIERS: usize = 10_000;
 
-struct Inliner<'a> {
-    functions: &'a BTreeMap<FunctionId, Function>,
-    /// The barriers and subgroup operations in the kernel so far.
-    barriers: usize,
-}
-
-impl Inliner<'_> {
-    /// Appends a callee's body to `block`, and gives what stands for the call's result.
-    fn call(&mut self, call: &Expr, callee: &Function, block: &mut Block) -> Result<Option<Expr>, Refusal> {
-        if self.barriers >= MOST_BARRIERS {
-            let what = "a kernel with more than 10,000 barriers and subgroup operations, call by call,";
-            return Err(Refusal { span: call.span, what });
-        }
-        let arguments = call.operands.iter().map(|argument| bind(block, argument));
-        let mut body = rewrite::instantiate(&callee.body, callee.parameters.iter().cloned().zip(arguments).collect());
-        let result = rewrite::store_result(&mut body, &callee.result);
-        self.block(&mut body)?;
-        block.extend(result.iter().map(Statement::zeroed).chain([Statement::Inlined(body)]));
-        Ok(result.map(|result| Expr::from(&result).load()))
-    }
-
-    fn block(&mut self, block: &mut Block) -> Result<(), Refusal> {
-        for mut statement in take(block) {
-            self.barriers += usize::from(synchronises(&statement));
-            statement.blocks_mut().into_iter().try_for_each(|inner| self.block(inner))?;
-            if let Statement::Declare(_, Some(call)) | Statement::Evaluate(call) = &mut statement
-                && let Op::Call(callee) = call.op
-                && let Some(callee) = self.functions.get(&callee)
-            {
-                let Some(result) = self.call(call, callee, block)? else { continue };
-                *call = result;
+/// `barriers` counts the barriers and subgroup operations in the kernel so far.
+fn inline(block: &mut Block, functions: &BTreeMap<FunctionId, Function>, barriers: &mut usize) -> Result<(), Refusal> {
+    for mut statement in take(block) {
+        *barriers += usize::from(synchronises(&statement));
+        statement.blocks_mut().into_iter().try_for_each(|inner| inline(inner, functions, barriers))?;
+        if let Statement::Declare(_, Some(call)) | Statement::Evaluate(call) = &mut statement
+            && let Op::Call(callee, span) = call.op
+            && let Some(callee) = functions.get(&callee)
+        {
+            if *barriers >= MOST_BARRIERS {
+                let what = "a kernel with more than 10,000 barriers and subgroup operations, call by call,";
+                return Err(Refusal { span, what });
             }
-            block.push(statement);
+            let arguments = call.operands.iter().map(|argument| bind(block, argument));
+            let mut body =
+                rewrite::instantiate(&callee.body, callee.parameters.iter().cloned().zip(arguments).collect());
+            let result = rewrite::store_result(&mut body, &callee.result);
+            inline(&mut body, functions, barriers)?;
+            block.extend(result.iter().map(Statement::zeroed).chain([Statement::Inlined(body)]));
+            let Some(result) = result else { continue };
+            *call = Expr::from(&result).load();
         }
-        Ok(())
+        block.push(statement);
     }
+    Ok(())
 }
 
 pub fn run(module: &mut Module) -> Result<(), Refusal> {
@@ -60,7 +49,7 @@ pub fn run(module: &mut Module) -> Result<(), Refusal> {
     let (inlined, kept) = take(&mut module.functions).into_iter().partition(|(id, _)| search.functions.contains(id));
     module.functions = kept;
     for kernel in &mut module.kernels {
-        Inliner { functions: &inlined, barriers: 0 }.block(&mut kernel.body)?;
+        inline(&mut kernel.body, &inlined, &mut 0)?;
         kernel.body = vec![Statement::Inlined(take(&mut kernel.body))];
     }
     Ok(())

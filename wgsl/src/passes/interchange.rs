@@ -25,7 +25,9 @@ const LEAST_INVOCATIONS: u32 = 8;
 /// Whether it does no harm to run a statement twice. naga evaluates `&&` and `||` in variables with no name.
 fn is_repeatable(statement: &Statement) -> bool {
     match statement {
-        Statement::Declare(..) => !matches!(statement.operation(), Some(Op::Call(_) | Op::Atomic(_) | Op::Subgroup(_))),
+        Statement::Declare(..) => {
+            !matches!(statement.operation(), Some(Op::Call(..) | Op::Atomic(_) | Op::Subgroup(_)))
+        }
         Statement::If { accept, reject, .. } => accept.iter().chain(reject).all(is_repeatable),
         Statement::Store { place, .. } => {
             matches!(&place.op, Op::Variable(it) if matches!(it.name, Name::Generated(_)))
@@ -45,19 +47,16 @@ impl Interchanger {
         definition.map_or(expression, |definition| self.resolve(definition))
     }
 
-    fn is_small(&self, bound: &Expr) -> bool {
-        let bound = self.resolve(bound);
-        match bound.op {
-            Op::Binary(B::Modulo) => self.is_small(&bound.operands[1]),
-            Op::Literal(Literal::U32(bound)) => bound <= SHORT,
-            Op::Literal(Literal::I32(bound)) => bound <= SHORT as i32,
-            _ => false,
-        }
-    }
-
+    /// Whether a loop's condition compares with a small constant, or with a remainder by one.
     fn is_short(&self, condition: &Expr) -> bool {
         let condition = self.resolve(condition);
-        matches!(condition.op, Op::Binary(B::Less | B::LessEqual)) && self.is_small(&condition.operands[1])
+        let Op::Binary(B::Less | B::LessEqual) = condition.op else { return false };
+        let mut bound = self.resolve(&condition.operands[1]);
+        while let Op::Binary(B::Modulo) = bound.op {
+            bound = self.resolve(&bound.operands[1]);
+        }
+        matches!(bound.op, Op::Literal(Literal::U32(..=SHORT)))
+            || matches!(bound.op, Op::Literal(Literal::I32(bound)) if bound <= SHORT as i32)
     }
 
     /// For a loop that can and should be interchanged: the position in its body of its test, and the condition.

@@ -81,7 +81,7 @@ impl Masker<'_> {
     fn collective(&mut self, mut statement: Statement) {
         for operation in statement.expressions_mut() {
             let mut operands = operation.operands.clone();
-            if matches!(operation.op, Op::Call(_)) {
+            if matches!(operation.op, Op::Call(..)) {
                 operands = operands.iter().map(|operand| self.bind(operand)).collect();
             }
             operands.extend([self.is_active()].into_iter().chain(self.slots.clone()));

@@ -15,37 +15,29 @@ use crate::{
     ir::{Block, Expr, Module, Op, Statement, Type, bind},
 };
 
-struct Reconverger {
-    branches: Search,
-    synchronisation: Search,
-}
-
-impl Reconverger {
-    /// `ends_in_wait` says that the block is the `else` of a chain of branches, for the whole of which one wait does.
-    fn block(&self, block: &mut Block, ends_in_wait: bool) {
-        let mut statements = take(block).into_iter().peekable();
-        while let Some(mut statement) = statements.next() {
-            let may_diverge = self.branches.finds_at(&statement) && has_single_exit(&statement);
-            let is_if = matches!(statement, Statement::If { .. });
-            if !may_diverge || self.synchronisation.finds_within(&statement) {
-                for (at, inner) in statement.blocks_mut().into_iter().enumerate() {
-                    self.block(inner, may_diverge && is_if && at == 1);
-                }
+/// `ends_in_wait` says that the block is the `else` of a chain of branches, for the whole of which one wait does.
+fn add_waits(block: &mut Block, branching: &Search, synchronising: &Search, ends_in_wait: bool) {
+    let mut statements = take(block).into_iter().peekable();
+    while let Some(mut statement) = statements.next() {
+        let may_diverge = branching.finds_at(&statement) && has_single_exit(&statement);
+        let is_if = matches!(statement, Statement::If { .. });
+        if !may_diverge || synchronising.finds_within(&statement) {
+            for (at, inner) in statement.blocks_mut().into_iter().enumerate() {
+                add_waits(inner, branching, synchronising, may_diverge && is_if && at == 1);
             }
-            if may_diverge && !(is_if && ends_in_wait && statements.peek().is_none()) {
-                let entered = bind(block, &Expr::new(Op::ActiveLanes, Type::U32, []));
-                block.extend([statement, Statement::effect(Op::WaitForLanes, [entered])]);
-            } else {
-                block.push(statement);
-            }
+        }
+        if may_diverge && !(is_if && ends_in_wait && statements.peek().is_none()) {
+            let entered = bind(block, &Expr::new(Op::ActiveLanes, Type::U32, []));
+            block.extend([statement, Statement::effect(Op::WaitForLanes, [entered])]);
+        } else {
+            block.push(statement);
         }
     }
 }
 
 pub fn run(module: &mut Module) {
-    let pass =
-        Reconverger { branches: Search::new(module, branches), synchronisation: Search::new(module, synchronises) };
-    let functions = module.functions.iter_mut().filter(|(id, _)| pass.synchronisation.functions.contains(id));
-    functions.for_each(|(_, function)| pass.block(&mut function.body, false));
-    module.kernels.iter_mut().for_each(|kernel| pass.block(&mut kernel.body, false));
+    let (branching, synchronising) = (Search::new(module, branches), Search::new(module, synchronises));
+    let functions = module.functions.iter_mut().filter(|(id, _)| synchronising.functions.contains(id));
+    functions.for_each(|(_, function)| add_waits(&mut function.body, &branching, &synchronising, false));
+    module.kernels.iter_mut().for_each(|kernel| add_waits(&mut kernel.body, &branching, &synchronising, false));
 }

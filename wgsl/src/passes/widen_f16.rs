@@ -19,8 +19,8 @@ pub fn run(module: &mut Module, has_ptx: bool) {
         Op::Binary(_) | Op::Math(_) if is_f16(&expression.operands[0]) => {
             let wide = |operand: &Expr| if is_f16(operand) { operand.convert(Scalar::F32) } else { operand.clone() };
             let ty = if is_f16(&expression) { Type::Scalar(Scalar::F32) } else { expression.ty.clone() };
-            let operands = expression.operands.iter().map(wide).collect();
-            Expr::located(expression.op.clone(), ty, operands, expression.span).convert(expression.scalar())
+            let operands: Vec<_> = expression.operands.iter().map(wide).collect();
+            Expr::new(expression.op.clone(), ty, operands).convert(expression.scalar())
         }
         _ => expression,
     };

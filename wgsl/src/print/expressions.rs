@@ -1,37 +1,37 @@
 //! Spells expressions, and keeps the spellings of a function's variables.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use naga::{MathFunction, Scalar};
 
 use super::{
-    library::{cooperative, math, memory, ptx, scalars, subgroups},
+    cooperative, math, memory, ptx, scalars, subgroups,
     text::{bare, call},
     types,
     unit::{Names, Unit},
 };
-use crate::ir::{BuiltIn, Expr, Function, FunctionId, Op, Space, Type, Variable};
+use crate::ir::{BuiltIn, Expr, Op, Space, Type, Variable};
 
 /// The name of a phase's counter.
-pub const INDEX: &str = "index";
+pub const PHASE_INDEX: &str = "index";
 
 /// A parameter, as C has it.
 pub struct Parameter {
     pub name: String,
     pub declaration: String,
+    pub variable: Variable,
 }
 
 /// What is in scope in one function or kernel.
 pub struct Scope<'a> {
     pub unit: &'a Unit,
-    functions: &'a BTreeMap<FunctionId, Function>,
     names: Names,
     spellings: HashMap<Variable, String>,
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(unit: &'a Unit, functions: &'a BTreeMap<FunctionId, Function>) -> Self {
-        Self { unit, functions, names: Names::default(), spellings: HashMap::new() }
+    pub fn new(unit: &'a Unit) -> Self {
+        Self { unit, names: Names::default(), spellings: HashMap::new() }
     }
 
     /// Gives a variable a name. `reach` makes the spelling of the variable itself from that name.
@@ -60,7 +60,7 @@ impl<'a> Scope<'a> {
                 (name, format!("{}{ty}*{restrict}", types::qualifiers(unit, space)))
             }
         };
-        Parameter { declaration: format!("{head} {name}"), name }
+        Parameter { declaration: format!("{head} {name}"), name, variable: variable.clone() }
     }
 
     /// A value, without parentheses around the whole.
@@ -85,59 +85,44 @@ impl<'a> Scope<'a> {
         format!("(({qualifiers}{lane}*){})", self.address(vector))
     }
 
-    fn built_in(&self, which: BuiltIn) -> String {
-        match which {
-            BuiltIn::LocalId(axis) => self.unit.dialect.local_id[axis].into(),
-            BuiltIn::WorkgroupId(axis) => self.unit.dialect.workgroup_id[axis].into(),
-            BuiltIn::WorkgroupCount(axis) => self.unit.dialect.workgroup_count[axis].into(),
-            BuiltIn::SubgroupSize => subgroups::size(self.unit),
-            BuiltIn::SubgroupLane => subgroups::lane(self.unit),
-            BuiltIn::PhaseIndex => INDEX.into(),
-        }
-    }
-
     /// The only arithmetic on vectors that scalarising leaves: an instruction on two lanes of f16.
     fn on_pair(&self, instruction: &str, operands: &[Expr]) -> String {
         let lanes: Vec<_> = operands.iter().flat_map(Expr::scalars).map(|lane| self.expression(&lane)).collect();
         ptx::halves(self.unit, instruction, &lanes)
     }
 
-    fn cooperative(&self, operation: &Expr, row_major: bool) -> String {
-        let (x, is_store) = (&operation.operands, matches!(operation.op, Op::CooperativeStore { .. }));
-        let (matrix, unbounded) = if is_store { (&x[3].ty, 4) } else { (&operation.ty, 3) };
-        let layout = cooperative::Layout { matrix, array: &x[0], row_major, is_bounded: x.len() > unbounded };
-        let name = if is_store { layout.store(self.unit) } else { layout.load(self.unit) };
-        let rest = x[1..].iter().map(|operand| self.expression(operand));
-        call(&name, &[self.address(&x[0].part(0))].into_iter().chain(rest).collect::<Vec<_>>())
-    }
-
     /// A value, or a place as an lvalue.
     pub fn expression(&self, expression: &Expr) -> String {
-        let (unit, operands) = (self.unit, &expression.operands);
+        let (unit, x) = (self.unit, &expression.operands);
         let is_pair = matches!(expression.ty, Type::Vector(..));
         match expression.op {
             Op::Literal(value) => types::literal(unit, value),
             Op::Zero => types::zero(unit, &expression.ty),
             Op::Table(ref table) => types::table(unit, table),
             Op::Variable(ref variable) => self.spellings[variable].clone(),
-            Op::BuiltIn(which) => self.built_in(which),
-            Op::Part(at) => types::part(unit, &operands[0].ty, &self.expression(&operands[0]), at),
-            Op::Index if matches!(operands[0].ty, Type::Vector(..)) => {
-                format!("{}[{}]", self.lanes(&operands[0]), self.bare(&operands[1]))
+            Op::BuiltIn(BuiltIn::LocalId(axis)) => unit.dialect.local_id[axis].into(),
+            Op::BuiltIn(BuiltIn::WorkgroupId(axis)) => unit.dialect.workgroup_id[axis].into(),
+            Op::BuiltIn(BuiltIn::WorkgroupCount(axis)) => unit.dialect.workgroup_count[axis].into(),
+            Op::BuiltIn(BuiltIn::SubgroupSize) => subgroups::size(unit),
+            Op::BuiltIn(BuiltIn::SubgroupLane) => subgroups::lane(unit),
+            Op::BuiltIn(BuiltIn::PhaseIndex) => PHASE_INDEX.into(),
+            Op::Part(at) => types::part(unit, &x[0].ty, &self.expression(&x[0]), at),
+            Op::Index if matches!(x[0].ty, Type::Vector(..)) => {
+                format!("{}[{}]", self.lanes(&x[0]), self.bare(&x[1]))
             }
-            Op::Index => {
-                types::element(&operands[0].ty, &self.expression(&operands[0]), &self.expression(&operands[1]))
-            }
-            Op::Load if !memory::is_volatile(&operands[0]) => self.expression(&operands[0]),
-            Op::Unary(_) if is_pair => self.on_pair("neg", operands),
-            Op::Binary(op) if is_pair => self.on_pair(ptx::instruction(op), operands),
-            Op::Math(MathFunction::Fma) if is_pair => self.on_pair("fma", operands),
+            Op::Index => types::element(&x[0].ty, &self.expression(&x[0]), &self.expression(&x[1])),
+            Op::Load if !memory::is_volatile(&x[0]) => self.expression(&x[0]),
+            Op::Unary(_) if is_pair => self.on_pair("neg", x),
+            Op::Binary(op) if is_pair => self.on_pair(ptx::instruction(op), x),
+            Op::Math(MathFunction::Fma) if is_pair => self.on_pair("fma", x),
             Op::CooperativeLoad { row_major } | Op::CooperativeStore { row_major } => {
-                self.cooperative(expression, row_major)
+                let name = cooperative::transfer(unit, expression, row_major);
+                let rest = x[1..].iter().map(|operand| self.expression(operand));
+                call(&name, &[self.address(&x[0].part(0))].into_iter().chain(rest).collect::<Vec<_>>())
             }
             _ => {
                 let spell = |it: &Expr| if it.is_place() { self.address(it) } else { self.expression(it) };
-                self.operation(expression, operands.iter().map(spell).collect())
+                self.operation(expression, x.iter().map(spell).collect())
             }
         }
     }
@@ -167,7 +152,7 @@ impl<'a> Scope<'a> {
             Op::StreamingStore => call(&memory::streaming_store(unit, &operands[0].ty), &x),
             Op::Clear => memory::clear(unit, &operands[0].ty, x[0], x[1], x[2]),
             Op::KeepLoop => unit.dialect.loop_guard.unwrap_or_default().into(),
-            Op::Call(id) => call(&unit.name_of(&self.functions[&id], &self.functions[&id].name), &x),
+            Op::Call(id, _) => call(&unit.spellings.borrow().functions[&id], &x),
             Op::Subgroup(op) => call(&subgroups::operation(unit, op, scalar()), &x),
             Op::ActiveLanes => call(&subgroups::active_lanes(unit), &x),
             Op::WaitForLanes => call(&subgroups::wait(unit), &x),

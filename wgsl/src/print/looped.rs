@@ -4,15 +4,15 @@ use itertools::Itertools;
 use naga::Scalar;
 
 use super::{
-    expressions::{INDEX, Parameter, Scope},
-    library::memory::STREAMING_FENCE,
+    expressions::{PHASE_INDEX as INDEX, Parameter, Scope},
+    memory::STREAMING_FENCE,
     statements::Body,
     text::braces,
     types,
 };
 use crate::{
     dialect::{Dialect, Offload},
-    ir::{Argument, Kernel, Op, Phase, Space, Statement, Variable, descendants},
+    ir::{Kernel, Op, Phase, Space, Statement, Variable, descendants},
 };
 
 const SCRATCH_ALIGNMENT: u32 = 256;
@@ -103,10 +103,8 @@ impl LoopedKernel<'_> {
 
     fn on_teams(&self, offload: Offload, workgroup: &str) -> String {
         let names = |pointers: bool| -> String {
-            let all = self.kernel.arguments.iter().zip(&self.parameters);
-            let wanted =
-                all.filter(|(argument, _)| matches!(argument.variable.space, Space::Buffer { .. }) == pointers);
-            wanted.map(|(_, it)| format!("{}, ", it.name)).collect()
+            let is_wanted = |it: &&Parameter| matches!(it.variable.space, Space::Buffer { .. }) == pointers;
+            self.parameters.iter().filter(is_wanted).map(|it| format!("{}, ", it.name)).collect()
         };
         let (pointers, values) = (names(true) + "scratch", names(false) + "groups_x, groups_y, groups_z, end");
         let workgroup = format!("{}state* const state = scratch + team;\n{workgroup}", self.entry);
@@ -118,18 +116,18 @@ impl LoopedKernel<'_> {
 
     /// Statements that copy each argument from its address in `arguments`.
     fn unpack_arguments(&self) -> String {
-        let unpack = |(at, (argument, Parameter { name, .. })): (usize, (&Argument, &Parameter))| {
-            let ty = match argument.variable.space {
+        let unpack = |(at, Parameter { name, variable, .. }): (usize, &Parameter)| {
+            let ty = match variable.space {
                 Space::Buffer { .. } => "void*".into(),
-                _ => types::name(self.body.scope.unit, &argument.variable.ty),
+                _ => types::name(self.body.scope.unit, &variable.ty),
             };
             format!("{ty} {name};\n__builtin_memcpy(&{name}, arguments[{at}], sizeof {name});\n")
         };
-        self.kernel.arguments.iter().zip(&self.parameters).enumerate().map(unpack).collect()
+        self.parameters.iter().enumerate().map(unpack).collect()
     }
 }
 
-/// `has_atomics` says whether the kernel, or a function that it calls, may touch an atomic.
+/// `has_atomics` says whether anything in the module touches an atomic.
 pub fn kernel<'a>(mut scope: Scope<'a>, kernel: &'a Kernel, entry: &'a str, has_atomics: bool) -> String {
     let (unit, offload) = (scope.unit, scope.unit.dialect.offload);
     unit.scalar(Scalar::U64);

@@ -1,13 +1,18 @@
 //! Spells the IR as C, from a dialect's table. The printer decides nothing about what a program does.
 //!
-//! An operation that C has no operator for becomes a call of a function from the [`library`], which is defined in the
-//! source when it is first used. The text of every expression is safe to use as an operand.
+//! An operation that C has no operator for becomes a call of a small function of the *library*, which a source file
+//! defines when it first uses it. The text of every expression is safe to use as an operand.
 
+mod cooperative;
 mod expressions;
-mod library;
 mod looped;
+mod math;
+mod memory;
+mod ptx;
+mod scalars;
 mod source;
 mod statements;
+mod subgroups;
 mod text;
 mod types;
 mod unit;

@@ -9,7 +9,7 @@ use super::{expressions::Scope, looped, statements::Body, text::braces, types, u
 use crate::{
     Checks,
     dialect::Dialect,
-    ir::{Argument, Function, Kernel, Module, Parameter, Type},
+    ir::{Argument, Function, FunctionId, Kernel, Module, Parameter, Type},
 };
 
 /// What a backend has to know to launch a translated kernel.
@@ -52,8 +52,9 @@ fn or_void(parameters: &str) -> &str {
     if parameters.is_empty() { "void" } else { parameters }
 }
 
-fn function(mut scope: Scope, function: &Function) -> String {
-    let (unit, name) = (scope.unit, scope.unit.name_of(function, &function.name));
+fn function(unit: &Unit, id: FunctionId, function: &Function) -> String {
+    let (mut scope, name) = (Scope::new(unit), unit.name_of(function, &function.name));
+    unit.spellings.borrow_mut().functions.insert(id, name.clone());
     let parameters = function.parameters.iter().map(|it| scope.parameter(it, false).declaration).join(", ");
     let head = format!("{} {name}({})", types::name(unit, &function.result), or_void(&parameters));
     braces(&format!("{} {head}", unit.dialect.function), &Body::new(scope).block(&function.body))
@@ -88,7 +89,6 @@ pub fn print(module: &Module, dialect: &'static Dialect, checks: Checks) -> Tran
     let unit = Unit { dialect, spellings: Default::default(), definitions: Default::default() };
     // The library's text takes this type for granted.
     unit.scalar(Scalar::U32);
-    let scope = || Scope::new(&unit, &module.functions);
     // Entry points are named first, so that each keeps its own name.
     let entries: Vec<_> = module.kernels.iter().map(|kernel| unit.name_of(kernel, &kernel.name)).collect();
     let has_atomics = || module.statements().any(|it| it.evaluates(|it| matches!(it.ty, Type::Atomic(_))));
@@ -96,14 +96,14 @@ pub fn print(module: &Module, dialect: &'static Dialect, checks: Checks) -> Tran
     let checks = if checks == Checks::On { "with" } else { "without" };
     let mut head = format!("// Translated from WGSL to {}, {checks} WGSL's runtime checks.\n", dialect.name);
     head += looped::calling_convention(dialect);
-    let mut items: Vec<_> = module.functions.values().map(|it| function(scope(), it)).collect();
+    let mut items: Vec<_> = module.functions.iter().map(|(&id, it)| function(&unit, id, it)).collect();
     let mut kernels = Vec::new();
     for (kernel, entry) in module.kernels.iter().zip(entries) {
         head += &launch_comment(kernel, &entry);
         items.push(if dialect.is_looped {
-            looped::kernel(scope(), kernel, &entry, has_atomics())
+            looped::kernel(Scope::new(&unit), kernel, &entry, has_atomics())
         } else {
-            native_kernel(scope(), kernel, &entry)
+            native_kernel(Scope::new(&unit), kernel, &entry)
         });
         let parameters = kernel.arguments.iter().map(|argument| argument.parameter.clone()).collect();
         kernels.push(Signature { entry, parameters, workgroup_size: kernel.workgroup_size });

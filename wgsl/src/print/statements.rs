@@ -7,12 +7,7 @@ use std::{iter, mem::replace};
 use itertools::Itertools;
 use naga::Barrier;
 
-use super::{
-    expressions::Scope,
-    library::{memory, subgroups},
-    text::braces,
-    types,
-};
+use super::{expressions::Scope, memory, subgroups, text::braces, types};
 use crate::{
     analysis::is_left_by,
     ir::{Case, Expr, Space, Statement, Variable},

@@ -12,7 +12,10 @@ use itertools::Itertools;
 use naga::{Scalar, ScalarKind};
 
 use super::text::{braces, call};
-use crate::{dialect::Dialect, ir::Name};
+use crate::{
+    dialect::Dialect,
+    ir::{FunctionId, Name},
+};
 
 /// The names in one scope of C.
 #[derive(Default)]
@@ -54,6 +57,7 @@ pub struct Spellings {
     /// Every name that some function or struct has used. A later global name avoids these, so that none hides it.
     local: HashSet<String>,
     by_key: HashMap<String, String>,
+    pub functions: HashMap<FunctionId, String>,
     /// The spellings of each struct's members, by the struct's spelling.
     pub members: HashMap<String, Vec<String>>,
     defined: HashSet<String>,
@@ -74,7 +78,7 @@ impl Unit {
         by_key.entry(key).or_insert_with(|| global.fresh(name, |it| local.contains(it))).clone()
     }
 
-    /// The spelling of a function, a kernel, a struct or a named table. Its address is its key, as it outlives the unit.
+    /// The spelling of a function, a kernel, a struct or a named table. It outlives the unit, so its address is a key.
     pub fn name_of<T>(&self, item: &T, name: &Name) -> String {
         self.global_name(format!("{item:p}"), name)
     }

@@ -27,7 +27,7 @@ fn select_lanes(operands: &[Vec<Expr>], lanes: &[usize]) -> Vec<Vec<Expr>> {
 
 fn on_lane(expression: &Expr, operands: &[Vec<Expr>], lane: usize) -> Expr {
     let operands = select_lanes(operands, &[lane]).concat();
-    Expr::located(expression.op.clone(), Type::Scalar(expression.scalar()), operands, expression.span)
+    Expr::new(expression.op.clone(), Type::Scalar(expression.scalar()), operands)
 }
 
 fn lane_count(expression: &Expr) -> usize {

@@ -33,19 +33,22 @@ fn quantise(lane: &Expr, least: f32, most: u32) -> Expr {
     Expr::new(Op::ConvertInRange, Type::Scalar(Scalar::I32), [scaled.math(M::Floor, &[])])
 }
 
-fn unsigned_fields(word: Expr, bits: u32) -> impl Iterator<Item = Expr> {
-    (0..32 / bits).map(move |at| &word >> (at * bits) & ones(bits))
+fn unsigned_fields(word: Expr, bits: u32) -> Vec<Expr> {
+    (0..32 / bits).map(|at| &word >> (at * bits) & ones(bits)).collect()
 }
 
-fn signed_fields(word: Expr, bits: u32) -> impl Iterator<Item = Expr> {
-    (1..=32 / bits).map(move |at| (&word << (32 - at * bits)).convert(Scalar::I32) >> (32 - bits))
+fn signed_fields(word: Expr, bits: u32) -> Vec<Expr> {
+    (1..=32 / bits).map(|at| (&word << (32 - at * bits)).convert(Scalar::I32) >> (32 - bits)).collect()
 }
 
 /// The lanes of a built-in function's result. `None` if the function is not one of this file's.
 pub fn formula(function: M, operands: &[Expr], before: &mut Block) -> Option<Vec<Expr>> {
     let mut word = |at: usize| bind(before, &operands[at]);
-    let fraction = |field: Expr, most: u32| field.convert(Scalar::F32) / float(most as f32);
     let bits = if matches!(function, M::Unpack2x16snorm | M::Unpack2x16unorm | M::Unpack2x16float) { 16 } else { 8 };
+    let over = |field: &Expr, most: u32| field.convert(Scalar::F32) / float(most as f32);
+    let fraction = |field: &Expr| over(field, ones(bits));
+    let signed_fraction = |field: &Expr| over(field, ones(bits - 1)).math(M::Max, &[float(-1.0)]);
+    let half = |field: &Expr| field.convert(Scalar::U16).bitcast(Scalar::F16).convert(Scalar::F32);
     let x = &operands[0];
     Some(match function {
         M::Pack4x8snorm | M::Pack2x16snorm => pack(x, |lane, bits| quantise(lane, -1.0, ones(bits - 1))),
@@ -54,25 +57,13 @@ pub fn formula(function: M, operands: &[Expr], before: &mut Block) -> Option<Vec
         M::Pack4xI8 | M::Pack4xU8 => pack(x, |lane, _| lane.clone()),
         M::Pack4xI8Clamp => pack(x, |lane, _| lane.math(M::Clamp, &[-128, 127].map(|end| Literal::I32(end).into()))),
         M::Pack4xU8Clamp => pack(x, |lane, _| lane.math(M::Min, &[255.into()])),
-        M::Unpack4x8snorm | M::Unpack2x16snorm => {
-            signed_fields(word(0), bits).map(|it| fraction(it, ones(bits - 1)).math(M::Max, &[float(-1.0)])).collect()
-        }
-        M::Unpack4x8unorm | M::Unpack2x16unorm => {
-            unsigned_fields(word(0), bits).map(|it| fraction(it, ones(bits))).collect()
-        }
-        M::Unpack2x16float => unsigned_fields(word(0), bits)
-            .map(|it| it.convert(Scalar::U16).bitcast(Scalar::F16).convert(Scalar::F32))
-            .collect(),
-        M::Unpack4xI8 => signed_fields(word(0), bits).collect(),
-        M::Unpack4xU8 => unsigned_fields(word(0), bits).collect(),
-        M::Dot4I8Packed => {
-            let [a, b] = [0, 1].map(|at| signed_fields(word(at), bits).collect::<Vec<_>>());
-            vec![dot(&a, &b)]
-        }
-        M::Dot4U8Packed => {
-            let [a, b] = [0, 1].map(|at| unsigned_fields(word(at), bits).collect::<Vec<_>>());
-            vec![dot(&a, &b)]
-        }
+        M::Unpack4x8snorm | M::Unpack2x16snorm => signed_fields(word(0), bits).iter().map(signed_fraction).collect(),
+        M::Unpack4x8unorm | M::Unpack2x16unorm => unsigned_fields(word(0), bits).iter().map(fraction).collect(),
+        M::Unpack2x16float => unsigned_fields(word(0), bits).iter().map(half).collect(),
+        M::Unpack4xI8 => signed_fields(word(0), bits),
+        M::Unpack4xU8 => unsigned_fields(word(0), bits),
+        M::Dot4I8Packed => vec![dot(&signed_fields(word(0), bits), &signed_fields(word(1), bits))],
+        M::Dot4U8Packed => vec![dot(&unsigned_fields(word(0), bits), &unsigned_fields(word(1), bits))],
         _ => return None,
     })
 }

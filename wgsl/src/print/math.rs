@@ -5,8 +5,10 @@ use naga::{BinaryOperator as B, MathFunction as M, Scalar, ScalarKind, UnaryOper
 use super::{
     ptx,
     scalars::{binary, bits_of, convert, for_width, unary, word},
+    text::call,
+    types::number,
+    unit::Unit,
 };
-use crate::print::{text::call, types::number, unit::Unit};
 
 pub fn math(unit: &Unit, function: M, scalar: Scalar, x: &[&str]) -> String {
     if scalar.kind == ScalarKind::Float { float(unit, function, scalar, x) } else { integer(unit, function, scalar, x) }

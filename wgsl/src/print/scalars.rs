@@ -2,11 +2,8 @@
 
 use naga::{BinaryOperator as B, Literal, Scalar, ScalarKind, UnaryOperator, back::binary_operation_str};
 
-use super::ptx;
-use crate::{
-    ir::unsigned,
-    print::{text::call, types, unit::Unit},
-};
+use super::{ptx, text::call, types, unit::Unit};
+use crate::ir::unsigned;
 
 /// The unsigned type that holds a scalar's bits, and that C does not promote to `int`.
 pub fn word(scalar: Scalar) -> Scalar {

@@ -3,10 +3,8 @@
 use itertools::Itertools;
 use naga::{BinaryOperator, MathFunction as M, Scalar};
 
-use crate::{
-    ir::Type,
-    print::{text::call, types, unit::Unit},
-};
+use super::{text::call, types, unit::Unit};
+use crate::ir::Type;
 
 /// PTX's name for a sum, a difference or a product.
 pub fn instruction(op: BinaryOperator) -> &'static str {

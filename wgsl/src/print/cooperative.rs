@@ -9,19 +9,16 @@
 use itertools::Itertools;
 use naga::CooperativeRole as Role;
 
-use super::{memory, subgroups};
-use crate::{
-    ir::{Expr, Space, Type},
-    print::{text::braces, types, unit::Unit},
-};
+use super::{memory, subgroups, text::braces, types, unit::Unit};
+use crate::ir::{Expr, Op, Space, Type};
 
 /// How a matrix lies in memory.
-pub struct Layout<'a> {
-    pub matrix: &'a Type,
-    pub array: &'a Expr,
-    pub row_major: bool,
+struct Layout<'a> {
+    matrix: &'a Type,
+    array: &'a Expr,
+    row_major: bool,
     /// Whether the operation has a last operand, which counts the elements that it may touch.
-    pub is_bounded: bool,
+    is_bounded: bool,
 }
 
 impl Layout<'_> {
@@ -71,7 +68,7 @@ return m;"#,
         )
     }
 
-    pub fn load(&self, unit: &Unit) -> String {
+    fn load(&self, unit: &Unit) -> String {
         let (ty, is_factor) = (types::name(unit, self.matrix), !self.has_role(Role::C));
         self.function(unit, "load", &ty, "", || {
             if is_factor && self.array.space() == Space::Workgroup && !self.is_bounded {
@@ -82,12 +79,20 @@ return m;"#,
         })
     }
 
-    pub fn store(&self, unit: &Unit) -> String {
+    fn store(&self, unit: &Unit) -> String {
         let access =
             if self.has_role(Role::C) { "array[at] = m.at[e]" } else { "array[at] = m.at[e / 2] >> e % 2 * 16" };
         let matrix = format!(", {} m", types::name(unit, self.matrix));
         self.function(unit, "store", "void", &matrix, || self.for_each_element(unit, access))
     }
+}
+
+/// A load or a store, whose array is passed as the address of its first element.
+pub fn transfer(unit: &Unit, operation: &Expr, row_major: bool) -> String {
+    let (x, is_store) = (&operation.operands, matches!(operation.op, Op::CooperativeStore { .. }));
+    let (matrix, unbounded) = if is_store { (&x[3].ty, 4) } else { (&operation.ty, 3) };
+    let layout = Layout { matrix, array: &x[0], row_major, is_bounded: x.len() > unbounded };
+    if is_store { layout.store(unit) } else { layout.load(unit) }
 }
 
 /// One instruction makes the left half of the sums, and one the right.

@@ -6,11 +6,8 @@
 use itertools::Itertools;
 use naga::{Scalar, ScalarKind};
 
-use super::scalars::{bits_of, for_width, with_bits};
-use crate::{
-    ir::{AtomicOp, Expr, Space, Type, unsigned},
-    print::{text::call, types, unit::Unit},
-};
+use super::{scalars, text::call, types, unit::Unit};
+use crate::ir::{AtomicOp, Expr, Space, Type, unsigned};
 
 /// A smaller buffer may stay in a cache, so it is not worth streaming to.
 const LEAST_STREAMED_BYTES: u32 = 16 << 20;
@@ -86,21 +83,22 @@ pub fn atomic(unit: &Unit, op: AtomicOp, scalar: Scalar, space: Space, address: 
     }
     // Only these depend on what the bits mean, and for the rest a target may lack the signed form.
     let is_typed = adds_floats || matches!(op, AtomicOp::Min | AtomicOp::Max);
-    let prefix =
-        atomics.unshared_prefix.filter(|_| space == Space::Workgroup).unwrap_or(for_width(atomics.prefix, scalar));
+    let unshared_prefix = atomics.unshared_prefix.filter(|_| space == Space::Workgroup);
+    let prefix = unshared_prefix.unwrap_or(scalars::for_width(atomics.prefix, scalar));
     let ty = unit.scalar(if is_typed { scalar } else { unsigned(scalar) });
-    let mut texts = vec![format!("({}{}{ty}*){address}", atomics.qualifier, types::qualifiers(unit, space))];
-    texts.extend(operands.iter().map(|&text| if is_typed { text.into() } else { bits_of(unit, scalar, text) }));
-    let call = call(&format!("{prefix}{}", atomics.names[op as usize]), &texts);
-    if is_typed { call } else { with_bits(unit, scalar, &call) }
+    let pointer = format!("({}{}{ty}*){address}", atomics.qualifier, types::qualifiers(unit, space));
+    let operand = |&text: &&str| if is_typed { text.into() } else { scalars::bits_of(unit, scalar, text) };
+    let operands: Vec<_> = [pointer].into_iter().chain(operands.iter().map(operand)).collect();
+    let call = call(&format!("{prefix}{}", atomics.names[op as usize]), &operands);
+    if is_typed { call } else { scalars::with_bits(unit, scalar, &call) }
 }
 
 /// naga admits float atomics only in storage buffers, so one function serves.
 fn float_addition(unit: &Unit, space: Space) -> String {
     let qualifiers = types::qualifiers(unit, space);
     unit.function(&format!("{} atomic_add_f32({qualifiers}f32* at, f32 a)", unit.scalar(Scalar::F32)), || {
-        let old = with_bits(unit, Scalar::F32, "old");
-        let sum = bits_of(unit, Scalar::F32, &format!("{old} + a"));
+        let old = scalars::with_bits(unit, Scalar::F32, "old");
+        let sum = scalars::bits_of(unit, Scalar::F32, &format!("{old} + a"));
         let exchange = atomic(unit, AtomicOp::CompareExchange, Scalar::U32, space, "at", &["old", &sum]);
         format!(
             "u32 old, found = *(volatile {qualifiers}u32*)at;\n\

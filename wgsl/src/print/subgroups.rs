@@ -7,14 +7,8 @@ use naga::{
     BinaryOperator as B, CollectiveOperation as Collective, MathFunction as M, Scalar, SubgroupOperation as Combine,
 };
 
-use super::{
-    math::math,
-    scalars::{binary, bits_of, convert, with_bits, word},
-};
-use crate::{
-    ir::{EMULATED_SUBGROUP_SIZE as SIZE, SubgroupOp, Type},
-    print::{text::call, types, unit::Unit},
-};
+use super::{math::math, scalars, text::call, types, unit::Unit};
+use crate::ir::{EMULATED_SUBGROUP_SIZE as SIZE, SubgroupOp, Type};
 
 const LOCAL_INDEX: &str =
     "get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2))";
@@ -79,23 +73,23 @@ fn prologue(unit: &Unit, scalar: Scalar) -> String {
             lane(unit),
         )
     });
-    format!("const u32 present = {publish}({}, active, slots);", bits_of(unit, scalar, "a"))
+    format!("const u32 present = {publish}({}, active, slots);", scalars::bits_of(unit, scalar, "a"))
 }
 
 /// After the [`prologue`]: the `a` of the invocation whose lane is `from`.
 fn fetch(unit: &Unit, scalar: Scalar, from: &str) -> String {
     let Some(native) = unit.dialect.subgroups else {
         let bits = format!("slots[({LOCAL_INDEX}) / {SIZE}u * {SIZE}u + ({from}) % {SIZE}u].bits");
-        return with_bits(unit, scalar, &convert(unit, Scalar::U64, word(scalar), &bits));
+        return scalars::with_bits(unit, scalar, &scalars::convert(unit, Scalar::U64, scalars::word(scalar), &bits));
     };
     let head = format!("u32 subgroup_fetch({} active, u32 a, u32 from)", mask_type(unit));
     let name = unit.function(&head, || native.shuffle.into());
-    let (shuffle, bits) = (|bits: &str| call(&name, &["present", bits, from]), bits_of(unit, scalar, "a"));
+    let (shuffle, bits) = (|bits: &str| call(&name, &["present", bits, from]), scalars::bits_of(unit, scalar, "a"));
     if scalar.width < 8 {
-        return with_bits(unit, scalar, &shuffle(&bits));
+        return scalars::with_bits(unit, scalar, &shuffle(&bits));
     }
     let (high, low) = (shuffle(&format!("(u32)({bits} >> 32)")), shuffle(&format!("(u32){bits}")));
-    with_bits(unit, scalar, &format!("((u64){high} << 32 | {low})"))
+    scalars::with_bits(unit, scalar, &format!("((u64){high} << 32 | {low})"))
 }
 
 fn lowest_lane(unit: &Unit, mask: &str) -> String {
@@ -121,8 +115,8 @@ fn votes(unit: &Unit) -> Option<String> {
 
 fn combine(unit: &Unit, op: Combine, scalar: Scalar, a: &str, b: &str) -> String {
     if scalar == Scalar::F16 && !(unit.dialect.has_ptx && matches!(op, Combine::Add | Combine::Mul)) {
-        let [a, b] = [a, b].map(|operand| convert(unit, scalar, Scalar::F32, operand));
-        return convert(unit, Scalar::F32, scalar, &combine(unit, op, Scalar::F32, &a, &b));
+        let [a, b] = [a, b].map(|operand| scalars::convert(unit, scalar, Scalar::F32, operand));
+        return scalars::convert(unit, Scalar::F32, scalar, &combine(unit, op, Scalar::F32, &a, &b));
     }
     let operator = match op {
         Combine::Min => return math(unit, M::Min, scalar, &[a, b]),
@@ -133,7 +127,7 @@ fn combine(unit: &Unit, op: Combine, scalar: Scalar, a: &str, b: &str) -> String
         Combine::Any | Combine::Or => B::InclusiveOr,
         Combine::Xor => B::ExclusiveOr,
     };
-    binary(unit, operator, scalar, a, b)
+    scalars::binary(unit, operator, scalar, a, b)
 }
 
 /// The value with which a combination starts. The operations that have none here are never scans, and may meet an
