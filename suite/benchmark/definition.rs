@@ -12,7 +12,7 @@ use crate::record::{Group, Params, RowKind, Seed, Value};
 pub const MOST_JOBS: usize = 20_000;
 
 /// Gives the problem of a case, for the variant of that name. It makes no data, so it is cheap at any size.
-type ProblemMaker = Rc<dyn Fn(&Case, &str) -> Result<Box<dyn Problem>>>;
+type ProblemMaker = Rc<dyn Fn(&Case, &str) -> Result<Problem>>;
 
 /// Looks for mistakes in all the cases of a run, before any is measured.
 type Validator = Rc<dyn Fn(&[Params]) -> Result<Validation>>;
@@ -67,20 +67,14 @@ pub struct Validation {
     pub warnings: Vec<String>,
     /// Whether some output has no reference, so that only other rows can confirm it.
     pub needs_agreement: bool,
-    /// Whether [`Problem::save`] can write its tensors.
+    /// Whether [`Check::save`](super::Check::save) can write its tensors.
     pub can_save: bool,
 }
 
 impl Benchmark {
     /// A benchmark of a group, with no axes or variants yet, whose problem is the same for every variant.
-    pub fn new<P: Problem + 'static>(
-        name: &str,
-        group: Group,
-        kind: RowKind,
-        problem: impl Fn(&Case) -> Result<P> + 'static,
-    ) -> Self {
-        let make_problem: ProblemMaker = Rc::new(move |case, _| Ok(Box::new(problem(case)?)));
-        Self { group: Some(group), kind: Some(kind), ..Self::ungrouped(name, make_problem) }
+    pub fn new(name: &str, group: Group, kind: RowKind, problem: impl Fn(&Case) -> Result<Problem> + 'static) -> Self {
+        Self { group: Some(group), kind: Some(kind), ..Self::ungrouped(name, Rc::new(move |case, _| problem(case))) }
     }
 
     /// A benchmark with no axes or variants yet.
@@ -126,7 +120,7 @@ impl Benchmark {
     }
 
     /// Fails as unsupported for a case that the check could not judge.
-    pub fn problem(&self, case: &Case, variant: &str) -> Result<Box<dyn Problem>> {
+    pub fn problem(&self, case: &Case, variant: &str) -> Result<Problem> {
         (self.make_problem)(case, variant)
     }
 

@@ -18,7 +18,7 @@ pub use axis::{Axis, DeviceDefaults, Domain};
 pub use axis_values::{AxisValues, checks_of};
 pub use case::Case;
 pub use definition::{Benchmark, Definition, MOST_JOBS, Validation};
-pub use problem::{Compared, Difference, Miscount, Outputs, Problem, Stop, Timed};
+pub use problem::{Check, Compared, Difference, Miscount, Outputs, Problem, Stop, Timed, Verdict};
 pub use random::scramble;
 pub use scale::Scale;
 pub use suggest::{is_like, unknown};

@@ -1,10 +1,10 @@
 //! The problem of one case: its tensors, its work, and the check of its answer.
 
-use std::{io, ops::Range, path::Path};
+use std::{io, ops::Range, path::Path, rc::Rc};
 
 use crossflop_backends::{Ceilings, Device, Element, Error, Result};
 
-use super::Tensor;
+use super::{Role, Tensor};
 use crate::record::{Accuracy, Work};
 
 /// Why a job gives no figure.
@@ -16,6 +16,9 @@ pub enum Stop {
     Device(#[from] Error),
 }
 
+/// How near the outputs are to the reference, or else why they are wrong.
+pub type Verdict = Result<Accuracy, Stop>;
+
 /// A problem's tensors as the device holds them, for a check to read.
 pub trait Outputs {
     /// How often the plan has run since its inputs were restored.
@@ -23,9 +26,6 @@ pub trait Outputs {
 
     /// The bytes of some elements of a tensor, aligned for its element type.
     fn bytes(&mut self, tensor: &str, range: Range<u64>) -> Result<(Element, &[u8])>;
-
-    /// Some elements of a tensor, widened exactly.
-    fn read(&mut self, tensor: &str, range: Range<u64>) -> Result<&[f64]>;
 
     /// All of a tensor, as it is now.
     fn whole(&mut self, tensor: &str) -> Result<Vec<u8>>;
@@ -79,64 +79,14 @@ pub struct Miscount {
     pub is_impossible: bool,
 }
 
-/// A method that has a default describes what is unusual about a problem.
-pub trait Problem {
-    fn tensors(&self) -> Vec<Tensor>;
-
-    /// The work of one execution. Throughput is the first count over the median time, and the record keeps them all.
-    fn work(&self) -> Vec<Work>;
-
+/// What decides whether a figure can be believed. The catalog's checks are functions, and a manifest's has all the rest.
+pub trait Check {
     /// Judges the outputs against a reference that shares no code with any kernel.
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop>;
-
-    /// The rate of the first work count that the chip cannot pass, where that is known.
-    fn ceiling(&self, chip: &Ceilings) -> Option<f64> {
-        chip.bandwidth.filter(|_| matches!(self.work()[..], [Work::Bytes(_), ..]))
-    }
-
-    /// The warning for a bandwidth that passes its ceiling.
-    fn above_ceiling_warning(&self) -> &'static str;
+    fn judge(&self, outputs: &mut dyn Outputs) -> Verdict;
 
     /// Questions the work count, given that one execution of so many steps took so many seconds.
     fn miscount(&self, _device: &Device, _steps: usize, _seconds: f64) -> Option<Miscount> {
         None
-    }
-
-    fn timed(&self) -> Timed {
-        Timed::Execution
-    }
-
-    /// Whether an execution does the same work when it follows another, with nothing restored.
-    fn repeats_alike(&self) -> bool;
-
-    /// Whether an execution starts from the outputs of the one before, which must then not be poisoned.
-    fn resumes(&self) -> bool {
-        false
-    }
-
-    /// The most bytes that the timed steps write.
-    fn written_bytes(&self) -> u64 {
-        self.tensors().iter().filter(|tensor| tensor.is_written()).map(Tensor::bytes).sum()
-    }
-
-    /// The memory that the check needs on the host, unless it works in small batches.
-    fn host_bytes(&self) -> u64 {
-        0
-    }
-
-    /// Whether the next variant of the case can reuse this object, and with it a reference that was slow to compute.
-    fn is_reusable(&self) -> bool {
-        true
-    }
-
-    /// Whether the check holds any output against an expected value. If not, a row that passes is `unchecked`.
-    fn has_reference(&self) -> bool {
-        true
-    }
-
-    /// Problems with the same tensors, whose inputs show faults that this one's could hide. Each runs once, untimed.
-    fn extra_checks(&self) -> Vec<Box<dyn Problem>> {
-        Vec::new()
     }
 
     /// Sees the inputs before the first execution. `is_compared` says that other rows will see the outputs too.
@@ -162,5 +112,75 @@ pub trait Problem {
     /// Writes a tensor's contents as an `.npy` file.
     fn save(&self, _tensor: usize, _bytes: &[u8], _path: &Path) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
+    }
+}
+
+impl<F: Fn(&mut dyn Outputs) -> Verdict> Check for F {
+    fn judge(&self, outputs: &mut dyn Outputs) -> Verdict {
+        self(outputs)
+    }
+}
+
+type Ceiling = Box<dyn Fn(&Ceilings) -> Option<f64>>;
+
+/// A problem holds no data, so it is cheap at any size. A reference that is slow is computed by the first check.
+pub struct Problem {
+    pub tensors: Vec<Tensor>,
+    /// The work of one execution. Throughput is the first count over the median time, and the record keeps them all.
+    pub work: Vec<Work>,
+    pub check: Box<dyn Check>,
+    /// The rate of the first work count that the chip cannot pass, where that is known. For bytes it is the memory's.
+    pub ceiling: Ceiling,
+    /// The warning for a bandwidth that passes its ceiling.
+    pub above_ceiling_warning: &'static str,
+    pub timed: Timed,
+    /// Whether an execution does the same work when it follows another, with nothing restored.
+    pub repeats_alike: bool,
+    /// Whether an execution starts from the outputs of the one before, which must then not be poisoned.
+    pub resumes: bool,
+    /// The most bytes that the timed steps write.
+    pub written_bytes: u64,
+    /// The memory that the check needs on the host, unless it works in small batches.
+    pub host_bytes: u64,
+    /// Whether the next variant of the case can reuse this object, and with it a reference that was slow to compute.
+    pub is_reusable: bool,
+    /// Whether the check holds any output against an expected value. If not, a row that passes is `unchecked`.
+    pub has_reference: bool,
+    /// Problems with the same tensors, whose inputs show faults that this one's could hide. Each runs once, untimed.
+    pub extra_checks: Vec<Rc<Self>>,
+}
+
+impl Problem {
+    /// A problem with nothing unusual about it, whose check is one function.
+    pub fn new(
+        tensors: impl Into<Vec<Tensor>>,
+        work: impl Into<Vec<Work>>,
+        check: impl Fn(&mut dyn Outputs) -> Verdict + 'static,
+    ) -> Self {
+        Self::checked_by(tensors.into(), work.into(), Box::new(check))
+    }
+
+    pub fn checked_by(tensors: Vec<Tensor>, work: Vec<Work>, check: Box<dyn Check>) -> Self {
+        let counts_bytes = matches!(work[..], [Work::Bytes(_), ..]);
+        Self {
+            ceiling: Box::new(move |chip| chip.bandwidth.filter(|_| counts_bytes)),
+            above_ceiling_warning: "the figure is above the memory's ceiling, so a cache served it: try a larger n",
+            timed: Timed::Execution,
+            repeats_alike: !tensors.iter().any(|tensor| matches!(tensor.role, Role::Updated(_))),
+            resumes: false,
+            written_bytes: tensors.iter().filter(|it| it.is_written()).map(Tensor::bytes).fold(0, u64::saturating_add),
+            host_bytes: 0,
+            is_reusable: true,
+            has_reference: true,
+            extra_checks: Vec::new(),
+            tensors,
+            work,
+            check,
+        }
+    }
+
+    #[must_use]
+    pub fn with_ceiling(self, ceiling: impl Fn(&Ceilings) -> Option<f64> + 'static) -> Self {
+        Self { ceiling: Box::new(ceiling), ..self }
     }
 }

@@ -37,7 +37,7 @@ fn reference(n: u64, amounts: Words, addresses: u64, iterations: u64) -> Vec<u32
     totals
 }
 
-fn problem(case: &Case) -> Result<CatalogProblem> {
+fn problem(case: &Case) -> Result<Problem> {
     let (n, addresses, iterations) = (case.n(), case.count(ADDRESSES)?, case.count(ITERATIONS)?);
     // A large GPU makes about 10^9 adds a second to one counter, and a system resets a GPU that is busy for long.
     let most = addresses.min(16) << 30;
@@ -48,7 +48,7 @@ fn problem(case: &Case) -> Result<CatalogProblem> {
     let tensors = [amounts.odd_input("amounts", n), Tensor::output("counters", Element::U32, [addresses])];
     let work = [Work::Operations(n as f64 * iterations as f64)];
     let expected = LazyCell::new(move || reference(n, amounts, addresses, iterations));
-    Ok(CatalogProblem::new(tensors, work, move |outputs| check::all(outputs, "counters", 0.0, &expected)))
+    Ok(Problem::new(tensors, work, move |outputs| check::all(outputs, "counters", 0.0, &expected)))
 }
 
 const SHADER: wgsl::File = wgsl::file!("atomics");

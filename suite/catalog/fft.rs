@@ -40,7 +40,7 @@ fn reference(length: usize) -> impl Fn(&mut [Complex]) {
     }
 }
 
-fn problem(case: &Case) -> Result<CatalogProblem> {
+fn problem(case: &Case) -> Result<Problem> {
     let (n, length) = (case.n(), case.count(LENGTH)?);
     if !n.is_multiple_of(length) {
         return Err(Error::Unsupported(format!("n counts points, and has to be a multiple of length = {length}")));
@@ -52,7 +52,7 @@ fn problem(case: &Case) -> Result<CatalogProblem> {
 
     // Results are as large as √length, and their rounding grows with them.
     let tolerance = 128.0 * Element::F32.epsilon() * (length as f64).sqrt();
-    Ok(CatalogProblem::new(tensors, work, move |outputs| {
+    Ok(Problem::new(tensors, work, move |outputs| {
         let (reference, row) = (reference(length as usize), 2 * length);
         let transformed = |transform: u64, into: &mut [f64]| {
             check::fill(into, move |at| a.at(transform * row + at));

@@ -16,7 +16,7 @@ fn is_random(params: &Params) -> bool {
     params.get(ORDER) == Some(&RANDOM.into())
 }
 
-fn problem(case: &Case) -> Result<CatalogProblem> {
+fn problem(case: &Case) -> Result<Problem> {
     let (n, stride) = (case.n_up_to(1 << 32, "an index has 32 bits")?, case.count(STRIDE)?);
     let (a, reads) = (Words::new(case.seed), n.div_ceil(stride));
     let invocations = reads.div_ceil(TERMS);
@@ -26,7 +26,7 @@ fn problem(case: &Case) -> Result<CatalogProblem> {
     let shuffle = is_random(&case.params).then(|| Shuffle::new(reads));
     let read = move |k| a.at(shuffle.map_or(k, |shuffle| shuffle.at(k)) * stride);
     let expected = LazyCell::new(move || words::interleaved_sums(reads, TERMS, read));
-    Ok(CatalogProblem::new(tensors, work, move |outputs| check::all(outputs, "sums", 0.0, &expected)))
+    Ok(Problem::new(tensors, work, move |outputs| check::all(outputs, "sums", 0.0, &expected)))
 }
 
 const SHADER: wgsl::File = wgsl::file!("gather");

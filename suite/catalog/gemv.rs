@@ -14,7 +14,7 @@ fn reference(n: u64, a: Values, x: Values) -> Vec<f64> {
     (0..n).into_par_iter().map_init(|| vec![0.0; x.len()], times_x).collect()
 }
 
-fn problem(case: &Case) -> Result<CatalogProblem> {
+fn problem(case: &Case) -> Result<Problem> {
     let n = case.n_up_to(LONGEST_SIDE, "n is the side of a matrix, and a larger one cannot be checked")?;
     let [a, x] = Values::streams(case.seed, Element::F32);
     let tensors = [Tensor::input("a", [n, n], a), Tensor::input("x", [n], x), Tensor::output("y", Element::F32, [n])];
@@ -22,7 +22,7 @@ fn problem(case: &Case) -> Result<CatalogProblem> {
     // One accumulator rounds n times, by the ε of a sum near √n, and those errors add up as √n.
     let tolerance = 16.0 * Element::F32.epsilon() * n as f64;
     let expected = LazyCell::new(move || reference(n, a, x));
-    Ok(CatalogProblem::new(tensors, work, move |outputs| check::all(outputs, "y", tolerance, &expected)))
+    Ok(Problem::new(tensors, work, move |outputs| check::all(outputs, "y", tolerance, &expected)))
 }
 
 const SHADER: wgsl::File = wgsl::file!("gemv");

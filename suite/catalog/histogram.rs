@@ -21,12 +21,12 @@ fn reference(n: u64, stream: u64) -> [u64; BINS] {
     blocks.reduce(|| [0; BINS], |some, more| std::array::from_fn(|bin| some[bin] + more[bin]))
 }
 
-fn problem(case: &Case) -> Result<CatalogProblem> {
+fn problem(case: &Case) -> Result<Problem> {
     let (n, stream) = (case.n(), case.seed.stream(0));
     let bytes = Contents::in_parts(Element::U8, move |first, bytes| fill(stream, first, bytes));
     let tensors = [Tensor::input("a", [n], bytes), Tensor::output("bins", Element::U32, [BINS as u64])];
     let counts = LazyCell::new(move || reference(n, stream).map(|count| count as f64));
-    Ok(CatalogProblem::new(tensors, [Work::Bytes(n as f64)], move |outputs| check::all(outputs, "bins", 0.0, &*counts)))
+    Ok(Problem::new(tensors, [Work::Bytes(n as f64)], move |outputs| check::all(outputs, "bins", 0.0, &*counts)))
 }
 
 const SHADER: wgsl::File = wgsl::file!("histogram");

@@ -23,7 +23,7 @@ fn reference(n: u64, terms: Words) -> Vec<u32> {
     hashes.collect()
 }
 
-fn problem(case: &Case) -> Result<CatalogProblem> {
+fn problem(case: &Case) -> Result<Problem> {
     let (n, terms) = (case.n_up_to(MOST_LAUNCHES, "n counts launches")?, Words::new(case.seed));
     let tensors = [terms.input("a", n), Tensor::output("out", Element::U32, [n])];
     let (work, timed) = match case.word(COST)? {
@@ -33,7 +33,7 @@ fn problem(case: &Case) -> Result<CatalogProblem> {
         _ => (Work::Hops(1.0), Timed::RoundTrip),
     };
     let check = move |outputs: &mut dyn Outputs| check::all(outputs, "out", 0.0, &reference(n, terms));
-    Ok(CatalogProblem { timed, ..CatalogProblem::new(tensors, [work], check) })
+    Ok(Problem { timed, ..Problem::new(tensors, [work], check) })
 }
 
 const SHADER: wgsl::File = wgsl::file!("launch");

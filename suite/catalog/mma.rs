@@ -48,7 +48,7 @@ fn products(seed: Seed) -> Vec<f64> {
     a.chunks(DEPTH as usize).flat_map(|row| b.chunks(DEPTH as usize).map(move |column| dot(row, column))).collect()
 }
 
-fn problem(case: &Case) -> Result<CatalogProblem> {
+fn problem(case: &Case) -> Result<Problem> {
     let (n, element, iterations, seed) = (case.n(), case.element(), case.count(ITERATIONS)?, case.seed);
     // Within this limit every partial sum is exact, in whatever order an iteration's products are added.
     let bits = if element == Element::Fp8 { 13 } else { 23 };
@@ -66,7 +66,7 @@ fn problem(case: &Case) -> Result<CatalogProblem> {
     let work = [if element == Element::I8 { Work::Operations(count) } else { Work::Flops(count) }];
 
     let products = LazyCell::new(move || products(seed));
-    let problem = CatalogProblem::new(tensors, work, move |outputs| {
+    let problem = Problem::new(tensors, work, move |outputs| {
         let (products, times) = (&*products, iterations as f64);
         let expected = |index| times * products[(index % (PANELS * BLOCK * BLOCK)) as usize];
         check::each(outputs, ("c", sums), TOLERANCE, expected)

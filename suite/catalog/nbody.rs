@@ -62,7 +62,7 @@ fn reference(n: u64, seed: Seed) -> Vec<[f64; 4]> {
     sites.iter().map(field).collect()
 }
 
-fn problem(case: &Case) -> Result<CatalogProblem> {
+fn problem(case: &Case) -> Result<Problem> {
     let (n, seed) = (case.n_up_to(MOST_BODIES, "n counts bodies, and more cannot be checked")?, case.seed);
     let bodies = Contents::of(Element::F32, move |index| input(seed, index));
     let tensors = [Tensor::input("bodies", [n, 4], bodies), Tensor::output("out", Element::F32, [n, 4])];
@@ -72,7 +72,7 @@ fn problem(case: &Case) -> Result<CatalogProblem> {
     // The least that a pair adds to an energy is 4/7, across the cube's diagonal.
     let tolerance = (8.0 * Element::F32.epsilon() * (n + 512) as f64).min(0.25);
     let fields = LazyCell::new(move || reference(n, seed));
-    let problem = CatalogProblem::new(tensors, work, move |outputs| {
+    let problem = Problem::new(tensors, work, move |outputs| {
         let fields = &*fields;
         let expected = |index: u64| charge(seed, index / 4) * fields[site_of(index / 4)][index as usize % 4];
         check::each(outputs, ("out", 4 * n), tolerance, expected)
@@ -135,11 +135,11 @@ mod tests {
         let bodies: Vec<[f32; 4]> = (0..n).map(|body| [0, 1, 2, 3].map(|part| input(seed, 4 * body + part))).collect();
         let mut out: Vec<_> = (0..n).map(|body| fields[site_of(body)].map(|it| it * charge(seed, body))).collect();
         (0..16).for_each(|body| out[body] = results(&bodies, bodies[body], None));
-        nbody.check(&mut out.concat()).unwrap();
+        nbody.check.judge(&mut out.concat()).unwrap();
 
         let strength = |at: &usize| results(&bodies[*at..=*at], bodies[0], None)[3].abs();
         let weakest = (0..bodies.len()).min_by(|left, right| strength(left).total_cmp(&strength(right)));
         out[0] = results(&bodies, bodies[0], weakest);
-        assert!(nbody.check(&mut out.concat()).is_err());
+        assert!(nbody.check.judge(&mut out.concat()).is_err());
     }
 }

@@ -29,7 +29,7 @@ fn reference(vectors: u64, intensity: u64, a: Values) -> Vec<u32> {
     words::interleaved_sums(vectors, TERMS, |vector| turned[(vector % PERIOD) as usize])
 }
 
-fn problem(case: &Case) -> Result<CatalogProblem> {
+fn problem(case: &Case) -> Result<Problem> {
     let (vectors, intensity) = (case.n().div_ceil(4), case.count(INTENSITY)?);
     let (a, invocations) = (Values::new(case.seed, 1, Element::F32).scaled(256.0), vectors.div_ceil(TERMS));
     let period: Vec<_> = (0..4 * PERIOD).map(|index| a.at(index) as f32).collect();
@@ -39,7 +39,7 @@ fn problem(case: &Case) -> Result<CatalogProblem> {
     let (flops, bytes) = (16.0 * vectors as f64 * intensity as f64, 16.0 * vectors as f64 + 4.0 * invocations as f64);
     let work = [Work::Flops(flops), Work::Bytes(bytes)];
     let expected = LazyCell::new(move || reference(vectors, intensity, a));
-    let problem = CatalogProblem::new(tensors, work, move |outputs| check::all(outputs, "sums", 0.0, &expected));
+    let problem = Problem::new(tensors, work, move |outputs| check::all(outputs, "sums", 0.0, &expected));
     Ok(problem.with_ceiling(move |chip| Some(chip.f32?.min(chip.bandwidth? * flops / bytes))))
 }
 
@@ -81,7 +81,7 @@ fn the_ceiling_is_the_lower_roof() {
     let mut chip = crossflop_backends::Ceilings { bandwidth: Some(1040.0), f32: Some(20_000.0), ..Default::default() };
     let [low, high] = [2, 64].map(|intensity| problem(&Case::of_counts([("n", 64), (INTENSITY, intensity)])).unwrap());
     // 256 bytes are read and 4 are written, so the bandwidth allows 4 executions a second.
-    assert_eq!([low.ceiling(&chip), high.ceiling(&chip)], [Some(2048.0), Some(20_000.0)]);
+    assert_eq!([(low.ceiling)(&chip), (high.ceiling)(&chip)], [Some(2048.0), Some(20_000.0)]);
     chip.bandwidth = None;
-    assert_eq!(high.ceiling(&chip), None);
+    assert_eq!((high.ceiling)(&chip), None);
 }

@@ -15,7 +15,7 @@ fn rises_by_its_terms(terms: Words, first: u64, before: u32, sums: &[u32]) -> bo
 }
 
 /// If every step from 0 is right, so is every sum, and the host needs no scan of its own.
-fn check_steps(outputs: &mut dyn Outputs, n: u64, terms: Words) -> check::Verdict {
+fn check_steps(outputs: &mut dyn Outputs, n: u64, terms: Words) -> Verdict {
     let level = Level::new();
     check::each_block(outputs, ("out", n), |first, mut before: u32, sums| {
         if !dispatch!(level, _ => rises_by_its_terms(terms, first, before, sums)) {
@@ -29,10 +29,10 @@ fn check_steps(outputs: &mut dyn Outputs, n: u64, terms: Words) -> check::Verdic
     Ok(Accuracy::EXACT)
 }
 
-fn problem(case: &Case) -> Result<CatalogProblem> {
+fn problem(case: &Case) -> Result<Problem> {
     let (n, terms) = (case.n(), Words::new(case.seed));
     let tensors = [terms.odd_input("a", n), Tensor::output("out", Element::U32, [n])];
-    Ok(CatalogProblem::new(tensors, [Work::Bytes(8.0 * n as f64)], move |outputs| check_steps(outputs, n, terms)))
+    Ok(Problem::new(tensors, [Work::Bytes(8.0 * n as f64)], move |outputs| check_steps(outputs, n, terms)))
 }
 
 const SHADER: wgsl::File = wgsl::file!("scan");

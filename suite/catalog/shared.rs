@@ -12,12 +12,12 @@ const LOADS: u64 = 32;
 const GAP: u64 = 64;
 const TABLE_WORDS: u64 = STARTS + LOADS * GAP;
 
-fn problem(case: &Case) -> Result<CatalogProblem> {
+fn problem(case: &Case) -> Result<Problem> {
     let (n, stride, iterations) = (case.n(), case.count(STRIDE)?, case.count(ITERATIONS)?);
     let table = Words::new(case.seed);
     let tensors = [table.input("a", TABLE_WORDS), Tensor::output("sums", Element::U32, [n])];
     let work = [Work::Bytes(n as f64 * (4 * LOADS * iterations) as f64)];
-    let problem = CatalogProblem::new(tensors, work, move |outputs| {
+    let problem = Problem::new(tensors, work, move |outputs| {
         let iteration = |start: u64| words::sum((0..LOADS).map(|load| table.at(start % STARTS + load * GAP)));
         let before = words::prefix_sums((0..STARTS + iterations).map(iteration));
         check::each(outputs, ("sums", n), 0.0, |i| {

@@ -25,14 +25,14 @@ fn reference(a: Values, length: u64, row: u64, into: &mut [f64]) {
     into.iter_mut().for_each(|value| *value *= share);
 }
 
-fn problem(case: &Case) -> Result<CatalogProblem> {
+fn problem(case: &Case) -> Result<Problem> {
     let (n, length, a) = (case.n(), case.count(LENGTH)?, Values::new(case.seed, 1, Element::F32).positive_from(0));
     let shape = if n.is_multiple_of(length) { vec![n / length, length] } else { vec![n] };
     let inputs = Contents::of(Element::F32, move |index| input(a, length, index));
     let tensors = [Tensor::input("a", shape.clone(), inputs), Tensor::output("out", Element::F32, shape)];
     let relative = (0.25 / length as f64).min(128.0 * Element::F32.epsilon());
     let tolerance = move |expected| relative * expected;
-    Ok(CatalogProblem::new(tensors, [Work::Bytes(8.0 * n as f64)], move |outputs| {
+    Ok(Problem::new(tensors, [Work::Bytes(8.0 * n as f64)], move |outputs| {
         check::each_row(outputs, ("out", n), length, tolerance, |row, into| reference(a, length, row, into))
     }))
 }
@@ -95,7 +95,7 @@ mod tests {
     use super::*;
 
     /// The verdict on two rows computed in f32, with `mistake` made in each row's terms before they are summed.
-    fn verdict(subtracts: bool, mistake: fn(&mut Vec<f32>)) -> Result<Accuracy, Stop> {
+    fn verdict(subtracts: bool, mistake: fn(&mut Vec<f32>)) -> Verdict {
         let a = Values::new(Seed(0), 1, Element::F32).positive_from(0);
         let softmax = problem(&Case::of_counts([("n", 2 * LONGEST_ROW), (LENGTH, LONGEST_ROW)])).unwrap();
         let inputs: Vec<_> = (0..2 * LONGEST_ROW).map(|index| input(a, LONGEST_ROW, index)).collect();
@@ -107,7 +107,7 @@ mod tests {
             let sum: f32 = summed.chunks(256).map(|part| part.iter().sum::<f32>()).sum();
             terms.into_iter().map(move |term| f64::from(term / sum))
         });
-        softmax.check(&mut rows.collect::<Vec<_>>())
+        softmax.check.judge(&mut rows.collect::<Vec<_>>())
     }
 
     #[test]

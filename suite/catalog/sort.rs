@@ -23,12 +23,12 @@ fn fingerprint_if_sorted(outputs: &mut dyn Outputs, n: u64) -> Result<u64, Stop>
     Ok(parts.into_iter().fold(0, u64::wrapping_add))
 }
 
-fn problem(case: &Case) -> Result<CatalogProblem> {
+fn problem(case: &Case) -> Result<Problem> {
     let (n, keys) = (case.n(), Words::new(case.seed));
     let tensors = [keys.input("keys", n), Tensor::output("out", Element::U32, [n])];
     let parts = check::blocks(n).map(move |block| fingerprint(block.map(|index| keys.at(index))));
     let expected = LazyCell::new(move || parts.reduce(|| 0, u64::wrapping_add));
-    Ok(CatalogProblem::new(tensors, [Work::Items(n as f64)], move |outputs| {
+    Ok(Problem::new(tensors, [Work::Items(n as f64)], move |outputs| {
         if fingerprint_if_sorted(outputs, n)? != *expected {
             return Err(Stop::Wrong("out is in order, but its keys are not those of the input".into()));
         }
@@ -131,13 +131,15 @@ mod tests {
         let sort = problem(&Case::of_counts([("n", check::BATCH + 3)])).unwrap();
         let mut keys: Vec<_> = (0..check::BATCH + 3).map(|index| Words::new(Seed(0)).at(index)).collect();
         keys.par_sort_unstable();
-        sort.check(&mut keys).unwrap();
+        sort.check.judge(&mut keys).unwrap();
         for at in [1, check::BLOCK, check::BATCH as usize] {
             keys.swap(at - 1, at);
-            assert!(matches!(sort.check(&mut keys), Err(Stop::Wrong(why)) if why.starts_with(&format!("out[{at}] "))));
+            assert!(
+                matches!(sort.check.judge(&mut keys), Err(Stop::Wrong(why)) if why.starts_with(&format!("out[{at}] ")))
+            );
             keys.swap(at - 1, at);
         }
         (keys[0], keys[1]) = (keys[0] - 1, keys[1] + 1);
-        assert!(matches!(sort.check(&mut keys), Err(Stop::Wrong(why)) if why.contains("not those of the input")));
+        assert!(matches!(sort.check.judge(&mut keys), Err(Stop::Wrong(why)) if why.contains("not those of the input")));
     }
 }

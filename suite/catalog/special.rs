@@ -49,7 +49,7 @@ fn start(stream: u64, index: u64) -> f64 {
     1.0 + (scramble(stream, index % STARTS) >> 42) as f64 * EPSILON
 }
 
-fn problem(case: &Case) -> Result<CatalogProblem> {
+fn problem(case: &Case) -> Result<Problem> {
     let (n, name, iterations) = (case.n(), case.word(FUNCTION)?, case.count(ITERATIONS)?);
     let function = FUNCTIONS.into_iter().find(|function| function.name == name);
     let function = function.ok_or_else(|| Error::Failed(format!("there is no function `{name}`")))?;
@@ -59,7 +59,7 @@ fn problem(case: &Case) -> Result<CatalogProblem> {
 
     let sum = move |i| (0..iterations).map(|k| (function.exact)(start(stream, i) + k as f64 * GAP)).sum();
     let sums = LazyCell::new(move || (0..STARTS.min(n)).map(sum).collect::<Vec<f64>>());
-    let problem = CatalogProblem::new(tensors, [Work::Operations(n as f64 * iterations as f64)], move |outputs| {
+    let problem = Problem::new(tensors, [Work::Operations(n as f64 * iterations as f64)], move |outputs| {
         let sums = &*sums;
         check::each(outputs, ("out", n), function.tolerance(iterations), |i| sums[(i % STARTS) as usize])
     });

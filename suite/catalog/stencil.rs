@@ -20,14 +20,14 @@ fn reference(n: u64, a: Values, row: u64, into: &mut [f64]) {
     });
 }
 
-fn problem(case: &Case) -> Result<CatalogProblem> {
+fn problem(case: &Case) -> Result<Problem> {
     let n = case.n_up_to(LONGEST_SIDE, "n is the side of a cube")?;
     let (a, cells) = (Values::new(case.seed, 1, Element::F32), n.pow(3));
     let tensors = [Tensor::input("a", [n; 3], a), Tensor::output("out", Element::F32, [n; 3])];
     // A cell takes six additions and two multiplications.
     let work = [Work::Bytes(8.0 * cells as f64), Work::Flops(8.0 * cells as f64)];
     let tolerance = 16.0 * Element::F32.epsilon();
-    Ok(CatalogProblem::new(tensors, work, move |outputs| {
+    Ok(Problem::new(tensors, work, move |outputs| {
         check::each_row(outputs, ("out", cells), n, |_| tolerance, |row, into| reference(n, a, row, into))
     }))
 }

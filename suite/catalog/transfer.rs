@@ -25,7 +25,7 @@ fn fill(seed: Seed, copy: usize, first: u64, bytes: &mut [u8]) {
 }
 
 /// Compares what one of the two copies has delivered with what it was to carry.
-fn check_copy(outputs: &mut dyn Outputs, n: u64, seed: Seed, copy: usize) -> check::Verdict {
+fn check_copy(outputs: &mut dyn Outputs, n: u64, seed: Seed, copy: usize) -> Verdict {
     let [_, tensor] = TENSORS[copy];
     check::each_block(outputs, (tensor, n), |first, _: u8, found| {
         let expected = &mut [0; check::BLOCK][..found.len()];
@@ -44,7 +44,7 @@ fn route_of(case: &Case) -> Result<Route> {
     Route::of(&case.params).ok_or_else(|| Error::Failed("the case has no route".into()))
 }
 
-fn problem(case: &Case) -> Result<CatalogProblem> {
+fn problem(case: &Case) -> Result<Problem> {
     let (n, route, seed) = (case.n(), route_of(case)?, case.seed);
     let (copies, has_peer) = (1 + usize::from(route.is_duplex), route.touches(Place::Peer));
     // A driver may keep a copy on the receiver. Writing the source before each sample makes that copy stale.
@@ -60,7 +60,7 @@ fn problem(case: &Case) -> Result<CatalogProblem> {
     let bytes = Work::Bytes(n as f64 * if route.is_duplex || route.is_within() { 2.0 } else { 1.0 });
     let is_latency = n <= Route::LATENCY_BYTES;
     let work = if is_latency { vec![Work::Hops(1.0), bytes] } else { vec![bytes] };
-    let mut problem = CatalogProblem::new(tensors, work, move |outputs| {
+    let mut problem = Problem::new(tensors, work, move |outputs| {
         check::worst((0..copies).map(|copy| check_copy(outputs, n, seed, copy)))
     });
 

@@ -2,12 +2,12 @@
 
 use super::common::*;
 
-fn problem(case: &Case) -> Result<CatalogProblem> {
+fn problem(case: &Case) -> Result<Problem> {
     let n = case.n_up_to(u32::MAX.into(), "n is the side of a matrix")?;
     let a = Values::new(case.seed, 1, Element::F32);
     let tensors = [Tensor::input("a", [n, n], a), Tensor::output("out", Element::F32, [n, n])];
     let column = move |row, into: &mut [f64]| check::fill(into, move |at| a.at(at * n + row));
-    Ok(CatalogProblem::new(tensors, [Work::Bytes(8.0 * n.pow(2) as f64)], move |outputs| {
+    Ok(Problem::new(tensors, [Work::Bytes(8.0 * n.pow(2) as f64)], move |outputs| {
         check::each_row(outputs, ("out", n * n), n, |_| 0.0, column)
     }))
 }

@@ -91,7 +91,7 @@ impl ComparedCase {
     fn add(&mut self, job: &Job, folder: &Path, mut entry: (usize, Row)) -> io::Result<()> {
         let case = self.benchmark.case(&job.params, job.seed);
         let problem = case.and_then(|case| self.benchmark.problem(&case, &job.variant)).map_err(io::Error::other)?;
-        let (outputs, mut differences) = (problem.compared(), Vec::new());
+        let (outputs, mut differences) = (problem.check.compared(), Vec::new());
         for group in &mut self.groups {
             match compare(&outputs, [folder, &group.folder])? {
                 Ok(accuracy) => {

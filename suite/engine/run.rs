@@ -179,7 +179,7 @@ impl<'a> Run<'a> {
     /// What one execution of a job does, unless its case is refused.
     pub fn work(&self, job: &Job) -> Option<Work> {
         let benchmark = sources::of_job(&self.executor.supervisor.benchmarks, job).ok()?;
-        benchmark.problem(&benchmark.case(&job.params, job.seed).ok()?, &job.variant).ok()?.work().first().copied()
+        benchmark.problem(&benchmark.case(&job.params, job.seed).ok()?, &job.variant).ok()?.work.first().copied()
     }
 
     /// For a caller that has its own stopping rule, in place of [`Self::measure`]. It gives each row to [`Self::add`].

@@ -15,7 +15,7 @@ use super::{
     instance::Instance,
     loaded::LoadedManifest,
     mistake::mistake,
-    problem::ManifestProblem,
+    problem::of_instance,
     scope::Purpose,
     steps::unroll,
     variants::LoadedVariant,
@@ -114,10 +114,10 @@ pub fn benchmark(manifest: &Rc<LoadedManifest>) -> Result<Benchmark> {
     })
 }
 
-fn problem(manifest: &Rc<LoadedManifest>, params: &Params, variant: &str) -> Result<Box<dyn Problem>> {
+fn problem(manifest: &Rc<LoadedManifest>, params: &Params, variant: &str) -> Result<Problem> {
     let index = manifest.variants.iter().position(|it| it.name == variant);
     let index = index.ok_or_else(|| Error::Failed(format!("there is no variant `{variant}`")))?;
-    Ok(Box::new(ManifestProblem::new(Instance::new(manifest, params, index)?)))
+    Instance::new(manifest, params, index).map(of_instance)
 }
 
 fn variant(manifest: Rc<LoadedManifest>, index: usize) -> Variant {

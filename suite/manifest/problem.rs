@@ -19,14 +19,17 @@ use super::{
     shape::array_element,
 };
 use crate::{
-    benchmark::{Compared, Contents, Difference, Fill, Miscount, Outputs, Problem, Role, Stop, Tensor},
+    benchmark::{Check, Compared, Contents, Difference, Fill, Miscount, Outputs, Problem, Role, Stop, Tensor},
     record::{Accuracy, Work},
 };
+
+const ABOVE_CEILING: &str =
+    "the figure is above the memory's ceiling: a cache served it, or [work] counts too many bytes";
 
 /// Some buffers, each with a copy of its contents.
 type Snapshots = Vec<(Rc<Buffer>, Vec<u8>)>;
 
-pub struct ManifestProblem {
+struct ManifestCheck {
     instance: Rc<Instance>,
     /// What buffers have to hold after an execution.
     expected: OnceCell<Snapshots>,
@@ -50,12 +53,29 @@ fn compare_with_expected(outputs: &mut dyn Outputs, buffer: &Buffer, expected: &
     })
 }
 
-impl ManifestProblem {
-    pub fn new(instance: Instance) -> Self {
-        let (expected, first, no_work, is_compared) = Default::default();
-        Self { instance: Rc::new(instance), expected, first, no_work, is_compared }
+pub fn of_instance(instance: Instance) -> Problem {
+    let (instance, (expected, first, no_work, is_compared)) = (Rc::new(instance), Default::default());
+    let check = ManifestCheck { instance: Rc::clone(&instance), expected, first, no_work, is_compared };
+    let buffers = || instance.buffers.iter();
+    let bytes_of = |is_counted: fn(&Buffer) -> bool| {
+        buffers().filter(|it| is_counted(it)).map(|it| it.shape.bytes).fold(0, u64::saturating_add)
+    };
+    // The host keeps what it compares with, and has up to three more copies of the buffer that it is working on.
+    let kept = bytes_of(|it| it.is_expected() || it.must_stay_unchanged() || it.must_be_repeatable());
+    let working = buffers().map(|buffer| buffer.shape.bytes).max().unwrap_or(0).saturating_mul(3);
+    let tensors = buffers().map(|buffer| check.tensor(buffer)).collect();
+    Problem {
+        above_ceiling_warning: ABOVE_CEILING,
+        repeats_alike: !buffers().any(|buffer| buffer.usage.is_written && buffer.usage.is_read_first),
+        written_bytes: bytes_of(|buffer| buffer.usage.is_written),
+        host_bytes: kept.saturating_add(working),
+        is_reusable: false,
+        has_reference: buffers().any(|buffer| buffer.has_reference),
+        ..Problem::checked_by(tensors, instance.work.clone(), Box::new(check))
     }
+}
 
+impl ManifestCheck {
     fn buffers(&self) -> impl Iterator<Item = &Rc<Buffer>> {
         self.instance.buffers.iter()
     }
@@ -89,16 +109,8 @@ impl ManifestProblem {
     }
 }
 
-impl Problem for ManifestProblem {
-    fn tensors(&self) -> Vec<Tensor> {
-        self.buffers().map(|buffer| self.tensor(buffer)).collect()
-    }
-
-    fn work(&self) -> Vec<Work> {
-        self.instance.work.clone()
-    }
-
-    fn check(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
+impl Check for ManifestCheck {
+    fn judge(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
         let mut worst = Accuracy::EXACT;
         for (buffer, expected) in self.expected.get().into_iter().flatten() {
             worst = worst.worse(compare_with_expected(outputs, buffer, expected)?);
@@ -114,10 +126,6 @@ impl Problem for ManifestProblem {
         Ok(worst)
     }
 
-    fn above_ceiling_warning(&self) -> &'static str {
-        "the figure is above the memory's ceiling: a cache served it, or [work] counts too many bytes"
-    }
-
     fn miscount(&self, device: &Device, steps: usize, seconds: f64) -> Option<Miscount> {
         let is_too_fast =
             |work: &&Work| most_per_second(device, **work).is_some_and(|most| work.amount() / seconds > most);
@@ -131,29 +139,6 @@ impl Problem for ManifestProblem {
         let text = "[work] counts more bytes than the timed steps' buffers hold".into();
         let is_too_many = |work: &Work| matches!(work, Work::Bytes(bytes) if *bytes > most);
         self.instance.work.iter().any(is_too_many).then_some(Miscount { text, is_impossible: false })
-    }
-
-    fn repeats_alike(&self) -> bool {
-        !self.buffers().any(|buffer| buffer.usage.is_written && buffer.usage.is_read_first)
-    }
-
-    fn written_bytes(&self) -> u64 {
-        self.buffers().filter(|buffer| buffer.usage.is_written).map(|buffer| buffer.shape.bytes).sum()
-    }
-
-    /// The host keeps what it compares with, and has up to three more copies of the buffer that it is working on.
-    fn host_bytes(&self) -> u64 {
-        let kept = self.buffers().filter(|it| it.is_expected() || it.must_stay_unchanged() || it.must_be_repeatable());
-        let working = self.buffers().map(|buffer| buffer.shape.bytes).max().unwrap_or(0).saturating_mul(3);
-        kept.map(|buffer| buffer.shape.bytes).fold(working, u64::saturating_add)
-    }
-
-    fn is_reusable(&self) -> bool {
-        false
-    }
-
-    fn has_reference(&self) -> bool {
-        self.buffers().any(|buffer| buffer.has_reference)
     }
 
     fn before_first_execution(&self, inputs: &mut dyn Outputs, is_compared: bool) -> Result<()> {

@@ -166,7 +166,7 @@ fn only_once(steps: &mut [Step]) {
 
 /// The array that faults are planted in.
 fn last_output(benchmark: &Benchmark, case: &Case) -> Result<Tensor> {
-    let arrays = benchmark.problem(case, "")?.tensors();
+    let arrays = benchmark.problem(case, "")?.tensors;
     Ok(arrays.into_iter().rfind(|array| array.is_written()).unwrap())
 }
 

@@ -275,7 +275,7 @@ fn every_benchmarks_inputs_depend_on_the_seed() {
         };
         let inputs = |seed| {
             let problem = benchmark.problem(&benchmark.case(&params, Seed(seed)).unwrap(), "").unwrap();
-            problem.tensors().iter().map(start).collect::<Vec<_>>()
+            problem.tensors.iter().map(start).collect::<Vec<_>>()
         };
         assert!(inputs(1) == inputs(1) && inputs(1) != inputs(2), "{}", benchmark.name);
     }

@@ -31,11 +31,11 @@ fn reference(len: u64, runs: u64, a: Words) -> Vec<u32> {
     (0..runs).into_par_iter().map(sum).collect()
 }
 
-pub fn problem(case: &Case) -> Result<CatalogProblem> {
+pub fn problem(case: &Case) -> Result<Problem> {
     let ((len, runs), a) = (extent(case)?, Words::new(case.seed));
     let tensors = [a.input("a", len), Tensor::output("sums", Element::U32, [runs])];
     let work = [Work::Bytes((4 * RUN * runs) as f64)];
     let expected = LazyCell::new(move || reference(len, runs, a));
-    let problem = CatalogProblem::new(tensors, work, move |outputs| check::all(outputs, "sums", 0.0, &expected));
+    let problem = Problem::new(tensors, work, move |outputs| check::all(outputs, "sums", 0.0, &expected));
     Ok(problem.with_ceiling(|_| None))
 }

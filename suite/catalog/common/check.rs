@@ -7,12 +7,9 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use crate::{
-    benchmark::{Outputs, Stop, tabulate},
+    benchmark::{Outputs, Stop, Verdict, tabulate},
     record::Accuracy,
 };
-
-/// How near the outputs are to the reference, or else why they are wrong.
-pub type Verdict = Result<Accuracy, Stop>;
 
 /// The elements that a check reads at once, so that it needs little memory at any size.
 pub const BATCH: u64 = 1 << 22;
@@ -166,10 +163,6 @@ impl<T: bytemuck::Pod> Outputs for Vec<T> {
         use crossflop_backends::Element::{F64, U32};
         let element = if size_of::<T>() == 8 { F64 } else { U32 };
         Ok((element, bytemuck::cast_slice(&self[range.start as usize..range.end as usize])))
-    }
-
-    fn read(&mut self, tensor: &str, range: Range<u64>) -> Result<&[f64]> {
-        Ok(bytemuck::cast_slice(self.bytes(tensor, range)?.1))
     }
 
     fn whole(&mut self, _: &str) -> Result<Vec<u8>> {

@@ -3,7 +3,6 @@
 pub mod check;
 pub mod host;
 pub mod native;
-mod problem;
 mod shuffle;
 mod steps;
 mod values;
@@ -15,7 +14,6 @@ pub use std::cell::LazyCell;
 
 pub use crossflop_backends::{Algorithm, Api, Argument, Blas, Element, Error, Kind, Result, Routine, Step};
 pub use native::{Kernel, Module};
-pub use problem::CatalogProblem;
 pub use rayon::prelude::*;
 pub use shuffle::Shuffle;
 pub use values::Values;
@@ -23,12 +21,10 @@ pub use variant::{GPU_APIS, MatrixUnits, is_f16, is_not_f16};
 pub use wgsl::Pass;
 pub use words::Words;
 
-#[cfg(test)]
-pub use crate::benchmark::Problem;
 pub use crate::{
     benchmark::{
-        Axis, Benchmark, Case, Contents, Outputs, Phase, PlanBuilder, Scale, Stop, Tensor, Timed, Tunable, Variant,
-        scramble,
+        Axis, Benchmark, Case, Contents, Outputs, Phase, PlanBuilder, Problem, Scale, Stop, Tensor, Timed, Tunable,
+        Variant, Verdict, scramble,
     },
     record::{Accuracy, Group, Params, RowKind, Seed, Value, Work},
 };

@@ -52,7 +52,7 @@ fn starts(seed: Seed, element: Element) -> Vec<[f64; 2]> {
     (0..PERIOD).map(|index| [value(1, index), value(2, index)]).collect()
 }
 
-fn problem(case: &Case) -> Result<CatalogProblem> {
+fn problem(case: &Case) -> Result<Problem> {
     let (n, element, iterations, seed) = (case.n(), case.element(), case.count(ITERATIONS)?, case.seed);
     let input = |name, half: usize| {
         let starts = starts(seed, element);
@@ -65,7 +65,7 @@ fn problem(case: &Case) -> Result<CatalogProblem> {
 
     let pairs = starts(seed, element).into_par_iter().take(PERIOD.min(n) as usize);
     let turned = LazyCell::new(move || pairs.map(|pair| replay(element, pair, iterations)).collect::<Vec<_>>());
-    let problem = CatalogProblem::new(tensors, work, move |outputs| {
+    let problem = Problem::new(tensors, work, move |outputs| {
         let turned = &*turned;
         let check = |(half, name)| check::each(outputs, (name, n), 0.0, |i| turned[(i % PERIOD) as usize][half]);
         check::worst(["x_out", "y_out"].into_iter().enumerate().map(check))

@@ -44,14 +44,16 @@ fn reference(n: usize, a: Values, b: Values, probes: &Probes) -> Vec<Vec<f64>> {
     (0..n).into_par_iter().map(times_b_r).collect()
 }
 
-fn check_product(outputs: &mut dyn Outputs, n: usize, probes: &Probes, expected: &[Vec<f64>]) -> check::Verdict {
+fn check_product(outputs: &mut dyn Outputs, n: usize, probes: &Probes, expected: &[Vec<f64>]) -> Verdict {
     // Rounding grows about as n does, and TF32's is far above this.
     let tolerance = (n as f64 / 8192.0).min(0.5);
     let rows = check::BATCH as usize / n;
     check::worst((0..n).step_by(rows).map(|top| {
-        let found = outputs.read("c", (top * n) as u64..(n.min(top + rows) * n) as u64)?;
-        let verdicts = found.par_chunks(n).enumerate().map(|(below, row)| {
-            let sums = checksums(row, probes).into_iter().zip(&expected[top + below]).enumerate();
+        let (element, bytes) = outputs.bytes("c", (top * n) as u64..(n.min(top + rows) * n) as u64)?;
+        let verdicts = bytes.par_chunks(n * element.bytes() as usize).enumerate().map(|(below, bytes)| {
+            let mut row = vec![0.0; n];
+            element.widen(bytes, &mut row);
+            let sums = checksums(&row, probes).into_iter().zip(&expected[top + below]).enumerate();
             check::worst(sums.map(|(sum, (found, &expected))| {
                 let left = sum / PROBES * BLOCK;
                 let name = || format!("a checksum of c[{}][{left}..{}]", top + below, n.min(left + BLOCK));
@@ -62,7 +64,7 @@ fn check_product(outputs: &mut dyn Outputs, n: usize, probes: &Probes, expected:
     }))
 }
 
-fn problem(case: &Case) -> Result<CatalogProblem> {
+fn problem(case: &Case) -> Result<Problem> {
     let element = case.element();
     // Rounding grows with n, and beyond this side it nears the tolerance. Matrix units truncate their sums and do not
     // round them, so f16 gets there sooner.
@@ -76,7 +78,7 @@ fn problem(case: &Case) -> Result<CatalogProblem> {
     let n = n as usize;
     let probes = move || std::array::from_fn(|probe| row_of(signs, n, probe).map(f64::signum).collect());
     let expected = LazyCell::new(move || reference(n, a, b, &probes()));
-    let problem = CatalogProblem::new(tensors, work, move |outputs| check_product(outputs, n, &probes(), &expected));
+    let problem = Problem::new(tensors, work, move |outputs| check_product(outputs, n, &probes(), &expected));
     Ok(problem.with_ceiling(move |chip| if element == Element::F16 { chip.matrix_f16 } else { chip.f32 }))
 }
 
@@ -219,9 +221,9 @@ mod tests {
 
     const N: usize = 257;
 
-    fn check(element: Element, mut product: Vec<f64>) -> check::Verdict {
+    fn check(element: Element, mut product: Vec<f64>) -> Verdict {
         let params = [("n".into(), Value::Integer(N as u64)), ("type".into(), element.name().into())];
-        problem(&Case { params: params.into(), seed: Seed(0) }).unwrap().check(&mut product)
+        problem(&Case { params: params.into(), seed: Seed(0) }).unwrap().check.judge(&mut product)
     }
 
     /// The textbook product in f32, with `input` applied to each input and `round` to each partial sum.

@@ -23,7 +23,7 @@ fn element(order: Shuffle, filler: Words, index: u64) -> u32 {
     if index.is_multiple_of(LINE) { link(order, order.position_of(index / LINE) + 1) } else { filler.at(index) }
 }
 
-pub fn problem(case: &Case) -> Result<CatalogProblem> {
+pub fn problem(case: &Case) -> Result<Problem> {
     let n = case.n_up_to(1 << 32, "a link has 32 bits")?;
     let (lines, hops) = (n.div_ceil(LINE), hops(n));
     let (order, filler) = (Shuffle::new(lines), Words::new(case.seed));
@@ -33,13 +33,13 @@ pub fn problem(case: &Case) -> Result<CatalogProblem> {
         // This holds the position where the chase started, the last link that it read, and the sum of them all.
         Tensor::output("walk", Element::U32, [3]),
     ];
-    let problem = CatalogProblem::new(tensors, [Work::Hops(hops as f64)], move |outputs| {
+    let problem = Problem::new(tensors, [Work::Hops(hops as f64)], move |outputs| {
         let start = u64::from(outputs.elements::<u32>("walk", 0..1)?[0]) % lines;
         // The sum is checked because the last link alone would not show a whole lap that was left out.
         let sum = words::sum((1..=hops).map(|hop| link(order, start + hop) + 1));
         check::all(outputs, "walk", 0.0, &[start as u32, link(order, start + hops), sum])
     });
-    Ok(CatalogProblem { resumes: true, ..problem })
+    Ok(Problem { resumes: true, ..problem })
 }
 
 #[test]

@@ -16,7 +16,7 @@ const ROW_BYTES: u64 = 128;
 /// Up to this side, the matrix's entries can be counted in 32 bits.
 const LONGEST_SIDE: u64 = 240_000_000;
 
-fn problem(case: &Case) -> Result<CatalogProblem> {
+fn problem(case: &Case) -> Result<Problem> {
     let n = case.n_up_to(LONGEST_SIDE, "the offsets have 32 bits")?;
     let (pattern, [values, x]) = (Arc::new(Pattern::new(n)), Values::streams(case.seed, Element::F32));
     let (entries, [of_offsets, of_columns]) = (pattern.entries(), [&pattern; 2].map(Arc::clone));
@@ -33,7 +33,7 @@ fn problem(case: &Case) -> Result<CatalogProblem> {
     let times_x = move |row| pattern.row(row as u64).map(|(entry, column)| values.at(entry) * x.at(column)).sum();
     let expected = LazyCell::new(move || (0..n as usize).into_par_iter().map(times_x).collect::<Vec<f64>>());
     // The tolerance is several times the rounding of the longest row in one accumulator, and far below any term.
-    Ok(CatalogProblem::new(tensors, work, move |outputs| check::all(outputs, "y", 1.0 / 128.0, &expected)))
+    Ok(Problem::new(tensors, work, move |outputs| check::all(outputs, "y", 1.0 / 128.0, &expected)))
 }
 
 const SHADER: wgsl::File = wgsl::file!("spmv");

@@ -21,7 +21,7 @@ impl Op {
     }
 }
 
-pub fn problem(op: Op, case: &Case) -> CatalogProblem {
+pub fn problem(op: Op, case: &Case) -> Problem {
     let (n, element) = (case.n(), case.element());
     let [old, a, b] = [0, 1, 2].map(|stream| Values::new(case.seed, stream, element));
     let out = if op == Op::Nstream { Tensor::updated("out", [n], old) } else { Tensor::output("out", element, [n]) };
@@ -34,7 +34,7 @@ pub fn problem(op: Op, case: &Case) -> CatalogProblem {
 
     // This allows three roundings of numbers under 16, on the device and again here, in any order.
     let (rounding, out) = (16.0 * element.epsilon(), ("out", n));
-    let problem = CatalogProblem::new(tensors, work, move |outputs| match op {
+    let problem = Problem::new(tensors, work, move |outputs| match op {
         Op::Copy => check::each(outputs, out, 0.0, |i| a.at(i)),
         Op::Mul => check::each(outputs, out, rounding, |i| SCALAR * a.at(i)),
         Op::Add => check::each(outputs, out, rounding, |i| a.at(i) + b.at(i)),
@@ -45,5 +45,5 @@ pub fn problem(op: Op, case: &Case) -> CatalogProblem {
             check::each(outputs, out, rounding * times * times, |i| old.at(i) + times * (a.at(i) + SCALAR * b.at(i)))
         }
     });
-    CatalogProblem { repeats_alike: true, ..problem }
+    Problem { repeats_alike: true, ..problem }
 }

@@ -7,7 +7,7 @@
 
 mod simd;
 
-use std::ops::Range;
+use std::{ops::Range, rc::Rc};
 
 use super::common::*;
 
@@ -47,18 +47,22 @@ fn tolerance(n: u64, element: Element) -> f64 {
 }
 
 /// The problem with these contents of `a` and `b`, whose sum `judge` checks.
-fn summing(op: Op, n: u64, contents: [Contents; 2], judge: impl Fn(f64) -> check::Verdict + 'static) -> CatalogProblem {
+fn summing(op: Op, n: u64, contents: [Contents; 2], judge: impl Fn(f64) -> Verdict + 'static) -> Problem {
     let element = contents[0].element;
     let inputs = op.inputs().iter().zip(contents).map(|(name, contents)| Tensor::input(name, [n], contents));
     let tensors: Vec<_> = inputs.chain([Tensor::output("sum", element, [1])]).collect();
     let bytes = Work::Bytes(op.inputs().len() as f64 * n as f64 * element.bytes() as f64);
     let work = if op == Op::Dot { vec![bytes, Work::Flops(2.0 * n as f64)] } else { vec![bytes] };
-    CatalogProblem::new(tensors, work, move |outputs| judge(outputs.read("sum", 0..1)?[0]))
+    Problem::new(tensors, work, move |outputs| {
+        let ((element, bytes), mut sum) = (outputs.bytes("sum", 0..1)?, [0.0]);
+        element.widen(bytes, &mut sum);
+        judge(sum[0])
+    })
 }
 
 /// Problems whose terms are 1 in a range and 0 elsewhere. Such a sum is exact in any order, and any missing term
 /// lowers it. The ranges together cover the input.
-fn counting(op: Op, n: u64, element: Element) -> Vec<CatalogProblem> {
+fn counting(op: Op, n: u64, element: Element) -> Vec<Rc<Problem>> {
     let count = |ones: Range<u64>| {
         summing(op, n, [(); 2].map(|()| Contents::ones_in(element, ones.clone())), move |found| {
             let name = || format!("with terms of 1 at {ones:?} and 0 elsewhere, the sum");
@@ -66,18 +70,17 @@ fn counting(op: Op, n: u64, element: Element) -> Vec<CatalogProblem> {
         })
     };
     let most = if element == Element::F32 { MOST_F32_ONES } else { n };
-    (0..n).step_by(most as usize).map(|start| count(start..n.min(start + most))).collect()
+    (0..n).step_by(most as usize).map(|start| Rc::new(count(start..n.min(start + most)))).collect()
 }
 
-fn problem(op: Op, case: &Case) -> Result<CatalogProblem> {
+fn problem(op: Op, case: &Case) -> Result<Problem> {
     let element = case.element();
     let most = if element == Element::F32 { MOST_F32_TERMS } else { u64::MAX };
     let n = case.n_up_to(most, "a longer f32 sum cannot be checked")?;
     let values = Values::streams(case.seed, element).map(|it| it.positive_from(n.saturating_sub(POSITIVE_TAIL)));
     let expected = LazyCell::new(move || reference(op, n, values));
     let judge = move |found| check::one(|| "the sum".into(), found, *expected, tolerance(n, element));
-    let problem = summing(op, n, values.map(Contents::from), judge);
-    Ok(CatalogProblem { extra_checks: Box::new(move || counting(op, n, element)), ..problem })
+    Ok(Problem { extra_checks: counting(op, n, element), ..summing(op, n, values.map(Contents::from), judge) })
 }
 
 const PARTIALS: &str = "partials";
@@ -167,10 +170,10 @@ fn every_term_is_counted_once_and_exactly_at_the_default_size() {
     use crate::benchmark::Fill;
     let case = Case::of_counts([("n", 1 << 28)]);
     let mut next = 0;
-    for count in problem(Op::Dot, &case).unwrap().extra_checks() {
-        let Fill::OnesIn(ones) = count.tensors()[0].contents().unwrap().fill.clone() else { panic!("no ones") };
+    for count in problem(Op::Dot, &case).unwrap().extra_checks {
+        let Fill::OnesIn(ones) = count.tensors[0].contents().unwrap().fill.clone() else { panic!("no ones") };
         assert_eq!(ones.start, std::mem::replace(&mut next, ones.end));
-        let passes = |more: f32| count.check(&mut vec![f64::from((ones.end - ones.start) as f32 + more)]).is_ok();
+        let passes = |more: f32| count.check.judge(&mut vec![f64::from((ones.end - ones.start) as f32 + more)]).is_ok();
         assert_eq!([0.0, -1.0, -16.0, 1.0].map(passes), [true, false, false, false]);
     }
     assert_eq!(next, case.n());

@@ -18,7 +18,7 @@ const RESEEDED_BYTES: u64 = 4 << 20;
 pub(super) struct LoadedCase {
     pub session: Session,
     /// The problem that is timed.
-    pub problem: Rc<dyn Problem>,
+    pub problem: Rc<Problem>,
     /// The values that the plan's shaders were given, and any other constants that tuning can change.
     pub constants: Params,
     /// The worst error that any full check has found against a reference.
@@ -26,9 +26,9 @@ pub(super) struct LoadedCase {
     pub job: Job,
     tensors: DeviceTensors,
     /// The problem whose inputs the tensors hold now.
-    current: Rc<dyn Problem>,
+    current: Rc<Problem>,
     /// The problems that are still to be checked, with the next one last.
-    others: Vec<Box<dyn Problem>>,
+    others: Vec<Rc<Problem>>,
     /// Whether right outputs depend on how many executions made them.
     accumulates: bool,
     digester: Digester,
@@ -59,10 +59,10 @@ fn write(folder: &Path, name: &str, write: impl FnOnce(&Path) -> io::Result<()>)
 }
 
 /// Writes `NAME.npy` for every tensor, and `NAME.before.npy` for each input that the kernel overwrites.
-fn save(problem: &dyn Problem, outputs: &mut dyn Outputs, folder: &Path) -> Result<()> {
-    for (index, tensor) in problem.tensors().iter().enumerate() {
+fn save(problem: &Problem, outputs: &mut dyn Outputs, folder: &Path) -> Result<()> {
+    for (index, tensor) in problem.tensors.iter().enumerate() {
         let save = |ending: &str, bytes: Vec<u8>| {
-            write(folder, &format!("{}.{ending}", tensor.name), |path| problem.save(index, &bytes, path))
+            write(folder, &format!("{}.{ending}", tensor.name), |path| problem.check.save(index, &bytes, path))
         };
         save("npy", outputs.whole(&tensor.name)?)?;
         if matches!(tensor.role, Role::Updated(_)) {
@@ -74,7 +74,7 @@ fn save(problem: &dyn Problem, outputs: &mut dyn Outputs, folder: &Path) -> Resu
 
 impl LoadedCase {
     /// Nothing is on the device until [`Self::load`], so that an error there leaves this to give the session back.
-    pub fn new(session: Session, problem: Rc<dyn Problem>, job: &Job) -> Self {
+    pub fn new(session: Session, problem: Rc<Problem>, job: &Job) -> Self {
         Self {
             session,
             constants: Params::new(),
@@ -82,8 +82,8 @@ impl LoadedCase {
             job: job.clone(),
             tensors: DeviceTensors::default(),
             current: Rc::clone(&problem),
-            others: problem.extra_checks(),
-            accumulates: problem.tensors().iter().any(|tensor| matches!(tensor.role, Role::Updated(_))),
+            others: problem.extra_checks.clone(),
+            accumulates: problem.tensors.iter().any(|tensor| matches!(tensor.role, Role::Updated(_))),
             digester: Digester::default(),
             passed: HashSet::new(),
             checked: 0,
@@ -94,20 +94,20 @@ impl LoadedCase {
     /// Allocates, plans, compiles and fills, in that order, so that whatever can refuse the case comes before the slow part.
     pub fn load(&mut self, benchmark: &Benchmark) -> Result<()> {
         let Self { session, problem, job, tensors, .. } = self;
-        let wanted = problem.tensors();
+        let wanted = problem.tensors.clone();
         if benchmark.is_seeded && wanted.iter().map(Tensor::bytes).fold(0, u64::saturating_add) <= RESEEDED_BYTES {
             let reseeded = Case { params: job.params.clone(), seed: job.seed.next() };
-            self.others.push(benchmark.problem(&reseeded, &job.variant)?);
+            self.others.push(benchmark.problem(&reseeded, &job.variant)?.into());
         }
         let count = wanted.len();
         session.set_peers(&job.peers)?;
         tensors.allocate(session, wanted)?;
-        admit_on_the_host(problem.host_bytes())?;
+        admit_on_the_host(problem.host_bytes)?;
         let planned = planning::plan(benchmark, job, tensors, session)?;
         self.constants = shader_constants(&planned.timed);
         self.constants.extend(planned.constants.iter().map(|(name, &value)| (name.clone(), Value::Integer(value))));
 
-        session.prepare(&**problem, planned.timed.clone());
+        session.prepare(problem, planned.timed.clone());
         let checks = [planned.untimed(Phase::Check), tensors.mirror_steps()].concat();
         let (sums, backend) = (session.sums()?, &mut session.backend);
         self.digester = Digester::load(backend, &session.device, sums, checks, tensors.checked_outputs(count))?;
@@ -123,7 +123,7 @@ impl LoadedCase {
             backend.call().run(Run::once())?;
             backend.call().load(&plan)?;
         }
-        problem.before_first_execution(&mut tensors.reader(backend, 0), job.agreement_folder.is_some())
+        problem.check.before_first_execution(&mut tensors.reader(backend, 0), job.agreement_folder.is_some())
     }
 
     /// The full check of what so many executions have left.
@@ -132,13 +132,13 @@ impl LoadedCase {
         // A write outside a tensor lasts, so one look at the end covers the later executions.
         let guards = if is_first { self.tensors.check_guards(backend) } else { Ok(()) };
         let (problem, outputs) = (&*self.current, &mut self.tensors.reader(backend, executions));
-        let verdict = guards.and_then(|()| problem.check(outputs));
+        let verdict = guards.and_then(|()| problem.check.judge(outputs));
         let is_wrong = matches!(verdict, Err(Stop::Wrong(_)));
         if let Some(folder) = self.job.save_folder.as_ref().filter(|_| self.checked == 1 || is_wrong) {
             save(problem, outputs, folder)?;
         }
         if let Some(folder) = self.job.agreement_folder.as_ref().filter(|_| self.checked == 1 && verdict.is_ok()) {
-            for (index, compared) in problem.compared().iter().enumerate() {
+            for (index, compared) in problem.check.compared().iter().enumerate() {
                 let bytes = outputs.whole(&compared.tensor.name)?;
                 write(folder, &index.to_string(), |path| fs::write(path, bytes))?;
             }
@@ -154,18 +154,18 @@ impl LoadedCase {
     /// Poisons the outputs, has `execute` execute the plan so many times, and checks what it left. Outputs that have
     /// not been seen before get the full check, so those that honestly vary still pass.
     pub fn checked<T>(&mut self, executions: u32, execute: impl FnOnce(&mut Session) -> Result<T>) -> Result<T, Stop> {
-        if self.passed.is_empty() || !self.problem.resumes() {
+        if self.passed.is_empty() || !self.problem.resumes {
             self.tensors.poison(&mut self.session.backend)?;
         }
         let outcome = execute(&mut self.session)?;
         let backend = &mut self.session.backend;
         if self.checked == 0 {
-            self.problem.after_first_execution(&mut self.tensors.reader(backend, executions))?;
+            self.problem.check.after_first_execution(&mut self.tensors.reader(backend, executions))?;
         }
         let outputs = (self.digester.take(backend)?, if self.accumulates { executions } else { 1 });
         self.checked += 1;
         if !self.passed.contains(&outputs) {
-            let accuracy = Some(self.check(executions)?).filter(|_| self.problem.has_reference());
+            let accuracy = Some(self.check(executions)?).filter(|_| self.problem.has_reference);
             self.accuracy = self.accuracy.into_iter().chain(accuracy).reduce(Accuracy::worse);
             self.passed.insert(outputs);
         }
@@ -175,16 +175,16 @@ impl LoadedCase {
     /// Puts the next problem's inputs in place, which may be done between any two samples. False if there is none.
     pub fn change_inputs(&mut self) -> Result<bool> {
         let Some(next) = self.others.pop() else { return Ok(false) };
-        self.current = next.into();
+        self.current = next;
         self.passed.clear();
-        self.tensors.refill(&mut self.session.backend, &self.current.tensors()).map(|()| true)
+        self.tensors.refill(&mut self.session.backend, &self.current.tensors).map(|()| true)
     }
 
     /// Looks for damage that any execution may have done outside its outputs.
     pub fn check_for_stray_writes(&mut self) -> Result<(), Stop> {
         let backend = &mut self.session.backend;
         self.tensors.check_guards(backend)?;
-        self.current.check_inputs(&mut self.tensors.reader(backend, 0))
+        self.current.check.check_inputs(&mut self.tensors.reader(backend, 0))
     }
 
     /// Gives the device back, without the case's buffers.

@@ -144,10 +144,10 @@ impl Measurement {
     /// kernel's energy.
     fn energy(&mut self, sensors: &dyn Sensors) -> Result<Option<Energy>, Stop> {
         let (case, executions) = (&mut self.case, self.kind.executions());
-        let is_wanted = case.job.is_metered && case.problem.repeats_alike() && case.problem.timed() == Timed::Execution;
+        let is_wanted = case.job.is_metered && case.problem.repeats_alike && case.problem.timed == Timed::Execution;
         let each = self.samples.iter().map(|it| it.timing.host.saturating_sub(it.timing.held) / executions).min();
         let Some(each) = each.filter(|_| is_wanted) else { return Ok(None) };
-        let work = case.problem.work().first().map(|work| work.amount());
+        let work = case.problem.work.first().map(|work| work.amount());
         let batch = batch_size(each, case.session.steps.len());
         let run = Run { hold: false, timestamps: false, ..Run::timed(0, batch) };
         let measured = energy::measure(sensors, || case.session.backend.call().run(run).map(|_| batch))?;

@@ -75,7 +75,7 @@ fn time(measurement: &Measurement) -> Option<Time> {
         spread: Some(sorted.spread()),
         interval: Some(Interval::of(&sorted, measurement.tick())),
         clock: Some(filter.clock),
-        round_trip: measurement.case.problem.timed() != Timed::Execution,
+        round_trip: measurement.case.problem.timed != Timed::Execution,
         host: statistics::median(measurement.samples.iter().filter_map(on_the_host)),
         stop: Some(measurement.ending.to_string()),
         executions: (measurement.case.job.mode == Mode::Batch).then_some(executions),
@@ -127,7 +127,7 @@ fn warnings(measurement: &Measurement, time: &Time, too_fast: Option<String>) ->
 /// The row of a job that has stopped, or that was executed and checked and not timed.
 pub(super) fn without_figures(Measurement { case, telemetry, .. }: &Measurement, stop: Option<Stop>) -> Row {
     let row = unmeasured(&case.job, stop);
-    let status = if row.status == Status::Ok && !case.problem.has_reference() { Status::Unchecked } else { row.status };
+    let status = if row.status == Status::Ok && !case.problem.has_reference { Status::Unchecked } else { row.status };
     Row { status, constants: case.constants.clone(), telemetry: *telemetry, ..row }
 }
 
@@ -136,18 +136,18 @@ pub(super) fn with_figures(measurement: &Measurement) -> Row {
         return without_figures(measurement, Some(Error::Failed("it is too short for any clock".into()).into()));
     };
     let case = &measurement.case;
-    let (all_work, device) = (case.problem.work(), &case.session.device);
-    let miscount = case.problem.miscount(device, case.session.steps.len(), time.median);
+    let (all_work, device) = (&case.problem.work, &case.session.device);
+    let miscount = case.problem.check.miscount(device, case.session.steps.len(), time.median);
     let first = all_work.first().filter(|_| !miscount.as_ref().is_some_and(|miscount| miscount.is_impossible));
     let throughput = first.and_then(|work| Some(Throughput { value: work.amount() / time.median, unit: work.unit()? }));
     let latency = first.filter(|work| matches!(work, Work::Hops(_))).map(|hops| time.median / hops.amount());
     let ceiling = throughput.zip(device.ceilings).and_then(|(throughput, chip)| {
-        let value = case.problem.ceiling(&chip)?;
+        let value = (case.problem.ceiling)(&chip)?;
         Some(Ceiling { value, percent: 100.0 * throughput.value / value })
     });
     let work = all_work.iter().map(|work| (work.name().to_owned(), work.amount())).collect();
     let above_ceiling = ceiling.filter(|it| it.percent > CEILING_PERCENT).and(throughput).map(|it| match it.unit {
-        Unit::Bytes => case.problem.above_ceiling_warning(),
+        Unit::Bytes => case.problem.above_ceiling_warning,
         _ => "the figure is above the chip's arithmetic ceiling: do not trust it",
     });
     let warnings = warnings(measurement, &time, miscount.map(|it| it.text).or(above_ceiling.map(Into::into)));

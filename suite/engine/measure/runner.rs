@@ -30,7 +30,7 @@ pub struct Runner {
     /// What has cut that job short.
     stop: Option<Stop>,
     /// The last job's benchmark, case and problem. The case's next variant finds the reference worked out.
-    last_problem: Option<(String, Case, Rc<dyn Problem>)>,
+    last_problem: Option<(String, Case, Rc<Problem>)>,
 }
 
 impl Runner {
@@ -79,14 +79,14 @@ impl Runner {
         self.idle.is_none()
     }
 
-    fn problem(&mut self, benchmark: &Benchmark, job: &Job) -> Result<Rc<dyn Problem>> {
+    fn problem(&mut self, benchmark: &Benchmark, job: &Job) -> Result<Rc<Problem>> {
         let case = benchmark.case(&job.params, job.seed)?;
         let last = self.last_problem.take().filter(|(name, known, _)| *name == job.benchmark && *known == case);
         let problem = match last {
             Some((.., problem)) => problem,
             None => benchmark.problem(&case, &job.variant)?.into(),
         };
-        self.last_problem = problem.is_reusable().then(|| (job.benchmark.clone(), case, Rc::clone(&problem)));
+        self.last_problem = problem.is_reusable.then(|| (job.benchmark.clone(), case, Rc::clone(&problem)));
         Ok(problem)
     }
 
@@ -94,8 +94,8 @@ impl Runner {
         let benchmarks = Rc::clone(&self.benchmarks);
         let benchmark = sources::of_job(&benchmarks, job)?;
         let problem = self.problem(&benchmark, job)?;
-        let is_latency = matches!(problem.work()[..], [Work::Hops(_), ..]);
-        if job.mode == Mode::Batch && (is_latency || !problem.repeats_alike()) {
+        let is_latency = matches!(problem.work[..], [Work::Hops(_), ..]);
+        if job.mode == Mode::Batch && (is_latency || !problem.repeats_alike) {
             let cause = if is_latency { "a latency has a wait after each call" } else { "it changes its input" };
             return Err(Error::Unsupported(format!("{cause}, so a batch would not repeat the same work")));
         }

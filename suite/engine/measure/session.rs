@@ -172,12 +172,12 @@ impl Session {
     }
 
     /// Gets ready to time these steps. If the problem's figure is a bandwidth, the flush is adapted to it.
-    pub fn prepare(&mut self, problem: &dyn Problem, steps: Vec<Step>) {
-        (self.timed, self.steps) = (problem.timed(), steps);
+    pub fn prepare(&mut self, problem: &Problem, steps: Vec<Step>) {
+        (self.timed, self.steps) = (problem.timed, steps);
         if let (Timed::Execution, [Work::Bytes(moved), ..], Some(cache)) =
-            (self.timed, &problem.work()[..], self.scale.cache_bytes)
+            (self.timed, &problem.work[..], self.scale.cache_bytes)
         {
-            self.dirty_bytes = flush::dirty_bytes(cache, *moved, problem.written_bytes());
+            self.dirty_bytes = flush::dirty_bytes(cache, *moved, problem.written_bytes);
         }
     }
 

@@ -6,7 +6,6 @@
 use std::ops::Range;
 
 use crossflop_backends::{Buffer, Element, Error, Place, Result, SPAN_ALIGNMENT, STAGING_BYTES, Span, Step};
-use rayon::prelude::*;
 
 use super::{digest::parts, heartbeat::Watched, session::Session};
 use crate::{
@@ -135,7 +134,6 @@ pub(super) struct DeviceTensors {
     buffers: Vec<Buffer>,
     /// Bytes that took more than one fetch to read, aligned for any type.
     fetched: Vec<u64>,
-    widened: Vec<f64>,
 }
 
 impl DeviceTensors {
@@ -274,17 +272,6 @@ impl Outputs for Reader<'_> {
     fn bytes(&mut self, tensor: &str, range: Range<u64>) -> Result<(Element, &[u8])> {
         let (element, words, part) = self.tensors.locate(tensor, range)?;
         Ok((element, &fetch(self.backend, words, &mut self.tensors.fetched)?[part]))
-    }
-
-    fn read(&mut self, tensor: &str, range: Range<u64>) -> Result<&[f64]> {
-        const PART: usize = 1 << 14;
-        let (element, words, part) = self.tensors.locate(tensor, range)?;
-        let DeviceTensors { fetched, widened, .. } = self.tensors;
-        let (bytes, size) = (&fetch(self.backend, words, fetched)?[part], element.bytes() as usize);
-        widened.resize(bytes.len() / size, 0.0);
-        let parts = bytes.par_chunks(PART * size).zip(widened.par_chunks_mut(PART));
-        parts.for_each(|(bytes, into)| element.widen(bytes, into));
-        Ok(widened)
     }
 
     fn whole(&mut self, tensor: &str) -> Result<Vec<u8>> {
