@@ -6,7 +6,8 @@ use std::{
     path::Path,
 };
 
-use itertools::Itertools;
+use csv::IntoInnerError;
+use itertools::{Itertools, chain};
 use serde_json::{Value, json};
 use tempfile::SpooledTempFile;
 
@@ -86,46 +87,34 @@ fn inert(text: &str) -> Cow<'_, str> {
     }
 }
 
-fn write_text(line: &mut String, text: &str) {
-    match inert(&public(text)) {
-        text if text.contains([',', '"', '\r', '\n']) => *line += &format!("\"{}\"", text.replace('"', "\"\"")),
-        text => *line += &text,
+fn cell_text(value: Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => inert(&public(&text)).into_owned(),
+        // JSON would spell a small number with an exponent, and a whole one with a point.
+        Value::Number(number) if number.is_f64() => number.as_f64().unwrap_or_default().to_string(),
+        other => other.to_string(),
     }
 }
 
-fn line(path: &Path, entry: Entry) -> String {
-    let mut line = String::new();
-    write_text(&mut line, &path.to_string_lossy());
-    for (_, cell) in COLUMNS {
-        line.push(',');
-        match cell(entry) {
-            Value::Null => {}
-            Value::String(text) => write_text(&mut line, &text),
-            // JSON would spell a small number with an exponent, and a whole one with a point.
-            Value::Number(number) if number.is_f64() => line += &number.as_f64().unwrap_or_default().to_string(),
-            other => line += &other.to_string(),
-        }
-    }
-    line + "\n"
-}
-
-/// The lines so far, or the error that came of storing them.
-pub struct Csv(io::Result<SpooledTempFile>);
+/// The lines so far. An error in storing them is kept until the report is written.
+pub struct Csv(csv::Result<csv::Writer<SpooledTempFile>>);
 
 impl Csv {
     pub(super) fn new() -> Self {
-        Self(Ok(SpooledTempFile::new(BYTES_IN_MEMORY)))
+        Self(Ok(csv::Writer::from_writer(SpooledTempFile::new(BYTES_IN_MEMORY))))
     }
 
     pub fn add(&mut self, path: &Path, record: &Record) {
-        let lines: String = entries(record).map(|entry| line(path, entry)).collect();
-        if let Ok(Err(error)) = self.0.as_mut().map(|file| file.write_all(lines.as_bytes())) {
+        let Ok(lines) = &mut self.0 else { return };
+        let cells = |entry| chain!([json!(path.to_string_lossy())], COLUMNS.iter().map(move |(_, cell)| cell(entry)));
+        if let Err(error) = entries(record).try_for_each(|entry| lines.write_record(cells(entry).map(cell_text))) {
             self.0 = Err(error);
         }
     }
 
     pub fn write(self, mut out: impl Write) -> io::Result<()> {
-        let mut lines = self.0?;
+        let mut lines = self.0?.into_inner().map_err(IntoInnerError::into_error)?;
         writeln!(out, "file,{}", COLUMNS.iter().map(|(name, _)| name).join(","))?;
         lines.rewind()?;
         io::copy(&mut lines, &mut out).map(drop)

@@ -1,8 +1,12 @@
 //! JUnit's XML, in which CI servers see rows and verdicts as tests. The XML is well formed whatever their text.
 
-use std::{collections::HashMap, io, path::Path};
+use std::{borrow::Cow, collections::HashMap, io, path::Path};
 
 use itertools::{Itertools, chain};
+use quick_xml::{
+    Writer,
+    events::{BytesStart, BytesText, Event},
+};
 use strum::{EnumCount, IntoStaticStr};
 
 use super::entry::{Entry, entries};
@@ -28,20 +32,32 @@ enum Outcome {
 /// The number of cases with each outcome.
 type Counts = [usize; Outcome::COUNT];
 
-/// Escapes a text, and replaces the characters that XML 1.0 has no way to write, not even by number.
-fn text(raw: &str) -> String {
+/// Replaces the characters that XML 1.0 has no way to write, not even by number.
+fn legal(text: &str) -> String {
     let is_illegal = |c| matches!(c, '\0'..='\u{8}' | '\u{b}' | '\u{c}' | '\u{e}'..='\u{1f}' | '\u{fffe}' | '\u{ffff}');
-    quick_xml::escape::escape(raw.replace(is_illegal, "\u{fffd}")).into_owned()
+    text.replace(is_illegal, "\u{fffd}")
 }
 
-/// An attribute's value in its quotes. A parser would turn a bare tab or line break there into a space.
-fn quoted(raw: &str) -> String {
-    format!("\"{}\"", text(raw).replace('\t', "&#9;").replace('\n', "&#10;"))
+fn tag<'a>(name: &'static str, attributes: impl IntoIterator<Item = (&'a str, &'a str)>) -> BytesStart<'static> {
+    BytesStart::new(name).with_attributes(attributes.into_iter().map(|(key, value)| (key, Cow::from(legal(value)))))
 }
 
-fn name_and_counts(name: &str, counts: Counts) -> String {
-    let (tests, [_, failures, errors, skipped]) = (counts.iter().sum::<usize>(), counts);
-    format!(r#"name={} tests="{tests}" failures="{failures}" errors="{errors}" skipped="{skipped}""#, quoted(name))
+fn counted_tag(element: &'static str, name: &str, counts: Counts) -> BytesStart<'static> {
+    let (tests, [_, failures, errors, skipped]) = (counts.iter().sum(), counts);
+    let counts = [tests, failures, errors, skipped].map(|count| count.to_string());
+    let counts = ["tests", "failures", "errors", "skipped"].into_iter().zip(counts.iter().map(String::as_str));
+    tag(element, chain!([("name", name)], counts))
+}
+
+type Events = Vec<Event<'static>>;
+
+fn element(tag: BytesStart<'static>, contents: impl IntoIterator<Item = Event<'static>>) -> Events {
+    let end = Event::End(tag.to_end().into_owned());
+    chain!([Event::Start(tag)], contents, [end]).collect()
+}
+
+fn text_element(tag: BytesStart<'static>, text: &str) -> Events {
+    element(tag, [Event::Text(BytesText::new(&legal(text)).into_owned())])
 }
 
 /// Numbers repeated names, since a server drops a test that has the name of an earlier one.
@@ -106,25 +122,21 @@ impl Case {
         Self { name, outcome, message: output.clone(), seconds: None, output }
     }
 
-    fn xml(&self, class: &str) -> String {
-        let time = self.seconds.map(|seconds| format!(" time=\"{seconds}\"")).unwrap_or_default();
-        let mut xml = format!(" <testcase classname={} name={}{time}>\n", quoted(class), quoted(&self.name));
+    fn xml(&self, class: &str) -> Events {
+        let time = self.seconds.map(|seconds| seconds.to_string());
+        let attributes = chain!([("classname", class), ("name", &self.name)], time.as_deref().map(|it| ("time", it)));
         // Some servers show only the attribute, and others only the text.
-        if self.outcome != Outcome::Passed {
-            let element = <&str>::from(self.outcome);
-            xml += &format!("  <{element} message={}>{}</{element}>\n", quoted(&self.message), text(&self.message));
-        }
-        if !self.output.is_empty() {
-            xml += &format!("  <system-out>{}</system-out>\n", text(&self.output));
-        }
-        xml + " </testcase>\n"
+        let outcome = (self.outcome != Outcome::Passed)
+            .then(|| text_element(tag(self.outcome.into(), [("message", &*self.message)]), &self.message));
+        let output = (!self.output.is_empty()).then(|| text_element(tag("system-out", []), &self.output));
+        element(tag("testcase", attributes), chain!(outcome, output).flatten())
     }
 }
 
 /// A document. Its head has the counts of all its suites, so they are kept, as XML, until it is written.
 #[derive(Default)]
 pub struct Junit {
-    suites: Vec<String>,
+    suites: Vec<Vec<u8>>,
     names: Names,
     counts: Counts,
 }
@@ -137,14 +149,16 @@ impl Junit {
             counts[case.outcome as usize] += 1;
             self.counts[case.outcome as usize] += 1;
         }
-        let mut xml = format!("<testsuite {}>\n", name_and_counts(name, counts));
-        if !properties.is_empty() {
-            let property =
-                |(name, value): &(_, String)| format!("  <property name=\"{name}\" value={}/>\n", quoted(value));
-            xml += &format!(" <properties>\n{} </properties>\n", properties.iter().map(property).join(""));
+        let property = |(name, value): &(&str, String)| {
+            Event::Empty(tag("property", [("name", *name), ("value", value.as_str())]))
+        };
+        let listed = (!properties.is_empty()).then(|| element(tag("properties", []), properties.iter().map(property)));
+        let contents = chain!(listed, cases.iter().map(|case| case.xml(name))).flatten();
+        let mut xml = Writer::new_with_indent(Vec::new(), ' ', 1);
+        for event in element(counted_tag("testsuite", name, counts), contents) {
+            xml.write_event(event).expect("a vector takes any bytes");
         }
-        xml.extend(cases.iter().map(|case| case.xml(name)));
-        self.suites.push(xml + "</testsuite>\n");
+        self.suites.push(xml.into_inner());
     }
 
     /// Adds a suite for each device of the record, with a case for each row.
@@ -175,9 +189,9 @@ impl Junit {
 
     pub fn write(&self, name: &str, mut out: impl io::Write) -> io::Result<()> {
         writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
-        writeln!(out, "<testsuites {}>", name_and_counts(name, self.counts))?;
-        self.suites.iter().try_for_each(|suite| out.write_all(suite.as_bytes()))?;
-        writeln!(out, "</testsuites>")
+        Writer::new(&mut out).write_event(Event::Start(counted_tag("testsuites", name, self.counts)))?;
+        self.suites.iter().try_for_each(|suite| writeln!(out).and_then(|()| out.write_all(suite)))?;
+        writeln!(out, "\n</testsuites>")
     }
 }
 

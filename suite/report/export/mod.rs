@@ -24,7 +24,7 @@ use crate::record::{Headline, Record};
 pub enum Report {
     /// The format pools the records, and the function turns their digest into text.
     Summary(Box<DigestBuilder>, fn(&Digest) -> String),
-    Csv(csv::Csv),
+    Csv(Box<csv::Csv>),
     Junit(junit::Junit),
     Trend(trackers::Trend),
 }
@@ -35,7 +35,7 @@ impl Report {
         Ok(match format {
             Format::Html => Self::Summary(DigestBuilder::new(headlines).into(), html),
             Format::Markdown => Self::Summary(DigestBuilder::new(headlines).into(), markdown::summary),
-            Format::Csv => Self::Csv(csv::Csv::new()),
+            Format::Csv => Self::Csv(csv::Csv::new().into()),
             Format::Junit => Self::Junit(junit::Junit::default()),
             Format::Bencher | Format::GithubBigger | Format::GithubSmaller => Self::Trend(trackers::Trend::new(format)),
         })

@@ -1,6 +1,6 @@
 //! A table of BabelStream's results, in text or in CSV.
 
-use csv_core::{Reader, ReaderBuilder};
+use csv::ReaderBuilder;
 
 use crate::import::text::{Cause, Line, after, number, quoted, shifted};
 
@@ -91,14 +91,14 @@ impl Table {
 
     /// Gives `None` for a line that is not one of the table's. A line of text has the `shape` of its run.
     pub fn row(&mut self, line: Line, shape: Shape) -> Result<Option<Kernel>, Cause> {
-        match &mut self.columns {
+        match &self.columns {
             Some(columns) => Self::csv_row(line, columns, self.unit),
             None => self.text_row(line, shape),
         }
     }
 
-    fn csv_row(line: Line, columns: &mut Columns, unit: ByteUnit) -> Result<Option<Kernel>, Cause> {
-        let cells = columns.split(line.text);
+    fn csv_row(line: Line, columns: &Columns, unit: ByteUnit) -> Result<Option<Kernel>, Cause> {
+        let cells = cells(line.text, columns.separator);
         let value = |name| columns.number(&cells, name);
         let Some(index) = columns.cell(&cells, "function").and_then(kernel) else {
             let is_result = value("_per_sec").is_ok() && value("runtime").is_ok();
@@ -157,29 +157,19 @@ const SEPARATORS: [char; 3] = [',', ';', '\t'];
 /// The columns of CSV, as BabelStream wrote them or as a spreadsheet saved them again.
 struct Columns {
     separator: char,
-    reader: Box<Reader>,
     names: Vec<String>,
 }
 
-impl Columns {
-    fn new(separator: char) -> Self {
-        Self { separator, reader: ReaderBuilder::new().delimiter(separator as u8).build().into(), names: Vec::new() }
-    }
+fn cells(line: &str, separator: char) -> Vec<String> {
+    let mut reader = ReaderBuilder::new().delimiter(separator as u8).from_reader(line.as_bytes());
+    reader.headers().into_iter().flatten().map(|cell| cell.trim().into()).collect()
+}
 
+impl Columns {
     /// Reads a header with the separator that gives it a column of this name, if any does.
     fn headed_by(header: &str, name: &str) -> Option<Self> {
-        let mut readings = SEPARATORS.into_iter().map(Self::new).map(|mut it| Self { names: it.split(header), ..it });
+        let mut readings = SEPARATORS.into_iter().map(|separator| Self { separator, names: cells(header, separator) });
         readings.find(|columns| columns.names.iter().any(|it| it == name))
-    }
-
-    fn split(&mut self, line: &str) -> Vec<String> {
-        let (mut bytes, mut ends) = (vec![0; line.len() + 1], vec![0; line.matches(self.separator).count() + 2]);
-        self.reader.reset();
-        let (_, _, written, ended) = self.reader.read_record(line.as_bytes(), &mut bytes, &mut ends);
-        // The end of the input ends the last cell.
-        let (_, _, _, last) = self.reader.read_record(&[], &mut bytes[written..], &mut ends[ended..]);
-        let spans = [&0].into_iter().chain(&ends).zip(&ends[..ended + last]);
-        spans.map(|(&start, &end)| String::from_utf8_lossy(&bytes[start..end]).trim().into()).collect()
     }
 
     /// A column is known by the end of its name, since a unit may begin it.
@@ -205,5 +195,5 @@ impl Columns {
 /// A line of prose as it was before a spreadsheet quoted it and filled its row with empty cells.
 pub(super) fn unpadded(line: &str) -> String {
     let line = line.trim_end_matches(SEPARATORS);
-    if line.starts_with('"') { Columns::new(',').split(line).join(",") } else { line.into() }
+    if line.starts_with('"') { cells(line, ',').join(",") } else { line.into() }
 }
