@@ -31,7 +31,7 @@ struct BenchArguments {
 fn measure(benches: impl IntoIterator<Item = Bench>, arguments: BenchArguments) -> Result<Exit, UsageError> {
     let mut spec = RunSpec { benchmarks: Vec::new(), ..arguments.run.spec() };
     benches.into_iter().try_for_each(|bench| spec.add(bench))?;
-    let (filters, added) = (&arguments.run.benchmarks, &mut spec.added.0);
+    let (filters, added) = (&arguments.run.benchmarks, &mut spec.added);
     added.retain(|benchmark| filters.is_empty() || filters.iter().any(|filter| benchmark.name.contains(filter)));
     // cargo gives a filter to every bench target, so one that matches nothing here is no error.
     if arguments.list || added.is_empty() && !filters.is_empty() {

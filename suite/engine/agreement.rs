@@ -35,10 +35,9 @@ struct ComparedCase {
     groups: Vec<MatchingOutputs>,
 }
 
-#[derive(Default)]
 pub(super) struct Agreement {
     /// Outputs go through files, since they can be too large for a pipe or for memory.
-    scratch: Option<TempDir>,
+    pub scratch: Option<TempDir>,
     cases: HashMap<String, ComparedCase>,
 }
 
@@ -152,10 +151,6 @@ impl Agreement {
             job.agreement_folder = scratch.as_ref().map(|scratch| scratch.path().join(index.to_string()));
         }
         Ok(Self { scratch, cases })
-    }
-
-    pub fn scratch(&self) -> Option<PathBuf> {
-        self.scratch.as_ref().map(|folder| folder.path().into())
     }
 
     /// Takes the row for an index of the record. Gives it back with the earlier rows of its case, as they now stand.

@@ -13,7 +13,7 @@ use super::{
     Event, Exit, Level, Listener, RunSpec, UsageError,
     measure::ProgramRef,
     process,
-    schedule::{BaselineCases, DeviceFilter, Devices, Selection, device_filters},
+    schedule::{DeviceFilter, Devices, Selection, device_filters},
     sources, tune,
 };
 use crate::benchmark::{Benchmark, Scale};
@@ -125,7 +125,7 @@ impl Build<'_> {
     /// Every program of the selection, whichever sizes a run comes to choose.
     fn programs(&self, target: &Target, is_tuned: bool) -> Result<Vec<ProgramRef>, UsageError> {
         let Self { selection, listener, .. } = self;
-        let at_scale = |&scale| selection.jobs(&[(&target.devices[0], scale)], &BaselineCases::default());
+        let at_scale = |&scale| selection.jobs(&[(&target.devices[0], scale)], &[]);
         let jobs: Vec<_> = target.scales.iter().map(at_scale).try_collect()?;
         let mut jobs = jobs.into_iter().flatten().unique_by(ToString::to_string).collect_vec();
         selection.validate(&mut jobs, *listener)?;

@@ -11,7 +11,7 @@ use crossflop_backends::{Api, Error, Result, scratch_folder};
 use super::{
     Event, Exit, Level, Listener, RunSpec, SamplingSpec, UsageError,
     process::{self, Supervisor},
-    schedule::{BaselineCases, Selection},
+    schedule::Selection,
     sources,
 };
 use crate::{
@@ -31,8 +31,7 @@ fn trial(benchmark: Benchmark, folder: &Path) -> Result<Row> {
     let (selection, mut refusal) = (Selection::new(vec![benchmark], &spec).map_err(invalid)?, None);
     let devices = [Api::Cpu, Api::OpenCl, Api::Vulkan].into_iter();
     for device in devices.flat_map(|api| process::inventory(&[api], Some(WATCHDOG)).devices) {
-        let mut jobs =
-            selection.jobs(&[(&device, Scale::of(&device, &[]))], &BaselineCases::default()).map_err(invalid)?;
+        let mut jobs = selection.jobs(&[(&device, Scale::of(&device, &[]))], &[]).map_err(invalid)?;
         selection.validate(&mut jobs, &|_: Event| {}).map_err(invalid)?;
         let Some(job) = jobs.first_mut().filter(|_| !device.kind.is_gpu()) else { continue };
         job.agreement_folder = Some(folder.into());

@@ -1,7 +1,6 @@
 //! Keeps a run's record on disk from its first row on, and closes it however the run ends.
 
 use std::{
-    collections::HashSet,
     fs, io,
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
@@ -15,49 +14,12 @@ use super::{
     process::{DeviceFacts, kill_children, lock},
 };
 use crate::{
-    compare::Comparison,
     files::{FileError, public_copy},
-    record::{self, Destination, Record, Row, Text},
+    record::{Destination, Record, Row, Text},
 };
 
 /// A closed record, and for each of its destinations the file that was written or why none was.
 pub type Closed = (Record, Vec<Result<PathBuf, UsageError>>);
-
-/// How a run ended, which decides what its record may replace.
-#[derive(Default)]
-pub(super) struct Closing<'a> {
-    pub is_complete: bool,
-    pub may_replace: bool,
-    /// The run's verdicts, and the files of the baseline that it was judged by.
-    pub gate: Option<(&'a Comparison, &'a [PathBuf])>,
-}
-
-/// The record with those rows of the baseline in `file` that the run was not asked for. A row that it missed is gone.
-fn with_the_rest_of(file: &Path, record: &Record, verdicts: &Comparison) -> Option<Record> {
-    let rows = verdicts.chips.iter().flat_map(|chip| chip.rows.iter().map(move |row| (chip, row)));
-    let missed: HashSet<_> =
-        rows.filter(|it| it.1.place.is_none()).map(|(chip, row)| (&chip.model, &*row.name)).collect();
-    let is_kept = |older: &Record, row: &Row| {
-        older.device(&row.device).is_some_and(|it| !missed.contains(&(&it.model, &*row.name(&it.api().to_lowercase()))))
-    };
-    record.with_rest_of(&record::read(file).ok()?, is_kept)
-}
-
-/// A run that is only slower never replaces its own baseline.
-fn save(destination: &mut Destination, record: &Record, closing: &Closing) -> Result<PathBuf, UsageError> {
-    let baseline = closing.gate.zip(destination.file()).filter(|((_, files), file)| files.iter().any(|it| it == file));
-    let saved = match baseline {
-        None => destination.save(record, closing.may_replace),
-        Some(((verdicts, _), file)) => match with_the_rest_of(file, record, verdicts) {
-            Some(merged) if closing.may_replace && verdicts.passed => destination.save(&merged, true),
-            _ => destination.save(record, false),
-        },
-    };
-    saved.map_err(|error| match destination.draft() {
-        Some(draft) => UsageError(format!("{error}. Its earlier rows are in {}", draft.display())),
-        None => error.into(),
-    })
-}
 
 /// The record of a run that is under way.
 pub(super) struct Recorder {
@@ -113,14 +75,18 @@ impl Recorder {
         error.filter(|_| !std::mem::replace(&mut self.has_failed_to_save, true))
     }
 
-    /// Saves the record for the last time. One that may not replace an older file stays beside it.
-    pub fn close(&mut self, closing: &Closing) -> Closed {
+    /// Has `save` put the record in each destination for the last time.
+    pub fn close(&mut self, save: impl Fn(&mut Destination, &Record) -> Result<PathBuf, FileError>) -> Closed {
         self.is_closed = true;
-        let passed_gate = self.record.passed_gate.map(|_| closing.gate.is_some_and(|(verdicts, _)| verdicts.passed));
-        let mut record = Record { complete: closing.is_complete, passed_gate, ..self.record.clone() };
+        let mut record = self.record.clone();
         record.derive_findings();
-        let destinations = self.destinations.drain(..).filter(|_| !record.results.is_empty());
-        let saved = destinations.map(|mut destination| save(&mut destination, &record, closing)).collect();
+        let finish = |mut destination: Destination| {
+            save(&mut destination, &record).map_err(|error| match destination.draft() {
+                Some(draft) => UsageError(format!("{error}. Its earlier rows are in {}", draft.display())),
+                None => error.into(),
+            })
+        };
+        let saved = self.destinations.drain(..).filter(|_| !record.results.is_empty()).map(finish).collect();
         (record, saved)
     }
 }
@@ -137,7 +103,7 @@ impl Interrupter {
     /// then waits for ever, so that the job which was cut short is not recorded as a failure.
     pub fn interrupt(self) -> Option<Closed> {
         let mut recorder = lock(&self.recorder);
-        let closed = (!recorder.is_closed).then(|| recorder.close(&Closing::default()));
+        let closed = (!recorder.is_closed).then(|| recorder.close(|to, record| to.save(record, false)));
         std::mem::forget(recorder);
         kill_children();
         self.scratch.iter().for_each(|folder| drop(fs::remove_dir_all(folder)));

@@ -14,8 +14,8 @@ use super::{
     gate::{Against, Baseline},
     measure::unmeasured,
     process::{self, Supervisor, lock},
-    recorder::{Closing, Recorder},
-    schedule::{self, BaselineCases, Devices, Selection},
+    recorder::Recorder,
+    schedule::{self, Devices, Selection},
     sources,
     tune::Tuner,
 };
@@ -84,20 +84,20 @@ impl<'a> Run<'a> {
     /// Finds every mistake in the spec and its files before anything is measured.
     pub fn prepare(catalog: &[Benchmark], spec: &RunSpec, listener: &'a dyn Listener) -> Result<Self, UsageError> {
         let selection = Selection::new(sources::of_run(catalog, spec)?, spec)?;
-        let watchdog = process::watchdog(spec.watchdog).filter(|_| spec.added.0.is_empty());
+        let watchdog = process::watchdog(spec.watchdog).filter(|_| spec.added.is_empty());
         if spec.against.is_some() && (spec.baseline.is_some() || spec.tune) {
             return Err(UsageError("--against goes with neither --baseline nor --tune".into()));
         }
-        if spec.against.is_some() && !spec.added.0.is_empty() {
+        if spec.against.is_some() && !spec.added.is_empty() {
             return Err(UsageError("--against cannot find the older self of a Rust function: use --baseline".into()));
         }
         let filters = schedule::device_filters(&spec.devices)?;
         let mut baseline = spec.baseline.as_deref().map(Baseline::read).transpose()?;
         let devices = Devices::find(&filters, watchdog)?;
         baseline.iter_mut().for_each(|baseline| baseline.restrict_to(&filters, &devices.chosen, &selection));
-        let baseline_cases = baseline.as_ref().map(|it| BaselineCases::of(&it.pool)).unwrap_or_default();
+        let earlier = baseline.as_ref().map_or(&[][..], |it| &it.pool.observations);
 
-        let jobs_of = |selection: &Selection| selection.jobs(&devices.scaled(), &baseline_cases);
+        let jobs_of = |selection: &Selection| selection.jobs(&devices.scaled(), earlier);
         let mut jobs = jobs_of(&selection)?;
         let validations = selection.validate(&mut jobs, listener)?;
         if let Some(folder) = &spec.save {
@@ -141,8 +141,8 @@ impl<'a> Run<'a> {
     /// `None` if the drivers are in this process, where a job cannot be cut short.
     pub fn interrupter(&self) -> Option<Interrupter> {
         let Executor { supervisor, recorder, agreement, .. } = &self.executor;
-        let checkout = if let Some(Gate::Against(against)) = &self.gate { against.scratch() } else { None };
-        let scratch = agreement.scratch().into_iter().chain(checkout).collect();
+        let checkout = if let Some(Gate::Against(against)) = &self.gate { &against.scratch } else { &None };
+        let scratch = agreement.scratch.iter().chain(checkout).map(|folder| folder.path().into()).collect();
         supervisor.watchdog.map(|_| Interrupter { recorder: Arc::clone(recorder), scratch })
     }
 
@@ -197,10 +197,14 @@ impl<'a> Run<'a> {
         drop(supervisor);
         let mut recorder = lock(&recorder);
         let (exit, error) = Exit::of_rows(&recorder.record.results, &absent);
-        let files = if let Some(Gate::Baseline(baseline)) = &gate { &baseline.files[..] } else { &[] };
-        let gate = verdicts.as_ref().map(|verdicts| (verdicts, files));
-        let closing = Closing { is_complete: absent.is_empty(), may_replace: exit == Exit::Fine, gate };
-        let (record, saved) = recorder.close(&closing);
+        recorder.record.complete = absent.is_empty();
+        recorder.record.passed_gate = gate.as_ref().map(|_| verdicts.as_ref().is_some_and(|it| it.passed));
+        let (record, saved) = recorder.close(|to, record| match (&gate, &verdicts) {
+            (Some(Gate::Baseline(baseline)), Some(verdicts)) if exit == Exit::Fine => {
+                baseline.save(to, record, verdicts)
+            }
+            _ => to.save(record, exit == Exit::Fine),
+        });
         let unsaved = saved.iter().any(Result::is_err).then_some(Exit::Usage);
         let exit = unsaved.into_iter().chain(verdicts.as_ref().map(Exit::of_verdicts)).fold(exit, Exit::min);
         Outcome { record, exit, error, saved, verdicts }

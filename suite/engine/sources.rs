@@ -18,7 +18,7 @@ pub use crate::{
 impl RunSpec {
     /// Adds a manifest that has Rust functions. The whole run then stays in this process, with no watchdog.
     pub fn add(&mut self, bench: Bench) -> Result<(), UsageError> {
-        self.added.0.push(bench.load()?);
+        self.added.push(bench.load()?);
         Ok(())
     }
 }
@@ -57,10 +57,10 @@ fn named(catalog: &[Benchmark], name: &str) -> Result<Vec<Benchmark>, UsageError
 pub(super) fn of_run(catalog: &[Benchmark], spec: &RunSpec) -> Result<Vec<Benchmark>, UsageError> {
     let listed = spec.benchmarks.iter().map(|name| named(catalog, name)).collect::<Result<Vec<_>, _>>()?;
     let mut all: Vec<Benchmark> = Vec::new();
-    for (at, benchmark) in spec.added.0.iter().cloned().chain(listed.into_iter().flatten()).enumerate() {
+    for (at, benchmark) in spec.added.iter().cloned().chain(listed.into_iter().flatten()).enumerate() {
         match all.iter().find(|other| other.name == benchmark.name) {
             // Two added benchmarks with one text can still differ in their functions.
-            Some(other) if other.definition == benchmark.definition && at >= spec.added.0.len() => {}
+            Some(other) if other.definition == benchmark.definition && at >= spec.added.len() => {}
             Some(Benchmark { name, .. }) => {
                 return Err(UsageError(format!("two benchmarks are named {name}: give a manifest another `name`")));
             }

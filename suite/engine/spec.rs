@@ -2,10 +2,7 @@
 
 use std::{fmt, path::PathBuf, time::Duration};
 
-use super::{
-    UsageError,
-    stopping::{Criteria, Effort, MOST_SAMPLES, Rule},
-};
+use super::{Criteria, Effort, MOST_SAMPLES, Rule, UsageError};
 use crate::{
     benchmark::Benchmark,
     compare::Rules,
@@ -52,16 +49,13 @@ pub struct RunSpec {
     pub(crate) is_profiled: bool,
     /// Executes each case once for an outside profiler, and times nothing.
     pub(crate) is_once: bool,
-    pub(crate) added: Added,
+    /// Benchmarks with the caller's functions. Those cannot cross to a child, so the run stays in this process.
+    pub(crate) added: Vec<Benchmark>,
 }
 
-/// Benchmarks that have the caller's functions. A function cannot cross to a child, so the run stays in this process.
-#[derive(Clone, Default)]
-pub(crate) struct Added(pub Vec<Benchmark>);
-
-impl fmt::Debug for Added {
+impl fmt::Debug for Benchmark {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.0.iter().map(|benchmark| &benchmark.name)).finish()
+        self.name.fmt(f)
     }
 }
 

@@ -29,11 +29,9 @@ struct Found {
     faults: Vec<String>,
 }
 
-fn combinations(tunables: &[Tunable]) -> Vec<Constants> {
-    tunables.iter().fold(vec![Constants::new()], |all, &(name, values)| {
-        let with = |known: &Constants, value| known.clone().into_iter().chain([(name.into(), value)]).collect();
-        all.iter().flat_map(|known| values.iter().map(move |&value| with(known, value))).collect()
-    })
+fn combinations(tunables: &[Tunable]) -> impl Iterator<Item = Constants> {
+    let choices = tunables.iter().map(|&(name, values)| values.iter().map(move |&value| (name.to_owned(), value)));
+    choices.multi_cartesian_product().map(Constants::from_iter)
 }
 
 fn tunables(benchmarks: &[Benchmark], job: &Job) -> &'static [Tunable] {
@@ -42,8 +40,8 @@ fn tunables(benchmarks: &[Benchmark], job: &Job) -> &'static [Tunable] {
 
 /// The job, and all that a search would try in its place.
 pub fn candidates(benchmarks: &[Benchmark], job: &Job) -> Vec<Job> {
-    let others = combinations(tunables(benchmarks, job)).into_iter();
-    [job.clone()].into_iter().chain(others.map(|constants| Job { constants, ..job.clone() })).collect()
+    let others = combinations(tunables(benchmarks, job)).map(|constants| Job { constants, ..job.clone() });
+    [job.clone()].into_iter().chain(others).collect()
 }
 
 fn time(row: &Row) -> Option<&Time> {

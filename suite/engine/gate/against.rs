@@ -1,13 +1,21 @@
 //! `run --against`: pairs each job with the same job of an older manifest, and compares the two.
 
-use std::path::{Path, PathBuf};
+use std::{
+    ffi::{OsStr, OsString},
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
 
-use super::checkout::Checkout;
+use crossflop_backends::scratch_folder;
+use tempfile::TempDir;
+
 use crate::{
     compare::{Comparison, Paired, Pool, Rules, compare},
     engine::{
         Event, Job, Level, Listener, UsageError, executor::Executor, measure::unmeasured, schedule::Selection, sources,
     },
+    files::parent,
     record::{Record, Row},
 };
 
@@ -16,7 +24,33 @@ pub struct Against {
     old_jobs: Vec<Option<Job>>,
     /// The old jobs that no new one stands for.
     dropped: Vec<Job>,
-    checkout: Option<Checkout>,
+    /// The folder with the files of a git revision, if one was named.
+    pub scratch: Option<TempDir>,
+}
+
+fn git(folder: &Path, index: &Path, arguments: &[impl AsRef<OsStr>]) -> Result<String, String> {
+    let mut command = Command::new("git");
+    command.arg("-C").arg(folder).args(arguments).env("GIT_INDEX_FILE", index).stdin(Stdio::null());
+    let output = command.output().map_err(|error| format!("cannot run git: {error}"))?;
+    let text = |bytes| String::from_utf8_lossy(bytes).trim_end().to_owned();
+    let (printed, log) = (text(&output.stdout), text(&output.stderr));
+    if output.status.success() { Ok(printed) } else { Err(log.lines().next().unwrap_or("git failed").into()) }
+}
+
+/// Where a revision's copy of a file would be. Each repository's old files are put in `scratch` once, and its index and
+/// working tree stay as they are.
+fn check_out(revision: &str, file: &Path, scratch: &Path) -> Result<PathBuf, String> {
+    let index = scratch.join("index");
+    let ask = |words: &[&str]| git(parent(file), &index, words);
+    let (top, below) = (ask(&["rev-parse", "--show-toplevel"])?, ask(&["rev-parse", "--show-prefix"])?);
+    let tree = scratch.join(BuildHasherDefault::<DefaultHasher>::new().hash_one(&top).to_string());
+    if !tree.exists() {
+        let commit = ask(&["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")])?;
+        let prefix = OsString::from_iter(["--prefix=".as_ref(), tree.as_os_str(), "/".as_ref()]);
+        git(top.as_ref(), &index, &["read-tree", &commit])?;
+        git(top.as_ref(), &index, &["checkout-index".into(), "--all".into(), prefix])?;
+    }
+    Ok(tree.join(below).join(file.file_name().unwrap_or_default()))
 }
 
 /// Whether two jobs solve one problem in one place. Their settings, such as a workgroup's size, may differ.
@@ -47,8 +81,8 @@ impl Against {
         let files = selection.benchmarks.iter().map(|it| Some((&it.name, &it.definition.as_ref()?.path)));
         let refusal = || UsageError("--against takes only manifests. Gate the catalog with --baseline".into());
         let files: Vec<_> = files.collect::<Option<_>>().ok_or_else(refusal)?;
-        let mut checkout = (!sources::is_file(old)).then(|| Checkout::new(old)).transpose()?;
-        if let (None, count @ 2..) = (&checkout, files.len()) {
+        let scratch = (!sources::is_file(old)).then(scratch_folder).transpose()?;
+        if let (None, count @ 2..) = (&scratch, files.len()) {
             let why = format!("--against: {old} can be the older self of one manifest, and {count} are named");
             return Err(UsageError(why));
         }
@@ -59,9 +93,13 @@ impl Against {
         };
         let mut olds = Vec::new();
         for (name, path) in files {
-            let found = match checkout.as_mut().map(|checkout| checkout.copy_of(path)).transpose()? {
+            let found = match &scratch {
                 None => jobs_of_older(sources::load(Path::new(old))?)?,
-                Some(copy) => {
+                Some(scratch) => {
+                    let copy = check_out(old, path, scratch.path()).map_err(|why| {
+                        let what = format!("no git revision that {} could be taken from", path.display());
+                        UsageError(format!("--against: `{old}` is no manifest, and {what} ({why})"))
+                    })?;
                     let load = || jobs_of_older(sources::load_copy(&copy, path)?);
                     let loaded = if copy.exists() { load() } else { Err(UsageError("it has no such file".into())) };
                     // A change that adds a manifest, or mends one that does not load, has nothing to be slower than.
@@ -76,11 +114,7 @@ impl Against {
         }
         let old_jobs: Vec<_> = jobs.iter().map(|job| counterpart(job, &olds)).collect();
         olds.retain(|old| !old_jobs.iter().flatten().any(|paired| paired == old));
-        Ok(Self { old_jobs, dropped: olds, checkout })
-    }
-
-    pub fn scratch(&self) -> Option<PathBuf> {
-        self.checkout.as_ref().map(|checkout| checkout.scratch.path().into())
+        Ok(Self { old_jobs, dropped: olds, scratch })
     }
 
     /// The record already has a row for each of the `jobs`. A job that goes wrong here replaces its row.

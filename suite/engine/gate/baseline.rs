@@ -17,7 +17,8 @@ use crate::{
         executor::Executor,
         schedule::{DeviceFilter, Selection},
     },
-    record::{self, Record, Row},
+    files::FileError,
+    record::{self, Destination, Record, Row},
 };
 
 /// The pause before each further measurement of the rows that seem slower, in which a neighbour's burst of work may
@@ -28,7 +29,7 @@ pub const PAUSES: [Duration; 4] =
 pub struct Baseline {
     pub pool: Pool,
     /// The real paths of its records.
-    pub files: Vec<PathBuf>,
+    files: Vec<PathBuf>,
 }
 
 impl Baseline {
@@ -85,6 +86,26 @@ impl Baseline {
         }
         self.compare(&executor.record(), rules)
     }
+
+    /// Saves the record of a run that has no fault. A run that is only slower never replaces its own baseline.
+    pub fn save(&self, to: &mut Destination, record: &Record, verdicts: &Comparison) -> Result<PathBuf, FileError> {
+        let Some(file) = self.files.iter().find(|file| to.file() == Some(file)) else { return to.save(record, true) };
+        match with_the_rest_of(file, record, verdicts).filter(|_| verdicts.passed) {
+            Some(merged) => to.save(&merged, true),
+            None => to.save(record, false),
+        }
+    }
+}
+
+/// The record with those rows of the baseline in `file` that the run was not asked for. A row that it missed is gone.
+fn with_the_rest_of(file: &Path, record: &Record, verdicts: &Comparison) -> Option<Record> {
+    let rows = verdicts.chips.iter().flat_map(|chip| chip.rows.iter().map(move |row| (chip, row)));
+    let missed: HashSet<_> =
+        rows.filter(|it| it.1.place.is_none()).map(|(chip, row)| (&chip.model, &*row.name)).collect();
+    let is_kept = |older: &Record, row: &Row| {
+        older.device(&row.device).is_some_and(|it| !missed.contains(&(&it.model, &*row.name(&it.api().to_lowercase()))))
+    };
+    record.with_rest_of(&record::read(file).ok()?, is_kept)
 }
 
 fn is_of_device(row: &Observation, filter: DeviceFilter, devices: &[Device]) -> bool {

@@ -2,8 +2,6 @@
 
 mod against;
 mod baseline;
-mod checkout;
 
 pub(super) use against::Against;
-pub(super) use baseline::Baseline;
-pub use baseline::{PAUSES, Remeasurements};
+pub use baseline::{Baseline, PAUSES, Remeasurements};

@@ -125,7 +125,7 @@ impl Digester {
 
 #[cfg(test)]
 mod tests {
-    use crossflop_backends::{Kind, discover, open};
+    use crossflop_backends::{Kind, discover};
 
     use super::*;
 
@@ -135,7 +135,7 @@ mod tests {
         const WORDS: u64 = 100_003;
         let devices = discover(&[Api::Cpu, Api::Vulkan, Api::OpenCl]).devices;
         for (device, kind) in devices.iter().flat_map(|it| [(it, Kind::Cpu), (it, Kind::Discrete)]) {
-            let mut backend = Watched::new(open(device).unwrap(), std::rc::Rc::new(|| {}));
+            let mut backend = Watched::open(device, std::rc::Rc::new(|| {})).unwrap();
             let mut device = Device { kind, ..device.clone() };
             device.limits.binding_bytes = 300_000;
             let [sums, words] =

@@ -2,23 +2,26 @@
 
 use std::rc::Rc;
 
-use crossflop_backends::{Backend, Result, STAGING_BYTES, Span};
+use crossflop_backends::{Backend, Device, Result, STAGING_BYTES, Span};
 
 /// A function that is called before each call to the device, and so never while a sample is timed.
 pub type Heartbeat = Rc<dyn Fn()>;
 
 /// A backend that can be reached only by way of a heartbeat.
-pub(super) struct Watched(Box<dyn Backend>, Heartbeat);
+pub(super) struct Watched {
+    backend: Box<dyn Backend>,
+    pub heartbeat: Heartbeat,
+}
 
 impl Watched {
-    pub fn new(backend: Box<dyn Backend>, heartbeat: Heartbeat) -> Self {
-        Self(backend, heartbeat)
+    pub fn open(device: &Device, heartbeat: Heartbeat) -> Result<Self> {
+        Ok(Self { backend: crossflop_backends::open(device)?, heartbeat })
     }
 
     /// Sends a heartbeat, and lends the backend for one call.
     pub fn call(&mut self) -> &mut dyn Backend {
-        (self.1)();
-        self.0.as_mut()
+        (self.heartbeat)();
+        self.backend.as_mut()
     }
 
     /// Stores any number of bytes at the start of a span, with a heartbeat before each part.

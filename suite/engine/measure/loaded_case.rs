@@ -108,7 +108,8 @@ impl LoadedCase {
         self.constants.extend(planned.constants.iter().map(|(name, &value)| (name.clone(), Value::Integer(value))));
 
         session.prepare(problem, planned.timed.clone());
-        let checks = [planned.untimed(Phase::Check), tensors.mirror_steps()].concat();
+        let (snapshot, mirror) = tensors.copy_steps();
+        let checks = [planned.untimed(Phase::Check), mirror].concat();
         let (sums, backend) = (session.sums()?, &mut session.backend);
         self.digester = Digester::load(backend, &session.device, sums, checks, tensors.checked_outputs(count))?;
 
@@ -118,7 +119,7 @@ impl LoadedCase {
         backend.call().load(&plan)?;
         tensors.fill(backend)?;
         if !setup.is_empty() {
-            let steps = [tensors.restore_steps(), setup, tensors.snapshot_steps()].concat();
+            let steps = [tensors.restore_steps(), setup, snapshot].concat();
             backend.call().load(&Plan { restore: Vec::new(), steps })?;
             backend.call().run(Run::once())?;
             backend.call().load(&plan)?;

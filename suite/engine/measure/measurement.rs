@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 use crossflop_backends::{Activity, Error, Run, Sensors};
 
 use super::{
-    cpu_waits::Waits,
     energy,
     loaded_case::LoadedCase,
     samples::{self, Sample, SampleFilter},
-    session::{SampleKind, Session, batch_size},
+    session::{Session, batch_size},
+    telemetry::Waits,
 };
 use crate::{
     benchmark::{Stop, Timed},
@@ -23,7 +23,8 @@ const RETAKES: usize = 8;
 /// A job that is being measured. The runner begins it, and turns it into a row at the end.
 pub(super) struct Measurement {
     pub case: LoadedCase,
-    pub kind: SampleKind,
+    /// The flushes and the executions of one sample.
+    pub run: Run,
     pub samples: Vec<Sample>,
     /// Which samples count. The warm-up decides this at first, and then the samples do.
     pub filter: SampleFilter,
@@ -41,11 +42,7 @@ pub(super) struct Measurement {
 impl Measurement {
     pub fn new(case: LoadedCase) -> Self {
         Self {
-            kind: match case.job.mode {
-                Mode::Cold => SampleKind::Cold,
-                Mode::Warm => SampleKind::Warm,
-                Mode::Batch => SampleKind::Batch(1),
-            },
+            run: Run::timed((case.job.mode == Mode::Cold).into(), 1),
             case,
             samples: Vec::new(),
             filter: SampleFilter { clock: Clock::Host, keeps_throttled: true },
@@ -62,19 +59,19 @@ impl Measurement {
     /// The clock's resolution, in seconds for one execution. 0 if it is not known.
     pub fn tick(&self) -> f64 {
         let timer = self.case.session.timer.filter(|timer| timer.clock == self.filter.clock);
-        timer.map_or(0.0, |timer| timer.resolution / f64::from(self.kind.executions()))
+        timer.map_or(0.0, |timer| timer.resolution / f64::from(self.run.executions))
     }
 
     /// The seconds of one execution, in each sample that counts.
     pub fn times(&self) -> Vec<f64> {
         let runs = self.samples.iter().filter_map(|sample| self.filter.seconds(sample));
-        runs.map(|seconds| seconds / f64::from(self.kind.executions())).collect()
+        runs.map(|seconds| seconds / f64::from(self.run.executions)).collect()
     }
 
     /// Takes one sample, and checks its outputs.
     fn take(&mut self) -> Result<Sample, Stop> {
-        self.case.session.wake(self.kind)?;
-        self.case.checked(self.kind.executions(), |session| session.execute(self.kind))
+        self.case.session.wake(self.run)?;
+        self.case.checked(self.run.executions, |session| session.execute(self.run))
     }
 
     /// Checks the first execution, and runs until the times have settled. A batch grows meanwhile.
@@ -82,19 +79,19 @@ impl Measurement {
         if let Some(monitor) = &self.case.session.monitor {
             (self.ecc_before, self.other_users) = (monitor.sensors.ecc_errors(), monitor.other_users());
         }
-        self.case.checked(1, |session| session.execute(self.kind))?;
-        self.case.session.wake(self.kind)?;
+        self.case.checked(1, |session| session.execute(self.run))?;
+        self.case.session.wake(self.run)?;
         let (begun, mut samples, mut times, mut fastest) = (Instant::now(), Vec::new(), Vec::new(), Duration::MAX);
         let is_gpu = self.case.session.device.kind.is_gpu();
         while !self.case.job.effort.is_warm(is_gpu, &times, begun.elapsed()) {
             let sample = self.take()?;
             let time = samples::read(Clock::Device, &sample.timing).unwrap_or(sample.timing.host);
-            times.push(time / self.kind.executions());
+            times.push(time / self.run.executions);
             samples.push(sample);
-            if let SampleKind::Batch(executions) = self.kind {
+            if self.case.job.mode == Mode::Batch {
                 // The fastest run sets the size, so that one delay on the host cannot.
-                fastest = fastest.min(sample.timing.host / executions);
-                self.kind = SampleKind::Batch(batch_size(fastest, self.case.session.steps.len()));
+                fastest = fastest.min(sample.timing.host / self.run.executions);
+                self.run.executions = batch_size(fastest, self.case.session.steps.len());
             }
         }
         self.filter = SampleFilter::of(&samples);
@@ -110,11 +107,11 @@ impl Measurement {
             self.samples.push(sample);
             last = samples::read(self.filter.clock, &sample.timing).unwrap_or(sample.timing.host);
             if self.filter.seconds(&sample).is_some() {
-                return Ok(last / self.kind.executions());
+                return Ok(last / self.run.executions);
             }
         }
         self.filter = SampleFilter::of(&self.samples);
-        Ok(last / self.kind.executions())
+        Ok(last / self.run.executions)
     }
 
     /// Samples until the job's stopping rule is met.
@@ -143,7 +140,7 @@ impl Measurement {
     /// Measures energy under back-to-back executions. Between cold samples the GPU idles and flushes, which is not the
     /// kernel's energy.
     fn energy(&mut self, sensors: &dyn Sensors) -> Result<Option<Energy>, Stop> {
-        let (case, executions) = (&mut self.case, self.kind.executions());
+        let (case, executions) = (&mut self.case, self.run.executions);
         let is_wanted = case.job.is_metered && case.problem.repeats_alike && case.problem.timed == Timed::Execution;
         let each = self.samples.iter().map(|it| it.timing.host.saturating_sub(it.timing.held) / executions).min();
         let Some(each) = each.filter(|_| is_wanted) else { return Ok(None) };
@@ -152,7 +149,7 @@ impl Measurement {
         let run = Run { hold: false, timestamps: false, ..Run::timed(0, batch) };
         let measured = energy::measure(sensors, || case.session.backend.call().run(run).map(|_| batch))?;
         // The card is at its hottest now, which is when a weak one errs.
-        case.checked(1, |session| session.execute(SampleKind::Warm))?;
+        case.checked(1, |session| session.execute(Run::timed(0, 1)))?;
         Ok(measured.map(|(joules, watts)| Energy { joules, watts, work_per_joule: work.map(|work| work / joules) }))
     }
 
@@ -182,8 +179,9 @@ impl Measurement {
     /// Profiles the case once its timing is over, in passes of its own, and checks what those leave.
     pub fn take_profile(&mut self) -> Result<(), Stop> {
         const TRACES: usize = 7;
-        let ready = |session: &mut Session| session.wake(self.kind).and_then(|()| session.flush_before(self.kind));
-        let trace = |session: &mut Session| ready(session).and_then(|flushes| session.backend.call().trace(flushes));
+        let (run, flushes) = (self.run, self.run.flushes);
+        let ready = |session: &mut Session| session.wake(run).and_then(|()| session.load_flush(flushes));
+        let trace = |session: &mut Session| ready(session).and_then(|()| session.backend.call().trace(flushes));
         let mut traces: Vec<_> = self.case.checked(1, |session| (0..TRACES).map(|_| trace(session)).collect())?;
         // The trace that is kept is the one whose steps took the median time.
         let seconds = |steps: &Vec<Activity>| steps.iter().map(|step| step.seconds).sum::<f64>();
@@ -193,9 +191,9 @@ impl Measurement {
         let kernels: Vec<_> = steps.iter_mut().filter(|step| step.resources.is_some()).collect();
         let counted = match kernels.len() {
             0 => Err(Error::Unsupported("only kernels have them".into()).into()),
-            count => self.case.checked(1, |session| {
-                ready(session).and_then(|flushes| session.backend.call().read_counters(flushes, count))
-            }),
+            count => {
+                self.case.checked(1, |on| ready(on).and_then(|()| on.backend.call().read_counters(flushes, count)))
+            }
         };
         let no_counters = match counted {
             Ok(counters) => {

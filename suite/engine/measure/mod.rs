@@ -1,6 +1,5 @@
 //! Turns a job into a row: set up, check, warm up, sample, and check again.
 
-mod cpu_waits;
 mod describe;
 mod digest;
 mod energy;

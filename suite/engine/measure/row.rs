@@ -6,9 +6,9 @@ use crossflop_backends::Error;
 use itertools::Itertools;
 
 use super::{
-    cpu_waits::CROWDED,
     measurement::Measurement,
     samples::{self, Sample},
+    telemetry::CROWDED,
 };
 use crate::{
     benchmark::{Stop, Timed},
@@ -61,7 +61,7 @@ pub fn unmeasured(job: &Job, stop: Option<Stop>) -> Row {
 }
 
 fn time(measurement: &Measurement) -> Option<Time> {
-    let (samples, filter, executions) = (measurement.times(), measurement.filter, measurement.kind.executions());
+    let (samples, filter, executions) = (measurement.times(), measurement.filter, measurement.run.executions);
     let sorted = Sorted::new(&samples)?;
     let on_the_host = |sample: &Sample| {
         let held = if filter.clock == Clock::Device { sample.timing.held } else { std::time::Duration::ZERO };

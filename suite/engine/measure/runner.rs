@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crossflop_backends::{Error, ProfilerRange, Result, Run, Software, catch_panic};
+use crossflop_backends::{Api, Error, ProfilerRange, Result, Run, Software, catch_panic};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -21,8 +21,7 @@ use crate::{
 pub struct Runner {
     /// The benchmarks that this process knows. Any other comes with its job.
     benchmarks: Rc<[Benchmark]>,
-    config: DeviceConfig,
-    heartbeat: Heartbeat,
+    api: Api,
     /// `None` while a measurement has it, and once the device is lost.
     idle: Option<Session>,
     /// The job that was begun, unless it was refused before it came to the device.
@@ -33,37 +32,35 @@ pub struct Runner {
     last_problem: Option<(String, Case, Rc<Problem>)>,
 }
 
+fn lost_earlier() -> Error {
+    Error::Lost("the device was lost in an earlier case".into())
+}
+
 impl Runner {
+    fn new(benchmarks: Rc<[Benchmark]>, session: Session) -> Self {
+        let api = session.device.id.api;
+        Self { benchmarks, api, idle: Some(session), measurement: None, stop: None, last_problem: None }
+    }
+
     pub fn open(benchmarks: Rc<[Benchmark]>, config: &DeviceConfig, heartbeat: Heartbeat) -> Result<Self> {
-        let monitor = catch_panic(|| Monitor::of(&config.device))?.map(Rc::new);
-        Self::with(benchmarks, config.clone(), heartbeat, monitor)
+        let session = catch_panic(|| Session::open(config, heartbeat, Monitor::of(&config.device).map(Rc::new)))??;
+        Ok(Self::new(benchmarks, session))
     }
 
-    /// A second runner on the same device. It shares the monitor, and so does not take this one for another user.
+    /// A second runner on the same device.
     pub fn open_again(&self) -> Result<Self> {
-        let monitor = self.idle.as_ref().and_then(|session| session.monitor.clone());
-        Self::with(Rc::clone(&self.benchmarks), self.config.clone(), Rc::clone(&self.heartbeat), monitor)
-    }
-
-    fn with(
-        known: Rc<[Benchmark]>,
-        config: DeviceConfig,
-        beat: Heartbeat,
-        monitor: Option<Rc<Monitor>>,
-    ) -> Result<Self> {
-        let idle = Some(catch_panic(|| Session::open(&config, Rc::clone(&beat), monitor))??);
-        Ok(Self { benchmarks: known, config, heartbeat: beat, idle, measurement: None, stop: None, last_problem: None })
+        let session = self.idle.as_ref().ok_or_else(lost_earlier)?;
+        Ok(Self::new(Rc::clone(&self.benchmarks), catch_panic(|| session.open_again())??))
     }
 
     /// Measures the device's clock, unless that came with the configuration.
     pub fn calibrate(&mut self) -> Result<Option<Timer>> {
-        self.config.timer = catch_panic(|| self.idle.as_mut().map_or(Ok(None), Session::calibrate))??;
-        Ok(self.config.timer)
+        catch_panic(|| self.idle.as_mut().map_or(Ok(None), Session::calibrate))?
     }
 
     /// The compilers and libraries that this process has used for the device so far.
     pub fn software(&self) -> record::Software {
-        Software::in_use(self.config.device.id.api).into()
+        Software::in_use(self.api).into()
     }
 
     /// Compiles what the jobs will need on all cores, which could not be done while one of them is timed.
@@ -102,7 +99,7 @@ impl Runner {
         if let Some(session) = self.idle.as_mut().filter(|_| job.is_profiled) {
             session.backend.call().can_profile()?;
         }
-        let session = self.idle.take().ok_or_else(|| Error::Lost("the device was lost in an earlier case".into()))?;
+        let session = self.idle.take().ok_or_else(lost_earlier)?;
         self.measurement.insert(Measurement::new(LoadedCase::new(session, problem, job))).case.load(&benchmark)
     }
 
@@ -167,10 +164,10 @@ impl Runner {
     /// Executes the job once for a profiler, and checks it. The row has no figure.
     pub fn launch(&mut self, job: &Job) -> Row {
         self.stop = catch_panic(|| self.set_up(job)).flatten().err().map(Into::into);
-        self.attempt(|Measurement { case, kind, .. }| {
+        self.attempt(|Measurement { case, run, .. }| {
             case.checked(1, |session| {
-                let flushes = session.flush_before(*kind)?;
-                session.backend.call().run(Run::preparation(flushes))?;
+                session.load_flush(run.flushes)?;
+                session.backend.call().run(Run::preparation(run.flushes))?;
                 // Only the plan's own steps run inside the range that has the job's name.
                 let _range = ProfilerRange::push(&job.range_name());
                 session.backend.call().run(Run::once())

@@ -1,4 +1,4 @@
-//! An open device, kept from one job to the next.
+//! An open device, kept from one job to the next, which takes samples of the plan that is loaded.
 
 use std::{
     hash::{BuildHasher, RandomState},
@@ -38,23 +38,6 @@ impl DeviceConfig {
     }
 }
 
-/// What one timed run is made of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum SampleKind {
-    /// A flush, and one execution.
-    Cold,
-    /// One execution, and no flush.
-    Warm,
-    /// So many executions, back to back.
-    Batch(u32),
-}
-
-impl SampleKind {
-    pub fn executions(self) -> u32 {
-        if let Self::Batch(executions) = self { executions } else { 1 }
-    }
-}
-
 /// How many executions go into one submission, if `each` is the time of one.
 ///
 /// A system resets a GPU that is busy for seconds on end, and a CUDA stream that is held takes only
@@ -65,8 +48,8 @@ pub(super) fn batch_size(each: Duration, steps: usize) -> u32 {
     (SUBMISSION.div_duration_f64(each) as usize).min(MOST_STEPS / steps.max(1)).max(1) as u32
 }
 
-/// The steps with shaders that no compiler has seen, so that no cache can shorten their compilation. `salt` is a constant
-/// that takes any value from 2^31 up, and changes no result.
+/// The steps with shaders that no compiler has seen, so that no cache can shorten their compilation. `salt` is a
+/// constant that takes any value from 2^31 up, and changes no result.
 fn salted(mut steps: Vec<Step>, salt: &str) -> Plan {
     // The value is truly random, because drivers keep their caches from one run to the next.
     let value = RandomState::new().hash_one(()) as u32 | 1 << 31;
@@ -112,7 +95,7 @@ impl Session {
     pub fn open(config: &DeviceConfig, heartbeat: Heartbeat, monitor: Option<Rc<Monitor>>) -> Result<Self> {
         let DeviceConfig { device, scale, timer } = config;
         Ok(Self {
-            backend: Watched::new(crossflop_backends::open(device)?, heartbeat),
+            backend: Watched::open(device, heartbeat)?,
             device: device.clone(),
             monitor,
             timer: *timer,
@@ -128,6 +111,12 @@ impl Session {
         })
     }
 
+    /// The same device opened again. It shares the monitor, and so does not take this session for another user.
+    pub fn open_again(&self) -> Result<Self> {
+        let config = DeviceConfig { device: self.device.clone(), scale: self.scale, timer: self.timer };
+        Self::open(&config, Rc::clone(&self.backend.heartbeat), self.monitor.clone())
+    }
+
     /// Times the clearing of one word, unless the timer is known.
     pub fn calibrate(&mut self) -> Result<Option<Timer>> {
         const RUNS: usize = 64;
@@ -135,9 +124,9 @@ impl Session {
             let word = self.backend.call().alloc(4)?;
             self.backend.call().load(&Plan { restore: Vec::new(), steps: vec![Step::Zero(word.span(0, 4))] })?;
             // A GPU is calibrated with cold samples, since OpenCL needs the flush to hold its queue.
-            let kind = if self.device.kind.is_gpu() { SampleKind::Cold } else { SampleKind::Batch(1) };
-            self.wake(kind)?;
-            let timings = (0..RUNS).map(|_| Ok(self.execute(kind)?.timing)).collect::<Result<Vec<_>>>()?;
+            let run = Run::timed(self.device.kind.is_gpu().into(), 1);
+            self.wake(run)?;
+            let timings = (0..RUNS).map(|_| Ok(self.execute(run)?.timing)).collect::<Result<Vec<_>>>()?;
             self.backend.call().free(word);
             self.unloaded();
             self.timer = samples::calibrate(&timings);
@@ -174,10 +163,9 @@ impl Session {
     /// Gets ready to time these steps. If the problem's figure is a bandwidth, the flush is adapted to it.
     pub fn prepare(&mut self, problem: &Problem, steps: Vec<Step>) {
         (self.timed, self.steps) = (problem.timed, steps);
-        if let (Timed::Execution, [Work::Bytes(moved), ..], Some(cache)) =
-            (self.timed, &problem.work[..], self.scale.cache_bytes)
-        {
-            self.dirty_bytes = flush::dirty_bytes(cache, *moved, problem.written_bytes);
+        if let (Timed::Execution, [Work::Bytes(moved), ..]) = (self.timed, &problem.work[..]) {
+            let dirty = |cache| flush::dirty_bytes(cache, *moved, problem.written_bytes);
+            self.dirty_bytes = self.scale.cache_bytes.map_or(0, dirty);
         }
     }
 
@@ -185,10 +173,10 @@ impl Session {
         allocated(&mut self.sums, digest::SUMS_BYTES, &mut self.backend)
     }
 
-    /// Loads the flush if a sample of this kind needs it, and gives the number of flushes.
-    pub fn flush_before(&mut self, kind: SampleKind) -> Result<u32> {
-        if kind != SampleKind::Cold || self.has_flush {
-            return Ok((kind == SampleKind::Cold).into());
+    /// Loads the flush's steps, if a run with so many flushes needs them.
+    pub fn load_flush(&mut self, flushes: u32) -> Result<()> {
+        if flushes == 0 || self.has_flush {
+            return Ok(());
         }
         let (sums, is_first) = (self.sums()?, self.flush.is_none());
         let buffer = allocated(&mut self.flush, self.scale.flush_bytes, &mut self.backend)?;
@@ -204,12 +192,12 @@ impl Session {
             loaded => loaded,
         }?;
         self.has_flush = true;
-        Ok(1)
+        Ok(())
     }
 
     /// Takes one sample of the loaded plan.
-    pub fn execute(&mut self, kind: SampleKind) -> Result<Sample> {
-        let flushes = self.flush_before(kind)?;
+    pub fn execute(&mut self, run: Run) -> Result<Sample> {
+        self.load_flush(run.flushes)?;
         let mut loading = Duration::ZERO;
         if let Timed::Compilation { salt } = self.timed {
             let (plan, backend) = (salted(self.steps.clone(), salt), self.backend.call());
@@ -218,8 +206,7 @@ impl Session {
             loading = begun.elapsed();
         }
         let stamps = self.timed == Timed::Execution;
-        let run = Run { hold: stamps, timestamps: stamps, ..Run::timed(flushes, kind.executions()) };
-        let timing = self.backend.call().run(run)?;
+        let timing = self.backend.call().run(Run { hold: stamps, timestamps: stamps, ..run })?;
         self.idle_tracker.worked(timing.device.unwrap_or_default().min(timing.host));
         let timing = Timing { host: loading + timing.host, ..timing };
         let core_clock = self.monitor.as_ref().and_then(|it| it.sensors.core_clock());
@@ -228,12 +215,13 @@ impl Session {
     }
 
     /// Keeps a GPU busy if it has idled for so long that its clocks have fallen, or are about to.
-    pub fn wake(&mut self, next: SampleKind) -> Result<()> {
+    pub fn wake(&mut self, next: Run) -> Result<()> {
         let core_clock = || self.monitor.as_ref().and_then(|it| it.sensors.core_clock());
         if self.device.kind.is_gpu()
             && let Some(load) = self.idle_tracker.load(Instant::now(), core_clock)
         {
-            let (mut flushes, begun) = (self.flush_before(SampleKind::Cold)?, Instant::now());
+            self.load_flush(1)?;
+            let (mut flushes, begun) = (1, Instant::now());
             while begun.elapsed() < load {
                 let submitted = Instant::now();
                 self.backend.call().run(Run::preparation(flushes))?;

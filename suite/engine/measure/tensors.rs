@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use crossflop_backends::{Buffer, Element, Error, Place, Result, SPAN_ALIGNMENT, STAGING_BYTES, Span, Step};
+use itertools::{Either, Itertools};
 
 use super::{digest::parts, heartbeat::Watched, session::Session};
 use crate::{
@@ -172,19 +173,10 @@ impl DeviceTensors {
         self.all.iter().filter_map(|it| it.copy.map(|copy| copy_step(copy, it.span)).or(clear(it))).collect()
     }
 
-    /// The steps that bring up to date the copies of these tensors.
-    fn copy_steps(&self, is_wanted: fn(&Tensor) -> bool) -> Vec<Step> {
-        self.all.iter().filter(|it| is_wanted(&it.tensor)).filter_map(|it| Some(copy_step(it.span, it.copy?))).collect()
-    }
-
-    /// The steps that make what the tensors hold now the state that is restored.
-    pub fn snapshot_steps(&self) -> Vec<Step> {
-        self.copy_steps(|tensor| !is_mirrored(tensor))
-    }
-
-    /// The steps that bring outputs to where they are hashed.
-    pub fn mirror_steps(&self) -> Vec<Step> {
-        self.copy_steps(is_mirrored)
+    /// The steps that bring the tensors' copies up to date: first those that are restored from, and then the mirrors.
+    pub fn copy_steps(&self) -> (Vec<Step>, Vec<Step>) {
+        let steps = self.all.iter().filter_map(|it| Some((is_mirrored(&it.tensor), copy_step(it.span, it.copy?))));
+        steps.partition_map(|(is_mirror, step)| if is_mirror { Either::Right(step) } else { Either::Left(step) })
     }
 
     /// Writes the guards and the inputs.

@@ -144,11 +144,8 @@ mod tests {
     #[test]
     fn warm_up_lasts_while_the_device_is_still_speeding_up() {
         let is_warm = |runs: &[u64], elapsed| {
-            Effort::Full.is_warm(
-                false,
-                &runs.iter().map(|&run| Duration::from_micros(run)).collect::<Vec<_>>(),
-                Duration::from_millis(elapsed),
-            )
+            let runs: Vec<_> = runs.iter().map(|&run| Duration::from_micros(run)).collect();
+            Effort::Full.is_warm(false, &runs, Duration::from_millis(elapsed))
         };
         assert!(!is_warm(&[900, 800, 700, 600, 500], 200));
         assert!(is_warm(&[900, 500, 501, 499, 520], 200));

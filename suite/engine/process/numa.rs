@@ -1,23 +1,17 @@
 //! Binds a child to the processors nearest its GPU. Its memory then comes from that node too.
 
-/// Binds the calling thread, and those that it starts, to the device's node. Gives the node if that worked.
-#[cfg(not(target_os = "linux"))]
-pub(super) fn bind_near(_pci_address: &str) -> Option<u32> {
-    None
-}
+use std::{fs, path::Path};
+
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
 /// Binds the calling thread, and those that it starts, to the device's node. Gives the node if that worked.
-#[cfg(target_os = "linux")]
 pub(super) fn bind_near(pci_address: &str) -> Option<u32> {
-    bind(&std::path::Path::new("/sys/bus/pci/devices").join(pci_address))
+    bind(&Path::new("/sys/bus/pci/devices").join(pci_address))
 }
 
 /// The binding never widens what a scheduler or `taskset` has allowed. A machine with no nodes lists -1.
-#[cfg(target_os = "linux")]
-fn bind(device: &std::path::Path) -> Option<u32> {
-    use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
-
-    let read = |file| std::fs::read_to_string(device.join(file)).ok();
+fn bind(device: &Path) -> Option<u32> {
+    let read = |file| fs::read_to_string(device.join(file)).ok();
     let node = read("numa_node")?.trim().parse().ok()?;
     let (allowed, mut near) = (sched_getaffinity(None).ok()?, CpuSet::new());
     for range in read("local_cpulist")?.trim().split(',') {
@@ -29,11 +23,8 @@ fn bind(device: &std::path::Path) -> Option<u32> {
 }
 
 #[cfg(test)]
-#[cfg(target_os = "linux")]
 mod tests {
-    use std::{fs, thread};
-
-    use rustix::thread::{CpuSet, sched_getaffinity};
+    use std::thread;
 
     use super::*;
 

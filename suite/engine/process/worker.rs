@@ -16,10 +16,7 @@ use crossflop_backends::{Result, architectures, catch_panic, list, target};
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use super::{
-    numa,
-    protocol::{self, CHILD_ARGUMENT, DeviceFacts, Ended, HEARTBEAT, Reply, Request},
-};
+use super::protocol::{self, CHILD_ARGUMENT, DeviceFacts, Ended, HEARTBEAT, Reply, Request};
 use crate::{
     benchmark::Benchmark,
     engine::measure::{DeviceConfig, Heartbeat, Runner, alternate},
@@ -53,7 +50,10 @@ impl Worker {
 
     fn open(&mut self, config: &DeviceConfig, is_timing: bool) -> Result<DeviceFacts> {
         // This comes first, since the driver's threads and the host's buffers stay where they start.
-        let numa_node = config.device.pci_address().filter(|_| self.heartbeat.is_some()).and_then(numa::bind_near);
+        #[cfg(target_os = "linux")]
+        let numa_node = self.heartbeat.as_ref().and(config.device.pci_address()).and_then(super::numa::bind_near);
+        #[cfg(not(target_os = "linux"))]
+        let numa_node = None;
         let heartbeat = self.heartbeat.clone().unwrap_or_else(|| Rc::new(|| {}));
         let runner = self.runner.insert(Runner::open(Rc::clone(&self.benchmarks), config, heartbeat)?);
         if !is_timing {

@@ -1,9 +1,7 @@
 //! From a spec to jobs: chooses the benchmarks' cases, their variants and the devices, and crosses them.
 
-mod baseline_cases;
 mod devices;
 mod selection;
 
-pub use baseline_cases::BaselineCases;
 pub use devices::{DeviceFilter, Devices, admit_toolchains, all_devices, cuda_only, device_filters};
 pub use selection::{Selection, save_tensors};

@@ -5,14 +5,44 @@ use std::{fs, path::Path};
 use crossflop_backends::{Checks, Device};
 use itertools::{Itertools, iproduct};
 
-use super::{BaselineCases, Devices, baseline_cases::ChosenCase};
+use super::Devices;
 use crate::{
     benchmark::{Axis, AxisValues, Benchmark, MOST_JOBS, Scale, Validation, Variant, unknown},
+    compare::Observation,
     engine::{Criteria, Effort, Job, Level, Listener, RunSpec, UsageError},
-    record::{Mode, Seed, Tier, Value},
+    record::{Mode, Params, Seed, Tier, Value},
 };
 
 pub type Validated<'a> = (&'a Benchmark, Validation);
+
+/// A case of a run. One that a baseline ran takes the place of a default size, so that the two can be compared.
+struct ChosenCase {
+    params: Params,
+    /// The params that nobody named.
+    defaults: Vec<String>,
+}
+
+impl ChosenCase {
+    /// A default that its author has since withdrawn is not brought back, so that the gate misses its rows.
+    fn can_run(&self, benchmark: &Benchmark, named: &AxisValues) -> bool {
+        let suits = |axis: &Axis| match self.params.get(&axis.name) {
+            None => !named.has(axis),
+            Some(value) => !(self.defaults.contains(&axis.name) && axis.has_withdrawn(value)),
+        };
+        named.allow(&self.params) && benchmark.admits(&self.params) && benchmark.axes.iter().all(suits)
+    }
+
+    /// Whether this is the case `usual` but for sizes that the baseline may decide. Those are the ones that would come
+    /// from the device, and an `n` that was named for the baseline.
+    fn stands_for(&self, usual: &Params, benchmark: &Benchmark, named: &AxisValues) -> bool {
+        let follows_the_baseline = |axis: &Axis| {
+            let was_named = axis.name == Axis::SIZE && !self.defaults.contains(&axis.name);
+            !named.has(axis) && (axis.device_defaults.is_some() || was_named)
+        };
+        let mut fixed = usual.iter().filter(|(name, _)| !benchmark.axis(name).is_some_and(follows_the_baseline));
+        fixed.all(|(name, value)| self.params.get(name) == Some(value))
+    }
+}
 
 #[derive(Clone)]
 pub struct Selection {
@@ -48,7 +78,7 @@ impl Selection {
             benchmarks,
             axis_values,
             seed: spec.seed.map_or_else(Seed::random, Seed),
-            is_whole_catalog: spec.benchmarks.is_empty() && spec.added.0.is_empty(),
+            is_whole_catalog: spec.benchmarks.is_empty() && spec.added.is_empty(),
             tiers: spec.tiers.clone(),
             variants,
             modes: if spec.modes.is_empty() { vec![Mode::Cold] } else { spec.modes.iter().copied().unique().collect() },
@@ -83,6 +113,24 @@ impl Selection {
     /// The settings of WGSL's runtime checks under which the benchmark's portable variants run.
     pub fn checks(&self, benchmark: &Benchmark) -> Vec<Checks> {
         self.axis_values.checks().unwrap_or_else(|| benchmark.default_checks.clone())
+    }
+
+    /// The cases of a baseline's rows on such a device, and then those of `usual` for which none of them stands.
+    fn cases(&self, benchmark: &Benchmark, on: &Device, older: &[Observation], usual: Vec<Params>) -> Vec<ChosenCase> {
+        let is_alike = |row: &&Observation| {
+            let it = &row.label.identity;
+            (&it.model, &*it.api) == (&on.model, on.id.api.name())
+                && (&it.benchmark, it.is_manifest) == (&benchmark.name, benchmark.definition.is_some())
+        };
+        let named = &self.axis_values;
+        let rows = older.iter().filter(is_alike).unique_by(|row| &row.label.identity.case);
+        let known = rows.map(|row| ChosenCase { params: (*row.params).clone(), defaults: row.label.defaults.clone() });
+        let mut cases = known.filter(|case| case.can_run(benchmark, named)).collect_vec();
+        let is_new = |usual: &Params| !cases.iter().any(|case| case.stands_for(usual, benchmark, named));
+        let chosen = |params: Params| ChosenCase { defaults: params.keys().cloned().collect(), params };
+        cases.extend(usual.into_iter().filter(is_new).map(chosen).collect_vec());
+        cases.iter_mut().for_each(|case| case.defaults.retain(|name| named.get(name).is_none()));
+        cases
     }
 
     /// One benchmark's jobs on one device, with no peers yet.
@@ -123,12 +171,12 @@ impl Selection {
     }
 
     /// Every job, device by device so that each is opened once.
-    pub fn jobs(&self, devices: &[(&Device, Scale)], baseline: &BaselineCases) -> Result<Vec<Job>, UsageError> {
+    pub fn jobs(&self, devices: &[(&Device, Scale)], baseline: &[Observation]) -> Result<Vec<Job>, UsageError> {
         let mut jobs = Vec::new();
         for (&(device, scale), benchmark) in iproduct!(devices, &self.benchmarks) {
             let scale = if self.effort == Effort::Quick { scale.quick() } else { scale };
             let usual = benchmark.cases(&self.axis_values, Some(scale))?;
-            let cases = baseline.before(usual, device, benchmark, &self.axis_values);
+            let cases = self.cases(benchmark, device, baseline, usual);
             for job in self.jobs_of(benchmark, device, &cases) {
                 jobs.extend(with_peers(job, benchmark, devices));
                 if jobs.len() > MOST_JOBS {
