@@ -11,7 +11,7 @@ use crate::record::{Group, Params, RowKind, Seed, Value};
 /// A run has at most this many jobs, and so a benchmark at most this many cases.
 pub const MOST_JOBS: usize = 20_000;
 
-/// Gives the problem of a case, for the variant of that name. It makes no data, so it is cheap at any size.
+/// Gives the problem of a case, for the variant of that name.
 type ProblemMaker = Rc<dyn Fn(&Case, &str) -> Result<Problem>>;
 
 /// Looks for mistakes in all the cases of a run, before any is measured.

@@ -79,7 +79,7 @@ pub struct Miscount {
     pub is_impossible: bool,
 }
 
-/// What decides whether a figure can be believed. The catalog's checks are functions, and a manifest's has all the rest.
+/// Decides whether a figure can be believed. Only `judge` is required, so a function can be a check.
 pub trait Check {
     /// Judges the outputs against a reference that shares no code with any kernel.
     fn judge(&self, outputs: &mut dyn Outputs) -> Verdict;

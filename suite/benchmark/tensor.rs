@@ -92,7 +92,7 @@ pub enum Fill {
 /// The elements that one thread makes at once. Their bytes are a multiple of 8.
 const PART: usize = 1 << 14;
 
-/// Sets each item to a function of its index. Inlined into each level of SIMD, a hash of the index is several times faster.
+/// Sets each item to a function of its index. Inlined into each level of SIMD, a hash is several times faster.
 #[inline(always)]
 pub fn tabulate<T>(first: u64, into: &mut [T], item: &impl Fn(u64) -> T) {
     for (at, into) in into.iter_mut().enumerate() {

@@ -48,7 +48,7 @@ pub trait PlanBuilder {
 /// A constant that a variant asks its [`PlanBuilder`] for, and the values that `--tune` tries.
 pub type Tunable = (&'static str, &'static [u64]);
 
-/// Gives the timed steps of a case. It makes no data, so it is cheap at any size.
+/// Gives the timed steps of a case without making any data, and so is cheap at any size.
 type Steps = Rc<dyn Fn(&Case, &mut dyn PlanBuilder) -> Result<Vec<Step>>>;
 
 #[derive(Clone)]
@@ -61,7 +61,7 @@ pub struct Variant {
     /// Whether it implements a case. If not, there is no row.
     pub takes: fn(&Params) -> bool,
     pub tunables: &'static [Tunable],
-    /// It takes seconds to compile on first use, so a quick run that names nothing leaves it out.
+    /// Whether its first use takes seconds to compile, so that a quick run that names nothing leaves it out.
     pub is_slow_to_compile: bool,
     /// The user is told if none of the run's devices can run it.
     pub is_expected_to_run: bool,

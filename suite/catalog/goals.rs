@@ -9,13 +9,8 @@ const fn published(suite: &'static str, speed: f64) -> Reference {
     Reference::Published { suite, model: "NVIDIA H100 80GB HBM3", speed }
 }
 
-const fn goal(
-    benchmark: &'static str,
-    element: &'static str,
-    reference: Reference,
-    [tuned, portable]: [f64; 2],
-) -> Goal {
-    Goal { benchmark, ty: element, reference, tuned, portable: Some(portable) }
+const fn goal(benchmark: &'static str, ty: &'static str, reference: Reference, [tuned, portable]: [f64; 2]) -> Goal {
+    Goal { benchmark, ty, reference, tuned, portable: Some(portable) }
 }
 
 pub const GOALS: Goals = Goals {
