@@ -4,7 +4,7 @@
 //!
 //! [`discover`] lists the devices, [`open`] gives a [`Backend`] for one, and the backend runs a [`Plan`]. Nothing here
 //! knows a benchmark. Each API but the CPU has a Cargo feature, and a folder whose files have the same names as the
-//! others' where they do the same job: `devices`, `driver`, `kernels`, `commands` and `backend`.
+//! others' where they do the same job: `devices`, `driver`, `kernels` and `backend`.
 
 #![cfg_attr(
     not(all(feature = "vulkan", feature = "opencl", feature = "offload")),

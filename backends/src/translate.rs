@@ -34,14 +34,14 @@ fn arguments(signature: &Signature, dispatch: &Dispatch) -> Result<Vec<Argument>
 
 /// Translates dispatches to C for one device, unless the device could not run them.
 pub(crate) struct Translator {
-    pub dialect: &'static Dialect,
+    dialect: &'static Dialect,
     pub limits: Limits,
     /// The products of cooperative matrices that the device has.
     pub products: &'static [Product],
     /// What a shader may ask for and the device lacks, each with its name.
     pub lacking: Vec<(Capabilities, &'static str)>,
     /// The translations so far, each with a dispatch that has its program.
-    pub known: Vec<(Dispatch, (Launch, Signature))>,
+    known: Vec<(Dispatch, (Launch, Signature))>,
 }
 
 impl Translator {

@@ -18,6 +18,9 @@ use crate::{
     translate::Translator,
 };
 
+/// The watchdog times a whole call to precompile. A kernel that is not begun by then is compiled for its own job.
+const PRECOMPILE_LIMIT: Duration = Duration::from_secs(20);
+
 #[derive(Clone)]
 pub(crate) struct Builder {
     /// What the recipes of all the libraries have in common.
@@ -76,9 +79,6 @@ impl Builder {
         self.recipe.clone().with(name).library(self.component(), || self.read_part(name), load)
     }
 }
-
-/// The watchdog times a whole call to precompile. A kernel that is not begun by then is compiled for its own job.
-const PRECOMPILE_LIMIT: Duration = Duration::from_secs(20);
 
 /// A dispatch that is ready to be called. `Entry` is the type of its dialect's entry points.
 pub(crate) struct BoundKernel<Entry, Memory> {

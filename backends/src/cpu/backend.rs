@@ -19,6 +19,9 @@ use crate::{
     memory::{Pages, Table, fill, share},
 };
 
+/// A shader's private arrays are on the stack. The memory is only reserved until it is used.
+const STACK_BYTES: usize = 64 << 20;
+
 /// A buffer's memory. The lock is never waited for, and only refuses a call whose output is also another of its spans.
 struct Memory(RwLock<Pages>);
 
@@ -63,9 +66,6 @@ fn execute_call(call: &Call, buffers: &Table<Memory>) -> Result<()> {
     Ok(())
 }
 
-/// A shader's private arrays are on the stack. The memory is only reserved until it is used.
-const STACK_BYTES: usize = 64 << 20;
-
 struct Cpu {
     pool: ThreadPool,
     buffers: Table<Memory>,
@@ -88,7 +88,7 @@ impl Cpu {
             |span: Span| Ok(self.buffers.get_mut(span)?.pages().start().expose_provenance() + span.offset as usize);
         let upload = |bytes: &[u8]| {
             let mut pages = Pages::new(bytes.len() as u64)?;
-            pages[..bytes.len()].copy_from_slice(bytes);
+            pages.all()[..bytes.len()].copy_from_slice(bytes);
             Ok((pages.start().expose_provenance(), pages))
         };
         // SAFETY: the kernels are in the dialect whose entry points the workers call.

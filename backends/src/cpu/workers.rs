@@ -40,8 +40,10 @@ impl Workers {
     }
 
     pub fn reserve_scratch(&mut self, scratch_bytes: u64) -> Result<()> {
-        for scratch in self.scratch.iter_mut().filter(|scratch| (scratch.len() as u64) < scratch_bytes) {
-            *scratch = Pages::new(scratch_bytes)?;
+        for scratch in &mut self.scratch {
+            if (scratch.all().len() as u64) < scratch_bytes {
+                *scratch = Pages::new(scratch_bytes)?;
+            }
         }
         Ok(())
     }

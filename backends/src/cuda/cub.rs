@@ -7,10 +7,10 @@ use std::{
     collections::BTreeMap,
     env::consts,
     ffi::{CStr, c_int},
-    fs, io,
-    path::{Path, PathBuf},
+    fs,
+    path::Path,
     process::Command,
-    sync::{Mutex, PoisonError},
+    sync::Mutex,
 };
 
 use rayon::prelude::*;
@@ -21,7 +21,7 @@ use crate::{
     cache::Recipe,
     environment::variable,
     streams::{Address, Memory, Work},
-    toolchain::{Handle, Library, Text, Toolkit, output},
+    toolchain::{Handle, Library, Text, Toolkit, lock, output},
 };
 
 const SOURCE: &str = include_str!("cub.cu");
@@ -32,12 +32,6 @@ const FLAGS: &[&str] = if cfg!(windows) { &["-O3", "-std=c++17"] } else { &["-O3
 const VARIABLES: [&str; 3] = ["NVCC_CCBIN", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
 
 const REMEDY: &str = "it needs the toolkit's CCCL headers, and a C++ compiler that it supports (see NVCC_CCBIN)";
-
-#[derive(Clone)]
-struct Nvcc {
-    path: PathBuf,
-    version: String,
-}
 
 /// What the command prints.
 fn run(command: &mut Command) -> Result<String> {
@@ -60,54 +54,39 @@ fn recipe(capability: c_int) -> Recipe {
     recipe.with(SOURCE).with(PARTS.join(" ")).with(FLAGS.join(" "))
 }
 
-impl Nvcc {
-    fn find() -> Result<Self> {
-        let path = Toolkit::Cuda.program("nvcc")?;
-        let about = run(Command::new(&path).arg("--version"))?;
-        let release = about.split_once(", V").and_then(|(_, rest)| rest.lines().next());
-        Ok(Self { version: release.unwrap_or(about.trim()).into(), path })
-    }
-
-    fn identity(self) -> Component {
-        let settings = VARIABLES.iter().filter_map(|name| Some(format!(", {name}={}", variable(name)?.display())));
-        Component { name: "nvcc".into(), version: Some(self.version + &settings.collect::<String>()), path: self.path }
-    }
-
-    /// The library's bytes, for a GPU of this compute capability.
-    fn compile(&self, capability: c_int) -> Result<Vec<u8>> {
-        let failed =
-            |error: io::Error| Error::Unsupported(format!("cannot compile CUB in a temporary folder: {error}"));
-        let target = target(&run(Command::new(&self.path).arg("--list-gpu-arch"))?, capability)?;
-        let folder = crate::scratch_folder()?;
-        fs::write(folder.path().join("routines.cu"), SOURCE).map_err(failed)?;
-        let nvcc = || {
-            let mut command = Command::new(&self.path);
-            command.current_dir(&folder).args(FLAGS).arg(&target);
-            command
-        };
-
-        // Most of a unit's time goes on headers that all the parts need, so there are no more units than cores.
-        let units = PARTS.par_chunks(PARTS.len().div_ceil(rayon::current_num_threads())).enumerate();
-        let objects = units.map(|(unit, parts)| {
-            let object = format!("unit{unit}.{}", if cfg!(windows) { "obj" } else { "o" });
-            run(nvcc().args(parts).args(["-c", "routines.cu", "-o", &object])).map(|_| object)
-        });
-        let objects = objects.collect::<Result<Vec<_>>>()?;
-
-        // The toolkit from PyPI has its runtime in `lib`, where its nvcc does not look.
-        let runtime = self.path.with_file_name("..").join("lib");
-        let library = Path::new("cub").with_extension(consts::DLL_EXTENSION);
-        run(nvcc().arg("-shared").args(objects).arg("-L").arg(runtime).arg("-o").arg(&library))?;
-        fs::read(folder.path().join(library)).map_err(failed)
-    }
+fn find_nvcc() -> Result<Component> {
+    let path = Toolkit::Cuda.program("nvcc")?;
+    let about = run(Command::new(&path).arg("--version"))?;
+    let release = about.split_once(", V").and_then(|(_, rest)| rest.lines().next()).unwrap_or(about.trim());
+    let settings = VARIABLES.iter().filter_map(|name| Some(format!(", {name}={}", variable(name)?.display())));
+    Ok(Component { name: "nvcc".into(), version: Some(format!("{release}{}", settings.collect::<String>())), path })
 }
 
-#[test]
-fn a_known_gpu_gets_machine_code_a_newer_one_ptx_and_an_older_one_a_reason() {
-    let known = "compute_75\ncompute_90\ncompute_100\ncompute_80\n";
-    assert_eq!(target(known, 90).unwrap(), "-gencode=arch=compute_90,code=sm_90");
-    assert_eq!(target(known, 120).unwrap(), "-gencode=arch=compute_100,code=compute_100");
-    assert_eq!(target(known, 70), Err(Error::Unsupported("nvcc has dropped sm_70".into())));
+/// The library's bytes, for a GPU of this compute capability.
+fn compile(nvcc: &Path, capability: c_int) -> Result<Vec<u8>> {
+    let failed = |error| Error::Unsupported(format!("cannot compile CUB in a temporary folder: {error}"));
+    let target = target(&run(Command::new(nvcc).arg("--list-gpu-arch"))?, capability)?;
+    let folder = crate::scratch_folder()?;
+    fs::write(folder.path().join("routines.cu"), SOURCE).map_err(failed)?;
+    let command = || {
+        let mut command = Command::new(nvcc);
+        command.current_dir(&folder).args(FLAGS).arg(&target);
+        command
+    };
+
+    // Most of a unit's time goes on headers that all the parts need, so there are no more units than cores.
+    let units = PARTS.par_chunks(PARTS.len().div_ceil(rayon::current_num_threads())).enumerate();
+    let objects = units.map(|(unit, parts)| {
+        let object = format!("unit{unit}.{}", if cfg!(windows) { "obj" } else { "o" });
+        run(command().args(parts).args(["-c", "routines.cu", "-o", &object])).map(|_| object)
+    });
+    let objects = objects.collect::<Result<Vec<_>>>()?;
+
+    // The toolkit from PyPI has its runtime in `lib`, where its nvcc does not look.
+    let runtime = nvcc.with_file_name("..").join("lib");
+    let library = Path::new("cub").with_extension(consts::DLL_EXTENSION);
+    run(command().arg("-shared").args(objects).arg("-L").arg(runtime).arg("-o").arg(&library))?;
+    fs::read(folder.path().join(library)).map_err(failed)
 }
 
 /// A routine takes the workspace, its bytes, the input, the output, n and the stream, and gives a `cudaError_t`.
@@ -117,15 +96,15 @@ type Function = unsafe extern "C" fn(Address, *mut usize, Address, Address, c_in
 fn library(capability: c_int) -> Result<Library> {
     static KNOWN: Mutex<BTreeMap<c_int, Result<Library>>> = Mutex::new(BTreeMap::new());
     let open = || {
-        let (nvcc, load) = (Nvcc::find(), Library::compiled);
-        recipe(capability).library(nvcc.clone().map(Nvcc::identity), || nvcc?.compile(capability), load)
+        let nvcc = find_nvcc();
+        recipe(capability).library(nvcc.clone(), || compile(&nvcc?.path, capability), Library::compiled)
     };
-    KNOWN.lock().unwrap_or_else(PoisonError::into_inner).entry(capability).or_insert_with(open).clone()
+    lock(&KNOWN).entry(capability).or_insert_with(open).clone()
 }
 
 pub(super) fn build(capability: c_int) -> Result<Built> {
-    let nvcc = Nvcc::find();
-    recipe(capability).build(nvcc.clone().map(Nvcc::identity), || nvcc?.compile(capability))
+    let nvcc = find_nvcc();
+    recipe(capability).build(nvcc.clone(), || compile(&nvcc?.path, capability))
 }
 
 fn check(library: &Library, status: c_int) -> Result<()> {
@@ -164,11 +143,10 @@ pub(super) fn prepare(Primitive { algorithm, n, input, output }: Primitive, memo
     };
     let (input, output) =
         (memory.address(input.with_bytes(input_bytes))?, memory.address(output.with_bytes(output_bytes))?);
-    // SAFETY: `cub.cu` gives the functions these types, and the second has no precondition.
-    let function = unsafe {
-        let function = library.find::<Function>(name)?;
-        check(&library, library.find::<unsafe extern "C" fn() -> c_int>("crossflop_start")?()).map(|()| function)
-    }?;
+    // SAFETY: `cub.cu` gives the function this type.
+    let function = unsafe { library.find::<Function>(name) }?;
+    // SAFETY: `cub.cu` gives the function this type, and it has no precondition.
+    check(&library, unsafe { library.find::<unsafe extern "C" fn() -> c_int>("crossflop_start")?() })?;
     let call = move |workspace: Address, mut bytes: usize, stream: Handle| {
         // SAFETY: both ranges lie in live buffers, and freeing one drops the routine. A workspace has the bytes that
         // the same call asked for when it was given none.
@@ -177,4 +155,12 @@ pub(super) fn prepare(Primitive { algorithm, n, input, output }: Primitive, memo
     let bytes = call(0, 0, stream.raw())?;
     let workspace = stream.alloc(bytes.max(1) as u64)?;
     Ok(Box::new(move |stream| call(workspace.raw(), bytes, stream.raw()).map(drop)))
+}
+
+#[test]
+fn a_known_gpu_gets_machine_code_a_newer_one_ptx_and_an_older_one_a_reason() {
+    let known = "compute_75\ncompute_90\ncompute_100\ncompute_80\n";
+    assert_eq!(target(known, 90).unwrap(), "-gencode=arch=compute_90,code=sm_90");
+    assert_eq!(target(known, 120).unwrap(), "-gencode=arch=compute_100,code=compute_100");
+    assert_eq!(target(known, 70), Err(Error::Unsupported("nvcc has dropped sm_70".into())));
 }

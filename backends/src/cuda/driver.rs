@@ -12,9 +12,8 @@ use cudarc::driver::{
     sys::{self, CUresult},
 };
 
-use super::tensor_map;
 use crate::{
-    Error, Launch, Limits, Result, TensorMap,
+    Element, Error, Launch, Limits, Result, TensorMap,
     streams::{Address, Calls, Context, Driver, Flags, Route, Vendor},
     toolchain::{Handle, Library, Statuses, Text, text},
 };
@@ -81,7 +80,9 @@ pub(super) fn get_attribute(device: sys::CUdevice, which: sys::CUdevice_attribut
 /// The array of a device's attributes, each named without its `CU_DEVICE_ATTRIBUTE_`. An error returns from the caller.
 macro_rules! attributes {
     ($device:expr, $($name:ident),+) => {
-        pastey::paste! { [$(super::driver::get_attribute($device, sys::CUdevice_attribute::[<CU_DEVICE_ATTRIBUTE_ $name>])?),+] }
+        pastey::paste! {
+            [$(super::driver::get_attribute($device, sys::CUdevice_attribute::[<CU_DEVICE_ATTRIBUTE_ $name>])?),+]
+        }
     };
 }
 pub(super) use attributes;
@@ -187,7 +188,41 @@ impl Vendor for Cuda {
         status.result().map_err(too_much)
     }
 
+    /// Only sm_90 and later have the copy engine (TMA) that takes these.
     fn encode_tensor_map(&self, map: &TensorMap, start: Address) -> Result<Vec<u8>> {
-        tensor_map::encode(map, start, explain("describing a matrix to the copy engine"))
+        let &TensorMap { span, element, columns, box_rows } = map;
+        let (data_type, element_bytes) = match element {
+            Element::F16 => (sys::CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_FLOAT16, 2),
+            Element::F32 => (sys::CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 4),
+            Element::F64 => (sys::CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_FLOAT64, 8),
+            _ => return Err(Error::Unsupported(format!("crossflop has no tensor maps of {element}"))),
+        };
+        let pitch = columns * u64::from(element_bytes);
+        if pitch == 0 || !pitch.is_multiple_of(16) {
+            let why = format!("the copy engine has no rows of {pitch} bytes, only multiples of 16");
+            return Err(Error::Unsupported(why));
+        }
+        let (sides, box_sides) = ([columns, span.bytes / pitch], [128 / element_bytes, box_rows]);
+        let mut encoded = sys::CUtensorMap { opaque: [0; 16] };
+        // SAFETY: each array has an entry for both dimensions, but for the pitch, which the first has none of.
+        // The matrix lies within the span, and the driver does not read it here. Every CUDA 12 driver has the symbol.
+        let status = unsafe {
+            sys::cuTensorMapEncodeTiled(
+                &raw mut encoded,
+                data_type,
+                2,
+                ptr::without_provenance_mut(start),
+                sides.as_ptr(),
+                &raw const pitch,
+                box_sides.as_ptr(),
+                [1, 1].as_ptr(),
+                sys::CUtensorMapInterleave::CU_TENSOR_MAP_INTERLEAVE_NONE,
+                sys::CUtensorMapSwizzle::CU_TENSOR_MAP_SWIZZLE_128B,
+                sys::CUtensorMapL2promotion::CU_TENSOR_MAP_L2_PROMOTION_NONE,
+                sys::CUtensorMapFloatOOBfill::CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
+            )
+        };
+        status.result().map_err(explain("describing a matrix to the copy engine"))?;
+        Ok(bytemuck::bytes_of(&encoded.opaque).to_vec())
     }
 }

@@ -2,6 +2,7 @@
 //! [`crate::streams`], which HIP shares.
 
 mod ceilings;
+mod counters;
 mod cub;
 mod cublas;
 mod cufft;
@@ -10,7 +11,8 @@ mod cusparse;
 mod devices;
 mod driver;
 pub mod nvrtc;
-mod tensor_map;
+
+use std::rc::Rc;
 
 pub(crate) use devices::{architectures, list};
 pub(crate) use nvrtc::{build, target};
@@ -21,22 +23,16 @@ use crate::{
 };
 
 pub(crate) fn open(device: &Device) -> Result<Box<dyn Backend>> {
-    StreamBackend::open("CUDA", driver::get()?, device, nvrtc::target_of(device)?, Box::new(CudaLibraries(None)))
+    let profiler = || cupti::library().map(|_| Profiler { trace: cupti::trace, read_counters: counters::read });
+    let libraries = Libraries { title: "CUDA", prepare, profiler };
+    Ok(Box::new(StreamBackend::open(driver::get()?, device, nvrtc::target_of(device)?, libraries)?))
 }
 
-struct CudaLibraries(Option<std::rc::Rc<BlasHandle>>);
-
-impl Libraries for CudaLibraries {
-    fn prepare(&mut self, routine: &Routine, memory: &Memory) -> Result<Work> {
-        match *routine {
-            Routine::Fft(fft) => cufft::prepare(fft, memory),
-            Routine::Spmv(spmv) => cusparse::prepare(spmv, memory),
-            Routine::Primitive(primitive) => cub::prepare(primitive, memory),
-            Routine::Blas(blas) => BlasHandle::prepare(&mut self.0, cublas::open, blas, memory),
-        }
-    }
-
-    fn profiler(&self) -> Result<Profiler> {
-        cupti::library().map(|_| Profiler { trace: cupti::trace, read_counters: cupti::read_counters })
+fn prepare(routine: &Routine, handle: &mut Option<Rc<BlasHandle>>, memory: &Memory) -> Result<Work> {
+    match *routine {
+        Routine::Fft(fft) => cufft::prepare(fft, memory),
+        Routine::Spmv(spmv) => cusparse::prepare(spmv, memory),
+        Routine::Primitive(primitive) => cub::prepare(primitive, memory),
+        Routine::Blas(blas) => BlasHandle::prepare(handle, cublas::open, blas, memory),
     }
 }

@@ -10,10 +10,7 @@ use crate::{
     Api, Built, Component, Device, Error, Language, Launch, Limits, Result, Routine, Step,
     cache::Recipe,
     compile::matrices,
-    streams::{
-        Compiler, Image, Target,
-        rtc::{Request, Rtc},
-    },
+    streams::{Compiler, Image, Request, Rtc, Target},
     toolchain::{Handle, Library, LibrarySpec, Statuses, Toolkit, functions},
     translate::{self, Translator},
 };
@@ -23,6 +20,13 @@ const STATUSES: Statuses = Statuses(|status, _| Error::Failed(format!("NVRTC gav
 
 /// What messages call a source that has no file.
 const GENERATED: &str = "translation.cu";
+
+/// The compute capabilities that CUDA 12 and 13 know between them.
+const KNOWN: [i32; 21] = [50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89, 90, 100, 101, 103, 110, 120, 121];
+
+/// The limits that all of [`KNOWN`] have.
+const LIMITS: Limits =
+    Limits { workgroup_shape: [1024, 1024, 64], workgroup_bytes: 48 << 10, ..Limits::usual(u64::MAX) };
 
 functions! {
     /// The functions that hiprtc has no match for.
@@ -63,18 +67,10 @@ fn nearest(capability: c_int) -> Result<c_int> {
     nearest.ok_or_else(|| Error::Unsupported(format!("NVRTC {major}.{minor} has dropped sm_{capability}")))
 }
 
-/// The compute capabilities that CUDA 12 and 13 know between them.
-const KNOWN: [i32; 21] = [50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89, 90, 100, 101, 103, 110, 120, 121];
-
-/// The limits that all of [`KNOWN`] have.
-const LIMITS: Limits =
-    Limits { workgroup_shape: [1024, 1024, 64], workgroup_bytes: 48 << 10, ..Limits::usual(u64::MAX) };
-
 fn capability(arch: &str) -> Result<i32> {
     let number = arch.strip_prefix("sm_").and_then(|number| number.parse().ok());
-    let number = number.filter(|number| arch == format!("sm_{number}"));
-    number
-        .ok_or_else(|| Error::Unsupported("its architectures are named as sm_90 is, with no letter at the end".into()))
+    let misnamed = || Error::Unsupported("its architectures are named as sm_90 is, with no letter at the end".into());
+    number.filter(|number| arch == format!("sm_{number}")).ok_or_else(misnamed)
 }
 
 /// A device with only what follows from its compute capability, and from the compiler at hand.
@@ -111,21 +107,17 @@ fn admit_ptx(ptx: &str, capability: i32) -> Result<()> {
     is_fit.then_some(()).ok_or_else(refusal)
 }
 
-fn capability_of(device: &Device) -> Result<i32> {
-    capability(device.arch.as_deref().unwrap_or_default())
-}
-
 pub(super) fn target_of(device: &Device) -> Result<Target> {
-    let capability = capability_of(device)?;
-    let translator =
-        Translator { products: matrices::translated(capability), ..Translator::new(&translate::CUDA, device.limits) };
+    let capability = capability(device.arch.as_deref().unwrap_or_default())?;
+    let mut translator = Translator::new(&translate::CUDA, device.limits);
+    translator.products = matrices::translated(capability);
     Ok(Target { translator, compiler: Box::new(Nvrtc { capability }) })
 }
 
 pub(crate) fn build(device: &Device, step: &Step) -> Result<Option<Built>> {
-    let target = target_of(device)?;
+    let (target, arch) = (target_of(device)?, device.arch.as_deref().unwrap_or_default());
     match step {
-        Step::Library(Routine::Primitive(_)) => cub::build(capability_of(device)?).map(Some),
+        Step::Library(Routine::Primitive(_)) => cub::build(capability(arch)?).map(Some),
         Step::Launch(launch) if launch.language != Language::Cuda => Ok(None),
         _ => target.kernel(step)?.map(|kernel| target.build(&kernel)).transpose(),
     }
@@ -171,8 +163,7 @@ impl Compiler for Nvrtc {
             options.extend(Toolkit::Cuda.include_flags(path)?);
         }
         let output = is_ptx.then_some((calls.nvrtcGetPTXSize, calls.nvrtcGetPTX));
-        let request =
-            Request { path, source: &kernel.source.text, entry, options: &options, empty_header: None, output };
+        let request = Request { path, source: &kernel.source.text, entry, options, empty_header: None, output };
         let mut image = rtc.compile(request, if entry.is_some() { Error::Invalid } else { Error::Failed })?;
         image.bytes.pop_if(|last| is_ptx && *last == 0);
         Ok(image)

@@ -4,8 +4,7 @@ use std::{ffi::c_int, fs};
 
 use super::{
     architectures,
-    bindings::{self as sys, Properties},
-    driver::{RUNTIME, Runtime, STATUSES, Version},
+    driver::{self, Properties, RUNTIME, Runtime, STATUSES, Version},
     hiprtc::device_of,
 };
 use crate::{
@@ -26,7 +25,7 @@ fn pci_address(hip: &Runtime, device: c_int) -> String {
 
 /// The driver's description. Only the kernel module that comes with ROCm has a release of its own. HIP also has
 /// ports to other makers' GPUs.
-fn driver(version: Version, arch: &str, name: &str) -> String {
+fn describe_driver(version: Version, arch: &str, name: &str) -> String {
     match fs::read_to_string("/sys/module/amdgpu/version") {
         _ if !architectures::is_amd(arch) => format!("HIP's interface to {name}"),
         Ok(release) => format!("amdgpu {}, HIP {version}", release.trim()),
@@ -56,7 +55,7 @@ fn describe(hip: &Runtime, device: c_int, count: c_int, version: Version) -> Res
     let peer_access = hip.driver.peers(Api::Hip, device as usize, count as usize).ok();
     Ok(Device {
         id: DeviceId { api: Api::Hip, index: device as usize },
-        driver: driver(version, arch, &name),
+        driver: describe_driver(version, arch, &name),
         model: name.clone(),
         name,
         chip: pci_address(hip, device),
@@ -101,7 +100,7 @@ pub(crate) fn list(_: Api) -> Listing {
         }
     };
     // ROCm 5 says "invalid device" where there is no GPU.
-    if [sys::hipErrorNoDevice, sys::hipErrorInvalidDevice].contains(&status) || (status, count) == (0, 0) {
+    if [driver::hipErrorNoDevice, driver::hipErrorInvalidDevice].contains(&status) || (status, count) == (0, 0) {
         let remedy = "With an AMD GPU, load the amdgpu driver, and see that you may open /dev/kfd and /dev/dri \
                       (the groups render and video, or docker run --device), and what HIP_VISIBLE_DEVICES hides";
         return Err(Absence::new(Api::Hip, "HIP finds no GPU", Some(remedy)));

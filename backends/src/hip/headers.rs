@@ -13,8 +13,8 @@ use std::{
     process::Command,
 };
 
-use super::bindings::{CONSTANTS, HipCalls, Properties};
-use crate::streams::{Calls, rtc};
+use super::driver::{CONSTANTS, HipCalls, Properties};
+use crate::streams::{Calls, RtcCalls};
 
 /// Constants that the headers of ROCm 5.2, which Debian 12 has, lack.
 const SINCE_5_7: [&str; 1] = ["hipEventDisableSystemFence"];
@@ -71,7 +71,7 @@ fn assertions() -> String {
     };
     let mut text =
         format!("{PRELUDE}{}", functions(in_hip(&[Calls::SIGNATURES, HipCalls::SIGNATURES]), "hipGetErrorName"));
-    writeln!(text, "#ifdef HAS_HIPRTC\n{}#endif", functions(in_hip(&[rtc::Calls::SIGNATURES]), "hiprtcGetErrorString"))
+    writeln!(text, "#ifdef HAS_HIPRTC\n{}#endif", functions(in_hip(&[RtcCalls::SIGNATURES]), "hiprtcGetErrorString"))
         .unwrap();
     for (name, value) in CONSTANTS {
         let since = if SINCE_5_7.contains(name) { 50_700_000 } else { 0 };
@@ -128,7 +128,7 @@ fn the_real_libraries_export_every_function() {
     let Some(root) = folder_with("lib/libamdhip64.so", "CROSSFLOP_TEST_ROCM", "/opt/rocm") else { return };
     for (library, table, naming) in [
         ("lib/libamdhip64.so", in_hip(&[Calls::SIGNATURES, HipCalls::SIGNATURES]), "hipGetErrorName"),
-        ("lib/libhiprtc.so", in_hip(&[rtc::Calls::SIGNATURES]), "hiprtcGetErrorString"),
+        ("lib/libhiprtc.so", in_hip(&[RtcCalls::SIGNATURES]), "hiprtcGetErrorString"),
     ] {
         let listing = Command::new("nm").args(["-D", "--defined-only"]).arg(root.join(library)).output().unwrap();
         let listing = String::from_utf8(listing.stdout).unwrap();

@@ -9,10 +9,7 @@ use crate::{
     Api, Built, Component, Device, Error, Language, Launch, Limits, Result, Source, Step,
     cache::Recipe,
     device::within,
-    streams::{
-        Compiler, Image, Target,
-        rtc::{Request, Rtc},
-    },
+    streams::{Compiler, Image, Request, Rtc, Target},
     toolchain::{Handle, Library, LibrarySpec, Statuses, Toolkit},
     translate::{self, Translator},
 };
@@ -21,6 +18,11 @@ const OPTIONS: &[&str] = &["-O3", "-std=c++17"];
 
 /// Without the last flag an atomic sum of floats is a loop. The flag is safe in device memory, where all buffers lie.
 const FOR_TRANSLATIONS: &[&str] = &[OPTIONS[0], OPTIONS[1], "-munsafe-fp-atomics"];
+
+/// The steady clock runs at 100 MHz, or slower on older chips, where a hold then lasts longer.
+const TICK_NANOSECONDS: u64 = 10;
+
+const OTHER_ARGUMENTS: &str = "crossflop: the arguments do not fit";
 
 const HIPRTC: LibrarySpec =
     LibrarySpec { may_need: &["amd_comgr", "hiprtc-builtins"], ..LibrarySpec::rocm("hiprtc", "hiprtc") };
@@ -55,31 +57,10 @@ pub fn version() -> Option<String> {
     hiprtc().ok()?.1.version.clone()
 }
 
-/// Compiles a code object. `refusal` turns the compiler's log into an error.
-///
-/// An architecture with no features named, such as `xnack`, gives code that loads with each of them on or off.
-fn compile_with(
-    source: &str,
-    entry: Option<&str>,
-    arch: &str,
-    options: &[&str],
-    refusal: impl Fn(String) -> Error,
-) -> Result<Image> {
-    let options: Vec<_> =
-        [format!("--offload-arch={arch}")].into_iter().chain(options.iter().map(|&it| it.into())).collect();
-    // hiprtc has all of this header built in, and yet fails where the file is not installed.
-    let empty_header = Some(c"hip/hip_runtime.h");
-    let request = Request { path: "kernel.hip", source, entry, options: &options, empty_header, output: None };
-    hiprtc()?.0.compile(request, refusal)
-}
-
 /// The code object of a source that includes nothing, for an architecture such as `gfx942`. The cache is not used.
 pub fn compile(source: &str, arch: &str) -> Result<Vec<u8>> {
-    Ok(compile_with(source, None, arch, FOR_TRANSLATIONS, Error::Failed)?.bytes)
+    Ok(Hiprtc { arch: arch.into() }.compile(&Launch::generated(source, ""))?.bytes)
 }
-
-/// The steady clock runs at 100 MHz, or slower on older chips, where a hold then lasts longer.
-const TICK_NANOSECONDS: u64 = 10;
 
 /// A device with only what follows from its architecture, and from the compiler at hand.
 pub(super) fn device_of(arch: &str, limits: Limits) -> Result<Device> {
@@ -116,8 +97,6 @@ pub(super) fn target_of(device: &Device) -> Target {
     let compiler = Box::new(Hiprtc { arch: device.arch.clone().unwrap_or_default() });
     Target { translator: Translator::new(&translate::HIP, device.limits), compiler }
 }
-
-const OTHER_ARGUMENTS: &str = "crossflop: the arguments do not fit";
 
 /// HIP does not tell a kernel's parameters, and would read past a list that is too short.
 /// This source has the compiler check them.
@@ -166,17 +145,24 @@ impl Compiler for Hiprtc {
         recipe.including(&kernel.source).with(argument_check(kernel)).with(OPTIONS.join(" "))
     }
 
-    /// A hand-written file may include what is beside it, and ROCm's headers.
+    /// An architecture with no features named, such as `xnack`, gives code that loads with each of them on or off.
     fn compile(&self, kernel: &Launch) -> Result<Image> {
         let Launch { source: Source { path, text }, entry, .. } = kernel;
+        let flags = if kernel.is_generated() { FOR_TRANSLATIONS } else { OPTIONS };
+        let mut options = vec![format!("--offload-arch={}", self.arch)];
+        options.extend(flags.iter().map(ToString::to_string));
+        // hiprtc has all of this header built in, and yet fails where the file is not installed.
+        let empty_header = Some(c"hip/hip_runtime.h");
+        let request = Request { path: "kernel.hip", source: text, entry: None, options, empty_header, output: None };
         if kernel.is_generated() {
-            return Ok(Image { symbol: String::new(), bytes: compile(text, &self.arch)? });
+            return hiprtc()?.0.compile(request, Error::Failed);
         }
-        let folders = Toolkit::Rocm.include_flags(path)?;
-        let options: Vec<_> = OPTIONS.iter().copied().chain(folders.iter().map(String::as_str)).collect();
+
+        // A hand-written file may include what is beside it, and ROCm's headers.
+        let options = [request.options, Toolkit::Rocm.include_flags(path)?].concat();
         let quoted = path.replace('\\', "/").replace(['"', '\n'], "_");
-        let source = format!("#line 1 \"{quoted}\"\n{text}\n\n{}", argument_check(kernel));
-        compile_with(&source, Some(entry), &self.arch, &options, |log| {
+        let source = &format!("#line 1 \"{quoted}\"\n{text}\n\n{}", argument_check(kernel));
+        hiprtc()?.0.compile(Request { source, entry: Some(entry), options, ..request }, |log| {
             let is_misfit = log.lines().any(|line| line.contains("error") && line.contains(OTHER_ARGUMENTS));
             let misfit =
                 format!("`{entry}` was given arguments of {:?} bytes, and takes others: ", kernel.argument_sizes());

@@ -2,20 +2,23 @@
 //! [`crate::streams`], which CUDA shares.
 
 mod architectures;
-mod bindings;
 mod devices;
 mod driver;
 #[cfg(test)]
 mod headers;
 pub mod hiprtc;
-mod libraries;
+mod rocblas;
 
 pub(crate) use devices::list;
 pub(crate) use hiprtc::{build, target};
 
-use crate::{Backend, Device, Result, streams::StreamBackend};
+use crate::{
+    Backend, Device, Result,
+    backend::no_profiler,
+    streams::{Libraries, StreamBackend},
+};
 
 pub(crate) fn open(device: &Device) -> Result<Box<dyn Backend>> {
-    let (driver, libraries) = (&driver::Runtime::get()?.driver, Box::<libraries::RocmLibraries>::default());
-    StreamBackend::open("HIP", driver, device, hiprtc::target_of(device), libraries)
+    let libraries = Libraries { title: "HIP", prepare: rocblas::prepare, profiler: || Err(no_profiler()) };
+    Ok(Box::new(StreamBackend::open(&driver::Runtime::get()?.driver, device, hiprtc::target_of(device), libraries)?))
 }

@@ -5,6 +5,9 @@ use std::{collections::HashMap, sync::LazyLock};
 use super::host::{HostMemory, Pages, fill, read_cache_lines, write_cache_lines};
 use crate::{Buffer, Device, Error, Place, Result, Span, available_memory};
 
+/// A copy of no more than this is a matter of latency, and a flush of the host's caches would evict the driver's code.
+const FEW_PAGES: u64 = 16 << 10;
+
 pub(crate) struct Table<T> {
     issued: u64,
     /// Each buffer's memory, and its size in bytes.
@@ -41,9 +44,6 @@ impl<T> Table<T> {
         found.map(|(memory, _)| memory).ok_or_else(|| outside(span))
     }
 }
-
-/// A copy of no more than this is a matter of latency, and a flush of the host's caches would evict the driver's code.
-const FEW_PAGES: u64 = 16 << 10;
 
 /// A GPU backend's buffers: the device's, and those in the host's memory that plans copy from and to.
 pub(crate) struct Buffers<T> {
@@ -103,7 +103,7 @@ impl<T> Buffers<T> {
 
     /// A processor copies pageable memory, so a run that flushes the device's caches has to flush the host's too.
     pub fn flush_host_caches(&mut self, flushes: u32) {
-        if let Some(area) = self.flush_area.as_mut().filter(|_| flushes > 0) {
+        if let Some(area) = self.flush_area.as_mut().filter(|_| flushes > 0).map(Pages::all) {
             write_cache_lines(area);
             read_cache_lines(area);
         }

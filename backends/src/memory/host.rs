@@ -1,10 +1,7 @@
 //! The host's memory: pages, the passes over them that use all cores, and the staging through which a device's arrays
 //! are made and read.
 
-use std::{
-    any::Any,
-    ops::{Deref, DerefMut},
-};
+use std::any::Any;
 
 use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
@@ -34,26 +31,16 @@ impl Pages {
         self.0.as_mut_ptr().cast()
     }
 
+    pub fn all(&mut self) -> &mut [u8] {
+        bytemuck::cast_slice_mut(&mut self.0)
+    }
+
     pub fn bytes(&self, span: Span) -> &[u8] {
-        &self[span.offset as usize..][..span.bytes as usize]
+        &bytemuck::cast_slice(&self.0)[span.offset as usize..][..span.bytes as usize]
     }
 
     pub fn bytes_mut(&mut self, span: Span) -> &mut [u8] {
-        &mut self[span.offset as usize..][..span.bytes as usize]
-    }
-}
-
-impl Deref for Pages {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        bytemuck::cast_slice(&self.0)
-    }
-}
-
-impl DerefMut for Pages {
-    fn deref_mut(&mut self) -> &mut [u8] {
-        bytemuck::cast_slice_mut(&mut self.0)
+        &mut self.all()[span.offset as usize..][..span.bytes as usize]
     }
 }
 

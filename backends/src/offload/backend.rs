@@ -19,6 +19,9 @@ use crate::{
     memory::{Buffers, HostMemory, Staging},
 };
 
+/// The kernels' scratch may take one part in so many of the device's memory.
+const SCRATCH_SHARE: u64 = 32;
+
 /// A kernel takes its arguments, the grid, the device's number, the number of teams, and their scratch.
 type Entry = unsafe extern "C" fn(*const *const c_void, *const [u32; 3], c_int, u32, *mut u8);
 
@@ -59,9 +62,6 @@ impl Command {
         Ok(Self::Copy { direction, to: find(to)?, from: find(from)?, bytes: from.bytes })
     }
 }
-
-/// The kernels' scratch may take one part in so many of the device's memory.
-const SCRATCH_SHARE: u64 = 32;
 
 struct Offload {
     processor: Rc<Processor>,

@@ -74,7 +74,7 @@ pub(crate) fn target(api: Api, arch: &str) -> Result<Device> {
 /// What the compiler could do, if there were a GPU, and what would let it do more.
 fn ability(api: Api, compiler: Option<&Compiler>) -> (String, Option<String>) {
     let install = |vendors: &[Vendor], major| {
-        let mut each = vendors.iter().map(|it| format!("for {}, install {}", it.gcc_name(), it.packages(major)));
+        let mut each = vendors.iter().map(|it| format!("for {}, install {}", it.gcc_name, it.packages(major)));
         (!vendors.is_empty()).then(|| format!("To offload: {}", each.join("; ")))
     };
     let gcc = match compiler {
@@ -90,7 +90,7 @@ fn ability(api: Api, compiler: Option<&Compiler>) -> (String, Option<String>) {
     };
     let (able, lacking): (Vec<_>, Vec<_>) =
         Vendor::ALL.into_iter().partition_map(|vendor| match vendor.known_to(gcc) {
-            Some(known) => Either::Left(format!("{} ({})", vendor.gcc_name(), known.join(", "))),
+            Some(known) => Either::Left(format!("{} ({})", vendor.gcc_name, known.join(", "))),
             None => Either::Right(vendor),
         });
     let ability =
@@ -107,7 +107,7 @@ fn admit(found: &Found, all: usize) -> Result<()> {
     }
     let in_order = (0..found.vendor_count).join(",");
     let reorders = |name: &&str| variable(name).is_some_and(|value| value != *in_order);
-    match HIP_ALONE.into_iter().find(reorders).filter(|_| found.target.vendor() == Some(Vendor::Amd)) {
+    match HIP_ALONE.into_iter().find(reorders).filter(|_| found.target.vendor() == Some(Vendor::AMD)) {
         Some(name) => Err(Error::Unsupported(format!("{title} ignores {name}: choose with ROCR_VISIBLE_DEVICES"))),
         None => Ok(()),
     }

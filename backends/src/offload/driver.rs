@@ -57,7 +57,7 @@ impl Processor {
     /// takes several times as long if the driver has no small block in use.
     pub fn open(Found { device, target, runtime, ordinal, vendor_count, .. }: Found) -> Result<(Rc<Self>, Memory)> {
         let (vendor, others) = (target.vendor(), runtime.count().saturating_sub(vendor_count));
-        if vendor == Some(Vendor::Nvidia) {
+        if vendor == Some(Vendor::NVIDIA) {
             // libgomp would adopt this thread's context, which the CUDA backend may since have released.
             // SAFETY: a null context is allowed.
             unsafe { cuda::cuCtxSetCurrent(std::ptr::null_mut()) };
@@ -76,14 +76,14 @@ impl Processor {
         let enough = each * device.units.unwrap_or(1);
         let most_teams = match vendor {
             None => rayon::current_num_threads() as u32,
-            Some(Vendor::Nvidia) if runtime.is_gcc && target.api == Api::OpenMp => enough.min(MOST_WARPS),
+            Some(Vendor::NVIDIA) if runtime.is_gcc && target.api == Api::OpenMp => enough.min(MOST_WARPS),
             Some(_) => enough,
         };
         let processor =
             Rc::new(Self { runtime, number, is_gpu: vendor.is_some(), most_teams, lane_bytes: Cell::new(0) });
         processor.accept(&processor.runtime.shim)?;
         let kept = Memory::new(&processor, 4)?;
-        if vendor == Some(Vendor::Nvidia) && cuda_ordinal(kept.allocation) != Some(ordinal) {
+        if vendor == Some(Vendor::NVIDIA) && cuda_ordinal(kept.allocation) != Some(ordinal) {
             return Err(Error::Failed(format!("{}'s device {number} is not cuda:{ordinal}", target.title())));
         }
         Ok((processor, kept))

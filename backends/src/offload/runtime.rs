@@ -7,7 +7,7 @@
 use std::{
     ffi::{CStr, c_char, c_int},
     sync::{
-        Mutex, Once, PoisonError,
+        Mutex, Once,
         atomic::{AtomicUsize, Ordering},
     },
 };
@@ -16,7 +16,7 @@ use super::target::{Target, Vendor};
 use crate::{
     Api, Built, Device, Error, Result, Step,
     cc::{Builder, Family, Kernels},
-    toolchain::Library,
+    toolchain::{Library, lock},
     translate::{self, Translator},
 };
 
@@ -68,8 +68,8 @@ extern "C" fn skip_the_runtimes_handlers() {
 fn source(target: &Target) -> String {
     let kind = match target.vendor() {
         None => "host",
-        Some(Vendor::Nvidia) => "nvidia",
-        Some(Vendor::Amd) => "radeon",
+        Some(Vendor::NVIDIA) => "nvidia",
+        Some(_) => "radeon",
     };
     format!("{PROBE}#define DEVICE_TYPE acc_device_{kind}\n{SHIM}")
 }
@@ -77,14 +77,14 @@ fn source(target: &Target) -> String {
 /// The files of GCC's runtime, in the order in which they are loaded.
 fn runtime_files(target: &Target, builder: &Builder) -> Vec<&'static str> {
     let is_needed = cfg!(target_os = "linux") && builder.compiler().map_or(true, |it| it.family == Family::Gcc);
-    [LIBGOMP].into_iter().chain(target.vendor().map(Vendor::plugin)).filter(|_| is_needed).collect()
+    [LIBGOMP].into_iter().chain(target.vendor().map(|it| it.plugin)).filter(|_| is_needed).collect()
 }
 
 /// Loads the cache's copy of a file. The system's loader then takes that for any library of the name, as when libgomp
 /// asks for its plugin.
 fn preload(builder: &Builder, name: &'static str) -> Result<()> {
     static LOADED: Mutex<Vec<&str>> = Mutex::new(Vec::new());
-    let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut loaded = lock(&LOADED);
     if !loaded.contains(&name) {
         builder.open_part(name, |file| Library::at(name.trim_end_matches(".so.1"), file))?;
         loaded.push(name);
@@ -166,7 +166,7 @@ pub(super) fn kernels(device: &Device, builder: Builder) -> Kernels {
 /// The first call for a target also puts all that [`Runtime::open`] needs in the cache.
 fn builder(target: Target) -> Result<Builder> {
     static READY: Mutex<Vec<(Target, Builder)>> = Mutex::new(Vec::new());
-    let mut ready = READY.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut ready = lock(&READY);
     if let Some((_, builder)) = ready.iter().find(|(known, _)| *known == target) {
         return Ok(builder.clone());
     }

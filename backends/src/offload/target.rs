@@ -12,10 +12,13 @@ use crate::{
     toolchain::output,
 };
 
+/// A maker of GPUs, by the names that GCC has for them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Vendor {
-    Nvidia,
-    Amd,
+pub(super) struct Vendor {
+    /// The word in the names of GCC's packages.
+    pub gcc_name: &'static str,
+    triple: &'static str,
+    pub plugin: &'static str,
 }
 
 /// Where the regions are to run.
@@ -27,40 +30,20 @@ pub(super) struct Target {
 }
 
 impl Vendor {
-    pub const ALL: [Self; 2] = [Self::Nvidia, Self::Amd];
+    pub const NVIDIA: Self = Self { gcc_name: "nvptx", triple: "nvptx-none", plugin: "libgomp-plugin-nvptx.so.1" };
+    pub const AMD: Self = Self { gcc_name: "amdgcn", triple: "amdgcn-amdhsa", plugin: "libgomp-plugin-gcn.so.1" };
+    pub const ALL: [Self; 2] = [Self::NVIDIA, Self::AMD];
 
     pub fn of(arch: &str) -> Option<Self> {
         let is_amd = |number: &str| number.len() >= 3 && number.bytes().all(|digit| digit.is_ascii_hexdigit());
-        let nvidia = capability(arch).map(|_| Self::Nvidia);
-        nvidia.or(arch.strip_prefix("gfx").is_some_and(is_amd).then_some(Self::Amd))
-    }
-
-    /// What the names of GCC's packages call the vendor's GPUs.
-    pub fn gcc_name(self) -> &'static str {
-        match self {
-            Self::Nvidia => "nvptx",
-            Self::Amd => "amdgcn",
-        }
-    }
-
-    fn triple(self) -> &'static str {
-        match self {
-            Self::Nvidia => "nvptx-none",
-            Self::Amd => "amdgcn-amdhsa",
-        }
-    }
-
-    pub fn plugin(self) -> &'static str {
-        match self {
-            Self::Nvidia => "libgomp-plugin-nvptx.so.1",
-            Self::Amd => "libgomp-plugin-gcn.so.1",
-        }
+        let nvidia = capability(arch).map(|_| Self::NVIDIA);
+        nvidia.or(arch.strip_prefix("gfx").is_some_and(is_amd).then_some(Self::AMD))
     }
 
     /// The architectures that this GCC takes. `None` if it cannot offload to the vendor's GPUs. Distributions configure
     /// it for all, and ship each one's compiler apart.
     pub fn known_to(self, gcc: &Compiler) -> Option<Vec<String>> {
-        let generator = gcc.part("prog", &format!("accel/{}/lto1", self.triple()))?;
+        let generator = gcc.part("prog", &format!("accel/{}/lto1", self.triple))?;
         let help = output(Command::new(&generator).arg("--help=target")).ok()?;
         let known = help.split_whitespace().filter(|word| Self::of(word) == Some(self));
         // Debian lists architectures for which it ships only some of the libraries.
@@ -71,7 +54,7 @@ impl Vendor {
 
     /// The packages that make a GCC of this version offload.
     pub fn packages(self, major: Option<u32>) -> String {
-        let (word, major) = (self.gcc_name(), major.map(|major| format!("-{major}")).unwrap_or_default());
+        let (word, major) = (self.gcc_name, major.map(|major| format!("-{major}")).unwrap_or_default());
         format!("gcc{major}-offload-{word} (Debian, Ubuntu) or gcc-offload-{word} (Fedora)")
     }
 }
@@ -90,12 +73,12 @@ fn best<'a>(known: &'a [String], arch: &str) -> Option<&'a String> {
 
 /// A flag that hands an option to the device's compiler.
 fn passed_on(gcc: &Compiler, vendor: Vendor, option: &str) -> String {
-    format!("-foffload{}={}={option}", if gcc.version[0] < 12 { "" } else { "-options" }, vendor.triple())
+    format!("-foffload{}={}={option}", if gcc.version[0] < 12 { "" } else { "-options" }, vendor.triple)
 }
 
 /// The flags that give each lane so much stack. The probe keeps the size for whoever loads the library.
 fn lane_flags(gcc: &Compiler, bytes: u64) -> Vec<String> {
-    let option = passed_on(gcc, Vendor::Nvidia, &format!("-msoft-stack-reserve-local={bytes}"));
+    let option = passed_on(gcc, Vendor::NVIDIA, &format!("-msoft-stack-reserve-local={bytes}"));
     vec![option, format!("-DCROSSFLOP_LANE_BYTES={bytes}")]
 }
 
@@ -104,10 +87,10 @@ fn larger_lanes(gcc: &Compiler, library: &[u8]) -> Result<Vec<String>> {
 }
 
 fn gcc_flags(gcc: &Compiler, vendor: Vendor, arch: &str) -> Result<Vec<String>, String> {
-    let (major, triple) = (gcc.version[0], vendor.triple());
-    let known = vendor.known_to(gcc).filter(|_| gcc.part("file", vendor.plugin()).is_some());
+    let (major, triple) = (gcc.version[0], vendor.triple);
+    let known = vendor.known_to(gcc).filter(|_| gcc.part("file", vendor.plugin).is_some());
     let known = known.ok_or_else(|| {
-        format!("{gcc} cannot offload to {}: install {}", vendor.gcc_name(), vendor.packages(Some(major)))
+        format!("{gcc} cannot offload to {}: install {}", vendor.gcc_name, vendor.packages(Some(major)))
     })?;
     let best = best(&known, arch).ok_or_else(|| {
         format!("{gcc} cannot compile for {arch}, only for {}: name a newer GCC, or clang, in CC", known.join(", "))
@@ -115,8 +98,8 @@ fn gcc_flags(gcc: &Compiler, vendor: Vendor, arch: &str) -> Result<Vec<String>, 
     let options = match vendor {
         // A ptxas on the path would be asked to verify the PTX, and refuses targets that the driver still takes.
         // `combine` can load an integer into a float's register, which is no valid PTX.
-        Vendor::Nvidia => vec![format!("-misa={best}"), "-Wa,--no-verify".into(), "-fdisable-rtl-combine".into()],
-        Vendor::Amd => vec![format!("-march={best}")],
+        Vendor::NVIDIA => vec![format!("-misa={best}"), "-Wa,--no-verify".into(), "-fdisable-rtl-combine".into()],
+        _ => vec![format!("-march={best}")],
     };
     let options = options.into_iter().chain(["-lm".into()]).map(|option| passed_on(gcc, vendor, &option));
     // GCC 12 crashes on short vectors that it packs for nvptx, and leaves a switch's table on the host.
@@ -147,7 +130,7 @@ impl Target {
     }
 
     fn has_lanes(&self) -> bool {
-        self.api == Api::OpenMp && self.vendor() == Some(Vendor::Nvidia)
+        self.api == Api::OpenMp && self.vendor() == Some(Vendor::NVIDIA)
     }
 
     fn flags(&self, compiler: &Compiler) -> Result<Vec<String>, String> {

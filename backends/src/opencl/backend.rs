@@ -1,20 +1,49 @@
-//! Loads plans as commands, and runs them on the queue.
+//! Loads plans as commands, runs them on the queue, and times them by their events.
+//!
+//! A buffer is on whichever device wrote it last, and the driver moves it when another needs it. A copy between devices
+//! therefore goes to the receiver's queue, where it has to fetch what the sender wrote.
 
 use std::time::{Duration, Instant};
 
-use ocl::core::{self, Mem, MemFlags};
+use ocl::core::{self, CommandQueue, Event, Mem, MemFlags, ProfilingInfo};
 
 use super::{
-    commands::{Command, elapsed, enqueue},
     devices,
-    driver::{Done, NO_WAIT, Queues, download, explain, upload},
-    kernels::Kernels,
+    driver::{Done, NO_WAIT, Queues, download, explain, upload, wait},
+    kernels::{BoundKernel, Kernels},
 };
 use crate::{
     Backend, Buffer, Device, DeviceId, Error, Language, Place, Plan, Result, Run, Slot, Span, Step, Timing,
     loaded::{Loaded, Plans},
     memory::{Buffers, Staging},
 };
+
+enum Command {
+    Kernel(BoundKernel),
+    /// A copy from the first span to the second.
+    Copy(Span, Span),
+    /// Such copies, each with a queue of its own.
+    ConcurrentCopies(Vec<(Span, Span, CommandQueue)>),
+    Zero(Span),
+}
+
+impl Command {
+    /// Whether the command's event encloses all its work. An event leaves out what a driver stages or moves first.
+    fn is_timed_whole(&self) -> bool {
+        match self {
+            Self::Copy(from, to) => [from, to].iter().all(|end| matches!(end.place(), Place::Device | Place::Pinned)),
+            Self::ConcurrentCopies(_) => false,
+            Self::Kernel(_) | Self::Zero(_) => true,
+        }
+    }
+}
+
+/// The time from the start of the first event to the end of the last.
+fn elapsed(events: &[Event]) -> Option<Duration> {
+    let stamp = |event: &Event, which| core::get_event_profiling_info(event, which).ok()?.time().ok();
+    let (start, end) = (stamp(events.first()?, ProfilingInfo::Start)?, stamp(events.last()?, ProfilingInfo::End)?);
+    end.checked_sub(start).map(Duration::from_nanos)
+}
 
 struct OpenCl {
     plans: Plans<Command>,
@@ -54,14 +83,75 @@ impl OpenCl {
                 self.kernels.launch(launch, buffers).map(Command::Kernel)
             }
             // The peer receives on a queue of its own.
-            Step::Copy { to, .. } if to.place() == Place::Peer => {
-                Command::concurrent_copies(std::slice::from_ref(step), &self.queues)
-            }
-            Step::Copy { from, to } => Ok(Command::Copy { from, to }),
-            Step::ConcurrentCopies(ref steps) => Command::concurrent_copies(steps, &self.queues),
+            Step::Copy { to, .. } if to.place() == Place::Peer => self.concurrent_copies(std::slice::from_ref(step)),
+            Step::Copy { from, to } => Ok(Command::Copy(from, to)),
+            Step::ConcurrentCopies(ref steps) => self.concurrent_copies(steps),
             Step::Zero(span) => Ok(Command::Zero(span)),
             _ => Err(step.unsupported_by("OpenCL")),
         }
+    }
+
+    fn concurrent_copies(&self, steps: &[Step]) -> Result<Command> {
+        let copy = |step: &Step| step.as_copy().and_then(|(from, to)| Ok((from, to, self.queues.another(to.place())?)));
+        steps.iter().map(copy).collect::<Result<_>>().map(Command::ConcurrentCopies)
+    }
+
+    /// Enqueues a copy. The caller waits for the queue before the host touches either end.
+    fn copy(&self, queue: &CommandQueue, from: Span, to: Span, done: Done) -> Result<()> {
+        use Place::{Device, Pageable, Peer, Pinned};
+        let (to, bytes) = (to.with_bytes(from.bytes), from.bytes as usize);
+        let (on_device, on_host) = (|span| self.buffers.device.get(span), |span| self.buffers.host_pointer(span));
+        match [from.place(), to.place()] {
+            [Device | Peer, Device | Peer] => {
+                let (source, target) = (on_device(from)?, on_device(to)?);
+                let [from, to] = [from.offset as usize, to.offset as usize];
+                core::enqueue_copy_buffer::<u8, _, _, _>(queue, source, target, from, to, bytes, NO_WAIT, done)
+                    .map_err(explain("copying"))
+            }
+            // SAFETY: the bytes are inside a buffer, and a run waits before the host touches them.
+            [Pinned | Pageable, Device] => unsafe { upload(queue, on_device(to)?, to.offset, &*on_host(from)?, done) },
+            // SAFETY: as for an upload.
+            [Device, Pinned | Pageable] => unsafe {
+                download(queue, on_device(from)?, from.offset, &mut *on_host(to)?, done)
+            },
+            places => Err(Place::no_route(places)),
+        }
+    }
+
+    fn enqueue_one(&self, command: &Command, done: Done) -> Result<()> {
+        let (queue, buffers) = (&self.queues.main, &self.buffers);
+        match *command {
+            Command::Kernel(BoundKernel { ref kernel, ref global, local, .. }) => {
+                // SAFETY: every argument is set, and the command keeps the buffers behind them alive.
+                unsafe { core::enqueue_kernel(queue, kernel, 3, None, global, Some(local), NO_WAIT, done) }
+            }
+            Command::Copy(from, to) => return self.copy(queue, from, to, done),
+            // The copies start once the other queues are idle, and have ended on return.
+            Command::ConcurrentCopies(ref copies) => {
+                self.queues.wait()?;
+                let started = copies.iter().try_for_each(|(from, to, queue)| {
+                    self.copy(queue, *from, *to, None)?;
+                    core::flush(queue).map_err(explain("copying"))
+                });
+                return copies.iter().map(|(.., queue)| wait(queue)).fold(started, Result::and);
+            }
+            Command::Zero(span) => {
+                let (first, words) = (span.offset as usize / 4, span.bytes as usize / 4);
+                core::enqueue_fill_buffer(queue, buffers.device.get(span)?, 0_u32, first, words, NO_WAIT, done, None)
+            }
+        }
+        .map_err(explain("enqueuing"))
+    }
+
+    /// Enqueues the commands. Only the first and the last get an event, since each event costs the device time.
+    fn enqueue<'a>(&self, commands: impl IntoIterator<Item = &'a Command>) -> Result<Vec<Event>> {
+        let (mut commands, mut events) = (commands.into_iter().peekable(), Vec::new());
+        while let Some(command) = commands.next() {
+            let mut event = (events.is_empty() || commands.peek().is_none()).then(Event::null);
+            self.enqueue_one(command, event.as_mut())?;
+            events.extend(event.filter(Event::is_valid));
+        }
+        Ok(events)
     }
 }
 
@@ -153,19 +243,18 @@ impl Backend for OpenCl {
 
     fn run(&mut self, how: Run) -> Result<Timing> {
         self.buffers.flush_host_caches(how.flushes);
-        let Self { plans, buffers, queues, .. } = self;
-        let steps = how.steps(plans);
+        let (plans, queues, steps) = (&self.plans, &self.queues, how.steps(&self.plans));
         queues.wait()?;
         let is_timed_whole = steps.iter().all(Command::is_timed_whole);
-        enqueue(how.restoring(plans), queues, buffers)?;
-        let flushed = enqueue(how.flushing(plans), queues, buffers)?;
+        self.enqueue(how.restoring(plans))?;
+        let flushed = self.enqueue(how.flushing(plans))?;
         queues.wait()?;
         let flush_time = elapsed(&flushed).filter(|_| how.hold && is_timed_whole && self.device.kind.is_gpu());
         let flushes = flush_time.map_or(0, |time| holding_flushes(time, steps.len())) as u32;
 
         let begun = Instant::now();
-        let holding = enqueue(Run { flushes, ..how }.flushing(plans), queues, buffers)?;
-        let events = enqueue(how.executing(plans), queues, buffers)?;
+        let holding = self.enqueue(Run { flushes, ..how }.flushing(plans))?;
+        let events = self.enqueue(how.executing(plans))?;
         queues.wait()?;
         Ok(Timing {
             host: begun.elapsed(),

@@ -32,8 +32,8 @@ impl Kernels {
     pub fn new(context: Context, handle: core::DeviceId, device: &Device) -> Self {
         // Only NVIDIA's own compiler takes inline PTX.
         let dialect = if device.driver.starts_with("NVIDIA") { &translate::OPENCL_NVIDIA } else { &translate::OPENCL };
-        let (products, lacking) = (devices::products(handle), devices::lacking(handle));
-        let translator = Translator { products, lacking, ..Translator::new(dialect, device.limits) };
+        let mut translator = Translator::new(dialect, device.limits);
+        (translator.products, translator.lacking) = (devices::products(handle), devices::lacking(handle));
         Self { built: HashMap::new(), context, device: handle, translator }
     }
 

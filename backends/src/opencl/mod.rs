@@ -1,7 +1,6 @@
 //! OpenCL: OpenCL C, and WGSL translated to it, on an in-order queue. It is timed by the commands' profiling events.
 
 mod backend;
-mod commands;
 mod devices;
 mod driver;
 mod kernels;

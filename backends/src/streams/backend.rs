@@ -1,8 +1,9 @@
 //! Loads plans as commands, and runs them on a stream between two events.
 
-use std::{collections::BTreeSet, time::Instant};
+use std::{collections::BTreeSet, rc::Rc, time::Instant};
 
 use super::{
+    blas::BlasHandle,
     commands::Command,
     driver::{Context, Driver, Route},
     hold::{self, Hold},
@@ -12,21 +13,19 @@ use super::{
 };
 use crate::{
     Activity, Backend, Buffer, Counters, Device, DeviceId, Place, Plan, Result, Routine, Run, Slot, Span, Step, Timing,
-    backend::no_profiler,
     loaded::{Loaded, Plans},
     memory::{Buffers, Staging, doublings},
     toolchain::Owned,
 };
 
 /// What a vendor's libraries add to its driver. The stream is entered before each call.
-pub(crate) trait Libraries {
+pub(crate) struct Libraries {
+    /// The API's name, for messages.
+    pub title: &'static str,
     /// Prepares a routine. Its library is opened on first use, before the routine's spans are looked at.
-    fn prepare(&mut self, routine: &Routine, memory: &Memory) -> Result<Work>;
-
+    pub prepare: fn(&Routine, &mut Option<Rc<BlasHandle>>, &Memory) -> Result<Work>,
     /// Loads the profiler, and does not attach it.
-    fn profiler(&self) -> Result<Profiler> {
-        Err(no_profiler())
-    }
+    pub profiler: fn() -> Result<Profiler>,
 }
 
 /// Something that a profiler has the device do, and waits for.
@@ -38,13 +37,12 @@ pub(crate) struct Profiler {
 }
 
 pub(crate) struct StreamBackend {
-    /// The API's name, for messages.
-    title: &'static str,
     plans: Plans<Command>,
     /// A plan's first launch may load code, which would wait for the hold to end. That run goes without a hold.
     has_run: BTreeSet<Slot>,
     kernels: Kernels,
-    libraries: Box<dyn Libraries>,
+    libraries: Libraries,
+    blas: Option<Rc<BlasHandle>>,
     hold: Option<Hold>,
     /// The events before and after the timed steps.
     events: [Owned; 2],
@@ -54,19 +52,13 @@ pub(crate) struct StreamBackend {
 }
 
 impl StreamBackend {
-    pub fn open(
-        title: &'static str,
-        driver: &'static Driver,
-        device: &Device,
-        target: Target,
-        libraries: Box<dyn Libraries>,
-    ) -> Result<Box<dyn Backend>> {
+    pub fn open(driver: &'static Driver, device: &Device, target: Target, libraries: Libraries) -> Result<Self> {
         let stream = Stream::new(driver, driver.vendor.device(device.id.index)?)?;
-        let memory = Memory { buffers: Buffers::new(), peer: None, stream };
-        let (mut kernels, (plans, has_run, staging)) = (Kernels::new(target), Default::default());
+        let (memory, mut kernels) = (Memory { buffers: Buffers::new(), peer: None, stream }, Kernels::new(target));
         let hold = Hold::new(&mut kernels, &memory)?;
         let events = [memory.stream.event()?, memory.stream.event()?];
-        Ok(Box::new(Self { title, plans, has_run, kernels, libraries, hold, events, staging, memory }))
+        let (plans, has_run, staging) = Default::default();
+        Ok(Self { plans, has_run, kernels, libraries, blas: None, hold, events, staging, memory })
     }
 
     fn command(&mut self, step: &Step) -> Result<Command> {
@@ -76,7 +68,7 @@ impl StreamBackend {
                 kernels.target.translator.launch(dispatch).and_then(|it| kernels.launch(it, memory))?
             }
             Step::Launch(ref launch) => kernels.launch(launch.clone(), memory)?,
-            Step::Library(ref routine) => self.libraries.prepare(routine, memory)?,
+            Step::Library(ref routine) => (self.libraries.prepare)(routine, &mut self.blas, memory)?,
             // The peer sends on a stream of its own.
             Step::Copy { from, .. } if from.place() == Place::Peer => {
                 return Command::concurrent_copies(std::slice::from_ref(step), memory);
@@ -84,7 +76,7 @@ impl StreamBackend {
             Step::Copy { from, to } => return Command::copy(from, to, memory),
             Step::ConcurrentCopies(ref steps) => return Command::concurrent_copies(steps, memory),
             Step::Zero(span) => return Command::zero(span, memory),
-            Step::Call(_) => return Err(step.unsupported_by(self.title)),
+            Step::Call(_) => return Err(step.unsupported_by(self.libraries.title)),
         };
         Ok(Command { enqueue, waits: false })
     }
@@ -147,9 +139,12 @@ impl Backend for StreamBackend {
             return self.memory.buffers.fill_on_host(to, pattern);
         }
         let (stream, start) = (self.memory.enter(to.place())?, self.memory.address(to)?);
-        // SAFETY: the words are inside the span, which is inside a buffer.
-        let set = |at, word, bytes: u64| unsafe { stream.set_words(at, word, bytes as usize / 4) };
-        let [even, odd]: [u32; 2] = bytemuck::cast(pattern);
+        let Driver { calls, statuses, .. } = stream.driver;
+        let set = |at, word, bytes: u64| {
+            // SAFETY: the words are inside the span, which is inside a buffer.
+            statuses.check(unsafe { (calls.cuMemsetD32Async)(at, word, bytes as usize / 4, stream.raw()) }, "filling")
+        };
+        let [even, odd]: [i32; 2] = bytemuck::cast(pattern);
         if even == odd || to.bytes < 8 {
             return set(start, even, to.bytes);
         }
@@ -193,7 +188,7 @@ impl Backend for StreamBackend {
             for step in steps {
                 // The library is opened before the routine's spans are refused.
                 if let Step::Library(routine) = step {
-                    self.libraries.prepare(routine, &self.memory).ok();
+                    (self.libraries.prepare)(routine, &mut self.blas, &self.memory).ok();
                 }
             }
         });
@@ -242,17 +237,18 @@ impl Backend for StreamBackend {
     }
 
     fn can_profile(&self) -> Result<()> {
-        self.libraries.profiler().map(drop)
+        (self.libraries.profiler)().map(drop)
     }
 
     fn trace(&mut self, flushes: u32) -> Result<Vec<Activity>> {
+        let profiler = (self.libraries.profiler)()?;
         self.prepare(Run::preparation(flushes))?;
-        (self.libraries.profiler()?.trace)(&|| self.execute())
+        (profiler.trace)(&|| self.execute())
     }
 
     fn read_counters(&mut self, flushes: u32, kernels: usize) -> Result<Vec<Counters>> {
         let (stream, prepare) = (self.memory.enter(Place::Device)?, || self.prepare(Run::preparation(flushes)));
-        (self.libraries.profiler()?.read_counters)(stream.context, kernels, &prepare, &|| self.execute())
+        ((self.libraries.profiler)()?.read_counters)(stream.context, kernels, &prepare, &|| self.execute())
     }
 }
 

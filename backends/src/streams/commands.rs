@@ -3,7 +3,7 @@
 use std::thread;
 
 use super::{
-    driver::Route,
+    driver::{Driver, Route},
     stream::{Memory, Stream, Work},
 };
 use crate::{Error, Place, Result, Span, Step};
@@ -16,9 +16,11 @@ pub(super) struct Command {
 
 impl Command {
     pub fn zero(span: Span, memory: &Memory) -> Result<Self> {
-        let at = memory.address(span)?;
-        // SAFETY: the range was found inside a buffer, and freeing one drops the commands.
-        let enqueue = Box::new(move |stream: &Stream| unsafe { stream.zero(at, span.bytes as usize) });
+        let (at, Driver { calls, statuses, .. }) = (memory.address(span)?, memory.stream.driver);
+        let enqueue = Box::new(move |stream: &Stream| {
+            // SAFETY: the range was found inside a buffer, and freeing one drops the commands.
+            statuses.check(unsafe { (calls.cuMemsetD8Async)(at, 0, span.bytes as usize, stream.raw()) }, "filling")
+        });
         Ok(Self { enqueue, waits: false })
     }
 
@@ -75,25 +77,20 @@ struct SideCopy {
     stream: Stream,
 }
 
-// SAFETY: any thread may call the driver, and `start` enters the stream first.
+// SAFETY: any thread may call the driver, and a copy starts by entering its stream.
 unsafe impl Sync for SideCopy {}
-
-impl SideCopy {
-    fn start(&self) -> Result<()> {
-        self.stream.enter().and_then(|()| self.transfer.enqueue(&self.stream))
-    }
-}
 
 /// Starts all the copies once the main stream is idle, and returns when they have ended. A pageable copy blocks its
 /// thread, so each but the first gets a thread of its own.
 fn run_concurrently(copies: &[SideCopy], main: &Stream) -> Result<()> {
     main.wait()?;
+    let start = |copy: &SideCopy| copy.stream.enter().and_then(|()| copy.transfer.enqueue(&copy.stream));
     let (blocking, prompt): (Vec<_>, Vec<_>) = copies.iter().partition(|copy| copy.transfer.is_pageable);
     let (here, elsewhere) = blocking.split_at(blocking.len().min(1));
     let started = thread::scope(|scope| {
-        let threads: Vec<_> =
-            elsewhere.iter().map(|copy| thread::Builder::new().spawn_scoped(scope, || copy.start())).collect();
-        prompt.iter().chain(here).try_for_each(|copy| copy.start())?;
+        let spawn = |&copy| thread::Builder::new().spawn_scoped(scope, move || start(copy));
+        let threads: Vec<_> = elsewhere.iter().map(spawn).collect();
+        prompt.iter().chain(here).try_for_each(|copy| start(copy))?;
         threads.into_iter().try_for_each(|thread| {
             let thread = thread.map_err(|error| Error::Failed(format!("no thread for a copy: {error}")))?;
             thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))

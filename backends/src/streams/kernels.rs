@@ -108,7 +108,7 @@ impl Kernels {
                 *argument = Argument::Value(memory.stream.driver.vendor.encode_tensor_map(map, start)?);
             }
         }
-        // SAFETY: the translator derives a kernel's arguments from its parameters, and native code's author matches them.
+        // SAFETY: the translator derives a kernel's arguments, and the author of native code matches them to it.
         unsafe { self.bind(module, &launch, memory) }.map_err(|error| launch.in_file(error))
     }
 
@@ -127,8 +127,8 @@ impl Kernels {
         let arguments = Arguments::new(&launch.arguments, |span| memory.address(span), upload)?;
 
         let Driver { calls, statuses, vendor, .. } = stream.driver;
-        let (symbol, mut handle) =
-            (CString::new(name).map_err(|error| Error::Invalid(error.to_string()))?, ptr::null_mut());
+        let symbol = CString::new(name).map_err(|error| Error::Invalid(error.to_string()))?;
+        let mut handle = ptr::null_mut();
         // SAFETY: the module is loaded.
         match unsafe { (calls.cuModuleGetFunction)(&raw mut handle, module.loaded.raw(), symbol.as_ptr()) } {
             NOT_FOUND => return Err(Error::Invalid(format!("it has no kernel `{name}`"))),

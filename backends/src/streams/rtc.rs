@@ -32,6 +32,7 @@ type Get<T> = unsafe extern "C" fn(Handle, *mut T) -> c_int;
 /// The two functions that read one output of a program: its size, and then its bytes.
 pub(crate) type Output = (Get<usize>, Get<c_char>);
 
+/// The library of a run-time compiler.
 pub(crate) struct Rtc {
     pub library: Library,
     /// The major and the minor version, as the library reports them.
@@ -45,7 +46,7 @@ pub(crate) struct Request<'a> {
     pub source: &'a str,
     /// The kernel whose symbol is wanted. It may be an instance of a template.
     pub entry: Option<&'a str>,
-    pub options: &'a [String],
+    pub options: Vec<String>,
     /// A header that the source may include, and that is to be found empty.
     pub empty_header: Option<&'a CStr>,
     /// What to read in place of the machine code.

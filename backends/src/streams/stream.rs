@@ -107,21 +107,6 @@ impl Stream {
         unsafe { self.driver.vendor.copy(route, bytes, self.raw()) }
     }
 
-    /// # Safety
-    /// The range is alive until the stream has been waited for.
-    pub unsafe fn zero(&self, at: Address, bytes: usize) -> Result<()> {
-        // SAFETY: the caller vouches for the range.
-        self.driver.statuses.check(unsafe { (self.driver.calls.cuMemsetD8Async)(at, 0, bytes, self.raw()) }, "filling")
-    }
-
-    /// # Safety
-    /// As for [`Self::zero`].
-    pub unsafe fn set_words(&self, at: Address, word: u32, words: usize) -> Result<()> {
-        // SAFETY: the caller vouches for the range.
-        let status = unsafe { (self.driver.calls.cuMemsetD32Async)(at, word.cast_signed(), words, self.raw()) };
-        self.driver.statuses.check(status, "filling")
-    }
-
     pub fn event(&self) -> Result<Owned> {
         let Driver { calls, statuses, flags, .. } = self.driver;
         // SAFETY: the one destroys what the other creates.

@@ -7,6 +7,7 @@ use std::{
 };
 
 use super::{
+    bindings::Text,
     roots::{Root, Toolkit, library_among, search_path},
     software::{Component, note_library},
 };
@@ -99,13 +100,10 @@ impl Library {
     /// Opens the library in the root that the user has named. With none, the library path is searched first, and
     /// then the usual root.
     pub fn open(spec: &LibrarySpec) -> Result<Self> {
-        Ok(Self { toolkit: Some(spec.toolkit), ..Self::search(spec)? })
-    }
-
-    fn search(spec: &LibrarySpec) -> Result<Self> {
         let &LibrarySpec { toolkit, title, stem, versions, .. } = spec;
+        let of_toolkit = |library| Self { toolkit: Some(toolkit), ..library };
         if let Some(root) = toolkit.root()? {
-            return Self::in_root(spec, &root);
+            return Self::in_root(spec, &root).map(of_toolkit);
         }
         let files = if cfg!(windows) {
             library_among(&search_path(), stem, versions).into_iter().collect()
@@ -114,7 +112,7 @@ impl Library {
         };
         let found = files.iter().find_map(|file| Self::at(title, file).ok());
         let found = found.or_else(|| Self::in_root(spec, &toolkit.usual_root()?).ok());
-        found.ok_or_else(|| toolkit.lacks(title))
+        found.map(of_toolkit).ok_or_else(|| toolkit.lacks(title))
     }
 
     fn in_root(spec: &LibrarySpec, root: &Root) -> Result<Self> {
@@ -197,11 +195,9 @@ impl Library {
     /// What the library calls a status, with its number. `function` takes a status and returns its name.
     pub fn status_name(&self, function: &str, status: c_int) -> String {
         // SAFETY: each such function takes any status, and gives a constant string or null.
-        let name = unsafe {
-            let name =
-                self.find::<unsafe extern "C" fn(c_int) -> *const c_char>(function).ok().map(|name| name(status));
-            name.filter(|name| !name.is_null()).map(|name| CStr::from_ptr(name).to_string_lossy())
-        };
+        let name = unsafe { self.find::<unsafe extern "C" fn(c_int) -> Text>(function).map(|name| name(status)) };
+        // SAFETY: as above.
+        let name = name.ok().filter(|it| !it.is_null()).map(|it| unsafe { CStr::from_ptr(it) }.to_string_lossy());
         name.map_or_else(|| format!("error {status}"), |name| format!("{name} ({status})"))
     }
 }

@@ -140,12 +140,10 @@ impl Toolkit {
 
     /// What is wrong with a root. One part makes it a toolkit, since a compute node may have little more.
     fn problem(self, root: &Root) -> Option<String> {
-        let (libraries, title): (&[_], _) = match self {
-            Self::Cuda => (
-                &["nvrtc", "cudart", "cublas", "cufft", "cusparse", "cupti"],
-                "CUDA toolkit (no NVRTC, nvcc or other part of one)",
-            ),
-            Self::Rocm => (&["amdhip64", "hiprtc"], "ROCm (neither libamdhip64 nor libhiprtc)"),
+        const OF_CUDA: &[&str] = &["nvrtc", "cudart", "cublas", "cufft", "cusparse", "cupti"];
+        let (libraries, title) = match self {
+            Self::Cuda => (OF_CUDA, "CUDA toolkit (no NVRTC, nvcc or other part of one)"),
+            Self::Rocm => (&["amdhip64", "hiprtc"][..], "ROCm (neither libamdhip64 nor libhiprtc)"),
         };
         let folders = root.libraries();
         let has_a_part = libraries.iter().any(|stem| library_among(&folders, stem, &[]).is_some())

@@ -6,12 +6,13 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::Api;
 
 /// A library or a compiler.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Component {
     pub name: String,
     /// The version that it reports, or else the one that its file's name has.
@@ -37,7 +38,8 @@ const FAMILIES: &str = "libcuda libnvidia- libGLX_nvidia libnvrtc libnvJitLink l
 static LIBRARIES: Mutex<Vec<Component>> = Mutex::new(Vec::new());
 static COMPILERS: Mutex<Vec<(Api, Component)>> = Mutex::new(Vec::new());
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+/// Locks a mutex whose data no panic can leave in a bad state.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -95,10 +97,6 @@ impl Software {
 
     pub fn merge(&mut self, later: Self) {
         later.libraries.into_iter().for_each(|library| list(&mut self.libraries, library));
-        for compiler in later.built_by {
-            if !self.built_by.contains(&compiler) {
-                self.built_by.push(compiler);
-            }
-        }
+        self.built_by = self.built_by.drain(..).chain(later.built_by).unique().collect();
     }
 }

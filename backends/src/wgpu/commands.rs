@@ -187,7 +187,8 @@ impl Timestamps {
             encoder.copy_buffer_to_buffer(&self.resolved, 0, &self.readable, 0, STAMP_BYTES);
         })?;
         let [start, end]: [u64; 2] = gpu.read(&self.readable, bytemuck::pod_read_unaligned)?;
-        let seconds = end.checked_sub(start).map(|ticks| ticks as f64 * gpu.nanoseconds_per_tick() / 1e9);
+        let seconds =
+            end.checked_sub(start).map(|ticks| ticks as f64 * f64::from(gpu.queue.get_timestamp_period()) / 1e9);
         Ok(seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()))
     }
 }

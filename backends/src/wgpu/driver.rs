@@ -28,7 +28,7 @@ const SHADER_FEATURES: [(Features, Capabilities, &str); 13] = [
 pub(super) struct Gpu {
     pub device: wgpu::Device,
     pub products: Vec<Product>,
-    queue: wgpu::Queue,
+    pub queue: wgpu::Queue,
     errors: Arc<Mutex<Errors>>,
 }
 
@@ -87,10 +87,6 @@ impl Gpu {
         let missing = SHADER_FEATURES.into_iter().filter(|(feature, ..)| !self.device.features().contains(*feature));
         let never = [(Capabilities::DEBUG_PRINTF, "`debugPrintf`")];
         missing.map(|(_, capability, name)| (capability, name)).chain(never)
-    }
-
-    pub fn nanoseconds_per_tick(&self) -> f64 {
-        self.queue.get_timestamp_period().into()
     }
 
     pub fn buffer(&self, size: u64, usage: BufferUsages) -> Result<Buffer> {

@@ -23,7 +23,7 @@ pub(super) struct Staging {
     writable: Option<Buffer>,
     /// wgpu copies only between two buffers, so a fill goes by way of this one.
     relay: Option<Buffer>,
-    /// The caller of a store writes its bytes here first, since `writable` may be uncached and wgpu lets nobody read it.
+    /// The caller of a store writes here first, since `writable` may be uncached and wgpu lets nobody read it.
     made: Vec<u64>,
 }
 

@@ -10,7 +10,7 @@ use std::{
 use super::driver::Runtime;
 use crate::{
     Element, Error, Result, Routine, Step,
-    streams::{Address, BlasHandle, Gemm, Libraries, Memory, Stream, Work},
+    streams::{Address, BlasHandle, Gemm, Memory, Stream, Work},
     toolchain::{Handle, Library, LibrarySpec, Statuses, functions, text},
 };
 
@@ -72,14 +72,7 @@ fn open(stream: &Stream) -> Result<BlasHandle> {
     BlasHandle::new(library, STATUSES, Box::new(rocblas), stream)
 }
 
-#[derive(Default)]
-pub(super) struct RocmLibraries(Option<Rc<BlasHandle>>);
-
-impl Libraries for RocmLibraries {
-    fn prepare(&mut self, routine: &Routine, memory: &Memory) -> Result<Work> {
-        match *routine {
-            Routine::Blas(blas) => BlasHandle::prepare(&mut self.0, open, blas, memory),
-            _ => Err(Step::Library(routine.clone()).unsupported_by("HIP")),
-        }
-    }
+pub(super) fn prepare(routine: &Routine, handle: &mut Option<Rc<BlasHandle>>, memory: &Memory) -> Result<Work> {
+    let Routine::Blas(blas) = *routine else { return Err(Step::Library(routine.clone()).unsupported_by("HIP")) };
+    BlasHandle::prepare(handle, open, blas, memory)
 }

@@ -1,9 +1,10 @@
-//! Traces kernels, copies and fills through CUPTI's activity records, which need no privilege.
+//! Loads NVIDIA's profiling library, CUPTI, when a profile is asked for, and traces kernels, copies and fills through
+//! its activity records, which need no privilege.
 
 use std::{
     ffi::CStr,
     ptr,
-    sync::{Mutex, PoisonError},
+    sync::{LazyLock, Mutex},
 };
 
 use cudarc::{
@@ -11,8 +12,36 @@ use cudarc::{
     driver::sys::CUcontext,
 };
 
-use super::bindings::{check, library};
-use crate::{Activity, Error, Resources, Result, streams::Pass};
+use crate::{
+    Activity, Error, Resources, Result,
+    streams::Pass,
+    toolchain::{Library, LibrarySpec, lock},
+};
+
+const CUPTI: LibrarySpec =
+    LibrarySpec { may_need: &["nvperf_host", "nvperf_target"], ..LibrarySpec::cuda("CUPTI", "cupti") };
+
+const UNPRIVILEGED: &str = "only an administrator may read this GPU's counters. Run as root (in a container, with \
+    --cap-add=SYS_ADMIN), or load the nvidia module with NVreg_RestrictProfilingToAdminUsers=0";
+
+/// To load the library attaches nothing to the process.
+pub(super) fn library() -> Result<&'static Library> {
+    static OPENED: LazyLock<Result<Library>> = LazyLock::new(|| Library::open(&CUPTI));
+    OPENED.as_ref().map_err(Clone::clone)
+}
+
+/// CUPTI refuses whole kinds of machine (MIG, vGPU, a driver older than itself, another profiler
+/// attached), and often with its "unknown" error. None of that is a fault of the device.
+pub(super) fn check(status: CUptiResult, doing: &str) -> Result<()> {
+    match status {
+        CUptiResult::CUPTI_SUCCESS => Ok(()),
+        CUptiResult::CUPTI_ERROR_INSUFFICIENT_PRIVILEGES => Err(Error::Unsupported(UNPRIVILEGED.into())),
+        CUptiResult::CUPTI_ERROR_NOT_INITIALIZED => Err(Error::Unsupported(format!(
+            "CUPTI could not start, to {doing}: it needs libnvperf_host beside it, in CUDA_HOME or on the library path"
+        ))),
+        error => Err(Error::Unsupported(format!("CUPTI refused to {doing} ({error:?})"))),
+    }
+}
 
 /// `KERNEL` runs kernels one at a time, as the one stream does anyway. `CONCURRENT_KERNEL` would add
 /// code to each block, and so lengthen a kernel of many short blocks.
@@ -69,7 +98,7 @@ unsafe fn read(record: *const sys::CUpti_Activity) -> Option<(u64, Activity)> {
 }
 
 unsafe extern "C" fn take_back(_: CUcontext, _: u32, buffer: *mut u8, _: usize, filled: usize) {
-    let (mut traced, mut record) = (TRACED.lock().unwrap_or_else(PoisonError::into_inner), ptr::null_mut());
+    let (mut traced, mut record) = (lock(&TRACED), ptr::null_mut());
     // SAFETY: the buffer is one that `lend` made, CUPTI has filled so much of it, and is done with it.
     unsafe {
         let next = library().and_then(|library| library.find::<Next>("cuptiActivityGetNextRecord"));
@@ -81,7 +110,7 @@ unsafe extern "C" fn take_back(_: CUcontext, _: u32, buffer: *mut u8, _: usize, 
 }
 
 /// What the GPU did during `execute`, in order. `execute` waits for its work.
-pub(crate) fn trace(execute: Pass) -> Result<Vec<Activity>> {
+pub(super) fn trace(execute: Pass) -> Result<Vec<Activity>> {
     // SAFETY: the functions have the header's types, and the callbacks are static.
     let traced = unsafe {
         let cupti = library()?;
@@ -94,7 +123,7 @@ pub(crate) fn trace(execute: Pass) -> Result<Vec<Activity>> {
         KINDS.into_iter().for_each(|kind| _ = disable(kind));
         executed.and(flushed)
     };
-    let mut activities = std::mem::take(&mut *TRACED.lock().unwrap_or_else(PoisonError::into_inner));
+    let mut activities = std::mem::take(&mut *lock(&TRACED));
     traced?;
     if activities.is_empty() || activities.iter().any(|(_, activity)| activity.seconds == 0.0) {
         return Err(Error::Unsupported("CUPTI traced nothing, or gave a step no time".into()));
