@@ -8,7 +8,7 @@ use super::console::{print, tell};
 use crate::{
     benchmark::Benchmark,
     engine::{Exit, UsageError},
-    import::{Annotations, Import, ModelName, import},
+    import::{Import, ModelName, import},
     record::{Destination, Record, Status},
 };
 
@@ -49,9 +49,9 @@ pub(super) fn save(catalog: &[Benchmark], arguments: &ImportArguments) -> Result
     if file.canonicalize().is_ok_and(|file| output.canonicalize().is_ok_and(|output| output == file)) {
         return Err(UsageError(format!("the record would replace {}: name another file with -o", file.display())));
     }
-    let known = Annotations { credit: credit.as_deref().map(str::trim).filter(|credit| !credit.is_empty()), models };
+    let credit = credit.as_deref().map(str::trim).filter(|credit| !credit.is_empty());
     let reserved: Vec<_> = catalog.iter().map(|benchmark| &*benchmark.name).collect();
-    let Import { record, notes } = import(file, &known, &reserved)?;
+    let Import { record, notes } = import(file, credit, models, &reserved)?;
     let saved = Destination::new(output)?.save(&record, true)?;
 
     let exit = print(&summary(&record));

@@ -5,34 +5,28 @@
 
 use std::{collections::HashSet, rc::Rc};
 
+use itertools::{Itertools, chain};
+
 use super::pool::{Identity, Label, Observation, Pool};
 use crate::{
-    record::{Params, SIZE_AXIS, Value},
+    record::{SIZE_AXIS, Value},
     statistics::{grouped, max_by_score, median},
 };
 
 /// The params of a row, but for a size that nobody named.
-fn unsized_params(row: &Observation) -> Params {
+fn unsized_case(row: &Observation) -> String {
     let is_default_size = |axis: &String| axis == SIZE_AXIS && row.label.defaults.contains(axis);
-    (*row.params).clone().into_iter().filter(|(axis, _)| !is_default_size(axis)).collect()
-}
-
-/// Each row with its case. Only a sweep has several rows that differ in nothing but a default size, and those keep it.
-fn cases<'a>(pool: &'a Pool) -> Vec<(&'a Observation, Params)> {
-    let series = |&it: &&'a Observation| {
-        let Identity { benchmark, is_manifest, api, variant, mode, checks, .. } = &it.label.identity;
-        let device = (it.device.record, &it.device.id, &it.label.peer);
-        (device, benchmark, is_manifest, api, variant, mode, checks, Value::list(&unsized_params(it), ","))
-    };
-    let case =
-        |row: &'a Observation, is_sweep| (row, if is_sweep { (*row.params).clone() } else { unsized_params(row) });
-    let all = grouped(&pool.observations, series);
-    all.iter().flat_map(|rows| rows.iter().map(|row| case(row, rows.len() > 1))).collect()
+    Value::list(row.params.iter().filter(|(axis, _)| !is_default_size(axis)), ",")
 }
 
 /// Names a row by its tier and its case alone. Its API and variant become a fact, which a verdict shows as a change.
-fn relabelled(row: &Observation, case: &Params) -> Observation {
-    let (label, old, case) = (&row.label, &row.label.identity, Value::list(case, ","));
+fn relabelled(row: &Observation, is_of_a_sweep: bool) -> Observation {
+    let (label, old, params) = (&row.label, &row.label.identity, Value::list(&*row.params, ","));
+    let facts = [("best".into(), format!("{}/{}/{params}", old.api, old.variant))].into();
+    let case = if is_of_a_sweep { params } else { unsized_case(row) };
+    let conditions =
+        label.name.rsplit([',', '/']).take_while(|part| part.starts_with("mode=") || part.starts_with("checks="));
+    let name = format!("{}/{}/{}", old.benchmark, label.tier, chain([&*case], conditions).format(","));
     let identity = Identity {
         model: if row.device.is_gpu { "GPU" } else { "CPU" }.into(),
         api: String::new(),
@@ -40,25 +34,22 @@ fn relabelled(row: &Observation, case: &Params) -> Observation {
         variant: label.tier.clone(),
         peer: old.peer.as_ref().map(|_| String::new()),
         checks: old.checks.filter(|_| label.name.contains("checks=")),
-        case: case.clone(),
+        case,
         ..old.clone()
     };
-    let conditions =
-        label.name.rsplit([',', '/']).take_while(|part| part.starts_with("mode=") || part.starts_with("checks="));
-    let name =
-        conditions.fold(format!("{}/{}/{case}", old.benchmark, label.tier), |name, part| format!("{name},{part}"));
-    let by = format!("{}/{}/{}", old.api, old.variant, Value::list(&*row.params, ","));
-    let facts = [("best".into(), by)].into();
     let label = Label { identity, name: name.into(), facts, peer: None, ..(**label).clone() };
     Observation { label: Rc::new(label), ..row.clone() }
 }
 
 /// The runs of the best variant and API for each case and tier, and any fault.
 fn best(pool: &Pool, per_chip: bool) -> Pool {
-    let has_rate =
-        |it: &Observation| it.reading.as_ref().map_or_else(|(status, _)| status.is_fault(), |it| it.unit.is_some());
-    let cases = cases(pool).into_iter().filter(|(row, _)| has_rate(row));
-    let rows: Vec<_> = cases.map(|(row, case)| relabelled(row, &case)).collect();
+    // Only a sweep has several rows that differ in nothing but a default size, and those keep it.
+    let series = grouped(&pool.observations, |&it| {
+        let identity = Identity { case: unsized_case(it), ..it.label.identity.clone() };
+        (it.device.record, &it.device.id, &it.label.peer, identity)
+    });
+    let mut rows = series.iter().flat_map(|rows| rows.iter().map(|row| relabelled(row, rows.len() > 1))).collect_vec();
+    rows.retain(|it| it.reading.as_ref().map_or_else(|(status, _)| status.is_fault(), |it| it.unit.is_some()));
     let mut kept = pool.emptied();
     for rivals in grouped(&rows, |&it| (per_chip.then_some(&it.device.chip), &it.label.identity)) {
         let (sound, faults): (Vec<_>, Vec<_>) = rivals.into_iter().partition(|it| it.reading.is_ok());

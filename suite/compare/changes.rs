@@ -18,7 +18,8 @@ const CONSTANTS: &str = "constants";
 const CLOCK_STEP: f64 = 0.02;
 
 /// Something besides the figure that differs from the baseline, such as a driver or a constant.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, derive_more::Display, Serialize, JsonSchema)]
+#[display("{what}: {base} → {new}")]
 pub struct Change {
     pub what: String,
     pub base: String,
@@ -28,12 +29,6 @@ pub struct Change {
 impl Change {
     pub fn is_of_the_kernel(&self) -> bool {
         [REVISION, CONSTANTS].contains(&&*self.what)
-    }
-}
-
-impl std::fmt::Display for Change {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}: {} → {}", self.what, self.base, self.new)
     }
 }
 
@@ -60,13 +55,13 @@ pub(super) fn of_device(record: &Record, device: &DeviceEntry) -> Facts {
 pub(super) fn of_row(row: &Row) -> Facts {
     let or_none = |text: String| Some(if text.is_empty() { "none".into() } else { text });
     let clock = row.time.as_ref().and_then(|time| time.clock);
-    let work = row.work.iter().map(|(unit, amount)| format!("{amount} {unit}")).reduce(|all, next| all + ", " + &next);
+    let work = row.work.iter().map(|(unit, amount)| format!("{amount} {unit}")).join(", ");
     let answer = if row.status == Status::Ok { "checked" } else { "unchecked" };
     known([
         (REVISION, row.revision.clone()),
         (CONSTANTS, or_none(Value::list(&row.constants, " "))),
         ("defaults", or_none(row.defaults.join(" "))),
-        ("work", work),
+        ("work", (!work.is_empty()).then_some(work)),
         ("answer", row.status.is_measured().then(|| answer.into())),
         ("timer", clock.map(|clock| if clock == Clock::Host { "the host's" } else { "the device's" }.into())),
         ("warnings", or_none(row.warnings.iter().map(|it| &*it.kind).join(" "))),

@@ -24,14 +24,14 @@ fn readings(runs: &[&Observation]) -> Vec<Reading> {
 
 /// Leaves out the runs that were hindered, if any was not. Throttling that most runs show is how the model runs
 /// this kernel, so only a minority is left out for that.
-fn undisturbed<'a>(runs: &[&'a Observation]) -> Vec<&'a Observation> {
-    let without = |runs: Vec<&'a Observation>, least: usize, is_disturbed: fn(&Reading) -> bool| {
-        let kept: Vec<_> = runs.iter().copied().filter(|it| !it.reading.as_ref().is_ok_and(is_disturbed)).collect();
-        if kept.len() >= least.max(1) { kept } else { runs }
-    };
-    let alone = without(runs.to_vec(), 1, |it| it.is_hindered);
-    let half = alone.len().div_ceil(2);
-    without(alone, half, |it| it.is_throttled)
+fn undisturbed(mut runs: Vec<&Observation>) -> Vec<&Observation> {
+    let is_hindered = |run: &Observation| run.reading.as_ref().is_ok_and(|it| it.is_hindered);
+    if !runs.iter().all(|run| is_hindered(run)) {
+        runs.retain(|run| !is_hindered(run));
+    }
+    let mut unthrottled = runs.clone();
+    unthrottled.retain(|run| !run.reading.as_ref().is_ok_and(|it| it.is_throttled));
+    if 2 * unthrottled.len() >= runs.len() { unthrottled } else { runs }
 }
 
 /// Leaves out a run that is far from where the others agree, though nothing warns of it: up to a quarter of them.
@@ -50,7 +50,7 @@ fn without_strays(readings: Vec<Reading>, threshold: f64) -> Vec<Reading> {
 /// The readings to judge by, among `runs` from the oldest on. One bad run must not pass for noise, and so hide a slowdown.
 /// If the kernel's latest revision changed its speed, the earlier ones are no baseline, and their distance is no noise.
 fn trusted(runs: &[&Observation], threshold: f64) -> Vec<Reading> {
-    let runs = undisturbed(runs);
+    let runs = undisturbed(runs.to_vec());
     let revision = |it: &Observation| it.label.facts.get(changes::REVISION).cloned();
     let latest = runs.last().and_then(|it| revision(it));
     let (current, earlier): (Vec<_>, Vec<_>) = runs.iter().partition(|it| revision(it) == latest);
@@ -117,16 +117,14 @@ impl<'a> Judge<'a> {
         Self { rules, noise_factors: classes.map(|(class, rows)| (class, noise::factor(&rows))).collect() }
     }
 
-    /// Assesses one row among so many `rows`, and gives a remark on the verdict if there is one.
-    fn assess(&self, model: &str, base: &[Reading], new: &[Reading], rows: usize) -> (Assessment, Option<&str>) {
+    /// Assesses one row among so many `rows`.
+    fn assess(&self, model: &str, base: &[Reading], new: &[Reading], rows: usize) -> Assessment {
         let (threshold, false_alarm) = (self.rules.threshold.ln_1p(), FALSE_ALARMS / rows as f64);
         if let Some(paired) = new[0].paired {
-            return (significance::of_paired(paired, threshold, false_alarm), None);
+            return significance::of_paired(paired, threshold, false_alarm);
         }
         let factor = self.noise_factors.get(&(model, base[0].class)).copied().unwrap_or(1.0);
-        let (base, new) = (Runs::of(base), Runs::of(new));
-        let assessment = significance::of_runs(&base, &new, factor, threshold, false_alarm);
-        (assessment, significance::remark(assessment.verdict, &base, &new, self.rules.threshold))
+        significance::of_runs(&Runs::of(base), &Runs::of(new), factor, threshold, false_alarm)
     }
 
     /// Gives `None` for a row that was and is skipped.
@@ -144,8 +142,8 @@ impl<'a> Judge<'a> {
             _ if lost_its_check => missing("its answer was checked, and no longer is"),
             _ if base[0].unit != new[0].unit => missing("its figure is now in another unit"),
             _ => {
-                let (assessment, remark) = self.assess(&label.identity.model, &base, &new, rows);
-                (assessment.verdict, remark.map(Into::into), Some(assessment))
+                let assessment = self.assess(&label.identity.model, &base, &new, rows);
+                (assessment.verdict, assessment.remark.map(Into::into), Some(assessment))
             }
         };
         let is_bad =

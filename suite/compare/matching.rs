@@ -68,7 +68,7 @@ fn comparison(base: &Pool, new: &Pool, rules: &Rules, across_models: bool) -> Co
         across_models,
         base_records: base.records,
         new_records: new.records,
-        counts: rows().map(|row| row.verdict).sorted().dedup_with_count().map(|(count, it)| (it, count)).collect(),
+        counts: rows().map(|row| row.verdict).counts().into_iter().collect(),
         matched,
         detectable: median(rows().filter_map(|row| row.detectable)),
         inconclusive,

@@ -59,25 +59,27 @@ fn tails(time: &Time, samples: &Sorted) -> [f64; 2] {
 
 impl Reading {
     pub fn of(row: &Row, device: &DeviceEntry, is_gpu: bool, is_debug: bool) -> Option<Self> {
-        let (figure, time) = (row.figure()?, row.time.as_ref());
-        let samples = time.and_then(|time| Sorted::new(&time.samples));
-        let is_by_the_host = time.is_some_and(|time| time.clock == Some(Clock::Host));
+        let (figure, untimed) = (row.figure()?, Time::default());
+        let time = row.time.as_ref().unwrap_or(&untimed);
+        let samples = Sorted::new(&time.samples);
         // Each class starts from the deviation between runs that such rows are known to have.
         let (class, usual) = match is_gpu {
-            true if is_by_the_host || row.kind == Some(RowKind::Transfer) => (NoiseClass::Driver, 0.08),
+            true if time.clock == Some(Clock::Host) || row.kind == Some(RowKind::Transfer) => {
+                (NoiseClass::Driver, 0.08)
+            }
             true => (NoiseClass::Gpu, 0.005),
             false => (NoiseClass::Cpu, 0.08),
         };
         // The row adds its own scatter, the clock's tick, and the jitter of a launch.
-        let scatter = time.map_or([0.0; 3], |time| {
+        let scatter = row.time.as_ref().map_or([0.0; 3], |time| {
             let spread = time.spread.or(samples.as_ref().map(Sorted::spread)).unwrap_or(0.0);
             let tick = device.timer.filter(|timer| Some(timer.clock) == time.clock).map_or(0.0, |it| it.resolution);
             let whole = time.median * f64::from(time.executions.unwrap_or(1).max(1));
             [spread / 4.0, tick / 2.0 / whole, if is_gpu { JITTER / whole } else { 0.0 }]
         });
         let is_shared = row.warns(Concern::Shared);
-        let waited =
-            time.and_then(|time| time.waited).unwrap_or(0.0).max(if is_shared && is_gpu { SHARED_GPU } else { 0.0 });
+        let waited = time.waited.unwrap_or(0.0).max(if is_shared && is_gpu { SHARED_GPU } else { 0.0 });
+        let measurements = time.measurements.iter().filter(|it| **it > 0.0);
         Some(Self {
             figure: figure.value,
             unit: figure.measure.unit(),
@@ -85,10 +87,8 @@ impl Reading {
             prior: scatter.into_iter().map(|part| part.abs().ln_1p()).fold(usual, f64::hypot),
             // A parallel kernel waits for its slowest thread, so it loses more than their mean.
             crowding: -2.0 * (1.0 - waited.min(0.99)).ln(),
-            at_best: time.map_or(0.0, |time| {
-                time.measurements.iter().filter(|it| **it > 0.0).map(|it| (time.median / it).ln()).fold(0.0, f64::max)
-            }),
-            tails: time.zip(samples).map(|(time, samples)| tails(time, &samples)).unwrap_or_default(),
+            at_best: measurements.map(|it| (time.median / it).ln()).fold(0.0, f64::max),
+            tails: samples.map(|samples| tails(time, &samples)).unwrap_or_default(),
             clocks: [row.telemetry.and_then(|it| it.clock), row.telemetry.and_then(|it| it.memory_clock)],
             is_checked: row.status == Status::Ok,
             is_hindered: is_shared || is_debug && device.api() == "cpu",

@@ -177,7 +177,9 @@ impl Pool {
     /// Has the latest record's row at `place` judged by samples that were taken in turns with its baseline's.
     pub fn pair(&mut self, place: usize, paired: Paired) {
         let row = self.observations.iter_mut().rfind(|it| it.place == place);
-        row.into_iter().flat_map(|it| &mut it.reading).for_each(|reading| reading.paired = Some(paired));
+        if let Some(Observation { reading: Ok(reading), .. }) = row {
+            reading.paired = Some(paired);
+        }
     }
 
     /// A pool that says the same of its records, and has no rows.

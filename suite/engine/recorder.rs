@@ -1,13 +1,12 @@
 //! Keeps a run's record on disk from its first row on, and closes it however the run ends.
 
 use std::{
-    fs, io,
+    fs,
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
 };
 
 use crossflop_backends::DeviceId;
-use itertools::Itertools;
 
 use super::{
     UsageError,
@@ -15,7 +14,7 @@ use super::{
 };
 use crate::{
     files::{FileError, public_copy},
-    record::{Destination, Record, Row, Text},
+    record::{Destination, Record, Row},
 };
 
 /// A closed record, and for each of its destinations the file that was written or why none was.
@@ -24,8 +23,6 @@ pub type Closed = (Record, Vec<Result<PathBuf, UsageError>>);
 /// The record of a run that is under way.
 pub(super) struct Recorder {
     pub record: Record,
-    /// The record as JSON, from its first row on.
-    text: Option<Text>,
     destinations: Vec<Destination>,
     has_failed_to_save: bool,
     is_closed: bool,
@@ -33,7 +30,7 @@ pub(super) struct Recorder {
 
 impl Recorder {
     pub fn new(record: Record) -> Self {
-        Self { record, text: None, destinations: Vec::new(), has_failed_to_save: false, is_closed: false }
+        Self { record, destinations: Vec::new(), has_failed_to_save: false, is_closed: false }
     }
 
     /// Adds a place to save the record in. It fails now if saving would fail later.
@@ -43,16 +40,6 @@ impl Recorder {
             self.destinations.push(destination);
         }
         Ok(())
-    }
-
-    /// Saves a draft in every destination after these rows have changed, and gives the first error.
-    fn save_drafts(&mut self, mut indices: impl Iterator<Item = usize>) -> io::Result<Option<FileError>> {
-        let mut text = self.text.take().map_or_else(|| Text::of(&self.record), Ok)?;
-        indices.try_for_each(|index| text.set_row(index, &self.record.results[index]))?;
-        text.set_outline(&mut self.record)?;
-        let text = self.text.insert(text);
-        let saves = self.destinations.iter_mut().map(|to| to.save_draft(&self.record, text).err());
-        Ok(saves.fold(None, Option::or))
     }
 
     /// Sets and saves rows. Each index is the next one, or that of a row to replace. Gives the run's first failure to save.
@@ -70,9 +57,10 @@ impl Recorder {
                 None => self.record.results.push(row),
             }
         }
-        let indices = rows.iter().map(|(index, _)| *index).sorted();
-        let error = self.save_drafts(indices).map_or_else(|it| Some(it.to_string()), |it| Some(it?.to_string()));
-        error.filter(|_| !std::mem::replace(&mut self.has_failed_to_save, true))
+        let first_changed = rows.iter().map(|(index, _)| *index).min().unwrap_or(self.record.results.len());
+        let saves = self.destinations.iter_mut().map(|to| to.save_draft(&mut self.record, first_changed).err());
+        let error = saves.fold(None, Option::or)?;
+        (!std::mem::replace(&mut self.has_failed_to_save, true)).then(|| error.to_string())
     }
 
     /// Has `save` put the record in each destination for the last time.

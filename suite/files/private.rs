@@ -11,23 +11,22 @@ static HOME: LazyLock<Option<String>> = LazyLock::new(|| {
     Some(home.to_string_lossy().trim_end_matches(std::path::is_separator).to_owned())
 });
 
-/// Replaces each `old` that is no part of a longer name.
-fn replace_whole(text: &str, old: &str, new: &str, may_follow: impl Fn(&str) -> bool) -> String {
+/// Puts `~` in place of `home` wherever that begins a path, and is no part of a longer name.
+fn abbreviated(home: &str, text: &str) -> String {
     let (mut replaced, mut done) = (String::new(), 0);
-    for (at, _) in text.match_indices(old) {
-        let goes_on = text[at + old.len()..].starts_with(|c: char| c.is_alphanumeric() || "-_".contains(c));
-        if !goes_on && may_follow(&text[..at]) {
-            replaced.extend([&text[done..at], new]);
-            done = at + old.len();
+    for (at, _) in text.match_indices(home) {
+        let before = text[..at].rsplit([' ', '=', ':', ',']).next().unwrap_or_default();
+        let goes_on = text[at + home.len()..].starts_with(|c: char| c.is_alphanumeric() || "-_".contains(c));
+        if !goes_on && !before.contains(MAIN_SEPARATOR) {
+            replaced.extend([&text[done..at], "~"]);
+            done = at + home.len();
         }
     }
     replaced + &text[done..]
 }
 
 fn without(home: &str, text: &str) -> String {
-    let starts_a_path =
-        |before: &str| !before.rsplit([' ', '=', ':', ',']).next().is_some_and(|word| word.contains(MAIN_SEPARATOR));
-    let text = replace_whole(text, home, "~", starts_a_path);
+    let text = abbreviated(home, text);
     // A cluster's scratch folders are named after their users too. Many other folders are called root.
     match home.rfind(MAIN_SEPARATOR).map(|at| &home[at..]).filter(|name| name[1..] != *"root") {
         Some(name) => text.replace(&format!("{name}{MAIN_SEPARATOR}"), &format!("{MAIN_SEPARATOR}~{MAIN_SEPARATOR}")),

@@ -1,22 +1,11 @@
-//! Gives a file's devices their models and chips.
+//! Gives a file's devices their models, from the names in the file and those of `--model`.
 
-use std::{
-    collections::{HashMap, HashSet},
-    str::FromStr,
-};
+use std::{collections::HashSet, str::FromStr};
 
-use itertools::{Itertools, izip};
+use itertools::Itertools;
 
-use super::text::{Cause, quoted};
+use super::text::{Cause, bracketed_end, quoted};
 use crate::record::{DeviceEntry, DeviceKind};
-
-pub(super) struct FileDevice {
-    /// What the file says of the device. The model and the chip are still empty.
-    pub entry: DeviceEntry,
-    /// Names the list of devices that it is in. Devices of one model in one list are twin cards.
-    pub listing: String,
-    pub has_rows: bool,
-}
 
 /// A value of `--model`: `NAME`, or `API:INDEX=NAME`.
 #[derive(Clone, Debug)]
@@ -53,7 +42,7 @@ fn is_cpu(device: &DeviceEntry) -> bool {
 
 /// The model as `run` names it, without Mesa's `(RADV NAVI31)`.
 fn model(device: &DeviceEntry, file: &str) -> String {
-    let plain = device.name.strip_suffix(')').and_then(|rest| rest.rsplit_once(" (")).map(|(model, _)| model);
+    let plain = bracketed_end(&device.name).map(|(model, _)| model);
     match bare_arch(device).or(plain).unwrap_or(&device.name) {
         // Reports pool by model, and two files' unnamed devices need not be alike.
         "" => format!("Unnamed {} in {file}", if is_cpu(device) { "CPU" } else { "device" }),
@@ -61,65 +50,44 @@ fn model(device: &DeviceEntry, file: &str) -> String {
     }
 }
 
-/// The devices that a name with no id is meant for: all, if they are of one model, or else those that lack a name.
-fn meant_by_bare_name(devices: &[DeviceEntry]) -> Option<Vec<usize>> {
+/// The places of the devices that a name is for. One with no id is for all, if they are of one model, or else for
+/// those that lack a name.
+fn meant(devices: &[DeviceEntry], id: Option<&str>) -> Result<Vec<usize>, Cause> {
     let is_one_model = |places: &Vec<usize>| places.iter().map(|&at| &devices[at].model).all_equal_value().is_ok();
-    [(0..devices.len()).collect(), devices.iter().positions(is_unnamed).collect()].into_iter().find(is_one_model)
+    let candidates = match id {
+        Some(id) => vec![devices.iter().positions(|device| device.id == id).collect()],
+        None => vec![(0..devices.len()).collect(), devices.iter().positions(is_unnamed).collect()],
+    };
+    let listed = devices.iter().map(|device| format!("{} {}", device.id, quoted(&device.model))).format(", ");
+    candidates.into_iter().find(is_one_model).ok_or_else(|| match id {
+        Some(id) => format!("--model names {}, and it has {listed}", quoted(id)),
+        None => format!("say which device --model names, as DEVICE=NAME: it has {listed}"),
+    })
 }
 
-/// The name that the user gave each device. One with an id wins over one without.
-fn given_names<'a>(devices: &[DeviceEntry], model_names: &'a [ModelName]) -> Result<Vec<Option<&'a str>>, Cause> {
-    let listed = || devices.iter().map(|device| format!("{} {}", device.id, quoted(&device.model))).join(", ");
-    let (mut names, mut named) = (vec![None; devices.len()], HashSet::new());
-    for ModelName { device, model } in model_names {
-        if !named.insert(device) {
-            return Err(format!("--model is given twice for {}", device.as_deref().unwrap_or("the same devices")));
-        }
-        if let Some(wanted) = device {
-            let at = devices.iter().position(|device| device.id == *wanted);
-            let at = at.ok_or_else(|| format!("--model names {}, and it has {}", quoted(wanted), listed()))?;
-            names[at] = Some(model.as_str());
-        } else {
-            let unclear = || format!("say which device --model names, as DEVICE=NAME: it has {}", listed());
-            for at in meant_by_bare_name(devices).ok_or_else(unclear)? {
-                names[at].get_or_insert(model);
-            }
-        }
-    }
-    Ok(names)
-}
-
-/// Completes the entries of the devices that have rows. It adds a note if some lack a model's name.
-pub(super) fn describe(
-    devices: Vec<FileDevice>,
+/// Sets each device's model. The result is a note if some still lack a model's name.
+pub(super) fn name_models(
+    devices: &mut [DeviceEntry],
     file: &str,
-    model_names: &[ModelName],
-    notes: &mut Vec<String>,
-) -> Result<Vec<DeviceEntry>, Cause> {
-    let used = devices.into_iter().filter(|device| device.has_rows);
-    let (mut devices, listings): (Vec<_>, Vec<_>) = used.map(|device| (device.entry, device.listing)).unzip();
+    given: &[ModelName],
+) -> Result<Option<String>, Cause> {
     // Apple's CPU and GPU have one name, and must not be taken for one processor.
     let others: HashSet<_> = devices.iter().filter(|it| !is_cpu(it)).map(|it| model(it, file)).collect();
-    for device in &mut devices {
+    for device in devices.iter_mut() {
         let model = model(device, file);
         device.model = if is_cpu(device) && others.contains(&model) { model + " (CPU)" } else { model };
         device.arch = bare_arch(device).map(Into::into).or(device.arch.take());
-        device.driver.take_if(|driver| driver.is_empty());
     }
-    let names = given_names(&devices, model_names)?;
-
-    let unnamed = devices.iter().zip(&names).filter(|(device, name)| is_unnamed(device) && name.is_none());
-    let unnamed = unnamed.map(|(device, _)| &device.id).join(", ");
-    if !unnamed.is_empty() {
-        notes.push(format!("the file does not name the model of {unnamed}: give it with --model"));
+    if let Some(id) = given.iter().map(|name| name.device.as_deref()).duplicates().next() {
+        return Err(format!("--model is given twice for {}", id.unwrap_or("the same devices")));
     }
-
-    // No tool prints an address, so the nth of a model is taken for the nth in another list.
-    let mut twins = HashMap::new();
-    for (device, listing, name) in izip!(&mut devices, listings, names) {
-        device.model = name.unwrap_or(&device.model).into();
-        let number = twins.entry((listing, device.model.clone())).and_modify(|number| *number += 1).or_insert(0);
-        device.chip = format!("{} #{number}", device.model);
+    let mut unnamed: Vec<_> = devices.iter().positions(is_unnamed).collect();
+    // A name with no id is first, so that it goes by the file's models, and one with an id overrules it.
+    for name in given.iter().sorted_by_key(|name| name.device.is_some()) {
+        let places = meant(devices, name.device.as_deref())?;
+        places.iter().for_each(|&at| devices[at].model.clone_from(&name.model));
+        unnamed.retain(|at| places.binary_search(at).is_err());
     }
-    Ok(devices)
+    let ids = unnamed.iter().map(|&at| &devices[at].id).join(", ");
+    Ok((!ids.is_empty()).then(|| format!("the file does not name the model of {ids}: give it with --model")))
 }

@@ -1,9 +1,9 @@
 //! What a reader has found, and how that becomes a record.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::{
-    devices::{self, FileDevice, ModelName},
+    devices::{ModelName, name_models},
     text::Cause,
 };
 use crate::{
@@ -15,12 +15,6 @@ const MOST_ROWS: usize = 100_000;
 
 /// A record must have a start, and none of these tools prints one.
 const UNKNOWN_START: &str = "1970-01-01T00:00:00Z";
-
-/// What the user knows, and the file does not say.
-pub struct Annotations<'a> {
-    pub credit: Option<&'a str>,
-    pub models: &'a [ModelName],
-}
 
 pub struct Import {
     pub record: Record,
@@ -35,8 +29,11 @@ pub(super) struct Draft<'a> {
     pub tool: &'static str,
     pub version: Option<String>,
     pub os: Option<String>,
-    pub devices: Vec<FileDevice>,
+    /// What the file says of each device. The model and the chip are still empty.
+    pub devices: Vec<DeviceEntry>,
     pub devices_by_api: HashMap<String, usize>,
+    /// For each device's id, a name for the list that it is in. Devices of one model in one list are twin cards.
+    pub listings: HashMap<String, String>,
     pub rows: Vec<Row>,
     pub notes: Vec<String>,
 }
@@ -46,55 +43,59 @@ pub(super) fn lacking(status: Status, reason: impl Into<String>) -> Row {
     Row { status, reason: Some(reason.into()), ..Row::default() }
 }
 
-/// A file may hold the same measurement again. Each is kept, as a variant of its own.
-fn number_repeats(rows: &mut [Row]) {
-    let identity =
-        |row: &&mut Row| format!("{:?}", (&row.benchmark, &row.params, &row.device, &row.variant, &row.mode));
-    for (row, number) in grouped(rows, identity).into_iter().flat_map(|runs| runs.into_iter().zip(1..).skip(1)) {
-        row.variant += &format!("#{number}");
-    }
-}
-
 impl Draft<'_> {
     /// Names a problem that is the tool's own. Under the catalog's name, it would be set beside a problem that it is not.
     pub fn foreign_name(&self, name: &str) -> String {
         if self.reserved.contains(&name) { format!("{}-{name}", self.tool.to_lowercase()) } else { name.into() }
     }
 
-    /// Gives the device the next id under its API, and returns its index.
-    pub fn add_device(&mut self, api: &str, listing: String, entry: DeviceEntry) -> usize {
+    /// Gives the device the next id under its API, and returns that.
+    pub fn add_device(&mut self, api: &str, listing: String, entry: DeviceEntry) -> String {
         let number = self.devices_by_api.entry(api.into()).and_modify(|number| *number += 1).or_default();
-        let entry = DeviceEntry { id: format!("{api}:{number}"), ..entry };
-        self.devices.push(FileDevice { entry, listing, has_rows: false });
-        self.devices.len() - 1
+        let id = format!("{api}:{number}");
+        self.listings.insert(id.clone(), listing);
+        self.devices.push(DeviceEntry { id: id.clone(), ..entry });
+        id
     }
 
-    /// Adds a row of the device with this index.
-    pub fn add(&mut self, device: usize, row: Row) -> Result<(), Cause> {
+    pub fn add(&mut self, row: Row) -> Result<(), Cause> {
         if self.rows.len() == MOST_ROWS {
             return Err(format!("the limit is {MOST_ROWS} rows"));
         }
-        self.devices[device].has_rows = true;
-        self.rows.push(Row { device: self.devices[device].entry.id.clone(), tier: "imported".into(), ..row });
+        self.rows.push(Row { tier: "imported".into(), ..row });
         Ok(())
     }
 
-    pub fn finish(self, file: &str, given: &Annotations) -> Result<Import, Cause> {
-        let Self { tool, version, os, devices, mut rows, mut notes, .. } = self;
+    pub fn finish(self, file: &str, credit: Option<&str>, models: &[ModelName]) -> Result<Import, Cause> {
+        let Self { tool, version, os, mut devices, listings, mut rows, mut notes, .. } = self;
         if rows.is_empty() {
             return Err(format!("it is from {tool}, but has no results"));
         }
-        number_repeats(&mut rows);
-        let credit = given.credit.map(Into::into);
+        // A file may hold the same measurement again. Each is kept, as a variant of its own.
+        let identity = |it: &Row| format!("{:?}", (&it.benchmark, &it.params, &it.device, &it.variant, &it.mode));
+        for runs in grouped(&mut rows, |row| identity(row)) {
+            runs.into_iter().zip(1..).skip(1).for_each(|(row, number)| row.variant += &format!("#{number}"));
+        }
+
+        let used: HashSet<_> = rows.iter().map(|row| &row.device).collect();
+        devices.retain(|device| used.contains(&device.id));
+        notes.extend(name_models(&mut devices, file, models)?);
+        // No tool prints an address, so the nth of a model is taken for the nth in another list.
+        let twins = grouped(&mut devices, |device| (listings.get(&device.id), device.model.clone()));
+        for (number, device) in twins.into_iter().flat_map(|twins| twins.into_iter().enumerate()) {
+            device.chip = format!("{} #{number}", device.model);
+            device.driver.take_if(|driver| driver.is_empty());
+        }
+
         let mut record = Record {
             // This build measured nothing, so how it was compiled says nothing of the figures.
             tool: Tool { version: env!("CARGO_PKG_VERSION").into(), ..Tool::default() },
             host: Host { name: "unknown".into(), os, ..Host::default() },
             started: UNKNOWN_START.into(),
             complete: true,
-            imported: Some(Imported { tool: tool.into(), version, file: file.into(), credit }),
+            imported: Some(Imported { tool: tool.into(), version, file: file.into(), credit: credit.map(Into::into) }),
             results: rows,
-            ..Record::begin(devices::describe(devices, file, given.models, &mut notes)?)
+            ..Record::begin(devices)
         };
         // The problems that other tools share with the catalog were all in the first release, which describes them.
         record.upgrade();

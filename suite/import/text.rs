@@ -32,6 +32,11 @@ pub(super) fn after<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
     start.eq_ignore_ascii_case(prefix).then(|| rest.trim())
 }
 
+/// The two parts of `START (END)`.
+pub(super) fn bracketed_end(text: &str) -> Option<(&str, &str)> {
+    text.strip_suffix(')')?.rsplit_once(" (")
+}
+
 /// A text's letters and digits in lower case, with `between` for each run of anything else.
 pub(super) fn slug(text: &str, between: &str) -> String {
     let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());

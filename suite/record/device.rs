@@ -122,13 +122,12 @@ pub struct Component {
     pub path: PathBuf,
 }
 
+#[serde_with::apply(Vec => #[serde(default, skip_serializing_if = "Vec::is_empty")])]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Software {
     /// The drivers, loaders, runtimes and vendors' libraries that were loaded.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub libraries: Vec<Component>,
     /// What built the kernels that went through the cache. A path may be one of the machine that filled the cache.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub built_by: Vec<Component>,
 }
 

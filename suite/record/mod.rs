@@ -27,7 +27,7 @@ pub use params::{CHECKS_AXIS, Params, Place, Route, SIZE_AXIS, Seed, TYPE_AXIS, 
 pub use read::{REPORT_ENDINGS, files, is_record, read, read_each, would_read};
 pub use row::Row;
 pub use run::{Host, Imported, Record, Tool};
-pub use save::{Destination, Text};
+pub use save::Destination;
 pub use status::{Accuracy, Concern, Status, Warning};
 pub use telemetry::{Activity, Counters, EccErrors, Energy, Profile, Resources, Telemetry};
 pub use time::{Clock, Interval, Mode, Sampling, Source, Statistic, Time, Timer};

@@ -2,10 +2,10 @@
 
 use std::{
     collections::BTreeMap,
-    fmt,
     hash::{BuildHasher, RandomState},
 };
 
+use derive_more::{Display, From};
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
@@ -21,12 +21,14 @@ pub const CHECKS_AXIS: &str = "checks";
 pub type Params = BTreeMap<String, Value>;
 
 /// A value of an axis, or of a kernel's constant.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Display, From, Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Value {
+    #[display("{}", as_typed(*_0))]
     Integer(u64),
     Number(f64),
     Flag(bool),
+    #[from(&str)]
     Text(String),
 }
 
@@ -44,17 +46,9 @@ impl<'de> Deserialize<'de> for Value {
     }
 }
 
-/// Spells a value as the command line takes it: a large power of two is `2^28`.
-impl fmt::Display for Value {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Integer(value) if value.is_power_of_two() && *value > 1 << 15 => write!(f, "2^{}", value.ilog2()),
-            Self::Integer(value) => value.fmt(f),
-            Self::Number(value) => value.fmt(f),
-            Self::Flag(value) => value.fmt(f),
-            Self::Text(value) => value.fmt(f),
-        }
-    }
+/// Spells an integer as the command line takes it: a large power of two is `2^28`.
+fn as_typed(value: u64) -> String {
+    if value.is_power_of_two() && value > 1 << 15 { format!("2^{}", value.ilog2()) } else { value.to_string() }
 }
 
 impl Value {
@@ -80,12 +74,6 @@ impl Value {
     /// Spells each param as `axis=value`.
     pub fn list<'a>(params: impl IntoIterator<Item = (&'a String, &'a Self)>, between: &str) -> String {
         params.into_iter().map(|(axis, value)| format!("{axis}={value}")).join(between)
-    }
-}
-
-impl From<&str> for Value {
-    fn from(text: &str) -> Self {
-        Self::Text(text.to_owned())
     }
 }
 

@@ -2,10 +2,11 @@
 
 use std::{
     collections::HashSet,
-    fs,
+    fs::DirEntry,
     path::{Path, PathBuf},
 };
 
+use itertools::Itertools;
 use rayon::prelude::*;
 use serde::{Deserialize, de::IgnoredAny};
 
@@ -17,11 +18,13 @@ const MOST_BYTES: usize = 256 << 20;
 /// Files larger than this are read one at a time.
 const LARGE_BYTES: u64 = 8 << 20;
 
-/// All that any format, however new, is sure to have.
+/// What every format has, however new it is.
 #[derive(Deserialize)]
 #[serde(expecting = "an object with a `format`")]
 struct Header {
     format: u64,
+    tool: Option<IgnoredAny>,
+    results: Option<IgnoredAny>,
 }
 
 fn other_format(format: u64) -> String {
@@ -29,12 +32,11 @@ fn other_format(format: u64) -> String {
     format!("it has format {format}, and this crossflop reads format {FORMAT}{advice}")
 }
 
-/// Says why a text is no record.
-fn diagnosis(text: &str, error: &serde_json::Error) -> String {
+fn why_no_record(text: &str, error: &serde_json::Error) -> String {
     match serde_json::from_str::<Header>(text) {
         // serde would take a list for the fields in their order.
         Ok(_) if text.trim_start().starts_with('[') => "it is not a crossflop record, but a list".into(),
-        Ok(Header { format }) if format != u64::from(FORMAT) => other_format(format),
+        Ok(Header { format, .. }) if format != u64::from(FORMAT) => other_format(format),
         Ok(_) => format!("the record is damaged: {error}"),
         Err(_) if text.trim().is_empty() => "it is empty".into(),
         Err(cut) if cut.is_eof() => format!("it is cut short, at line {}", cut.line()),
@@ -60,7 +62,7 @@ fn flaw(devices: &HashSet<&String>, row: &Row) -> Option<String> {
 
 fn parse(text: &str) -> Result<Record, String> {
     let text = text.trim_start_matches('\u{feff}');
-    let mut record: Record = serde_json::from_str(text).map_err(|error| diagnosis(text, &error))?;
+    let mut record: Record = serde_json::from_str(text).map_err(|error| why_no_record(text, &error))?;
     if record.format != FORMAT {
         return Err(other_format(record.format.into()));
     }
@@ -91,16 +93,9 @@ pub fn read(path: &Path) -> Result<Record, FileError> {
 
 /// Whether a file is a record of any format, even one that this version cannot read.
 pub fn is_record(path: &Path) -> bool {
-    #[derive(Deserialize)]
-    #[expect(dead_code, reason = "it is enough that the fields are there")]
-    struct Outline {
-        format: u64,
-        tool: IgnoredAny,
-        results: IgnoredAny,
-    }
     let text = read_text(path, MOST_BYTES).unwrap_or_default();
     let text = text.trim_start_matches('\u{feff}').trim_start();
-    text.starts_with('{') && serde_json::from_str::<Outline>(text).is_ok()
+    text.starts_with('{') && serde_json::from_str(text).is_ok_and(|it: Header| it.tool.and(it.results).is_some())
 }
 
 /// Gives each record to `take`, in order. Only a few are in memory at a time, and those are parsed in parallel.
@@ -125,29 +120,25 @@ fn is_named_as_a_record(path: &Path) -> bool {
     has_extension(path, "json") && !is_hidden(path) && !REPORT_ENDINGS.iter().any(|ending| has_ending(path, ending))
 }
 
-fn gather(path: &Path, seen: &mut HashSet<PathBuf>, found: &mut Vec<PathBuf>) -> Result<(), FileError> {
-    let unreadable = |cause| FileError::cannot("read", path, cause);
-    let is_folder = fs::metadata(path).map_err(unreadable)?.is_dir();
-    // A pipe, as from the shell's `<(…)`, has no real path.
-    if !seen.insert(path.canonicalize().unwrap_or_else(|_| path.into())) {
-        return Ok(());
-    }
-    if !is_folder {
-        found.push(path.into());
-        return Ok(());
-    }
-    let listed = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut inside: Vec<_> = listed.map_err(unreadable)?;
-    inside.sort();
-    let mut wanted = inside.iter().filter(|path| is_named_as_a_record(path) || !is_hidden(path) && path.is_dir());
-    wanted.try_for_each(|path| gather(path, seen, found))
-}
-
 /// Lists the files that are named, and each `.json` at any depth of the folders that are, hidden ones and reports aside.
 /// No file comes twice.
 pub fn files(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, FileError> {
     let (mut seen, mut found) = (HashSet::new(), Vec::new());
-    paths.iter().try_for_each(|path| gather(path.as_ref(), &mut seen, &mut found))?;
+    let mut pending = paths.iter().rev().map(|path| path.as_ref().to_owned()).collect_vec();
+    while let Some(path) = pending.pop() {
+        let unreadable = |cause| FileError::cannot("read", &path, cause);
+        // A pipe, as from the shell's `<(…)`, has no real path.
+        if !seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
+            continue;
+        }
+        if path.metadata().map_err(unreadable)?.is_dir() {
+            let entries: Vec<_> = path.read_dir().and_then(Iterator::collect).map_err(unreadable)?;
+            let inside = entries.iter().map(DirEntry::path).sorted().rev();
+            pending.extend(inside.filter(|path| is_named_as_a_record(path) || !is_hidden(path) && path.is_dir()));
+        } else {
+            found.push(path);
+        }
+    }
     Ok(found)
 }
 

@@ -47,14 +47,6 @@ const BENCHMARKS: [(&str, Group, RowKind, &str); 29] = [
     ("transfer", Transfers, Transfer, "copies between host and devices"),
 ];
 
-fn size_axes(benchmark: &str) -> Vec<String> {
-    match benchmark {
-        "fma" | "special" | "mma" | "shared" | "atomics" => vec!["iterations".into()],
-        "cache" => vec!["reads".into()],
-        _ => Vec::new(),
-    }
-}
-
 /// The count that a row lacks for its place on the roofline.
 fn missing_work(row: &Row) -> Option<Work> {
     let n = row.size()? as f64;
@@ -87,11 +79,16 @@ impl Record {
             if self.benchmark(name).is_some() || self.results.iter().all(|row| row.benchmark != name) {
                 continue;
             }
+            let size_axes = match name {
+                "fma" | "special" | "mma" | "shared" | "atomics" => vec!["iterations".into()],
+                "cache" => vec!["reads".into()],
+                _ => Vec::new(),
+            };
             self.benchmarks.push(BenchmarkEntry {
                 name: name.into(),
                 group: Some(group),
                 summary: summary.into(),
-                size_axes: size_axes(name),
+                size_axes,
                 warm: matches!(kind, CacheBandwidth | CacheLatency | Launch),
             });
             for row in self.results.iter_mut().filter(|row| row.benchmark == name && row.manifest.is_none()) {

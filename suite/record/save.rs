@@ -9,53 +9,50 @@ use std::{
     time::SystemTime,
 };
 
+use itertools::{Itertools, chain};
 use tempfile::NamedTempFile;
 
-use super::{REPORT_ENDINGS, Record, Row, is_record};
+use super::{REPORT_ENDINGS, Record, is_record};
 use crate::files::{FileError, has_ending, has_extension, is_folder, parent, replaceable, temporary, temporary_with};
 
 /// The parts of a record's JSON: all before the rows, each row, and all after them.
 #[derive(Clone, Default)]
-pub struct Text(Vec<Arc<str>>);
+struct Text {
+    head: Arc<str>,
+    rows: Vec<Arc<str>>,
+    tail: Arc<str>,
+}
 
 impl Text {
-    pub fn of(record: &Record) -> io::Result<Self> {
-        let mut text = Self(vec!["".into(); 2]);
-        text.set_outline(&mut record.clone())?;
-        record.results.iter().enumerate().try_for_each(|(place, row)| text.set_row(place, row)).map(|()| text)
-    }
-
-    /// Updates all but the rows. The record is mutable only so that they can be set aside meanwhile.
-    pub fn set_outline(&mut self, record: &mut Record) -> io::Result<()> {
+    /// Keeps the rows before `first_changed`. The record is mutable only so that its rows can be set aside meanwhile.
+    fn update(&mut self, record: &mut Record, first_changed: usize) -> io::Result<()> {
         const LIST: &str = "\n  \"results\": [";
+        self.rows.truncate(first_changed);
+        for row in &record.results[self.rows.len()..] {
+            let comma = if self.rows.is_empty() { "" } else { "," };
+            let lines = format!("{comma}\n{}", serde_json::to_string_pretty(row)?);
+            self.rows.push(lines.replace('\n', "\n    ").into());
+        }
         let rows = std::mem::take(&mut record.results);
         let outline = serde_json::to_string_pretty(record);
         record.results = rows;
         let outline = outline?;
         let (head, tail) = outline.split_once(LIST).ok_or_else(|| io::Error::other("a record has no results"))?;
-        let last = self.0.len() - 1;
-        (self.0[0], self.0[last]) = (format!("{head}{LIST}").into(), format!("\n  {tail}\n").into());
+        (self.head, self.tail) = (format!("{head}{LIST}").into(), format!("\n  {tail}\n").into());
         Ok(())
     }
 
-    /// Replaces the row at the index `place`, or adds the next one.
-    pub fn set_row(&mut self, place: usize, row: &Row) -> io::Result<()> {
-        let lines = serde_json::to_string_pretty(row)?.replace('\n', "\n    ");
-        let part = format!("{}\n    {lines}", if place > 0 { "," } else { "" }).into();
-        match place + 2 < self.0.len() {
-            true => self.0[place + 1] = part,
-            false => self.0.insert(place + 1, part),
-        }
-        Ok(())
+    fn parts(&self) -> impl Iterator<Item = &Arc<str>> {
+        chain!([&self.head], &self.rows, [&self.tail])
     }
 
     /// Updates a file that holds `older`, by writing from the first part that differs.
     fn write_over(&self, older: &Self, mut file: &File) -> io::Result<()> {
-        let same = self.0.iter().zip(&older.0).take_while(|(new, old)| Arc::ptr_eq(new, old) || new == old).count();
-        let start = self.0[..same].iter().map(|part| part.len() as u64).sum();
+        let same = self.parts().zip(older.parts()).take_while(|(new, old)| Arc::ptr_eq(new, old) || new == old).count();
+        let start = self.parts().take(same).map(|part| part.len() as u64).sum();
         file.set_len(start).and_then(|()| file.seek(SeekFrom::Start(start)))?;
         let mut writer = BufWriter::new(file);
-        self.0[same..].iter().try_for_each(|part| writer.write_all(part.as_bytes()))?;
+        self.parts().skip(same).try_for_each(|part| writer.write_all(part.as_bytes()))?;
         writer.flush().and_then(|()| file.sync_all())
     }
 }
@@ -75,6 +72,7 @@ pub struct Destination {
     /// The folder as it was named, or the file's real path.
     pub path: PathBuf,
     is_folder: bool,
+    text: Text,
     /// The file that this run saved last, which its next save supersedes, and what it holds.
     draft: Option<(PathBuf, Fingerprint, Text)>,
     /// The draft before that, under a hidden name. It needs only two more rows to become the next draft, so a large
@@ -84,26 +82,6 @@ pub struct Destination {
 
 fn unsaved(path: &Path, cause: io::Error) -> FileError {
     FileError::cannot("save the record in", path, cause)
-}
-
-/// Names the file `wanted`, or else `STEM.json`, `STEM-2.json` and so on. It never replaces a file.
-fn persist_as_new(mut file: NamedTempFile, wanted: Option<&Path>, folder: &Path, stem: &str) -> io::Result<PathBuf> {
-    let numbered = (2..u32::MAX).map(|tries| format!("{stem}-{tries}.json"));
-    let others = [format!("{stem}.json")].into_iter().chain(numbered).map(|name| folder.join(name));
-    for path in wanted.map(Into::into).into_iter().chain(others) {
-        match file.persist_noclobber(&path) {
-            Ok(_) => return Ok(path),
-            Err(taken) if taken.error.kind() == ErrorKind::AlreadyExists => file = taken.file,
-            Err(other) => return Err(other.error),
-        }
-    }
-    Err(ErrorKind::AlreadyExists.into())
-}
-
-/// The run's start and its host, in characters that every file system takes.
-fn stamp(record: &Record) -> String {
-    let host = record.host.name.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' });
-    format!("{}-{}", record.started.replace([':', '-'], ""), host.collect::<String>())
 }
 
 /// Checks that a record can be saved in a folder or a file, and gives the path to save it at.
@@ -135,7 +113,7 @@ impl Destination {
     /// Fails now if saving would fail later. A path that ends in a separator is made as a folder.
     pub fn new(named: &Path) -> Result<Self, FileError> {
         let path = probe(named).map_err(|cause| unsaved(named, cause))?;
-        Ok(Self { path, is_folder: is_folder(named), draft: None, spare: None })
+        Ok(Self { path, is_folder: is_folder(named), text: Text::default(), draft: None, spare: None })
     }
 
     /// The real path of the file that was named, unless a folder was.
@@ -161,47 +139,58 @@ impl Destination {
         Some((temporary_with(self.folder(), link).ok()?, text.clone()))
     }
 
-    /// Gives a finished file its name.
-    fn persist(&self, file: NamedTempFile, record: &Record, may_replace: bool) -> io::Result<PathBuf> {
-        match (self.file(), self.draft()) {
-            (Some(path), draft) if may_replace => {
-                file.persist(path)?;
-                draft.filter(|&draft| draft != path).map(fs::remove_file);
-                Ok(path.into())
+    /// Gives a file the first free name: the one that was asked for, or else one with the run's start and its host.
+    fn persist_as_new(&self, mut file: NamedTempFile, record: &Record) -> io::Result<PathBuf> {
+        let wanted = self.file().and_then(Path::file_stem).map(|stem| stem.to_string_lossy().into_owned());
+        // Every file system takes these characters.
+        let host = record.host.name.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' });
+        let stem = chain(wanted, [record.started.replace([':', '-'], ""), host.collect()]).join("-");
+        let names = chain([format!("{stem}.json")], (2..u32::MAX).map(|tries| format!("{stem}-{tries}.json")));
+        for path in chain(self.file().map(PathBuf::from), names.map(|name| self.folder().join(name))) {
+            match file.persist_noclobber(&path) {
+                Ok(_) => return Ok(path),
+                Err(taken) if taken.error.kind() == ErrorKind::AlreadyExists => file = taken.file,
+                Err(other) => return Err(other.error),
             }
-            (_, Some(draft)) => Ok(file.persist(draft).map(|_| draft.into())?),
-            (Some(path), None) => {
-                let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-                persist_as_new(file, Some(path), self.folder(), &format!("{stem}-{}", stamp(record)))
-            }
-            (None, None) => persist_as_new(file, None, self.folder(), &stamp(record)),
         }
+        Err(ErrorKind::AlreadyExists.into())
     }
 
-    fn write(&mut self, record: &Record, text: &Text, may_replace: bool) -> io::Result<PathBuf> {
+    /// Gives a finished file its name.
+    fn persist(&self, file: NamedTempFile, record: &Record, may_replace: bool) -> io::Result<PathBuf> {
+        let Some(path) = self.file().filter(|_| may_replace).or(self.draft()) else {
+            return self.persist_as_new(file, record);
+        };
+        let superseded = self.draft().filter(|&draft| draft != path);
+        file.persist(path)?;
+        superseded.map(fs::remove_file);
+        Ok(path.into())
+    }
+
+    fn write(&mut self, record: &mut Record, first_changed: usize, may_replace: bool) -> io::Result<PathBuf> {
+        self.text.update(record, first_changed)?;
         let (file, older) = match self.spare.take() {
             Some(spare) => spare,
             None => (temporary(self.folder())?, Text::default()),
         };
-        text.write_over(&older, file.as_file())?;
+        self.text.write_over(&older, file.as_file())?;
         let link = self.link_draft();
         let path = self.persist(file, record, may_replace)?;
         // Until the new file has the draft's name, the link is the draft itself, and must not be written to.
         self.spare = link;
-        self.draft = fingerprint(&path).map(|ours| (path.clone(), ours, text.clone()));
+        self.draft = fingerprint(&path).map(|ours| (path.clone(), ours, self.text.clone()));
         Ok(path)
     }
 
     /// Returns the file's path. Unless `may_replace`, the record goes beside another run's.
     pub fn save(&mut self, record: &Record, may_replace: bool) -> Result<PathBuf, FileError> {
         self.spare = None;
-        let written = Text::of(record).and_then(|text| self.write(record, &text, may_replace));
-        written.map_err(|cause| unsaved(&self.path, cause))
+        self.write(&mut record.clone(), 0, may_replace).map_err(|cause| unsaved(&self.path, cause))
     }
 
-    /// Saves the record of a run that is under way. `text` is the record's JSON.
-    pub fn save_draft(&mut self, record: &Record, text: &Text) -> Result<PathBuf, FileError> {
-        self.write(record, text, false).map_err(|cause| unsaved(&self.path, cause))
+    /// Saves the record of a run that is under way, whose rows before `first_changed` are as in the last draft.
+    pub fn save_draft(&mut self, record: &mut Record, first_changed: usize) -> Result<PathBuf, FileError> {
+        self.write(record, first_changed, false).map_err(|cause| unsaved(&self.path, cause))
     }
 }
 
@@ -214,7 +203,6 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("r.json");
         let (mut target, mut record) = (Destination::new(&path).unwrap(), Record::begin(Vec::new()));
-        let mut text = Text::of(&record).unwrap();
         for nth in 0..24_usize {
             let row = serde_json::json!({ "benchmark": "b", "params": { "n": nth }, "device": "cpu:0", "tier": "tuned",
                 "variant": "v", "mode": "cold", "status": "skipped", "reason": "x".repeat(100_000 + nth) });
@@ -222,8 +210,7 @@ mod tests {
             let at = if nth % 5 == 4 { 1 } else { record.results.len() };
             record.results.splice(at..record.results.len().min(at + 1), [serde_json::from_value(row).unwrap()]);
             record.host.name.push_str(if nth == 20 { "-renamed" } else { "" });
-            text.set_row(at, &record.results[at]).and_then(|()| text.set_outline(&mut record)).unwrap();
-            target.save_draft(&record, &text).unwrap();
+            target.save_draft(&mut record, at).unwrap();
             let whole = serde_json::to_string_pretty(&record).unwrap() + "\n";
             assert!(fs::read_to_string(&path).unwrap() == whole, "{nth}");
         }

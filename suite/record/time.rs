@@ -8,7 +8,6 @@ use serde_with::skip_serializing_none;
 use strum::{IntoStaticStr, VariantArray};
 
 use super::lenient::if_known;
-use crate::statistics::Sorted;
 
 /// How a job is timed. A row holds the name, since a later version may have more modes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, IntoStaticStr, VariantArray)]
@@ -80,14 +79,6 @@ pub struct Interval {
     pub high: f64,
     /// The chance that the interval holds the median: 0.95 or a little more, except with fewer than six samples.
     pub confidence: f64,
-}
-
-impl Interval {
-    /// A reading stands for any time within half a `tick` of it.
-    pub fn of(samples: &Sorted, tick: f64) -> Self {
-        let ([low, high], confidence) = samples.median_interval(tick);
-        Self { low, high, confidence }
-    }
 }
 
 /// A device's clock, as measured once in the run. Nothing is subtracted from any time.

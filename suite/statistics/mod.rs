@@ -7,20 +7,19 @@ mod sorted;
 #[cfg(test)]
 pub mod streams;
 
-use std::{collections::HashMap, hash::Hash};
+use std::hash::Hash;
 
+use indexmap::IndexMap;
 pub use series::{drift, entropies};
 pub use sorted::{Sorted, median, median_deviation};
 
 /// Sorts items into groups by a key. Groups and their items are in order of first appearance, and no group is empty.
 pub fn grouped<T, K: Hash + Eq>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
-    let (mut places, mut groups) = (HashMap::new(), Vec::<Vec<T>>::new());
+    let mut groups = IndexMap::<K, Vec<T>>::new();
     for item in items {
-        let place = *places.entry(key(&item)).or_insert(groups.len());
-        groups.resize_with(groups.len().max(place + 1), Vec::new);
-        groups[place].push(item);
+        groups.entry(key(&item)).or_default().push(item);
     }
-    groups
+    groups.into_values().collect()
 }
 
 /// The last of the items with the highest score. Those with no score are left out.

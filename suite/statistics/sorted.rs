@@ -1,19 +1,11 @@
 //! Order statistics: the median, quantiles, and how far the median can be trusted.
 
-use std::ops::Deref;
-
 const CONFIDENCE: f64 = 0.95;
 
 /// At least one sample, in ascending order.
+#[derive(derive_more::Deref)]
+#[deref(forward)]
 pub struct Sorted(Vec<f64>);
-
-impl Deref for Sorted {
-    type Target = [f64];
-
-    fn deref(&self) -> &[f64] {
-        &self.0
-    }
-}
 
 impl Sorted {
     pub fn new(samples: &[f64]) -> Option<Self> {

@@ -63,6 +63,7 @@ pub fn unmeasured(job: &Job, stop: Option<Stop>) -> Row {
 fn time(measurement: &Measurement) -> Option<Time> {
     let (samples, filter, executions) = (measurement.times(), measurement.filter, measurement.run.executions);
     let sorted = Sorted::new(&samples)?;
+    let ([low, high], confidence) = sorted.median_interval(measurement.tick());
     let on_the_host = |sample: &Sample| {
         let held = if filter.clock == Clock::Device { sample.timing.held } else { std::time::Duration::ZERO };
         filter.seconds(sample).map(|_| sample.timing.host.saturating_sub(held).as_secs_f64() / f64::from(executions))
@@ -73,7 +74,7 @@ fn time(measurement: &Measurement) -> Option<Time> {
     Some(Time {
         median: sorted.median(),
         spread: Some(sorted.spread()),
-        interval: Some(Interval::of(&sorted, measurement.tick())),
+        interval: Some(Interval { low, high, confidence }),
         clock: Some(filter.clock),
         round_trip: measurement.case.problem.timed != Timed::Execution,
         host: statistics::median(measurement.samples.iter().filter_map(on_the_host)),

@@ -1,7 +1,8 @@
 //! Reads nvbench's JSON, in its format 1. Each state gives a row for each way in which it was timed.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashSet};
 
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
@@ -68,6 +69,7 @@ struct Named {
 /// nvbench's ways of timing: how the tags of each one's summaries begin, and our mode.
 const METHODS: [(&str, &str); 3] = [("nv/cold/", "cold"), ("nv/batch/", "batch"), ("nv/cpu_only/", CPU_MODE)];
 const CPU_MODE: &str = "warm";
+const CPU: &str = "cpu:0";
 
 impl Named {
     /// Numbers are written as strings, to keep all their bits.
@@ -138,20 +140,18 @@ impl State {
     }
 }
 
-/// Returns nvbench's number for the device, which its id keeps, and its index in the draft.
-fn add_gpu(draft: &mut Draft, device: Device) -> (u64, usize) {
+/// A GPU's id keeps nvbench's number for it.
+fn entry(device: Device) -> DeviceEntry {
     let bandwidth = device.global_memory_bus_bandwidth.filter(|&peak| is_figure(peak));
-    let entry = DeviceEntry {
+    DeviceEntry {
+        id: format!("cuda:{}", device.id),
         name: device.name,
         arch: device.sm_version.map(|version| format!("sm_{}", version / 10)),
         memory_bytes: device.global_memory_size,
         cache_bytes: device.l2_cache_size,
         ceilings: bandwidth.map(|_| Ceilings { bandwidth, ..Ceilings::default() }),
         ..DeviceEntry::default()
-    };
-    let index = draft.add_device("cuda", String::new(), entry);
-    draft.devices[index].entry.id = format!("cuda:{}", device.id);
-    (device.id, index)
+    }
 }
 
 pub(super) fn read(root: Json, draft: &mut Draft) -> Result<(), Cause> {
@@ -164,20 +164,21 @@ pub(super) fn read(root: Json, draft: &mut Draft) -> Result<(), Cause> {
     draft.version = root.pointer("/meta/version/nvbench/string").and_then(Json::as_str).map(Into::into);
     let file: File = serde_json::from_value(root).map_err(|error| format!("nvbench's JSON is damaged: {error}"))?;
 
-    let cpu = DeviceEntry { kind: Some(DeviceKind::Cpu), ..DeviceEntry::default() };
-    let cpu = draft.add_device("cpu", String::new(), cpu);
-    let gpus: HashMap<_, _> = file.devices.into_iter().flatten().map(|device| add_gpu(draft, device)).collect();
+    draft.devices.push(DeviceEntry { id: CPU.into(), kind: Some(DeviceKind::Cpu), ..DeviceEntry::default() });
+    let mut gpus = HashSet::new();
+    draft.devices.extend(file.devices.into_iter().flatten().filter(|gpu| gpus.insert(gpu.id)).map(entry));
     for Benchmark { name, states } in file.benchmarks.into_iter().flatten() {
         for (state, number) in states.into_iter().flatten().zip(1..) {
             let placed = |cause: Cause| format!("state {number} of {}: {cause}", quoted(&name));
-            let gpu = |id| gpus.get(&id).copied().ok_or_else(|| placed(format!("there is no device {id}")));
-            let device = state.device.map_or(Ok(cpu), gpu)?;
-            let params = state.axis_values.iter().flatten().map(Named::axis).collect::<Result<Params, _>>();
-            let params = params.map_err(placed)?;
+            if let Some(id) = state.device.filter(|id| !gpus.contains(id)) {
+                return Err(placed(format!("there is no device {id}")));
+            }
+            let params: Params = state.axis_values.iter().flatten().map(Named::axis).try_collect().map_err(placed)?;
             for row in state.rows().map_err(placed)? {
-                let device = if row.mode == CPU_MODE { cpu } else { device };
+                let device =
+                    state.device.filter(|_| row.mode != CPU_MODE).map_or(CPU.into(), |id| format!("cuda:{id}"));
                 let benchmark = draft.foreign_name(&name);
-                draft.add(device, Row { benchmark, params: params.clone(), variant: "nvbench".into(), ..row })?;
+                draft.add(Row { benchmark, params: params.clone(), device, variant: "nvbench".into(), ..row })?;
             }
         }
     }

@@ -8,9 +8,12 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use self::{run::Run, table::Table};
-use crate::import::{
-    draft::Draft,
-    text::{Cause, Line, after, each_line, lines, slug},
+use crate::{
+    import::{
+        draft::Draft,
+        text::{Cause, Line, after, each_line, lines, slug},
+    },
+    record::{DeviceEntry, Row},
 };
 
 fn is_failure(line: &str) -> bool {
@@ -100,11 +103,14 @@ pub(super) fn read(text: &str, draft: &mut Draft) -> Result<(), Cause> {
     if scan.has_phases {
         draft.notes.push("Init and Read are left out: they time no kernel, and version 5.0 swaps the two".into());
     }
-    let mut places = HashMap::new();
+    let mut ids = HashMap::new();
     for mut run in scan.finished {
         run.failure = run.failure.or(scan.stray_failure.clone());
-        let device = *places.entry((run.api(), run.device.clone())).or_insert_with(|| run.add_device(draft));
-        run.rows()?.into_iter().try_for_each(|row| draft.add(device, row))?;
+        let (api, name, driver) = (run.api(), run.device.clone(), run.driver.clone());
+        let id = ids.entry((api.clone(), name.clone(), driver.clone(), run.number.clone())).or_insert_with(|| {
+            draft.add_device(&api, format!("{api} {driver:?}"), DeviceEntry { name, driver, ..DeviceEntry::default() })
+        });
+        run.rows()?.into_iter().try_for_each(|row| draft.add(Row { device: id.clone(), ..row }))?;
     }
     Ok(())
 }

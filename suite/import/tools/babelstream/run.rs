@@ -5,10 +5,10 @@ use itertools::{Itertools, chain};
 use super::table::{ByteUnit, KERNELS, Kernel, Shape, Times};
 use crate::{
     import::{
-        draft::{Draft, lacking},
+        draft::lacking,
         text::{Cause, after, is_figure, number, quoted, slug},
     },
-    record::{DeviceEntry, Params, Row, SIZE_AXIS, Source, Statistic, Status, TYPE_AXIS, Throughput, Unit, Value},
+    record::{Params, Row, SIZE_AXIS, Source, Statistic, Status, TYPE_AXIS, Throughput, Unit, Value},
 };
 
 /// The number of kernels, from Copy to Dot, that run unless an option says otherwise.
@@ -24,14 +24,6 @@ struct Rounded {
     within: f64,
 }
 
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub(super) struct Device {
-    name: String,
-    /// Only CUDA prints the device's number, which tells twin cards apart.
-    number: String,
-    driver: Option<String>,
-}
-
 #[derive(Default)]
 pub(super) struct Run {
     pub line: usize,
@@ -39,7 +31,10 @@ pub(super) struct Run {
     pub failure: Option<String>,
     pub kernels: Vec<Kernel>,
     pub shape: Shape,
-    pub device: Device,
+    pub device: String,
+    /// Only CUDA prints the device's number, which tells twin cards apart.
+    pub number: String,
+    pub driver: Option<String>,
     /// The API, if a line names it with the device.
     api: Option<String>,
     implementation: String,
@@ -63,9 +58,9 @@ impl Run {
     /// Takes what a line before the table says about the run.
     pub fn read_heading(&mut self, line: &str) -> Result<(), Cause> {
         if let Some((api, number, name)) = device(line) {
-            (self.api, self.device.number, self.device.name) = (Some(slug(api, "-")), number.into(), name.into());
+            (self.api, self.number, self.device) = (Some(slug(api, "-")), number.into(), name.into());
         } else if let Some(driver) = after(line, "Driver:").or(after(line, "CUDA Driver:")) {
-            self.device.driver = Some(driver.into());
+            self.driver = Some(driver.into());
         } else if let Some(name) = after(line, "Implementation:") {
             self.implementation = slug(name, "-");
         } else if let Some(memory) = after(line, "Memory:").or(after(line, "Memory Allocation:")) {
@@ -98,17 +93,6 @@ impl Run {
         named.split('-').next().filter(|api| !api.is_empty()).unwrap_or("unknown").into()
     }
 
-    /// Returns the device's index.
-    pub fn add_device(&self, draft: &mut Draft) -> usize {
-        let (api, Device { name, driver, .. }) = (self.api(), self.device.clone());
-        draft.add_device(&api, format!("{api} {driver:?}"), DeviceEntry { name, driver, ..DeviceEntry::default() })
-    }
-
-    fn variant(&self) -> String {
-        let implementation = Some(&*self.implementation).filter(|it| !it.is_empty() && *it != self.api());
-        chain!(["babelstream"], implementation, self.memory.as_deref()).join("-")
-    }
-
     fn params(&self, shape: Shape) -> Params {
         // Text may give only a rounded size. Where a power of two would print so, it is by far the likeliest.
         let from_size = self.array.filter(|array| array.bytes >= 20.0 * array.within).zip(shape.element_bytes);
@@ -133,7 +117,7 @@ impl Run {
         let Some((array, executions)) = exact.or(self.array).zip(executions) else { return Ok(()) };
         let bytes = |side: f64| {
             let [time, rate] = ROUNDING.map(|rounding| side * rounding);
-            (kernel.bandwidth + kernel.unit.bytes(rate)) * (seconds + time) / (KERNELS[kernel.index].1 * executions)
+            kernel.unit.bytes(kernel.printed + rate) * (seconds + time) / (KERNELS[kernel.index].1 * executions)
         };
         let agrees =
             bytes(-1.0) <= 1.01 * (array.bytes + array.within) && bytes(1.0) >= 0.99 * (array.bytes - array.within);
@@ -142,8 +126,9 @@ impl Run {
 
     /// The start of a kernel's row: its figures, or why it has none.
     fn outcome(&self, kernel: &Kernel, statistic: Statistic) -> Result<Row, Cause> {
-        if !is_figure(kernel.bandwidth) {
-            return Ok(lacking(Status::Failed, format!("BabelStream printed a bandwidth of {}", kernel.bandwidth)));
+        let bandwidth = kernel.unit.bytes(kernel.printed);
+        if !is_figure(bandwidth) {
+            return Ok(lacking(Status::Failed, format!("BabelStream printed a bandwidth of {bandwidth}")));
         }
         self.check(kernel).map_err(|flaw| format!("line {} is damaged or cut short: {flaw}", kernel.line))?;
         let Shape { executions, elements, element_bytes } = kernel.shape;
@@ -156,7 +141,7 @@ impl Run {
         let figures = figures.into_iter().filter(|it| it.1.is_finite()).map(|it| (it.0.into(), it.1)).collect();
         let bytes = elements.zip(element_bytes).map(|(n, each)| KERNELS[kernel.index].1 * n * each);
         let work = bytes.into_iter().filter(|&bytes| is_figure(bytes)).map(|bytes| ("bytes".into(), bytes)).collect();
-        let throughput = Some(Throughput { value: kernel.bandwidth, unit: Unit::Bytes });
+        let throughput = Some(Throughput { value: bandwidth, unit: Unit::Bytes });
         Ok(Row { throughput, work, source: Some(Source { statistic, figures }), ..Row::default() })
     }
 
@@ -167,8 +152,10 @@ impl Run {
     }
 
     pub fn rows(&self) -> Result<Vec<Row>, Cause> {
+        let implementation = Some(&*self.implementation).filter(|it| !it.is_empty() && *it != self.api());
+        let variant = chain!(["babelstream"], implementation, self.memory.as_deref()).join("-");
         let named = |benchmark: &str, shape, mode: &str, outcome| {
-            let (params, variant) = (self.params(shape), self.variant());
+            let (params, variant) = (self.params(shape), variant.clone());
             Row { benchmark: benchmark.into(), params, variant, mode: mode.into(), ..outcome }
         };
         let wrong = self.failure.as_ref().map(|why| lacking(Status::Wrong, format!("BabelStream's own check: {why}")));

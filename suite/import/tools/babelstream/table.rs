@@ -18,14 +18,15 @@ impl ByteUnit {
     /// Reads `MB`, `MiBytes/sec`, `max_gbytes_per_sec` and the like.
     pub fn named(text: &str) -> Result<Self, Cause> {
         let name = text.to_lowercase();
-        let prefix = name.trim_start_matches("max_").split_once('b').map(|(prefix, _)| prefix.as_bytes());
-        let step = |letter| b"kmgt".iter().zip(1..).find(|(known, _)| *known == letter).map(|(_, step)| step);
-        let unit = match prefix {
-            Some([letter]) => step(letter).map(|step| Self::PowerOfTen(3 * step)),
-            Some([letter, b'i']) => step(letter).map(|step| Self::PowerOfTwo(10 * step)),
-            _ => None,
+        let (prefix, _) = name.trim_start_matches("max_").split_once('b').unwrap_or_default();
+        let step = match prefix.strip_suffix('i').unwrap_or(prefix) {
+            "k" => 1,
+            "m" => 2,
+            "g" => 3,
+            "t" => 4,
+            _ => return Err(format!("{} is no unit of BabelStream's", quoted(text))),
         };
-        unit.ok_or_else(|| format!("{} is no unit of BabelStream's", quoted(text)))
+        Ok(if prefix.ends_with('i') { Self::PowerOfTwo(10 * step) } else { Self::PowerOfTen(3 * step) })
     }
 
     pub fn bytes(self, value: f64) -> f64 {
@@ -48,9 +49,8 @@ pub(super) struct Kernel {
     pub line: usize,
     /// Its index in [`KERNELS`].
     pub index: usize,
-    /// The bandwidth in B/s.
-    pub bandwidth: f64,
-    /// The unit that the bandwidth was printed in.
+    /// The bandwidth as it was printed, in `unit` a second.
+    pub printed: f64,
     pub unit: ByteUnit,
     pub times: Times,
     pub shape: Shape,
@@ -65,8 +65,9 @@ pub(super) struct Shape {
 
 pub(super) struct Table {
     unit: ByteUnit,
-    /// A table in text has no columns.
-    columns: Option<Columns>,
+    /// The separator of CSV, as BabelStream wrote it or as a spreadsheet saved it again. Text has none.
+    separator: Option<char>,
+    header: Vec<String>,
     /// In text, `--triad-only` prints this line and then one with the bandwidth.
     runtime: Option<f64>,
 }
@@ -78,33 +79,44 @@ fn kernel(name: &str) -> Option<usize> {
 impl Table {
     pub fn headed_by(line: &str) -> Option<Result<Self, Cause>> {
         let text = line.to_lowercase();
-        let (unit, columns) = if text.contains("_per_sec") {
-            let columns = Columns::headed_by(&text, "function")?;
-            (columns.name_ending("_per_sec").map_or(text, Into::into), Some(columns))
+        let (unit, separator, header) = if text.contains("_per_sec") {
+            let separator = SEPARATORS.into_iter().find(|&it| cells(&text, it).contains(&"function".into()))?;
+            let header = cells(&text, separator);
+            let unit = header.iter().find(|name| name.ends_with("_per_sec")).unwrap_or(&text);
+            (ByteUnit::named(unit), Some(separator), header)
         } else {
             let words: Vec<_> = text.split_whitespace().collect();
             let ["function", unit, "min", "(sec)", "max", "average"] = words[..] else { return None };
-            (unit.into(), None)
+            (ByteUnit::named(unit), None, Vec::new())
         };
-        Some(ByteUnit::named(&unit).map(|unit| Self { unit, columns, runtime: None }))
+        Some(unit.map(|unit| Self { unit, separator, header, runtime: None }))
     }
 
     /// Gives `None` for a line that is not one of the table's. A line of text has the `shape` of its run.
     pub fn row(&mut self, line: Line, shape: Shape) -> Result<Option<Kernel>, Cause> {
-        match &self.columns {
-            Some(columns) => Self::csv_row(line, columns, self.unit),
+        match self.separator {
+            Some(separator) => self.csv_row(line, separator),
             None => self.text_row(line, shape),
         }
     }
 
-    fn csv_row(line: Line, columns: &Columns, unit: ByteUnit) -> Result<Option<Kernel>, Cause> {
-        let cells = cells(line.text, columns.separator);
-        let value = |name| columns.number(&cells, name);
-        let Some(index) = columns.cell(&cells, "function").and_then(kernel) else {
+    fn csv_row(&self, line: Line, separator: char) -> Result<Option<Kernel>, Cause> {
+        let cells = cells(line.text, separator);
+        // A column is known by the end of its name, since a unit may begin it.
+        let column = |end: &str| self.header.iter().position(|name| name.ends_with(end));
+        let name = |end: &'static str| column(end).map_or(end, |at| self.header[at].as_str());
+        let cell = |end| cells.get(column(end)?).filter(|cell| !cell.is_empty());
+        let value = |end| match cell(end) {
+            // Where the comma is no separator it is the decimal mark. A run's arithmetic is checked afterwards.
+            Some(cell) if separator != ',' => number(&cell.replace(',', ".")),
+            Some(cell) => number(cell),
+            None => Err(format!("it has no `{}`, or is cut short", name(end))),
+        };
+        let Some(index) = cell("function").and_then(|name| kernel(name)) else {
             let is_result = value("_per_sec").is_ok() && value("runtime").is_ok();
             return if is_result { Err(unknown_kernel(line)) } else { Ok(None) };
         };
-        let times = if columns.name_ending("runtime") == Some("runtime") {
+        let times = if name("runtime") == "runtime" {
             Times::Total(value("runtime")?)
         } else {
             Times::Each { min: value("min_runtime")?, max: value("max_runtime")?, mean: value("avg_runtime")? }
@@ -112,14 +124,11 @@ impl Table {
         let counts = [value("num_times")?, value("n_elements")?, value("sizeof")?];
         let [executions, elements, element_bytes] = counts.map(Some);
         let shape = Shape { executions, elements, element_bytes };
-        Ok(Some(Kernel { line: line.number, index, bandwidth: unit.bytes(value("_per_sec")?), unit, times, shape }))
+        Ok(Some(Kernel { line: line.number, index, printed: value("_per_sec")?, unit: self.unit, times, shape }))
     }
 
     fn text_row(&mut self, line: Line, shape: Shape) -> Result<Option<Kernel>, Cause> {
-        let found = |index, value, unit: ByteUnit, times| {
-            let bandwidth = unit.bytes(value);
-            Kernel { line: line.number, index, bandwidth, unit, times, shape }
-        };
+        let found = |index, printed, unit, times| Kernel { line: line.number, index, printed, unit, times, shape };
         if let Some(seconds) = after(line.text, "Runtime (seconds):") {
             self.runtime = Some(number(seconds)?);
             return Ok(None);
@@ -154,42 +163,9 @@ fn unknown_kernel(line: Line) -> Cause {
 
 const SEPARATORS: [char; 3] = [',', ';', '\t'];
 
-/// The columns of CSV, as BabelStream wrote them or as a spreadsheet saved them again.
-struct Columns {
-    separator: char,
-    names: Vec<String>,
-}
-
 fn cells(line: &str, separator: char) -> Vec<String> {
     let mut reader = ReaderBuilder::new().delimiter(separator as u8).from_reader(line.as_bytes());
     reader.headers().into_iter().flatten().map(|cell| cell.trim().into()).collect()
-}
-
-impl Columns {
-    /// Reads a header with the separator that gives it a column of this name, if any does.
-    fn headed_by(header: &str, name: &str) -> Option<Self> {
-        let mut readings = SEPARATORS.into_iter().map(|separator| Self { separator, names: cells(header, separator) });
-        readings.find(|columns| columns.names.iter().any(|it| it == name))
-    }
-
-    /// A column is known by the end of its name, since a unit may begin it.
-    fn name_ending(&self, end: &str) -> Option<&str> {
-        self.names.iter().find(|name| name.ends_with(end)).map(String::as_str)
-    }
-
-    fn cell<'a>(&self, cells: &'a [String], end: &str) -> Option<&'a str> {
-        let (_, cell) = self.names.iter().zip(cells).find(|(name, _)| name.ends_with(end))?;
-        Some(cell.as_str()).filter(|cell| !cell.is_empty())
-    }
-
-    fn number(&self, cells: &[String], end: &str) -> Result<f64, Cause> {
-        match self.cell(cells, end) {
-            // Where the comma is no separator it is the decimal mark. A run's arithmetic is checked afterwards.
-            Some(cell) if self.separator != ',' => number(&cell.replace(',', ".")),
-            Some(cell) => number(cell),
-            None => Err(format!("it has no `{}`, or is cut short", self.name_ending(end).unwrap_or(end))),
-        }
-    }
 }
 
 /// A line of prose as it was before a spreadsheet quoted it and filled its row with empty cells.

@@ -3,7 +3,7 @@
 use super::metric::{DISPATCH, LATENCY, Reading, Test, UNITS, add_device, is_vector_of};
 use crate::import::{
     draft::Draft,
-    text::{Cause, Line, after, each_line, lines, number, quoted, slug},
+    text::{Cause, Line, after, bracketed_end, each_line, lines, number, quoted, slug},
 };
 
 /// The titles and labels that are not their XML names in other letters.
@@ -33,8 +33,7 @@ enum LineKind<'a> {
     /// A device's backend, if this line gives one, and its name.
     Device(&'a str, &'a str),
     Driver(&'a str),
-    /// A test's name, as in the XML, and its unit.
-    Title(String, String),
+    Title(Test),
     /// Version 1's launch latency, which is a title and its metric in one line.
     Latency(&'a str),
     /// A metric, or under a device, a property.
@@ -55,10 +54,10 @@ fn xml_name(text: &str) -> String {
 
 /// Reads a title such as `Global memory bandwidth (GBPS)`. Some versions print the unit twice.
 fn title(line: &str) -> Option<LineKind<'_>> {
-    let (name, unit) = line.strip_suffix(')')?.rsplit_once(" (")?;
+    let (name, unit) = bracketed_end(line)?;
     let is_a_word = !unit.is_empty() && unit.chars().all(|c| c.is_ascii_alphabetic() || "/%".contains(c));
     let name = name.strip_suffix(&format!(" ({unit})")).unwrap_or(name);
-    is_a_word.then(|| LineKind::Title(xml_name(name), unit.to_lowercase()))
+    is_a_word.then(|| LineKind::Title(Test { name: xml_name(name), unit: unit.to_lowercase() }))
 }
 
 /// Reads a status with its reason, such as `[unsupported] why`.
@@ -127,7 +126,7 @@ fn is_unit(word: &str) -> bool {
 pub fn recognises(text: &str) -> bool {
     lines(text).any(|line| match classify(line.text) {
         LineKind::Device(..) => matches!(classify(line.before), LineKind::Backend(_) | LineKind::Platform),
-        LineKind::Title(name, unit) => {
+        LineKind::Title(Test { name, unit }) => {
             matches!((&*name, &*unit), ("global_memory_bandwidth", "gbps") | ("single_precision_compute", "gflops"))
         }
         _ => false,
@@ -140,30 +139,15 @@ struct Log {
     backend: String,
     /// The line where the list of devices began.
     listing: usize,
-    device: Option<usize>,
     test: Option<Test>,
     /// The test's latest metric, and whether it had a value.
     latest: Option<(String, bool)>,
 }
 
 impl Log {
-    fn new_test(&self, name: &str, unit: &str) -> Result<Test, Cause> {
-        let device = self.device.ok_or("a test comes before any `Device:` line")?;
-        Ok(Test { device, name: name.into(), unit: unit.into() })
-    }
-
     fn add(&mut self, draft: &mut Draft, metric: &str, reading: Reading) -> Result<(), Cause> {
         self.latest = Some((metric.into(), matches!(reading, Reading::Value(_))));
         self.test.as_ref().map_or(Ok(()), |test| test.add(draft, metric, reading))
-    }
-
-    fn set_driver(&self, draft: &mut Draft, text: &str) {
-        // Version 1 puts the system after it: `3406.0 (Linux x64)`.
-        let parts = text.strip_suffix(')').and_then(|rest| rest.rsplit_once(" (")).filter(|_| self.backend.is_empty());
-        if let Some(device) = self.device {
-            draft.devices[device].entry.driver = Some(parts.map_or(text, |(driver, _)| driver).into());
-            draft.os = draft.os.take().or(parts.map(|(_, os)| os.into()));
-        }
     }
 
     fn take(&mut self, draft: &mut Draft, line: Line) -> Result<(), Cause> {
@@ -172,25 +156,31 @@ impl Log {
             LineKind::Platform => (self.listing, self.test) = (line.number, None),
             LineKind::Device(backend, name) => {
                 let backend = if backend.is_empty() { &self.backend } else { backend };
-                let listing = format!("{backend} {}", self.listing);
-                (self.device, self.test) = (Some(add_device(draft, backend, listing, name, None)), None);
+                add_device(draft, backend, format!("{backend} {}", self.listing), name, None);
+                self.test = None;
             }
-            LineKind::Driver(text) => self.set_driver(draft, text),
-            LineKind::Title(name, unit) => {
+            LineKind::Driver(text) => {
+                // Version 1 puts the system after it: `3406.0 (Linux x64)`.
+                let parts = bracketed_end(text).filter(|_| self.backend.is_empty());
+                let Some(device) = draft.devices.last_mut() else { return Ok(()) };
+                device.driver = Some(parts.map_or(text, |(driver, _)| driver).into());
+                draft.os = draft.os.take().or(parts.map(|(_, os)| os.into()));
+            }
+            LineKind::Title(test) => {
                 // A unit is in capitals. Any other word in brackets ends a remark of someone else's.
-                let is_in_capitals = line.text.ends_with(&format!("{})", unit.to_uppercase()));
-                if is_unit(&unit) || self.device.is_some() && is_in_capitals {
-                    (self.test, self.latest) = (Some(self.new_test(&name, &unit)?), None);
+                let is_in_capitals = line.text.ends_with(&format!("{})", test.unit.to_uppercase()));
+                if is_unit(&test.unit) || !draft.devices.is_empty() && is_in_capitals {
+                    (self.test, self.latest) = (Some(test), None);
                 }
             }
             LineKind::Latency(text) => {
-                let reading = reading(text.trim_end_matches(" us"))?;
                 self.test = None;
-                self.new_test(LATENCY, "us")?.add(draft, DISPATCH, reading)?;
+                let reading = reading(text.trim_end_matches(" us"))?;
+                Test { name: LATENCY.into(), unit: "us".into() }.add(draft, DISPATCH, reading)?;
             }
             LineKind::InPlaceOf(name, reading) => {
                 self.test = None;
-                self.new_test(name, "")?.add(draft, "", reading)?;
+                Test { name: name.into(), unit: String::new() }.add(draft, "", reading)?;
             }
             LineKind::Pair(_, text) if text.ends_with("OPS") && text.starts_with(|c: char| c.is_ascii_digit()) => {
                 return Err(NEWER.into());
@@ -227,16 +217,13 @@ impl Log {
             LineKind::Other => unfinished.starts_with("  ") && !unfinished.trim().is_empty(),
             _ => false,
         };
-        let Some(device) = self.device.map(|at| &draft.devices[at]) else { return true };
-        let is_first_version = self.backend.is_empty() && device.entry.api() == "opencl";
-        let ends_within_a_test = match (&self.test, &self.latest) {
-            (None, _) => false,
-            (Some(test), None) => is_unit(&test.unit),
-            (Some(_), Some((metric, _))) => {
-                is_first_version && !metric.ends_with("16") && metric != "memcpy_to_mapped_ptr"
-            }
-        };
-        !device.has_rows || ends_within_a_line || ends_within_a_test
+        let Some(device) = draft.devices.last() else { return true };
+        let is_first_version = self.backend.is_empty() && device.api() == "opencl";
+        let ends_within_a_test = self.test.as_ref().is_some_and(|test| match &self.latest {
+            None => is_unit(&test.unit),
+            Some((metric, _)) => is_first_version && !metric.ends_with("16") && metric != "memcpy_to_mapped_ptr",
+        });
+        draft.rows.last().is_none_or(|row| row.device != device.id) || ends_within_a_line || ends_within_a_test
     }
 }
 

@@ -103,9 +103,8 @@ pub(super) const UNITS: [(&str, Option<Unit>, i32); 11] = [
     ("ns", None, -9),
 ];
 
-/// A test on one device, under the name and the unit that the XML gives it.
+/// A test on the latest device, under the name and the unit that the XML gives it.
 pub(super) struct Test {
-    pub device: usize,
     pub name: String,
     pub unit: String,
 }
@@ -125,8 +124,8 @@ impl Reading {
     }
 }
 
-/// Returns the device's index. Version 1 names no backend, since it has only OpenCL.
-pub(super) fn add_device(draft: &mut Draft, backend: &str, listing: String, name: &str, driver: Option<&str>) -> usize {
+/// Version 1 names no backend, since it has only OpenCL.
+pub(super) fn add_device(draft: &mut Draft, backend: &str, listing: String, name: &str, driver: Option<&str>) {
     let backend = slug(backend, "");
     let api = match &*backend {
         "" => "opencl",
@@ -135,7 +134,7 @@ pub(super) fn add_device(draft: &mut Draft, backend: &str, listing: String, name
         other => other,
     };
     let (kind, driver) = ((api == "cpu").then_some(DeviceKind::Cpu), driver.map(Into::into));
-    draft.add_device(api, listing, DeviceEntry { name: name.trim().into(), kind, driver, ..DeviceEntry::default() })
+    draft.add_device(api, listing, DeviceEntry { name: name.trim().into(), kind, driver, ..DeviceEntry::default() });
 }
 
 impl Test {
@@ -162,6 +161,7 @@ impl Test {
 
     /// Adds a metric's row. `metric` is empty for what is said of the whole test.
     pub fn add(&self, draft: &mut Draft, metric: &str, reading: Reading) -> Result<(), Cause> {
+        let device = draft.devices.last().ok_or("a test comes before any `Device:` line")?.id.clone();
         let outcome = match reading {
             Reading::Value(value) => self.measured(metric, value),
             Reading::Skipped(why) => lacking(Status::Skipped, why),
@@ -174,6 +174,6 @@ impl Test {
             None => (draft.foreign_name(&self.name), params([("metric", metric.into())]), String::new()),
         };
         let variant = if detail.is_empty() { "clpeak".into() } else { format!("clpeak-{detail}") };
-        draft.add(self.device, Row { benchmark, params, variant, mode: "mean".into(), ..outcome })
+        draft.add(Row { benchmark, params, device, variant, mode: "mean".into(), ..outcome })
     }
 }

@@ -27,16 +27,15 @@ fn value(node: Node) -> Result<Reading, Cause> {
 
 /// After an error, version 1 leaves the test's element open, so later tests and devices lie within it.
 fn read_version_1(root: Node, draft: &mut Draft) -> Result<(), Cause> {
-    let (mut listing, mut place) = (0, None);
+    let mut listing = 0;
     for node in root.descendants() {
         let name = node.tag_name().name();
         if name == "platform" {
             listing += 1;
         } else if name == "device" {
-            let driver = node.attribute("driver_version");
-            place = Some(add_device(draft, "", listing.to_string(), attribute(node, "name"), driver));
-        } else if let Some((unit, device)) = node.attribute("unit").zip(place) {
-            let test = Test { device, name: name.into(), unit: unit.into() };
+            add_device(draft, "", listing.to_string(), attribute(node, "name"), node.attribute("driver_version"));
+        } else if let Some(unit) = node.attribute("unit").filter(|_| !draft.devices.is_empty()) {
+            let test = Test { name: name.into(), unit: unit.into() };
             let is_metric =
                 |child: &Node| child.is_element() && !child.has_attribute("unit") && !child.has_attribute("name");
             let metrics: Vec<_> = node.children().filter(is_metric).collect();
@@ -54,7 +53,7 @@ fn read_version_1(root: Node, draft: &mut Draft) -> Result<(), Cause> {
 fn read_version_2(root: Node, draft: &mut Draft) -> Result<(), Cause> {
     for run in children(root, "run") {
         let [backend, platform, name] = ["backend", "platform", "device"].map(|name| attribute(run, name));
-        let device = add_device(draft, backend, format!("{backend} {platform}"), name, run.attribute("driver"));
+        add_device(draft, backend, format!("{backend} {platform}"), name, run.attribute("driver"));
         for node in children(run, "category").flat_map(|category| children(category, "test")) {
             for metric in children(node, "metric") {
                 let reading = match metric.attribute("status") {
@@ -63,8 +62,7 @@ fn read_version_2(root: Node, draft: &mut Draft) -> Result<(), Cause> {
                 };
                 // A metric's own unit would overrule its test's.
                 let unit = metric.attribute("unit").unwrap_or(attribute(node, "unit")).to_lowercase();
-                let test = Test { device, name: attribute(node, "name").into(), unit };
-                test.add(draft, attribute(metric, "name"), reading)?;
+                Test { name: attribute(node, "name").into(), unit }.add(draft, attribute(metric, "name"), reading)?;
             }
         }
     }

@@ -67,9 +67,11 @@ fn the_far_part_of_a_cache_is_no_level_of_its_own() {
 
 #[test]
 fn two_caches_of_a_cpu_that_are_nearly_as_fast_get_no_number() {
-    let chip = &[(32 * KIB, 1.0), (MIB, 1.8), (32 * MIB, 2.1), (u64::MAX, 10.0)];
-    let levels = find(&curve(chip, &sizes(1), 8, 0), CPU_LATENCY);
-    assert_eq!(levels.iter().map(|it| it.name).collect::<Vec<_>>(), [Name::Numbered(1), Name::Cache, Name::Memory]);
+    let names = |chip, known| find(&curve(chip, &sizes(1), 8, 0), known).iter().map(|level| level.name).join(" ");
+    let later_two: Chip = &[(32 * KIB, 1.0), (MIB, 1.8), (32 * MIB, 2.1), (u64::MAX, 10.0)];
+    assert_eq!(names(later_two, CPU_LATENCY), "L1 cache memory");
+    let first_two = &[(48 * KIB, 1.0), (256 * KIB, 1.2), (u64::MAX, 15.0)];
+    assert_eq!(names(first_two, Known { last_cache: None, is_cpu: true, is_bandwidth: true }), "cache memory");
 }
 
 #[test]
@@ -152,11 +154,4 @@ fn a_slack_stretch_of_the_slope_between_an_h100s_caches_is_no_third_cache() {
         }
         assert_eq!(names(&points, Some(50 * MIB)), "L1 L2 memory", "seed {seed}");
     }
-}
-
-#[test]
-fn a_cpus_first_two_caches_are_not_taken_for_its_first() {
-    let chip = &[(48 * KIB, 1.0), (256 * KIB, 1.2), (u64::MAX, 15.0)];
-    let levels = find(&curve(chip, &sizes(1), 8, 0), Known { last_cache: None, is_cpu: true, is_bandwidth: true });
-    assert_eq!(levels.iter().map(|it| it.name).collect::<Vec<_>>(), [Name::Cache, Name::Memory]);
 }
