@@ -23,10 +23,6 @@ pub enum Domain {
         least: u64,
         most: u64,
     },
-    Float {
-        least: f64,
-        most: f64,
-    },
     String {
         choices: Vec<&'static str>,
     },
@@ -52,7 +48,6 @@ impl fmt::Display for Domain {
             Self::Integer { least, most: u64::MAX } => write!(f, "whole numbers from {}", shown(least)),
             Self::Integer { least, most } => write!(f, "whole numbers from {} to {}", shown(least), shown(most)),
             Self::PowerOfTwo { least, most } => write!(f, "powers of two from {} to {}", shown(least), shown(most)),
-            Self::Float { least, most } => write!(f, "numbers from {least} to {most}"),
             Self::String { .. } | Self::Type { .. } => self.choices().join(", ").fmt(f),
             Self::Any => "any value".fmt(f),
         }
@@ -86,7 +81,6 @@ impl Axis {
         Self { name, domain, defaults, device_defaults: None, has_one_quick_default: false, is_amount: false }
     }
 
-    /// The axis that every portable variant has, whatever its benchmark.
     pub fn checks() -> Self {
         Self::words(Self::CHECKS, &["off", "on"])
     }
@@ -106,12 +100,10 @@ impl Axis {
         Self { has_one_quick_default: true, ..Self::types(&[Element::F32, Element::F64]) }
     }
 
-    /// Whole numbers, both ends included.
     pub fn counts(name: &str, [least, most]: [u64; 2], defaults: &[u64]) -> Self {
         Self::new(name, Domain::Integer { least, most }, defaults.iter().copied().map(Value::Integer))
     }
 
-    /// Whole numbers that say how much work there is.
     pub fn amounts(name: &str, range: [u64; 2], defaults: &[u64]) -> Self {
         Self { is_amount: true, ..Self::counts(name, range, defaults) }
     }
@@ -153,7 +145,6 @@ impl Axis {
             (Domain::PowerOfTwo { least, most }, Value::Integer(count)) => {
                 count.is_power_of_two() && (least..=most).contains(&count)
             }
-            (Domain::Float { least, most }, Value::Number(number)) => (least..=most).contains(&number),
             (domain, Value::Text(name)) => domain.choices().contains(&name.as_str()),
             _ => false,
         }

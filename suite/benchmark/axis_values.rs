@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::{
     Axis, Domain,
-    ranges::{MOST_VALUES, numbers},
+    ranges::{MOST_VALUES, integers, reals},
     unknown,
 };
 use crate::record::{Params, Value};
@@ -57,13 +57,11 @@ impl AxisValues {
         params.iter().all(|(axis, value)| self.get(axis).is_none_or(|values| values.contains(value)))
     }
 
-    /// The settings of WGSL's runtime checks, if any were named.
     pub fn checks(&self) -> Option<Vec<Checks>> {
         self.get(Axis::CHECKS).map(|values| checks_of(values))
     }
 }
 
-/// The settings that values of the axis `checks` stand for.
 pub fn checks_of(values: &[Value]) -> Vec<Checks> {
     values.iter().map(|value| if *value == "on".into() { Checks::On } else { Checks::Off }).collect()
 }
@@ -72,12 +70,12 @@ pub fn checks_of(values: &[Value]) -> Vec<Checks> {
 fn any_values(text: &str) -> Result<Vec<Value>, String> {
     let is_code =
         text.starts_with(char::is_alphabetic) && text.chars().all(|c| c.is_alphanumeric() || "_<>(), .+-".contains(c));
-    match (text.parse(), numbers(text, None)) {
-        (Ok(flag), _) => Ok(vec![Value::Flag(flag)]),
+    let is_real = text.replace("..", "").contains(['.', '-', 'e']);
+    match text.parse() {
+        Ok(flag) => Ok(vec![Value::Flag(flag)]),
         _ if is_code => Ok(vec![text.into()]),
-        (_, Ok(all)) => Ok(all.into_iter().map(Value::Integer).collect()),
-        (_, Err(why)) if !text.replace("..", "").contains(['.', '-', 'e']) => Err(why),
-        _ => Ok(numbers(text, None)?.into_iter().map(Value::Number).collect()),
+        _ if is_real => reals(text),
+        _ => integers(text, None),
     }
 }
 
@@ -85,12 +83,10 @@ fn any_values(text: &str) -> Result<Vec<Value>, String> {
 fn values(alike: &[&Axis], text: &str) -> Result<Vec<Value>, String> {
     let widest = alike.iter().find(|axis| matches!(axis.domain, Domain::Any));
     let Axis { name, domain, .. } = widest.unwrap_or(&alike[0]);
-    let integers = |usual_step| numbers(text, usual_step).map(|all| all.into_iter().map(Value::Integer).collect());
-    let values: Vec<_> = match domain {
+    let values = match domain {
         Domain::Any => any_values(text)?,
-        Domain::Integer { .. } => integers(None)?,
-        Domain::PowerOfTwo { .. } => integers(Some("x2"))?,
-        Domain::Float { .. } => numbers(text, None)?.into_iter().map(Value::Number).collect(),
+        Domain::Integer { .. } => integers(text, None)?,
+        Domain::PowerOfTwo { .. } => integers(text, Some("x2"))?,
         Domain::String { .. } | Domain::Type { .. } => {
             let choices = || alike.iter().flat_map(|axis| axis.domain.choices()).copied();
             let found = choices().find(|choice| choice.eq_ignore_ascii_case(text));
@@ -117,9 +113,8 @@ impl Axis {
             if text.len() == 3 && text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit()) {
                 return Err("a comma separates values: write a number without any".into());
             }
-            known.extend(
-                values(alike, text)?.into_iter().unique_by(Value::plain).filter(|it| !known.contains(it)).collect_vec(),
-            );
+            let values = values(alike, text)?.into_iter().unique_by(Value::plain);
+            known.extend(values.filter(|it| !known.contains(it)).collect_vec());
             if known.len() > MOST_VALUES {
                 return Err(format!("an axis takes at most {MOST_VALUES} values"));
             }
@@ -132,46 +127,26 @@ impl Axis {
 mod tests {
     use super::*;
 
-    fn sizes(arguments: &[&str]) -> Result<Vec<Value>, String> {
-        let catalog = crate::catalog::benchmarks();
-        let arguments: Vec<_> = arguments.iter().map(ToString::to_string).collect();
-        let chosen = AxisValues::parse(catalog.iter().flat_map(|benchmark| &benchmark.axes), &arguments)
-            .map_err(|usage| usage.to_string())?;
-        Ok(chosen.0["n"].clone())
-    }
-
-    #[test]
-    fn lists_ranges_and_repeats_give_each_value_once() {
-        let expected = |values: &[u64]| Ok(values.iter().copied().map(Value::Integer).collect());
-        assert_eq!(sizes(&["n=2^16..2^21:x4"]), expected(&[65_536, 262_144, 1_048_576]));
-        assert_eq!(sizes(&["N = 10..30:+10, 10^3", "n=20,7"]), expected(&[10, 20, 30, 1000, 7]));
-        assert_eq!(sizes(&["n=2^62..18446744073709551615:x2"]), expected(&[1 << 62, 1 << 63]));
-    }
-
-    #[test]
-    fn each_kind_of_axis_takes_lists_and_ranges_of_its_own_values() {
-        let axis = |name: &str, domain| Axis::new(name, domain, []);
-        let axes = [
-            axis("any", Domain::Any),
-            axis("tile", Domain::PowerOfTwo { least: 8, most: 256 }),
-            axis("fill", Domain::Float { least: 0.0, most: 1.0 }),
-            axis("order", Domain::String { choices: vec!["rows", "columns"] }),
-        ];
-        let read = |argument: &str| match AxisValues::parse(axes.iter(), &[argument.into()]) {
+    /// The values as JSON, or else the refusal.
+    fn read(arguments: &[&str]) -> String {
+        let mut axes = vec![Axis::new("any", Domain::Any, []), Axis::powers_of_two("tile", [8, 256], &[])];
+        axes.extend(crate::catalog::benchmarks().into_iter().flat_map(|benchmark| benchmark.axes));
+        match AxisValues::parse(axes.iter(), &arguments.iter().map(ToString::to_string).collect_vec()) {
             Ok(chosen) => serde_json::to_string(&chosen.0).unwrap(),
             Err(usage) => usage.to_string(),
-        };
-        assert_eq!(read("tile=16..64,2^8"), r#"{"tile":[16,32,64,256]}"#);
-        assert_eq!(read("fill=0..0.5:+0.25,1"), r#"{"fill":[0.0,0.25,0.5,1.0]}"#);
-        assert_eq!(read("order=Columns,rows"), r#"{"order":["columns","rows"]}"#);
-        assert_eq!(
-            read("any=2^4..2^5:x2,-1,0.5,true,array<f32, 4>"),
-            r#"{"any":[16,32,-1.0,0.5,true,"array<f32, 4>"]}"#
-        );
-        assert!(read("any=f32; fn").contains("is not a") && read("any=2^64").contains("64 bits"));
-        assert!(read("tile=24").ends_with("takes powers of two from 8 to 256, and not 24"));
-        assert!(read("fill=1.5").ends_with("takes numbers from 0 to 1, and not 1.5"));
-        assert!(read("order=row").ends_with("Did you mean rows?"));
+        }
+    }
+
+    #[test]
+    fn each_kind_of_axis_takes_lists_and_ranges_and_has_each_value_once() {
+        assert_eq!(read(&["n=2^16..2^21:x4"]), r#"{"n":[65536,262144,1048576]}"#);
+        assert_eq!(read(&["N = 10..30:+10, 10^3", "n=20,7"]), r#"{"n":[10,20,30,1000,7]}"#);
+        assert_eq!(read(&["n=2^62..18446744073709551615:x2"]), format!(r#"{{"n":[{},{}]}}"#, 1_u64 << 62, 1_u64 << 63));
+        assert_eq!(read(&["order=Random,linear"]), r#"{"order":["random","linear"]}"#);
+        assert_eq!(read(&["tile=16..64,2^8"]), r#"{"tile":[16,32,64,256]}"#);
+        assert_eq!(read(&["any=0..0.5:+0.25,1.0"]), r#"{"any":[0.0,0.25,0.5,1.0]}"#);
+        assert_eq!(read(&["any=2^4..2^5:x2,-1,0.5"]), r#"{"any":[16,32,-1.0,0.5]}"#);
+        assert_eq!(read(&["any=true,array<f32, 4>"]), r#"{"any":[true,"array<f32, 4>"]}"#);
     }
 
     #[test]
@@ -195,8 +170,12 @@ mod tests {
             ("iterations=2^25", "from 1 to 2^24, and not 2^25"),
             ("type=complex", "f32, f64"),
             ("checks=yes", "off, on"),
+            ("order=linaer", "Did you mean linear?"),
+            ("tile=24", "takes powers of two from 8 to 256, and not 24"),
+            ("any=f32; fn", "is not a"),
+            ("any=2^64", "64 bits"),
         ] {
-            let message = sizes(&[argument]).unwrap_err();
+            let message = read(&[argument]);
             assert!(message.contains(argument) && message.contains(cause), "{message}");
         }
     }

@@ -19,14 +19,12 @@ fn lacking(axis: &str) -> Error {
 }
 
 impl Case {
-    /// The value of an axis of whole numbers.
     pub fn count(&self, axis: &str) -> Result<u64> {
-        if let Some(Value::Integer(count)) = self.params.get(axis) { Ok(*count) } else { Err(lacking(axis)) }
+        self.params.get(axis).and_then(Value::as_integer).ok_or_else(|| lacking(axis))
     }
 
-    /// The value of an axis of words.
     pub fn word(&self, axis: &str) -> Result<&str> {
-        if let Some(Value::Text(word)) = self.params.get(axis) { Ok(word) } else { Err(lacking(axis)) }
+        self.params.get(axis).and_then(Value::as_text).ok_or_else(|| lacking(axis))
     }
 
     /// The value of the axis `n`, or 1 for a benchmark without it.
@@ -53,7 +51,6 @@ impl Case {
 
 #[cfg(test)]
 impl Case {
-    /// A case whose params are these whole numbers.
     pub fn of_counts<const N: usize>(counts: [(&str, u64); N]) -> Self {
         Self { params: counts.map(|(axis, count)| (axis.into(), Value::Integer(count))).into(), seed: Seed(0) }
     }

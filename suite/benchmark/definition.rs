@@ -1,17 +1,15 @@
 //! The one type of benchmark, and the cases that a run makes of its axes.
 
-use std::{path::PathBuf, rc::Rc, sync::Arc};
+use std::{rc::Rc, sync::Arc};
 
 use crossflop_backends::{Checks, Error, Result};
-use serde::{Deserialize, Serialize};
 
-use super::{Axis, AxisValues, Case, Problem, Scale, Variant};
+use super::{Axis, AxisValues, Case, Definition, Problem, Scale, Variant};
 use crate::record::{Group, Params, RowKind, Seed, Value};
 
 /// A run has at most this many jobs, and so a benchmark at most this many cases.
 pub const MOST_JOBS: usize = 20_000;
 
-/// Gives the problem of a case, for the variant of that name.
 type ProblemMaker = Rc<dyn Fn(&Case, &str) -> Result<Problem>>;
 
 /// Looks for mistakes in all the cases of a run, before any is measured.
@@ -23,7 +21,6 @@ pub struct Benchmark {
     pub group: Option<Group>,
     /// What its figures say about a device.
     pub kind: Option<RowKind>,
-    /// One line on what it computes.
     pub summary: &'static str,
     /// One line on how its work is counted.
     pub counted: &'static str,
@@ -48,17 +45,6 @@ pub struct Benchmark {
     pub validate: Validator,
 }
 
-/// A snapshot of a benchmark's files. Jobs carry it to child processes, so an edit during a run changes nothing.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Definition {
-    /// The file that the user named.
-    pub path: PathBuf,
-    /// Every file of text that was read. No output may replace one.
-    pub inputs: Vec<PathBuf>,
-    /// The contents, in a form that only the benchmark's source reads.
-    pub snapshot: String,
-}
-
 /// What a benchmark learns from looking at all the cases of a run.
 #[derive(Default)]
 pub struct Validation {
@@ -72,13 +58,11 @@ pub struct Validation {
 }
 
 impl Benchmark {
-    /// A benchmark of a group, with no axes or variants yet, whose problem is the same for every variant.
     pub fn new(name: &str, group: Group, kind: RowKind, problem: impl Fn(&Case) -> Result<Problem> + 'static) -> Self {
-        Self { group: Some(group), kind: Some(kind), ..Self::ungrouped(name, Rc::new(move |case, _| problem(case))) }
+        Self { group: Some(group), kind: Some(kind), ..Self::ungrouped(name, move |case, _| problem(case)) }
     }
 
-    /// A benchmark with no axes or variants yet.
-    pub fn ungrouped(name: &str, make_problem: ProblemMaker) -> Self {
+    pub fn ungrouped(name: &str, problem: impl Fn(&Case, &str) -> Result<Problem> + 'static) -> Self {
         Self {
             name: name.into(),
             group: None,
@@ -94,7 +78,7 @@ impl Benchmark {
             is_seeded: true,
             needs_peer: |_| false,
             definition: None,
-            make_problem,
+            make_problem: Rc::new(problem),
             validate: Rc::new(|_| Ok(Validation::default())),
         }
     }

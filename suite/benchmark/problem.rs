@@ -19,6 +19,11 @@ pub enum Stop {
 /// How near the outputs are to the reference, or else why they are wrong.
 pub type Verdict = Result<Accuracy, Stop>;
 
+/// The first failure among some verdicts, or else the worst of them.
+pub fn worst(verdicts: impl IntoIterator<Item = Verdict>) -> Verdict {
+    verdicts.into_iter().try_fold(Accuracy::EXACT, |worst, verdict| Ok(worst.worse(verdict?)))
+}
+
 /// A problem's tensors as the device holds them, for a check to read.
 pub trait Outputs {
     /// How often the plan has run since its inputs were restored.
@@ -69,7 +74,6 @@ pub struct Compared<'a> {
     pub compare: Comparer<'a>,
 }
 
-/// Compares the found contents of a tensor with the expected ones.
 type Comparer<'a> = Box<dyn Fn(&[u8], &[u8]) -> Result<Accuracy, Difference> + 'a>;
 
 /// A reason to think that a problem's work count is too high.
@@ -131,7 +135,6 @@ pub struct Problem {
     pub check: Box<dyn Check>,
     /// The rate of the first work count that the chip cannot pass, where that is known. For bytes it is the memory's.
     pub ceiling: Ceiling,
-    /// The warning for a bandwidth that passes its ceiling.
     pub above_ceiling_warning: &'static str,
     pub timed: Timed,
     /// Whether an execution does the same work when it follows another, with nothing restored.

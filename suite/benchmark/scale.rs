@@ -12,7 +12,6 @@ const MIDDLE: u64 = 256 * MIB;
 /// Memory is to hold this many tensors: up to four for a case, one for the flush, and the rest for other users.
 const TENSORS_IN_MEMORY: u64 = 7;
 
-/// How large a device's default cases are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Scale {
     /// The size of one tensor of a bandwidth benchmark. It is a power of two, well above the last cache.
@@ -24,7 +23,6 @@ pub struct Scale {
     pub kind: Kind,
     /// The last-level cache, if any API of the chip tells it.
     pub cache_bytes: Option<u64>,
-    /// Whether the run is quick, and so wants smaller cases and coarser sweeps.
     pub is_quick: bool,
 }
 

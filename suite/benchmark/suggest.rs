@@ -11,8 +11,9 @@ fn likeness(name: &str, other: &str) -> f64 {
 }
 
 /// A message for a name that is none of `known`. It offers those that are nearest, or else all of them.
-pub fn unknown(what: &str, name: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let all = known.into_iter().map(|it| it.as_ref().to_owned()).unique().collect_vec();
+pub fn unknown(what: &str, name: impl ToString, known: impl IntoIterator<Item = impl ToString>) -> String {
+    let name = &name.to_string();
+    let all = known.into_iter().map(|it| it.to_string()).unique().collect_vec();
     let mut near: Vec<_> = all.iter().map(String::as_str).filter(|other| is_like(name, other)).collect();
     near.sort_by(|a, b| likeness(name, b).total_cmp(&likeness(name, a)));
     let offer = match (near.is_empty(), all.is_empty()) {

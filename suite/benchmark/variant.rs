@@ -2,7 +2,8 @@
 
 use std::{borrow::Cow, rc::Rc};
 
-use crossflop_backends::{Api, Checks, Device, Element, Result, Span, Step};
+use crossflop_backends::{Api, Checks, Device, Element, Error, Result, Span, Step};
+use itertools::Itertools;
 
 use super::{Case, Tensor};
 use crate::record::{Params, Tier, revision};
@@ -38,11 +39,16 @@ pub trait PlanBuilder {
         self.add(Tensor::output(name, element, [len]))
     }
 
-    /// Adds steps that are not timed.
     fn untimed(&mut self, phase: Phase, steps: Vec<Step>);
 
     /// The value to use for a constant, which is `shipped` unless the run is tuned. The row records it.
     fn constant(&self, name: &'static str, shipped: u64) -> u64;
+}
+
+/// Pads a grid or a block to three sides. `unit` names what they count, in the refusal of one that is too long.
+pub fn grid_sides(counts: &[u64], unit: &str) -> Result<[u32; 3]> {
+    let sides = counts.iter().chain(&[1; 3]).take(3).filter_map(|&count| count.try_into().ok()).collect_array();
+    sides.ok_or_else(|| Error::Unsupported(format!("needs {counts:?} {unit}; the limit of every API is below 2^32")))
 }
 
 /// A constant that a variant asks its [`PlanBuilder`] for, and the values that `--tune` tries.
@@ -69,7 +75,6 @@ pub struct Variant {
 }
 
 impl Variant {
-    /// `steps` gives one step or several.
     pub fn new<S: Into<Vec<Step>>>(
         name: &str,
         tier: Tier,

@@ -22,8 +22,7 @@ fn reference(n: u64, amounts: Words, addresses: u64, iterations: u64) -> Vec<u32
         let (wrapped, ahead) = totals.split_at_mut((steps * STEP) as usize % len);
         ahead.iter_mut().chain(wrapped).zip(more).for_each(|(total, &more)| *total = total.wrapping_add(more));
     };
-    let amount = |invocation| amounts.odd_at(invocation);
-    let once: Vec<_> = (0..addresses).map(|at| words::sum((at..n).step_by(len).map(amount))).collect();
+    let once: Vec<_> = (0..addresses).map(|at| words::sum((at..n).step_by(len).map(|i| amounts.at(i)))).collect();
     let (mut totals, mut done) = (once.clone(), 1);
     for bit in (0..iterations.ilog2()).rev() {
         let half = totals.clone();
@@ -44,11 +43,14 @@ fn problem(case: &Case) -> Result<Problem> {
     if n.saturating_mul(iterations) > most {
         return Err(Error::Unsupported(format!("with {addresses} counters, the limit is {most} adds")));
     }
-    let amounts = Words::new(case.seed);
-    let tensors = [amounts.odd_input("amounts", n), Tensor::output("counters", Element::U32, [addresses])];
+    let amounts = Words::odd(case.seed);
+    let tensors = [amounts.input("amounts", n), Tensor::output("counters", Element::U32, [addresses])];
     let work = [Work::Operations(n as f64 * iterations as f64)];
-    let expected = LazyCell::new(move || reference(n, amounts, addresses, iterations));
-    Ok(Problem::new(tensors, work, move |outputs| check::all(outputs, "counters", 0.0, &expected)))
+    Ok(Problem::new(
+        tensors,
+        work,
+        check::against("counters", 0.0, move || reference(n, amounts, addresses, iterations)),
+    ))
 }
 
 const SHADER: wgsl::File = wgsl::file!("atomics");

@@ -25,8 +25,7 @@ fn problem(case: &Case) -> Result<Problem> {
 
     let shuffle = is_random(&case.params).then(|| Shuffle::new(reads));
     let read = move |k| a.at(shuffle.map_or(k, |shuffle| shuffle.at(k)) * stride);
-    let expected = LazyCell::new(move || words::interleaved_sums(reads, TERMS, read));
-    Ok(Problem::new(tensors, work, move |outputs| check::all(outputs, "sums", 0.0, &expected)))
+    Ok(Problem::new(tensors, work, check::against("sums", 0.0, move || words::interleaved_sums(reads, TERMS, read))))
 }
 
 const SHADER: wgsl::File = wgsl::file!("gather");

@@ -9,7 +9,7 @@ fn reference(n: u64, a: Values, x: Values) -> Vec<f64> {
     let x: Vec<_> = (0..n).map(|column| x.at(column)).collect();
     let times_x = |elements: &mut Vec<f64>, row: u64| {
         check::fill(elements, move |column| a.at(row * n + column));
-        elements.iter().zip(&x).map(|(a, x)| a * x).sum()
+        check::dot(elements, &x)
     };
     (0..n).into_par_iter().map_init(|| vec![0.0; x.len()], times_x).collect()
 }
@@ -21,8 +21,7 @@ fn problem(case: &Case) -> Result<Problem> {
     let work = [Work::Bytes(4.0 * (n * (n + 2)) as f64), Work::Flops(2.0 * n.pow(2) as f64)];
     // One accumulator rounds n times, by the ε of a sum near √n, and those errors add up as √n.
     let tolerance = 16.0 * Element::F32.epsilon() * n as f64;
-    let expected = LazyCell::new(move || reference(n, a, x));
-    Ok(Problem::new(tensors, work, move |outputs| check::all(outputs, "y", tolerance, &expected)))
+    Ok(Problem::new(tensors, work, check::against("y", tolerance, move || reference(n, a, x))))
 }
 
 const SHADER: wgsl::File = wgsl::file!("gemv");

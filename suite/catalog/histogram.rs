@@ -25,8 +25,8 @@ fn problem(case: &Case) -> Result<Problem> {
     let (n, stream) = (case.n(), case.seed.stream(0));
     let bytes = Contents::in_parts(Element::U8, move |first, bytes| fill(stream, first, bytes));
     let tensors = [Tensor::input("a", [n], bytes), Tensor::output("bins", Element::U32, [BINS as u64])];
-    let counts = LazyCell::new(move || reference(n, stream).map(|count| count as f64));
-    Ok(Problem::new(tensors, [Work::Bytes(n as f64)], move |outputs| check::all(outputs, "bins", 0.0, &*counts)))
+    let counts = move || reference(n, stream).map(|count| count as f64).to_vec();
+    Ok(Problem::new(tensors, [Work::Bytes(n as f64)], check::against("bins", 0.0, counts)))
 }
 
 const SHADER: wgsl::File = wgsl::file!("histogram");

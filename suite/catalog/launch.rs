@@ -32,7 +32,7 @@ fn problem(case: &Case) -> Result<Problem> {
         // However many are launched, the host waits once.
         _ => (Work::Hops(1.0), Timed::RoundTrip),
     };
-    let check = move |outputs: &mut dyn Outputs| check::all(outputs, "out", 0.0, &reference(n, terms));
+    let check = check::against("out", 0.0, move || reference(n, terms));
     Ok(Problem { timed, ..Problem::new(tensors, [work], check) })
 }
 

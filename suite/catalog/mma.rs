@@ -8,6 +8,8 @@
 //! of each column, which is off by 1. An iteration then changes every sum by 1 to 7, and either half alone changes it
 //! by far more. The matrix units cannot tell, and do all the work.
 
+use itertools::iproduct;
+
 use super::common::*;
 
 const BLOCK: u64 = 64;
@@ -43,9 +45,8 @@ fn b(seed: Seed, index: u64) -> f64 {
 /// A · B, for each panel.
 fn products(seed: Seed) -> Vec<f64> {
     let a: Vec<_> = (0..PANELS * BLOCK * DEPTH).map(|at| a(seed, at)).collect();
-    let b: &Vec<_> = &(0..BLOCK * DEPTH).map(|at| b(seed, at)).collect();
-    let dot = |row: &[f64], column: &[f64]| row.iter().zip(column).map(|(a, b)| a * b).sum();
-    a.chunks(DEPTH as usize).flat_map(|row| b.chunks(DEPTH as usize).map(move |column| dot(row, column))).collect()
+    let b: Vec<_> = (0..BLOCK * DEPTH).map(|at| b(seed, at)).collect();
+    iproduct!(a.chunks(DEPTH as usize), b.chunks(DEPTH as usize)).map(|(row, column)| check::dot(row, column)).collect()
 }
 
 fn problem(case: &Case) -> Result<Problem> {

@@ -38,8 +38,7 @@ fn problem(case: &Case) -> Result<Problem> {
 
     let (flops, bytes) = (16.0 * vectors as f64 * intensity as f64, 16.0 * vectors as f64 + 4.0 * invocations as f64);
     let work = [Work::Flops(flops), Work::Bytes(bytes)];
-    let expected = LazyCell::new(move || reference(vectors, intensity, a));
-    let problem = Problem::new(tensors, work, move |outputs| check::all(outputs, "sums", 0.0, &expected));
+    let problem = Problem::new(tensors, work, check::against("sums", 0.0, move || reference(vectors, intensity, a)));
     Ok(problem.with_ceiling(move |chip| Some(chip.f32?.min(chip.bandwidth? * flops / bytes))))
 }
 

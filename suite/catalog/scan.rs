@@ -7,9 +7,9 @@ use super::common::*;
 /// Whether each sum is the one before it plus its term. The loop has no branch, so that it is vectorised.
 #[inline(always)]
 fn rises_by_its_terms(terms: Words, first: u64, before: u32, sums: &[u32]) -> bool {
-    let mut all = sums[0].wrapping_sub(before) == terms.odd_at(first);
+    let mut all = sums[0].wrapping_sub(before) == terms.at(first);
     for (at, (sum, before)) in sums[1..].iter().zip(sums).enumerate() {
-        all &= sum.wrapping_sub(*before) == terms.odd_at(first + 1 + at as u64);
+        all &= sum.wrapping_sub(*before) == terms.at(first + 1 + at as u64);
     }
     all
 }
@@ -20,7 +20,7 @@ fn check_steps(outputs: &mut dyn Outputs, n: u64, terms: Words) -> Verdict {
     check::each_block(outputs, ("out", n), |first, mut before: u32, sums| {
         if !dispatch!(level, _ => rises_by_its_terms(terms, first, before, sums)) {
             for (index, &sum) in (first..).zip(sums) {
-                before = before.wrapping_add(terms.odd_at(index));
+                before = before.wrapping_add(terms.at(index));
                 check::one(|| format!("out[{index}]"), sum.into(), before.into(), 0.0)?;
             }
         }
@@ -30,8 +30,8 @@ fn check_steps(outputs: &mut dyn Outputs, n: u64, terms: Words) -> Verdict {
 }
 
 fn problem(case: &Case) -> Result<Problem> {
-    let (n, terms) = (case.n(), Words::new(case.seed));
-    let tensors = [terms.odd_input("a", n), Tensor::output("out", Element::U32, [n])];
+    let (n, terms) = (case.n(), Words::odd(case.seed));
+    let tensors = [terms.input("a", n), Tensor::output("out", Element::U32, [n])];
     Ok(Problem::new(tensors, [Work::Bytes(8.0 * n as f64)], move |outputs| check_steps(outputs, n, terms)))
 }
 
@@ -85,9 +85,9 @@ pub(super) fn benchmark() -> Benchmark {
 
 #[test]
 fn a_term_that_is_lost_where_two_parts_of_the_check_meet_is_found() {
-    let (n, terms) = (check::BATCH + 3, Words::new(Seed(0)));
+    let (n, terms) = (check::BATCH + 3, Words::odd(Seed(0)));
     let check_without = |lost: u64| {
-        let mut sums = words::prefix_sums((0..n).map(|at| if at == lost { 0 } else { terms.odd_at(at) })).split_off(1);
+        let mut sums = words::prefix_sums((0..n).map(|at| if at == lost { 0 } else { terms.at(at) })).split_off(1);
         check_steps(&mut sums, n, terms)
     };
     check_without(n).unwrap();

@@ -60,9 +60,8 @@ fn problem(case: &Case) -> Result<Problem> {
     let bytes = Work::Bytes(n as f64 * if route.is_duplex || route.is_within() { 2.0 } else { 1.0 });
     let is_latency = n <= Route::LATENCY_BYTES;
     let work = if is_latency { vec![Work::Hops(1.0), bytes] } else { vec![bytes] };
-    let mut problem = Problem::new(tensors, work, move |outputs| {
-        check::worst((0..copies).map(|copy| check_copy(outputs, n, seed, copy)))
-    });
+    let mut problem =
+        Problem::new(tensors, work, move |outputs| worst((0..copies).map(|copy| check_copy(outputs, n, seed, copy))));
 
     // A device's clock would miss what the host or the driver does to bytes on their way.
     if is_latency || !route.is_within() {

@@ -130,7 +130,7 @@ impl<'a> Run<'a> {
     /// The user's files that the run has read. No output may replace one.
     pub fn inputs(&self) -> Vec<PathBuf> {
         let definitions = self.executor.supervisor.benchmarks.iter().flat_map(|it| &it.definition);
-        definitions.flat_map(|it| it.inputs.clone()).collect()
+        definitions.flat_map(|it| it.inputs()).collect()
     }
 
     /// Adds a place to save the record in, as [`RunSpec::outputs`] does.

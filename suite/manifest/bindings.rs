@@ -1,37 +1,18 @@
 //! Finds which buffers the steps use in one case, through which variables, and how.
 
-use std::{cell::RefCell, collections::HashMap, rc::Rc};
+use std::rc::Rc;
 
-use crossflop_backends::{Error, Resource, Shader, Source, Usage, Variable};
+use crossflop_backends::{Usage, Variable};
 use toml::Spanned;
 
 use super::{
-    mistake::{Checked, Locate, ensure, mistake},
+    code::{Access, EntryPoint},
+    loaded::LoadedStep,
+    mistake::{Checked, Locate, ensure},
     schema::{Name, names},
-    scope::{Purpose, Scope},
-    variants::{Code, LoadedStep, Operation},
+    scope::Scope,
 };
-use crate::{
-    benchmark::{Phase, unknown},
-    record::Value,
-};
-
-#[derive(Clone, Copy)]
-pub struct Access {
-    pub reads: bool,
-    pub writes: bool,
-}
-
-/// An entry point of a shader whose settings have been applied.
-pub struct EntryPoint {
-    pub shader: Shader,
-    pub name: String,
-    declared: Vec<Variable>,
-    used: Vec<(Variable, Access)>,
-}
-
-/// The key has the files' paths, the settings and the entry point's name. A sweep thus parses each shader once.
-pub type EntryPointCache = RefCell<HashMap<(Vec<String>, Vec<(String, String)>, Option<String>), Rc<EntryPoint>>>;
+use crate::benchmark::{Phase, unknown};
 
 /// A shader's variable, a native kernel's buffer argument, or an operand of `clear` or `copy`.
 pub struct BufferBinding {
@@ -59,7 +40,6 @@ impl BoundStep {
     }
 }
 
-/// Every binding that these steps have for a buffer, each with its step.
 pub fn bindings_of<'a>(steps: &'a [BoundStep], buffer: &str) -> Vec<(&'a BoundStep, &'a BufferBinding)> {
     let all = steps.iter().flat_map(|step| step.bindings.iter().map(move |binding| (step, binding)));
     all.filter(|(_, binding)| binding.buffers.iter().any(|name| name.get_ref() == buffer)).collect()
@@ -71,42 +51,6 @@ pub fn number_argument(argument: &str) -> Option<(&str, &str)> {
     Some((type_name.trim(), rest.strip_suffix(')')?))
 }
 
-fn entry_point(
-    scope: Scope,
-    cache: &EntryPointCache,
-    step: &LoadedStep,
-    files: &[Source],
-    settable: &[String],
-) -> Checked<Rc<EntryPoint>> {
-    let setting = |(name, value): (&String, &Value)| {
-        // A type makes another problem, and not another way to solve it.
-        let purpose = if matches!(value, Value::Text(_)) { Purpose::Problem } else { Purpose::Tuning };
-        Some((name.clone(), scope.used_for(purpose).axis(name).ok()?.plain()))
-    };
-    let settings = scope.params.iter().filter(|(name, _)| settable.contains(name)).filter_map(setting).collect();
-    let (shader, entry) = (Shader { files: files.to_vec(), settings }, step.spec.entry.as_ref());
-    let key =
-        (files.iter().map(|it| it.path.to_string()).collect(), shader.settings.clone(), entry.map(Name::to_string));
-    if let Some(cached) = cache.borrow().get(&key) {
-        return Ok(Rc::clone(cached));
-    }
-    let entries = shader.outline()?.entries;
-    let name = match (entry, entries.as_slice()) {
-        (_, []) => Err(Error::Invalid(format!("{}: it has no `@compute` entry point", shader.path())))?,
-        (Some(name), _) if entries.contains(name.get_ref()) => name.to_string(),
-        (Some(name), _) => return Err(mistake(name, unknown("entry point", name.get_ref(), &entries))),
-        (None, [only]) => only.clone(),
-        (None, _) => return Err(mistake(&step.place, format!("give an `entry`, of {}", entries.join(", ")))),
-    };
-    let program = shader.program_of(&[&name])?;
-    program.admit_resources()?;
-    let access = |it: Resource| (it.variable.clone(), Access { reads: it.is_read, writes: it.is_written });
-    let used = program.kernel().resources().into_iter().map(access).collect();
-    let found = Rc::new(EntryPoint { shader, name, used, declared: program.declared });
-    cache.borrow_mut().insert(key, Rc::clone(&found));
-    Ok(found)
-}
-
 /// Checks that `bind` and `set` name only variables that the step has, and that `set` names no storage.
 fn check_variables(step: &BoundStep) -> Checked<()> {
     let spec = &step.loaded.spec;
@@ -114,44 +58,40 @@ fn check_variables(step: &BoundStep) -> Checked<()> {
         Some(_) => step.declared().map(|variable| &variable.name).collect(),
         None => step.bindings.iter().map(|binding| binding.name.get_ref()).collect(),
     };
-    for (name, _) in spec.bind.entries().chain(spec.set.entries()) {
-        ensure!(known.contains(&name.get_ref()), name, "{}", unknown("variable", name.get_ref(), known));
+    for name in spec.bind.keys().chain(spec.set.keys()) {
+        ensure!(known.contains(&name.get_ref()), name, "{}", unknown("variable", name, known));
     }
-    for (name, _) in spec.set.entries() {
-        let is_storage =
-            step.declared().any(|it| it.name == *name.get_ref() && matches!(it.usage, Usage::Storage { .. }));
-        ensure!(!is_storage, name, "`set` is for uniforms and immediates, and `{name}` is storage");
+    for variable in step.declared().filter(|it| matches!(it.usage, Usage::Storage { .. })) {
+        if let Some((name, _)) = spec.set.get_key_value(variable.name.as_str()) {
+            return Err(format!("`set` is for uniforms and immediates, and `{name}` is storage")).at(name);
+        }
     }
     Ok(())
 }
 
-pub fn bind(scope: Scope, cache: &EntryPointCache, variant: usize, step: &Rc<LoadedStep>) -> Checked<BoundStep> {
-    let binding = |name: Name, variable, access| {
-        let buffers = match step.spec.bind.get(name.get_ref()) {
+pub fn bind(scope: Scope, variant: usize, step: &Rc<LoadedStep>) -> Checked<BoundStep> {
+    let (spec, mut bindings) = (&step.spec, Vec::new());
+    let mut add = |name: Name, variable, access| {
+        let buffers = match spec.bind.get(&name) {
             Some(bound) => names(bound).ok_or("give a buffer's name, or a list of them").at(bound)?,
             None => vec![name.clone()],
         };
-        Checked::Ok(BufferBinding { name, buffers, variable, access })
+        bindings.push(BufferBinding { name, buffers, variable, access });
+        Checked::Ok(())
     };
-    let operand = |name: &Name, writes: bool| binding(name.clone(), None, Some(Access { reads: !writes, writes }));
-    let mut bound = BoundStep { loaded: Rc::clone(step), variant, entry_point: None, bindings: Vec::new() };
-    match &step.operation {
-        Operation::Clear(buffer) => bound.bindings = vec![operand(buffer, true)?],
-        Operation::Copy([from, to]) => bound.bindings = vec![operand(from, false)?, operand(to, true)?],
-        Operation::Run { code: Code::Wgsl { files, settable }, .. } => {
-            let entry = bound.entry_point.insert(entry_point(scope, cache, step, files, settable)?);
-            for (variable, access) in entry.used.iter().cloned() {
-                let name = Spanned::new(step.place.span(), variable.name.clone());
-                bound.bindings.push(binding(name, Some(variable), Some(access))?);
-            }
-        }
-        Operation::Run { code: Code::Native { .. }, .. } => {
-            for argument in step.spec.args.iter().flatten().filter(|it| number_argument(it.get_ref()).is_none()) {
-                let name = argument.get_ref().trim().trim_start_matches('&');
-                bound.bindings.push(binding(Spanned::new(argument.span(), name.into()), None, None)?);
-            }
-        }
+    let shader = step.code.as_ref().filter(|code| code.language.is_none());
+    let entry_point = shader.map(|code| code.entry_point(scope, &spec.entry, &step.place)).transpose()?;
+    for (variable, access) in entry_point.iter().flat_map(|entry| entry.used.clone()) {
+        add(Spanned::new(step.place.span(), variable.name.clone()), Some(variable), Some(access))?;
     }
+    for argument in spec.args.iter().flatten().filter(|it| number_argument(it.get_ref()).is_none()) {
+        add(Spanned::new(argument.span(), argument.get_ref().trim().trim_start_matches('&').into()), None, None)?;
+    }
+    let copied = spec.copy.iter().flat_map(Spanned::get_ref).zip([false, true]);
+    for (operand, writes) in copied.chain(spec.clear.iter().zip([true])) {
+        add(operand.clone(), None, Some(Access { reads: !writes, writes }))?;
+    }
+    let bound = BoundStep { loaded: Rc::clone(step), variant, entry_point, bindings };
     check_variables(&bound).map(|()| bound)
 }
 
@@ -192,8 +132,7 @@ impl BufferUsage {
                     usage.is_written |= writes;
                     usage.is_native_argument |= binding.access.is_none();
                     // Only `clear` and `copy` are known to write every byte.
-                    let is_clear_or_copy = binding.variable.is_none() && binding.access.is_some();
-                    is_overwritten |= writes && is_clear_or_copy && binding.buffers.len() == 1;
+                    is_overwritten |= writes && step.loaded.code.is_none() && binding.buffers.len() == 1;
                 }
             }
         }

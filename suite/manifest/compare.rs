@@ -16,7 +16,6 @@ use super::{
 };
 use crate::{benchmark::Difference, record::Accuracy};
 
-/// A buffer's `tolerance` and `absolute_tolerance`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tolerance {
     pub relative: Option<f64>,
@@ -27,7 +26,6 @@ pub struct Tolerance {
 impl Tolerance {
     pub const EXACT: Self = Self { relative: Some(0.0), absolute: 0.0 };
 
-    /// The largest error that a number with this expected value may have.
     fn allowed(self, scalar: Scalar, expected: f64, typical: &TypicalSizes) -> f64 {
         // The defaults are wide enough for another order of rounding in a sum of some thousand terms.
         let (default, size) = match scalar {
@@ -126,36 +124,31 @@ fn accuracy(found: Number, expected: Number, allowed: impl FnOnce() -> f64) -> A
     }
 }
 
-/// The worst accuracy among a field's numbers that pass, and the first index and the count of those that fail.
-type Verdict = (Accuracy, Option<(u64, u64)>);
-
-fn compare_field(field: &Field, [found, expected]: [&[u8]; 2], tolerance: Tolerance) -> Verdict {
-    let floats = if field.scalar.is_float() { field.count() } else { 0 };
-    let typical = TypicalSizes::of((0..floats).map(|index| field.number(expected, index).real()));
-    let verdicts = (0..field.count()).into_par_iter().map(|index| {
-        let [found, expected] = [found, expected].map(|bytes| field.number(bytes, index));
-        let it = accuracy(found, expected, || tolerance.allowed(field.scalar, expected.real(), &typical));
-        if it.passes() { (it, None) } else { (Accuracy::EXACT, Some((index, 1))) }
-    });
-    let merge =
-        |a: Verdict, b: Verdict| (a.0.worse(b.0), a.1.into_iter().chain(b.1).reduce(|a, b| (a.0.min(b.0), a.1 + b.1)));
-    verdicts.reduce(|| (Accuracy::EXACT, None), merge)
-}
-
 impl Shape {
     /// `found` and `expected` both have the shape's size.
     pub fn compare(&self, found: &[u8], expected: &[u8], tolerance: Tolerance) -> Result<Accuracy, Difference> {
-        let verdicts: Vec<_> =
-            self.fields.iter().map(|field| (field, compare_field(field, [found, expected], tolerance))).collect();
-        let failures = || verdicts.iter().filter_map(|&(field, (_, failures))| Some((field, failures?)));
-        let Some((field, (index, _))) = failures().min_by_key(|(field, (index, _))| field.offset(*index)) else {
-            return Ok(verdicts.iter().fold(Accuracy::EXACT, |worst, (_, (it, _))| worst.worse(*it)));
-        };
-        let count: u64 = failures().map(|(_, (_, count))| count).sum();
+        let (mut worst, mut count, mut first_failures) = (Accuracy::EXACT, 0, Vec::new());
+        for field in &self.fields {
+            let floats = if field.scalar.is_float() { field.count() } else { 0 };
+            let typical = TypicalSizes::of((0..floats).map(|index| field.number(expected, index).real()));
+            let passing = |index| {
+                let [found, expected] = [found, expected].map(|bytes| field.number(bytes, index));
+                let it = accuracy(found, expected, || tolerance.allowed(field.scalar, expected.real(), &typical));
+                it.passes().then_some(it)
+            };
+            if let Some(it) = field.indices().map(passing).try_reduce(|| worst, |a, b| Some(a.worse(b))) {
+                worst = it;
+            } else {
+                let failures = || field.indices().filter(|&index| passing(index).is_none());
+                count += failures().count();
+                first_failures.extend(failures().find_first(|_| true).map(|index| (field, index)));
+            }
+        }
+        let first = first_failures.into_iter().min_by_key(|(field, index)| field.offset(*index));
+        let Some((field, index)) = first else { return Ok(worst) };
         let [found, expected] = [found, expected].map(|bytes| field.number(bytes, index).shown(field.scalar));
-        let place = place(&self.layout, field.offset(index));
         let extent = format!("{count} of {} numbers off", self.numbers());
-        Err(Difference { place, found, expected, extent })
+        Err(Difference { place: place(&self.layout, field.offset(index)), found, expected, extent })
     }
 
     pub fn numbers(&self) -> u64 {
@@ -165,8 +158,7 @@ impl Shape {
     pub fn changes(&self, before: &[u8], after: &[u8]) -> Changes {
         let mut changes = Changes::default();
         for field in &self.fields {
-            let is_changed = |&index: &u64| field.bits(before, index) != field.bits(after, index);
-            let changed = || (0..field.count()).into_par_iter().filter(is_changed);
+            let changed = || field.indices().filter(|&index| field.bits(before, index) != field.bits(after, index));
             let to_nan = changed().filter(|&index| field.number(after, index).real().is_nan()).count() as u64;
             changes.to_nan += to_nan;
             changes.to_numbers += changed().count() as u64 - to_nan;
@@ -177,7 +169,7 @@ impl Shape {
     /// Whether each member has the same numbers in both contents, in any order.
     pub fn is_reordering(&self, one: &[u8], other: &[u8]) -> bool {
         let sorted = |bytes, field: &Field| {
-            let mut all: Vec<_> = (0..field.count()).map(|index| field.bits(bytes, index)).collect();
+            let mut all: Vec<_> = field.indices().map(|index| field.bits(bytes, index)).collect();
             all.par_sort_unstable();
             all
         };

@@ -8,21 +8,19 @@ use toml::Value;
 
 use super::{
     data_file::{DataFile, NPZ_REFUSAL},
-    files::ManifestFiles,
     hooks::{Hook, HookContext},
     mistake::ensure,
     number::{Number, range},
     scope::Scope,
-    shape::Shape,
+    shape::{Shape, as_elements},
 };
 use crate::{
-    benchmark::{scramble, unknown},
+    benchmark::{Definition, scramble, unknown},
     files::has_extension,
 };
 
 const MOST_VALUE_BYTES: u64 = 1 << 20;
 
-/// Whether a member of a struct may be left out.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum MissingMembers {
     /// Only padding may be left out, since a size that is silently 0 would make any kernel fast.
@@ -114,8 +112,8 @@ pub fn encode(
     value: &Value,
     missing: MissingMembers,
 ) -> Result<Vec<u8>, String> {
-    let listed = listed_len(layout, value).unwrap_or(0);
-    let size = layout.tail().map_or(layout.least_bytes(), |(offset, stride)| offset + listed * stride);
+    let (head, stride, fixed_len) = as_elements(layout);
+    let size = head + stride * fixed_len.or(listed_len(layout, value)).unwrap_or(0);
     let most = MOST_VALUE_BYTES >> 20;
     ensure!(size <= MOST_VALUE_BYTES, "`{name}` is too large for a `value`, whose limit is {most} MiB: use `init`");
     let mut encoder = Encoder { scope, missing, bytes: vec![0; size as usize] };
@@ -136,7 +134,7 @@ pub enum DataSource {
 /// Opens the file that a value names, if it names one. The file sets the buffer's `len`, or has to agree with it.
 pub fn named_file(
     scope: Scope,
-    files: &ManifestFiles,
+    files: &Definition,
     value: &Value,
     layout: &Layout,
     len: &mut Option<u64>,
@@ -158,11 +156,14 @@ fn default_range(scalar: Scalar) -> [Number; 2] {
     if scalar.is_float() { [Number::Real(1.0 / 1024.0), Number::Real(1.0)] } else { range(scalar).map(Number::Whole) }
 }
 
+/// A number from 0 to `most`, which is below 2^64.
+fn up_to(most: i128, random: u64) -> i128 {
+    (((most as u128 + 1) * u128::from(random)) >> 64) as i128
+}
+
 fn draw([least, most]: [Number; 2], scalar: Scalar, random: u64) -> Number {
     match least.whole().zip(most.whole()) {
-        Some((least, most)) if !scalar.is_float() => {
-            Number::Whole(least + (((most - least + 1) as u128 * u128::from(random)) >> 64) as i128)
-        }
+        Some((least, most)) if !scalar.is_float() => Number::Whole(least + up_to(most - least, random)),
         _ => {
             let share = random as f64 / 2_f64.powi(64);
             Number::Real(least.real() * (1.0 - share) + most.real() * share)
@@ -229,8 +230,7 @@ impl DataSource {
             Self::Permutation => {
                 let mut order: Vec<u64> = (0..shape.fields[0].count()).collect();
                 for last in (1..order.len()).rev() {
-                    let other = ((last as u128 + 1) * u128::from(scramble(seed, last as u64))) >> 64;
-                    order.swap(last, other as usize);
+                    order.swap(last, up_to(last as i128, scramble(seed, last as u64)) as usize);
                 }
                 filled(&|_, index, _| Number::Whole(order[index as usize].into()))
             }

@@ -1,7 +1,7 @@
 //! A buffer's contents outside a device: a `.npy` file of version 1 to 3, a raw file, or a Rust vector.
 //!
-//! A `.npy` header is a Python literal with three keys. npyz, ndarray-npy and py_literal parse it with pest, whose
-//! stack guard needs a C compiler, which the rest of the build does not. They would replace only a few lines here.
+//! The crates for `.npy` parse its header with pest, whose stack guard needs a C compiler, which the rest of the build
+//! does not. That header is a Python literal with three keys, and is TOML but for a few spellings.
 
 use std::{
     fmt,
@@ -12,22 +12,33 @@ use std::{
 
 use crossflop_backends::{Element, Layout, Scalar};
 use itertools::Itertools;
+use serde::Deserialize;
+use toml::Value;
 
 use super::{
     mistake::ensure,
-    shape::{Shape, array_element},
+    shape::{Shape, array_element, as_elements},
 };
 use crate::files::has_extension;
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 /// numpy itself reads no longer header.
 const MOST_HEADER_BYTES: u32 = 10_000;
+const PYTHON_TO_TOML: [(&str, &str); 5] = [(":", "="), ("(", "["), (")", "]"), ("True", "true"), ("False", "false")];
 
 pub const NPZ_REFUSAL: &str =
     "it is a .npz, a zip archive of arrays, as numpy.savez writes one: save the array by itself with numpy.save";
 
 /// A type as numpy describes it: a code such as `<f4`, or the list of a structured type's fields.
+#[derive(Deserialize)]
+#[serde(from = "Value")]
 pub struct Dtype(String);
+
+impl From<Value> for Dtype {
+    fn from(described: Value) -> Self {
+        Self(described.as_str().map_or_else(|| described.to_string(), Into::into))
+    }
+}
 
 impl Dtype {
     pub fn of(element: Element) -> Self {
@@ -45,8 +56,7 @@ impl Dtype {
 
     /// A big-endian type is no element type.
     fn element(&self) -> Option<Element> {
-        let (kind, bytes) = self.kind_and_bytes()?;
-        format!("{}{}", &kind[..1], 8 * bytes).parse().ok().filter(|&element| Self::of(element).0 == self.0)
+        Element::ALL.iter().copied().find(|&element| Self::of(element).0 == self.0)
     }
 
     /// Lists the types of a structured type's numbers, or else this type if it is a number.
@@ -67,37 +77,15 @@ impl fmt::Display for Dtype {
     }
 }
 
-/// The header of a `.npy` file.
+#[derive(Deserialize)]
 struct Header {
-    dtype: Dtype,
-    is_fortran: bool,
+    descr: Dtype,
+    fortran_order: bool,
     shape: Vec<u64>,
-    /// The offset of the data in the file.
-    start: u64,
-}
-
-/// Gives what follows a key's colon. A structured type's field may have a key's name, but has no colon after it.
-fn entry<'a>(text: &'a str, key: &str) -> Option<&'a str> {
-    let after = text.match_indices(key).map(|(at, _)| &text[at + key.len()..]);
-    after.filter_map(|rest| rest.strip_prefix(['\'', '"'])?.trim_start().strip_prefix(':')).next().map(str::trim_start)
-}
-
-fn parse_header(text: &str, start: u64) -> Option<Header> {
-    let described = entry(text, "descr")?;
-    let dtype = match described.strip_prefix(['\'', '"']) {
-        Some(quoted) => quoted.split(['\'', '"']).next()?,
-        None => &described[..=described.rfind(']')?],
-    };
-    let shape = entry(text, "shape")?.strip_prefix('(')?.split_once(')')?.0.split(',').map(str::trim);
-    Some(Header {
-        dtype: Dtype(dtype.into()),
-        is_fortran: entry(text, "fortran_order")?.starts_with("True"),
-        shape: shape.filter(|len| !len.is_empty()).map(|len| len.parse().ok()).collect::<Option<_>>()?,
-        start,
-    })
 }
 
 impl Header {
+    /// Reads up to the start of the data.
     fn read(mut file: impl Read) -> Result<Self, &'static str> {
         const NOT_NPY: &str = "it is not a .npy file, as numpy.save writes one";
         let (mut opening, mut length) = ([0; 8], [0; 4]);
@@ -110,12 +98,14 @@ impl Header {
         let length = Some(u32::from_le_bytes(length)).filter(|&length| length <= MOST_HEADER_BYTES).ok_or(NOT_NPY)?;
         let mut text = vec![0; length as usize];
         file.read_exact(&mut text).or(Err(NOT_NPY))?;
-        parse_header(&String::from_utf8_lossy(&text), (opening.len() + width + text.len()) as u64).ok_or(NOT_NPY)
+        let python = String::from_utf8_lossy(&text).trim().to_owned();
+        let toml = PYTHON_TO_TOML.iter().fold(python, |text, (from, to)| text.replace(from, to));
+        toml.parse().and_then(Value::try_into).or(Err(NOT_NPY))
     }
 
     /// The size of the data is known only for a type that is one number.
     fn data_bytes(&self) -> Option<u64> {
-        Some(self.shape.iter().copied().fold(self.dtype.kind_and_bytes()?.1, u64::saturating_mul))
+        Some(self.shape.iter().copied().fold(self.descr.kind_and_bytes()?.1, u64::saturating_mul))
     }
 }
 
@@ -159,11 +149,7 @@ fn vec3_width(layout: &Layout) -> Option<usize> {
 impl DataFormat {
     /// Counts the data's elements as a buffer of this type has them. The buffer needs `wanted`, if that is known.
     pub fn elements(&self, layout: &Layout, wanted: Option<u64>) -> Result<u64, String> {
-        let (head, mut stride, fixed_len) = match (layout, layout.tail()) {
-            (&Layout::Array { stride, len, .. }, _) => (0, stride, len),
-            (_, Some((offset, stride))) => (offset, stride, None),
-            (_, None) => (0, layout.least_bytes(), Some(1)),
-        };
+        let (head, mut stride, fixed_len) = as_elements(layout);
         match (&self.dtype, array_element(layout)) {
             (Some(found), Some((lanes, scalar))) => {
                 ensure!(found.element() == Some(scalar.into()), "{}", type_mismatch(found, &[scalar]));
@@ -217,20 +203,20 @@ pub struct DataFile {
 impl DataFile {
     /// Reads no more of the file than its header.
     pub fn open(path: PathBuf) -> Result<Self, String> {
-        let opened = File::open(&path).and_then(|file| Ok((file.metadata()?.len(), file)));
-        let (size, file) = opened.map_err(|error| error.to_string())?;
-        if !has_extension(&path, "npy") {
-            return Ok(Self { path, format: DataFormat { dtype: None, row_len: None, bytes: size }, start: 0 });
+        let unreadable = |error: io::Error| error.to_string();
+        let mut file = File::open(&path).map_err(unreadable)?;
+        let header = has_extension(&path, "npy").then(|| Header::read(&file)).transpose()?;
+        let start = file.stream_position().map_err(unreadable)?;
+        let (bytes, mut row_len) = (file.metadata().map_err(unreadable)?.len().saturating_sub(start), None);
+        if let Some(header @ Header { descr, shape, .. }) = &header {
+            let is_transposed = header.fortran_order && shape.iter().filter(|&&len| len > 1).count() > 1;
+            let promised = header.data_bytes().unwrap_or(bytes);
+            ensure!(!descr.0.contains("|O"), "it holds Python objects, and not numbers");
+            ensure!(!is_transposed, "it is in Fortran order: save numpy.ascontiguousarray of it");
+            ensure!(promised == bytes, "its header promises {promised} bytes, and it has {bytes}");
+            row_len = shape.last().copied().filter(|_| shape.len() > 1);
         }
-        let header = Header::read(file)?;
-        let (shape, bytes) = (&header.shape, size.saturating_sub(header.start));
-        let is_transposed = header.is_fortran && shape.iter().filter(|&&len| len > 1).count() > 1;
-        let promised = header.data_bytes().unwrap_or(bytes);
-        ensure!(!header.dtype.0.contains("|O"), "it holds Python objects, and not numbers");
-        ensure!(!is_transposed, "it is in Fortran order: save numpy.ascontiguousarray of it");
-        ensure!(promised == bytes, "its header promises {promised} bytes, and it has {bytes}");
-        let row_len = shape.last().copied().filter(|_| shape.len() > 1);
-        Ok(Self { path, start: header.start, format: DataFormat { dtype: Some(header.dtype), row_len, bytes } })
+        Ok(Self { path, start, format: DataFormat { dtype: header.map(|header| header.descr), row_len, bytes } })
     }
 
     pub fn read(&self, shape: &Shape) -> io::Result<Vec<u8>> {
@@ -260,14 +246,15 @@ mod tests {
     #[test]
     fn a_header_of_any_version_and_type_is_read() {
         let text = "{'descr': [('shape', '<f4', (3,)), ('id', '<u4')], 'fortran_order': True, 'shape': (7, 2), }\n";
-        let read =
-            Header::read(&[MAGIC, &[2, 0], &(text.len() as u32).to_le_bytes(), text.as_bytes()].concat()[..]).unwrap();
-        assert_eq!((read.is_fortran, &read.shape[..], read.data_bytes()), (true, &[7, 2][..], None));
-        assert_eq!(read.start, 12 + text.len() as u64);
+        let file = [MAGIC, &[2, 0], &(text.len() as u32).to_le_bytes(), text.as_bytes(), b"data"].concat();
+        let mut rest = &file[..];
+        let read = Header::read(&mut rest).unwrap();
+        assert_eq!((read.fortran_order, &read.shape[..], read.data_bytes()), (true, &[7, 2][..], None));
+        assert_eq!((read.descr.numbers().join(", "), rest), ("f32 (float32), u32 (uint32)".into(), &b"data"[..]));
 
         let written = npy_header(Element::F16, &[5, 3]);
         let read = Header::read(&written[..]).unwrap();
-        assert_eq!((read.dtype.0.as_str(), read.data_bytes(), read.start), ("<f2", Some(30), 128));
+        assert_eq!((read.descr.0.as_str(), read.data_bytes(), written.len()), ("<f2", Some(30), 128));
         assert!((0..written.len()).all(|cut| Header::read(&written[..cut]).is_err()));
     }
 }

@@ -73,7 +73,7 @@ pub fn hook<T: HostType>(function: impl Fn(&HookContext) -> Result<Vec<T>, Failu
         let bytes: Vec<u8> = bytemuck::cast_slice(&catch_panic(|| function(context))??).to_vec();
         let dtype = (T::ELEMENT != Element::U8).then(|| Dtype::of(T::ELEMENT));
         let format = DataFormat { dtype, row_len: None, bytes: bytes.len() as u64 };
-        format.elements(&shape.layout, shape.tail_len())?;
+        format.elements(&shape.layout, Some(shape.tail_len))?;
         Ok(format.unpacked(bytes, shape))
     })
 }

@@ -7,18 +7,21 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crossflop_backends::{Error, MOST_SOURCE_BYTES, Result, Source};
+use crossflop_backends::{Error, MOST_SOURCE_BYTES, Result, Shader};
 use itertools::Itertools;
 
 use super::{
     benchmark::benchmark,
-    files::ManifestFiles,
     hooks::Hooks,
     instance::Instance,
     loaded::LoadedManifest,
     template::{Guess, Template},
 };
-use crate::{benchmark::Benchmark, files::read_text, record::Row};
+use crate::{
+    benchmark::{Benchmark, Definition},
+    files::read_text,
+    record::Row,
+};
 
 /// No further value is tried after this long.
 const SEARCH_TIME: Duration = Duration::from_secs(30);
@@ -38,20 +41,13 @@ pub struct Trouble {
     pub is_refused: bool,
 }
 
-enum Trial {
-    /// `changed` is the largest part of any output that the kernel changed into numbers.
-    Worked { seconds: f64, changed: f64 },
-    /// The row has no figure, for this reason.
-    Failed(String),
+struct Trial {
+    /// The time of one execution, or why the row has no figure.
+    seconds: Result<f64, String>,
+    /// The largest part of any output that the kernel changed into numbers.
+    changed: f64,
 }
 
-impl Trial {
-    fn changed(&self) -> f64 {
-        if let Self::Worked { changed, .. } = self { *changed } else { 0.0 }
-    }
-}
-
-/// The search for a guess with which a shader does its work.
 struct Search<'a> {
     template: Template,
     /// Where the manifest will be.
@@ -62,16 +58,17 @@ struct Search<'a> {
 impl Search<'_> {
     /// Measures the manifest for a guess. Any error but `Unsupported` is a mistake in that manifest.
     fn trial(&self, guess: &Guess) -> Result<Trial> {
-        let files = ManifestFiles::new(&self.path.to_string_lossy(), &self.template.write(guess).0);
+        let files = Definition::new(self.path, &self.template.write(guess).0);
         let manifest = LoadedManifest::new(files, Hooks::default())?;
-        let (row, outputs) = (self.measure)(benchmark(&manifest)?)?;
-        let Some(time) = row.time else { return Ok(Trial::Failed(row.reason.unwrap_or_default())) };
-        let (instance, mut changed) = (Instance::new(&manifest, &row.params, 0)?, 0.0_f64);
+        let (row, outputs) = (self.measure)(benchmark(manifest.clone()))?;
+        let seconds = row.time.map(|time| time.median).ok_or(row.reason.unwrap_or_default());
+        let outputs = if seconds.is_ok() { outputs } else { Vec::new() };
+        let (instance, mut changed) = (Instance::new(&manifest, &row.params, &row.variant)?, 0.0_f64);
         for (buffer, after) in instance.buffers.iter().filter(|buffer| buffer.is_compared()).zip(&outputs) {
             let count = buffer.shape.changes(&instance.initial(buffer)?, after).to_numbers;
             changed = changed.max(count as f64 / buffer.shape.numbers() as f64);
         }
-        Ok(Trial::Worked { seconds: time.median, changed })
+        Ok(Trial { seconds, changed })
     }
 
     /// Changes one value at a time, and keeps each change that makes the kernel do clearly more.
@@ -80,12 +77,12 @@ impl Search<'_> {
         // Two bounds that are both too small show nothing when only one is raised, so they are also raised together.
         let sizes: Vec<_> = alternatives.iter().filter(|(_, value)| value.starts_with("\"n")).cloned().collect();
         for changes in alternatives.chunks(1).chain((sizes.len() > 1).then_some(&sizes[..])) {
-            if best.changed() >= ENOUGH_CHANGED || begun.elapsed() > SEARCH_TIME {
+            if best.changed >= ENOUGH_CHANGED || begun.elapsed() > SEARCH_TIME {
                 break;
             }
             let mut other = guess.clone();
             other.changed.extend(changes.iter().cloned());
-            if let Some(trial) = self.trial(&other).ok().filter(|trial| trial.changed() > 2.0 * best.changed()) {
+            if let Some(trial) = self.trial(&other).ok().filter(|trial| trial.changed > 2.0 * best.changed) {
                 (guess, best) = (other, trial);
             }
         }
@@ -98,13 +95,12 @@ impl Search<'_> {
         for &n in self.template.sizes.iter().skip(1) {
             let larger = Guess { n: Some(n), ..guess.clone() };
             let trial = (seconds * growth < LONGEST_SECONDS).then(|| self.trial(&larger));
-            let Some(Ok(Trial::Worked { seconds: longer, .. })) = trial else { break };
+            let Some(Ok(Trial { seconds: Ok(longer), .. })) = trial else { break };
             (guess, growth, seconds) = (larger, (longer / seconds).clamp(2.0, 16.0), longer);
         }
         guess
     }
 
-    /// Gives the best guess, and any trouble with it.
     fn run(&self) -> (Guess, Option<Trouble>) {
         let first = Guess { n: self.template.sizes.first().copied(), ..Guess::default() };
         let doubt = |text| Some(Trouble { text, is_refused: false });
@@ -120,12 +116,12 @@ impl Search<'_> {
         };
         let mut names = self.template.write(&first).1.into_iter().map(|(name, _)| format!(", `{name}`")).dedup();
         let advice = format!("Fill in the grid and the lengths{}", names.join(""));
-        match trial {
-            Trial::Worked { seconds, .. } if seconds > 10.0 * LONGEST_SECONDS => {
+        match trial.seconds {
+            Ok(seconds) if seconds > 10.0 * LONGEST_SECONDS => {
                 (guess, doubt(format!("one execution takes {seconds:.0} s on the CPU. {advice}")))
             }
-            Trial::Worked { seconds, .. } => (self.raise_size(guess, seconds), None),
-            Trial::Failed(why) => (first, doubt(format!("no guess made it work: {why}. {advice}"))),
+            Ok(seconds) => (self.raise_size(guess, seconds), None),
+            Err(why) => (first, doubt(format!("no guess made it work: {why}. {advice}"))),
         }
     }
 }
@@ -133,7 +129,7 @@ impl Search<'_> {
 /// Writes a first manifest for a shader. `path` is where the manifest goes, and must not exist.
 pub fn write_starter(shader: &Path, path: &Path, measure: Measure) -> Result<Option<Trouble>> {
     let text = read_text(shader, MOST_SOURCE_BYTES).map_err(Error::Invalid)?;
-    let search = Search { template: Template::new(&Source::new(shader.to_string_lossy(), text))?, path, measure };
+    let search = Search { template: Template::new(Shader::new(shader.to_string_lossy(), text))?, path, measure };
     if path.exists() {
         return Err(Error::Invalid(format!("{} exists: move it away first", path.display())));
     }

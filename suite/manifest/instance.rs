@@ -4,7 +4,7 @@
 
 use std::{cell::RefCell, collections::BTreeMap, rc::Rc, sync::Arc};
 
-use crossflop_backends::{Layout, Result, Scalar, Usage, Variable};
+use crossflop_backends::{Error, Layout, Result, Scalar, Usage, Variable};
 
 use super::{
     bindings::{self, BoundStep, BufferUsage, bindings_of},
@@ -13,10 +13,9 @@ use super::{
     hooks::{HookContext, InputReader},
     loaded::LoadedManifest,
     mistake::{Checked, Locate, ensure, mistake},
-    schema::{BufferSpec, Name, Table, TomlValue},
+    schema::{BufferSpec, Name, Table, TomlValue, in_order},
     scope::{AxisUses, Purpose, Scope},
-    shape::Shape,
-    variants::Operation,
+    shape::{Shape, as_elements},
 };
 use crate::{
     benchmark::unknown,
@@ -62,21 +61,21 @@ fn layout(scope: Scope, steps: &[BoundStep], name: &Name, spec: &BufferSpec) -> 
         return Ok(Arc::new(Layout::Array { element, stride: scalar.bytes(), len: None }));
     }
     let bindings = bindings_of(steps, name.get_ref());
-    let copies = bindings.iter().filter(|(step, _)| matches!(step.loaded.operation, Operation::Copy(_)));
+    let copies = bindings.iter().filter(|(step, _)| step.loaded.spec.copy.is_some());
     let mut peers = copies.flat_map(|(step, _)| &step.bindings).flat_map(|binding| &binding.buffers);
     if let Some(layout) = in_shaders(name).or_else(|| peers.find_map(in_shaders)) {
         return Ok(layout);
     }
     ensure!(bindings.is_empty(), name, "no shader uses `{name}`, so give its `type`, such as \"f32\"");
     let declared = steps.iter().flat_map(BoundStep::declared).map(|variable| &variable.name);
-    Err(mistake(name, format!("nothing uses this buffer: {}", unknown("variable", name.get_ref(), declared))))
+    Err(mistake(name, format!("nothing uses this buffer: {}", unknown("variable", name, declared))))
 }
 
 /// The length that `len`, or a list under `value`, gives to a runtime-sized array.
 fn stated_len(scope: Scope, name: &Name, spec: &BufferSpec, layout: &Layout) -> Checked<Option<u64>> {
     let listed = spec.value.as_ref().and_then(|value| listed_len(layout, value.get_ref()));
     let Some(given) = &spec.len else { return Ok(listed) };
-    let fixed = if let Layout::Array { len, .. } = *layout { len } else { layout.tail().is_none().then_some(1) };
+    let (.., fixed) = as_elements(layout);
     let len = scope.count(given, 1)?;
     let (other, source) = fixed.map_or((listed.unwrap_or(len), "value"), |fixed| (fixed, "type"));
     ensure!(len == other, given, "`len` is {len}, and the {source} of `{name}` makes it {other}");
@@ -185,7 +184,6 @@ pub struct Instance {
     params: Params,
     pub steps: Vec<BoundStep>,
     pub buffers: Vec<Rc<Buffer>>,
-    /// The work of one execution. The first count gives the throughput.
     pub work: Vec<Work>,
     pub axis_uses: AxisUses,
 }
@@ -193,18 +191,17 @@ pub struct Instance {
 fn work(scope: Scope, name: &Name, given: &TomlValue) -> Checked<Work> {
     let kinds = [Work::Bytes, Work::Flops, Work::Items];
     let kinds = BTreeMap::from(kinds.map(|kind| (kind(0.0).name(), kind)));
-    let kind = kinds.get(&**name.get_ref()).ok_or_else(|| unknown("key", name.get_ref(), kinds.keys())).at(name)?;
+    let kind = kinds.get(&**name.get_ref()).ok_or_else(|| unknown("key", name, kinds.keys())).at(name)?;
     let amount = scope.used_for(Purpose::Problem).real(given)?;
     ensure!(amount.is_finite() && amount > 0.0, given, "the work is {amount}, and has to be above 0");
     Ok(kind(amount))
 }
 
-/// Checks that `[buffers]` has every buffer that a step names.
 fn check_buffers_exist(scope: Scope, known: &Table<BufferSpec>, step: &BoundStep) -> Checked<()> {
     for binding in &step.bindings {
-        let is_set = binding.variable.is_some() && step.loaded.spec.set.has(binding.name.get_ref());
-        let Some(name) = binding.buffers.iter().find(|name| !is_set && !known.has(name.get_ref())) else { continue };
-        let missing = unknown("buffer", name.get_ref(), known.names());
+        let is_set = binding.variable.is_some() && step.loaded.spec.set.contains_key(&binding.name);
+        let Some(name) = binding.buffers.iter().find(|&name| !is_set && !known.contains_key(name)) else { continue };
+        let missing = unknown("buffer", name, known.keys());
         let why = match &step.entry_point {
             Some(entry) if *name == binding.name => {
                 format!("`{}` in {} uses `{name}`, and under [buffers] {missing}", entry.name, entry.shader.path())
@@ -220,8 +217,9 @@ fn check_buffers_exist(scope: Scope, known: &Table<BufferSpec>, step: &BoundStep
 }
 
 impl Instance {
-    /// `variant` is an index into the manifest's variants.
-    pub fn new(manifest: &Rc<LoadedManifest>, params: &Params, variant: usize) -> Result<Self> {
+    pub fn new(manifest: &Rc<LoadedManifest>, params: &Params, variant: &str) -> Result<Self> {
+        let index = manifest.variants.iter().position(|it| it.name == variant);
+        let variant = index.ok_or_else(|| Error::Failed(format!("there is no variant `{variant}`")))?;
         Self::evaluate(manifest, params, variant).map_err(|it| manifest.files.locate(it))
     }
 
@@ -232,14 +230,14 @@ impl Instance {
         let mut steps = Vec::new();
         for (index, loaded) in manifest.variants.iter().enumerate() {
             for step in &loaded.steps {
-                steps.push(bindings::bind(scope, &manifest.entry_points, index, step)?);
+                steps.push(bindings::bind(scope, index, step)?);
             }
         }
         // This comes first, since a misspelt buffer is better reported as missing than as unused.
         steps.iter().try_for_each(|step| check_buffers_exist(scope, &parsed.buffers, step))?;
         let buffer = |(name, spec)| Buffer::new(scope, manifest, &steps, variant, name, spec).map(Rc::new);
-        let buffers = parsed.buffers.entries().map(buffer).collect::<Checked<_>>()?;
-        let work = parsed.work.entries().map(|(name, given)| work(scope, name, given)).collect::<Checked<_>>()?;
+        let buffers = in_order(&parsed.buffers).map(buffer).collect::<Checked<_>>()?;
+        let work = in_order(&parsed.work).map(|(name, given)| work(scope, name, given)).collect::<Checked<_>>()?;
         steps.retain(|step| step.variant == variant);
         Ok(Self { manifest: Rc::clone(manifest), params: params.clone(), steps, buffers, work, axis_uses })
     }
@@ -248,9 +246,9 @@ impl Instance {
         Scope::new(&self.params, &self.axis_uses)
     }
 
-    pub fn buffer_index(&self, name: &str) -> Result<usize, String> {
-        let index = self.buffers.iter().position(|buffer| buffer.name == name);
-        index.ok_or_else(|| unknown("buffer", name, self.buffers.iter().map(|buffer| &buffer.name)))
+    pub fn buffer(&self, name: &str) -> Result<&Rc<Buffer>, String> {
+        let found = self.buffers.iter().find(|buffer| buffer.name == name);
+        found.ok_or_else(|| unknown("buffer", name, self.buffers.iter().map(|buffer| &buffer.name)))
     }
 
     /// Makes a buffer's contents. `inputs` serves a Rust function that asks for other buffers.

@@ -5,6 +5,8 @@ use std::ops::Range;
 use crossflop_backends::Error;
 use toml::Spanned;
 
+use crate::benchmark::Definition;
+
 pub enum Mistake {
     /// A message about this range of the manifest's bytes.
     At(Range<usize>, String),
@@ -17,6 +19,19 @@ pub type Checked<T> = Result<T, Mistake>;
 impl<E: Into<Error>> From<E> for Mistake {
     fn from(error: E) -> Self {
         Self::Elsewhere(error.into())
+    }
+}
+
+impl Definition {
+    /// Names a mistake's file, line and column.
+    pub(super) fn locate(&self, mistake: Mistake) -> Error {
+        let (span, message) = match mistake {
+            Mistake::At(span, message) => (span, message),
+            Mistake::Elsewhere(error) => return error,
+        };
+        let before = &self.text[..self.text.floor_char_boundary(span.start)];
+        let (line, column) = (before.split('\n').count(), before.chars().rev().take_while(|&c| c != '\n').count() + 1);
+        Error::Invalid(format!("{}:{line}:{column}: {message}", self.path.display()))
     }
 }
 

@@ -5,11 +5,11 @@
 
 mod benchmark;
 mod bindings;
+mod code;
 mod compare;
 mod contents;
 mod data_file;
 mod expression;
-mod files;
 mod hooks;
 mod init;
 mod instance;
@@ -22,7 +22,6 @@ mod scope;
 mod shape;
 mod steps;
 mod template;
-mod variants;
 
 pub use benchmark::{Bench, load, load_copy, restore};
 pub use hooks::{Failure, HookContext as Case, HostType as Element};

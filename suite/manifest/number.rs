@@ -11,7 +11,6 @@ pub enum Number {
     Real(f64),
 }
 
-/// The least and the most that an integer type holds.
 pub fn range(scalar: Scalar) -> [i128; 2] {
     let count = 1_i128 << (8 * scalar.bytes());
     if scalar.is_signed() { [-count / 2, count / 2 - 1] } else { [0, count - 1] }
@@ -70,7 +69,6 @@ impl Number {
         if matches!(scalar, Scalar::F16 | Scalar::F32) { format!("{:?}", self.real() as f32) } else { self.to_string() }
     }
 
-    /// Writes the number's bits at a byte offset.
     #[inline]
     pub fn store(self, scalar: Scalar, bytes: &mut [u8], offset: u64) {
         let width = scalar.bytes() as usize;

@@ -3,7 +3,8 @@
 //! The check also looks for signs that a figure would flatter: an execution that did nothing, or too much counted work.
 
 use std::{
-    cell::{Cell, OnceCell, RefCell},
+    cell::{Cell, RefCell},
+    collections::HashMap,
     io,
     path::Path,
     rc::Rc,
@@ -19,38 +20,28 @@ use super::{
     shape::array_element,
 };
 use crate::{
-    benchmark::{Check, Compared, Contents, Difference, Fill, Miscount, Outputs, Problem, Role, Stop, Tensor},
+    benchmark::{
+        Check, Compared, Contents, Difference, Fill, Miscount, Outputs, Problem, Role, Stop, Tensor, Verdict, worst,
+    },
     record::{Accuracy, Work},
 };
 
 const ABOVE_CEILING: &str =
     "the figure is above the memory's ceiling: a cache served it, or [work] counts too many bytes";
 
-/// Some buffers, each with a copy of its contents.
-type Snapshots = Vec<(Rc<Buffer>, Vec<u8>)>;
+/// The contents of some buffers, by their names.
+type Snapshots = RefCell<HashMap<String, Vec<u8>>>;
 
 struct ManifestCheck {
     instance: Rc<Instance>,
     /// What buffers have to hold after an execution.
-    expected: OnceCell<Snapshots>,
+    expected: Snapshots,
     /// What the first execution left in the outputs that have no `expect`.
-    first: OnceCell<Snapshots>,
+    first: Snapshots,
     /// Why the first execution cannot have done the work, if it cannot.
-    no_work: OnceCell<Option<String>>,
+    no_work: RefCell<Option<String>>,
     /// Whether the outputs are also compared with those of other rows.
     is_compared: Cell<bool>,
-}
-
-fn compare_with_expected(outputs: &mut dyn Outputs, buffer: &Buffer, expected: &[u8]) -> Result<Accuracy, Stop> {
-    let found = outputs.whole(&buffer.name)?;
-    let (tolerance, cause) = match buffer.is_expected() {
-        true => (buffer.tolerance, ""),
-        false if found == expected => return Ok(Accuracy::EXACT),
-        false => (Tolerance::EXACT, "the kernel changed an input: "),
-    };
-    buffer.shape.compare(&found, expected, tolerance).map_err(|Difference { place, found, expected, extent }| {
-        Stop::Wrong(format!("{cause}{}{place} is {found}, not {expected} ({extent})", buffer.name))
-    })
 }
 
 pub fn of_instance(instance: Instance) -> Problem {
@@ -94,36 +85,46 @@ impl ManifestCheck {
         Tensor { is_checked: buffer.must_be_repeatable() || buffer.is_expected(), ..tensor }
     }
 
+    fn compare_with_expected(&self, outputs: &mut dyn Outputs, buffer: &Buffer) -> Verdict {
+        let (name, snapshots) = (&buffer.name, self.expected.borrow());
+        let Some(expected) = snapshots.get(name) else { return Ok(Accuracy::EXACT) };
+        let found = outputs.whole(name)?;
+        let (tolerance, cause) = match buffer.is_expected() {
+            true => (buffer.tolerance, ""),
+            false if found == *expected => return Ok(Accuracy::EXACT),
+            false => (Tolerance::EXACT, "the kernel changed an input: "),
+        };
+        buffer.shape.compare(&found, expected, tolerance).map_err(|Difference { place, found, expected, extent }| {
+            Stop::Wrong(format!("{cause}{name}{place} is {found}, not {expected} ({extent})"))
+        })
+    }
+
     /// The same numbers in another order pass, unless the output is also compared with those of other rows.
-    fn compare_with_first(&self, outputs: &mut dyn Outputs, buffer: &Buffer, first: &[u8]) -> Result<(), Stop> {
-        let (name, latest) = (&buffer.name, outputs.whole(&buffer.name)?);
-        let Err(difference) = buffer.shape.compare(&latest, first, buffer.tolerance) else { return Ok(()) };
-        if !self.is_compared.get() && buffer.shape.is_reordering(&latest, first) {
+    fn compare_with_first(&self, outputs: &mut dyn Outputs, buffer: &Buffer) -> Result<(), Stop> {
+        let (name, latest, mut snapshots) = (&buffer.name, outputs.whole(&buffer.name)?, self.first.borrow_mut());
+        let Some(first) = snapshots.get(name) else {
+            snapshots.insert(name.clone(), latest);
             return Ok(());
+        };
+        match buffer.shape.compare(&latest, first, buffer.tolerance) {
+            Ok(_) => Ok(()),
+            Err(_) if !self.is_compared.get() && buffer.shape.is_reordering(&latest, first) => Ok(()),
+            Err(Difference { place, found, expected, extent }) => Err(Stop::Wrong(format!(
+                "{name}{place} is {found}, and was {expected} in the first; {extent}. \
+                 If that is no fault, give {name} a `tolerance`, or `check = false`"
+            ))),
         }
-        let Difference { place, found, expected, extent } = difference;
-        Err(Stop::Wrong(format!(
-            "{name}{place} is {found}, and was {expected} in the first; {extent}. \
-             If that is no fault, give {name} a `tolerance`, or `check = false`"
-        )))
     }
 }
 
 impl Check for ManifestCheck {
-    fn judge(&self, outputs: &mut dyn Outputs) -> Result<Accuracy, Stop> {
-        let mut worst = Accuracy::EXACT;
-        for (buffer, expected) in self.expected.get().into_iter().flatten() {
-            worst = worst.worse(compare_with_expected(outputs, buffer, expected)?);
+    fn judge(&self, outputs: &mut dyn Outputs) -> Verdict {
+        let accuracy = worst(self.buffers().map(|buffer| self.compare_with_expected(outputs, buffer)))?;
+        self.no_work.borrow().clone().map_or(Ok(()), |why| Err(Stop::Wrong(why)))?;
+        for buffer in self.buffers().filter(|buffer| buffer.must_be_repeatable()) {
+            self.compare_with_first(outputs, buffer)?;
         }
-        self.no_work.get().cloned().flatten().map_or(Ok(()), |why| Err(Stop::Wrong(why)))?;
-        if let Some(first) = self.first.get() {
-            first.iter().try_for_each(|(buffer, first)| self.compare_with_first(outputs, buffer, first))?;
-        } else {
-            let repeatable = self.buffers().filter(|buffer| buffer.must_be_repeatable());
-            let first = repeatable.map(|it| Ok((Rc::clone(it), outputs.whole(&it.name)?))).collect::<Result<_>>()?;
-            self.first.get_or_init(|| first);
-        }
-        Ok(worst)
+        Ok(accuracy)
     }
 
     fn miscount(&self, device: &Device, steps: usize, seconds: f64) -> Option<Miscount> {
@@ -142,10 +143,10 @@ impl Check for ManifestCheck {
     }
 
     fn before_first_execution(&self, inputs: &mut dyn Outputs, is_compared: bool) -> Result<()> {
-        let (inputs, mut expected) = (RefCell::new(inputs), Vec::new());
+        let inputs = RefCell::new(inputs);
         let read = |name: &str| {
-            let buffer = &self.instance.buffers[self.instance.buffer_index(name)?];
-            Ok((inputs.borrow_mut().initial(name)?, buffer.shape.clone()))
+            let shape = self.instance.buffer(name)?.shape.clone();
+            Ok((inputs.borrow_mut().initial(name)?, shape))
         };
         for buffer in self.buffers() {
             let contents = match &buffer.expect {
@@ -153,9 +154,8 @@ impl Check for ManifestCheck {
                 None if buffer.must_stay_unchanged() => inputs.borrow_mut().initial(&buffer.name)?,
                 None => continue,
             };
-            expected.push((Rc::clone(buffer), contents));
+            self.expected.borrow_mut().insert(buffer.name.clone(), contents);
         }
-        self.expected.get_or_init(|| expected);
         self.is_compared.set(is_compared);
         Ok(())
     }
@@ -166,13 +166,13 @@ impl Check for ManifestCheck {
             let (before, after) = (outputs.initial(&buffer.name)?, outputs.whole(&buffer.name)?);
             changes.push((&**buffer, buffer.shape.changes(&before, &after)));
         }
-        self.no_work.get_or_init(|| no_work(&self.instance, &changes));
+        self.no_work.replace(no_work(&self.instance, &changes));
         Ok(())
     }
 
     fn check_inputs(&self, inputs: &mut dyn Outputs) -> Result<(), Stop> {
-        let mut watched = self.expected.get().into_iter().flatten().filter(|(it, _)| it.must_stay_unchanged());
-        watched.try_for_each(|(buffer, expected)| compare_with_expected(inputs, buffer, expected).map(drop))
+        let mut watched = self.buffers().filter(|buffer| buffer.must_stay_unchanged());
+        watched.try_for_each(|buffer| self.compare_with_expected(inputs, buffer).map(drop))
     }
 
     fn compared(&self) -> Vec<Compared<'_>> {

@@ -15,34 +15,11 @@ use super::mistake::{Checked, Mistake};
 /// A value that may have one of several types, with its place in the manifest.
 pub type TomlValue = Spanned<Value>;
 pub type Name = Spanned<String>;
+pub type Table<T> = BTreeMap<Name, T>;
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(transparent)]
-pub struct Table<T>(BTreeMap<Name, T>);
-
-impl<T> Default for Table<T> {
-    fn default() -> Self {
-        Self(BTreeMap::new())
-    }
-}
-
-impl<T> Table<T> {
-    /// Lists the entries in the order in which they were written.
-    pub fn entries(&self) -> impl Iterator<Item = (&Name, &T)> {
-        self.0.iter().sorted_by_key(|(name, _)| name.span().start)
-    }
-
-    pub fn names(&self) -> impl Iterator<Item = &String> {
-        self.entries().map(|(name, _)| name.get_ref())
-    }
-
-    pub fn get(&self, name: &str) -> Option<&T> {
-        self.0.get(name)
-    }
-
-    pub fn has(&self, name: &str) -> bool {
-        self.0.contains_key(name)
-    }
+/// Lists a table's entries in the order in which they were written.
+pub fn in_order<T>(table: &Table<T>) -> impl Iterator<Item = (&Name, &T)> {
+    table.iter().sorted_by_key(|(name, _)| name.span().start)
 }
 
 /// Gives a list's items, or else the one value.
@@ -142,7 +119,7 @@ pub struct StepSpec {
     pub clear: Option<Name>,
     /// The step copies the first buffer into the second, and runs no kernel.
     #[schemars(with = "Option<[String; 2]>")]
-    pub copy: Option<Spanned<Vec<String>>>,
+    pub copy: Option<Spanned<Vec<Name>>>,
     /// A native kernel's arguments: buffers, and numbers such as "u32(n)". A uniform goes by value, and "&name" by address.
     #[schemars(with = "Option<Vec<String>>")]
     pub args: Option<Vec<Name>>,

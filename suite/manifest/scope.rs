@@ -101,7 +101,8 @@ impl<'a> Scope<'a> {
     }
 
     /// Evaluates one to three counts. Those that are left out are 1.
-    pub fn extent(self, given: &TomlValue, least: u64) -> Checked<[u64; 3]> {
+    pub fn extent(self, given: &Option<TomlValue>, least: u64) -> Checked<[u64; 3]> {
+        let Some(given) = given else { return Ok([1; 3]) };
         let (counts, mut extent) = (items(given), [1; 3]);
         ensure!((1..=3).contains(&counts.len()), given, "give one, two or three counts");
         for (side, count) in extent.iter_mut().zip(&counts) {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crossflop_backends::{Layout, Scalar};
+use rayon::prelude::*;
 
 use super::{mistake::ensure, number::Number};
 
@@ -23,6 +24,10 @@ pub struct Field {
 impl Field {
     pub fn count(&self) -> u64 {
         self.dimensions.iter().map(|(count, _)| count).product()
+    }
+
+    pub fn indices(&self) -> impl ParallelIterator<Item = u64> {
+        (0..self.count()).into_par_iter()
     }
 
     /// The byte offset of the field's `index`th number.
@@ -69,6 +74,8 @@ pub struct Shape {
     pub exact_bytes: u64,
     /// The size on a device, which is at least the type's own and a multiple of 4.
     pub bytes: u64,
+    /// The length of the runtime-sized array, if there is one.
+    pub tail_len: u64,
     pub layout: Arc<Layout>,
     pub fields: Vec<Field>,
 }
@@ -104,20 +111,23 @@ pub fn array_element(layout: &Layout) -> Option<(u64, Scalar)> {
     }
 }
 
+/// Views any type as a head and then elements. Gives the head's bytes, the stride, and the count if that is fixed.
+pub fn as_elements(layout: &Layout) -> (u64, u64, Option<u64>) {
+    match (layout, layout.tail()) {
+        (&Layout::Array { stride, len, .. }, _) => (0, stride, len),
+        (_, Some((head, stride))) => (head, stride, None),
+        (_, None) => (0, layout.least_bytes(), Some(1)),
+    }
+}
+
 impl Shape {
-    /// `tail_len` is the length of the runtime-sized array, if there is one.
     pub fn new(layout: &Arc<Layout>, tail_len: u64) -> Result<Self, String> {
-        let exact = layout
-            .tail()
-            .map_or(Some(layout.least_bytes()), |(offset, stride)| tail_len.checked_mul(stride)?.checked_add(offset));
+        let (head, stride, fixed_len) = as_elements(layout);
+        let exact = fixed_len.unwrap_or(tail_len).checked_mul(stride).and_then(|bytes| bytes.checked_add(head));
         let padded = exact.and_then(|bytes| bytes.max(layout.least_bytes()).checked_next_multiple_of(4));
         let (exact_bytes, bytes) = exact.zip(padded).ok_or("its size overflows 64 bits")?;
         let mut fields = Vec::new();
         collect(&mut fields, layout, 0, &[], tail_len)?;
-        Ok(Self { exact_bytes, bytes, layout: Arc::clone(layout), fields })
-    }
-
-    pub fn tail_len(&self) -> Option<u64> {
-        self.layout.tail().map(|(offset, stride)| (self.exact_bytes - offset) / stride)
+        Ok(Self { exact_bytes, bytes, tail_len, layout: Arc::clone(layout), fields })
     }
 }

@@ -1,20 +1,19 @@
 //! Turns an instance's steps into the backends' steps, with every repeat unrolled and every expression evaluated.
 
 use crossflop_backends::{
-    Argument, Binding, Checks, Dispatch, Error, Launch, Layout, Result, Scalar, Source, Span, Step, Usage, Variable,
+    Argument, Binding, Checks, Dispatch, Language, Launch, Layout, Result, Scalar, Span, Step, Usage, Variable,
 };
-use itertools::Itertools;
 
 use super::{
     bindings::{BoundStep, BufferBinding, number_argument},
+    code::{Code, EntryPoint},
     contents::{MissingMembers, encode, merged},
     instance::{Buffer, Instance},
     mistake::{Checked, Locate, Mistake, ensure, mistake},
     schema::{Name, TomlValue},
     scope::{Purpose, Scope},
-    variants::{Code, Operation},
 };
-use crate::benchmark::Phase;
+use crate::benchmark::{Phase, grid_sides};
 
 const MOST_STEPS: u64 = 10_000;
 
@@ -22,12 +21,11 @@ const MOST_STEPS: u64 = 10_000;
 /// since that skips a row and is no mistake in the manifest.
 type UnrolledStep = (Option<Phase>, Result<Step>);
 
-/// `spans` has one span for each of the instance's buffers. Untimed steps have their runtime checks on in any case.
-pub fn unroll(instance: &Instance, spans: &[Span], checks: Checks) -> Result<Vec<UnrolledStep>> {
-    unroll_all(instance, spans, checks).map_err(|it| instance.manifest.files.locate(it))
-}
+/// Gives the span of the buffer of that name.
+type Spans<'a> = &'a dyn Fn(&str) -> Result<Span>;
 
-fn unroll_all(instance: &Instance, spans: &[Span], checks: Checks) -> Checked<Vec<UnrolledStep>> {
+/// Untimed steps have their runtime checks on in any case.
+pub fn unroll(instance: &Instance, spans: Spans, checks: Checks) -> Checked<Vec<UnrolledStep>> {
     let (mut unrolled, mut count) = (Vec::new(), 0_u64);
     for step @ BoundStep { loaded, .. } in &instance.steps {
         let mut scope = instance.scope();
@@ -52,17 +50,12 @@ fn unroll_all(instance: &Instance, spans: &[Span], checks: Checks) -> Checked<Ve
     Ok(unrolled)
 }
 
-fn narrow(counts: [u64; 3], what: &str) -> Result<[u32; 3]> {
-    let narrowed = counts.into_iter().filter_map(|count| count.try_into().ok()).collect_array();
-    narrowed.ok_or_else(|| Error::Unsupported(format!("needs {counts:?} {what}; the limit of every API is below 2^32")))
-}
-
 /// Builds one repeat of one step.
 struct StepBuilder<'a> {
     instance: &'a Instance,
     step: &'a BoundStep,
     scope: Scope<'a>,
-    spans: &'a [Span],
+    spans: Spans<'a>,
     checks: Checks,
 }
 
@@ -73,18 +66,17 @@ impl StepBuilder<'_> {
 
     fn buffer(&self, binding: &BufferBinding) -> Checked<(&Buffer, Span)> {
         let name = self.buffer_name(binding);
-        let index = self.instance.buffer_index(name.get_ref()).at(name)?;
-        Ok((&self.instance.buffers[index], self.spans[index]))
+        Ok((self.instance.buffer(name.get_ref()).at(name)?, (self.spans)(name.get_ref())?))
     }
 
     fn set(&self, binding: &BufferBinding) -> Option<&TomlValue> {
-        self.step.loaded.spec.set.get(binding.name.get_ref())
+        self.step.loaded.spec.set.get(&binding.name)
     }
 
     /// Encodes the step's `set`, laid over the buffer's `value`.
     fn value(&self, binding: &BufferBinding, layout: &Layout) -> Checked<Vec<u8>> {
         let name = self.buffer_name(binding);
-        let in_buffers = self.instance.manifest.parsed.buffers.get(name.get_ref()).and_then(|it| it.value.as_ref());
+        let in_buffers = self.instance.manifest.parsed.buffers.get(name).and_then(|it| it.value.as_ref());
         let (value, place) = match (in_buffers, self.set(binding)) {
             (Some(under), Some(over)) => (merged(under.get_ref(), over.get_ref()), over),
             (Some(only), None) | (None, Some(only)) => (only.get_ref().clone(), only),
@@ -123,64 +115,50 @@ impl StepBuilder<'_> {
                 let pass = if given.get_ref().contains('&') { Argument::Constant } else { Argument::Value };
                 return self.value(binding, &buffer.shape.layout).map(pass);
             }
-            ensure!(
-                self.set(binding).is_none(),
-                given,
-                "`set` is for uniforms and immediates, and `{name}` is storage"
-            );
+            let is_set = self.set(binding).is_some();
+            ensure!(!is_set, given, "`set` is for uniforms and immediates, and `{name}` is storage");
             Ok(Argument::Pointer(span))
         };
         self.step.loaded.spec.args.iter().flatten().map(argument).collect()
     }
 
-    /// Defines a macro for each axis. A `#line` after them keeps the compiler's messages pointing into the file.
-    fn with_macros(&self, source: &Source, defines: &[Name]) -> Checked<Source> {
-        let scope = self.scope.used_for(Purpose::Tuning);
-        let define = |axis: &Name| Ok(format!("#define {axis} {}\n", scope.axis(axis.get_ref()).at(axis)?.plain()));
-        Ok(match defines.iter().map(define).collect::<Checked<String>>()?.as_str() {
-            "" => source.clone(),
-            macros => Source::new(&source.path, format!("{macros}#line 1\n{}", source.text)),
-        })
+    fn dispatch(&self, entry: &EntryPoint, grid: [u64; 3]) -> Checked<Step> {
+        let variables = self.step.bindings.iter().zip(&entry.used);
+        let bindings = variables.map(|(binding, (it, _))| Ok((it.name.clone(), self.shader_binding(binding, it)?)));
+        let (bindings, workgroups) = (bindings.collect::<Checked<_>>()?, grid_sides(&grid, "workgroups")?);
+        let (shader, entry, checks) = (entry.shader.clone(), entry.name.clone(), self.checks);
+        Ok(Step::Dispatch(Dispatch { shader, entry, workgroups, bindings, checks, loop_iterations: None }))
+    }
+
+    fn launch(&self, code: &Code, language: Language, grid: [u64; 3]) -> Checked<Step> {
+        let (spec, tuning) = (&self.step.loaded.spec, self.scope.used_for(Purpose::Tuning));
+        let source = code.with_macros(tuning)?;
+        let entry = spec.entry.as_ref().map_or(Ok(String::new()), |it| tuning.interpolate(it.get_ref()).at(it))?;
+        let block = tuning.extent(&spec.workgroup_size, 1)?;
+        let shared_bytes = spec.shared_bytes.as_ref().map_or(Ok(0), |bytes| self.scope.count(bytes, 0))?;
+        let (shared_bytes, arguments) = (shared_bytes.try_into().unwrap_or(u32::MAX), self.native_arguments()?);
+        let (grid, block) = (grid_sides(&grid, "workgroups")?, grid_sides(&block, "invocations")?);
+        Ok(Step::Launch(Launch { source, language, entry, grid, block, shared_bytes, arguments, is_user_code: true }))
+    }
+
+    fn clear_or_copy(&self) -> Checked<Step> {
+        let (source, from) = self.buffer(&self.step.bindings[0])?;
+        let Some(place) = &self.step.loaded.spec.copy else { return Ok(Step::Zero(from)) };
+        let (target, to) = self.buffer(&self.step.bindings[1])?;
+        let (bytes, room) = (source.shape.bytes, target.shape.bytes);
+        ensure!(source.name != target.name, place, "it copies a buffer into itself");
+        ensure!(bytes == room, place, "it copies {bytes} bytes into a buffer of {room}");
+        Ok(Step::Copy { from, to })
     }
 
     /// An empty grid gives no step, because it does nothing in WGSL and is an error in CUDA.
-    fn kernel(&self, code: &Code, grid: [u64; 3]) -> Checked<Option<Step>> {
-        let (spec, tuning) = (&self.step.loaded.spec, self.scope.used_for(Purpose::Tuning));
-        if let (&Code::Native { ref source, language, ref defines }, Some(entry), Some(block)) =
-            (code, &spec.entry, &spec.workgroup_size)
-        {
-            let (source, entry) = (self.with_macros(source, defines)?, tuning.interpolate(entry.get_ref()).at(entry)?);
-            let block = tuning.extent(block, 1)?;
-            let shared_bytes = spec.shared_bytes.as_ref().map_or(Ok(0), |bytes| self.scope.count(bytes, 0))?;
-            let (shared_bytes, arguments) = (shared_bytes.try_into().unwrap_or(u32::MAX), self.native_arguments()?);
-            if grid.contains(&0) {
-                return Ok(None);
-            }
-            let (grid, block) = (narrow(grid, "workgroups")?, narrow(block, "invocations")?);
-            let launch = Launch { source, language, entry, grid, block, shared_bytes, arguments, is_user_code: true };
-            return Ok(Some(Step::Launch(launch)));
-        }
-        let variables = self.step.bindings.iter().filter_map(|binding| Some((binding, binding.variable.as_ref()?)));
-        let bindings = variables.map(|(binding, it)| Ok((it.name.clone(), self.shader_binding(binding, it)?)));
-        let bindings = bindings.collect::<Checked<_>>()?;
-        let Some(entry) = self.step.entry_point.as_ref().filter(|_| !grid.contains(&0)) else { return Ok(None) };
-        let (shader, entry, workgroups) = (entry.shader.clone(), entry.name.clone(), narrow(grid, "workgroups")?);
-        let dispatch = Dispatch { shader, entry, workgroups, bindings, checks: self.checks, loop_iterations: None };
-        Ok(Some(Step::Dispatch(dispatch)))
-    }
-
     fn build(&self) -> Checked<Option<Step>> {
-        let operand = |index: usize| self.buffer(&self.step.bindings[index]);
-        match &self.step.loaded.operation {
-            Operation::Clear(_) => Ok(Some(Step::Zero(operand(0)?.1))),
-            Operation::Copy([place, _]) => {
-                let ((source, from), (target, to)) = (operand(0)?, operand(1)?);
-                let (bytes, room) = (source.shape.bytes, target.shape.bytes);
-                ensure!(source.name != target.name, place, "it copies a buffer into itself");
-                ensure!(bytes == room, place, "it copies {bytes} bytes into a buffer of {room}");
-                Ok(Some(Step::Copy { from, to }))
-            }
-            Operation::Run { code, grid } => self.kernel(code, self.scope.extent(grid, 0)?),
-        }
+        let grid = self.scope.extent(&self.step.loaded.spec.workgroups, 0)?;
+        let step = match (&self.step.entry_point, self.step.loaded.code.as_deref()) {
+            (Some(entry), _) => self.dispatch(entry, grid)?,
+            (_, Some(code @ &Code { language: Some(language), .. })) => self.launch(code, language, grid)?,
+            _ => self.clear_or_copy()?,
+        };
+        Ok((!grid.contains(&0)).then_some(step))
     }
 }

@@ -5,7 +5,8 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use crossflop_backends::{Kernel, Layout, Program, Resource, Result, Scalar, Shader, Source, Usage};
+use crossflop_backends::{Kernel, Layout, Program, Resource, Result, Scalar, Shader, Usage};
+use heck::ToSnakeCase;
 use itertools::Itertools;
 use toml::Value;
 
@@ -44,14 +45,9 @@ struct ValueWriter<'a> {
     dimensions: u32,
 }
 
-/// Splits a name in snake case or camel case.
-fn words(name: &str) -> Vec<String> {
-    let breaks = name.chars().zip(name.chars().skip(1).chain([' ']));
-    let spaced: String = breaks
-        .flat_map(|(c, next)| [Some(c), (c.is_lowercase() && next.is_uppercase()).then_some('_')])
-        .flatten()
-        .collect();
-    spaced.split('_').map(str::to_lowercase).collect()
+/// Whether a name in snake case or camel case has any of these words.
+fn has_word(name: &str, words: &[&str]) -> bool {
+    name.to_snake_case().split('_').any(|word| words.contains(&word))
 }
 
 /// Quotes a key if TOML needs that.
@@ -73,14 +69,13 @@ impl ValueWriter<'_> {
     }
 
     fn number(&mut self, name: &str, scalar: Scalar) -> String {
-        let is_named = |any: &[&str]| words(name).iter().any(|word| any.contains(&word.as_str()));
         let (can_count, elements) = (self.guess.n.is_some() && scalar.bytes() > 2, format!("\"{}\"", self.elements()));
         let values: &[&str] = match () {
             () if scalar.is_float() => &["1.0", "0.5", "0.0"],
-            () if is_named(&STARTS) => &["0", "1"],
+            () if has_word(name, &STARTS) => &["0", "1"],
             () if !can_count => &["1", "0", "64"],
-            () if is_named(&SIDES) => &["\"n\"", &elements, "1"],
-            () if is_named(&COUNTS) || is_named(&ENDS) => &[&elements, "\"n\"", "1"],
+            () if has_word(name, &SIDES) => &["\"n\"", &elements, "1"],
+            () if has_word(name, &COUNTS) || has_word(name, &ENDS) => &[&elements, "\"n\"", "1"],
             () => &["1", &elements, "0"],
         };
         self.choose(name, values)
@@ -122,11 +117,8 @@ impl ValueWriter<'_> {
         let is_filled = is_input && (layout.tail().is_some() || !is_parameter && (is_array || !is_small));
         if is_filled && variable.usage != Usage::Immediate {
             // An integer may be an index, or else a flag.
-            let most = if self.guess.n.is_some() && fields.iter().all(|it| it.scalar.bytes() > 2) {
-                "\"n - 1\""
-            } else {
-                "100"
-            };
+            let can_index = self.guess.n.is_some() && fields.iter().all(|it| it.scalar.bytes() > 2);
+            let most = if can_index { "\"n - 1\"" } else { "100" };
             let is_float = fields.iter().all(|field| field.scalar.is_float());
             let (range, flags) = (format!("{{ min = 0, max = {most} }}"), "{ min = 0, max = 1 }");
             let inits: &[&str] = match &fields[..] {
@@ -143,7 +135,7 @@ impl ValueWriter<'_> {
 
 /// Counts the integers of a layout that are named as the sides of something.
 fn named_sides(name: &str, layout: &Layout) -> u64 {
-    let is_side = words(name).iter().any(|word| SIDES.contains(&word.as_str()));
+    let is_side = has_word(name, &SIDES);
     match layout {
         Layout::Scalar(scalar) if is_side && !scalar.is_float() => 1,
         Layout::Vector(lanes, scalar) if is_side && !scalar.is_float() => *lanes,
@@ -212,8 +204,8 @@ pub struct Template {
 }
 
 impl Template {
-    pub fn new(source: &Source) -> Result<Self> {
-        let mut shader = Shader { files: vec![source.clone()], settings: Vec::new() };
+    pub fn new(mut shader: Shader) -> Result<Self> {
+        let source = shader.files[0].clone();
         let attributes = || source.text.split("@workgroup_size").skip(1).filter_map(|after| after.split(')').next());
         let in_workgroup_size = |name: &String| attributes().any(|attribute| attribute.contains(name));
         for it in shader.outline()?.overrides.iter().filter(|it| !it.has_default) {

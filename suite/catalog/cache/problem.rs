@@ -35,7 +35,6 @@ pub fn problem(case: &Case) -> Result<Problem> {
     let ((len, runs), a) = (extent(case)?, Words::new(case.seed));
     let tensors = [a.input("a", len), Tensor::output("sums", Element::U32, [runs])];
     let work = [Work::Bytes((4 * RUN * runs) as f64)];
-    let expected = LazyCell::new(move || reference(len, runs, a));
-    let problem = Problem::new(tensors, work, move |outputs| check::all(outputs, "sums", 0.0, &expected));
+    let problem = Problem::new(tensors, work, check::against("sums", 0.0, move || reference(len, runs, a)));
     Ok(problem.with_ceiling(|_| None))
 }

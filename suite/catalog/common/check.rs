@@ -1,13 +1,13 @@
 //! Compares a problem's outputs with its reference, on all cores and in batches, and words what is wrong.
 
-use std::ops::Range;
+use std::{cell::LazyCell, ops::Range};
 
 use crossflop_backends::Result;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use crate::{
-    benchmark::{Outputs, Stop, Verdict, tabulate},
+    benchmark::{Outputs, Stop, Verdict, tabulate, worst},
     record::Accuracy,
 };
 
@@ -21,6 +21,10 @@ pub const BLOCK: usize = 1 << 14;
 pub fn blocks(len: u64) -> impl ParallelIterator<Item = Range<u64>> {
     let size = BLOCK as u64;
     (0..len.div_ceil(size)).into_par_iter().map(move |block| block * size..len.min((block + 1) * size))
+}
+
+pub fn dot(left: &[f64], right: &[f64]) -> f64 {
+    left.iter().zip(right).map(|(left, right)| left * right).sum()
 }
 
 /// The largest magnitude among some numbers, or a NaN if there is one. Comparing bits lets the loop be vectorised.
@@ -39,11 +43,6 @@ fn largest_error(first: u64, found: &[f64], expected: &impl Fn(u64) -> f64) -> f
     f64::from_bits(most.cast_unsigned())
 }
 
-/// The first failure among the verdicts on the parts of a tensor, or else the worst of them.
-pub fn worst(verdicts: impl IntoIterator<Item = Verdict>) -> Verdict {
-    verdicts.into_iter().try_fold(Accuracy::EXACT, |worst, verdict| Ok(worst.worse(verdict?)))
-}
-
 /// Compares one number. `name` is called only if it is wrong.
 pub fn one(name: impl FnOnce() -> String, found: f64, expected: f64, tolerance: f64) -> Verdict {
     let accuracy = Accuracy::of(found, expected, tolerance);
@@ -54,6 +53,28 @@ pub fn one(name: impl FnOnce() -> String, found: f64, expected: f64, tolerance: 
     Err(Stop::Wrong(format!("{} is {found}{hint}, not {expected}", name())))
 }
 
+/// Runs a check on each row of a tensor, which gets the row's index and numbers. The last row may be short.
+/// Each thread makes its own check, which can thus keep working memory.
+pub fn rows<C: FnMut(u64, &[f64]) -> Verdict>(
+    outputs: &mut dyn Outputs,
+    (tensor, len): (&str, u64),
+    pitch: u64,
+    make_check: impl Fn() -> C + Sync,
+) -> Verdict {
+    let batch = (BATCH / pitch).max(1) * pitch;
+    worst((0..len).step_by(batch as usize).map(|first| {
+        let (element, bytes) = outputs.bytes(tensor, first..len.min(first + batch))?;
+        let (size, state) = (element.bytes() as usize, || (vec![0.0; pitch as usize], make_check()));
+        let rows = bytes.par_chunks(pitch as usize * size).with_min_len(BLOCK.div_ceil(pitch as usize)).enumerate();
+        let verdicts = rows.map_init(state, |(found, check), (below, bytes)| {
+            let found = &mut found[..bytes.len() / size];
+            element.widen(bytes, found);
+            check(first / pitch + below as u64, found)
+        });
+        verdicts.reduce(|| Ok(Accuracy::EXACT), |earlier, later| worst([earlier, later]))
+    }))
+}
+
 /// Compares every element of a tensor with a function of its flat index.
 pub fn each(
     outputs: &mut dyn Outputs,
@@ -61,33 +82,30 @@ pub fn each(
     tolerance: f64,
     expected: impl Fn(u64) -> f64 + Sync,
 ) -> Verdict {
-    const PART: usize = 1 << 10;
+    const PART: u64 = 1 << 10;
     let level = Level::new();
-    worst((0..len).step_by(BATCH as usize).map(|first| {
-        let (element, bytes) = outputs.bytes(tensor, first..len.min(first + BATCH))?;
-        let size = element.bytes() as usize;
-        let verdicts = bytes.par_chunks(PART * size).with_min_len(16).enumerate().map(|(part, bytes)| {
-            let (first, found) = (first + (part * PART) as u64, &mut [0.0; PART][..bytes.len() / size]);
-            element.widen(bytes, found);
-            let error = dispatch!(level, _ => largest_error(first, found, &expected));
-            if error <= tolerance {
-                return Ok(Accuracy { error, allowed: tolerance });
-            }
-            let compare = |(index, &found)| one(|| format!("{tensor}[{index}]"), found, expected(index), tolerance);
-            worst((first..).zip(&*found).map(compare))
-        });
-        worst(verdicts.collect::<Vec<_>>())
-    }))
+    let check = |part: u64, found: &[f64]| {
+        let error = dispatch!(level, _ => largest_error(part * PART, found, &expected));
+        if error <= tolerance {
+            return Ok(Accuracy { error, allowed: tolerance });
+        }
+        let compare = |(index, &found)| one(|| format!("{tensor}[{index}]"), found, expected(index), tolerance);
+        worst((part * PART..).zip(found).map(compare))
+    };
+    rows(outputs, (tensor, len), PART, || &check)
 }
 
-/// Compares a whole tensor with a list of numbers.
-pub fn all<T: Copy + Into<f64> + Sync>(
-    outputs: &mut dyn Outputs,
-    tensor: &str,
+/// The check that a whole tensor has the numbers that `reference` lists. That runs once, when it is first needed.
+pub fn against<T: Copy + Into<f64> + Sync>(
+    tensor: &'static str,
     tolerance: f64,
-    expected: &[T],
-) -> Verdict {
-    each(outputs, (tensor, expected.len() as u64), tolerance, |index| expected[index as usize].into())
+    reference: impl FnOnce() -> Vec<T>,
+) -> impl Fn(&mut dyn Outputs) -> Verdict {
+    let expected = LazyCell::new(reference);
+    move |outputs| {
+        let expected = expected.as_slice();
+        each(outputs, (tensor, expected.len() as u64), tolerance, |index| expected[index as usize].into())
+    }
 }
 
 /// Runs a check on each block of a tensor of integers, and gives all the results in order, or else the first failure.
@@ -126,30 +144,24 @@ pub fn each_row(
     tolerance: impl Fn(f64) -> f64 + Sync,
     expected: impl Fn(u64, &mut [f64]) + Sync,
 ) -> Verdict {
-    let (level, batch) = (Level::new(), (BATCH / pitch).max(1) * pitch);
+    let (level, tolerance, expected) = (Level::new(), &tolerance, &expected);
     // This gives an error as a share of its tolerance.
-    let share = |(found, &right): (&f64, &f64)| (found - right) / tolerance(right).max(f64::MIN_POSITIVE);
-    worst((0..len).step_by(batch as usize).map(|first| {
-        let (element, bytes) = outputs.bytes(tensor, first..len.min(first + batch))?;
-        let (size, buffers) = (element.bytes() as usize, || ([(); 2].map(|()| vec![0.0; pitch as usize]), -1.0));
-        let rows = bytes.par_chunks(pitch as usize * size).enumerate();
-        let verdicts = rows.map_init(buffers, |(buffers, worst_share), (below, bytes)| {
-            let row = first / pitch + below as u64;
-            let [found, right] = buffers.each_mut().map(|values| &mut values[..bytes.len() / size]);
-            element.widen(bytes, found);
-            expected(row, right);
+    let share = move |(found, &right): (&f64, &f64)| (found - right) / tolerance(right).max(f64::MIN_POSITIVE);
+    rows(outputs, (tensor, len), pitch, || {
+        let (mut right, mut worst_share) = (vec![0.0; pitch as usize], -1.0);
+        move |row: u64, found: &[f64]| {
+            expected(row, &mut right[..found.len()]);
             // Only a row that is worse than this thread's earlier ones is compared number by number.
-            let pairs = || found.iter().zip(&*right);
+            let pairs = || found.iter().zip(&right);
             let share = dispatch!(level, _ => largest(pairs().map(share)));
-            if share <= *worst_share {
-                return None;
+            if share <= worst_share {
+                return Ok(Accuracy::EXACT);
             }
-            *worst_share = share;
+            worst_share = share;
             let compare = |(at, (&found, &right))| one(|| format!("{tensor}[{at}]"), found, right, tolerance(right));
-            Some(worst((row * pitch..).zip(pairs()).map(compare)))
-        });
-        worst(verdicts.flatten().collect::<Vec<_>>())
-    }))
+            worst((row * pitch..).zip(pairs()).map(compare))
+        }
+    })
 }
 
 /// Outputs for the tests of checks, in which every tensor has these f64 or u32 values.

@@ -24,7 +24,7 @@ pub use words::Words;
 pub use crate::{
     benchmark::{
         Axis, Benchmark, Case, Contents, Outputs, Phase, PlanBuilder, Problem, Scale, Stop, Tensor, Timed, Tunable,
-        Variant, Verdict, scramble,
+        Variant, Verdict, scramble, worst,
     },
     record::{Accuracy, Group, Params, RowKind, Seed, Value, Work},
 };

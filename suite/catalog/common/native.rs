@@ -2,10 +2,8 @@
 
 use crossflop_backends::{Argument, Language, Launch, Result, Source, Step};
 
-use super::steps::grid_sides;
-use crate::benchmark::PlanBuilder;
+use crate::benchmark::{PlanBuilder, grid_sides};
 
-/// The source of one or more kernels.
 #[derive(Clone, Copy)]
 pub struct Module {
     pub language: Language,

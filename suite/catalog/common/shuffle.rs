@@ -9,8 +9,6 @@ pub struct Shuffle {
     pub bits: u32,
 }
 
-const KEYS: [[u32; 2]; 2] = [[0x1_0000, 0x2_0000], [0x3_0000, 0x4_0000]];
-
 /// The network's round function. The result has `bits` bits, at most 16.
 #[inline(always)]
 fn hash(half: u32, key: u32, bits: u32) -> u32 {
@@ -24,13 +22,16 @@ impl Shuffle {
         Self { len, bits: len.next_power_of_two().ilog2() }
     }
 
-    /// Applies `rounds`, which takes the two halves of a number and their widths, until the number is in range.
+    /// Applies the rounds until the number is in range. Each changes one half by a hash of the other, and undoes itself.
     #[inline(always)]
-    fn walk(self, mut x: u64, rounds: impl Fn([u32; 2], [u32; 2]) -> [u32; 2]) -> u64 {
+    fn walk(self, mut x: u64, rounds: [usize; 4]) -> u64 {
         let widths = [self.bits / 2, self.bits - self.bits / 2];
         loop {
-            let [low, high] = rounds([x as u32 & ((1 << widths[0]) - 1), (x >> widths[0]) as u32], widths);
-            x = u64::from(high << widths[0] | low);
+            let mut halves = [x as u32 & ((1 << widths[0]) - 1), (x >> widths[0]) as u32];
+            for round in rounds {
+                halves[round % 2] ^= hash(halves[1 - round % 2], (round as u32 + 1) << 16, widths[round % 2]);
+            }
+            x = u64::from(halves[1] << widths[0] | halves[0]);
             if x < self.len {
                 return x;
             }
@@ -40,23 +41,11 @@ impl Shuffle {
     /// The number at `position`, which is under the length.
     #[inline(always)]
     pub fn at(self, position: u64) -> u64 {
-        self.walk(position, |[mut low, mut high], widths| {
-            for keys in KEYS {
-                low ^= hash(high, keys[0], widths[0]);
-                high ^= hash(low, keys[1], widths[1]);
-            }
-            [low, high]
-        })
+        self.walk(position, [0, 1, 2, 3])
     }
 
     pub fn position_of(self, number: u64) -> u64 {
-        self.walk(number, |[mut low, mut high], widths| {
-            for keys in KEYS.into_iter().rev() {
-                high ^= hash(low, keys[1], widths[1]);
-                low ^= hash(high, keys[0], widths[0]);
-            }
-            [low, high]
-        })
+        self.walk(number, [3, 2, 1, 0])
     }
 }
 

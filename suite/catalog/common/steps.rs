@@ -1,4 +1,4 @@
-//! The steps that need no kernel of ours on a GPU, and the limit that every grid has.
+//! The steps that need no kernel of ours on a GPU.
 
 use crossflop_backends::{Api, Buffer, Call, Error, HostFunction, Result, Span, Step};
 
@@ -26,18 +26,8 @@ impl dyn PlanBuilder + '_ {
         Ok(Step::Copy { from, to })
     }
 
-    /// A step that runs `function` on the host.
     pub(in crate::catalog) fn call(&self, inputs: &[&str], outputs: &[&str], function: HostFunction) -> Result<Step> {
         let spans = |tensors: &[&str]| tensors.iter().map(|tensor| self.span(tensor)).collect::<Result<_>>();
         Ok(Step::Call(Call { inputs: spans(inputs)?, outputs: spans(outputs)?, function }))
     }
-}
-
-/// Pads a grid to three dimensions. The `unit` names what it counts, in the refusal of a side beyond 32 bits.
-pub fn grid_sides(grid: &[u64], unit: &str) -> Result<[u32; 3]> {
-    let mut sides = [1; 3];
-    for (side, &count) in sides.iter_mut().zip(grid) {
-        *side = count.try_into().map_err(|_| Error::Unsupported(format!("needs {count} {unit} in a row")))?;
-    }
-    Ok(sides)
 }

@@ -30,7 +30,6 @@ impl Variant {
         Self::new("wgsl", Tier::Portable, &Api::ALL, &sources, steps)
     }
 
-    /// The variant `ptx` or `hip`, by the language of its modules.
     pub(crate) fn native<S: Into<Vec<Step>>>(modules: &[Module], steps: impl Planner<S>) -> Self {
         let sources: Vec<_> = modules.iter().map(|module| module.text).collect();
         match modules[0].language {
@@ -48,7 +47,6 @@ impl Variant {
         Self::new(name, Tier::Library, apis, &[], steps)
     }
 
-    /// The variants `cublas` and `rocblas`, which call the same routine.
     pub(crate) fn blas(routine: fn(&Case, &dyn PlanBuilder) -> Result<Blas>) -> [Self; 2] {
         [("cublas", &[Api::Cuda]), ("rocblas", &[Api::Hip])].map(|(name, apis)| {
             Self::library(name, apis, move |case, plan| Ok(Step::Library(Routine::Blas(routine(case, plan)?))))

@@ -2,8 +2,7 @@
 
 use crossflop_backends::{Binding, Dispatch, Element, Error, Kind, Result, Shader, Step};
 
-use super::steps::grid_sides;
-use crate::benchmark::{PlanBuilder, Tunable};
+use crate::benchmark::{PlanBuilder, Tunable, grid_sides};
 
 /// The shaders index with 32 bits, and the last workgroups reach a little past the end.
 const MOST_ELEMENTS: u64 = 4_000_000_000;
@@ -36,7 +35,6 @@ impl File {
         Shader::new(self.path, self.text)
     }
 
-    /// The shader, with a new value for one of its constants or aliases.
     pub fn set(self, name: &str, value: impl ToString) -> Shader {
         self.shader().set(name, value)
     }

@@ -8,32 +8,29 @@ use crate::{
     record::Seed,
 };
 
-/// A sequence of random 32-bit words.
 #[derive(Clone, Copy)]
-pub struct Words(u64);
+pub struct Words {
+    seed: u64,
+    set_bits: u32,
+}
 
 impl Words {
     pub fn new(seed: Seed) -> Self {
-        Self(seed.stream(0))
+        Self { seed: seed.stream(0), set_bits: 0 }
+    }
+
+    /// Odd words, for the terms of a sum: one that is left out, even many times over, cannot wrap to nothing.
+    pub fn odd(seed: Seed) -> Self {
+        Self { set_bits: 1, ..Self::new(seed) }
     }
 
     #[inline(always)]
     pub fn at(self, index: u64) -> u32 {
-        (scramble(self.0, index) >> 32) as u32
-    }
-
-    /// An odd word, for terms of a sum: one that is left out, even many times over, cannot wrap to nothing.
-    #[inline(always)]
-    pub fn odd_at(self, index: u64) -> u32 {
-        self.at(index) | 1
+        (scramble(self.seed, index) >> 32) as u32 | self.set_bits
     }
 
     pub fn input(self, name: &str, len: u64) -> Tensor {
         Tensor::input(name, [len], Contents::of(Element::U32, move |index| self.at(index)))
-    }
-
-    pub fn odd_input(self, name: &str, len: u64) -> Tensor {
-        Tensor::input(name, [len], Contents::of(Element::U32, move |index| self.odd_at(index)))
     }
 }
 

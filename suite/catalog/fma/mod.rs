@@ -68,7 +68,7 @@ fn problem(case: &Case) -> Result<Problem> {
     let problem = Problem::new(tensors, work, move |outputs| {
         let turned = &*turned;
         let check = |(half, name)| check::each(outputs, (name, n), 0.0, |i| turned[(i % PERIOD) as usize][half]);
-        check::worst(["x_out", "y_out"].into_iter().enumerate().map(check))
+        worst(["x_out", "y_out"].into_iter().enumerate().map(check))
     });
     Ok(problem.with_ceiling(move |chip| match element {
         Element::F16 => chip.f16,

@@ -17,14 +17,10 @@ const PROBES: usize = 4;
 
 type Probes = [Vec<f64>; PROBES];
 
-fn dot(left: &[f64], right: &[f64]) -> f64 {
-    left.iter().zip(right).map(|(left, right)| left * right).sum()
-}
-
 /// A row's product with each probe, block by block.
 fn checksums(row: &[f64], probes: &Probes) -> Vec<f64> {
     let blocks = row.chunks(BLOCK).enumerate();
-    blocks.flat_map(|(block, row)| probes.iter().map(move |r| dot(row, &r[block * BLOCK..]))).collect()
+    blocks.flat_map(|(block, row)| probes.iter().map(move |r| check::dot(row, &r[block * BLOCK..]))).collect()
 }
 
 fn row_of(matrix: Values, n: usize, row: usize) -> impl Iterator<Item = f64> {
@@ -47,21 +43,15 @@ fn reference(n: usize, a: Values, b: Values, probes: &Probes) -> Vec<Vec<f64>> {
 fn check_product(outputs: &mut dyn Outputs, n: usize, probes: &Probes, expected: &[Vec<f64>]) -> Verdict {
     // Rounding grows about as n does, and TF32's is far above this.
     let tolerance = (n as f64 / 8192.0).min(0.5);
-    let rows = check::BATCH as usize / n;
-    check::worst((0..n).step_by(rows).map(|top| {
-        let (element, bytes) = outputs.bytes("c", (top * n) as u64..(n.min(top + rows) * n) as u64)?;
-        let verdicts = bytes.par_chunks(n * element.bytes() as usize).enumerate().map(|(below, bytes)| {
-            let mut row = vec![0.0; n];
-            element.widen(bytes, &mut row);
-            let sums = checksums(&row, probes).into_iter().zip(&expected[top + below]).enumerate();
-            check::worst(sums.map(|(sum, (found, &expected))| {
-                let left = sum / PROBES * BLOCK;
-                let name = || format!("a checksum of c[{}][{left}..{}]", top + below, n.min(left + BLOCK));
-                check::one(name, found, expected, tolerance)
-            }))
-        });
-        check::worst(verdicts.collect::<Vec<_>>())
-    }))
+    let check_row = |row: u64, found: &[f64]| {
+        let sums = checksums(found, probes).into_iter().zip(&expected[row as usize]).enumerate();
+        worst(sums.map(|(sum, (found, &expected))| {
+            let left = sum / PROBES * BLOCK;
+            let name = || format!("a checksum of c[{row}][{left}..{}]", n.min(left + BLOCK));
+            check::one(name, found, expected, tolerance)
+        }))
+    };
+    check::rows(outputs, ("c", (n * n) as u64), n as u64, || &check_row)
 }
 
 fn problem(case: &Case) -> Result<Problem> {

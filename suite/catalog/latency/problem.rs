@@ -37,7 +37,7 @@ pub fn problem(case: &Case) -> Result<Problem> {
         let start = u64::from(outputs.elements::<u32>("walk", 0..1)?[0]) % lines;
         // The sum is checked because the last link alone would not show a whole lap that was left out.
         let sum = words::sum((1..=hops).map(|hop| link(order, start + hop) + 1));
-        check::all(outputs, "walk", 0.0, &[start as u32, link(order, start + hops), sum])
+        check::against("walk", 0.0, || vec![start as u32, link(order, start + hops), sum])(outputs)
     });
     Ok(Problem { resumes: true, ..problem })
 }

@@ -31,9 +31,12 @@ fn problem(case: &Case) -> Result<Problem> {
     let work = [Work::Bytes(4.0 * (2 * entries + 3 * n + 1) as f64), Work::Flops(2.0 * entries as f64)];
 
     let times_x = move |row| pattern.row(row as u64).map(|(entry, column)| values.at(entry) * x.at(column)).sum();
-    let expected = LazyCell::new(move || (0..n as usize).into_par_iter().map(times_x).collect::<Vec<f64>>());
     // The tolerance is several times the rounding of the longest row in one accumulator, and far below any term.
-    Ok(Problem::new(tensors, work, move |outputs| check::all(outputs, "y", 1.0 / 128.0, &expected)))
+    Ok(Problem::new(
+        tensors,
+        work,
+        check::against("y", 1.0 / 128.0, move || (0..n as usize).into_par_iter().map(times_x).collect::<Vec<f64>>()),
+    ))
 }
 
 const SHADER: wgsl::File = wgsl::file!("spmv");

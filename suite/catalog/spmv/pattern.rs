@@ -35,7 +35,6 @@ fn length(row: u64) -> u64 {
 }
 
 impl Pattern {
-    /// The pattern of a square matrix of side n.
     pub fn new(n: u64) -> Self {
         let mut offsets = vec![0];
         (0..PERIOD).for_each(|row| offsets.push(offsets[row as usize] + length(row).min(n)));
