@@ -69,8 +69,10 @@ pub(super) fn of_row(row: &Row) -> Facts {
 }
 
 pub(super) fn between<'a>(base: &'a Facts, new: &'a Facts) -> impl Iterator<Item = Change> + 'a {
-    let changed = base.iter().filter_map(|(what, base)| Some((what, base, new.get(what).filter(|new| *new != base)?)));
-    changed.map(|(what, base, new)| Change { what: what.clone(), base: base.clone(), new: new.clone() })
+    base.iter().filter_map(|(what, base)| {
+        let new = new.get(what).filter(|new| *new != base)?;
+        Some(Change { what: what.clone(), base: base.clone(), new: new.clone() })
+    })
 }
 
 /// Each side has the clock of the cores and that of the memory, in Hz.

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::{
-    ChipVerdicts, Figure, Judgement, Observation, Rules, Verdict, changes,
+    ChipVerdicts, Figure, Judgement, Observation, Rules, Verdict,
+    changes::{self, REVISION},
     noise::{self, NoiseClass, Reading, Runs},
     rules::FALSE_ALARMS,
     significance::{self, Assessment},
@@ -51,9 +52,8 @@ fn without_strays(readings: Vec<Reading>, threshold: f64) -> Vec<Reading> {
 /// If the kernel's latest revision changed its speed, the earlier ones are no baseline, and their distance is no noise.
 fn trusted(runs: &[&Observation], threshold: f64) -> Vec<Reading> {
     let runs = undisturbed(runs.to_vec());
-    let revision = |it: &Observation| it.label.facts.get(changes::REVISION).cloned();
-    let latest = runs.last().and_then(|it| revision(it));
-    let (current, earlier): (Vec<_>, Vec<_>) = runs.iter().partition(|it| revision(it) == latest);
+    let latest = runs.last().and_then(|it| it.label.facts.get(REVISION));
+    let (current, earlier): (Vec<_>, Vec<_>) = runs.iter().partition(|it| it.label.facts.get(REVISION) == latest);
     let [current, earlier] = [current, earlier].map(|runs| readings(&runs));
     let has_moved =
         !earlier.is_empty() && (Runs::of(&current).cost - Runs::of(&earlier).cost).abs() > threshold.ln_1p();

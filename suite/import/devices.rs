@@ -85,7 +85,9 @@ pub(super) fn name_models(
     // A name with no id is first, so that it goes by the file's models, and one with an id overrules it.
     for name in given.iter().sorted_by_key(|name| name.device.is_some()) {
         let places = meant(devices, name.device.as_deref())?;
-        places.iter().for_each(|&at| devices[at].model.clone_from(&name.model));
+        for &at in &places {
+            devices[at].model = name.model.clone();
+        }
         unnamed.retain(|at| places.binary_search(at).is_err());
     }
     let ids = unnamed.iter().map(|&at| &devices[at].id).join(", ");

@@ -74,7 +74,9 @@ impl Draft<'_> {
         // A file may hold the same measurement again. Each is kept, as a variant of its own.
         let identity = |it: &Row| format!("{:?}", (&it.benchmark, &it.params, &it.device, &it.variant, &it.mode));
         for runs in grouped(&mut rows, |row| identity(row)) {
-            runs.into_iter().zip(1..).skip(1).for_each(|(row, number)| row.variant += &format!("#{number}"));
+            for (number, row) in (1..).zip(runs).skip(1) {
+                row.variant += &format!("#{number}");
+            }
         }
 
         let used: HashSet<_> = rows.iter().map(|row| &row.device).collect();

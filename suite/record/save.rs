@@ -38,7 +38,8 @@ impl Text {
         record.results = rows;
         let outline = outline?;
         let (head, tail) = outline.split_once(LIST).ok_or_else(|| io::Error::other("a record has no results"))?;
-        (self.head, self.tail) = (format!("{head}{LIST}").into(), format!("\n  {tail}\n").into());
+        self.head = format!("{head}{LIST}").into();
+        self.tail = format!("\n  {tail}\n").into();
         Ok(())
     }
 
@@ -50,10 +51,12 @@ impl Text {
     fn write_over(&self, older: &Self, mut file: &File) -> io::Result<()> {
         let same = self.parts().zip(older.parts()).take_while(|(new, old)| Arc::ptr_eq(new, old) || new == old).count();
         let start = self.parts().take(same).map(|part| part.len() as u64).sum();
-        file.set_len(start).and_then(|()| file.seek(SeekFrom::Start(start)))?;
+        file.set_len(start)?;
+        file.seek(SeekFrom::End(0))?;
         let mut writer = BufWriter::new(file);
         self.parts().skip(same).try_for_each(|part| writer.write_all(part.as_bytes()))?;
-        writer.flush().and_then(|()| file.sync_all())
+        writer.flush()?;
+        file.sync_all()
     }
 }
 

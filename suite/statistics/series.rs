@@ -1,6 +1,6 @@
 //! What the order of a series of samples shows: a trend, and whether its distribution has settled.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, iter::zip};
 
 use super::median;
 
@@ -11,8 +11,8 @@ pub fn drift(samples: &[f64], least: f64) -> Option<f64> {
     /// Standard deviations: one steady series in sixty passes this.
     const SIGNIFICANT: f64 = 2.4;
     let (earlier, later) = samples.split_at(samples.len() / 2);
-    let pairs = earlier.iter().zip(later);
-    let [rises, falls] = [f64::lt, f64::gt].map(|is| pairs.clone().filter(|(a, b)| is(a, b)).count() as f64);
+    let rises = zip(earlier, later).filter(|(a, b)| a < b).count() as f64;
+    let falls = zip(earlier, later).filter(|(a, b)| a > b).count() as f64;
     let change = median(later.to_vec())? / median(earlier.to_vec())? - 1.0;
     (change.abs() > least && (rises - falls).abs() > SIGNIFICANT * (rises + falls).sqrt()).then_some(change)
 }

@@ -20,8 +20,8 @@ impl Sorted {
 
     /// Interpolates between the two nearest samples.
     pub fn quantile(&self, fraction: f64) -> f64 {
-        let rank = fraction * (self.0.len() - 1) as f64;
-        let (below, above) = (self.0[rank.floor() as usize], self.0[rank.ceil() as usize]);
+        let rank = fraction * (self.len() - 1) as f64;
+        let (below, above) = (self[rank.floor() as usize], self[rank.ceil() as usize]);
         below + (above - below) * rank.fract()
     }
 
@@ -42,7 +42,7 @@ impl Sorted {
     /// model, since the number of samples below the median is binomial. Fewer than six samples give a lower confidence.
     /// A reading stands for any time within half a `tick` of it.
     pub fn median_interval(&self, tick: f64) -> ([f64; 2], f64) {
-        let n = self.0.len();
+        let n = self.len();
         // The chance that just `outside` samples are below the median, and that no more are.
         let mut log_chance = -(n as f64) * 2_f64.ln();
         let (mut outside, mut tail) = (0, log_chance.exp());
@@ -53,7 +53,8 @@ impl Sorted {
             }
             (outside, tail) = (outside + 1, tail + log_chance.exp());
         }
-        ([(self.0[outside] - tick / 2.0).max(0.0), self.0[n - 1 - outside] + tick / 2.0], 1.0 - 2.0 * tail)
+        let (low, high) = (self[outside] - tick / 2.0, self[n - 1 - outside] + tick / 2.0);
+        ([low.max(0.0), high], 1.0 - 2.0 * tail)
     }
 }
 

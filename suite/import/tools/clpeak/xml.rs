@@ -44,7 +44,9 @@ fn read_version_1(root: Node, draft: &mut Draft) -> Result<(), Cause> {
             } else if metrics.is_empty() {
                 test.add(draft, "", Reading::Failed("clpeak began the test, and gives no figure".into()))?;
             }
-            metrics.into_iter().try_for_each(|metric| test.add(draft, metric.tag_name().name(), value(metric)?))?;
+            for metric in metrics {
+                test.add(draft, metric.tag_name().name(), value(metric)?)?;
+            }
         }
     }
     Ok(())

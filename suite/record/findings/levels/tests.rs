@@ -78,7 +78,7 @@ fn two_caches_of_a_cpu_that_are_nearly_as_fast_get_no_number() {
 fn a_cache_does_not_take_in_the_next_one_that_has_too_few_points() {
     let sizes = [8 * KIB, 16 * KIB, 128 * KIB, 512 * KIB, 4 * MIB, 128 * MIB, 256 * MIB];
     let levels = find(&curve(CPU, &sizes, 8, 0), CPU_LATENCY);
-    assert_eq!(levels.iter().map(|it| it.bytes).collect::<Vec<_>>(), [Some(16 * KIB), Some(512 * KIB), None]);
+    assert_eq!(levels.iter().map(|it| it.bytes).collect_vec(), [Some(16 * KIB), Some(512 * KIB), None]);
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn one_disturbed_row_makes_no_level_and_hides_none() {
 #[test]
 fn a_level_is_named_only_as_far_as_the_sweep_shows() {
     let part = |keeps: fn(u64) -> bool, last_cache| {
-        names(&curve(CPU, &sizes(2).into_iter().filter(|&bytes| keeps(bytes)).collect::<Vec<_>>(), 8, 0), last_cache)
+        names(&curve(CPU, &sizes(2).into_iter().filter(|&bytes| keeps(bytes)).collect_vec(), 8, 0), last_cache)
     };
     assert_eq!(part(|bytes| bytes >= 128 * KIB, Some(32 * MIB)), "cache cache memory");
     assert_eq!(part(|bytes| bytes <= 16 * MIB, Some(32 * MIB)), "L1 L2");
