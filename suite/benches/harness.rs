@@ -7,17 +7,18 @@ use std::{
     time::Duration,
 };
 
+use anyhow::Result;
 use clap::Parser;
 use criterion::{BenchmarkGroup, BenchmarkId, Criterion, SamplingMode, Throughput, measurement::WallTime};
 use crossflop::internal::{
     benchmark::Benchmark,
     cli::{Console, Presenter, RunArguments, fail, tell},
-    engine::{Exit, Job, Run, UsageError, process::serve_if_child},
+    engine::{Exit, Job, Run, process::serve_if_child},
     record::Work,
 };
 
 /// criterion owns the command line, so `run`'s flags come from the environment.
-fn arguments() -> Result<RunArguments, clap::Error> {
+fn arguments() -> Result<RunArguments> {
     let mut flags = vec!["cargo bench".into()];
     for name in ["device", "axis", "mode", "watchdog"] {
         let words = env::var(format!("CROSSFLOP_{}", name.to_uppercase())).unwrap_or_default();
@@ -40,7 +41,7 @@ fn measure(group: &mut BenchmarkGroup<WallTime>, run: &mut Run, job: &Job) {
         });
     }
     let id = BenchmarkId::new(format!("{}/{}", job.device, job.variant), job.case_name());
-    let supervisor = run.supervisor();
+    let supervisor = &mut run.executor.supervisor;
     // criterion calls the routine anew for each sample, and never if it is filtered out.
     let mut begun = None;
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
@@ -59,13 +60,13 @@ fn measure(group: &mut BenchmarkGroup<WallTime>, run: &mut Run, job: &Job) {
     if let Some(reason) = &row.reason {
         tell(format_args!("\n{job} has no figure: {reason}"));
     }
-    run.add(job, row);
+    run.executor.add(job, row);
 }
 
-fn measure_all(catalog: &[Benchmark], criterion: &mut Criterion, arguments: &RunArguments) -> Result<Exit, UsageError> {
-    let console = Console::default();
+fn measure_all(catalog: &[Benchmark], criterion: &mut Criterion) -> Result<Exit> {
+    let (arguments, console) = (arguments()?, Console::default());
     let mut run = Run::prepare(catalog, &arguments.spec(), &console)?;
-    let (presenter, jobs) = (Presenter::new(&run, arguments, &console)?, run.jobs.clone());
+    let (presenter, jobs) = (Presenter::new(&run, &arguments, &console)?, run.jobs.clone());
     run.warn_of_a_debug_build();
     for benchmark in catalog {
         let mut group = criterion.benchmark_group(&benchmark.name);
@@ -77,7 +78,7 @@ fn measure_all(catalog: &[Benchmark], criterion: &mut Criterion, arguments: &Run
     }
     criterion.final_summary();
     let measures_nothing = env::args().any(|flag| flag == "--list" || flag.starts_with("--load-baseline"));
-    Ok(if measures_nothing { Exit::Fine } else { presenter.finish(run).0 })
+    Ok(if measures_nothing { Exit::Fine } else { presenter.finish(run, None) })
 }
 
 pub fn main(catalog: &[Benchmark]) -> Exit {
@@ -91,8 +92,5 @@ pub fn main(catalog: &[Benchmark]) -> Exit {
         .sample_size(20)
         .nresamples(10_000)
         .configure_from_args();
-    match arguments() {
-        Ok(arguments) => measure_all(catalog, &mut criterion, &arguments).unwrap_or_else(fail),
-        Err(message) => message.into(),
-    }
+    measure_all(catalog, &mut criterion).unwrap_or_else(fail)
 }

@@ -3,12 +3,14 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Error, Result, ensure};
 use clap::Args;
+use serde_json::Value;
 
 use super::console::{fail, print, tell};
 use crate::{
     compare::{self, Comparison, Expected, Pattern, Pool, Rules},
-    engine::{Exit, UsageError},
+    engine::Exit,
     files::{Output, read_text},
     record,
     report::verdicts::{self, Format},
@@ -18,15 +20,16 @@ pub(super) const EXIT_STATUS: &str = "Exit status, the first that applies: 2 bad
     or failed; 4 NEW is incomplete, lacks an expected card, has no row in common with BASE, or is too noisy \
     to show a twofold slowdown; 1 a row is slower, or had a figure or a check and has none; 0 fine.";
 
-fn threshold(text: &str) -> Result<f64, String> {
-    let percent = text.trim().trim_end_matches('%').parse().ok().filter(|percent| (0.0..=1e6).contains(percent));
-    percent.map(|percent: f64| percent.abs() / 100.0).ok_or("give a percentage of 0 or more, such as 2.5".into())
+/// Reads a percentage within a range, and gives it as a fraction.
+pub(super) fn fraction(text: &str, least: f64, most: f64) -> Result<f64> {
+    let percent = text.trim().trim_end_matches('%').parse().ok().filter(|percent| (least..=most).contains(percent));
+    Ok(f64::abs(percent.with_context(|| format!("give a percentage, from {least} to {most}"))?) / 100.0)
 }
 
 #[derive(Args)]
 pub(super) struct RuleArguments {
     /// How much longer a row may take [default: 5]
-    #[arg(long, value_name = "PERCENT", value_parser = threshold)]
+    #[arg(long, value_name = "PERCENT", value_parser = |text: &str| fraction(text, 0.0, 1e6))]
     threshold: Option<f64>,
 
     /// Also fail on a row that is too noisy to tell
@@ -69,14 +72,14 @@ pub(super) struct CompareArguments {
     outputs: Vec<PathBuf>,
 }
 
-pub(super) fn compare(arguments: &CompareArguments) -> Result<Exit, UsageError> {
+pub(super) fn compare(arguments: &CompareArguments) -> Result<Exit> {
     let (base, new) = (record::files(&[&arguments.base])?, record::files(&[&arguments.new])?);
     let outputs =
         VerdictFiles::probe(&arguments.outputs, &[&arguments.base, &arguments.new], &[&base[..], &new].concat())?;
     let (base, new) = (Pool::of_baselines(&arguments.base, &base, &new)?, Pool::read(&new)?);
     let rules = Rules { expected: arguments.expect.clone(), ..arguments.rules.rules() };
     let comparison = match arguments.across_models {
-        true => compare::compare_models(&base, &new, &rules).map_err(UsageError)?,
+        true => compare::compare_models(&base, &new, &rules).map_err(Error::msg)?,
         false => compare::compare(&base, &new, &rules),
     };
     let exit = outputs.announce(&comparison, "");
@@ -95,23 +98,20 @@ pub(super) struct VerdictFiles(Vec<(Format, Output)>);
 
 impl VerdictFiles {
     /// `places` are where the records are read from, and `inputs` their files.
-    pub fn probe(paths: &[PathBuf], places: &[&Path], inputs: &[PathBuf]) -> Result<Self, UsageError> {
+    pub fn probe(paths: &[PathBuf], places: &[&Path], inputs: &[PathBuf]) -> Result<Self> {
         let probe = |path: &PathBuf| {
-            let refuse = |why: &str| UsageError(format!("cannot write the verdicts in {}: {why}", path.display()));
-            let format = Format::of(path).ok_or_else(|| refuse("name a file that ends in .md, .xml or .json"))?;
+            let refuse = |why: &str| format!("cannot write the verdicts in {}: {why}", path.display());
+            let format = Format::of(path).with_context(|| refuse("name a file that ends in .md, .xml or .json"))?;
             format.require()?;
             let output = Output::probe(path, inputs)?;
-            if record::would_read(places, path) {
-                return Err(refuse("the next comparison would take it for a record of that folder"));
-            }
-            let old =
-                read_text(path, 256 << 20).ok().and_then(|text| serde_json::from_str::<serde_json::Value>(&text).ok());
-            if old.is_some_and(|old| old.get("passed").and(old.get("chips")).is_none()) {
-                return Err(refuse("that file holds other JSON, which would be lost"));
-            }
+            let is_among_records = record::would_read(places, path);
+            ensure!(!is_among_records, refuse("the next comparison would take it for a record of that folder"));
+            let old = read_text(path, 256 << 20).ok().and_then(|text| serde_json::from_str::<Value>(&text).ok());
+            let is_replaceable = old.is_none_or(|old| old.get("passed").and(old.get("chips")).is_some());
+            ensure!(is_replaceable, refuse("that file holds other JSON, which would be lost"));
             Ok((format, output))
         };
-        paths.iter().map(probe).collect::<Result<_, _>>().map(Self)
+        paths.iter().map(probe).collect::<Result<_>>().map(Self)
     }
 
     /// Prints the verdicts and writes them. `lead` comes before them on stdout.

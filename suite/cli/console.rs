@@ -5,11 +5,12 @@ use std::{
     io::{self, Write},
 };
 
+use anyhow::{Error, anyhow};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::{
-    engine::{Event, Exit, Listener, UsageError},
-    report::{Unavailable, plain_table},
+    engine::{Event, Exit, Listener},
+    report::plain_table,
 };
 
 /// Writes a line on stderr. If that is closed, there is nobody to tell.
@@ -17,19 +18,25 @@ pub fn tell(line: impl Display) {
     writeln!(io::stderr(), "{line}").ok();
 }
 
-/// Tells of a mistake in the command or its files, and gives the exit status for it.
-pub fn fail(error: impl Display) -> Exit {
-    tell(format_args!("error: {error}"));
-    Exit::Usage
+/// Tells of a mistake in the command or its files, and gives the exit status. clap's error may be the help.
+pub fn fail(error: impl Into<Error>) -> Exit {
+    match error.into().downcast::<clap::Error>() {
+        Ok(message) => {
+            message.print().ok();
+            if message.use_stderr() { Exit::Usage } else { Exit::Fine }
+        }
+        Err(error) => {
+            tell(format_args!("error: {error}"));
+            Exit::Usage
+        }
+    }
 }
 
 /// Writes results on stdout. A reader that has left, as `head` does, is no error.
 pub(super) fn print(text: &(impl AsRef<[u8]> + ?Sized)) -> Exit {
     let mut stdout = io::stdout();
     match stdout.write_all(text.as_ref()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            fail(format_args!("cannot write to stdout: {error}"))
-        }
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => fail(anyhow!("cannot write to stdout: {error}")),
         _ => Exit::Fine,
     }
 }
@@ -38,28 +45,13 @@ pub(super) fn print_json(value: &impl serde::Serialize) -> Exit {
     serde_json::to_string_pretty(value).map_or_else(fail, |text| print(&(text + "\n")))
 }
 
-/// Tells of each file that it was saved, or why it was not.
-pub(super) fn tell_saves(saves: impl IntoIterator<Item = Result<String, impl Display>>) -> Exit {
+pub(super) fn tell_saves(saves: impl IntoIterator<Item = Result<String, impl Into<Error>>>) -> Exit {
     saves.into_iter().map(|save| save.map(tell).map_or_else(fail, |()| Exit::Fine)).fold(Exit::Fine, Exit::min)
 }
 
 /// Lays out a table whose columns are all aligned to the left.
 pub(super) fn table<const N: usize>(header: [&str; N], lines: impl Iterator<Item = [String; N]>) -> String {
     plain_table(header.map(Into::into).into(), lines.map(Into::into).collect(), N)
-}
-
-/// Prints clap's message, which may be the help that was asked for.
-impl From<clap::Error> for Exit {
-    fn from(message: clap::Error) -> Self {
-        message.print().ok();
-        if message.use_stderr() { Self::Usage } else { Self::Fine }
-    }
-}
-
-impl From<Unavailable> for UsageError {
-    fn from(error: Unavailable) -> Self {
-        Self(error.to_string())
-    }
 }
 
 /// Shows the engine's events. Only a terminal gets the bar, which is drawn between jobs and never during one.

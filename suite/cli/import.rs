@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
+use anyhow::{Result, ensure};
 use itertools::Itertools;
 
 use super::console::{print, tell};
 use crate::{
     benchmark::Benchmark,
-    engine::{Exit, UsageError},
+    engine::Exit,
     import::{Import, ModelName, import},
     record::{Destination, Record, Status},
 };
@@ -44,11 +45,10 @@ fn summary(record: &Record) -> String {
     lines.collect()
 }
 
-pub(super) fn save(catalog: &[Benchmark], arguments: &ImportArguments) -> Result<Exit, UsageError> {
+pub(super) fn save(catalog: &[Benchmark], arguments: &ImportArguments) -> Result<Exit> {
     let ImportArguments { file, output, credit, models } = arguments;
-    if file.canonicalize().is_ok_and(|file| output.canonicalize().is_ok_and(|output| output == file)) {
-        return Err(UsageError(format!("the record would replace {}: name another file with -o", file.display())));
-    }
+    let is_input = file.canonicalize().is_ok_and(|file| output.canonicalize().is_ok_and(|output| output == file));
+    ensure!(!is_input, "the record would replace {}: name another file with -o", file.display());
     let credit = credit.as_deref().map(str::trim).filter(|credit| !credit.is_empty());
     let reserved: Vec<_> = catalog.iter().map(|benchmark| &*benchmark.name).collect();
     let Import { record, notes } = import(file, credit, models, &reserved)?;

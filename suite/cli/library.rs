@@ -2,6 +2,7 @@
 
 use std::{env, ffi::OsString, process::ExitCode};
 
+use anyhow::Result;
 use clap::Parser;
 
 use super::{
@@ -9,7 +10,7 @@ use super::{
     run,
     run_arguments::RunArguments,
 };
-use crate::engine::{Bench, Exit, RunSpec, UsageError};
+use crate::engine::{Bench, Exit, RunSpec};
 
 /// Measures the benchmarks in this process, prints a table, and saves a record.
 #[derive(Parser)]
@@ -28,7 +29,8 @@ struct BenchArguments {
     bench: bool,
 }
 
-fn measure(benches: impl IntoIterator<Item = Bench>, arguments: BenchArguments) -> Result<Exit, UsageError> {
+fn measure(benches: impl IntoIterator<Item = Bench>, words: impl Iterator<Item = OsString>) -> Result<Exit> {
+    let arguments = BenchArguments::try_parse_from(words)?;
     let mut spec = RunSpec { benchmarks: Vec::new(), ..arguments.run.spec() };
     benches.into_iter().try_for_each(|bench| spec.add(bench))?;
     let (filters, added) = (&arguments.run.benchmarks, &mut spec.added);
@@ -55,6 +57,5 @@ pub fn bench_with(
     flags: impl IntoIterator<Item = impl Into<OsString>>,
 ) -> ExitCode {
     let words = [OsString::from("cargo bench --")].into_iter().chain(flags.into_iter().map(Into::into));
-    let parsed = BenchArguments::try_parse_from(words);
-    parsed.map_or_else(Exit::from, |arguments| measure(benches, arguments).unwrap_or_else(fail)).into()
+    measure(benches, words).unwrap_or_else(fail).into()
 }

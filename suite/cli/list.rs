@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use anyhow::Result;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::console::{fail, print, print_json, table};
+use super::console::{print, print_json, table};
 use crate::{
     benchmark::{Axis, Benchmark, Variant},
     engine::{self, Device, DeviceKind as Kind, Exit, Inventory},
@@ -40,10 +41,10 @@ fn device_listing(inventory: &Inventory) -> String {
     text
 }
 
-pub(super) fn devices(json: bool, watchdog: Option<Duration>) -> Exit {
+pub(super) fn devices(json: bool, watchdog: Option<Duration>) -> Result<Exit> {
     let inventory = engine::all_devices(watchdog);
     let printed = if json { print_json(&inventory) } else { print(&device_listing(&inventory)) };
-    engine::admit_toolchains(inventory.absent.iter()).map_or_else(fail, |()| printed)
+    engine::admit_toolchains(inventory.absent.iter()).map(|()| printed)
 }
 
 /// A line for each axis but the size. Benchmarks that have the same one share it.

@@ -14,6 +14,7 @@ mod tools;
 
 use std::{ffi::OsString, path::PathBuf};
 
+use anyhow::Result;
 use clap::Parser;
 pub use console::{Console, fail, tell};
 pub use library::{bench, bench_with};
@@ -146,24 +147,23 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> Exit {
 
 /// The command over another catalog, in which a test may have planted a fault.
 pub fn main_with(catalog: &[Benchmark], arguments: impl IntoIterator<Item = OsString>) -> Exit {
-    if engine::process::serve_if_child(catalog) {
-        return Exit::Fine;
+    if engine::process::serve_if_child(catalog) { Exit::Fine } else { execute(catalog, arguments).unwrap_or_else(fail) }
+}
+
+fn execute(catalog: &[Benchmark], arguments: impl IntoIterator<Item = OsString>) -> Result<Exit> {
+    match Command::try_parse_from(arguments)? {
+        Command::Devices { json, watchdog } => list::devices(json, watchdog.limit),
+        Command::List { json } => Ok(list::benchmarks(catalog, json)),
+        Command::Run(arguments) => run::run(catalog, &arguments, &arguments.spec()),
+        Command::Profile(arguments) => run::profile(catalog, &arguments),
+        Command::Transfer(arguments) => run::transfer(catalog, &arguments),
+        Command::Build { arguments, archs } => tools::build(catalog, &arguments, &archs),
+        Command::Arch { apis, watchdog } => tools::arch(&apis, watchdog.limit),
+        Command::Import(arguments) => import::save(catalog, &arguments),
+        Command::Compare(arguments) => compare::compare(&arguments),
+        Command::Report(arguments) => report::write(&arguments),
+        Command::Scorecard { record } => report::scorecard(&record),
+        Command::Init { shader } => engine::init(&shader, &Console::default()),
+        Command::Translate { files, to, entries, axes } => tools::translate(&files, &entries, &axes, to),
     }
-    let outcome = match Command::try_parse_from(arguments) {
-        Ok(Command::Devices { json, watchdog }) => Ok(list::devices(json, watchdog.limit)),
-        Ok(Command::List { json }) => Ok(list::benchmarks(catalog, json)),
-        Ok(Command::Run(arguments)) => run::run(catalog, &arguments, &arguments.spec()),
-        Ok(Command::Profile(arguments)) => run::profile(catalog, &arguments),
-        Ok(Command::Transfer(arguments)) => run::transfer(catalog, &arguments),
-        Ok(Command::Build { arguments, archs }) => tools::build(catalog, &arguments, &archs),
-        Ok(Command::Arch { apis, watchdog }) => tools::arch(&apis, watchdog.limit),
-        Ok(Command::Import(arguments)) => import::save(catalog, &arguments),
-        Ok(Command::Compare(arguments)) => compare::compare(&arguments),
-        Ok(Command::Report(arguments)) => report::write(&arguments),
-        Ok(Command::Scorecard { record }) => report::scorecard(&record),
-        Ok(Command::Init { shader }) => tools::init(&shader),
-        Ok(Command::Translate { files, to, entries, axes }) => tools::translate(&files, &entries, &axes, to),
-        Err(message) => Ok(message.into()),
-    };
-    outcome.unwrap_or_else(fail)
 }

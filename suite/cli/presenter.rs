@@ -5,23 +5,25 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use anyhow::{Result, anyhow};
+
 use super::{
     console::{Console, print, tell, tell_saves},
-    report::{ReportFile, check_format},
+    report::{ReportFile, with_formats},
     run_arguments::RunArguments,
 };
 use crate::{
     compare::Comparison,
-    engine::{Exit, Outcome, Run, UsageError},
+    engine::{Exit, Outcome, Run},
     files::is_folder,
-    record::{Destination, Record, Status},
+    record::{Destination, Status},
     report::{self, Format},
 };
 
 const DEFAULT_FOLDER: &str = "results/local/";
 
 /// For each file, a line that says that it was saved, or the reason why it was not.
-type Saves = Vec<Result<String, UsageError>>;
+type Saves = Vec<Result<String>>;
 
 #[derive(Clone)]
 pub struct Presenter {
@@ -34,25 +36,16 @@ pub struct Presenter {
 impl Presenter {
     /// Sorts what `-o` names into places for the record and files for reports, and tries each. A report cannot be
     /// turned back into its record, so the record goes to the default folder unless it is given a place.
-    pub fn new(run: &Run, arguments: &RunArguments, console: &Console) -> Result<Self, UsageError> {
-        check_format(arguments.format, arguments.outputs.iter().filter(|path| !is_folder(path)).count())?;
-        let (mut places, mut named_reports) = (Vec::new(), Vec::new());
-        for path in &arguments.outputs {
-            match arguments.format.or(Format::of(path)).filter(|_| !is_folder(path)) {
-                Some(format) => named_reports.push((path, format)),
-                None if Destination::is_named(path) => places.push(path.clone()),
-                None => {
-                    let (path, endings) = (path.display(), Format::endings());
-                    return Err(UsageError(format!(
-                        "cannot tell what to write in {path}: name a record (.json), a folder (ending in /), or a report ({endings})"
-                    )));
-                }
-            }
-        }
+    pub fn new(run: &Run, arguments: &RunArguments, console: &Console) -> Result<Self> {
+        let is_report = |path: &Path| arguments.format.or(Format::of(path)).is_some() || !Destination::is_named(path);
+        let (files, places): (Vec<_>, Vec<_>) =
+            arguments.outputs.iter().partition(|it| !is_folder(it) && is_report(it));
+        let named_reports = with_formats(&files, arguments.format, "name a record (.json) or a folder (ending in /)")?;
+        let mut places: Vec<_> = places.into_iter().cloned().collect();
         let hint = if places.is_empty() { ". Name another place for it with -o" } else { "" };
         places.extend(places.is_empty().then(|| DEFAULT_FOLDER.into()));
         // Records come first, since a report may be bound for a folder that they make.
-        places.iter().try_for_each(|path| run.save_in(path)).map_err(|error| UsageError(format!("{error}{hint}")))?;
+        places.iter().try_for_each(|path| run.save_in(path)).map_err(|error| anyhow!("{error}{hint}"))?;
         let reports = ReportFile::probe_all(named_reports, &run.inputs(), &places)?;
         let presenter = Self { reports, console: console.clone(), writing: Arc::default() };
         #[cfg(unix)]
@@ -63,33 +56,33 @@ impl Presenter {
     }
 
     /// Writes the reports of a record, and adds them to what is known of the record's own files.
-    fn write_reports(&self, record: &Record, saved: Vec<Result<PathBuf, UsageError>>) -> Saves {
+    fn write_reports(&self, Outcome { record, saved, .. }: &Outcome) -> Saves {
         let path = saved.iter().flatten().next().map_or(Path::new(""), PathBuf::as_path);
         // An older report would pass for this run's, so only a run with nothing to show, not even a fault, leaves it.
         let has_news = record.results.iter().any(|row| row.status != Status::Skipped);
         let write = |file: &ReportFile| match has_news || !file.output.exists() {
-            true => Ok(file.write_one(path, record)?),
+            true => file.write_one(path, record),
             false => Ok(format!("note: nothing was measured, so {} is as it was", file.output.path().display())),
         };
-        let reports: Saves = self.reports.iter().filter(|_| !record.results.is_empty()).map(write).collect();
-        saved.into_iter().map(|path| Ok(format!("Saved {}", path?.display()))).chain(reports).collect()
+        let reports = self.reports.iter().filter(|_| !record.results.is_empty()).map(write);
+        let records = saved.iter().map(|it| it.as_ref().map_err(|error| anyhow!("{error}")));
+        records.map(|path| Ok(format!("Saved {}", path?.display()))).chain(reports).collect()
     }
 
-    fn show(&self, record: &Record, saves: Saves) -> Exit {
+    fn show(&self, Outcome { record, exit, error, .. }: Outcome, saves: Saves) -> Exit {
         self.console.clear();
-        let printed = if record.results.is_empty() { Exit::Fine } else { print(&report::table(record)) };
-        printed.min(tell_saves(saves))
+        let printed = if record.results.is_empty() { Exit::Fine } else { print(&report::table(&record)) };
+        let told = tell_saves(saves);
+        error.inspect(|error| tell(format_args!("error: {error}")));
+        exit.min(printed).min(told)
     }
 
-    /// Ends the run, and gives its exit status and the gate's verdicts.
-    pub fn finish(self, run: Run) -> (Exit, Option<Comparison>) {
+    pub fn finish(self, run: Run, verdicts: Option<&Comparison>) -> Exit {
         let writing = self.writing.lock();
-        let Outcome { record, exit, error, saved, verdicts } = run.finish();
-        let saves = self.write_reports(&record, saved);
+        let outcome = run.finish(verdicts);
+        let saves = self.write_reports(&outcome);
         drop(writing);
-        let shown = self.show(&record, saves);
-        error.inspect(|error| tell(format_args!("error: {error}")));
-        (exit.min(shown), verdicts)
+        self.show(outcome, saves)
     }
 
     /// On Ctrl-C, saves and shows the finished rows. The process then dies of the signal, as a shell or a scheduler expects.
@@ -111,11 +104,11 @@ impl Presenter {
         std::thread::spawn(move || {
             let Some(signal) = signals.forever().next() else { return };
             let _writing = self.writing.lock();
-            let closed = run.interrupt().map(|(record, saved)| (self.write_reports(&record, saved), record));
+            let closed = run.interrupt().map(|outcome| (self.write_reports(&outcome), outcome));
             is_safe.store(true, Ordering::SeqCst);
-            if let Some((saves, record)) = closed {
-                self.show(&record, saves);
-                tell(format_args!("error: the run was interrupted. Finished results: {}", record.results.len()));
+            if let Some((saves, outcome)) = closed {
+                let error = format!("the run was interrupted. Finished results: {}", outcome.record.results.len());
+                self.show(Outcome { error: Some(error), ..outcome }, saves);
             }
             low_level::emulate_default_handler(signal).ok();
         });

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result, anyhow, ensure};
 use itertools::Itertools;
 
 use super::console::{print, tell, tell_saves};
 use crate::{
-    engine::{Exit, GOALS, HEADLINES, UsageError},
-    files::{FileError, Output},
+    engine::{Exit, GOALS, HEADLINES},
+    files::Output,
     record::{self, Record, is_record, would_read},
     report::{self, Format, Report},
 };
@@ -20,58 +21,53 @@ pub(super) struct ReportFile {
 }
 
 impl ReportFile {
-    /// The file must not replace one of the `inputs`, nor pass for a record in one of the `folders` of records.
-    fn probe(path: &Path, format: Format, inputs: &[PathBuf], folders: &[PathBuf]) -> Result<Self, UsageError> {
-        format.require()?;
-        let output = Output::probe(path, inputs)?;
-        if is_record(path) {
-            return Err(output.error("it is a record, which a report cannot be turned back into").into());
-        }
-        if would_read(folders, path) {
-            let advice = format!("Put it elsewhere, or end its name in {}", format.ending());
-            return Err(output.error(format_args!("in that folder it would be taken for a record. {advice}")).into());
-        }
-        Ok(Self { format, output })
-    }
-
-    /// Probes each file, and keeps one of any that is named twice.
-    pub fn probe_all(
-        named: Vec<(&PathBuf, Format)>,
-        inputs: &[PathBuf],
-        folders: &[PathBuf],
-    ) -> Result<Vec<Self>, UsageError> {
+    /// Keeps one of any file that is named twice. None may replace one of the `inputs`, nor pass for a record in one of
+    /// the `folders` of records.
+    pub fn probe_all(named: Vec<(&PathBuf, Format)>, inputs: &[PathBuf], folders: &[PathBuf]) -> Result<Vec<Self>> {
         let mut files = Vec::new();
         for (path, format) in named {
-            let file = Self::probe(path, format, inputs, folders)?;
+            format.require()?;
+            let output = Output::probe(path, inputs)?;
+            ensure!(!is_record(path), output.error("it is a record, which a report cannot be turned back into"));
+            let advice = format!("Put it elsewhere, or end its name in {}", format.ending());
+            let refusal = output.error(format_args!("in that folder it would be taken for a record. {advice}"));
+            ensure!(!would_read(folders, path), refusal);
+            let file = Self { format, output };
             files.extend((!files.contains(&file)).then_some(file));
         }
         Ok(files)
     }
 
     /// Writes the report, and gives the lines that tell the user so.
-    fn write(&self, report: Report) -> Result<String, FileError> {
+    fn write(&self, report: Report) -> Result<String> {
         let path = self.output.path().display();
         let note = report.omission().map(|omission| format!("\nnote: in {path}, {omission}")).unwrap_or_default();
-        self.output.write(|file| report.write(file)).map(|()| format!("Saved {path}{note}"))
+        self.output.write(|file| report.write(file))?;
+        Ok(format!("Saved {path}{note}"))
     }
 
-    /// Writes the report of one record, which was saved at `path`.
-    pub fn write_one(&self, path: &Path, record: &Record) -> Result<String, FileError> {
+    pub fn write_one(&self, path: &Path, record: &Record) -> Result<String> {
         let mut report = Report::new(self.format, HEADLINES).map_err(|cause| self.output.error(cause))?;
         report.add(path, record);
         self.write(report)
     }
 }
 
-/// With several files, the flag could not say which it means.
-pub(super) fn check_format(format: Option<Format>, files: usize) -> Result<(), UsageError> {
-    let endings = Format::endings();
-    match format {
-        Some(_) if files != 1 => Err(UsageError(format!(
-            "--format is for one file, and -o names {files}. Without it, each file's ending gives its format: {endings}"
-        ))),
-        _ => Ok(()),
-    }
+/// Each file with its format, which is the one `given` by `--format`, or else that of its ending. `other_way` is what
+/// else the user can do about a file that has neither.
+pub(super) fn with_formats<'a>(
+    files: &[&'a PathBuf],
+    given: Option<Format>,
+    other_way: &str,
+) -> Result<Vec<(&'a PathBuf, Format)>> {
+    let (count, endings) = (files.len(), Format::endings());
+    ensure!(
+        given.is_none() || count == 1,
+        "--format is for one file, and -o names {count}. Without it, each file's ending gives its format: {endings}"
+    );
+    let advice = format!("{other_way}, or end its name in one of {endings}");
+    let unknown = |path: &Path| format!("cannot tell the format of {}: {advice}", path.display());
+    files.iter().map(|&path| Ok((path, given.or(Format::of(path)).with_context(|| unknown(path))?))).collect()
 }
 
 #[derive(clap::Args)]
@@ -93,30 +89,16 @@ pub(super) struct ReportArguments {
     format: Option<Format>,
 }
 
-fn report_files(arguments: &ReportArguments, inputs: &[PathBuf]) -> Result<Vec<ReportFile>, UsageError> {
-    if arguments.format.is_some() && arguments.outputs.iter().all(|path| path == Path::new("-")) {
-        return Ok(Vec::new());
-    }
-    check_format(arguments.format, arguments.outputs.len())?;
-    let mut named = Vec::new();
-    for path in &arguments.outputs {
-        let Some(format) = arguments.format.or(Format::of(path)) else {
-            let advice = format!("give --format, or end its name in one of {}", Format::endings());
-            return Err(UsageError(format!("cannot tell the format of {}: {advice}", path.display())));
-        };
-        named.push((path, format));
-    }
-    ReportFile::probe_all(named, inputs, &arguments.paths)
-}
-
 fn count_faults(record: &Record) -> usize {
     record.results.iter().filter(|row| row.status.is_fault()).count()
 }
 
-pub(super) fn write(arguments: &ReportArguments) -> Result<Exit, UsageError> {
-    let inputs = record::files(&arguments.paths)?;
-    let files = report_files(arguments, &inputs)?;
-    let printed = arguments.format.filter(|_| files.is_empty());
+pub(super) fn write(ReportArguments { paths, outputs, format }: &ReportArguments) -> Result<Exit> {
+    let inputs = record::files(paths)?;
+    let printed = format.filter(|_| outputs.iter().all(|path| path == Path::new("-")));
+    let named =
+        if printed.is_some() { Vec::new() } else { with_formats(&Vec::from_iter(outputs), *format, "give --format")? };
+    let files = ReportFile::probe_all(named, &inputs, paths)?;
     let formats = files.iter().map(|file| file.format).chain(printed);
 
     let mut reports = formats.map(|format| Report::new(format, HEADLINES)).collect::<Result<Vec<_>, _>>()?;
@@ -128,7 +110,7 @@ pub(super) fn write(arguments: &ReportArguments) -> Result<Exit, UsageError> {
         incomplete += usize::from(!record.complete);
     })?;
     if rows == 0 {
-        let paths = arguments.paths.iter().map(|path| path.display()).join(", ");
+        let paths = paths.iter().map(|path| path.display()).join(", ");
         let lacked = if inputs.is_empty() { "record (a file that ends in .json)" } else { "result" };
         tell(format_args!("error: nothing to report: there is no {lacked} in {paths}"));
         return Ok(Exit::Absent);
@@ -146,11 +128,11 @@ pub(super) fn write(arguments: &ReportArguments) -> Result<Exit, UsageError> {
     let Some(report) = reports.next() else { return Ok(exit) };
     report.omission().into_iter().for_each(|omission| tell(format_args!("note: {omission}")));
     let mut text = Vec::new();
-    report.write(&mut text).map_err(|cause| UsageError(format!("cannot make the report: {cause}")))?;
+    report.write(&mut text).map_err(|cause| anyhow!("cannot make the report: {cause}"))?;
     Ok(print(&text))
 }
 
-pub(super) fn scorecard(path: &Path) -> Result<Exit, UsageError> {
+pub(super) fn scorecard(path: &Path) -> Result<Exit> {
     let record = record::read(path)?;
     let faults = count_faults(&record);
     let doubts = [

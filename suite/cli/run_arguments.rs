@@ -2,14 +2,11 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use clap::{
-    ArgGroup, Args, Parser, ValueEnum,
-    builder::{PossibleValue, RangedU64ValueParser},
-};
+use clap::{ArgGroup, Args, Parser, ValueEnum, builder::PossibleValue};
 
-use super::compare::RuleArguments;
+use super::compare::{RuleArguments, fraction};
 use crate::{
-    engine::{Language, MOST_SAMPLES, Rule, RunSpec, SamplingSpec},
+    engine::{Language, Rule, RunSpec, SamplingSpec},
     record::{Mode, Tier},
     report::Format,
 };
@@ -94,11 +91,6 @@ fn some_seconds(text: &str) -> Result<Duration, String> {
     Some(seconds(text)?).filter(|time| !time.is_zero()).ok_or("give more than 0 seconds".into())
 }
 
-fn fraction(text: &str) -> Result<f64, String> {
-    let percent = text.trim_end_matches('%').parse().ok().filter(|percent| (0.001..=100.0).contains(percent));
-    percent.map(|percent: f64| percent / 100.0).ok_or("give a percentage, from 0.001 to 100".into())
-}
-
 #[derive(Args)]
 pub(super) struct Watchdog {
     /// Take a driver for hung if one call lasts this long [default: 120]
@@ -114,7 +106,7 @@ pub(super) struct SamplingArguments {
     stop: Option<Rule>,
 
     /// The least samples, even past the time-out [default: 5, or 3 with --quick]
-    #[arg(long, value_name = "COUNT", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_SAMPLES as u64))]
+    #[arg(long, value_name = "COUNT")]
     min_samples: Option<usize>,
 
     /// The least time to sample for [default: 0.05, or 0 with --quick]
@@ -122,7 +114,7 @@ pub(super) struct SamplingArguments {
     min_time: Option<Duration>,
 
     /// The spread that is good enough [default: 0.5, or 2 with --quick]
-    #[arg(long, value_name = "PERCENT", value_parser = fraction)]
+    #[arg(long, value_name = "PERCENT", value_parser = |text: &str| fraction(text, 0.001, 100.0))]
     max_noise: Option<f64>,
 
     /// Stop sampling after this long, whatever the rule says [default: 1, or 0.02 with --quick, after --min-time]

@@ -6,20 +6,20 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
-    fs, io,
+    fs,
     path::{Path, PathBuf},
 };
 
+use anyhow::{Result, ensure};
 use crossflop_backends::scratch_folder;
 use tempfile::TempDir;
 
-use super::{Job, UsageError};
+use super::{Job, schedule::Validations, sources};
 use crate::{
-    benchmark::{Benchmark, Compared, Difference, Validation},
+    benchmark::{Benchmark, Compared, Difference},
     record::{Accuracy, Checks, Row, Status},
 };
 
-/// Rows of one case whose outputs match.
 struct MatchingOutputs {
     /// The folder with the outputs of the group's first row.
     folder: PathBuf,
@@ -29,13 +29,13 @@ struct MatchingOutputs {
     differences: Vec<(String, Difference)>,
 }
 
+#[derive(Default)]
 struct ComparedCase {
-    benchmark: Benchmark,
     jobs_to_come: usize,
     groups: Vec<MatchingOutputs>,
 }
 
-pub(super) struct Agreement {
+pub struct Agreement {
     /// Outputs go through files, since they can be too large for a pipe or for memory.
     pub scratch: Option<TempDir>,
     cases: HashMap<String, ComparedCase>,
@@ -46,14 +46,15 @@ fn case_key(job: &Job) -> String {
 }
 
 /// The worst error between the outputs in two folders, or the first tensor in which they differ.
-fn compare(outputs: &[Compared], folders: [&Path; 2]) -> io::Result<Result<Accuracy, (String, Difference)>> {
+fn compare(outputs: &[Compared], folders: [&Path; 2]) -> Result<Result<Accuracy, (String, Difference)>> {
     let mut worst = Accuracy::EXACT;
     for (at, Compared { tensor, compare }) in outputs.iter().enumerate() {
         let [found, expected] = folders.map(|folder| fs::read(folder.join(at.to_string())));
         let (found, expected) = (found?, expected?);
-        if [found.len(), expected.len()] != [tensor.bytes() as usize; 2] {
-            return Err(io::Error::other("a file changed its length during the run"));
-        }
+        ensure!(
+            [found.len(), expected.len()] == [tensor.bytes() as usize; 2],
+            "a file changed its length during the run"
+        );
         match compare(&found, &expected) {
             Ok(accuracy) => worst = worst.worse(accuracy),
             Err(difference) => return Ok(Err((tensor.name.clone(), difference))),
@@ -87,9 +88,8 @@ impl MatchingOutputs {
 
 impl ComparedCase {
     /// Puts a row in the group whose outputs match those in `folder`, or in a new one.
-    fn add(&mut self, job: &Job, folder: &Path, mut entry: (usize, Row)) -> io::Result<()> {
-        let case = self.benchmark.case(&job.params, job.seed);
-        let problem = case.and_then(|case| self.benchmark.problem(&case, &job.variant)).map_err(io::Error::other)?;
+    fn add(&mut self, benchmarks: &[Benchmark], job: &Job, folder: &Path, mut entry: (usize, Row)) -> Result<()> {
+        let problem = sources::problem(benchmarks, job)?;
         let (outputs, mut differences) = (problem.check.compared(), Vec::new());
         for group in &mut self.groups {
             match compare(&outputs, [folder, &group.folder])? {
@@ -123,7 +123,6 @@ impl ComparedCase {
         ))
     }
 
-    /// Every row of the case, as it now stands.
     fn rows(&self) -> Vec<(usize, Row)> {
         let of_group = |(at, group): (usize, &MatchingOutputs)| {
             let (why, agreeing) = (self.disagreement(at), Some(group.rows.len() - 1));
@@ -137,13 +136,10 @@ impl ComparedCase {
 
 impl Agreement {
     /// Gives a folder for its outputs to each job that needs agreement, unless it is alone in its case.
-    pub fn prepare(validations: &[(&Benchmark, Validation)], jobs: &mut [Job]) -> Result<Self, UsageError> {
-        let mut cases = HashMap::new();
-        for (benchmark, _) in validations.iter().filter(|(_, validation)| validation.needs_agreement) {
-            for job in jobs.iter().filter(|job| job.benchmark == benchmark.name) {
-                let new = || ComparedCase { benchmark: (*benchmark).clone(), jobs_to_come: 0, groups: Vec::new() };
-                cases.entry(case_key(job)).or_insert_with(new).jobs_to_come += 1;
-            }
+    pub fn prepare(validations: &Validations, jobs: &mut [Job]) -> Result<Self> {
+        let mut cases = HashMap::<_, ComparedCase>::new();
+        for job in jobs.iter().filter(|job| validations[&job.benchmark].needs_agreement) {
+            cases.entry(case_key(job)).or_default().jobs_to_come += 1;
         }
         let scratch = (!cases.is_empty()).then(scratch_folder).transpose()?;
         cases.retain(|_, case| case.jobs_to_come > 1);
@@ -154,11 +150,11 @@ impl Agreement {
     }
 
     /// Takes the row for an index of the record. Gives it back with the earlier rows of its case, as they now stand.
-    pub fn add(&mut self, job: &Job, index: usize, row: Row) -> Vec<(usize, Row)> {
+    pub fn add(&mut self, benchmarks: &[Benchmark], job: &Job, index: usize, row: Row) -> Vec<(usize, Row)> {
         let Some((folder, case)) = job.agreement_folder.as_deref().zip(self.cases.get_mut(&case_key(job))) else {
             return vec![(index, row)];
         };
-        let rows = match row.time.is_some().then(|| case.add(job, folder, (index, row.clone()))) {
+        let rows = match row.time.is_some().then(|| case.add(benchmarks, job, folder, (index, row.clone()))) {
             Some(Ok(())) => case.rows(),
             Some(Err(error)) => {
                 vec![(index, without_figures(&row, Status::Failed, format!("cannot compare its outputs: {error}")))]

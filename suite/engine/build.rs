@@ -6,11 +6,12 @@ use std::{
     time::Duration,
 };
 
+use anyhow::{Result, bail, ensure};
 use crossflop_backends::{Api, Built, Cause, Device, Error, Kind, cache_folder};
 use itertools::Itertools;
 
 use super::{
-    Event, Exit, Level, Listener, RunSpec, UsageError,
+    Event, Exit, Level, Listener, RunSpec,
     measure::ProgramRef,
     process,
     schedule::{DeviceFilter, Devices, Selection, device_filters},
@@ -21,13 +22,12 @@ use crate::benchmark::{Benchmark, Scale};
 /// The APIs whose kernels go through the cache. The others' drivers compile for themselves.
 const COMPILING: [Api; 5] = [Api::Cuda, Api::Hip, Api::OpenMp, Api::OpenAcc, Api::Cpu];
 
-fn compiling(api: Api) -> Result<Api, UsageError> {
+fn compiling(api: Api) -> Result<Api> {
     let others = COMPILING.map(Api::name).join(", ");
-    let refusal = format!("-d: {api} compiles in its driver. These have architectures: {others}");
-    COMPILING.contains(&api).then_some(api).ok_or(UsageError(refusal))
+    ensure!(COMPILING.contains(&api), "-d: {api} compiles in its driver. These have architectures: {others}");
+    Ok(api)
 }
 
-/// One architecture under one API.
 struct Target {
     /// There is at least one. They may differ in anything but their API and architecture.
     devices: Vec<Device>,
@@ -43,11 +43,8 @@ impl Target {
     }
 
     fn name(&self) -> String {
-        format!("{} {}", self.devices[0].id.api, self.arch())
-    }
-
-    fn arch(&self) -> &str {
-        self.devices[0].arch.as_deref().unwrap_or_default()
+        let Device { id, arch, .. } = &self.devices[0];
+        format!("{} {}", id.api, arch.as_deref().unwrap_or_default())
     }
 }
 
@@ -61,10 +58,8 @@ pub struct BuildCounts {
     pub failed: usize,
 }
 
-/// A `build` that is under way.
 struct Build<'a> {
     selection: Selection,
-    filters: Vec<DeviceFilter>,
     watchdog: Option<Duration>,
     listener: &'a dyn Listener,
     exit: Exit,
@@ -77,9 +72,8 @@ impl Build<'_> {
         self.exit = self.exit.min(exit);
     }
 
-    /// The targets of the named architectures.
-    fn named(&mut self, archs: &[String]) -> Result<Vec<Target>, UsageError> {
-        let apis = self.filters.iter().flat_map(|it| it.api().map_or(COMPILING.to_vec(), |api| vec![api]));
+    fn named(&mut self, archs: &[String]) -> Result<Vec<Target>> {
+        let apis = self.selection.filters.iter().flat_map(|it| it.api().map_or(COMPILING.to_vec(), |api| vec![api]));
         let (apis, mut targets, mut fitted) = (apis.unique().collect_vec(), Vec::new(), Vec::new());
         for arch in archs.iter().map(|arch| arch.trim()).unique() {
             let mut refusals = Vec::new();
@@ -95,20 +89,17 @@ impl Build<'_> {
                 }
                 fitted.push(api);
             }
-            if refusals.len() == apis.len() {
-                let (arch, refusals) = (arch.escape_debug(), refusals.concat());
-                return Err(UsageError(format!("--arch: there is no architecture `{arch}` under{refusals}")));
-            }
+            let (arch, reasons) = (arch.escape_debug(), refusals.concat());
+            ensure!(refusals.len() < apis.len(), "--arch: there is no architecture `{arch}` under{reasons}");
         }
-        match self.filters.iter().filter_map(|it| it.api()).find(|api| !fitted.contains(api)) {
-            Some(api) => Err(UsageError(format!("-d {api}: no --arch is one of its architectures"))),
+        match self.selection.filters.iter().filter_map(|it| it.api()).find(|api| !fitted.contains(api)) {
+            Some(api) => bail!("-d {api}: no --arch is one of its architectures"),
             None => Ok(targets),
         }
     }
 
-    /// The targets of the devices here.
-    fn at_hand(&mut self) -> Result<Vec<Target>, UsageError> {
-        let Devices { found, chosen, absent, broken } = Devices::find(&self.filters, self.watchdog)?;
+    fn at_hand(&mut self) -> Result<Vec<Target>> {
+        let Devices { found, chosen, absent, broken } = Devices::find(&self.selection.filters, self.watchdog)?;
         for line in absent {
             self.fail(Exit::Absent, &format!("{line} With --arch, `build` needs no device."));
         }
@@ -123,7 +114,7 @@ impl Build<'_> {
     }
 
     /// Every program of the selection, whichever sizes a run comes to choose.
-    fn programs(&self, target: &Target, is_tuned: bool) -> Result<Vec<ProgramRef>, UsageError> {
+    fn programs(&self, target: &Target, is_tuned: bool) -> Result<Vec<ProgramRef>> {
         let Self { selection, listener, .. } = self;
         let at_scale = |&scale| selection.jobs(&[(&target.devices[0], scale)], &[]);
         let jobs: Vec<_> = target.scales.iter().map(at_scale).try_collect()?;
@@ -135,7 +126,6 @@ impl Build<'_> {
         Ok(ProgramRef::all(&selection.benchmarks, &jobs, &target.devices))
     }
 
-    /// Compiles the programs, and tells the listener of each that was not built.
     fn compile(&mut self, target: &Target, programs: &[ProgramRef]) -> BuildCounts {
         let listener = self.listener;
         listener.notify(Event::Queued(programs.len()));
@@ -144,18 +134,16 @@ impl Build<'_> {
         let mut counts = BuildCounts { device: target.devices[0].clone(), made: 0, found: 0, skipped: 0, failed: 0 };
         let mut variants_by_message = BTreeMap::<_, Vec<_>>::new();
         for (ProgramRef { job, .. }, outcome) in programs.iter().zip(outcomes) {
-            let given_up = || format!("given up, since this compiler keeps failing on {}", target.arch());
             let (count, message) = match outcome {
-                Some(Ok(None)) => continue,
-                Some(Ok(Some(Built::Made))) => (&mut counts.made, None),
-                Some(Ok(Some(Built::Found))) => (&mut counts.found, None),
-                Some(Err(Error::Unsupported(why))) => (&mut counts.skipped, Some((Level::Note, why))),
-                Some(Err(error)) => {
+                Ok(None) => continue,
+                Ok(Some(Built::Made)) => (&mut counts.made, None),
+                Ok(Some(Built::Found)) => (&mut counts.found, None),
+                Err(Error::Unsupported(why)) => (&mut counts.skipped, Some((Level::Note, why))),
+                Err(error) => {
                     let exit = if matches!(error, Error::Invalid(_)) { Exit::Usage } else { Exit::Fault };
                     self.exit = self.exit.min(exit);
                     (&mut counts.failed, Some((Level::Error, error.to_string())))
                 }
-                None => (&mut counts.failed, Some((Level::Error, given_up()))),
             };
             *count += 1;
             if let Some(message) = message {
@@ -177,11 +165,10 @@ pub fn build(
     spec: &RunSpec,
     archs: &[String],
     listener: &dyn Listener,
-) -> Result<(Vec<BuildCounts>, PathBuf, Exit), UsageError> {
+) -> Result<(Vec<BuildCounts>, PathBuf, Exit)> {
     let selection = Selection::new(sources::of_run(catalog, spec)?, spec)?;
-    let (filters, watchdog) = (device_filters(&spec.devices)?, process::watchdog(spec.watchdog));
-    filters.iter().filter_map(|filter| filter.api()).try_for_each(|api| compiling(api).map(drop))?;
-    let mut build = Build { selection, filters, watchdog, listener, exit: Exit::Fine };
+    selection.filters.iter().filter_map(|filter| filter.api()).try_for_each(|api| compiling(api).map(drop))?;
+    let mut build = Build { selection, watchdog: process::watchdog(spec.watchdog), listener, exit: Exit::Fine };
     let targets = if archs.is_empty() { build.at_hand() } else { build.named(archs) }?;
     let (cache, mut built) = (cache_folder()?, Vec::new());
     for target in &targets {
@@ -194,7 +181,7 @@ pub fn build(
             if !programs.is_empty() && (counts.made + counts.found + counts.failed > 0 || counts.skipped == 0) {
                 built.push(counts);
             }
-        } else if build.filters.iter().any(|filter| filter.api() == Some(device.id.api)) {
+        } else if build.selection.filters.iter().any(|filter| filter.api() == Some(device.id.api)) {
             build.fail(Exit::Absent, &lack);
         } else {
             listener.say(Level::Note, lack);
@@ -211,14 +198,14 @@ pub fn architectures(
     apis: &[String],
     watchdog: Option<Duration>,
     listener: &dyn Listener,
-) -> Result<(Vec<String>, Exit), UsageError> {
+) -> Result<(Vec<String>, Exit)> {
     let apis = device_filters(apis)?.into_iter().map(|filter| match filter {
         // The other APIs reach their GPUs through these two.
         DeviceFilter::Real | DeviceFilter::All => Ok(vec![Api::Cuda, Api::Hip]),
         DeviceFilter::Api(api) => Ok(vec![compiling(api)?]),
-        DeviceFilter::One(id) => Err(UsageError(format!("-d: `arch` takes an API, such as {}", id.api))),
+        DeviceFilter::One(id) => bail!("-d: `arch` takes an API, such as {}", id.api),
     });
-    let apis = apis.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().sorted().dedup().collect_vec();
+    let apis = apis.collect::<Result<Vec<_>>>()?.into_iter().flatten().sorted().dedup().collect_vec();
     let (mut archs, mut chips, mut exit) = (Vec::new(), HashSet::new(), Exit::Fine);
     for listing in process::architectures(&apis, process::watchdog(watchdog)) {
         if let Some(absence) = listing.as_ref().err().filter(|absence| absence.cause != Cause::Missing) {

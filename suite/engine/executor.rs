@@ -11,8 +11,7 @@ use super::{
 };
 use crate::record::{Record, Row};
 
-/// All that a run needs while it measures.
-pub(super) struct Executor<'a> {
+pub struct Executor<'a> {
     pub supervisor: Supervisor,
     pub tuner: Option<Tuner>,
     pub agreement: Agreement,
@@ -46,18 +45,16 @@ impl Executor<'_> {
     /// Adds the next row. Comparing its outputs may change earlier rows of its case.
     pub fn add(&mut self, job: &Job, row: Row) {
         let index = lock(&self.recorder).record.results.len();
-        let rows = self.agreement.add(job, index, row);
+        let rows = self.agreement.add(&self.supervisor.benchmarks, job, index, row);
         self.set(job, &rows);
     }
 
-    /// Sets the rows at these indices, after measuring `job`.
     pub fn set(&self, job: &Job, rows: &[(usize, Row)]) {
         let failure = lock(&self.recorder).set(rows, job.device, self.supervisor.facts(job.device));
         failure.inspect(|error| self.listener.say(Level::Warning, format_args!("{error}. The run goes on.")));
         rows.iter().for_each(|(index, row)| self.listener.notify(Event::Row(*index, row)));
     }
 
-    /// The record as it stands.
     pub fn record(&self) -> Record {
         Record { complete: self.absent.is_empty(), ..lock(&self.recorder).record.clone() }
     }

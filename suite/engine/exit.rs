@@ -4,7 +4,6 @@ use std::process::ExitCode;
 
 use crate::{
     compare::Comparison,
-    files::FileError,
     record::{Row, Status},
 };
 
@@ -68,15 +67,11 @@ impl Exit {
 /// What is wrong with a request or with its files, in words for its author. The command exits with status 2.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("{0}")]
-pub struct UsageError(pub(crate) String);
+pub struct UsageError(String);
 
-macro_rules! from_errors {
-    ($($error:ty),*) => {$(
-        impl From<$error> for UsageError {
-            fn from(error: $error) -> Self {
-                Self(error.to_string())
-            }
-        }
-    )*};
+impl UsageError {
+    /// Inside the crate such a mistake is an `anyhow::Error`, which is no part of the public API.
+    pub(super) fn of(error: anyhow::Error) -> Self {
+        Self(error.to_string())
+    }
 }
-from_errors!(crossflop_backends::Error, crossflop_backends::ShaderError, FileError);

@@ -1,15 +1,11 @@
 //! `init`: tries a shader's first manifest on the devices that a wrong guess cannot harm.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{fs, path::Path, time::Duration};
 
 use crossflop_backends::{Api, Error, Result, scratch_folder};
 
 use super::{
-    Event, Exit, Level, Listener, RunSpec, SamplingSpec, UsageError,
+    Event, Exit, Level, Listener, RunSpec, SamplingSpec,
     process::{self, Supervisor},
     schedule::Selection,
     sources,
@@ -27,7 +23,7 @@ const WATCHDOG: Duration = Duration::from_secs(10);
 fn trial(benchmark: Benchmark, folder: &Path) -> Result<Row> {
     let sampling = SamplingSpec { timeout: Some(Duration::ZERO), ..SamplingSpec::default() };
     let spec = RunSpec { quick: true, modes: vec![Mode::Warm], sampling, ..RunSpec::default() };
-    let invalid = |UsageError(why)| Error::Invalid(why);
+    let invalid = |why: anyhow::Error| Error::Invalid(why.to_string());
     let (selection, mut refusal) = (Selection::new(vec![benchmark], &spec).map_err(invalid)?, None);
     let devices = [Api::Cpu, Api::OpenCl, Api::Vulkan].into_iter();
     for device in devices.flat_map(|api| process::inventory(&[api], Some(WATCHDOG)).devices) {
@@ -47,15 +43,19 @@ fn trial(benchmark: Benchmark, folder: &Path) -> Result<Row> {
     Err(Error::Unsupported(refusal.unwrap_or_else(|| "no device runs on the CPU".into())))
 }
 
-/// Writes a manifest beside a shader. Gives its path if it was seen to work, and otherwise warns.
-pub fn init(shader: &Path, listener: &dyn Listener) -> Result<(Option<PathBuf>, Exit), UsageError> {
+/// Writes a manifest beside a shader. The listener is told whether the kernel works with it.
+pub fn init(shader: &Path, listener: &dyn Listener) -> anyhow::Result<Exit> {
     let (path, outputs) = (shader.with_extension("toml"), scratch_folder()?);
     let trouble = sources::write_starter(shader, &path, &|benchmark| {
         let row = trial(benchmark, outputs.path())?;
         let files = (0..).map(|at: usize| fs::read(outputs.path().join(at.to_string())));
         Ok((row, files.map_while(Result::ok).collect()))
     })?;
-    let Some(trouble) = trouble else { return Ok((Some(path), Exit::Fine)) };
+    let Some(trouble) = trouble else {
+        let advice = "Its sizes and values are guesses: read it, and then give it to `crossflop run`.";
+        listener.say(Level::Note, format_args!("wrote {}, and saw the kernel work with it. {advice}", path.display()));
+        return Ok(Exit::Fine);
+    };
     listener.say(Level::Warning, format_args!("wrote {}, but {}", path.display(), trouble.text));
-    Ok((None, if trouble.is_refused { Exit::Usage } else { Exit::Fine }))
+    Ok(if trouble.is_refused { Exit::Usage } else { Exit::Fine })
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt, path::PathBuf, sync::Arc};
 use crossflop_backends::{Checks, DeviceId};
 use serde::{Deserialize, Serialize};
 
-use super::stopping::{Criteria, Effort};
+use super::stopping::Criteria;
 use crate::{
     benchmark::Definition,
     record::{Mode, Params, RowKind, Seed, Tier},
@@ -39,7 +39,7 @@ pub struct Job {
     /// The setting of the checks that the case's name leaves unsaid.
     pub usual_checks: Checks,
     pub constants: Constants,
-    pub effort: Effort,
+    pub has_short_warm_up: bool,
     pub criteria: Criteria,
     /// Whether its energy is measured, where the device has a meter.
     pub is_metered: bool,
@@ -72,9 +72,8 @@ impl Job {
         Self { agreement_folder: None, save_folder: None, ..self.clone() }
     }
 
-    /// The job with a short warm-up, and with no energy and no profile.
     pub(super) fn brief(&self) -> Self {
-        Self { effort: Effort::Quick, is_metered: false, is_profiled: false, ..self.repeated() }
+        Self { has_short_warm_up: true, is_metered: false, is_profiled: false, ..self.repeated() }
     }
 }
 

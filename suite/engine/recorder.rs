@@ -6,10 +6,11 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use anyhow::{Result, anyhow};
 use crossflop_backends::DeviceId;
 
 use super::{
-    UsageError,
+    Exit, UsageError,
     process::{DeviceFacts, kill_children, lock},
 };
 use crate::{
@@ -17,11 +18,21 @@ use crate::{
     record::{Destination, Record, Row},
 };
 
-/// A closed record, and for each of its destinations the file that was written or why none was.
-pub type Closed = (Record, Vec<Result<PathBuf, UsageError>>);
+/// All that a run has to tell.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// Every row, whether it is right, wrong, failed or skipped.
+    pub record: Record,
+    /// The status with which the command would exit.
+    pub exit: Exit,
+    /// Why the run itself failed, if it did. A gate's verdict is in the record's `passed_gate`.
+    pub error: Option<String>,
+    /// For each place in [`RunSpec::outputs`](crate::RunSpec::outputs), the file that was written or why none was.
+    pub saved: Vec<Result<PathBuf, UsageError>>,
+}
 
-/// The record of a run that is under way.
-pub(super) struct Recorder {
+pub struct Recorder {
     pub record: Record,
     destinations: Vec<Destination>,
     has_failed_to_save: bool,
@@ -34,7 +45,7 @@ impl Recorder {
     }
 
     /// Adds a place to save the record in. It fails now if saving would fail later.
-    pub fn save_in(&mut self, path: &Path) -> Result<(), FileError> {
+    pub fn save_in(&mut self, path: &Path) -> Result<()> {
         let destination = Destination::new(path)?;
         if self.destinations.iter().all(|known| known.path != destination.path) {
             self.destinations.push(destination);
@@ -43,7 +54,7 @@ impl Recorder {
     }
 
     /// Sets and saves rows. Each index is the next one, or that of a row to replace. Gives the run's first failure to save.
-    pub fn set(&mut self, rows: &[(usize, Row)], device: DeviceId, facts: DeviceFacts) -> Option<String> {
+    pub fn set(&mut self, rows: &[(usize, Row)], device: DeviceId, facts: DeviceFacts) -> Option<FileError> {
         if let Some(entry) = self.record.devices.iter_mut().find(|entry| entry.id == device.to_string()) {
             (entry.timer, entry.numa_node) = (facts.timer, facts.numa_node);
             entry.software.merge(public_copy(facts.software));
@@ -59,23 +70,23 @@ impl Recorder {
         }
         let first_changed = rows.iter().map(|(index, _)| *index).min().unwrap_or(self.record.results.len());
         let saves = self.destinations.iter_mut().map(|to| to.save_draft(&mut self.record, first_changed).err());
-        let error = saves.fold(None, Option::or)?;
-        (!std::mem::replace(&mut self.has_failed_to_save, true)).then(|| error.to_string())
+        saves.fold(None, Option::or).filter(|_| !std::mem::replace(&mut self.has_failed_to_save, true))
     }
 
     /// Has `save` put the record in each destination for the last time.
-    pub fn close(&mut self, save: impl Fn(&mut Destination, &Record) -> Result<PathBuf, FileError>) -> Closed {
+    pub fn close(&mut self, save: impl Fn(&mut Destination, &Record) -> Result<PathBuf, FileError>) -> Outcome {
         self.is_closed = true;
         let mut record = self.record.clone();
         record.derive_findings();
         let finish = |mut destination: Destination| {
             save(&mut destination, &record).map_err(|error| match destination.draft() {
-                Some(draft) => UsageError(format!("{error}. Its earlier rows are in {}", draft.display())),
-                None => error.into(),
+                Some(draft) => UsageError::of(anyhow!("{error}. Its earlier rows are in {}", draft.display())),
+                None => UsageError::of(error.into()),
             })
         };
-        let saved = self.destinations.drain(..).filter(|_| !record.results.is_empty()).map(finish).collect();
-        (record, saved)
+        let saved: Vec<_> = self.destinations.drain(..).filter(|_| !record.results.is_empty()).map(finish).collect();
+        let exit = if saved.iter().any(Result::is_err) { Exit::Usage } else { Exit::Fine };
+        Outcome { record, exit, error: None, saved }
     }
 }
 
@@ -89,7 +100,7 @@ pub struct Interrupter {
 impl Interrupter {
     /// Saves the finished rows as an incomplete record, unless the run is over, and cleans up. The run's own thread
     /// then waits for ever, so that the job which was cut short is not recorded as a failure.
-    pub fn interrupt(self) -> Option<Closed> {
+    pub fn interrupt(self) -> Option<Outcome> {
         let mut recorder = lock(&self.recorder);
         let closed = (!recorder.is_closed).then(|| recorder.close(|to, record| to.save(record, false)));
         std::mem::forget(recorder);

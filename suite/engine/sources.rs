@@ -2,11 +2,12 @@
 
 use std::{borrow::Cow, path::Path};
 
-use crossflop_backends::{Error, Result};
+use anyhow::{Result, bail, ensure};
+use crossflop_backends::Error;
 
 use super::{Job, RunSpec, UsageError};
 use crate::{
-    benchmark::{Benchmark, unknown},
+    benchmark::{Benchmark, Problem, unknown},
     files::has_extension,
     manifest,
 };
@@ -18,7 +19,7 @@ pub use crate::{
 impl RunSpec {
     /// Adds a manifest that has Rust functions. The whole run then stays in this process, with no watchdog.
     pub fn add(&mut self, bench: Bench) -> Result<(), UsageError> {
-        self.added.push(bench.load()?);
+        self.added.push(bench.load().map_err(|error| UsageError::of(error.into()))?);
         Ok(())
     }
 }
@@ -29,41 +30,36 @@ pub fn transfer_sweep(catalog: &[Benchmark]) -> Vec<Benchmark> {
     catalog.iter().filter(|it| it.name == name).map(|it| Benchmark { axes: axes.clone(), ..it.clone() }).collect()
 }
 
-/// Whether a name on the command line is that of a file which defines a benchmark.
 pub(super) fn is_file(name: &str) -> bool {
     has_extension(name, "toml")
 }
 
 /// What one name stands for: a manifest, a benchmark, or the benchmarks of a group.
-fn named(catalog: &[Benchmark], name: &str) -> Result<Vec<Benchmark>, UsageError> {
+fn named(catalog: &[Benchmark], name: &str) -> Result<Vec<Benchmark>> {
     if is_file(name) {
         return Ok(vec![load(Path::new(name))?]);
     }
-    if has_extension(name, "wgsl") {
-        let advice = format!("a shader runs by way of a manifest, which `crossflop init` writes for {name}");
-        return Err(UsageError(advice));
-    }
+    ensure!(
+        !has_extension(name, "wgsl"),
+        "a shader runs by way of a manifest, which `crossflop init` writes for {name}"
+    );
     let group = |benchmark: &Benchmark| benchmark.group.map(|group| group.name());
     let is_named = |it: &&Benchmark| group(it).into_iter().chain([&*it.name]).any(|it| it.eq_ignore_ascii_case(name));
     let found: Vec<_> = catalog.iter().filter(is_named).cloned().collect();
-    if found.is_empty() {
-        let known = catalog.iter().map(|it| &*it.name).chain(catalog.iter().filter_map(group));
-        return Err(UsageError(unknown("benchmark or group", name, known)));
-    }
+    let known = catalog.iter().map(|it| &*it.name).chain(catalog.iter().filter_map(group));
+    ensure!(!found.is_empty(), unknown("benchmark or group", name, known));
     Ok(found)
 }
 
 /// The benchmarks of a run, each once and in the order in which they were named. With no name it is the whole catalog.
-pub(super) fn of_run(catalog: &[Benchmark], spec: &RunSpec) -> Result<Vec<Benchmark>, UsageError> {
-    let listed = spec.benchmarks.iter().map(|name| named(catalog, name)).collect::<Result<Vec<_>, _>>()?;
+pub(super) fn of_run(catalog: &[Benchmark], spec: &RunSpec) -> Result<Vec<Benchmark>> {
+    let listed = spec.benchmarks.iter().map(|name| named(catalog, name)).collect::<Result<Vec<_>>>()?;
     let mut all: Vec<Benchmark> = Vec::new();
     for (at, benchmark) in spec.added.iter().cloned().chain(listed.into_iter().flatten()).enumerate() {
         match all.iter().find(|other| other.name == benchmark.name) {
             // Two added benchmarks with one text can still differ in their functions.
             Some(other) if other.definition == benchmark.definition && at >= spec.added.len() => {}
-            Some(Benchmark { name, .. }) => {
-                return Err(UsageError(format!("two benchmarks are named {name}: give a manifest another `name`")));
-            }
+            Some(other) => bail!("two benchmarks are named {}: give a manifest another `name`", other.name),
             None => all.push(benchmark),
         }
     }
@@ -71,10 +67,15 @@ pub(super) fn of_run(catalog: &[Benchmark], spec: &RunSpec) -> Result<Vec<Benchm
 }
 
 /// A job's benchmark. One that this process does not know is made from the job's own snapshot of its files.
-pub(super) fn of_job<'a>(known: &'a [Benchmark], job: &Job) -> Result<Cow<'a, Benchmark>> {
+pub(super) fn of_job<'a>(known: &'a [Benchmark], job: &Job) -> Result<Cow<'a, Benchmark>, Error> {
     match (known.iter().find(|it| it.name == job.benchmark && it.definition == job.definition), &job.definition) {
         (Some(benchmark), _) => Ok(Cow::Borrowed(benchmark)),
         (None, Some(definition)) => manifest::restore(definition).map(Cow::Owned),
         (None, None) => Err(Error::Failed(format!("there is no benchmark for {job}"))),
     }
+}
+
+pub(super) fn problem(known: &[Benchmark], job: &Job) -> Result<Problem, Error> {
+    let benchmark = of_job(known, job)?;
+    benchmark.problem(&benchmark.case(&job.params, job.seed)?, &job.variant)
 }

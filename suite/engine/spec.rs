@@ -2,12 +2,17 @@
 
 use std::{fmt, path::PathBuf, time::Duration};
 
-use super::{Criteria, Effort, MOST_SAMPLES, Rule, UsageError};
+use anyhow::{Result, ensure};
+
+use super::{Criteria, Rule};
 use crate::{
     benchmark::Benchmark,
     compare::Rules,
     record::{Mode, Tier},
 };
+
+/// No flag raises the number of samples past this.
+const MOST_SAMPLES: usize = 100_000;
 
 /// What to measure, where and how. Each field means what the flag of `crossflop run` with its name does.
 ///
@@ -83,26 +88,17 @@ pub struct SamplingSpec {
 }
 
 impl SamplingSpec {
-    pub(super) fn criteria(&self, effort: Effort) -> Result<Criteria, UsageError> {
-        let usual = Criteria::from(effort);
+    pub(super) fn criteria(&self, is_quick: bool) -> Result<Criteria> {
+        let usual = if is_quick { Criteria::QUICK } else { Criteria::FULL };
         let timeout = self.timeout.unwrap_or(usual.timeout.saturating_add(self.min_time.unwrap_or_default()));
-        if self.min_time.is_some_and(|least| least > timeout) {
-            return Err(UsageError("--min-time is longer than --timeout".into()));
-        }
-        if self.min_samples.is_some_and(|least| !(1..=MOST_SAMPLES).contains(&least)) {
-            return Err(UsageError(format!("--min-samples is from 1 to {MOST_SAMPLES}")));
-        }
-        if self.max_noise.is_some_and(|noise| !(noise > 0.0 && noise <= 1.0)) {
-            return Err(UsageError("--max-noise is above 0, and at most the median itself".into()));
-        }
+        let least_time = self.min_time.unwrap_or(usual.least_time.min(timeout));
+        let least_samples = self.min_samples.unwrap_or(usual.least_samples);
+        let noise = self.max_noise.unwrap_or(usual.noise);
+        ensure!(least_time <= timeout, "--min-time is longer than --timeout");
+        ensure!((1..=MOST_SAMPLES).contains(&least_samples), "--min-samples is from 1 to {MOST_SAMPLES}");
+        ensure!(noise > 0.0 && noise <= 1.0, "--max-noise is above 0, and at most the median itself");
         let asks_for_more = self.min_samples.is_some() || self.min_time.is_some() || self.timeout.is_some();
-        Ok(Criteria {
-            rule: self.stop,
-            least_samples: self.min_samples.unwrap_or(usual.least_samples),
-            least_time: self.min_time.unwrap_or(usual.least_time.min(timeout)),
-            noise: self.max_noise.unwrap_or(usual.noise),
-            timeout,
-            most_samples: if asks_for_more { MOST_SAMPLES } else { usual.most_samples },
-        })
+        let most_samples = if asks_for_more { MOST_SAMPLES } else { usual.most_samples };
+        Ok(Criteria { rule: self.stop, least_samples, least_time, noise, timeout, most_samples })
     }
 }

@@ -10,8 +10,6 @@ use crate::{
     statistics::{self, Sorted},
 };
 
-/// No flag raises the number of samples past this.
-pub const MOST_SAMPLES: usize = 100_000;
 /// The fewest samples in which a drift can show, and so the fewest that a rule judges.
 const LEAST_FOR_A_RULE: usize = 12;
 /// The fewest samples that show whether a distribution has stopped changing.
@@ -26,14 +24,6 @@ pub enum Rule {
     Noise,
     /// Sample until new samples no longer change the distribution's entropy.
     Entropy,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Effort {
-    Full,
-    /// The same checks, with smaller defaults, a shorter warm-up and fewer samples.
-    Quick,
 }
 
 /// Why sampling stopped. A record has the name.
@@ -61,17 +51,6 @@ pub struct Criteria {
     pub timeout: Duration,
     /// A limit that keeps the record of a very short kernel small.
     pub most_samples: usize,
-}
-
-impl From<Effort> for Criteria {
-    fn from(effort: Effort) -> Self {
-        let (least_samples, least_ms, noise, timeout_ms) = match effort {
-            Effort::Full => (5, 50, 0.005, 1000),
-            Effort::Quick => (3, 0, 0.02, 20),
-        };
-        let [least_time, timeout] = [least_ms, timeout_ms].map(Duration::from_millis);
-        Self { rule: Rule::default(), least_samples, least_time, noise, timeout, most_samples: 1000 }
-    }
 }
 
 impl From<Criteria> for Sampling {
@@ -102,6 +81,22 @@ fn entropy_has_settled(samples: &[f64], sorted: &Sorted, tolerance: f64) -> bool
 }
 
 impl Criteria {
+    pub(super) const FULL: Self = Self {
+        rule: Rule::Noise,
+        least_samples: 5,
+        least_time: Duration::from_millis(50),
+        noise: 0.005,
+        timeout: Duration::from_secs(1),
+        most_samples: 1000,
+    };
+    pub(super) const QUICK: Self = Self {
+        least_samples: 3,
+        least_time: Duration::ZERO,
+        noise: 0.02,
+        timeout: Duration::from_millis(20),
+        ..Self::FULL
+    };
+
     /// The noise target, or one tick of the clock if that is more: no sampling gets below that.
     pub(super) fn tolerance(&self, median: f64, tick: f64) -> f64 {
         self.noise.max(1.001 * tick / median)
@@ -131,18 +126,15 @@ impl Criteria {
 
 #[cfg(test)]
 mod tests {
+    use itertools::iproduct;
+
     use super::*;
     use crate::statistics::streams::{self, SEEDS};
 
     const RULES: [Rule; 2] = [Rule::Noise, Rule::Entropy];
 
     fn by(rule: Rule) -> Criteria {
-        Criteria {
-            rule,
-            least_time: Duration::from_millis(100),
-            timeout: Duration::from_secs(3),
-            ..Effort::Full.into()
-        }
+        Criteria { rule, least_time: Duration::from_millis(100), timeout: Duration::from_secs(3), ..Criteria::FULL }
     }
 
     /// Each sample takes 5 ms, so the least time is 20 samples and the time-out 600.
@@ -181,17 +173,15 @@ mod tests {
 
     #[test]
     fn a_drifting_stream_never_passes_for_settled() {
-        for (seed, rule) in SEEDS.flat_map(|seed| RULES.map(|rule| (seed, rule))) {
-            for slope in [0.001, -0.001] {
-                let (ending, count, _) = sampled(by(rule), 0.0, streams::drifting(seed, 0.002, slope));
-                assert_eq!((ending, count), (Ending::Timeout, 600));
-            }
+        for (seed, rule, slope) in iproduct!(SEEDS, RULES, [0.001, -0.001]) {
+            let (ending, count, _) = sampled(by(rule), 0.0, streams::drifting(seed, 0.002, slope));
+            assert_eq!((ending, count), (Ending::Timeout, 600));
         }
     }
 
     #[test]
     fn a_stream_that_drifts_and_then_settles_is_sampled_until_the_median_is_the_settled_one() {
-        for (seed, rule) in SEEDS.flat_map(|seed| RULES.map(|rule| (seed, rule))) {
+        for (seed, rule) in iproduct!(SEEDS, RULES) {
             let ramp = (0..40).rev().map(|left| 1.0 + 0.005 * f64::from(left));
             let (_, _, sorted) = sampled(by(rule), 0.0, ramp.chain(streams::steady(seed, 0.001)));
             assert!((sorted.median() - 1.0).abs() < 0.005, "{}", sorted.median());
@@ -200,7 +190,7 @@ mod tests {
 
     #[test]
     fn two_even_humps_stop_before_the_time_out_with_a_spread_that_spans_both() {
-        for (seed, rule) in SEEDS.flat_map(|seed| RULES.map(|rule| (seed, rule))) {
+        for (seed, rule) in iproduct!(SEEDS, RULES) {
             let (ending, _, sorted) = sampled(by(rule), 0.0, streams::two_humped(seed, 0.005, 0.5));
             assert!(matches!(ending, Ending::Steady | Ending::Entropy), "{ending:?}");
             assert!(sorted.spread() > 0.3, "{}", sorted.spread());

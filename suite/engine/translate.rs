@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
+use anyhow::{Error, Result, bail};
 use crossflop_backends::{
     Checks, MOST_SOURCE_BYTES, Shader, Source,
     translate::{self, C, CUDA, HIP, OPENACC, OPENCL, OPENMP, Shading},
 };
 
-use super::UsageError;
 use crate::{
     benchmark::{Axis, AxisValues, Domain, checks_of},
     files::read_text,
@@ -28,10 +28,10 @@ pub enum Language {
 }
 
 /// Joins the files, sets what `axes` name, and translates the named entry points, or all if none is named.
-pub fn translate(files: &[PathBuf], entries: &[String], axes: &[String], to: Language) -> Result<Vec<u8>, UsageError> {
+pub fn translate(files: &[PathBuf], entries: &[String], axes: &[String], to: Language) -> Result<Vec<u8>> {
     let read =
         |path: &PathBuf| read_text(path, MOST_SOURCE_BYTES).map(|text| Source::new(path.to_string_lossy(), text));
-    let files = files.iter().map(read).collect::<Result<_, _>>().map_err(UsageError)?;
+    let files = files.iter().map(read).collect::<Result<_, _>>().map_err(Error::msg)?;
     let (mut shader, mut checks) = (Shader { files, settings: Vec::new() }, Checks::On);
     let settable = shader.settable().into_iter().filter(|name| name != Axis::CHECKS);
     let known: Vec<_> = settable.map(|name| Axis::new(name, Domain::Any, [])).collect();
@@ -39,7 +39,7 @@ pub fn translate(files: &[PathBuf], entries: &[String], axes: &[String], to: Lan
         match values.as_slice() {
             [_] if name == Axis::CHECKS => checks = checks_of(&values)[0],
             [value] => shader = shader.set(&name, value.plain()),
-            _ => return Err(UsageError(format!("-a {name}: a translation takes one value"))),
+            _ => bail!("-a {name}: a translation takes one value"),
         }
     }
     let program = shader.program_of(&entries.iter().map(String::as_str).collect::<Vec<_>>())?;

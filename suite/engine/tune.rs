@@ -1,14 +1,15 @@
 //! `run --tune`: searches for a variant's best constants on a device, and remembers them.
 
-use std::{fs, io, path::PathBuf};
+use std::{fs, path::PathBuf};
 
-use crossflop_backends::{Device, Error, Result, cache_folder};
+use anyhow::{Result, anyhow};
+use crossflop_backends::{Device, cache_folder};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 use tempfile::NamedTempFile;
 
-use super::{Constants, Criteria, Effort, Job, Level, Listener, process::Supervisor, sources};
+use super::{Constants, Criteria, Job, Level, Listener, process::Supervisor, sources};
 use crate::{
     benchmark::{Benchmark, Tunable},
     record::{Concern, Row, Status, Time, Tuning, Value, Warning, revision},
@@ -17,14 +18,9 @@ use crate::{
 /// A candidate has to be this much faster than the shipped constants to replace them.
 const LEAST_GAIN: f64 = 1.005;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Found {
-    /// The winner's constants that differ from the shipped ones.
-    constants: Constants,
-    /// How many candidates gave the right answer, counting the shipped constants as one.
-    candidates: usize,
-    /// The shipped constants' time over the winner's. `None` if they gave no time.
-    gain: Option<f64>,
+    tuning: Tuning,
     /// A line for each candidate that was wrong or failed.
     faults: Vec<String>,
 }
@@ -57,7 +53,7 @@ fn beats(new: &Time, old: &Time) -> bool {
 /// Tries every combination of the constants, each with its answer checked. Gives `None` if nothing gave a time, or if
 /// the shipped constants are at fault, which tuning must not hide.
 fn search(job: &Job, tunables: &[Tunable], measure: &mut impl FnMut(&Job) -> Row) -> Option<Found> {
-    let criteria = Criteria { least_samples: 9, ..Effort::Quick.into() };
+    let criteria = Criteria { least_samples: 9, ..Criteria::QUICK };
     let brief = Job { criteria, ..job.brief() };
     let shipped = Some(measure(&brief)).filter(|row| !row.status.is_fault())?;
     let mut tried = Vec::new();
@@ -74,24 +70,21 @@ fn search(job: &Job, tunables: &[Tunable], measure: &mut impl FnMut(&Job) -> Row
     };
     let timed: Vec<_> = tried.iter().filter_map(|(row, constants)| Some((time(row)?, constants))).collect();
     let fastest = timed.iter().copied().min_by(|a, b| a.0.median.total_cmp(&b.0.median));
-    let mut found = Found {
-        constants: Constants::new(),
-        candidates: timed.len() + usize::from(time(&shipped).is_some()),
-        gain: time(&shipped).map(|_| 1.0),
-        faults: tried.iter().filter_map(fault).collect(),
-    };
+    let candidates = timed.len() + usize::from(time(&shipped).is_some());
+    let (mut changed, mut gain) = (Constants::new(), time(&shipped).map(|_| 1.0));
     match (time(&shipped), fastest) {
-        (None, _) => found.constants = fastest?.1.clone(),
+        (None, _) => changed = fastest?.1.clone(),
         // One slow spell or one lucky candidate would pass for a gain, so both are timed again.
         (Some(old), Some((new, constants))) if beats(new, old) => {
             let [old, new] = [measure(&brief), measure(&Job { constants: constants.clone(), ..brief })];
             if let Some((old, new)) = time(&old).zip(time(&new)).filter(|(old, new)| beats(new, old)) {
-                (found.constants, found.gain) = (constants.clone(), Some(old.median / new.median));
+                (changed, gain) = (constants.clone(), Some(old.median / new.median));
             }
         }
         _ => {}
     }
-    Some(found)
+    let faults = tried.iter().filter_map(fault).collect();
+    Some(Found { tuning: Tuning { changed, candidates, gain, remembered: false }, faults })
 }
 
 /// All that a search's outcome depends on. Cards of one model share a key.
@@ -117,8 +110,7 @@ impl Tuner {
         }
         let folder = cache_folder()?.join("tuned");
         let probe = fs::create_dir_all(&folder).and_then(|()| tempfile::tempfile_in(&folder));
-        let refusal = |error| format!("cannot write in {}: {error}. Set CROSSFLOP_CACHE", folder.display());
-        probe.map_err(|error| Error::Invalid(refusal(error)))?;
+        probe.map_err(|error| anyhow!("cannot write in {}: {error}. Set CROSSFLOP_CACHE", folder.display()))?;
         Ok(Self(folder))
     }
 
@@ -131,13 +123,13 @@ impl Tuner {
         let entry: Json = serde_json::from_slice(&fs::read(self.file(key)).ok()?).ok()?;
         let found = Found::deserialize(&entry["found"]).ok().filter(|_| entry["key"] == *key)?;
         let is_tried = |(name, value)| tunables.iter().any(|(it, values)| it == name && values.contains(value));
-        found.constants.iter().all(is_tried).then_some(found)
+        found.tuning.changed.iter().all(is_tried).then_some(found)
     }
 
-    fn keep(&self, key: &Json, found: &Found) -> io::Result<()> {
+    fn keep(&self, key: &Json, found: &Found) -> Result<()> {
         let mut file = NamedTempFile::new_in(&self.0)?;
         serde_json::to_writer_pretty(&mut file, &json!({ "key": key, "found": found }))?;
-        file.persist(self.file(key)).map(drop).map_err(Into::into)
+        Ok(file.persist(self.file(key)).map(drop)?)
     }
 
     /// The job's row, with the best constants. It is measured anew, since the winning time of a search is the
@@ -150,7 +142,7 @@ impl Tuner {
         let remembered = recalled.is_some();
         let Some(found) = recalled.or_else(|| search(job, tunables, &mut measure)) else { return measure(job) };
 
-        let mut row = measure(&Job { constants: found.constants.clone(), ..job.clone() });
+        let mut row = measure(&Job { constants: found.tuning.changed.clone(), ..job.clone() });
         let mut concerns = found.faults.clone();
         if row.status != Status::Ok {
             fs::remove_file(self.file(&key)).ok();
@@ -158,8 +150,7 @@ impl Tuner {
             concerns.push(format!("the search could not be remembered: {error}"));
         }
         row.warnings.extend(concerns.into_iter().map(|text| Warning { kind: Concern::Tuning.name().into(), text }));
-        let tuning = Tuning { changed: found.constants, candidates: found.candidates, gain: found.gain, remembered };
-        Row { tuning: Some(tuning), ..row }
+        Row { tuning: Some(Tuning { remembered, ..found.tuning }), ..row }
     }
 }
 
@@ -168,9 +159,9 @@ mod tests {
     use super::*;
 
     /// The candidate always takes 1 s, and the shipped constants take these times in turn.
-    fn searched(shipped: [f64; 2]) -> Found {
+    fn searched(shipped: [f64; 2]) -> Tuning {
         let job = json!({ "benchmark": "b", "params": {}, "defaults": [], "device": "cpu:0", "variant": "v", "tier": "tuned",
-            "mode": "cold", "effort": "quick", "criteria": Criteria::from(Effort::Quick), "is_profiled": false, "is_metered": false,
+            "mode": "cold", "has_short_warm_up": true, "criteria": Criteria::QUICK, "is_profiled": false, "is_metered": false,
             "settings": [], "seed": 0, "peers": [], "usual_checks": "off", "constants": {} });
         let mut shipped = shipped.into_iter();
         let mut measure = |job: &Job| {
@@ -179,13 +170,13 @@ mod tests {
                 "status": "ok", "constants": { "WG": 64 }, "time": { "median": median } });
             serde_json::from_value(row).unwrap()
         };
-        search(&serde_json::from_value(job).unwrap(), &[("WG", &[64, 128])], &mut measure).unwrap()
+        search(&serde_json::from_value(job).unwrap(), &[("WG", &[64, 128])], &mut measure).unwrap().tuning
     }
 
     #[test]
     fn a_gain_counts_only_if_it_shows_again() {
         let (passing, lasting) = (searched([1.25, 1.0]), searched([1.25, 1.125]));
-        assert_eq!((passing.constants.get("WG"), passing.gain), (None, Some(1.0)));
-        assert_eq!((lasting.constants.get("WG"), lasting.gain), (Some(&128), Some(1.125)));
+        assert_eq!((passing.changed.get("WG"), passing.gain), (None, Some(1.0)));
+        assert_eq!((lasting.changed.get("WG"), lasting.gain), (Some(&128), Some(1.125)));
     }
 }

@@ -4,17 +4,16 @@ use std::{
     ffi::{OsStr, OsString},
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::Command,
 };
 
+use anyhow::{Context, Result, anyhow, ensure};
 use crossflop_backends::scratch_folder;
 use tempfile::TempDir;
 
 use crate::{
     compare::{Comparison, Paired, Pool, Rules, compare},
-    engine::{
-        Event, Job, Level, Listener, UsageError, executor::Executor, measure::unmeasured, schedule::Selection, sources,
-    },
+    engine::{Event, Job, Level, Listener, executor::Executor, measure::unmeasured, schedule::Selection, sources},
     files::parent,
     record::{Record, Row},
 };
@@ -28,18 +27,18 @@ pub struct Against {
     pub scratch: Option<TempDir>,
 }
 
-fn git(folder: &Path, index: &Path, arguments: &[impl AsRef<OsStr>]) -> Result<String, String> {
+fn git(folder: &Path, index: &Path, arguments: &[impl AsRef<OsStr>]) -> Result<String> {
     let mut command = Command::new("git");
-    command.arg("-C").arg(folder).args(arguments).env("GIT_INDEX_FILE", index).stdin(Stdio::null());
-    let output = command.output().map_err(|error| format!("cannot run git: {error}"))?;
-    let text = |bytes| String::from_utf8_lossy(bytes).trim_end().to_owned();
-    let (printed, log) = (text(&output.stdout), text(&output.stderr));
-    if output.status.success() { Ok(printed) } else { Err(log.lines().next().unwrap_or("git failed").into()) }
+    command.arg("-C").arg(folder).args(arguments).env("GIT_INDEX_FILE", index);
+    let output = command.output().map_err(|error| anyhow!("cannot run git: {error}"))?;
+    let [printed, log] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    ensure!(output.status.success(), "{}", log.trim_end().lines().next().unwrap_or("git failed"));
+    Ok(printed.trim_end().into())
 }
 
 /// Where a revision's copy of a file would be. Each repository's old files are put in `scratch` once, and its index and
 /// working tree stay as they are.
-fn check_out(revision: &str, file: &Path, scratch: &Path) -> Result<PathBuf, String> {
+fn check_out(revision: &str, file: &Path, scratch: &Path) -> Result<PathBuf> {
     let index = scratch.join("index");
     let ask = |words: &[&str]| git(parent(file), &index, words);
     let (top, below) = (ask(&["rev-parse", "--show-toplevel"])?, ask(&["rev-parse", "--show-prefix"])?);
@@ -75,18 +74,18 @@ impl Against {
         old: &str,
         selection: &Selection,
         jobs: &[Job],
-        jobs_of: impl Fn(&Selection) -> Result<Vec<Job>, UsageError>,
+        jobs_of: impl Fn(&Selection) -> Result<Vec<Job>>,
         listener: &dyn Listener,
-    ) -> Result<Self, UsageError> {
+    ) -> Result<Self> {
         let files = selection.benchmarks.iter().map(|it| Some((&it.name, &it.definition.as_ref()?.path)));
-        let refusal = || UsageError("--against takes only manifests. Gate the catalog with --baseline".into());
-        let files: Vec<_> = files.collect::<Option<_>>().ok_or_else(refusal)?;
-        let scratch = (!sources::is_file(old)).then(scratch_folder).transpose()?;
-        if let (None, count @ 2..) = (&scratch, files.len()) {
-            let why = format!("--against: {old} can be the older self of one manifest, and {count} are named");
-            return Err(UsageError(why));
-        }
-        let jobs_of_older = |benchmark| -> Result<Vec<Job>, UsageError> {
+        let files: Option<Vec<_>> = files.collect();
+        let files = files.context("--against takes only manifests. Gate the catalog with --baseline")?;
+        let (scratch, count) = ((!sources::is_file(old)).then(scratch_folder).transpose()?, files.len());
+        ensure!(
+            scratch.is_some() || count < 2,
+            "--against: {old} can be the older self of one manifest, and {count} are named"
+        );
+        let jobs_of_older = |benchmark| -> Result<Vec<Job>> {
             let older = selection.with_only(benchmark);
             let mut jobs = jobs_of(&older)?;
             older.validate(&mut jobs, listener).map(|_| jobs)
@@ -98,10 +97,10 @@ impl Against {
                 Some(scratch) => {
                     let copy = check_out(old, path, scratch.path()).map_err(|why| {
                         let what = format!("no git revision that {} could be taken from", path.display());
-                        UsageError(format!("--against: `{old}` is no manifest, and {what} ({why})"))
+                        anyhow!("--against: `{old}` is no manifest, and {what} ({why})")
                     })?;
                     let load = || jobs_of_older(sources::load_copy(&copy, path)?);
-                    let loaded = if copy.exists() { load() } else { Err(UsageError("it has no such file".into())) };
+                    let loaded = if copy.exists() { load() } else { Err(anyhow!("it has no such file")) };
                     // A change that adds a manifest, or mends one that does not load, has nothing to be slower than.
                     loaded.unwrap_or_else(|why| {
                         let note = format!("{} has nothing to be held against in {old}: {why}", path.display());
@@ -118,7 +117,7 @@ impl Against {
     }
 
     /// The record already has a row for each of the `jobs`. A job that goes wrong here replaces its row.
-    pub(in crate::engine) fn judge(&self, executor: &mut Executor, jobs: &[Job], rules: &Rules) -> Comparison {
+    pub fn judge(&self, executor: &mut Executor, jobs: &[Job], rules: &Rules) -> Comparison {
         let (mut new, listener) = (executor.record(), executor.listener);
         let (mut old, mut changes) = (Record { results: Vec::new(), ..new.clone() }, Vec::new());
         let compared = self.old_jobs.iter().flatten().count();

@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use anyhow::{Result, ensure};
 use crossflop_backends::Device;
 use itertools::Itertools;
 
@@ -13,7 +14,7 @@ use crate::{
     benchmark::Benchmark,
     compare::{Comparison, Observation, Pool, Rules, Verdict, compare},
     engine::{
-        Job, Level, UsageError,
+        Job, Level,
         executor::Executor,
         schedule::{DeviceFilter, Selection},
     },
@@ -21,8 +22,7 @@ use crate::{
     record::{self, Destination, Record, Row},
 };
 
-/// The pause before each further measurement of the rows that seem slower, in which a neighbour's burst of work may
-/// end.
+/// The pause before each further measurement of the slower rows, in which a neighbour's burst of work may end.
 pub const PAUSES: [Duration; 4] =
     [Duration::ZERO, Duration::from_millis(250), Duration::from_millis(500), Duration::from_secs(1)];
 
@@ -33,20 +33,16 @@ pub struct Baseline {
 }
 
 impl Baseline {
-    /// Reads a record, or a folder of records.
-    pub fn read(path: &Path) -> Result<Self, UsageError> {
+    pub fn read(path: &Path) -> Result<Self> {
         let files = record::files(&[path])?;
         let pool = Pool::of_baselines(path, &files, &[])?;
-        if pool.records == 0 {
-            let lacked = if files.is_empty() { "record" } else { "record but those of runs that failed their gate" };
-            let path = path.display();
-            return Err(UsageError(format!("--baseline: {path} has no {lacked}. A first run goes without it")));
-        }
+        let lacked = if files.is_empty() { "record" } else { "record but those of runs that failed their gate" };
+        ensure!(pool.records > 0, "--baseline: {} has no {lacked}. A first run goes without it", path.display());
         Ok(Self { pool, files: files.iter().filter_map(|file| file.canonicalize().ok()).collect() })
     }
 
     /// Drops the rows that the run does not ask for. A row that it asks for and cannot make stays, and so is missed.
-    pub fn restrict_to(&mut self, filters: &[DeviceFilter], devices: &[Device], selection: &Selection) {
+    pub fn restrict_to(&mut self, devices: &[Device], selection: &Selection) {
         let records = |is_it: &dyn Fn(&Observation) -> bool| -> HashSet<_> {
             self.pool.observations.iter().filter(|it| is_it(it)).map(|it| it.device.record).collect()
         };
@@ -55,7 +51,7 @@ impl Baseline {
         let foreign = records(&|it| it.device.is_gpu && !ours.is_empty() && !ours.contains(&it.device.record));
         self.pool.observations.retain(|it| {
             !foreign.contains(&it.device.record)
-                && filters.iter().any(|&filter| is_of_device(it, filter, devices))
+                && selection.filters.iter().any(|&filter| is_of_device(it, filter, devices))
                 && is_selected(it, selection)
         });
     }
@@ -67,7 +63,7 @@ impl Baseline {
     }
 
     /// Measures the rows that seem slower again, for as long as they do, and gives the verdicts.
-    pub(in crate::engine) fn judge(&self, executor: &mut Executor, jobs: &[Job], rules: &Rules) -> Comparison {
+    pub fn judge(&self, executor: &mut Executor, jobs: &[Job], rules: &Rules) -> Comparison {
         let mut measurements = Remeasurements::default();
         for pause in PAUSES {
             let record = executor.record();
@@ -130,7 +126,7 @@ fn is_selected(row: &Observation, selection: &Selection) -> bool {
         selection.modes(benchmark).iter().any(|mode| mode.name() == identity.mode)
             && identity.checks.is_none_or(|checks| selection.checks(benchmark).iter().any(|&it| checks == it.into()))
     };
-    benchmark.map_or(selection.is_whole_catalog && !identity.is_manifest, runs_so)
+    benchmark.map_or(selection.is_whole_catalog() && !identity.is_manifest, runs_so)
         && selection.includes(benchmark, &row.label.tier, &identity.variant)
         && selection.axis_values.allow(&row.params)
 }
@@ -151,8 +147,7 @@ impl Remeasurements {
         self.0.iter().filter(|(place, rows)| slower.contains(place) || is_open(rows)).map(|(place, _)| *place).collect()
     }
 
-    /// Adds a measurement, and gives the row for the record: a fault, or else the middle one, since the fastest would
-    /// flatter.
+    /// Adds a measurement. The record gets a fault, or else the middle one, since the fastest would flatter.
     pub fn add(&mut self, place: usize, row: Row) -> Row {
         let rows = self.0.entry(place).or_default();
         let agreeing = rows.first().and_then(|first| first.agreeing);

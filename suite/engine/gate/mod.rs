@@ -3,5 +3,5 @@
 mod against;
 mod baseline;
 
-pub(super) use against::Against;
+pub use against::Against;
 pub use baseline::{Baseline, PAUSES, Remeasurements};

@@ -42,6 +42,13 @@ impl From<&backends::Device> for DeviceEntry {
     }
 }
 
+impl From<backends::Software> for Software {
+    fn from(software: backends::Software) -> Self {
+        let described = |all: Vec<backends::Component>| all.into_iter().map(Into::into).collect();
+        Self { libraries: described(software.libraries), built_by: described(software.built_by) }
+    }
+}
+
 /// Converts between two enums that have the same variants.
 macro_rules! same_variants {
     ($from:ty => $to:ty: $($variant:ident),*) => {
@@ -55,34 +62,24 @@ macro_rules! same_variants {
 
 same_variants!(backends::Kind => DeviceKind: Discrete, Integrated, Emulated, Cpu);
 same_variants!(backends::Checks => Checks: Off, On);
-same_variants!(Checks => backends::Checks: Off, On);
 
-/// Converts between two structs that have the same fields. Those after the `;` are options or lists of other types.
+/// Converts between two structs that have the same fields. Those after the `;` are options of other types.
 macro_rules! same_fields {
-    ($from:ty => $to:ty: $($field:ident),* $(; $($nested:ident by $convert:expr),*)?) => {
+    ($from:ty => $to:ty: $($field:ident),* $(; $($nested:ident),*)?) => {
         impl From<$from> for $to {
             fn from(value: $from) -> Self {
-                Self { $($field: value.$field,)* $($($nested: $convert(value.$nested),)*)? }
+                Self { $($field: value.$field,)* $($($nested: value.$nested.map(Into::into),)*)? }
             }
         }
     };
 }
 
-fn option<T: Into<U>, U>(value: Option<T>) -> Option<U> {
-    value.map(Into::into)
-}
-
-fn list<T: Into<U>, U>(values: Vec<T>) -> Vec<U> {
-    values.into_iter().map(Into::into).collect()
-}
-
 same_fields!(backends::Ceilings => Ceilings:
     bandwidth, link, f32, f64, f16, i32, special, matrix_f16, matrix_tf32, matrix_fp8, matrix_i8);
 same_fields!(backends::Link => Link: speed, width, narrowed_to);
-same_fields!(backends::Topology => Topology: numa_node, peer_access; link by option);
+same_fields!(backends::Topology => Topology: numa_node, peer_access; link);
 same_fields!(backends::Component => Component: name, version, path);
-same_fields!(backends::Software => Software: ; libraries by list, built_by by list);
 same_fields!(backends::Resources => Resources: grid, block, registers, shared_bytes, local_bytes);
 same_fields!(backends::Counters => Counters:
     dram_read_bytes, dram_write_bytes, l1_hit_percent, l2_hit_percent, occupancy_percent, busy_percent);
-same_fields!(backends::Activity => Activity: name, seconds; resources by option, counters by option);
+same_fields!(backends::Activity => Activity: name, seconds; resources, counters);

@@ -4,8 +4,8 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crossflop_backends::{
-    Api, Argument, Binding, Checks, Device, Dispatch, Error, Language, Launch, Place, Plan, Result, Run,
-    SPAN_ALIGNMENT, STAGING_BYTES, Shader, Slot, Source, Span, Step,
+    Api, Argument, Binding, Checks, Device, Dispatch, Error, Language, Launch, Place, Result, Run, SPAN_ALIGNMENT,
+    STAGING_BYTES, Shader, Slot, Source, Span, Step,
 };
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
@@ -22,7 +22,6 @@ const MOST_BYTES: u64 = 1 << 30;
 /// The host fetches and hashes this much in about the time that a kernel takes to start.
 const FEW_BYTES: u64 = 256 << 10;
 
-/// A span in parts of at most so many bytes.
 pub(super) fn parts(span: Span, most: u64) -> impl Iterator<Item = Span> {
     let starts = (0..span.bytes).step_by(most as usize);
     starts.map(move |done| span.buffer.span(span.offset + done, most.min(span.bytes - done)))
@@ -86,9 +85,8 @@ fn hash_on_the_host(bytes: &[u8], hasher: &mut DefaultHasher) {
 #[derive(Default)]
 pub(super) struct Digester {
     has_steps: bool,
-    /// Where the device leaves its sums, if it takes any.
-    sums: Option<Span>,
-    on_the_host: Vec<Span>,
+    /// What the host hashes: the sums of the device, if it takes any, and the other outputs.
+    spans: Vec<Span>,
 }
 
 impl Digester {
@@ -97,26 +95,26 @@ impl Digester {
         let is_remote =
             |span: &Span| device.kind.is_gpu() && span.buffer.place() == Place::Device && span.bytes > FEW_BYTES;
         let (remote, on_the_host): (Vec<_>, Vec<_>) = outputs.iter().copied().partition(is_remote);
-        let mut load = |steps| on.call().load_into(Slot::Check, &Plan { restore: Vec::new(), steps });
         if !remote.is_empty() {
-            match load([checks.clone(), vec![Step::Zero(sums)], steps(device, sums, &remote, 1)].concat()) {
-                Ok(()) => return Ok(Self { has_steps: true, sums: Some(sums), on_the_host }),
+            match on
+                .load(Slot::Check, [checks.clone(), vec![Step::Zero(sums)], steps(device, sums, &remote, 1)].concat())
+            {
+                Ok(()) => return Ok(Self { has_steps: true, spans: [vec![sums], on_the_host].concat() }),
                 // With no compiler the host does the hashing, so that the vendor's library can still be measured.
                 Err(Error::Unsupported(_)) => {}
                 Err(error) => return Err(error),
             }
         }
         let has_steps = !checks.is_empty();
-        load(checks).map(|()| Self { has_steps, sums: None, on_the_host: outputs })
+        on.load(Slot::Check, checks).map(|()| Self { has_steps, spans: outputs })
     }
 
-    /// Runs the checking steps, and then hashes the outputs.
     pub fn take(&self, backend: &mut Watched) -> Result<u64> {
         if self.has_steps {
             backend.call().run(Run { slot: Slot::Check, ..Run::once() })?;
         }
         let mut hasher = DefaultHasher::new();
-        for part in self.sums.iter().chain(&self.on_the_host).flat_map(|&span| parts(span, STAGING_BYTES)) {
+        for part in self.spans.iter().flat_map(|&span| parts(span, STAGING_BYTES)) {
             hash_on_the_host(backend.call().fetch(part)?, &mut hasher);
         }
         Ok(hasher.finish())

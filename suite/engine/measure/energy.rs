@@ -10,7 +10,7 @@ use std::{
 use crossflop_backends::{Result, Sensors, ThrottleReason};
 
 /// One reading of the energy counter, with the load's seconds and executions so far.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 struct Meter {
     seconds: f64,
     executions: f64,
@@ -146,13 +146,9 @@ mod tests {
     }
 
     #[test]
-    fn a_load_that_never_settles_or_stays_above_the_limit_gives_no_figure() {
+    fn there_is_no_figure_unless_the_power_settles_within_the_limit_over_enough_executions() {
         assert_eq!(metered(0.007, drawing(|tenth| 50.0 * 1.05_f64.powi(tenth as i32))), None);
         assert_eq!(metered(0.007, drawing(|_| 793.0)), None);
-    }
-
-    #[test]
-    fn a_counter_that_stands_still_or_too_few_executions_give_no_figure() {
         assert_eq!(metered(0.007, |_| 5), None);
         assert_eq!(metered(1.0, |seconds| (seconds * 1e5) as u64), None);
     }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crossflop_backends::{Backend, Device, Result, STAGING_BYTES, Span};
+use crossflop_backends::{Backend, Device, Plan, Result, STAGING_BYTES, Slot, Span, Step};
 
 /// A function that is called before each call to the device, and so never while a sample is timed.
 pub type Heartbeat = Rc<dyn Fn()>;
@@ -22,6 +22,11 @@ impl Watched {
     pub fn call(&mut self) -> &mut dyn Backend {
         (self.heartbeat)();
         self.backend.as_mut()
+    }
+
+    /// Loads steps that have nothing to restore.
+    pub fn load(&mut self, slot: Slot, steps: Vec<Step>) -> Result<()> {
+        self.call().load_into(slot, &Plan { restore: Vec::new(), steps })
     }
 
     /// Stores any number of bytes at the start of a span, with a heartbeat before each part.

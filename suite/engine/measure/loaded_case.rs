@@ -2,13 +2,18 @@
 
 use std::{collections::HashSet, fs, io, path::Path, rc::Rc};
 
-use crossflop_backends::{Error, Plan, Result, Run, Step, available_memory};
+use crossflop_backends::{Error, Plan, Result, Run, Slot, Step, available_memory};
 
-use super::{digest::Digester, planning, session::Session, tensors::DeviceTensors};
+use super::{
+    digest::Digester,
+    planning,
+    session::Session,
+    tensors::{DeviceTensors, within},
+};
 use crate::{
     benchmark::{Benchmark, Case, Outputs, Phase, Problem, Role, Stop, Tensor},
     engine::Job,
-    record::{Accuracy, Params, Value, binary_size},
+    record::{Accuracy, Params, Value},
 };
 
 /// A case with no more bytes than this is also checked on a second seed's inputs. For a larger one that would double
@@ -45,11 +50,6 @@ fn shader_constants(steps: &[Step]) -> Params {
     });
     let value = |text: &String| text.parse().map_or_else(|_| text.as_str().into(), Value::Integer);
     settings.map(|(name, text)| (name.clone(), value(text))).collect()
-}
-
-fn admit_on_the_host(needed: u64) -> Result<()> {
-    let Some(free) = (needed > 0).then(available_memory).flatten().filter(|&free| needed > free) else { return Ok(()) };
-    Err(Error::Unsupported(format!("needs {} on the host; what is free is {}", binary_size(needed), binary_size(free))))
 }
 
 fn write(folder: &Path, name: &str, write: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
@@ -102,7 +102,8 @@ impl LoadedCase {
         let count = wanted.len();
         session.set_peers(&job.peers)?;
         tensors.allocate(session, wanted)?;
-        admit_on_the_host(problem.host_bytes)?;
+        let free = (problem.host_bytes > 0).then(available_memory).flatten();
+        within(problem.host_bytes, free, "on the host; what is free is")?;
         let planned = planning::plan(benchmark, job, tensors, session)?;
         self.constants = shader_constants(&planned.timed);
         self.constants.extend(planned.constants.iter().map(|(name, &value)| (name.clone(), Value::Integer(value))));
@@ -119,8 +120,7 @@ impl LoadedCase {
         backend.call().load(&plan)?;
         tensors.fill(backend)?;
         if !setup.is_empty() {
-            let steps = [tensors.restore_steps(), setup, snapshot].concat();
-            backend.call().load(&Plan { restore: Vec::new(), steps })?;
+            backend.load(Slot::Timed, [tensors.restore_steps(), setup, snapshot].concat())?;
             backend.call().run(Run::once())?;
             backend.call().load(&plan)?;
         }
@@ -188,7 +188,6 @@ impl LoadedCase {
         self.current.check.check_inputs(&mut self.tensors.reader(backend, 0))
     }
 
-    /// Gives the device back, without the case's buffers.
     pub fn unload(mut self) -> Session {
         self.tensors.free(&mut self.session.backend);
         self.session.unloaded();

@@ -7,9 +7,10 @@ use crossflop_backends::{Activity, Error, Run, Sensors};
 use super::{
     energy,
     loaded_case::LoadedCase,
-    samples::{self, Sample, SampleFilter},
+    samples::{Sample, SampleFilter},
     session::{Session, batch_size},
     telemetry::Waits,
+    warming,
 };
 use crate::{
     benchmark::{Stop, Timed},
@@ -20,7 +21,6 @@ use crate::{
 /// A sample that does not count is taken again, this many times at most.
 const RETAKES: usize = 8;
 
-/// A job that is being measured. The runner begins it, and turns it into a row at the end.
 pub(super) struct Measurement {
     pub case: LoadedCase,
     /// The flushes and the executions of one sample.
@@ -68,7 +68,6 @@ impl Measurement {
         runs.map(|seconds| seconds / f64::from(self.run.executions)).collect()
     }
 
-    /// Takes one sample, and checks its outputs.
     fn take(&mut self) -> Result<Sample, Stop> {
         self.case.session.wake(self.run)?;
         self.case.checked(self.run.executions, |session| session.execute(self.run))
@@ -83,10 +82,10 @@ impl Measurement {
         self.case.session.wake(self.run)?;
         let (begun, mut samples, mut times, mut fastest) = (Instant::now(), Vec::new(), Vec::new(), Duration::MAX);
         let is_gpu = self.case.session.device.kind.is_gpu();
-        while !self.case.job.effort.is_warm(is_gpu, &times, begun.elapsed()) {
+        let limits = warming::limits(self.case.job.has_short_warm_up, is_gpu);
+        while !warming::is_warm(limits, &times, begun.elapsed()) {
             let sample = self.take()?;
-            let time = samples::read(Clock::Device, &sample.timing).unwrap_or(sample.timing.host);
-            times.push(time / self.run.executions);
+            times.push(sample.time(Clock::Device) / self.run.executions);
             samples.push(sample);
             if self.case.job.mode == Mode::Batch {
                 // The fastest run sets the size, so that one delay on the host cannot.
@@ -105,16 +104,15 @@ impl Measurement {
         for _ in 0..RETAKES {
             let sample = self.take()?;
             self.samples.push(sample);
-            last = samples::read(self.filter.clock, &sample.timing).unwrap_or(sample.timing.host);
+            last = sample.time(self.filter.clock) / self.run.executions;
             if self.filter.seconds(&sample).is_some() {
-                return Ok(last / self.run.executions);
+                return Ok(last);
             }
         }
         self.filter = SampleFilter::of(&self.samples);
-        Ok(last / self.run.executions)
+        Ok(last)
     }
 
-    /// Samples until the job's stopping rule is met.
     pub fn sample_enough(&mut self) -> Result<(), Stop> {
         let (criteria, begun, mut judged) = (self.case.job.criteria, Instant::now(), 0);
         loop {

@@ -17,7 +17,6 @@ use crate::{
     record::{Params, Seed},
 };
 
-/// What a variant has planned for one case.
 pub(super) struct Planned {
     pub timed: Vec<Step>,
     untimed: Vec<(Phase, Step)>,
@@ -71,11 +70,7 @@ impl PlanBuilder for Builder<'_> {
     }
 }
 
-impl<'a> Builder<'a> {
-    fn new(device: &'a Device, checks: Checks, constants: &Constants) -> Self {
-        Self { device, checks, memory: None, untimed: Vec::new(), constants: constants.clone().into() }
-    }
-
+impl Builder<'_> {
     fn plan(mut self, variant: &Variant, case: &Case) -> Result<Planned> {
         let timed = (variant.steps)(case, &mut self)?;
         Ok(Planned { timed, untimed: self.untimed, constants: self.constants.take() })
@@ -84,8 +79,9 @@ impl<'a> Builder<'a> {
 
 /// Plans a job over its problem's tensors, to which the variant may add.
 pub(super) fn plan(benchmark: &Benchmark, job: &Job, tensors: &mut DeviceTensors, on: &mut Session) -> Result<Planned> {
-    let (device, checks) = (on.device.clone(), job.checks.unwrap_or(job.usual_checks));
-    let builder = Builder { memory: Some((tensors, on)), ..Builder::new(&device, checks, &job.constants) };
+    let (device, checks) = (&on.device.clone(), job.checks.unwrap_or(job.usual_checks));
+    let constants = job.constants.clone().into();
+    let builder = Builder { device, checks, memory: Some((tensors, on)), untimed: Vec::new(), constants };
     builder.plan(benchmark.variant(&job.variant)?, &benchmark.case(&job.params, job.seed)?)
 }
 
@@ -100,7 +96,8 @@ pub fn unbound_steps(
     let case = benchmark.case(params, Seed::default())?;
     // A variant is never asked to plan a case that its problem refuses.
     benchmark.problem(&case, &variant.name)?;
-    let Planned { timed, untimed, .. } = Builder::new(device, checks, constants).plan(variant, &case)?;
+    let builder = Builder { device, checks, memory: None, untimed: Vec::new(), constants: constants.clone().into() };
+    let Planned { timed, untimed, .. } = builder.plan(variant, &case)?;
     Ok(untimed.into_iter().map(|(_, step)| step).chain(timed).collect())
 }
 

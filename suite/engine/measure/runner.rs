@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crossflop_backends::{Api, Error, ProfilerRange, Result, Run, Software, catch_panic};
+use crossflop_backends::{Error, ProfilerRange, Result, Run, catch_panic};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -15,13 +15,13 @@ use super::{
 use crate::{
     benchmark::{Benchmark, Case, Problem, Stop},
     engine::{Job, sources},
-    record::{self, Mode, Row, Timer, Work},
+    record::{Mode, Row, Timer, Work},
 };
 
+#[derive(Default)]
 pub struct Runner {
     /// The benchmarks that this process knows. Any other comes with its job.
     benchmarks: Rc<[Benchmark]>,
-    api: Api,
     /// `None` while a measurement has it, and once the device is lost.
     idle: Option<Session>,
     /// The job that was begun, unless it was refused before it came to the device.
@@ -37,30 +37,19 @@ fn lost_earlier() -> Error {
 }
 
 impl Runner {
-    fn new(benchmarks: Rc<[Benchmark]>, session: Session) -> Self {
-        let api = session.device.id.api;
-        Self { benchmarks, api, idle: Some(session), measurement: None, stop: None, last_problem: None }
-    }
-
     pub fn open(benchmarks: Rc<[Benchmark]>, config: &DeviceConfig, heartbeat: Heartbeat) -> Result<Self> {
         let session = catch_panic(|| Session::open(config, heartbeat, Monitor::of(&config.device).map(Rc::new)))??;
-        Ok(Self::new(benchmarks, session))
+        Ok(Self { benchmarks, idle: Some(session), ..Self::default() })
     }
 
-    /// A second runner on the same device.
     pub fn open_again(&self) -> Result<Self> {
         let session = self.idle.as_ref().ok_or_else(lost_earlier)?;
-        Ok(Self::new(Rc::clone(&self.benchmarks), catch_panic(|| session.open_again())??))
+        let idle = Some(catch_panic(|| session.open_again())??);
+        Ok(Self { benchmarks: Rc::clone(&self.benchmarks), idle, ..Self::default() })
     }
 
-    /// Measures the device's clock, unless that came with the configuration.
     pub fn calibrate(&mut self) -> Result<Option<Timer>> {
         catch_panic(|| self.idle.as_mut().map_or(Ok(None), Session::calibrate))?
-    }
-
-    /// The compilers and libraries that this process has used for the device so far.
-    pub fn software(&self) -> record::Software {
-        Software::in_use(self.api).into()
     }
 
     /// Compiles what the jobs will need on all cores, which could not be done while one of them is timed.
@@ -71,7 +60,6 @@ impl Runner {
         catch_panic(|| backend.call().precompile(&jobs.iter().flat_map(steps).flatten().collect::<Vec<_>>())).ok();
     }
 
-    /// Whether the device is lost, after which every job fails.
     pub fn is_lost(&self) -> bool {
         self.idle.is_none()
     }
@@ -110,12 +98,12 @@ impl Runner {
         outcome.map_err(|stop| self.stop = Some(stop)).ok()
     }
 
-    /// Makes the job's row, with `row_of` unless the job has stopped, and frees the case's memory.
-    fn tear_down(&mut self, job: &Job, row_of: fn(&Measurement) -> Row) -> Row {
+    /// Makes the job's row, and frees the case's memory.
+    fn tear_down(&mut self, job: &Job) -> Row {
         let (measurement, stop) = (self.measurement.take(), self.stop.take());
         let is_lost = matches!(stop, Some(Stop::Device(Error::Lost(_))));
         let row = match (&measurement, stop) {
-            (Some(measurement), None) => row_of(measurement),
+            (Some(measurement), None) if !measurement.samples.is_empty() => row::with_figures(measurement),
             (Some(measurement), stop) => row::without_figures(measurement, stop),
             (None, None) => row::unmeasured(job, Some(Error::Failed("the measurement was never set up".into()).into())),
             (None, stop) => row::unmeasured(job, stop),
@@ -140,7 +128,6 @@ impl Runner {
         self.attempt(Measurement::sample)
     }
 
-    /// Samples the job that was begun until its stopping rule is met.
     pub fn sample_enough(&mut self) {
         self.attempt(Measurement::sample_enough);
     }
@@ -152,7 +139,7 @@ impl Runner {
             self.attempt(Measurement::take_profile);
         }
         self.attempt(Measurement::check_other_inputs);
-        self.tear_down(job, row::with_figures)
+        self.tear_down(job)
     }
 
     pub fn run(&mut self, job: &Job) -> Row {
@@ -173,7 +160,7 @@ impl Runner {
                 session.backend.call().run(Run::once())
             })
         });
-        self.tear_down(job, |measurement| row::without_figures(measurement, None))
+        self.tear_down(job)
     }
 }
 
@@ -188,7 +175,6 @@ pub struct Round {
 /// Samples two jobs in turns on one device, so that whatever disturbs the machine falls on both. Each job has a runner
 /// of its own, since an open device holds one timed plan.
 pub fn alternate(mut runners: [&mut Runner; 2], jobs: &[Job; 2]) -> Round {
-    /// A round lasts at least this long, and has at least this many pairs of samples.
     const LEAST_TIME: Duration = Duration::from_millis(200);
     const LEAST_PAIRS: usize = 4;
     const MOST_PAIRS: usize = 200;

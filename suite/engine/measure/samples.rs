@@ -56,6 +56,11 @@ pub(super) struct Sample {
 }
 
 impl Sample {
+    /// The time by this clock if its reading is sound, and otherwise by the host's.
+    pub fn time(&self, clock: Clock) -> Duration {
+        read(clock, &self.timing).unwrap_or(self.timing.host)
+    }
+
     /// Why the GPU ran slow, if it did.
     pub fn throttled(&self) -> Option<&'static str> {
         let CoreClock { hertz, max_hertz, throttle } = self.core_clock?;
@@ -71,7 +76,7 @@ impl Sample {
 }
 
 /// Decides which samples count, and by which clock.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy)]
 pub(super) struct SampleFilter {
     pub clock: Clock,
     /// Throttling that is more than occasional is how this GPU runs the kernel. To leave those
@@ -157,20 +162,15 @@ mod tests {
     }
 
     #[test]
-    fn zero_reversed_and_wrapped_stamps_are_dropped() {
-        let runs =
-            [Some(1000), Some(0), None, Some(1001), Some(1 << 40), Some(1002), Some(1003)].map(|device| (1050, device));
-        assert_eq!(measured(&runs), (Clock::Device, vec![1000, 1001, 1002, 1003]));
-    }
-
-    #[test]
-    fn a_clock_that_mostly_fails_gives_way_to_the_hosts() {
+    fn the_devices_clock_is_believed_only_as_far_as_the_hosts_bears_it_out() {
+        // Zero, reversed and wrapped stamps are dropped.
+        let stamps = [Some(1000), Some(0), None, Some(1001), Some(1 << 40), Some(1002), Some(1003)];
+        assert_eq!(measured(&stamps.map(|device| (1050, device))), (Clock::Device, vec![1000, 1001, 1002, 1003]));
+        // A clock that mostly fails, or that misses most of the work, gives way to the host's.
         assert_eq!(measured(&[(50, Some(0)), (51, Some(0)), (52, Some(40))]), (Clock::Host, vec![50, 51, 52]));
-    }
-
-    #[test]
-    fn a_clock_that_misses_most_of_the_work_is_not_believed() {
         assert_eq!(measured(&[(40_000, Some(1000)), (41_000, Some(1000))]), (Clock::Host, vec![40_000, 41_000]));
+        // Launch latency around a short kernel is no cause for doubt.
+        assert_eq!(measured(&[(300, Some(2)), (9000, Some(3))]), (Clock::Device, vec![2, 3]));
     }
 
     #[test]
@@ -179,10 +179,5 @@ mod tests {
         let timer = calibrate(&[4096, 3072, 4096, 9216, 4096].map(timing));
         assert_eq!(timer, Some(Timer { clock: Clock::Device, resolution: 1024e-9, floor: 4096e-9 }));
         assert_eq!(calibrate(&[Timing::default(); 4]), None);
-    }
-
-    #[test]
-    fn launch_latency_around_a_short_kernel_is_no_cause_for_doubt() {
-        assert_eq!(measured(&[(300, Some(2)), (9000, Some(3))]), (Clock::Device, vec![2, 3]));
     }
 }

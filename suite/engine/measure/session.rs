@@ -31,7 +31,6 @@ pub struct DeviceConfig {
 }
 
 impl DeviceConfig {
-    /// The configuration of one of `all` the devices that were found.
     pub fn of(id: DeviceId, all: &[Device]) -> Result<Self> {
         let device = all.iter().find(|it| it.id == id).ok_or_else(|| Error::Failed(format!("there is no {id}")))?;
         Ok(Self { device: device.clone(), scale: Scale::of(device, all), timer: None })
@@ -74,13 +73,11 @@ pub(super) struct Session {
     pub backend: Watched,
     pub monitor: Option<Rc<Monitor>>,
     pub timer: Option<Timer>,
-    /// What a sample of the loaded plan is the time of.
     timed: Timed,
     /// The timed steps of the loaded plan.
     pub steps: Vec<Step>,
     peer: Option<DeviceId>,
     scale: Scale,
-    /// The buffer that is written and read to empty the caches.
     flush: Option<Span>,
     /// Where the digest's kernel leaves its sums.
     sums: Option<Span>,
@@ -122,7 +119,7 @@ impl Session {
         const RUNS: usize = 64;
         if self.timer.is_none() {
             let word = self.backend.call().alloc(4)?;
-            self.backend.call().load(&Plan { restore: Vec::new(), steps: vec![Step::Zero(word.span(0, 4))] })?;
+            self.backend.load(Slot::Timed, vec![Step::Zero(word.span(0, 4))])?;
             // A GPU is calibrated with cold samples, since OpenCL needs the flush to hold its queue.
             let run = Run::timed(self.device.kind.is_gpu().into(), 1);
             self.wake(run)?;
@@ -185,17 +182,15 @@ impl Session {
         if is_first && matches!(self.device.id.api, Api::Vulkan | Api::Metal | Api::Dx12) {
             self.backend.call().precompile(&steps);
         }
-        let mut load = |steps| self.backend.call().load_into(Slot::Flush, &Plan { restore: Vec::new(), steps });
-        match load(steps) {
+        match self.backend.load(Slot::Flush, steps) {
             // A machine with no compiler still runs the vendor's library, which then pays for the dirty lines.
-            Err(Error::Unsupported(_)) => load(vec![flush::write(&self.device, buffer)]),
+            Err(Error::Unsupported(_)) => self.backend.load(Slot::Flush, vec![flush::write(&self.device, buffer)]),
             loaded => loaded,
         }?;
         self.has_flush = true;
         Ok(())
     }
 
-    /// Takes one sample of the loaded plan.
     pub fn execute(&mut self, run: Run) -> Result<Sample> {
         self.load_flush(run.flushes)?;
         let mut loading = Duration::ZERO;

@@ -85,7 +85,6 @@ fn numbers(text: &str) -> Vec<u64> {
     text.lines().next().unwrap_or_default().split_whitespace().filter_map(|word| word.parse().ok()).collect()
 }
 
-/// The lost time as a share of all the time.
 fn share([used, lost]: [u64; 2]) -> f64 {
     lost as f64 / (used + lost).max(1) as f64
 }

@@ -59,18 +59,16 @@ fn copy_step(from: Span, to: Span) -> Step {
     Step::Copy { from: in_words(from), to: in_words(to) }
 }
 
-/// Refuses tensors that the device cannot hold.
+/// Refuses a need of memory that is past a known limit. `what` stands between the two in the reason.
+pub(super) fn within(needed: u64, limit: Option<u64>, what: &str) -> Result<()> {
+    let Some(limit) = limit.filter(|&limit| needed > limit) else { return Ok(()) };
+    Err(Error::Unsupported(format!("needs {} {what} {}", binary_size(needed), binary_size(limit))))
+}
+
 fn admit(session: &mut Session, tensors: &[Tensor]) -> Result<()> {
     if !session.device.f64 && tensors.iter().any(|tensor| tensor.element == Element::F64) {
         return Err(Error::Unsupported("the device has no f64".into()));
     }
-    let within = |needed: u64, limit: Option<u64>, what: &str| match limit {
-        Some(limit) if needed > limit => {
-            let (needed, limit) = (binary_size(needed), binary_size(limit));
-            Err(Error::Unsupported(format!("needs {needed} {what} {limit}")))
-        }
-        _ => Ok(()),
-    };
     let (limits, mut total) = (session.device.limits, session.bytes_to_come());
     for tensor in tensors {
         let (bytes, copies) = (tensor.bytes(), 1 + u64::from(has_copy(tensor)));
@@ -167,7 +165,6 @@ impl DeviceTensors {
         Ok(self.find(name)?.span)
     }
 
-    /// The steps that put back what a plan overwrites.
     pub fn restore_steps(&self) -> Vec<Step> {
         let clear = |it: &Allocated| matches!(it.tensor.role, Role::Cleared).then(|| Step::Zero(in_words(it.span)));
         self.all.iter().filter_map(|it| it.copy.map(|copy| copy_step(copy, it.span)).or(clear(it))).collect()
@@ -179,7 +176,6 @@ impl DeviceTensors {
         steps.partition_map(|(is_mirror, step)| if is_mirror { Either::Right(step) } else { Either::Left(step) })
     }
 
-    /// Writes the guards and the inputs.
     pub fn fill(&self, backend: &mut Watched) -> Result<()> {
         self.all.iter().try_for_each(|it| {
             it.guards().into_iter().try_for_each(|(guard, painted)| backend.write(guard, &painted))?;
@@ -222,31 +218,12 @@ impl DeviceTensors {
     pub fn reader<'a>(&'a mut self, backend: &'a mut Watched, executions: u32) -> impl Outputs + 'a {
         Reader { tensors: self, backend, executions }
     }
-
-    /// The words that hold some elements, and where in those words the elements lie.
-    fn locate(&self, name: &str, range: Range<u64>) -> Result<(Element, Span, Range<usize>)> {
-        let Allocated { tensor: Tensor { element, .. }, span, .. } = self.find(name)?;
-        let [start, end] = [range.start, range.end].map(|index| element.bytes_for(index));
-        let before = start % 4;
-        let words = in_words(span.buffer.span(span.offset + start - before, before + end - start));
-        Ok((*element, words, before as usize..(before + end - start) as usize))
-    }
 }
 
 struct Reader<'a> {
     tensors: &'a mut DeviceTensors,
     backend: &'a mut Watched,
     executions: u32,
-}
-
-fn fetch<'a>(backend: &'a mut Watched, words: Span, room: &'a mut Vec<u64>) -> Result<&'a [u8]> {
-    if words.bytes <= STAGING_BYTES {
-        return backend.call().fetch(words);
-    }
-    room.resize(words.bytes.div_ceil(8) as usize, 0);
-    let bytes = &mut bytemuck::cast_slice_mut(room)[..words.bytes as usize];
-    backend.read(words, bytes)?;
-    Ok(bytes)
 }
 
 fn read_all(backend: &mut Watched, span: Span) -> Result<Vec<u8>> {
@@ -262,8 +239,18 @@ impl Outputs for Reader<'_> {
     }
 
     fn bytes(&mut self, tensor: &str, range: Range<u64>) -> Result<(Element, &[u8])> {
-        let (element, words, part) = self.tensors.locate(tensor, range)?;
-        Ok((element, &fetch(self.backend, words, &mut self.tensors.fetched)?[part]))
+        let &Allocated { tensor: Tensor { element, .. }, span, .. } = self.tensors.find(tensor)?;
+        let [start, end] = [range.start, range.end].map(|index| element.bytes_for(index));
+        let before = start % 4;
+        let words = in_words(span.buffer.span(span.offset + start - before, before + end - start));
+        let wanted = before as usize..(before + end - start) as usize;
+        if words.bytes <= STAGING_BYTES {
+            return Ok((element, &self.backend.call().fetch(words)?[wanted]));
+        }
+        self.tensors.fetched.resize(words.bytes.div_ceil(8) as usize, 0);
+        let bytes = &mut bytemuck::cast_slice_mut(&mut self.tensors.fetched)[..words.bytes as usize];
+        self.backend.read(words, bytes)?;
+        Ok((element, &bytes[wanted]))
     }
 
     fn whole(&mut self, tensor: &str) -> Result<Vec<u8>> {

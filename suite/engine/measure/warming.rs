@@ -4,23 +4,22 @@ use std::time::{Duration, Instant};
 
 use crossflop_backends::{Api, CoreClock};
 
-use crate::engine::Effort;
-
 /// A device has settled when this many runs in a row have not beaten the best before them by 1%.
 const STEADY_RUNS: usize = 3;
 
-impl Effort {
-    /// Whether warm-up is over. A GPU needs less time, since its clocks have been raised already.
-    pub(super) fn is_warm(self, is_gpu: bool, runs: &[Duration], elapsed: Duration) -> bool {
-        let [shortest, longest] = match self {
-            Self::Full => [if is_gpu { 20 } else { 100 }, 1000],
-            Self::Quick => [if is_gpu { 0 } else { 10 }, 50],
-        }
-        .map(Duration::from_millis);
-        let (earlier, latest) = runs.split_at(runs.len().saturating_sub(STEADY_RUNS));
-        let settled = earlier.iter().min().is_some_and(|best| latest.iter().all(|run| *run >= best.mul_f64(0.99)));
-        !runs.is_empty() && elapsed >= longest || settled && elapsed >= shortest
-    }
+/// The least and the most time that warm-up takes. A GPU needs less, since its clocks have been raised already.
+pub(super) fn limits(is_short: bool, is_gpu: bool) -> [Duration; 2] {
+    let milliseconds = match is_short {
+        false => [if is_gpu { 20 } else { 100 }, 1000],
+        true => [if is_gpu { 0 } else { 10 }, 50],
+    };
+    milliseconds.map(Duration::from_millis)
+}
+
+pub(super) fn is_warm([shortest, longest]: [Duration; 2], runs: &[Duration], elapsed: Duration) -> bool {
+    let (earlier, latest) = runs.split_at(runs.len().saturating_sub(STEADY_RUNS));
+    let settled = earlier.iter().min().is_some_and(|best| latest.iter().all(|run| *run >= best.mul_f64(0.99)));
+    !runs.is_empty() && elapsed >= longest || settled && elapsed >= shortest
 }
 
 /// Says when a GPU has to be kept busy, and for how long.
@@ -145,7 +144,7 @@ mod tests {
     fn warm_up_lasts_while_the_device_is_still_speeding_up() {
         let is_warm = |runs: &[u64], elapsed| {
             let runs: Vec<_> = runs.iter().map(|&run| Duration::from_micros(run)).collect();
-            Effort::Full.is_warm(false, &runs, Duration::from_millis(elapsed))
+            is_warm(limits(false, false), &runs, Duration::from_millis(elapsed))
         };
         assert!(!is_warm(&[900, 800, 700, 600, 500], 200));
         assert!(is_warm(&[900, 500, 501, 499, 520], 200));

@@ -32,11 +32,10 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Why a child gave no answer.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Debug, thiserror::Error)]
 pub(super) enum ChildError {
     #[error("the driver's process could not be started: {0}")]
-    NotStarted(String),
+    NotStarted(#[from] io::Error),
     #[error("the driver's process died ({0})")]
     Died(String),
     #[error("the driver hung: no call returned for {} s. If it is only slow, raise --watchdog", .0.as_secs_f64())]
@@ -163,9 +162,9 @@ impl ChildProcess {
     /// `watchdog` is how long one call to a driver may take.
     fn start(watchdog: Duration) -> Result<Self, ChildError> {
         let mut children = lock(&CHILDREN);
-        let mut child = spawn().map_err(|error| ChildError::NotStarted(error.to_string()))?;
+        let mut child = spawn()?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
-        let ((requests, output), stderr) = pipes.ok_or(ChildError::NotStarted("no pipes".into()))?;
+        let ((requests, output), stderr) = pipes.ok_or(io::Error::other("no pipes"))?;
         let (child, (sender, replies)) = (Arc::new(Mutex::new(child)), mpsc::channel());
         children.retain(|child| child.strong_count() > 0);
         children.push(Arc::downgrade(&child));
@@ -173,7 +172,6 @@ impl ChildProcess {
         Ok(Self { child, requests, replies, stderr: relay_stderr(stderr), watchdog })
     }
 
-    /// The last few lines that a child wrote before it ended.
     fn last_lines(&self) -> Option<String> {
         /// How long to keep reading after the child has ended. A process that the child started may hold the pipe open.
         const DRAINING: Duration = Duration::from_millis(300);

@@ -32,7 +32,6 @@ fn cores() -> usize {
     thread::available_parallelism().map_or(1, NonZero::get)
 }
 
-/// Does the work for each item in a thread of its own.
 pub(super) fn side_by_side<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     thread::scope(|scope| {
         let threads: Vec<_> = items.iter().map(|item| scope.spawn(|| work(item))).collect();
@@ -40,7 +39,6 @@ pub(super) fn side_by_side<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R
     })
 }
 
-/// Asks a new worker one thing.
 fn ask<T: DeserializeOwned>(request: &Request, watchdog: Option<Duration>) -> Result<T, ChildError> {
     Connection::start(watchdog, Rc::default())?.ask(request)
 }
@@ -62,7 +60,6 @@ where
     if watchdog.is_some() { side_by_side(apis, list) } else { apis.iter().map(list).collect() }
 }
 
-/// The devices of these APIs, and why any API has none.
 pub fn inventory(apis: &[Api], watchdog: Option<Duration>) -> Inventory {
     list_each(apis, Request::List, watchdog).into_iter().collect()
 }
@@ -87,12 +84,12 @@ pub fn target(api: Api, arch: &str, watchdog: Option<Duration>) -> Result<Device
     ask(&Request::Target(api, arch.into()), watchdog).map_err(lost)?
 }
 
-/// Compiles each program into the cache, and gives what came of it, or `None` if it was given up.
+/// Compiles each program into the cache, and gives what came of it.
 pub fn compile(
     programs: &[ProgramRef],
     watchdog: Option<Duration>,
     on_each: impl Fn() + Sync,
-) -> Vec<Option<Result<Option<Built>>>> {
+) -> Vec<Result<Option<Built>>> {
     let outcomes: Vec<_> = programs.iter().map(|_| OnceLock::new()).collect();
     let (next, crashes) = (AtomicUsize::new(0), AtomicUsize::new(0));
     let work = || {
@@ -101,7 +98,7 @@ pub fn compile(
         for at in turns.take_while(|&at| at < programs.len() && crashes.load(SeqCst) < MOST_CRASHES) {
             let worker = idle.take().map_or_else(|| Connection::start(watchdog, Rc::default()), Ok);
             let outcome = worker.and_then(|mut worker| {
-                let outcome = worker.ask(&Request::Compile(Box::new(programs[at].clone())));
+                let outcome = worker.ask(&Request::Compile(programs[at].clone()));
                 idle = outcome.is_ok().then_some(worker);
                 outcome
             });
@@ -115,7 +112,8 @@ pub fn compile(
         (1..cores().min(programs.len())).for_each(|_| drop(thread::Builder::new().spawn_scoped(scope, work)));
         work();
     });
-    outcomes.into_iter().map(OnceLock::into_inner).collect()
+    let given_up = || Err(Error::Lost("given up, since the compiler keeps failing on this architecture".into()));
+    outcomes.into_iter().map(|outcome| outcome.into_inner().unwrap_or_else(given_up)).collect()
 }
 
 /// NVIDIA's OpenCL builds one program at a time in a process, and keeps the results on disk. Several children fill
@@ -132,7 +130,7 @@ pub(super) fn fill_the_drivers_cache(config: &DeviceConfig, jobs: &[Job], watchd
     side_by_side(&Vec::from_iter(0..count), |&first| -> Result<()> {
         let share = benchmarks[first..].iter().step_by(count).copied().flatten().cloned().collect();
         let mut worker = Connection::start(Some(watchdog), Rc::default())?;
-        worker.ask::<Result<DeviceFacts>>(&Request::Open(Box::new(config.clone()), false))??;
+        worker.ask::<Result<DeviceFacts>>(&Request::Open(config.clone(), false))??;
         Ok(worker.ask(&Request::Precompile(share))?)
     });
 }

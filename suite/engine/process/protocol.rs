@@ -25,30 +25,24 @@ pub(super) const HEARTBEAT: Duration = Duration::from_millis(250);
 /// Begins each message, since drivers write to stdout too.
 const MARK: &str = "\u{1e}crossflop ";
 
-/// The type of each request's answer is that of the call in `worker.rs` which serves it.
+/// Each request stands for a call in `worker.rs`, and its answer has that call's type.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Request {
     List(Api),
     ListArchitectures(Api),
-    /// Asks for a device that stands for an architecture.
     Target(Api, String),
-    Compile(Box<ProgramRef>),
+    Compile(ProgramRef),
     /// Opens a device, and calibrates its clock if the flag is set. An outside profiler would see that work.
-    Open(Box<DeviceConfig>, bool),
+    Open(DeviceConfig, bool),
     Precompile(Vec<Job>),
     /// Does all of `Begin`, `SampleEnough` and `End`.
-    Run(Box<Job>),
-    /// Executes a job once for an outside profiler.
-    Launch(Box<Job>),
-    /// Sets a job up, checks it and warms it up.
-    Begin(Box<Job>),
-    /// Takes so many samples of the job that was begun.
+    Run(Job),
+    Launch(Job),
+    Begin(Job),
     Sample(u64),
-    /// Samples the job that was begun until its stopping rule is met.
     SampleEnough,
-    End(Box<Job>),
-    /// Samples two jobs in turns. The first such request opens the device a second time.
-    Alternate(Box<[Job; 2]>),
+    End(Job),
+    Alternate([Job; 2]),
     /// Answers a heartbeat. The child waits for this, so that the parent is asleep again before a sample.
     Proceed,
     Quit,
@@ -68,7 +62,6 @@ pub struct DeviceFacts {
     pub software: Software,
 }
 
-/// The answer to a request that ends a job.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Ended {
     pub row: Row,

@@ -56,8 +56,8 @@ impl Supervisor {
         self.facts.get(&device).cloned().unwrap_or_default()
     }
 
-    fn config(&self, device: DeviceId) -> Result<Box<DeviceConfig>> {
-        Ok(Box::new(DeviceConfig { timer: self.facts(device).timer, ..DeviceConfig::of(device, &self.devices)? }))
+    fn config(&self, device: DeviceId) -> Result<DeviceConfig> {
+        Ok(DeviceConfig { timer: self.facts(device).timer, ..DeviceConfig::of(device, &self.devices)? })
     }
 
     fn open(&mut self, device: DeviceId, is_timing: bool) -> Result<Connection> {
@@ -120,17 +120,16 @@ impl Supervisor {
     }
 
     pub fn run(&mut self, job: &Job) -> Row {
-        self.row(job, &Request::Run(Box::new(job.clone())))
+        self.row(job, &Request::Run(job.clone()))
     }
 
-    /// Executes the job once for an outside profiler. The row has no figure.
     pub fn launch(&mut self, job: &Job) -> Row {
-        self.row(job, &Request::Launch(Box::new(job.clone())))
+        self.row(job, &Request::Launch(job.clone()))
     }
 
     /// Samples two jobs of one device in turns. After a fault in either, the next round gets a new child.
     pub fn alternate(&mut self, jobs: [Job; 2]) -> Result<Round> {
-        let round: Round = self.ask::<Result<_>>(jobs[0].device, &Request::Alternate(Box::new(jobs)))??;
+        let round: Round = self.ask::<Result<_>>(jobs[0].device, &Request::Alternate(jobs))??;
         self.worker.take_if(|_| self.watchdog.is_some() && round.rows.iter().any(|row| row.status.is_fault()));
         Ok(round)
     }
@@ -142,7 +141,7 @@ impl Supervisor {
 
     /// Sets a job up for a caller that decides when to sample it, and then calls [`Self::end`].
     pub fn begin(&mut self, job: &Job) {
-        self.ask_of_job::<()>(job, &Request::Begin(Box::new(job.clone())));
+        self.ask_of_job::<()>(job, &Request::Begin(job.clone()));
     }
 
     /// The time of so many executions. `None` if the job will have no figure.
@@ -151,7 +150,7 @@ impl Supervisor {
     }
 
     pub fn end(&mut self, job: &Job) -> Row {
-        self.row(job, &Request::End(Box::new(job.clone())))
+        self.row(job, &Request::End(job.clone()))
     }
 }
 

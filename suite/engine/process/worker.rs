@@ -12,14 +12,17 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crossflop_backends::{Result, architectures, catch_panic, list, target};
+use crossflop_backends::{Result, Software, architectures, catch_panic, list, target};
 use serde::Serialize;
 use serde_json::Value as Json;
 
 use super::protocol::{self, CHILD_ARGUMENT, DeviceFacts, Ended, HEARTBEAT, Reply, Request};
 use crate::{
     benchmark::Benchmark,
-    engine::measure::{DeviceConfig, Heartbeat, Runner, alternate},
+    engine::{
+        Job,
+        measure::{DeviceConfig, Heartbeat, Runner, alternate},
+    },
     record::Row,
 };
 
@@ -39,8 +42,8 @@ fn json(answer: impl Serialize) -> Option<Json> {
     serde_json::to_value(answer).ok()
 }
 
-fn ended(row: Row, runner: &Runner) -> Option<Json> {
-    json(Ended { row, is_lost: runner.is_lost(), software: runner.software() })
+fn ended(row: Row, job: &Job, runner: &Runner) -> Option<Json> {
+    json(Ended { row, is_lost: runner.is_lost(), software: Software::in_use(job.device.api).into() })
 }
 
 impl Worker {
@@ -59,7 +62,11 @@ impl Worker {
         if !is_timing {
             return Ok(DeviceFacts::default());
         }
-        Ok(DeviceFacts { timer: runner.calibrate()?, numa_node, software: runner.software() })
+        Ok(DeviceFacts {
+            timer: runner.calibrate()?,
+            numa_node,
+            software: Software::in_use(config.device.id.api).into(),
+        })
     }
 
     /// `None` for a request that is out of turn, or that asks the worker to quit.
@@ -72,14 +79,14 @@ impl Worker {
             (Request::Compile(program), _) => json(catch_panic(|| program.compile(&self.benchmarks)).flatten()),
             (Request::Open(config, is_timing), _) => json(self.open(config, *is_timing)),
             (Request::Precompile(jobs), Some(runner)) => json(runner.precompile(jobs)),
-            (Request::Run(job), Some(runner)) => ended(runner.run(job), runner),
-            (Request::Launch(job), Some(runner)) => ended(runner.launch(job), runner),
+            (Request::Run(job), Some(runner)) => ended(runner.run(job), job, runner),
+            (Request::Launch(job), Some(runner)) => ended(runner.launch(job), job, runner),
             (Request::Begin(job), Some(runner)) => json(runner.begin(job)),
             (Request::Sample(count), Some(runner)) => {
                 json((0..*count).map(|_| runner.sample()).sum::<Option<Duration>>())
             }
             (Request::SampleEnough, Some(runner)) => json(runner.sample_enough()),
-            (Request::End(job), Some(runner)) => ended(runner.end(job), runner),
+            (Request::End(job), Some(runner)) => ended(runner.end(job), job, runner),
             (Request::Alternate(jobs), Some(runner)) => {
                 let second = self.second_runner.take().map_or_else(|| runner.open_again(), Ok);
                 json(second.map(|second| alternate([runner, self.second_runner.insert(second)], jobs)))
@@ -94,7 +101,6 @@ fn exit_at_once() -> ! {
     signal_hook::low_level::exit(1)
 }
 
-/// A child's view of the process that started it.
 struct Parent {
     requests: Receiver<Request>,
     last_heard: Cell<Instant>,

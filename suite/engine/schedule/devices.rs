@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use anyhow::{Result, anyhow, bail, ensure};
 use crossflop_backends::{Absence, Api, Cause, Device, DeviceId, Inventory, Kind};
 use itertools::Itertools;
 
 use crate::{
     benchmark::{Scale, unknown},
-    engine::{Level, Listener, UsageError, process},
+    engine::{Level, Listener, process},
 };
 
 /// What one `-d` asks for.
@@ -21,35 +22,28 @@ pub enum DeviceFilter {
 }
 
 /// Reads the values of `-d`, each of which may be a list.
-pub fn device_filters(names: &[String]) -> Result<Vec<DeviceFilter>, UsageError> {
+pub fn device_filters(names: &[String]) -> Result<Vec<DeviceFilter>> {
     if names.is_empty() {
         return Ok(vec![DeviceFilter::Real]);
     }
     names.iter().flat_map(|list| list.split(',')).map(|name| DeviceFilter::parse(name.trim())).collect()
 }
 
-/// Narrows the values of `-d` to CUDA devices, which are all that CUPTI can profile.
-pub fn cuda_only(names: &[String]) -> Result<Vec<String>, UsageError> {
-    let refusal = "-d: CUPTI sees only CUDA devices. For another, use `run --once` under its own profiler";
-    let narrowed = device_filters(names)?.into_iter().map(|filter| match filter {
-        DeviceFilter::Real | DeviceFilter::All | DeviceFilter::Api(Api::Cuda) => Ok(Api::Cuda.to_string()),
-        DeviceFilter::One(id) if id.api == Api::Cuda => Ok(id.to_string()),
-        _ => Err(UsageError(refusal.into())),
-    });
-    narrowed.collect()
-}
-
 impl DeviceFilter {
-    fn parse(text: &str) -> Result<Self, UsageError> {
+    fn parse(text: &str) -> Result<Self> {
         let api = text.split_once(':').map_or(text, |(api, _)| api);
         match Api::named(api) {
             None if text.eq_ignore_ascii_case("all") => Ok(Self::All),
-            None => Err(UsageError(unknown("device", text, Api::ALL.map(Api::name).into_iter().chain(["all"])))),
+            None => bail!(unknown("device", text, Api::ALL.map(Api::name).into_iter().chain(["all"]))),
             Some(found) if api == text => Ok(Self::Api(found)),
-            Some(found) => {
-                text.parse().map(Self::One).map_err(|cause| UsageError(format!("-d: {cause}. Did you mean {found}:0?")))
-            }
+            Some(found) => text.parse().map(Self::One).map_err(|cause| anyhow!("-d: {cause}. Did you mean {found}:0?")),
         }
+    }
+
+    pub(super) fn for_profile(self) -> Result<Self> {
+        let is_cuda = self.api().is_none_or(|api| api == Api::Cuda);
+        ensure!(is_cuda, "-d: CUPTI sees only CUDA devices. For another, use `run --once` under its own profiler");
+        Ok(self.api().map_or(Self::Api(Api::Cuda), |_| self))
     }
 
     pub fn api(self) -> Option<Api> {
@@ -78,14 +72,13 @@ impl DeviceFilter {
     }
 }
 
-/// The devices of every API, and why any API has none.
 pub fn all_devices(watchdog: Option<Duration>) -> Inventory {
     process::inventory(&Api::ALL, process::watchdog(watchdog))
 }
 
 /// Fails if one of these APIs is absent because the user has named a wrong toolchain.
-pub fn admit_toolchains<'a>(mut absent: impl Iterator<Item = &'a Absence>) -> Result<(), UsageError> {
-    absent.find(|it| it.cause == Cause::Misconfigured).map_or(Ok(()), |absence| Err(UsageError(absence.to_string())))
+pub fn admit_toolchains<'a>(mut absent: impl Iterator<Item = &'a Absence>) -> Result<()> {
+    absent.find(|it| it.cause == Cause::Misconfigured).map_or(Ok(()), |absence| bail!("{absence}"))
 }
 
 pub struct Devices {
@@ -100,7 +93,7 @@ pub struct Devices {
 
 impl Devices {
     /// With no watchdog, the drivers are loaded into this process.
-    pub fn find(filters: &[DeviceFilter], watchdog: Option<Duration>) -> Result<Self, UsageError> {
+    pub fn find(filters: &[DeviceFilter], watchdog: Option<Duration>) -> Result<Self> {
         let only_cpu = filters.iter().all(|filter| filter.api() == Some(Api::Cpu));
         let is_included = |api| filters.iter().any(|filter| filter.api().is_none_or(|named| named == api));
         // OpenMP and OpenACC tell nothing new of a chip, and take a compiler's time to list.
@@ -118,7 +111,6 @@ impl Devices {
         })
     }
 
-    /// Each chosen device, with the scale of its default sizes.
     pub fn scaled(&self) -> Vec<(&Device, Scale)> {
         self.chosen.iter().map(|device| (device, Scale::of(device, &self.found))).collect()
     }

@@ -3,5 +3,5 @@
 mod devices;
 mod selection;
 
-pub use devices::{DeviceFilter, Devices, admit_toolchains, all_devices, cuda_only, device_filters};
-pub use selection::{Selection, save_tensors};
+pub use devices::{DeviceFilter, Devices, admit_toolchains, all_devices, device_filters};
+pub use selection::{Selection, Validations, save_tensors};

@@ -1,19 +1,21 @@
 //! What a spec selects on any device: benchmarks, axis values, variants and modes. Crossed with devices, it gives jobs.
 
-use std::{fs, path::Path};
+use std::{collections::HashMap, fs, path::Path};
 
+use anyhow::{Context, Result, anyhow, ensure};
 use crossflop_backends::{Checks, Device};
 use itertools::{Itertools, iproduct};
 
-use super::Devices;
+use super::{DeviceFilter, Devices, device_filters};
 use crate::{
     benchmark::{Axis, AxisValues, Benchmark, MOST_JOBS, Scale, Validation, Variant, unknown},
     compare::Observation,
-    engine::{Criteria, Effort, Job, Level, Listener, RunSpec, UsageError},
+    engine::{Criteria, Job, Level, Listener, RunSpec},
     record::{Mode, Params, Seed, Tier, Value},
 };
 
-pub type Validated<'a> = (&'a Benchmark, Validation);
+/// What each benchmark, by its name, has found in its cases.
+pub type Validations = HashMap<String, Validation>;
 
 /// A case of a run. One that a baseline ran takes the place of a default size, so that the two can be compared.
 struct ChosenCase {
@@ -48,58 +50,49 @@ impl ChosenCase {
 pub struct Selection {
     pub benchmarks: Vec<Benchmark>,
     pub axis_values: AxisValues,
+    pub filters: Vec<DeviceFilter>,
     pub seed: Seed,
-    /// The spec named no benchmark, so it asks for all that the catalog has or once had.
-    pub is_whole_catalog: bool,
-    /// Empty for all tiers.
-    tiers: Vec<Tier>,
-    /// Empty for all variants.
-    variants: Vec<String>,
-    modes: Vec<Mode>,
-    effort: Effort,
+    /// The spec, with its variants spelled as their benchmarks have them, and with each mode once.
+    spec: RunSpec,
     criteria: Criteria,
-    is_profiled: bool,
 }
 
 impl Selection {
-    pub fn new(benchmarks: Vec<Benchmark>, spec: &RunSpec) -> Result<Self, UsageError> {
+    pub fn new(benchmarks: Vec<Benchmark>, spec: &RunSpec) -> Result<Self> {
         let axis_values = AxisValues::parse(benchmarks.iter().flat_map(|benchmark| &benchmark.axes), &spec.axes)?;
         let known = || benchmarks.iter().flat_map(|benchmark| &benchmark.variants).map(|variant| &variant.name);
-        let find = |name: &String| {
+        let mut spec = RunSpec { modes: spec.modes.iter().copied().unique().collect(), ..spec.clone() };
+        spec.modes.extend(spec.modes.is_empty().then_some(Mode::Cold));
+        for name in &mut spec.variants {
             let found = known().find(|known| known.eq_ignore_ascii_case(name.trim()));
-            found.cloned().ok_or_else(|| UsageError(unknown("variant", name, known())))
-        };
-        let variants = spec.variants.iter().map(find).collect::<Result<_, _>>()?;
-        let effort = if spec.quick { Effort::Quick } else { Effort::Full };
-        let criteria = spec.sampling.criteria(effort)?;
+            *name = found.with_context(|| unknown("variant", name, known()))?.clone();
+        }
+        let criteria = spec.sampling.criteria(spec.quick)?;
         // Too many cases are refused here, before any driver is loaded.
         benchmarks.iter().try_for_each(|benchmark| benchmark.cases(&axis_values, None).map(drop))?;
-        Ok(Self {
-            benchmarks,
-            axis_values,
-            seed: spec.seed.map_or_else(Seed::random, Seed),
-            is_whole_catalog: spec.benchmarks.is_empty() && spec.added.is_empty(),
-            tiers: spec.tiers.clone(),
-            variants,
-            modes: if spec.modes.is_empty() { vec![Mode::Cold] } else { spec.modes.iter().copied().unique().collect() },
-            effort,
-            criteria,
-            is_profiled: spec.is_profiled,
-        })
+        let narrow = |filter: DeviceFilter| if spec.is_profiled { filter.for_profile() } else { Ok(filter) };
+        let filters = device_filters(&spec.devices)?.into_iter().map(narrow).try_collect()?;
+        let seed = spec.seed.map_or_else(Seed::random, Seed);
+        Ok(Self { benchmarks, axis_values, filters, seed, spec, criteria })
     }
 
-    /// The same selection, of another benchmark.
+    /// Whether the spec names no benchmark, and so asks for all that the catalog has or once had.
+    pub fn is_whole_catalog(&self) -> bool {
+        self.spec.benchmarks.is_empty() && self.spec.added.is_empty()
+    }
+
     pub fn with_only(&self, benchmark: Benchmark) -> Self {
         Self { benchmarks: vec![benchmark], ..self.clone() }
     }
 
     /// Whether a variant is selected, by the names that a record has for it.
     pub fn includes(&self, benchmark: Option<&Benchmark>, tier: &str, variant: &str) -> bool {
-        let names_nothing = self.is_whole_catalog && self.tiers.is_empty() && self.variants.is_empty();
+        let RunSpec { tiers, variants, quick, .. } = &self.spec;
+        let names_nothing = self.is_whole_catalog() && tiers.is_empty() && variants.is_empty();
         let is_slow = benchmark.and_then(|it| it.variant(variant).ok()).is_some_and(|it| it.is_slow_to_compile);
-        !(names_nothing && self.effort == Effort::Quick && is_slow)
-            && (self.tiers.is_empty() || self.tiers.iter().any(|it| it.name() == tier))
-            && (self.variants.is_empty() || self.variants.iter().any(|it| it == variant))
+        !(names_nothing && *quick && is_slow)
+            && (tiers.is_empty() || tiers.iter().any(|it| it.name() == tier))
+            && (variants.is_empty() || variants.iter().any(|it| it == variant))
     }
 
     pub fn variants<'a>(&self, benchmark: &'a Benchmark) -> impl Iterator<Item = &'a Variant> {
@@ -107,7 +100,7 @@ impl Selection {
     }
 
     pub fn modes(&self, benchmark: &Benchmark) -> &[Mode] {
-        if benchmark.is_warm { &[Mode::Warm] } else { &self.modes }
+        if benchmark.is_warm { &[Mode::Warm] } else { &self.spec.modes }
     }
 
     /// The settings of WGSL's runtime checks under which the benchmark's portable variants run.
@@ -161,27 +154,25 @@ impl Selection {
             checks,
             usual_checks: benchmark.usual_checks,
             constants: Default::default(),
-            effort: self.effort,
+            has_short_warm_up: self.spec.quick,
             criteria: self.criteria,
-            is_metered: self.effort == Effort::Full && (!self.is_whole_catalog || benchmark.is_always_metered),
-            is_profiled: self.is_profiled,
+            is_metered: !self.spec.quick && (!self.is_whole_catalog() || benchmark.is_always_metered),
+            is_profiled: self.spec.is_profiled,
             agreement_folder: None,
             save_folder: None,
         })
     }
 
     /// Every job, device by device so that each is opened once.
-    pub fn jobs(&self, devices: &[(&Device, Scale)], baseline: &[Observation]) -> Result<Vec<Job>, UsageError> {
+    pub fn jobs(&self, devices: &[(&Device, Scale)], baseline: &[Observation]) -> Result<Vec<Job>> {
         let mut jobs = Vec::new();
         for (&(device, scale), benchmark) in iproduct!(devices, &self.benchmarks) {
-            let scale = if self.effort == Effort::Quick { scale.quick() } else { scale };
+            let scale = if self.spec.quick { scale.quick() } else { scale };
             let usual = benchmark.cases(&self.axis_values, Some(scale))?;
             let cases = self.cases(benchmark, device, baseline, usual);
             for job in self.jobs_of(benchmark, device, &cases) {
                 jobs.extend(with_peers(job, benchmark, devices));
-                if jobs.len() > MOST_JOBS {
-                    return Err(Benchmark::too_many_jobs().into());
-                }
+                ensure!(jobs.len() <= MOST_JOBS, Benchmark::too_many_jobs());
             }
         }
         // A pair's jobs run in a row, since pairing opens a device.
@@ -190,8 +181,8 @@ impl Selection {
     }
 
     /// Has each benchmark look for mistakes in its cases, and gives the jobs their settings.
-    pub fn validate(&self, jobs: &mut [Job], listener: &dyn Listener) -> Result<Vec<Validated<'_>>, UsageError> {
-        let mut validations = Vec::new();
+    pub fn validate(&self, jobs: &mut [Job], listener: &dyn Listener) -> Result<Validations> {
+        let mut validations = HashMap::new();
         for benchmark in &self.benchmarks {
             // A case is checked even if no device runs it, and a baseline may have added cases.
             let in_jobs = jobs.iter().filter(|job| job.benchmark == benchmark.name).map(|job| job.params.clone());
@@ -201,7 +192,7 @@ impl Selection {
             for job in jobs.iter_mut().filter(|job| job.benchmark == benchmark.name) {
                 job.settings.clone_from(&validation.settings);
             }
-            validations.push((benchmark, validation));
+            validations.insert(benchmark.name.clone(), validation);
         }
         Ok(validations)
     }
@@ -247,16 +238,13 @@ fn folder_name(text: &str) -> String {
 }
 
 /// Gives `FOLDER/BENCHMARK/CASE/DEVICE-VARIANT` to each job whose benchmark can save its tensors.
-pub fn save_tensors(jobs: &mut [Job], validations: &[Validated], folder: &Path) -> Result<(), UsageError> {
-    let saving: Vec<_> = validations.iter().filter(|it| it.1.can_save).map(|(benchmark, _)| &benchmark.name).collect();
-    if saving.is_empty() {
-        return Err(UsageError("--save writes the buffers of a manifest, and none was named".into()));
-    }
-    for job in jobs.iter_mut().filter(|job| saving.contains(&&job.benchmark)) {
+pub fn save_tensors(jobs: &mut [Job], validations: &Validations, folder: &Path) -> Result<()> {
+    ensure!(validations.values().any(|it| it.can_save), "--save writes the buffers of a manifest, and none was named");
+    for job in jobs.iter_mut().filter(|job| validations[&job.benchmark].can_save) {
         let maker = format!("{}{}-{}", job.device.api, job.device.index, job.variant);
         let [benchmark, case, maker] = [&job.benchmark, &job.case_name(), &maker].map(|name| folder_name(name));
         job.save_folder = Some(folder.join(benchmark).join(case).join(maker));
     }
     let probe = fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
-    probe.map(drop).map_err(|error| UsageError(format!("--save: cannot write in {}: {error}", folder.display())))
+    probe.map(drop).map_err(|error| anyhow!("--save: cannot write in {}: {error}", folder.display()))
 }
