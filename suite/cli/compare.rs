@@ -13,7 +13,7 @@ use crate::{
     engine::Exit,
     files::{Output, read_text},
     record,
-    report::verdicts::{self, Format},
+    report::verdicts::{self, Writer},
 };
 
 pub(super) const EXIT_STATUS: &str = "Exit status, the first that applies: 2 bad usage or input; 3 a row of NEW is wrong \
@@ -94,29 +94,29 @@ pub(super) fn compare(arguments: &CompareArguments) -> Result<Exit> {
 }
 
 /// The files for the verdicts, which have been seen to take them.
-pub(super) struct VerdictFiles(Vec<(Format, Output)>);
+pub(super) struct VerdictFiles(Vec<(Writer, Output)>);
 
 impl VerdictFiles {
     /// `places` are where the records are read from, and `inputs` their files.
     pub fn probe(paths: &[PathBuf], places: &[&Path], inputs: &[PathBuf]) -> Result<Self> {
         let probe = |path: &PathBuf| {
             let refuse = |why: &str| format!("cannot write the verdicts in {}: {why}", path.display());
-            let format = Format::of(path).with_context(|| refuse("name a file that ends in .md, .xml or .json"))?;
-            format.require()?;
+            let write =
+                verdicts::writer(path)?.with_context(|| refuse("name a file that ends in .md, .xml or .json"))?;
             let output = Output::probe(path, inputs)?;
             let is_among_records = record::would_read(places, path);
             ensure!(!is_among_records, refuse("the next comparison would take it for a record of that folder"));
             let old = read_text(path, 256 << 20).ok().and_then(|text| serde_json::from_str::<Value>(&text).ok());
             let is_replaceable = old.is_none_or(|old| old.get("passed").and(old.get("chips")).is_some());
             ensure!(is_replaceable, refuse("that file holds other JSON, which would be lost"));
-            Ok((format, output))
+            Ok((write, output))
         };
         paths.iter().map(probe).collect::<Result<_>>().map(Self)
     }
 
     /// Prints the verdicts and writes them. `lead` comes before them on stdout.
     pub fn announce(&self, comparison: &Comparison, lead: &str) -> Exit {
-        let writes = self.0.iter().map(|(format, output)| output.write(|file| format.write(comparison, file)));
+        let writes = self.0.iter().map(|(write, output)| output.write(|file| write(comparison, file)));
         let written = writes.filter_map(Result::err).map(fail).fold(Exit::Fine, Exit::min);
         let exit = written.min(print(&format!("{lead}{}", verdicts::terminal(comparison))));
         comparison.gaps().for_each(|gap| tell(format_args!("error: {}", gap.replace(char::is_control, " "))));

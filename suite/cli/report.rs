@@ -26,7 +26,7 @@ impl ReportFile {
     pub fn probe_all(named: Vec<(&PathBuf, Format)>, inputs: &[PathBuf], folders: &[PathBuf]) -> Result<Vec<Self>> {
         let mut files = Vec::new();
         for (path, format) in named {
-            format.require()?;
+            report::start(format, HEADLINES)?;
             let output = Output::probe(path, inputs)?;
             ensure!(!is_record(path), output.error("it is a record, which a report cannot be turned back into"));
             let advice = format!("Put it elsewhere, or end its name in {}", format.ending());
@@ -39,7 +39,7 @@ impl ReportFile {
     }
 
     /// Writes the report, and gives the lines that tell the user so.
-    fn write(&self, report: Report) -> Result<String> {
+    fn write(&self, report: Box<dyn Report>) -> Result<String> {
         let path = self.output.path().display();
         let note = report.omission().map(|omission| format!("\nnote: in {path}, {omission}")).unwrap_or_default();
         self.output.write(|file| report.write(file))?;
@@ -47,7 +47,7 @@ impl ReportFile {
     }
 
     pub fn write_one(&self, path: &Path, record: &Record) -> Result<String> {
-        let mut report = Report::new(self.format, HEADLINES).map_err(|cause| self.output.error(cause))?;
+        let mut report = report::start(self.format, HEADLINES).map_err(|cause| self.output.error(cause))?;
         report.add(path, record);
         self.write(report)
     }
@@ -101,7 +101,7 @@ pub(super) fn write(ReportArguments { paths, outputs, format }: &ReportArguments
     let files = ReportFile::probe_all(named, &inputs, paths)?;
     let formats = files.iter().map(|file| file.format).chain(printed);
 
-    let mut reports = formats.map(|format| Report::new(format, HEADLINES)).collect::<Result<Vec<_>, _>>()?;
+    let mut reports = formats.map(|format| report::start(format, HEADLINES)).collect::<Result<Vec<_>, _>>()?;
     let (mut rows, mut faults, mut incomplete) = (0, 0, 0);
     record::read_each(&inputs, |path, record| {
         reports.iter_mut().for_each(|report| report.add(path, &record));

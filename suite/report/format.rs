@@ -1,19 +1,30 @@
-//! The formats in which records can be reported, and whether this build has them.
+//! The formats in which records can be reported, and what the writer of each one does.
 
-use std::path::Path;
+use std::{io, path::Path};
 
 use clap::ValueEnum;
 use itertools::Itertools;
 
-use crate::{files::has_ending, record::REPORT_ENDINGS};
+use crate::{
+    files::has_ending,
+    record::{REPORT_ENDINGS, Record},
+};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0} needs the Cargo feature `reports`, and this crossflop was built without it")]
 pub struct Unavailable(pub(super) &'static str);
 
-/// Fails unless this build has the feature. `what` is the subject of the message.
-pub(super) fn require(what: &'static str) -> Result<(), Unavailable> {
-    if cfg!(feature = "reports") { Ok(()) } else { Err(Unavailable(what)) }
+/// A report that is being made. It takes in one record at a time, and keeps none of them.
+pub trait Report {
+    /// `path` is only a name for the record.
+    fn add(&mut self, path: &Path, record: &Record);
+
+    /// Says what the report lacks that a reader would expect in it.
+    fn omission(&self) -> Option<String> {
+        None
+    }
+
+    fn write(self: Box<Self>, out: &mut dyn io::Write) -> io::Result<()>;
 }
 
 // The doc comments on the formats are the text of `--help`.
@@ -59,10 +70,5 @@ impl Format {
     /// Lists the endings of all formats, for a message.
     pub fn endings() -> String {
         Self::value_variants().iter().map(|format| format.ending()).join(", ")
-    }
-
-    /// Fails if this build leaves the format out.
-    pub fn require(self) -> Result<(), Unavailable> {
-        require("writing a report")
     }
 }

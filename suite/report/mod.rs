@@ -6,14 +6,21 @@
 #[cfg(feature = "reports")]
 pub mod export;
 mod format;
-#[cfg(not(feature = "reports"))]
-mod no_export;
 mod terminal;
 pub mod verdicts;
 mod words;
 
-pub use export::{Report, scorecard};
-pub use format::{Format, Unavailable};
-#[cfg(not(feature = "reports"))]
-use no_export as export;
+#[cfg(feature = "reports")]
+pub use export::{scorecard, start};
+pub use format::{Format, Report, Unavailable};
 pub use terminal::{plain_table, table};
+
+#[cfg(not(feature = "reports"))]
+pub fn start(_: Format, _: &[crate::record::Headline]) -> Result<Box<dyn Report>, Unavailable> {
+    Err(Unavailable("writing a report"))
+}
+
+#[cfg(not(feature = "reports"))]
+pub fn scorecard(_: &crate::record::Record, _: &crate::record::Goals) -> Result<Option<String>, Unavailable> {
+    Err(Unavailable("the scorecard"))
+}

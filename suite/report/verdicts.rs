@@ -3,8 +3,7 @@
 use std::{io, path::Path};
 
 use super::{
-    Unavailable, export,
-    format::require,
+    Unavailable,
     terminal::columns,
     words::verdicts::{HEADINGS, NUMBERS, cells, listed, remarks, summary, tally, title},
 };
@@ -26,7 +25,7 @@ pub fn terminal(comparison: &Comparison) -> String {
         text.extend(remarks(chip).map(|remark| format!("  {}\n", harmless(remark))));
         let lines = listed(chip, comparison).into_iter().map(|row| cells(row).map(harmless));
         if lines.len() > 0 {
-            text += &(columns(HEADINGS, lines, (2, 0), |index| NUMBERS.contains(&index)) + "\n");
+            text += &(columns(HEADINGS, lines, (2, 0), NUMBERS) + "\n");
         }
     }
     if comparison.counts.contains_key(&Verdict::Noisy) && comparison.base_records < 5 {
@@ -35,31 +34,18 @@ pub fn terminal(comparison: &Comparison) -> String {
     text + &summary(comparison) + "\n"
 }
 
-/// The formats in which verdicts can be saved.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    Markdown,
-    Junit,
-    Json,
-}
+/// Writes verdicts in one format.
+pub type Writer = fn(&Comparison, &mut dyn io::Write) -> io::Result<()>;
 
-impl Format {
-    /// The format that a file's name asks for.
-    pub fn of(path: &Path) -> Option<Self> {
-        let formats = [("md", Self::Markdown), ("xml", Self::Junit), ("json", Self::Json)];
-        formats.into_iter().find(|(extension, _)| has_extension(path, extension)).map(|(_, format)| format)
-    }
-
-    /// Fails if this build leaves the format out.
-    pub fn require(self) -> Result<(), Unavailable> {
-        if self == Self::Json { Ok(()) } else { require("writing verdicts as Markdown or JUnit") }
-    }
-
-    pub fn write(self, comparison: &Comparison, out: impl io::Write) -> io::Result<()> {
-        match self {
-            Self::Markdown => export::verdicts_as_markdown(comparison, out),
-            Self::Junit => export::verdicts_as_junit(comparison, out),
-            Self::Json => Ok(serde_json::to_writer_pretty(out, comparison)?),
-        }
+/// The writer that a file's name asks for, if it names a format.
+pub fn writer(path: &Path) -> Result<Option<Writer>, Unavailable> {
+    match ["json", "md", "xml"].into_iter().find(|extension| has_extension(path, extension)) {
+        None => Ok(None),
+        Some("json") => Ok(Some(|comparison, out| Ok(serde_json::to_writer_pretty(out, comparison)?))),
+        #[cfg(feature = "reports")]
+        Some("md") => Ok(Some(super::export::markdown::verdicts)),
+        #[cfg(feature = "reports")]
+        Some("xml") => Ok(Some(super::export::junit::verdicts)),
+        Some(_) => Err(Unavailable("writing verdicts as Markdown or JUnit")),
     }
 }

@@ -1,7 +1,6 @@
 //! CSV: a line for each row of each record, with its figures in full.
 
 use std::{
-    borrow::Cow,
     io::{self, Seek, Write},
     path::Path,
 };
@@ -15,6 +14,7 @@ use super::entry::{Entry, entries};
 use crate::{
     files::public,
     record::{Energy, Record, SIZE_AXIS, TYPE_AXIS},
+    report::Report,
 };
 
 /// Lines beyond this size wait in a temporary file.
@@ -76,21 +76,18 @@ const COLUMNS: &[Column] = &[
 ];
 
 /// Keeps a spreadsheet from running a text as a formula: it takes a cell that starts with an apostrophe for text.
-fn inert(text: &str) -> Cow<'_, str> {
+fn inert(text: &str) -> String {
     let text = &text[..text.floor_char_boundary(LONGEST_CELL)];
     let is_formula = text.starts_with(['\t', '\r', '\n']) || text.trim_start().starts_with(['=', '+', '-', '@']);
     let is_unprintable = |c: char| c.is_control() && !matches!(c, '\t' | '\r' | '\n');
-    if is_formula || text.contains(is_unprintable) {
-        format!("{}{}", if is_formula { "'" } else { "" }, text.replace(is_unprintable, "\u{fffd}")).into()
-    } else {
-        text.into()
-    }
+    let text = text.replace(is_unprintable, "\u{fffd}");
+    if is_formula { format!("'{text}") } else { text }
 }
 
 fn cell_text(value: Value) -> String {
     match value {
         Value::Null => String::new(),
-        Value::String(text) => inert(&public(&text)).into_owned(),
+        Value::String(text) => inert(&public(&text)),
         // JSON would spell a small number with an exponent, and a whole one with a point.
         Value::Number(number) if number.is_f64() => number.as_f64().unwrap_or_default().to_string(),
         other => other.to_string(),
@@ -104,8 +101,10 @@ impl Csv {
     pub(super) fn new() -> Self {
         Self(Ok(csv::Writer::from_writer(SpooledTempFile::new(BYTES_IN_MEMORY))))
     }
+}
 
-    pub fn add(&mut self, path: &Path, record: &Record) {
+impl Report for Csv {
+    fn add(&mut self, path: &Path, record: &Record) {
         let Ok(lines) = &mut self.0 else { return };
         let cells = |entry| chain!([json!(path.to_string_lossy())], COLUMNS.iter().map(move |(_, cell)| cell(entry)));
         if let Err(error) = entries(record).try_for_each(|entry| lines.write_record(cells(entry).map(cell_text))) {
@@ -113,10 +112,10 @@ impl Csv {
         }
     }
 
-    pub fn write(self, mut out: impl Write) -> io::Result<()> {
+    fn write(self: Box<Self>, out: &mut dyn Write) -> io::Result<()> {
         let mut lines = self.0?.into_inner().map_err(IntoInnerError::into_error)?;
         writeln!(out, "file,{}", COLUMNS.iter().map(|(name, _)| name).join(","))?;
         lines.rewind()?;
-        io::copy(&mut lines, &mut out).map(drop)
+        io::copy(&mut lines, out).map(drop)
     }
 }

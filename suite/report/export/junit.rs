@@ -3,10 +3,7 @@
 use std::{borrow::Cow, collections::HashMap, io, path::Path};
 
 use itertools::{Itertools, chain};
-use quick_xml::{
-    Writer,
-    events::{BytesStart, BytesText, Event},
-};
+use quick_xml::{Writer, events::BytesText};
 use strum::{EnumCount, IntoStaticStr};
 
 use super::entry::{Entry, entries};
@@ -14,7 +11,10 @@ use crate::{
     compare::{Comparison, Judgement, Verdict},
     files::public,
     record::{Record, Status},
-    report::words::{credit, verdicts},
+    report::{
+        Report,
+        words::{credit, verdicts},
+    },
 };
 
 /// Each outcome but `Passed` is written as an element of its name.
@@ -38,26 +38,11 @@ fn legal(text: &str) -> String {
     text.replace(is_illegal, "\u{fffd}")
 }
 
-fn tag<'a>(name: &'static str, attributes: impl IntoIterator<Item = (&'a str, &'a str)>) -> BytesStart<'static> {
-    BytesStart::new(name).with_attributes(attributes.into_iter().map(|(key, value)| (key, Cow::from(legal(value)))))
-}
-
-fn counted_tag(element: &'static str, name: &str, counts: Counts) -> BytesStart<'static> {
-    let (tests, [_, failures, errors, skipped]) = (counts.iter().sum(), counts);
-    let counts = [tests, failures, errors, skipped].map(|count| count.to_string());
-    let counts = ["tests", "failures", "errors", "skipped"].into_iter().zip(counts.iter().map(String::as_str));
-    tag(element, chain!([("name", name)], counts))
-}
-
-type Events = Vec<Event<'static>>;
-
-fn element(tag: BytesStart<'static>, contents: impl IntoIterator<Item = Event<'static>>) -> Events {
-    let end = Event::End(tag.to_end().into_owned());
-    chain!([Event::Start(tag)], contents, [end]).collect()
-}
-
-fn text_element(tag: BytesStart<'static>, text: &str) -> Events {
-    element(tag, [Event::Text(BytesText::new(&legal(text)).into_owned())])
+/// The attributes of a suite, or of all the suites.
+fn attributes(name: &str, counts: Counts) -> impl Iterator<Item = (&str, Cow<'_, str>)> {
+    let [_, failures, errors, skipped] = counts;
+    let counts = [("tests", counts.iter().sum()), ("failures", failures), ("errors", errors), ("skipped", skipped)];
+    chain([("name", legal(name).into())], counts.map(|(key, count)| (key, count.to_string().into())))
 }
 
 /// Numbers repeated names, since a server drops a test that has the name of an earlier one.
@@ -122,21 +107,30 @@ impl Case {
         Self { name, outcome, message: output.clone(), seconds: None, output }
     }
 
-    fn xml(&self, class: &str) -> Events {
-        let time = self.seconds.map(|seconds| seconds.to_string());
-        let attributes = chain!([("classname", class), ("name", &self.name)], time.as_deref().map(|it| ("time", it)));
-        // Some servers show only the attribute, and others only the text.
-        let outcome = (self.outcome != Outcome::Passed)
-            .then(|| text_element(tag(self.outcome.into(), [("message", &*self.message)]), &self.message));
-        let output = (!self.output.is_empty()).then(|| text_element(tag("system-out", []), &self.output));
-        element(tag("testcase", attributes), chain!(outcome, output).flatten())
+    fn write(&self, xml: &mut Writer<Vec<u8>>, class: &str) -> io::Result<()> {
+        let time = self.seconds.map(|seconds| ("time", Cow::from(seconds.to_string())));
+        let case = xml.create_element("testcase").with_attributes([("classname", class), ("name", &self.name)]);
+        let written = case.with_attributes(time).write_inner_content(|xml| {
+            if self.outcome != Outcome::Passed {
+                // Some servers show only the attribute, and others only the text.
+                let outcome = xml.create_element(<&str>::from(self.outcome));
+                outcome
+                    .with_attribute(("message", &*self.message))
+                    .write_text_content(BytesText::new(&self.message))?;
+            }
+            if !self.output.is_empty() {
+                xml.create_element("system-out").write_text_content(BytesText::new(&self.output))?;
+            }
+            Ok(())
+        });
+        written.map(drop)
     }
 }
 
 /// A document. Its head has the counts of all its suites, so they are kept, as XML, until it is written.
 #[derive(Default)]
 pub struct Junit {
-    suites: Vec<Vec<u8>>,
+    suites: String,
     names: Names,
     counts: Counts,
 }
@@ -149,20 +143,34 @@ impl Junit {
             counts[case.outcome as usize] += 1;
             self.counts[case.outcome as usize] += 1;
         }
-        let property = |(name, value): &(&str, String)| {
-            Event::Empty(tag("property", [("name", *name), ("value", value.as_str())]))
-        };
-        let listed = (!properties.is_empty()).then(|| element(tag("properties", []), properties.iter().map(property)));
-        let contents = chain!(listed, cases.iter().map(|case| case.xml(name))).flatten();
         let mut xml = Writer::new_with_indent(Vec::new(), ' ', 1);
-        for event in element(counted_tag("testsuite", name, counts), contents) {
-            xml.write_event(event).expect("a vector takes any bytes");
-        }
-        self.suites.push(xml.into_inner());
+        let property = |xml: &mut Writer<_>, (name, value): &(&str, String)| {
+            xml.create_element("property").with_attributes([("name", *name), ("value", value)]).write_empty().map(drop)
+        };
+        let suite = xml.create_element("testsuite").with_attributes(attributes(name, counts));
+        let written = suite.write_inner_content(|xml| {
+            if !properties.is_empty() {
+                let list = xml.create_element("properties");
+                list.write_inner_content(|xml| properties.iter().try_for_each(|it| property(xml, it)))?;
+            }
+            cases.iter().try_for_each(|case| case.write(xml, name))
+        });
+        written.expect("a vector takes any bytes");
+        self.suites.extend(["\n", &legal(&String::from_utf8_lossy(xml.get_ref()))]);
     }
 
+    fn write_as(&self, name: &str, out: &mut dyn io::Write) -> io::Result<()> {
+        writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
+        let mut xml = Writer::new(out);
+        let all = xml.create_element("testsuites").with_attributes(attributes(name, self.counts));
+        all.write_inner_content(|xml| writeln!(xml.get_mut(), "{}", self.suites))?;
+        writeln!(xml.get_mut())
+    }
+}
+
+impl Report for Junit {
     /// Adds a suite for each device of the record, with a case for each row.
-    pub fn add(&mut self, path: &Path, record: &Record) {
+    fn add(&mut self, path: &Path, record: &Record) {
         let (owner, origin) = match &record.imported {
             Some(imported) => (format!("{}'s method", imported.tool), ("credit", credit(imported))),
             None => (record.host.name.clone(), ("started", record.started.clone())),
@@ -187,16 +195,13 @@ impl Junit {
         }
     }
 
-    pub fn write(&self, name: &str, mut out: impl io::Write) -> io::Result<()> {
-        writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
-        Writer::new(&mut out).write_event(Event::Start(counted_tag("testsuites", name, self.counts)))?;
-        self.suites.iter().try_for_each(|suite| writeln!(out).and_then(|()| out.write_all(suite)))?;
-        writeln!(out, "\n</testsuites>")
+    fn write(self: Box<Self>, out: &mut dyn io::Write) -> io::Result<()> {
+        self.write_as("crossflop", out)
     }
 }
 
 /// Writes a suite for each chip, with a case for each row.
-pub fn verdicts(comparison: &Comparison, out: impl io::Write) -> io::Result<()> {
+pub fn verdicts(comparison: &Comparison, out: &mut dyn io::Write) -> io::Result<()> {
     let mut junit = Junit::default();
     let gaps = comparison.gaps().map(|gap| Case::error(&gap, &gap)).collect_vec();
     if !gaps.is_empty() {
@@ -206,7 +211,7 @@ pub fn verdicts(comparison: &Comparison, out: impl io::Write) -> io::Result<()> 
         let notes = verdicts::remarks(chip).map(|remark| ("note", remark)).collect_vec();
         junit.add_suite(&verdicts::title(chip), &notes, &chip.rows.iter().map(Case::of_verdict).collect_vec());
     }
-    junit.write("crossflop compare", out)
+    junit.write_as("crossflop compare", out)
 }
 
 #[cfg(test)]
@@ -221,7 +226,7 @@ mod tests {
             .map(|outcome| Case { outcome, seconds: Some(1.5e-9), output: raw.into(), ..Case::error(raw, raw) });
         let (mut junit, mut bytes) = (Junit::default(), Vec::new());
         (0..2).for_each(|_| junit.add_suite(raw, &[("p", raw.into())], &cases));
-        junit.write(raw, &mut bytes).unwrap();
+        junit.write_as(raw, &mut bytes).unwrap();
 
         let xml = roxmltree::Document::parse(str::from_utf8(&bytes).unwrap()).unwrap();
         let first = |tag| xml.descendants().find(|node| node.has_tag_name(tag)).unwrap();

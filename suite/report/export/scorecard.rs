@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use super::markdown::{Column, Document, escaped};
+use super::markdown::{Document, Table, escaped};
 use crate::{
     record::{
         Checks, Clock, DeviceEntry, DeviceKind, Goal, Goals, Record, Reference, Row, SIZE_AXIS, Status, TYPE_AXIS, Tier,
@@ -113,9 +113,8 @@ fn write_chip(document: &mut Document, record: &Record, devices: &[&DeviceEntry]
         return false;
     }
     let title = format!("**{}** ({})", escaped(model), escaped(chip));
-    let words = ["benchmark", "n", "against"].map(Column::Left);
-    let figures = ["tuned", "goal", "portable", "goal"].map(Column::Right);
-    document.table(&title, &[&words[..], &figures].concat(), lines.iter(), document.room());
+    let headings = ["benchmark", "n", "against", "tuned", "goal", "portable", "goal"];
+    document.table(Table::new(&title, &headings, 3..7, lines.into_iter()), usize::MAX);
 
     let under = |api| devices.iter().find(|device| device.api() == api).map(|device| usual_rows(record, &[device]));
     for (api, name) in [("cuda", "CUDA"), ("opencl", "OpenCL"), ("hip", "HIP")] {

@@ -1,14 +1,14 @@
 //! JSON for the services that chart figures from commit to commit: Bencher, and github-action-benchmark.
 
-use std::{collections::BTreeMap, io};
+use std::{collections::BTreeMap, io, path::Path};
 
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::entry::{Entry, entries};
 use crate::{
-    record::{Record, Throughput, Unit, revision},
-    report::{Format, words::joined},
+    record::{Record, Unit, revision},
+    report::{Format, Report, words::joined},
 };
 
 /// Bencher takes names of up to 1,024 bytes.
@@ -19,7 +19,7 @@ const MOST_CAVEATS: usize = 5;
 /// A row's figure, with the ends of its confidence interval.
 #[derive(Clone, Copy, Debug)]
 struct Point {
-    /// The unit of a rate. With none, the value is in nanoseconds.
+    /// The unit of a rate. With none, the value is the nanoseconds of one hop, or else of one execution.
     unit: Option<Unit>,
     value: f64,
     bounds: Option<[f64; 2]>,
@@ -31,22 +31,14 @@ fn nanoseconds(seconds: f64) -> f64 {
 }
 
 impl Point {
-    /// `bounds` makes the bounds from the ends of the median's confidence interval, as multiples of the median.
-    fn new(entry: Entry, unit: Option<Unit>, value: f64, bounds: impl Fn([f64; 2]) -> [f64; 2]) -> Self {
+    /// The bounds follow from the confidence interval of the row's median time.
+    fn new(entry: Entry, unit: Option<Unit>, value: f64) -> Self {
         let ends = entry.time().and_then(|time| time.interval.map(|it| [it.low / time.median, it.high / time.median]));
-        let bounds = ends.filter(|&[low, high]| low > 0.0 && low <= 1.0 && high >= 1.0).map(bounds);
+        let bounds = ends.filter(|&[low, high]| low > 0.0 && low <= 1.0 && high >= 1.0).map(|[low, high]| match unit {
+            Some(_) => [value / high, value / low],
+            None => [value * low, value * high],
+        });
         Self { unit, value, bounds: bounds.filter(|bounds| bounds.iter().all(|bound| bound.is_finite())) }
-    }
-
-    /// The time of one hop where the row is a latency, and otherwise of one execution.
-    fn time(entry: Entry) -> Option<Self> {
-        let value = nanoseconds(entry.measured()?.latency.or(entry.time().map(|time| time.median))?);
-        Some(Self::new(entry, None, value, |ends| ends.map(|end| value * end)))
-    }
-
-    fn rate(entry: Entry) -> Option<Self> {
-        let Throughput { value, unit } = entry.measured()?.throughput?;
-        Some(Self::new(entry, Some(unit), value, |[low, high]| [value / high, value / low]))
     }
 }
 
@@ -143,11 +135,16 @@ impl Trend {
     pub fn new(format: Format) -> Self {
         Self { format, series: BTreeMap::new(), left_out: 0 }
     }
+}
 
-    pub fn add(&mut self, record: &Record) {
+impl Report for Trend {
+    fn add(&mut self, _: &Path, record: &Record) {
         for entry in entries(record).filter(|entry| entry.measured().is_some()) {
-            let time = Point::time(entry).filter(|_| self.format != Format::GithubBigger);
-            let rate = Point::rate(entry).filter(|_| self.format != Format::GithubSmaller);
+            let seconds = entry.row.latency.or(entry.time().map(|time| time.median));
+            let time = seconds.filter(|_| self.format != Format::GithubBigger);
+            let time = time.map(|seconds| Point::new(entry, None, nanoseconds(seconds)));
+            let rate = entry.row.throughput.filter(|_| self.format != Format::GithubSmaller);
+            let rate = rate.map(|rate| Point::new(entry, Some(rate.unit), rate.value));
             if time.or(rate).is_none() {
                 self.left_out += 1;
                 continue;
@@ -157,14 +154,14 @@ impl Trend {
         }
     }
 
-    pub fn omission(&self) -> Option<String> {
+    fn omission(&self) -> Option<String> {
         let (lacked, other) =
             if self.format == Format::GithubBigger { ("throughput", "smaller") } else { ("time", "bigger") };
         let rows = self.left_out;
         (rows > 0).then(|| format!("rows with no {lacked} are left out ({rows}). The format github-{other} has them"))
     }
 
-    pub fn write(self, mut out: impl io::Write) -> io::Result<()> {
+    fn write(self: Box<Self>, mut out: &mut dyn io::Write) -> io::Result<()> {
         let all = self.series.iter();
         if self.format == Format::Bencher {
             let all = all.map(|(name, named)| (name, BTreeMap::from_iter(named.values().map(Series::for_bencher))));

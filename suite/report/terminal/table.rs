@@ -1,5 +1,7 @@
 //! What the terminal's tables are made of: columns with no rules between them, names of cases, and marked figures.
 
+use std::ops::Range;
+
 use comfy_table::{CellAlignment, Table, presets};
 
 use crate::{
@@ -7,25 +9,25 @@ use crate::{
     report::words::{self, NOISY, Scale, applying},
 };
 
-/// `padding` is the space on the left and on the right of each cell.
+/// `padding` is the space on the left and on the right of each cell. The columns of `numbers` are aligned right.
 pub fn columns(
     header: impl Into<comfy_table::Row>,
     lines: impl IntoIterator<Item: Into<comfy_table::Row>>,
     padding: (u16, u16),
-    is_right_aligned: impl Fn(usize) -> bool,
+    numbers: Range<usize>,
 ) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_header(header).add_rows(lines);
     for (index, column) in table.column_iter_mut().enumerate() {
         column.set_padding(padding);
-        column.set_cell_alignment(if is_right_aligned(index) { CellAlignment::Right } else { CellAlignment::Left });
+        column.set_cell_alignment(if numbers.contains(&index) { CellAlignment::Right } else { CellAlignment::Left });
     }
     table.trim_fmt() + "\n"
 }
 
 /// The first `left` columns are aligned left, and the rest right.
 pub fn plain_table(header: Vec<String>, lines: Vec<Vec<String>>, left: usize) -> String {
-    columns(header, lines, (0, 2), |index| index >= left)
+    columns(header, lines, (0, 2), left..usize::MAX)
 }
 
 pub fn case_name(row: &Row) -> String {

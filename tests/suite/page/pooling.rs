@@ -14,7 +14,7 @@ fn rows_pool_across_hosts_and_indices_and_each_card_counts_once() {
     let often = (0..5).map(|_| on("a", "cuda:0", 100.0));
     let digest = digest(often.chain([on("a", "cuda:3", 110.0), on("b", "cuda:0", 130.0)]));
     let [figure] = &digest.figures[..] else { panic!("{:?}", digest.figures) };
-    assert_eq!((figure.value, figure.range, figure.tally[Status::Ok]), (Some(110e9), Some([100e9, 130e9]), 7));
+    assert_eq!((figure.value, figure.range, figure.tally.rows(Status::Ok)), (Some(110e9), Some([100e9, 130e9]), 7));
     assert!((figure.spread.unwrap() - 0.002).abs() < 1e-6);
     assert_eq!((digest.cards.len(), &*digest.sources[6].name), (3, "6.json"));
 }

@@ -64,7 +64,7 @@ pub struct Suspect {
     /// This is `None` where a run was cut short before it had a device.
     pub card: Option<usize>,
     /// The rows in which it is slow, the worst first.
-    pub slow: Vec<SlowRow>,
+    pub slow: Vec<CardFigure>,
     /// The number of rows in which it was held against other cards.
     pub judged: usize,
     pub wrong: Vec<usize>,
@@ -75,13 +75,17 @@ pub struct Suspect {
     pub incomplete: Vec<usize>,
 }
 
+/// One card's rows of a figure.
 #[derive(Clone, Copy, Debug)]
-pub struct SlowRow {
+pub struct CardFigure {
     pub figure: usize,
-    /// The card's own figure.
+    pub card: usize,
+    pub rows: usize,
     pub value: f64,
     /// The card's speed over the median card's.
     pub share: f64,
+    /// The relative standard error of its value, from its samples.
+    pub error: f64,
 }
 
 impl Digest {

@@ -1,85 +1,14 @@
 //! A figure: what all the rows of one case come to, on one model and API.
 
-use std::{
-    ops::{Deref, Index},
-    rc::Rc,
-};
+use std::rc::Rc;
 
 use strum::EnumCount;
 
+use super::case::Case;
 use crate::{
-    record::{
-        BenchmarkEntry, Concern, DeviceKind, Imported, Measure, Quantity, Record, Row, RowKind, SIZE_AXIS, Statistic,
-        Status, Unit, Value,
-    },
-    report::words::{case_name, joined},
+    record::{Concern, DeviceKind, Imported, Measure, Quantity, RowKind, Statistic, Status, Unit},
     statistics::{median, range},
 };
-
-/// A variant of a case, in one mode. A case derefs to a row that has only the fields which say so, and no results.
-#[derive(Debug, Default)]
-pub struct Case {
-    identity: Row,
-    /// The benchmark's name, marked if it is a manifest's that could be taken for the catalog's.
-    pub label: String,
-    /// The benchmark's entry, if it is one of the catalog's.
-    pub listed: Option<BenchmarkEntry>,
-}
-
-impl Deref for Case {
-    type Target = Row;
-
-    fn deref(&self) -> &Row {
-        &self.identity
-    }
-}
-
-impl Case {
-    /// A text that the rows of one case share. The link between two devices depends on where they sit, so a transfer
-    /// between them is told by their ids.
-    pub(super) fn key(row: &Row) -> String {
-        let Row { benchmark, params, tier, variant, mode, checks, .. } = row;
-        let pair = row.peer.as_ref().map(|peer| (&row.device, peer));
-        format!("{:?}", (benchmark, row.manifest.is_some(), params, tier, variant, mode, checks, pair))
-    }
-
-    pub(super) fn of(record: &Record, row: &Row) -> Self {
-        let Row { benchmark, manifest, kind, params, device, peer, tier, variant, mode, checks, .. } = row.clone();
-        let listed = record.benchmark(&benchmark).filter(|_| manifest.is_none()).cloned();
-        let identity =
-            Row { benchmark, manifest, kind, params, device, peer, tier, variant, mode, checks, ..Row::default() };
-        Self { identity, label: record.benchmark_label(row), listed }
-    }
-
-    pub fn is_manifest(&self) -> bool {
-        self.manifest.is_some()
-    }
-
-    /// Whether it is of the catalog's benchmark of this name.
-    pub fn is(&self, benchmark: &str) -> bool {
-        !self.is_manifest() && self.benchmark == benchmark
-    }
-
-    pub fn has(&self, axis: &str, word: &str) -> bool {
-        self.params.get(axis).and_then(Value::as_text) == Some(word)
-    }
-
-    /// Whether an axis says how much work there is, and not what kind. Chips differ in these by default.
-    pub fn is_size(&self, axis: &str) -> bool {
-        axis == SIZE_AXIS || self.listed.iter().flat_map(|it| &it.size_axes).any(|it| it == axis)
-    }
-
-    /// The ids of the two devices of a copy between them.
-    pub fn pair(&self) -> Option<[&str; 2]> {
-        Some([&self.device, self.peer.as_ref()?])
-    }
-
-    /// The type, the size, the other axes, and whatever is unusual, as in `f32 n=2^28 warm checks=on`.
-    pub fn description(&self) -> String {
-        let name = case_name(self, self.pair().map(|pair| pair.join(" to ")));
-        joined([&name, self.unusual_checks().unwrap_or_default()], " ")
-    }
-}
 
 /// How a figure was taken. Rows that differ in this are never pooled.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -94,28 +23,22 @@ pub struct Origin {
 #[derive(Clone, Copy, Debug)]
 pub struct Reading {
     /// An imported row has no card.
-    pub card: Option<u32>,
-    pub source: u32,
+    pub card: Option<usize>,
+    pub source: usize,
     /// The number in the device's id.
     pub index: Option<u16>,
     pub status: Status,
     pub value: Option<f64>,
     /// The interquartile range of its samples, over their median.
-    pub spread: Option<f32>,
-    pub samples: u32,
+    pub spread: Option<f64>,
+    pub samples: usize,
+    /// The work per joule and the watts, if its energy was taken.
+    pub energy: Option<(f64, f64)>,
 }
 
 /// How many rows have each status.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally([usize; Status::COUNT]);
-
-impl Index<Status> for Tally {
-    type Output = usize;
-
-    fn index(&self, status: Status) -> &usize {
-        &self.0[status as usize]
-    }
-}
 
 impl Tally {
     pub(super) fn of<'a>(readings: impl IntoIterator<Item = &'a Reading>) -> Self {
@@ -124,12 +47,16 @@ impl Tally {
         tally
     }
 
+    pub fn rows(self, status: Status) -> usize {
+        self.0[status as usize]
+    }
+
     pub fn measured(self) -> usize {
-        self[Status::Ok] + self[Status::Unchecked]
+        self.rows(Status::Ok) + self.rows(Status::Unchecked)
     }
 
     pub fn faults(self) -> usize {
-        self[Status::Wrong] + self[Status::Failed]
+        self.rows(Status::Wrong) + self.rows(Status::Failed)
     }
 
     pub fn total(self) -> usize {
@@ -139,13 +66,13 @@ impl Tally {
     /// The worst status that any row has, which is `Skipped` only if all rows were.
     pub fn status(self) -> Status {
         let worst_first = [Status::Wrong, Status::Failed, Status::Unchecked, Status::Ok];
-        worst_first.into_iter().find(|&status| self[status] > 0).unwrap_or(Status::Skipped)
+        worst_first.into_iter().find(|&status| self.rows(status) > 0).unwrap_or(Status::Skipped)
     }
 
     /// The statuses that some rows have, with their counts: the faults first, and the skipped rows last.
     pub fn counts(self) -> impl Iterator<Item = (Status, usize)> {
         let order = [Status::Wrong, Status::Failed, Status::Ok, Status::Unchecked, Status::Skipped];
-        order.into_iter().map(move |status| (status, self[status])).filter(|(_, count)| *count > 0)
+        order.into_iter().map(move |status| (status, self.rows(status))).filter(|(_, count)| *count > 0)
     }
 }
 
@@ -153,7 +80,7 @@ impl Tally {
 #[derive(Clone, Debug)]
 pub struct Note {
     pub kind: String,
-    /// A warning's words without its numbers, which differ from row to row. A status has one note, and no cause.
+    /// A warning's words without its numbers, which differ from row to row, or else a status's first reason.
     pub cause: String,
     /// The words of the first row to have it.
     pub text: String,
@@ -205,7 +132,8 @@ pub struct Figure {
     pub by_host: bool,
     /// Whether the host's clock stood in for a GPU's own.
     pub fell_back: bool,
-    /// Whether the rows differ in their kernel's revision or constants.
+    /// A hash of the first row's revision and constants, and whether another row has other ones.
+    pub kernel: Option<u64>,
     pub kernels_differ: bool,
     /// Whether it must not stand for its device: a cache may have served it, its times were still drifting, or it is
     /// more than the device can do.
@@ -244,25 +172,48 @@ impl Figure {
         self.device_kind.is_some_and(|kind| !kind.is_gpu())
     }
 
+    /// The range, if there is more than one run.
+    pub fn range_of_runs(&self) -> Option<[f64; 2]> {
+        self.range.filter(|_| self.tally.measured() > 1)
+    }
+
+    pub fn reason(&self, status: Status) -> Option<&Note> {
+        self.reasons.iter().find(|note| note.kind == status.name())
+    }
+
     /// Each card's readings that have a value.
     pub(super) fn by_card(&self) -> impl Iterator<Item = &[Reading]> {
         let measured = self.readings.partition_point(|reading| reading.value.is_some());
         self.readings[..measured].chunk_by(|a, b| a.card == b.card)
     }
 
+    fn pooled_energy(&self) -> Option<PooledEnergy> {
+        let metered = self.readings.iter().filter_map(|reading| Some((reading.source, reading.energy?)));
+        let per_joule = metered.clone().map(|(_, (work, _))| work);
+        Some(PooledEnergy {
+            work_per_joule: median(per_joule.clone())?,
+            range: range(per_joule)?,
+            watts: median(metered.clone().map(|(_, (_, watts))| watts))?,
+            source: metered.clone().map(|(source, _)| source).min()?,
+            rows: metered.count(),
+        })
+    }
+
     /// Works out the fields that follow from the readings.
     pub(super) fn sum_up(&mut self) {
+        self.readings.sort_by_key(|reading| (reading.value.is_none(), reading.card));
         self.value = median(self.by_card().filter_map(|rows| median(rows.iter().filter_map(|it| it.value))));
         self.range = range(self.readings.iter().filter_map(|reading| reading.value));
-        self.spread = median(self.readings.iter().filter_map(|reading| reading.spread.map(f64::from)));
+        self.spread = median(self.readings.iter().filter_map(|reading| reading.spread));
         self.tally = Tally::of(&self.readings);
+        self.energy = self.pooled_energy();
     }
 
     /// The same figure from the devices of one index alone, if any has the row. All the warnings are kept.
     pub fn at_index(&self, index: u16) -> Option<Self> {
         let mut part = self.clone();
         part.readings.retain(|reading| reading.index == Some(index));
-        part.source = part.readings.first()?.source as usize;
+        part.source = part.readings.first()?.source;
         part.sum_up();
         Some(part)
     }

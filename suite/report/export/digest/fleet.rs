@@ -5,12 +5,12 @@
 use itertools::Itertools;
 
 use super::{
-    contents::{Digest, SlowRow, Suspect},
+    contents::{CardFigure, Digest, Suspect},
     figure::{Figure, Reading},
 };
 use crate::{
     record::{Concern, Quantity, RowKind, Status},
-    statistics::{grouped, median, median_deviation},
+    statistics::{grouped, mean, median, median_deviation},
 };
 
 /// The odd one out can be told only among three cards or more.
@@ -37,17 +37,6 @@ enum NoiseClass {
     Jittery,
 }
 
-/// One card's rows of a figure.
-struct CardFigure {
-    index: usize,
-    value: f64,
-    rows: usize,
-    /// How far its speed is under the median card's.
-    lag: f64,
-    /// The standard error of its median, from its own samples.
-    error: f64,
-}
-
 /// How the cards that ran one figure lie about their median.
 struct CardSpread {
     class: NoiseClass,
@@ -65,27 +54,27 @@ fn is_jittery(figure: &Figure) -> bool {
 
 impl CardSpread {
     /// Gives `None` for a figure that too few cards have.
-    fn of(figure: &Figure) -> Option<Self> {
+    fn of((at, figure): (usize, &Figure)) -> Option<Self> {
         let typical = figure.quantity().filter(|_| figure.readings.len() >= LEAST_CARDS)?;
         let of_card = |rows: &[Reading]| {
             let value = median(rows.iter().filter_map(|row| row.value))?;
             // For normal samples, a median's standard error is 0.93 interquartile ranges over the root of their number.
-            let error = |row: &Reading| Some(0.93 * f64::from(row.spread?) / f64::from(row.samples.max(1)).sqrt());
+            let error = |row: &Reading| Some(0.93 * row.spread? / (row.samples.max(1) as f64).sqrt());
             let error = median(rows.iter().filter_map(error)).unwrap_or(0.0);
-            let lag = (typical.speed() / Quantity { value, ..typical }.speed()).ln();
-            Some(CardFigure { index: rows[0].card? as usize, value, rows: rows.len(), lag, error })
+            let share = Quantity { value, ..typical }.speed() / typical.speed();
+            Some(CardFigure { figure: at, card: rows[0].card?, rows: rows.len(), value, share, error })
         };
         let cards: Vec<_> = figure.by_card().filter_map(of_card).collect();
         let count = cards.len() as f64;
         // The last factor makes up for how small the median deviation of a few values is.
-        let scatter = median_deviation(cards.iter().map(|card| card.lag))? * count / (count - 0.8);
+        let scatter = median_deviation(cards.iter().map(|card| card.share.ln()))? * count / (count - 0.8);
         let is_steady = !is_jittery(figure) && scatter <= MOST_STEADY_SCATTER;
         let class = if is_steady { NoiseClass::Steady } else { NoiseClass::Jittery };
         (cards.len() >= LEAST_CARDS).then_some(Self { class, scatter, cards })
     }
 
-    /// The lag beyond which a card is slow. `expected` is the scatter of such figures on this model: a few cards say
-    /// little of one figure's scatter, so the estimate is drawn towards it.
+    /// How far under the median card a slow one lies. `expected` is the scatter of such figures on this model: a few
+    /// cards say little of one figure's scatter, so the estimate is drawn towards it.
     fn limit(&self, expected: f64) -> f64 {
         let weight = self.cards.len() as f64 - 2.0;
         let variance = (PRIOR_CARDS * expected.powi(2) + weight * self.scatter.powi(2)) / (PRIOR_CARDS + weight);
@@ -99,31 +88,24 @@ impl CardSpread {
 /// What the figures of one noise class say of a card.
 #[derive(Clone, Default)]
 struct Evidence {
-    slow: Vec<SlowRow>,
-    /// The number of rows of records that are behind the slow figures.
-    slow_rows: usize,
-    /// The number of figures in which the card was held against others, and the sum of its lags in them.
-    judged: usize,
-    lag: f64,
+    slow: Vec<CardFigure>,
+    /// Its speed over the median card's, in each figure in which it was held against others.
+    shares: Vec<f64>,
 }
 
 /// The evidence on each card, from the steady figures and from the jittery ones.
 fn gather_evidence(digest: &Digest) -> Vec<[Evidence; 2]> {
-    let spreads = digest.figures.iter().enumerate().filter_map(|(at, it)| Some((at, CardSpread::of(it)?)));
+    let spreads = digest.figures.iter().enumerate().filter_map(CardSpread::of);
     let mut evidence = vec![<[Evidence; 2]>::default(); digest.cards.len()];
-    for alike in grouped(spreads, |(at, spread)| (digest.figures[*at].model, spread.class)) {
-        let class = alike[0].1.class;
-        let expected = median(alike.iter().map(|(_, it)| it.scatter)).unwrap_or(0.0).max(LEAST_SCATTER[class as usize]);
-        for (figure, spread) in alike {
+    for alike in grouped(spreads, |spread| (digest.cards[spread.cards[0].card].model, spread.class)) {
+        let class = alike[0].class as usize;
+        let expected = median(alike.iter().map(|it| it.scatter)).unwrap_or(0.0).max(LEAST_SCATTER[class]);
+        for spread in alike {
             let limit = spread.limit(expected);
-            for card in spread.cards {
-                let of_card = &mut evidence[card.index][class as usize];
-                of_card.judged += 1;
-                of_card.lag += card.lag;
-                if card.lag - 2.0 * card.error > limit {
-                    of_card.slow.push(SlowRow { figure, value: card.value, share: (-card.lag).exp() });
-                    of_card.slow_rows += card.rows;
-                }
+            for it in spread.cards {
+                let Evidence { slow, shares } = &mut evidence[it.card][class];
+                shares.push(it.share);
+                slow.extend((-it.share.ln() - 2.0 * it.error > limit).then_some(it));
             }
         }
     }
@@ -134,9 +116,10 @@ fn gather_evidence(digest: &Digest) -> Vec<[Evidence; 2]> {
 fn add_statuses(digest: &Digest, suspects: &mut [Suspect]) {
     for (at, figure) in digest.figures.iter().enumerate() {
         let measured = figure.by_card().map(|rows| rows[0].card).collect_vec();
-        let is_usual = measured.len() >= LEAST_CARDS - 1 && figure.tally.measured() > figure.tally[Status::Skipped];
+        let is_usual =
+            measured.len() >= LEAST_CARDS - 1 && figure.tally.measured() > figure.tally.rows(Status::Skipped);
         for reading in figure.readings.iter().filter(|reading| reading.value.is_none()) {
-            let Some(suspect) = reading.card.map(|card| &mut suspects[card as usize]) else { continue };
+            let Some(suspect) = reading.card.map(|card| &mut suspects[card]) else { continue };
             let list = match reading.status {
                 Status::Wrong => &mut suspect.wrong,
                 Status::Failed => &mut suspect.failed,
@@ -153,12 +136,13 @@ fn add_statuses(digest: &Digest, suspects: &mut [Suspect]) {
 /// Gives each card its relative speed, and the digest its suspects.
 pub(super) fn find_suspects(digest: &mut Digest) {
     let (evidence, mut suspects) = (gather_evidence(digest), Vec::new());
-    for (at, (card, evidence)) in digest.cards.iter_mut().zip(evidence).enumerate() {
-        card.relative_speed = evidence.iter().find(|it| it.judged > 0).map(|it| (-it.lag / it.judged as f64).exp());
-        let judged = evidence.iter().map(|it| it.judged).sum();
+    for (at, (card, [steady, jittery])) in digest.cards.iter_mut().zip(evidence).enumerate() {
+        let mean_share = |it: &Evidence| mean(it.shares.iter().map(|share| share.ln())).map(f64::exp);
+        card.relative_speed = mean_share(&steady).or(mean_share(&jittery));
+        let judged = steady.shares.len() + jittery.shares.len();
         // A host stalls now and then, so one jittery row names nobody.
-        let trusted = if evidence[NoiseClass::Jittery as usize].slow_rows > 1 { 2 } else { 1 };
-        let slow = evidence.into_iter().take(trusted).flat_map(|it| it.slow);
+        let is_repeated = jittery.slow.iter().map(|it| it.rows).sum::<usize>() > 1;
+        let slow = steady.slow.into_iter().chain(jittery.slow.into_iter().filter(|_| is_repeated));
         let slow = slow.sorted_by(|a, b| a.share.total_cmp(&b.share)).collect();
         suspects.push(Suspect { host: card.host.clone(), card: Some(at), slow, judged, ..Suspect::default() });
     }

@@ -1,6 +1,7 @@
-//! Pools many records, one at a time, into what the page and the Markdown summary show. A row costs a few dozen bytes
-//! here, whatever its size in the file.
+//! Pools many records, one at a time, into what the page and the Markdown summary show. A row costs about a hundred
+//! bytes here, whatever its size in the file.
 
+mod case;
 mod contents;
 mod figure;
 mod fleet;
@@ -12,26 +13,18 @@ use std::{
     rc::Rc,
 };
 
+use case::Case;
 pub use contents::{Card, Digest, Model, Source, Suspect};
-pub use figure::{Case, Figure, Note, Origin, PooledEnergy, Reading, Tally};
+pub use figure::{Figure, Note, Origin, Reading};
 pub use fleet::LEAST_CARDS;
 
 use crate::{
     files::public,
     record::{Clock, Concern, DeviceEntry, DeviceKind, Headline, Record, Row, Time, Warning},
-    statistics::{Sorted, median, range},
+    statistics::Sorted,
 };
 
 const MOST_SAMPLES: usize = 100;
-
-/// A figure that is still gathering rows.
-struct Pool {
-    figure: Figure,
-    /// A hash of the first row's revision and constants.
-    kernel: Option<u64>,
-    /// The source, the work per joule and the watts of each row whose energy was taken.
-    energies: Vec<(usize, f64, f64)>,
-}
 
 /// Counts a row under the note of its kind and cause, or else starts a note.
 fn count_note(notes: &mut Vec<Note>, kind: &str, cause: String, text: &str) {
@@ -60,86 +53,57 @@ fn kernel(row: &Row) -> u64 {
     hasher.finish()
 }
 
-impl Pool {
-    /// Whether a row has the pool's measure. A manifest that has come to count other work keeps its case, and its old
-    /// figures must not be mixed with its new ones.
-    fn takes(&self, row: &Row) -> bool {
-        self.figure.measure.zip(row.figure()).is_none_or(|(measure, figure)| measure == figure.measure)
+fn add_row(figure: &mut Figure, row: &Row, source: usize, card: Option<usize>) {
+    let quantity = row.figure();
+    let time = row.time.as_ref().filter(|_| quantity.is_some());
+    let energy = row.telemetry.and_then(|it| it.energy).filter(|_| quantity.is_some_and(|it| it.measure.is_rate()));
+    figure.is_default_size |= row.params.keys().all(|axis| !figure.case.is_size(axis) || row.defaults.contains(axis));
+    for Warning { kind, text } in &row.warnings {
+        count_note(&mut figure.warnings, kind, text.matches(char::is_alphabetic).collect(), text);
     }
-
-    fn add(&mut self, row: &Row, source: usize, card: Option<usize>) {
-        let (figure, quantity) = (&mut self.figure, row.figure());
-        let time = row.time.as_ref().filter(|_| quantity.is_some());
-        figure.is_default_size |=
-            row.params.keys().all(|axis| !figure.case.is_size(axis) || row.defaults.contains(axis));
-        for Warning { kind, text } in &row.warnings {
-            count_note(&mut figure.warnings, kind, text.matches(char::is_alphabetic).collect(), text);
-        }
-        figure.readings.push(Reading {
-            card: card.map(|card| card as u32),
-            source: source as u32,
-            index: row.device.rsplit(':').next().and_then(|index| index.parse().ok()),
-            status: row.status,
-            value: quantity.map(|it| it.value),
-            spread: time.and_then(spread).map(|spread| spread as f32),
-            samples: time.map_or(0, |time| time.samples.len() as u32),
-        });
-        let Some(quantity) = quantity else {
-            let reason = row.reason.as_deref().unwrap_or("the record has no figure for it, and no reason");
-            return count_note(&mut figure.reasons, row.status.name(), String::new(), reason);
-        };
-        if figure.measure.replace(quantity.measure).is_none() {
-            let work = |name| row.work.get(name).copied().filter(|amount| *amount > 0.0);
-            (figure.bytes, figure.flops, figure.source) = (work("bytes"), work("flops"), source);
-            figure.seconds = time.map(|time| time.median);
-            figure.samples = time.and_then(|time| Sorted::new(&time.samples)).map(thinned).unwrap_or_default();
-        }
-        // The highest ceiling is kept, since a card whose ceiling is lowered must not make the rest look efficient.
-        let ceilings = figure.ceiling.into_iter().chain(row.ceiling.map(|ceiling| ceiling.value));
-        figure.ceiling = ceilings.filter(|ceiling| *ceiling > 0.0).reduce(f64::max);
-        if let Some(time) = time.filter(|time| time.clock == Some(Clock::Host)) {
-            figure.by_host = true;
-            figure.fell_back |= !time.round_trip && figure.device_kind.is_some_and(DeviceKind::is_gpu);
-        }
-        let kernel = kernel(row);
-        figure.kernels_differ |= *self.kernel.get_or_insert(kernel) != kernel;
-        let energy = row.telemetry.and_then(|sensors| sensors.energy).filter(|_| quantity.measure.is_rate());
-        self.energies.extend(energy.and_then(|it| Some((source, it.work_per_joule.filter(|&it| it > 0.0)?, it.watts))));
+    figure.readings.push(Reading {
+        card,
+        source,
+        index: row.device.rsplit(':').next().and_then(|index| index.parse().ok()),
+        status: row.status,
+        value: quantity.map(|it| it.value),
+        spread: time.and_then(spread),
+        samples: time.map_or(0, |time| time.samples.len()),
+        energy: energy.and_then(|it| Some((it.work_per_joule.filter(|work| *work > 0.0)?, it.watts))),
+    });
+    let Some(quantity) = quantity else {
+        let reason = row.reason.as_deref().unwrap_or("the record has no figure for it, and no reason");
+        let cause = figure.reason(row.status).map_or(reason, |first| &first.cause).into();
+        return count_note(&mut figure.reasons, row.status.name(), cause, reason);
+    };
+    if figure.measure.replace(quantity.measure).is_none() {
+        let work = |name| row.work.get(name).copied().filter(|amount| *amount > 0.0);
+        (figure.bytes, figure.flops, figure.source) = (work("bytes"), work("flops"), source);
+        figure.seconds = time.map(|time| time.median);
+        figure.samples = time.and_then(|time| Sorted::new(&time.samples)).map(thinned).unwrap_or_default();
     }
-
-    fn energy(&self) -> Option<PooledEnergy> {
-        let per_joule = self.energies.iter().map(|&(_, work, _)| work);
-        Some(PooledEnergy {
-            work_per_joule: median(per_joule.clone())?,
-            range: range(per_joule)?,
-            watts: median(self.energies.iter().map(|&(.., watts)| watts))?,
-            source: self.energies[0].0,
-            rows: self.energies.len(),
-        })
+    // The highest ceiling is kept, since a card whose ceiling is lowered must not make the rest look efficient.
+    let ceilings = figure.ceiling.into_iter().chain(row.ceiling.map(|ceiling| ceiling.value));
+    figure.ceiling = ceilings.filter(|ceiling| *ceiling > 0.0).reduce(f64::max);
+    if let Some(time) = time.filter(|time| time.clock == Some(Clock::Host)) {
+        figure.by_host = true;
+        figure.fell_back |= !time.round_trip && figure.device_kind.is_some_and(DeviceKind::is_gpu);
     }
-
-    fn finish(mut self, models: &[Model]) -> Figure {
-        let figure = &mut self.figure;
-        figure.readings.sort_by_key(|reading| (reading.value.is_none(), reading.card));
-        figure.sum_up();
-        let is_warned = figure.mostly_warns(Concern::AboveCeiling) || figure.mostly_warns(Concern::Drifting);
-        figure.is_doubtful = is_warned || figure.may_be_cached(models[figure.model].cache_bytes);
-        Figure { energy: self.energy(), ..self.figure }
-    }
+    let kernel = kernel(row);
+    figure.kernels_differ |= *figure.kernel.get_or_insert(kernel) != kernel;
 }
 
-/// A case's pools, one for each measure, by the model, the API, whether that is emulated, and the origin.
-type PoolIndices = HashMap<(usize, String, bool, Origin), Vec<usize>>;
+/// A case's figures, one for each measure, by the model, the API, whether that is emulated, and the origin.
+type FigureIndices = HashMap<(usize, String, bool, Origin), Vec<usize>>;
 
 #[derive(Default)]
 pub struct DigestBuilder {
     digest: Digest,
-    pools: Vec<Pool>,
     /// The index of each model by its name, and of each card by its host, chip and model.
     models: HashMap<String, usize>,
     cards: HashMap<(String, String, usize), usize>,
-    /// Each case by its key, with its pools.
-    cases: HashMap<String, (Rc<Case>, PoolIndices)>,
+    /// Each case by its key, with its figures.
+    cases: HashMap<String, (Rc<Case>, FigureIndices)>,
 }
 
 /// Drops the folders that all the sources' paths share, and gives them the same separator on every system.
@@ -188,15 +152,17 @@ impl DigestBuilder {
         })
     }
 
-    /// Finds the pool that a row of the next source belongs in, or starts one.
-    fn pool(&mut self, record: &Record, row: &Row, device: &DeviceEntry, model: usize, origin: Origin) -> &mut Pool {
+    /// Finds the figure that a row of the next source belongs to, or starts one. Returns its index.
+    fn figure(&mut self, record: &Record, row: &Row, device: &DeviceEntry, model: usize, origin: Origin) -> usize {
         let (case, indices) =
             self.cases.entry(Case::key(row)).or_insert_with(|| (Case::of(record, row).into(), HashMap::new()));
-        let is_emulated = device.kind == Some(DeviceKind::Emulated);
+        let (figures, is_emulated) = (&mut self.digest.figures, device.kind == Some(DeviceKind::Emulated));
         let known = indices.entry((model, device.api().into(), is_emulated, origin)).or_default();
-        let at = known.iter().copied().find(|&at| self.pools[at].takes(row)).unwrap_or_else(|| {
-            known.push(self.pools.len());
-            let figure = Figure {
+        // A manifest that has come to count other work keeps its case, and its old figures must not join its new ones.
+        let takes = |at: &usize| figures[*at].measure.zip(row.figure()).is_none_or(|(old, new)| old == new.measure);
+        known.iter().copied().find(takes).unwrap_or_else(|| {
+            known.push(figures.len());
+            figures.push(Figure {
                 case: Rc::clone(case),
                 model,
                 api: device.api().into(),
@@ -206,11 +172,9 @@ impl DigestBuilder {
                 statistic: row.source.as_ref().map(|source| source.statistic),
                 source: self.digest.sources.len(),
                 ..Figure::default()
-            };
-            self.pools.push(Pool { figure, kernel: None, energies: Vec::new() });
-            self.pools.len() - 1
-        });
-        &mut self.pools[at]
+            });
+            figures.len() - 1
+        })
     }
 
     /// `path` is only a name for the record.
@@ -233,7 +197,8 @@ impl DigestBuilder {
         }
         for row in &record.results {
             let Some(&(device, model, card)) = devices.get(&row.device) else { continue };
-            self.pool(record, row, device, model, origin).add(row, source, card);
+            let at = self.figure(record, row, device, model, origin);
+            add_row(&mut self.digest.figures[at], row, source, card);
         }
         // Only the findings of a full run of a release build are worth showing.
         for finding in record.findings.iter().filter(|_| origin == Origin::default()) {
@@ -257,7 +222,11 @@ impl DigestBuilder {
 
     pub fn finish(self) -> Digest {
         let mut digest = self.digest;
-        digest.figures = self.pools.into_iter().map(|pool| pool.finish(&digest.models)).collect();
+        for figure in &mut digest.figures {
+            figure.sum_up();
+            let is_warned = figure.mostly_warns(Concern::AboveCeiling) || figure.mostly_warns(Concern::Drifting);
+            figure.is_doubtful = is_warned || figure.may_be_cached(digest.models[figure.model].cache_bytes);
+        }
         shorten_names(&mut digest.sources);
         fleet::find_suspects(&mut digest);
         digest

@@ -1,6 +1,10 @@
 //! Lays out paragraphs and tables in a document that GitHub always takes.
 
-use crate::report::words::counted;
+use std::{fmt::Display, ops::Range};
+
+use itertools::Itertools;
+
+use crate::report::words::{counted, joined};
 
 /// A comment may have 65,536 characters, and a job's summary 1 MiB. This leaves room for a workflow's own lines.
 const MOST_BYTES: usize = 60_000;
@@ -8,11 +12,41 @@ const MOST_BYTES: usize = 60_000;
 /// The room that is kept for the lines that say what was left out.
 const RESERVED: usize = 200;
 
-/// A column's heading, and its alignment.
-#[derive(Clone, Copy, Debug)]
-pub enum Column<'a> {
-    Left(&'a str),
-    Right(&'a str),
+/// A table, with the Markdown before it and after it.
+pub struct Table {
+    title: String,
+    head: String,
+    pub lines: Vec<String>,
+    closing: &'static str,
+}
+
+fn table_line(cells: impl IntoIterator<Item: Display>) -> String {
+    format!("| {} |\n", cells.into_iter().format(" | "))
+}
+
+impl Table {
+    /// The columns of `numbers` are aligned right.
+    pub fn new(
+        title: &str,
+        headings: &[&str],
+        numbers: Range<usize>,
+        lines: impl Iterator<Item = Vec<String>>,
+    ) -> Self {
+        let rules = (0..headings.len()).map(|at| if numbers.contains(&at) { "--:" } else { "---" });
+        let head = table_line(headings) + &table_line(rules);
+        Self { title: title.into(), head, lines: lines.map(table_line).collect(), closing: "" }
+    }
+
+    /// The same table, which the reader opens with a click. The `preview` shows while it is closed.
+    pub fn folded(self, preview: &str) -> Self {
+        let summary = format!("<details><summary>{}</summary>", counted(self.lines.len(), "line"));
+        Self { title: joined([&self.title, preview, &summary], "\n\n"), closing: "</details>\n\n", ..self }
+    }
+
+    /// The room that it needs to be shown whole.
+    pub fn bytes(&self) -> usize {
+        self.title.len() + self.head.len() + self.lines.iter().map(String::len).sum::<usize>() + RESERVED
+    }
 }
 
 /// What is added first has the first claim on the room, and what finds none is counted. All that is added is
@@ -23,15 +57,6 @@ pub struct Document {
     footer: String,
     /// The number of paragraphs, and of lines of tables, that found no room at all.
     left_out: usize,
-}
-
-/// The lines of a table, each with its cells. Those that find no room are never made.
-pub trait Lines: ExactSizeIterator<Item: AsRef<[String]>> {}
-
-impl<T: ExactSizeIterator<Item: AsRef<[String]>>> Lines for T {}
-
-fn table_line<'a>(cells: impl Iterator<Item = &'a str>) -> String {
-    cells.flat_map(|cell| ["| ", cell, " "]).chain(["|\n"]).collect()
 }
 
 impl Document {
@@ -54,24 +79,11 @@ impl Document {
         }
     }
 
-    /// Adds the paragraph `title`, and as many of the first lines as fit in `most_bytes`. With no lines it adds nothing.
-    pub fn table(&mut self, title: &str, columns: &[Column], lines: impl Lines, most_bytes: usize) {
-        self.framed([title, ""], columns, lines, most_bytes);
-    }
-
-    /// Adds a table that the reader opens with a click.
-    pub fn folded_table(&mut self, title: &str, columns: &[Column], lines: impl Lines, most_bytes: usize) {
-        let opening = format!("{title}\n\n<details><summary>{}</summary>", counted(lines.len(), "line"));
-        self.framed([&opening, "</details>\n\n"], columns, lines, most_bytes);
-    }
-
-    /// Adds a table between two pieces of Markdown.
-    fn framed(&mut self, [opening, closing]: [&str; 2], columns: &[Column], lines: impl Lines, most_bytes: usize) {
-        let headings = columns.iter().map(|(Column::Left(heading) | Column::Right(heading))| *heading);
-        let rules = columns.iter().map(|column| if matches!(column, Column::Left(_)) { "---" } else { "--:" });
-        let mut table = format!("{opening}\n\n{}{}", table_line(headings), table_line(rules));
+    /// Adds as many of a table's first lines as fit in `most_bytes`. With no lines it adds nothing.
+    pub fn table(&mut self, Table { title, head, lines, closing }: Table, most_bytes: usize) {
+        let mut table = format!("{title}\n\n{head}");
         let (room, all, mut shown) = (self.room().min(most_bytes), lines.len(), 0);
-        for line in lines.map(|cells| table_line(cells.as_ref().iter().map(String::as_str))) {
+        for line in lines {
             if table.len() + line.len() >= room {
                 break;
             }
@@ -100,21 +112,23 @@ impl Document {
 mod tests {
     use super::*;
 
-    const COLUMNS: [Column; 2] = [Column::Left("name"), Column::Right("GB/s")];
+    fn table(title: &str, figures: Range<u32>) -> Table {
+        Table::new(title, &["name", "GB/s"], 1..2, figures.map(|figure| vec!["row".into(), figure.to_string()]))
+    }
 
     #[test]
     fn a_table_has_its_title_and_an_empty_one_is_not_there() {
         let mut document = Document::with_footer("End.");
-        document.table("## None", &COLUMNS, Vec::<Vec<String>>::new().iter(), usize::MAX);
-        document.table("## One", &COLUMNS, [["triad".into(), "3".into()]].iter(), usize::MAX);
-        assert_eq!(document.finish(), "## One\n\n| name | GB/s |\n| --- | --: |\n| triad | 3 |\n\nEnd.\n");
+        document.table(table("## None", 0..0), usize::MAX);
+        document.table(table("## One", 3..4), usize::MAX);
+        assert_eq!(document.finish(), "## One\n\n| name | GB/s |\n| --- | --: |\n| row | 3 |\n\nEnd.\n");
     }
 
     #[test]
     fn every_line_is_shown_or_counted_within_the_limit() {
         let mut document = Document::with_footer("End.");
         for most_bytes in [1000, usize::MAX, usize::MAX, usize::MAX] {
-            document.table("## T", &COLUMNS, (0..10_000).map(|at| ["row".into(), format!("{at}")]), most_bytes);
+            document.table(table("## T", 0..10_000), most_bytes);
         }
         let text = document.finish();
         let counts = text.split("lack of room: ").skip(1).map(|rest| rest.split([' ', '.']).next().unwrap());

@@ -2,15 +2,12 @@
 
 use itertools::{Itertools, chain};
 
-use super::{
-    document::{Column, Document},
-    escape::escaped,
-};
+use super::{document::Table, escape::escaped};
 use crate::{
     record::{DeviceKind, Headline, Status, TYPE_AXIS},
     report::{
         export::digest::{Digest, Figure},
-        words::{Scale, applying, counted, credit},
+        words::{Scale, applying, counted, credit, joined},
     },
     statistics::{grouped, max_by_score},
 };
@@ -18,19 +15,35 @@ use crate::{
 /// A longer table opens with a click, so that a comment does not bury the conversation.
 const MOST_OPEN_LINES: usize = 30;
 
-/// About the bytes that a table's title and head take.
-const HEAD_BYTES: usize = 1000;
+/// A sign before a figure, what the legend says of it, and the figures that have it.
+type Mark = (&'static str, &'static str, fn(&Figure) -> bool);
+
+const MARKS: [Mark; 4] = [
+    ("?", "an answer that crossflop did not check", |it| it.tally.rows(Status::Unchecked) > 0),
+    ("\\!", "a warning", |it| !it.warnings.is_empty()),
+    ("\\*", "a GPU that had to be timed by the host's clock", |it| it.fell_back),
+    ("≠", "runs whose kernels differ in revision or constants", |it| it.kernels_differ),
+];
+
+/// Explains what the cells show.
+pub fn legend(digest: &Digest) -> String {
+    let any = |test: fn(&Figure) -> bool| digest.figures.iter().any(|figure| figure.value.is_some() && test(figure));
+    let has_one_spread = |it: &Figure| it.tally.measured() == 1 && it.spread.is_some();
+    let numbers = applying([
+        (any(Figure::is_ours), "crossflop's figures are medians. G is 10^9."),
+        (any(has_one_spread), "(0.2%) is the span of the middle half of the samples."),
+        (any(|it| it.tally.measured() > 1), "(1 to 3) is the range over all runs, beside the median card's figure."),
+    ]);
+    let marks = applying(MARKS.map(|(sign, meaning, test)| (any(test), format!("{sign} marks {meaning}."))));
+    let method = "Another tool's method may take the best time, and count work otherwise.";
+    chain!(numbers.map(String::from), marks, any(|it| !it.is_ours()).then(|| method.into())).join(" ")
+}
 
 fn cell(figure: &Figure, scale: &Scale) -> String {
     let (status, tally) = (figure.tally.status(), figure.tally);
     let Some(value) = figure.value else { return status.label().into() };
-    let marks = String::from_iter(applying([
-        (tally[Status::Unchecked] > 0, "?"),
-        (!figure.warnings.is_empty(), "\\!"),
-        (figure.fell_back, "\\*"),
-        (figure.kernels_differ, "≠"),
-    ]));
-    let spread = match figure.range.filter(|_| tally.measured() > 1) {
+    let marks = String::from_iter(applying(MARKS.map(|(sign, _, test)| (test(figure), sign))));
+    let spread = match figure.range_of_runs() {
         Some([low, high]) => format!(" ({} to {})", scale.number(low), scale.number(high)),
         None => figure.spread.map(|spread| format!(" ({:.1}%)", 100.0 * spread)).unwrap_or_default(),
     };
@@ -51,85 +64,56 @@ fn split_into_lines(figures: Vec<&Figure>) -> Vec<Vec<&Figure>> {
     lines
 }
 
-/// The figures of one model that were taken in one way.
-pub(super) struct Grid<'a> {
-    digest: &'a Digest,
-    apis: Vec<&'a str>,
-    /// No line is empty.
-    lines: Vec<Vec<&'a Figure>>,
+fn title(digest: &Digest, figures: &[&Figure]) -> String {
+    let first = figures[0];
+    let cards = figures.iter().flat_map(|it| &it.readings).filter_map(|reading| reading.card).unique().count();
+    let caveats = applying([
+        (cards > 1, format!("{}.", counted(cards, "card"))),
+        (first.device_kind == Some(DeviceKind::Emulated), "A driver emulates this GPU on the CPU.".into()),
+        (first.origin.quick, "A quick run, with few samples of small cases.".into()),
+        (first.origin.debug, "From a debug build, whose CPU figures are too low.".into()),
+    ]);
+    let imported = first.imported.as_ref().map(|it| format!("Imported: by {}.", escaped(&credit(it))));
+    let heading = format!("### {}", escaped(&digest.models[first.model].name));
+    joined([heading, chain(caveats, imported).join(" ")], "\n\n")
 }
 
-impl<'a> Grid<'a> {
-    /// A benchmark's lines stay together, and so do a case's.
-    fn of(digest: &'a Digest, figures: Vec<&'a Figure>) -> Self {
-        let apis = figures.iter().map(|figure| &*figure.api).sorted().dedup().collect();
-        let benchmarks = grouped(figures, |&it| &it.case.benchmark).into_iter();
-        let cases = benchmarks.flat_map(|figures| grouped(figures, |it| it.case.description()));
-        let variants = cases.flat_map(|figures| grouped(figures, |&it| (it.case.is_manifest(), &it.case.variant)));
-        Self { digest, apis, lines: variants.flat_map(split_into_lines).collect() }
-    }
+fn cells(line: &[&Figure], apis: &[&String]) -> Vec<String> {
+    let scale = max_by_score(line, |it| it.speed()).and_then(|it| it.quantity()).map(Scale::of).unwrap_or_default();
+    let case = &line[0].case;
+    let names = [&case.label, &case.description(), &case.variant].map(|name| escaped(name));
+    let under = |api: &&String| line.iter().find(|it| it.api == **api).map(|it| cell(it, &scale)).unwrap_or_default();
+    chain!(names, [scale.unit.clone()], apis.iter().map(under)).collect()
+}
 
-    /// crossflop's own figures come before those that were imported.
-    pub fn all(digest: &'a Digest) -> Vec<Self> {
-        let key = |it: &&Figure| (!it.is_ours(), it.model, it.device_kind == Some(DeviceKind::Emulated), it.origin);
-        let grids = grouped(digest.figures.iter().sorted_by_key(key), key);
-        grids.into_iter().map(|figures| Self::of(digest, figures)).collect()
-    }
+/// A line that a long table shows while it is closed. Only a cold figure at a default size will do, since a cache
+/// may have served any other.
+fn headline(figures: &[&Figure], headline: &Headline) -> Option<String> {
+    let (benchmark, ty) = (headline.benchmark, headline.short_type?);
+    let figures = figures.iter().filter(|it| it.case.is(benchmark) && it.case.has(TYPE_AXIS, ty));
+    let usual = figures.filter(|it| it.is_default_size && it.case.unusual_mode().is_none() && !it.is_doubtful);
+    let best = max_by_score(usual, |it| it.speed())?;
+    let (scale, by) = (Scale::of(best.quantity()?), escaped(&format!("{} on {}", best.case.variant, best.api)));
+    Some(format!("- {benchmark} {ty} at its best, in {}: {} by {by}", scale.unit, cell(best, &scale)))
+}
 
-    fn figures(&self) -> impl Iterator<Item = &'a Figure> {
-        self.lines.iter().flatten().copied()
-    }
+/// A benchmark's lines stay together, and so do a case's.
+fn table(digest: &Digest, figures: &[&Figure]) -> Table {
+    let apis = figures.iter().map(|figure| &figure.api).sorted().dedup().collect_vec();
+    let benchmarks = grouped(figures.iter().copied(), |&it| &it.case.benchmark).into_iter();
+    let cases = benchmarks.flat_map(|figures| grouped(figures, |it| it.case.description()));
+    let variants = cases.flat_map(|figures| grouped(figures, |&it| (it.case.is_manifest(), &it.case.variant)));
+    let lines = variants.flat_map(split_into_lines).map(|line| cells(&line, &apis));
 
-    fn title(&self) -> String {
-        let first = self.lines[0][0];
-        let cards = self.figures().flat_map(|it| &it.readings).filter_map(|reading| reading.card).unique().count();
-        let caveats = applying([
-            (cards > 1, format!("{}.", counted(cards, "card"))),
-            (first.device_kind == Some(DeviceKind::Emulated), "A driver emulates this GPU on the CPU.".into()),
-            (first.origin.quick, "A quick run, with few samples of small cases.".into()),
-            (first.origin.debug, "From a debug build, whose CPU figures are too low.".into()),
-        ]);
-        let imported = first.imported.as_ref().map(|it| format!("Imported: by {}.", escaped(&credit(it))));
-        let remarks = chain(caveats, imported).join(" ");
-        format!("### {}\n\n{remarks}", escaped(&self.digest.models[first.model].name)).trim_end().into()
-    }
+    let names = apis.iter().map(|api| escaped(api)).collect_vec();
+    let headings = chain(["benchmark", "case", "variant", "unit"], names.iter().map(String::as_str)).collect_vec();
+    let table = Table::new(&title(digest, figures), &headings, 4..usize::MAX, lines);
+    let mut headlines = digest.headlines.iter().filter_map(|it| headline(figures, it));
+    if table.lines.len() <= MOST_OPEN_LINES { table } else { table.folded(&headlines.join("\n")) }
+}
 
-    fn cells(&self, line: &[&Figure]) -> Vec<String> {
-        let scale = max_by_score(line, |it| it.speed()).and_then(|it| it.quantity()).map(Scale::of).unwrap_or_default();
-        let case = &line[0].case;
-        let names = [&case.label, &case.description(), &case.variant].map(|name| escaped(name));
-        let under = |api: &&str| line.iter().find(|it| it.api == *api).map(|it| cell(it, &scale)).unwrap_or_default();
-        chain!(names, [scale.unit.clone()], self.apis.iter().map(under)).collect()
-    }
-
-    /// A line that a long table shows while it is closed. Only a cold figure at a default size will do, since a cache
-    /// may have served any other.
-    fn headline(&self, headline: &Headline) -> Option<String> {
-        let (benchmark, ty) = (headline.benchmark, headline.short_type?);
-        let figures = self.figures().filter(|it| it.case.is(benchmark) && it.case.has(TYPE_AXIS, ty));
-        let is_usual = |it: &&Figure| it.is_default_size && it.case.unusual_mode().is_none();
-        let best = max_by_score(figures.filter(is_usual).filter(|it| !it.is_doubtful), |it| it.speed())?;
-        let (scale, by) = (Scale::of(best.quantity()?), escaped(&format!("{} on {}", best.case.variant, best.api)));
-        Some(format!("\n- {benchmark} {ty} at its best, in {}: {} by {by}", scale.unit, cell(best, &scale)))
-    }
-
-    /// Estimates the table's size. Counting stops past `most`, to save time on a huge one.
-    pub fn bytes(&self, most: usize) -> usize {
-        let add = |bytes: usize, line: &Vec<_>| {
-            (bytes <= most).then(|| bytes + 2 + self.cells(line).iter().map(|cell| cell.len() + 3).sum::<usize>())
-        };
-        self.lines.iter().try_fold(HEAD_BYTES, add).unwrap_or(usize::MAX)
-    }
-
-    pub fn write(&self, document: &mut Document, most_bytes: usize) {
-        let apis = self.apis.iter().map(|api| escaped(api)).collect_vec();
-        let names = ["benchmark", "case", "variant", "unit"].map(Column::Left);
-        let columns = chain(names, apis.iter().map(|api| Column::Right(api))).collect_vec();
-        let lines = self.lines.iter().map(|line| self.cells(line));
-        if lines.len() <= MOST_OPEN_LINES {
-            return document.table(&self.title(), &columns, lines, most_bytes);
-        }
-        let headlines: String = self.digest.headlines.iter().filter_map(|headline| self.headline(headline)).collect();
-        document.folded_table(format!("{}\n{headlines}", self.title()).trim_end(), &columns, lines, most_bytes);
-    }
+/// A table for each model, and each way in which its figures were taken. crossflop's come before imported ones.
+pub fn tables(digest: &Digest) -> Vec<Table> {
+    let key = |it: &&Figure| (!it.is_ours(), it.model, it.device_kind == Some(DeviceKind::Emulated), it.origin);
+    grouped(digest.figures.iter().sorted_by_key(key), key).iter().map(|figures| table(digest, figures)).collect()
 }

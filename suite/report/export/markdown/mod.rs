@@ -7,17 +7,20 @@ mod trouble;
 
 use std::io;
 
-pub(super) use document::{Column, Document};
+pub(super) use document::{Document, Table};
 pub(super) use escape::escaped;
-use grid::Grid;
 use itertools::{Itertools, chain};
 
-use super::digest::{Digest, Figure};
+use super::digest::Digest;
 use crate::{
     compare::Comparison,
     record::Status,
-    report::words::{applying, counted, verdicts},
+    report::words::{counted, verdicts},
 };
+
+/// The room for each table of what needs a look. Together they leave at least a third of it to the figures.
+const MAJOR_BYTES: usize = 12_000;
+const MINOR_BYTES: usize = 3_000;
 
 /// With less room than this, a table would be all heading.
 const LEAST_TABLE_BYTES: usize = 2000;
@@ -41,23 +44,6 @@ fn overview(digest: &Digest) -> String {
     format!("## crossflop\n\n{results} from {sources}: {statuses}.")
 }
 
-/// Explains the marks that the figures have.
-fn legend(digest: &Digest) -> String {
-    let any = |test: fn(&Figure) -> bool| digest.figures.iter().any(|figure| figure.value.is_some() && test(figure));
-    let has_one_spread = |it: &Figure| it.tally.measured() == 1 && it.spread.is_some();
-    let notes = [
-        (any(Figure::is_ours), "crossflop's figures are medians. G is 10^9."),
-        (any(has_one_spread), "(0.2%) is the span of the middle half of the samples."),
-        (any(|it| it.tally.measured() > 1), "(1 to 3) is the range over all runs, beside the median card's figure."),
-        (any(|it| it.tally[Status::Unchecked] > 0), "? marks an answer that crossflop did not check."),
-        (any(|it| !it.warnings.is_empty()), "\\! marks a warning."),
-        (any(|it| it.fell_back), "\\* marks a GPU that had to be timed by the host's clock."),
-        (any(|it| it.kernels_differ), "≠ marks runs whose kernels differ in revision or constants."),
-        (any(|it| !it.is_ours()), "Another tool's method may take the best time, and count work otherwise."),
-    ];
-    applying(notes).join(" ")
-}
-
 /// The most bytes that any table may have, so that the small ones are whole and the large ones share the rest.
 fn fair_share(mut sizes: Vec<usize>, mut room: usize) -> usize {
     sizes.sort_unstable();
@@ -73,14 +59,17 @@ fn fair_share(mut sizes: Vec<usize>, mut room: usize) -> usize {
 
 /// What needs a look comes first, and the figures have the room that is left.
 pub fn summary(digest: &Digest) -> String {
-    let mut document = Document::with_footer(&legend(digest));
+    let mut document = Document::with_footer(&grid::legend(digest));
     document.paragraph(&overview(digest));
-    trouble::write(&mut document, digest);
-    let grids = Grid::all(digest);
-    let room = document.room().saturating_sub(trouble::MINOR_BYTES);
-    let share = fair_share(grids.iter().map(|grid| grid.bytes(room)).collect(), room);
-    grids.iter().for_each(|grid| grid.write(&mut document, share));
-    trouble::skips(&mut document, digest);
+    document.table(trouble::faults(digest), MAJOR_BYTES);
+    document.table(trouble::incomplete(digest), MINOR_BYTES);
+    document.table(trouble::slow_cards(digest), MAJOR_BYTES);
+    document.table(trouble::lacking_cards(digest), MINOR_BYTES);
+    document.table(trouble::warnings(digest), MINOR_BYTES);
+    let grids = grid::tables(digest);
+    let share = fair_share(grids.iter().map(Table::bytes).collect(), document.room().saturating_sub(MINOR_BYTES));
+    grids.into_iter().for_each(|grid| document.table(grid, share));
+    document.table(trouble::skips(digest), MINOR_BYTES);
     document.finish()
 }
 
@@ -88,25 +77,22 @@ const VERDICTS_LEGEND: &str = "_time_ is how much longer the same work now takes
     Verdicts in capitals fail. Rows within the threshold are only counted.";
 
 /// Writes a table for each chip.
-pub fn verdicts(comparison: &Comparison, mut out: impl io::Write) -> io::Result<()> {
+pub fn verdicts(comparison: &Comparison, out: &mut dyn io::Write) -> io::Result<()> {
     let mut document = Document::with_footer(VERDICTS_LEGEND);
     document.paragraph(&format!("## crossflop compare\n\n**{}**", verdicts::summary(comparison)));
-    let gaps = comparison.gaps().map(|gap| [escaped(&gap)]).collect_vec();
-    document.table("### Gaps", &[Column::Left("what is lacking")], gaps.iter(), document.room() / 4);
-
-    let column =
-        |(at, heading)| if verdicts::NUMBERS.contains(&at) { Column::Right(heading) } else { Column::Left(heading) };
-    let columns = verdicts::HEADINGS.into_iter().enumerate().map(column).collect_vec();
+    let gaps = comparison.gaps().map(|gap| vec![escaped(&gap)]);
+    document.table(Table::new("### Gaps", &["what is lacking"], 0..0, gaps), document.room() / 4);
     for (at, chip) in comparison.chips.iter().enumerate() {
         let remarks: String = verdicts::remarks(chip).map(|remark| format!("\n- {}", escaped(&remark))).collect();
         let heading = format!("### {}\n\n{}.{remarks}", escaped(&verdicts::title(chip)), verdicts::tally(&chip.rows));
-        let lines =
-            verdicts::listed(chip, comparison).into_iter().map(|row| verdicts::cells(row).map(|cell| escaped(&cell)));
-        if lines.len() == 0 {
+        let rows = verdicts::listed(chip, comparison).into_iter();
+        let lines = rows.map(|row| verdicts::cells(row).map(|cell| escaped(&cell)).into());
+        let table = Table::new(&heading, &verdicts::HEADINGS, verdicts::NUMBERS, lines);
+        if table.lines.is_empty() {
             document.paragraph(&heading);
         } else {
             // One bad card has to leave room for the next ones.
-            document.table(&heading, &columns, lines, document.room() / (comparison.chips.len() - at).min(4));
+            document.table(table, document.room() / (comparison.chips.len() - at).min(4));
         }
     }
     out.write_all(document.finish().as_bytes())

@@ -2,26 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
-use super::{
-    document::{
-        Column::{Left, Right},
-        Document,
-    },
-    escape::escaped,
-};
+use super::{document::Table, escape::escaped};
 use crate::{
     record::Status,
     report::{
         export::digest::{Digest, Figure, Note, Suspect},
-        words::{Scale, credit},
+        words::{Scale, credit, first_few, share},
     },
 };
-
-/// Together the tables leave at least a third of the room to the figures.
-const MAJOR_BYTES: usize = 12_000;
-pub(super) const MINOR_BYTES: usize = 3_000;
 
 const MOST_HOSTS: usize = 5;
 
@@ -34,108 +24,84 @@ fn model(digest: &Digest, figure: &Figure) -> String {
     escaped(&format!("{}{credit}", digest.models[figure.model].name))
 }
 
-/// The cards on which a row has this status.
-fn cards(digest: &Digest, figure: &Figure, status: Status) -> String {
-    let cards = figure.readings.iter().filter(|reading| reading.status == status).filter_map(|reading| reading.card);
-    let cards = cards.sorted().dedup().collect_vec();
-    let name =
-        |&card: &u32| escaped(&format!("{} ({})", digest.cards[card as usize].host, digest.cards[card as usize].chip));
-    let others = (cards.len() > MOST_HOSTS).then(|| format!("and {} more", cards.len() - MOST_HOSTS));
-    cards.iter().take(MOST_HOSTS).map(name).chain(others).join(", ")
+/// The cards on which a figure's row has this status.
+fn cards(figure: &Figure, status: Status) -> impl Iterator<Item = Option<usize>> {
+    figure.readings.iter().filter(move |reading| reading.status == status).map(|reading| reading.card)
 }
 
-fn reason(figure: &Figure, status: Status) -> Option<&Note> {
-    figure.reasons.iter().find(|note| note.kind == status.name())
-}
-
-fn faults(document: &mut Document, digest: &Digest) {
-    let with = |status| digest.figures.iter().filter_map(move |figure| Some((status, figure, reason(figure, status)?)));
-    let mut faults: Vec<_> = with(Status::Wrong).chain(with(Status::Failed)).collect();
+pub fn faults(digest: &Digest) -> Table {
+    let with = |status| digest.figures.iter().filter_map(move |figure| Some((status, figure, figure.reason(status)?)));
     // One broken card fails every row, and must not crowd another card's only fault out.
     let mut seen = BTreeMap::new();
-    faults.sort_by_cached_key(|&(status, figure, _)| {
-        let cards = figure.readings.iter().filter(|reading| reading.status == status).map(|reading| reading.card);
-        cards.map(|card| *seen.entry(card).and_modify(|faults| *faults += 1).or_insert(0_usize)).min()
+    let faults = chain(with(Status::Wrong), with(Status::Failed)).sorted_by_cached_key(|&(status, figure, _)| {
+        cards(figure, status).map(|card| *seen.entry(card).and_modify(|faults| *faults += 1).or_insert(0_usize)).min()
     });
-    let line = |(status, figure, note): (Status, &Figure, &Note)| {
-        let place = cards(digest, figure, status);
-        [status.label().into(), row_name(figure), model(digest, figure), place, escaped(&note.text)]
-    };
-    let columns = ["status", "row", "model", "where", "reason"].map(Left);
-    document.table("### Wrong or failed", &columns, faults.into_iter().map(line), MAJOR_BYTES);
+    let lines = faults.map(|(status, figure, note)| {
+        let cards = cards(figure, status).flatten().sorted().dedup().map(|card| &digest.cards[card]);
+        let places = first_few(cards.map(|card| escaped(&format!("{} ({})", card.host, card.chip))), MOST_HOSTS);
+        vec![status.label().into(), row_name(figure), model(digest, figure), places, escaped(&note.text)]
+    });
+    Table::new("### Wrong or failed", &["status", "row", "model", "where", "reason"], 0..0, lines)
 }
 
-fn incomplete(document: &mut Document, digest: &Digest) {
-    let sources: Vec<_> = digest.sources.iter().filter(|source| !source.complete).collect();
-    let lines = sources.iter().map(|source| [escaped(&source.name), escaped(&source.host), source.rows.to_string()]);
+pub fn incomplete(digest: &Digest) -> Table {
+    let sources = digest.sources.iter().filter(|source| !source.complete);
+    let lines = sources.map(|source| vec![escaped(&source.name), escaped(&source.host), source.rows.to_string()]);
     let title = "### Incomplete runs\n\nEach was cut short, or lacked a device that was named.";
-    document.table(title, &[Left("record"), Left("host"), Right("results")], lines, MINOR_BYTES);
+    Table::new(title, &["record", "host", "results"], 2..3, lines)
 }
 
-fn card_cells(digest: &Digest, suspect: &Suspect) -> [String; 3] {
+/// A suspect's host, chip and model, and then the `rest`.
+fn card_line(digest: &Digest, suspect: &Suspect, rest: &[String]) -> Vec<String> {
     let card = suspect.card.map(|card| &digest.cards[card]);
     let [chip, model] = card.map_or([""; 2], |card| [&card.chip, &digest.models[card.model].name]);
-    [&suspect.host, chip, model].map(escaped)
+    [&[&suspect.host, chip, model].map(escaped), rest].concat()
 }
 
-fn slow_cards(document: &mut Document, digest: &Digest) {
-    let slow = digest.suspects.iter().filter_map(|suspect| Some((suspect, *suspect.slow.first()?)));
-    let lines = slow.sorted_by(|(_, a), (_, b)| a.share.total_cmp(&b.share)).map(|(suspect, worst)| {
-        let figure = &digest.figures[worst.figure];
-        let scale = figure.quantity().map(Scale::of).unwrap_or_default();
-        let rest = [
-            format!("{} of {}", suspect.slow.len(), suspect.judged),
-            row_name(figure),
-            scale.text(worst.value),
-            figure.value.map(|usual| scale.text(usual)).unwrap_or_default(),
-            format!("{}%", (100.0 * worst.share).floor()),
-        ];
-        [&card_cells(digest, suspect)[..], &rest].concat()
+pub fn slow_cards(digest: &Digest) -> Table {
+    let slow = digest.suspects.iter().filter_map(|suspect| Some((suspect, suspect.slow.first()?)));
+    let lines = slow.sorted_by(|(_, a), (_, b)| a.share.total_cmp(&b.share)).filter_map(|(suspect, worst)| {
+        let (figure, rows) = (&digest.figures[worst.figure], format!("{} of {}", suspect.slow.len(), suspect.judged));
+        let scale = Scale::of(figure.quantity()?);
+        let rest = [rows, row_name(figure), scale.text(worst.value), scale.text(figure.value?), share(worst.share)];
+        Some(card_line(digest, suspect, &rest))
     });
-    let (card, worst) = (["host", "chip", "model"].map(Left), [Right("slow rows"), Left("the worst")]);
-    let columns = [&card[..], &worst, &["its figure", "the median card's", "speed"].map(Right)].concat();
-    document.table("### Slow cards", &columns, lines, MAJOR_BYTES);
+    let headings = ["host", "chip", "model", "slow rows", "the worst", "its figure", "the median card's", "speed"];
+    Table::new("### Slow cards", &headings, 5..8, lines)
 }
 
-fn lacking_cards(document: &mut Document, digest: &Digest) {
-    let lacking: Vec<_> = digest.suspects.iter().filter(|suspect| !suspect.skipped.is_empty()).collect();
-    let lines = lacking.into_iter().map(|suspect| {
-        let rest = [suspect.skipped.len().to_string(), row_name(&digest.figures[suspect.skipped[0]])];
-        [&card_cells(digest, suspect)[..], &rest].concat()
+pub fn lacking_cards(digest: &Digest) -> Table {
+    let lines = digest.suspects.iter().filter_map(|suspect| {
+        let first = &digest.figures[*suspect.skipped.first()?];
+        Some(card_line(digest, suspect, &[suspect.skipped.len().to_string(), row_name(first)]))
     });
-    let columns = [Left("host"), Left("chip"), Left("model"), Right("rows"), Left("the first")];
-    document.table("### Cards that skipped what the others ran", &columns, lines, MINOR_BYTES);
+    let headings = ["host", "chip", "model", "rows", "the first"];
+    Table::new("### Cards that skipped what the others ran", &headings, 3..4, lines)
 }
 
-/// Adds a folded table. Notes of one model that have the same `key` and cause share a line.
+/// A folded table, in which a model's notes of one kind and cause share a line.
 fn notes<'a>(
-    document: &mut Document,
     digest: &Digest,
-    [title, heading]: [&str; 2],
+    title: &str,
+    heading: &str,
     notes: impl Iterator<Item = (&'a Figure, &'a Note)>,
-    key: fn(&Note) -> &String,
-) {
+) -> Table {
     let mut alike = BTreeMap::new();
     for (figure, note) in notes {
-        alike.entry((figure.model, figure.origin, key(note), &note.cause)).or_insert((0, figure, note)).0 += note.rows;
+        alike.entry((figure.model, figure.origin, &note.kind, &note.cause)).or_insert((0, figure, note)).0 += note.rows;
     }
-    let line = |(rows, figure, note): (usize, &Figure, &Note)| {
-        [model(digest, figure), rows.to_string(), row_name(figure), escaped(&note.text)]
-    };
-    let columns = [Left("model"), Right("rows"), Left("the first"), Left(heading)];
-    document.folded_table(title, &columns, alike.into_values().map(line), MINOR_BYTES);
+    let lines = alike.into_values().map(|(rows, figure, note)| {
+        vec![model(digest, figure), rows.to_string(), row_name(figure), escaped(&note.text)]
+    });
+    Table::new(title, &["model", "rows", "the first", heading], 1..2, lines).folded("")
 }
 
-pub(super) fn write(document: &mut Document, digest: &Digest) {
-    faults(document, digest);
-    incomplete(document, digest);
-    slow_cards(document, digest);
-    lacking_cards(document, digest);
+pub fn warnings(digest: &Digest) -> Table {
     let warnings = digest.figures.iter().flat_map(|figure| figure.warnings.iter().map(move |note| (figure, note)));
-    notes(document, digest, ["### Warnings", "its warning"], warnings, |note| &note.kind);
+    notes(digest, "### Warnings", "its warning", warnings)
 }
 
-pub(super) fn skips(document: &mut Document, digest: &Digest) {
-    let skips = digest.figures.iter().filter_map(|figure| Some((figure, reason(figure, Status::Skipped)?)));
-    notes(document, digest, ["### Skipped", "reason"], skips, |note| &note.text);
+pub fn skips(digest: &Digest) -> Table {
+    let skips = digest.figures.iter().filter_map(|figure| Some((figure, figure.reason(Status::Skipped)?)));
+    notes(digest, "### Skipped", "reason", skips)
 }

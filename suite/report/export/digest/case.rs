@@ -1,0 +1,73 @@
+//! What tells the rows of one figure from those of the next, on any device.
+
+use std::ops::Deref;
+
+use crate::{
+    record::{BenchmarkEntry, Record, Row, SIZE_AXIS, Value},
+    report::words::{case_name, joined},
+};
+
+/// A variant of a case, in one mode. A case derefs to a row that has only the fields which say so, and no results.
+#[derive(Debug, Default)]
+pub struct Case {
+    identity: Row,
+    /// The benchmark's name, marked if it is a manifest's that could be taken for the catalog's.
+    pub label: String,
+    /// The benchmark's entry, if it is one of the catalog's.
+    pub listed: Option<BenchmarkEntry>,
+}
+
+impl Deref for Case {
+    type Target = Row;
+
+    fn deref(&self) -> &Row {
+        &self.identity
+    }
+}
+
+impl Case {
+    /// A text that the rows of one case share. The link between two devices depends on where they sit, so a transfer
+    /// between them is told by their ids.
+    pub(super) fn key(row: &Row) -> String {
+        let Row { benchmark, params, tier, variant, mode, checks, .. } = row;
+        let pair = row.peer.as_ref().map(|peer| (&row.device, peer));
+        format!("{:?}", (benchmark, row.manifest.is_some(), params, tier, variant, mode, checks, pair))
+    }
+
+    pub(super) fn of(record: &Record, row: &Row) -> Self {
+        let Row { benchmark, manifest, kind, params, device, peer, tier, variant, mode, checks, .. } = row.clone();
+        let listed = record.benchmark(&benchmark).filter(|_| manifest.is_none()).cloned();
+        let identity =
+            Row { benchmark, manifest, kind, params, device, peer, tier, variant, mode, checks, ..Row::default() };
+        Self { identity, label: record.benchmark_label(row), listed }
+    }
+
+    pub fn is_manifest(&self) -> bool {
+        self.manifest.is_some()
+    }
+
+    /// Whether it is of the catalog's benchmark of this name.
+    pub fn is(&self, benchmark: &str) -> bool {
+        !self.is_manifest() && self.benchmark == benchmark
+    }
+
+    pub fn has(&self, axis: &str, word: &str) -> bool {
+        self.params.get(axis).and_then(Value::as_text) == Some(word)
+    }
+
+    /// Whether an axis says how much work there is, and not what kind. Chips differ in these by default.
+    pub fn is_size(&self, axis: &str) -> bool {
+        axis == SIZE_AXIS || self.listed.iter().flat_map(|it| &it.size_axes).any(|it| it == axis)
+    }
+
+    /// The ids of the two devices of a copy between them.
+    pub fn pair(&self) -> Option<[&str; 2]> {
+        Some([&self.device, self.peer.as_ref()?])
+    }
+
+    /// The type, the size, the other axes, and whatever is unusual, as in `f32 n=2^28 warm checks=on`.
+    pub fn description(&self) -> String {
+        let name = case_name(self, self.pair().map(|pair| pair.join(" to ")));
+        joined([&name, self.unusual_checks().unwrap_or_default()], " ")
+    }
+}
