@@ -51,7 +51,7 @@ pub(super) fn tell_saves(saves: impl IntoIterator<Item = Result<String, impl Int
 
 /// Lays out a table whose columns are all aligned to the left.
 pub(super) fn table<const N: usize>(header: [&str; N], lines: impl Iterator<Item = [String; N]>) -> String {
-    plain_table(header.map(Into::into).into(), lines.map(Into::into).collect(), N)
+    plain_table(header, lines, N)
 }
 
 /// Shows the engine's events. Only a terminal gets the bar, which is drawn between jobs and never during one.

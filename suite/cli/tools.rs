@@ -41,9 +41,9 @@ pub(super) fn build(catalog: &[Benchmark], arguments: &RunArguments, archs: &[St
     }
     let line = |BuildCounts { device, made, found, skipped, failed }| {
         let names = [Some(device.id.api.to_string()), device.arch, device.compiler].map(Option::unwrap_or_default);
-        names.into_iter().chain([made, found, skipped, failed].map(|count| count.to_string())).collect()
+        names.into_iter().chain([made, found, skipped, failed].map(|count| count.to_string()))
     };
-    let header = ["api", "arch", "compiler", "built", "found", "skipped", "failed"].map(Into::into);
-    let table = plain_table(header.into(), built.into_iter().map(line).collect(), 3);
+    let header = ["api", "arch", "compiler", "built", "found", "skipped", "failed"];
+    let table = plain_table(header, built.into_iter().map(line), 3);
     Ok(exit.min(print(&format!("{table}The cache is {}\n", cache.display()))))
 }

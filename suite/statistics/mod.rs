@@ -10,6 +10,7 @@ pub mod streams;
 use std::hash::Hash;
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 pub use series::{drift, entropies};
 pub use sorted::{Sorted, median, median_deviation};
 
@@ -26,6 +27,11 @@ pub fn grouped<T, K: Hash + Eq>(items: impl IntoIterator<Item = T>, key: impl Fn
 pub fn max_by_score<T>(items: impl IntoIterator<Item = T>, score: impl Fn(&T) -> Option<f64>) -> Option<T> {
     let scored = items.into_iter().filter_map(|item| Some((score(&item)?, item)));
     scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, item)| item)
+}
+
+/// The items from the lowest score to the highest. Those with equal scores keep their order.
+pub fn sorted_by_score<T>(items: impl IntoIterator<Item = T>, score: impl Fn(&T) -> f64) -> Vec<T> {
+    items.into_iter().sorted_by(|a, b| score(a).total_cmp(&score(b))).collect()
 }
 
 /// The lowest value and the highest.

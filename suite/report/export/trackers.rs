@@ -9,6 +9,7 @@ use super::entry::{Entry, entries};
 use crate::{
     record::{Record, Unit, revision},
     report::{Format, Report, words::joined},
+    statistics::sorted_by_score,
 };
 
 /// Bencher takes names of up to 1,024 bytes.
@@ -61,8 +62,7 @@ impl Series {
 
     /// Several rows give the middle one, or the slower of the middle two, with the lowest and the highest as bounds.
     fn pooled(&self) -> Point {
-        let mut points = self.points.clone();
-        points.sort_unstable_by(|a, b| a.value.total_cmp(&b.value));
+        let points = sorted_by_score(self.points.iter().copied(), |point| point.value);
         let [lowest, .., highest] = points[..] else { return points[0] };
         let middle = if lowest.unit.is_none() { points.len() / 2 } else { (points.len() - 1) / 2 };
         Point { bounds: Some([lowest.value, highest.value]), ..points[middle] }

@@ -6,7 +6,7 @@ use super::table::{case_name, marked, plain_table, speed};
 use crate::{
     record::{Record, Row, Tier, Value},
     report::words::{Scale, joined},
-    statistics::{grouped, max_by_score},
+    statistics::{grouped, max_by_score, sorted_by_score},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -55,22 +55,20 @@ fn cases(record: &Record, rows: &[&Row]) -> String {
     let benchmarks = grouped(rows.iter().copied(), |&row| &row.benchmark);
     let cases = benchmarks.into_iter().flat_map(|rows| grouped(rows, |&row| (row.case(), &row.mode))).collect_vec();
 
-    let mut header: Vec<String> = ["\nbenchmark", "\ncase", "\nunit"].map(Into::into).into();
-    header.extend(columns.iter().map(Column::heading));
-    header.extend(cases.iter().any(|case| portability(case).is_some()).then(|| "portable\n÷ best".into()));
+    let ratio_heading = cases.iter().any(|case| portability(case).is_some()).then(|| "portable\n÷ best".into());
+    let headings = ["\nbenchmark", "\ncase", "\nunit"].map(String::from);
     let line = |case: &Vec<&Row>| {
         let fastest = max_by_score(case, |row| speed(row)).and_then(|row| row.figure());
         let scale = fastest.map(Scale::of).unwrap_or_default();
         let names = [case[0].benchmark.clone(), case_name(case[0]), scale.unit.clone()];
         let ratio = portability(case).map(|ratio| format!("{ratio:.*}", if ratio < 0.1 { 3 } else { 2 }));
-        chain!(names, columns.iter().map(|column| column.cell(record, case, &scale)), ratio).collect()
+        chain!(names, columns.iter().map(|column| column.cell(record, case, &scale)), ratio).collect_vec()
     };
-    plain_table(header, cases.iter().map(line).collect(), 3)
+    plain_table(chain!(headings, columns.iter().map(Column::heading), ratio_heading), cases.iter().map(line), 3)
 }
 
 /// A table after a blank line, or nothing if it has no lines.
 fn optional_table(header: [&str; 6], lines: Vec<Vec<String>>, left: usize) -> String {
-    let header = header.map(Into::into).into();
     if lines.is_empty() { String::new() } else { format!("\n{}", plain_table(header, lines, left)) }
 }
 
@@ -92,8 +90,8 @@ fn is_tie(best: &Row, next: &Row) -> bool {
 fn best_settings(rows: &[&Row]) -> String {
     let timed = rows.iter().filter(|row| !row.settings.is_empty()).filter_map(|&row| Some((speed(row)?, row)));
     let setting = |row: &Row| Value::list(row.params.iter().filter(|(axis, _)| row.settings.contains(axis)), " ");
-    let line = |mut rivals: Vec<(f64, &Row)>| {
-        rivals.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let line = |rivals| {
+        let rivals = sorted_by_score(rivals, |(speed, _): &(f64, &Row)| -speed);
         let (&(top, best), &(_, next), &(bottom, _)) = (rivals.first()?, rivals.get(1)?, rivals.last()?);
         let tie = if is_tie(best, next) { format!(", or {}", setting(next)) } else { String::new() };
         let figure = best.figure()?;

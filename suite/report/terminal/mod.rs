@@ -12,7 +12,7 @@ use transfers::{CONVENTION, is_transfer};
 
 use crate::{
     record::{Finding, Mode, Record, Row, Status, Telemetry},
-    report::words::{self, applying},
+    report::words::{self, applying, first_few},
     statistics::{grouped, range},
 };
 
@@ -51,8 +51,8 @@ fn remarks(rows: &[&Row]) -> String {
     });
     let line = |alike: Vec<(&Row, (&str, &String))>| {
         let (row, (label, text)) = alike[0];
-        let others = if alike.len() > 1 { format!(" and {} more", alike.len() - 1) } else { String::new() };
-        format!("{label} on {}: {} {} ({}){others}: {text}\n", row.device, row.benchmark, case_name(row), row.variant)
+        let names = alike.iter().map(|(row, _)| format!("{} {} ({})", row.benchmark, case_name(row), row.variant));
+        format!("{label} on {}: {}: {text}\n", row.device, first_few(names, 1))
     };
     grouped(all, |&(row, remark)| (&row.device, remark)).into_iter().map(line).collect()
 }

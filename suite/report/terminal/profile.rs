@@ -6,6 +6,7 @@ use super::table::{case_name, plain_table};
 use crate::{
     record::{Activity, Counters, Profile, Record, Resources, Row, Unit},
     report::words::Scale,
+    statistics::{max_by_score, sorted_by_score},
 };
 
 /// A kernel that keeps no unit this busy is waiting, and not working.
@@ -52,8 +53,7 @@ fn line(step: &Activity) -> Vec<String> {
 
 /// How busy each unit was, the busiest first.
 fn units(counters: &Counters) -> Vec<(&str, f64)> {
-    let units = counters.busy_percent.iter().map(|(unit, &percent)| (unit.as_str(), percent));
-    units.sorted_by(|a, b| b.1.total_cmp(&a.1)).collect()
+    sorted_by_score(counters.busy_percent.iter().map(|(unit, &percent)| (unit.as_str(), percent)), |unit| -unit.1)
 }
 
 /// Names what bounds a kernel's speed.
@@ -100,12 +100,12 @@ fn of_row(row: &Row, Profile { steps, no_counters }: &Profile) -> String {
     header.truncate(lines.iter().map(Vec::len).max().unwrap_or(0));
     let checks = row.unusual_checks().map(|checks| format!(", {checks}")).unwrap_or_default();
     let mut text = format!("\n{} {} ({}{checks}) on {}\n", row.benchmark, case_name(row), row.variant, row.device);
-    text += &plain_table(header.into_iter().map(Into::into).collect(), lines, 1);
+    text += &plain_table(header, lines, 1);
     text.extend(comparisons(row, steps));
     text.extend(no_counters.iter().map(|why| format!("No counters: {why}.\n")));
 
     let counted = steps.iter().filter_map(|step| Some((step, step.counters.as_ref()?)));
-    if let Some((longest, counters)) = counted.max_by(|a, b| a.0.seconds.total_cmp(&b.0.seconds)) {
+    if let Some((longest, counters)) = max_by_score(counted, |(step, _)| Some(step.seconds)) {
         let busy = units(counters).iter().map(|(unit, percent)| format!("{unit} {percent:.0}%")).join(", ");
         let name = name(longest);
         text.extend(limiter(longest, counters).map(|limit| format!("Busy: {busy}.\n{name} is limited by {limit}.\n")));

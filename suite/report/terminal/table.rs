@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use comfy_table::{CellAlignment, Table, presets};
+use comfy_table::{CellAlignment, Row as Cells, Table, presets};
 
 use crate::{
     record::{Clock, DeviceKind, Quantity, Record, Row, Status},
@@ -11,8 +11,8 @@ use crate::{
 
 /// `padding` is the space on the left and on the right of each cell. The columns of `numbers` are aligned right.
 pub fn columns(
-    header: impl Into<comfy_table::Row>,
-    lines: impl IntoIterator<Item: Into<comfy_table::Row>>,
+    header: impl Into<Cells>,
+    lines: impl IntoIterator<Item: Into<Cells>>,
     padding: (u16, u16),
     numbers: Range<usize>,
 ) -> String {
@@ -26,7 +26,7 @@ pub fn columns(
 }
 
 /// The first `left` columns are aligned left, and the rest right.
-pub fn plain_table(header: Vec<String>, lines: Vec<Vec<String>>, left: usize) -> String {
+pub fn plain_table(header: impl Into<Cells>, lines: impl IntoIterator<Item: Into<Cells>>, left: usize) -> String {
     columns(header, lines, (0, 2), left..usize::MAX)
 }
 

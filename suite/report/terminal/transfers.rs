@@ -73,13 +73,13 @@ pub(super) fn grid(record: &Record, rows: &[&Row]) -> String {
         let size = if first.bytes < 1024 { format!("{} B", first.bytes) } else { binary_size(first.bytes) };
         let cells =
             routes.iter().map(|&route| cell(record, copies.iter().copied().filter(|it| it.route == route), |_| ()));
-        chain([first.label(), size, first.scale().unit], cells).collect()
+        chain([first.label(), size, first.scale().unit], cells).collect_vec()
     };
     let heading = |route: &Route| {
         if route.name.contains('-') { route.name.replace('-', "\n") } else { format!("\n{}", route.name) }
     };
-    let header = chain(["\ntransfer", "\nsize", "\nunit"].map(Into::into), routes.iter().map(heading)).collect();
-    plain_table(header, grouped(copies, |copy| copy.label()).into_iter().flat_map(by_size).map(line).collect(), 3)
+    let header = chain(["\ntransfer", "\nsize", "\nunit"].map(Into::into), routes.iter().map(heading));
+    plain_table(header, grouped(copies, |copy| copy.label()).into_iter().flat_map(by_size).map(line), 3)
 }
 
 fn topology(devices: &[&DeviceEntry]) -> String {
@@ -89,10 +89,9 @@ fn topology(devices: &[&DeviceEntry]) -> String {
         let peers = peer_access.map(|peers| if peers.is_empty() { "none".into() } else { peers.join(" ") });
         let address = device.chip.contains(':').then(|| device.chip.clone());
         let facts = [Some(device.id.clone()), address, pcie.map(link), numa_node.map(|node| node.to_string()), peers];
-        facts.map(|fact| fact.unwrap_or_else(|| "unknown".into())).into()
+        facts.map(|fact| fact.unwrap_or_else(|| "unknown".into()))
     };
-    let header = ["device", "bus address", "link", "NUMA node", "peer access"].map(Into::into);
-    plain_table(header.into(), devices.iter().map(line).collect(), 5)
+    plain_table(["device", "bus address", "link", "NUMA node", "peer access"], devices.iter().map(line), 5)
 }
 
 /// Each cell has the latency of its pair's smallest copy, or the bandwidth of its largest.
@@ -105,9 +104,8 @@ fn matrix(record: &Record, copies: &[Transfer], places: &[&str]) -> String {
         let goes_back = |copy: &Transfer| copy.route.is_duplex && to == HOST && copy.ends() == [to, from];
         cell(record, copies.iter().copied().filter(|copy| copy.ends() == [from, to] || goes_back(copy)), rank)
     };
-    let line = |from: &&str| chain([from.to_string()], places.iter().map(|to| between(from, to))).collect();
-    let header = chain(&["from \\ to"], places).map(ToString::to_string).collect();
-    plain_table(header, places.iter().map(line).collect(), 1)
+    let line = |from: &&str| chain([from.to_string()], places.iter().map(|to| between(from, to))).collect_vec();
+    plain_table(chain(&["from \\ to"], places), places.iter().map(line), 1)
 }
 
 /// The topology and the matrices, if the record is all transfers or has some between devices.

@@ -2,8 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use itertools::{Itertools, chain};
+
 use super::figure::{Figure, Tally};
-use crate::record::{DeviceKind, Finding, Headline, Imported, Link, Tool};
+use crate::{
+    record::{DeviceKind, Headline, Imported, Link, Tool},
+    report::words::counted,
+};
 
 /// Sources, models, cards and figures are each in order of first appearance.
 #[derive(Debug, Default)]
@@ -43,8 +48,6 @@ pub struct Model {
     pub link: Option<Link>,
     /// Each API with each of its drivers.
     pub drivers: Vec<(String, String)>,
-    /// What the first record to sweep a benchmark under an API found, with that API and that source.
-    pub findings: Vec<(String, usize, Finding)>,
 }
 
 /// One chip of one host, on which crossflop itself ran.
@@ -89,6 +92,18 @@ pub struct CardFigure {
 }
 
 impl Digest {
+    /// Says what the records are, as in `3 runs on 2 hosts and 1 imported record`. The text has users' words in it.
+    pub fn provenance(&self) -> String {
+        let (runs, imported): (Vec<_>, Vec<_>) = self.sources.iter().partition(|source| source.imported.is_none());
+        let hosts = counted(runs.iter().unique_by(|run| &run.host).count(), "host");
+        let measured = match runs[..] {
+            [] => None,
+            [only] => Some(format!("a run on {} at {}", only.host, only.started)),
+            _ => Some(format!("{} runs on {hosts}", runs.len())),
+        };
+        chain(measured, (!imported.is_empty()).then(|| counted(imported.len(), "imported record"))).join(" and ")
+    }
+
     /// Counts the statuses of the rows behind the figures that are `wanted`.
     pub fn tally(&self, wanted: impl Fn(&&Figure) -> bool) -> Tally {
         Tally::of(self.figures.iter().filter(wanted).flat_map(|figure| &figure.readings))

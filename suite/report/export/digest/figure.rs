@@ -139,6 +139,8 @@ pub struct Figure {
     /// more than the device can do.
     pub is_doubtful: bool,
     pub energy: Option<PooledEnergy>,
+    /// What its source found in the sweep that it belongs to.
+    pub findings: Vec<String>,
     pub tally: Tally,
     pub warnings: Vec<Note>,
     pub reasons: Vec<Note>,

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     record::{Concern, Quantity, RowKind, Status},
-    statistics::{grouped, mean, median, median_deviation},
+    statistics::{grouped, mean, median, median_deviation, sorted_by_score},
 };
 
 /// The odd one out can be told only among three cards or more.
@@ -143,7 +143,7 @@ pub(super) fn find_suspects(digest: &mut Digest) {
         // A host stalls now and then, so one jittery row names nobody.
         let is_repeated = jittery.slow.iter().map(|it| it.rows).sum::<usize>() > 1;
         let slow = steady.slow.into_iter().chain(jittery.slow.into_iter().filter(|_| is_repeated));
-        let slow = slow.sorted_by(|a, b| a.share.total_cmp(&b.share)).collect();
+        let slow = sorted_by_score(slow, |it| it.share);
         suspects.push(Suspect { host: card.host.clone(), card: Some(at), slow, judged, ..Suspect::default() });
     }
     add_statuses(digest, &mut suspects);
@@ -155,7 +155,6 @@ pub(super) fn find_suspects(digest: &mut Digest) {
     }
     let is_sound = |it: &Suspect| it.wrong.is_empty() && it.failed.is_empty();
     suspects.retain(|it| !(is_sound(it) && it.slow.is_empty() && it.skipped.is_empty() && it.incomplete.is_empty()));
-    let share = |suspect: &Suspect| suspect.slow.first().map_or(1.0, |worst| worst.share);
-    suspects.sort_by(|a, b| is_sound(a).cmp(&is_sound(b)).then(share(a).total_cmp(&share(b))));
-    digest.suspects = suspects;
+    digest.suspects = sorted_by_score(suspects, |it| it.slow.first().map_or(1.0, |worst| worst.share));
+    digest.suspects.sort_by_key(is_sound);
 }

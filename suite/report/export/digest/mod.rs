@@ -21,10 +21,12 @@ pub use fleet::LEAST_CARDS;
 use crate::{
     files::public,
     record::{Clock, Concern, DeviceEntry, DeviceKind, Headline, Record, Row, Time, Warning},
+    report::words,
     statistics::Sorted,
 };
 
 const MOST_SAMPLES: usize = 100;
+const MOST_FINDINGS: usize = 8;
 
 /// Counts a row under the note of its kind and cause, or else starts a note.
 fn count_note(notes: &mut Vec<Note>, kind: &str, cause: String, text: &str) {
@@ -53,7 +55,14 @@ fn kernel(row: &Row) -> u64 {
     hasher.finish()
 }
 
-fn add_row(figure: &mut Figure, row: &Row, source: usize, card: Option<usize>) {
+/// What a record's sweep of a row's benchmark and variant found on each device like the row's, in words.
+fn findings(record: &Record, row: &Row) -> Vec<String> {
+    let kind = |id| record.device(id).map(|device| (&device.model, device.api()));
+    let found = record.findings.iter().filter(|it| it.benchmark == row.benchmark && it.variant == row.variant);
+    found.filter(|it| kind(&it.device) == kind(&row.device)).take(MOST_FINDINGS).map(words::finding).collect()
+}
+
+fn add_row(figure: &mut Figure, record: &Record, row: &Row, source: usize, card: Option<usize>) {
     let quantity = row.figure();
     let time = row.time.as_ref().filter(|_| quantity.is_some());
     let energy = row.telemetry.and_then(|it| it.energy).filter(|_| quantity.is_some_and(|it| it.measure.is_rate()));
@@ -81,6 +90,10 @@ fn add_row(figure: &mut Figure, row: &Row, source: usize, card: Option<usize>) {
         (figure.bytes, figure.flops, figure.source) = (work("bytes"), work("flops"), source);
         figure.seconds = time.map(|time| time.median);
         figure.samples = time.and_then(|time| Sorted::new(&time.samples)).map(thinned).unwrap_or_default();
+        // Only the findings of a full run of a release build are worth showing.
+        if figure.origin == Origin::default() && row.manifest.is_none() {
+            figure.findings = findings(record, row);
+        }
     }
     // The highest ceiling is kept, since a card whose ceiling is lowered must not make the rest look efficient.
     let ceilings = figure.ceiling.into_iter().chain(row.ceiling.map(|ceiling| ceiling.value));
@@ -198,15 +211,7 @@ impl DigestBuilder {
         for row in &record.results {
             let Some(&(device, model, card)) = devices.get(&row.device) else { continue };
             let at = self.figure(record, row, device, model, origin);
-            add_row(&mut self.digest.figures[at], row, source, card);
-        }
-        // Only the findings of a full run of a release build are worth showing.
-        for finding in record.findings.iter().filter(|_| origin == Origin::default()) {
-            let Some(&(device, model, _)) = devices.get(&finding.device) else { continue };
-            let (known, api) = (&mut self.digest.models[model].findings, device.api());
-            if !known.iter().any(|it| it.0 == api && it.1 != source && it.2.benchmark == finding.benchmark) {
-                known.push((api.into(), source, finding.clone()));
-            }
+            add_row(&mut self.digest.figures[at], record, row, source, card);
         }
         self.digest.sources.push(Source {
             name: public(&path.to_string_lossy()).into_owned(),

@@ -2,11 +2,10 @@
 
 use maud::{Markup, html};
 
-use super::{FigureRef, filters, marks, problems::measure};
+use super::{FigureRef, controls, marks, problems::measure};
 use crate::{
     record::Quantity,
-    report::words::{Scale, applying, joined},
-    statistics::grouped,
+    report::words::{Scale, share},
 };
 
 /// What the bars of a chart measure.
@@ -43,32 +42,36 @@ pub fn key<'a>(figures: impl Iterator<Item = FigureRef<'a>> + Clone) -> Markup {
         ("other", "another tier"),
         ("imported", "another tool’s method"),
     ];
+    let used = colours.into_iter().filter(|(colour, _)| figures.clone().any(|it| it.colour() == *colour));
     html! {
         p.key {
-            @for (colour, name) in colours.into_iter().filter(|(colour, _)| figures.clone().any(|it| it.colour() == *colour)) {
+            @for (colour, name) in used {
                 span { svg aria-hidden="true" { rect class=(colour) width="100%" height="100%" {} } (name) }
             }
         }
     }
 }
 
-/// `part` and `whisker` are fractions of the whole width.
-pub fn bar(colour: &str, part: f64, whisker: Option<[f64; 2]>) -> Markup {
+/// `part` and the ends of its whisker are fractions of the whole width.
+fn bar(colour: &str, part: f64, [low, high]: [f64; 2]) -> Markup {
     let at = |part: f64| format!("{:.1}%", if part > 0.0 { 100.0 * part.min(1.0) } else { 0.0 });
     html! {
         svg.bar aria-hidden="true" {
             rect class=(colour) width=(at(part)) height="100%" rx="2" {}
-            @if let Some([low, high]) = whisker.filter(|[low, high]| high - low > 0.01) {
-                line x1=(at(low)) x2=(at(high)) y1="50%" y2="50%" {}
-            }
+            @if high - low > 0.01 { line x1=(at(low)) x2=(at(high)) y1="50%" y2="50%" {} }
         }
     }
+}
+
+/// A percentage, with its bar.
+pub fn share_bar(colour: &str, part: f64) -> Markup {
+    html! { span.amount { b { (share(part)) } } (bar(colour, part, [part; 2])) }
 }
 
 /// The lowest and the highest run, or else about the middle half of the one run's samples.
 pub fn whisker(figure: FigureRef) -> Option<[f64; 2]> {
     let (value, half) = (figure.value?, figure.spread.unwrap_or(0.0) / 2.0);
-    if figure.tally.measured() > 1 { figure.range } else { Some([value / (1.0 + half), value * (1.0 + half)]) }
+    figure.range_of_runs().or(Some([value / (1.0 + half), value * (1.0 + half)]))
 }
 
 impl Length {
@@ -95,43 +98,14 @@ impl Bars {
     pub fn row(&self, figure: FigureRef, above: Markup, below: Option<Markup>) -> Markup {
         let drawn = self.length.of(figure).zip(self.scale.as_ref());
         html! {
-            "\n" div.row data-f=(filters::keys(figure)) {
+            "\n" div.row data-f=(controls::keys(figure)) {
                 span.label { (above) }
                 @if let Some(((value, whisker), scale)) = drawn {
                     (marks::amount(scale, value))
-                    (bar(figure.colour(), value / self.longest, Some(whisker.map(|end| end / self.longest))))
+                    (bar(figure.colour(), value / self.longest, whisker.map(|end| end / self.longest)))
                 }
                 @if let Some(below) = below { div.below { (below) } }
                 @if drawn.is_none() { @for note in marks::notes(figure) { small.below { (note) } } }
-            }
-        }
-    }
-}
-
-/// Draws one problem's figures, under a heading for each model, size and kind of run.
-pub fn chart(figures: &[FigureRef], length: Length, remarks: impl Fn(FigureRef) -> Markup) -> Markup {
-    let bars = Bars::new(figures, length);
-    let groups = grouped(figures.iter().copied(), |it| (it.model, it.origin, it.is_emulated(), it.sizes()));
-    let sizes_differ = groups.iter().any(|group| group[0].sizes() != groups[0][0].sizes());
-    let is_time = measure(figures).is_some_and(|measure| !measure.is_rate());
-    let hints = [(is_time, "shorter is better"), (sizes_differ, "sizes differ")];
-    html! {
-        figure.card.holder {
-            figcaption {
-                b { (joined([figures[0].problem(), figures[0].conditions()], " · ")) } " "
-                small { (joined(applying(hints), ", ")) }
-            }
-            @for group in &groups {
-                @let first = group[0];
-                div.group.holder {
-                    h4 {
-                        (first.model_name()) " " small { (first.sizes()) } (marks::caveats(first))
-                        @if let Some(credit) = marks::credit(first) { small.credit title=(credit) { (credit) } }
-                    }
-                    @for &figure in group {
-                        (bars.row(figure, html! { (figure.code()) " " (remarks(figure)) }, None))
-                    }
-                }
             }
         }
     }

@@ -9,25 +9,27 @@ use crate::{
     report::words::{NOISY, Scale, applying, counted, joined, percent},
 };
 
-/// How far the runs lie apart, if there are several.
-fn runs(figure: FigureRef) -> Option<String> {
-    let ([low, high], runs) = (figure.range?, figure.tally.measured());
-    (runs > 1).then_some(format!("{runs} runs span {}", percent((high - low) / figure.value?)))
+/// A class of the style sheet, and a few words about a figure.
+pub type Tag = (&'static str, String);
+
+pub fn spans(tags: impl IntoIterator<Item = Tag>) -> Markup {
+    html! { @for (class, words) in tags { " " span class=(class) { (words) } } }
 }
 
-pub fn spread(figure: FigureRef) -> Markup {
-    html! {
-        @if let Some(spread) = figure.spread {
-            span class=[(spread > NOISY).then_some("warn")] { "IQR " (percent(spread)) }
-        } @else if figure.value.is_some() {
-            span { "spread unknown" }
-        }
-        @if let Some(runs) = runs(figure) { " " span { (runs) } }
-    }
+/// How far the samples of a run lie apart, and how far the runs do.
+pub fn spread(figure: FigureRef) -> Vec<Tag> {
+    let Some(value) = figure.value else { return Vec::new() };
+    let of_samples = match figure.spread {
+        Some(spread) => (if spread > NOISY { "warn" } else { "plain" }, format!("IQR {}", percent(spread))),
+        None => ("plain", "spread unknown".into()),
+    };
+    let of_runs = figure.range_of_runs().map(|[low, high]| percent((high - low) / value));
+    chain([of_samples], of_runs.map(|span| ("plain", format!("{} runs span {span}", figure.tally.measured()))))
+        .collect()
 }
 
-/// The figure's statuses and warnings, each with its class. A status is the first, and is never missing.
-fn tags(figure: FigureRef) -> Vec<(&'static str, String)> {
+/// The figure's statuses and warnings. A status is the first, and is never missing.
+pub fn statuses(figure: FigureRef) -> Vec<Tag> {
     let total = figure.tally.total();
     let all_right = (figure.tally.status() == Status::Ok).then(|| ("good", "✓ ok".into()));
     let statuses = figure.tally.counts().filter(|(status, _)| *status != Status::Ok).map(|(status, rows)| {
@@ -41,28 +43,20 @@ fn tags(figure: FigureRef) -> Vec<(&'static str, String)> {
     chain!(all_right, statuses, warnings.chain(doubts.map(Into::into)).map(|word| ("warn", word))).collect()
 }
 
-pub fn statuses(figure: FigureRef) -> Markup {
-    html! { @for (class, word) in tags(figure) { span class=(class) { (word) } " " } }
+/// What sets the figure's run apart, such as another tool's method.
+fn caveat_tags(figure: FigureRef) -> impl Iterator<Item = Tag> {
+    let statistic = figure.statistic.map_or("", |it| if it == Statistic::Best { "best time" } else { it.into() });
+    let method = figure.imported.as_ref().map(|it| joined([&format!("{}’s method", it.tool), statistic], ", "));
+    figure.caveats().into_iter().map(String::from).chain(method).map(|words| ("tag", words))
 }
 
-/// Names the method of another tool's figure.
-fn method(figure: FigureRef) -> Option<String> {
-    let method = format!("{}’s method", figure.imported.as_ref()?.tool);
-    let statistic = figure.statistic.map(|it| if it == Statistic::Best { "best time" } else { it.into() });
-    Some(chain([method.as_str()], statistic).join(", "))
+pub fn caveats(figure: FigureRef) -> Markup {
+    spans(caveat_tags(figure))
 }
 
 pub fn credit(figure: FigureRef) -> Option<String> {
     let imported = figure.imported.as_ref()?;
     Some(imported.credit.clone().unwrap_or_else(|| format!("from {}", imported.file)))
-}
-
-/// The tags that set the figure's run apart.
-pub fn caveats(figure: FigureRef) -> Markup {
-    html! {
-        @for word in figure.caveats() { " " span.tag { (word) } }
-        @if let Some(method) = method(figure) { " " span.tag { (method) } }
-    }
 }
 
 /// Names one of the figure's records, and says how many others there are.
@@ -80,19 +74,14 @@ pub fn notes(figure: FigureRef) -> impl Iterator<Item = String> {
     notes.map(|note| format!("{}: {}", note.kind, note.text))
 }
 
-/// The number of the figure's record, as a link to all that is known of the figure.
-pub fn source(figure: FigureRef) -> Markup {
-    source_at(figure, figure.source)
-}
-
-/// The same link with the number of another record, for a reading that only that one has.
-pub fn source_at(figure: FigureRef, source: usize) -> Markup {
+/// The number of one of the figure's records, as a link to all that is known of the figure.
+pub fn source(figure: FigureRef, source: usize) -> Markup {
     let title = joined([source_name(figure, source)].into_iter().chain(notes(figure)), "\n");
-    html! { a.ref href={ "#f" (figure.id) } title=(title) { "[" (source + 1) "]" } }
+    html! { " " a.ref href={ "#f" (figure.id) } title=(title) { "[" (source + 1) "]" } }
 }
 
 pub fn marks(figure: FigureRef) -> Markup {
-    html! { small.marks { (spread(figure)) " " (statuses(figure)) (source(figure)) } }
+    html! { small.marks { (spans(spread(figure))) (spans(statuses(figure))) (source(figure, figure.source)) } }
 }
 
 pub fn amount(scale: &Scale, value: f64) -> Markup {
@@ -109,18 +98,14 @@ pub fn cell(figure: FigureRef, label: &str) -> Markup {
 
 /// The figure and its marks as plain text, for a point of a chart.
 pub fn tooltip(figure: FigureRef) -> String {
-    let spread = figure.spread.map_or("spread unknown".into(), |spread| format!("IQR {}", percent(spread)));
-    let facts = ([figure.text(), Some(spread), runs(figure), method(figure), credit(figure)].into_iter().flatten())
-        .chain(tags(figure).into_iter().map(|(_, word)| word))
-        .chain(figure.caveats().into_iter().map(Into::into));
-    let source = source_name(figure, figure.source);
-    format!("{} · {}\n{}\n{source}", figure.full_case(), figure.code(), joined(facts, ", "))
+    let tags = chain!(spread(figure), statuses(figure), caveat_tags(figure)).map(|(_, words)| words);
+    let facts = chain!(figure.text(), tags, credit(figure)).join(", ");
+    format!("{}\n{facts}\n{}", figure.name(), source_name(figure, figure.source))
 }
 
 /// Whether a point of a chart should stand out.
 pub fn stands_out(figure: FigureRef) -> bool {
-    figure.spread.is_some_and(|spread| spread > NOISY)
-        || tags(figure).iter().any(|(class, _)| ["bad", "warn"].contains(class))
+    chain(spread(figure), statuses(figure)).any(|(class, _)| ["bad", "warn"].contains(&class))
 }
 
 pub fn legend() -> Markup {
@@ -143,7 +128,9 @@ pub fn legend() -> Markup {
             dt { span.warn { "A warning" } }
             dd { "A reason to doubt the figure, or an IQR above 5%. On a curve, such a point is hollow." }
             dt { span.tag { "A tag" } }
-            dd { "Not like for like: another tool’s method, a quick run, a debug build, or a driver that emulates a GPU." }
+            dd {
+                "Not like for like: another tool’s method, a quick run, a debug build, or a driver that emulates a GPU."
+            }
             dt { "[1]" }
             dd { "The record, as numbered under Sources. This and each point of a chart lead to a line of All figures." }
         }

@@ -17,15 +17,14 @@ mod transfers;
 
 // What the sections share.
 mod bars;
-mod efficiency;
-mod filters;
+mod controls;
 mod marks;
 mod plot;
 mod problems;
 mod view;
 
 use bars::{Bars, Length};
-use efficiency::{Basis, Efficiencies, Kernel, Outcome, TierComparison};
 pub use page::html;
 use plot::{Axis, Frame};
-use view::{FigureRef, View};
+use problems::TierComparison;
+use view::{FigureRef, View, gathered};

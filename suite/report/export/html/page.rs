@@ -3,7 +3,7 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::{
-    View, bars, benchmarks, figures, filters, fleet, marks, portability, roofline, samples, sources, summary, sweeps,
+    View, bars, benchmarks, controls, figures, fleet, marks, portability, roofline, samples, sources, summary, sweeps,
     tiers, transfers,
 };
 use crate::report::{export::digest::Digest, words::is_unprintable};
@@ -14,31 +14,26 @@ const MOST_FIGURES: usize = 6000;
 /// Whatever a record says, the browser fetches nothing.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
 
-struct Section {
-    id: &'static str,
-    /// The section's name in the list of contents.
-    name: &'static str,
-    title: &'static str,
-    body: fn(&View) -> Option<Markup>,
-}
+/// A section's id, its name in the list of contents, its title, and its body.
+type Section = (&'static str, &'static str, &'static str, fn(&View) -> Option<Markup>);
 
 const SECTIONS: [Section; 11] = [
-    Section { id: "fleet", name: "Nodes", title: "Cards and nodes", body: fleet::section },
-    Section { id: "benchmarks", name: "Benchmarks", title: "Devices side by side", body: benchmarks::section },
-    Section { id: "tiers", name: "Tiers", title: "Portable, tuned and library", body: tiers::section },
-    Section { id: "portability", name: "Portability", title: "Performance portability", body: portability::section },
-    Section { id: "roofline", name: "Roofline", title: "Roofline", body: roofline::section },
-    Section { id: "sweeps", name: "Sweeps", title: "Size sweeps", body: sweeps::section },
-    Section { id: "transfers", name: "Transfers", title: "Transfer matrix", body: transfers::section },
-    Section { id: "energy", name: "Energy", title: "Work per joule", body: benchmarks::energy },
-    Section { id: "samples", name: "Samples", title: "Sample distributions", body: samples::section },
-    Section { id: "figures", name: "All figures", title: "All figures", body: figures::section },
-    Section { id: "sources", name: "Sources", title: "Sources", body: sources::section },
+    ("fleet", "Nodes", "Cards and nodes", fleet::section),
+    ("benchmarks", "Benchmarks", "Devices side by side", benchmarks::section),
+    ("tiers", "Tiers", "Portable, tuned and library", tiers::section),
+    ("portability", "Portability", "Performance portability", portability::section),
+    ("roofline", "Roofline", "Roofline", roofline::section),
+    ("sweeps", "Sweeps", "Size sweeps", sweeps::section),
+    ("transfers", "Transfers", "Transfer matrix", transfers::section),
+    ("energy", "Energy", "Work per joule", benchmarks::energy),
+    ("samples", "Samples", "Sample distributions", samples::section),
+    ("figures", "All figures", "All figures", figures::section),
+    ("sources", "Sources", "Sources", sources::section),
 ];
 
 /// The command that the footer suggests for an empty section. The other sections are left out in silence.
-fn command_for(section: &Section) -> Option<&'static str> {
-    Some(match section.id {
+fn command_for(id: &str) -> Option<&'static str> {
+    Some(match id {
         "tiers" => "crossflop run",
         "portability" => "crossflop run, with the portable tier and another",
         "roofline" => "crossflop run bandwidth fma algorithms",
@@ -50,10 +45,13 @@ fn command_for(section: &Section) -> Option<&'static str> {
 }
 
 fn page(view: &View) -> Markup {
-    let bodies = SECTIONS.each_ref().map(|section| (section, (section.body)(view)));
-    let present = || bodies.iter().filter_map(|(section, body)| Some((section, body.as_ref()?)));
-    let absent = bodies.iter().filter(|(_, body)| body.is_none());
-    let absent: Vec<_> = absent.filter_map(|(section, _)| Some((section.title, command_for(section)?))).collect();
+    let (mut present, mut absent) = (Vec::new(), Vec::new());
+    for (id, name, title, body) in SECTIONS {
+        match body(view) {
+            Some(body) => present.push((id, name, title, body)),
+            None => absent.extend(command_for(id).map(|command| (title, command))),
+        }
+    }
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -70,13 +68,13 @@ fn page(view: &View) -> Markup {
                 header {
                     h1 { "crossflop report" }
                     p { (sources::provenance(view)) }
-                    nav aria-label="Contents" { @for (section, _) in present() { a href={ "#" (section.id) } { (section.name) } } }
+                    nav aria-label="Contents" { @for (id, name, ..) in &present { a href={ "#" (id) } { (name) } } }
                 }
                 main {
                     section #summary { (summary::section(view)) }
-                    (filters::form(view))
-                    @for (section, body) in present() {
-                        "\n" section id=(section.id) { h2 { (section.title) } (body) }
+                    (controls::form(view))
+                    @for (id, _, title, body) in present {
+                        "\n" section id=(id) { h2 { (title) } (body) }
                     }
                 }
                 footer {

@@ -1,5 +1,6 @@
 //! Axes, lines and points, as SVG.
 
+use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::{FigureRef, bars::whisker, marks};
@@ -81,9 +82,9 @@ impl Frame {
         self.y.place(value, BOTTOM, TOP)
     }
 
-    pub fn line(&self, class: &str, points: impl Iterator<Item = [f64; 2]>) -> Markup {
-        let points: Vec<_> = points.map(|[x, y]| format!("{},{}", self.x(x), self.y(y))).collect();
-        html! { polyline class=(class) points=(points.join(" ")) {} }
+    pub fn line(&self, class: &str, points: impl IntoIterator<Item = [f64; 2]>) -> Markup {
+        let points = points.into_iter().map(|[x, y]| format!("{},{}", self.x(x), self.y(y))).join(" ");
+        html! { polyline class=(class) points=(points) {} }
     }
 
     /// Draws a figure at `y`, which need not be in its own unit. The point links to the figure's line of the table.

@@ -1,4 +1,4 @@
-//! Which figures belong in one chart, and which of them stands for a model.
+//! Which figures belong in one chart or comparison, and which of them stands for a model.
 
 use std::{cmp::Reverse, collections::HashMap};
 
@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::FigureRef;
 use crate::{
-    record::Measure,
+    record::{Measure, RowKind, Tier},
     statistics::{grouped, max_by_score},
 };
 
@@ -23,6 +23,10 @@ pub fn by_problem<'a>(figures: impl Iterator<Item = FigureRef<'a>>) -> Vec<Vec<F
     };
     let problems = grouped(figures, |it| (it.case.is_manifest(), it.problem(), it.conditions()));
     problems.into_iter().flat_map(by_measure).collect()
+}
+
+pub fn by_model<'a>(figures: impl Iterator<Item = FigureRef<'a>>) -> Vec<Vec<FigureRef<'a>>> {
+    grouped(figures.sorted_by_key(|it| it.model_rank()), |it| it.model)
 }
 
 pub fn measure(figures: &[FigureRef]) -> Option<Measure> {
@@ -61,4 +65,30 @@ pub fn fastest_or_fault<'a>(figures: impl Iterator<Item = FigureRef<'a>> + Clone
 pub fn representative<'a>(figures: impl IntoIterator<Item = FigureRef<'a>>) -> Option<FigureRef<'a>> {
     let named_size = |it: &FigureRef| it.case.size().filter(|_| !it.is_default_size && it.is_ours());
     fastest_or_fault(figures.into_iter().min_set_by_key(|it| (it.drawbacks(), Reverse(named_size(it)))).into_iter())
+}
+
+/// A model's figures for one problem, at one size and from one kind of run. There is at least one.
+pub struct TierComparison<'a>(pub Vec<FigureRef<'a>>);
+
+impl<'a> TierComparison<'a> {
+    /// All the comparisons that one model's figures give.
+    pub fn all(figures: &[FigureRef<'a>]) -> Vec<Self> {
+        let kernels = figures.iter().copied().filter(|it| !it.is_a(RowKind::Transfer));
+        let by_size = |problem: Vec<_>| grouped(without_sweeps(&problem), |it| (it.sizes(), it.origin));
+        by_problem(kernels).into_iter().flat_map(by_size).map(Self).collect()
+    }
+
+    pub fn portable(&self) -> impl Iterator<Item = FigureRef<'a>> + Clone {
+        self.0.iter().copied().filter(|it| it.case.tier == Tier::Portable.name())
+    }
+
+    /// The fastest figure of any tier. There is none if only WGSL ran, since against itself it would be perfect.
+    pub fn reference(&self) -> Option<FigureRef<'a>> {
+        fastest(self.0.iter().copied().filter(|it| it.case.tier != Tier::Portable.name()))
+            .and(fastest(self.0.iter().copied()))
+    }
+
+    pub fn efficiency(&self) -> Option<f64> {
+        Some(fastest(self.portable())?.speed()? / self.reference()?.speed()?)
+    }
 }

@@ -1,17 +1,25 @@
 //! Each model's roofline: its measured roofs, and where the algorithms lie under them.
 
+use itertools::{Itertools, chain};
 use maud::{Markup, html};
 
 use super::{
-    FigureRef, View, bars, filters, marks,
+    FigureRef, View, bars, controls, gathered, marks,
     plot::{Axis, BOTTOM, Frame, LEFT, RIGHT, TOP, tenths},
-    problems::{fastest, representative},
+    problems::{by_model, fastest, representative},
 };
 use crate::{
     record::{RowKind, TYPE_AXIS, Unit},
-    report::words::{brief, joined, prefixed, share},
-    statistics::{grouped, range},
+    report::words::{brief, joined, prefixed},
+    statistics::{grouped, max_by_score, range, sorted_by_score},
 };
+
+/// The flat roofs: each one's name, and the kind and the type of the rows that measure it.
+const PEAKS: [(&str, RowKind, &str); 3] = [
+    ("f16 matrix", RowKind::MatrixPeak, "f16"),
+    ("f32", RowKind::VectorPeak, "f32"),
+    ("f64", RowKind::VectorPeak, "f64"),
+];
 
 /// A rate of arithmetic, and the figure that reached it.
 struct Peak<'a> {
@@ -21,75 +29,59 @@ struct Peak<'a> {
     flops: f64,
 }
 
-/// An algorithm under the roofs.
-struct Point<'a> {
-    figure: FigureRef<'a>,
-    /// The FLOP for each byte, and the FLOP in a second.
-    at: Option<[f64; 2]>,
-    /// The share that it reaches of the roof above it, if that roof was measured.
-    share: Option<f64>,
-}
-
 struct Roofline<'a> {
     memory: FigureRef<'a>,
     bandwidth: f64,
     peaks: Vec<Peak<'a>>,
-    algorithms: Vec<Point<'a>>,
+    /// From the lowest intensity to the highest, and then those that count no FLOP.
+    algorithms: Vec<FigureRef<'a>>,
     /// The best figure of the intensity sweep at each intensity.
-    sweep: Vec<(FigureRef<'a>, [f64; 2])>,
+    sweep: Vec<FigureRef<'a>>,
 }
 
-/// Only a row that counts both its FLOP and its bytes has a position.
+/// The FLOP for each byte, and the FLOP in a second. Only a row that counts both its FLOP and its bytes has them.
 fn position(figure: FigureRef) -> Option<[f64; 2]> {
     let intensity = figure.flops? / figure.bytes?;
     Some([intensity, figure.rate(Unit::Flops).or(figure.rate(Unit::Bytes).map(|rate| rate * intensity))?])
+}
+
+fn placed<'a>(figures: &[FigureRef<'a>]) -> Vec<(FigureRef<'a>, [f64; 2])> {
+    figures.iter().filter_map(|&figure| Some((figure, position(figure)?))).collect()
 }
 
 impl<'a> Roofline<'a> {
     /// `figures` are one model's. The roofs and what lies under them all come from one kind of run.
     fn of(figures: &[FigureRef<'a>]) -> Option<Self> {
         let sound = figures.iter().copied().filter(|it| it.value.is_some() && !it.is_doubtful);
-        let is_stream = |it: &FigureRef| it.is_a(RowKind::Stream) && it.rate(Unit::Bytes).is_some();
-        let memory = representative(sound.clone().filter(is_stream))?;
+        let moves_bytes = |it: &FigureRef, kind| it.is_a(kind) && it.rate(Unit::Bytes).is_some();
+        let memory = representative(sound.clone().filter(|it| moves_bytes(it, RowKind::Stream)))?;
         let alike = sound.filter(|it| it.origin == memory.origin && it.conditions() == memory.conditions());
         let peak = |(name, kind, ty)| {
             let figure = representative(alike.clone().filter(|it| it.is_a(kind) && it.case.has(TYPE_AXIS, ty)))?;
             Some(Peak { name, ty, figure, flops: figure.rate(Unit::Flops)? })
         };
-        let peaks = [
-            ("f16 matrix", RowKind::MatrixPeak, "f16"),
-            ("f32", RowKind::VectorPeak, "f32"),
-            ("f64", RowKind::VectorPeak, "f64"),
-        ];
-        let peaks: Vec<_> = peaks.into_iter().filter_map(peak).collect();
-        let bandwidth = memory.value?;
-        let place = |figure: FigureRef<'a>| {
-            let at = position(figure);
-            let roof = |[intensity, flops]: [f64; 2]| {
-                let is_its = |peak: &&Peak| figure.case.has(TYPE_AXIS, peak.ty);
-                let peak =
-                    peaks.iter().find(is_its).or(peaks.iter().find(|it| it.ty == "f32" && figure.case.is_manifest()));
-                Some(flops / peak?.flops.min(intensity * bandwidth))
-            };
-            // An algorithm that counts no FLOP has only the memory's roof.
-            let only_moves = figure.is_a(RowKind::Algorithm) && figure.rate(Unit::Bytes).is_some();
-            let share = at.map_or(figure.rate(Unit::Bytes).map(|rate| rate / bandwidth), roof);
-            (at.is_some() || only_moves).then_some(Point { figure, at, share })
-        };
+        let peaks = PEAKS.into_iter().filter_map(peak).collect_vec();
+
+        let (sweep, kernels): (Vec<_>, Vec<_>) = alike.partition(|it| it.is_a(RowKind::IntensitySweep));
+        let steps = grouped(sweep.into_iter().filter(|it| it.is_default_size), |it| it.problem());
+        let sweep = steps.into_iter().filter_map(fastest).collect();
         // The streams are the roof itself, so one type of each will do.
-        let kernels = alike
-            .clone()
-            .filter(|it| !(it.is_a(RowKind::IntensitySweep) || is_stream(it) && !it.case.has(TYPE_AXIS, "f32")));
-        let kernels = grouped(kernels, |it| (it.case.is_manifest(), it.problem()));
-        let mut algorithms: Vec<_> = kernels.into_iter().filter_map(representative).filter_map(place).collect();
-        let order = |it: &Point| it.at.map_or(f64::INFINITY, |at| at[0]);
-        algorithms.sort_by(|a, b| order(a).total_cmp(&order(b)));
-        let steps =
-            grouped(alike.filter(|it| it.is_a(RowKind::IntensitySweep) && it.is_default_size), |it| it.problem());
-        let mut sweep: Vec<_> =
-            steps.into_iter().filter_map(fastest).filter_map(|it| Some((it, position(it)?))).collect();
-        sweep.sort_by(|a, b| a.1[0].total_cmp(&b.1[0]));
-        (!peaks.is_empty()).then_some(Self { memory, bandwidth, peaks, algorithms, sweep })
+        let kernels =
+            kernels.into_iter().filter(|it| !moves_bytes(it, RowKind::Stream) || it.case.has(TYPE_AXIS, "f32"));
+        let kernels =
+            grouped(kernels, |it| (it.case.is_manifest(), it.problem())).into_iter().filter_map(representative);
+        let algorithms = kernels.filter(|it| position(*it).is_some() || moves_bytes(it, RowKind::Algorithm));
+        let algorithms = sorted_by_score(algorithms, |it| position(*it).map_or(f64::INFINITY, |at| at[0]));
+        (!peaks.is_empty()).then_some(Self { memory, bandwidth: memory.value?, peaks, algorithms, sweep })
+    }
+
+    /// The share that an algorithm reaches of the roof above it, if that roof was measured. One that counts no FLOP
+    /// has only the memory's roof.
+    fn share(&self, figure: FigureRef) -> Option<f64> {
+        let Some([intensity, flops]) = position(figure) else { return Some(figure.value? / self.bandwidth) };
+        let peak = self.peaks.iter().find(|peak| figure.case.has(TYPE_AXIS, peak.ty));
+        let peak = peak.or(self.peaks.iter().find(|peak| peak.ty == "f32" && figure.case.is_manifest()))?;
+        Some(flops / peak.flops.min(intensity * self.bandwidth))
     }
 }
 
@@ -134,30 +126,26 @@ impl Labels {
         let near = [(6.0, 8.0), (middle, 14.0), (left, -8.0), (left, 9.0), (middle, -14.0)];
         let far =
             [(left, -24.0), (middle, -38.0), (24.0, 4.0), (22.0, 16.0), (22.0, 30.0), (middle, 32.0), (60.0, 8.0)];
-        let free = |places: &[(f64, f64)]| places.iter().copied().map(area).filter(is_free).collect::<Vec<_>>();
-        let plain = free(&near).into_iter().find(is_unambiguous);
-        let Some(place) = plain.or(free(&far).first().copied()) else { return html! {} };
+        let free = chain(far, near).map(area).filter(is_free);
+        let Some(place) = free.min_by_key(|it| !is_unambiguous(it)) else { return html! {} };
+        let has_line = !is_unambiguous(&place);
         self.taken.push(place);
         let end = nearest_in(&place, [x, y]).map(tenths);
         html! {
-            @if plain.is_none() { line.leader x1=(x) y1=(y) x2=(end[0]) y2=(end[1]) {} }
+            @if has_line { line.leader x1=(x) y1=(y) x2=(end[0]) y2=(end[1]) {} }
             text.name x=(tenths(place[0] + width / 2.0)) y=(tenths(place[3] - 3.0)) text-anchor="middle" { (text) }
         }
     }
 }
 
-/// The benchmark's name, with its type where the chart has it in several.
-fn short_name(figure: FigureRef, roofline: &Roofline) -> String {
-    let namesakes = roofline.algorithms.iter().filter(|it| it.figure.case.label == figure.case.label);
-    if namesakes.count() > 1 { figure.problem() } else { figure.case.benchmark.clone() }
-}
-
-fn chart(roofline: &Roofline) -> Option<Markup> {
-    let Roofline { bandwidth, peaks, algorithms, sweep, .. } = roofline;
-    let placed = || algorithms.iter().filter_map(|it| Some((it.figure, it.at?)));
+fn chart(Roofline { bandwidth, peaks, algorithms, sweep, .. }: &Roofline) -> Option<Markup> {
+    // A benchmark's name needs its type only where the chart has it in several.
+    let namesakes = algorithms.iter().counts_by(|it| &it.case.label);
+    let name = |it: FigureRef| if namesakes[&it.case.label] > 1 { it.problem() } else { it.case.benchmark.clone() };
+    let (algorithms, sweep) = (placed(algorithms), placed(sweep));
     let knees = peaks.iter().map(|peak| [peak.flops / bandwidth, peak.flops]);
-    let all = || placed().chain(sweep.iter().copied()).map(|it| it.1).chain(knees.clone());
-    let ([left, right], [low, high]) = (range(all().map(|it| it[0]))?, range(all().map(|it| it[1]))?);
+    let all = chain(&algorithms, &sweep).map(|it| it.1).chain(knees.clone());
+    let ([left, right], [low, high]) = (range(all.clone().map(|it| it[0]))?, range(all.map(|it| it[1]))?);
     let (left, right) = ((left / 2.5).min(0.1), right * 4.0);
     let frame = Frame {
         x: Axis::log(left, right, 10.0, "FLOP for each byte moved", brief),
@@ -165,73 +153,59 @@ fn chart(roofline: &Roofline) -> Option<Markup> {
     };
     let spot = |[x, y]: [f64; 2]| [frame.x(x), frame.y(y)];
     let flats = knees.clone().map(spot).map(|[x, y]| [x, y - 1.0, RIGHT, y + 1.0]);
-    let mut labels = Labels { points: placed().map(|it| spot(it.1)).collect(), taken: flats.collect() };
-    let top = peaks.iter().map(|peak| peak.flops).fold(0.0, f64::max);
+    let mut labels = Labels { points: algorithms.iter().map(|it| spot(it.1)).collect(), taken: flats.collect() };
     let body = html! {
-        (frame.line("roof", [[left, left * bandwidth], [top / bandwidth, top]].into_iter()))
-        @for peak in peaks { (frame.line("roof", [[peak.flops / bandwidth, peak.flops], [right, peak.flops]].into_iter())) }
-        g.probe { @for &(figure, at) in sweep { (frame.point(figure, at, 2.2)) } }
-        @for (figure, at) in placed() { g class=(figure.colour()) { (frame.point(figure, at, 4.5)) } }
-        @for peak in peaks {
-            @let [x, y] = spot([peak.flops / bandwidth, peak.flops]);
+        (frame.line("roof", [[left, left * bandwidth], max_by_score(knees.clone(), |knee| Some(knee[1]))?]))
+        @for knee in knees.clone() { (frame.line("roof", [knee, [right, knee[1]]])) }
+        g.probe { @for (figure, at) in sweep { (frame.point(figure, at, 2.2)) } }
+        @for &(figure, at) in &algorithms { g class=(figure.colour()) { (frame.point(figure, at, 4.5)) } }
+        @for (peak, [x, y]) in peaks.iter().zip(knees.map(spot)) {
             text.roof x=(tenths(x - 9.0)) y=(y) text-anchor="end" { (peak.name) }
         }
-        @for (figure, at) in placed() { (labels.put(&short_name(figure, roofline), spot(at))) }
+        @for (figure, at) in algorithms { (labels.put(&name(figure), spot(at))) }
     };
     Some(frame.draw("Roofline", body))
 }
 
+fn row(figure: FigureRef, share: Option<f64>) -> Markup {
+    let intensity = position(figure).map_or("bytes only".into(), |at| format!("{} FLOP/B", brief(at[0])));
+    let facts = joined([figure.text().unwrap_or_default(), figure.sizes(), figure.code()], " · ");
+    html! {
+        div.row {
+            span.label { (figure.problem()) " " small { (intensity) } }
+            @if let Some(share) = share { (bars::share_bar(figure.colour(), share)) } @else { small { "no roof" } }
+            div.below { small { (facts) } " " (marks::marks(figure)) }
+        }
+    }
+}
+
 fn card(roofline: &Roofline) -> Option<Markup> {
-    let memory = roofline.memory;
-    let roofs = [("memory", memory)].into_iter().chain(roofline.peaks.iter().map(|peak| (peak.name, peak.figure)));
+    let Roofline { memory, peaks, algorithms, .. } = roofline;
+    let roofs = chain([("memory", *memory)], peaks.iter().map(|peak| (peak.name, peak.figure)));
     Some(html! {
-        figure.card.split data-f=(filters::model_keys(Some(memory.model), "", "")) {
-            figcaption { b { (memory.model_name()) } " " small { (memory.conditions()) } (marks::caveats(memory)) }
+        figure.card.split data-f=(controls::model_keys(Some(memory.model), "", "")) {
+            figcaption { b { (memory.model_name()) } " " small { (memory.conditions()) } (marks::caveats(*memory)) }
             div {
                 (chart(roofline)?)
-                (bars::key(roofline.algorithms.iter().filter(|it| it.at.is_some()).map(|it| it.figure)))
-                table.roofs { @for (name, figure) in roofs {
-                    tr {
-                        th scope="row" { (name) " roof" }
-                        td { (marks::cell(figure, &joined([figure.full_case(), figure.code()], " · "))) }
+                (bars::key(placed(algorithms).into_iter().map(|it| it.0)))
+                table.roofs {
+                    @for (name, figure) in roofs {
+                        tr { th scope="row" { (name) " roof" } td { (marks::cell(figure, &figure.name())) } }
                     }
-                } }
+                }
             }
             div {
                 h5 { "Share of the roof above it" }
-                @for it in &roofline.algorithms {
-                    div.row {
-                        span.label {
-                            (it.figure.problem()) " "
-                            small { @if let Some([intensity, _]) = it.at { (brief(intensity)) " FLOP/B" } @else { "bytes only" } }
-                        }
-                        @if let Some(part) = it.share {
-                            span.amount { b { (share(part)) } } (bars::bar(it.figure.colour(), part, None))
-                        } @else {
-                            small { "no roof" }
-                        }
-                        div.below {
-                            small { (joined([it.figure.text().unwrap_or_default(), it.figure.sizes(), it.figure.code()], " · ")) } " "
-                            (marks::marks(it.figure))
-                        }
-                    }
-                }
+                @for &figure in algorithms { (row(figure, roofline.share(figure))) }
             }
         }
     })
 }
 
 pub fn section(view: &View) -> Option<Markup> {
-    let models = view.by_model(view.ours());
-    let cards: Vec<_> = models.iter().filter_map(|figures| card(&Roofline::of(figures)?)).collect();
-    (!cards.is_empty()).then(|| {
-        html! {
-            p.lead {
-                "The roofs are measured: the slope is the best bandwidth, and each flat the best arithmetic rate. "
-                "Each algorithm is its fastest variant, placed by the fewest bytes that its problem needs. "
-                "Small grey points are the roofline benchmark, which sweeps the intensity."
-            }
-            @for card in cards { (card) }
-        }
-    })
+    let cards = by_model(view.ours()).into_iter().filter_map(|figures| card(&Roofline::of(&figures)?));
+    let lead = "The roofs are measured: the slope is the best bandwidth, and each flat the best arithmetic rate. \
+        Each algorithm is its fastest variant, placed by the fewest bytes that its problem needs. \
+        Small grey points are the roofline benchmark, which sweeps the intensity.";
+    Some(html! { p.lead { (lead) } (gathered(cards)?) })
 }

@@ -1,12 +1,13 @@
 //! Histograms of a run's samples.
 
+use itertools::Itertools;
 use maud::{Markup, html};
 
-use super::{FigureRef, View, filters, marks, plot::tenths, summary};
+use super::{FigureRef, View, controls, gathered, marks, plot::tenths, summary};
 use crate::{
     record::{Measure, Quantity},
     report::words::{brief, counted, spelled},
-    statistics::Sorted,
+    statistics::{Sorted, sorted_by_score},
 };
 
 const LEAST_SAMPLES: usize = 2;
@@ -44,14 +45,16 @@ fn card(figure: FigureRef) -> Option<Markup> {
     let span = (most - least).max(median * 1e-6);
     let percent = |fraction: f64| format!("{}%", brief((1e4 * fraction).round() / 100.0));
     let at = |seconds: f64| tenths((32.0 * (seconds - least) / span).clamp(0.1, 31.9).max(0.0));
-    let taken = figure.readings.iter().find(|it| it.source as usize == figure.source && it.value.is_some())?.samples;
+    let taken = figure.readings.iter().find(|it| it.source == figure.source && it.value.is_some())?.samples;
     Some(html! {
-        figure.card data-f=(filters::keys(figure)) {
+        figure.card data-f=(controls::keys(figure)) {
             figcaption {
-                b { (figure.problem()) } " " small { (figure.sizes()) " " (figure.conditions()) } (marks::caveats(figure))
+                b { (figure.problem()) } " " small { (figure.sizes()) " " (figure.conditions()) }
+                (marks::caveats(figure))
                 small.why { (figure.model_name()) " · " (figure.code()) }
             }
-            svg.histogram viewBox="0 -2 32 22" preserveAspectRatio="none" role="img" aria-label="Histogram of the samples" {
+            svg.histogram viewBox="0 -2 32 22" preserveAspectRatio="none"
+                role="img" aria-label="Histogram of the samples" {
                 rect x=(at(lower)) y="-2" width=(tenths(at(upper) - at(lower))) height="22" {}
                 path class=(figure.colour()) d=(histogram(&samples, [least, least + span], 32)) {}
                 line x1=(at(median)) x2=(at(median)) y1="-2" y2="20" {}
@@ -61,30 +64,23 @@ fn card(figure: FigureRef) -> Option<Markup> {
                 small { "median " b { (spelled(Quantity { measure: Measure::Time, value: median })) } }
                 small { "+" (percent(most / median - 1.0)) }
             }
-            small { (counted(taken as usize, "sample")) } " " (marks::marks(figure))
+            small { (counted(taken, "sample")) } " " (marks::marks(figure))
         }
     })
 }
 
 pub fn section(view: &View) -> Option<Markup> {
-    let panels = summary::panels(view);
-    let leaders = panels.iter().filter_map(|panel| panel.leaders.iter().copied().find(|it| seconds(*it).is_some()));
-    let leaders: Vec<_> = leaders.take(MOST_CARDS).collect();
-    let is_other =
-        |it: &FigureRef| it.samples.len() >= LEAST_SAMPLES && leaders.iter().all(|leader| leader.id != it.id);
-    let mut noisiest: Vec<_> = view.all().filter(is_other).collect();
-    noisiest.sort_by(|a, b| b.spread.unwrap_or(0.0).total_cmp(&a.spread.unwrap_or(0.0)));
-    noisiest.truncate(MOST_CARDS);
+    let has_samples = |it: &FigureRef| it.samples.len() >= LEAST_SAMPLES;
+    let leaders = summary::panels(view).into_iter().filter_map(|panel| panel.leaders.into_iter().find(has_samples));
+    let leaders = leaders.take(MOST_CARDS).collect_vec();
+    let others = view.all().filter(has_samples).filter(|it| leaders.iter().all(|leader| leader.id != it.id));
+    let noisiest = sorted_by_score(others, |it| -it.spread.unwrap_or(0.0));
+    let part = |(title, figures): (&str, Vec<_>)| {
+        let cards = gathered(figures.into_iter().take(MOST_CARDS).filter_map(card))?;
+        Some(html! { div.holder { h3 { (title) } div.cards.narrow { (cards) } } })
+    };
     let parts = [("Behind the summary", leaders), ("The widest of the rest", noisiest)];
-    parts.iter().any(|(_, figures)| !figures.is_empty()).then(|| {
-        html! {
-            p.lead {
-                "The times of one run, from the shortest to the longest, with no outlier removed. The line is the median, "
-                "and the band the middle half. Every other row has a small histogram under All figures."
-            }
-            @for (title, figures) in parts.iter().filter(|(_, figures)| !figures.is_empty()) {
-                div.holder { h3 { (title) } div.cards.narrow { @for card in figures.iter().filter_map(|it| card(*it)) { (card) } } }
-            }
-        }
-    })
+    let lead = "The times of one run, from the shortest to the longest, with no outlier removed. The line is the \
+        median, and the band the middle half. Every other row has a small histogram under All figures.";
+    Some(html! { p.lead { (lead) } (gathered(parts.into_iter().filter_map(part))?) })
 }

@@ -1,12 +1,13 @@
 //! What a buyer asks first: can the figures be trusted, and which device is fastest at what.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use maud::{Markup, html};
 
 use super::{Bars, FigureRef, Length, View, bars, fleet, marks, problems, tiers};
 use crate::{
     record::{Headline, Status},
     report::words::{counted, first_few},
+    statistics::sorted_by_score,
 };
 
 const MOST_PANELS: usize = 9;
@@ -26,9 +27,9 @@ pub fn panels<'a>(view: &View<'a>) -> Vec<Panel<'a>> {
     let panel = |title: String, why, mut figures: Vec<FigureRef<'a>>| {
         figures.retain(|it| !it.is_doubtful);
         let unit = problems::measure(&figures)?;
-        let models = view.by_model(figures.into_iter().filter(|it| it.measure.is_none_or(|its| its == unit)));
-        let mut leaders: Vec<_> = models.into_iter().filter_map(problems::representative).collect();
-        leaders.sort_by(|a, b| b.speed().unwrap_or(0.0).total_cmp(&a.speed().unwrap_or(0.0)));
+        let models = problems::by_model(figures.into_iter().filter(|it| it.measure.is_none_or(|its| its == unit)));
+        let leaders = models.into_iter().filter_map(problems::representative);
+        let leaders = sorted_by_score(leaders, |it| -it.speed().unwrap_or(0.0));
         let why = if unit.is_rate() { why } else { "Shorter is better." };
         Some(Panel { title, why, leaders })
     };
@@ -63,6 +64,7 @@ fn panel(Panel { title, why, leaders }: &Panel) -> Markup {
     let mut shown = leaders.clone();
     shown.sort_by_key(part);
     shown.truncate(MOST_BARS);
+    let more = leaders.len() - shown.len();
     let bars = Bars::new(&shown, Length::Figure);
     let below = |figure: FigureRef| {
         let how = if figure.is_ours() { figure.code() } else { figure.api.clone() };
@@ -79,7 +81,7 @@ fn panel(Panel { title, why, leaders }: &Panel) -> Markup {
                 }
                 @for &figure in group { (bars.row(figure, name(figure), Some(below(figure)))) }
             }
-            @if leaders.len() > shown.len() { small { (counted(leaders.len() - shown.len(), "more model")) " under Benchmarks." } }
+            @if more > 0 { small { (counted(more, "more model")) " under Benchmarks." } }
         }
     }
 }
@@ -93,7 +95,8 @@ fn checks(view: &View) -> Option<Markup> {
     (tally.total() > 0).then(|| {
         html! {
             li class=[(tally.faults() > 0).then_some("alarm")] {
-                b { (tally[Status::Ok]) " of " (tally.total()) } " measurements gave an answer that was checked and right."
+                b { (tally.rows(Status::Ok)) " of " (tally.total()) }
+                " measurements gave an answer that was checked and right."
                 @if !rest.is_empty() { " The rest: " (rest) "." }
                 @if warned > 0 { " There is a warning on " (counted(warned, "figure")) "." }
             }
@@ -113,13 +116,18 @@ pub fn section(view: &View) -> Markup {
     let left_out = view.digest.figures.len() - view.figures.len();
     html! {
         ul.verdicts {
-            @for verdict in [checks(view), fleet::verdict(view), tiers::verdict(view)].into_iter().flatten() { (verdict) }
+            @for verdict in chain!(checks(view), fleet::verdict(view), tiers::verdict(view)) { (verdict) }
             @if view.digest.figures.is_empty() { li.alarm { b { "No results" } " are in these records." } }
-            @if incomplete > 0 { li.alarm { b { (counted(incomplete, "incomplete run")) } ": cut short, or without a device that was named." } }
+            @if incomplete > 0 {
+                li.alarm {
+                    b { (counted(incomplete, "incomplete run")) } ": cut short, or without a device that was named."
+                }
+            }
             @if doubtful > 0 {
                 li {
                     b { (counted(doubtful, "figure")) }
-                    " cannot stand for a device here: a cache may have served it, its times still drifted, or it is above the ceiling."
+                    " cannot stand for a device here: a cache may have served it, its times still drifted, "
+                    "or it is above the ceiling."
                 }
             }
             @if left_out > 0 {
@@ -131,14 +139,17 @@ pub fn section(view: &View) -> Markup {
         }
         @if !panels.is_empty() {
             h2 { "Each device at its best" }
-            p.lead { "Under each bar: what ran, how far its samples spread (IQR), whether its answer was right, and its record." }
+            p.lead {
+                "Under each bar: what ran, how far its samples spread (IQR), whether its answer was right, "
+                "and its record."
+            }
             (bars::key(leaders()))
             div.cards.narrow { @for it in &panels { (panel(it)) } }
         }
         @if !quoted.is_empty() {
             p.credits {
-                "Hatched bars are other tools’ figures, which crossflop neither timed nor checked. Their sizes, clocks and "
-                "statistics differ, so take small gaps lightly. Credit: "
+                "Hatched bars are other tools’ figures, which crossflop neither timed nor checked. Their sizes, "
+                "clocks and statistics differ, so take small gaps lightly. Credit: "
                 (first_few(quoted.iter().map(|(source, credit)| format!("[{}] {credit}", source + 1)), 40)) "."
             }
         }

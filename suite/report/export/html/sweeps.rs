@@ -1,11 +1,12 @@
 //! Curves of figures against the size of the problem.
 
+use itertools::{Itertools, chain};
 use maud::{Markup, html};
 
-use super::{Axis, FigureRef, Frame, View, filters, marks, plot, problems};
+use super::{Axis, FigureRef, Frame, View, controls, gathered, marks, plot, problems};
 use crate::{
-    record::{Finding, Measure, RowKind, SIZE_AXIS, Value, binary_size},
-    report::words::{self, counted, first_few, joined, percent, prefixed},
+    record::{Measure, RowKind, SIZE_AXIS, Value, binary_size},
+    report::words::{applying, counted, first_few, joined, percent, prefixed},
     statistics::{grouped, range},
 };
 
@@ -46,48 +47,43 @@ fn frame(series: &[Vec<FigureRef>], measure: Measure) -> Option<Frame> {
     Some(Frame { x, y })
 }
 
-/// The findings of the sweep that a figure belongs to.
-fn findings(figure: FigureRef) -> String {
-    let is_its = |(api, source, finding): &&(String, usize, Finding)| {
-        (api, *source, &finding.variant) == (&figure.api, figure.source, &figure.case.variant)
-            && figure.case.is(&finding.benchmark)
-    };
-    let found = figure.digest.models[figure.model].findings.iter().filter(|_| figure.conditions().is_empty());
-    joined(found.filter(is_its).take(8).map(|(.., finding)| words::finding(finding)), ", ")
+/// Counts the statuses and warnings of a series, after its widest spread.
+fn tags(series: &[FigureRef]) -> impl Iterator<Item = marks::Tag> {
+    let spread =
+        range(series.iter().filter_map(|it| it.spread)).map(|[_, most]| format!("IQR up to {}", percent(most)));
+    let statuses = grouped(series, |it| it.status()).into_iter().map(|same| match same[0].status() {
+        word if same[0].is_fault() => ("bad", format!("{word} at {}", first_few(same.iter().map(|it| it.sizes()), 2))),
+        word => (if word == "ok" { "good" } else { "plain" }, format!("{} {word}", same.len())),
+    });
+    let warned = series.iter().filter(|it| !it.warnings.is_empty()).count();
+    let warnings = (warned > 0).then(|| ("warn", counted(warned, "warning")));
+    chain!([("plain", spread.unwrap_or("spread unknown".into()))], statuses, warnings)
 }
 
 /// One series' entry in the legend. The flags say whether the models, and the problems, differ within the chart.
 fn legend(series: &[FigureRef], at: usize, [models, problems]: [bool; 2]) -> Markup {
     let first = series.iter().copied().find(|it| it.value.is_some()).unwrap_or(series[0]);
-    let name = [
-        models.then(|| first.model_name().into()),
-        problems.then(|| first.problem().replace(&format!("{} route=", first.case.benchmark), "")),
-        Some(first.code()),
-    ];
-    let spread = range(series.iter().filter_map(|it| it.spread));
-    let statuses = grouped(series.iter().copied(), |it| it.status());
-    let (warned, found) = (series.iter().filter(|it| !it.warnings.is_empty()).count(), findings(first));
+    let problem = first.problem().replace(&format!("{} route=", first.case.benchmark), "");
+    let name = applying([(models, first.model_name()), (problems, &problem), (true, &first.code())]).join(" · ");
+    let has_findings = !first.findings.is_empty() && first.conditions().is_empty();
+    let notes = chain(marks::credit(first), has_findings.then(|| first.findings.join(", ")));
     html! {
-        li data-f=(filters::keys(first)) {
-            (plot::swatch(at)) (joined(name.into_iter().flatten(), " · ")) (marks::caveats(first)) " "
-            small.marks {
-                span { @if let Some([_, most]) = spread { "IQR up to " (percent(most)) } @else { "spread unknown" } } " "
-                @for same in &statuses {
-                    @let word = same[0].status();
-                    @if same[0].is_fault() {
-                        span.bad { (word) " at " (first_few(same.iter().map(|it| it.sizes()), 2)) }
-                    } @else {
-                        span class=[(word == "ok").then_some("good")] { (same.len()) " " (word) }
-                    }
-                    " "
-                }
-                @if warned > 0 { span.warn { (counted(warned, "warning")) } " " }
-                (marks::source(first))
-            }
-            @for note in [marks::credit(first), Some(found).filter(|it| !it.is_empty())].into_iter().flatten() {
-                small.credit { (note) }
-            }
+        li data-f=(controls::keys(first)) {
+            (plot::swatch(at)) (name) (marks::caveats(first)) " "
+            small.marks { (marks::spans(tags(series))) (marks::source(first, first.source)) }
+            @for note in notes { small.credit { (note) } }
         }
+    }
+}
+
+fn curve(frame: &Frame, series: &[FigureRef]) -> Markup {
+    let class = if series[0].is_ours() { "curve" } else { "curve dashed" };
+    html! {
+        // A size with no figure breaks the line.
+        @for stretch in series.split(|it| point(*it).is_none()).filter(|stretch| stretch.len() > 1) {
+            (frame.line(class, stretch.iter().filter_map(|it| point(*it))))
+        }
+        @for &figure in series { @if let Some(at) = point(figure) { (frame.point(figure, at, 2.8)) } }
     }
 }
 
@@ -98,21 +94,15 @@ fn chart(series: &[Vec<FigureRef>]) -> Option<Markup> {
     let problems = series.iter().any(|it| it[0].problem() != first.problem());
     let title =
         joined([if problems { first.case.benchmark.clone() } else { first.problem() }, first.conditions()], " · ");
-    let hint = if measure.is_rate() { "" } else { "lower is better" };
+    let hints = applying([(!models, first.model_name()), (!measure.is_rate(), "lower is better")]).join(", ");
     let curves = html! {
         @for (at, figures) in series.iter().enumerate() {
-            g class={ "s" (at) } data-f=(filters::keys(figures[0])) {
-                // A size with no figure breaks the line.
-                @for stretch in figures.split(|it| point(*it).is_none()).filter(|stretch| stretch.len() > 1) {
-                    (frame.line(if figures[0].is_ours() { "curve" } else { "curve dashed" }, stretch.iter().filter_map(|it| point(*it))))
-                }
-                @for &figure in figures { @if let Some(at) = point(figure) { (frame.point(figure, at, 2.8)) } }
-            }
+            g class={ "s" (at) } data-f=(controls::keys(figures[0])) { (curve(&frame, figures)) }
         }
     };
     Some(html! {
         figure.card.holder {
-            figcaption { b { (title) } " " small { (joined([if models { "" } else { first.model_name() }, hint], ", ")) } }
+            figcaption { b { (title) } " " small { (hints) } }
             (frame.draw(&title, curves))
             ul.legend { @for (at, figures) in series.iter().enumerate() { (legend(figures, at, [models, problems])) } }
         }
@@ -139,11 +129,7 @@ pub fn section(view: &View) -> Option<Markup> {
         false => vec![series],
     };
     let groups: Vec<_> = grouped(series, subject).into_iter().flat_map(by_model).collect();
-    let charts: Vec<_> = groups.iter().flat_map(|series| series.chunks(plot::COLOURS)).filter_map(chart).collect();
-    (!charts.is_empty()).then(|| {
-        html! {
-            p.lead { "Small sizes show the cost of starting, middling ones the caches, and large ones the memory." }
-            div.cards { @for chart in charts { (chart) } }
-        }
-    })
+    let charts = groups.iter().flat_map(|series| series.chunks(plot::COLOURS)).filter_map(chart);
+    let lead = "Small sizes show the cost of starting, middling ones the caches, and large ones the memory.";
+    Some(html! { p.lead { (lead) } div.cards { (gathered(charts)?) } })
 }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use super::{FigureRef, View, filters, marks};
+use super::{FigureRef, View, controls, gathered, marks};
 use crate::{
     record::{Place, Route},
     report::words::{self, joined},
@@ -50,9 +50,8 @@ fn cell(copies: &[(FigureRef, Route)], from: &str, to: &str) -> Markup {
             (part.tally.faults() > 0, part.value.is_some(), if wants_latency { !size } else { size })
         })?;
         let figure = FigureRef { id, figure: &part, ..copies[0].0 };
-        Some(
-            html! { p class=[(wants_latency || is_duplex).then_some("minor")] { (marks::cell(figure, &format!("{label}, {}", figure.sizes()))) } },
-        )
+        let label = format!("{label}, {}", figure.sizes());
+        Some(html! { p.minor[wants_latency || is_duplex] { (marks::cell(figure, &label)) } })
     };
     let kinds = [("one way", false, false), ("both ways", false, true), ("latency", true, false)];
     html! { td { @for entry in kinds.into_iter().filter_map(entry) { (entry) } } }
@@ -67,16 +66,21 @@ fn matrix(copies: &[(FigureRef, Route)]) -> Markup {
     let hosts = hosts.filter(|(place, _)| copies.iter().any(|it| it.1.touches(*place))).map(|it| it.1);
     let all: Vec<_> = is_single.then_some(DEVICE).into_iter().chain(hosts).chain(devices).collect();
     let places = &all[..all.len().min(MOST_PLACES)];
+    let keys = controls::model_keys(Some(first.model), &first.api, &first.case.benchmark);
     let link = first.digest.models[first.model].link.map(words::link);
     html! {
-        figure.card.whole[!is_single] data-f=(filters::model_keys(Some(first.model), &first.api, &first.case.benchmark)) {
+        figure.card.whole[!is_single] data-f=(keys) {
             figcaption {
                 b { (first.model_name()) " · " (first.api) } " "
                 small { (joined([link.unwrap_or_default(), first.conditions()], ", ")) }
             }
             div.scroll { table.matrix {
                 thead { tr { th { "from \\ to" } @for to in places { th { (to) } } } }
-                tbody { @for from in places { "\n" tr { th scope="row" { (from) } @for to in places { (cell(copies, from, to)) } } } }
+                tbody {
+                    @for from in places {
+                        "\n" tr { th scope="row" { (from) } @for to in places { (cell(copies, from, to)) } }
+                    }
+                }
             } }
             @if all.len() > places.len() { small { (all.len() - places.len()) " more devices are under All figures." } }
         }
@@ -86,13 +90,7 @@ fn matrix(copies: &[(FigureRef, Route)]) -> Markup {
 pub fn section(view: &View) -> Option<Markup> {
     let copies = view.ours().filter_map(|figure| Some((figure, figure.case.route()?)));
     let machines = grouped(copies, |(it, _)| (it.model, it.api.clone(), it.origin, it.conditions()));
-    (!machines.is_empty()).then(|| {
-        html! {
-            p.lead {
-                "Each API’s own copy: bandwidth at the largest size, and latency at the smallest. A byte counts once, and "
-                "twice if it goes both ways at once or within a device. The host’s clock times all but the last."
-            }
-            div.cards { @for copies in &machines { (matrix(copies)) } }
-        }
-    })
+    let lead = "Each API’s own copy: bandwidth at the largest size, and latency at the smallest. A byte counts once, \
+        and twice if it goes both ways at once or within a device. The host’s clock times all but the last.";
+    Some(html! { p.lead { (lead) } div.cards { (gathered(machines.iter().map(|copies| matrix(copies)))?) } })
 }

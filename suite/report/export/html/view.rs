@@ -3,11 +3,12 @@
 use std::{collections::HashMap, ops::Deref};
 
 use itertools::{Itertools, chain};
+use maud::{Markup, PreEscaped};
 
 use crate::{
     record::{DeviceKind, Headline, Measure, Mode, RowKind, SIZE_AXIS, TYPE_AXIS, Tier, Value, binary_size},
     report::{
-        export::digest::{Digest, Figure},
+        export::digest::{Digest, Figure, Model},
         words::{applying, joined, spelled},
     },
     statistics::grouped,
@@ -33,6 +34,12 @@ impl Deref for FigureRef<'_> {
 impl<'a> FigureRef<'a> {
     pub fn model_name(self) -> &'a str {
         &self.digest.models[self.model].name
+    }
+
+    /// Orders the models: measured GPUs, then CPUs and emulators, then those that only other tools measured.
+    pub fn model_rank(self) -> ([bool; 3], usize) {
+        let Model { drivers, kind, .. } = &self.digest.models[self.model];
+        ([drivers.is_empty(), *kind == Some(DeviceKind::Emulated), *kind == Some(DeviceKind::Cpu)], self.model)
     }
 
     pub fn is_a(self, kind: RowKind) -> bool {
@@ -86,6 +93,12 @@ impl<'a> FigureRef<'a> {
         self.device_kind == Some(DeviceKind::Emulated) && self.digest.models[self.model].kind != Some(DeviceKind::Cpu)
     }
 
+    /// Whether it counts towards portability. A debug build slows the CPU's references, which would flatter WGSL, and
+    /// an emulator is no platform that anyone buys.
+    pub fn is_platform(self) -> bool {
+        self.conditions().is_empty() && !self.is_emulated() && !(self.origin.debug && self.is_on_cpu())
+    }
+
     /// What sets the figure's run apart from a full run on real hardware.
     pub fn caveats(self) -> Vec<&'static str> {
         let (debug, quick) = (self.origin.debug, self.origin.quick);
@@ -109,6 +122,11 @@ impl<'a> FigureRef<'a> {
         joined([self.problem(), self.sizes(), self.conditions()], " · ")
     }
 
+    /// Everything but the device.
+    pub fn name(self) -> String {
+        format!("{} · {}", self.full_case(), self.code())
+    }
+
     pub fn text(self) -> Option<String> {
         self.quantity().map(spelled)
     }
@@ -126,25 +144,18 @@ pub struct View<'a> {
     pub digest: &'a Digest,
     /// The chosen figures, by benchmark, and then by model and tier.
     pub figures: Vec<FigureRef<'a>>,
-    /// Each model's rank: measured GPUs, then CPUs and emulators, then those that only other tools measured.
-    ranks: Vec<usize>,
 }
 
 impl<'a> View<'a> {
     /// Takes up to `room` figures. Those at default sizes come first, and among them the headlines.
     pub fn new(digest: &'a Digest, room: usize) -> Self {
-        let order = digest.models.iter().enumerate().sorted_by_key(|(_, it)| {
-            (it.drivers.is_empty(), it.kind == Some(DeviceKind::Emulated), it.kind == Some(DeviceKind::Cpu))
-        });
-        let mut ranks = vec![0; order.len()];
-        order.enumerate().for_each(|(rank, (model, _))| ranks[model] = rank);
-
         let all = digest.figures.iter().enumerate().map(|(id, figure)| FigureRef { id, figure, digest });
+        let first_left_out = all.clone().map(FigureRef::model_rank).sorted().dedup().nth(MOST_MODELS);
+        let all = all.filter(|it| first_left_out.is_none_or(|rank| it.model_rank() < rank));
         // A case comes with all its variants or with none, or a missing one could make another look the best.
-        let mut cases =
-            grouped(all.filter(|it| ranks[it.model] < MOST_MODELS), |it| (it.model, it.problem(), it.sizes()));
+        let mut cases = grouped(all, |it| (it.model, it.problem(), it.sizes()));
         cases.sort_by_cached_key(|case| {
-            (!case.iter().any(|it| it.is_default_size || !it.is_ours()), !case[0].is_headline(), ranks[case[0].model])
+            (!case.iter().any(|it| it.is_default_size || !it.is_ours()), !case[0].is_headline(), case[0].model_rank())
         });
         let mut figures = Vec::new();
         for case in cases {
@@ -159,9 +170,9 @@ impl<'a> View<'a> {
             let listed = digest.benchmarks.iter().position(|name| it.case.is(name));
             let seen = *first_seen.entry(&it.figure.case.benchmark).or_insert(it.id);
             let benchmark = (!it.case.is_manifest(), group.is_none(), group, listed, seen);
-            (benchmark, ranks[it.model], !it.is_ours(), Tier::rank(&it.case.tier))
+            (benchmark, it.model_rank(), !it.is_ours(), Tier::rank(&it.case.tier))
         });
-        Self { digest, figures, ranks }
+        Self { digest, figures }
     }
 
     /// Any of the digest's figures, whether or not it was chosen.
@@ -177,8 +188,9 @@ impl<'a> View<'a> {
     pub fn ours(&self) -> impl Iterator<Item = FigureRef<'a>> + Clone {
         self.all().filter(|it| it.is_ours())
     }
+}
 
-    pub fn by_model(&self, figures: impl Iterator<Item = FigureRef<'a>>) -> Vec<Vec<FigureRef<'a>>> {
-        grouped(figures.sorted_by_key(|it| self.ranks[it.model]), |it| it.model)
-    }
+/// Puts the parts of a section one after the other. With none, there is no section.
+pub fn gathered(parts: impl Iterator<Item = Markup>) -> Option<Markup> {
+    parts.reduce(|all, part| PreEscaped(all.0 + &part.0))
 }

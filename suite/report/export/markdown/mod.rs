@@ -9,7 +9,7 @@ use std::io;
 
 pub(super) use document::{Document, Table};
 pub(super) use escape::escaped;
-use itertools::{Itertools, chain};
+use itertools::Itertools;
 
 use super::digest::Digest;
 use crate::{
@@ -31,17 +31,8 @@ fn overview(digest: &Digest) -> String {
         let stress = if status.is_fault() { "**" } else { "" };
         format!("{stress}{count} {}{stress}", status.name())
     };
-    let runs = digest.sources.iter().filter(|source| source.imported.is_none()).collect_vec();
-    let hosts = runs.iter().unique_by(|run| &run.host).count();
-    let measured = match runs[..] {
-        [] => None,
-        [only] => Some(format!("a run on {} at {}", escaped(&only.host), escaped(&only.started))),
-        _ => Some(format!("{} on {}", counted(runs.len(), "run"), counted(hosts, "host"))),
-    };
-    let imported = digest.sources.len() - runs.len();
-    let sources = chain(measured, (imported > 0).then(|| counted(imported, "imported record"))).join(" and ");
     let (results, statuses) = (counted(tally.total(), "result"), tally.counts().map(spelled).join(", "));
-    format!("## crossflop\n\n{results} from {sources}: {statuses}.")
+    format!("## crossflop\n\n{results} from {}: {statuses}.", escaped(&digest.provenance()))
 }
 
 /// The most bytes that any table may have, so that the small ones are whole and the large ones share the rest.

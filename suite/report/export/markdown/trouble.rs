@@ -11,6 +11,7 @@ use crate::{
         export::digest::{Digest, Figure, Note, Suspect},
         words::{Scale, credit, first_few, share},
     },
+    statistics::sorted_by_score,
 };
 
 const MOST_HOSTS: usize = 5;
@@ -60,7 +61,7 @@ fn card_line(digest: &Digest, suspect: &Suspect, rest: &[String]) -> Vec<String>
 
 pub fn slow_cards(digest: &Digest) -> Table {
     let slow = digest.suspects.iter().filter_map(|suspect| Some((suspect, suspect.slow.first()?)));
-    let lines = slow.sorted_by(|(_, a), (_, b)| a.share.total_cmp(&b.share)).filter_map(|(suspect, worst)| {
+    let lines = sorted_by_score(slow, |(_, worst)| worst.share).into_iter().filter_map(|(suspect, worst)| {
         let (figure, rows) = (&digest.figures[worst.figure], format!("{} of {}", suspect.slow.len(), suspect.judged));
         let scale = Scale::of(figure.quantity()?);
         let rest = [rows, row_name(figure), scale.text(worst.value), scale.text(figure.value?), share(worst.share)];

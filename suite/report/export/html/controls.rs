@@ -1,9 +1,9 @@
-//! The filters, and what the script knows of each thing that they can hide.
+//! The markup that the script acts on: the filters, what they know of each thing that they can hide, and tables to sort.
 
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use super::{FigureRef, View};
+use super::{FigureRef, View, problems::by_model};
 
 /// The script reads a line each: the model's index, the API, the tier, the status, and the text to search. An empty
 /// line passes any filter.
@@ -36,7 +36,7 @@ pub fn form(view: &View) -> Markup {
         form #filters hidden {
             select name="model" aria-label="model" {
                 option value="" { "All models" }
-                @for figures in view.by_model(view.all()) { option value=(figures[0].model) { (figures[0].model_name()) } }
+                @for figures in by_model(view.all()) { option value=(figures[0].model) { (figures[0].model_name()) } }
             }
             (choice(view, "api", "All APIs", |it| &it.figure.api))
             (choice(view, "tier", "All tiers", |it| &it.figure.case.tier))
@@ -46,4 +46,21 @@ pub fn form(view: &View) -> Markup {
             output {}
         }
     }
+}
+
+/// A table whose headings sort its lines.
+pub fn sortable(headings: Markup, lines: impl Iterator<Item = Markup>) -> Markup {
+    html! {
+        div.scroll {
+            table.sortable {
+                thead { tr { (headings) } }
+                tbody { @for line in lines { "\n" (line) } }
+            }
+        }
+    }
+}
+
+/// The value by which the script sorts a cell.
+pub fn order(value: Option<f64>) -> String {
+    value.map(|value| format!("{value:.5e}")).unwrap_or_default()
 }
