@@ -34,7 +34,6 @@ fn case<'a>(rows: &[&'a Row], benchmark: &str, ty: &str) -> Vec<&'a Row> {
     wanted.filter(|row| Some(&row.params) == chosen).collect()
 }
 
-/// A speed, with what it is the speed of.
 struct Speed {
     name: String,
     value: f64,
@@ -48,7 +47,6 @@ fn fastest(case: &[&Row], tier: Tier) -> Option<Speed> {
     max_by_score(case.iter().filter(|row| row.tier == tier.name()).filter_map(of_row), |speed| Some(speed.value))
 }
 
-/// The speed that a goal's reference has in this record.
 fn reference(goal: &Goal, model: &str, case: &[&Row], rows: &[&Row]) -> Option<Speed> {
     let given = |name: &str, value| Speed { name: name.into(), value, has_warning: false };
     match goal.reference {

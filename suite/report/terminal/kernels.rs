@@ -92,7 +92,8 @@ fn best_settings(rows: &[&Row]) -> String {
     let setting = |row: &Row| Value::list(row.params.iter().filter(|(axis, _)| row.settings.contains(axis)), " ");
     let line = |rivals| {
         let rivals = sorted_by_score(rivals, |(speed, _): &(f64, &Row)| -speed);
-        let (&(top, best), &(_, next), &(bottom, _)) = (rivals.first()?, rivals.get(1)?, rivals.last()?);
+        let [(top, best), (_, next), ..] = rivals[..] else { return None };
+        let (bottom, _) = rivals.last()?;
         let tie = if is_tie(best, next) { format!(", or {}", setting(next)) } else { String::new() };
         let figure = best.figure()?;
         let outcome = [setting(best) + &tie, Scale::of(figure).text(figure.value), format!("{:.2}", top / bottom)];
@@ -102,7 +103,6 @@ fn best_settings(rows: &[&Row]) -> String {
     optional_table(["device", "variant", "case", "best setting", "", "× the worst"], lines, 4)
 }
 
-/// The constants of each row that was tuned.
 fn tuned(rows: &[&Row]) -> String {
     let line = |row: &&Row| {
         let tuning = row.tuning.as_ref()?;

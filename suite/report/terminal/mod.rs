@@ -33,7 +33,6 @@ pub fn table(record: &Record) -> String {
     text + &transfers::overview(record) + &legend(record) + &profile::profiles(record)
 }
 
-/// A line for each sweep on each device.
 fn findings<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
     let sweeps = grouped(findings.sorted_by_key(|it| &it.benchmark), |&it| (&it.benchmark, &it.device));
     let line = |found: Vec<&Finding>| {

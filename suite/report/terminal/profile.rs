@@ -56,7 +56,6 @@ fn units(counters: &Counters) -> Vec<(&str, f64)> {
     sorted_by_score(counters.busy_percent.iter().map(|(unit, &percent)| (unit.as_str(), percent)), |unit| -unit.1)
 }
 
-/// Names what bounds a kernel's speed.
 fn limiter(step: &Activity, counters: &Counters) -> Option<String> {
     let &(unit, percent) = units(counters).first()?;
     let occupancy = counters.occupancy_percent.map(|percent| format!(", at an occupancy of {percent:.0}%"));

@@ -26,7 +26,6 @@ impl Scale {
         Self { unit: format!("{prefix}{unit}"), factor }
     }
 
-    /// The scale that suits a figure.
     pub fn of(Quantity { measure, value }: Quantity) -> Self {
         if measure.is_rate() {
             return Self::decimal(measure.symbol(), value);

@@ -73,7 +73,7 @@ fn a_node_that_is_a_tenth_slower_in_one_row_is_named_with_that_row() {
 fn slow_nodes_do_not_hide_each_other_and_the_worst_comes_first() {
     let digest = fleet(1, 12, |node, _| [0.8, 0.5, 0.9].get(node).copied().unwrap_or(1.0));
     assert_eq!(hosts(&digest), ["n1", "n0", "n2"]);
-    assert!((digest.cards[1].relative_speed.unwrap() - 0.5).abs() < 0.015);
+    assert!((digest.relative_speeds[&1] - 0.5).abs() < 0.015);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What tells the rows of one figure from those of the next, on any device.
 
-use std::ops::Deref;
+use derive_more::Deref;
 
 use crate::{
     record::{BenchmarkEntry, Record, Row, SIZE_AXIS, Value},
@@ -8,21 +8,14 @@ use crate::{
 };
 
 /// A variant of a case, in one mode. A case derefs to a row that has only the fields which say so, and no results.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Deref)]
 pub struct Case {
+    #[deref]
     identity: Row,
     /// The benchmark's name, marked if it is a manifest's that could be taken for the catalog's.
     pub label: String,
     /// The benchmark's entry, if it is one of the catalog's.
     pub listed: Option<BenchmarkEntry>,
-}
-
-impl Deref for Case {
-    type Target = Row;
-
-    fn deref(&self) -> &Row {
-        &self.identity
-    }
 }
 
 impl Case {

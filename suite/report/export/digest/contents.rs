@@ -1,7 +1,8 @@
 //! What a digest holds. Its parts refer to each other by index.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use indexmap::{IndexMap, IndexSet};
 use itertools::{Itertools, chain};
 
 use super::figure::{Figure, Tally};
@@ -15,10 +16,13 @@ use crate::{
 pub struct Digest {
     pub headlines: &'static [Headline],
     /// The names of the catalog's benchmarks, in the order in which the records list them.
-    pub benchmarks: Vec<String>,
+    pub benchmarks: IndexSet<String>,
     pub sources: Vec<Source>,
-    pub models: Vec<Model>,
-    pub cards: Vec<Card>,
+    pub models: IndexMap<String, Model>,
+    pub cards: IndexSet<Card>,
+    /// By each card's index, the geometric mean of its speed over the median card's, in the steadiest rows that enough
+    /// cards ran. A card with no such row has none.
+    pub relative_speeds: BTreeMap<usize, f64>,
     pub figures: Vec<Figure>,
     /// The cards to look at, the worst first.
     pub suspects: Vec<Suspect>,
@@ -47,17 +51,15 @@ pub struct Model {
     pub cache_bytes: Option<u64>,
     pub link: Option<Link>,
     /// Each API with each of its drivers.
-    pub drivers: Vec<(String, String)>,
+    pub drivers: IndexSet<(String, String)>,
 }
 
 /// One chip of one host, on which crossflop itself ran.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Card {
     pub host: String,
     pub chip: String,
     pub model: usize,
-    /// The geometric mean of its speed over the median card's, in the steadiest rows that enough cards ran.
-    pub relative_speed: Option<f64>,
 }
 
 /// A card that needs a look. `wrong`, `failed` and `skipped` list figures.

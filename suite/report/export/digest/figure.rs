@@ -91,7 +91,6 @@ pub struct Note {
 #[derive(Clone, Copy, Debug)]
 pub struct PooledEnergy {
     pub work_per_joule: f64,
-    /// The lowest and the highest work per joule.
     pub range: [f64; 2],
     pub watts: f64,
     /// The first record that has an energy.
@@ -174,7 +173,6 @@ impl Figure {
         self.device_kind.is_some_and(|kind| !kind.is_gpu())
     }
 
-    /// The range, if there is more than one run.
     pub fn range_of_runs(&self) -> Option<[f64; 2]> {
         self.range.filter(|_| self.tally.measured() > 1)
     }

@@ -136,9 +136,9 @@ fn add_statuses(digest: &Digest, suspects: &mut [Suspect]) {
 /// Gives each card its relative speed, and the digest its suspects.
 pub(super) fn find_suspects(digest: &mut Digest) {
     let (evidence, mut suspects) = (gather_evidence(digest), Vec::new());
-    for (at, (card, [steady, jittery])) in digest.cards.iter_mut().zip(evidence).enumerate() {
+    for (at, (card, [steady, jittery])) in digest.cards.iter().zip(evidence).enumerate() {
         let mean_share = |it: &Evidence| mean(it.shares.iter().map(|share| share.ln())).map(f64::exp);
-        card.relative_speed = mean_share(&steady).or(mean_share(&jittery));
+        digest.relative_speeds.extend(mean_share(&steady).or(mean_share(&jittery)).map(|speed| (at, speed)));
         let judged = steady.shares.len() + jittery.shares.len();
         // A host stalls now and then, so one jittery row names nobody.
         let is_repeated = jittery.slow.iter().map(|it| it.rows).sum::<usize>() > 1;

@@ -112,9 +112,6 @@ type FigureIndices = HashMap<(usize, String, bool, Origin), Vec<usize>>;
 #[derive(Default)]
 pub struct DigestBuilder {
     digest: Digest,
-    /// The index of each model by its name, and of each card by its host, chip and model.
-    models: HashMap<String, usize>,
-    cards: HashMap<(String, String, usize), usize>,
     /// Each case by its key, with its figures.
     cases: HashMap<String, (Rc<Case>, FigureIndices)>,
 }
@@ -137,12 +134,9 @@ impl DigestBuilder {
 
     /// Adds what a device tells of its model, and returns the model's index.
     fn model(&mut self, device: &DeviceEntry, is_ours: bool) -> usize {
-        let models = &mut self.digest.models;
-        let at = *self.models.entry(device.model.clone()).or_insert_with(|| {
-            models.push(Model { name: device.model.clone(), ..Model::default() });
-            models.len() - 1
-        });
-        let model = &mut models[at];
+        let entry = self.digest.models.entry(device.model.clone());
+        let at = entry.index();
+        let model = entry.or_insert_with(|| Model { name: device.model.clone(), ..Model::default() });
         // An emulator may have the name of the CPU that it runs on.
         if model.kind.is_none_or(|kind| kind == DeviceKind::Emulated) {
             model.kind = device.kind.or(model.kind);
@@ -150,26 +144,16 @@ impl DigestBuilder {
         model.memory_bytes = model.memory_bytes.max(device.memory_bytes);
         model.cache_bytes = model.cache_bytes.max(device.cache_bytes);
         model.link = model.link.or(device.topology.as_ref().and_then(|topology| topology.link));
-        let driver = (device.api().to_owned(), device.driver.clone().unwrap_or_default());
-        if is_ours && !model.drivers.contains(&driver) {
-            model.drivers.push(driver);
-        }
+        model.drivers.extend(is_ours.then(|| (device.api().into(), device.driver.clone().unwrap_or_default())));
         at
-    }
-
-    fn card(&mut self, host: &str, chip: &str, model: usize) -> usize {
-        let cards = &mut self.digest.cards;
-        *self.cards.entry((host.into(), chip.into(), model)).or_insert_with(|| {
-            cards.push(Card { host: host.into(), chip: chip.into(), model, relative_speed: None });
-            cards.len() - 1
-        })
     }
 
     /// Finds the figure that a row of the next source belongs to, or starts one. Returns its index.
     fn figure(&mut self, record: &Record, row: &Row, device: &DeviceEntry, model: usize, origin: Origin) -> usize {
         let (case, indices) =
             self.cases.entry(Case::key(row)).or_insert_with(|| (Case::of(record, row).into(), HashMap::new()));
-        let (figures, is_emulated) = (&mut self.digest.figures, device.kind == Some(DeviceKind::Emulated));
+        let figures = &mut self.digest.figures;
+        let is_emulated = device.kind == Some(DeviceKind::Emulated);
         let known = indices.entry((model, device.api().into(), is_emulated, origin)).or_default();
         // A manifest that has come to count other work keeps its case, and its old figures must not join its new ones.
         let takes = |at: &usize| figures[*at].measure.zip(row.figure()).is_none_or(|(old, new)| old == new.measure);
@@ -197,15 +181,12 @@ impl DigestBuilder {
             true => Origin { imported: None, debug: record.tool.debug, quick: record.quick == Some(true) },
             false => Origin { imported: Some(source), ..Origin::default() },
         };
-        for benchmark in &record.benchmarks {
-            if !self.digest.benchmarks.contains(&benchmark.name) {
-                self.digest.benchmarks.push(benchmark.name.clone());
-            }
-        }
+        self.digest.benchmarks.extend(record.benchmarks.iter().map(|benchmark| benchmark.name.clone()));
         let mut devices = HashMap::new();
         for device in &record.devices {
             let model = self.model(device, is_ours);
-            let card = is_ours.then(|| self.card(&record.host.name, &device.chip, model));
+            let card = Card { host: record.host.name.clone(), chip: device.chip.clone(), model };
+            let card = is_ours.then(|| self.digest.cards.insert_full(card).0);
             devices.insert(&device.id, (device, model, card));
         }
         for row in &record.results {

@@ -63,7 +63,6 @@ fn bar(colour: &str, part: f64, [low, high]: [f64; 2]) -> Markup {
     }
 }
 
-/// A percentage, with its bar.
 pub fn share_bar(colour: &str, part: f64) -> Markup {
     html! { span.amount { b { (share(part)) } } (bar(colour, part, [part; 2])) }
 }

@@ -87,7 +87,8 @@ fn chart(figures: &[FigureRef], length: Length) -> Markup {
 
 /// One benchmark's charts, which start open if some figure is at fault.
 fn benchmark(figures: &[FigureRef], is_open: bool) -> Markup {
-    let (case, faults) = (&figures[0].case, figures.iter().filter(|it| it.is_fault()).count());
+    let case = &figures[0].case;
+    let faults = figures.iter().filter(|it| it.is_fault()).count();
     let summary = case.listed.as_ref().map_or("", |listed| &listed.summary);
     html! {
         details.holder open[is_open || faults > 0] {
@@ -115,16 +116,26 @@ pub fn section(view: &View) -> Option<Markup> {
     let is_first_headline =
         |it: FigureRef| view.digest.headlines.first().is_some_and(|first| it.case.is(first.benchmark));
     let all = benchmarks.iter().map(|it| benchmark(it, benchmarks.len() <= FEW || is_first_headline(it[0])));
-    let lead = "Each chart is one problem, in one mode. Chips have default sizes of their own, so each heading gives \
-        the size. A sweep shows here at one size.";
-    Some(html! { p.lead { (lead) } (bars::key(view.all())) (gathered(all)?) })
+    Some(html! {
+        p.lead {
+            "Each chart is one problem, in one mode. Chips have default sizes of their own, so each heading gives the "
+            "size. A sweep shows here at one size."
+        }
+        (bars::key(view.all()))
+        (gathered(all)?)
+    })
 }
 
 pub fn energy(view: &View) -> Option<Markup> {
     let metered = view.all().filter(|it| it.energy.is_some());
     let problems = problems::by_problem(metered.clone());
     let charts = problems.iter().map(|problem| chart(&problems::without_sweeps(problem), Length::WorkPerJoule));
-    let lead = "The whole board’s energy, while the kernel runs back to back with warm caches. The host’s is not \
-        counted. Longer is better. A warning says where the kernel ran slower than it did when it was timed.";
-    Some(html! { p.lead { (lead) } (bars::key(metered)) div.cards { (gathered(charts)?) } })
+    Some(html! {
+        p.lead {
+            "The whole board’s energy, while the kernel runs back to back with warm caches. The host’s is not "
+            "counted. Longer is better. A warning says where the kernel ran slower than it did when it was timed."
+        }
+        (bars::key(metered))
+        div.cards { (gathered(charts)?) }
+    })
 }

@@ -25,7 +25,9 @@ fn choice<'a>(view: &View<'a>, name: &str, all: &str, word: fn(FigureRef<'a>) ->
     html! {
         select name=(name) aria-label=(name) {
             option value="" { (all) }
-            @for word in view.all().map(word).unique().sorted() { option value=(word.replace('\n', " ")) { (word) } }
+            @for word in view.all().map(word).unique().sorted() {
+                option value=(word.replace('\n', " ")) { (word) }
+            }
         }
     }
 }
@@ -36,7 +38,9 @@ pub fn form(view: &View) -> Markup {
         form #filters hidden {
             select name="model" aria-label="model" {
                 option value="" { "All models" }
-                @for figures in by_model(view.all()) { option value=(figures[0].model) { (figures[0].model_name()) } }
+                @for figures in by_model(view.all()) {
+                    option value=(figures[0].model) { (figures[0].model_name()) }
+                }
             }
             (choice(view, "api", "All APIs", |it| &it.figure.api))
             (choice(view, "tier", "All tiers", |it| &it.figure.case.tier))

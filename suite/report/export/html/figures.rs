@@ -6,7 +6,8 @@ use super::{FigureRef, View, controls, marks, samples};
 use crate::report::words::{Scale, counted, joined, percent, share};
 
 fn line(figure: FigureRef) -> Markup {
-    let (case, of_ceiling) = (&figure.case, figure.value.zip(figure.ceiling).map(|(value, ceiling)| value / ceiling));
+    let case = &figure.case;
+    let of_ceiling = figure.value.zip(figure.ceiling).map(|(value, ceiling)| value / ceiling);
     let conditions = joined([&*figure.sizes(), &case.mode, case.unusual_checks().unwrap_or_default()], " · ");
     html! {
         tr id={ "f" (figure.id) } data-f=(controls::keys(figure)) {

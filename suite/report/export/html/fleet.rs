@@ -22,7 +22,7 @@ const MOST_CHARTS: usize = 24;
 /// The line of the summary that says whether any card needs a look.
 pub fn verdict(view: &View) -> Option<Markup> {
     let suspects = &view.digest.suspects;
-    let judged = view.digest.cards.iter().filter(|card| card.relative_speed.is_some()).count();
+    let judged = view.digest.relative_speeds.len();
     let hosts = suspects.iter().map(|suspect| &suspect.host).unique().collect_vec();
     let slow = suspects.iter().filter(|suspect| !suspect.slow.is_empty()).count();
     (judged > 0 || !suspects.is_empty()).then(|| {
@@ -73,7 +73,8 @@ fn lacked(view: &View, status: Status, figures: &[usize]) -> Option<Markup> {
 }
 
 fn line(view: &View, suspect: &Suspect) -> Markup {
-    let (digest, worst) = (view.digest, suspect.slow.first().map(|it| it.share));
+    let digest = view.digest;
+    let worst = suspect.slow.first().map(|it| it.share);
     let card = suspect.card.map(|card| &digest.cards[card]);
     let lists =
         [(Status::Wrong, &suspect.wrong), (Status::Failed, &suspect.failed), (Status::Skipped, &suspect.skipped)];
@@ -99,7 +100,8 @@ fn line(view: &View, suspect: &Suspect) -> Markup {
 /// Plots a model's cards, from the slowest to the fastest.
 fn chart(view: &View, cards: Vec<(usize, f64)>) -> Markup {
     let cards = sorted_by_score(cards, |(_, speed)| *speed);
-    let (model, slowest, fastest) = (view.digest.cards[cards[0].0].model, cards[0].1, cards[cards.len() - 1].1);
+    let model = view.digest.cards[cards[0].0].model;
+    let (slowest, fastest) = (cards[0].1, cards[cards.len() - 1].1);
     let named: HashSet<_> = view.digest.suspects.iter().filter_map(|suspect| suspect.card).collect();
     let frame = Frame {
         x: Axis::bare(-0.5, cards.len() as f64 - 0.5, "cards, from the slowest to the fastest"),
@@ -131,9 +133,8 @@ fn chart(view: &View, cards: Vec<(usize, f64)>) -> Markup {
 
 pub fn section(view: &View) -> Option<Markup> {
     verdict(view)?;
-    let Digest { cards, suspects, .. } = view.digest;
-    let speeds = cards.iter().enumerate().filter_map(|(id, card)| Some((id, card.relative_speed?)));
-    let models = grouped(speeds, |(id, _)| cards[*id].model).into_iter().take(MOST_CHARTS);
+    let Digest { cards, relative_speeds, suspects, .. } = view.digest;
+    let models = grouped(relative_speeds.clone(), |(id, _)| cards[*id].model).into_iter().take(MOST_CHARTS);
     let headings = html! { th { "Host" } th { "Chip" } th { "Speed in its worst row" } th.unsorted { "Trouble" } };
     let lines = suspects.iter().take(MOST_SUSPECTS).map(|suspect| line(view, suspect));
     Some(html! {

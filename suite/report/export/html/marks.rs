@@ -103,7 +103,6 @@ pub fn tooltip(figure: FigureRef) -> String {
     format!("{}\n{facts}\n{}", figure.name(), source_name(figure, figure.source))
 }
 
-/// Whether a point of a chart should stand out.
 pub fn stands_out(figure: FigureRef) -> bool {
     chain(spread(figure), statuses(figure)).any(|(class, _)| ["bad", "warn"].contains(&class))
 }

@@ -67,7 +67,6 @@ pub fn tenths(value: f64) -> f64 {
     (value * 10.0).round() / 10.0
 }
 
-/// The axes of a plot, which place its lines and points.
 pub struct Frame {
     pub x: Axis,
     pub y: Axis,

@@ -40,7 +40,6 @@ struct Kernel<'a> {
     portability: f64,
 }
 
-/// The efficiency of each kernel on each platform.
 struct Efficiencies<'a> {
     /// A platform is a model under one API, and one of its figures stands for it.
     platforms: Vec<FigureRef<'a>>,
@@ -51,10 +50,9 @@ struct Efficiencies<'a> {
 
 fn rate<'a>(comparisons: &[TierComparison<'a>], platform: FigureRef, basis: Basis) -> Result<Rating<'a>, &'static str> {
     let entry = |comparison: &TierComparison<'a>| {
-        let figure = problems::fastest_or_fault(
-            comparison.portable().filter(|it| it.model == platform.model && it.api == platform.api),
-        )?;
-        Some((figure, comparison.reference().filter(|_| basis == Basis::Best)))
+        let here =
+            comparison.portable.iter().copied().filter(|it| it.model == platform.model && it.api == platform.api);
+        Some((problems::fastest_or_fault(here)?, comparison.reference.filter(|_| basis == Basis::Best)))
     };
     let rank = |(figure, best): &(FigureRef, Option<FigureRef>)| {
         (figure.drawbacks(), best.is_none(), std::cmp::Reverse(figure.case.size()))
@@ -73,17 +71,18 @@ impl<'a> Efficiencies<'a> {
     fn new(view: &View<'a>, basis: Basis) -> Self {
         let models = problems::by_model(view.ours().filter(|it| it.is_platform()));
         let comparisons = models.iter().flat_map(|figures| TierComparison::all(figures));
-        let comparisons = comparisons.filter(|it| it.portable().next().is_some()).collect_vec();
-        let portable = comparisons.iter().flat_map(TierComparison::portable);
+        let comparisons = comparisons.filter(|it| !it.portable.is_empty()).collect_vec();
+        let portable = comparisons.iter().flat_map(|it| it.portable.clone());
         let platforms = portable.unique_by(|it| (it.model, &it.figure.api)).collect_vec();
         let kernel = |comparisons: Vec<TierComparison<'a>>| {
             let ratings = platforms.iter().map(|&platform| rate(&comparisons, platform, basis)).collect_vec();
             let rated = ratings.iter().enumerate().filter_map(|(at, it)| Some((at, it.as_ref().ok()?.efficiency)));
             let cascade = sorted_by_score(rated, |(_, efficiency)| -efficiency);
             let portability = harmonic_mean(cascade.iter().map(|it| it.1)).unwrap_or(0.0);
-            Kernel { name: comparisons[0].0[0].problem(), ratings, cascade, portability }
+            Kernel { name: comparisons[0].figures[0].problem(), ratings, cascade, portability }
         };
-        let all = grouped(comparisons, |it| (it.0[0].case.is_manifest(), it.0[0].problem())).into_iter().map(kernel);
+        let problems = grouped(comparisons, |it| (it.figures[0].case.is_manifest(), it.figures[0].problem()));
+        let all = problems.into_iter().map(kernel);
         let (kernels, unrated) = all.partition(|it| it.ratings.iter().flatten().any(|it| it.figure.value.is_some()));
         Self { platforms, kernels, unrated }
     }
@@ -124,7 +123,8 @@ fn curve(frame: &Frame, Kernel { name, cascade, .. }: &Kernel, names: &[String])
 /// Plots how each kernel's efficiency and portability fall as platforms are added, the best first.
 fn cascade_plot(table: &Efficiencies) -> Markup {
     let names: Vec<_> = table.platforms.iter().map(|it| format!("{} · {}", it.model_name(), it.api)).collect();
-    let (kernels, count) = (chosen(&table.kernels), table.platforms.len());
+    let kernels = chosen(&table.kernels);
+    let count = table.platforms.len();
     let mut x = Axis::bare(0.6, count as f64 + 0.4, "platforms, from each kernel’s best to its worst");
     x.ticks = (1..=count).step_by(count.div_ceil(12).max(1)).map(|at| (at as f64, at.to_string())).collect();
     let frame = Frame { x, y: Axis::linear(0.0, 1.0, "efficiency (solid), and portability so far (dashed)", share) };
@@ -153,7 +153,9 @@ fn cascade_plot(table: &Efficiencies) -> Markup {
                         (share(median(table.kernels.iter().map(|it| it.portability)).unwrap_or(0.0))) "."
                     }
                 }
-                ul.legend { @for (at, name) in names.iter().enumerate() { li { kbd { (letter(at)) } " " (name) } } }
+                ul.legend {
+                    @for (at, name) in names.iter().enumerate() { li { kbd { (letter(at)) } " " (name) } }
+                }
             }
         }
     }
@@ -187,7 +189,9 @@ fn line(Kernel { name, ratings, cascade, portability }: &Kernel) -> Markup {
 fn efficiency_table(Efficiencies { platforms, kernels, unrated }: &Efficiencies) -> Markup {
     let headings = html! {
         th { "Kernel" } th { "Portability" }
-        @for (at, it) in platforms.iter().enumerate() { th { (letter(at)) " · " (it.api) small { (it.model_name()) } } }
+        @for (at, it) in platforms.iter().enumerate() {
+            th { (letter(at)) " · " (it.api) small { (it.model_name()) } }
+        }
     };
     let names = first_few(unrated.iter().map(|it| &it.name), 60);
     html! {

@@ -68,27 +68,27 @@ pub fn representative<'a>(figures: impl IntoIterator<Item = FigureRef<'a>>) -> O
 }
 
 /// A model's figures for one problem, at one size and from one kind of run. There is at least one.
-pub struct TierComparison<'a>(pub Vec<FigureRef<'a>>);
+pub struct TierComparison<'a> {
+    pub figures: Vec<FigureRef<'a>>,
+    pub portable: Vec<FigureRef<'a>>,
+    /// The fastest figure of any tier. There is none if only WGSL ran, since against itself it would be perfect.
+    pub reference: Option<FigureRef<'a>>,
+    pub efficiency: Option<f64>,
+}
 
 impl<'a> TierComparison<'a> {
+    fn new(figures: Vec<FigureRef<'a>>) -> Self {
+        let (portable, others): (Vec<_>, Vec<_>) = figures.iter().partition(|it| it.case.tier == Tier::Portable.name());
+        let reference = fastest(others).and(fastest(figures.clone()));
+        let best_and_reference = fastest(portable.clone()).zip(reference);
+        let efficiency = best_and_reference.and_then(|(best, reference)| Some(best.speed()? / reference.speed()?));
+        Self { figures, portable, reference, efficiency }
+    }
+
     /// All the comparisons that one model's figures give.
     pub fn all(figures: &[FigureRef<'a>]) -> Vec<Self> {
         let kernels = figures.iter().copied().filter(|it| !it.is_a(RowKind::Transfer));
         let by_size = |problem: Vec<_>| grouped(without_sweeps(&problem), |it| (it.sizes(), it.origin));
-        by_problem(kernels).into_iter().flat_map(by_size).map(Self).collect()
-    }
-
-    pub fn portable(&self) -> impl Iterator<Item = FigureRef<'a>> + Clone {
-        self.0.iter().copied().filter(|it| it.case.tier == Tier::Portable.name())
-    }
-
-    /// The fastest figure of any tier. There is none if only WGSL ran, since against itself it would be perfect.
-    pub fn reference(&self) -> Option<FigureRef<'a>> {
-        fastest(self.0.iter().copied().filter(|it| it.case.tier != Tier::Portable.name()))
-            .and(fastest(self.0.iter().copied()))
-    }
-
-    pub fn efficiency(&self) -> Option<f64> {
-        Some(fastest(self.portable())?.speed()? / self.reference()?.speed()?)
+        by_problem(kernels).into_iter().flat_map(by_size).map(Self::new).collect()
     }
 }

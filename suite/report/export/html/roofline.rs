@@ -21,7 +21,6 @@ const PEAKS: [(&str, RowKind, &str); 3] = [
     ("f64", RowKind::VectorPeak, "f64"),
 ];
 
-/// A rate of arithmetic, and the figure that reached it.
 struct Peak<'a> {
     name: &'static str,
     ty: &'static str,
@@ -145,7 +144,8 @@ fn chart(Roofline { bandwidth, peaks, algorithms, sweep, .. }: &Roofline) -> Opt
     let (algorithms, sweep) = (placed(algorithms), placed(sweep));
     let knees = peaks.iter().map(|peak| [peak.flops / bandwidth, peak.flops]);
     let all = chain(&algorithms, &sweep).map(|it| it.1).chain(knees.clone());
-    let ([left, right], [low, high]) = (range(all.clone().map(|it| it[0]))?, range(all.map(|it| it[1]))?);
+    let [left, right] = range(all.clone().map(|it| it[0]))?;
+    let [low, high] = range(all.map(|it| it[1]))?;
     let (left, right) = ((left / 2.5).min(0.1), right * 4.0);
     let frame = Frame {
         x: Axis::log(left, right, 10.0, "FLOP for each byte moved", brief),
@@ -204,8 +204,12 @@ fn card(roofline: &Roofline) -> Option<Markup> {
 
 pub fn section(view: &View) -> Option<Markup> {
     let cards = by_model(view.ours()).into_iter().filter_map(|figures| card(&Roofline::of(&figures)?));
-    let lead = "The roofs are measured: the slope is the best bandwidth, and each flat the best arithmetic rate. \
-        Each algorithm is its fastest variant, placed by the fewest bytes that its problem needs. \
-        Small grey points are the roofline benchmark, which sweeps the intensity.";
-    Some(html! { p.lead { (lead) } (gathered(cards)?) })
+    Some(html! {
+        p.lead {
+            "The roofs are measured: the slope is the best bandwidth, and each flat the best arithmetic rate. Each "
+            "algorithm is its fastest variant, placed by the fewest bytes that its problem needs. Small grey points "
+            "are the roofline benchmark, which sweeps the intensity."
+        }
+        (gathered(cards)?)
+    })
 }

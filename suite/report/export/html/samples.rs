@@ -23,7 +23,10 @@ fn seconds(figure: FigureRef) -> Option<Sorted> {
 /// A path of bars, each one unit wide and up to 20 high. What lies outside falls in the first or the last.
 fn histogram(samples: &[f64], [low, high]: [f64; 2], bins: usize) -> String {
     let mut counts = vec![0_usize; bins];
-    samples.iter().for_each(|it| counts[(((it - low) / (high - low) * bins as f64) as usize).min(bins - 1)] += 1);
+    for sample in samples {
+        let bin = ((sample - low) / (high - low) * bins as f64) as usize;
+        counts[bin.min(bins - 1)] += 1;
+    }
     let most = counts.iter().copied().max().unwrap_or(1);
     let filled = counts.iter().enumerate().filter(|(_, count)| **count > 0);
     filled.map(|(at, count)| format!("M{at} 20v-{}h.85V20", (20 * count).div_ceil(most))).collect()
@@ -80,7 +83,11 @@ pub fn section(view: &View) -> Option<Markup> {
         Some(html! { div.holder { h3 { (title) } div.cards.narrow { (cards) } } })
     };
     let parts = [("Behind the summary", leaders), ("The widest of the rest", noisiest)];
-    let lead = "The times of one run, from the shortest to the longest, with no outlier removed. The line is the \
-        median, and the band the middle half. Every other row has a small histogram under All figures.";
-    Some(html! { p.lead { (lead) } (gathered(parts.into_iter().filter_map(part))?) })
+    Some(html! {
+        p.lead {
+            "The times of one run, from the shortest to the longest, with no outlier removed. The line is the median, "
+            "and the band the middle half. Every other row has a small histogram under All figures."
+        }
+        (gathered(parts.into_iter().filter_map(part))?)
+    })
 }

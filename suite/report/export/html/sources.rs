@@ -27,11 +27,13 @@ pub fn provenance(view: &View) -> String {
         days => days.map(|(day, _)| format!("Measured on {day}")).unwrap_or_default(),
     };
     let models = by_model(view.ours()).into_iter().map(|figures| figures[0].model_name());
-    joined([format!("From {}", view.digest.provenance()), joined([when, first_few(models, 4)], ": ")], ". ") + "."
+    let measured = joined([when, first_few(models, 4)], ": ");
+    joined([format!("From {}", view.digest.provenance()), measured], ". ") + "."
 }
 
 fn model(digest: &Digest, at: usize) -> Markup {
-    let (model, cards) = (&digest.models[at], digest.cards.iter().filter(|card| card.model == at).count());
+    let model = &digest.models[at];
+    let cards = digest.cards.iter().filter(|card| card.model == at).count();
     let kind = model.kind.map_or("", |kind| match kind {
         DeviceKind::Discrete => "discrete GPU",
         DeviceKind::Integrated => "integrated GPU",

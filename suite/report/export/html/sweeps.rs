@@ -23,12 +23,15 @@ fn bytes_in_n(figure: FigureRef) -> Option<(&'static str, f64)> {
 }
 
 fn point(figure: FigureRef) -> Option<[f64; 2]> {
-    Some([figure.case.size().filter(|n| *n > 0)? as f64 * bytes_in_n(figure).map_or(1.0, |it| it.1), figure.value?])
+    let n = figure.case.size().filter(|n| *n > 0)?;
+    let bytes = bytes_in_n(figure).map_or(1.0, |(_, bytes)| bytes);
+    Some([n as f64 * bytes, figure.value?])
 }
 
 fn frame(series: &[Vec<FigureRef>], measure: Measure) -> Option<Frame> {
     let points = || series.iter().flatten().filter_map(|it| point(*it));
-    let ([left, right], [low, high]) = (range(points().map(|it| it[0]))?, range(points().map(|it| it[1]))?);
+    let [left, right] = range(points().map(|it| it[0]))?;
+    let [low, high] = range(points().map(|it| it[1]))?;
     let x = match bytes_in_n(series[0][0]) {
         Some((title, _)) => Axis::log(left, right, 2.0, title, |size| binary_size(size.round() as u64)),
         None => Axis::log(left, right, 2.0, "n", |n| Value::Integer(n.round() as u64).to_string()),
@@ -130,6 +133,8 @@ pub fn section(view: &View) -> Option<Markup> {
     };
     let groups: Vec<_> = grouped(series, subject).into_iter().flat_map(by_model).collect();
     let charts = groups.iter().flat_map(|series| series.chunks(plot::COLOURS)).filter_map(chart);
-    let lead = "Small sizes show the cost of starting, middling ones the caches, and large ones the memory.";
-    Some(html! { p.lead { (lead) } div.cards { (gathered(charts)?) } })
+    Some(html! {
+        p.lead { "Small sizes show the cost of starting, middling ones the caches, and large ones the memory." }
+        div.cards { (gathered(charts)?) }
+    })
 }

@@ -16,11 +16,11 @@ pub fn verdict(view: &View) -> Option<Markup> {
 }
 
 fn verdict_on(model: &[FigureRef]) -> Option<Markup> {
-    let tried = TierComparison::all(model).into_iter().filter(|it| it.reference().is_some());
-    let tried = grouped(tried, |it| it.0[0].problem());
-    let drawbacks = |it: &&TierComparison| (it.portable().next().is_none(), it.0.iter().map(|it| it.drawbacks()).min());
+    let tried = TierComparison::all(model).into_iter().filter(|it| it.reference.is_some());
+    let tried = grouped(tried, |it| it.figures[0].problem());
+    let drawbacks = |it: &&TierComparison| (it.portable.is_empty(), it.figures.iter().map(|it| it.drawbacks()).min());
     let most_ordinary = tried.iter().filter_map(|same| same.iter().min_by_key(drawbacks));
-    let rated = sorted_by_score(most_ordinary.filter_map(|it| it.efficiency().zip(it.reference())), |it| it.0);
+    let rated = sorted_by_score(most_ordinary.filter_map(|it| it.efficiency.zip(it.reference)), |it| it.0);
     let (least, worst) = *rated.first()?;
     let mean = |cases: &[(f64, FigureRef)]| harmonic_mean(cases.iter().map(|it| it.0)).map(share);
     // Any tier comes close to the memory's limit, and such cases are many, so the one mean would flatter.
@@ -43,7 +43,7 @@ fn verdict_on(model: &[FigureRef]) -> Option<Markup> {
 
 /// A tier's best figure, and those of its variants that are at fault.
 fn cell(comparison: &TierComparison, tier: &str) -> Markup {
-    let figures = comparison.0.iter().copied().filter(|it| it.case.tier == tier);
+    let figures = comparison.figures.iter().copied().filter(|it| it.case.tier == tier);
     let Some(best) = problems::fastest_or_fault(figures.clone()) else { return html! { td data-v="" {} } };
     html! {
         td data-v=(controls::order(best.speed())) {
@@ -56,14 +56,15 @@ fn cell(comparison: &TierComparison, tier: &str) -> Markup {
 }
 
 fn line(comparison: &TierComparison, tiers: &[&str]) -> Markup {
-    let (first, efficiency) = (comparison.0[0], comparison.efficiency());
+    let first = comparison.figures[0];
+    let efficiency = comparison.efficiency;
     html! {
         tr data-f=(controls::model_keys(Some(first.model), "", &first.problem())) {
             th scope="row" { (first.problem()) " " small { (joined([first.sizes(), first.conditions()], " · ")) } }
             td.ratio.none[efficiency.is_none()] data-v=(controls::order(efficiency)) {
                 @match efficiency {
                     Some(efficiency) => (bars::share_bar(Tier::Portable.name(), efficiency)),
-                    None if problems::fastest(comparison.portable()).is_some() => "no reference",
+                    None if comparison.portable.iter().any(|it| it.value.is_some()) => "no reference",
                     None => "no portable figure",
                 }
             }
@@ -73,23 +74,26 @@ fn line(comparison: &TierComparison, tiers: &[&str]) -> Markup {
 }
 
 fn table(comparisons: &[&TierComparison]) -> Markup {
-    let tiers = comparisons.iter().flat_map(|it| &it.0).map(|it| it.figure.case.tier.as_str());
+    let tiers = comparisons.iter().flat_map(|it| &it.figures).map(|it| it.figure.case.tier.as_str());
     let tiers = tiers.unique().sorted_by_key(|tier| Tier::rank(tier)).collect_vec();
-    let headings = html! { th { "Case" } th { "Portable ÷ best" } @for tier in &tiers { th.capital { (tier) } } };
+    let headings = html! {
+        th { "Case" } th { "Portable ÷ best" }
+        @for tier in &tiers { th.capital { (tier) } }
+    };
     controls::sortable(headings, comparisons.iter().map(|comparison| line(comparison, &tiers)))
 }
 
 fn model(comparisons: &[TierComparison], is_open: bool) -> Markup {
-    let ordered = comparisons.iter().sorted_by_key(|it| it.efficiency().is_none());
-    let (tried, rest): (Vec<_>, Vec<_>) = ordered.partition(|it| it.reference().is_some());
-    let coverage = match comparisons.iter().filter_map(TierComparison::efficiency).count() {
+    let ordered = comparisons.iter().sorted_by_key(|it| it.efficiency.is_none());
+    let (tried, rest): (Vec<_>, Vec<_>) = ordered.partition(|it| it.reference.is_some());
+    let coverage = match comparisons.iter().filter_map(|it| it.efficiency).count() {
         0 if tried.is_empty() => "no reference".into(),
         0 => "no portable figure beside a reference".into(),
         rated => format!("portable against a reference in {}", counted(rated, "case")),
     };
     html! {
         details.holder open[is_open] {
-            summary { b { (comparisons[0].0[0].model_name()) } " " span { (coverage) } }
+            summary { b { (comparisons[0].figures[0].model_name()) } " " span { (coverage) } }
             div.holder { (table(if tried.is_empty() { &rest } else { &tried })) }
             @if !tried.is_empty() && !rest.is_empty() {
                 details.holder.inner { summary { (counted(rest.len(), "case")) " with no reference" } (table(&rest)) }
@@ -101,7 +105,11 @@ fn model(comparisons: &[TierComparison], is_open: bool) -> Markup {
 pub fn section(view: &View) -> Option<Markup> {
     let models = problems::by_model(view.ours()).into_iter().map(|figures| TierComparison::all(&figures));
     let models = models.filter(|it| !it.is_empty()).enumerate().map(|(at, comparisons)| model(&comparisons, at == 0));
-    let lead = "The best of each tier, under any API. Portable is one WGSL kernel for all devices, tuned is written for \
-        the chip, and library is someone else’s code. Where a model has only the first, there is no reference.";
-    Some(html! { p.lead { (lead) } (gathered(models)?) })
+    Some(html! {
+        p.lead {
+            "The best of each tier, under any API. Portable is one WGSL kernel for all devices, tuned is written for "
+            "the chip, and library is someone else’s code. Where a model has only the first, there is no reference."
+        }
+        (gathered(models)?)
+    })
 }

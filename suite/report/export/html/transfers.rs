@@ -90,7 +90,11 @@ fn matrix(copies: &[(FigureRef, Route)]) -> Markup {
 pub fn section(view: &View) -> Option<Markup> {
     let copies = view.ours().filter_map(|figure| Some((figure, figure.case.route()?)));
     let machines = grouped(copies, |(it, _)| (it.model, it.api.clone(), it.origin, it.conditions()));
-    let lead = "Each API’s own copy: bandwidth at the largest size, and latency at the smallest. A byte counts once, \
-        and twice if it goes both ways at once or within a device. The host’s clock times all but the last.";
-    Some(html! { p.lead { (lead) } div.cards { (gathered(machines.iter().map(|copies| matrix(copies)))?) } })
+    Some(html! {
+        p.lead {
+            "Each API’s own copy: bandwidth at the largest size, and latency at the smallest. A byte counts once, and "
+            "twice if it goes both ways at once or within a device. The host’s clock times all but the last."
+        }
+        div.cards { (gathered(machines.iter().map(|copies| matrix(copies)))?) }
+    })
 }

@@ -1,7 +1,7 @@
 //! The figures that a page has room for, in the order in which it shows them, and what it says about each.
 
-use std::{collections::HashMap, ops::Deref};
-
+use derive_more::Deref;
+use indexmap::IndexSet;
 use itertools::{Itertools, chain};
 use maud::{Markup, PreEscaped};
 
@@ -15,20 +15,13 @@ use crate::{
 };
 
 /// A figure, with the digest that its indices refer to.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Deref)]
 pub struct FigureRef<'a> {
     /// The figure's index in the digest.
     pub id: usize,
+    #[deref(forward)]
     pub figure: &'a Figure,
     pub digest: &'a Digest,
-}
-
-impl Deref for FigureRef<'_> {
-    type Target = Figure;
-
-    fn deref(&self) -> &Figure {
-        self.figure
-    }
 }
 
 impl<'a> FigureRef<'a> {
@@ -112,7 +105,6 @@ impl<'a> FigureRef<'a> {
         [lacking, foreign, doubtful, unusual, self.caveats().len(), usize::from(!self.is_default_size)]
     }
 
-    /// The API and the variant.
     pub fn code(self) -> String {
         format!("{} · {}", self.api, self.case.variant)
     }
@@ -164,12 +156,11 @@ impl<'a> View<'a> {
             }
         }
         figures.sort_by_key(|it| it.id);
-        let mut first_seen = HashMap::new();
+        let seen: IndexSet<_> = figures.iter().map(|it| &it.figure.case.benchmark).collect();
         figures.sort_by_cached_key(|it| {
-            let group = it.case.listed.as_ref().and_then(|listed| listed.group);
-            let listed = digest.benchmarks.iter().position(|name| it.case.is(name));
-            let seen = *first_seen.entry(&it.figure.case.benchmark).or_insert(it.id);
-            let benchmark = (!it.case.is_manifest(), group.is_none(), group, listed, seen);
+            let (name, group) = (&it.case.benchmark, it.case.listed.as_ref().and_then(|listed| listed.group));
+            let listed = digest.benchmarks.get_index_of(name).filter(|_| !it.case.is_manifest());
+            let benchmark = (!it.case.is_manifest(), group.is_none(), group, listed, seen.get_index_of(name));
             (benchmark, it.model_rank(), !it.is_ours(), Tier::rank(&it.case.tier))
         });
         Self { digest, figures }
@@ -184,7 +175,6 @@ impl<'a> View<'a> {
         self.figures.iter().copied()
     }
 
-    /// The figures that crossflop measured.
     pub fn ours(&self) -> impl Iterator<Item = FigureRef<'a>> + Clone {
         self.all().filter(|it| it.is_ours())
     }

@@ -65,7 +65,6 @@ impl Document {
         Self { footer: format!("{footer}\n"), ..Self::default() }
     }
 
-    /// The bytes that are still free.
     pub fn room(&self) -> usize {
         MOST_BYTES.saturating_sub(self.text.len() + self.footer.len() + RESERVED)
     }

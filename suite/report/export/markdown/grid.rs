@@ -93,7 +93,8 @@ fn headline(figures: &[&Figure], headline: &Headline) -> Option<String> {
     let figures = figures.iter().filter(|it| it.case.is(benchmark) && it.case.has(TYPE_AXIS, ty));
     let usual = figures.filter(|it| it.is_default_size && it.case.unusual_mode().is_none() && !it.is_doubtful);
     let best = max_by_score(usual, |it| it.speed())?;
-    let (scale, by) = (Scale::of(best.quantity()?), escaped(&format!("{} on {}", best.case.variant, best.api)));
+    let scale = Scale::of(best.quantity()?);
+    let by = escaped(&format!("{} on {}", best.case.variant, best.api));
     Some(format!("- {benchmark} {ty} at its best, in {}: {} by {by}", scale.unit, cell(best, &scale)))
 }
 

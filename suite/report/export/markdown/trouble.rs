@@ -11,7 +11,6 @@ use crate::{
         export::digest::{Digest, Figure, Note, Suspect},
         words::{Scale, credit, first_few, share},
     },
-    statistics::sorted_by_score,
 };
 
 const MOST_HOSTS: usize = 5;
@@ -25,7 +24,6 @@ fn model(digest: &Digest, figure: &Figure) -> String {
     escaped(&format!("{}{credit}", digest.models[figure.model].name))
 }
 
-/// The cards on which a figure's row has this status.
 fn cards(figure: &Figure, status: Status) -> impl Iterator<Item = Option<usize>> {
     figure.readings.iter().filter(move |reading| reading.status == status).map(|reading| reading.card)
 }
@@ -60,9 +58,10 @@ fn card_line(digest: &Digest, suspect: &Suspect, rest: &[String]) -> Vec<String>
 }
 
 pub fn slow_cards(digest: &Digest) -> Table {
-    let slow = digest.suspects.iter().filter_map(|suspect| Some((suspect, suspect.slow.first()?)));
-    let lines = sorted_by_score(slow, |(_, worst)| worst.share).into_iter().filter_map(|(suspect, worst)| {
-        let (figure, rows) = (&digest.figures[worst.figure], format!("{} of {}", suspect.slow.len(), suspect.judged));
+    let lines = digest.suspects.iter().filter_map(|suspect| {
+        let worst = suspect.slow.first()?;
+        let figure = &digest.figures[worst.figure];
+        let rows = format!("{} of {}", suspect.slow.len(), suspect.judged);
         let scale = Scale::of(figure.quantity()?);
         let rest = [rows, row_name(figure), scale.text(worst.value), scale.text(figure.value?), share(worst.share)];
         Some(card_line(digest, suspect, &rest))
