@@ -25,14 +25,20 @@ impl FileError {
 
 /// Reads a file of UTF-8 within a limit. The error names the file and the cause.
 pub fn read_text(path: &Path, most_bytes: usize) -> Result<String, String> {
-    let mut bytes = Vec::new();
-    // A pipe has no length, so the limit is held to while reading.
-    let read = File::open(path).and_then(|file| file.take(most_bytes as u64 + 1).read_to_end(&mut bytes));
-    let cause = match read.map(|length| (length, String::from_utf8(bytes))) {
-        Ok((length, _)) if length > most_bytes => format!("the limit for such a file is {} MiB", most_bytes >> 20),
-        Ok((_, Ok(text))) => return Ok(text),
-        Ok((_, Err(error))) if error.utf8_error().error_len().is_none() => "it is cut short".into(),
-        Ok((_, Err(error))) => format!("save it as UTF-8 ({error})"),
+    let read = |file: File| {
+        let (length, mut bytes) = (file.metadata()?.len(), Vec::new());
+        // A pipe has no length, so the limit is held to while reading too.
+        if length <= most_bytes as u64 {
+            bytes.reserve(length as usize);
+            file.take(most_bytes as u64 + 1).read_to_end(&mut bytes)?;
+        }
+        Ok((length.max(bytes.len() as u64) <= most_bytes as u64).then_some(bytes))
+    };
+    let cause = match File::open(path).and_then(read).map(|bytes| bytes.map(String::from_utf8)) {
+        Ok(Some(Ok(text))) => return Ok(text),
+        Ok(Some(Err(error))) if error.utf8_error().error_len().is_none() => "it is cut short".into(),
+        Ok(Some(Err(error))) => format!("save it as UTF-8 ({error})"),
+        Ok(None) => format!("the limit for such a file is {} MiB", most_bytes >> 20),
         Err(error) => error.to_string(),
     };
     Err(FileError::cannot("read", path, cause).0)
