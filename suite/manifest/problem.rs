@@ -45,7 +45,8 @@ struct ManifestCheck {
 }
 
 pub fn of_instance(instance: Instance) -> Problem {
-    let (instance, (expected, first, no_work, is_compared)) = (Rc::new(instance), Default::default());
+    let instance = Rc::new(instance);
+    let (expected, first, no_work, is_compared) = Default::default();
     let check = ManifestCheck { instance: Rc::clone(&instance), expected, first, no_work, is_compared };
     let buffers = || instance.buffers.iter();
     let bytes_of = |is_counted: fn(&Buffer) -> bool| {

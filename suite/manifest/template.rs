@@ -16,14 +16,14 @@ use crate::record;
 /// A buffer of more numbers than this is filled, and not written out.
 const MOST_LISTED: u64 = 64;
 
-/// These are the words by which a name is taken for a count, the side of an array, or an end of a range.
-const COUNTS: [&str; 8] = ["len", "length", "count", "num", "total", "elements", "items", "numel"];
-const SIDES: [&str; 18] = [
+/// These are the words by which a name is taken for a count or an end, the side of an array, or the start of a range.
+const COUNTS: &[&str] =
+    &["len", "length", "count", "num", "total", "elements", "items", "numel", "last", "end", "stop", "limit"];
+const SIDES: &[&str] = &[
     "n", "m", "k", "w", "h", "nx", "ny", "nz", "size", "side", "width", "height", "depth", "rows", "cols", "columns",
     "dim", "dims",
 ];
-const STARTS: [&str; 9] = ["offset", "start", "base", "first", "begin", "from", "min", "low", "lo"];
-const ENDS: [&str; 4] = ["last", "end", "stop", "limit"];
+const STARTS: &[&str] = &["offset", "start", "base", "first", "begin", "from", "min", "low", "lo"];
 
 /// What can differ between the manifests for one shader.
 #[derive(Clone, Debug, Default)]
@@ -72,10 +72,10 @@ impl ValueWriter<'_> {
         let (can_count, elements) = (self.guess.n.is_some() && scalar.bytes() > 2, format!("\"{}\"", self.elements()));
         let values: &[&str] = match () {
             () if scalar.is_float() => &["1.0", "0.5", "0.0"],
-            () if has_word(name, &STARTS) => &["0", "1"],
+            () if has_word(name, STARTS) => &["0", "1"],
             () if !can_count => &["1", "0", "64"],
-            () if has_word(name, &SIDES) => &["\"n\"", &elements, "1"],
-            () if has_word(name, &COUNTS) || has_word(name, &ENDS) => &[&elements, "\"n\"", "1"],
+            () if has_word(name, SIDES) => &["\"n\"", &elements, "1"],
+            () if has_word(name, COUNTS) => &[&elements, "\"n\"", "1"],
             () => &["1", &elements, "0"],
         };
         self.choose(name, values)
@@ -102,13 +102,12 @@ impl ValueWriter<'_> {
 
     /// A buffer that any entry point reads is an input, since an earlier entry point may write only a part of it.
     fn buffer(&mut self, first_use: &Resource, is_input: bool) -> String {
-        let (variable, mut keys) = (first_use.variable, Vec::new());
-        let (layout, fields) =
-            (&variable.layout, Shape::new(&variable.layout, 1).map(|it| it.fields).unwrap_or_default());
+        let (variable, layout) = (first_use.variable, &first_use.variable.layout);
+        let fields = Shape::new(layout, 1).map(|it| it.fields).unwrap_or_default();
         let is_small = fields.iter().map(|field| field.count()).sum::<u64>() <= MOST_LISTED;
         let is_array = matches!(**layout, Layout::Array { .. });
         let is_parameter = !first_use.is_written && !is_array && (is_small || layout.tail().is_some());
-        keys.extend(layout.tail().map(|_| format!("len = \"{}\"", self.elements())));
+        let mut keys = Vec::from_iter(layout.tail().map(|_| format!("len = \"{}\"", self.elements())));
         let has_head = layout.tail().is_some_and(|(offset, _)| offset > 0);
         if is_parameter || has_head && is_input || variable.usage == Usage::Immediate {
             keys.push(format!("value = {}", self.value(&variable.name, layout)));
@@ -135,7 +134,7 @@ impl ValueWriter<'_> {
 
 /// Counts the integers of a layout that are named as the sides of something.
 fn named_sides(name: &str, layout: &Layout) -> u64 {
-    let is_side = has_word(name, &SIDES);
+    let is_side = has_word(name, SIDES);
     match layout {
         Layout::Scalar(scalar) if is_side && !scalar.is_float() => 1,
         Layout::Vector(lanes, scalar) if is_side && !scalar.is_float() => *lanes,

@@ -91,15 +91,16 @@ pub struct Pass {
     entry: &'static str,
     /// Each variable of the shader, with the tensor that it is bound to.
     tensors: Vec<(&'static str, &'static str)>,
-    counts: Vec<(&'static str, u64)>,
-    uniforms: Vec<(&'static str, Vec<u8>)>,
+    bindings: Vec<(String, Binding)>,
+    /// The first count that is past the limit.
+    too_large: Option<&'static str>,
     loop_iterations: u64,
 }
 
 impl Pass {
     /// `loop_iterations` bounds the iterations of all of one invocation's loops together, since some drivers cap them.
     pub fn new(shader: Shader, loop_iterations: u64) -> Self {
-        Self { shader, entry: "main", tensors: Vec::new(), counts: Vec::new(), uniforms: Vec::new(), loop_iterations }
+        Self { shader, entry: "main", tensors: Vec::new(), bindings: Vec::new(), too_large: None, loop_iterations }
     }
 
     pub fn entry(self, entry: &'static str) -> Self {
@@ -119,31 +120,30 @@ impl Pass {
     /// Binds a uniform `u32` that counts or indexes elements. If it is too large for that, the case is skipped. A name
     /// that no variable has, such as `n^2`, only imposes that limit.
     pub fn count(mut self, variable: &'static str, count: u64) -> Self {
-        self.counts.push((variable, count));
-        self
+        if count > MOST_ELEMENTS {
+            self.too_large.get_or_insert(variable);
+        }
+        self.uniform(variable, (count as u32).to_ne_bytes())
     }
 
     pub fn uniform(mut self, variable: &'static str, bytes: impl Into<Vec<u8>>) -> Self {
-        self.uniforms.push((variable, bytes.into()));
+        self.bindings.push((variable.into(), Binding::Uniform(bytes.into())));
         self
     }
 
-    pub fn dispatch<const N: usize>(self, plan: &dyn PlanBuilder, workgroups: [u64; N]) -> Result<Step> {
-        if let Some((name, _)) = self.counts.iter().find(|(_, count)| *count > MOST_ELEMENTS) {
+    pub fn dispatch<const N: usize>(mut self, plan: &dyn PlanBuilder, workgroups: [u64; N]) -> Result<Step> {
+        if let Some(name) = self.too_large {
             let why = format!("WGSL indexes with 32 bits: the limit is {name} = {MOST_ELEMENTS}");
             return Err(Error::Unsupported(why));
         }
-        let counts = self.counts.into_iter().map(|(name, count)| (name, (count as u32).to_ne_bytes().to_vec()));
-        let mut bindings: Vec<_> =
-            counts.chain(self.uniforms).map(|(name, bytes)| (name.to_owned(), Binding::Uniform(bytes))).collect();
         for (variable, tensor) in self.tensors {
-            bindings.push((variable.to_owned(), Binding::Storage(plan.binding(tensor)?)));
+            self.bindings.push((variable.into(), Binding::Storage(plan.binding(tensor)?)));
         }
         Ok(Step::Dispatch(Dispatch {
             shader: self.shader,
             entry: self.entry.into(),
             workgroups: grid_sides(&workgroups, "workgroups")?,
-            bindings,
+            bindings: self.bindings,
             checks: plan.checks(),
             loop_iterations: Some(self.loop_iterations),
         }))
