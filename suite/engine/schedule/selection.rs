@@ -65,7 +65,7 @@ impl Selection {
         spec.modes.extend(spec.modes.is_empty().then_some(Mode::Cold));
         for name in &mut spec.variants {
             let found = known().find(|known| known.eq_ignore_ascii_case(name.trim()));
-            *name = found.with_context(|| unknown("variant", name, known()))?.clone();
+            *name = found.with_context(|| unknown("variant", &name, known()))?.clone();
         }
         let criteria = spec.sampling.criteria(spec.quick)?;
         // Too many cases are refused here, before any driver is loaded.
