@@ -66,7 +66,8 @@ fn measure(group: &mut BenchmarkGroup<WallTime>, run: &mut Run, job: &Job) {
 fn measure_all(catalog: &[Benchmark], criterion: &mut Criterion) -> Result<Exit> {
     let (arguments, console) = (arguments()?, Console::default());
     let mut run = Run::prepare(catalog, &arguments.spec(), &console)?;
-    let (presenter, jobs) = (Presenter::new(&run, &arguments, &console)?, run.jobs.clone());
+    let presenter = Presenter::new(&run, &arguments, &console)?;
+    let jobs = run.jobs.clone();
     run.warn_of_a_debug_build();
     for benchmark in catalog {
         let mut group = criterion.benchmark_group(&benchmark.name);

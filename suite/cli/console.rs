@@ -5,7 +5,7 @@ use std::{
     io::{self, Write},
 };
 
-use anyhow::{Error, anyhow};
+use anyhow::{Error, Result, anyhow};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::{
@@ -45,8 +45,8 @@ pub(super) fn print_json(value: &impl serde::Serialize) -> Exit {
     serde_json::to_string_pretty(value).map_or_else(fail, |text| print(&(text + "\n")))
 }
 
-pub(super) fn tell_saves(saves: impl IntoIterator<Item = Result<String, impl Into<Error>>>) -> Exit {
-    saves.into_iter().map(|save| save.map(tell).map_or_else(fail, |()| Exit::Fine)).fold(Exit::Fine, Exit::min)
+pub(super) fn tell_saves(saves: impl IntoIterator<Item = Result<String>>) -> Exit {
+    saves.into_iter().filter_map(|save| save.map(tell).err()).map(fail).fold(Exit::Fine, Exit::min)
 }
 
 /// Lays out a table whose columns are all aligned to the left.

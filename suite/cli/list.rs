@@ -77,13 +77,13 @@ fn described(benchmark: &Benchmark) -> serde_json::Value {
         "summary": benchmark.summary,
         "work": benchmark.counted,
         "axes": benchmark.axes,
-        "variants": benchmark.variants.iter().map(variant).collect::<Vec<_>>(),
+        "variants": benchmark.variants.iter().map(variant).collect_vec(),
     })
 }
 
 pub(super) fn benchmarks(catalog: &[Benchmark], json: bool) -> Exit {
     if json {
-        return print_json(&json!({ "benchmarks": catalog.iter().map(described).collect::<Vec<_>>() }));
+        return print_json(&json!({ "benchmarks": catalog.iter().map(described).collect_vec() }));
     }
     let purpose = |it: &Benchmark| [it.group.map_or("", |group| group.name()), &it.name, it.summary].map(Into::into);
     let means = |it: &Benchmark| [it.name.clone(), it.counted.into(), it.variants.iter().map(|it| &it.name).join(" ")];

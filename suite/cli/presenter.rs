@@ -38,10 +38,9 @@ impl Presenter {
     /// turned back into its record, so the record goes to the default folder unless it is given a place.
     pub fn new(run: &Run, arguments: &RunArguments, console: &Console) -> Result<Self> {
         let is_report = |path: &Path| arguments.format.or(Format::of(path)).is_some() || !Destination::is_named(path);
-        let (files, places): (Vec<_>, Vec<_>) =
-            arguments.outputs.iter().partition(|it| !is_folder(it) && is_report(it));
+        let (files, mut places): (Vec<_>, Vec<_>) =
+            arguments.outputs.iter().cloned().partition(|it| !is_folder(it) && is_report(it));
         let named_reports = with_formats(&files, arguments.format, "name a record (.json) or a folder (ending in /)")?;
-        let mut places: Vec<_> = places.into_iter().cloned().collect();
         let hint = if places.is_empty() { ". Name another place for it with -o" } else { "" };
         places.extend(places.is_empty().then(|| DEFAULT_FOLDER.into()));
         // Records come first, since a report may be bound for a folder that they make.

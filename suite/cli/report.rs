@@ -56,7 +56,7 @@ impl ReportFile {
 /// Each file with its format, which is the one `given` by `--format`, or else that of its ending. `other_way` is what
 /// else the user can do about a file that has neither.
 pub(super) fn with_formats<'a>(
-    files: &[&'a PathBuf],
+    files: &'a [PathBuf],
     given: Option<Format>,
     other_way: &str,
 ) -> Result<Vec<(&'a PathBuf, Format)>> {
@@ -67,7 +67,7 @@ pub(super) fn with_formats<'a>(
     );
     let advice = format!("{other_way}, or end its name in one of {endings}");
     let unknown = |path: &Path| format!("cannot tell the format of {}: {advice}", path.display());
-    files.iter().map(|&path| Ok((path, given.or(Format::of(path)).with_context(|| unknown(path))?))).collect()
+    files.iter().map(|path| Ok((path, given.or(Format::of(path)).with_context(|| unknown(path))?))).collect()
 }
 
 #[derive(clap::Args)]
@@ -96,12 +96,11 @@ fn count_faults(record: &Record) -> usize {
 pub(super) fn write(ReportArguments { paths, outputs, format }: &ReportArguments) -> Result<Exit> {
     let inputs = record::files(paths)?;
     let printed = format.filter(|_| outputs.iter().all(|path| path == Path::new("-")));
-    let named =
-        if printed.is_some() { Vec::new() } else { with_formats(&Vec::from_iter(outputs), *format, "give --format")? };
+    let named = if printed.is_some() { Vec::new() } else { with_formats(outputs, *format, "give --format")? };
     let files = ReportFile::probe_all(named, &inputs, paths)?;
     let formats = files.iter().map(|file| file.format).chain(printed);
 
-    let mut reports = formats.map(|format| report::start(format, HEADLINES)).collect::<Result<Vec<_>, _>>()?;
+    let mut reports: Vec<_> = formats.map(|format| report::start(format, HEADLINES)).try_collect()?;
     let (mut rows, mut faults, mut incomplete) = (0, 0, 0);
     record::read_each(&inputs, |path, record| {
         reports.iter_mut().for_each(|report| report.add(path, &record));
@@ -126,7 +125,7 @@ pub(super) fn write(ReportArguments { paths, outputs, format }: &ReportArguments
     let mut reports = reports.into_iter();
     let exit = tell_saves(files.iter().zip(&mut reports).map(|(file, report)| file.write(report)));
     let Some(report) = reports.next() else { return Ok(exit) };
-    report.omission().into_iter().for_each(|omission| tell(format_args!("note: {omission}")));
+    report.omission().inspect(|omission| tell(format_args!("note: {omission}")));
     let mut text = Vec::new();
     report.write(&mut text).map_err(|cause| anyhow!("cannot make the report: {cause}"))?;
     Ok(print(&text))

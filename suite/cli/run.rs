@@ -45,7 +45,8 @@ fn verdict_files(RunArguments { gate, outputs, .. }: &RunArguments) -> Result<Ve
 }
 
 pub(super) fn run(catalog: &[Benchmark], arguments: &RunArguments, spec: &RunSpec) -> Result<Exit> {
-    let (console, verdict_files) = (Console::default(), verdict_files(arguments)?);
+    let console = Console::default();
+    let verdict_files = verdict_files(arguments)?;
     let mut run = Run::prepare(catalog, spec, &console)?;
     if arguments.dry_run || arguments.once {
         return Ok(untimed(run, !arguments.dry_run));

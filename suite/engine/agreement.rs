@@ -90,7 +90,8 @@ impl ComparedCase {
     /// Puts a row in the group whose outputs match those in `folder`, or in a new one.
     fn add(&mut self, benchmarks: &[Benchmark], job: &Job, folder: &Path, mut entry: (usize, Row)) -> Result<()> {
         let problem = sources::problem(benchmarks, job)?;
-        let (outputs, mut differences) = (problem.check.compared(), Vec::new());
+        let outputs = problem.check.compared();
+        let mut differences = Vec::new();
         for group in &mut self.groups {
             match compare(&outputs, [folder, &group.folder])? {
                 Ok(accuracy) => {
@@ -125,7 +126,8 @@ impl ComparedCase {
 
     fn rows(&self) -> Vec<(usize, Row)> {
         let of_group = |(at, group): (usize, &MatchingOutputs)| {
-            let (why, agreeing) = (self.disagreement(at), Some(group.rows.len() - 1));
+            let why = self.disagreement(at);
+            let agreeing = Some(group.rows.len() - 1);
             let judged =
                 |row: &Row| why.clone().map_or_else(|| row.clone(), |why| without_figures(row, Status::Wrong, why));
             group.rows.iter().map(|(index, row)| (*index, Row { agreeing, ..judged(row) })).collect::<Vec<_>>()

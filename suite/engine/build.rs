@@ -74,7 +74,9 @@ impl Build<'_> {
 
     fn named(&mut self, archs: &[String]) -> Result<Vec<Target>> {
         let apis = self.selection.filters.iter().flat_map(|it| it.api().map_or(COMPILING.to_vec(), |api| vec![api]));
-        let (apis, mut targets, mut fitted) = (apis.unique().collect_vec(), Vec::new(), Vec::new());
+        let apis = apis.unique().collect_vec();
+        let mut targets = Vec::new();
+        let mut fitted = Vec::new();
         for arch in archs.iter().map(|arch| arch.trim()).unique() {
             let mut refusals = Vec::new();
             for &api in &apis {
@@ -170,7 +172,8 @@ pub fn build(
     selection.filters.iter().filter_map(|filter| filter.api()).try_for_each(|api| compiling(api).map(drop))?;
     let mut build = Build { selection, watchdog: process::watchdog(spec.watchdog), listener, exit: Exit::Fine };
     let targets = if archs.is_empty() { build.at_hand() } else { build.named(archs) }?;
-    let (cache, mut built) = (cache_folder()?, Vec::new());
+    let cache = cache_folder()?;
+    let mut built = Vec::new();
     for target in &targets {
         let device = &target.devices[0];
         let lack = format!("{}: {}", target.name(), device.notes.join(". "));

@@ -24,7 +24,8 @@ fn trial(benchmark: Benchmark, folder: &Path) -> Result<Row> {
     let sampling = SamplingSpec { timeout: Some(Duration::ZERO), ..SamplingSpec::default() };
     let spec = RunSpec { quick: true, modes: vec![Mode::Warm], sampling, ..RunSpec::default() };
     let invalid = |why: anyhow::Error| Error::Invalid(why.to_string());
-    let (selection, mut refusal) = (Selection::new(vec![benchmark], &spec).map_err(invalid)?, None);
+    let selection = Selection::new(vec![benchmark], &spec).map_err(invalid)?;
+    let mut refusal = None;
     let devices = [Api::Cpu, Api::OpenCl, Api::Vulkan].into_iter();
     for device in devices.flat_map(|api| process::inventory(&[api], Some(WATCHDOG)).devices) {
         let mut jobs = selection.jobs(&[(&device, Scale::of(&device, &[]))], &[]).map_err(invalid)?;
@@ -45,7 +46,8 @@ fn trial(benchmark: Benchmark, folder: &Path) -> Result<Row> {
 
 /// Writes a manifest beside a shader. The listener is told whether the kernel works with it.
 pub fn init(shader: &Path, listener: &dyn Listener) -> anyhow::Result<Exit> {
-    let (path, outputs) = (shader.with_extension("toml"), scratch_folder()?);
+    let path = shader.with_extension("toml");
+    let outputs = scratch_folder()?;
     let trouble = sources::write_starter(shader, &path, &|benchmark| {
         let row = trial(benchmark, outputs.path())?;
         let files = (0..).map(|at: usize| fs::read(outputs.path().join(at.to_string())));

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, fmt, path::PathBuf, sync::Arc};
 
 use crossflop_backends::{Checks, DeviceId};
+use itertools::{Itertools, chain};
 use serde::{Deserialize, Serialize};
 
 use super::stopping::Criteria;
@@ -57,9 +58,9 @@ impl Job {
         let params = self.params.iter().map(|(axis, value)| format!("{axis}={value}"));
         let peers = self.peers.iter().map(|peer| format!("peer={peer}"));
         let checks = self.checks.filter(|&checks| checks != self.usual_checks);
-        let checks = checks.map(|checks| if checks == Checks::On { "checks=on" } else { "checks=off" }.into());
+        let checks = checks.map(|checks| if checks == Checks::On { "checks=on" } else { "checks=off" }.to_owned());
         let mode = (self.mode != Mode::Cold).then(|| format!("mode={}", self.mode.name()));
-        params.chain(peers).chain(checks).chain(mode).collect::<Vec<_>>().join(",")
+        chain!(params, peers, checks, mode).join(",")
     }
 
     /// The job's name for a profiler. It has no `/` and no `,`, which mean something in ncu's filters.

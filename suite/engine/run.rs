@@ -128,7 +128,7 @@ impl<'a> Run<'a> {
     }
 
     pub fn warn_of_a_debug_build(&self) {
-        if self.executor.record().tool.debug && self.jobs.iter().any(|job| job.device.api == Api::Cpu) {
+        if cfg!(debug_assertions) && self.jobs.iter().any(|job| job.device.api == Api::Cpu) {
             let warning = "this is a debug build, so the CPU's figures are too low. Build with --release.";
             self.executor.listener.say(Level::Warning, warning);
         }

@@ -32,7 +32,8 @@ pub fn translate(files: &[PathBuf], entries: &[String], axes: &[String], to: Lan
     let read =
         |path: &PathBuf| read_text(path, MOST_SOURCE_BYTES).map(|text| Source::new(path.to_string_lossy(), text));
     let files = files.iter().map(read).collect::<Result<_, _>>().map_err(Error::msg)?;
-    let (mut shader, mut checks) = (Shader { files, settings: Vec::new() }, Checks::On);
+    let mut shader = Shader { files, settings: Vec::new() };
+    let mut checks = Checks::On;
     let settable = shader.settable().into_iter().filter(|name| name != Axis::CHECKS);
     let known: Vec<_> = settable.map(|name| Axis::new(name, Domain::Any, [])).collect();
     for (name, values) in AxisValues::parse(known.iter(), axes)?.0 {

@@ -71,7 +71,8 @@ fn search(job: &Job, tunables: &[Tunable], measure: &mut impl FnMut(&Job) -> Row
     let timed: Vec<_> = tried.iter().filter_map(|(row, constants)| Some((time(row)?, constants))).collect();
     let fastest = timed.iter().copied().min_by(|a, b| a.0.median.total_cmp(&b.0.median));
     let candidates = timed.len() + usize::from(time(&shipped).is_some());
-    let (mut changed, mut gain) = (Constants::new(), time(&shipped).map(|_| 1.0));
+    let mut changed = Constants::new();
+    let mut gain = time(&shipped).map(|_| 1.0);
     match (time(&shipped), fastest) {
         (None, _) => changed = fastest?.1.clone(),
         // One slow spell or one lucky candidate would pass for a gain, so both are timed again.
@@ -138,7 +139,8 @@ impl Tuner {
         let tunables = tunables(&supervisor.benchmarks, job);
         let device = supervisor.devices.iter().find(|it| it.id == job.device).filter(|_| !tunables.is_empty());
         let Some(key) = device.map(|device| key(job, device, tunables)) else { return supervisor.run(job) };
-        let (recalled, mut measure) = (self.recall(&key, tunables), |job: &Job| supervisor.run(job));
+        let recalled = self.recall(&key, tunables);
+        let mut measure = |job: &Job| supervisor.run(job);
         let remembered = recalled.is_some();
         let Some(found) = recalled.or_else(|| search(job, tunables, &mut measure)) else { return measure(job) };
 

@@ -41,7 +41,8 @@ fn git(folder: &Path, index: &Path, arguments: &[impl AsRef<OsStr>]) -> Result<S
 fn check_out(revision: &str, file: &Path, scratch: &Path) -> Result<PathBuf> {
     let index = scratch.join("index");
     let ask = |words: &[&str]| git(parent(file), &index, words);
-    let (top, below) = (ask(&["rev-parse", "--show-toplevel"])?, ask(&["rev-parse", "--show-prefix"])?);
+    let top = ask(&["rev-parse", "--show-toplevel"])?;
+    let below = ask(&["rev-parse", "--show-prefix"])?;
     let tree = scratch.join(BuildHasherDefault::<DefaultHasher>::new().hash_one(&top).to_string());
     if !tree.exists() {
         let commit = ask(&["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")])?;
@@ -80,7 +81,8 @@ impl Against {
         let files = selection.benchmarks.iter().map(|it| Some((&it.name, &it.definition.as_ref()?.path)));
         let files: Option<Vec<_>> = files.collect();
         let files = files.context("--against takes only manifests. Gate the catalog with --baseline")?;
-        let (scratch, count) = ((!sources::is_file(old)).then(scratch_folder).transpose()?, files.len());
+        let scratch = (!sources::is_file(old)).then(scratch_folder).transpose()?;
+        let count = files.len();
         ensure!(
             scratch.is_some() || count < 2,
             "--against: {old} can be the older self of one manifest, and {count} are named"
@@ -118,8 +120,10 @@ impl Against {
 
     /// The record already has a row for each of the `jobs`. A job that goes wrong here replaces its row.
     pub fn judge(&self, executor: &mut Executor, jobs: &[Job], rules: &Rules) -> Comparison {
-        let (mut new, listener) = (executor.record(), executor.listener);
-        let (mut old, mut changes) = (Record { results: Vec::new(), ..new.clone() }, Vec::new());
+        let mut new = executor.record();
+        let listener = executor.listener;
+        let mut old = Record { results: Vec::new(), ..new.clone() };
+        let mut changes = Vec::new();
         let compared = self.old_jobs.iter().flatten().count();
         listener.notify(Event::Queued(compared));
         for (index, (job, old_job)) in jobs.iter().zip(&self.old_jobs).enumerate() {

@@ -111,7 +111,8 @@ impl LoadedCase {
         session.prepare(problem, planned.timed.clone());
         let (snapshot, mirror) = tensors.copy_steps();
         let checks = [planned.untimed(Phase::Check), mirror].concat();
-        let (sums, backend) = (session.sums()?, &mut session.backend);
+        let sums = session.sums()?;
+        let backend = &mut session.backend;
         self.digester = Digester::load(backend, &session.device, sums, checks, tensors.checked_outputs(count))?;
 
         let setup = planned.untimed(Phase::Setup);
@@ -127,12 +128,13 @@ impl LoadedCase {
         problem.check.before_first_execution(&mut tensors.reader(backend, 0), job.agreement_folder.is_some())
     }
 
-    /// The full check of what so many executions have left.
     fn check(&mut self, executions: u32) -> Result<Accuracy, Stop> {
-        let (backend, is_first) = (&mut self.session.backend, self.passed.is_empty());
+        let backend = &mut self.session.backend;
+        let is_first = self.passed.is_empty();
         // A write outside a tensor lasts, so one look at the end covers the later executions.
         let guards = if is_first { self.tensors.check_guards(backend) } else { Ok(()) };
-        let (problem, outputs) = (&*self.current, &mut self.tensors.reader(backend, executions));
+        let problem = &*self.current;
+        let outputs = &mut self.tensors.reader(backend, executions);
         let verdict = guards.and_then(|()| problem.check.judge(outputs));
         let is_wrong = matches!(verdict, Err(Stop::Wrong(_)));
         if let Some(folder) = self.job.save_folder.as_ref().filter(|_| self.checked == 1 || is_wrong) {

@@ -114,7 +114,9 @@ impl Measurement {
     }
 
     pub fn sample_enough(&mut self) -> Result<(), Stop> {
-        let (criteria, begun, mut judged) = (self.case.job.criteria, Instant::now(), 0);
+        let criteria = self.case.job.criteria;
+        let begun = Instant::now();
+        let mut judged = 0;
         loop {
             let sample = self.take()?;
             self.samples.push(sample);

@@ -53,7 +53,8 @@ impl PlanBuilder for Builder<'_> {
     }
 
     fn binding(&self, tensor: &str) -> Result<Span> {
-        let (span, most) = (self.span(tensor)?, self.device.limits.binding_bytes / 16 * 16);
+        let span = self.span(tensor)?;
+        let most = self.device.limits.binding_bytes / 16 * 16;
         Ok(Span { bytes: (guarded_bytes(span.bytes) - GUARD).min(most), ..span })
     }
 
@@ -102,7 +103,8 @@ pub fn unbound_steps(
 }
 
 pub(super) fn steps_to_compile(benchmarks: &[Benchmark], job: &Job, device: &Device) -> Result<Vec<Step>> {
-    let (benchmark, checks) = (sources::of_job(benchmarks, job)?, job.checks.unwrap_or(job.usual_checks));
+    let benchmark = sources::of_job(benchmarks, job)?;
+    let checks = job.checks.unwrap_or(job.usual_checks);
     unbound_steps((&benchmark, benchmark.variant(&job.variant)?), &job.params, device, checks, &job.constants)
 }
 

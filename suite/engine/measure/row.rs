@@ -61,7 +61,9 @@ pub fn unmeasured(job: &Job, stop: Option<Stop>) -> Row {
 }
 
 fn time(measurement: &Measurement) -> Option<Time> {
-    let (samples, filter, executions) = (measurement.times(), measurement.filter, measurement.run.executions);
+    let samples = measurement.times();
+    let filter = measurement.filter;
+    let executions = measurement.run.executions;
     let sorted = Sorted::new(&samples)?;
     let ([low, high], confidence) = sorted.median_interval(measurement.tick());
     let on_the_host = |sample: &Sample| {

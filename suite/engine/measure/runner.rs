@@ -42,9 +42,11 @@ impl Runner {
         Ok(Self { benchmarks, idle: Some(session), ..Self::default() })
     }
 
+    /// The second runner shares the monitor, and so does not take this one for another user of the device.
     pub fn open_again(&self) -> Result<Self> {
-        let session = self.idle.as_ref().ok_or_else(lost_earlier)?;
-        let idle = Some(catch_panic(|| session.open_again())??);
+        let Session { device, scale, timer, backend, monitor, .. } = self.idle.as_ref().ok_or_else(lost_earlier)?;
+        let config = DeviceConfig { device: device.clone(), scale: *scale, timer: *timer };
+        let idle = Some(catch_panic(|| Session::open(&config, Rc::clone(&backend.heartbeat), monitor.clone()))??);
         Ok(Self { benchmarks: Rc::clone(&self.benchmarks), idle, ..Self::default() })
     }
 

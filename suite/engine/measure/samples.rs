@@ -87,7 +87,7 @@ pub(super) struct SampleFilter {
 impl SampleFilter {
     pub fn of(samples: &[Sample]) -> Self {
         Self {
-            clock: choose_clock(&samples.iter().map(|sample| sample.timing).collect::<Vec<_>>()),
+            clock: choose_clock(&samples.iter().map(|sample| sample.timing).collect_vec()),
             keeps_throttled: 4 * samples.iter().filter_map(Sample::throttled).count() > samples.len(),
         }
     }

@@ -37,10 +37,8 @@ impl DeviceConfig {
     }
 }
 
-/// How many executions go into one submission, if `each` is the time of one.
-///
-/// A system resets a GPU that is busy for seconds on end, and a CUDA stream that is held takes only
-/// about a thousand launches.
+/// How many executions of this length go into one submission. A system resets a GPU that is busy for seconds on end,
+/// and a CUDA stream that is held takes only about a thousand launches.
 pub(super) fn batch_size(each: Duration, steps: usize) -> u32 {
     const SUBMISSION: Duration = Duration::from_millis(10);
     const MOST_STEPS: usize = 256;
@@ -74,10 +72,9 @@ pub(super) struct Session {
     pub monitor: Option<Rc<Monitor>>,
     pub timer: Option<Timer>,
     timed: Timed,
-    /// The timed steps of the loaded plan.
     pub steps: Vec<Step>,
     peer: Option<DeviceId>,
-    scale: Scale,
+    pub scale: Scale,
     flush: Option<Span>,
     /// Where the digest's kernel leaves its sums.
     sums: Option<Span>,
@@ -106,12 +103,6 @@ impl Session {
             dirty_bytes: 0,
             idle_tracker: IdleTracker::under(device.id.api),
         })
-    }
-
-    /// The same device opened again. It shares the monitor, and so does not take this session for another user.
-    pub fn open_again(&self) -> Result<Self> {
-        let config = DeviceConfig { device: self.device.clone(), scale: self.scale, timer: self.timer };
-        Self::open(&config, Rc::clone(&self.backend.heartbeat), self.monitor.clone())
     }
 
     /// Times the clearing of one word, unless the timer is known.
@@ -170,12 +161,12 @@ impl Session {
         allocated(&mut self.sums, digest::SUMS_BYTES, &mut self.backend)
     }
 
-    /// Loads the flush's steps, if a run with so many flushes needs them.
     pub fn load_flush(&mut self, flushes: u32) -> Result<()> {
         if flushes == 0 || self.has_flush {
             return Ok(());
         }
-        let (sums, is_first) = (self.sums()?, self.flush.is_none());
+        let sums = self.sums()?;
+        let is_first = self.flush.is_none();
         let buffer = allocated(&mut self.flush, self.scale.flush_bytes, &mut self.backend)?;
         let steps = flush::steps(&self.device, buffer, sums, self.dirty_bytes);
         // From one plan to the next, wgpu keeps only the pipelines that were precompiled.
@@ -195,7 +186,8 @@ impl Session {
         self.load_flush(run.flushes)?;
         let mut loading = Duration::ZERO;
         if let Timed::Compilation { salt } = self.timed {
-            let (plan, backend) = (salted(self.steps.clone(), salt), self.backend.call());
+            let plan = salted(self.steps.clone(), salt);
+            let backend = self.backend.call();
             let begun = Instant::now();
             uncached(|| backend.load(&plan))?;
             loading = begun.elapsed();

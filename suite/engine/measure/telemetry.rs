@@ -32,7 +32,8 @@ pub(super) struct Monitor {
 impl Monitor {
     /// Call this before the device is opened. It gives `None` for a device that has no sensors.
     pub fn of(device: &Device) -> Option<Self> {
-        let (sensors, begun) = (crossflop_backends::sensors(device)?, Instant::now());
+        let sensors = crossflop_backends::sensors(device)?;
+        let begun = Instant::now();
         let busy = || sensors.busy_percent().filter(|&percent| percent >= BUSY_PERCENT);
         while busy().is_some() && begun.elapsed() < LOAD_LINGERS {
             thread::sleep(LOAD_LINGERS / 12);
@@ -54,7 +55,7 @@ impl Monitor {
 
     /// Reads the sensors as sampling ends. `ecc_before` has the counts of errors from before the job.
     pub fn read(&self, samples: &[Sample], ecc_before: Option<[u64; 2]>) -> Telemetry {
-        let clocks: Vec<_> = samples.iter().filter_map(|sample| Some(sample.core_clock?.hertz)).collect();
+        let clocks = samples.iter().filter_map(|sample| Some(sample.core_clock?.hertz));
         let since = |(now, before): ([u64; 2], [u64; 2])| EccErrors {
             corrected: now[0].saturating_sub(before[0]),
             uncorrected: now[1].saturating_sub(before[1]),

@@ -69,7 +69,8 @@ fn admit(session: &mut Session, tensors: &[Tensor]) -> Result<()> {
     if !session.device.f64 && tensors.iter().any(|tensor| tensor.element == Element::F64) {
         return Err(Error::Unsupported("the device has no f64".into()));
     }
-    let (limits, mut total) = (session.device.limits, session.bytes_to_come());
+    let limits = session.device.limits;
+    let mut total = session.bytes_to_come();
     for tensor in tensors {
         let (bytes, copies) = (tensor.bytes(), 1 + u64::from(has_copy(tensor)));
         within(bound_bytes(bytes), Some(limits.binding_bytes), "in one array; the limit is")?;
@@ -146,7 +147,8 @@ impl DeviceTensors {
                 Ok(buffer.span(GUARD, tensor.bytes()))
             };
             let copy_place = if is_mirrored(&tensor) { Place::Device } else { tensor.place };
-            let (span, copy) = (alloc(tensor.place)?, has_copy(&tensor).then(|| alloc(copy_place)).transpose()?);
+            let span = alloc(tensor.place)?;
+            let copy = has_copy(&tensor).then(|| alloc(copy_place)).transpose()?;
             self.all.push(Allocated { poison: poison(tensor.element, self.all.len()), tensor, span, copy });
         }
         Ok(())
@@ -214,7 +216,6 @@ impl DeviceTensors {
         Ok(())
     }
 
-    /// A view for a check, after so many executions.
     pub fn reader<'a>(&'a mut self, backend: &'a mut Watched, executions: u32) -> impl Outputs + 'a {
         Reader { tensors: self, backend, executions }
     }

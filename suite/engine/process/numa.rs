@@ -13,7 +13,8 @@ pub(super) fn bind_near(pci_address: &str) -> Option<u32> {
 fn bind(device: &Path) -> Option<u32> {
     let read = |file| fs::read_to_string(device.join(file)).ok();
     let node = read("numa_node")?.trim().parse().ok()?;
-    let (allowed, mut near) = (sched_getaffinity(None).ok()?, CpuSet::new());
+    let allowed = sched_getaffinity(None).ok()?;
+    let mut near = CpuSet::new();
     for range in read("local_cpulist")?.trim().split(',') {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
         let cpus = first.parse().ok()?..=last.parse::<usize>().ok()?.min(CpuSet::MAX_CPU - 1);

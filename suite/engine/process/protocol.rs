@@ -16,7 +16,6 @@ use crate::{
     record::{Row, Software, Timer},
 };
 
-/// The only argument of a child.
 pub(super) const CHILD_ARGUMENT: &str = "--crossflop-child";
 
 /// A child whose calls to its driver return says so this often.

@@ -134,7 +134,6 @@ impl Supervisor {
         Ok(round)
     }
 
-    /// Ends the worker, so that the next job has a new one.
     pub fn close(&mut self) {
         self.worker = None;
     }
@@ -154,8 +153,7 @@ impl Supervisor {
     }
 }
 
-/// Runs jobs on several devices at once, each in a child of its own, and gives their rows in order. `devices` are all
-/// that were found.
+/// Runs jobs on several devices at once, each in a child of its own, and gives their rows in order.
 ///
 /// Sampling starts when every job is set up and warm, and no job stops until all have met their stopping rules. So
 /// each device is measured under the load of all the others. A job that fails does not hold the others up.

@@ -34,7 +34,6 @@ pub(super) struct Worker {
     /// Only a child process has one. Such a process is also free to bind itself to a NUMA node.
     heartbeat: Option<Heartbeat>,
     runner: Option<Runner>,
-    /// The same device opened again, for two jobs in turns.
     second_runner: Option<Runner>,
 }
 
@@ -137,8 +136,7 @@ impl Parent {
     }
 }
 
-/// The first call of a program that wants its drivers in child processes. If it returns true, this process was such a
-/// child, its work is done, and it has only to exit.
+/// As [`crate::serve_if_child`], over any catalog.
 pub fn serve_if_child(catalog: &[Benchmark]) -> bool {
     CAN_BE_CHILD.store(true, Ordering::Relaxed);
     let is_child = env::args_os().skip(1).eq([CHILD_ARGUMENT]);

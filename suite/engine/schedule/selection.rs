@@ -135,7 +135,7 @@ impl Selection {
             let revision = variant.revision();
             checks.into_iter().map(move |checks| (variant, revision.clone(), checks))
         });
-        let crossed = iproduct!(cases, self.modes(benchmark), settings.collect::<Vec<_>>());
+        let crossed = iproduct!(cases, self.modes(benchmark), settings.collect_vec());
         let taken = crossed.filter(|(case, _, (variant, ..))| (variant.takes)(&case.params));
         taken.map(|(case, &mode, (variant, revision, checks))| Job {
             benchmark: benchmark.name.clone(),
@@ -199,7 +199,8 @@ impl Selection {
 
     /// Tells the user of benchmarks and variants that were asked for and have no job.
     pub fn explain_omissions(&self, devices: &Devices, listener: &dyn Listener) {
-        let (named, note) = (&self.axis_values, |text: String| listener.say(Level::Note, text));
+        let named = &self.axis_values;
+        let note = |text: String| listener.say(Level::Note, text);
         for benchmark in &self.benchmarks {
             let name = &benchmark.name;
             let is_unmet = |axis: &&Axis| named.has(axis) && named.or_defaults(axis).is_empty();
