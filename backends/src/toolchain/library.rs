@@ -1,7 +1,7 @@
 //! Opens a library of a toolkit, and finds the few functions of it that are used.
 
 use std::{
-    ffi::{CStr, c_char, c_int},
+    ffi::{CStr, c_int},
     fmt::Display,
     path::{Path, PathBuf},
 };
@@ -66,7 +66,7 @@ fn load(file: &Path) -> Result<(libloading::Library, PathBuf), libloading::Error
     #[repr(C)]
     struct LinkMap {
         address: usize,
-        name: *const c_char,
+        name: Text,
     }
     let mut map = std::ptr::null::<LinkMap>();
     // SAFETY: loading a vendor's library has no precondition. The map and its name live as long as the handle.
