@@ -28,14 +28,6 @@ pub enum Element {
     U64,
 }
 
-/// What kind of number an [`Element`] is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ElementClass {
-    Float,
-    Signed,
-    Unsigned,
-}
-
 impl Element {
     pub const ALL: &[Self] = Self::VARIANTS;
 
@@ -59,16 +51,8 @@ impl Element {
         (u128::from(count) * u128::from(self.bits())).div_ceil(8).try_into().unwrap_or(u64::MAX)
     }
 
-    pub fn class(self) -> ElementClass {
-        match self {
-            Self::F16 | Self::Bf16 | Self::Tf32 | Self::Fp8 | Self::F32 | Self::F64 => ElementClass::Float,
-            Self::I8 | Self::I16 | Self::I32 | Self::I64 => ElementClass::Signed,
-            Self::U8 | Self::U16 | Self::U32 | Self::U64 => ElementClass::Unsigned,
-        }
-    }
-
     pub fn is_float(self) -> bool {
-        self.class() == ElementClass::Float
+        self.fraction_bits() > 0
     }
 
     /// The bytes of one number.
@@ -76,6 +60,7 @@ impl Element {
         self.bytes_for(1)
     }
 
+    /// The bits after a float's point. An integer has none.
     pub fn fraction_bits(self) -> u32 {
         match self {
             Self::Fp8 => 3,
@@ -184,7 +169,6 @@ mod tests {
             assert_eq!(scalar.name().to_uppercase().parse(), Ok(element));
             assert_eq!((element.name(), element.bytes_for(3)), (scalar.name(), 3 * scalar.bytes()));
             assert_eq!(element.is_float(), scalar.is_float());
-            assert_eq!(element.class() != ElementClass::Unsigned, scalar.is_signed());
         }
     }
 

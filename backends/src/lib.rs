@@ -57,7 +57,7 @@ pub use device::{
     Absence, Api, Cause, Ceilings, Device, DeviceId, Kind, Limits, Link, Listing, Topology, available_memory,
 };
 pub use discover::{Inventory, architectures, build, discover, list, open, sensors, target};
-pub use element::{Element, ElementClass};
+pub use element::Element;
 pub use environment::{cache_folder, scratch_folder};
 pub use error::{Error, Result, catch_panic};
 #[cfg(feature = "hip")]

@@ -3,7 +3,7 @@
 use std::{
     env::{self, consts},
     ffi::{OsStr, OsString},
-    fmt, fs, io,
+    fmt, fs,
     path::{self, Path, PathBuf},
     process::Command,
     sync::{LazyLock, OnceLock},
@@ -74,10 +74,6 @@ fn locate(program: &OsStr) -> Option<PathBuf> {
     let files = folders.into_iter().map(|folder| folder.join(program));
     let mut files = files.flat_map(|file| [file.with_added_extension(consts::EXE_EXTENSION), file]);
     path::absolute(files.find(|file| file.is_file())?).ok()
-}
-
-fn no_folder(error: io::Error) -> Error {
-    Error::Unsupported(format!("cannot compile C in a temporary folder: {error}"))
 }
 
 impl Compiler {
@@ -160,7 +156,8 @@ impl Compiler {
     fn attempt(&self, source: &str, exports: &[String], flags: &[String]) -> Result<Result<Vec<u8>, String>> {
         let folder = scratch_folder()?;
         let [input, library] = ["c", consts::DLL_EXTENSION].map(|end| folder.path().join("kernel").with_extension(end));
-        fs::write(&input, source).map_err(no_folder)?;
+        fs::write(&input, source)
+            .map_err(|error| Error::Unsupported(format!("cannot compile C in a temporary folder: {error}")))?;
         let mut command = self.command();
         command.args((self.family == Family::Nvc).then_some("-noswitcherror"));
         command.args(FLAGS).args(flags).arg("-shared").arg(&input).arg("-o").arg(&library);

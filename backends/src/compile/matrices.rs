@@ -2,6 +2,7 @@
 //!
 //! naga lets a shader use any shape and type, and what a driver does with one that it does not list is undefined.
 
+use itertools::Itertools;
 use naga::{CooperativeRole, Expression, Scalar, TypeInner, valid::FunctionInfo};
 
 use crate::{Error, Program, Result};
@@ -64,7 +65,7 @@ pub(crate) fn admit(program: &Program, products: &[Product]) -> Result<()> {
                 let describe = |(role, (rows, columns, scalar)): &(_, Shape)| {
                     format!("{role:?} of {rows}x{columns} f{}", 8 * scalar.width)
                 };
-                let wanted = operands.iter().map(describe).collect::<Vec<_>>().join(", ");
+                let wanted = operands.iter().map(describe).join(", ");
                 let which = if products.is_empty() { String::new() } else { format!(" with {wanted}") };
                 return Err(Error::Unsupported(format!("the device has no cooperative matrices{which}")));
             }

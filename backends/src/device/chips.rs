@@ -48,19 +48,14 @@ pub(crate) fn unify_chips(devices: &mut [Device], host: &Device) {
     }
 
     // Without an address, the nth device of a model is taken for the nth under another API.
-    let ordinal = |devices: &[Device], at: usize| {
-        let (api, model) = (devices[at].id.api, &devices[at].model);
-        devices[..at].iter().filter(|other| other.id.api == api && other.model == *model).count()
+    let ordinal = |(at, Device { id, model, .. }): (usize, &Device)| {
+        (model.clone(), devices[..at].iter().filter(|other| other.id.api == id.api && other.model == *model).count())
     };
-    for at in 0..devices.len() {
+    let ordinals: Vec<_> = devices.iter().enumerate().map(ordinal).collect();
+    for (at, ordinal @ (model, nth)) in ordinals.iter().enumerate() {
         if devices[at].chip.is_empty() {
-            let nth = ordinal(devices, at);
-            let twin = (0..devices.len()).find(|&other| {
-                let candidate = &devices[other];
-                !candidate.chip.is_empty() && candidate.model == devices[at].model && ordinal(devices, other) == nth
-            });
-            devices[at].chip =
-                twin.map_or_else(|| format!("{} #{nth}", devices[at].model), |t| devices[t].chip.clone());
+            let twin = devices.iter().zip(&ordinals).find(|&(other, its)| !other.chip.is_empty() && its == ordinal);
+            devices[at].chip = twin.map_or_else(|| format!("{model} #{nth}"), |(twin, _)| twin.chip.clone());
         }
     }
 
@@ -78,38 +73,27 @@ pub(crate) fn unify_chips(devices: &mut [Device], host: &Device) {
 mod tests {
     use super::*;
 
-    fn unified(found: &[(&str, &str, &str, Kind)]) -> Vec<(String, String)> {
-        let host = Device { model: "Host CPU".into(), ..Device::host() };
-        let device = |&(id, name, chip, kind): &(&str, &str, &str, Kind)| Device {
-            id: id.parse().unwrap(),
-            name: name.into(),
-            chip: chip.into(),
-            kind,
-            ..host.clone()
-        };
-        let mut devices: Vec<_> = found.iter().map(device).collect();
-        unify_chips(&mut devices, &host);
-        devices.into_iter().map(|device| (device.model, device.chip)).collect()
+    const FIRST: &str = "0000:03:00.0";
+
+    fn gpu(id: &str, name: &str, chip: &str) -> Device {
+        Device { id: id.parse().unwrap(), name: name.into(), chip: chip.into(), kind: Kind::Discrete, ..Device::host() }
+    }
+
+    /// The model and the chip that each device ends up with.
+    fn unified<const N: usize>(mut devices: [Device; N]) -> [[String; 2]; N] {
+        unify_chips(&mut devices, &Device { model: "Host CPU".into(), ..Device::host() });
+        devices.map(|device| [device.model, device.chip])
     }
 
     #[test]
     fn one_card_has_one_model_whatever_each_api_calls_it() {
-        let seen = unified(&[
-            ("vulkan:0", "AMD Radeon RX 7900 XTX (RADV NAVI31)", "0000:03:00.0", Kind::Discrete),
-            ("opencl:0", "gfx1100", "0000:03:00.0", Kind::Discrete),
-        ]);
-        assert_eq!(seen[0], ("AMD Radeon RX 7900 XTX".into(), "0000:03:00.0".into()));
-        assert_eq!(seen[1], seen[0]);
+        let views = [gpu("vulkan:0", "AMD Radeon RX 7900 XTX (RADV NAVI31)", FIRST), gpu("opencl:0", "gfx1100", FIRST)];
+        assert_eq!(unified(views), [["AMD Radeon RX 7900 XTX", FIRST]; 2]);
     }
 
     #[test]
     fn twin_cards_stay_apart_without_addresses() {
-        let seen = unified(&[
-            ("dx12:0", "Card", "", Kind::Discrete),
-            ("dx12:1", "Card", "", Kind::Discrete),
-            ("opencl:0", "Card", "", Kind::Discrete),
-            ("opencl:1", "Card", "", Kind::Discrete),
-        ]);
+        let seen = unified(["dx12:0", "dx12:1", "opencl:0", "opencl:1"].map(|id| gpu(id, "Card", "")));
         assert_ne!(seen[0], seen[1]);
         assert_eq!(seen[..2], seen[2..]);
     }
@@ -117,22 +101,15 @@ mod tests {
     #[test]
     fn a_chips_ceilings_hold_under_its_other_apis_and_for_no_other_chip() {
         let known = Some(crate::Ceilings { bandwidth: Some(1e12), ..Default::default() });
-        let mut devices =
-            [("vulkan:0", "0000:03:00.0", None), ("vulkan:1", "0000:04:00.0", None), ("cuda:0", "0000:03:00.0", known)]
-                .map(|(id, chip, ceilings)| Device {
-                    id: id.parse().unwrap(),
-                    chip: chip.into(),
-                    kind: Kind::Discrete,
-                    ceilings,
-                    ..Device::host()
-                });
+        let in_cuda = Device { ceilings: known, ..gpu("cuda:0", "Card", FIRST) };
+        let mut devices = [gpu("vulkan:0", "Card", FIRST), gpu("vulkan:1", "Card", "0000:04:00.0"), in_cuda];
         unify_chips(&mut devices, &Device::host());
         assert_eq!(devices.map(|device| device.ceilings), [known, None, known]);
     }
 
     #[test]
     fn an_emulator_is_the_host_cpu() {
-        let seen = unified(&[("vulkan:0", "llvmpipe (LLVM 15.0.6, 256 bits)", "", Kind::Emulated)]);
-        assert_eq!(seen[0], ("Host CPU".into(), "cpu".into()));
+        let emulator = Device { kind: Kind::Emulated, ..gpu("vulkan:0", "llvmpipe (LLVM 15.0.6, 256 bits)", "") };
+        assert_eq!(unified([emulator]), [["Host CPU", "cpu"]]);
     }
 }

@@ -44,11 +44,6 @@ fn last_cache_in_cpuid() -> Option<u64> {
     Some((bytes * rayon::current_num_threads().div_ceil(last.max_cores_for_cache())) as u64)
 }
 
-#[cfg(not(target_arch = "x86_64"))]
-fn last_cache_in_cpuid() -> Option<u64> {
-    None
-}
-
 impl Kind {
     /// The free memory of a device of this kind, if that is the host's.
     pub(crate) fn free_shared_memory(self) -> Option<u64> {
@@ -62,11 +57,14 @@ impl Device {
         let system = System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
         let brand = system.cpus().first().map(|cpu| cpu.brand().trim()).filter(|brand| !brand.is_empty());
         let name = brand.map_or_else(|| format!("{} CPU", std::env::consts::ARCH), str::to_owned);
+        let cache_bytes = last_cache_in_sysfs();
+        #[cfg(target_arch = "x86_64")]
+        let cache_bytes = cache_bytes.or_else(last_cache_in_cpuid);
         Self {
             chip: "cpu".into(),
             driver: format!("{} threads", rayon::current_num_threads()),
             memory_bytes: memory().map(|(total, _)| total),
-            cache_bytes: last_cache_in_sysfs().or_else(last_cache_in_cpuid),
+            cache_bytes,
             ..Self::new(DeviceId { api: Api::Cpu, index: 0 }, name, Kind::Cpu, Limits::usual(isize::MAX as u64))
         }
     }

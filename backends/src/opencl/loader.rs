@@ -25,23 +25,14 @@ type Bits = u64;
 type Size = usize;
 type Status = i32;
 
-/// What a function returns when the library, or the symbol, is not there.
-trait Missing {
-    const MISSING: Self;
-}
+const CL_INVALID_OPERATION: Status = -59;
 
-impl Missing for Status {
-    /// This is `CL_INVALID_OPERATION`.
-    const MISSING: Self = -59;
-}
-
-impl Missing for P {
-    const MISSING: Self = ptr::null_mut();
-}
-
+/// Defines functions that have one type of result. Each returns `$missing` if the library or its symbol is not there.
 macro_rules! forward {
-    ($($($name:ident)|+: $arguments:tt -> $result:ty;)*) => { $($(forward!(@one $name $arguments $result);)+)* };
-    (@one $name:ident ($($argument:ident: $ty:ty),*) $result:ty) => {
+    (returning $result:ty, or $missing:expr; $($($name:ident)|+: $arguments:tt;)*) => {
+        $($(forward!(@one $name $arguments $result, $missing);)+)*
+    };
+    (@one $name:ident ($($argument:ident: $ty:ty),*) $result:ty, $missing:expr) => {
         #[unsafe(no_mangle)]
         unsafe extern "system" fn $name($($argument: $ty),*) -> $result {
             type Function = unsafe extern "system" fn($($ty),*) -> $result;
@@ -50,52 +41,57 @@ macro_rules! forward {
                 unsafe { LIBRARY.as_ref()?.get(stringify!($name)) }.ok().map(|symbol| *symbol)
             });
             // SAFETY: the caller keeps the contract of the function that this one stands for.
-            FUNCTION.map_or(Missing::MISSING, |function| unsafe { function($($argument),*) })
+            FUNCTION.map_or($missing, |function| unsafe { function($($argument),*) })
         }
     };
 }
 
 forward! {
-    clGetPlatformIDs: (room: U, platforms: P, count: P) -> Status;
-    clGetDeviceIDs: (platform: P, kind: Bits, room: U, devices: P, count: P) -> Status;
-    clGetExtensionFunctionAddressForPlatform: (platform: P, name: P) -> P;
+    returning Status, or CL_INVALID_OPERATION;
+    clGetPlatformIDs: (room: U, platforms: P, count: P);
+    clGetDeviceIDs: (platform: P, kind: Bits, room: U, devices: P, count: P);
 
     clGetPlatformInfo | clGetDeviceInfo | clGetContextInfo | clGetCommandQueueInfo | clGetMemObjectInfo
         | clGetImageInfo | clGetSamplerInfo | clGetProgramInfo | clGetKernelInfo | clGetEventInfo
-        | clGetEventProfilingInfo: (object: P, name: U, room: Size, value: P, size: P) -> Status;
-    clGetProgramBuildInfo | clGetKernelWorkGroupInfo: (object: P, device: P, name: U, room: Size, value: P, size: P) -> Status;
-    clGetKernelArgInfo: (kernel: P, index: U, name: U, room: Size, value: P, size: P) -> Status;
+        | clGetEventProfilingInfo: (object: P, name: U, room: Size, value: P, size: P);
+    clGetProgramBuildInfo | clGetKernelWorkGroupInfo: (object: P, device: P, name: U, room: Size, value: P, size: P);
+    clGetKernelArgInfo: (kernel: P, index: U, name: U, room: Size, value: P, size: P);
 
     clRetainDevice | clRetainContext | clRetainCommandQueue | clRetainMemObject | clRetainSampler
         | clRetainProgram | clRetainKernel | clRetainEvent
         | clReleaseDevice | clReleaseContext | clReleaseCommandQueue | clReleaseMemObject | clReleaseSampler
-        | clReleaseProgram | clReleaseKernel | clReleaseEvent | clFlush | clFinish: (object: P) -> Status;
+        | clReleaseProgram | clReleaseKernel | clReleaseEvent | clFlush | clFinish: (object: P);
 
-    clCreateContext: (properties: P, count: U, devices: P, notify: P, data: P, status: P) -> P;
-    clCreateCommandQueue: (context: P, device: P, properties: Bits, status: P) -> P;
-    clCreateBuffer: (context: P, flags: Bits, size: Size, host: P, status: P) -> P;
-    clCreateSubBuffer: (buffer: P, flags: Bits, kind: U, region: P, status: P) -> P;
-    clCreateSampler: (context: P, normalised: U, addressing: U, filter: U, status: P) -> P;
-    clCreateProgramWithSource: (context: P, count: U, strings: P, lengths: P, status: P) -> P;
-    clCreateProgramWithBinary: (context: P, count: U, devices: P, lengths: P, binaries: P, each: P, status: P) -> P;
-    clBuildProgram: (program: P, count: U, devices: P, options: P, notify: P, data: P) -> Status;
-    clCreateKernel: (program: P, name: P, status: P) -> P;
-    clSetKernelArg: (kernel: P, index: U, size: Size, value: P) -> Status;
+    clBuildProgram: (program: P, count: U, devices: P, options: P, notify: P, data: P);
+    clSetKernelArg: (kernel: P, index: U, size: Size, value: P);
 
-    clSetUserEventStatus: (event: P, status: Status) -> Status;
-    clSetEventCallback: (event: P, when: Status, notify: P, data: P) -> Status;
-    clWaitForEvents: (count: U, events: P) -> Status;
+    clSetUserEventStatus: (event: P, status: Status);
+    clSetEventCallback: (event: P, when: Status, notify: P, data: P);
+    clWaitForEvents: (count: U, events: P);
 
-    clEnqueueMarkerWithWaitList: (queue: P, waits: U, after: P, event: P) -> Status;
+    clEnqueueMarkerWithWaitList: (queue: P, waits: U, after: P, event: P);
     clEnqueueReadBuffer | clEnqueueWriteBuffer:
-        (queue: P, buffer: P, block: U, offset: Size, size: Size, host: P, waits: U, after: P, event: P) -> Status;
-    clEnqueueMapBuffer:
-        (queue: P, buffer: P, block: U, flags: Bits, offset: Size, size: Size, waits: U, after: P, event: P, status: P) -> P;
-    clEnqueueUnmapMemObject: (queue: P, buffer: P, mapped: P, waits: U, after: P, event: P) -> Status;
+        (queue: P, buffer: P, block: U, offset: Size, size: Size, host: P, waits: U, after: P, event: P);
+    clEnqueueUnmapMemObject: (queue: P, buffer: P, mapped: P, waits: U, after: P, event: P);
     clEnqueueFillBuffer:
-        (queue: P, buffer: P, pattern: P, width: Size, offset: Size, size: Size, waits: U, after: P, event: P) -> Status;
+        (queue: P, buffer: P, pattern: P, width: Size, offset: Size, size: Size, waits: U, after: P, event: P);
     clEnqueueCopyBuffer:
-        (queue: P, from: P, to: P, from_at: Size, to_at: Size, size: Size, waits: U, after: P, event: P) -> Status;
+        (queue: P, from: P, to: P, from_at: Size, to_at: Size, size: Size, waits: U, after: P, event: P);
     clEnqueueNDRangeKernel:
-        (queue: P, kernel: P, dimensions: U, offset: P, global: P, local: P, waits: U, after: P, event: P) -> Status;
+        (queue: P, kernel: P, dimensions: U, offset: P, global: P, local: P, waits: U, after: P, event: P);
+}
+
+forward! {
+    returning P, or ptr::null_mut();
+    clGetExtensionFunctionAddressForPlatform: (platform: P, name: P);
+    clCreateContext: (properties: P, count: U, devices: P, notify: P, data: P, status: P);
+    clCreateCommandQueue: (context: P, device: P, properties: Bits, status: P);
+    clCreateBuffer: (context: P, flags: Bits, size: Size, host: P, status: P);
+    clCreateSubBuffer: (buffer: P, flags: Bits, kind: U, region: P, status: P);
+    clCreateSampler: (context: P, normalised: U, addressing: U, filter: U, status: P);
+    clCreateProgramWithSource: (context: P, count: U, strings: P, lengths: P, status: P);
+    clCreateProgramWithBinary: (context: P, count: U, devices: P, lengths: P, binaries: P, each: P, status: P);
+    clCreateKernel: (program: P, name: P, status: P);
+    clEnqueueMapBuffer:
+        (queue: P, buffer: P, block: U, flags: Bits, offset: Size, size: Size, waits: U, after: P, event: P, status: P);
 }

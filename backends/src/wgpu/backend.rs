@@ -13,25 +13,21 @@ use super::{
     memory::Staging,
 };
 use crate::{
-    Backend, Buffer, Device, Dispatch, Error, Kind, Limits, Place, Plan, Result, Run, Slot, Span, Step, Timing,
+    Backend, Buffer, Device, Dispatch, Error, Kind, Place, Plan, Result, Run, Slot, Span, Step, Timing,
     compile::on_all_cores,
     loaded::{Loaded, Plans},
     memory::Buffers,
 };
 
-/// Compiled programs, each with a dispatch that has that program.
-type Pipelines = Vec<(Dispatch, Pipeline)>;
-
 struct Wgpu {
     plans: Plans<Command>,
     /// A plan that stands in for the loaded one once, to see whether the driver cuts a loop short.
     watched: Plans<Command>,
-    precompiled: Pipelines,
+    precompiled: Vec<Pipeline>,
     /// Only pageable memory is the host's own here. Pinned memory is a buffer of wgpu's.
     buffers: Buffers<wgpu::Buffer>,
     staging: Staging,
     timestamps: Option<Timestamps>,
-    limits: Limits,
     loop_cap: Option<LoopCap>,
     kind: Kind,
     gpu: Gpu,
@@ -39,15 +35,15 @@ struct Wgpu {
 
 pub(crate) fn open(device: &Device) -> Result<Box<dyn Backend>> {
     let adapter = devices::adapters(device.id.api).into_iter().nth(device.id.index);
-    let gpu = Gpu::open(&adapter.ok_or_else(|| Error::Failed(format!("{} is gone", device.id)))?)?;
+    let gpu = Gpu::open(&adapter.ok_or_else(|| Error::Failed(format!("{} is gone", device.id)))?, device.limits)?;
+    let has_clock = gpu.device.features().contains(Features::TIMESTAMP_QUERY);
     let mut backend = Wgpu {
         plans: Plans::new(),
         watched: Plans::new(),
         precompiled: Vec::new(),
         buffers: Buffers::new(),
         staging: Staging::default(),
-        timestamps: Timestamps::new(&gpu)?,
-        limits: device.limits,
+        timestamps: has_clock.then(|| Timestamps::new(&gpu)).transpose()?,
         loop_cap: None,
         kind: device.kind,
         gpu,
@@ -59,26 +55,22 @@ pub(crate) fn open(device: &Device) -> Result<Box<dyn Backend>> {
 }
 
 impl Wgpu {
-    fn dispatch(&self, compiled: &mut Pipelines, dispatch: &Dispatch, watch: bool) -> Result<Command> {
+    fn dispatch(&self, compiled: &mut Vec<Pipeline>, dispatch: &Dispatch, watch: bool) -> Result<Command> {
         self.loop_cap.map_or(Ok(()), |cap| cap.admit(dispatch))?;
         let watched = self.loop_cap.filter(|_| watch).map(|cap| cap.watched(dispatch));
         let dispatch = watched.as_ref().unwrap_or(dispatch);
-        let bind = |pipeline: &Pipeline| {
-            self.limits.admit(pipeline.program.kernel(), dispatch.workgroups)?;
-            Command::dispatch(&self.gpu, &self.buffers.device, pipeline, dispatch)
-        };
+        let bind = |pipeline: &Pipeline| Command::dispatch(&self.gpu, &self.buffers.device, pipeline, dispatch);
         let mut known = compiled.iter().chain(&self.precompiled);
-        if let Some((_, pipeline)) = known.find(|(known, _)| known.has_program_of(dispatch)) {
+        if let Some(pipeline) = known.find(|it| it.dispatch.has_program_of(dispatch)) {
             return bind(pipeline);
         }
         let program = if watched.is_some() { LoopCap::watched_program(dispatch) } else { dispatch.program() }?;
-        self.limits.admit(program.kernel(), dispatch.workgroups)?;
-        let pipeline = Pipeline::new(&self.gpu, program, dispatch.checks)?;
-        bind(&pipeline).inspect(|_| compiled.push((dispatch.clone(), pipeline)))
+        let pipeline = Pipeline::new(&self.gpu, program, dispatch)?;
+        bind(&pipeline).inspect(|_| compiled.push(pipeline))
     }
 
     fn commands(&self, plan: &Plan, watch: bool) -> Result<Loaded<Command>> {
-        let mut compiled = Pipelines::new();
+        let mut compiled = Vec::new();
         Loaded::new(plan, |step| match *step {
             Step::Dispatch(ref dispatch) => self.dispatch(&mut compiled, dispatch, watch),
             Step::Copy { from, to } => Command::copy(&self.gpu, &self.buffers, from, to),
@@ -93,7 +85,7 @@ impl Wgpu {
     fn execute(&self, how: Run) -> Result<Timing> {
         let (gpu, plans, steps) = (&self.gpu, &self.plans, how.steps(&self.plans));
         let prepare = || commands::execute(gpu, how.preparing(plans)).and_then(|()| gpu.wait());
-        if !how.timestamps || !steps.iter().all(Command::is_recorded) {
+        if !how.timestamps || steps.iter().any(Command::is_pageable) {
             prepare()?;
             let begun = Instant::now();
             commands::execute(gpu, how.executing(plans))?;
@@ -160,12 +152,10 @@ impl Backend for Wgpu {
     }
 
     fn precompile(&mut self, steps: &[Step]) {
-        let (gpu, limits) = (&self.gpu, self.limits);
+        let gpu = &self.gpu;
         let compile = |step: &Step| {
             let Step::Dispatch(dispatch) = step else { return None };
-            let program = dispatch.program().ok()?;
-            limits.admit(program.kernel(), dispatch.workgroups).ok()?;
-            Some((dispatch.clone(), Pipeline::new(gpu, program, dispatch.checks).ok()?))
+            Pipeline::new(gpu, dispatch.program().ok()?, dispatch).ok()
         };
         let errors = gpu.errors();
         let made = on_all_cores(steps, compile, || ());

@@ -3,8 +3,7 @@
 use std::{num::NonZeroU64, time::Duration};
 
 use wgpu::{
-    BindGroup, BindingResource, Buffer, BufferBinding, BufferUsages, CommandEncoder, ComputePipeline, Features,
-    QuerySet,
+    BindGroup, BindingResource, Buffer, BufferBinding, BufferUsages, CommandEncoder, ComputePipeline, QuerySet,
 };
 
 use super::{driver::Gpu, kernels::Pipeline};
@@ -13,6 +12,7 @@ use crate::{
     memory::{Buffers, Table},
 };
 
+#[derive(strum::EnumIs)]
 pub(super) enum Command {
     /// A pipeline with its bindings and its grid.
     Dispatch { pipeline: ComputePipeline, group: BindGroup, immediates: Vec<u8>, workgroups: [u32; 3] },
@@ -26,6 +26,7 @@ pub(super) enum Command {
 
 impl Command {
     pub fn dispatch(gpu: &Gpu, buffers: &Table<Buffer>, compiled: &Pipeline, dispatch: &Dispatch) -> Result<Self> {
+        gpu.limits.admit(compiled.program.kernel(), dispatch.workgroups)?;
         let (mut bound, mut immediates) = (Vec::new(), Vec::new());
         for variable in compiled.program.kernel().resources().iter().map(|resource| resource.variable) {
             let least = variable.layout.least_bytes();
@@ -61,14 +62,6 @@ impl Command {
         }
         Ok(Self::Copy([(buffers.device.get(from)?.clone(), from), (buffers.device.get(to)?.clone(), to)]))
     }
-
-    pub fn is_recorded(&self) -> bool {
-        !matches!(self, Self::Pageable(_))
-    }
-
-    pub fn is_dispatch(&self) -> bool {
-        matches!(self, Self::Dispatch { .. })
-    }
 }
 
 fn record_pass(encoder: &mut CommandEncoder, dispatches: &[&Command], stamps: Option<&QuerySet>) {
@@ -93,7 +86,7 @@ fn record_pass(encoder: &mut CommandEncoder, dispatches: &[&Command], stamps: Op
 /// Executes and waits, with a submission between any two commands of the host's.
 pub(super) fn execute<'a>(gpu: &Gpu, commands: impl IntoIterator<Item = &'a Command>) -> Result<()> {
     let commands: Vec<_> = commands.into_iter().collect();
-    commands.chunk_by(|a, b| a.is_recorded() && b.is_recorded()).try_for_each(|run| match run[0] {
+    commands.chunk_by(|a, b| !a.is_pageable() && !b.is_pageable()).try_for_each(|run| match run[0] {
         Command::Pageable(copy) => copy.execute(gpu),
         _ => gpu.execute(gpu.record(|encoder| record(encoder, run.iter().copied(), None))),
     })
@@ -150,7 +143,11 @@ impl Pageable {
     fn execute(&self, gpu: &Gpu) -> Result<()> {
         // SAFETY: the bytes are inside a buffer, freeing which drops this, and a run borrows the backend.
         let host = unsafe { &mut *self.host };
-        let Some(readable) = &self.readable else { return gpu.write(&self.device, self.offset, host) };
+        let Some(readable) = &self.readable else {
+            gpu.queue.write_buffer(&self.device, self.offset, host);
+            gpu.queue.submit([]);
+            return gpu.wait();
+        };
         let bytes = readable.size();
         gpu.submit(|encoder| encoder.copy_buffer_to_buffer(&self.device, self.offset, readable, 0, bytes))?;
         gpu.read(readable, |bytes| host.copy_from_slice(bytes))
@@ -167,17 +164,13 @@ pub(super) struct Timestamps {
 }
 
 impl Timestamps {
-    /// Gives `None` if the device has no clock.
-    pub fn new(gpu: &Gpu) -> Result<Option<Self>> {
-        if !gpu.device.features().contains(Features::TIMESTAMP_QUERY) {
-            return Ok(None);
-        }
+    pub fn new(gpu: &Gpu) -> Result<Self> {
         let queries = wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: 2 };
-        Ok(Some(Self {
+        Ok(Self {
             queries: gpu.device.create_query_set(&queries),
             resolved: gpu.buffer(STAMP_BYTES, BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC)?,
             readable: gpu.buffer(STAMP_BYTES, BufferUsages::MAP_READ | BufferUsages::COPY_DST)?,
-        }))
+        })
     }
 
     /// The queries are resolved in a later submission. In the same one, Metal can read them before they are written.

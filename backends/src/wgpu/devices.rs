@@ -9,26 +9,25 @@ use crate::{
     compile::matrices::{self, Product},
 };
 
-fn backends(api: Api) -> Backends {
+/// wgpu's name for the API, and the language that naga writes for it.
+fn backend(api: Api) -> (Backends, &'static str) {
     match api {
-        Api::Metal => Backends::METAL,
-        Api::Dx12 => Backends::DX12,
-        _ => Backends::VULKAN,
+        Api::Metal => (Backends::METAL, "MSL"),
+        Api::Dx12 => (Backends::DX12, "HLSL"),
+        _ => (Backends::VULKAN, "SPIR-V"),
     }
 }
 
 /// The API's adapters, in the order that gives devices their indices.
 pub(super) fn adapters(api: Api) -> Vec<Adapter> {
-    if !Instance::enabled_backend_features().contains(backends(api)) {
+    let (backends, _) = backend(api);
+    if !Instance::enabled_backend_features().contains(backends) {
         return Vec::new();
     }
-    let descriptor = InstanceDescriptor {
-        backends: backends(api),
-        // A debug build would otherwise switch validation layers on, and time them.
-        flags: InstanceFlags::empty(),
-        ..InstanceDescriptor::new_without_display_handle()
-    };
-    pollster::block_on(Instance::new(descriptor).enumerate_adapters(backends(api)))
+    // A debug build would otherwise switch validation layers on, and time them.
+    let flags = InstanceFlags::empty();
+    let descriptor = InstanceDescriptor { backends, flags, ..InstanceDescriptor::new_without_display_handle() };
+    pollster::block_on(Instance::new(descriptor).enumerate_adapters(backends))
 }
 
 /// The largest heap of device memory. wgpu does not report it, so Vulkan is asked directly.
@@ -73,11 +72,7 @@ fn describe(id: DeviceId, adapter: &Adapter) -> Device {
         DeviceType::IntegratedGpu => Kind::Integrated,
         _ => Kind::Discrete,
     };
-    let language = match id.api {
-        Api::Metal => "MSL",
-        Api::Dx12 => "HLSL",
-        _ => "SPIR-V",
-    };
+    let (_, language) = backend(id.api);
     let limits = Limits {
         buffer_bytes: limits.max_buffer_size,
         binding_bytes: limits.max_storage_buffer_binding_size,

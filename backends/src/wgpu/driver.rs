@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, Mutex, mpsc};
 
+use itertools::Itertools;
 use naga::valid::Capabilities;
 use wgpu::{Adapter, Buffer, BufferDescriptor, BufferUsages, CommandEncoder, Features, MapMode, PollType};
 
 use super::devices;
-use crate::{Error, Result, compile::matrices::Product};
+use crate::{Error, Limits, Result, compile::matrices::Product};
 
 /// What a shader may need: as wgpu has it, as naga has it, and in words.
 const SHADER_FEATURES: [(Features, Capabilities, &str); 13] = [
@@ -27,6 +28,7 @@ const SHADER_FEATURES: [(Features, Capabilities, &str); 13] = [
 
 pub(super) struct Gpu {
     pub device: wgpu::Device,
+    pub limits: Limits,
     pub products: Vec<Product>,
     pub queue: wgpu::Queue,
     errors: Arc<Mutex<Errors>>,
@@ -41,7 +43,7 @@ struct Errors {
 }
 
 impl Gpu {
-    pub fn open(adapter: &Adapter) -> Result<Self> {
+    pub fn open(adapter: &Adapter, limits: Limits) -> Result<Self> {
         let timing = Features::TIMESTAMP_QUERY | Features::TIMESTAMP_QUERY_INSIDE_ENCODERS;
         let for_shaders = SHADER_FEATURES.iter().fold(Features::empty(), |all, (feature, ..)| all | *feature);
         let descriptor = wgpu::DeviceDescriptor {
@@ -67,10 +69,10 @@ impl Gpu {
         device.on_uncaptured_error(Arc::new(move |error| {
             note(match error {
                 wgpu::Error::OutOfMemory { .. } => Error::Unsupported("the device is out of memory".into()),
-                other => Error::Failed(other.to_string().split_whitespace().collect::<Vec<_>>().join(" ")),
+                other => Error::Failed(other.to_string().split_whitespace().join(" ")),
             });
         }));
-        Ok(Self { device, products: devices::products(adapter), queue, errors })
+        Ok(Self { device, limits, products: devices::products(adapter), queue, errors })
     }
 
     /// The number of errors that wgpu has reported so far.
@@ -115,13 +117,6 @@ impl Gpu {
         let mut encoder = self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default());
         record(&mut encoder);
         encoder.finish()
-    }
-
-    /// Uploads through a buffer that wgpu makes for the purpose, and waits.
-    pub fn write(&self, to: &Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
-        self.queue.write_buffer(to, offset, bytes);
-        self.queue.submit([]);
-        self.wait()
     }
 
     pub fn submit(&self, record: impl FnOnce(&mut CommandEncoder)) -> Result<()> {

@@ -9,9 +9,13 @@ use wgpu::{
 };
 
 use super::driver::Gpu;
-use crate::{Checks, Program, Result, Usage, Variable, compile::matrices, device::within, translate::admit_to_spirv};
+use crate::{
+    Checks, Dispatch, Program, Result, Usage, Variable, compile::matrices, device::within, translate::admit_to_spirv,
+};
 
 pub(super) struct Pipeline {
+    /// A dispatch that has this program.
+    pub dispatch: Dispatch,
     pub program: Program,
     pub pipeline: ComputePipeline,
     /// The layout has a binding for each of the kernel's resources but the immediate, in their order.
@@ -28,7 +32,8 @@ fn layout_entry((binding, variable): (u32, &&Variable)) -> BindGroupLayoutEntry 
 }
 
 impl Pipeline {
-    pub fn new(gpu: &Gpu, program: Program, checks: Checks) -> Result<Self> {
+    pub fn new(gpu: &Gpu, program: Program, dispatch: &Dispatch) -> Result<Self> {
+        gpu.limits.admit(program.kernel(), dispatch.workgroups)?;
         program.admit_resources()?;
         program.admit_features(gpu.lacking())?;
         matrices::admit(&program, &gpu.products)?;
@@ -58,7 +63,7 @@ impl Pipeline {
             bind_group_layouts: &[Some(&layout)],
             immediate_size: immediate_size as u32,
         });
-        let (label, checked) = (Some(program.path()), checks == Checks::On);
+        let (label, checked) = (Some(program.path()), dispatch.checks == Checks::On);
         let pipeline = with_deep_stack(|| {
             let descriptor =
                 wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Naga(Cow::Owned(module)) };
@@ -76,6 +81,6 @@ impl Pipeline {
                 cache: None,
             }))
         })?;
-        gpu.status().map(|()| Self { program, pipeline, layout })
+        gpu.status().map(|()| Self { dispatch: dispatch.clone(), program, pipeline, layout })
     }
 }

@@ -6,7 +6,7 @@ use wgpu::{Buffer, BufferUsages, BufferView, MapMode};
 use super::driver::{Gpu, unmappable};
 use crate::{
     Result, Span,
-    memory::{doublings, room_for},
+    memory::{self, HostMemory, doublings, room_for},
 };
 
 /// The bytes that one thread copies at once.
@@ -24,24 +24,12 @@ pub(super) struct Staging {
     /// wgpu copies only between two buffers, so a fill goes by way of this one.
     relay: Option<Buffer>,
     /// The caller of a store writes here first, since `writable` may be uncached and wgpu lets nobody read it.
-    made: Vec<u64>,
+    made: memory::Staging,
 }
 
 fn sized<'a>(gpu: &Gpu, slot: &'a mut Option<Buffer>, bytes: u64, usage: BufferUsages) -> Result<&'a Buffer> {
     let kept = slot.take().filter(|buffer| buffer.size() >= bytes);
     Ok(slot.insert(kept.map_or_else(|| gpu.buffer(room_for(bytes)?, usage), Ok)?))
-}
-
-/// Copies into a buffer that the host can write, once the device is done with it.
-fn put(gpu: &Gpu, into: &Buffer, bytes: &[u8]) -> Result<()> {
-    gpu.map(into, MapMode::Write, bytes.len() as u64)?;
-    let outcome = into.get_mapped_range_mut(..bytes.len() as u64).map(|mut view| {
-        let mut rest = view.slice(..);
-        let parts: Vec<_> = bytes.chunks(PART).filter_map(|part| Some((rest.split_off(..part.len())?, part))).collect();
-        parts.into_par_iter().for_each(|(mut into, part)| into.copy_from_slice(part));
-    });
-    into.unmap();
-    outcome.map_err(unmappable)
 }
 
 fn upload(gpu: &Gpu, writable: &mut Option<Buffer>, to: &Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
@@ -50,17 +38,20 @@ fn upload(gpu: &Gpu, writable: &mut Option<Buffer>, to: &Buffer, offset: u64, by
         return Ok(());
     }
     let writable = sized(gpu, writable, size, BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC)?;
-    put(gpu, writable, bytes)?;
+    gpu.map(writable, MapMode::Write, size)?;
+    let written = writable.get_mapped_range_mut(..size).map(|mut view| {
+        let mut rest = view.slice(..);
+        let parts: Vec<_> = bytes.chunks(PART).filter_map(|part| Some((rest.split_off(..part.len())?, part))).collect();
+        parts.into_par_iter().for_each(|(mut into, part)| into.copy_from_slice(part));
+    });
+    writable.unmap();
+    written.map_err(unmappable)?;
     gpu.submit(|encoder| encoder.copy_buffer_to_buffer(writable, 0, to, offset, size))
 }
 
 impl Staging {
     pub fn store(&mut self, gpu: &Gpu, to: &Buffer, span: Span, make: &mut dyn FnMut(&mut [u8])) -> Result<()> {
-        let words = room_for(span.bytes)? as usize / 8;
-        if self.made.len() < words {
-            self.made = vec![0; words];
-        }
-        let made = &mut bytemuck::cast_slice_mut(&mut self.made)[..span.bytes as usize];
+        let made = self.made.idle(span.bytes, HostMemory::pageable)?;
         make(made);
         upload(gpu, &mut self.writable, to, span.offset, made)
     }
