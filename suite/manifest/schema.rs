@@ -202,9 +202,9 @@ fn work(generator: &mut SchemaGenerator) -> Schema {
 impl Manifest {
     /// The schema is in draft 7, which is the newest that TOML editors take.
     pub fn schema() -> Schema {
-        // TOML has no null, which serde's `Option` brings in.
+        // TOML has no null, which serde's `Option` brings in, and an empty table is no default worth offering.
         let without_null = RecursiveTransform(|schema: &mut Schema| {
-            if schema.get("default").is_some_and(serde_json::Value::is_null) {
+            if schema.get("default").is_some_and(|it| it.is_null() || it.is_object()) {
                 schema.remove("default");
             }
             if let Some(serde_json::Value::Array(types)) = schema.get_mut("type") {
