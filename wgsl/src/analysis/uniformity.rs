@@ -33,7 +33,7 @@ impl Uniformity {
         for statement in descendants(body) {
             let Statement::Declare(variable, Some(value)) = statement else { continue };
             known.wholes.insert(variable.clone(), known.of(value));
-            for (at, part) in (0..).zip(&value.operands).filter(|_| matches!(value.op, Op::Compose)) {
+            for (at, part) in (0..).zip(&*value.operands).filter(|_| matches!(value.op, Op::Compose)) {
                 known.parts.insert((variable.clone(), at), known.of(part));
             }
         }

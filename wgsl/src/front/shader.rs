@@ -2,12 +2,19 @@
 
 use itertools::Itertools;
 use naga::{
-    Module, ShaderStage, TypeInner,
-    back::pipeline_constants::{PipelineConstantError, process_overrides},
+    Module, ScalarKind, ShaderStage,
+    back::{
+        PipelineConstants,
+        pipeline_constants::{PipelineConstantError, process_overrides},
+    },
     compact::{KeepUnused, compact},
 };
 
-use super::{Program, Scalar, Source, program, specialise, text::Text, with_deep_stack};
+use super::{
+    Program, Scalar, Source, program, specialise,
+    text::{Setting, Text},
+    with_deep_stack,
+};
 use crate::{Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,16 +39,31 @@ pub struct Override {
     pub has_default: bool,
 }
 
-/// The number that naga takes for an override's value.
-fn override_value(name: &str, ty: &TypeInner, value: &str) -> Result<f64, String> {
-    let kind = ty.scalar_kind();
-    let number = match value {
-        "true" | "false" if kind == Some(naga::ScalarKind::Bool) => Some(f64::from(value == "true")),
-        _ => value.parse::<f64>().ok(),
-    };
-    // naga would drop the fraction in silence.
-    let fits = |number: &f64| kind == Some(naga::ScalarKind::Float) || number.fract() == 0.0;
-    number.filter(fits).ok_or_else(|| format!("the override `{name}` cannot be {value}"))
+/// The number that naga takes for an override's value, if the value suits the override's type.
+fn override_value(kind: Option<ScalarKind>, value: &str) -> Option<f64> {
+    match value {
+        "true" | "false" if kind == Some(ScalarKind::Bool) => Some(f64::from(value == "true")),
+        // naga would drop the fraction in silence.
+        _ => value.parse().ok().filter(|number: &f64| kind == Some(ScalarKind::Float) || number.fract() == 0.0),
+    }
+}
+
+fn override_values(module: &Module, text: &Text, settings: &[&Setting]) -> Result<PipelineConstants> {
+    let mut values = PipelineConstants::default();
+    for (handle, item) in module.overrides.iter() {
+        let (name, span) = (item.name.as_deref().unwrap_or_default(), module.overrides.get_span(handle));
+        let invalid = |fault: &str| text.invalid(span, &format!("the override `{name}` {fault}"));
+        // naga knows an override that has an `@id` by that alone.
+        let key = item.id.map_or(name.into(), |id| id.to_string());
+        for (_, value) in settings.iter().filter(|(setting, _)| setting == name) {
+            let number = override_value(module.types[item.ty].inner.scalar_kind(), value);
+            values.insert(key.clone(), number.ok_or_else(|| invalid(&format!("cannot be {value}")))?);
+        }
+        if item.init.is_none() && !values.contains_key(&key) {
+            return Err(invalid("has no value: give it one, as an axis of that name"));
+        }
+    }
+    Ok(values)
 }
 
 impl Shader {
@@ -84,7 +106,8 @@ impl Shader {
             let mut module = text.parse()?;
             let declared = program::variables(&module);
             let invalid = |message: String| Error::Invalid(format!("{}: {message}", self.path()));
-            if let Some((name, _)) = unapplied.iter().find(|(name, _)| find_override(&module, name).is_none()) {
+            let is_override = |name| module.overrides.iter().any(|(_, item)| item.name.as_ref() == Some(name));
+            if let Some((name, _)) = unapplied.iter().find(|(name, _)| !is_override(name)) {
                 return Err(invalid(format!("no `override`, `const` or `alias` is named `{name}`")));
             }
 
@@ -100,20 +123,7 @@ impl Shader {
             compact(&mut module, KeepUnused::No);
             let info = text.validate(&module)?;
 
-            let mut values = naga::back::PipelineConstants::default();
-            for (name, value) in unapplied {
-                let Some((handle, item)) = find_override(&module, name) else { continue };
-                let number = override_value(name, &module.types[item.ty].inner, value)
-                    .map_err(|message| text.invalid(module.overrides.get_span(handle), &message))?;
-                values.insert(override_key(item), number);
-            }
-            let lacks_value =
-                |(_, item): &(_, &naga::Override)| item.init.is_none() && !values.contains_key(&override_key(item));
-            if let Some((handle, item)) = module.overrides.iter().find(lacks_value) {
-                let name = item.name.as_deref().unwrap_or_default();
-                let message = format!("the override `{name}` has no value: give it one, as an axis of that name");
-                return Err(text.invalid(module.overrides.get_span(handle), &message));
-            }
+            let values = override_values(&module, &text, &unapplied)?;
             let (module, info) = match process_overrides(&module, &info, None, &values) {
                 Ok((module, info)) => (module.into_owned(), info.into_owned()),
                 Err(PipelineConstantError::ValidationError(error)) => return Err(text.rejection(&error)),
@@ -130,13 +140,4 @@ impl Shader {
 fn compute_entries(module: &Module) -> Vec<String> {
     let points = module.entry_points.iter().filter(|point| point.stage == ShaderStage::Compute);
     points.map(|point| point.name.clone()).collect()
-}
-
-fn find_override<'a>(module: &'a Module, name: &str) -> Option<(naga::Handle<naga::Override>, &'a naga::Override)> {
-    module.overrides.iter().find(|(_, item)| item.name.as_deref() == Some(name))
-}
-
-/// naga knows an override that has an `@id` by that alone.
-fn override_key(item: &naga::Override) -> String {
-    item.id.map_or_else(|| item.name.clone().unwrap_or_default(), |id| id.to_string())
 }

@@ -27,7 +27,7 @@ impl Source {
 }
 
 /// A declaration's name, and its new value.
-type Setting = (String, String);
+pub(super) type Setting = (String, String);
 
 /// naga has the built-ins of this extension, and refuses its `enable`.
 const SUBGROUPS: &str = "subgroups";

@@ -13,7 +13,8 @@ pub enum Op {
     Literal(Literal),
     /// The zero of an array, a struct or a cooperative matrix.
     Zero,
-    Table(Rc<Table>),
+    /// A constant array or struct that lies outside the functions, so that no invocation builds a copy to index it.
+    Table(Name, Rc<Expr>),
     /// A named value, or the place that is a whole variable.
     Variable(Variable),
     BuiltIn(BuiltIn),
@@ -28,16 +29,15 @@ pub enum Op {
     Swizzle(Vec<usize>),
 
     Unary(UnaryOperator),
-    /// The logical operators evaluate their right operand only if the left one does not decide.
+    /// On bools, an and or an or evaluates its right operand only if the left one does not decide.
     Binary(B),
     /// Combines the lanes of a `[vector]`, as `all` and `any` do.
     FoldLanes(B),
     /// `[condition, if true, if false]`. Only the chosen operand is evaluated.
     Select,
     Math(MathFunction),
-    /// The two results of `frexp`, for a `[scalar]`.
-    Fraction,
-    Exponent,
+    /// One result of `frexp` for a `[scalar]`: the exponent if the expression is an integer, and else the fraction.
+    Frexp,
     /// Converts a `[value]` to the expression's type. A float saturates to an integer.
     Convert,
     /// Converts a `[float]` that is known to be in the range of the expression's integer type.
@@ -83,40 +83,26 @@ pub enum Op {
     CooperativeMultiplyAdd,
 }
 
-/// A constant array or struct that lies outside the functions, so that no invocation builds a copy to index it.
-#[derive(Debug)]
-pub struct Table {
-    pub name: Name,
-    pub value: Expr,
-}
-
-#[derive(Debug)]
-pub struct Node {
+#[derive(Clone, Debug)]
+pub struct Expr {
     pub op: Op,
     /// For a place, the type of what it holds.
     pub ty: Type,
-    pub operands: Vec<Expr>,
+    pub operands: Rc<[Expr]>,
     /// The number of nodes in the tree, where only the largest part of a composition counts.
     pub size: u32,
 }
 
-#[derive(Clone, Debug)]
-pub struct Expr(Rc<Node>);
-
 impl Expr {
-    pub fn new(op: Op, ty: Type, operands: impl Into<Vec<Self>>) -> Self {
+    pub fn new(op: Op, ty: Type, operands: impl Into<Rc<[Self]>>) -> Self {
         let operands = operands.into();
         let sizes = operands.iter().map(|operand| operand.size);
         let below = sizes.fold(0, if matches!(op, Op::Compose) { u32::max } else { u32::saturating_add });
-        Self(Rc::new(Node { op, ty, operands, size: below.saturating_add(1) }))
+        Self { op, ty, operands, size: below.saturating_add(1) }
     }
 
-    /// The same operation on other operands. If they are the same too, the node is shared, which saves a pass from
-    /// copying the trees that it leaves alone.
     pub fn with_operands(&self, operands: Vec<Self>) -> Self {
-        let address = |operand: &Self| Rc::as_ptr(&operand.0);
         match self.op {
-            _ if operands.iter().map(address).eq(self.operands.iter().map(address)) => self.clone(),
             Op::Part(at) => operands[0].part(at),
             _ => Self::new(self.op.clone(), self.ty.clone(), operands),
         }
@@ -179,14 +165,6 @@ impl Expr {
         Self::new(Op::Binary(op), ty, [self.clone(), right.into()])
     }
 
-    pub fn and(&self, right: impl Into<Self>) -> Self {
-        self.binary(B::LogicalAnd, right)
-    }
-
-    pub fn or(&self, right: impl Into<Self>) -> Self {
-        self.binary(B::LogicalOr, right)
-    }
-
     pub fn select(&self, if_true: Self, if_false: Self) -> Self {
         Self::new(Op::Select, if_true.ty.clone(), [self.clone(), if_true, if_false])
     }
@@ -228,20 +206,12 @@ impl Expr {
     }
 
     pub fn is_constant(&self) -> bool {
-        !self.any(&|it| !matches!(it.op, Op::Literal(_) | Op::Zero | Op::Table(_) | Op::Compose))
+        !self.any(&|it| !matches!(it.op, Op::Literal(_) | Op::Zero | Op::Table(..) | Op::Compose))
     }
 
     /// Whether this expression, or an operand at any depth, passes the test.
     pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
         test(self) || self.operands.iter().any(|operand| operand.any(test))
-    }
-}
-
-impl ops::Deref for Expr {
-    type Target = Node;
-
-    fn deref(&self) -> &Node {
-        &self.0
     }
 }
 

@@ -17,7 +17,7 @@ mod statement;
 mod types;
 mod variable;
 
-pub use expression::{Expr, Op, Table};
+pub use expression::{Expr, Op};
 pub use module::{Argument, Function, Kernel, Module, Parameter};
 pub use operation::{AtomicOp, BuiltIn, EMULATED_SUBGROUP_SIZE, FunctionId, SubgroupOp};
 pub use rewrite::bind;

@@ -1,6 +1,6 @@
 //! Structured statements, and the means to walk through them.
 
-use std::{iter, slice};
+use std::{iter, rc::Rc, slice};
 
 use naga::{Barrier, Literal};
 
@@ -98,7 +98,7 @@ impl Statement {
     }
 
     /// Runs an operation that has only an effect.
-    pub fn effect(op: Op, operands: impl Into<Vec<Expr>>) -> Self {
+    pub fn effect(op: Op, operands: impl Into<Rc<[Expr]>>) -> Self {
         Self::Evaluate(Expr::new(op, Type::Void, operands))
     }
 

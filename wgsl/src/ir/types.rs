@@ -91,7 +91,7 @@ impl Type {
             Self::Vector(lanes, scalar) => lanes.next_power_of_two() * u32::from(scalar.width),
             Self::Matrix { .. } | Self::Array(..) => self.part(0).alignment(),
             Self::Struct(it) => it.alignment,
-            Self::Void | Self::Cooperative(_) | Self::SubgroupSlot => 1,
+            Self::Void | Self::Cooperative(_) | Self::SubgroupSlot => 4,
         }
     }
 

@@ -1,57 +1,49 @@
-//! Lowers the expressions that naga has evaluated in advance. A constant array or struct becomes a [`Table`].
+//! Lowers the expressions that naga has evaluated in advance. A constant array or struct becomes a table.
 
-use std::{iter, rc::Rc};
+use std::iter;
 
-use naga::{Arena, Constant, Expression, Handle, Module};
+use itertools::Itertools;
+use naga::{Arena, Expression};
 
 use super::types::Types;
-use crate::ir::{Expr, Name, Op, Table, Type};
+use crate::{
+    error::Refusal,
+    ir::{Expr, Name, Op, Type},
+};
+
+/// What one of naga's expressions has become, or why it cannot be used.
+pub type Lowered = Result<Expr, Refusal>;
 
 fn as_table(name: Name, value: Expr) -> Expr {
-    match value.ty {
-        Type::Array(..) | Type::Struct(_) => {
-            Expr::new(Op::Table(Rc::new(Table { name, value: value.clone() })), value.ty.clone(), [])
-        }
+    match value.ty.clone() {
+        ty @ (Type::Array(..) | Type::Struct(_)) => Expr::new(Op::Table(name, value.into()), ty, []),
         _ => value,
     }
 }
 
-/// The value of each expression in an arena, where that is constant.
-pub type Constants = Vec<Option<Expr>>;
-
-/// `declared` gives the value of a `const` declaration, and sees the values that the arena has had so far.
-pub fn of_arena(
-    arena: &Arena<Expression>,
-    types: &Types,
-    declared: impl Fn(Handle<Constant>, &Constants) -> Option<Expr>,
-) -> Constants {
-    let constant = |expression: &Expression, earlier: &Constants| match *expression {
-        Expression::Literal(literal) => Some(literal.into()),
-        Expression::ZeroValue(ty) => Some(Expr::zero(&types.get(ty).ok()?)),
-        Expression::Constant(it) => declared(it, earlier),
+/// Lowers the constants in an arena, and refuses the rest. A function's arena needs the `global` one, lowered.
+pub fn of_arena(arena: &Arena<Expression>, types: &Types, global: Option<&[Lowered]>) -> Vec<Lowered> {
+    let constant = |expression: &Expression, earlier: &[Lowered]| match *expression {
+        Expression::Literal(literal) => Ok(literal.into()),
+        Expression::ZeroValue(ty) => Ok(Expr::zero(&types.get(ty)?)),
+        Expression::Constant(handle) => {
+            let declared = &types.module.constants[handle];
+            Ok(as_table((&declared.name).into(), global.unwrap_or(earlier)[declared.init.index()].clone()?))
+        }
         Expression::Splat { size, value } => {
             let lane = earlier[value.index()].clone()?;
-            Some(Expr::from_scalars(&Type::Vector(size as u32, lane.scalar()), &mut iter::repeat(lane)))
+            Ok(Expr::from_scalars(&Type::Vector(size as u32, lane.scalar()), &mut iter::repeat(lane)))
         }
         Expression::Compose { ty, ref components } => {
-            let parts: Vec<_> = components.iter().map(|part| earlier[part.index()].clone()).collect::<Option<_>>()?;
-            Some(match types.get(ty).ok()? {
+            let parts: Vec<_> = components.iter().map(|part| earlier[part.index()].clone()).try_collect()?;
+            Ok(match types.get(ty)? {
                 ty if ty.scalar().is_some() => Expr::from_scalars(&ty, &mut parts.iter().flat_map(Expr::scalars)),
                 ty => as_table(Name::Generated("table".into()), Expr::new(Op::Compose, ty, parts)),
             })
         }
-        _ => None,
+        _ => Err("this expression".into()),
     };
-    let mut values = Constants::new();
+    let mut values = Vec::new();
     arena.iter().for_each(|(_, expression)| values.push(constant(expression, &values)));
     values
-}
-
-/// The values of the module's own expressions, and those of its `const` declarations.
-pub fn of_module(module: &Module, types: &Types) -> (Constants, Constants) {
-    let initial = |it: &Constant, values: &Constants| values[it.init.index()].clone();
-    let values = of_arena(&module.global_expressions, types, |it, earlier| initial(&module.constants[it], earlier));
-    let declared = module.constants.iter().map(|(_, it)| Some(as_table((&it.name).into(), initial(it, &values)?)));
-    let declared = declared.collect();
-    (values, declared)
 }

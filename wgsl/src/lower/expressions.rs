@@ -1,10 +1,8 @@
 //! Lowers a function's expressions one by one, operands first, and keeps what each has become.
 
-use std::collections::HashSet;
-
 use naga::{BinaryOperator as B, CooperativeData, Expression as E, Handle, MathFunction, RelationalFunction, Scalar};
 
-use super::globals::Globals;
+use super::{constants::Lowered, globals::Globals};
 use crate::{
     error::Refusal,
     ir::{Expr, Op, Space, Type},
@@ -18,19 +16,14 @@ pub struct Values<'a> {
     pub function: &'a naga::Function,
     pub info: &'a naga::valid::FunctionInfo,
     /// Indexed as the function's arena is. A pointer is lowered to the place that it points to.
-    pub lowered: Vec<Option<Expr>>,
-    /// The values that a `continue` may have skipped.
-    pub skipped: HashSet<Value>,
+    pub lowered: Vec<Lowered>,
+    /// The expressions that have been set, in that order.
+    pub evaluated: Vec<Value>,
 }
 
 impl Values<'_> {
-    pub fn get(&self, handle: Value) -> Result<Expr, Refusal> {
-        match &self.lowered[handle.index()] {
-            _ if self.skipped.contains(&handle) => Err("the use of a value that a `continue` skips".into()),
-            Some(value) => Ok(value.clone()),
-            // The type's own refusal, if it has one, says more.
-            None => self.ty(handle).and(Err("this expression".into())),
-        }
+    pub fn get(&self, handle: Value) -> Lowered {
+        self.lowered[handle.index()].clone()
     }
 
     pub fn get_all(&self, handles: impl IntoIterator<Item = Value>) -> Result<Vec<Expr>, Refusal> {
@@ -39,7 +32,8 @@ impl Values<'_> {
 
     /// Makes `value` stand wherever the expression is used.
     pub fn set(&mut self, handle: Value, value: Expr) {
-        self.lowered[handle.index()] = Some(value);
+        self.lowered[handle.index()] = Ok(value);
+        self.evaluated.push(handle);
     }
 
     pub fn ty(&self, handle: Value) -> Result<Type, Refusal> {
@@ -66,7 +60,7 @@ pub fn matrix_memory(values: &Values, data: &CooperativeData) -> Result<Vec<Expr
     Ok(vec![array.clone(), first, values.get(data.stride)?])
 }
 
-pub fn expression(values: &Values, handle: Value) -> Result<Expr, Refusal> {
+pub fn expression(values: &Values, handle: Value) -> Lowered {
     let (op, operands) = match values.function.expressions[handle] {
         E::AccessIndex { base, index } => {
             // An override can make an array shorter than a constant index into it.

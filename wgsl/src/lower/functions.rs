@@ -5,7 +5,12 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use naga::{Binding, Expression, Handle, TypeInner, valid::FunctionInfo};
 
-use super::{constants, expressions::Values, globals::Globals, statements::Builder};
+use super::{
+    constants::{self, Lowered},
+    expressions::{Value, Values},
+    globals::Globals,
+    statements::Builder,
+};
 use crate::{
     dialect::Dialect,
     error::Refusal,
@@ -23,23 +28,26 @@ fn parameters(globals: &Globals, function: &naga::Function) -> Result<Vec<Variab
     function.arguments.iter().map(parameter).collect()
 }
 
+/// Declares a variable of the shader, which starts as zero unless one of the `constants` is its initial value.
+fn declaration(variable: &Variable, init: Option<Value>, constants: &[Lowered]) -> Result<Statement, Refusal> {
+    let Some(init) = init else { return Ok(Statement::zeroed(variable)) };
+    Ok(Statement::Declare(variable.clone(), Some(constants[init.index()].clone()?)))
+}
+
 fn body(
     globals: &Globals,
     function: &naga::Function,
     info: &FunctionInfo,
     parameters: &[Variable],
 ) -> Result<Block, Refusal> {
-    // The constants need no statement to evaluate them.
-    let declared = |it: Handle<_>, _: &_| globals.constants[it.index()].clone();
-    let lowered = constants::of_arena(&function.expressions, &globals.types, declared);
-    let mut values = Values { globals, function, info, lowered, skipped: HashSet::new() };
+    let lowered = constants::of_arena(&function.expressions, &globals.types, Some(&globals.constants));
+    let mut values = Values { globals, function, info, lowered, evaluated: Vec::new() };
     let (mut locals, mut body) = (Vec::new(), Block::new());
     for (handle, local) in function.local_variables.iter() {
         let located = |refusal: Refusal| refusal.within(function.local_variables.get_span(handle));
         let variable =
             Variable::new((&local.name).into(), globals.types.get(local.ty).map_err(located)?, Space::Private);
-        let value = local.init.map_or_else(|| Ok(Expr::zero(&variable.ty)), |init| values.get(init));
-        body.push(Statement::Declare(variable.clone(), Some(value.map_err(located)?)));
+        body.push(declaration(&variable, local.init, &values.lowered).map_err(located)?);
         locals.push(variable);
     }
     for (handle, expression) in function.expressions.iter() {
@@ -131,15 +139,9 @@ fn kernel(globals: &Globals, entry: front::Kernel) -> Result<Kernel, Refusal> {
     }
     for (handle, global) in entry.globals() {
         let variable = &globals.variables[handle.index()];
-        match (variable.space, global.init) {
-            (Space::Workgroup, _) => kernel.shared.push(Statement::Declare(variable.clone(), None)),
-            (Space::Private, None) => kernel.body.push(Statement::zeroed(variable)),
-            (Space::Private, Some(init)) => {
-                let span = module.global_variables.get_span(handle);
-                let value = globals.initial_values[init.index()].clone();
-                let value = value.ok_or(Refusal { span, what: "this initial value" })?;
-                kernel.body.push(Statement::Declare(variable.clone(), Some(value)));
-            }
+        match variable.space {
+            Space::Workgroup => kernel.shared.push(Statement::Declare(variable.clone(), None)),
+            Space::Private => kernel.body.push(declaration(variable, global.init, &globals.constants)?),
             _ => {}
         }
     }

@@ -26,9 +26,8 @@ pub struct Globals<'a> {
     pub program: &'a Program,
     pub dialect: &'static Dialect,
     pub types: Types<'a>,
-    /// The values of the module's own expressions, and of its `const` declarations.
-    pub initial_values: constants::Constants,
-    pub constants: constants::Constants,
+    /// The module's own expressions.
+    pub constants: Vec<constants::Lowered>,
     /// The module's variables, in the order of their arena.
     pub variables: Vec<Variable>,
 }
@@ -50,7 +49,7 @@ fn passed_by_value(program: &Program, types: &Types, in_memory: &[&str]) -> Hash
 
 impl<'a> Globals<'a> {
     pub fn new(program: &'a Program, dialect: &'static Dialect, in_memory: &[&str]) -> Result<Self, Refusal> {
-        let (module, types) = (&program.module, Types::new(&program.module, dialect.has_ptx)?);
+        let (module, types) = (&program.module, Types::new(&program.module, dialect.has_ptx));
         let by_value = passed_by_value(program, &types, in_memory);
         let mut expressions = program.functions().flat_map(|(function, _)| function.expressions.iter());
         let loads_matrices = expressions.any(|(_, it)| matches!(it, Expression::CooperativeLoad { .. }));
@@ -81,8 +80,8 @@ impl<'a> Globals<'a> {
             lower(handle, global).map_err(|refusal| refusal.within(module.global_variables.get_span(handle)))
         });
         let variables = variables.collect::<Result<_, _>>()?;
-        let (initial_values, constants) = constants::of_module(module, &types);
-        Ok(Self { program, dialect, types, initial_values, constants, variables })
+        let constants = constants::of_arena(&module.global_expressions, &types, None);
+        Ok(Self { program, dialect, types, constants, variables })
     }
 
     /// What a function takes after its own parameters: the variables that it or its callees use, with their lengths.

@@ -19,19 +19,6 @@ use crate::{
     },
 };
 
-/// The expressions to which a statement gives a value.
-fn results(statement: &S) -> Vec<Value> {
-    match *statement {
-        S::Emit(ref range) => range.clone().collect(),
-        S::Call { result, .. } | S::Atomic { result, .. } => result.into_iter().collect(),
-        S::WorkGroupUniformLoad { result, .. }
-        | S::SubgroupBallot { result, .. }
-        | S::SubgroupGather { result, .. }
-        | S::SubgroupCollectiveOperation { result, .. } => vec![result],
-        _ => Vec::new(),
-    }
-}
-
 /// Lowers the statements of one function.
 pub struct Builder<'a> {
     pub values: Values<'a>,
@@ -45,14 +32,16 @@ impl Builder<'_> {
     /// WGSL lets `continuing` use only what a loop's body declares before any `continue`. naga does not check that.
     pub fn block(&mut self, block: &naga::Block, is_loop_body: bool) -> Result<Block, Refusal> {
         self.named.extend(named_in(&self.values, block));
-        let (outer, mut may_have_continued, mut skipped) = (mem::take(&mut self.output), false, Vec::new());
+        let (outer, mut first_skipped) = (mem::take(&mut self.output), None);
         for (statement, &span) in block.span_iter() {
             self.statement(statement, span).map_err(|refusal| refusal.within(span))?;
-            let may_continue = |lowered| is_loop_body && is_left_by(lowered, &Statement::Continue);
-            may_have_continued |= self.output.last().is_some_and(may_continue);
-            skipped.extend(results(statement).into_iter().filter(|_| may_have_continued));
+            if is_loop_body && self.output.last().is_some_and(|lowered| is_left_by(lowered, &Statement::Continue)) {
+                first_skipped.get_or_insert(self.values.evaluated.len());
+            }
         }
-        self.values.skipped.extend(skipped);
+        for skipped in first_skipped.map_or(Vec::new(), |first| self.values.evaluated.split_off(first)) {
+            self.values.lowered[skipped.index()] = Err("the use of a value that a `continue` skips".into());
+        }
         Ok(mem::replace(&mut self.output, outer))
     }
 
@@ -78,9 +67,9 @@ impl Builder<'_> {
         let span = self.values.function.expressions.get_span(handle);
         let lower = || expression(&self.values, handle).map_err(|refusal| refusal.within(span));
         match self.values.lowered[handle.index()] {
-            Some(_) => {}
-            None if self.named.contains(&handle) => self.perform(lower()?, Some(handle)),
-            None => self.values.set(handle, lower()?),
+            Ok(_) => {}
+            _ if self.named.contains(&handle) => self.perform(lower()?, Some(handle)),
+            _ => self.values.set(handle, lower()?),
         }
         Ok(())
     }

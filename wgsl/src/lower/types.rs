@@ -11,25 +11,22 @@ use crate::{
 
 /// The module's types. One that has no translation is refused only where it is used.
 pub struct Types<'a> {
-    module: &'a Module,
-    layouter: proc::Layouter,
+    pub module: &'a Module,
     has_cooperative_matrices: bool,
     lowered: Vec<Result<Type, Refusal>>,
 }
 
 impl<'a> Types<'a> {
-    pub fn new(module: &'a Module, has_cooperative_matrices: bool) -> Result<Self, Refusal> {
-        let mut layouter = proc::Layouter::default();
-        layouter.update(module.to_ctx()).map_err(|_| "a type that has no layout")?;
-        let mut types = Self { module, layouter, has_cooperative_matrices, lowered: Vec::new() };
-        for (handle, ty) in module.types.iter() {
+    pub fn new(module: &'a Module, has_cooperative_matrices: bool) -> Self {
+        let mut types = Self { module, has_cooperative_matrices, lowered: Vec::new() };
+        for (_, ty) in module.types.iter() {
             let lowered = match &ty.inner {
-                TypeInner::Struct { members, span } => types.structure(handle, members, *span),
+                TypeInner::Struct { members, span } => types.structure(ty, members, *span),
                 inner => types.anonymous(inner),
             };
             types.lowered.push(lowered);
         }
-        Ok(types)
+        types
     }
 
     /// For a pointer, this is the type of the place that it points to.
@@ -44,18 +41,16 @@ impl<'a> Types<'a> {
         }
     }
 
-    fn structure(&self, handle: Handle<naga::Type>, members: &[StructMember], size: u32) -> Result<Type, Refusal> {
+    fn structure(&self, ty: &naga::Type, members: &[StructMember], size: u32) -> Result<Type, Refusal> {
         let ends = members.iter().skip(1).map(|next| next.offset).chain([size]);
         let member = |(member, end): (&StructMember, u32)| {
-            let padding = end.saturating_sub(member.offset + self.layouter[member.ty].size);
+            let used = self.module.types[member.ty].inner.size(self.module.to_ctx());
+            let padding = end.saturating_sub(member.offset + used);
             Ok(Member { name: member.name.clone().unwrap_or_default(), ty: self.get(member.ty)?, padding })
         };
-        Ok(Type::Struct(Rc::new(Struct {
-            name: self.module.types[handle].name.clone().unwrap_or_default(),
-            members: members.iter().zip(ends).map(member).collect::<Result<_, Refusal>>()?,
-            size,
-            alignment: self.layouter[handle].alignment * 1,
-        })))
+        let members = members.iter().zip(ends).map(member).collect::<Result<Vec<_>, Refusal>>()?;
+        let alignment = members.iter().map(|member| member.ty.alignment()).fold(1, u32::max);
+        Ok(Type::Struct(Rc::new(Struct { name: ty.name.clone().unwrap_or_default(), members, size, alignment })))
     }
 
     fn anonymous(&self, ty: &TypeInner) -> Result<Type, Refusal> {

@@ -50,7 +50,7 @@ fn check(expression: Expr, before: &mut Block, hides_lengths: bool) -> Expr {
         }
         Op::Load | Op::Atomic(_) => or_zero(&x[0], expression.clone()),
         Op::CooperativeLoad { .. } | Op::CooperativeStore { .. } => {
-            expression.with_operands([x.clone(), vec![or_zero(&x[0], length(&x[0]))]].concat())
+            expression.with_operands([x, &[or_zero(&x[0], length(&x[0]))][..]].concat())
         }
         _ => expression,
     }

@@ -21,7 +21,7 @@ fn check(expression: Expr, before: &mut Block) -> Expr {
     if scalar.kind == ScalarKind::Sint {
         dividend = bind(before, &dividend);
         let is_least = dividend.binary(B::Equal, &one << (8 * u32::from(scalar.width) - 1));
-        is_undefined = is_undefined.or(is_least.and(divisor.binary(B::Equal, !zero)));
+        is_undefined = is_undefined | is_least & divisor.binary(B::Equal, !zero);
     }
     expression.with_operands(vec![dividend, is_undefined.select(one, divisor)])
 }

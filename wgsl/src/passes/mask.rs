@@ -65,7 +65,7 @@ impl Masker<'_> {
     /// Makes the active invocations wait in a flag, as a `break` or a `continue` does.
     fn park(&mut self, flag: Option<Expr>) {
         let flag = flag.expect("a jump is inside its loop or switch");
-        self.output.push(Statement::store(&flag, flag.load().or(self.is_active())));
+        self.output.push(Statement::store(&flag, flag.load() | self.is_active()));
         self.set_active(false);
     }
 
@@ -80,7 +80,7 @@ impl Masker<'_> {
     /// Every invocation makes such a call or subgroup operation, and passes on whether it is active.
     fn collective(&mut self, mut statement: Statement) {
         for operation in statement.expressions_mut() {
-            let mut operands = operation.operands.clone();
+            let mut operands = operation.operands.to_vec();
             if matches!(operation.op, Op::Call(..)) {
                 operands = operands.iter().map(|operand| self.bind(operand)).collect();
             }
@@ -91,8 +91,8 @@ impl Masker<'_> {
     }
 
     fn choice(&mut self, condition: Expr, accept: Block, reject: Block) {
-        let waiting = self.flag("waiting", self.is_active().and(!condition));
-        self.set_active(self.is_active().and(!waiting.load()));
+        let waiting = self.flag("waiting", self.is_active() & !condition);
+        self.set_active(self.is_active() & !waiting.load());
         self.block(accept);
         if !reject.is_empty() {
             let done = bind(&mut self.output, &self.active.load());
@@ -100,22 +100,22 @@ impl Masker<'_> {
             self.output.push(Statement::store(&waiting, done));
             self.block(reject);
         }
-        self.set_active(self.is_active().or(waiting.load()));
+        self.set_active(self.is_active() | waiting.load());
     }
 
     fn switch(&mut self, selector: &Expr, cases: Vec<Case>) {
         let selector = self.bind(selector);
         let is_any_of = |cases: &[Case]| {
             let values = cases.iter().flat_map(|case| case.values.iter().flatten());
-            values.fold(Expr::from(false), |any, &value| any.or(selector.binary(BinaryOperator::Equal, value)))
+            values.fold(Expr::from(false), |any, &value| any | selector.binary(BinaryOperator::Equal, value))
         };
         let is_default = !is_any_of(&cases);
         let (entered, left) = (self.flag("entered", self.is_active()), self.flag("left", false));
         self.left.push(left.clone());
         for case in cases {
             let is_listed = is_any_of(std::slice::from_ref(&case));
-            let is_chosen = if case.values.contains(&None) { is_listed.or(&is_default) } else { is_listed };
-            self.set_active(entered.load().and(is_chosen));
+            let is_chosen = if case.values.contains(&None) { is_listed | &is_default } else { is_listed };
+            self.set_active(entered.load() & is_chosen);
             self.block(case.body);
             self.park(Some(left.clone()));
         }
@@ -130,7 +130,7 @@ impl Masker<'_> {
             this.left.push(left.clone());
             this.skipped.push(skipped.clone());
             this.block(body);
-            this.set_active(this.is_active().or(skipped.load()));
+            this.set_active(this.is_active() | skipped.load());
             this.block(continuing);
             this.left.pop();
             this.skipped.pop();
@@ -206,7 +206,7 @@ impl Masker<'_> {
             }
             // Only interchange has made votes so far. After one of those, every invocation is active.
             Statement::Vote(quorum, condition) => {
-                let condition = if self.is_masked { self.is_active().and(condition) } else { condition };
+                let condition = if self.is_masked { self.is_active() & condition } else { condition };
                 self.output.push(Statement::Vote(quorum, condition));
                 self.is_masked = false;
             }

@@ -98,7 +98,7 @@ impl<'a> Scope<'a> {
         match expression.op {
             Op::Literal(value) => types::literal(unit, value),
             Op::Zero => types::zero(unit, &expression.ty),
-            Op::Table(ref table) => types::table(unit, table),
+            Op::Table(ref name, ref value) => types::table(unit, name, value),
             Op::Variable(ref variable) => self.spellings[variable].clone(),
             Op::BuiltIn(BuiltIn::LocalId(axis)) => unit.dialect.local_id[axis].into(),
             Op::BuiltIn(BuiltIn::WorkgroupId(axis)) => unit.dialect.workgroup_id[axis].into(),
@@ -140,8 +140,7 @@ impl<'a> Scope<'a> {
                 (choice, _) => choice,
             },
             Op::Math(function) => math::math(unit, function, scalar(), &x),
-            Op::Fraction => math::fraction(unit, scalar(), x[0]),
-            Op::Exponent => math::exponent(unit, scalar(), x[0]),
+            Op::Frexp => math::frexp(unit, scalar(), expression.scalar(), x[0]),
             Op::Convert => scalars::convert(unit, scalar(), expression.scalar(), x[0]),
             Op::ConvertInRange => scalars::cast(unit, expression.scalar(), x[0]),
             Op::Bitcast => scalars::with_bits(unit, expression.scalar(), &scalars::bits_of(unit, scalar(), x[0])),

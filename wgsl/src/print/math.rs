@@ -53,16 +53,11 @@ fn float(unit: &Unit, function: M, scalar: Scalar, x: &[&str]) -> String {
     }
 }
 
-pub fn fraction(unit: &Unit, scalar: Scalar, x: &str) -> String {
-    unit.call_on("fraction", scalar, &[x], || {
-        format!("int e; return {}(a, &e);", unit.dialect.math_function("frexp", scalar))
-    })
-}
-
-pub fn exponent(unit: &Unit, scalar: Scalar, x: &str) -> String {
-    let ty = unit.scalar(scalar);
-    let body = || format!("int e; {}(a, &e); return e;", unit.dialect.math_function("frexp", scalar));
-    call(&unit.function(&format!("{} exponent_{ty}({ty} a)", unit.scalar(Scalar::I32)), body), &[x])
+pub fn frexp(unit: &Unit, scalar: Scalar, result: Scalar, x: &str) -> String {
+    let (name, ty) = (if result == scalar { "fraction" } else { "exponent" }, unit.scalar(scalar));
+    let frexp = unit.dialect.math_function("frexp", scalar);
+    let body = || format!("int exponent;\nconst {ty} fraction = {frexp}(a, &exponent);\nreturn {name};");
+    call(&unit.function(&format!("{} {name}_{ty}({ty} a)", unit.scalar(result)), body), &[x])
 }
 
 fn reversed(unit: &Unit, word: Scalar, operand: &str) -> String {

@@ -11,7 +11,7 @@ use super::{
     text::{bare, braces, list},
     unit::{Names, Unit},
 };
-use crate::ir::{Expr, Name, Op, Space, Struct, Table, Type};
+use crate::ir::{Expr, Name, Op, Space, Struct, Type};
 
 const LANES: [&str; 4] = ["x", "y", "z", "w"];
 
@@ -229,7 +229,7 @@ pub fn zero(unit: &Unit, ty: &Type) -> String {
 fn initialiser(unit: &Unit, constant: &Expr) -> String {
     match &constant.op {
         &Op::Literal(value) => literal(unit, value),
-        Op::Table(table) => initialiser(unit, &table.value),
+        Op::Table(_, value) => initialiser(unit, value),
         Op::Zero => "{0}".into(),
         _ => {
             let parts = constant.operands.iter().map(|part| initialiser(unit, part)).collect();
@@ -239,13 +239,10 @@ fn initialiser(unit: &Unit, constant: &Expr) -> String {
 }
 
 /// Defines a table, and gives its name. Equal tables that the shader has not named share a definition.
-pub fn table(unit: &Unit, table: &Table) -> String {
-    let (ty, text) = (name(unit, &table.value.ty), || initialiser(unit, &table.value));
-    let name = match table.name {
-        Name::Source(_) => unit.name_of(table, &table.name),
-        Name::Generated(_) => unit.global_name(format!("{ty} {}", text()), &table.name),
-    };
-    unit.define(name, |name| {
+pub fn table(unit: &Unit, label: &Name, value: &Expr) -> String {
+    let (ty, text) = (name(unit, &value.ty), || initialiser(unit, value));
+    let key = if let Name::Source(label) = label { label.clone() } else { format!("{ty} {}", text()) };
+    unit.define(unit.global_name(key, label), |name| {
         let directive = unit.dialect.offload.map(|offload| (offload.table)(name)).unwrap_or_default();
         format!("{} {ty} {name} = {};\n{directive}", unit.dialect.table, text())
     })

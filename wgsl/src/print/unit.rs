@@ -9,7 +9,7 @@ use std::{
 };
 
 use itertools::Itertools;
-use naga::{Scalar, ScalarKind};
+use naga::{Scalar, ScalarKind, common::wgsl::TryToWgsl};
 
 use super::text::{braces, call};
 use crate::{
@@ -115,23 +115,16 @@ impl Unit {
 
     /// A scalar type, which has the same name as in WGSL.
     pub fn scalar(&self, scalar: Scalar) -> String {
-        let integer = match scalar.width {
-            2 => "short",
-            4 => "int",
-            _ => self.dialect.long,
-        };
-        let (letter, sign, ty) = match (scalar.kind, scalar.width) {
-            (ScalarKind::Bool, _) => return "bool".into(),
-            (ScalarKind::Sint, _) => ('i', "", integer),
-            (ScalarKind::Uint, _) => ('u', "unsigned ", integer),
-            (_, 2) => ('f', "unsigned ", integer),
-            (_, 4) => ('f', "", "float"),
-            _ => ('f', "", "double"),
-        };
-        self.define(format!("{letter}{}", 8 * scalar.width), |name| match scalar {
-            Scalar::F16 => format!("typedef {sign}{ty} {name}; // The bits of the number.\n"),
-            Scalar::F64 => format!("{}typedef {ty} {name};\n", self.dialect.enable_f64),
-            _ => format!("typedef {sign}{ty} {name};\n"),
+        let Dialect { long, enable_f64, .. } = self.dialect;
+        self.define(scalar.to_wgsl_for_diagnostics(), |name| match scalar {
+            Scalar::F16 => "typedef unsigned short f16; // The bits of the number.\n".into(),
+            Scalar::F32 => "typedef float f32;\n".into(),
+            Scalar::F64 => format!("{enable_f64}typedef double f64;\n"),
+            Scalar::BOOL => String::new(),
+            Scalar { kind, width } => {
+                let sign = if kind == ScalarKind::Uint { "unsigned " } else { "" };
+                format!("typedef {sign}{} {name};\n", ["short", "int", long][usize::from(width / 4)])
+            }
         })
     }
 }

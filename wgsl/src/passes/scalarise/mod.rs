@@ -71,8 +71,8 @@ fn decompose(function: M, x: &Expr) -> [Expr; 2] {
         return [x - &whole, whole];
     }
     let wide = if scalar == Scalar::F16 { x.convert(Scalar::F32) } else { x.clone() };
-    let fraction = Expr::new(Op::Fraction, wide.ty.clone(), [wide.clone()]);
-    let exponent = Expr::new(Op::Exponent, Type::Scalar(Scalar::I32), [wide]);
+    let fraction = Expr::new(Op::Frexp, wide.ty.clone(), [wide.clone()]);
+    let exponent = Expr::new(Op::Frexp, Type::Scalar(Scalar::I32), [wide]);
     // naga gives the exponent the width of the float.
     [fraction.convert(scalar), exponent.convert(Scalar { kind: ScalarKind::Sint, ..scalar })]
 }
