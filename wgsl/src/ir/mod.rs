@@ -11,6 +11,7 @@
 
 mod expression;
 mod module;
+mod name;
 mod operation;
 pub mod rewrite;
 mod statement;
@@ -19,8 +20,9 @@ mod variable;
 
 pub use expression::{Expr, Op};
 pub use module::{Argument, Function, Kernel, Module, Parameter};
+pub use name::Name;
 pub use operation::{AtomicOp, BuiltIn, EMULATED_SUBGROUP_SIZE, FunctionId, SubgroupOp};
 pub use rewrite::bind;
 pub use statement::{Block, Case, Phase, Quorum, Statement, descendants};
 pub use types::{Member, Struct, Type, unsigned};
-pub use variable::{Declaration, Name, Space, Variable};
+pub use variable::{Declaration, Space, Variable};

@@ -4,6 +4,8 @@ use std::rc::Rc;
 
 use naga::{CooperativeRole, Scalar, ScalarKind};
 
+use super::Name;
+
 #[derive(Clone, Debug)]
 pub enum Type {
     /// The type of an operation that has only an effect.
@@ -27,7 +29,7 @@ pub enum Type {
 
 #[derive(Debug)]
 pub struct Struct {
-    pub name: String,
+    pub name: Name,
     pub members: Vec<Member>,
     pub size: u32,
     pub alignment: u32,
@@ -35,7 +37,7 @@ pub struct Struct {
 
 #[derive(Debug)]
 pub struct Member {
-    pub name: String,
+    pub name: Name,
     pub ty: Type,
     /// The unused bytes that follow the member.
     pub padding: u32,

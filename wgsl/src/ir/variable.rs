@@ -4,30 +4,7 @@ use std::{ops::Deref, rc::Rc};
 
 use by_address::ByAddress;
 
-use super::Type;
-
-/// A hint for the printer, which makes each name unique.
-#[derive(Clone, Debug)]
-pub enum Name {
-    /// A name that the shader's author chose.
-    Source(String),
-    /// A name that the translator chose.
-    Generated(String),
-}
-
-impl Name {
-    /// The name of something that belongs to the named thing, such as an array's length.
-    pub fn with_suffix(&self, suffix: &str) -> Self {
-        let (Self::Source(stem) | Self::Generated(stem)) = self;
-        Self::Generated(format!("{stem}_{suffix}"))
-    }
-}
-
-impl From<&Option<String>> for Name {
-    fn from(label: &Option<String>) -> Self {
-        label.clone().map_or_else(|| Self::Generated("t".into()), Self::Source)
-    }
-}
+use super::{Name, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Space {

@@ -46,11 +46,11 @@ impl<'a> Types<'a> {
         let member = |(member, end): (&StructMember, u32)| {
             let used = self.module.types[member.ty].inner.size(self.module.to_ctx());
             let padding = end.saturating_sub(member.offset + used);
-            Ok(Member { name: member.name.clone().unwrap_or_default(), ty: self.get(member.ty)?, padding })
+            Ok(Member { name: (&member.name).into(), ty: self.get(member.ty)?, padding })
         };
         let members = members.iter().zip(ends).map(member).collect::<Result<Vec<_>, Refusal>>()?;
         let alignment = members.iter().map(|member| member.ty.alignment()).fold(1, u32::max);
-        Ok(Type::Struct(Rc::new(Struct { name: ty.name.clone().unwrap_or_default(), members, size, alignment })))
+        Ok(Type::Struct(Rc::new(Struct { name: (&ty.name).into(), members, size, alignment })))
     }
 
     fn anonymous(&self, ty: &TypeInner) -> Result<Type, Refusal> {

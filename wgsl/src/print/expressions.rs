@@ -1,4 +1,4 @@
-//! Spells expressions, and keeps the spellings of a function's variables.
+//! Spells expressions, and the parameters through which they reach variables.
 
 use std::collections::HashMap;
 
@@ -8,59 +8,40 @@ use super::{
     cooperative, math, memory, ptx, scalars, subgroups,
     text::{bare, call},
     types,
-    unit::{Names, Unit},
+    unit::Unit,
 };
 use crate::ir::{BuiltIn, Expr, Op, Space, Type, Variable};
 
 /// The name of a phase's counter.
 pub const PHASE_INDEX: &str = "index";
 
-/// A parameter, as C has it.
-pub struct Parameter {
-    pub name: String,
-    pub declaration: String,
-    pub variable: Variable,
-}
-
 /// What is in scope in one function or kernel.
 pub struct Scope<'a> {
     pub unit: &'a Unit,
-    names: Names,
-    spellings: HashMap<Variable, String>,
+    /// The spellings of the variables that are reached through a pointer.
+    pub indirect: HashMap<Variable, String>,
 }
 
 impl<'a> Scope<'a> {
     pub fn new(unit: &'a Unit) -> Self {
-        Self { unit, names: Names::default(), spellings: HashMap::new() }
+        Self { unit, indirect: HashMap::new() }
     }
 
-    /// Gives a variable a name. `reach` makes the spelling of the variable itself from that name.
-    pub fn declare_as(&mut self, variable: &Variable, reach: impl FnOnce(&str) -> String) -> String {
-        let name = self.unit.local_name(&mut self.names, &variable.name);
-        self.spellings.insert(variable.clone(), reach(&name));
-        name
-    }
-
-    /// The name of a variable that C declares as it is. Each phase that declares it again gets the same name.
-    pub fn declare(&mut self, variable: &Variable) -> String {
-        self.spellings.get(variable).cloned().unwrap_or_else(|| self.declare_as(variable, str::to_owned))
-    }
-
-    /// A parameter in an address space is a pointer, except that a kernel takes its own arguments by value.
-    pub fn parameter(&mut self, variable: &Variable, is_kernels: bool) -> Parameter {
-        let (unit, ty) = (self.unit, types::name(self.unit, &variable.ty));
-        let (name, head) = match variable.space {
-            Space::Value => (self.declare(variable), ty),
-            Space::Argument if is_kernels => (self.declare(variable), format!("const {ty}")),
+    /// Declares a parameter. One in an address space is a pointer, except that a kernel takes its arguments by value.
+    pub fn parameter(&mut self, variable: &Variable, is_kernels: bool) -> String {
+        let unit = self.unit;
+        let (ty, name) = (types::name(unit, &variable.ty), unit.variable(variable));
+        match variable.space {
+            Space::Value => format!("{ty} {name}"),
+            Space::Argument if is_kernels => format!("const {ty} {name}"),
             space => {
                 // WGSL forbids binding the same memory as both read-only and writable.
                 let is_restricted = is_kernels && space == Space::Buffer { writable: false } && !variable.is_volatile;
                 let restrict = if is_restricted { format!(" {}", unit.dialect.restrict) } else { String::new() };
-                let name = self.declare_as(variable, |name| format!("(*{name})"));
-                (name, format!("{}{ty}*{restrict}", types::qualifiers(unit, space)))
+                self.indirect.insert(variable.clone(), format!("(*{name})"));
+                format!("{}{ty}*{restrict} {name}", types::qualifiers(unit, space))
             }
-        };
-        Parameter { declaration: format!("{head} {name}"), name, variable: variable.clone() }
+        }
     }
 
     /// A value, without parentheses around the whole.
@@ -99,7 +80,7 @@ impl<'a> Scope<'a> {
             Op::Literal(value) => types::literal(unit, value),
             Op::Zero => types::zero(unit, &expression.ty),
             Op::Table(ref name, ref value) => types::table(unit, name, value),
-            Op::Variable(ref variable) => self.spellings[variable].clone(),
+            Op::Variable(ref it) => self.indirect.get(it).cloned().unwrap_or_else(|| unit.variable(it)),
             Op::BuiltIn(BuiltIn::LocalId(axis)) => unit.dialect.local_id[axis].into(),
             Op::BuiltIn(BuiltIn::WorkgroupId(axis)) => unit.dialect.workgroup_id[axis].into(),
             Op::BuiltIn(BuiltIn::WorkgroupCount(axis)) => unit.dialect.workgroup_count[axis].into(),
@@ -151,7 +132,7 @@ impl<'a> Scope<'a> {
             Op::StreamingStore => call(&memory::streaming_store(unit, &operands[0].ty), &x),
             Op::Clear => memory::clear(unit, &operands[0].ty, x[0], x[1], x[2]),
             Op::KeepLoop => unit.dialect.loop_guard.unwrap_or_default().into(),
-            Op::Call(id, _) => call(&unit.spellings.borrow().functions[&id], &x),
+            Op::Call(id, _) => call(&unit.functions[&id], &x),
             Op::Subgroup(op) => call(&subgroups::operation(unit, op, scalar()), &x),
             Op::ActiveLanes => call(&subgroups::active_lanes(unit), &x),
             Op::WaitForLanes => call(&subgroups::wait(unit), &x),

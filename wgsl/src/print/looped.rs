@@ -4,15 +4,16 @@ use itertools::Itertools;
 use naga::Scalar;
 
 use super::{
-    expressions::{PHASE_INDEX as INDEX, Parameter, Scope},
+    expressions::{PHASE_INDEX as INDEX, Scope},
     memory::STREAMING_FENCE,
     statements::Body,
     text::braces,
     types,
+    unit::Unit,
 };
 use crate::{
     dialect::{Dialect, Offload},
-    ir::{Kernel, Op, Phase, Space, Statement, Variable, descendants},
+    ir::{Argument, Kernel, Op, Phase, Space, Statement, Variable, descendants},
 };
 
 const SCRATCH_ALIGNMENT: u32 = 256;
@@ -38,11 +39,16 @@ pub fn calling_convention(dialect: &Dialect) -> &'static str {
     }
 }
 
+fn is_pointer(argument: &Variable) -> bool {
+    matches!(argument.space, Space::Buffer { .. })
+}
+
 struct LoopedKernel<'a> {
     kernel: &'a Kernel,
     entry: &'a str,
-    parameters: Vec<Parameter>,
-    body: Body<'a>,
+    /// The declarations of the kernel's parameters, each with a comma after it.
+    parameters: String,
+    scope: Scope<'a>,
     offload: Option<Offload>,
     /// The most passes that one loop over the invocations may have.
     most_lanes: Option<u32>,
@@ -51,18 +57,21 @@ struct LoopedKernel<'a> {
 }
 
 impl LoopedKernel<'_> {
+    /// The names of the kernel's parameters that pass the test, each with a comma after it.
+    fn names(&self, test: impl Fn(&Variable) -> bool) -> String {
+        let variables = self.kernel.arguments.iter().map(|it| &it.variable).filter(|it| test(it));
+        variables.map(|it| self.scope.unit.variable(it) + ", ").collect()
+    }
+
     /// The head of a function of the kernel's parameters, the grid and `more`, and the start of a call of it.
     fn function(&self, name: &str, more: &str) -> (String, String) {
-        let declarations: String = self.parameters.iter().map(|it| format!("\n    {},", it.declaration)).collect();
-        let names: String = self.parameters.iter().map(|it| format!("{}, ", it.name)).collect();
-        let name = format!("{}{name}", self.entry);
-        let head =
-            format!("{NOT_INLINED} {name}({declarations}\n    u32 groups_x, u32 groups_y, u32 groups_z, {more})");
-        (head, format!("{name}({names}"))
+        let (name, parameters) = (format!("{}{name}", self.entry), &self.parameters);
+        let head = format!("{NOT_INLINED} {name}({parameters}\n    u32 groups_x, u32 groups_y, u32 groups_z, {more})");
+        (head, format!("{name}({}", self.names(|_| true)))
     }
 
     fn phase(&mut self, Phase { count, body, .. }: &Phase) -> String {
-        let mut inside = self.body.block(body);
+        let mut inside = Body::new(&self.scope).block(body);
         if self.offload.is_some_and(|offload| offload.outlines_phases) {
             let state = format!("{}state* restrict state", self.entry);
             let more = format!("u32 group_x, u32 group_y, u32 group_z, {state}, u32 {INDEX}");
@@ -90,7 +99,7 @@ impl LoopedKernel<'_> {
             Statement::Phase(phase) if phase.body.is_empty() => String::new(),
             Statement::Phase(phase) => self.phase(phase),
             Statement::Loop { body, .. } => braces("for (;;)", &self.workgroup(body)),
-            _ => self.body.statement(statement),
+            _ => Body::new(&self.scope).statement(statement),
         };
         block.iter().map(spell).join("\n")
     }
@@ -102,11 +111,8 @@ impl LoopedKernel<'_> {
     }
 
     fn on_teams(&self, offload: Offload, workgroup: &str) -> String {
-        let names = |pointers: bool| -> String {
-            let is_wanted = |it: &&Parameter| matches!(it.variable.space, Space::Buffer { .. }) == pointers;
-            self.parameters.iter().filter(is_wanted).map(|it| format!("{}, ", it.name)).collect()
-        };
-        let (pointers, values) = (names(true) + "scratch", names(false) + "groups_x, groups_y, groups_z, end");
+        let pointers = self.names(is_pointer) + "scratch";
+        let values = self.names(|it| !is_pointer(it)) + "groups_x, groups_y, groups_z, end";
         let workgroup = format!("{}state* const state = scratch + team;\n{workgroup}", self.entry);
         let team = braces("for (u64 group = team; group < end; group += teams)", &workgroup);
         let directive = (offload.teams)(&pointers, &values, self.kernel.invocations());
@@ -116,29 +122,26 @@ impl LoopedKernel<'_> {
 
     /// Statements that copy each argument from its address in `arguments`.
     fn unpack_arguments(&self) -> String {
-        let unpack = |(at, Parameter { name, variable, .. }): (usize, &Parameter)| {
-            let ty = match variable.space {
-                Space::Buffer { .. } => "void*".into(),
-                _ => types::name(self.body.scope.unit, &variable.ty),
-            };
+        let unpack = |(at, Argument { variable, .. }): (usize, &Argument)| {
+            let ty = if is_pointer(variable) { "void*".into() } else { types::name(self.scope.unit, &variable.ty) };
+            let name = self.scope.unit.variable(variable);
             format!("{ty} {name};\n__builtin_memcpy(&{name}, arguments[{at}], sizeof {name});\n")
         };
-        self.parameters.iter().enumerate().map(unpack).collect()
+        self.kernel.arguments.iter().enumerate().map(unpack).collect()
     }
 }
 
 /// `has_atomics` says whether anything in the module touches an atomic.
-pub fn kernel<'a>(mut scope: Scope<'a>, kernel: &'a Kernel, entry: &'a str, has_atomics: bool) -> String {
-    let (unit, offload) = (scope.unit, scope.unit.dialect.offload);
+pub fn kernel(unit: &Unit, kernel: &Kernel, entry: &str, has_atomics: bool) -> String {
+    let (mut scope, offload) = (Scope::new(unit), unit.dialect.offload);
     unit.scalar(Scalar::U64);
-    let parameters = kernel.arguments.iter().map(|it| scope.parameter(&it.variable, true)).collect();
-    let member = |it: &Variable| {
-        format!("{} {};", types::name(unit, &it.ty), scope.declare_as(it, |name| format!("state->{name}")))
-    };
-    let members = kernel.scratch.iter().map(member).join("\n");
+    let declare = |it: &Argument| format!("\n    {},", scope.parameter(&it.variable, true));
+    let parameters = kernel.arguments.iter().map(declare).collect();
+    let members =
+        kernel.scratch.iter().map(|it| format!("{} {};", types::name(unit, &it.ty), unit.variable(it))).join("\n");
+    scope.indirect.extend(kernel.scratch.iter().map(|it| (it.clone(), format!("state->{}", unit.variable(it)))));
     let most_lanes = offload.and_then(|offload| offload.most_lanes_with_atomics).filter(|_| has_atomics);
-    let mut looped =
-        LoopedKernel { kernel, entry, parameters, body: Body::new(scope), offload, most_lanes, outlined: Vec::new() };
+    let mut looped = LoopedKernel { kernel, entry, parameters, scope, offload, most_lanes, outlined: Vec::new() };
 
     let workgroup = [PLACE_IN_GRID.into(), looped.workgroup(&kernel.shared), looped.workgroup(&kernel.body)].join("\n");
     let (grid, range, passed, scratch) = match offload {

@@ -9,7 +9,7 @@ use super::{expressions::Scope, looped, statements::Body, text::braces, types, u
 use crate::{
     Checks,
     dialect::Dialect,
-    ir::{Argument, Function, FunctionId, Kernel, Module, Parameter, Type},
+    ir::{Argument, Function, Kernel, Module, Parameter, Type},
 };
 
 /// What a backend has to know to launch a translated kernel.
@@ -52,20 +52,20 @@ fn or_void(parameters: &str) -> &str {
     if parameters.is_empty() { "void" } else { parameters }
 }
 
-fn function(unit: &Unit, id: FunctionId, function: &Function) -> String {
+fn function(unit: &Unit, function: &Function) -> String {
     let (mut scope, name) = (Scope::new(unit), unit.name_of(function, &function.name));
-    unit.spellings.borrow_mut().functions.insert(id, name.clone());
-    let parameters = function.parameters.iter().map(|it| scope.parameter(it, false).declaration).join(", ");
+    let parameters = function.parameters.iter().map(|it| scope.parameter(it, false)).join(", ");
     let head = format!("{} {name}({})", types::name(unit, &function.result), or_void(&parameters));
-    braces(&format!("{} {head}", unit.dialect.function), &Body::new(scope).block(&function.body))
+    braces(&format!("{} {head}", unit.dialect.function), &Body::new(&scope).block(&function.body))
 }
 
 /// A kernel for a target that has workgroups of its own.
-fn native_kernel(mut scope: Scope, kernel: &Kernel, entry: &str) -> String {
-    let parameter = |it: &Argument| format!("\n    {}", scope.parameter(&it.variable, true).declaration);
-    let parameters = kernel.arguments.iter().map(parameter).join(",");
-    let head = format!("{}\n{entry}({})", (scope.unit.dialect.kernel)(kernel.workgroup_size), or_void(&parameters));
-    let mut body = Body::new(scope);
+fn native_kernel(unit: &Unit, kernel: &Kernel, entry: &str) -> String {
+    let mut scope = Scope::new(unit);
+    let parameters =
+        kernel.arguments.iter().map(|it| format!("\n    {}", scope.parameter(&it.variable, true))).join(",");
+    let head = format!("{}\n{entry}({})", (unit.dialect.kernel)(kernel.workgroup_size), or_void(&parameters));
+    let body = Body::new(&scope);
     braces(&head, &format!("{}\n{}", body.block(&kernel.shared), body.block(&kernel.body)))
 }
 
@@ -86,28 +86,29 @@ fn macros(dialect: &Dialect, code: &str) -> String {
 
 /// The module must have been through the passes for the same dialect.
 pub fn print(module: &Module, dialect: &'static Dialect, checks: Checks) -> Translation {
-    let unit = Unit { dialect, spellings: Default::default(), definitions: Default::default() };
+    let mut unit = Unit { dialect, functions: Default::default(), gathered: Default::default() };
     // The library's text takes this type for granted.
     unit.scalar(Scalar::U32);
     // Entry points are named first, so that each keeps its own name.
     let entries: Vec<_> = module.kernels.iter().map(|kernel| unit.name_of(kernel, &kernel.name)).collect();
+    unit.functions = module.functions.iter().map(|(&id, it)| (id, unit.name_of(it, &it.name))).collect();
     let has_atomics = || module.statements().any(|it| it.evaluates(|it| matches!(it.ty, Type::Atomic(_))));
 
     let checks = if checks == Checks::On { "with" } else { "without" };
     let mut head = format!("// Translated from WGSL to {}, {checks} WGSL's runtime checks.\n", dialect.name);
     head += looped::calling_convention(dialect);
-    let mut items: Vec<_> = module.functions.iter().map(|(&id, it)| function(&unit, id, it)).collect();
+    let mut items: Vec<_> = module.functions.values().map(|it| function(&unit, it)).collect();
     let mut kernels = Vec::new();
     for (kernel, entry) in module.kernels.iter().zip(entries) {
         head += &launch_comment(kernel, &entry);
         items.push(if dialect.is_looped {
-            looped::kernel(Scope::new(&unit), kernel, &entry, has_atomics())
+            looped::kernel(&unit, kernel, &entry, has_atomics())
         } else {
-            native_kernel(Scope::new(&unit), kernel, &entry)
+            native_kernel(&unit, kernel, &entry)
         });
         let parameters = kernel.arguments.iter().map(|argument| argument.parameter.clone()).collect();
         kernels.push(Signature { entry, parameters, workgroup_size: kernel.workgroup_size });
     }
-    let code = format!("{}\n{}\n", unit.definitions.take(), items.join("\n\n"));
+    let code = format!("{}\n{}\n", unit.gathered.take().definitions, items.join("\n\n"));
     Translation { source: format!("{head}\n{}{}{code}", dialect.preamble, macros(dialect, &code)), kernels }
 }

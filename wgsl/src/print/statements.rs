@@ -2,7 +2,7 @@
 //!
 //! Where C has no statement for a jump, it is a `goto` to just past a block, and so passes no declaration.
 
-use std::{iter, mem::replace};
+use std::iter;
 
 use itertools::Itertools;
 use naga::Barrier;
@@ -27,25 +27,19 @@ fn last_branch(block: &[Statement]) -> Option<Branch<'_>> {
 
 /// Spells the statements of one function or kernel.
 pub struct Body<'a> {
-    pub scope: Scope<'a>,
-    labels: u32,
+    scope: &'a Scope<'a>,
     /// The label at the end of the innermost loop's body.
-    continue_label: String,
+    continue_label: &'a str,
     /// The label after the innermost inlined function.
-    return_label: Option<String>,
+    return_label: Option<&'a str>,
 }
 
 impl<'a> Body<'a> {
-    pub fn new(scope: Scope<'a>) -> Self {
-        Self { scope, labels: 0, continue_label: String::new(), return_label: None }
+    pub fn new(scope: &'a Scope) -> Self {
+        Self { scope, continue_label: "", return_label: None }
     }
 
-    fn label(&mut self, stem: &str) -> String {
-        self.labels += 1;
-        format!("{stem}{}", self.labels)
-    }
-
-    fn declaration(&mut self, variable: &Variable, value: Option<&Expr>) -> String {
+    fn declaration(&self, variable: &Variable, value: Option<&Expr>) -> String {
         let unit = self.scope.unit;
         let qualifier = match variable.space {
             Space::Value => "const ",
@@ -54,7 +48,7 @@ impl<'a> Body<'a> {
         };
         let aligned = variable.alignment.map(|bytes| format!(" {}", (unit.dialect.aligned)(bytes))).unwrap_or_default();
         let value = value.map(|value| format!(" = {}", self.scope.bare(value))).unwrap_or_default();
-        format!("{qualifier}{} {}{aligned}{value};", types::name(unit, &variable.ty), self.scope.declare(variable))
+        format!("{qualifier}{} {}{aligned}{value};", types::name(unit, &variable.ty), unit.variable(variable))
     }
 
     fn barrier(&self, barrier: Barrier) -> String {
@@ -72,8 +66,8 @@ impl<'a> Body<'a> {
         format!("if ({})", self.scope.bare(condition))
     }
 
-    fn flat_chain(&mut self, first: Branch) -> String {
-        let (end, mut lines, mut next) = (self.label("chosen"), Vec::new(), Some(first));
+    fn flat_chain(&self, first: Branch) -> String {
+        let (end, mut lines, mut next) = (self.scope.unit.label("chosen"), Vec::new(), Some(first));
         while let Some((condition, accept, reject)) = next {
             lines.push(braces(&self.head(condition), &format!("{}\ngoto {end};", self.block(accept))));
             next = last_branch(reject);
@@ -82,7 +76,7 @@ impl<'a> Body<'a> {
         format!("{}\n{end}:;", braces("", &lines.join("\n")))
     }
 
-    fn choice(&mut self, branch @ (condition, accept, reject): Branch) -> String {
+    fn choice(&self, branch @ (condition, accept, reject): Branch) -> String {
         let mut chain = iter::successors(Some(branch), |(_, _, reject)| last_branch(reject));
         match (accept, reject) {
             _ if chain.nth(NESTED_BRANCHES).is_some() => self.flat_chain(branch),
@@ -95,7 +89,7 @@ impl<'a> Body<'a> {
         }
     }
 
-    fn case(&mut self, Case { values, body }: &Case) -> String {
+    fn case(&self, Case { values, body }: &Case) -> String {
         let label = |value: &Option<_>| {
             value.map_or("default:".into(), |it| format!("case {}:", types::literal(self.scope.unit, it)))
         };
@@ -103,31 +97,25 @@ impl<'a> Body<'a> {
         braces(&values.iter().map(label).join(" "), &(self.block(body) + if has_jump { "" } else { "\nbreak;" }))
     }
 
-    fn repeat(&mut self, body: &[Statement], continuing: &[Statement]) -> String {
-        let mut lines = Vec::new();
-        match body.iter().position(|statement| is_left_by(statement, &Statement::Continue)) {
-            None => lines.push(self.block(body)),
+    fn repeat(&self, body: &[Statement], continuing: &[Statement]) -> String {
+        let body = match body.iter().position(|statement| is_left_by(statement, &Statement::Continue)) {
+            None => self.block(body),
             Some(first) => {
-                let label = self.label("next");
-                let outer = replace(&mut self.continue_label, label);
-                lines.extend([self.block(&body[..first]), braces("", &self.block(&body[first..]))]);
-                lines.push(replace(&mut self.continue_label, outer) + ":;");
+                let (before, label) = (self.block(&body[..first]), self.scope.unit.label("next"));
+                let skippable = Body { continue_label: &label, ..*self }.block(&body[first..]);
+                format!("{before}\n{}\n{label}:;", braces("", &skippable))
             }
-        }
-        lines.push(self.block(continuing));
-        braces("for (;;)", &lines.join("\n"))
+        };
+        braces("for (;;)", &format!("{body}\n{}", self.block(continuing)))
     }
 
-    fn inlined(&mut self, body: &[Statement]) -> String {
-        let label = self.label("done");
-        let outer = self.return_label.replace(label.clone());
-        let text = braces("", &self.block(body));
-        self.return_label = outer;
-        format!("{text}\n{label}:;")
+    fn inlined(&self, body: &[Statement]) -> String {
+        let label = self.scope.unit.label("done");
+        format!("{}\n{label}:;", braces("", &Body { return_label: Some(&label), ..*self }.block(body)))
     }
 
-    pub fn statement(&mut self, statement: &Statement) -> String {
-        let scope = &self.scope;
+    pub fn statement(&self, statement: &Statement) -> String {
+        let scope = self.scope;
         match statement {
             Statement::Declare(variable, value) => self.declaration(variable, value.as_ref()),
             Statement::Store { place, value } if memory::is_plain_store(place) => {
@@ -148,9 +136,7 @@ impl<'a> Body<'a> {
             Statement::Break => "break;".into(),
             Statement::Continue => format!("goto {};", self.continue_label),
             Statement::Return(Some(value)) => format!("return {};", scope.bare(value)),
-            Statement::Return(None) => {
-                self.return_label.as_ref().map_or("return;".into(), |label| format!("goto {label};"))
-            }
+            Statement::Return(None) => self.return_label.map_or("return;".into(), |label| format!("goto {label};")),
             Statement::Inlined(body) => self.inlined(body),
             Statement::WorkgroupLoop(_) | Statement::Vote(..) | Statement::Phase(_) => {
                 unreachable!("only the outermost statements of a looped kernel are the whole workgroup's")
@@ -158,7 +144,7 @@ impl<'a> Body<'a> {
         }
     }
 
-    pub fn block(&mut self, block: &[Statement]) -> String {
+    pub fn block(&self, block: &[Statement]) -> String {
         block.iter().map(|statement| self.statement(statement)).join("\n")
     }
 }

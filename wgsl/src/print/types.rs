@@ -9,7 +9,7 @@ use naga::{CooperativeRole, Literal, Scalar};
 
 use super::{
     text::{bare, braces, list},
-    unit::{Names, Unit},
+    unit::Unit,
 };
 use crate::ir::{Expr, Name, Op, Space, Struct, Type};
 
@@ -43,12 +43,10 @@ fn element_name(unit: &Unit, ty: &Type) -> String {
 }
 
 fn structure(unit: &Unit, it: &Struct) -> String {
-    unit.define(unit.name_of(it, &Name::Source(it.name.clone())), |spelling| {
-        // In C++ a member would hide a type of its name, so the types are named first.
-        let types: Vec<_> = it.members.iter().map(|member| name(unit, &member.ty)).collect();
-        let (mut scope, mut names, mut lines) = (Names::default(), Vec::new(), String::new());
-        for (member, ty) in it.members.iter().zip(types) {
-            let name = unit.local_name(&mut scope, &Name::Source(member.name.clone()));
+    unit.define(unit.name_of(it, &it.name), |spelling| {
+        let mut lines = String::new();
+        for member in &it.members {
+            let (ty, name) = (name(unit, &member.ty), unit.name_of(member, &member.name));
             lines += &match member.ty {
                 // A compiler may take the index into an array of one to be 0.
                 Type::Array(_, None) => format!("{ty} {name}; // The first of those that go on to the buffer's end.\n"),
@@ -57,9 +55,7 @@ fn structure(unit: &Unit, it: &Struct) -> String {
             if member.padding > 0 {
                 lines += &format!("char {name}padding[{}];\n", member.padding);
             }
-            names.push(name);
         }
-        unit.spellings.borrow_mut().members.insert(spelling.into(), names);
         format!("{} {spelling};\n", braces(&format!("typedef struct {}", (unit.dialect.aligned)(it.alignment)), &lines))
     })
 }
@@ -137,8 +133,8 @@ pub fn part(unit: &Unit, ty: &Type, whole: &str, at: u32) -> String {
     match ty {
         Type::Vector(..) => format!("{whole}.{}", LANES[at as usize]),
         Type::Struct(it) => {
-            let name = structure(unit, it);
-            let member = &unit.spellings.borrow().members[&name][at as usize];
+            let member = &it.members[at as usize];
+            let member = unit.name_of(member, &member.name);
             pointer_to(whole).map_or_else(|| format!("{whole}.{member}"), |pointer| format!("{pointer}->{member}"))
         }
         _ => element(ty, whole, &at.to_string()),
@@ -242,7 +238,7 @@ fn initialiser(unit: &Unit, constant: &Expr) -> String {
 pub fn table(unit: &Unit, label: &Name, value: &Expr) -> String {
     let (ty, text) = (name(unit, &value.ty), || initialiser(unit, value));
     let key = if let Name::Source(label) = label { label.clone() } else { format!("{ty} {}", text()) };
-    unit.define(unit.global_name(key, label), |name| {
+    unit.define(unit.name(key, label), |name| {
         let directive = unit.dialect.offload.map(|offload| (offload.table)(name)).unwrap_or_default();
         format!("{} {ty} {name} = {};\n{directive}", unit.dialect.table, text())
     })

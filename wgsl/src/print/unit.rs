@@ -1,7 +1,8 @@
 //! What all the functions of one source file share: its names, and the definitions that go before them.
 //!
 //! A shader's own names end in one underscore. No keyword, built-in or macro of a target does, and neither does a name
-//! that the translator makes up, so no list of reserved words is needed.
+//! that the translator makes up, so no list of reserved words is needed. No two things in a file share a name, so none
+//! can hide another.
 
 use std::{
     cell::RefCell,
@@ -14,23 +15,15 @@ use naga::{Scalar, ScalarKind, common::wgsl::TryToWgsl};
 use super::text::{braces, call};
 use crate::{
     dialect::Dialect,
-    ir::{FunctionId, Name},
+    ir::{Declaration, FunctionId, Name},
 };
 
-/// The names in one scope of C.
+/// Each name that is taken, with the number of variants of it that have been tried.
 #[derive(Default)]
-pub struct Names {
-    /// Each name, with the number of variants of it that have been tried.
-    taken: HashMap<String, u32>,
-}
+struct Names(HashMap<String, u32>);
 
 impl Names {
-    fn has(&self, name: &str) -> bool {
-        self.taken.contains_key(name)
-    }
-
-    /// A spelling that this scope does not have yet, and that `is_reserved` allows.
-    fn fresh(&mut self, name: &Name, is_reserved: impl Fn(&str) -> bool) -> String {
+    fn fresh(&mut self, name: &Name) -> String {
         let (label, mark) = match name {
             Name::Source(label) => (label, "_"),
             Name::Generated(label) => (label, ""),
@@ -39,63 +32,58 @@ impl Names {
         let stem = ascii.trim_matches('_');
         let stem = if stem.starts_with(|c: char| c.is_ascii_alphabetic()) { stem.into() } else { format!("v{stem}") };
         let first = format!("{stem}{mark}");
-        let (mut spelling, mut tried) = (first.clone(), self.taken.get(&first).copied().unwrap_or(0));
-        while self.has(&spelling) || is_reserved(&spelling) {
+        let (mut spelling, mut tried) = (first.clone(), self.0.get(&first).copied().unwrap_or(0));
+        while self.0.contains_key(&spelling) {
             tried += 1;
             spelling = format!("{first}{tried}{mark}");
         }
-        self.taken.insert(spelling.clone(), 0);
-        self.taken.insert(first, tried);
+        self.0.extend([(spelling.clone(), 0), (first, tried)]);
         spelling
     }
 }
 
-/// The spellings that a unit has given out.
+/// What a unit gathers. Whatever spells a piece of it may add to this.
 #[derive(Default)]
-pub struct Spellings {
-    global: Names,
-    /// Every name that some function or struct has used. A later global name avoids these, so that none hides it.
-    local: HashSet<String>,
-    by_key: HashMap<String, String>,
-    pub functions: HashMap<FunctionId, String>,
-    /// The spellings of each struct's members, by the struct's spelling.
-    pub members: HashMap<String, Vec<String>>,
+pub struct Gathered {
+    names: Names,
+    spellings: HashMap<String, String>,
     defined: HashSet<String>,
+    /// Each definition comes after those that it uses.
+    pub definitions: String,
 }
 
-/// A translation unit of C. Whatever spells a piece of it may add a definition, hence the cells.
+/// A translation unit of C.
 pub struct Unit {
     pub dialect: &'static Dialect,
-    pub spellings: RefCell<Spellings>,
-    /// Each definition comes after those that it uses.
-    pub definitions: RefCell<String>,
+    pub functions: HashMap<FunctionId, String>,
+    pub gathered: RefCell<Gathered>,
 }
 
 impl Unit {
-    /// The spelling of something outside the functions, which is the same each time for the same key.
-    pub fn global_name(&self, key: String, name: &Name) -> String {
-        let Spellings { global, local, by_key, .. } = &mut *self.spellings.borrow_mut();
-        by_key.entry(key).or_insert_with(|| global.fresh(name, |it| local.contains(it))).clone()
+    /// A spelling that is the same each time for the same key.
+    pub fn name(&self, key: String, name: &Name) -> String {
+        let Gathered { names, spellings, .. } = &mut *self.gathered.borrow_mut();
+        spellings.entry(key).or_insert_with(|| names.fresh(name)).clone()
     }
 
-    /// The spelling of a function, a kernel, a struct or a named table. It outlives the unit, so its address is a key.
+    /// The spelling of a part of the IR. That outlives the unit, so its address is a key.
     pub fn name_of<T>(&self, item: &T, name: &Name) -> String {
-        self.global_name(format!("{item:p}"), name)
+        self.name(format!("{item:p}"), name)
     }
 
-    /// A new spelling among the names of a function or a struct.
-    pub fn local_name(&self, scope: &mut Names, name: &Name) -> String {
-        let Spellings { global, local, .. } = &mut *self.spellings.borrow_mut();
-        let spelling = scope.fresh(name, |it| global.has(it));
-        local.insert(spelling.clone());
-        spelling
+    pub fn variable(&self, variable: &Declaration) -> String {
+        self.name_of(variable, &variable.name)
+    }
+
+    pub fn label(&self, stem: &str) -> String {
+        self.gathered.borrow_mut().names.fresh(&Name::Generated(stem.into()))
     }
 
     /// Puts a definition before the functions, unless one has that name already. Returns the name.
     pub fn define(&self, name: String, text: impl FnOnce(&str) -> String) -> String {
-        if self.spellings.borrow_mut().defined.insert(name.clone()) {
+        if self.gathered.borrow_mut().defined.insert(name.clone()) {
             let text = text(&name);
-            self.definitions.borrow_mut().push_str(&text);
+            self.gathered.borrow_mut().definitions += &text;
         }
         name
     }
@@ -136,9 +124,8 @@ mod tests {
     #[test]
     fn names_that_look_alike_in_ascii_stay_apart() {
         let mut names = Names::default();
-        let spelt = ["int", "int_", "int_1", "é", "è2"].map(|name| names.fresh(&Name::Source(name.into()), |_| false));
-        assert_eq!(spelt, ["int_", "int_1_", "int_1_1_", "v_", "v2_"]);
-        assert_eq!(Names::default().fresh(&Name::Source("int".into()), |name| names.has(name)), "int_2_");
-        assert_eq!([(); 2].map(|()| names.fresh(&Name::Generated("t".into()), |_| false)), ["t", "t1"]);
+        let spelt = ["int", "int_", "int_1", "é", "è2", "int"].map(|name| names.fresh(&Name::Source(name.into())));
+        assert_eq!(spelt, ["int_", "int_1_", "int_1_1_", "v_", "v2_", "int_2_"]);
+        assert_eq!([(); 2].map(|()| names.fresh(&Name::Generated("t".into()))), ["t", "t1"]);
     }
 }
