@@ -45,7 +45,6 @@ impl Search {
         (self.test)(statement) || matches!(statement.operation(), Some(Op::Call(id, _)) if self.functions.contains(id))
     }
 
-    /// Whether the search succeeds at the statement, or at any depth inside it.
     pub fn finds_within(&self, statement: &Statement) -> bool {
         statement.any(|inner| self.finds_at(inner))
     }

@@ -19,7 +19,6 @@ pub enum Variation {
     Varying,
 }
 
-/// The variation of each named value in a kernel's body.
 #[derive(Default)]
 pub struct Uniformity {
     wholes: HashMap<Variable, Variation>,

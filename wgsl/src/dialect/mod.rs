@@ -16,7 +16,6 @@ pub use opencl::{OPENCL, OPENCL_NVIDIA};
 #[derive(Clone, Copy)]
 pub struct Dialect {
     pub name: &'static str,
-    /// Begins the source.
     pub(crate) preamble: &'static str,
     /// What the other targets have built in: a `#define` for each function. Only those that are used are printed.
     pub(crate) macros: &'static str,
@@ -37,7 +36,6 @@ pub struct Dialect {
     pub(crate) restrict: &'static str,
     /// Whether `float2`, `float4` and their kin are built in, with WGSL's alignment. If not, they are structs.
     pub(crate) native_vectors: bool,
-    /// Gives a struct this alignment.
     pub(crate) aligned: fn(u32) -> String,
     /// A struct value, from its type and its members' values.
     pub(crate) aggregate: fn(&str, &str) -> String,
@@ -97,7 +95,6 @@ impl Dialect {
     }
 }
 
-/// The directives of OpenMP or OpenACC.
 #[derive(Clone, Copy)]
 pub(crate) struct Offload {
     /// Precedes the loop over the workgroups that run at once. Takes a list of the device's

@@ -45,7 +45,6 @@ fn check(count: usize, most: usize, problem: &str, unit: &str) -> Result<(), Str
     if count > most { Err(format!("{problem}: the limit is {most}{unit}")) } else { Ok(()) }
 }
 
-/// What has been counted up to some place in the text.
 #[derive(Default)]
 struct Counts {
     /// For each open bracket, the length of the chain before it.

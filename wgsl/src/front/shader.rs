@@ -51,7 +51,8 @@ fn override_value(kind: Option<ScalarKind>, value: &str) -> Option<f64> {
 fn override_values(module: &Module, text: &Text, settings: &[&Setting]) -> Result<PipelineConstants> {
     let mut values = PipelineConstants::default();
     for (handle, item) in module.overrides.iter() {
-        let (name, span) = (item.name.as_deref().unwrap_or_default(), module.overrides.get_span(handle));
+        let name = item.name.as_deref().unwrap_or_default();
+        let span = module.overrides.get_span(handle);
         let invalid = |fault: &str| text.invalid(span, &format!("the override `{name}` {fault}"));
         // naga knows an override that has an `@id` by that alone.
         let key = item.id.map_or(name.into(), |id| id.to_string());

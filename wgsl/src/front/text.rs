@@ -75,7 +75,6 @@ impl Text {
         Ok((Self { joined, starts }, unapplied))
     }
 
-    /// The path of the last file.
     pub fn path(&self) -> &str {
         self.starts.last().map_or("", |(path, _)| path)
     }
@@ -87,7 +86,8 @@ impl Text {
         let (Some(at), Some((path, start))) = (at, file) else { return format!("{}: {message}", self.path()) };
         let before = &self.joined[*start..at];
         let line_start = start + before.rfind('\n').map_or(0, |newline| newline + 1);
-        let (line, column) = (before.matches('\n').count() + 1, self.joined[line_start..at].chars().count() + 1);
+        let line = before.matches('\n').count() + 1;
+        let column = self.joined[line_start..at].chars().count() + 1;
         let quoted = self.joined[line_start..].lines().next().unwrap_or_default().replace(char::is_control, " ");
         let excerpt = match quoted.chars().count() {
             1..=QUOTED_CHARACTERS => format!("\n    {quoted}\n    {:>column$}", "^"),

@@ -80,7 +80,6 @@ impl Kernel {
         self.invocations().div_ceil(EMULATED_SUBGROUP_SIZE).saturating_mul(EMULATED_SUBGROUP_SIZE)
     }
 
-    /// Makes a variable in the scratch, and gives its place.
     pub fn allocate(&mut self, name: Name, ty: Type) -> Expr {
         let variable = Variable::new(name, ty, Space::Workgroup);
         self.scratch.push(variable.clone());
@@ -92,7 +91,6 @@ impl Kernel {
         if self.workgroup_size[axis] == 1 { 0.into() } else { BuiltIn::LocalId(axis).into() }
     }
 
-    /// The value of `local_invocation_index`.
     pub fn local_index(&self) -> Expr {
         match self.workgroup_size {
             [_, 1, 1] => self.local_id(0),

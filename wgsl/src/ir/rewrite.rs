@@ -26,7 +26,6 @@ pub fn expressions(block: &mut Block, edit: &mut impl FnMut(Expr, &mut Block) ->
     });
 }
 
-/// Puts an expression in the place of each use of a variable.
 pub fn substitute(block: &mut Block, replacements: &HashMap<Variable, Expr>) {
     expressions(block, &mut |expression, _| match &expression.op {
         Op::Variable(variable) => replacements.get(variable).unwrap_or(&expression).clone(),

@@ -16,7 +16,6 @@ pub enum Statement {
         place: Expr,
         value: Expr,
     },
-    /// Evaluates an expression for its effect.
     Evaluate(Expr),
     Barrier(Barrier),
 
@@ -92,7 +91,6 @@ impl Statement {
         Self::Store { place: place.into(), value: value.into() }
     }
 
-    /// Makes a variable that starts as zero.
     pub fn zeroed(variable: &Variable) -> Self {
         Self::Declare(variable.clone(), Some(Expr::zero(&variable.ty)))
     }
@@ -102,7 +100,6 @@ impl Statement {
         Self::Evaluate(Expr::new(op, Type::Void, operands))
     }
 
-    /// This statement, under a condition.
     pub fn when(self, condition: Expr) -> Self {
         Self::If { condition, accept: vec![self], reject: Vec::new() }
     }

@@ -43,7 +43,6 @@ pub struct Member {
     pub padding: u32,
 }
 
-/// The unsigned integer of the same width.
 pub fn unsigned(scalar: Scalar) -> Scalar {
     Scalar { kind: ScalarKind::Uint, ..scalar }
 }
@@ -76,7 +75,6 @@ impl Type {
         }
     }
 
-    /// The type of a lane, a column, an element or a member.
     pub fn part(&self, at: u32) -> Self {
         match self {
             &Self::Vector(_, scalar) => Self::Scalar(scalar),

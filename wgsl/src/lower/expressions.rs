@@ -8,7 +8,6 @@ use crate::{
     ir::{Expr, Op, Space, Type},
 };
 
-/// One of naga's expressions.
 pub type Value = Handle<E>;
 
 pub struct Values<'a> {
@@ -60,22 +59,11 @@ pub fn matrix_memory(values: &Values, data: &CooperativeData) -> Result<Vec<Expr
     Ok(vec![array.clone(), first, values.get(data.stride)?])
 }
 
-pub fn expression(values: &Values, handle: Value) -> Lowered {
-    let (op, operands) = match values.function.expressions[handle] {
-        E::AccessIndex { base, index } => {
-            // An override can make an array shorter than a constant index into it.
-            let base = values.get(base)?;
-            return Ok(base.part(base.ty.part_count().map_or(index, |count| index.min(count - 1))));
-        }
-        E::Access { base, index } => return Ok(values.get(base)?.index(values.get(index)?)),
-        E::ArrayLength(array) => {
-            let length = values.get(array)?.root().and_then(|variable| variable.length.clone());
-            return Ok(Expr::from(&length.ok_or("the length of this array")?));
-        }
-        E::CooperativeLoad { ref data, .. } => {
-            let op = Op::CooperativeLoad { row_major: data.row_major };
-            return Ok(Expr::new(op, values.ty(handle)?, matrix_memory(values, data)?));
-        }
+/// The operation and the operands of an expression that has a twin in the IR.
+pub fn operation(expression: &E) -> Option<(Op, Vec<Value>)> {
+    Some(match *expression {
+        E::AccessIndex { base, index } => (Op::Part(index), vec![base]),
+        E::Access { base, index } => (Op::Index, vec![base, index]),
         E::CooperativeMultiplyAdd { a, b, c } => (Op::CooperativeMultiplyAdd, vec![a, b, c]),
         E::Load { pointer } => (Op::Load, vec![pointer]),
         E::Compose { ref components, .. } => (Op::Compose, components.clone()),
@@ -88,18 +76,36 @@ pub fn expression(values: &Values, handle: Value) -> Lowered {
         E::Select { condition, accept, reject } => (Op::Select, vec![condition, accept, reject]),
         E::Relational { fun: RelationalFunction::All, argument } => (Op::FoldLanes(B::And), vec![argument]),
         E::Relational { fun: RelationalFunction::Any, argument } => (Op::FoldLanes(B::InclusiveOr), vec![argument]),
-        E::Math { fun: MathFunction::Outer | MathFunction::Inverse, .. } => Err("this built-in function")?,
         E::Math { fun, arg, arg1, arg2, arg3 } => {
             (Op::Math(fun), [Some(arg), arg1, arg2, arg3].into_iter().flatten().collect())
         }
         E::As { expr, .. } => (Op::Convert, vec![expr]),
         E::Bitcast { expr, .. } => (Op::Bitcast, vec![expr]),
-        _ => Err("this expression")?,
+        _ => return None,
+    })
+}
+
+pub fn expression(values: &Values, handle: Value) -> Lowered {
+    let (op, x) = match values.function.expressions[handle] {
+        E::ArrayLength(array) => {
+            let length = values.get(array)?.root().and_then(|variable| variable.length.clone());
+            return Ok(Expr::from(&length.ok_or("the length of this array")?));
+        }
+        E::CooperativeLoad { ref data, .. } => {
+            (Op::CooperativeLoad { row_major: data.row_major }, matrix_memory(values, data)?)
+        }
+        ref other => {
+            let (op, operands) = operation(other).ok_or("this expression")?;
+            (op, values.get_all(operands)?)
+        }
     };
-    let operands = values.get_all(operands)?;
-    let is_arithmetic = !matches!(op, Op::Load | Op::Compose | Op::CooperativeMultiplyAdd);
-    if is_arithmetic && operands.iter().any(|operand| operand.ty.scalar().is_none()) {
-        return Err("arithmetic on this type".into());
+    let is_arithmetic = !matches!(op, Op::Load | Op::Compose | Op::CooperativeLoad { .. } | Op::CooperativeMultiplyAdd);
+    match op {
+        // An override can make an array shorter than a constant index into it.
+        Op::Part(at) => Ok(x[0].part(x[0].ty.part_count().map_or(at, |count| at.min(count - 1)))),
+        Op::Index => Ok(x[0].index(x[1].clone())),
+        Op::Math(MathFunction::Outer | MathFunction::Inverse) => Err("this built-in function".into()),
+        _ if is_arithmetic && x.iter().any(|it| it.ty.scalar().is_none()) => Err("arithmetic on this type".into()),
+        _ => Ok(Expr::new(op, values.ty(handle)?, x)),
     }
-    Ok(Expr::new(op, values.ty(handle)?, operands))
 }

@@ -91,7 +91,6 @@ fn arguments(globals: &Globals, entry: front::Kernel) -> Vec<Argument> {
     all
 }
 
-/// The lanes of a built-in value.
 fn built_in(kernel: &Kernel, binding: &Option<Binding>) -> Result<Vec<Expr>, Refusal> {
     use naga::BuiltIn as B;
     let &Some(Binding::BuiltIn(which)) = binding else { return Err("this argument".into()) };
@@ -149,7 +148,6 @@ fn kernel(globals: &Globals, entry: front::Kernel) -> Result<Kernel, Refusal> {
     Ok(kernel)
 }
 
-/// The uniforms named `in_memory` are passed by address, whatever their size.
 pub fn lower(program: &front::Program, dialect: &'static Dialect, in_memory: &[&str]) -> Result<Module, Refusal> {
     let (globals, arena) = (Globals::new(program, dialect, in_memory)?, &program.module.functions);
     let lowered = |(handle, _): (Handle<_>, _)| {

@@ -21,7 +21,6 @@ const ELEMENTS_BY_VALUE: u32 = 4;
 /// `ldmatrix` reads rows of this many bytes, and Vulkan asks a shader for the same alignment.
 const MATRIX_ROW_ALIGNMENT: u32 = 16;
 
-/// What all the functions of a program share.
 pub struct Globals<'a> {
     pub program: &'a Program,
     pub dialect: &'static Dialect,

@@ -7,22 +7,11 @@ use std::collections::HashSet;
 
 use naga::{AddressSpace, Block, Expression, Statement, TypeInner};
 
-use super::expressions::{Value, Values};
+use super::expressions::{Value, Values, operation};
 
-/// The operands of the common expressions. A load under any other expression is simply named.
+/// A load under an expression that has no twin in the IR is simply named.
 fn operands(expression: &Expression) -> Vec<Value> {
-    match *expression {
-        Expression::Load { pointer: operand }
-        | Expression::AccessIndex { base: operand, .. }
-        | Expression::Unary { expr: operand, .. }
-        | Expression::As { expr: operand, .. }
-        | Expression::Splat { value: operand, .. } => vec![operand],
-        Expression::Access { base: left, index: right } | Expression::Binary { left, right, .. } => vec![left, right],
-        Expression::Select { condition, accept, reject } => vec![condition, accept, reject],
-        Expression::Math { arg, arg1, arg2, arg3, .. } => [Some(arg), arg1, arg2, arg3].into_iter().flatten().collect(),
-        Expression::Compose { ref components, .. } => components.clone(),
-        _ => Vec::new(),
-    }
+    operation(expression).map_or(Vec::new(), |(_, operands)| operands)
 }
 
 /// The expressions that a statement evaluates before it has any effect.

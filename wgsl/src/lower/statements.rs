@@ -19,7 +19,6 @@ use crate::{
     },
 };
 
-/// Lowers the statements of one function.
 pub struct Builder<'a> {
     pub values: Values<'a>,
     /// The expressions that get a name where naga evaluates them.
@@ -184,7 +183,8 @@ impl Builder<'_> {
                 Statement::Switch { selector: values.get(selector)?, cases: self.cases(given)? }
             }
             S::Loop { ref body, ref continuing, break_if } => {
-                let (body, mut continuing) = (self.block(body, true)?, self.block(continuing, false)?);
+                let body = self.block(body, true)?;
+                let mut continuing = self.block(continuing, false)?;
                 continuing.extend(self.values.get_all(break_if)?.into_iter().map(|it| Statement::Break.when(it)));
                 Statement::Loop { body, continuing }
             }

@@ -21,19 +21,18 @@ const MOST_BYTES_COPIED: u32 = 256;
 /// Spare elements in a row. Rows that are a power of two apart would compete for the same sets of a cache.
 const SKEW: u32 = 16;
 
-/// A phase, with the statements that will go around its body.
+/// A phase, with the statements that will go before its body.
 struct Frame<'a> {
     phase: &'a mut Phase,
     /// How many of the workgroup's loops are around the phase.
     nesting: usize,
     before: Block,
-    after: Block,
 }
 
 fn collect_frames<'a>(block: &'a mut Block, nesting: usize, frames: &mut Vec<Frame<'a>>) {
     for statement in block {
         match statement {
-            Statement::Phase(phase) => frames.push(Frame { phase, nesting, before: Block::new(), after: Block::new() }),
+            Statement::Phase(phase) => frames.push(Frame { phase, nesting, before: Block::new() }),
             Statement::Loop { body, .. } => collect_frames(body, nesting + 1, frames),
             _ => {}
         }
@@ -79,7 +78,8 @@ impl Carrier<'_> {
     fn in_rows(&mut self, variable: &Variable) -> (Expr, Block) {
         // A byte among words would quadruple the vectors of a loop.
         let stored = |lane: &Expr| if lane.scalar() == Scalar::BOOL { Scalar::U32 } else { lane.scalar() };
-        let (lanes, length) = (Expr::from(variable).scalars(), self.kernel.invocations().saturating_add(SKEW));
+        let lanes = Expr::from(variable).scalars();
+        let length = self.kernel.invocations().saturating_add(SKEW);
         let (mut tables, mut loads, mut stores) = (HashMap::new(), Vec::new(), Block::new());
         for lane in &lanes {
             let scalar = stored(lane);
@@ -126,11 +126,11 @@ impl Carrier<'_> {
             (place.load(), vec![Statement::store(place, value_of(&variable.into()))])
         };
         self.frames[home].before.extend(declaration);
-        self.frames[home].after.extend(put_back.clone());
+        self.frames[home].phase.body.extend(put_back.clone());
         for &(phase, Access { is_live_in, is_written }) in users.iter().filter(|(phase, _)| *phase != home) {
             let frame = &mut self.frames[phase];
             frame.before.push(Statement::Declare(variable.clone(), is_live_in.then(|| saved.clone())));
-            frame.after.extend(put_back.iter().filter(|_| is_written).cloned());
+            frame.phase.body.extend(put_back.iter().filter(|_| is_written).cloned());
         }
     }
 }
@@ -150,9 +150,9 @@ pub fn run(kernel: &mut Kernel, is_one_thread: bool) {
     for (variable, first_value, home) in declared {
         carrier.carry(&variable, first_value, home, users.get(&variable).map_or(&[], Vec::as_slice));
     }
-    for Frame { phase, before, after, .. } in carrier.frames {
+    for Frame { phase, before, .. } in carrier.frames {
         rewrite::substitute(&mut phase.body, &carrier.moved);
-        phase.body = [before, take(&mut phase.body), after].into_iter().flatten().collect();
+        phase.body.splice(..0, before);
     }
     kernel.body = body;
 }

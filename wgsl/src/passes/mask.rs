@@ -18,10 +18,8 @@ use crate::{
     ir::{Block, Case, Expr, Module, Op, Quorum, Space, Statement, Type, Variable, bind, rewrite::store_result},
 };
 
-/// Masks one body.
 struct Masker<'a> {
     synchronisation: &'a Search,
-    /// The place of the variable `active`.
     active: Expr,
     /// The first of the workgroup's slots, on a target that has barriers. `None` on one that has phases.
     slots: Option<Expr>,
@@ -172,7 +170,8 @@ impl Masker<'_> {
 
     /// Replaces a branch or a jump by changes to `active`.
     fn branch(&mut self, statement: Statement, is_collective: bool) {
-        let (was_masked, has_single_exit) = (replace(&mut self.is_masked, true), has_single_exit(&statement));
+        let was_masked = replace(&mut self.is_masked, true);
+        let has_single_exit = has_single_exit(&statement);
         if !was_masked {
             self.set_active(true);
         }

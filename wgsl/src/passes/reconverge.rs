@@ -36,7 +36,8 @@ fn add_waits(block: &mut Block, branching: &Search, synchronising: &Search, ends
 }
 
 pub fn run(module: &mut Module) {
-    let (branching, synchronising) = (Search::new(module, branches), Search::new(module, synchronises));
+    let branching = Search::new(module, branches);
+    let synchronising = Search::new(module, synchronises);
     let functions = module.functions.iter_mut().filter(|(id, _)| synchronising.functions.contains(id));
     functions.for_each(|(_, function)| add_waits(&mut function.body, &branching, &synchronising, false));
     module.kernels.iter_mut().for_each(|kernel| add_waits(&mut kernel.body, &branching, &synchronising, false));

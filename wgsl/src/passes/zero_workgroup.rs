@@ -9,7 +9,9 @@ use crate::ir::{Expr, Kernel, Op, Statement};
 
 /// Where one thread runs the whole workgroup, the declarations do the clearing.
 pub fn run(kernel: &mut Kernel, is_one_thread: bool) {
-    let (first, step, mut prologue) = (kernel.local_index(), Expr::from(kernel.invocations()), Vec::new());
+    let first = kernel.local_index();
+    let step = Expr::from(kernel.invocations());
+    let mut prologue = Vec::new();
     for declaration in &mut kernel.shared {
         let Statement::Declare(variable, _) = &*declaration else { continue };
         if is_one_thread {

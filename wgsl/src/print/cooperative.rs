@@ -99,7 +99,9 @@ pub fn transfer(unit: &Unit, operation: &Expr, row_major: bool) -> String {
 pub fn multiply_add(unit: &Unit) -> String {
     let [a, b, c] = [Role::A, Role::B, Role::C].map(|role| types::name(unit, &Type::Cooperative(role)));
     let half = |h: usize| {
-        let (sums, b0, b1) = ((4 * h..4 * h + 4).map(|e| format!(r#""+f"(c.at[{e}])"#)).join(", "), 2 * h, 2 * h + 1);
+        let sums = (4 * h..4 * h + 4).map(|e| format!(r#""+f"(c.at[{e}])"#)).join(", ");
+        let b0 = 2 * h;
+        let b1 = 2 * h + 1;
         format!(
             r#"asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {{%0, %1, %2, %3}}, {{%4, %5, %6, %7}}, {{%8, %9}}, {{%0, %1, %2, %3}};"
     : {sums}

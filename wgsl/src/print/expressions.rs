@@ -12,7 +12,6 @@ use super::{
 };
 use crate::ir::{BuiltIn, Expr, Op, Space, Type, Variable};
 
-/// The name of a phase's counter.
 pub const PHASE_INDEX: &str = "index";
 
 /// What is in scope in one function or kernel.
@@ -49,7 +48,6 @@ impl<'a> Scope<'a> {
         bare(&self.expression(expression)).into()
     }
 
-    /// The address of a place.
     pub fn address(&self, place: &Expr) -> String {
         match (&place.op, &place.operands[..]) {
             // OpenCL C has no address of a vector's lane.
@@ -62,7 +60,8 @@ impl<'a> Scope<'a> {
 
     /// A pointer to the first lane of a vector in memory.
     fn lanes(&self, vector: &Expr) -> String {
-        let (qualifiers, lane) = (types::qualifiers(self.unit, vector.space()), self.unit.scalar(vector.scalar()));
+        let qualifiers = types::qualifiers(self.unit, vector.space());
+        let lane = self.unit.scalar(vector.scalar());
         format!("(({qualifiers}{lane}*){})", self.address(vector))
     }
 

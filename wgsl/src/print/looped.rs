@@ -120,7 +120,6 @@ impl LoopedKernel<'_> {
         format!("const u64 end = (u64)groups_x * groups_y * groups_z;\n{directive}\n{teams}")
     }
 
-    /// Statements that copy each argument from its address in `arguments`.
     fn unpack_arguments(&self) -> String {
         let unpack = |(at, Argument { variable, .. }): (usize, &Argument)| {
             let ty = if is_pointer(variable) { "void*".into() } else { types::name(self.scope.unit, &variable.ty) };

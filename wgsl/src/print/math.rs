@@ -96,7 +96,9 @@ fn bit_field(unit: &Unit, function: M, scalar: Scalar, x: &[&str]) -> String {
 }
 
 fn integer(unit: &Unit, function: M, scalar: Scalar, x: &[&str]) -> String {
-    let (dialect, is_signed, bits) = (unit.dialect, scalar.kind == ScalarKind::Sint, 8 * scalar.width);
+    let dialect = unit.dialect;
+    let is_signed = scalar.kind == ScalarKind::Sint;
+    let bits = 8 * scalar.width;
     let formula = |name, result: String| unit.call_on(name, scalar, x, || format!("return {result};"));
     let of = |function, operand: &str| math(unit, function, scalar, &[operand]);
     let count = |names| call(for_width(names, scalar), &[bits_of(unit, scalar, "a")]);

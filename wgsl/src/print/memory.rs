@@ -26,7 +26,8 @@ pub fn is_plain_store(place: &Expr) -> bool {
 /// The type of a pointer through which to reach a place, and the end of a function's name that tells that type apart.
 pub fn pointer(unit: &Unit, place: &Expr) -> (String, String) {
     let volatile = if is_volatile(place) { "volatile " } else { "" };
-    let (qualifiers, ty) = (types::qualifiers(unit, place.space()) + volatile, types::name(unit, &place.ty));
+    let qualifiers = types::qualifiers(unit, place.space()) + volatile;
+    let ty = types::name(unit, &place.ty);
     (format!("{qualifiers}{ty}*"), format!("{}{ty}_at", qualifiers.replace('_', "").replace(' ', "_")))
 }
 
@@ -44,7 +45,9 @@ pub fn store(unit: &Unit, place: &Expr, address: &str, value: &str) -> String {
 
 /// The name of a function of an address, a vector and the length of the buffer. Only x86-64 bypasses its caches.
 pub fn streaming_store(unit: &Unit, vector: &Type) -> String {
-    let (ty, lane, bytes) = (types::name(unit, vector), types::name(unit, &vector.part(0)), vector.size());
+    let ty = types::name(unit, vector);
+    let lane = types::name(unit, &vector.part(0));
+    let bytes = vector.size();
     let lanes = (0..vector.part_count().unwrap_or(0)).map(|at| types::part(unit, vector, "value", at)).join(", ");
     unit.function(&format!("void stream_{ty}({ty}* to, {ty} value, u32 length)"), || {
         format!(

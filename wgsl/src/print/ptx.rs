@@ -6,7 +6,6 @@ use naga::{BinaryOperator, MathFunction as M, Scalar};
 use super::{text::call, types, unit::Unit};
 use crate::ir::Type;
 
-/// PTX's name for a sum, a difference or a product.
 pub fn instruction(op: BinaryOperator) -> &'static str {
     match op {
         BinaryOperator::Add => "add",
@@ -32,10 +31,12 @@ pub fn half(unit: &Unit, name: &str, operands: &[&str]) -> String {
 
 /// An instruction on two lanes of f16 at once. `lanes` has both lanes of each operand in turn.
 pub fn halves(unit: &Unit, name: &str, lanes: &[String]) -> String {
-    let (pair, operands) = (types::name(unit, &Type::Vector(2, Scalar::F16)), &["a", "b", "c"][..lanes.len() / 2]);
+    let pair = types::name(unit, &Type::Vector(2, Scalar::F16));
+    let operands = &["a", "b", "c"][..lanes.len() / 2];
     let body = || {
         let pack = |(at, it)| format!("mov.b32 {it}, {{%{}, %{}}};", 2 * at + 2, 2 * at + 3);
-        let (registers, packing) = (operands.join(", "), operands.iter().enumerate().map(pack).join(" "));
+        let registers = operands.join(", ");
+        let packing = operands.iter().enumerate().map(pack).join(" ");
         let inputs = operands.iter().map(|it| format!(r#""h"({it}0), "h"({it}1)"#)).join(", ");
         format!(
             r#"{pair} d;
@@ -49,7 +50,6 @@ return d;"#,
     call(&unit.function(&format!("{pair} {name}_{pair}({parameters})"), body), lanes)
 }
 
-/// The low (0) or high (1) half of a word.
 pub fn half_word(unit: &Unit, which: usize, word: &str) -> String {
     let ((name, halves), ty) = ([("low", "%0, other"), ("high", "other, %0")][which], unit.scalar(Scalar::U16));
     let body =

@@ -39,7 +39,6 @@ fn describe(Argument { parameter, slot, .. }: &Argument) -> String {
     }
 }
 
-/// A kernel's part of the head comment.
 fn launch_comment(kernel: &Kernel, entry: &str) -> String {
     let [x, y, z] = kernel.workgroup_size;
     let list = if kernel.arguments.is_empty() { "no arguments." } else { "these arguments, in order:" };

@@ -19,13 +19,11 @@ const NESTED_BRANCHES: usize = 8;
 /// An `if`: its condition, and the blocks for true and for false.
 type Branch<'a> = (&'a Expr, &'a [Statement], &'a [Statement]);
 
-/// The `if` that ends a block.
 fn last_branch(block: &[Statement]) -> Option<Branch<'_>> {
     let Statement::If { condition, accept, reject } = block.last()? else { return None };
     Some((condition, accept, reject))
 }
 
-/// Spells the statements of one function or kernel.
 pub struct Body<'a> {
     scope: &'a Scope<'a>,
     /// The label at the end of the innermost loop's body.

@@ -84,7 +84,8 @@ fn fetch(unit: &Unit, scalar: Scalar, from: &str) -> String {
     };
     let head = format!("u32 subgroup_fetch({} active, u32 a, u32 from)", mask_type(unit));
     let name = unit.function(&head, || native.shuffle.into());
-    let (shuffle, bits) = (|bits: &str| call(&name, &["present", bits, from]), scalars::bits_of(unit, scalar, "a"));
+    let shuffle = |bits: &str| call(&name, &["present", bits, from]);
+    let bits = scalars::bits_of(unit, scalar, "a");
     if scalar.width < 8 {
         return scalars::with_bits(unit, scalar, &shuffle(&bits));
     }
@@ -216,7 +217,8 @@ pub fn in_memory(unit: &Unit, op: SubgroupOp, scalar: Scalar) -> String {
             _ => (None, "total".into(), Collective::Reduce),
         };
         let first_present = "0;\nfor (u32 lane = count; lane-- > 0u;) if (is_present[lane]) total = a[lane]";
-        let (start, each) = (start.as_deref().unwrap_or(first_present), "for (u32 lane = 0u; lane < count; lane++)");
+        let start = start.as_deref().unwrap_or(first_present);
+        let each = "for (u32 lane = 0u; lane < count; lane++)";
         let (before, after, end) = match collective {
             Collective::Reduce => ("", "", format!("\n{each} a[lane] = total;")),
             Collective::InclusiveScan => ("", "\n    a[lane] = total;", String::new()),

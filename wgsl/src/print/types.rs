@@ -156,14 +156,14 @@ pub fn initialisers(ty: &Type, parts: Vec<String>) -> String {
     }
 }
 
-/// A value with these parts.
 pub fn compose(unit: &Unit, ty: &Type, parts: Vec<String>) -> String {
     let spelling = name(unit, ty);
     let aggregate = |parts| (unit.dialect.aggregate)(&spelling, &initialisers(ty, parts));
     match ty {
         _ if native_vector(unit, ty).is_some() => format!("(({spelling})({}))", list(&parts)),
         Type::Array(..) | Type::Matrix { .. } if unit.dialect.hides_constant_lists => {
-            let (element, names) = (name(unit, &ty.part(0)), (0..parts.len()).map(|at| format!("a{at}")));
+            let element = name(unit, &ty.part(0));
+            let names = (0..parts.len()).map(|at| format!("a{at}"));
             let parameters = list(&names.clone().map(|name| format!("{element} {name}")).collect_vec());
             let body = || format!("return {};", aggregate(names.collect()));
             format!(
@@ -211,7 +211,6 @@ pub fn literal(unit: &Unit, literal: Literal) -> String {
     if text.starts_with('-') { format!("({text})") } else { text }
 }
 
-/// A small whole number, in any scalar type.
 pub fn number(unit: &Unit, value: u8, scalar: Scalar) -> String {
     initialiser(unit, &Expr::number(value, scalar))
 }
