@@ -3,10 +3,10 @@
 use crate::Ceilings;
 
 #[derive(Clone, Copy)]
-pub(super) struct ChipFacts {
+pub(super) struct ChipFacts<'a> {
+    pub name: &'a str,
     /// The compute capability, as 90 for sm_90.
     pub capability: i32,
-    pub has_whole_matrix_units: bool,
     pub multiprocessors: f64,
     pub hertz: f64,
     pub f32_per_f64: f64,
@@ -34,28 +34,25 @@ fn lanes(capability: i32) -> Option<[f64; 4]> {
 
 /// The dense multiply-adds a clock in one multiprocessor, for f16, tf32, fp8 and i8, from the white papers
 /// on V100, A100 and H100. Cards of sm_75, sm_86 and sm_89 differ among themselves.
-fn matrix_lanes(capability: i32) -> [f64; 4] {
+fn matrix_lanes(capability: i32, name: &str) -> [f64; 4] {
+    // Some cards of sm_90, such as the H20, have slower matrix units than the H100, and only the name tells.
+    let is_as_h100 = name.split([' ', '-']).any(|word| ["H100", "H200", "H800", "GH200"].contains(&word));
     match capability {
         70 => [512.0, 0.0, 0.0, 0.0],
         80 => [1024.0, 512.0, 0.0, 2048.0],
-        90 => [2048.0, 1024.0, 4096.0, 4096.0],
+        90 if is_as_h100 => [2048.0, 1024.0, 4096.0, 4096.0],
         _ => [0.0; 4],
     }
 }
 
-/// Some cards of sm_90, such as the H20, have slower matrix units than the H100, and only the name tells.
-pub(super) fn has_whole_matrix_units(capability: i32, name: &str) -> bool {
-    capability != 90 || name.split([' ', '-']).any(|word| ["H100", "H200", "H800", "GH200"].contains(&word))
-}
-
-impl ChipFacts {
+impl ChipFacts<'_> {
     pub fn ceilings(self) -> Option<Ceilings> {
         let known = |rate: f64| rate.is_normal().then_some(rate);
         let rate = |lanes: f64| known(lanes * self.multiprocessors * self.hertz);
         let [f32, f16, i32, special] = lanes(self.capability)?;
         let [f32, f16, i32] = [f32, f16, i32].map(|lanes| rate(2.0 * lanes));
         let [matrix_f16, matrix_tf32, matrix_fp8, matrix_i8] =
-            matrix_lanes(self.capability).map(|lanes| rate(2.0 * lanes).filter(|_| self.has_whole_matrix_units));
+            matrix_lanes(self.capability, self.name).map(|lanes| rate(2.0 * lanes));
         Some(Ceilings {
             link: None,
             // Data moves on both edges of the clock that the driver reports.
@@ -78,8 +75,8 @@ mod tests {
     use super::*;
 
     const H100: ChipFacts = ChipFacts {
+        name: "NVIDIA H100 80GB HBM3",
         capability: 90,
-        has_whole_matrix_units: true,
         multiprocessors: 132.0,
         hertz: 1.98e9,
         f32_per_f64: 2.0,
@@ -98,10 +95,7 @@ mod tests {
         assert_eq!(rounded(H100), "3352 66.9 33.5");
         let a100 = ChipFacts { capability: 80, multiprocessors: 108.0, hertz: 1.41e9, memory_hertz: 1.215e9, ..H100 };
         assert_eq!(rounded(a100), "1555 19.5 9.7");
-    }
 
-    #[test]
-    fn so_do_their_other_types() {
         let tera = |facts: ChipFacts| {
             let it = facts.ceilings().unwrap();
             [it.f16, it.i32, it.matrix_f16, it.matrix_tf32, it.matrix_fp8, it.matrix_i8]
@@ -110,20 +104,13 @@ mod tests {
         assert_eq!(tera(H100)[..2], [134, 33]);
         // The data sheet takes a lower clock for the matrix units. A ceiling has to take the highest.
         assert_eq!(tera(ChipFacts { hertz: 1.83e9, ..H100 })[2..], [989, 495, 1979, 1979]);
-        let a100 = ChipFacts { capability: 80, multiprocessors: 108.0, hertz: 1.41e9, ..H100 };
         assert_eq!(tera(a100), [78, 19, 312, 156, 0, 624]);
     }
 
     #[test]
     fn an_h20_does_not_get_the_matrix_ceilings_of_an_h100() {
-        let has_one = |name| {
-            let card = ChipFacts { has_whole_matrix_units: has_whole_matrix_units(90, name), ..H100 };
-            card.ceilings().unwrap().matrix_f16.is_some()
-        };
-        assert_eq!(
-            ["NVIDIA H100 80GB HBM3", "NVIDIA H200", "NVIDIA H20", "NVIDIA H20-3e"].map(has_one),
-            [true, true, false, false]
-        );
+        let has_one = |name| ChipFacts { name, ..H100 }.ceilings().unwrap().matrix_f16.is_some();
+        assert_eq!([H100.name, "NVIDIA H200", "NVIDIA H20", "NVIDIA H20-3e"].map(has_one), [true, true, false, false]);
     }
 
     #[test]

@@ -3,7 +3,10 @@
 //! The counters do not fit in one pass. The backend replays the plan itself, so that each pass starts from
 //! flushed caches and restored inputs: CUPTI's own replay would leave the caches warm.
 
-use std::ffi::{CStr, CString, c_char};
+use std::{
+    collections::BTreeMap,
+    ffi::{CStr, CString, c_char},
+};
 
 use cudarc::{cupti::sys, driver::sys::CUcontext};
 
@@ -41,30 +44,24 @@ macro_rules! call {
     };
 }
 
-/// Where a metric's value goes.
-#[derive(Clone, Copy)]
-enum Destination {
-    Field(fn(&mut Counters) -> &mut Option<f64>),
-    Busy(&'static str),
-}
-
-/// Each metric has the names that it goes by on different chips.
-const METRICS: [(Destination, &[&CStr]); 15] = [
-    (Destination::Field(|all| &mut all.dram_read_bytes), &[c"dram__bytes_read.sum", c"dram__bytes_op_read.sum"]),
-    (Destination::Field(|all| &mut all.dram_write_bytes), &[c"dram__bytes_write.sum", c"dram__bytes_op_write.sum"]),
-    (Destination::Field(|all| &mut all.l1_hit_percent), &[c"l1tex__t_sector_hit_rate.pct"]),
-    (Destination::Field(|all| &mut all.l2_hit_percent), &[c"lts__t_sector_hit_rate.pct"]),
-    (Destination::Field(|all| &mut all.occupancy_percent), &[c"sm__warps_active.avg.pct_of_peak_sustained_active"]),
-    (Destination::Busy("DRAM"), &[c"dram__throughput.avg.pct_of_peak_sustained_elapsed"]),
-    (Destination::Busy("L2"), &[c"lts__throughput.avg.pct_of_peak_sustained_elapsed"]),
-    (Destination::Busy("L1"), &[c"l1tex__throughput.avg.pct_of_peak_sustained_elapsed"]),
-    (Destination::Busy("issue"), &[c"sm__issue_active.avg.pct_of_peak_sustained_elapsed"]),
-    (Destination::Busy("FMA"), &[c"sm__pipe_fma_cycles_active.avg.pct_of_peak_sustained_elapsed"]),
-    (Destination::Busy("FP64"), &[c"sm__pipe_fp64_cycles_active.avg.pct_of_peak_sustained_elapsed"]),
-    (Destination::Busy("ALU"), &[c"sm__pipe_alu_cycles_active.avg.pct_of_peak_sustained_elapsed"]),
-    (Destination::Busy("tensor"), &[c"sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed"]),
-    (Destination::Busy("load/store"), &[c"sm__inst_executed_pipe_lsu.avg.pct_of_peak_sustained_elapsed"]),
-    (Destination::Busy("special"), &[c"sm__inst_executed_pipe_xu.avg.pct_of_peak_sustained_elapsed"]),
+/// Each metric has a label, and the names that it goes by on different chips. Those after the first five tell how busy
+/// a unit is.
+const METRICS: [(&str, &[&CStr]); 15] = [
+    ("read", &[c"dram__bytes_read.sum", c"dram__bytes_op_read.sum"]),
+    ("written", &[c"dram__bytes_write.sum", c"dram__bytes_op_write.sum"]),
+    ("L1 hits", &[c"l1tex__t_sector_hit_rate.pct"]),
+    ("L2 hits", &[c"lts__t_sector_hit_rate.pct"]),
+    ("occupancy", &[c"sm__warps_active.avg.pct_of_peak_sustained_active"]),
+    ("DRAM", &[c"dram__throughput.avg.pct_of_peak_sustained_elapsed"]),
+    ("L2", &[c"lts__throughput.avg.pct_of_peak_sustained_elapsed"]),
+    ("L1", &[c"l1tex__throughput.avg.pct_of_peak_sustained_elapsed"]),
+    ("issue", &[c"sm__issue_active.avg.pct_of_peak_sustained_elapsed"]),
+    ("FMA", &[c"sm__pipe_fma_cycles_active.avg.pct_of_peak_sustained_elapsed"]),
+    ("FP64", &[c"sm__pipe_fp64_cycles_active.avg.pct_of_peak_sustained_elapsed"]),
+    ("ALU", &[c"sm__pipe_alu_cycles_active.avg.pct_of_peak_sustained_elapsed"]),
+    ("tensor", &[c"sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed"]),
+    ("load/store", &[c"sm__inst_executed_pipe_lsu.avg.pct_of_peak_sustained_elapsed"]),
+    ("special", &[c"sm__inst_executed_pipe_xu.avg.pct_of_peak_sustained_elapsed"]),
 ];
 
 /// A chip's name, such as GH100, and CUPTI's image of the counters that this card lets be read.
@@ -93,11 +90,16 @@ fn identify(device: usize, context: CUcontext) -> Result<Chip> {
     }
 }
 
-struct Host(*mut sys::CUpti_Profiler_Host_Object);
+/// A chip's object for some of its metrics, with their labels and names.
+struct Metrics {
+    host: *mut sys::CUpti_Profiler_Host_Object,
+    labels: Vec<&'static str>,
+    names: Vec<*const c_char>,
+}
 
-impl Host {
-    /// `names` point to static texts.
-    fn new(chip: &Chip, names: &[*const c_char]) -> Result<Self> {
+impl Metrics {
+    fn new(chip: &Chip, metrics: &[(&'static str, &'static CStr)]) -> Result<Self> {
+        let (labels, names) = metrics.iter().map(|&(label, name)| (label, name.as_ptr())).unzip();
         let availability = if chip.availability.is_empty() { std::ptr::null() } else { chip.availability.as_ptr() };
         // SAFETY: the chip's name and image, and the metrics' names, outlive the calls, which only read them.
         unsafe {
@@ -106,49 +108,32 @@ impl Host {
                 pChipName: chip.name.as_ptr(),
                 pCounterAvailabilityImage: availability,
             })?;
-            let host = Self(made.pHostObject);
+            let this = Self { host: made.pHostObject, labels, names };
             call!(Profiler_Host_ConfigAddMetrics {
-                pHostObject: host.0,
-                ppMetricNames: names.as_ptr().cast_mut(),
-                numMetrics: names.len(),
+                pHostObject: this.host,
+                ppMetricNames: this.names.as_ptr().cast_mut(),
+                numMetrics: this.names.len(),
             })?;
-            Ok(host)
+            Ok(this)
         }
     }
-}
 
-impl Drop for Host {
-    fn drop(&mut self) {
-        // SAFETY: `new` made the object, and nothing uses it after this.
-        _ = unsafe { call!(Profiler_Host_Deinitialize { pHostObject: self.0 }) };
-    }
-}
-
-/// Those of the metrics that a chip has.
-struct Metrics {
-    host: Host,
-    destinations: Vec<Destination>,
-    names: Vec<*const c_char>,
-}
-
-impl Metrics {
-    /// Tries each name on an object of its own, since one that has refused a name refuses all others.
+    /// All that the chip has. Each name is tried on a new object, since one that has refused a name refuses all others.
     fn of(chip: &Chip) -> Result<Self> {
-        let known =
-            |names: &[&CStr]| names.iter().map(|name| name.as_ptr()).find(|&name| Host::new(chip, &[name]).is_ok());
-        let (destinations, names): (_, Vec<_>) =
-            METRICS.into_iter().filter_map(|(destination, names)| Some((destination, known(names)?))).unzip();
-        Ok(Self { host: Host::new(chip, &names)?, destinations, names })
+        let known = METRICS.into_iter().filter_map(|(label, names)| {
+            names.iter().map(|&name| (label, name)).find(|&metric| Self::new(chip, &[metric]).is_ok())
+        });
+        Self::new(chip, &known.collect::<Vec<_>>())
     }
 
     /// CUPTI's image of which counters are read in which pass.
     fn schedule(&self) -> Result<Vec<u8>> {
         // SAFETY: the host object is alive, and the image has the size that CUPTI asks for.
         unsafe {
-            let sized = call!(Profiler_Host_GetConfigImageSize { pHostObject: self.host.0 })?;
+            let sized = call!(Profiler_Host_GetConfigImageSize { pHostObject: self.host })?;
             let mut image = vec![0; sized.configImageSize];
             call!(Profiler_Host_GetConfigImage {
-                pHostObject: self.host.0,
+                pHostObject: self.host,
                 configImageSize: image.len(),
                 pConfigImage: image.as_mut_ptr(),
             })?;
@@ -162,7 +147,7 @@ impl Metrics {
         // SAFETY: CUPTI only reads the image and the names, and writes one value for each name.
         unsafe {
             call!(Profiler_Host_EvaluateToGpuValues {
-                pHostObject: self.host.0,
+                pHostObject: self.host,
                 pCounterDataImage: readings.as_ptr(),
                 counterDataImageSize: readings.len(),
                 rangeIndex: kernel,
@@ -171,14 +156,23 @@ impl Metrics {
                 pMetricValues: values.as_mut_ptr(),
             })
         }?;
-        let mut counters = Counters::default();
-        for (destination, value) in self.destinations.iter().zip(values).filter(|(_, value)| value.is_finite()) {
-            match destination {
-                Destination::Field(field) => *field(&mut counters) = Some(value),
-                Destination::Busy(unit) => _ = counters.busy_percent.insert((*unit).into(), value),
-            }
-        }
-        Ok(counters)
+        let values = self.labels.iter().map(ToString::to_string).zip(values);
+        let mut values: BTreeMap<_, _> = values.filter(|(_, value)| value.is_finite()).collect();
+        Ok(Counters {
+            dram_read_bytes: values.remove("read"),
+            dram_write_bytes: values.remove("written"),
+            l1_hit_percent: values.remove("L1 hits"),
+            l2_hit_percent: values.remove("L2 hits"),
+            occupancy_percent: values.remove("occupancy"),
+            busy_percent: values,
+        })
+    }
+}
+
+impl Drop for Metrics {
+    fn drop(&mut self) {
+        // SAFETY: `new` made the object, and nothing uses it after this.
+        _ = unsafe { call!(Profiler_Host_Deinitialize { pHostObject: self.host }) };
     }
 }
 

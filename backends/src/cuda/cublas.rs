@@ -31,8 +31,7 @@ functions! {
 }
 
 pub(super) fn open(stream: &Stream) -> Result<BlasHandle> {
-    let library = Library::open(&CUBLAS)?;
-    library.identify_by_properties("cublasGetProperty");
+    let library = Library::open_with_version(&CUBLAS)?;
     let cublas = Cublas::find_in(&library)?;
     let set_math_mode = cublas.cublasSetMathMode;
     let blas = BlasHandle::new(&library, STATUSES, Box::new(cublas), stream)?;

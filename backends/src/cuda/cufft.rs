@@ -39,14 +39,13 @@ functions! {
     cufftExecC2C(plan: c_int, from: Address, to: Address, direction: c_int);
 }
 
-static OPENED: LazyLock<Result<Cufft>> = LazyLock::new(|| {
-    Cufft::find_in(&Library::open(&CUFFT).inspect(|library| library.identify_by_properties("cufftGetProperty"))?)
-});
+static OPENED: LazyLock<Result<Cufft>> = LazyLock::new(|| Cufft::find_in(&Library::open_with_version(&CUFFT)?));
 
 pub(super) fn prepare(fft: Fft, memory: &Memory) -> Result<Work> {
     let cufft = OPENED.as_ref().map_err(Error::clone)?;
     let bytes = fft.length.saturating_mul(fft.batch).saturating_mul(POINT_BYTES);
-    let (from, to) = (memory.address(fft.from.with_bytes(bytes))?, memory.address(fft.to.with_bytes(bytes))?);
+    let from = memory.address(fft.from.with_bytes(bytes))?;
+    let to = memory.address(fft.to.with_bytes(bytes))?;
     let (length, batch, packed, kind) = (fft.length as i64, fft.batch as i64, null_mut(), COMPLEX_TO_COMPLEX);
     // SAFETY: the one destroys what the other creates. A plan of rank 1 has one length and one work area, which the
     // plan owns, and the backend drops the plan before the stream.

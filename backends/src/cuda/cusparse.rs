@@ -53,8 +53,7 @@ type Product<Last> =
 
 /// The functions, and the one that analyses a matrix, which CUDA before 12.4 lacks.
 static OPENED: LazyLock<Result<(Cusparse, Option<Product<Address>>)>> = LazyLock::new(|| {
-    let library = Library::open(&CUSPARSE)?;
-    library.identify_by_properties("cusparseGetProperty");
+    let library = Library::open_with_version(&CUSPARSE)?;
     // SAFETY: that is the symbol's signature.
     Ok((Cusparse::find_in(&library)?, unsafe { library.find("cusparseSpMV_preprocess") }.ok()))
 });
@@ -79,14 +78,17 @@ impl Operands {
 }
 
 pub(super) fn prepare(spmv: Spmv, memory: &Memory) -> Result<Work> {
-    let ((sparse, analyse), stream) = (OPENED.as_ref().map_err(Error::clone)?, &memory.stream);
+    let (sparse, analyse) = OPENED.as_ref().map_err(Error::clone)?;
+    let stream = &memory.stream;
     let count = |count| {
         let past = |_| Error::Unsupported(format!("cuSPARSE takes up to {} rows and entries", i32::MAX));
         i32::try_from(count).map(i64::from).map_err(past)
     };
     let (n, entries) = (count(spmv.n)?, count(spmv.entries)?);
     let at = |span: Span, len: i64| memory.address(span.with_bytes(4 * len as u64));
-    let (offsets, columns, values) = (at(spmv.offsets, n + 1)?, at(spmv.columns, entries)?, at(spmv.values, entries)?);
+    let offsets = at(spmv.offsets, n + 1)?;
+    let columns = at(spmv.columns, entries)?;
+    let values = at(spmv.values, entries)?;
     let (x, y) = (at(spmv.x, n)?, at(spmv.y, n)?);
 
     // SAFETY: each object goes with its own destructor, each address is of as many elements as are stated, and the

@@ -7,7 +7,7 @@ use cudarc::driver::{
 };
 
 use super::{
-    ceilings::{ChipFacts, has_whole_matrix_units},
+    ceilings::ChipFacts,
     driver::{self, attributes, capability, explain},
     nvrtc::device_of,
 };
@@ -26,14 +26,14 @@ fn release() -> Option<String> {
     std::fs::read_to_string("/sys/module/nvidia/version").ok().map(|text| text.trim().to_owned())
 }
 
-fn facts(device: sys::CUdevice, name: &str, sensors: Option<&Nvml>) -> Result<ChipFacts, DriverError> {
+fn facts<'a>(device: sys::CUdevice, name: &'a str, sensors: Option<&Nvml>) -> Result<ChipFacts<'a>, DriverError> {
     let [multiprocessors, kilohertz, memory_kilohertz, bus_bits] =
         attributes!(device, MULTIPROCESSOR_COUNT, CLOCK_RATE, MEMORY_CLOCK_RATE, GLOBAL_MEMORY_BUS_WIDTH)
             .map(f64::from);
     let [f32_per_f64] = attributes!(device, SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO).map(f64::from);
     Ok(ChipFacts {
+        name,
         capability: capability(device)?,
-        has_whole_matrix_units: has_whole_matrix_units(capability(device)?, name),
         multiprocessors,
         // On a card that boosts past its rated clock, only NVML tells how far.
         hertz: sensors.map_or(0.0, |sensors| sensors.max_hertz).max(1e3 * kilohertz),
@@ -69,6 +69,7 @@ fn describe(index: usize, count: usize, version: i32) -> Result<Device, DriverEr
     let peer_access = driver::get().and_then(|driver| driver.peers(Api::Cuda, index, count)).ok();
     Ok(Device {
         id: DeviceId { api: Api::Cuda, index },
+        ceilings: facts.and_then(ChipFacts::ceilings),
         model: name.clone(),
         name,
         chip,
@@ -77,7 +78,6 @@ fn describe(index: usize, count: usize, version: i32) -> Result<Device, DriverEr
         memory_bytes: Some(memory),
         cache_bytes: Some(cache_bytes.into()),
         units: Some(units),
-        ceilings: facts.and_then(ChipFacts::ceilings),
         topology: Topology { link: sensors.as_ref().and_then(Nvml::link), numa_node: None, peer_access },
         ..device_of(capability(handle)?, limits(handle, memory)?)
     })

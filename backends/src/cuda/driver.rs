@@ -173,7 +173,8 @@ impl Vendor for Cuda {
     }
 
     unsafe fn configure(&self, function: Handle, launch: &Launch, _: Limits) -> Result<()> {
-        let (name, given) = (&launch.entry, launch.argument_sizes());
+        let name = &launch.entry;
+        let given = launch.argument_sizes();
         // Counting parameters ends in a failed call, which compute-sanitizer reports, so only users' kernels get it.
         let most = if launch.is_user_code { usize::MAX } else { given.len() };
         if let Some(taken) = parameter_sizes(function, most).filter(|taken| *taken != given) {
@@ -202,7 +203,8 @@ impl Vendor for Cuda {
             let why = format!("the copy engine has no rows of {pitch} bytes, only multiples of 16");
             return Err(Error::Unsupported(why));
         }
-        let (sides, box_sides) = ([columns, span.bytes / pitch], [128 / element_bytes, box_rows]);
+        let sides = [columns, span.bytes / pitch];
+        let box_sides = [128 / element_bytes, box_rows];
         let mut encoded = sys::CUtensorMap { opaque: [0; 16] };
         // SAFETY: each array has an entry for both dimensions, but for the pitch, which the first has none of.
         // The matrix lies within the span, and the driver does not read it here. Every CUDA 12 driver has the symbol.

@@ -111,7 +111,8 @@ pub(super) fn target_of(device: &Device) -> Result<Target> {
     let capability = capability(device.arch.as_deref().unwrap_or_default())?;
     let mut translator = Translator::new(&translate::CUDA, device.limits);
     translator.products = matrices::translated(capability);
-    Ok(Target { translator, compiler: Box::new(Nvrtc { capability }) })
+    let hold = Launch { language: Language::Ptx, ..Launch::generated(include_str!("hold.ptx"), "hold") };
+    Ok(Target { translator, compiler: Box::new(Nvrtc { capability }), hold: (hold, 1) })
 }
 
 pub(crate) fn build(device: &Device, step: &Step) -> Result<Option<Built>> {
@@ -128,16 +129,12 @@ struct Nvrtc {
 }
 
 impl Compiler for Nvrtc {
-    fn admit_code(&self, launch: &Launch) -> Result<()> {
+    fn admit(&self, launch: &Launch) -> Result<()> {
         match launch.language {
             Language::Ptx => admit_ptx(&launch.source.text, self.capability),
             Language::Cuda | Language::Generated => Ok(()),
             _ => Err(Step::Launch(launch.clone()).unsupported_by("CUDA")),
         }
-    }
-
-    fn hold_kernel(&self) -> (Launch, u64) {
-        (Launch { language: Language::Ptx, ..Launch::generated(include_str!("hold.ptx"), "hold") }, 1)
     }
 
     fn identity(&self) -> Result<Component> {
@@ -153,10 +150,12 @@ impl Compiler for Nvrtc {
     /// The image is a cubin, since a driver refuses PTX from a toolkit newer than itself. For a GPU newer than the
     /// toolkit it is PTX, which the driver finishes.
     fn compile(&self, kernel: &Launch) -> Result<Image> {
-        let ((calls, rtc), nearest) = (nvrtc()?, nearest(self.capability)?);
+        let (calls, rtc) = nvrtc()?;
+        let nearest = nearest(self.capability)?;
         let is_ptx = nearest != self.capability;
         let mut options = vec![format!("--gpu-architecture={}_{nearest}", if is_ptx { "compute" } else { "sm" })];
-        let (mut path, entry) = (GENERATED, (!kernel.is_generated()).then_some(&*kernel.entry));
+        let mut path = GENERATED;
+        let entry = (!kernel.is_generated()).then_some(&*kernel.entry);
         // A hand-written file may include others.
         if entry.is_some() {
             path = &kernel.source.path;

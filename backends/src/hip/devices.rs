@@ -38,7 +38,8 @@ fn describe(hip: &Runtime, device: c_int, count: c_int, version: Version) -> Res
     let mut it: Properties = unsafe { std::mem::zeroed() };
     // SAFETY: the struct is the one that this function fills.
     STATUSES.check(unsafe { (hip.calls.hipGetDeviceProperties)(&raw mut it, device) }, "describing a GPU")?;
-    let (target, memory) = (text(bytemuck::cast_slice(&it.gcnArchName)), it.totalGlobalMem as u64);
+    let target = text(bytemuck::cast_slice(&it.gcnArchName));
+    let memory = it.totalGlobalMem as u64;
     let arch = architectures::bare(&target);
     // With no table of marketing names, the runtime gives none.
     let name =

@@ -111,21 +111,6 @@ checked_struct! {
 pub(super) const RUNTIME: LibrarySpec =
     LibrarySpec { may_need: &["hsakmt", "hsa-runtime64", "amd_comgr"], ..LibrarySpec::rocm("libamdhip64", "amdhip64") };
 
-const UNSUPPORTED: [c_int; 4] =
-    [hipErrorOutOfMemory, hipErrorNoBinaryForGpu, hipErrorLaunchOutOfResources, hipErrorNotSupported];
-
-/// These come from a running kernel or from the hardware, and leave the device unusable.
-const FATAL: [c_int; 8] = [
-    hipErrorDeinitialized,
-    hipErrorECCNotCorrectable,
-    hipErrorIllegalAddress,
-    hipErrorLaunchTimeOut,
-    hipErrorContextIsDestroyed,
-    hipErrorAssert,
-    hipErrorLaunchFailure,
-    hipErrorUnknown,
-];
-
 pub(super) const STATUSES: Statuses = Statuses(|status, doing| {
     let name = Runtime::get().map(|hip| {
         // SAFETY: the call has no precondition. It clears the error, which rocBLAS would later take for its own.
@@ -134,8 +119,15 @@ pub(super) const STATUSES: Statuses = Statuses(|status, doing| {
     });
     let message = format!("{doing}: {}", name.unwrap_or_default());
     match status {
-        _ if UNSUPPORTED.contains(&status) => Error::Unsupported(message),
-        _ if FATAL.contains(&status) => Error::Lost(message),
+        hipErrorOutOfMemory | hipErrorNoBinaryForGpu | hipErrorLaunchOutOfResources | hipErrorNotSupported => {
+            Error::Unsupported(message)
+        }
+        // These come from the hardware or the runtime, and leave the device unusable.
+        hipErrorDeinitialized | hipErrorECCNotCorrectable | hipErrorContextIsDestroyed | hipErrorUnknown => {
+            Error::Lost(message)
+        }
+        // So do these, which come from a running kernel.
+        hipErrorIllegalAddress | hipErrorLaunchTimeOut | hipErrorAssert | hipErrorLaunchFailure => Error::Lost(message),
         _ => Error::Failed(message),
     }
 });

@@ -13,6 +13,8 @@ use std::{
     process::Command,
 };
 
+use itertools::Itertools;
+
 use super::driver::{CONSTANTS, HipCalls, Properties};
 use crate::streams::{Calls, RtcCalls};
 
@@ -58,21 +60,22 @@ fn in_c(rust: &str) -> String {
     array.unwrap_or_else(|| words.collect::<String>() + &"*".repeat(rust.matches('*').count()))
 }
 
-/// The HIP name and the parameters of each function in these tables.
-fn in_hip(tables: &[&[(&[&'static str], &'static [&'static str])]]) -> Vec<(&'static str, &'static [&'static str])> {
-    tables.concat().into_iter().map(|(names, types)| (*names.last().unwrap(), types)).collect()
+/// The HIP name and the C++ type of each function in these tables, and of the one that names a status.
+fn in_hip(tables: &[&[(&[&'static str], &[&str])]], naming: &'static str) -> Vec<(&'static str, String)> {
+    let in_cpp = |types: &[&str]| format!("int({})", types.iter().map(|it| in_c(it)).join(", "));
+    let functions = tables.concat().into_iter().map(|(names, types)| (*names.last().unwrap(), in_cpp(types)));
+    functions.chain([(naming, "Text(int)".into())]).collect()
+}
+
+/// The functions of the runtime, and those of hiprtc.
+fn functions() -> [Vec<(&'static str, String)>; 2] {
+    let runtime = in_hip(&[Calls::SIGNATURES, HipCalls::SIGNATURES], "hipGetErrorName");
+    [runtime, in_hip(&[RtcCalls::SIGNATURES], "hiprtcGetErrorString")]
 }
 
 fn assertions() -> String {
-    let functions = |table: Vec<(&str, &[&str])>, naming: &str| {
-        let list = |types: &[&str]| types.iter().map(|it| in_c(it)).collect::<Vec<_>>().join(", ");
-        let each = table.iter().map(|(name, types)| format!("SAME({name}, int({}));\n", list(types)));
-        each.chain([format!("SAME({naming}, Text(int));\n")]).collect::<String>()
-    };
-    let mut text =
-        format!("{PRELUDE}{}", functions(in_hip(&[Calls::SIGNATURES, HipCalls::SIGNATURES]), "hipGetErrorName"));
-    writeln!(text, "#ifdef HAS_HIPRTC\n{}#endif", functions(in_hip(&[RtcCalls::SIGNATURES]), "hiprtcGetErrorString"))
-        .unwrap();
+    let [runtime, rtc] = functions().map(|all| all.iter().map(|(name, ty)| format!("SAME({name}, {ty});\n")).join(""));
+    let mut text = format!("{PRELUDE}{runtime}#ifdef HAS_HIPRTC\n{rtc}#endif\n");
     for (name, value) in CONSTANTS {
         let since = if SINCE_5_7.contains(name) { 50_700_000 } else { 0 };
         writeln!(text, "#if HIP_VERSION >= {since}\nstatic_assert({name} == {value}, \"{name}\");\n#endif").unwrap();
@@ -126,15 +129,11 @@ fn every_function_constant_and_layout_is_as_hips_headers_have_it() {
 #[test]
 fn the_real_libraries_export_every_function() {
     let Some(root) = folder_with("lib/libamdhip64.so", "CROSSFLOP_TEST_ROCM", "/opt/rocm") else { return };
-    for (library, table, naming) in [
-        ("lib/libamdhip64.so", in_hip(&[Calls::SIGNATURES, HipCalls::SIGNATURES]), "hipGetErrorName"),
-        ("lib/libhiprtc.so", in_hip(&[RtcCalls::SIGNATURES]), "hiprtcGetErrorString"),
-    ] {
+    for (library, table) in ["lib/libamdhip64.so", "lib/libhiprtc.so"].into_iter().zip(functions()) {
         let listing = Command::new("nm").args(["-D", "--defined-only"]).arg(root.join(library)).output().unwrap();
         let listing = String::from_utf8(listing.stdout).unwrap();
         let exported: Vec<_> = listing.split([' ', '@', '\n']).collect();
-        let lacking: Vec<_> =
-            table.iter().map(|(name, _)| name).chain([&naming]).filter(|it| !exported.contains(it)).collect();
+        let lacking: Vec<_> = table.iter().map(|(name, _)| name).filter(|it| !exported.contains(it)).collect();
         assert!(lacking.is_empty(), "{library} lacks {lacking:?}");
     }
 }

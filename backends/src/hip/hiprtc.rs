@@ -44,7 +44,8 @@ fn hiprtc() -> Result<&'static (Rtc, Component)> {
     static OPENED: LazyLock<Result<(Rtc, Component)>> = LazyLock::new(|| {
         let compiler = Rtc::new(library()?, STATUSES)?;
         // hiprtc says 9.0 in ROCm 5 and 6 alike, so its file's name tells more.
-        let ((major, minor), file) = (compiler.version, compiler.library.path().file_name().unwrap_or_default());
+        let (major, minor) = compiler.version;
+        let file = compiler.library.path().file_name().unwrap_or_default();
         let release = file.to_string_lossy().split_once(".so.").map(|(_, release)| release.to_owned());
         let component = compiler.library.identify(release.unwrap_or_else(|| format!("{major}.{minor}")));
         Ok((compiler, component))
@@ -89,13 +90,14 @@ pub(crate) fn build(device: &Device, step: &Step) -> Result<Option<Built>> {
     let target = target_of(device);
     match target.kernel(step)? {
         Some(kernel) => target.build(&kernel).map(Some),
-        None => target.build(&target.compiler.hold_kernel().0).map(|_| None),
+        None => target.build(&target.hold.0).map(|_| None),
     }
 }
 
 pub(super) fn target_of(device: &Device) -> Target {
     let compiler = Box::new(Hiprtc { arch: device.arch.clone().unwrap_or_default() });
-    Target { translator: Translator::new(&translate::HIP, device.limits), compiler }
+    let hold = (Launch::generated(&include_str!("hold.hip").replace('\r', ""), "hold"), TICK_NANOSECONDS);
+    Target { translator: Translator::new(&translate::HIP, device.limits), compiler, hold }
 }
 
 /// HIP does not tell a kernel's parameters, and would read past a list that is too short.
@@ -117,20 +119,14 @@ struct Hiprtc {
 }
 
 impl Compiler for Hiprtc {
-    /// A grid is launched as a count of threads, in 32 bits for each dimension.
-    fn admit_grid(&self, grid: [u32; 3], block: [u32; 3]) -> Result<()> {
-        grid.into_iter().zip(block).try_for_each(|(blocks, threads)| {
+    fn admit(&self, launch: &Launch) -> Result<()> {
+        if !matches!(launch.language, Language::Hip | Language::Generated) {
+            return Err(Step::Launch(launch.clone()).unsupported_by("HIP"));
+        }
+        // A grid is launched as a count of threads, in 32 bits for each dimension.
+        launch.grid.into_iter().zip(launch.block).try_for_each(|(blocks, threads)| {
             within(u64::from(blocks) * u64::from(threads), u32::MAX.into(), "invocations along one dimension")
         })
-    }
-
-    fn admit_code(&self, launch: &Launch) -> Result<()> {
-        let is_hip = matches!(launch.language, Language::Hip | Language::Generated);
-        if is_hip { Ok(()) } else { Err(Step::Launch(launch.clone()).unsupported_by("HIP")) }
-    }
-
-    fn hold_kernel(&self) -> (Launch, u64) {
-        (Launch::generated(&include_str!("hold.hip").replace('\r', ""), "hold"), TICK_NANOSECONDS)
     }
 
     fn identity(&self) -> Result<Component> {

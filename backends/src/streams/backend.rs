@@ -54,7 +54,8 @@ pub(crate) struct StreamBackend {
 impl StreamBackend {
     pub fn open(driver: &'static Driver, device: &Device, target: Target, libraries: Libraries) -> Result<Self> {
         let stream = Stream::new(driver, driver.vendor.device(device.id.index)?)?;
-        let (memory, mut kernels) = (Memory { buffers: Buffers::new(), peer: None, stream }, Kernels::new(target));
+        let memory = Memory { buffers: Buffers::new(), peer: None, stream };
+        let mut kernels = Kernels::new(target);
         let hold = Hold::new(&mut kernels, &memory)?;
         let events = [memory.stream.event()?, memory.stream.event()?];
         let (plans, has_run, staging) = Default::default();
@@ -247,7 +248,8 @@ impl Backend for StreamBackend {
     }
 
     fn read_counters(&mut self, flushes: u32, kernels: usize) -> Result<Vec<Counters>> {
-        let (stream, prepare) = (self.memory.enter(Place::Device)?, || self.prepare(Run::preparation(flushes)));
+        let stream = self.memory.enter(Place::Device)?;
+        let prepare = || self.prepare(Run::preparation(flushes));
         ((self.libraries.profiler)()?.read_counters)(stream.context, kernels, &prepare, &|| self.execute())
     }
 }

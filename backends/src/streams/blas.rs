@@ -103,7 +103,9 @@ impl BlasHandle {
     /// # Safety
     /// The addresses are of live memory, of the sizes that [`operands`] gives.
     unsafe fn enqueue(&self, blas: Blas, n: c_int, [a, b, out]: [Address; 3]) -> Result<()> {
-        let (handle, calls, [plain, transposed]) = (self.handle.raw(), &self.calls, self.vendor.operations());
+        let handle = self.handle.raw();
+        let calls = &self.calls;
+        let [plain, transposed] = self.vendor.operations();
         // A sum that stays on the device lets the library return without waiting.
         let scalars = if matches!(blas, Blas::Dot { .. }) { ON_THE_DEVICE } else { ON_THE_HOST };
         // SAFETY: the caller vouches for the addresses, and the scalars are constants.

@@ -25,35 +25,10 @@ impl Command {
     }
 
     pub fn copy(from: Span, to: Span, memory: &Memory) -> Result<Self> {
-        let transfer = Transfer::new(from, to, memory)?;
-        Ok(Self { waits: transfer.is_pageable, enqueue: Box::new(move |stream| transfer.enqueue(stream)) })
-    }
-
-    /// Gives each copy a stream of its own.
-    pub fn concurrent_copies(steps: &[Step], memory: &Memory) -> Result<Self> {
-        let copy = |step: &Step| {
-            let (from, to) = step.as_copy()?;
-            let (transfer, sender) = (Transfer::new(from, to, memory)?, memory.stream_of(from.place())?);
-            Ok(SideCopy { transfer, stream: Stream::new(sender.driver, sender.context.device)? })
-        };
-        let copies = steps.iter().map(copy).collect::<Result<Vec<_>>>();
-        let copies = memory.stream.enter().and(copies)?;
-        Ok(Self { enqueue: Box::new(move |main| run_concurrently(&copies, main)), waits: true })
-    }
-}
-
-struct Transfer {
-    route: Route,
-    bytes: usize,
-    /// The driver stages pageable memory in the calling thread, and waits for the stream as it goes.
-    is_pageable: bool,
-}
-
-impl Transfer {
-    fn new(from: Span, to: Span, memory: &Memory) -> Result<Self> {
         use Place::{Device, Pageable, Peer, Pinned};
         let (to, places) = (to.with_bytes(from.bytes), [from.place(), to.place()]);
-        let (at, on_host) = (|span| memory.address(span), |span| memory.buffers.host_pointer(span));
+        let at = |span| memory.address(span);
+        let on_host = |span| memory.buffers.host_pointer(span);
         let with_context = |span: Span| Ok::<_, Error>((at(span)?, memory.stream_of(span.place())?.context));
         let route = match places {
             [Device, Device] | [Peer, Peer] => Route::Within { from: at(from)?, to: at(to)? },
@@ -62,30 +37,42 @@ impl Transfer {
             [Device, Pinned | Pageable] => Route::Download { from: at(from)?, to: on_host(to)?.cast() },
             _ => return Err(Place::no_route(places)),
         };
-        Ok(Self { route, bytes: from.bytes as usize, is_pageable: places.contains(&Pageable) })
+        // SAFETY: both ranges were found inside buffers, and freeing one waits and drops the commands.
+        let enqueue = Box::new(move |stream: &Stream| unsafe { stream.copy(route, from.bytes as usize) });
+        // The driver stages pageable memory in the calling thread, and waits for the stream as it goes.
+        Ok(Self { enqueue, waits: places.contains(&Pageable) })
     }
 
-    fn enqueue(&self, stream: &Stream) -> Result<()> {
-        // SAFETY: both ranges were found inside buffers, and freeing one waits and drops the commands.
-        unsafe { stream.copy(self.route, self.bytes) }
+    /// Gives each copy a stream of its own.
+    pub fn concurrent_copies(steps: &[Step], memory: &Memory) -> Result<Self> {
+        let copy = |step: &Step| {
+            let (from, to) = step.as_copy()?;
+            let command = Self::copy(from, to, memory)?;
+            let sender = memory.stream_of(from.place())?;
+            Ok(SideCopy { command, stream: Stream::new(sender.driver, sender.context.device)? })
+        };
+        let copies = steps.iter().map(copy).collect::<Result<Vec<_>>>();
+        let copies = memory.stream.enter().and(copies)?;
+        Ok(Self { enqueue: Box::new(move |main| run_concurrently(&copies, main)), waits: true })
     }
 }
 
 /// A copy with a stream of its own, on the device that sends, if one does.
 struct SideCopy {
-    transfer: Transfer,
+    command: Command,
     stream: Stream,
 }
 
-// SAFETY: any thread may call the driver, and a copy starts by entering its stream.
+// SAFETY: a copy's command holds only its route, any thread may call the driver, and a copy starts by entering its
+// stream.
 unsafe impl Sync for SideCopy {}
 
 /// Starts all the copies once the main stream is idle, and returns when they have ended. A pageable copy blocks its
 /// thread, so each but the first gets a thread of its own.
 fn run_concurrently(copies: &[SideCopy], main: &Stream) -> Result<()> {
     main.wait()?;
-    let start = |copy: &SideCopy| copy.stream.enter().and_then(|()| copy.transfer.enqueue(&copy.stream));
-    let (blocking, prompt): (Vec<_>, Vec<_>) = copies.iter().partition(|copy| copy.transfer.is_pageable);
+    let start = |copy: &SideCopy| copy.stream.enter().and_then(|()| (copy.command.enqueue)(&copy.stream));
+    let (blocking, prompt): (Vec<_>, Vec<_>) = copies.iter().partition(|copy| copy.command.waits);
     let (here, elsewhere) = blocking.split_at(blocking.len().min(1));
     let started = thread::scope(|scope| {
         let spawn = |&copy| thread::Builder::new().spawn_scoped(scope, move || start(copy));

@@ -23,18 +23,14 @@ pub(super) struct Hold {
 impl Hold {
     /// Gives `None` if the kernel needs a compiler, and there is neither one nor an entry in the cache.
     pub fn new(kernels: &mut Kernels, memory: &Memory) -> Result<Option<Self>> {
-        let (launch, tick_nanoseconds) = kernels.target.compiler.hold_kernel();
-        let module = match kernels.module(&launch, memory.stream.driver) {
-            Err(Error::Unsupported(_)) if launch.is_generated() && kernels.target.compiler.identity().is_err() => {
-                return Ok(None);
-            }
-            module => module?,
-        };
+        let (launch, tick_nanoseconds) = kernels.target.hold.clone();
         let (flag, address) = memory.stream.map(size_of::<u32>() as u64)?;
         let arguments = [address as u64, PATIENCE_NANOSECONDS / tick_nanoseconds].map(Argument::value).into();
-        // SAFETY: `hold` takes these two 64-bit values.
-        let kernel = unsafe { kernels.bind(module, &Launch { arguments, ..launch }, memory) }?;
-        Ok(Some(Self { kernel, flag }))
+        let is_generated = launch.is_generated();
+        match kernels.launch(Launch { arguments, ..launch }, memory) {
+            Err(Error::Unsupported(_)) if is_generated && kernels.target.compiler.identity().is_err() => Ok(None),
+            kernel => Ok(Some(Self { kernel: kernel?, flag })),
+        }
     }
 
     fn set(&self, value: u32) {

@@ -22,7 +22,7 @@ use crate::{
 /// Both drivers' status for a name that a module does not have.
 const NOT_FOUND: c_int = 500;
 
-pub(super) struct Module {
+struct Module {
     loaded: Owned,
     /// HIP's runtime may read the image for as long as the module is loaded.
     image: Image,
@@ -84,7 +84,7 @@ impl Kernels {
         self.images.extend(images);
     }
 
-    pub fn module(&mut self, kernel: &Launch, driver: &Driver) -> Result<Rc<Module>> {
+    fn module(&mut self, kernel: &Launch, driver: &Driver) -> Result<Rc<Module>> {
         let key = key(kernel);
         if let Some(module) = self.loaded.get(&key) {
             return Ok(Rc::clone(module));
@@ -108,15 +108,11 @@ impl Kernels {
                 *argument = Argument::Value(memory.stream.driver.vendor.encode_tensor_map(map, start)?);
             }
         }
-        // SAFETY: the translator derives a kernel's arguments, and the author of native code matches them to it.
-        unsafe { self.bind(module, &launch, memory) }.map_err(|error| launch.in_file(error))
+        self.bind(module, &launch, memory).map_err(|error| launch.in_file(error))
     }
 
     /// Binds the launch's kernel, which is in the module, to its arguments.
-    ///
-    /// # Safety
-    /// The arguments match the kernel's parameters in number and size. Only some drivers let that be checked.
-    pub unsafe fn bind(&self, module: Rc<Module>, launch: &Launch, memory: &Memory) -> Result<Work> {
+    fn bind(&self, module: Rc<Module>, launch: &Launch, memory: &Memory) -> Result<Work> {
         let (stream, name) = (&memory.stream, launch.entry.as_str());
         let upload = |bytes: &[u8]| {
             let copy = stream.alloc(bytes.len() as u64)?;
@@ -140,7 +136,8 @@ impl Kernels {
         let Launch { grid: [x, y, z], block: [width, height, depth], shared_bytes, .. } = *launch;
         Ok(Box::new(move |stream: &Stream| {
             let (_loaded, launch, list, none) = (&module, calls.cuLaunchKernel, arguments.list(), ptr::null_mut());
-            // SAFETY: the driver only reads the arguments, which the caller matched to the kernel.
+            // SAFETY: the driver only reads the arguments. The translator derives them from the kernel, and the author
+            // of native code matches them to it, which only some drivers let be checked.
             let status =
                 unsafe { launch(handle, x, y, z, width, height, depth, shared_bytes, stream.raw(), list, none) };
             statuses.check(status, "launching a kernel")

@@ -96,7 +96,8 @@ impl Rtc {
         let entry = request.entry.map(c_string).transpose()?;
         let options = request.options.iter().map(|option| c_string(option)).collect::<Result<Vec<_>>>()?;
         let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
-        let (headers, header) = (request.empty_header.is_some().into(), request.empty_header.unwrap_or_default());
+        let headers = request.empty_header.is_some().into();
+        let header = request.empty_header.unwrap_or_default();
         // SAFETY: the strings outlive the program, there is at most one header, the lowered name lives as long as the
         // program, and each output is read with its own pair of functions.
         unsafe {

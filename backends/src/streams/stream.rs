@@ -64,7 +64,8 @@ impl Stream {
     }
 
     pub fn alloc(&self, bytes: u64) -> Result<Owned<Address>> {
-        let (Driver { calls, statuses, .. }, doing) = (self.driver, format!("allocating {bytes} bytes"));
+        let Driver { calls, statuses, .. } = self.driver;
+        let doing = format!("allocating {bytes} bytes");
         // SAFETY: the one frees what the other allocates.
         unsafe { statuses.own(&doing, |at| (calls.cuMemAlloc_v2)(at, bytes as usize), calls.cuMemFree_v2) }
     }

@@ -23,16 +23,8 @@ impl Image {
 
 /// A vendor's compiler, set up for one architecture.
 pub(crate) trait Compiler: Sync {
-    /// Skips a launch whose code is for another API or another GPU.
-    fn admit_code(&self, launch: &Launch) -> Result<()>;
-
-    /// Skips a grid that is within the device's limits, and that the API still cannot launch.
-    fn admit_grid(&self, _grid: [u32; 3], _block: [u32; 3]) -> Result<()> {
-        Ok(())
-    }
-
-    /// The kernel `hold(flag, patience)`, and the nanoseconds in one unit of its patience.
-    fn hold_kernel(&self) -> (Launch, u64);
+    /// Skips a launch whose code is for another API or another GPU, or whose grid the API cannot take.
+    fn admit(&self, launch: &Launch) -> Result<()>;
 
     fn identity(&self) -> Result<Component>;
 
@@ -45,13 +37,14 @@ pub(crate) trait Compiler: Sync {
 pub(crate) struct Target {
     pub translator: Translator,
     pub compiler: Box<dyn Compiler>,
+    /// The kernel `hold(flag, patience)`, and the nanoseconds in one unit of its patience.
+    pub hold: (Launch, u64),
 }
 
 impl Target {
     pub(super) fn admit(&self, launch: &Launch) -> Result<()> {
-        self.compiler.admit_code(launch)?;
         self.translator.limits.admit_grid(launch.grid, launch.block)?;
-        self.compiler.admit_grid(launch.grid, launch.block)
+        self.compiler.admit(launch)
     }
 
     /// The kernel that a step runs, if it runs one.

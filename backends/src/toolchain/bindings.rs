@@ -27,11 +27,11 @@ macro_rules! functions {
             pub const SIGNATURES: &[(&[&str], &[&str])] =
                 &[$((&[stringify!($function) $(, stringify!($in_rocm))?], &[$(stringify!($type)),*])),*];
 
+            #[allow(non_snake_case, reason = "the headers' names")]
             pub fn find_in(library: &crate::toolchain::Library) -> crate::Result<Self> {
+                $(let $function = library.spelling(&[stringify!($function) $(, stringify!($in_rocm))?]);)*
                 // SAFETY: each is declared as the library's header has it.
-                Ok(unsafe {
-                    Self { $($function: library.find_either(&[stringify!($function) $(, stringify!($in_rocm))?])?,)* }
-                })
+                Ok(unsafe { Self { $($function: library.find($function)?,)* } })
             }
         }
     };

@@ -97,22 +97,14 @@ impl Library {
         Self { component: Component::of_file(title, path), toolkit: None, loaded }
     }
 
-    /// Opens the library in the root that the user has named. With none, the library path is searched first, and
-    /// then the usual root.
     pub fn open(spec: &LibrarySpec) -> Result<Self> {
         let &LibrarySpec { toolkit, title, stem, versions, .. } = spec;
-        let of_toolkit = |library| Self { toolkit: Some(toolkit), ..library };
-        if let Some(root) = toolkit.root()? {
-            return Self::in_root(spec, &root).map(of_toolkit);
-        }
-        let files = if cfg!(windows) {
-            library_among(&search_path(), stem, versions).into_iter().collect()
-        } else {
-            versions.iter().map(|version| format!("lib{stem}.so.{version}").into()).collect::<Vec<PathBuf>>()
+        let on_system = || match cfg!(windows) {
+            true => Self::at(title, library_among(&search_path(), stem, versions)?).ok(),
+            false => versions.iter().find_map(|version| Self::at(title, format!("lib{stem}.so.{version}")).ok()),
         };
-        let found = files.iter().find_map(|file| Self::at(title, file).ok());
-        let found = found.or_else(|| Self::in_root(spec, &toolkit.usual_root()?).ok());
-        found.map(of_toolkit).ok_or_else(|| toolkit.lacks(title))
+        let library = toolkit.find(title, on_system, |root| Self::in_root(spec, root))?;
+        Ok(Self { toolkit: Some(toolkit), ..library })
     }
 
     fn in_root(spec: &LibrarySpec, root: &Root) -> Result<Self> {
@@ -161,16 +153,19 @@ impl Library {
         component
     }
 
-    /// Asks one of CUDA's libraries for its version, through its `…GetProperty`.
-    pub fn identify_by_properties(&self, function: &str) {
+    /// Opens one of CUDA's libraries that has a `…GetProperty`, and asks that for the version.
+    pub fn open_with_version(spec: &LibrarySpec) -> Result<Self> {
+        let library = Self::open(spec)?;
+        let name = format!("{}GetProperty", spec.stem);
         // SAFETY: the function takes a `libraryPropertyType`, where 0 to 2 are the version's parts, and writes an int.
         let parts = [0, 1, 2].map(|part| unsafe {
-            let (get, mut value) = (self.find::<unsafe extern "C" fn(c_int, *mut c_int) -> c_int>(function).ok()?, 0);
+            let (get, mut value) = (library.find::<unsafe extern "C" fn(c_int, *mut c_int) -> c_int>(&name).ok()?, 0);
             (get(part, &raw mut value) == 0).then_some(value)
         });
         if let [Some(major), Some(minor), Some(patch)] = parts {
-            self.identify(format_args!("{major}.{minor}.{patch}"));
+            library.identify(format_args!("{major}.{minor}.{patch}"));
         }
+        Ok(library)
     }
 
     /// # Safety
@@ -183,13 +178,9 @@ impl Library {
         symbol.map(|symbol| *symbol).map_err(|_| error(format!("{} lacks {name}", self.path().display())))
     }
 
-    /// Finds a function that may have two names: CUDA's, and then ROCm's.
-    ///
-    /// # Safety
-    /// As for [`Self::find`].
-    pub unsafe fn find_either<F: Copy>(&self, names: &[&str]) -> Result<F> {
-        // SAFETY: the caller vouches for the type.
-        unsafe { self.find(names[if self.toolkit == Some(Toolkit::Rocm) { names.len() - 1 } else { 0 }]) }
+    /// The name that a function has in this library, given CUDA's and then ROCm's if they differ.
+    pub fn spelling<'a>(&self, names: &[&'a str]) -> &'a str {
+        names[if self.toolkit == Some(Toolkit::Rocm) { names.len() - 1 } else { 0 }]
     }
 
     /// What the library calls a status, with its number. `function` takes a status and returns its name.

@@ -8,7 +8,7 @@ use std::{
 };
 
 use crate::{
-    Error,
+    Error, Result,
     environment::{Misconfigured, variable},
 };
 
@@ -21,8 +21,8 @@ pub(crate) enum Toolkit {
 #[derive(Debug)]
 pub(crate) struct Root {
     pub path: PathBuf,
-    /// The environment variable that names the root. The usual root has none.
-    pub variable: Option<&'static str>,
+    /// The environment variable that names the root, for messages.
+    pub variable: &'static str,
 }
 
 /// The trees that a root may have besides its own: those of NVIDIA's installer, of conda on Windows, of pip's
@@ -99,12 +99,11 @@ impl Root {
     }
 
     pub(super) fn lacks(&self, part: &str) -> Error {
-        let (path, variable) = (self.path.display(), self.variable.unwrap_or("the usual root"));
-        Error::Unsupported(format!("{part} was not found in {path} ({variable})"))
+        Error::Unsupported(format!("{part} was not found in {} ({})", self.path.display(), self.variable))
     }
 
-    fn program(&self, name: &str) -> Option<PathBuf> {
-        program_among(self.folders(&["bin"]), name)
+    fn program(&self, name: &str) -> Result<PathBuf> {
+        program_among(self.folders(&["bin"]), name).ok_or_else(|| self.lacks(name))
     }
 }
 
@@ -119,23 +118,14 @@ impl Toolkit {
     }
 
     /// Where the toolkit is looked for when no root is named, and the system's own search has found nothing.
-    pub(super) fn usual_root(self) -> Option<Root> {
+    fn usual_root(self) -> Option<Root> {
         let path = match self {
             Self::Cuda if cfg!(windows) => variable("CUDA_PATH")?,
             Self::Rocm if cfg!(windows) => variable("HIP_PATH")?,
             Self::Cuda => "/usr/local/cuda".into(),
             Self::Rocm => "/opt/rocm".into(),
         };
-        Some(Root { path: path.into(), variable: None })
-    }
-
-    /// The error for a part that is missing when no root is named.
-    pub(super) fn lacks(self, part: &str) -> Error {
-        let whole = match self {
-            Self::Cuda => "the CUDA toolkit (12 or 13), whose folder CUDA_HOME can name",
-            Self::Rocm => "ROCm (5.7 to 7), whose folder ROCM_HOME can name",
-        };
-        Error::Unsupported(format!("{part} was not found: it comes with {whole}"))
+        Some(Root { path: path.into(), variable: "the usual root" })
     }
 
     /// What is wrong with a root. One part makes it a toolkit, since a compute node may have little more.
@@ -147,7 +137,7 @@ impl Toolkit {
         };
         let folders = root.libraries();
         let has_a_part = libraries.iter().any(|stem| library_among(&folders, stem, &[]).is_some())
-            || self == Self::Cuda && root.program("nvcc").is_some();
+            || self == Self::Cuda && root.program("nvcc").is_ok();
         match fs::read_dir(&root.path) {
             Ok(_) => (!has_a_part).then(|| format!("holds no {title}")),
             Err(error) => Some(format!("is not a folder that can be read: {error}")),
@@ -161,10 +151,9 @@ impl Toolkit {
         let real = |path: &Path| fs::canonicalize(path).ok();
         let mut chosen: Option<Root> = None;
         for (variable, value) in named {
-            let root = Root { path: path::absolute(&value).unwrap_or_default(), variable: Some(variable) };
+            let root = Root { path: path::absolute(&value).unwrap_or_default(), variable };
             let other = chosen.as_ref().filter(|first| real(&first.path) != real(&root.path));
-            let conflict =
-                other.and_then(|first| Some(format!("disagrees with {}, `{}`", first.variable?, first.path.display())));
+            let conflict = other.map(|first| format!("disagrees with {}, `{}`", first.variable, first.path.display()));
             if let Some(why) = self.problem(&root).or(conflict) {
                 return Err(Misconfigured { variable, value, why });
             }
@@ -186,13 +175,26 @@ impl Toolkit {
         Ok(folders.map(|folder| format!("-I{}", folder.display())).collect())
     }
 
-    /// Finds a program in the named root. With none, the path is searched first, and then the usual root.
-    pub fn program(self, name: &str) -> Result<PathBuf, Error> {
-        let usual = || program_among(search_path(), name).or_else(|| self.usual_root()?.program(name));
-        match self.root()? {
-            Some(root) => root.program(name).ok_or_else(|| root.lacks(name)),
-            None => usual().ok_or_else(|| self.lacks(name)),
+    /// Finds a part in the named root. With none, the system's own search comes first, and then the usual root.
+    pub(super) fn find<T>(
+        self,
+        part: &str,
+        on_system: impl Fn() -> Option<T>,
+        in_root: impl Fn(&Root) -> Result<T>,
+    ) -> Result<T> {
+        if let Some(root) = self.root()? {
+            return in_root(&root);
         }
+        let whole = match self {
+            Self::Cuda => "the CUDA toolkit (12 or 13), whose folder CUDA_HOME can name",
+            Self::Rocm => "ROCm (5.7 to 7), whose folder ROCM_HOME can name",
+        };
+        let found = on_system().or_else(|| in_root(&self.usual_root()?).ok());
+        found.ok_or_else(|| Error::Unsupported(format!("{part} was not found: it comes with {whole}")))
+    }
+
+    pub fn program(self, name: &str) -> Result<PathBuf> {
+        self.find(name, || program_among(search_path(), name), |root| root.program(name))
     }
 }
 

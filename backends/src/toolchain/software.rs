@@ -1,12 +1,12 @@
 //! The libraries that this process has loaded, and the compilers that built the code that it has loaded.
 
 use std::{
+    collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::Api;
@@ -20,7 +20,7 @@ pub struct Component {
     pub path: PathBuf,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug)]
 pub struct Software {
     /// The drivers, loaders, runtimes and vendors' libraries that were loaded.
     pub libraries: Vec<Component>,
@@ -35,20 +35,13 @@ const FAMILIES: &str = "libcuda libnvidia- libGLX_nvidia libnvrtc libnvJitLink l
     libOpenCL libpocl libamdocl libigdrcl libintelocl libMesaOpenCL libRusticlOpenCL liboclgrind libLLVM \
     libgomp libomp libiomp libnvomp libacc";
 
-static LIBRARIES: Mutex<Vec<Component>> = Mutex::new(Vec::new());
+/// Each file, as it was last described.
+static LIBRARIES: Mutex<BTreeMap<PathBuf, Component>> = Mutex::new(BTreeMap::new());
 static COMPILERS: Mutex<Vec<(Api, Component)>> = Mutex::new(Vec::new());
 
 /// Locks a mutex whose data no panic can leave in a bad state.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Adds a library to a sorted list, which has each file once, as it was last described.
-fn list(libraries: &mut Vec<Component>, library: Component) {
-    match libraries.binary_search_by(|known| known.path.cmp(&library.path)) {
-        Ok(at) => libraries[at] = library,
-        Err(at) => libraries.insert(at, library),
-    }
 }
 
 impl Component {
@@ -64,7 +57,8 @@ impl Component {
 }
 
 pub(crate) fn note_library(library: Component) {
-    list(&mut lock(&LIBRARIES), library.printable());
+    let library = library.printable();
+    lock(&LIBRARIES).insert(library.path.clone(), library);
 }
 
 pub(crate) fn note_compiler(api: Api, compiler: Component) {
@@ -74,29 +68,22 @@ pub(crate) fn note_compiler(api: Api, compiler: Component) {
     }
 }
 
-/// The libraries of [`FAMILIES`] in the text of `/proc/self/maps`.
-fn mapped(maps: &str) -> Vec<Component> {
-    let library = |line: &str| {
-        let path = Path::new(line[line.find('/')?..].trim_end_matches(" (deleted)"));
-        let (name, _) = path.file_name()?.to_str()?.split_once(".so")?;
-        FAMILIES.split_whitespace().any(|family| name.starts_with(family)).then(|| Component::of_file(name, path))
-    };
-    maps.lines().filter_map(library).collect()
+/// The library of [`FAMILIES`] that a line of `/proc/self/maps` names, if any.
+fn mapped(line: &str) -> Option<(PathBuf, Component)> {
+    let path = Path::new(line[line.find('/')?..].trim_end_matches(" (deleted)"));
+    let (name, _) = path.file_name()?.to_str()?.split_once(".so")?;
+    let matters = FAMILIES.split_whitespace().any(|family| name.starts_with(family));
+    matters.then(|| (path.into(), Component::of_file(name, path)))
 }
 
 impl Software {
     /// What this process has used so far, with the compilers of one API. Only Linux tells of the libraries that others
     /// have loaded.
     pub fn in_use(api: Api) -> Self {
-        let (maps, mut libraries) = (fs::read("/proc/self/maps").unwrap_or_default(), Vec::new());
-        let all = mapped(&String::from_utf8_lossy(&maps)).into_iter().chain(lock(&LIBRARIES).clone());
-        all.for_each(|library| list(&mut libraries, library));
+        let maps = fs::read("/proc/self/maps").unwrap_or_default();
+        let mut libraries: BTreeMap<_, _> = String::from_utf8_lossy(&maps).lines().filter_map(mapped).collect();
+        libraries.extend(lock(&LIBRARIES).clone());
         let built_by = lock(&COMPILERS).iter().filter(|(of, _)| *of == api).map(|(_, it)| it.clone()).collect();
-        Self { libraries, built_by }
-    }
-
-    pub fn merge(&mut self, later: Self) {
-        later.libraries.into_iter().for_each(|library| list(&mut self.libraries, library));
-        self.built_by = self.built_by.drain(..).chain(later.built_by).unique().collect();
+        Self { libraries: libraries.into_values().collect(), built_by }
     }
 }
