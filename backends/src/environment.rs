@@ -48,3 +48,12 @@ pub fn scratch_folder() -> Result<TempDir> {
         ))
     })
 }
+
+/// A file with these contents in a new [`scratch_folder`], which has to be kept for as long as the file is needed.
+pub(crate) fn scratch_file(name: &str, contents: impl AsRef<[u8]>) -> Result<(TempDir, PathBuf)> {
+    let folder = scratch_folder()?;
+    let file = folder.path().join(name);
+    fs::write(&file, contents)
+        .map_err(|error| Error::Unsupported(format!("cannot write a temporary file: {error}")))?;
+    Ok((folder, file))
+}

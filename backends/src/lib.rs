@@ -48,8 +48,8 @@ mod wgpu;
 pub use backend::{Backend, Run, Slot, Timing};
 pub use cache::{Built, uncached};
 pub use crossflop_wgsl::{
-    Checks, Error as ShaderError, Kernel, Layout, MOST_SOURCE_BYTES, Member, Outline, Override, Program, Resource,
-    Scalar, Shader, Source, Usage, Variable,
+    Checks, Error as ShaderError, Kernel, Layout, MOST_SOURCE_BYTES, Member, Program, Resource, Scalar, Shader, Source,
+    Usage, Variable,
 };
 #[cfg(feature = "cuda")]
 pub use cuda::nvrtc;

@@ -2,7 +2,7 @@
 
 use std::{cell::RefCell, collections::HashMap, rc::Rc};
 
-use crossflop_backends::{Api, Error, Language, Resource, Shader, Source, Variable};
+use crossflop_backends::{Api, Language, Resource, Shader, Source, Variable};
 use toml::Spanned;
 
 use super::{
@@ -88,16 +88,14 @@ impl Code {
         if let Some(cached) = self.entry_points.borrow().get(&key) {
             return Ok(Rc::clone(cached));
         }
-        let entries = shader.outline()?.entries;
+        let entries = shader.entries()?;
         let name = match (entry, entries.as_slice()) {
-            (_, []) => Err(Error::Invalid(format!("{}: it has no `@compute` entry point", shader.path())))?,
             (Some(name), _) if entries.contains(name.get_ref()) => name.to_string(),
             (Some(name), _) => return Err(mistake(name, unknown("entry point", name, &entries))),
             (None, [only]) => only.clone(),
             (None, _) => return Err(mistake(place, format!("give an `entry`, of {}", entries.join(", ")))),
         };
         let program = shader.program_of(&[&name])?;
-        program.admit_resources()?;
         let access = |it: Resource| (it.variable.clone(), Access { reads: it.is_read, writes: it.is_written });
         let used = program.kernel().resources().into_iter().map(access).collect();
         let found = Rc::new(EntryPoint { shader, name, used, declared: program.declared });

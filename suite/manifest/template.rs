@@ -207,17 +207,16 @@ impl Template {
         let source = shader.files[0].clone();
         let attributes = || source.text.split("@workgroup_size").skip(1).filter_map(|after| after.split(')').next());
         let in_workgroup_size = |name: &String| attributes().any(|attribute| attribute.contains(name));
-        for it in shader.outline()?.overrides.iter().filter(|it| !it.has_default) {
-            let value = match it.scalar {
+        for (name, scalar) in shader.required_overrides()? {
+            let value = match scalar {
                 None => "true",
                 Some(scalar) if scalar.is_float() => "1.0",
-                Some(_) if in_workgroup_size(&it.name) => "16",
+                Some(_) if in_workgroup_size(&name) => "16",
                 Some(_) => "1",
             };
-            shader = shader.set(&it.name, value);
+            shader = shader.set(&name, value);
         }
         let program = shader.program_of(&[])?;
-        program.admit_resources()?;
         let size_overrides = size_overrides(&shader, shader.settable().into_iter().filter(in_workgroup_size));
 
         // A grid of one dimension may still cover a matrix or a volume, whose sides a uniform names.

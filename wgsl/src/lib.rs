@@ -18,6 +18,6 @@ pub mod translate;
 pub use checks::Checks;
 pub use error::{Error, Result};
 pub use front::{
-    Kernel, Layout, MOST_SOURCE_BYTES, Member, Outline, Override, Program, Resource, Scalar, Shader, Source, Usage,
-    Variable, with_deep_stack,
+    Kernel, Layout, MOST_SOURCE_BYTES, Member, Program, Resource, Scalar, Shader, Source, Usage, Variable,
+    with_deep_stack,
 };

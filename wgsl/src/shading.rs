@@ -95,11 +95,10 @@ pub fn shade(program: &Program, language: Shading, checks: Checks) -> Result<Vec
         Shading::Msl => (metal, "MSL"),
         Shading::Hlsl => (direct3d, "HLSL"),
     };
-    program.admit_resources()?;
     if language == Shading::SpirV {
         admit_to_spirv(program)?;
     }
-    let explain = |why| Error::Unsupported(format!("{}: naga cannot write it as {name}: {why}", program.path()));
+    let explain = |why| Error::Unsupported(format!("{}: naga cannot write it as {name}: {why}", program.text.path()));
     with_deep_stack(|| write(program, checks == Checks::On).map_err(explain))
 }
 

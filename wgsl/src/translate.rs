@@ -22,7 +22,6 @@ pub fn translate_with(
     checks: Checks,
     in_memory: &[&str],
 ) -> Result<Translation> {
-    program.admit_resources()?;
     let explain = |Refusal { span, what }| {
         Error::Unsupported(program.text.describe(span, &format!("{what} cannot be translated to {}", dialect.name)))
     };

@@ -14,7 +14,7 @@ pub(super) const UNKNOWN: &str = "A source that includes a file by way of a macr
 /// hiprtc has this header built in, so it changes only with the compiler.
 const BUILT_IN: &str = "hip/hip_runtime.h";
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Includes {
     None,
     /// Each file is named. Those that are not near the source are taken for the toolkit's.

@@ -21,7 +21,10 @@ use self::{
     entry::{Digest, Entry},
     includes::Includes,
 };
-use crate::{Api, Component, Error, Result, Source, cache_folder, catch_panic, toolchain::note_compiler};
+use crate::{
+    Api, Component, Error, Result, Source, cache_folder, catch_panic, environment::scratch_file,
+    toolchain::note_compiler,
+};
 
 /// How a program that was built ahead came to be in the cache.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,11 +44,13 @@ pub fn uncached<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     outcome?
 }
 
-/// The key of an entry: all that decides a compiler's output, except which compiler it is.
+/// All that decides a compiler's output.
 #[derive(Clone)]
 pub(crate) struct Recipe {
     api: Api,
     arch: String,
+    /// The compiler is no part of the key. Where there is none, this is [`Error::Unsupported`].
+    pub compiler: Result<Component>,
     key: Digest,
     includes: Includes,
     is_bypassed: bool,
@@ -60,23 +65,23 @@ fn file_name(compiler: &Component) -> String {
 }
 
 impl Recipe {
-    pub fn new(api: Api, arch: &str) -> Self {
+    pub fn new(api: Api, arch: &str, compiler: Result<Component>) -> Self {
         let key = Digest::EMPTY.with(api.name()).with(arch);
         let is_bypassed = BYPASSES.load(Ordering::SeqCst) > 0;
-        Self { api, arch: arch.into(), key, includes: Includes::None, is_bypassed, cache: None }
+        Self { api, arch: arch.into(), compiler, key, includes: Includes::None, is_bypassed, cache: None }
     }
 
     #[must_use]
-    pub fn with(self, part: impl AsRef<[u8]>) -> Self {
-        Self { key: self.key.with(part), ..self }
+    pub fn with(&self, part: impl AsRef<[u8]>) -> Self {
+        Self { key: self.key.with(part), ..self.clone() }
     }
 
-    /// Adds a file of native code, and those near it that it includes.
+    /// Adds the one file of native code, and those near it that it includes.
     #[must_use]
     pub fn including(mut self, source: &Source) -> Self {
         self.key = self.key.with(&*source.text);
-        let includes = includes::follow(source, &mut |part| self.key = self.key.with(part));
-        Self { includes: self.includes.max(includes), ..self }
+        self.includes = includes::follow(source, &mut |part| self.key = self.key.with(part));
+        self
     }
 
     fn cache(&self) -> Result<PathBuf> {
@@ -99,8 +104,8 @@ impl Recipe {
         files
     }
 
-    fn find(&self, compiler: &Result<Component>) -> Option<Entry> {
-        match compiler {
+    fn find(&self) -> Option<Entry> {
+        match &self.compiler {
             // A source with includes is compiled anew, since only the compiler knows all the headers that it reads.
             Ok(compiler) if self.includes == Includes::None => {
                 Entry::read(self.folder().ok()?.join(file_name(compiler)), self.key)
@@ -131,8 +136,8 @@ impl Recipe {
     }
 
     /// Compiles, and keeps the output. The entry has no file if it could not be kept.
-    fn make(&self, compiler: Result<Component>, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<Entry> {
-        let compiler = compiler.map_err(|why| self.miss(why))?;
+    fn make(&self, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<Entry> {
+        let compiler = self.compiler.clone().map_err(|why| self.miss(why))?;
         let bytes = make()?;
         let file = match self.includes {
             Includes::Unknown => Err(Error::Unsupported(includes::UNKNOWN.into())),
@@ -141,44 +146,36 @@ impl Recipe {
         Ok(Entry::write(file, self.key, bytes, compiler))
     }
 
-    /// The cached output, or else what `make` compiles. With no compiler, `compiler` is [`Error::Unsupported`].
-    pub fn bytes(&self, compiler: Result<Component>, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<Entry> {
-        let entry = self.find(&compiler).map_or_else(|| self.make(compiler, make), Ok)?;
+    /// The cached output, or else what `make` compiles.
+    pub fn bytes(&self, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<Entry> {
+        let entry = self.find().map_or_else(|| self.make(make), Ok)?;
         note_compiler(self.api, entry.compiler.clone());
         Ok(entry)
     }
 
     /// Does what [`Self::bytes`] does for a shared library, which `load` opens. One that does not load is made anew.
-    pub fn library<T>(
-        &self,
-        compiler: Result<Component>,
-        make: impl FnOnce() -> Result<Vec<u8>>,
-        load: impl Fn(&Path) -> Result<T>,
-    ) -> Result<T> {
+    pub fn library<T>(&self, make: impl FnOnce() -> Result<Vec<u8>>, load: impl Fn(&Path) -> Result<T>) -> Result<T> {
         // The cache may be read-only, or on a file system that runs no code.
         let from_a_copy = |entry: &Entry| {
-            let folder = crate::scratch_folder()?;
-            let file = folder.path().join("kernel").with_extension(DLL_EXTENSION);
-            let written = fs::write(&file, &entry.bytes);
-            written.map_err(|error| Error::Unsupported(format!("cannot write a temporary file: {error}")))?;
+            let (_folder, file) = scratch_file(&format!("kernel.{DLL_EXTENSION}"), &entry.bytes)?;
             load(&file)
         };
         let open = |entry: Entry| {
             let loaded = entry.file.clone().and_then(|file| load(&file)).or_else(|_| from_a_copy(&entry));
             loaded.inspect(|_| note_compiler(self.api, entry.compiler))
         };
-        match self.find(&compiler).map(open) {
-            Some(loaded) if loaded.is_ok() || compiler.is_err() => loaded,
-            _ => open(self.make(compiler, make)?),
+        match self.find().map(open) {
+            Some(loaded) if loaded.is_ok() || self.compiler.is_err() => loaded,
+            _ => open(self.make(make)?),
         }
     }
 
     /// Makes sure that the cache has an entry.
-    pub fn build(&self, compiler: Result<Component>, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<Built> {
-        match (self.find(&compiler), compiler) {
+    pub fn build(&self, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<Built> {
+        match (self.find(), self.compiler.clone()) {
             (Some(_), _) => Ok(Built::Found),
             (None, Err(why)) => Err(why),
-            (None, compiler) => self.make(compiler, make)?.file.map(|_| Built::Made),
+            (None, Ok(_)) => self.make(make)?.file.map(|_| Built::Made),
         }
     }
 }

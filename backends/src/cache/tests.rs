@@ -5,7 +5,7 @@ use tempfile::{TempDir, tempdir};
 use super::*;
 
 fn recipe(cache: impl AsRef<Path>) -> Recipe {
-    Recipe { cache: Some(cache.as_ref().into()), ..Recipe::new(Api::Cuda, "sm_90") }
+    Recipe { cache: Some(cache.as_ref().into()), ..Recipe::new(Api::Cuda, "sm_90", compiler("1")) }
 }
 
 fn compiler(version: &str) -> Result<Component> {
@@ -18,7 +18,8 @@ fn none() -> Result<Component> {
 
 /// What is given, and the version of its maker, if compiling would give `made`.
 fn got(recipe: &Recipe, compiler: Result<Component>, made: &str) -> String {
-    match recipe.bytes(compiler, || Ok(made.into())) {
+    let recipe = Recipe { compiler, ..recipe.clone() };
+    match recipe.bytes(|| Ok(made.into())) {
         Ok(entry) => format!("{} by {}", String::from_utf8_lossy(&entry.bytes), entry.compiler.version.unwrap()),
         Err(error) => error.to_string(),
     }
@@ -30,7 +31,7 @@ fn loaded(recipe: &Recipe, made: &[u8]) -> Result<Vec<u8>> {
         bytes if bytes[0] == b'!' => Err(Error::Failed("refused".into())),
         bytes => Ok(bytes[..made.len()].to_vec()),
     };
-    recipe.library(compiler("1"), || Ok(made.to_vec()), load)
+    recipe.library(|| Ok(made.to_vec()), load)
 }
 
 #[test]
@@ -80,7 +81,7 @@ fn a_library_that_does_not_load_is_made_again_and_one_that_cannot_be_kept_still_
     assert_eq!(loaded(&recipe(&cache), b"next").unwrap(), b"good");
     let nowhere = recipe(&recipe(&cache).files()[0]);
     assert_eq!(loaded(&nowhere, b"next").unwrap(), b"next");
-    assert!(nowhere.build(compiler("1"), || Ok(Vec::new())).unwrap_err().to_string().contains("CROSSFLOP_CACHE"));
+    assert!(nowhere.build(|| Ok(Vec::new())).unwrap_err().to_string().contains("CROSSFLOP_CACHE"));
 }
 
 #[test]

@@ -11,7 +11,7 @@ use std::{
 
 use crate::{
     Component, Error, Result,
-    environment::{Misconfigured, variable},
+    environment::{Misconfigured, scratch_file, variable},
     scratch_folder,
     toolchain::output,
 };
@@ -109,9 +109,7 @@ impl Compiler {
 
     fn of(program: &OsStr, arguments: &[OsString]) -> Result<Self, String> {
         let program = locate(program).ok_or("was not found")?;
-        let folder = scratch_folder().map_err(|error| error.to_string())?;
-        let probe = folder.path().join("probe.c");
-        fs::write(&probe, PROBE).map_err(|error| format!("cannot be tried without a temporary file ({error})"))?;
+        let (_folder, probe) = scratch_file("probe.c", PROBE).map_err(|error| format!("cannot be tried ({error})"))?;
         let answer = output(Command::new(&program).args(arguments).arg("-E").arg(&probe));
         let answer = answer.map_err(|why| format!("does not run as a C compiler ({why})"))?;
         // Line markers may come between the words.
@@ -154,10 +152,8 @@ impl Compiler {
 
     /// A shared library's bytes, or else the compiler's message.
     fn attempt(&self, source: &str, exports: &[String], flags: &[String]) -> Result<Result<Vec<u8>, String>> {
-        let folder = scratch_folder()?;
-        let [input, library] = ["c", consts::DLL_EXTENSION].map(|end| folder.path().join("kernel").with_extension(end));
-        fs::write(&input, source)
-            .map_err(|error| Error::Unsupported(format!("cannot compile C in a temporary folder: {error}")))?;
+        let (_folder, input) = scratch_file("kernel.c", source)?;
+        let library = input.with_extension(consts::DLL_EXTENSION);
         let mut command = self.command();
         command.args((self.family == Family::Nvc).then_some("-noswitcherror"));
         command.args(FLAGS).args(flags).arg("-shared").arg(&input).arg("-o").arg(&library);

@@ -3,15 +3,13 @@
 use std::{
     collections::HashMap,
     env::consts,
-    fs,
-    path::Path,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use super::compiler::{Compiler, FLAGS};
 use crate::{
-    Api, Built, Component, Dispatch, Error, Launch, Result, Span, Step,
+    Api, Built, Dispatch, Launch, Result, Span, Step,
     cache::Recipe,
     compile::{Arguments, on_all_cores},
     toolchain::Library,
@@ -24,7 +22,7 @@ const PRECOMPILE_LIMIT: Duration = Duration::from_secs(20);
 #[derive(Clone)]
 pub(crate) struct Builder {
     /// What the recipes of all the libraries have in common.
-    recipe: Recipe,
+    pub recipe: Recipe,
     /// The compiler, and its flags for the target. With none, only what the cache already has can be loaded.
     compiler: Result<(&'static Compiler, Vec<String>)>,
     pub review: Option<Review>,
@@ -36,16 +34,13 @@ type Review = fn(&Compiler, &[u8]) -> Result<Vec<String>>;
 impl Builder {
     /// `target` joins `arch` in the cache's keys, with whatever else limits where the code can run.
     pub fn new(api: Api, arch: &str, target: &str, compiler: Result<(&'static Compiler, Vec<String>)>) -> Self {
-        let recipe = Recipe::new(api, arch).with(consts::ARCH).with(consts::OS).with(target).with(FLAGS.join(" "));
-        Self { recipe, compiler, review: None }
+        let identity = compiler.clone().map(|(compiler, flags)| compiler.component(&flags));
+        let recipe = Recipe::new(api, arch, identity).with(consts::ARCH).with(consts::OS);
+        Self { recipe: recipe.with(target).with(FLAGS.join(" ")), compiler, review: None }
     }
 
     pub fn compiler(&self) -> Result<&'static Compiler> {
         self.compiler.as_ref().map(|(compiler, _)| *compiler).map_err(Clone::clone)
-    }
-
-    fn component(&self) -> Result<Component> {
-        self.compiler.clone().map(|(compiler, flags)| compiler.component(&flags))
     }
 
     fn compile(&self, source: &str, exports: &[String]) -> Result<Vec<u8>> {
@@ -56,27 +51,11 @@ impl Builder {
     }
 
     pub fn build(&self, source: &str, exports: &[String]) -> Result<Built> {
-        self.recipe.clone().with(source).build(self.component(), || self.compile(source, exports))
+        self.recipe.with(source).build(|| self.compile(source, exports))
     }
 
     pub fn open(&self, source: &str, exports: &[String]) -> Result<Library> {
-        self.recipe.clone().with(source).library(self.component(), || self.compile(source, exports), Library::compiled)
-    }
-
-    fn read_part(&self, name: &str) -> Result<Vec<u8>> {
-        let compiler = self.compiler()?;
-        let bytes = compiler.part("file", name).and_then(|file| fs::read(file).ok());
-        bytes.ok_or_else(|| Error::Unsupported(format!("{compiler} has no {name}")))
-    }
-
-    /// Puts a copy of one of GCC's own libraries in the cache.
-    pub fn keep_part(&self, name: &str) -> Result<Built> {
-        self.recipe.clone().with(name).build(self.component(), || self.read_part(name))
-    }
-
-    /// Loads the copy that [`Self::keep_part`] makes.
-    pub fn open_part<T>(&self, name: &str, load: impl Fn(&Path) -> Result<T>) -> Result<T> {
-        self.recipe.clone().with(name).library(self.component(), || self.read_part(name), load)
+        self.recipe.with(source).library(|| self.compile(source, exports), Library::compiled)
     }
 }
 

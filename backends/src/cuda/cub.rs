@@ -3,15 +3,7 @@
 //! The library has CUDA's runtime linked in. That works in whichever context is current, and takes the driver's streams
 //! and addresses as they are.
 
-use std::{
-    collections::BTreeMap,
-    env::consts,
-    ffi::{CStr, c_int},
-    fs,
-    path::Path,
-    process::Command,
-    sync::Mutex,
-};
+use std::{collections::BTreeMap, env::consts, ffi::c_int, fs, path::Path, process::Command, sync::Mutex};
 
 use rayon::prelude::*;
 
@@ -19,9 +11,9 @@ use super::driver::{capability, explain};
 use crate::{
     Algorithm, Api, Built, Component, Element, Error, Primitive, Result,
     cache::Recipe,
-    environment::variable,
+    environment::{scratch_file, variable},
     streams::{Address, Memory, Work},
-    toolchain::{Handle, Library, Text, Toolkit, lock, output},
+    toolchain::{Handle, Library, Toolkit, lock, output},
 };
 
 const SOURCE: &str = include_str!("cub.cu");
@@ -50,8 +42,8 @@ fn target(known: &str, capability: c_int) -> Result<String> {
 }
 
 fn recipe(capability: c_int) -> Recipe {
-    let recipe = Recipe::new(Api::Cuda, &format!("sm_{capability}")).with(consts::ARCH).with(consts::OS);
-    recipe.with(SOURCE).with(PARTS.join(" ")).with(FLAGS.join(" "))
+    let recipe = Recipe::new(Api::Cuda, &format!("sm_{capability}"), find_nvcc());
+    recipe.with(consts::ARCH).with(consts::OS).with(SOURCE).with(PARTS.join(" ")).with(FLAGS.join(" "))
 }
 
 fn find_nvcc() -> Result<Component> {
@@ -63,11 +55,10 @@ fn find_nvcc() -> Result<Component> {
 }
 
 /// The library's bytes, for a GPU of this compute capability.
-fn compile(nvcc: &Path, capability: c_int) -> Result<Vec<u8>> {
-    let failed = |error| Error::Unsupported(format!("cannot compile CUB in a temporary folder: {error}"));
+fn compile(capability: c_int) -> Result<Vec<u8>> {
+    let nvcc = &Toolkit::Cuda.program("nvcc")?;
     let target = target(&run(Command::new(nvcc).arg("--list-gpu-arch"))?, capability)?;
-    let folder = crate::scratch_folder()?;
-    fs::write(folder.path().join("routines.cu"), SOURCE).map_err(failed)?;
+    let (folder, _) = scratch_file("routines.cu", SOURCE)?;
     let command = || {
         let mut command = Command::new(nvcc);
         command.current_dir(&folder).args(FLAGS).arg(&target);
@@ -86,7 +77,7 @@ fn compile(nvcc: &Path, capability: c_int) -> Result<Vec<u8>> {
     let runtime = nvcc.with_file_name("..").join("lib");
     let library = Path::new("cub").with_extension(consts::DLL_EXTENSION);
     run(command().arg("-shared").args(objects).arg("-L").arg(runtime).arg("-o").arg(&library))?;
-    fs::read(folder.path().join(library)).map_err(failed)
+    fs::read(folder.path().join(library)).map_err(|error| Error::Unsupported(format!("nvcc left no library: {error}")))
 }
 
 /// A routine takes the workspace, its bytes, the input, the output, n and the stream, and gives a `cudaError_t`.
@@ -95,16 +86,12 @@ type Function = unsafe extern "C" fn(Address, *mut usize, Address, Address, c_in
 /// The library for a compute capability. It is kept, and so is a refusal, which may take seconds too.
 fn library(capability: c_int) -> Result<Library> {
     static KNOWN: Mutex<BTreeMap<c_int, Result<Library>>> = Mutex::new(BTreeMap::new());
-    let open = || {
-        let nvcc = find_nvcc();
-        recipe(capability).library(nvcc.clone(), || compile(&nvcc?.path, capability), Library::compiled)
-    };
+    let open = || recipe(capability).library(|| compile(capability), Library::compiled);
     lock(&KNOWN).entry(capability).or_insert_with(open).clone()
 }
 
 pub(super) fn build(capability: c_int) -> Result<Built> {
-    let nvcc = find_nvcc();
-    recipe(capability).build(nvcc.clone(), || compile(&nvcc?.path, capability))
+    recipe(capability).build(|| compile(capability))
 }
 
 fn check(library: &Library, status: c_int) -> Result<()> {
@@ -114,10 +101,7 @@ fn check(library: &Library, status: c_int) -> Result<()> {
     if status == 0 {
         return Ok(());
     }
-    // SAFETY: `cub.cu` gives the function this type, and the runtime has a static text for any number.
-    let text =
-        unsafe { CStr::from_ptr(library.find::<unsafe extern "C" fn(c_int) -> Text>("crossflop_error_text")?(status)) };
-    let message = format!("CUB: {}", text.to_string_lossy());
+    let message = format!("CUB: {}", library.status_name("crossflop_error_text", status));
     Err(match status {
         OUT_OF_MEMORY => Error::Unsupported(message),
         _ if OLD_DRIVER.contains(&status) => {

@@ -7,7 +7,7 @@ use std::{
 
 use super::cub;
 use crate::{
-    Api, Built, Component, Device, Error, Language, Launch, Limits, Result, Routine, Step,
+    Api, Built, Device, Error, Language, Launch, Limits, Result, Routine, Step,
     cache::Recipe,
     compile::matrices,
     streams::{Compiler, Image, Request, Rtc, Target},
@@ -17,9 +17,6 @@ use crate::{
 
 const NVRTC: LibrarySpec = LibrarySpec { needs: &["nvrtc-builtins"], ..LibrarySpec::cuda("NVRTC", "nvrtc") };
 const STATUSES: Statuses = Statuses(|status, _| Error::Failed(format!("NVRTC gave error {status}")));
-
-/// What messages call a source that has no file.
-const GENERATED: &str = "translation.cu";
 
 /// The compute capabilities that CUDA 12 and 13 know between them.
 const KNOWN: [i32; 21] = [50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89, 90, 100, 101, 103, 110, 120, 121];
@@ -46,8 +43,8 @@ fn nvrtc() -> Result<&'static (Calls, Rtc)> {
 }
 
 /// The major and the minor version, or `None` if the library is not found.
-pub fn version() -> Option<(c_int, c_int)> {
-    Some(nvrtc().ok()?.1.version)
+pub fn version() -> Option<&'static str> {
+    Some(&nvrtc().ok()?.1.version)
 }
 
 /// The compute capabilities that NVRTC can compile for, with 90 for sm_90.
@@ -62,9 +59,9 @@ fn architectures() -> Result<Vec<c_int>> {
 
 /// The newest architecture that NVRTC knows, of those whose code a GPU of this capability can take.
 fn nearest(capability: c_int) -> Result<c_int> {
-    let (major, minor) = version().unwrap_or_default();
+    let version = version().unwrap_or_default();
     let nearest = architectures()?.into_iter().filter(|&known| known <= capability).max();
-    nearest.ok_or_else(|| Error::Unsupported(format!("NVRTC {major}.{minor} has dropped sm_{capability}")))
+    nearest.ok_or_else(|| Error::Unsupported(format!("NVRTC {version} has dropped sm_{capability}")))
 }
 
 fn capability(arch: &str) -> Result<i32> {
@@ -76,7 +73,7 @@ fn capability(arch: &str) -> Result<i32> {
 /// A device with only what follows from its compute capability, and from the compiler at hand.
 pub(super) fn device_of(capability: i32, limits: Limits) -> Device {
     let (compiler, notes) = match nearest(capability) {
-        Ok(_) => (version().map(|(major, minor)| format!("NVRTC {major}.{minor} for sm_{capability}")), vec![]),
+        Ok(_) => (version().map(|version| format!("NVRTC {version} for sm_{capability}")), vec![]),
         Err(why) => (None, vec![format!("nothing here compiles WGSL or CUDA C for it. {why}")]),
     };
     let matrix_side = matrices::side(matrices::translated(capability));
@@ -137,13 +134,9 @@ impl Compiler for Nvrtc {
         }
     }
 
-    fn identity(&self) -> Result<Component> {
-        let (_, Rtc { library, version: (major, minor), .. }) = nvrtc()?;
-        Ok(library.identify(format_args!("{major}.{minor}")))
-    }
-
     fn recipe(&self, kernel: &Launch) -> Recipe {
-        let recipe = Recipe::new(Api::Cuda, &format!("sm_{}", self.capability)).with("NVRTC");
+        let identity = nvrtc().map(|(_, rtc)| rtc.library.identify(&rtc.version));
+        let recipe = Recipe::new(Api::Cuda, &format!("sm_{}", self.capability), identity).with("NVRTC");
         recipe.including(&kernel.source).with(if kernel.is_generated() { "" } else { &kernel.entry })
     }
 
@@ -154,11 +147,10 @@ impl Compiler for Nvrtc {
         let nearest = nearest(self.capability)?;
         let is_ptx = nearest != self.capability;
         let mut options = vec![format!("--gpu-architecture={}_{nearest}", if is_ptx { "compute" } else { "sm" })];
-        let mut path = GENERATED;
         let entry = (!kernel.is_generated()).then_some(&*kernel.entry);
+        let path = if kernel.is_generated() { "translation.cu" } else { &kernel.source.path };
         // A hand-written file may include others.
-        if entry.is_some() {
-            path = &kernel.source.path;
+        if !kernel.is_generated() {
             options.extend(Toolkit::Cuda.include_flags(path)?);
         }
         let output = is_ptx.then_some((calls.nvrtcGetPTXSize, calls.nvrtcGetPTX));

@@ -44,10 +44,9 @@ fn hiprtc() -> Result<&'static (Rtc, Component)> {
     static OPENED: LazyLock<Result<(Rtc, Component)>> = LazyLock::new(|| {
         let compiler = Rtc::new(library()?, STATUSES)?;
         // hiprtc says 9.0 in ROCm 5 and 6 alike, so its file's name tells more.
-        let (major, minor) = compiler.version;
-        let file = compiler.library.path().file_name().unwrap_or_default();
-        let release = file.to_string_lossy().split_once(".so.").map(|(_, release)| release.to_owned());
-        let component = compiler.library.identify(release.unwrap_or_else(|| format!("{major}.{minor}")));
+        let file = compiler.library.path().file_name().unwrap_or_default().to_string_lossy();
+        let release = file.split_once(".so.").map_or(&*compiler.version, |(_, release)| release);
+        let component = compiler.library.identify(release);
         Ok((compiler, component))
     });
     OPENED.as_ref().map_err(Error::clone)
@@ -129,12 +128,8 @@ impl Compiler for Hiprtc {
         })
     }
 
-    fn identity(&self) -> Result<Component> {
-        hiprtc().map(|(_, component)| component.clone())
-    }
-
     fn recipe(&self, kernel: &Launch) -> Recipe {
-        let recipe = Recipe::new(Api::Hip, &self.arch);
+        let recipe = Recipe::new(Api::Hip, &self.arch, hiprtc().map(|(_, identity)| identity.clone()));
         if kernel.is_generated() {
             return recipe.with(&*kernel.source.text).with(FOR_TRANSLATIONS.join(" "));
         }

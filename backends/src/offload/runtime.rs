@@ -6,6 +6,7 @@
 
 use std::{
     ffi::{CStr, c_char, c_int},
+    fs,
     sync::{
         Mutex, Once,
         atomic::{AtomicUsize, Ordering},
@@ -80,13 +81,20 @@ fn runtime_files(target: &Target, builder: &Builder) -> Vec<&'static str> {
     [LIBGOMP].into_iter().chain(target.vendor().map(|it| it.plugin)).filter(|_| is_needed).collect()
 }
 
+fn read_runtime_file(builder: &Builder, name: &str) -> Result<Vec<u8>> {
+    let compiler = builder.compiler()?;
+    let bytes = compiler.part("file", name).and_then(|file| fs::read(file).ok());
+    bytes.ok_or_else(|| Error::Unsupported(format!("{compiler} has no {name}")))
+}
+
 /// Loads the cache's copy of a file. The system's loader then takes that for any library of the name, as when libgomp
 /// asks for its plugin.
 fn preload(builder: &Builder, name: &'static str) -> Result<()> {
     static LOADED: Mutex<Vec<&str>> = Mutex::new(Vec::new());
     let mut loaded = lock(&LOADED);
     if !loaded.contains(&name) {
-        builder.open_part(name, |file| Library::at(name.trim_end_matches(".so.1"), file))?;
+        let title = name.trim_end_matches(".so.1");
+        builder.recipe.with(name).library(|| read_runtime_file(builder, name), |file| Library::at(title, file))?;
         loaded.push(name);
     }
     Ok(())
@@ -172,7 +180,9 @@ fn builder(target: Target) -> Result<Builder> {
     }
     let builder = target.builder()?;
     builder.build(&source(&target), &[])?;
-    runtime_files(&target, &builder).into_iter().try_for_each(|name| builder.keep_part(name).map(drop))?;
+    for name in runtime_files(&target, &builder) {
+        builder.recipe.with(name).build(|| read_runtime_file(&builder, name))?;
+    }
     ready.push((target, builder.clone()));
     Ok(builder)
 }

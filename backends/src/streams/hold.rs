@@ -26,9 +26,9 @@ impl Hold {
         let (launch, tick_nanoseconds) = kernels.target.hold.clone();
         let (flag, address) = memory.stream.map(size_of::<u32>() as u64)?;
         let arguments = [address as u64, PATIENCE_NANOSECONDS / tick_nanoseconds].map(Argument::value).into();
-        let is_generated = launch.is_generated();
+        let lacks_compiler = launch.is_generated() && kernels.target.compiler.recipe(&launch).compiler.is_err();
         match kernels.launch(Launch { arguments, ..launch }, memory) {
-            Err(Error::Unsupported(_)) if is_generated && kernels.target.compiler.identity().is_err() => Ok(None),
+            Err(Error::Unsupported(_)) if lacks_compiler => Ok(None),
             kernel => Ok(Some(Self { kernel: kernel?, flag })),
         }
     }

@@ -36,7 +36,7 @@ pub(crate) type Output = (Get<usize>, Get<c_char>);
 pub(crate) struct Rtc {
     pub library: Library,
     /// The major and the minor version, as the library reports them.
-    pub version: (c_int, c_int),
+    pub version: String,
     calls: Calls,
     statuses: Statuses,
 }
@@ -83,7 +83,7 @@ impl Rtc {
         let (calls, mut version) = (Calls::find_in(&library)?, (0, 0));
         // SAFETY: both pointers are to live integers.
         match unsafe { (calls.nvrtcVersion)(&raw mut version.0, &raw mut version.1) } {
-            0 => Ok(Self { library, version, calls, statuses }),
+            0 => Ok(Self { library, version: format!("{}.{}", version.0, version.1), calls, statuses }),
             status => Err(Error::Failed(format!("{} gave error {status} on starting", library.path().display()))),
         }
     }

@@ -1,6 +1,6 @@
 //! From a step to the image that a driver loads, by way of the cache. Nothing here needs a driver or a GPU.
 
-use crate::{Built, Component, Language, Launch, Result, Step, cache::Recipe, translate::Translator};
+use crate::{Built, Language, Launch, Result, Step, cache::Recipe, translate::Translator};
 
 /// What a driver loads.
 pub(crate) struct Image {
@@ -25,8 +25,6 @@ impl Image {
 pub(crate) trait Compiler: Sync {
     /// Skips a launch whose code is for another API or another GPU, or whose grid the API cannot take.
     fn admit(&self, launch: &Launch) -> Result<()>;
-
-    fn identity(&self) -> Result<Component>;
 
     /// All that decides what [`Self::compile`] makes of the kernel.
     fn recipe(&self, kernel: &Launch) -> Recipe;
@@ -62,12 +60,11 @@ impl Target {
             return Ok(Image { symbol: String::new(), bytes: kernel.source.text.as_bytes().into() });
         }
         let compile = || self.compiler.compile(kernel).map(Image::encode);
-        Ok(Image::decode(&self.compiler.recipe(kernel).bytes(self.compiler.identity(), compile)?.bytes))
+        Ok(Image::decode(&self.compiler.recipe(kernel).bytes(compile)?.bytes))
     }
 
     /// Makes sure that the cache has the image of a kernel that is not PTX.
     pub fn build(&self, kernel: &Launch) -> Result<Built> {
-        let compile = || self.compiler.compile(kernel).map(Image::encode);
-        self.compiler.recipe(kernel).build(self.compiler.identity(), compile)
+        self.compiler.recipe(kernel).build(|| self.compiler.compile(kernel).map(Image::encode))
     }
 }

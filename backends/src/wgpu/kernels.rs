@@ -34,7 +34,6 @@ fn layout_entry((binding, variable): (u32, &&Variable)) -> BindGroupLayoutEntry 
 impl Pipeline {
     pub fn new(gpu: &Gpu, program: Program, dispatch: &Dispatch) -> Result<Self> {
         gpu.limits.admit(program.kernel(), dispatch.workgroups)?;
-        program.admit_resources()?;
         program.admit_features(gpu.lacking())?;
         matrices::admit(&program, &gpu.products)?;
         if gpu.device.adapter_info().backend == wgpu::Backend::Vulkan {
@@ -63,7 +62,7 @@ impl Pipeline {
             bind_group_layouts: &[Some(&layout)],
             immediate_size: immediate_size as u32,
         });
-        let (label, checked) = (Some(program.path()), dispatch.checks == Checks::On);
+        let (label, checked) = (Some(dispatch.shader.path()), dispatch.checks == Checks::On);
         let pipeline = with_deep_stack(|| {
             let descriptor =
                 wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Naga(Cow::Owned(module)) };

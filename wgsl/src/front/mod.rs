@@ -10,5 +10,5 @@ mod text;
 pub use layout::{Layout, Member, Scalar};
 pub use limits::{MOST_SOURCE_BYTES, with_deep_stack};
 pub use program::{Kernel, Program, Resource, Usage, Variable};
-pub use shader::{Outline, Override, Shader};
+pub use shader::Shader;
 pub use text::Source;

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use naga::{
-    AddressSpace, Function, GlobalVariable, Handle, Module, ResourceBinding, StorageAccess, TypeInner,
+    AddressSpace, Function, GlobalVariable, Handle, Module, ResourceBinding, StorageAccess,
     valid::{Capabilities, FunctionInfo, GlobalUse, ModuleInfo, ValidationFlags, Validator},
 };
 
-use super::{Layout, layout::layouts, limits, text::Text, with_deep_stack};
+use super::{Layout, layout::layouts, text::Text, with_deep_stack};
 use crate::{Error, Result};
 
 /// A program has at least one compute entry point, none of another stage, and only what those use.
+/// Its resources are all buffers.
 pub struct Program {
     pub(crate) text: Text,
     pub module: Module,
@@ -60,11 +61,6 @@ pub(super) fn variables(module: &Module) -> Vec<Variable> {
 }
 
 impl Program {
-    /// The path of the last file, which has the entry points.
-    pub fn path(&self) -> &str {
-        self.text.path()
-    }
-
     pub fn kernels(&self) -> impl Iterator<Item = Kernel<'_>> {
         let kernel = |(index, entry)| Kernel { program: self, entry, info: self.info.get_entry_point(index) };
         self.module.entry_points.iter().enumerate().map(kernel)
@@ -87,21 +83,6 @@ impl Program {
             edit(&mut self.module);
             Ok(Self { info: self.text.validate(&self.module)?, ..self })
         })
-    }
-
-    /// Refuses resources other than buffers, which no backend can bind.
-    pub fn admit_resources(&self) -> Result<()> {
-        for (ty, span) in limits::variable_types(&self.module) {
-            let what = match self.module.types[ty].inner {
-                TypeInner::Image { .. } => "textures",
-                TypeInner::Sampler { .. } => "textures and their samplers",
-                TypeInner::AccelerationStructure { .. } | TypeInner::RayQuery { .. } => "ray queries",
-                TypeInner::BindingArray { .. } => "arrays of bindings",
-                _ => continue,
-            };
-            return Err(self.text.invalid(span, &format!("{what} are not supported: a kernel's data is in buffers")));
-        }
-        Ok(())
     }
 
     /// Whether the module is invalid without these capabilities. The caller needs a deep stack.

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use naga::{
-    Module, ScalarKind, ShaderStage,
+    Module, Override, ScalarKind, ShaderStage, TypeInner,
     back::{
         PipelineConstants,
         pipeline_constants::{PipelineConstantError, process_overrides},
@@ -11,7 +11,7 @@ use naga::{
 };
 
 use super::{
-    Program, Scalar, Source, program, specialise,
+    Program, Scalar, Source, limits, program, specialise,
     text::{Setting, Text},
     with_deep_stack,
 };
@@ -23,20 +23,6 @@ pub struct Shader {
     pub files: Vec<Source>,
     /// New values for top-level `alias`, `const` and `override` declarations, by name.
     pub settings: Vec<(String, String)>,
-}
-
-/// What a shader offers, as far as that is known before its overrides have values.
-pub struct Outline {
-    /// The compute entry points.
-    pub entries: Vec<String>,
-    pub overrides: Vec<Override>,
-}
-
-pub struct Override {
-    pub name: String,
-    /// The type, which is `None` for a `bool`.
-    pub scalar: Option<Scalar>,
-    pub has_default: bool,
 }
 
 /// The number that naga takes for an override's value, if the value suits the override's type.
@@ -67,6 +53,21 @@ fn override_values(module: &Module, text: &Text, settings: &[&Setting]) -> Resul
     Ok(values)
 }
 
+/// Refuses resources other than buffers, which no backend can bind.
+fn admit_resources(module: &Module, text: &Text) -> Result<()> {
+    for (ty, span) in limits::variable_types(module) {
+        let what = match module.types[ty].inner {
+            TypeInner::Image { .. } => "textures",
+            TypeInner::Sampler { .. } => "textures and their samplers",
+            TypeInner::AccelerationStructure { .. } | TypeInner::RayQuery { .. } => "ray queries",
+            TypeInner::BindingArray { .. } => "arrays of bindings",
+            _ => continue,
+        };
+        return Err(text.invalid(span, &format!("{what} are not supported: a kernel's data is in buffers")));
+    }
+    Ok(())
+}
+
 impl Shader {
     pub fn new(path: impl AsRef<str>, source: impl AsRef<str>) -> Self {
         Self { files: vec![Source::new(path, source)], settings: Vec::new() }
@@ -88,16 +89,28 @@ impl Shader {
         self.files.iter().flat_map(|file| specialise::settable(&file.text)).collect()
     }
 
-    pub fn outline(&self) -> Result<Outline> {
+    /// The compute entry points, of which there is at least one. No override needs a value yet.
+    pub fn entries(&self) -> Result<Vec<String>> {
+        with_deep_stack(|| self.entries_in(&Text::join(&self.files, &self.settings)?.0.parse()?))
+    }
+
+    /// The overrides that have no default, each with its type, which is `None` for a `bool`.
+    pub fn required_overrides(&self) -> Result<Vec<(String, Option<Scalar>)>> {
         with_deep_stack(|| {
             let module = Text::join(&self.files, &self.settings)?.0.parse()?;
-            let describe = |(_, item): (_, &naga::Override)| {
-                let scalar = module.types[item.ty].inner.scalar().and_then(Scalar::of);
-                Some(Override { name: item.name.clone()?, scalar, has_default: item.init.is_some() })
-            };
-            let overrides = module.overrides.iter().filter_map(describe).collect();
-            Ok(Outline { entries: compute_entries(&module), overrides })
+            let scalar = |item: &Override| module.types[item.ty].inner.scalar().and_then(Scalar::of);
+            let required = module.overrides.iter().filter(|(_, item)| item.init.is_none());
+            Ok(required.filter_map(|(_, item)| Some((item.name.clone()?, scalar(item)))).collect())
         })
+    }
+
+    fn entries_in(&self, module: &Module) -> Result<Vec<String>> {
+        let points = module.entry_points.iter().filter(|point| point.stage == ShaderStage::Compute);
+        let entries: Vec<_> = points.map(|point| point.name.clone()).collect();
+        if entries.is_empty() {
+            return Err(Error::Invalid(format!("{}: it has no `@compute` entry point", self.path())));
+        }
+        Ok(entries)
     }
 
     /// Applies the settings and validates. Only these compute entry points are kept, or all if none is named.
@@ -112,10 +125,7 @@ impl Shader {
                 return Err(invalid(format!("no `override`, `const` or `alias` is named `{name}`")));
             }
 
-            let entries = compute_entries(&module);
-            if entries.is_empty() {
-                return Err(invalid("it has no `@compute` entry point".into()));
-            }
+            let entries = self.entries_in(&module)?;
             if let Some(entry) = wanted.iter().find(|name| !entries.iter().any(|entry| entry == *name)) {
                 return Err(invalid(format!("it has no entry point `{entry}`, only {}", entries.join(", "))));
             }
@@ -133,12 +143,8 @@ impl Shader {
                     return Err(invalid(format!("its overrides cannot be set ({given}): {error}")));
                 }
             };
+            admit_resources(&module, &text)?;
             Ok(Program { text, module, info, declared })
         })
     }
-}
-
-fn compute_entries(module: &Module) -> Vec<String> {
-    let points = module.entry_points.iter().filter(|point| point.stage == ShaderStage::Compute);
-    points.map(|point| point.name.clone()).collect()
 }
