@@ -1,5 +1,5 @@
 //! The `crossflop` command.
 
 fn main() -> std::process::ExitCode {
-    crossflop::internal::cli::main(std::env::args_os()).into()
+    crossflop::internal::cli::main().into()
 }

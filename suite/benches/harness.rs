@@ -52,9 +52,8 @@ fn measure(group: &mut BenchmarkGroup<WallTime>, run: &mut Run, job: &Job) {
             });
         });
     }));
-    match outcome {
-        Err(panic) if !panic.is::<NoFigure>() => panic::resume_unwind(panic),
-        _ => {}
+    if let Some(panic) = outcome.err().filter(|panic| !panic.is::<NoFigure>()) {
+        panic::resume_unwind(panic);
     }
     let Some(row) = begun.map(|()| supervisor.end(job)) else { return };
     if let Some(reason) = &row.reason {

@@ -15,7 +15,8 @@ type ProblemMaker = Rc<dyn Fn(&Case, &str) -> Result<Problem>>;
 /// Looks for mistakes in all the cases of a run, before any is measured.
 type Validator = Rc<dyn Fn(&[Params]) -> Result<Validation>>;
 
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("{name:?}")]
 pub struct Benchmark {
     pub name: String,
     pub group: Option<Group>,

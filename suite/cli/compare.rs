@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Error, Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde_json::Value;
 
@@ -74,20 +74,20 @@ pub(super) struct CompareArguments {
 
 pub(super) fn compare(arguments: &CompareArguments) -> Result<Exit> {
     let (base, new) = (record::files(&[&arguments.base])?, record::files(&[&arguments.new])?);
-    let outputs =
-        VerdictFiles::probe(&arguments.outputs, &[&arguments.base, &arguments.new], &[&base[..], &new].concat())?;
-    let (base, new) = (Pool::of_baselines(&arguments.base, &base, &new)?, Pool::read(&new)?);
-    let rules = Rules { expected: arguments.expect.clone(), ..arguments.rules.rules() };
-    let comparison = match arguments.across_models {
-        true => compare::compare_models(&base, &new, &rules).map_err(Error::msg)?,
-        false => compare::compare(&base, &new, &rules),
-    };
-    let exit = outputs.announce(&comparison, "");
+    let outputs = VerdictFiles::probe(&arguments.outputs, &[&arguments.base, &arguments.new])?;
+    let mut base = Pool::of_baselines(&arguments.base, &base, &new)?;
+    let mut new = Pool::read(&new, |_| true)?;
+    let across_models = arguments.across_models;
+    if across_models {
+        compare::make_alike(&mut base, &mut new)?;
+    }
+    let rules = Rules { expected: arguments.expect.clone(), across_models, ..arguments.rules.rules() };
+    let exit = outputs.announce(&compare::compare(&base, &new, &rules), "");
     for (_, path) in [(&base, &arguments.base), (&new, &arguments.new)].into_iter().filter(|it| it.0.records == 0) {
         tell(format_args!("note: {} has no record.", path.display()));
     }
     let [of_base, of_new] = [&base, &new].map(|pool| pool.models(true));
-    if !arguments.across_models && !of_base.is_empty() && !of_new.is_empty() && of_base.is_disjoint(&of_new) {
+    if !across_models && !of_base.is_empty() && !of_new.is_empty() && of_base.is_disjoint(&of_new) {
         tell("note: the GPUs are of different models. --across-models compares those.");
     }
     Ok(exit)
@@ -97,13 +97,14 @@ pub(super) fn compare(arguments: &CompareArguments) -> Result<Exit> {
 pub(super) struct VerdictFiles(Vec<(Writer, Output)>);
 
 impl VerdictFiles {
-    /// `places` are where the records are read from, and `inputs` their files.
-    pub fn probe(paths: &[PathBuf], places: &[&Path], inputs: &[PathBuf]) -> Result<Self> {
+    /// `places` are where the records are read from.
+    pub fn probe(paths: &[PathBuf], places: &[&Path]) -> Result<Self> {
+        let inputs = record::files(places)?;
         let probe = |path: &PathBuf| {
             let refuse = |why: &str| format!("cannot write the verdicts in {}: {why}", path.display());
             let write =
                 verdicts::writer(path)?.with_context(|| refuse("name a file that ends in .md, .xml or .json"))?;
-            let output = Output::probe(path, inputs)?;
+            let output = Output::probe(path, &inputs)?;
             let is_among_records = record::would_read(places, path);
             ensure!(!is_among_records, refuse("the next comparison would take it for a record of that folder"));
             let old = read_text(path, 256 << 20).ok().and_then(|text| serde_json::from_str::<Value>(&text).ok());

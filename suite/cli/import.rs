@@ -35,11 +35,10 @@ pub(super) struct ImportArguments {
 
 /// A line for each device, with the count of its rows of each status.
 fn summary(record: &Record) -> String {
-    let statuses = record.results.iter().map(|row| (&*row.device, row.status)).into_group_map();
+    let rows = record.results.iter().counts_by(|row| (&row.device, row.status.name()));
     let lines = record.devices.iter().map(|device| {
-        let count = |status| statuses.get(&*device.id).into_iter().flatten().filter(|&&it| it == status).count();
-        let all = [Status::Unchecked, Status::Skipped, Status::Wrong, Status::Failed];
-        let counts = all.into_iter().filter(|&it| count(it) > 0).map(|it| format!("{} {}", count(it), it.name()));
+        let statuses = [Status::Unchecked, Status::Skipped, Status::Wrong, Status::Failed].map(Status::name);
+        let counts = statuses.into_iter().filter_map(|it| Some(format!("{} {it}", rows.get(&(&device.id, it))?)));
         format!("{}  {}: {}\n", device.id, device.model.replace(char::is_control, " "), counts.format(", "))
     });
     lines.collect()

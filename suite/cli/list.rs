@@ -9,16 +9,13 @@ use serde_json::json;
 use super::console::{print, print_json, table};
 use crate::{
     benchmark::{Axis, Benchmark, Variant},
-    engine::{self, Device, DeviceKind as Kind, Exit, Inventory},
+    engine::{self, Device, Exit, Inventory},
+    record::DeviceKind,
+    statistics::grouped,
 };
 
 fn device_line(device: &Device) -> [String; 6] {
-    let kind = match device.kind {
-        Kind::Discrete => "GPU",
-        Kind::Integrated => "integrated GPU",
-        Kind::Emulated => "emulator",
-        Kind::Cpu => "CPU",
-    };
+    let kind: &str = DeviceKind::from(device.kind).into();
     let memory = device.memory_bytes.map(|bytes| format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30)));
     let Device { id, name, chip, driver, .. } = device.clone();
     [id.to_string(), name, kind.into(), chip, memory.unwrap_or_default(), driver]
@@ -27,7 +24,7 @@ fn device_line(device: &Device) -> [String; 6] {
 fn device_listing(inventory: &Inventory) -> String {
     let header = ["device", "name", "kind", "chip", "memory", "driver"];
     let mut text = table(header, inventory.devices.iter().map(device_line));
-    if inventory.devices.iter().any(|device| device.kind == Kind::Emulated) {
+    if inventory.devices.iter().any(|device| DeviceKind::Emulated == device.kind.into()) {
         text += "An emulator runs only when -d names it, or with -d all.\n";
     }
     for device in &inventory.devices {
@@ -58,15 +55,13 @@ fn axes(catalog: &[Benchmark]) -> String {
         };
         [axis.name.clone(), axis.defaults.iter().join(",") + &more]
     };
-    let all = catalog.iter().flat_map(|benchmark| &benchmark.axes).filter(|axis| axis.name != Axis::SIZE);
-    let distinct = all.map(words).unique().sorted_by_key(|[name, ..]| name.clone());
-    let line = |known: [String; 2]| {
-        let having = catalog.iter().filter(|benchmark| benchmark.axes.iter().any(|axis| words(axis) == known));
-        let names = having.map(|benchmark| &*benchmark.name).collect_vec();
-        let [name, values] = known;
-        [name, names.chunks(5).map(|line| line.join(" ")).join("\n"), values]
+    let all = catalog.iter().flat_map(|benchmark| benchmark.axes.iter().map(move |axis| (axis, &benchmark.name)));
+    let shared = grouped(all.filter(|(axis, _)| axis.name != Axis::SIZE), |(axis, _)| words(axis));
+    let line = |having: Vec<(&Axis, &String)>| {
+        let [name, values] = words(having[0].0);
+        [name, having.chunks(5).map(|line| line.iter().map(|(_, benchmark)| benchmark).join(" ")).join("\n"), values]
     };
-    table(["axis", "of", "default"], distinct.map(line))
+    table(["axis", "of", "default"], shared.into_iter().map(line).sorted_by_key(|[name, ..]| name.clone()))
 }
 
 fn described(benchmark: &Benchmark) -> serde_json::Value {

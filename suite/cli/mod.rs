@@ -12,7 +12,7 @@ mod run;
 mod run_arguments;
 mod tools;
 
-use std::{ffi::OsString, path::PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Parser;
@@ -140,18 +140,18 @@ enum Command {
     },
 }
 
-/// The `crossflop` command. The arguments begin with the program's name.
-pub fn main(arguments: impl IntoIterator<Item = OsString>) -> Exit {
-    main_with(&engine::catalog(), arguments)
+/// The `crossflop` command.
+pub fn main() -> Exit {
+    main_with(&engine::catalog())
 }
 
 /// The command over another catalog, in which a test may have planted a fault.
-pub fn main_with(catalog: &[Benchmark], arguments: impl IntoIterator<Item = OsString>) -> Exit {
-    if engine::process::serve_if_child(catalog) { Exit::Fine } else { execute(catalog, arguments).unwrap_or_else(fail) }
+pub fn main_with(catalog: &[Benchmark]) -> Exit {
+    if engine::process::serve_if_child(catalog) { Exit::Fine } else { execute(catalog).unwrap_or_else(fail) }
 }
 
-fn execute(catalog: &[Benchmark], arguments: impl IntoIterator<Item = OsString>) -> Result<Exit> {
-    match Command::try_parse_from(arguments)? {
+fn execute(catalog: &[Benchmark]) -> Result<Exit> {
+    match Command::try_parse()? {
         Command::Devices { json, watchdog } => list::devices(json, watchdog.limit),
         Command::List { json } => Ok(list::benchmarks(catalog, json)),
         Command::Run(arguments) => run::run(catalog, &arguments, &arguments.spec()),

@@ -48,7 +48,7 @@ impl Presenter {
         let reports = ReportFile::probe_all(named_reports, &run.inputs(), &places)?;
         let presenter = Self { reports, console: console.clone(), writing: Arc::default() };
         #[cfg(unix)]
-        if let Some(Err(error)) = run.interrupter().map(|run| presenter.clone().interrupt_on_a_signal(run)) {
+        if let Some(Err(error)) = run.interrupter().map(|it| presenter.clone().interrupt_on_a_signal(it)) {
             tell(format_args!("warning: Ctrl-C will end the run without its table: {error}"));
         }
         Ok(presenter)
@@ -86,7 +86,7 @@ impl Presenter {
 
     /// On Ctrl-C, saves and shows the finished rows. The process then dies of the signal, as a shell or a scheduler expects.
     #[cfg(unix)]
-    fn interrupt_on_a_signal(self, run: crate::engine::Interrupter) -> std::io::Result<()> {
+    fn interrupt_on_a_signal(self, interrupt: impl FnOnce() -> Option<Outcome> + Send + 'static) -> Result<()> {
         use std::sync::atomic::{AtomicBool, Ordering};
 
         use signal_hook::{
@@ -103,7 +103,7 @@ impl Presenter {
         std::thread::spawn(move || {
             let Some(signal) = signals.forever().next() else { return };
             let _writing = self.writing.lock();
-            let closed = run.interrupt().map(|outcome| (self.write_reports(&outcome), outcome));
+            let closed = interrupt().map(|outcome| (self.write_reports(&outcome), outcome));
             is_safe.store(true, Ordering::SeqCst);
             if let Some((saves, outcome)) = closed {
                 let error = format!("the run was interrupted. Finished results: {}", outcome.record.results.len());

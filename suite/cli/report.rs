@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// A file that a report is to be written to. Each is tried before any work.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(super) struct ReportFile {
     format: Format,
     pub output: Output,
@@ -47,7 +47,7 @@ impl ReportFile {
     }
 
     pub fn write_one(&self, path: &Path, record: &Record) -> Result<String> {
-        let mut report = report::start(self.format, HEADLINES).map_err(|cause| self.output.error(cause))?;
+        let mut report = report::start(self.format, HEADLINES)?;
         report.add(path, record);
         self.write(report)
     }

@@ -14,7 +14,7 @@ use crate::{
     benchmark::Benchmark,
     engine::{self, Exit, Job, Run, RunSpec},
     files::parent,
-    record::{self, Row},
+    record::Row,
 };
 
 /// `--dry-run` and `--once`: prints a line for each job, and then why the run fails, if it does.
@@ -40,8 +40,7 @@ fn verdict_files(RunArguments { gate, outputs, .. }: &RunArguments) -> Result<Ve
     if let Some(file) = gate.verdicts.iter().find(|file| outputs.iter().any(|output| real(output) == real(file))) {
         bail!("-o and --verdicts both name {}", file.display());
     }
-    let places: Vec<_> = gate.baseline.as_deref().into_iter().collect();
-    VerdictFiles::probe(&gate.verdicts, &places, &record::files(&places)?)
+    VerdictFiles::probe(&gate.verdicts, gate.baseline.as_deref().as_slice())
 }
 
 pub(super) fn run(catalog: &[Benchmark], arguments: &RunArguments, spec: &RunSpec) -> Result<Exit> {

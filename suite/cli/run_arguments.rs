@@ -2,11 +2,11 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use clap::{ArgGroup, Args, Parser, ValueEnum, builder::PossibleValue};
+use clap::{ArgGroup, Args, Parser};
 
 use super::compare::{RuleArguments, fraction};
 use crate::{
-    engine::{Language, Rule, RunSpec, SamplingSpec},
+    engine::{Rule, RunSpec, SamplingSpec},
     record::{Mode, Tier},
     report::Format,
 };
@@ -166,38 +166,3 @@ impl RunArguments {
         }
     }
 }
-
-/// Lets clap parse another room's enum by the names that strum gives it. Any variant may have a line of help.
-macro_rules! value_enum {
-    ($type:ty $(, $variant:ident: $help:literal)*) => {
-        impl ValueEnum for $type {
-            fn value_variants<'a>() -> &'a [Self] {
-                strum::VariantArray::VARIANTS
-            }
-
-            fn to_possible_value(&self) -> Option<PossibleValue> {
-                let value = PossibleValue::new(<&str>::from(self));
-                $(if *self == Self::$variant {
-                    return Some(value.help($help));
-                })*
-                Some(value)
-            }
-        }
-    };
-}
-
-value_enum!(Language);
-value_enum!(Tier,
-    Portable: "WGSL, on every API",
-    Tuned: "Written for one kind of processor",
-    Library: "Someone else's code"
-);
-value_enum!(Mode,
-    Cold: "One execution at a time, after the caches are flushed",
-    Warm: "One execution at a time, with no flush",
-    Batch: "Executions back to back, with warm caches"
-);
-value_enum!(Rule,
-    Noise: "Until the spread is within the target, or has stopped changing",
-    Entropy: "Until new samples no longer change the distribution's entropy"
-);

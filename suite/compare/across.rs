@@ -5,6 +5,7 @@
 
 use std::{collections::HashSet, rc::Rc};
 
+use anyhow::{Result, ensure};
 use itertools::{Itertools, chain};
 
 use super::pool::{Identity, Label, Observation, Pool};
@@ -42,7 +43,7 @@ fn relabelled(row: &Observation, is_of_a_sweep: bool) -> Observation {
 }
 
 /// The runs of the best variant and API for each case and tier, and any fault.
-fn best(pool: &Pool, per_chip: bool) -> Pool {
+fn best(pool: &Pool, per_chip: bool) -> Vec<Observation> {
     // Only a sweep has several rows that differ in nothing but a default size, and those keep it.
     let series = grouped(&pool.observations, |&it| {
         let identity = Identity { case: unsized_case(it), ..it.label.identity.clone() };
@@ -50,25 +51,26 @@ fn best(pool: &Pool, per_chip: bool) -> Pool {
     });
     let mut rows = series.iter().flat_map(|rows| rows.iter().map(|row| relabelled(row, rows.len() > 1))).collect_vec();
     rows.retain(|it| it.reading.as_ref().map_or_else(|(status, _)| status.is_fault(), |it| it.unit.is_some()));
-    let mut kept = pool.emptied();
+    let mut kept = Vec::new();
     for rivals in grouped(&rows, |&it| (per_chip.then_some(&it.device.chip), &it.label.identity)) {
         let (sound, faults): (Vec<_>, Vec<_>) = rivals.into_iter().partition(|it| it.reading.is_ok());
         let rate = |runs: &Vec<&Observation>| median(runs.iter().flat_map(|it| &it.reading).map(|it| it.figure));
         let winner = max_by_score(grouped(sound, |&it| &it.label.facts), rate);
-        kept.observations.extend(winner.into_iter().flatten().chain(faults).cloned());
+        kept.extend(winner.into_iter().flatten().chain(faults).cloned());
     }
     kept
 }
 
-/// GPUs are matched with GPUs, and CPUs with CPUs.
-pub(super) fn make_alike(base: &Pool, new: &Pool) -> Result<(Pool, Pool), String> {
-    if let Some(models) = [true, false].map(|of_gpus| base.models(of_gpus)).into_iter().find(|it| it.len() > 1) {
-        let names = Vec::from_iter(models).join(", ");
-        return Err(format!("--across-models: BASE has to have one model of GPU, or of CPU, and it has {names}"));
+/// Leaves each pool with each tier's best rows. GPUs are matched with GPUs, and CPUs with CPUs.
+pub fn make_alike(base: &mut Pool, new: &mut Pool) -> Result<()> {
+    for models in [base.models(true), base.models(false)] {
+        let names = models.iter().join(", ");
+        ensure!(models.len() < 2, "--across-models: BASE has to have one model of GPU, or of CPU, and it has {names}");
     }
-    let (mut base, new) = (best(base, false), best(new, true));
+    base.observations = best(base, false);
+    new.observations = best(new, true);
     // A case that the other model lacks is no regression.
     let shared: HashSet<_> = new.observations.iter().map(|it| &it.label.identity).collect();
     base.observations.retain(|it| shared.contains(&it.label.identity));
-    Ok((base, new))
+    Ok(())
 }

@@ -117,13 +117,13 @@ impl<'a> Judge<'a> {
         Self { rules, noise_factors: classes.map(|(class, rows)| (class, noise::factor(&rows))).collect() }
     }
 
-    /// Assesses one row among so many `rows`.
-    fn assess(&self, model: &str, base: &[Reading], new: &[Reading], rows: usize) -> Assessment {
+    /// Assesses one new row among so many `rows`.
+    fn assess(&self, row: &Observation, base: &[Reading], new: &[Reading], rows: usize) -> Assessment {
         let (threshold, false_alarm) = (self.rules.threshold.ln_1p(), FALSE_ALARMS / rows as f64);
-        if let Some(paired) = new[0].paired {
+        if let Some(paired) = row.paired {
             return significance::of_paired(paired, threshold, false_alarm);
         }
-        let factor = self.noise_factors.get(&(model, base[0].class)).copied().unwrap_or(1.0);
+        let factor = self.noise_factors.get(&(&*row.label.identity.model, base[0].class)).copied().unwrap_or(1.0);
         significance::of_runs(&Runs::of(base), &Runs::of(new), factor, threshold, false_alarm)
     }
 
@@ -142,7 +142,7 @@ impl<'a> Judge<'a> {
             _ if lost_its_check => missing("its answer was checked, and no longer is"),
             _ if base[0].unit != new[0].unit => missing("its figure is now in another unit"),
             _ => {
-                let assessment = self.assess(&label.identity.model, &base, &new, rows);
+                let assessment = self.assess(sides.new[0], &base, &new, rows);
                 (assessment.verdict, assessment.remark.map(Into::into), Some(assessment))
             }
         };

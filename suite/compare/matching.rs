@@ -5,11 +5,11 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::{
-    Absence, ChipVerdicts, Comparison, Expected, Judgement, Pool, Rules, Verdict, across,
+    Absence, ChipVerdicts, Comparison, Expected, Judgement, Pool, Rules, Verdict,
     judge::{Judge, Sides},
     rules::is_host,
 };
-use crate::statistics::{grouped, median};
+use crate::statistics::{grouped, mean, median};
 
 /// The cards that were expected and have no judged row. A CPU is no card where the baseline has a GPU.
 fn absences(chips: &[ChipVerdicts], has_gpu: bool, expected: &[Expected]) -> Vec<Absence> {
@@ -50,22 +50,22 @@ fn judge_chips(base: &Pool, new: &Pool, rules: &Rules) -> Vec<ChipVerdicts> {
 /// Whether most of the rows that were judged could have taken over twice as long and passed. A faster one hides nothing.
 fn are_mostly_too_noisy<'a>(rows: impl IntoIterator<Item = &'a Judgement>) -> bool {
     let judged = rows.into_iter().filter_map(|row| Some(row.detectable? > 1.0 && row.verdict != Verdict::Faster));
-    let (noisy, others): (Vec<_>, Vec<_>) = judged.partition(|&is_noisy| is_noisy);
-    noisy.len() > others.len()
+    mean(judged.map(f64::from)).is_some_and(|share| share > 0.5)
 }
 
-fn comparison(base: &Pool, new: &Pool, rules: &Rules, across_models: bool) -> Comparison {
+/// Pools `base`, and judges each chip of `new` on its own.
+pub fn compare(base: &Pool, new: &Pool, rules: &Rules) -> Comparison {
     let mut chips = judge_chips(base, new, rules);
     chips.sort_by_cached_key(|chip| !chip.rows.iter().any(|row| row.fails));
     let rows = || chips.iter().flat_map(|chip| &chip.rows);
     let (matched, any_fails) = (chips.iter().any(ChipVerdicts::is_matched), rows().any(|row| row.fails));
     let has_noisy_gpu = chips.iter().any(|chip| chip.is_gpu && are_mostly_too_noisy(&chip.rows));
-    let inconclusive = (are_mostly_too_noisy(rows()) || has_noisy_gpu) && !across_models && !any_fails;
+    let inconclusive = (are_mostly_too_noisy(rows()) || has_noisy_gpu) && !rules.across_models && !any_fails;
     let absent = absences(&chips, !base.models(true).is_empty(), &rules.expected);
     Comparison {
         passed: matched && !any_fails && !inconclusive && new.incomplete.is_empty() && absent.is_empty(),
         threshold: rules.threshold,
-        across_models,
+        across_models: rules.across_models,
         base_records: base.records,
         new_records: new.records,
         counts: rows().map(|row| row.verdict).counts().into_iter().collect(),
@@ -76,15 +76,4 @@ fn comparison(base: &Pool, new: &Pool, rules: &Rules, across_models: bool) -> Co
         absent,
         chips,
     }
-}
-
-/// Pools `base`, and judges each chip of `new` on its own.
-pub fn compare(base: &Pool, new: &Pool, rules: &Rules) -> Comparison {
-    comparison(base, new, rules, false)
-}
-
-/// Holds each tier's best figure on one model against that on another, at each one's default sizes.
-pub fn compare_models(base: &Pool, new: &Pool, rules: &Rules) -> Result<Comparison, String> {
-    let (base, new) = across::make_alike(base, new)?;
-    Ok(comparison(&base, &new, rules, true))
 }

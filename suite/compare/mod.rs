@@ -14,8 +14,9 @@ mod rules;
 mod significance;
 mod verdicts;
 
+pub use across::make_alike;
 pub use changes::Change;
-pub use matching::{compare, compare_models};
+pub use matching::compare;
 pub use paired::Paired;
 pub use pool::{Observation, Pool};
 pub use rules::{Expected, Pattern, Rules};

@@ -6,7 +6,6 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use super::Paired;
 use crate::{
     record::{Clock, Concern, DeviceEntry, Row, RowKind, Status, Time, Unit},
     statistics::{Sorted, median, student_quantile, sum_of_squares},
@@ -48,7 +47,6 @@ pub(super) struct Reading {
     /// Whether it is known to be too slow: others were on the device, or it is a CPU's figure from a debug build.
     pub is_hindered: bool,
     pub is_throttled: bool,
-    pub paired: Option<Paired>,
 }
 
 /// The outer twentieth of the samples on each side does not count.
@@ -93,7 +91,6 @@ impl Reading {
             is_checked: row.status == Status::Ok,
             is_hindered: is_shared || is_debug && device.api() == "cpu",
             is_throttled: row.warns(Concern::Throttled),
-            paired: None,
         })
     }
 

@@ -4,7 +4,7 @@
 //! independent observations, and the samples within one are not.
 
 use super::rules::FALSE_ALARMS;
-use crate::statistics::{mean, median, student_quantile, sum_of_squares};
+use crate::statistics::{mean, sorted_by_score, student_quantile, sum_of_squares};
 
 /// The fewest rounds that a verdict rests on, and the most that are taken.
 const LEAST_ROUNDS: usize = 7;
@@ -21,16 +21,10 @@ pub struct Paired {
 }
 
 impl Paired {
-    /// The change in one round, from the old and the new cost of each pair of samples.
-    pub fn change_in(pairs: impl Iterator<Item = [f64; 2]>) -> f64 {
-        median(pairs.map(|[old, new]| (new / old).ln())).unwrap_or(0.0)
-    }
-
     /// Pools at least one round by Yuen's trimmed mean. The outer fifth on each side is left out, so that a wild round
     /// does no harm.
-    pub fn of(changes: &[f64]) -> Self {
-        let mut sorted = changes.to_vec();
-        sorted.sort_by(f64::total_cmp);
+    pub fn of(changes: impl IntoIterator<Item = f64>) -> Self {
+        let sorted = sorted_by_score(changes, |&change| change);
         let (rounds, outer) = (sorted.len(), sorted.len() / 5);
         let inner = &sorted[outer..rounds - outer];
         let squares = sum_of_squares(sorted.iter().map(|it| it.clamp(inner[0], inner[inner.len() - 1])));
@@ -65,7 +59,7 @@ mod tests {
             let (mut normal, mut random) = (steady(*seed, 1.0).map(|it| it - 1.0), uniform(!seed));
             let round = |_| slowdown.ln_1p() + normal.next().unwrap() * if random() > 0.9 { 0.5 } else { 0.08 };
             let changes: Vec<_> = (0..MOST_ROUNDS).map(round).collect();
-            let mut looks = (1..=MOST_ROUNDS).map(|rounds| Paired::of(&changes[..rounds]));
+            let mut looks = (1..=MOST_ROUNDS).map(|rounds| Paired::of(changes[..rounds].iter().copied()));
             let paired = looks.find(|it| it.is_settled(0.05, 1)).unwrap();
             paired.change > paired.margin(FALSE_ALARMS).max(0.05_f64.ln_1p())
         };

@@ -36,23 +36,6 @@ pub struct Identity {
     pub checks: Option<Checks>,
 }
 
-impl Identity {
-    fn of(record: &Record, device: &DeviceEntry, row: &Row) -> Self {
-        Self {
-            model: device.model.clone(),
-            api: device.api().to_lowercase(),
-            driver_index: record.driver_index(device),
-            benchmark: row.benchmark.clone(),
-            is_manifest: row.manifest.is_some(),
-            case: row.case(),
-            variant: row.variant.clone(),
-            mode: row.mode.clone(),
-            peer: row.peer.as_ref().map(|id| record.device(id).map_or(&device.model, |peer| &peer.model).clone()),
-            checks: row.checks,
-        }
-    }
-}
-
 /// One processor of one machine.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Chip {
@@ -87,6 +70,31 @@ pub struct Label {
     pub(super) facts: Facts,
 }
 
+impl Label {
+    fn of(record: &Record, device: &DeviceEntry, row: &Row) -> Self {
+        let identity = Identity {
+            model: device.model.clone(),
+            api: device.api().to_lowercase(),
+            driver_index: record.driver_index(device),
+            benchmark: row.benchmark.clone(),
+            is_manifest: row.manifest.is_some(),
+            case: row.case(),
+            variant: row.variant.clone(),
+            mode: row.mode.clone(),
+            peer: row.peer.as_ref().map(|id| record.device(id).map_or(&device.model, |peer| &peer.model).clone()),
+            checks: row.checks,
+        };
+        Self {
+            name: row.name(&identity.api).into(),
+            identity,
+            tier: row.tier.clone(),
+            defaults: row.defaults.clone(),
+            peer: row.peer.clone(),
+            facts: changes::of_row(row),
+        }
+    }
+}
+
 /// One row.
 #[derive(Clone)]
 pub struct Observation {
@@ -95,6 +103,8 @@ pub struct Observation {
     pub device: Rc<PooledDevice>,
     /// The row's index in its record.
     pub place: usize,
+    /// The change from its baseline, where the two were sampled in turns.
+    pub paired: Option<Paired>,
     /// The status and the reason, where there is no figure.
     pub(super) reading: Result<Reading, (Status, String)>,
 }
@@ -109,7 +119,14 @@ pub struct Pool {
 }
 
 impl Pool {
-    fn read_if(files: &[PathBuf], is_wanted: impl Fn(&Record) -> bool) -> Result<Self, FileError> {
+    /// The pool of a run that is under way, with an observation for each row, in order.
+    pub fn of_run(record: &Record) -> Self {
+        let mut pool = Self::default();
+        pool.add("this run", record);
+        pool
+    }
+
+    pub fn read(files: &[PathBuf], is_wanted: impl Fn(&Record) -> bool) -> Result<Self, FileError> {
         let mut pool = Self::default();
         record::read_each(files, |path, record| {
             if is_wanted(&record) {
@@ -119,10 +136,6 @@ impl Pool {
         Ok(pool)
     }
 
-    pub fn read(files: &[PathBuf]) -> Result<Self, FileError> {
-        Self::read_if(files, |_| true)
-    }
-
     /// The baselines among the `files` of the file or folder `named`. A run that failed its gate is none, unless it is
     /// named by itself. Nor can a record that is `judged` vouch for itself, unless there is no other.
     pub fn of_baselines(named: &Path, files: &[PathBuf], judged: &[PathBuf]) -> Result<Self, FileError> {
@@ -130,21 +143,7 @@ impl Pool {
         let is_other = |file: &&PathBuf| !file.canonicalize().is_ok_and(|real| judged.contains(&real));
         let others: Vec<_> = files.iter().filter(is_other).cloned().collect();
         let is_baseline = |record: &Record| record.passed_gate != Some(false) || !named.is_dir();
-        Self::read_if(if others.is_empty() { files } else { &others }, is_baseline)
-    }
-
-    fn shared(&mut self, record: &Record, device: &DeviceEntry, row: &Row) -> (Rc<Label>, Rc<Params>) {
-        let identity = Identity::of(record, device, row);
-        let label = Label {
-            name: row.name(&identity.api).into(),
-            identity,
-            tier: row.tier.clone(),
-            defaults: row.defaults.clone(),
-            peer: row.peer.clone(),
-            facts: changes::of_row(row),
-        };
-        let entry = self.labels.entry(label.into());
-        (Rc::clone(entry.key()), Rc::clone(entry.or_insert_with(|| row.params.clone().into())))
+        Self::read(if others.is_empty() { files } else { &others }, is_baseline)
     }
 
     /// `name` is what messages call the record.
@@ -165,26 +164,16 @@ impl Pool {
         let devices: Vec<_> = record.devices.iter().map(|device| (device, Rc::new(pooled(device)))).collect();
         for (place, row) in record.results.iter().enumerate() {
             let Some((device, pooled)) = devices.iter().find(|(device, _)| device.id == row.device) else { continue };
-            let (label, params) = self.shared(record, device, row);
+            let shared = self.labels.entry(Label::of(record, device, row).into());
+            let label = Rc::clone(shared.key());
+            let params = Rc::clone(shared.or_insert_with(|| row.params.clone().into()));
             let lack = || (row.status, row.reason.clone().unwrap_or_else(|| "it has no figure".into()));
             let reading = Reading::of(row, device, pooled.is_gpu, record.tool.debug).ok_or_else(lack);
-            self.observations.push(Observation { label, params, device: Rc::clone(pooled), place, reading });
+            let device = Rc::clone(pooled);
+            self.observations.push(Observation { label, params, device, place, paired: None, reading });
         }
         self.incomplete.extend((!record.complete).then(|| public(name).into_owned()));
         self.records += 1;
-    }
-
-    /// Has the latest record's row at `place` judged by samples that were taken in turns with its baseline's.
-    pub fn pair(&mut self, place: usize, paired: Paired) {
-        let row = self.observations.iter_mut().rfind(|it| it.place == place);
-        if let Some(Observation { reading: Ok(reading), .. }) = row {
-            reading.paired = Some(paired);
-        }
-    }
-
-    /// A pool that says the same of its records, and has no rows.
-    pub(super) fn emptied(&self) -> Self {
-        Self { records: self.records, incomplete: self.incomplete.clone(), ..Self::default() }
     }
 
     /// The models of the GPUs, or of the other devices, that have rows.

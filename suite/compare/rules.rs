@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use anyhow::{Context, Error, Result, bail, ensure};
 use wildmatch::WildMatch;
 
 /// The chance of a false alarm in all the rows of one chip, if the model of noise held exactly.
@@ -17,11 +18,13 @@ pub struct Rules {
     pub allowed: Vec<Pattern>,
     /// The cards that the new records have to have.
     pub expected: Vec<Expected>,
+    /// Whether the rows are of two models, and have been through [`make_alike`](super::make_alike).
+    pub across_models: bool,
 }
 
 impl Default for Rules {
     fn default() -> Self {
-        Self { threshold: 0.05, is_strict: false, allowed: Vec::new(), expected: Vec::new() }
+        Self { threshold: 0.05, is_strict: false, allowed: Vec::new(), expected: Vec::new(), across_models: false }
     }
 }
 
@@ -30,13 +33,12 @@ impl Default for Rules {
 pub struct Pattern(WildMatch);
 
 impl FromStr for Pattern {
-    type Err = &'static str;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text.trim().trim_end_matches('/') {
-            "" => Err("give a row's name, or its first parts, as in gemm/cuda"),
-            text => Ok(Self(WildMatch::new_case_insensitive(text))),
-        }
+    fn from_str(text: &str) -> Result<Self> {
+        let text = text.trim().trim_end_matches('/');
+        ensure!(!text.is_empty(), "give a row's name, or its first parts, as in gemm/cuda");
+        Ok(Self(WildMatch::new_case_insensitive(text)))
     }
 }
 
@@ -56,27 +58,21 @@ pub struct Expected {
     pub gpus: usize,
 }
 
-fn too_many() -> String {
-    format!("that is more than {MOST_HOSTS} hosts")
-}
-
 /// Expands ranges such as `01-08,12`. Each number is as wide as the first of its range.
-fn numbers(ranges: &str) -> Result<Vec<String>, String> {
+fn numbers(ranges: &str) -> Result<Vec<String>> {
     let mut all = Vec::new();
     for range in ranges.split(',').map(str::trim) {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
         let ends = first.parse::<u32>().ok().zip(last.parse::<u32>().ok()).filter(|(from, to)| from <= to);
-        let (from, to) = ends.ok_or_else(|| format!("`{range}` is no range of numbers, such as 01-08"))?;
-        if all.len() + (to - from) as usize >= MOST_HOSTS {
-            return Err(too_many());
-        }
+        let (from, to) = ends.with_context(|| format!("`{range}` is no range of numbers, such as 01-08"))?;
+        ensure!(all.len() + ((to - from) as usize) < MOST_HOSTS, "that is more than {MOST_HOSTS} hosts");
         all.extend((from..=to).map(|number| format!("{number:00$}", first.len().min(64))));
     }
     Ok(all)
 }
 
 /// Expands a list. `begun` has the starts of the names that the present item stands for.
-fn hosts(mut list: &str) -> Result<Vec<String>, String> {
+fn hosts(mut list: &str) -> Result<Vec<String>> {
     let (mut all, mut begun) = (Vec::new(), vec![String::new()]);
     loop {
         let (text, rest) = list.split_at(list.find(['[', ']', ',', ' ', '\t', '\r', '\n']).unwrap_or(list.len()));
@@ -84,19 +80,17 @@ fn hosts(mut list: &str) -> Result<Vec<String>, String> {
         list = rest.get(1..).unwrap_or_default();
         match rest.chars().next() {
             Some('[') => {
-                let (ranges, rest) = list.split_once(']').ok_or("a `[` has no `]`")?;
+                let (ranges, rest) = list.split_once(']').context("a `[` has no `]`")?;
                 let numbers = numbers(ranges)?;
-                if all.len() + begun.len() * numbers.len() > MOST_HOSTS {
-                    return Err(too_many());
-                }
+                ensure!(all.len() + begun.len() * numbers.len() <= MOST_HOSTS, "that is more than {MOST_HOSTS} hosts");
                 begun = begun.iter().flat_map(|name| numbers.iter().map(move |it| format!("{name}{it}"))).collect();
                 list = rest;
             }
-            Some(']') => return Err("a `]` has no `[`".into()),
+            Some(']') => bail!("a `]` has no `[`"),
             end => {
                 all.extend(std::mem::replace(&mut begun, vec![String::new()]).into_iter().filter(|it| !it.is_empty()));
                 if end.is_none() {
-                    return if all.is_empty() { Err("it names no host".into()) } else { Ok(all) };
+                    return Ok(all);
                 }
             }
         }
@@ -104,13 +98,15 @@ fn hosts(mut list: &str) -> Result<Vec<String>, String> {
 }
 
 impl FromStr for Expected {
-    type Err = String;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self> {
         let parts = text.rsplit_once('=').and_then(|(list, gpus)| Some((list, gpus.trim().parse().ok()?)));
         let (list, gpus) =
-            parts.filter(|&(_, gpus)| gpus > 0).ok_or("give the hosts and the GPUs of each, as in gpu[01-08]=4")?;
-        Ok(Self { hosts: hosts(list)?, gpus })
+            parts.filter(|&(_, gpus)| gpus > 0).context("give the hosts and the GPUs of each, as in gpu[01-08]=4")?;
+        let hosts = hosts(list)?;
+        ensure!(!hosts.is_empty(), "it names no host");
+        Ok(Self { hosts, gpus })
     }
 }
 
@@ -132,7 +128,7 @@ mod tests {
         assert!(!["gem", "cuda", "gemm/cuda/ptx", "gemm/vulkan", "*type=f1"].into_iter().any(takes));
     }
 
-    fn listed(text: &str) -> Result<String, String> {
+    fn listed(text: &str) -> Result<String> {
         text.parse().map(|it: Expected| format!("{} × {}", it.hosts.join(" "), it.gpus))
     }
 

@@ -11,7 +11,7 @@ use super::Change;
 use crate::record::Unit;
 
 /// What a comparison says of a row. The gravest verdict is first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Verdict {
@@ -23,6 +23,7 @@ pub enum Verdict {
     /// The row had a figure, and is now skipped or has no row. Or its answer was checked, and no longer is.
     Missing,
     /// The row is too noisy to tell.
+    #[strum(to_string = "too noisy to tell")]
     Noisy,
     Faster,
     /// No baseline has a figure for it.
@@ -31,13 +32,6 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    pub fn words(self) -> &'static str {
-        match self {
-            Self::Noisy => "too noisy to tell",
-            other => other.into(),
-        }
-    }
-
     pub fn is_fault(self) -> bool {
         matches!(self, Self::Wrong | Self::Failed)
     }

@@ -67,11 +67,4 @@ impl Exit {
 /// What is wrong with a request or with its files, in words for its author. The command exits with status 2.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("{0}")]
-pub struct UsageError(String);
-
-impl UsageError {
-    /// Inside the crate such a mistake is an `anyhow::Error`, which is no part of the public API.
-    pub(super) fn of(error: anyhow::Error) -> Self {
-        Self(error.to_string())
-    }
-}
+pub struct UsageError(pub(super) String);

@@ -23,13 +23,13 @@ mod translate;
 mod tune;
 
 pub use build::{BuildCounts, architectures, build};
-pub use crossflop_backends::{Device, Inventory, Kind as DeviceKind};
+pub use crossflop_backends::{Device, Inventory};
 pub use exit::{Exit, UsageError};
 pub use gate::{PAUSES, Remeasurements};
 pub use init::init;
 pub use job::{Constants, Job};
 pub use listener::{Event, Level, Listener};
-pub use recorder::{Interrupter, Outcome};
+pub use recorder::Outcome;
 pub use run::{Run, run, run_with, serve_if_child};
 pub use schedule::{admit_toolchains, all_devices};
 pub use sources::{Bench, GOALS, HEADLINES, catalog, transfer_sweep};

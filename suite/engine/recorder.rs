@@ -3,10 +3,10 @@
 use std::{
     fs,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex},
+    sync::Mutex,
 };
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use crossflop_backends::DeviceId;
 
 use super::{
@@ -80,8 +80,8 @@ impl Recorder {
         record.derive_findings();
         let finish = |mut destination: Destination| {
             save(&mut destination, &record).map_err(|error| match destination.draft() {
-                Some(draft) => UsageError::of(anyhow!("{error}. Its earlier rows are in {}", draft.display())),
-                None => UsageError::of(error.into()),
+                Some(draft) => UsageError(format!("{error}. Its earlier rows are in {}", draft.display())),
+                None => UsageError(error.to_string()),
             })
         };
         let saved: Vec<_> = self.destinations.drain(..).filter(|_| !record.results.is_empty()).map(finish).collect();
@@ -90,22 +90,14 @@ impl Recorder {
     }
 }
 
-/// Ends a run from another thread, for a program that is about to exit.
-pub struct Interrupter {
-    pub(super) recorder: Arc<Mutex<Recorder>>,
-    /// The run's temporary folders.
-    pub(super) scratch: Vec<PathBuf>,
-}
-
-impl Interrupter {
-    /// Saves the finished rows as an incomplete record, unless the run is over, and cleans up. The run's own thread
-    /// then waits for ever, so that the job which was cut short is not recorded as a failure.
-    pub fn interrupt(self) -> Option<Outcome> {
-        let mut recorder = lock(&self.recorder);
-        let closed = (!recorder.is_closed).then(|| recorder.close(|to, record| to.save(record, false)));
-        std::mem::forget(recorder);
-        kill_children();
-        self.scratch.iter().for_each(|folder| drop(fs::remove_dir_all(folder)));
-        closed
-    }
+/// Ends a run from another thread, for a program that is about to exit. Saves the finished rows as an incomplete record,
+/// unless the run is over, and removes its `scratch` folders. The run's own thread then waits for ever, so that the job
+/// which was cut short is not recorded as a failure.
+pub(super) fn interrupt(recorder: &Mutex<Recorder>, scratch: &[PathBuf]) -> Option<Outcome> {
+    let mut recorder = lock(recorder);
+    let closed = (!recorder.is_closed).then(|| recorder.close(|to, record| to.save(record, false)));
+    std::mem::forget(recorder);
+    kill_children();
+    scratch.iter().for_each(|folder| drop(fs::remove_dir_all(folder)));
+    closed
 }

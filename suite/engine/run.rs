@@ -9,13 +9,13 @@ use anyhow::{Result, ensure};
 use crossflop_backends::Api;
 
 use super::{
-    Event, Exit, Interrupter, Job, Level, Listener, Outcome, RunSpec, UsageError,
+    Event, Exit, Job, Level, Listener, Outcome, RunSpec, UsageError,
     agreement::Agreement,
     executor::Executor,
     gate::{Against, Baseline},
     measure::unmeasured,
     process::{self, Supervisor, lock},
-    recorder::Recorder,
+    recorder::{Recorder, interrupt},
     schedule::{self, Devices, Selection},
     sources,
     tune::Tuner,
@@ -37,7 +37,7 @@ pub fn run(spec: &RunSpec) -> Result<Record, UsageError> {
 
 /// As [`run`], with a listener for progress and messages, and with the exit status that the command would give.
 pub fn run_with(spec: &RunSpec, listener: &dyn Listener) -> Result<Outcome, UsageError> {
-    let mut run = Run::prepare(&sources::catalog(), spec, listener).map_err(UsageError::of)?;
+    let mut run = Run::prepare(&sources::catalog(), spec, listener).map_err(|error| UsageError(error.to_string()))?;
     let verdicts = run.measure();
     Ok(run.finish(verdicts.as_ref()))
 }
@@ -119,12 +119,13 @@ impl<'a> Run<'a> {
         lock(&self.executor.recorder).save_in(path)
     }
 
-    /// `None` if the drivers are in this process, where a job cannot be cut short.
-    pub fn interrupter(&self) -> Option<Interrupter> {
+    /// Gives a function that ends the run. `None` if the drivers are in this process, where a job cannot be cut short.
+    pub fn interrupter(&self) -> Option<impl FnOnce() -> Option<Outcome> + Send + use<>> {
         let Executor { supervisor, recorder, agreement, .. } = &self.executor;
         let checkout = if let Some(Gate::Against(against)) = &self.gate { &against.scratch } else { &None };
-        let scratch = agreement.scratch.iter().chain(checkout).map(|folder| folder.path().into()).collect();
-        supervisor.watchdog.map(|_| Interrupter { recorder: Arc::clone(recorder), scratch })
+        let scratch: Vec<_> = agreement.scratch.iter().chain(checkout).map(|folder| folder.path().into()).collect();
+        let recorder = Arc::clone(recorder);
+        supervisor.watchdog.and(Some(move || interrupt(&recorder, &scratch)))
     }
 
     pub fn warn_of_a_debug_build(&self) {

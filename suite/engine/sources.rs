@@ -19,7 +19,7 @@ pub use crate::{
 impl RunSpec {
     /// Adds a manifest that has Rust functions. The whole run then stays in this process, with no watchdog.
     pub fn add(&mut self, bench: Bench) -> Result<(), UsageError> {
-        self.added.push(bench.load().map_err(|error| UsageError::of(error.into()))?);
+        self.added.push(bench.load().map_err(|error| UsageError(error.to_string()))?);
         Ok(())
     }
 }

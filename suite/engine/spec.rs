@@ -1,6 +1,6 @@
 //! What a caller asks of a run.
 
-use std::{fmt, path::PathBuf, time::Duration};
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Result, ensure};
 
@@ -56,12 +56,6 @@ pub struct RunSpec {
     pub(crate) is_once: bool,
     /// Benchmarks with the caller's functions. Those cannot cross to a child, so the run stays in this process.
     pub(crate) added: Vec<Benchmark>,
-}
-
-impl fmt::Debug for Benchmark {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.name.fmt(f)
-    }
 }
 
 impl RunSpec {

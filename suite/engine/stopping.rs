@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
-use strum::{IntoStaticStr, VariantArray};
+use strum::IntoStaticStr;
 
 use crate::{
     record::Sampling,
@@ -16,7 +17,7 @@ const LEAST_FOR_A_RULE: usize = 12;
 const LEAST_TO_SETTLE: usize = 32;
 
 /// A rule for when there are enough samples.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr, VariantArray)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr, ValueEnum)]
 #[strum(serialize_all = "lowercase")]
 pub enum Rule {
     /// Sample until the spread is within the target, or has stopped changing.
@@ -76,8 +77,8 @@ fn spread_has_settled(samples: &[f64], spread: f64) -> bool {
 /// with the spread: narrow ones would take thousands of noisy samples to fill.
 fn entropy_has_settled(samples: &[f64], sorted: &Sorted, tolerance: f64) -> bool {
     let entropies = statistics::entropies(samples, sorted.median(), tolerance.max(sorted.spread() / 2.0));
-    let later = Sorted::new(&entropies[samples.len() / 2..]);
-    samples.len() >= LEAST_TO_SETTLE && later.is_some_and(|later| later.range() <= 0.1)
+    let later = statistics::range(entropies.into_iter().skip(samples.len() / 2));
+    samples.len() >= LEAST_TO_SETTLE && later.is_some_and(|[low, high]| high - low <= 0.1)
 }
 
 impl Criteria {

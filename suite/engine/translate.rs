@@ -13,8 +13,8 @@ use crate::{
     files::read_text,
 };
 
-#[derive(Clone, Copy, PartialEq, strum::IntoStaticStr, strum::VariantArray)]
-#[strum(serialize_all = "lowercase")]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[value(rename_all = "lower")]
 pub enum Language {
     Cuda,
     Hip,

@@ -3,10 +3,11 @@
 
 use std::collections::BTreeMap;
 
+use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
-use strum::{IntoStaticStr, VariantArray};
+use strum::IntoStaticStr;
 
 use super::lenient::if_known;
 
@@ -80,7 +81,7 @@ pub struct BenchmarkEntry {
 }
 
 /// Who wrote a variant, and for what. A row holds the name, since a later version may have more tiers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr, VariantArray)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr, ValueEnum)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Tier {
@@ -98,7 +99,7 @@ impl Tier {
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        Self::VARIANTS.iter().copied().find(|tier| tier.name() == name)
+        Self::value_variants().iter().copied().find(|tier| tier.name() == name)
     }
 
     /// Orders tiers by their names, with the unknown ones last.

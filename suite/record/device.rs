@@ -47,15 +47,19 @@ impl DeviceEntry {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
 pub enum DeviceKind {
     /// A GPU with memory of its own.
+    #[strum(to_string = "discrete GPU")]
     Discrete,
     /// A GPU that shares the host's memory.
+    #[strum(to_string = "integrated GPU")]
     Integrated,
     /// A GPU API whose driver runs on the CPU.
+    #[strum(to_string = "emulator")]
     Emulated,
+    #[strum(to_string = "CPU")]
     Cpu,
 }
 

@@ -29,10 +29,6 @@ impl Sorted {
         self.quantile(0.5)
     }
 
-    pub fn range(&self) -> f64 {
-        self.quantile(1.0) - self.quantile(0.0)
-    }
-
     /// The interquartile range, as a fraction of the median.
     pub fn spread(&self) -> f64 {
         (self.quantile(0.75) - self.quantile(0.25)) / self.median()

@@ -9,6 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, ensure};
 use crossflop_backends::scratch_folder;
+use itertools::Itertools;
 use tempfile::TempDir;
 
 use crate::{
@@ -16,6 +17,7 @@ use crate::{
     engine::{Event, Job, Level, Listener, executor::Executor, measure::unmeasured, schedule::Selection, sources},
     files::parent,
     record::{Record, Row},
+    statistics::median,
 };
 
 pub struct Against {
@@ -64,9 +66,8 @@ fn is_same_problem(old: &Job, new: &Job) -> bool {
 
 /// The old job with the same settings, or else the only one with others, as when a workgroup's size was changed.
 fn counterpart(new: &Job, old_jobs: &[Job]) -> Option<Job> {
-    let alike: Vec<_> = old_jobs.iter().filter(|old| is_same_problem(old, new)).collect();
-    let only = alike.first().filter(|_| alike.len() == 1);
-    alike.iter().find(|old| old.params == new.params).or(only).copied().cloned()
+    let alike = old_jobs.iter().filter(|old| is_same_problem(old, new));
+    alike.clone().find(|old| old.params == new.params).or(alike.exactly_one().ok()).cloned()
 }
 
 impl Against {
@@ -132,7 +133,7 @@ impl Against {
             let row = &mut new.results[index];
             let before = if row.time.is_some() {
                 let ([before, after], change) = in_turns(executor, [old_job, job], rules, compared);
-                changes.extend(change.map(|change| (index, change)));
+                changes.push((index, change));
                 if after.status.is_fault() {
                     executor.set(job, &[(index, after.clone())]);
                 }
@@ -149,19 +150,19 @@ impl Against {
         }
         old.results.extend(self.dropped.iter().map(|job| executor.supervisor.run(job)));
 
-        let [mut old_pool, mut new_pool] = <[Pool; 2]>::default();
-        old_pool.add("the old manifest", &old);
-        new_pool.add("this run", &new);
-        changes.into_iter().for_each(|(index, change)| new_pool.pair(index, change));
-        compare(&old_pool, &new_pool, rules)
+        let mut new_pool = Pool::of_run(&new);
+        changes.into_iter().for_each(|(index, change)| new_pool.observations[index].paired = change);
+        compare(&Pool::of_run(&old), &new_pool, rules)
     }
 }
 
-/// A sample's seconds for each unit of work if both sides count the same kind of work, and otherwise its seconds.
-fn cost(rows: &[Row; 2], side: usize, seconds: f64) -> f64 {
-    let [old, new] = rows.each_ref().map(|row| row.throughput.map(|it| it.unit));
-    let work = rows[side].throughput.zip(rows[side].time.as_ref()).map(|(rate, time)| rate.value * time.median);
-    seconds / work.filter(|_| old == new).unwrap_or(1.0)
+/// The logarithm of the new cost over the old, in the median pair of samples. A cost is the seconds for each unit of
+/// work if both sides count the same kind of work, and otherwise the seconds.
+fn change_in(rows: &[Row; 2], pairs: &[[f64; 2]]) -> f64 {
+    let [old_unit, new_unit] = rows.each_ref().map(|row| row.throughput.map(|it| it.unit));
+    let work = |row: &Row| Some(row.throughput?.value * row.time.as_ref()?.median);
+    let [old_work, new_work] = rows.each_ref().map(|row| work(row).filter(|_| old_unit == new_unit).unwrap_or(1.0));
+    median(pairs.iter().map(|[old, new]| ((new / new_work) / (old / old_work)).ln())).unwrap_or(0.0)
 }
 
 /// Samples an old job and its new one in turns, round after round, until the verdict is clear. Gives the rows of the
@@ -189,9 +190,9 @@ fn in_turns(executor: &mut Executor, jobs: [&Job; 2], rules: &Rules, rows: usize
         if round.rows.iter().any(|row| row.time.is_none()) {
             return (round.rows, None);
         }
-        let costs = round.pairs.iter().map(|pair| [0, 1].map(|side| cost(&round.rows, side, pair[side ^ swap])));
-        rounds.push((Paired::change_in(costs), round.rows));
-        let paired = Paired::of(&rounds.iter().map(|(change, _)| *change).collect::<Vec<_>>());
+        round.pairs.iter_mut().for_each(|pair| pair.rotate_left(swap));
+        rounds.push((change_in(&round.rows, &round.pairs), round.rows));
+        let paired = Paired::of(rounds.iter().map(|(change, _)| *change));
         if paired.is_settled(rules.threshold, rows) {
             rounds.sort_by(|a, b| a.0.total_cmp(&b.0));
             return (rounds.swap_remove(rounds.len() / 2).1, Some(paired));

@@ -8,7 +8,6 @@ use std::{
 
 use anyhow::{Result, ensure};
 use crossflop_backends::Device;
-use itertools::Itertools;
 
 use crate::{
     benchmark::Benchmark,
@@ -20,6 +19,7 @@ use crate::{
     },
     files::FileError,
     record::{self, Destination, Record, Row},
+    statistics::sorted_by_score,
 };
 
 /// The pause before each further measurement of the slower rows, in which a neighbour's burst of work may end.
@@ -56,21 +56,15 @@ impl Baseline {
         });
     }
 
-    fn compare(&self, record: &Record, rules: &Rules) -> Comparison {
-        let mut new = Pool::default();
-        new.add("this run", record);
-        compare(&self.pool, &new, rules)
-    }
-
     /// Measures the rows that seem slower again, for as long as they do, and gives the verdicts.
     pub fn judge(&self, executor: &mut Executor, jobs: &[Job], rules: &Rules) -> Comparison {
         let mut measurements = Remeasurements::default();
-        for pause in PAUSES {
+        let mut pauses = PAUSES.into_iter();
+        loop {
             let record = executor.record();
-            let indices = measurements.suspects(&self.compare(&record, rules), &record);
-            if indices.is_empty() {
-                break;
-            }
+            let verdicts = compare(&self.pool, &Pool::of_run(&record), rules);
+            let indices = measurements.suspects(&verdicts, &record);
+            let Some(pause) = pauses.next().filter(|_| !indices.is_empty()) else { return verdicts };
             executor.listener.say(Level::Note, format_args!("measuring again what seems slower: {}", indices.len()));
             std::thread::sleep(pause);
             let again: Vec<_> = indices.iter().map(|&index| jobs[index].repeated()).collect();
@@ -80,7 +74,6 @@ impl Baseline {
                 executor.set(job, &[(index, measurements.add(index, row))]);
             });
         }
-        self.compare(&executor.record(), rules)
     }
 
     /// Saves the record of a run that has no fault. A run that is only slower never replaces its own baseline.
@@ -147,16 +140,15 @@ impl Remeasurements {
         self.0.iter().filter(|(place, rows)| slower.contains(place) || is_open(rows)).map(|(place, _)| *place).collect()
     }
 
-    /// Adds a measurement. The record gets a fault, or else the middle one, since the fastest would flatter.
+    /// Adds a suspect's measurement. The record gets a fault, or else the middle one, since the fastest would flatter.
     pub fn add(&mut self, place: usize, row: Row) -> Row {
         let rows = self.0.entry(place).or_default();
-        let agreeing = rows.first().and_then(|first| first.agreeing);
         rows.push(row.clone());
         let Some(medians) = rows.iter().map(|it| Some(it.time.as_ref()?.median)).collect::<Option<Vec<_>>>() else {
             return row;
         };
-        let order = (0..rows.len()).sorted_by(|&a, &b| medians[a].total_cmp(&medians[b])).collect_vec();
-        let mut middle = Row { agreeing, ..rows[order[order.len() / 2]].clone() };
+        let order = sorted_by_score(0..rows.len(), |&at| medians[at]);
+        let mut middle = Row { agreeing: rows[0].agreeing, ..rows[order[order.len() / 2]].clone() };
         middle.time.iter_mut().for_each(|time| time.measurements.clone_from(&medians));
         middle
     }
@@ -178,13 +170,7 @@ mod tests {
 
     /// Against a baseline of 1 s: how many of these times are taken, the one that is kept, and its verdict.
     fn outcome(times: [f64; 5]) -> (usize, f64, Verdict) {
-        let pool = |record: &Record| {
-            let mut pool = Pool::default();
-            pool.add("", record);
-            pool
-        };
-        let rules = Rules { threshold: 0.05, is_strict: false, allowed: Vec::new(), expected: Vec::new() };
-        let judge = |new: &Record| compare(&pool(&record(1.0)), &pool(new), &rules);
+        let judge = |new: &Record| compare(&Pool::of_run(&record(1.0)), &Pool::of_run(new), &Rules::default());
         let (mut look, mut new, mut taken) = (Remeasurements::default(), record(times[0]), 1);
         while taken <= PAUSES.len() && look.suspects(&judge(&new), &new) == [0] {
             new.results[0] = look.add(0, record(times[taken]).results.remove(0));

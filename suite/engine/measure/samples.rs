@@ -12,9 +12,10 @@ use crate::record::{Clock, Timer};
 /// The most time that a submission and the wait for it are taken to add on the host.
 const LATENCY: Duration = Duration::from_millis(2);
 
-/// The device's time, unless it is zero, or longer than the host's wait that enclosed it.
-fn stamped(timing: &Timing) -> Option<Duration> {
-    timing.device.filter(|device| !device.is_zero() && *device <= timing.host.mul_f64(1.01))
+/// A run's time by the clock, unless the reading is unsound: zero, or longer than the host's wait that enclosed it.
+pub(super) fn read(clock: Clock, timing: &Timing) -> Option<Duration> {
+    let time = if clock == Clock::Device { timing.device? } else { timing.host };
+    (!time.is_zero() && time <= timing.host.mul_f64(1.01)).then_some(time)
 }
 
 /// Chooses the device's clock if most of its timestamps are sound and, in one run at least, it accounts for the host's
@@ -22,17 +23,9 @@ fn stamped(timing: &Timing) -> Option<Duration> {
 fn choose_clock(timings: &[Timing]) -> Clock {
     // A slow clock also understates the time that the queue was held, so subtracting that hides nothing.
     let unheld = |timing: &Timing| timing.host.saturating_sub(timing.held);
-    let sound: Vec<_> = timings.iter().filter_map(|timing| Some((stamped(timing)?, unheld(timing)))).collect();
+    let sound: Vec<_> = timings.iter().filter_map(|it| Some((read(Clock::Device, it)?, unheld(it)))).collect();
     let accounts = sound.iter().any(|&(device, host)| device + LATENCY >= host.mul_f64(0.8));
     if accounts && 2 * sound.len() > timings.len() { Clock::Device } else { Clock::Host }
-}
-
-/// A run's time by the clock, or `None` if the reading is unsound.
-pub(super) fn read(clock: Clock, timing: &Timing) -> Option<Duration> {
-    match clock {
-        Clock::Device => stamped(timing),
-        Clock::Host => Some(timing.host).filter(|host| !host.is_zero()),
-    }
 }
 
 /// Finds a clock's resolution and its shortest time from runs of a tiny step. No two readings differ by less than a

@@ -28,10 +28,10 @@ fn figure(row: &Judgement, figure: Figure) -> String {
 
 /// A row's cells, under [`HEADINGS`].
 pub fn cells(row: &Judgement) -> [String; 7] {
-    let verdict = match row.verdict.words() {
+    let verdict = match row.verdict.to_string() {
         words if row.fails => words.to_uppercase(),
         words if row.allowed => format!("{words} (allowed)"),
-        words => words.into(),
+        words => words,
     };
     let percent = |fraction: Option<f64>, sign: &str| match fraction {
         Some(fraction) if fraction >= 100.0 => format!("{sign}over 100×"),
@@ -57,7 +57,7 @@ pub fn listed<'a>(chip: &'a ChipVerdicts, comparison: &Comparison) -> Vec<&'a Ju
 /// Counts the rows of each verdict, as in `2 slower, 40 same`.
 pub fn tally<'a>(rows: impl IntoIterator<Item = &'a Judgement>) -> String {
     let verdicts = rows.into_iter().map(|row| row.verdict).sorted();
-    verdicts.dedup_with_count().map(|(count, verdict)| format!("{count} {}", verdict.words())).join(", ")
+    verdicts.dedup_with_count().map(|(count, verdict)| format!("{count} {verdict}")).join(", ")
 }
 
 /// What else changed on a chip, and whose figures it has.

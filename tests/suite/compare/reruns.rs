@@ -33,7 +33,7 @@ fn pool<'a>(records: impl IntoIterator<Item = &'a Record>) -> Pool {
 }
 
 fn judge(base: &Pool, new: &Pool) -> Comparison {
-    compare(base, new, &Rules { threshold: 0.05, is_strict: false, allowed: Vec::new(), expected: Vec::new() })
+    compare(base, new, &Rules { threshold: 0.05, ..Rules::default() })
 }
 
 fn is_kernel(row: &Row) -> bool {

@@ -1,7 +1,7 @@
 //! Every device and variant side by side, in bar charts: by speed, and by the work that each does for a joule.
 
+use clap::ValueEnum;
 use maud::{Markup, html};
-use strum::VariantArray;
 
 use super::{Bars, FigureRef, Length, View, bars, gathered, marks, problems};
 use crate::{
@@ -28,7 +28,7 @@ fn thinned<'a>(problem: &[FigureRef<'a>]) -> Vec<FigureRef<'a>> {
 
 /// Another tool's mode is shown only if it is one of ours, since its other modes only repeat its statistic.
 fn speed_remarks(figure: FigureRef) -> Markup {
-    let has_mode = !figure.is_ours() && Mode::VARIANTS.iter().any(|mode| mode.name() == figure.case.mode);
+    let has_mode = !figure.is_ours() && Mode::value_variants().iter().any(|mode| mode.name() == figure.case.mode);
     html! {
         @if figure.colour() == "other" { small { (figure.case.tier) } " " }
         @if has_mode { small { (figure.case.mode) } " " }

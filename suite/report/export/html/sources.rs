@@ -6,12 +6,9 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::{View, controls::sortable, problems::by_model};
-use crate::{
-    record::DeviceKind,
-    report::{
-        export::digest::{Digest, Source},
-        words::{counted, first_few, joined},
-    },
+use crate::report::{
+    export::digest::{Digest, Source},
+    words::{counted, first_few, joined},
 };
 
 /// Past this many, only the records that a figure names are listed.
@@ -34,12 +31,7 @@ pub fn provenance(view: &View) -> String {
 fn model(digest: &Digest, at: usize) -> Markup {
     let model = &digest.models[at];
     let cards = digest.cards.iter().filter(|card| card.model == at).count();
-    let kind = model.kind.map_or("", |kind| match kind {
-        DeviceKind::Discrete => "discrete GPU",
-        DeviceKind::Integrated => "integrated GPU",
-        DeviceKind::Emulated => "emulator",
-        DeviceKind::Cpu => "CPU",
-    });
+    let kind = model.kind.map_or("", Into::into);
     let memory = model.memory_bytes.map(|bytes| format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30)));
     let driver = |(api, name): &(String, String)| if name.is_empty() { api.clone() } else { format!("{api} ({name})") };
     html! {
