@@ -4,7 +4,7 @@ use std::{io, ops::Range, path::Path, rc::Rc};
 
 use crossflop_backends::{Ceilings, Device, Element, Error, Result};
 
-use super::{Role, Tensor};
+use super::Tensor;
 use crate::record::{Accuracy, Work};
 
 /// Why a job gives no figure.
@@ -57,25 +57,6 @@ pub enum Timed {
     Compilation { salt: &'static str },
 }
 
-/// The first place at which two contents of a tensor differ.
-#[derive(Debug, PartialEq)]
-pub struct Difference {
-    /// The indices and members that follow the tensor's name.
-    pub place: String,
-    pub found: String,
-    pub expected: String,
-    /// How many of all the numbers differ, in words.
-    pub extent: String,
-}
-
-/// An output that only other rows can confirm.
-pub struct Compared<'a> {
-    pub tensor: Tensor,
-    pub compare: Comparer<'a>,
-}
-
-type Comparer<'a> = Box<dyn Fn(&[u8], &[u8]) -> Result<Accuracy, Difference> + 'a>;
-
 /// A reason to think that a problem's work count is too high.
 pub struct Miscount {
     pub text: String,
@@ -106,11 +87,6 @@ pub trait Check {
     /// Checks, after the last sample, that no execution has changed an input.
     fn check_inputs(&self, _inputs: &mut dyn Outputs) -> Result<(), Stop> {
         Ok(())
-    }
-
-    /// The outputs that have no reference, and are compared between rows instead.
-    fn compared(&self) -> Vec<Compared<'_>> {
-        Vec::new()
     }
 
     /// Writes a tensor's contents as an `.npy` file.
@@ -169,7 +145,7 @@ impl Problem {
             ceiling: Box::new(move |chip| chip.bandwidth.filter(|_| counts_bytes)),
             above_ceiling_warning: "the figure is above the memory's ceiling, so a cache served it: try a larger n",
             timed: Timed::Execution,
-            repeats_alike: !tensors.iter().any(|tensor| matches!(tensor.role, Role::Updated(_))),
+            repeats_alike: !tensors.iter().any(Tensor::is_updated),
             resumes: false,
             written_bytes: tensors.iter().filter(|it| it.is_written()).map(Tensor::bytes).fold(0, u64::saturating_add),
             host_bytes: 0,

@@ -6,6 +6,8 @@ use crossflop_backends::{Element, Place, Result};
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
+use crate::record::Accuracy;
+
 /// A contiguous, row-major array on a device.
 #[derive(Clone)]
 pub struct Tensor {
@@ -16,6 +18,21 @@ pub struct Tensor {
     pub place: Place,
     /// False for working memory, whose contents may differ from one right execution to the next.
     pub is_checked: bool,
+    /// Compares two of its contents, if it is an output with no reference, which only other rows can confirm.
+    pub compare: Option<Comparer>,
+}
+
+type Comparer = Rc<dyn Fn(&[u8], &[u8]) -> Result<Accuracy, Difference>>;
+
+/// The first place at which two contents of a tensor differ.
+#[derive(Debug, PartialEq)]
+pub struct Difference {
+    /// The indices and members that follow the tensor's name.
+    pub place: String,
+    pub found: String,
+    pub expected: String,
+    /// How many of all the numbers differ, in words.
+    pub extent: String,
 }
 
 /// What a tensor holds when an execution begins.
@@ -33,7 +50,8 @@ pub enum Role {
 
 impl Tensor {
     pub fn new(name: &str, element: Element, shape: impl Into<Vec<u64>>, role: Role) -> Self {
-        Self { name: name.into(), element, shape: shape.into(), role, place: Place::Device, is_checked: true }
+        let name = name.into();
+        Self { name, element, shape: shape.into(), role, place: Place::Device, is_checked: true, compare: None }
     }
 
     pub fn output(name: &str, element: Element, shape: impl Into<Vec<u64>>) -> Self {
@@ -62,6 +80,10 @@ impl Tensor {
 
     pub fn is_written(&self) -> bool {
         !matches!(self.role, Role::Input(_))
+    }
+
+    pub fn is_updated(&self) -> bool {
+        matches!(self.role, Role::Updated(_))
     }
 
     pub fn contents(&self) -> Option<&Contents> {

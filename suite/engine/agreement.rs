@@ -16,7 +16,7 @@ use tempfile::TempDir;
 
 use super::{Job, schedule::Validations, sources};
 use crate::{
-    benchmark::{Benchmark, Compared, Difference},
+    benchmark::{Benchmark, Difference, Tensor},
     record::{Accuracy, Checks, Row, Status},
 };
 
@@ -46,15 +46,13 @@ fn case_key(job: &Job) -> String {
 }
 
 /// The worst error between the outputs in two folders, or the first tensor in which they differ.
-fn compare(outputs: &[Compared], folders: [&Path; 2]) -> Result<Result<Accuracy, (String, Difference)>> {
+fn compare(tensors: &[Tensor], folders: [&Path; 2]) -> Result<Result<Accuracy, (String, Difference)>> {
     let mut worst = Accuracy::EXACT;
-    for (at, Compared { tensor, compare }) in outputs.iter().enumerate() {
+    for (at, (tensor, compare)) in tensors.iter().filter_map(|it| Some((it, it.compare.as_ref()?))).enumerate() {
         let [found, expected] = folders.map(|folder| fs::read(folder.join(at.to_string())));
         let (found, expected) = (found?, expected?);
-        ensure!(
-            [found.len(), expected.len()] == [tensor.bytes() as usize; 2],
-            "a file changed its length during the run"
-        );
+        let bytes = tensor.bytes() as usize;
+        ensure!(found.len() == bytes && expected.len() == bytes, "a file changed its length during the run");
         match compare(&found, &expected) {
             Ok(accuracy) => worst = worst.worse(accuracy),
             Err(difference) => return Ok(Err((tensor.name.clone(), difference))),
@@ -90,10 +88,9 @@ impl ComparedCase {
     /// Puts a row in the group whose outputs match those in `folder`, or in a new one.
     fn add(&mut self, benchmarks: &[Benchmark], job: &Job, folder: &Path, mut entry: (usize, Row)) -> Result<()> {
         let problem = sources::problem(benchmarks, job)?;
-        let outputs = problem.check.compared();
         let mut differences = Vec::new();
         for group in &mut self.groups {
-            match compare(&outputs, [folder, &group.folder])? {
+            match compare(&problem.tensors, [folder, &group.folder])? {
                 Ok(accuracy) => {
                     for (_, row) in [&mut entry, &mut group.rows[0]] {
                         row.accuracy = Some(row.accuracy.map_or(accuracy, |known| known.worse(accuracy)));

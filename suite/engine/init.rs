@@ -18,9 +18,9 @@ use crate::{
 /// How long one call may last in a trial. It has to cover the shader's compilation too.
 const WATCHDOG: Duration = Duration::from_secs(10);
 
-/// Measures the benchmark's first case briefly, and leaves its compared outputs in `folder`. Only the CPU and the drivers
+/// Measures the benchmark's first case briefly, and reads its compared outputs from `folder`. Only the CPU and the drivers
 /// that run on it are used, since a wrong guess can make a loop endless. Fails as unsupported if none takes the shader.
-fn trial(benchmark: Benchmark, folder: &Path) -> Result<Row> {
+fn trial(benchmark: Benchmark, folder: &Path) -> Result<(Row, Vec<Vec<u8>>)> {
     let sampling = SamplingSpec { timeout: Some(Duration::ZERO), ..SamplingSpec::default() };
     let spec = RunSpec { quick: true, modes: vec![Mode::Warm], sampling, ..RunSpec::default() };
     let invalid = |why: anyhow::Error| Error::Invalid(why.to_string());
@@ -37,7 +37,8 @@ fn trial(benchmark: Benchmark, folder: &Path) -> Result<Row> {
             row.reason = Some(format!("it did not end within {WATCHDOG:?}"));
         }
         if row.status != Status::Skipped {
-            return Ok(row);
+            let files = (0..).map(|at: usize| fs::read(folder.join(at.to_string())));
+            return Ok((row, files.map_while(Result::ok).collect()));
         }
         refusal = refusal.or(row.reason);
     }
@@ -48,16 +49,11 @@ fn trial(benchmark: Benchmark, folder: &Path) -> Result<Row> {
 pub fn init(shader: &Path, listener: &dyn Listener) -> anyhow::Result<Exit> {
     let path = shader.with_extension("toml");
     let outputs = scratch_folder()?;
-    let trouble = sources::write_starter(shader, &path, &|benchmark| {
-        let row = trial(benchmark, outputs.path())?;
-        let files = (0..).map(|at: usize| fs::read(outputs.path().join(at.to_string())));
-        Ok((row, files.map_while(Result::ok).collect()))
-    })?;
-    let Some(trouble) = trouble else {
+    let Some(trouble) = sources::write_starter(shader, &path, &|benchmark| trial(benchmark, outputs.path()))? else {
         let advice = "Its sizes and values are guesses: read it, and then give it to `crossflop run`.";
         listener.say(Level::Note, format_args!("wrote {}, and saw the kernel work with it. {advice}", path.display()));
         return Ok(Exit::Fine);
     };
-    listener.say(Level::Warning, format_args!("wrote {}, but {}", path.display(), trouble.text));
-    Ok(if trouble.is_refused { Exit::Usage } else { Exit::Fine })
+    listener.say(Level::Warning, format_args!("wrote {}, but {trouble}", path.display()));
+    Ok(if matches!(trouble, Error::Invalid(_)) { Exit::Usage } else { Exit::Fine })
 }

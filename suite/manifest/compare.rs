@@ -8,6 +8,7 @@
 use std::ops::Range;
 
 use crossflop_backends::Scalar;
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::{
@@ -28,12 +29,13 @@ impl Tolerance {
 
     fn allowed(self, scalar: Scalar, expected: f64, typical: &TypicalSizes) -> f64 {
         // The defaults are wide enough for another order of rounding in a sum of some thousand terms.
-        let (default, size) = match scalar {
-            Scalar::F16 => (1e-2, typical.at_least(expected)),
-            Scalar::F32 => (1e-4, typical.at_least(expected)),
-            Scalar::F64 => (1e-12, typical.at_least(expected)),
-            _ => (0.0, 1.0),
+        let default = match scalar {
+            Scalar::F16 => 1e-2,
+            Scalar::F32 => 1e-4,
+            Scalar::F64 => 1e-12,
+            _ => 0.0,
         };
+        let size = if scalar.is_float() { expected.abs().max(typical.0[exponent(expected)]) } else { 1.0 };
         (self.relative.unwrap_or(default) * size).max(self.absolute)
     }
 }
@@ -99,17 +101,6 @@ impl TypicalSizes {
         }
         Self(sizes)
     }
-
-    fn at_least(&self, expected: f64) -> f64 {
-        expected.abs().max(self.0[exponent(expected)])
-    }
-}
-
-/// How many numbers an execution changed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Changes {
-    pub to_numbers: u64,
-    pub to_nan: u64,
 }
 
 /// An infinity or a NaN matches only itself.
@@ -155,15 +146,13 @@ impl Shape {
         self.fields.iter().map(Field::count).sum()
     }
 
-    pub fn changes(&self, before: &[u8], after: &[u8]) -> Changes {
-        let mut changes = Changes::default();
-        for field in &self.fields {
-            let changed = || field.indices().filter(|&index| field.bits(before, index) != field.bits(after, index));
-            let to_nan = changed().filter(|&index| field.number(after, index).real().is_nan()).count() as u64;
-            changes.to_nan += to_nan;
-            changes.to_numbers += changed().count() as u64 - to_nan;
-        }
-        changes
+    /// Counts the numbers that have changed to anything but NaN. Gives `None` if none has changed at all.
+    pub fn changes(&self, before: &[u8], after: &[u8]) -> Option<u64> {
+        let in_field = |field: &Field| {
+            let changed = field.indices().filter(|&index| field.bits(before, index) != field.bits(after, index));
+            changed.map(|index| u64::from(!field.number(after, index).real().is_nan())).reduce_with(|a, b| a + b)
+        };
+        self.fields.iter().filter_map(in_field).sum1()
     }
 
     /// Whether each member has the same numbers in both contents, in any order.

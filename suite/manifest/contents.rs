@@ -2,12 +2,14 @@
 //!
 //! Users' `expect` files depend on the random inputs, so the generator must give the same bits in every release.
 
+use std::path::PathBuf;
+
 use crossflop_backends::{Error, Layout, Member, Result, Scalar};
 use itertools::Itertools;
 use toml::Value;
 
 use super::{
-    data_file::{DataFile, NPZ_REFUSAL},
+    data_file::{DataFormat, NPZ_REFUSAL},
     hooks::{Hook, HookContext},
     mistake::ensure,
     number::{Number, range},
@@ -20,14 +22,6 @@ use crate::{
 };
 
 const MOST_VALUE_BYTES: u64 = 1 << 20;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum MissingMembers {
-    /// Only padding may be left out, since a size that is silently 0 would make any kernel fast.
-    Refused,
-    /// The value is to be completed by `set`.
-    Allowed,
-}
 
 pub fn is_padding(member: &str) -> bool {
     let name = member.to_lowercase();
@@ -56,14 +50,25 @@ pub fn listed_len(layout: &Layout, value: &Value) -> Option<u64> {
     }
 }
 
-struct Encoder<'a> {
-    scope: Scope<'a>,
-    missing: MissingMembers,
-    bytes: Vec<u8>,
+pub struct Encoder<'a> {
+    pub scope: Scope<'a>,
+    /// Whether `set` is to complete the value. If not, only padding may be left out, since a size that is silently 0
+    /// would make any kernel fast.
+    pub is_partial: bool,
 }
 
 impl Encoder<'_> {
-    fn write_struct(&mut self, members: &[Member], at: u64, value: &Value, path: &str) -> Result<(), String> {
+    /// Encodes the value of the buffer `name`, up to any runtime-sized array that the value leaves out.
+    pub fn encode(&self, name: &str, layout: &Layout, value: &Value) -> Result<Vec<u8>, String> {
+        let (head, stride, fixed_len) = as_elements(layout);
+        let size = head + stride * fixed_len.or(listed_len(layout, value)).unwrap_or(0);
+        let most = MOST_VALUE_BYTES >> 20;
+        ensure!(size <= MOST_VALUE_BYTES, "`{name}` is too large for a `value`, whose limit is {most} MiB: use `init`");
+        let mut bytes = vec![0; size as usize];
+        self.write(layout, &mut bytes, value, name).map(|()| bytes)
+    }
+
+    fn write_struct(&self, members: &[Member], bytes: &mut [u8], value: &Value, path: &str) -> Result<(), String> {
         let names = || members.iter().map(|member| &member.name);
         let expected = || format!("`{path}` is a struct: give a table of {}", names().join(", "));
         let table = value.as_table().ok_or_else(expected)?;
@@ -74,22 +79,22 @@ impl Encoder<'_> {
             let path = format!("{path}.{}", member.name);
             let is_optional = is_padding(&member.name) || member.layout.tail().is_some();
             match table.get(&member.name) {
-                Some(value) => self.write(&member.layout, at + member.offset, value, &path),
-                None if is_optional || self.missing == MissingMembers::Allowed => Ok(()),
+                Some(value) => self.write(&member.layout, &mut bytes[member.offset as usize..], value, &path),
+                None if is_optional || self.is_partial => Ok(()),
                 None => Err(format!("`{path}` has no value")),
             }
         })
     }
 
     /// In an array or a vector, one value that is no list stands for every element.
-    fn write(&mut self, layout: &Layout, at: u64, value: &Value, path: &str) -> Result<(), String> {
+    fn write(&self, layout: &Layout, bytes: &mut [u8], value: &Value, path: &str) -> Result<(), String> {
         let (element, stride, len) = match *layout {
             Layout::Scalar(scalar) => {
                 let number = self.scope.number(value, scalar).map_err(|why| format!("`{path}`: {why}"))?;
-                number.store(scalar, &mut self.bytes, at);
+                number.store(scalar, bytes);
                 return Ok(());
             }
-            Layout::Struct { ref members, .. } => return self.write_struct(members, at, value, path),
+            Layout::Struct { ref members, .. } => return self.write_struct(members, bytes, value, path),
             Layout::Vector(lanes, scalar) => (&Layout::Scalar(scalar), scalar.bytes(), Some(lanes)),
             Layout::Array { ref element, stride, len } => (&**element, stride, len.or(listed_len(layout, value))),
         };
@@ -99,25 +104,9 @@ impl Encoder<'_> {
         ensure!(listed == len, "`{path}` has {len} elements, and not {listed}");
         (0..len).try_for_each(|index| {
             let value = list.map_or(value, |list| &list[index as usize]);
-            self.write(element, at + index * stride, value, &format!("{path}[{index}]"))
+            self.write(element, &mut bytes[(index * stride) as usize..], value, &format!("{path}[{index}]"))
         })
     }
-}
-
-/// Encodes the value of the buffer `name`, up to any runtime-sized array that the value leaves out.
-pub fn encode(
-    scope: Scope,
-    name: &str,
-    layout: &Layout,
-    value: &Value,
-    missing: MissingMembers,
-) -> Result<Vec<u8>, String> {
-    let (head, stride, fixed_len) = as_elements(layout);
-    let size = head + stride * fixed_len.or(listed_len(layout, value)).unwrap_or(0);
-    let most = MOST_VALUE_BYTES >> 20;
-    ensure!(size <= MOST_VALUE_BYTES, "`{name}` is too large for a `value`, whose limit is {most} MiB: use `init`");
-    let mut encoder = Encoder { scope, missing, bytes: vec![0; size as usize] };
-    encoder.write(layout, 0, value, name).map(|()| encoder.bytes)
 }
 
 /// Where a buffer's first or expected contents come from. Each list has an item for each field of the buffer's shape.
@@ -127,7 +116,7 @@ pub enum DataSource {
     /// A range includes both of its ends.
     Random(Vec<[Number; 2]>),
     Permutation,
-    File(DataFile),
+    File(PathBuf, DataFormat),
     Hook(Hook),
 }
 
@@ -146,9 +135,9 @@ pub fn named_file(
     }
     let path = files.resolve(&scope.interpolate(name)?);
     let in_file = |why| format!("{}: {why}", path.display());
-    let file = DataFile::open(path.clone()).map_err(in_file)?;
-    *len = Some(file.format.elements(layout, *len).map_err(in_file)?);
-    Ok(Some(DataSource::File(file)))
+    let format = DataFormat::of_file(&path).map_err(in_file)?;
+    *len = Some(format.elements(layout, *len).map_err(in_file)?);
+    Ok(Some(DataSource::File(path, format)))
 }
 
 /// Floats stay clear of 0 and of negative numbers, which `log`, `sqrt` and `/` have no answer for.
@@ -215,8 +204,9 @@ impl DataSource {
         let filled = |number: &dyn Fn(usize, u64, u64) -> Number| {
             let mut bytes = vec![0; shape.bytes as usize];
             for (at, field) in shape.fields.iter().enumerate() {
-                for (index, offset) in (0..field.count()).map(|index| (index, field.offset(index))) {
-                    number(at, index, offset).store(field.scalar, &mut bytes, offset);
+                for index in 0..field.count() {
+                    let offset = field.offset(index);
+                    number(at, index, offset).store(field.scalar, &mut bytes[offset as usize..]);
                 }
             }
             bytes
@@ -234,9 +224,9 @@ impl DataSource {
                 }
                 filled(&|_, index, _| Number::Whole(order[index as usize].into()))
             }
-            Self::File(file) => file
-                .read(shape)
-                .map_err(|error| Error::Invalid(format!("cannot read {}: {error}", file.path.display())))?,
+            Self::File(path, format) => format
+                .read(path, shape)
+                .map_err(|error| Error::Invalid(format!("cannot read {}: {error}", path.display())))?,
             Self::Hook(hook) => {
                 hook(context, shape).map_err(|why| Error::Invalid(format!("the function for `{name}`: {why}")))?
             }

@@ -7,7 +7,7 @@ use std::{
     fmt,
     fs::File,
     io::{self, Read, Seek, SeekFrom, Write},
-    path::{Path, PathBuf},
+    path::Path,
 };
 
 use crossflop_backends::{Element, Layout, Scalar};
@@ -124,6 +124,8 @@ pub struct DataFormat {
     /// The length of the last dimension, in an array of two or more.
     pub row_len: Option<u64>,
     pub bytes: u64,
+    /// The offset of the data in its file.
+    pub start: u64,
 }
 
 fn type_mismatch(found: &Dtype, held: &[Scalar]) -> String {
@@ -147,6 +149,29 @@ fn vec3_width(layout: &Layout) -> Option<usize> {
 }
 
 impl DataFormat {
+    /// Reads no more of the file than its header.
+    pub fn of_file(path: &Path) -> Result<Self, String> {
+        let unreadable = |error: io::Error| error.to_string();
+        let mut file = File::open(path).map_err(unreadable)?;
+        let header = has_extension(path, "npy").then(|| Header::read(&file)).transpose()?;
+        let start = file.stream_position().map_err(unreadable)?;
+        let bytes = file.metadata().map_err(unreadable)?.len().saturating_sub(start);
+        let Some(header) = header else { return Ok(Self { dtype: None, row_len: None, bytes, start }) };
+        let is_transposed = header.fortran_order && header.shape.iter().filter(|&&len| len > 1).count() > 1;
+        let promised = header.data_bytes().unwrap_or(bytes);
+        ensure!(!header.descr.0.contains("|O"), "it holds Python objects, and not numbers");
+        ensure!(!is_transposed, "it is in Fortran order: save numpy.ascontiguousarray of it");
+        ensure!(promised == bytes, "its header promises {promised} bytes, and it has {bytes}");
+        let row_len = header.shape.last().copied().filter(|_| header.shape.len() > 1);
+        Ok(Self { dtype: Some(header.descr), row_len, bytes, start })
+    }
+
+    pub fn read(&self, path: &Path, shape: &Shape) -> io::Result<Vec<u8>> {
+        let (mut file, mut bytes) = (File::open(path)?, vec![0; self.bytes as usize]);
+        file.seek(SeekFrom::Start(self.start))?;
+        file.read_exact(&mut bytes).map(|()| self.unpacked(bytes, shape))
+    }
+
     /// Counts the data's elements as a buffer of this type has them. The buffer needs `wanted`, if that is known.
     pub fn elements(&self, layout: &Layout, wanted: Option<u64>) -> Result<u64, String> {
         let (head, mut stride, fixed_len) = as_elements(layout);
@@ -190,39 +215,6 @@ pub fn packed(bytes: &[u8], shape: &Shape) -> Vec<u8> {
     match vec3_width(&shape.layout) {
         Some(width) => bytes.chunks(4 * width).flat_map(|vector| &vector[..3 * width]).copied().collect(),
         None => bytes.to_vec(),
-    }
-}
-
-pub struct DataFile {
-    pub path: PathBuf,
-    pub format: DataFormat,
-    /// The offset of the data in the file.
-    start: u64,
-}
-
-impl DataFile {
-    /// Reads no more of the file than its header.
-    pub fn open(path: PathBuf) -> Result<Self, String> {
-        let unreadable = |error: io::Error| error.to_string();
-        let mut file = File::open(&path).map_err(unreadable)?;
-        let header = has_extension(&path, "npy").then(|| Header::read(&file)).transpose()?;
-        let start = file.stream_position().map_err(unreadable)?;
-        let (bytes, mut row_len) = (file.metadata().map_err(unreadable)?.len().saturating_sub(start), None);
-        if let Some(header @ Header { descr, shape, .. }) = &header {
-            let is_transposed = header.fortran_order && shape.iter().filter(|&&len| len > 1).count() > 1;
-            let promised = header.data_bytes().unwrap_or(bytes);
-            ensure!(!descr.0.contains("|O"), "it holds Python objects, and not numbers");
-            ensure!(!is_transposed, "it is in Fortran order: save numpy.ascontiguousarray of it");
-            ensure!(promised == bytes, "its header promises {promised} bytes, and it has {bytes}");
-            row_len = shape.last().copied().filter(|_| shape.len() > 1);
-        }
-        Ok(Self { path, start, format: DataFormat { dtype: header.map(|header| header.descr), row_len, bytes } })
-    }
-
-    pub fn read(&self, shape: &Shape) -> io::Result<Vec<u8>> {
-        let (mut file, mut bytes) = (File::open(&self.path)?, vec![0; self.format.bytes as usize]);
-        file.seek(SeekFrom::Start(self.start))?;
-        file.read_exact(&mut bytes).map(|()| self.format.unpacked(bytes, shape))
     }
 }
 

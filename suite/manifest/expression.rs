@@ -19,19 +19,21 @@ pub enum Division {
     Exact,
 }
 
+/// A value, or why there is none.
+type Evaluated = Result<Number, String>;
+
 /// Gives a name's value. The flag says whether the name stands in a divisor.
-pub type Lookup<'a> = &'a dyn Fn(&str, bool) -> Result<Number, String>;
+pub type Lookup<'a> = &'a dyn Fn(&str, bool) -> Evaluated;
 
 struct Parser<'a> {
     rest: &'a str,
     lookup: Lookup<'a>,
     division: Division,
     depth: usize,
-    is_divisor: bool,
 }
 
 /// Accepts any integer that an i64 or a u64 holds, and any finite float.
-fn within_64_bits(number: Option<Number>) -> Result<Number, String> {
+fn within_64_bits(number: Option<Number>) -> Evaluated {
     let fits = |number: &Number| match *number {
         Whole(value) => (i64::MIN.into()..=u64::MAX.into()).contains(&value),
         Real(value) => value.is_finite(),
@@ -39,7 +41,7 @@ fn within_64_bits(number: Option<Number>) -> Result<Number, String> {
     number.filter(fits).ok_or_else(|| "it overflows 64 bits".into())
 }
 
-fn apply(operator: char, left: Number, right: Number, division: Division) -> Result<Number, String> {
+fn apply(operator: char, left: Number, right: Number, division: Division) -> Evaluated {
     ensure!(!"/%".contains(operator) || right.real() != 0.0, "it divides by zero");
     let (a, b) = (left.real(), right.real());
     within_64_bits(match (operator, left, right) {
@@ -58,7 +60,7 @@ fn apply(operator: char, left: Number, right: Number, division: Division) -> Res
     })
 }
 
-fn call(function: &str, arguments: &[Number]) -> Result<Number, String> {
+fn call(function: &str, arguments: &[Number]) -> Evaluated {
     let order = |a: &Number, b: &Number| match (a, b) {
         (Whole(a), Whole(b)) => a.cmp(b),
         _ => a.real().total_cmp(&b.real()),
@@ -76,7 +78,7 @@ fn call(function: &str, arguments: &[Number]) -> Result<Number, String> {
     within_64_bits(value)
 }
 
-fn literal(text: &str) -> Result<Number, String> {
+fn literal(text: &str) -> Evaluated {
     let digits = text.replace('_', "");
     let whole = digits.strip_prefix("0x").map_or_else(|| digits.parse(), |hex| i128::from_str_radix(hex, 16));
     match whole {
@@ -113,36 +115,28 @@ impl<'a> Parser<'a> {
         &text[..end]
     }
 
-    /// Reads an operand. A divisor within a divisor counts as a factor again.
-    fn operand(&mut self, divides: bool, read: fn(&mut Self) -> Result<Number, String>) -> Result<Number, String> {
-        self.is_divisor ^= divides;
-        let value = read(self);
-        self.is_divisor ^= divides;
-        value
-    }
-
-    fn atom(&mut self) -> Result<Number, String> {
+    fn atom(&mut self, is_divisor: bool) -> Evaluated {
         let (function, mut arguments) = match self.take("(").map_or_else(|| Some(self.word()), |_| None) {
             Some("") => return Err(self.expected("a number")),
             Some(word) if word.starts_with(|c: char| c.is_ascii_digit() || c == '.') => return literal(word),
-            Some(name) if self.take("(").is_none() => return (self.lookup)(name, self.is_divisor),
-            function => (function, vec![self.sum()?]),
+            Some(name) if self.take("(").is_none() => return (self.lookup)(name, is_divisor),
+            function => (function, vec![self.sum(is_divisor)?]),
         };
         while function.is_some() && self.take(",").is_some() {
-            arguments.push(self.operand(function == Some("ceil_div"), Self::sum)?);
+            arguments.push(self.sum(is_divisor ^ (function == Some("ceil_div")))?);
         }
         self.take(")").ok_or_else(|| self.expected("`)`"))?;
         function.map_or(Ok(arguments[0]), |function| call(function, &arguments))
     }
 
     /// A power binds more tightly than a sign, and to the right. All nesting comes through here.
-    fn factor(&mut self) -> Result<Number, String> {
+    fn factor(&mut self, is_divisor: bool) -> Evaluated {
         self.depth += 1;
         ensure!(self.depth <= MOST_DEPTH, "it nests too deeply: the limit is {MOST_DEPTH}");
         let value = match self.take("-") {
-            Some(_) => apply('-', Whole(0), self.factor()?, self.division),
-            None => match (self.atom()?, self.take("^")) {
-                (base, Some(_)) => apply('^', base, self.factor()?, self.division),
+            Some(_) => apply('-', Whole(0), self.factor(is_divisor)?, self.division),
+            None => match (self.atom(is_divisor)?, self.take("^")) {
+                (base, Some(_)) => apply('^', base, self.factor(is_divisor)?, self.division),
                 (value, None) => Ok(value),
             },
         };
@@ -151,22 +145,23 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads operands that are joined by any of these operators, which bind to the left.
-    fn chain(&mut self, operators: &str, read: fn(&mut Self) -> Result<Number, String>) -> Result<Number, String> {
-        let mut value = read(self)?;
+    fn chain(&mut self, operators: &str, is_divisor: bool, read: fn(&mut Self, bool) -> Evaluated) -> Evaluated {
+        let mut value = read(self, is_divisor)?;
         while let Some(operator) = self.take(operators) {
-            value = apply(operator, value, self.operand(operator == '/', read)?, self.division)?;
+            // A divisor within a divisor counts as a factor again.
+            value = apply(operator, value, read(self, is_divisor ^ (operator == '/'))?, self.division)?;
         }
         Ok(value)
     }
 
-    fn sum(&mut self) -> Result<Number, String> {
-        self.chain("+-", |parser| parser.chain("*/%", Self::factor))
+    fn sum(&mut self, is_divisor: bool) -> Evaluated {
+        self.chain("+-", is_divisor, |parser, is_divisor| parser.chain("*/%", is_divisor, Self::factor))
     }
 }
 
-pub fn evaluate(text: &str, division: Division, lookup: Lookup) -> Result<Number, String> {
-    let mut parser = Parser { rest: text, lookup, division, depth: 0, is_divisor: false };
-    let value = parser.sum()?;
+pub fn evaluate(text: &str, division: Division, lookup: Lookup) -> Evaluated {
+    let mut parser = Parser { rest: text, lookup, division, depth: 0 };
+    let value = parser.sum(false)?;
     if parser.rest.is_empty() { Ok(value) } else { Err(parser.expected("an operator")) }
 }
 
@@ -174,7 +169,7 @@ pub fn evaluate(text: &str, division: Division, lookup: Lookup) -> Result<Number
 mod tests {
     use super::*;
 
-    fn with_n_1000(text: &str, division: Division) -> Result<Number, String> {
+    fn with_n_1000(text: &str, division: Division) -> Evaluated {
         evaluate(text, division, &|name, _| if name == "n" { Ok(Whole(1000)) } else { Err(format!("no {name}")) })
     }
 

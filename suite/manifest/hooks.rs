@@ -72,7 +72,7 @@ pub fn hook<T: HostType>(function: impl Fn(&HookContext) -> Result<Vec<T>, Failu
     Rc::new(move |context, shape| {
         let bytes: Vec<u8> = bytemuck::cast_slice(&catch_panic(|| function(context))??).to_vec();
         let dtype = (T::ELEMENT != Element::U8).then(|| Dtype::of(T::ELEMENT));
-        let format = DataFormat { dtype, row_len: None, bytes: bytes.len() as u64 };
+        let format = DataFormat { dtype, row_len: None, bytes: bytes.len() as u64, start: 0 };
         format.elements(&shape.layout, Some(shape.tail_len))?;
         Ok(format.unpacked(bytes, shape))
     })

@@ -34,13 +34,6 @@ const ENOUGH_CHANGED: f64 = 0.5;
 /// `Unsupported` if no device here takes the shader.
 type Measure<'a> = &'a dyn Fn(Benchmark) -> Result<(Row, Vec<Vec<u8>>)>;
 
-/// Why a manifest that was written may not measure anything.
-pub struct Trouble {
-    pub text: String,
-    /// Whether the shader refuses the manifest outright.
-    pub is_refused: bool,
-}
-
 struct Trial {
     /// The time of one execution, or why the row has no figure.
     seconds: Result<f64, String>,
@@ -65,7 +58,7 @@ impl Search<'_> {
         let outputs = if seconds.is_ok() { outputs } else { Vec::new() };
         let (instance, mut changed) = (Instance::new(&manifest, &row.params, &row.variant)?, 0.0_f64);
         for (buffer, after) in instance.buffers.iter().filter(|buffer| buffer.is_compared()).zip(&outputs) {
-            let count = buffer.shape.changes(&instance.initial(buffer)?, after).to_numbers;
+            let count = buffer.shape.changes(&instance.initial(buffer)?, after).unwrap_or(0);
             changed = changed.max(count as f64 / buffer.shape.numbers() as f64);
         }
         Ok(Trial { seconds, changed })
@@ -101,17 +94,15 @@ impl Search<'_> {
         guess
     }
 
-    fn run(&self) -> (Guess, Option<Trouble>) {
+    fn run(&self) -> (Guess, Option<Error>) {
         let first = Guess { n: self.template.sizes.first().copied(), ..Guess::default() };
-        let doubt = |text| Some(Trouble { text, is_refused: false });
+        let doubt = |text| Some(Error::Failed(text));
         let (guess, trial) = match self.trial(&first) {
             Err(Error::Unsupported(why)) => {
                 return (first, doubt(format!("it could not be tried here, so n is small: {why}")));
             }
             // A guess can be one that the shader forbids, as with a `const_assert` on an override.
-            Err(why) => {
-                return (first, Some(Trouble { text: format!("the shader refuses it: {why}"), is_refused: true }));
-            }
+            Err(why) => return (first, Some(Error::Invalid(format!("the shader refuses it: {why}")))),
             Ok(trial) => self.improve_values(first.clone(), trial),
         };
         let mut names = self.template.write(&first).1.into_iter().map(|(name, _)| format!(", `{name}`")).dedup();
@@ -127,7 +118,8 @@ impl Search<'_> {
 }
 
 /// Writes a first manifest for a shader. `path` is where the manifest goes, and must not exist.
-pub fn write_starter(shader: &Path, path: &Path, measure: Measure) -> Result<Option<Trouble>> {
+/// Gives the reason, if any, why that manifest may not measure anything: `Invalid` if the shader refuses it outright.
+pub fn write_starter(shader: &Path, path: &Path, measure: Measure) -> Result<Option<Error>> {
     let text = read_text(shader, MOST_SOURCE_BYTES).map_err(Error::Invalid)?;
     let search = Search { template: Template::new(Shader::new(shader.to_string_lossy(), text))?, path, measure };
     if path.exists() {

@@ -2,14 +2,14 @@
 //!
 //! A buffer's type comes from the shaders, and all else from `[buffers]`.
 
-use std::{cell::RefCell, collections::BTreeMap, rc::Rc, sync::Arc};
+use std::{collections::BTreeMap, rc::Rc, sync::Arc};
 
 use crossflop_backends::{Error, Layout, Result, Scalar, Usage, Variable};
 
 use super::{
     bindings::{self, BoundStep, BufferUsage, bindings_of},
     compare::Tolerance,
-    contents::{self, DataSource, MissingMembers, listed_len, named_file},
+    contents::{DataSource, Encoder, listed_len, named_file},
     hooks::{HookContext, InputReader},
     loaded::LoadedManifest,
     mistake::{Checked, Locate, ensure, mistake},
@@ -131,10 +131,9 @@ impl Buffer {
         let uses = bindings.iter().filter(|(_, it)| it.access.is_some()).map(|(_, it)| it.variable.as_ref());
         let is_uniform = |it: Option<&Variable>| it.is_some_and(|it| !matches!(it.usage, Usage::Storage { .. }));
         let is_by_value = init.is_none() && uses.chain([defining_variable(steps, text)]).all(is_uniform);
-        let missing = if is_by_value { MissingMembers::Allowed } else { MissingMembers::Refused };
         // A uniform may hold a tile's size as well as the problem's.
-        let encode =
-            |it: &TomlValue| contents::encode(scope.used_for(Purpose::Other), text, &layout, it.get_ref(), missing);
+        let encoder = Encoder { scope: scope.used_for(Purpose::Other), is_partial: is_by_value };
+        let encode = |given: &TomlValue| encoder.encode(text, &layout, given.get_ref()).at(given);
         let usage = |variant| BufferUsage::of(&bindings, variant, is_by_value);
         Ok(Self {
             name: text.to_owned(),
@@ -143,7 +142,7 @@ impl Buffer {
                 absolute: tolerance(scope, &spec.absolute_tolerance)?.unwrap_or(0.0),
             },
             init: init.unwrap_or(DataSource::Zero),
-            value: spec.value.as_ref().map_or(Ok(Vec::new()), |given| encode(given).at(given))?,
+            value: spec.value.as_ref().map_or(Ok(Vec::new()), encode)?,
             expect,
             is_by_value,
             is_scratch,
@@ -224,7 +223,7 @@ impl Instance {
     }
 
     fn evaluate(manifest: &Rc<LoadedManifest>, params: &Params, variant: usize) -> Checked<Self> {
-        let (axis_uses, parsed) = (RefCell::default(), &manifest.parsed);
+        let (axis_uses, parsed) = (AxisUses::default(), &manifest.parsed);
         let scope = Scope::new(params, &axis_uses);
         // The steps of all variants decide the buffers, so that every variant gets the same.
         let mut steps = Vec::new();

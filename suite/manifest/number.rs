@@ -70,9 +70,9 @@ impl Number {
     }
 
     #[inline]
-    pub fn store(self, scalar: Scalar, bytes: &mut [u8], offset: u64) {
+    pub fn store(self, scalar: Scalar, bytes: &mut [u8]) {
         let width = scalar.bytes() as usize;
-        bytes[offset as usize..][..width].copy_from_slice(&self.bits(scalar).to_le_bytes()[..width]);
+        bytes[..width].copy_from_slice(&self.bits(scalar).to_le_bytes()[..width]);
     }
 }
 

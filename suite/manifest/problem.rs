@@ -14,15 +14,13 @@ use std::{
 use crossflop_backends::{Device, Element, Result};
 
 use super::{
-    compare::{Changes, Tolerance},
+    compare::Tolerance,
     data_file::write_npy,
     instance::{Buffer, Instance},
     shape::array_element,
 };
 use crate::{
-    benchmark::{
-        Check, Compared, Contents, Difference, Fill, Miscount, Outputs, Problem, Role, Stop, Tensor, Verdict, worst,
-    },
+    benchmark::{Check, Contents, Difference, Fill, Miscount, Outputs, Problem, Role, Stop, Tensor, Verdict, worst},
     record::{Accuracy, Work},
 };
 
@@ -55,7 +53,7 @@ pub fn of_instance(instance: Instance) -> Problem {
     // The host keeps what it compares with, and has up to three more copies of the buffer that it is working on.
     let kept = bytes_of(|it| it.is_expected() || it.must_stay_unchanged() || it.must_be_repeatable());
     let working = buffers().map(|buffer| buffer.shape.bytes).max().unwrap_or(0).saturating_mul(3);
-    let tensors = buffers().map(|buffer| check.tensor(buffer)).collect();
+    let tensors = buffers().map(|buffer| tensor(&instance, buffer)).collect();
     Problem {
         above_ceiling_warning: ABOVE_CEILING,
         repeats_alike: !buffers().any(|buffer| buffer.usage.is_written && buffer.usage.is_read_first),
@@ -67,23 +65,28 @@ pub fn of_instance(instance: Instance) -> Problem {
     }
 }
 
+/// A buffer of structs is a tensor of 32-bit words.
+fn tensor(instance: &Rc<Instance>, buffer: &Rc<Buffer>) -> Tensor {
+    let element = array_element(&buffer.shape.layout).map_or(Element::U32, |(_, scalar)| scalar.into());
+    let (instance, filled) = (Rc::clone(instance), Rc::clone(buffer));
+    let contents = Contents { element, fill: Fill::Whole(Rc::new(move || instance.initial(&filled))) };
+    let role = match buffer.usage.is_restored() {
+        true if buffer.starts_as_zero() => Role::Cleared,
+        true => Role::Updated(contents),
+        false => Role::Input(contents),
+    };
+    let mut tensor = Tensor::new(&buffer.name, element, [buffer.shape.bytes / element.bytes()], role);
+    tensor.is_checked = buffer.must_be_repeatable() || buffer.is_expected();
+    if buffer.is_compared() {
+        let buffer = Rc::clone(buffer);
+        tensor.compare = Some(Rc::new(move |found, expected| buffer.shape.compare(found, expected, buffer.tolerance)));
+    }
+    tensor
+}
+
 impl ManifestCheck {
     fn buffers(&self) -> impl Iterator<Item = &Rc<Buffer>> {
         self.instance.buffers.iter()
-    }
-
-    /// A buffer of structs is a tensor of 32-bit words.
-    fn tensor(&self, buffer: &Rc<Buffer>) -> Tensor {
-        let element = array_element(&buffer.shape.layout).map_or(Element::U32, |(_, scalar)| scalar.into());
-        let (instance, filled) = (Rc::clone(&self.instance), Rc::clone(buffer));
-        let contents = Contents { element, fill: Fill::Whole(Rc::new(move || instance.initial(&filled))) };
-        let role = match buffer.usage.is_restored() {
-            true if buffer.starts_as_zero() => Role::Cleared,
-            true => Role::Updated(contents),
-            false => Role::Input(contents),
-        };
-        let tensor = Tensor::new(&buffer.name, element, [buffer.shape.bytes / element.bytes()], role);
-        Tensor { is_checked: buffer.must_be_repeatable() || buffer.is_expected(), ..tensor }
     }
 
     fn compare_with_expected(&self, outputs: &mut dyn Outputs, buffer: &Buffer) -> Verdict {
@@ -162,26 +165,18 @@ impl Check for ManifestCheck {
     }
 
     fn after_first_execution(&self, outputs: &mut dyn Outputs) -> Result<()> {
-        let mut changes = Vec::new();
+        let mut changed = Vec::new();
         for buffer in self.buffers().filter(|buffer| buffer.usage.is_written) {
             let (before, after) = (outputs.initial(&buffer.name)?, outputs.whole(&buffer.name)?);
-            changes.push((&**buffer, buffer.shape.changes(&before, &after)));
+            changed.extend(buffer.shape.changes(&before, &after).map(|count| (&**buffer, count)));
         }
-        self.no_work.replace(no_work(&self.instance, &changes));
+        self.no_work.replace(no_work(&self.instance, &changed));
         Ok(())
     }
 
     fn check_inputs(&self, inputs: &mut dyn Outputs) -> Result<(), Stop> {
         let mut watched = self.buffers().filter(|buffer| buffer.must_stay_unchanged());
         watched.try_for_each(|buffer| self.compare_with_expected(inputs, buffer).map(drop))
-    }
-
-    fn compared(&self) -> Vec<Compared<'_>> {
-        let compared = self.buffers().filter(|buffer| buffer.is_compared()).map(|buffer| {
-            let compare = move |found: &[u8], expected: &[u8]| buffer.shape.compare(found, expected, buffer.tolerance);
-            Compared { tensor: self.tensor(buffer), compare: Box::new(compare) }
-        });
-        compared.collect()
     }
 
     fn save(&self, tensor: usize, bytes: &[u8], path: &Path) -> io::Result<()> {
@@ -195,11 +190,10 @@ const CORE_FLOPS: f64 = 6e9 * 128.0;
 
 /// Says why an execution cannot have done any work. Backends agree on doing nothing, so agreement cannot tell.
 ///
-/// `changes` has each buffer that the timed steps can write.
-fn no_work(instance: &Instance, changes: &[(&Buffer, Changes)]) -> Option<String> {
+/// `changed` has each buffer that the timed steps changed, with how many of its new numbers are not NaN.
+fn no_work(instance: &Instance, changed: &[(&Buffer, u64)]) -> Option<String> {
     let buffers = || instance.buffers.iter();
-    let changed = || changes.iter().filter(|(_, it)| *it != Changes::default());
-    let results: Vec<_> = changed().filter(|(buffer, _)| !buffer.is_scratch).collect();
+    let results: Vec<_> = changed.iter().filter(|(buffer, _)| !buffer.is_scratch).collect();
 
     let made_by_setup = buffers().find(|it| it.is_output && it.usage.is_written_in_setup && it.is_expected());
     if let Some(name) = made_by_setup.filter(|_| results.is_empty()).map(|buffer| &buffer.name) {
@@ -207,17 +201,17 @@ fn no_work(instance: &Instance, changes: &[(&Buffer, Changes)]) -> Option<String
     }
     // A checking step's verdict covers every buffer that the step reads.
     let has_verdict = buffers().any(|it| it.is_expected() && it.usage.is_written_in_check && !it.usage.is_written);
-    if changed().next().is_none() {
+    if changed.is_empty() {
         let all_are_expected = buffers().any(|it| it.is_expected()) && !buffers().any(|it| it.is_compared());
         let why = "the timed steps changed no buffer: look at the grid, the bounds and the inputs. \
                    If that is right, give the outputs an `expect`";
         return (!has_verdict && !all_are_expected).then(|| why.into());
     }
-    let judged = if results.is_empty() { changed().collect() } else { results };
+    let judged = if results.is_empty() { changed.iter().collect() } else { results };
     let name = &judged.iter().find(|(buffer, _)| !buffer.is_expected())?.0.name;
     let advice = format!("look at the inputs. If that is right, give {name} an `expect`");
     let why = format!("all that the timed steps changed in {name} is NaN: {advice}");
-    (!has_verdict && judged.iter().all(|(_, it)| it.to_numbers == 0)).then_some(why)
+    (!has_verdict && judged.iter().all(|(_, count)| *count == 0)).then_some(why)
 }
 
 /// A rate that no kernel reaches even from the first caches, if one is known. Being far too high, it is no ceiling.

@@ -7,7 +7,7 @@ use crossflop_backends::{
 use super::{
     bindings::{BoundStep, BufferBinding, number_argument},
     code::{Code, EntryPoint},
-    contents::{MissingMembers, encode, merged},
+    contents::{Encoder, merged},
     instance::{Buffer, Instance},
     mistake::{Checked, Locate, Mistake, ensure, mistake},
     schema::{Name, TomlValue},
@@ -82,7 +82,7 @@ impl StepBuilder<'_> {
             (Some(only), None) | (None, Some(only)) => (only.get_ref().clone(), only),
             (None, None) => return Err(mistake(name, format!("`{name}` needs a `value` under [buffers]"))),
         };
-        encode(self.scope, name.get_ref(), layout, &value, MissingMembers::Refused).at(place)
+        Encoder { scope: self.scope, is_partial: false }.encode(name.get_ref(), layout, &value).at(place)
     }
 
     fn shader_binding(&self, binding: &BufferBinding, variable: &Variable) -> Checked<Binding> {

@@ -41,8 +41,7 @@ pub type Alternative = (String, String);
 struct ValueWriter<'a> {
     guess: &'a Guess,
     alternatives: Vec<Alternative>,
-    /// `n` is a side of a grid that has this many dimensions.
-    dimensions: u32,
+    elements: &'a str,
 }
 
 /// Whether a name in snake case or camel case has any of these words.
@@ -63,13 +62,8 @@ impl ValueWriter<'_> {
         self.guess.changed.get(name).map_or(values[0], String::as_str).to_owned()
     }
 
-    /// The expression for the number of elements in the grid.
-    fn elements(&self) -> String {
-        vec!["n"; self.dimensions as usize].join(" * ")
-    }
-
     fn number(&mut self, name: &str, scalar: Scalar) -> String {
-        let (can_count, elements) = (self.guess.n.is_some() && scalar.bytes() > 2, format!("\"{}\"", self.elements()));
+        let (can_count, elements) = (self.guess.n.is_some() && scalar.bytes() > 2, format!("\"{}\"", self.elements));
         let values: &[&str] = match () {
             () if scalar.is_float() => &["1.0", "0.5", "0.0"],
             () if has_word(name, STARTS) => &["0", "1"],
@@ -107,7 +101,7 @@ impl ValueWriter<'_> {
         let is_small = fields.iter().map(|field| field.count()).sum::<u64>() <= MOST_LISTED;
         let is_array = matches!(**layout, Layout::Array { .. });
         let is_parameter = !first_use.is_written && !is_array && (is_small || layout.tail().is_some());
-        let mut keys = Vec::from_iter(layout.tail().map(|_| format!("len = \"{}\"", self.elements())));
+        let mut keys = Vec::from_iter(layout.tail().map(|_| format!("len = \"{}\"", self.elements)));
         let has_head = layout.tail().is_some_and(|(offset, _)| offset > 0);
         if is_parameter || has_head && is_input || variable.usage == Usage::Immediate {
             keys.push(format!("value = {}", self.value(&variable.name, layout)));
@@ -197,7 +191,8 @@ pub struct Template {
     shader: Shader,
     program: Program,
     size_overrides: Vec<((String, usize), String)>,
-    dimensions: u32,
+    /// The expression for the number of elements in the grid, of which `n` is a side.
+    elements: String,
     /// The values that n may take, from the least up.
     pub sizes: Vec<u64>,
 }
@@ -223,12 +218,13 @@ impl Template {
         let sides = program.declared.iter().map(|it| named_sides(&it.name, &it.layout)).sum::<u64>().clamp(1, 3);
         let in_grids = program.kernels().map(dimensions).max().filter(|&most| most > 1);
         let dimensions = in_grids.map_or(sides as u32, |most| most as u32);
-        Ok(Self { sizes: sizes(&program, dimensions), shader, program, size_overrides, dimensions })
+        let elements = vec!["n"; dimensions as usize].join(" * ");
+        Ok(Self { sizes: sizes(&program, dimensions), shader, program, size_overrides, elements })
     }
 
     /// Gives the manifest's text, and the changes that could be made to the guess. The shader lies beside it.
     pub fn write(&self, guess: &Guess) -> (String, Vec<Alternative>) {
-        let mut values = ValueWriter { guess, alternatives: Vec::new(), dimensions: self.dimensions };
+        let mut values = ValueWriter { guess, alternatives: Vec::new(), elements: &self.elements };
         let resources = || self.program.kernels().flat_map(Kernel::resources);
         let is_read = |name: &String| resources().any(|it| it.is_read && it.variable.name == *name);
         let first_uses = resources().unique_by(|it| &it.variable.name);
@@ -237,7 +233,7 @@ impl Template {
         let mut axes = Vec::from_iter(guess.n.map(|n| ("n".to_owned(), format!("\"{}\"", record::Value::Integer(n)))));
         let mut steps = String::new();
         for kernel in self.program.kernels() {
-            let length = if dimensions(kernel) == 1 { values.elements() } else { "n".into() };
+            let length = if dimensions(kernel) == 1 { values.elements } else { "n" };
             let workgroups = |k: usize| {
                 let size = kernel.workgroup_size()[k].to_string();
                 let name = self.size_overrides.iter().find(|(side, _)| *side == (kernel.name().into(), k));
@@ -252,7 +248,7 @@ impl Template {
         let axes: String = axes.map(|(name, value)| format!("{} = [{value}]\n", key(name))).collect();
 
         let file = Path::new(self.shader.path()).file_name().unwrap_or_default().to_string_lossy();
-        let (file, items) = (Value::from(&*file), if guess.n.is_some() { values.elements() } else { "1".into() });
+        let (file, items) = (Value::from(&*file), if guess.n.is_some() { values.elements } else { "1" });
         let text = format!(
             "# The sizes, values and grids here are guesses from the shader's bindings. Check them.\n\
              shader = {file}\n\n\

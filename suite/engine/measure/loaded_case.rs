@@ -8,10 +8,10 @@ use super::{
     digest::Digester,
     planning,
     session::Session,
-    tensors::{DeviceTensors, within},
+    tensors::{DeviceTensors, is_mirrored, within},
 };
 use crate::{
-    benchmark::{Benchmark, Case, Outputs, Phase, Problem, Role, Stop, Tensor},
+    benchmark::{Benchmark, Case, Outputs, Phase, Problem, Stop, Tensor},
     engine::Job,
     record::{Accuracy, Params, Value},
 };
@@ -34,8 +34,6 @@ pub(super) struct LoadedCase {
     current: Rc<Problem>,
     /// The problems that are still to be checked, with the next one last.
     others: Vec<Rc<Problem>>,
-    /// Whether right outputs depend on how many executions made them.
-    accumulates: bool,
     digester: Digester,
     /// The digests that have passed the full check under the current inputs, each with the executions that made them.
     passed: HashSet<(u64, u32)>,
@@ -65,7 +63,7 @@ fn save(problem: &Problem, outputs: &mut dyn Outputs, folder: &Path) -> Result<(
             write(folder, &format!("{}.{ending}", tensor.name), |path| problem.check.save(index, &bytes, path))
         };
         save("npy", outputs.whole(&tensor.name)?)?;
-        if matches!(tensor.role, Role::Updated(_)) {
+        if tensor.is_updated() {
             save("before.npy", outputs.initial(&tensor.name)?)?;
         }
     }
@@ -83,7 +81,6 @@ impl LoadedCase {
             tensors: DeviceTensors::default(),
             current: Rc::clone(&problem),
             others: problem.extra_checks.clone(),
-            accumulates: problem.tensors.iter().any(|tensor| matches!(tensor.role, Role::Updated(_))),
             digester: Digester::default(),
             passed: HashSet::new(),
             checked: 0,
@@ -94,14 +91,13 @@ impl LoadedCase {
     /// Allocates, plans, compiles and fills, in that order, so that whatever can refuse the case comes before the slow part.
     pub fn load(&mut self, benchmark: &Benchmark) -> Result<()> {
         let Self { session, problem, job, tensors, .. } = self;
-        let wanted = problem.tensors.clone();
-        if benchmark.is_seeded && wanted.iter().map(Tensor::bytes).fold(0, u64::saturating_add) <= RESEEDED_BYTES {
+        let bytes = problem.tensors.iter().map(Tensor::bytes).fold(0, u64::saturating_add);
+        if benchmark.is_seeded && bytes <= RESEEDED_BYTES {
             let reseeded = Case { params: job.params.clone(), seed: job.seed.next() };
             self.others.push(benchmark.problem(&reseeded, &job.variant)?.into());
         }
-        let count = wanted.len();
         session.set_peers(&job.peers)?;
-        tensors.allocate(session, wanted)?;
+        tensors.allocate(session, &problem.tensors)?;
         let free = (problem.host_bytes > 0).then(available_memory).flatten();
         within(problem.host_bytes, free, "on the host; what is free is")?;
         let planned = planning::plan(benchmark, job, tensors, session)?;
@@ -109,11 +105,10 @@ impl LoadedCase {
         self.constants.extend(planned.constants.iter().map(|(name, &value)| (name.clone(), Value::Integer(value))));
 
         session.prepare(problem, planned.timed.clone());
-        let (snapshot, mirror) = tensors.copy_steps();
-        let checks = [planned.untimed(Phase::Check), mirror].concat();
+        let checks = [planned.untimed(Phase::Check), tensors.copy_steps(is_mirrored)].concat();
         let sums = session.sums()?;
         let backend = &mut session.backend;
-        self.digester = Digester::load(backend, &session.device, sums, checks, tensors.checked_outputs(count))?;
+        self.digester = Digester::load(backend, &session.device, sums, checks, tensors.checked_outputs())?;
 
         let setup = planned.untimed(Phase::Setup);
         let restore = [tensors.restore_steps(), planned.untimed(Phase::BeforeSample)].concat();
@@ -121,6 +116,7 @@ impl LoadedCase {
         backend.call().load(&plan)?;
         tensors.fill(backend)?;
         if !setup.is_empty() {
+            let snapshot = tensors.copy_steps(Tensor::is_updated);
             backend.load(Slot::Timed, [tensors.restore_steps(), setup, snapshot].concat())?;
             backend.call().run(Run::once())?;
             backend.call().load(&plan)?;
@@ -141,8 +137,8 @@ impl LoadedCase {
             save(problem, outputs, folder)?;
         }
         if let Some(folder) = self.job.agreement_folder.as_ref().filter(|_| self.checked == 1 && verdict.is_ok()) {
-            for (index, compared) in problem.check.compared().iter().enumerate() {
-                let bytes = outputs.whole(&compared.tensor.name)?;
+            for (index, tensor) in problem.tensors.iter().filter(|tensor| tensor.compare.is_some()).enumerate() {
+                let bytes = outputs.whole(&tensor.name)?;
                 write(folder, &index.to_string(), |path| fs::write(path, bytes))?;
             }
         }
@@ -165,7 +161,8 @@ impl LoadedCase {
         if self.checked == 0 {
             self.problem.check.after_first_execution(&mut self.tensors.reader(backend, executions))?;
         }
-        let outputs = (self.digester.take(backend)?, if self.accumulates { executions } else { 1 });
+        let accumulates = self.problem.tensors.iter().any(Tensor::is_updated);
+        let outputs = (self.digester.take(backend)?, if accumulates { executions } else { 1 });
         self.checked += 1;
         if !self.passed.contains(&outputs) {
             let accuracy = Some(self.check(executions)?).filter(|_| self.problem.has_reference);

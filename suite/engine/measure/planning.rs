@@ -59,7 +59,8 @@ impl PlanBuilder for Builder<'_> {
     }
 
     fn add(&mut self, tensor: Tensor) -> Result<()> {
-        self.memory.as_mut().map_or(Ok(()), |(tensors, session)| tensors.allocate(session, vec![tensor]))
+        let added = [Tensor { is_checked: false, ..tensor }];
+        self.memory.as_mut().map_or(Ok(()), |(tensors, session)| tensors.allocate(session, &added))
     }
 
     fn untimed(&mut self, phase: Phase, steps: Vec<Step>) {

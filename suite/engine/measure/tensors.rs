@@ -6,7 +6,6 @@
 use std::ops::Range;
 
 use crossflop_backends::{Buffer, Element, Error, Place, Result, SPAN_ALIGNMENT, STAGING_BYTES, Span, Step};
-use itertools::{Either, Itertools};
 
 use super::{digest::parts, heartbeat::Watched, session::Session};
 use crate::{
@@ -42,12 +41,12 @@ fn paint(bytes: &mut [u8], offset: u64, poison: u64) {
 
 /// An output in pinned memory is poisoned and hashed by way of a copy on the device. If the host touched it between
 /// samples, its caches would hold the lines, and the next transfer into them would be a third slower.
-fn is_mirrored(tensor: &Tensor) -> bool {
+pub(super) fn is_mirrored(tensor: &Tensor) -> bool {
     matches!(tensor.role, Role::Output) && tensor.place == Place::Pinned
 }
 
 fn has_copy(tensor: &Tensor) -> bool {
-    matches!(tensor.role, Role::Updated(_)) || is_mirrored(tensor)
+    tensor.is_updated() || is_mirrored(tensor)
 }
 
 /// A backend moves whole words. A tensor of a narrow type may share its last word with the guard.
@@ -138,9 +137,9 @@ pub(super) struct DeviceTensors {
 
 impl DeviceTensors {
     /// Allocates nothing unless the device can hold all of these.
-    pub fn allocate(&mut self, session: &mut Session, tensors: Vec<Tensor>) -> Result<()> {
-        admit(session, &tensors)?;
-        for tensor in tensors {
+    pub fn allocate(&mut self, session: &mut Session, tensors: &[Tensor]) -> Result<()> {
+        admit(session, tensors)?;
+        for tensor in tensors.iter().cloned() {
             let mut alloc = |place| -> Result<Span> {
                 let buffer = session.backend.call().alloc_at(guarded_bytes(tensor.bytes()), place)?;
                 self.buffers.push(buffer);
@@ -172,10 +171,9 @@ impl DeviceTensors {
         self.all.iter().filter_map(|it| it.copy.map(|copy| copy_step(copy, it.span)).or(clear(it))).collect()
     }
 
-    /// The steps that bring the tensors' copies up to date: first those that are restored from, and then the mirrors.
-    pub fn copy_steps(&self) -> (Vec<Step>, Vec<Step>) {
-        let steps = self.all.iter().filter_map(|it| Some((is_mirrored(&it.tensor), copy_step(it.span, it.copy?))));
-        steps.partition_map(|(is_mirror, step)| if is_mirror { Either::Right(step) } else { Either::Left(step) })
+    /// The steps that bring the copies of some tensors up to date.
+    pub fn copy_steps(&self, is_wanted: fn(&Tensor) -> bool) -> Vec<Step> {
+        self.all.iter().filter(|it| is_wanted(&it.tensor)).filter_map(|it| Some(copy_step(it.span, it.copy?))).collect()
     }
 
     pub fn fill(&self, backend: &mut Watched) -> Result<()> {
@@ -191,10 +189,9 @@ impl DeviceTensors {
         inputs.try_for_each(|(it, contents)| it.write(backend, contents))
     }
 
-    /// Among the first `count` tensors, the words that an execution writes and the check reads.
-    pub fn checked_outputs(&self, count: usize) -> Vec<Span> {
-        let checked = self.all.iter().take(count).filter(|it| it.tensor.is_written() && it.tensor.is_checked);
-        checked.map(Allocated::output).collect()
+    /// The words that an execution writes and the check reads.
+    pub fn checked_outputs(&self) -> Vec<Span> {
+        self.all.iter().filter(|it| it.tensor.is_written() && it.tensor.is_checked).map(Allocated::output).collect()
     }
 
     /// Poisons the outputs, so that only the next execution can make them right.
