@@ -5,11 +5,11 @@ use std::fmt;
 use crossflop_backends::Element;
 use serde::Serialize;
 
-use super::Scale;
-use crate::record::{CHECKS_AXIS, Params, SIZE_AXIS, TYPE_AXIS, Value};
+use super::{Case, Scale};
+use crate::record::{CHECKS_AXIS, SIZE_AXIS, TYPE_AXIS, Value};
 
-/// An axis's default values on a device, given those of the axes before it. With none, the case is left out.
-pub type DeviceDefaults = fn(Scale, &Params) -> Vec<u64>;
+/// An axis's default values on a device, given a case with the axes before it. With none, the case is left out.
+pub type DeviceDefaults = fn(Scale, &Case) -> Vec<u64>;
 
 /// The values that an axis takes. Both ends are included.
 #[derive(Clone, Debug, Serialize)]
@@ -73,7 +73,6 @@ pub struct Axis {
 
 impl Axis {
     pub const SIZE: &str = SIZE_AXIS;
-    pub const TYPE: &str = TYPE_AXIS;
     pub const CHECKS: &str = CHECKS_AXIS;
 
     pub fn new(name: impl Into<String>, domain: Domain, defaults: impl IntoIterator<Item = Value>) -> Self {
@@ -92,7 +91,7 @@ impl Axis {
     /// Each of the types is a default.
     pub fn types(types: &[Element]) -> Self {
         let choices: Vec<_> = types.iter().map(|element| element.name()).collect();
-        Self { domain: Domain::Type { choices: choices.clone() }, ..Self::words(Self::TYPE, &choices) }
+        Self { domain: Domain::Type { choices: choices.clone() }, ..Self::words(TYPE_AXIS, &choices) }
     }
 
     /// f32 and f64. A quick run leaves out f64, which would repeat the bandwidths of f32.
@@ -122,20 +121,9 @@ impl Axis {
         Self { device_defaults: Some(defaults), ..self }
     }
 
-    /// The element type that the params name, or f32.
-    pub fn element(params: &Params) -> Element {
-        let name = params.get(Self::TYPE).map(Value::plain);
-        name.and_then(|name| name.parse().ok()).unwrap_or(Element::F32)
-    }
-
     /// Whether a case may leave it out, as for a constant that a shader has its own value for.
     pub fn is_optional(&self) -> bool {
         matches!(self.domain, Domain::Any) && self.defaults.is_empty()
-    }
-
-    /// Whether a former default is one that the author has taken back. An open domain has only its list to go by.
-    pub fn has_withdrawn(&self, value: &Value) -> bool {
-        matches!(self.domain, Domain::Any) && !self.defaults.contains(value)
     }
 
     pub fn admits(&self, value: &Value) -> bool {

@@ -56,10 +56,6 @@ impl AxisValues {
     pub fn allow(&self, params: &Params) -> bool {
         params.iter().all(|(axis, value)| self.get(axis).is_none_or(|values| values.contains(value)))
     }
-
-    pub fn checks(&self) -> Option<Vec<Checks>> {
-        self.get(Axis::CHECKS).map(|values| checks_of(values))
-    }
 }
 
 pub fn checks_of(values: &[Value]) -> Vec<Checks> {

@@ -2,10 +2,9 @@
 
 use crossflop_backends::{Element, Error, Result};
 
-use super::Axis;
-use crate::record::{Params, Seed, Value};
+use crate::record::{Params, SIZE_AXIS, Seed, TYPE_AXIS, Value};
 
-/// A case is its params. The seed chooses among the inputs that such a case can have.
+/// A case is the params that its benchmark admits. The seed chooses among the inputs that such a case can have.
 ///
 /// Each method looks a param up by name, so read a value once, and never for each element or in a timed function.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,22 +13,24 @@ pub struct Case {
     pub seed: Seed,
 }
 
-fn lacking(axis: &str) -> Error {
-    Error::Failed(format!("the case has no `{axis}`"))
+/// The element type that the params name, or f32.
+pub fn element_of(params: &Params) -> Element {
+    let name = params.get(TYPE_AXIS).map(Value::plain);
+    name.and_then(|name| name.parse().ok()).unwrap_or(Element::F32)
 }
 
 impl Case {
-    pub fn count(&self, axis: &str) -> Result<u64> {
-        self.params.get(axis).and_then(Value::as_integer).ok_or_else(|| lacking(axis))
+    pub fn count(&self, axis: &str) -> u64 {
+        self.params[axis].as_integer().expect("the axis takes only whole numbers")
     }
 
-    pub fn word(&self, axis: &str) -> Result<&str> {
-        self.params.get(axis).and_then(Value::as_text).ok_or_else(|| lacking(axis))
+    pub fn word(&self, axis: &str) -> &str {
+        self.params[axis].as_text().expect("the axis takes only words")
     }
 
     /// The value of the axis `n`, or 1 for a benchmark without it.
     pub fn n(&self) -> u64 {
-        self.count(Axis::SIZE).unwrap_or(1)
+        self.params.get(SIZE_AXIS).and_then(Value::as_integer).unwrap_or(1)
     }
 
     /// The value of the axis `n`. A case beyond the limit is skipped, with this reason.
@@ -40,7 +41,7 @@ impl Case {
 
     /// The value of the axis `type`, or f32 for a benchmark without it.
     pub fn element(&self) -> Element {
-        Axis::element(&self.params)
+        element_of(&self.params)
     }
 
     /// How many elements a vector of 16 bytes holds.

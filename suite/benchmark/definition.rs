@@ -120,7 +120,10 @@ impl Benchmark {
         let is_thinned = scale.is_some_and(|scale| scale.is_quick) && named.get(Axis::SIZE).is_none();
         let values = |axis: &Axis, params: &Params| match axis.device_defaults.zip(scale) {
             _ if named.has(axis) => named.or_defaults(axis),
-            Some((defaults, scale)) => defaults(scale, params).into_iter().map(Value::Integer).collect(),
+            Some((defaults, scale)) => {
+                let so_far = Case { params: params.clone(), seed: Seed::default() };
+                defaults(scale, &so_far).into_iter().map(Value::Integer).collect()
+            }
             None if is_thinned && axis.has_one_quick_default => axis.defaults[..1].to_vec(),
             None => axis.defaults.clone(),
         };

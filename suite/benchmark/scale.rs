@@ -70,12 +70,17 @@ impl Scale {
     /// enough that a kernel's start and end, some 10 µs, stay under a twentieth of its time.
     #[must_use]
     pub fn quick(self) -> Self {
-        let least = match self.kind {
-            Kind::Discrete => LARGEST / 2,
-            Kind::Integrated => MIDDLE / 2,
-            Kind::Cpu | Kind::Emulated => SMALLEST,
-        };
+        let least = self.by_kind(LARGEST / 2, MIDDLE / 2, SMALLEST);
         Self { is_quick: true, ..self.at_most(least) }
+    }
+
+    /// Chooses a size by the kind of device. An emulator counts as a CPU.
+    pub fn by_kind(self, discrete: u64, integrated: u64, cpu: u64) -> u64 {
+        match self.kind {
+            Kind::Discrete => discrete,
+            Kind::Integrated => integrated,
+            Kind::Cpu | Kind::Emulated => cpu,
+        }
     }
 
     fn at_most(self, least: u64) -> Self {
@@ -113,6 +118,7 @@ mod tests {
     use crossflop_backends::{Api, discover};
 
     use super::*;
+    use crate::benchmark::Case;
 
     fn view(id: &str, kind: Kind, memory: Option<u64>, cache: Option<u64>, binding: u64) -> Device {
         let mut device = discover(&[Api::Cpu]).devices.remove(0);
@@ -140,7 +146,8 @@ mod tests {
         let quick = Scale::of(&card, &[]).quick();
         let size = |name: &str, element: &str| {
             let benchmark = crate::catalog::benchmarks().into_iter().find(|it| it.name == name).unwrap();
-            benchmark.axes[0].device_defaults.unwrap()(quick, &[("type".into(), element.into())].into())[0]
+            let case = Case { params: [("type".into(), element.into())].into(), seed: Default::default() };
+            benchmark.axes[0].device_defaults.unwrap()(quick, &case)[0]
         };
         let cases = [
             ("triad", "f32"),

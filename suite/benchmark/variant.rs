@@ -79,14 +79,14 @@ impl Variant {
         name: &str,
         tier: Tier,
         apis: &'static [Api],
-        sources: &[&'static str],
+        sources: impl IntoIterator<Item = &'static str>,
         steps: impl Fn(&Case, &mut dyn PlanBuilder) -> Result<S> + 'static,
     ) -> Self {
         Self {
             name: name.into(),
             tier,
             apis,
-            sources: sources.iter().copied().map(Cow::Borrowed).collect(),
+            sources: sources.into_iter().map(Cow::Borrowed).collect(),
             takes: |_| true,
             tunables: &[],
             is_slow_to_compile: false,

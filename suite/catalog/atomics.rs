@@ -37,7 +37,7 @@ fn reference(n: u64, amounts: Words, addresses: u64, iterations: u64) -> Vec<u32
 }
 
 fn problem(case: &Case) -> Result<Problem> {
-    let (n, addresses, iterations) = (case.n(), case.count(ADDRESSES)?, case.count(ITERATIONS)?);
+    let (n, addresses, iterations) = (case.n(), case.count(ADDRESSES), case.count(ITERATIONS));
     // A large GPU makes about 10^9 adds a second to one counter, and a system resets a GPU that is busy for long.
     let most = addresses.min(16) << 30;
     if n.saturating_mul(iterations) > most {
@@ -46,19 +46,16 @@ fn problem(case: &Case) -> Result<Problem> {
     let amounts = Words::odd(case.seed);
     let tensors = [amounts.input("amounts", n), Tensor::output("counters", Element::U32, [addresses])];
     let work = [Work::Operations(n as f64 * iterations as f64)];
-    Ok(Problem::new(
-        tensors,
-        work,
-        check::against("counters", 0.0, move || reference(n, amounts, addresses, iterations)),
-    ))
+    let totals = move || reference(n, amounts, addresses, iterations);
+    Ok(Problem::new(tensors, work, check::against("counters", 0.0, totals)))
 }
 
 const SHADER: wgsl::File = wgsl::file!("atomics");
 
 /// Clearing the counters is timed with the adds.
 fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<[Step; 2]> {
-    let (n, addresses, iterations) = (case.n(), case.count(ADDRESSES)?, case.count(ITERATIONS)?);
-    let (size, is_local) = (wgsl::workgroup_size(plan), case.word(SPACE)? == WORKGROUP);
+    let (n, addresses, iterations) = (case.n(), case.count(ADDRESSES), case.count(ITERATIONS));
+    let (size, is_local) = (wgsl::workgroup_size(plan), case.word(SPACE) == WORKGROUP);
     if is_local && addresses > MOST_LOCAL {
         return Err(Error::Unsupported(format!("in workgroup memory the limit is {ADDRESSES} = {MOST_LOCAL}")));
     }
@@ -73,18 +70,14 @@ fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<[Step; 2]> {
 }
 
 /// Rates differ a thousandfold, so the size follows the number of counters that can be added to at once.
-fn default_n(scale: Scale, params: &Params) -> Vec<u64> {
-    let Some(&Value::Integer(addresses)) = params.get(ADDRESSES) else { return Vec::new() };
-    let on_a_large_gpu = match params.get(SPACE) == Some(&WORKGROUP.into()) {
+fn default_n(scale: Scale, case: &Case) -> Vec<u64> {
+    let addresses = case.count(ADDRESSES);
+    let on_a_large_gpu = match case.word(SPACE) == WORKGROUP {
         true if addresses > MOST_LOCAL => return Vec::new(),
         true => (addresses << 18).clamp(1 << 19, 1 << 22),
         false => (addresses << 9).clamp(1 << 13, 1 << 20),
     };
-    vec![match scale.kind {
-        Kind::Discrete => on_a_large_gpu,
-        Kind::Integrated => on_a_large_gpu / 8,
-        Kind::Emulated | Kind::Cpu => 1 << 11,
-    }]
+    vec![scale.by_kind(on_a_large_gpu, on_a_large_gpu / 8, 1 << 11)]
 }
 
 pub(super) fn benchmark() -> Benchmark {

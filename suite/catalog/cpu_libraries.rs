@@ -42,7 +42,7 @@ fn call_f32<const N: usize>(
 
 /// Each thread has a share of the transforms, and scratch memory of its own.
 fn fft(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let (n, length) = (case.n(), case.count(fft::LENGTH)? as usize);
+    let (n, length) = (case.n(), case.count(fft::LENGTH) as usize);
     let fft = rustfft::FftPlanner::<f32>::new().plan_fft_forward(length);
     // A thread's scratch is whole cache lines, and at least one.
     let scratch_len = (fft.get_immutable_scratch_len() + 1).next_multiple_of(16);
@@ -88,7 +88,7 @@ fn gemv(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
 }
 
 fn softmax(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let length = case.count(softmax::LENGTH)? as usize;
+    let length = case.count(softmax::LENGTH) as usize;
     call_f32(plan, ["a"], "out", move |[a], out| {
         out.par_chunks_mut(length).zip(a.par_chunks(length)).for_each(|(out, a)| {
             // SAFETY: the layout is the same, and the crate writes only numbers.

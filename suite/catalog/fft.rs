@@ -12,12 +12,9 @@ pub(super) const LENGTH: &str = "length";
 /// The shortest and the longest transform, which fills 32 KiB of workgroup memory.
 const LENGTHS: [u64; 2] = [16, 4096];
 
-/// The real and the imaginary part.
-type Complex = [f64; 2];
-
 /// The transform that results are checked against: Cooley and Tukey's in radix 2, in place and in f64. `length` is a
 /// power of two, and at least 2.
-fn reference(length: usize) -> impl Fn(&mut [Complex]) {
+fn reference(length: usize) -> impl Fn(&mut [[f64; 2]]) {
     // From index `half` on, these are the roots for joining two transforms of `half` points.
     let root = |at: usize| {
         let half = 1 << at.max(1).ilog2();
@@ -41,7 +38,7 @@ fn reference(length: usize) -> impl Fn(&mut [Complex]) {
 }
 
 fn problem(case: &Case) -> Result<Problem> {
-    let (n, length) = (case.n(), case.count(LENGTH)?);
+    let (n, length) = (case.n(), case.count(LENGTH));
     if !n.is_multiple_of(length) {
         return Err(Error::Unsupported(format!("n counts points, and has to be a multiple of length = {length}")));
     }
@@ -78,7 +75,7 @@ fn add_roots(length: u64, plan: &mut dyn PlanBuilder) -> Result<()> {
 }
 
 fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let (n, length) = (case.n(), case.count(LENGTH)?);
+    let (n, length) = (case.n(), case.count(LENGTH));
     add_roots(length, plan)?;
     let team = length / HELD;
     let size = plan.constant("WG", team.max(64));
@@ -90,7 +87,7 @@ fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
 }
 
 fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let (n, length) = (case.n(), case.count(LENGTH)?);
+    let (n, length) = (case.n(), case.count(LENGTH));
     add_roots(length, plan)?;
     let threads = (length / HELD).max(64);
     let kernel = Kernel { module: PTX, threads, tile: [HELD * threads] };
@@ -98,7 +95,7 @@ fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
 }
 
 fn cufft(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let (length, [from, to]) = (case.count(LENGTH)?, plan.spans(["a", "out"])?);
+    let (length, [from, to]) = (case.count(LENGTH), plan.spans(["a", "out"])?);
     Ok(Step::Library(Routine::Fft(crossflop_backends::Fft { length, batch: case.n() / length, from, to })))
 }
 

@@ -12,18 +12,14 @@ const RANDOM: &str = "random";
 /// The reads that an invocation adds into its sum.
 const TERMS: u64 = 16;
 
-fn is_random(params: &Params) -> bool {
-    params.get(ORDER) == Some(&RANDOM.into())
-}
-
 fn problem(case: &Case) -> Result<Problem> {
-    let (n, stride) = (case.n_up_to(1 << 32, "an index has 32 bits")?, case.count(STRIDE)?);
+    let (n, stride) = (case.n_up_to(1 << 32, "an index has 32 bits")?, case.count(STRIDE));
     let (a, reads) = (Words::new(case.seed), n.div_ceil(stride));
     let invocations = reads.div_ceil(TERMS);
     let tensors = [a.input("a", n), Tensor::output("sums", Element::U32, [invocations])];
     let work = [Work::Bytes((4 * (reads + invocations)) as f64)];
 
-    let shuffle = is_random(&case.params).then(|| Shuffle::new(reads));
+    let shuffle = (case.word(ORDER) == RANDOM).then(|| Shuffle::new(reads));
     let read = move |k| a.at(shuffle.map_or(k, |shuffle| shuffle.at(k)) * stride);
     Ok(Problem::new(tensors, work, check::against("sums", 0.0, move || words::interleaved_sums(reads, TERMS, read))))
 }
@@ -34,7 +30,7 @@ const SHADER: wgsl::File = wgsl::file!("gather");
 const MOST_TRIES: u64 = 64;
 
 fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let (stride, size) = (case.count(STRIDE)?, wgsl::workgroup_size(plan));
+    let (stride, size) = (case.count(STRIDE), wgsl::workgroup_size(plan));
     let reads = case.n().div_ceil(stride);
     let invocations = reads.div_ceil(TERMS);
     Pass::new(SHADER.set("WG", size), TERMS * MOST_TRIES)
@@ -42,14 +38,14 @@ fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
         .count("count", reads)
         .count("invocations", invocations)
         .count(STRIDE, stride)
-        .count("bits", if is_random(&case.params) { Shuffle::new(reads).bits.into() } else { 0 })
+        .count("bits", if case.word(ORDER) == RANDOM { Shuffle::new(reads).bits.into() } else { 0 })
         .dispatch(plan, wgsl::grid(invocations.div_ceil(size)))
 }
 
 /// Shuffled reads that share a line could hit in a cache, so they run only at a size that the user names.
-fn default_n(scale: Scale, params: &Params) -> Vec<u64> {
-    let shares_lines = matches!(params.get(STRIDE), Some(&Value::Integer(stride)) if stride < 32);
-    if shares_lines && is_random(params) {
+fn default_n(scale: Scale, case: &Case) -> Vec<u64> {
+    let shares_lines = case.count(STRIDE) < 32;
+    if shares_lines && case.word(ORDER) == RANDOM {
         return Vec::new();
     }
     vec![scale.elements(Element::U32) / if scale.kind.is_gpu() { 1 } else { 8 }]

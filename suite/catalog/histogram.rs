@@ -53,7 +53,7 @@ fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<[Step; 2]> {
     Ok([plan.zero("bins")?, PTX.launch(plan, "histogram", &["bins", "a"], [Argument::value(case.n())], [blocks])?])
 }
 
-fn default_n(scale: Scale, _: &Params) -> Vec<u64> {
+fn default_n(scale: Scale, _: &Case) -> Vec<u64> {
     vec![match scale.kind {
         Kind::Emulated => 1 << 22,
         // Merging the workgroups' counts takes a fixed time, which a quick run's smaller input would not outweigh.

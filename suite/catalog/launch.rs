@@ -26,7 +26,7 @@ fn reference(n: u64, terms: Words) -> Vec<u32> {
 fn problem(case: &Case) -> Result<Problem> {
     let (n, terms) = (case.n_up_to(MOST_LAUNCHES, "n counts launches")?, Words::new(case.seed));
     let tensors = [terms.input("a", n), Tensor::output("out", Element::U32, [n])];
-    let (work, timed) = match case.word(COST)? {
+    let (work, timed) = match case.word(COST) {
         RATE => (Work::Items(n as f64), Timed::RoundTrip),
         COMPILE => (Work::Hops(1.0), Timed::Compilation { salt: "SALT" }),
         // However many are launched, the host waits once.
@@ -49,7 +49,7 @@ pub(super) fn benchmark() -> Benchmark {
         summary: "n tiny kernels and one wait, by the host's clock",
         counted: "n launches for the rate, else the time",
         axes: vec![
-            Axis::size(|_, params| vec![if params.get(COST) == Some(&RATE.into()) { 256 } else { 1 }]),
+            Axis::size(|_, case| vec![if case.word(COST) == RATE { 256 } else { 1 }]),
             Axis::types(&[Element::U32]),
             Axis::words(COST, &["latency", RATE, COMPILE]),
         ],

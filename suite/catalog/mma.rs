@@ -50,7 +50,7 @@ fn products(seed: Seed) -> Vec<f64> {
 }
 
 fn problem(case: &Case) -> Result<Problem> {
-    let (n, element, iterations, seed) = (case.n(), case.element(), case.count(ITERATIONS)?, case.seed);
+    let (n, element, iterations, seed) = (case.n(), case.element(), case.count(ITERATIONS), case.seed);
     // Within this limit every partial sum is exact, in whatever order an iteration's products are added.
     let bits = if element == Element::Fp8 { 13 } else { 23 };
     let most = ((1 << bits) - DEPTH * LARGEST * (LARGEST + 1)) / LARGEST;
@@ -90,7 +90,7 @@ const WGMMA: Module = native::ptx!("generated/mma_warpgroup");
 const HIP: Module = native::hip!("matrix.h", "mma.hip");
 
 fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let (n, iterations, side) = (case.n(), case.count(ITERATIONS)?, wgsl::matrix_side(plan));
+    let (n, iterations, side) = (case.n(), case.count(ITERATIONS), wgsl::matrix_side(plan));
     let shader = SHADER.with_matrices(side).set("WG", wgsl::workgroup_of_subgroups(plan, 4));
     // One subgroup may have to do every part of a block.
     let passes = (BLOCK / (2 * side)).pow(2) * HALF / side;
@@ -106,25 +106,18 @@ fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
 /// In every module, 128 threads compute one block of sums.
 fn native(module: Module, case: &Case, plan: &dyn PlanBuilder) -> Result<Step> {
     let kernel = Kernel { module, threads: 128, tile: [1] };
-    let values = [PANELS as u32, case.count(ITERATIONS)? as u32].map(Argument::value);
+    let values = [PANELS as u32, case.count(ITERATIONS) as u32].map(Argument::value);
     kernel.launch(plan, &format!("mma_{}", case.element()), &TENSORS, values, [case.n()])
 }
 
-fn default_n(scale: Scale, _: &Params) -> Vec<u64> {
-    vec![match scale.kind {
-        // This is several times what a large card holds at once, since it shares out the last blocks unevenly.
-        Kind::Discrete => 8192,
-        Kind::Integrated => 1024,
-        Kind::Emulated | Kind::Cpu => 4,
-    }]
-}
-
 pub(super) fn benchmark() -> Benchmark {
+    // The first is several times what a large card holds at once, since it shares out the last blocks unevenly.
+    let size = Axis::size(|scale, _| vec![scale.by_kind(8192, 1024, 4)]);
     let types = Axis::types(&[Element::F16, Element::Bf16, Element::Tf32, Element::Fp8, Element::I8]);
     Benchmark {
         summary: "products of 64x32 by 32x64 on the matrix units, added up in n blocks",
         counted: "2 * 64 * 64 * 32 * n * iterations FLOP, or operations in i8",
-        axes: vec![Axis::size(default_n), types, Axis::amounts(ITERATIONS, [1, 1 << 20], &[512])],
+        axes: vec![size, types, Axis::amounts(ITERATIONS, [1, 1 << 20], &[512])],
         variants: vec![
             Variant::wgsl(&[SHADER], portable).taking(is_f16).tuning(&[("WG", &[64, 128, 256])]),
             Variant::native(&[PTX, PTX_FP8], |case, plan| {

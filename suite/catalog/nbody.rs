@@ -93,20 +93,13 @@ fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
         .dispatch(plan, [n.div_ceil(tile / slices)])
 }
 
-fn default_n(scale: Scale, _: &Params) -> Vec<u64> {
-    vec![match scale.kind {
-        Kind::Discrete => 1 << 16,
-        Kind::Integrated => 1 << 14,
-        Kind::Emulated | Kind::Cpu => 1 << 11,
-    }]
-}
-
 pub(super) fn benchmark() -> Benchmark {
+    let size = Axis::size(|scale, _| vec![scale.by_kind(1 << 16, 1 << 14, 1 << 11)]);
     let tunables: &[Tunable] = &[("WG", &[128, 256]), ("HELD", &[2, 4, 8]), ("SLICES", &[8, 16])];
     Benchmark {
         summary: "the force and energy of each of n charged bodies, from all pairs",
         counted: "19n^2 FLOP",
-        axes: vec![Axis::size(default_n), Axis::types(&[Element::F32])],
+        axes: vec![size, Axis::types(&[Element::F32])],
         variants: vec![Variant::wgsl(&[SHADER], portable).tuning(tunables)],
         ..Benchmark::new("nbody", Group::Algorithms, RowKind::Algorithm, problem)
     }

@@ -30,7 +30,7 @@ fn reference(vectors: u64, intensity: u64, a: Values) -> Vec<u32> {
 }
 
 fn problem(case: &Case) -> Result<Problem> {
-    let (vectors, intensity) = (case.n().div_ceil(4), case.count(INTENSITY)?);
+    let (vectors, intensity) = (case.n().div_ceil(4), case.count(INTENSITY));
     let (a, invocations) = (Values::new(case.seed, 1, Element::F32).scaled(256.0), vectors.div_ceil(TERMS));
     let period: Vec<_> = (0..4 * PERIOD).map(|index| a.at(index) as f32).collect();
     let repeated = Contents::of(Element::F32, move |index| period[(index % (4 * PERIOD)) as usize]);
@@ -45,7 +45,7 @@ fn problem(case: &Case) -> Result<Problem> {
 const SHADER: wgsl::File = wgsl::file!("roofline");
 
 fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let (vectors, intensity) = (case.n().div_ceil(4), case.count(INTENSITY)?);
+    let (vectors, intensity) = (case.n().div_ceil(4), case.count(INTENSITY));
     let (invocations, size) = (vectors.div_ceil(TERMS), wgsl::workgroup_size(plan));
     Pass::new(SHADER.set("WG", size), 4 * (intensity / 16 + 20))
         .tensors(&["sums", "a"])
@@ -56,11 +56,11 @@ fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
         .dispatch(plan, wgsl::grid(invocations.div_ceil(size)))
 }
 
-fn default_n(scale: Scale, _: &Params) -> Vec<u64> {
+fn default_n(scale: Scale, _: &Case) -> Vec<u64> {
     vec![if scale.kind == Kind::Emulated { 1 << 18 } else { scale.elements(Element::F32) }]
 }
 
-fn default_intensities(scale: Scale, _: &Params) -> Vec<u64> {
+fn default_intensities(scale: Scale, _: &Case) -> Vec<u64> {
     INTENSITIES.into_iter().step_by(if scale.is_quick { 2 } else { 1 }).collect()
 }
 

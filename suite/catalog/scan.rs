@@ -64,7 +64,7 @@ fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<[Step; 2]> {
     Ok([clear, PTX.launch(plan, "scan", &["out", "a", "chain"], [Argument::value(case.n())], [tiles])?])
 }
 
-fn default_n(scale: Scale, _: &Params) -> Vec<u64> {
+fn default_n(scale: Scale, _: &Case) -> Vec<u64> {
     vec![if scale.kind == Kind::Emulated { 1 << 20 } else { scale.elements(Element::U32) }]
 }
 

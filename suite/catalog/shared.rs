@@ -13,7 +13,7 @@ const GAP: u64 = 64;
 const TABLE_WORDS: u64 = STARTS + LOADS * GAP;
 
 fn problem(case: &Case) -> Result<Problem> {
-    let (n, stride, iterations) = (case.n(), case.count(STRIDE)?, case.count(ITERATIONS)?);
+    let (n, stride, iterations) = (case.n(), case.count(STRIDE), case.count(ITERATIONS));
     let table = Words::new(case.seed);
     let tensors = [table.input("a", TABLE_WORDS), Tensor::output("sums", Element::U32, [n])];
     let work = [Work::Bytes(n as f64 * (4 * LOADS * iterations) as f64)];
@@ -31,7 +31,7 @@ fn problem(case: &Case) -> Result<Problem> {
 const SHADER: wgsl::File = wgsl::file!("shared");
 
 fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let (n, stride, iterations) = (case.n(), case.count(STRIDE)?, case.count(ITERATIONS)?);
+    let (n, stride, iterations) = (case.n(), case.count(STRIDE), case.count(ITERATIONS));
     let size = wgsl::workgroup_size(plan);
     let pass = Pass::new(SHADER.set("WG", size), TABLE_WORDS / size + iterations + 2);
     let pass = pass.tensors(&["sums", "a"]).count("n", n).count(STRIDE, stride).count(ITERATIONS, iterations);
@@ -39,14 +39,9 @@ fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
 }
 
 /// There are fewer invocations where conflicts make each take longer, but still enough to fill a large GPU.
-fn default_n(scale: Scale, params: &Params) -> Vec<u64> {
-    let conflicts = if let Some(Value::Integer(stride)) = params.get(STRIDE) { stride.trailing_zeros() } else { 0 };
-    let most = match scale.kind {
-        Kind::Discrete => 1 << 21,
-        Kind::Integrated => 1 << 18,
-        Kind::Emulated | Kind::Cpu => 1 << 12,
-    };
-    vec![most >> conflicts.min(3)]
+fn default_n(scale: Scale, case: &Case) -> Vec<u64> {
+    let conflicts = case.count(STRIDE).trailing_zeros();
+    vec![scale.by_kind(1 << 21, 1 << 18, 1 << 12) >> conflicts.min(3)]
 }
 
 pub(super) fn benchmark() -> Benchmark {

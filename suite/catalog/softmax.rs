@@ -26,7 +26,7 @@ fn reference(a: Values, length: u64, row: u64, into: &mut [f64]) {
 }
 
 fn problem(case: &Case) -> Result<Problem> {
-    let (n, length, a) = (case.n(), case.count(LENGTH)?, Values::new(case.seed, 1, Element::F32).positive_from(0));
+    let (n, length, a) = (case.n(), case.count(LENGTH), Values::new(case.seed, 1, Element::F32).positive_from(0));
     let shape = if n.is_multiple_of(length) { vec![n / length, length] } else { vec![n] };
     let inputs = Contents::of(Element::F32, move |index| input(a, length, index));
     let tensors = [Tensor::input("a", shape.clone(), inputs), Tensor::output("out", Element::F32, shape)];
@@ -47,7 +47,7 @@ const PTX_SHARE: u64 = 32;
 
 /// In both kernels, a team of invocations takes one row.
 fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let (n, length) = (case.n(), case.count(LENGTH)?);
+    let (n, length) = (case.n(), case.count(LENGTH));
     // Vectors have to divide both the length and n, since the last row may be short.
     let (shader, lanes) = SHADER.for_rows(length | n);
     // AMD's compiler keeps a mask of lanes for each load. With 64 lanes, its scalar registers hold only 32 masks.
@@ -64,7 +64,7 @@ fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
 }
 
 fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let (n, length) = (case.n(), case.count(LENGTH)?);
+    let (n, length) = (case.n(), case.count(LENGTH));
     let team = length.div_ceil(PTX_SHARE).next_power_of_two();
     let threads = team.max(128);
     let kernel = Kernel { module: PTX, threads, tile: [threads / team * length] };

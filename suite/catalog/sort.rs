@@ -99,7 +99,7 @@ fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
 }
 
 /// A sort goes over its keys many times, so it gets fewer elements than a bandwidth benchmark.
-fn default_n(scale: Scale, _: &Params) -> Vec<u64> {
+fn default_n(scale: Scale, _: &Case) -> Vec<u64> {
     vec![match scale.kind {
         Kind::Emulated => 1 << 15,
         Kind::Cpu if scale.is_quick => 1 << 20,

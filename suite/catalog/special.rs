@@ -50,9 +50,8 @@ fn start(stream: u64, index: u64) -> f64 {
 }
 
 fn problem(case: &Case) -> Result<Problem> {
-    let (n, name, iterations) = (case.n(), case.word(FUNCTION)?, case.count(ITERATIONS)?);
-    let function = FUNCTIONS.into_iter().find(|function| function.name == name);
-    let function = function.ok_or_else(|| Error::Failed(format!("there is no function `{name}`")))?;
+    let (n, name, iterations) = (case.n(), case.word(FUNCTION), case.count(ITERATIONS));
+    let function = FUNCTIONS.into_iter().find(|function| function.name == name).expect("the axis has only these");
     let stream = case.seed.stream(0);
     let x = Contents::narrowed(Element::F32, move |index| start(stream, index));
     let tensors = [Tensor::input("x", [n], x), Tensor::output("out", Element::F32, [n])];
@@ -73,8 +72,8 @@ const SUMS: u64 = 4;
 const UNROLL: u64 = 8;
 
 fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let (n, iterations, size) = (case.n(), case.count(ITERATIONS)?, wgsl::workgroup_size(plan));
-    let shader = SHADER.set("FUNCTION", case.word(FUNCTION)?.to_uppercase()).set("WG", size);
+    let (n, iterations, size) = (case.n(), case.count(ITERATIONS), wgsl::workgroup_size(plan));
+    let shader = SHADER.set("FUNCTION", case.word(FUNCTION).to_uppercase()).set("WG", size);
     Pass::new(shader, iterations / UNROLL + UNROLL + 2)
         .tensors(&["out", "x"])
         .count("n", n)

@@ -58,7 +58,7 @@ fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
 }
 
 /// The two cubes together are at most one tensor of a bandwidth benchmark.
-fn default_n(scale: Scale, _: &Params) -> Vec<u64> {
+fn default_n(scale: Scale, _: &Case) -> Vec<u64> {
     let bytes = if scale.kind == Kind::Emulated { scale.footprint_bytes() } else { scale.tensor_bytes };
     (1..).map(|step| 32 * step).take_while(|side: &u64| 8 * side.pow(3) <= bytes).last().into_iter().collect()
 }

@@ -40,12 +40,12 @@ fn check_copy(outputs: &mut dyn Outputs, n: u64, seed: Seed, copy: usize) -> Ver
     Ok(Accuracy::EXACT)
 }
 
-fn route_of(case: &Case) -> Result<Route> {
-    Route::of(&case.params).ok_or_else(|| Error::Failed("the case has no route".into()))
+fn route_of(case: &Case) -> Route {
+    Route::of(&case.params).expect("the axis takes only routes")
 }
 
 fn problem(case: &Case) -> Result<Problem> {
-    let (n, route, seed) = (case.n(), route_of(case)?, case.seed);
+    let (n, route, seed) = (case.n(), route_of(case), case.seed);
     let (copies, has_peer) = (1 + usize::from(route.is_duplex), route.touches(Place::Peer));
     // A driver may keep a copy on the receiver. Writing the source before each sample makes that copy stale.
     let source = if has_peer { Tensor::updated } else { Tensor::input };
@@ -78,7 +78,7 @@ fn problem(case: &Case) -> Result<Problem> {
 fn driver(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
     let copy = |[from, to]: [&str; 2]| plan.copy(from, to);
     let out = copy(TENSORS[0])?;
-    Ok(if route_of(case)?.is_duplex { Step::ConcurrentCopies(vec![out, copy(TENSORS[1])?]) } else { out })
+    Ok(if route_of(case).is_duplex { Step::ConcurrentCopies(vec![out, copy(TENSORS[1])?]) } else { out })
 }
 
 /// The fewest bytes that every API can copy.
@@ -93,17 +93,17 @@ fn large(scale: Scale, route: Route) -> u64 {
     }
 }
 
-fn few_sizes(scale: Scale, params: &Params) -> Vec<u64> {
-    let Some(route) = Route::of(params) else { return Vec::new() };
+fn few_sizes(scale: Scale, case: &Case) -> Vec<u64> {
+    let route = route_of(case);
     let has_latency = !route.is_duplex && !route.touches(Place::Pageable);
     if has_latency { vec![SMALL, large(scale, route)] } else { vec![large(scale, route)] }
 }
 
 /// Pairs of devices are many, so each has only the two sizes that fill the tables of latency and bandwidth.
-fn many_sizes(scale: Scale, params: &Params) -> Vec<u64> {
-    let Some(route) = Route::of(params) else { return Vec::new() };
+fn many_sizes(scale: Scale, case: &Case) -> Vec<u64> {
+    let route = route_of(case);
     if route.touches(Place::Peer) {
-        return few_sizes(scale, params);
+        return few_sizes(scale, case);
     }
     let most = if scale.kind.is_gpu() { scale.tensor_bytes } else { large(scale, route) };
     let powers = (0..most.ilog2()).step_by(if scale.is_quick { 6 } else { 3 }).map(|power| 1 << power);
@@ -117,9 +117,10 @@ fn axes(default_routes: usize, sizes: DeviceDefaults) -> Vec<Axis> {
     vec![Axis::size(sizes), Axis::types(&[Element::U8]), route]
 }
 
-/// The benchmark with the defaults of the command `transfer`: every route, and a sweep of sizes.
-pub fn sweep() -> Benchmark {
-    Benchmark { axes: axes(Route::ALL.len(), many_sizes), ..benchmark() }
+/// A catalog for the command `transfer`: only this benchmark, with every route and a sweep of sizes.
+pub fn sweep(catalog: &[Benchmark]) -> Vec<Benchmark> {
+    let transfer = catalog.iter().filter(|it| it.name == "transfer");
+    transfer.map(|it| Benchmark { axes: axes(Route::ALL.len(), many_sizes), ..it.clone() }).collect()
 }
 
 pub(super) fn benchmark() -> Benchmark {

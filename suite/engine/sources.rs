@@ -12,7 +12,7 @@ use crate::{
     manifest,
 };
 pub use crate::{
-    catalog::{GOALS, HEADLINES, benchmarks as catalog},
+    catalog::{GOALS, HEADLINES, benchmarks as catalog, transfer_sweep},
     manifest::{Bench, load, load_copy, write_starter},
 };
 
@@ -22,12 +22,6 @@ impl RunSpec {
         self.added.push(bench.load().map_err(|error| UsageError(error.to_string()))?);
         Ok(())
     }
-}
-
-/// A catalog for the command `transfer`: only that benchmark, with every route and a sweep of sizes.
-pub fn transfer_sweep(catalog: &[Benchmark]) -> Vec<Benchmark> {
-    let Benchmark { name, axes, .. } = crate::catalog::transfer_sweep();
-    catalog.iter().filter(|it| it.name == name).map(|it| Benchmark { axes: axes.clone(), ..it.clone() }).collect()
 }
 
 pub(super) fn is_file(name: &str) -> bool {

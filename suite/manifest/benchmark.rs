@@ -105,7 +105,7 @@ pub fn benchmark(manifest: Rc<LoadedManifest>) -> Benchmark {
 
 fn variant(manifest: Rc<LoadedManifest>, loaded: &LoadedVariant) -> Variant {
     let name = loaded.name.clone();
-    let variant = Variant::new(&loaded.name, loaded.tier, loaded.apis, &[], move |case, plan| {
+    let variant = Variant::new(&loaded.name, loaded.tier, loaded.apis, [], move |case, plan| {
         let instance = Instance::new(&manifest, &case.params, &name)?;
         let steps = unroll(&instance, &|it| plan.span(it), plan.checks()).map_err(|it| manifest.files.locate(it))?;
         let of_phase = |phase| steps.iter().filter(move |it| it.0 == phase).map(|(_, step)| step.clone());

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, env, fs, path::Path, process::Command};
 
 use crossflop::internal::{
-    benchmark::{Axis, Benchmark},
+    benchmark::{Benchmark, element_of},
     catalog,
     engine::measure::unbound_steps,
     record::{Params, Tier, Value},
@@ -75,7 +75,7 @@ fn plans() -> Vec<(String, Vec<Vec<Launch>>)> {
                     .into_iter();
                 steps.filter_map(|step| if let Step::Launch(launch) = step { Some(launch) } else { None }).collect()
             });
-            all.push((format!("{} {}", benchmark.name, Axis::element(&params)), plans.collect()));
+            all.push((format!("{} {}", benchmark.name, element_of(&params)), plans.collect()));
         }
     }
     all

@@ -37,7 +37,7 @@ fn simd(_: u64, runs: u64, sums: &'static str, plan: &dyn PlanBuilder) -> Result
 
 /// The default sweep, in elements. Its steps are finer where first and last caches tend to end, and even the quick
 /// sweep has two sizes within most caches.
-pub(super) fn working_sets(scale: Scale, _: &Params) -> Vec<u64> {
+pub(super) fn working_sets(scale: Scale, _: &Case) -> Vec<u64> {
     let kib: &[u64] = if scale.is_quick { &[8, 16, 32, 128, 256] } else { &[8, 16, 32, 64, 128, 192, 256, 512] };
     let mib: &[u64] = match scale.is_quick {
         true => &[2, 4, 16, 64, 128, 256, 512],
@@ -54,7 +54,7 @@ pub(super) fn working_sets(scale: Scale, _: &Params) -> Vec<u64> {
 }
 
 /// Enough reads to keep the first cache busy for far longer than a launch takes.
-fn default_reads(scale: Scale, _: &Params) -> Vec<u64> {
+fn default_reads(scale: Scale, _: &Case) -> Vec<u64> {
     vec![match (scale.kind, scale.is_quick) {
         (Kind::Discrete, _) => READS_ON_A_LARGE_GPU,
         (Kind::Integrated, _) | (Kind::Cpu, false) => 1 << 28,

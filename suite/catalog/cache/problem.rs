@@ -15,7 +15,7 @@ pub const RUN: u64 = 27 * ROW;
 pub fn extent(case: &Case) -> Result<(u64, u64)> {
     let len = case.n_up_to(1 << 32, "the stream's vectors are counted in 32 bits")?.next_multiple_of(4);
     // The reads are whole passes, so that the next execution starts with what was read longest ago.
-    Ok((len, case.count(READS)?.next_multiple_of(len).div_ceil(RUN)))
+    Ok((len, case.count(READS).next_multiple_of(len).div_ceil(RUN)))
 }
 
 /// A run's sum is the difference of two prefix sums, so the host reads the tensor only once. The run's number is

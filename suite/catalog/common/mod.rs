@@ -26,7 +26,7 @@ pub use crate::{
         Axis, Benchmark, Case, Contents, Outputs, Phase, PlanBuilder, Problem, Scale, Stop, Tensor, Timed, Tunable,
         Variant, Verdict, scramble, worst,
     },
-    record::{Accuracy, Group, Params, RowKind, Seed, Value, Work},
+    record::{Accuracy, Group, RowKind, Seed, Work},
 };
 
 /// The axis for how often each invocation repeats its work.

@@ -95,11 +95,8 @@ impl<const DIMENSIONS: usize> Kernel<DIMENSIONS> {
 /// Chooses a kernel's entry for rows of this length. Also gives the elements that the entry moves at once: a vector's
 /// `lanes` if the rows are whole vectors, and else one.
 pub fn entry_for_rows(kernel: &str, length: u64, lanes: u64) -> (String, u64) {
-    if length.is_multiple_of(lanes) {
-        (format!("{kernel}_by_vectors"), lanes)
-    } else {
-        (format!("{kernel}_by_elements"), 1)
-    }
+    let (unit, lanes) = if length.is_multiple_of(lanes) { ("vectors", lanes) } else { ("elements", 1) };
+    (format!("{kernel}_by_{unit}"), lanes)
 }
 
 /// The card's multiprocessors, or 1 if it does not tell. A persistent kernel is right with any number of blocks.

@@ -4,7 +4,7 @@ use crossflop_backends::{Algorithm, Api, Blas, Element, Error, Language, Primiti
 
 use super::{native::Module, wgsl::File};
 use crate::{
-    benchmark::{Axis, Case, PlanBuilder, Variant},
+    benchmark::{Case, PlanBuilder, Variant, element_of},
     record::{Params, Tier},
 };
 
@@ -12,7 +12,7 @@ pub const GPU_APIS: &[Api] =
     &[Api::Vulkan, Api::Metal, Api::Dx12, Api::Cuda, Api::OpenCl, Api::Hip, Api::OpenMp, Api::OpenAcc];
 
 pub fn is_f16(params: &Params) -> bool {
-    Axis::element(params) == Element::F16
+    element_of(params) == Element::F16
 }
 
 pub fn is_not_f16(params: &Params) -> bool {
@@ -26,25 +26,24 @@ impl<S, F: Fn(&Case, &mut dyn PlanBuilder) -> Result<S> + 'static> Planner<S> fo
 
 impl Variant {
     pub(crate) fn wgsl<S: Into<Vec<Step>>>(files: &[File], steps: impl Planner<S>) -> Self {
-        let sources: Vec<_> = files.iter().map(|file| file.text).collect();
-        Self::new("wgsl", Tier::Portable, &Api::ALL, &sources, steps)
+        Self::new("wgsl", Tier::Portable, &Api::ALL, files.iter().map(|file| file.text), steps)
     }
 
     pub(crate) fn native<S: Into<Vec<Step>>>(modules: &[Module], steps: impl Planner<S>) -> Self {
-        let sources: Vec<_> = modules.iter().map(|module| module.text).collect();
+        let sources = modules.iter().map(|module| module.text);
         match modules[0].language {
-            Language::Hip => Self::new("hip", Tier::Tuned, &[Api::Hip], &sources, steps),
-            _ => Self::new("ptx", Tier::Tuned, &[Api::Cuda], &sources, steps),
+            Language::Hip => Self::new("hip", Tier::Tuned, &[Api::Hip], sources, steps),
+            _ => Self::new("ptx", Tier::Tuned, &[Api::Cuda], sources, steps),
         }
     }
 
     /// The CPU's tuned variant. Its `source` gives rows their revision, so any edit to that file marks a new kernel.
     pub(crate) fn simd(source: &'static str, step: impl Planner<Step>) -> Self {
-        Self::new("simd", Tier::Tuned, &[Api::Cpu], &[source], step)
+        Self::new("simd", Tier::Tuned, &[Api::Cpu], [source], step)
     }
 
     pub(crate) fn library<S: Into<Vec<Step>>>(name: &str, apis: &'static [Api], steps: impl Planner<S>) -> Self {
-        Self::new(name, Tier::Library, apis, &[], steps)
+        Self::new(name, Tier::Library, apis, [], steps)
     }
 
     pub(crate) fn blas(routine: fn(&Case, &dyn PlanBuilder) -> Result<Blas>) -> [Self; 2] {

@@ -53,7 +53,7 @@ fn starts(seed: Seed, element: Element) -> Vec<[f64; 2]> {
 }
 
 fn problem(case: &Case) -> Result<Problem> {
-    let (n, element, iterations, seed) = (case.n(), case.element(), case.count(ITERATIONS)?, case.seed);
+    let (n, element, iterations, seed) = (case.n(), case.element(), case.count(ITERATIONS), case.seed);
     let input = |name, half: usize| {
         let starts = starts(seed, element);
         Tensor::input(name, [n], Contents::narrowed(element, move |i| starts[(i % PERIOD) as usize][half]))
@@ -106,7 +106,7 @@ fn loop_shape(element: Element, plan: &dyn PlanBuilder) -> [u64; 2] {
 }
 
 fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let (n, element, iterations) = (case.n(), case.element(), case.count(ITERATIONS)?);
+    let (n, element, iterations) = (case.n(), case.element(), case.count(ITERATIONS));
     let [fours, unroll] = loop_shape(element, plan);
     // Smaller workgroups finish closer together, which matters in the types where each takes longer.
     let is_small = plan.device().kind.is_gpu() && element != Element::F32;
@@ -132,7 +132,7 @@ fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
 
 /// `lanes` is the width of the kernel's vectors.
 fn native(kernel: Kernel, lanes: u64, case: &Case, plan: &dyn PlanBuilder) -> Result<Step> {
-    let (n, element, iterations) = (case.n(), case.element(), case.count(ITERATIONS)?);
+    let (n, element, iterations) = (case.n(), case.element(), case.count(ITERATIONS));
     let [e, minus_e] = factors(element, lanes).map(Argument::Value);
     let values = [e, minus_e, Argument::value(iterations as u32), Argument::value(n)];
     kernel.launch(plan, &format!("fma_{element}"), &TENSORS, values, kernel.grid([n.div_ceil(lanes)]))
@@ -143,7 +143,7 @@ fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
 }
 
 fn simd(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let (element, iterations) = (case.element(), case.count(ITERATIONS)?);
+    let (element, iterations) = (case.element(), case.count(ITERATIONS));
     let function = match element {
         Element::F64 => simd::kernel(factor(element), iterations),
         Element::I32 => simd::kernel(factor(element) as i32, iterations),
@@ -152,8 +152,8 @@ fn simd(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
     plan.call(&["x", "y"], &["x_out", "y_out"], function)
 }
 
-fn default_n(scale: Scale, params: &Params) -> Vec<u64> {
-    vec![match (Axis::element(params), scale.kind.is_gpu()) {
+fn default_n(scale: Scale, case: &Case) -> Vec<u64> {
+    vec![match (case.element(), scale.kind.is_gpu()) {
         // A GPU multiplies integers at half the rate of f32 or less.
         (Element::I32, true) => scale.elements(Element::F64) / 16,
         (element, true) => scale.elements(element) / 16,

@@ -182,11 +182,11 @@ fn variants() -> Vec<Variant> {
     ]
 }
 
-fn default_n(scale: Scale, params: &Params) -> Vec<u64> {
+fn default_n(scale: Scale, case: &Case) -> Vec<u64> {
     vec![match scale.kind {
-        Kind::Emulated if is_f16(params) => 512,
+        Kind::Emulated if case.element() == Element::F16 => 512,
         // Even a quick run needs this size in f16, since a smaller product ends before all the matrix units are busy.
-        Kind::Discrete if !scale.is_quick || is_f16(params) => 4096,
+        Kind::Discrete if !scale.is_quick || case.element() == Element::F16 => 4096,
         Kind::Discrete | Kind::Integrated => 2048,
         Kind::Emulated | Kind::Cpu => 1024,
     }]
@@ -208,6 +208,7 @@ mod tests {
     use Element::{F16, F32};
 
     use super::*;
+    use crate::record::Value;
 
     const N: usize = 257;
 

@@ -48,7 +48,7 @@ fn benchmark(op: Op, summary: &'static str, counted: &'static str, file: wgsl::F
         variants.push(Variant::library("driver", GPU_APIS, |_, plan| plan.copy("a", "out")));
         variants.push(Variant::library("memcpy", &[Api::Cpu], |_, plan| plan.copy("a", "out")));
     }
-    let size = Axis::size(|scale, params| vec![scale.for_streaming().elements(Axis::element(params))]);
+    let size = Axis::size(|scale, case| vec![scale.for_streaming().elements(case.element())]);
     Benchmark {
         summary,
         counted,

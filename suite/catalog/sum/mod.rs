@@ -152,7 +152,7 @@ fn benchmark(op: Op, summary: &'static str, counted: &'static str, file: wgsl::F
     Benchmark {
         summary,
         counted,
-        axes: vec![Axis::size(|scale, params| vec![scale.elements(Axis::element(params))]), Axis::bandwidth_types()],
+        axes: vec![Axis::size(|scale, case| vec![scale.elements(case.element())]), Axis::bandwidth_types()],
         variants,
         ..Benchmark::new(&op.to_string(), Group::Bandwidth, RowKind::Stream, move |case| problem(op, case))
     }

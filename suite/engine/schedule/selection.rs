@@ -8,7 +8,7 @@ use itertools::{Itertools, iproduct};
 
 use super::{DeviceFilter, Devices, device_filters};
 use crate::{
-    benchmark::{Axis, AxisValues, Benchmark, MOST_JOBS, Scale, Validation, Variant, unknown},
+    benchmark::{Axis, AxisValues, Benchmark, Domain, MOST_JOBS, Scale, Validation, Variant, checks_of, unknown},
     compare::Observation,
     engine::{Criteria, Job, Level, Listener, RunSpec},
     record::{Mode, Params, Seed, Tier, Value},
@@ -29,7 +29,9 @@ impl ChosenCase {
     fn can_run(&self, benchmark: &Benchmark, named: &AxisValues) -> bool {
         let suits = |axis: &Axis| match self.params.get(&axis.name) {
             None => !named.has(axis),
-            Some(value) => !(self.defaults.contains(&axis.name) && axis.has_withdrawn(value)),
+            Some(_) if !self.defaults.contains(&axis.name) => true,
+            // An open domain has only its list of defaults to go by.
+            Some(value) => !matches!(axis.domain, Domain::Any) || axis.defaults.contains(value),
         };
         named.allow(&self.params) && benchmark.admits(&self.params) && benchmark.axes.iter().all(suits)
     }
@@ -105,7 +107,7 @@ impl Selection {
 
     /// The settings of WGSL's runtime checks under which the benchmark's portable variants run.
     pub fn checks(&self, benchmark: &Benchmark) -> Vec<Checks> {
-        self.axis_values.checks().unwrap_or_else(|| benchmark.default_checks.clone())
+        self.axis_values.get(Axis::CHECKS).map_or(benchmark.default_checks.clone(), |values| checks_of(values))
     }
 
     /// The cases of a baseline's rows on such a device, and then those of `usual` for which none of them stands.
