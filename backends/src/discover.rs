@@ -78,7 +78,7 @@ pub fn build(device: &Device, step: &Step) -> Result<Option<Built>> {
 }
 
 /// The devices of several APIs, matched by chip, and why the other APIs have none.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Debug, Serialize)]
 pub struct Inventory {
     pub devices: Vec<Device>,
     pub absent: Vec<Absence>,
@@ -102,7 +102,7 @@ pub fn discover(apis: &[Api]) -> Inventory {
 pub fn open(device: &Device) -> Result<Box<dyn Backend>> {
     let gone = |why: String| Error::Failed(format!("{} is gone: {why}", device.id));
     let provider = provider(device.id.api).map_err(|absence| gone(absence.reason))?;
-    let listed = (provider.list)(device.id.api).map_err(|absence| gone(absence.reason))?;
+    let listed = list(device.id.api).map_err(|absence| gone(absence.reason))?;
     let now = listed.get(device.id.index).ok_or_else(|| gone("its driver no longer lists it".into()))?;
     let has_moved = now.pci_address().zip(device.pci_address()).is_some_and(|(now, before)| now != before);
     if now.name != device.name || has_moved {

@@ -70,4 +70,4 @@ pub use plan::{
 pub use profile::{Activity, Counters, Resources};
 pub use profiler_range::ProfilerRange;
 pub use sensors::{CoreClock, Sensors, ThrottleReason};
-pub use toolchain::{Component, Software};
+pub use toolchain::{Component, loaded_libraries, used_compilers};

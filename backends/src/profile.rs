@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 /// One kernel, copy or fill, as the profiler traced it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug)]
 pub struct Activity {
     /// A kernel's symbol, or "(copy)" or "(fill)".
     pub name: String,
@@ -14,7 +14,7 @@ pub struct Activity {
 }
 
 /// How a kernel was launched, and what it took of the GPU.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Debug)]
 pub struct Resources {
     pub grid: [u32; 3],
     pub block: [u32; 3],
@@ -27,7 +27,7 @@ pub struct Resources {
 }
 
 /// One kernel's readings of the GPU's hardware counters. A field is absent where the chip has no such counter.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Debug)]
 pub struct Counters {
     pub dram_read_bytes: Option<f64>,
     /// This leaves out what was still in the cache when the kernel ended.

@@ -8,7 +8,7 @@ use std::{
     ffi::{CStr, CString, c_char},
 };
 
-use cudarc::{cupti::sys, driver::sys::CUcontext};
+use cudarc::cupti::sys;
 
 use super::{
     cupti::{check, library},
@@ -70,16 +70,16 @@ struct Chip {
     availability: Vec<u8>,
 }
 
-fn identify(device: usize, context: CUcontext) -> Result<Chip> {
+fn identify(on: Context) -> Result<Chip> {
     // SAFETY: the context is alive, and the image is null or has the size that CUPTI asks for. The
     // chip's name is CUPTI's own text, and is copied at once.
     unsafe {
         call!(Profiler_Initialize {})?;
-        let named = call!(Device_GetChipName { deviceIndex: device })?;
+        let named = call!(Device_GetChipName { deviceIndex: on.device as usize })?;
         let name = CStr::from_ptr(named.pChipName).into();
         let available = |image, bytes| {
             call!(Profiler_GetCounterAvailability {
-                ctx: context,
+                ctx: raw_context(on),
                 counterAvailabilityImageSize: bytes,
                 pCounterAvailabilityImage: image,
             })
@@ -184,12 +184,12 @@ struct Profiler {
 }
 
 impl Profiler {
-    fn new(context: CUcontext, metrics: &Metrics, ranges: usize) -> Result<Self> {
+    fn new(on: Context, metrics: &Metrics, ranges: usize) -> Result<Self> {
         let schedule = metrics.schedule()?;
         // SAFETY: the context and the names are alive. Each image is passed with its length, and is
         // neither moved nor resized until `drop` has disabled the object.
         unsafe {
-            let enabled = call!(RangeProfiler_Enable { ctx: context })?;
+            let enabled = call!(RangeProfiler_Enable { ctx: raw_context(on) })?;
             let mut this = Self { object: enabled.pRangeProfilerObject, schedule, readings: Vec::new() };
             let sized = call!(RangeProfiler_GetCounterDataSize {
                 pRangeProfilerObject: this.object,
@@ -257,8 +257,8 @@ pub(super) fn read(on: Context, kernels: usize, prepare: Pass, execute: Pass) ->
     if unsafe { library()?.find::<*const ()>("cuptiRangeProfilerEnable") }.is_err() {
         return Err(Error::Unsupported("this CUPTI has no Range Profiler: install CUDA 12.6 or later".into()));
     }
-    let metrics = Metrics::of(&identify(on.device as usize, raw_context(on))?)?;
-    let mut profiler = Profiler::new(raw_context(on), &metrics, kernels)?;
+    let metrics = Metrics::of(&identify(on)?)?;
+    let mut profiler = Profiler::new(on, &metrics, kernels)?;
     let ranges = profiler.count(prepare, execute)?;
     if ranges != kernels {
         return Err(Error::Unsupported(format!("CUPTI counted {ranges} kernels, and traced {kernels}")));

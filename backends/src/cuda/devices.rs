@@ -21,11 +21,6 @@ use crate::{
 /// The oldest driver that will do is CUDA 12.0's.
 const OLDEST: i32 = 12_000;
 
-/// The driver's own release, such as 580.65.06, which only its kernel module tells.
-fn release() -> Option<String> {
-    std::fs::read_to_string("/sys/module/nvidia/version").ok().map(|text| text.trim().to_owned())
-}
-
 fn facts<'a>(device: sys::CUdevice, name: &'a str, sensors: Option<&Nvml>) -> Result<ChipFacts<'a>, DriverError> {
     let [multiprocessors, kilohertz, memory_kilohertz, bus_bits] =
         attributes!(device, MULTIPROCESSOR_COUNT, CLOCK_RATE, MEMORY_CLOCK_RATE, GLOBAL_MEMORY_BUS_WIDTH)
@@ -61,6 +56,8 @@ fn describe(index: usize, count: usize, version: i32) -> Result<Device, DriverEr
     let [is_integrated, cache_bytes, units] = attributes!(handle, INTEGRATED, L2_CACHE_SIZE, MULTIPROCESSOR_COUNT);
     // SAFETY: the driver gave out `handle`.
     let memory = unsafe { device::total_mem(handle) }? as u64;
+    // Only the driver's kernel module tells its release, such as 580.65.06.
+    let release = std::fs::read_to_string("/sys/module/nvidia/version");
     let cuda = format!("CUDA {}.{}", version / 1000, version % 1000 / 10);
     let kind = if is_integrated == 0 { Kind::Discrete } else { Kind::Integrated };
     let sensors = Nvml::open(&chip);
@@ -70,11 +67,10 @@ fn describe(index: usize, count: usize, version: i32) -> Result<Device, DriverEr
     Ok(Device {
         id: DeviceId { api: Api::Cuda, index },
         ceilings: facts.and_then(ChipFacts::ceilings),
-        model: name.clone(),
         name,
         chip,
         kind,
-        driver: release().map_or_else(|| cuda.clone(), |release| format!("NVIDIA {release}, {cuda}")),
+        driver: release.map(|release| format!("NVIDIA {}, {cuda}", release.trim())).unwrap_or(cuda),
         memory_bytes: Some(memory),
         cache_bytes: Some(cache_bytes.into()),
         units: Some(units),

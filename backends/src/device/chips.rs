@@ -1,6 +1,6 @@
 //! Works out which devices are one physical chip, and gives them one model name and one set of ceilings.
 //!
-//! A backend leaves `chip` as the PCI address, or empty if its API gives none.
+//! A backend leaves `chip` as the PCI address, or empty if its API gives none. It need not set `model`.
 
 use crate::{Api, Device, Kind, Link};
 
@@ -25,8 +25,8 @@ fn rank(api: Api) -> u8 {
 
 /// Adds what the system knows of how a device is attached, and the ceiling of its link.
 fn complete_topology(device: &mut Device) {
-    if let Some(address) = device.pci_address().map(str::to_owned) {
-        device.topology.complete_from_sysfs(&address);
+    if device.pci_address().is_some() {
+        device.topology.complete_from_sysfs(&device.chip);
     }
     // Beside a processor other than x86-64, a GPU may list a PCI link, and move its data over NVLink.
     let carries_the_data = cfg!(target_arch = "x86_64") && device.kind == Kind::Discrete;

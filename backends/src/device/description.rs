@@ -31,10 +31,6 @@ impl Api {
         self.into()
     }
 
-    pub fn named(name: &str) -> Option<Self> {
-        name.parse().ok()
-    }
-
     /// Whether the API's WGSL goes through the system's C compiler.
     pub fn runs_c(self) -> bool {
         matches!(self, Self::OpenMp | Self::OpenAcc | Self::Cpu)
@@ -59,7 +55,7 @@ impl FromStr for DeviceId {
 
     fn from_str(text: &str) -> Result<Self, String> {
         text.split_once(':')
-            .and_then(|(api, index)| Some(Self { api: Api::named(api)?, index: index.parse().ok()? }))
+            .and_then(|(api, index)| Some(Self { api: api.parse().ok()?, index: index.parse().ok()? }))
             .ok_or_else(|| format!("`{text}` is not API:INDEX"))
     }
 }

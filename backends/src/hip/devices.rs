@@ -57,7 +57,6 @@ fn describe(hip: &Runtime, device: c_int, count: c_int, version: Version) -> Res
     Ok(Device {
         id: DeviceId { api: Api::Hip, index: device as usize },
         driver: describe_driver(version, arch, &name),
-        model: name.clone(),
         name,
         chip: pci_address(hip, device),
         kind: if it.integrated == 0 { Kind::Discrete } else { Kind::Integrated },

@@ -46,7 +46,6 @@ fn view(target: &Target, builder: &Builder, chip: Device) -> Device {
         compiler: compiler.as_ref().ok().map(|compiler| format!("{compiler} for {place}")),
         notes: compiler.err().iter().map(ToString::to_string).collect(),
         topology: Topology { peer_access: None, ..chip.topology },
-        f64: true,
         matrix_side: None,
         limits: Limits::usual(chip.limits.buffer_bytes),
         ..chip
@@ -120,12 +119,10 @@ pub(super) fn find_all(api: Api) -> Result<Vec<Found>, Absence> {
         return found.map(|found| vec![found]).map_err(|why| Absence::new(api, why.to_string(), None));
     }
 
-    let (mut candidates, mut fault) = (Vec::new(), None);
-    for (vendor, listing) in Vendor::ALL.into_iter().zip([cuda::list(Api::Cuda), hip::list(Api::Hip)]) {
-        let mut chips = listing.unwrap_or_else(|absence| {
-            fault = fault.take().or(Some(absence).filter(|absence| absence.cause != Cause::Missing));
-            Vec::new()
-        });
+    let listings = [cuda::list(Api::Cuda), hip::list(Api::Hip)];
+    let fault = listings.iter().filter_map(|it| it.clone().err()).find(|absence| absence.cause != Cause::Missing);
+    let mut candidates = Vec::new();
+    for (vendor, mut chips) in Vendor::ALL.into_iter().zip(listings.map(Result::unwrap_or_default)) {
         // HIP can run on NVIDIA's GPUs too.
         chips.retain(|chip| chip.arch.as_deref().and_then(Vendor::of) == Some(vendor));
         let count = chips.len();

@@ -112,9 +112,9 @@ impl Library {
         let find =
             |title: &str, stem, versions| library_among(&folders, stem, versions).ok_or_else(|| root.lacks(title));
         let file = find(spec.title, spec.stem, spec.versions)?;
-        let needed = spec.needs.iter().map(|stem| find(&format!("{stem}, which {} needs,", spec.title), stem, &[]));
-        let needed: Vec<_> = spec.needs.iter().zip(needed.collect::<Result<Vec<_>>>()?).collect();
-        let optional = spec.may_need.iter().filter_map(|stem| Some((stem, library_among(&folders, stem, &[])?)));
+        let require = |&stem| Ok((stem, find(&format!("{stem}, which {} needs,", spec.title), stem, &[])?));
+        let needed = spec.needs.iter().map(require).collect::<Result<Vec<_>>>()?;
+        let optional = spec.may_need.iter().filter_map(|&stem| Some((stem, library_among(&folders, stem, &[])?)));
         optional.chain(needed).try_for_each(|(stem, file)| Self::at(stem, file).map(drop))?;
         Self::at(spec.title, file)
     }

@@ -10,7 +10,7 @@ use std::process::{Command, Stdio};
 pub(crate) use bindings::{Handle, Owned, Statuses, Text, functions, text};
 pub(crate) use library::{Library, LibrarySpec, why_unloadable};
 pub(crate) use roots::Toolkit;
-pub use software::{Component, Software};
+pub use software::{Component, loaded_libraries, used_compilers};
 pub(crate) use software::{lock, note_compiler};
 
 /// The line of a compiler's log that says the most.

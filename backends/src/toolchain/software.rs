@@ -7,25 +7,15 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use serde::{Deserialize, Serialize};
-
 use crate::Api;
 
 /// A library or a compiler.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Component {
     pub name: String,
     /// The version that it reports, or else the one that its file's name has.
     pub version: Option<String>,
     pub path: PathBuf,
-}
-
-#[derive(Debug)]
-pub struct Software {
-    /// The drivers, loaders, runtimes and vendors' libraries that were loaded.
-    pub libraries: Vec<Component>,
-    /// What built the kernels that went through the cache. A path may be one of the machine that filled the cache.
-    pub built_by: Vec<Component>,
 }
 
 /// The first letters of the names of the libraries that matter to a figure, and that a loader or a driver may open.
@@ -76,14 +66,16 @@ fn mapped(line: &str) -> Option<(PathBuf, Component)> {
     matters.then(|| (path.into(), Component::of_file(name, path)))
 }
 
-impl Software {
-    /// What this process has used so far, with the compilers of one API. Only Linux tells of the libraries that others
-    /// have loaded.
-    pub fn in_use(api: Api) -> Self {
-        let maps = fs::read("/proc/self/maps").unwrap_or_default();
-        let mut libraries: BTreeMap<_, _> = String::from_utf8_lossy(&maps).lines().filter_map(mapped).collect();
-        libraries.extend(lock(&LIBRARIES).clone());
-        let built_by = lock(&COMPILERS).iter().filter(|(of, _)| *of == api).map(|(_, it)| it.clone()).collect();
-        Self { libraries: libraries.into_values().collect(), built_by }
-    }
+/// The drivers, loaders, runtimes and vendors' libraries that this process has loaded. Only Linux tells of those that
+/// other libraries have loaded.
+pub fn loaded_libraries() -> Vec<Component> {
+    let maps = fs::read("/proc/self/maps").unwrap_or_default();
+    let mut libraries: BTreeMap<_, _> = String::from_utf8_lossy(&maps).lines().filter_map(mapped).collect();
+    libraries.extend(lock(&LIBRARIES).clone());
+    libraries.into_values().collect()
+}
+
+/// What built the API's kernels that went through the cache. A path may be one of the machine that filled the cache.
+pub fn used_compilers(api: Api) -> Vec<Component> {
+    lock(&COMPILERS).iter().filter(|(of, _)| *of == api).map(|(_, it)| it.clone()).collect()
 }

@@ -43,11 +43,6 @@ fn memory(adapter: &Adapter) -> Option<u64> {
     heaps.filter(|heap| heap.flags.as_raw() & DEVICE_LOCAL != 0).map(|heap| heap.size).max()
 }
 
-#[cfg(not(all(feature = "vulkan", any(target_os = "linux", windows))))]
-fn memory(_: &Adapter) -> Option<u64> {
-    None
-}
-
 /// The products of cooperative matrices that the adapter has and WGSL can name.
 pub(super) fn products(adapter: &Adapter) -> Vec<Product> {
     if !adapter.features().contains(Features::EXPERIMENTAL_COOPERATIVE_MATRIX) {
@@ -90,6 +85,7 @@ fn describe(id: DeviceId, adapter: &Adapter) -> Device {
         driver: format!("{} {}", info.driver, info.driver_info).trim().to_owned(),
         compiler: Some(format!("naga to {language}")),
         // An emulator's heap is a made-up number; it has the host's memory.
+        #[cfg(all(feature = "vulkan", any(target_os = "linux", windows)))]
         memory_bytes: memory(adapter).filter(|_| kind != Kind::Emulated),
         f64: adapter.features().contains(Features::SHADER_F64),
         matrix_side: matrices::side(&products(adapter)),

@@ -42,11 +42,10 @@ impl From<&backends::Device> for DeviceEntry {
     }
 }
 
-impl From<backends::Software> for Software {
-    fn from(software: backends::Software) -> Self {
-        let described = |all: Vec<backends::Component>| all.into_iter().map(Into::into).collect();
-        Self { libraries: described(software.libraries), built_by: described(software.built_by) }
-    }
+/// The libraries that this process has loaded so far, and the compilers of one API's kernels.
+pub fn software_in_use(api: backends::Api) -> Software {
+    let described = |all: Vec<backends::Component>| all.into_iter().map(Into::into).collect();
+    Software { libraries: described(backends::loaded_libraries()), built_by: described(backends::used_compilers(api)) }
 }
 
 /// Converts between two enums that have the same variants.

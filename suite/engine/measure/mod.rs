@@ -16,6 +16,7 @@ mod telemetry;
 mod tensors;
 mod warming;
 
+pub use describe::software_in_use;
 pub use heartbeat::Heartbeat;
 pub use planning::{ProgramRef, unbound_steps};
 pub use row::unmeasured;

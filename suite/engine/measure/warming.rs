@@ -71,25 +71,19 @@ impl IdleTracker {
         self.idle_since = self.idle_since.map(|since| since + time);
     }
 
-    fn idled(&self, now: Instant) -> Option<Duration> {
-        self.idle_since.map(|since| now.saturating_duration_since(since))
-    }
-
     /// How long to keep the GPU busy now, if at all.
     pub fn load(&self, now: Instant, core_clock: impl FnOnce() -> Option<CoreClock>) -> Option<Duration> {
-        let is_at_the_top = |core_clock: CoreClock| {
-            core_clock.max_hertz > 0.0 && core_clock.hertz >= Self::STEADY * core_clock.max_hertz
-        };
-        // After a long wait the clock may have fallen just now, unseen.
-        let is_in_time = self.idled(now).is_some_and(|idled| idled < Self::UNSAFE_IDLE);
+        let idled = self.idle_since.map_or(Duration::MAX, |since| now.saturating_duration_since(since));
+        let is_at_the_top = |clock: CoreClock| clock.max_hertz > 0.0 && clock.hertz >= Self::STEADY * clock.max_hertz;
         if self.is_falling {
             Some(Self::RAMP)
-        } else if self.idled(now).is_some_and(|idled| idled <= Self::SAFE_IDLE) {
+        } else if idled <= Self::SAFE_IDLE {
             None
         } else if !core_clock().is_some_and(is_at_the_top) {
             Some(Self::RAMP)
         } else {
-            (!self.is_kept_up).then_some(if is_in_time { Self::TOP_UP } else { Self::RAMP })
+            // After a long wait the clock may have fallen just now, unseen.
+            (!self.is_kept_up).then_some(if idled < Self::UNSAFE_IDLE { Self::TOP_UP } else { Self::RAMP })
         }
     }
 }

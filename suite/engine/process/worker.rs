@@ -12,7 +12,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crossflop_backends::{Result, Software, architectures, catch_panic, list, target};
+use crossflop_backends::{Result, architectures, catch_panic, list, target};
 use serde::Serialize;
 use serde_json::Value as Json;
 
@@ -21,7 +21,7 @@ use crate::{
     benchmark::Benchmark,
     engine::{
         Job,
-        measure::{DeviceConfig, Heartbeat, Runner, alternate},
+        measure::{DeviceConfig, Heartbeat, Runner, alternate, software_in_use},
     },
     record::Row,
 };
@@ -42,7 +42,7 @@ fn json(answer: impl Serialize) -> Option<Json> {
 }
 
 fn ended(row: Row, job: &Job, runner: &Runner) -> Option<Json> {
-    json(Ended { row, is_lost: runner.is_lost(), software: Software::in_use(job.device.api).into() })
+    json(Ended { row, is_lost: runner.is_lost(), software: software_in_use(job.device.api) })
 }
 
 impl Worker {
@@ -61,11 +61,7 @@ impl Worker {
         if !is_timing {
             return Ok(DeviceFacts::default());
         }
-        Ok(DeviceFacts {
-            timer: runner.calibrate()?,
-            numa_node,
-            software: Software::in_use(config.device.id.api).into(),
-        })
+        Ok(DeviceFacts { timer: runner.calibrate()?, numa_node, software: software_in_use(config.device.id.api) })
     }
 
     /// `None` for a request that is out of turn, or that asks the worker to quit.

@@ -32,7 +32,7 @@ pub fn device_filters(names: &[String]) -> Result<Vec<DeviceFilter>> {
 impl DeviceFilter {
     fn parse(text: &str) -> Result<Self> {
         let api = text.split_once(':').map_or(text, |(api, _)| api);
-        match Api::named(api) {
+        match api.parse::<Api>().ok() {
             None if text.eq_ignore_ascii_case("all") => Ok(Self::All),
             None => bail!(unknown("device", text, Api::ALL.map(Api::name).into_iter().chain(["all"]))),
             Some(found) if api == text => Ok(Self::Api(found)),
