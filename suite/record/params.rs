@@ -65,10 +65,10 @@ impl Value {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
 
-    /// The integer that a number equals. JSON does not tell 2.0 from 2, and other programs write either.
-    pub fn whole(&self) -> Option<Self> {
-        let Self::Number(number) = *self else { return None };
-        (number == number as u64 as f64).then_some(Self::Integer(number as u64))
+    /// Makes a whole number an integer. JSON does not tell 2.0 from 2, and other programs write either.
+    pub fn normalised(&self) -> Self {
+        let Self::Number(number) = *self else { return self.clone() };
+        if number == number as u64 as f64 { Self::Integer(number as u64) } else { Self::Number(number) }
     }
 
     /// Spells each param as `axis=value`.

@@ -67,9 +67,7 @@ fn parse(text: &str) -> Result<Record, String> {
         return Err(other_format(record.format.into()));
     }
     for size in record.results.iter_mut().filter_map(|row| row.params.get_mut(SIZE_AXIS)) {
-        if let Some(whole) = size.whole() {
-            *size = whole;
-        }
+        *size = size.normalised();
     }
     let mut devices = HashSet::new();
     if let Some(second) = record.devices.iter().find(|device| !devices.insert(&device.id)) {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Accuracy, Ceiling, Checks, Concern, Measure, Mode, Params, Profile, Quantity, Route, RowKind, SIZE_AXIS, Source,
-    Status, Telemetry, Throughput, Time, Tuning, Value, Warning, lenient::if_known,
+    Status, Telemetry, Throughput, Time, Tuning, Warning, lenient::if_known,
 };
 
 /// One variant of one case, on one device. A row is unique by benchmark, params, device, variant, mode, peer and checks.
@@ -115,19 +115,13 @@ impl Row {
 
     /// The params, as in `n=2^28,type=f32`. A whole number reads the same whether it was written 2 or 2.0.
     pub fn case(&self) -> String {
-        let spelled = |(axis, value): (&String, &Value)| format!("{axis}={}", value.whole().as_ref().unwrap_or(value));
-        self.params.iter().map(spelled).join(",")
+        self.params.iter().map(|(axis, value)| format!("{axis}={}", value.normalised())).join(",")
     }
 
     /// A name such as `triad/cuda/wgsl/n=2^28,type=f32`. A peer, and unusual checks or an unusual mode, follow the case.
     pub fn name(&self, api: &str) -> String {
-        self.name_with_peer(api, self.peer.as_deref())
-    }
-
-    /// The row's name, with another word in place of the peer's id.
-    pub fn name_with_peer(&self, api: &str, peer: Option<&str>) -> String {
         let case = Some(self.case()).filter(|case| !case.is_empty());
-        let peer = peer.map(|peer| format!("peer={peer}"));
+        let peer = self.peer.as_ref().map(|peer| format!("peer={peer}"));
         let mode = self.unusual_mode().map(|mode| format!("mode={mode}"));
         let details = chain!(case, peer, self.unusual_checks().map(String::from), mode).join(",");
         format!("{}/{api}/{}/{details}", self.benchmark, self.variant).trim_end_matches('/').into()

@@ -2,12 +2,13 @@
 
 use std::{collections::BTreeMap, io, path::Path};
 
+use indexmap::IndexSet;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::entry::{Entry, entries};
 use crate::{
-    record::{Record, Unit, revision},
+    record::{Record, Row, Unit, revision},
     report::{Format, Report, words::joined},
     statistics::sorted_by_score,
 };
@@ -47,17 +48,14 @@ impl Point {
 #[derive(Default)]
 struct Series {
     points: Vec<Point>,
-    caveats: Vec<String>,
+    caveats: IndexSet<String>,
 }
 
 impl Series {
     fn add(&mut self, point: Point, entry: Entry) {
         self.points.push(point);
-        for caveat in entry.caveats() {
-            if self.caveats.len() < MOST_CAVEATS && !self.caveats.contains(&caveat) {
-                self.caveats.push(caveat);
-            }
-        }
+        self.caveats.extend(entry.caveats());
+        self.caveats.truncate(MOST_CAVEATS);
     }
 
     /// Several rows give the middle one, or the slower of the middle two, with the lowest and the highest as bounds.
@@ -104,13 +102,13 @@ impl Series {
 /// A name has neither the host nor a device's index, so that a series goes on when a job lands on another runner.
 fn name(entry: Entry) -> String {
     let Entry { record, device, row } = entry;
-    let peer = row.peer.as_ref().map(|id| &*record.device(id).unwrap_or(device).model);
+    let peer = row.peer.as_ref().map(|id| record.device(id).unwrap_or(device).model.clone());
     let driver = match record.driver_index(device) {
         0 => String::new(),
         index => format!(" (driver {})", index + 1),
     };
     let credit = entry.credit().map(|credit| format!(" ({credit})")).unwrap_or_default();
-    let name = row.name_with_peer(device.api(), peer).replacen(&row.benchmark, &record.benchmark_label(row), 1);
+    let name = Row { benchmark: record.benchmark_label(row), peer, ..row.clone() }.name(device.api());
     let whole = format!("{}{driver}: {name}{credit}", device.model);
     // The action puts a name between backticks in a table, unescaped.
     let is_markup = |c: char| c.is_control() || matches!(c, '`' | '|' | '<' | '>');

@@ -1,6 +1,6 @@
 //! Numbers as people read them: in a unit with a fitting prefix, on a chart's axis, and as percentages.
 
-use crate::record::{Measure, Quantity, Unit};
+use crate::record::{Quantity, Unit};
 
 /// A spread above this fraction is marked as noisy.
 pub const NOISY: f64 = 0.05;
@@ -52,7 +52,7 @@ impl Scale {
 
 /// A rate in the scale that suits it, as in `3052 GB/s`.
 pub fn rate(unit: Unit, value: f64) -> String {
-    Scale::of(Quantity { measure: Measure::Rate(unit), value }).text(value)
+    Scale::decimal(unit.symbol(), value).text(value)
 }
 
 /// A figure in the scale that suits it on the page.

@@ -94,13 +94,7 @@ impl Table {
 
     /// Gives `None` for a line that is not one of the table's. A line of text has the `shape` of its run.
     pub fn row(&mut self, line: Line, shape: Shape) -> Result<Option<Kernel>, Cause> {
-        match self.separator {
-            Some(separator) => self.csv_row(line, separator),
-            None => self.text_row(line, shape),
-        }
-    }
-
-    fn csv_row(&self, line: Line, separator: char) -> Result<Option<Kernel>, Cause> {
+        let Some(separator) = self.separator else { return self.text_row(line, shape) };
         let cells = cells(line.text, separator);
         // A column is known by the end of its name, since a unit may begin it.
         let column = |end: &str| self.header.iter().position(|name| name.ends_with(end));

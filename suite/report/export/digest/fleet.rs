@@ -55,7 +55,7 @@ fn is_jittery(figure: &Figure) -> bool {
 impl CardSpread {
     /// Gives `None` for a figure that too few cards have.
     fn of((at, figure): (usize, &Figure)) -> Option<Self> {
-        let typical = figure.quantity().filter(|_| figure.readings.len() >= LEAST_CARDS)?;
+        let typical = figure.quantity()?;
         let of_card = |rows: &[Reading]| {
             let value = median(rows.iter().filter_map(|row| row.value))?;
             // For normal samples, a median's standard error is 0.93 interquartile ranges over the root of their number.

@@ -1,6 +1,7 @@
 //! Every device and variant side by side, in bar charts: by speed, and by the work that each does for a joule.
 
 use clap::ValueEnum;
+use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::{Bars, FigureRef, Length, View, bars, gathered, marks, problems};
@@ -21,9 +22,8 @@ fn thinned<'a>(problem: &[FigureRef<'a>]) -> Vec<FigureRef<'a>> {
     let alike = grouped(problems::without_sweeps(problem), |it| {
         (it.is_ours().then_some(it.id), it.origin, it.model, it.api.clone(), it.case.mode.clone(), it.sizes())
     });
-    let mut kept: Vec<_> = alike.iter().filter_map(|it| problems::fastest_or_fault(it.iter().copied())).collect();
-    kept.sort_by_key(|it| !it.is_ours());
-    kept
+    let kept = alike.into_iter().filter_map(problems::fastest_or_fault);
+    kept.sorted_by_key(|it| !it.is_ours()).collect()
 }
 
 /// Another tool's mode is shown only if it is one of ours, since its other modes only repeat its statistic.
@@ -56,7 +56,7 @@ fn energy_remarks(figure: FigureRef) -> Option<Markup> {
 fn chart(figures: &[FigureRef], length: Length) -> Markup {
     let bars = Bars::new(figures, length);
     let groups = grouped(figures.iter().copied(), |it| (it.model, it.origin, it.is_emulated(), it.sizes()));
-    let sizes_differ = groups.iter().any(|group| group[0].sizes() != groups[0][0].sizes());
+    let sizes_differ = !groups.iter().map(|group| group[0].sizes()).all_equal();
     let is_time = problems::measure(figures).is_some_and(|measure| !measure.is_rate());
     let hints = [(is_time, "shorter is better"), (sizes_differ, "sizes differ")];
     let remarks = |figure| match length {
@@ -67,7 +67,7 @@ fn chart(figures: &[FigureRef], length: Length) -> Markup {
         figure.card.holder {
             figcaption {
                 b { (joined([figures[0].problem(), figures[0].conditions()], " · ")) } " "
-                small { (joined(applying(hints), ", ")) }
+                small { (applying(hints).join(", ")) }
             }
             @for group in &groups {
                 @let first = group[0];

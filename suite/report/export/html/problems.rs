@@ -56,15 +56,15 @@ pub fn fastest<'a>(figures: impl IntoIterator<Item = FigureRef<'a>>) -> Option<F
 }
 
 /// The fastest figure. If none has a value, one that is at fault comes before one that was skipped.
-pub fn fastest_or_fault<'a>(figures: impl Iterator<Item = FigureRef<'a>> + Clone) -> Option<FigureRef<'a>> {
-    fastest(figures.clone()).or(figures.max_by_key(|it| it.is_fault()))
+pub fn fastest_or_fault<'a>(figures: impl IntoIterator<Item = FigureRef<'a>> + Clone) -> Option<FigureRef<'a>> {
+    fastest(figures.clone()).or(figures.into_iter().max_by_key(|it| it.is_fault()))
 }
 
 /// The figure that stands for a model: the fastest of the most ordinary runs. Among sizes that a user named, the largest
 /// counts, since a cache may have served the others.
 pub fn representative<'a>(figures: impl IntoIterator<Item = FigureRef<'a>>) -> Option<FigureRef<'a>> {
     let named_size = |it: &FigureRef| it.case.size().filter(|_| !it.is_default_size && it.is_ours());
-    fastest_or_fault(figures.into_iter().min_set_by_key(|it| (it.drawbacks(), Reverse(named_size(it)))).into_iter())
+    fastest_or_fault(figures.into_iter().min_set_by_key(|it| (it.drawbacks(), Reverse(named_size(it)))))
 }
 
 /// A model's figures for one problem, at one size and from one kind of run. There is at least one.

@@ -30,7 +30,7 @@ fn joins(figure: FigureRef, route: Route, from: &str, to: &str) -> bool {
     };
     let goes = |from, to| is_at(route.from, from) && is_at(route.to, to);
     let goes_back = route.is_duplex && figure.case.peer.is_none() && goes(to, from);
-    (goes(from, to) || goes_back) && (route.from == route.to) == (from == to)
+    (goes(from, to) || goes_back) && route.is_within() == (from == to)
 }
 
 /// A cell has the bandwidth at the largest size, the same both ways at once, and the latency at the smallest.
