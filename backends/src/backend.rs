@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Activity, Buffer, Counters, DeviceId, Error, Place, Plan, Result, STAGING_BYTES, Span, Step};
+use crate::{Activity, Buffer, Counters, DeviceId, Error, Kind, Place, Plan, Result, STAGING_BYTES, Span, Step};
 
 /// An open device. It holds buffers, and one loaded plan in each [`Slot`].
 pub trait Backend {
@@ -64,8 +64,10 @@ pub trait Backend {
     /// Restores, flushes and waits; then executes the plan's steps, timed.
     fn run(&mut self, how: Run) -> Result<Timing>;
 
-    /// The bytes that could be allocated now, where the API tells.
-    fn free_memory(&self) -> Option<u64>;
+    /// The bytes that could be allocated now on the device, which is of this kind. Not every API tells.
+    fn free_memory(&self, kind: Kind) -> Option<u64> {
+        kind.free_shared_memory()
+    }
 
     /// Says why the two calls below cannot work, without attaching a profiler.
     fn can_profile(&self) -> Result<()> {

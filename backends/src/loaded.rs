@@ -4,20 +4,15 @@ use std::collections::BTreeMap;
 
 use crate::{Plan, Result, Run, Slot, Step};
 
-/// A plan whose steps have become one API's commands.
-pub(crate) struct Loaded<Command> {
-    restore: Vec<Command>,
-    steps: Vec<Command>,
-}
+pub(crate) type Plans<Command> = BTreeMap<Slot, Plan<Command>>;
 
-impl<Command> Loaded<Command> {
-    pub fn new(plan: &Plan, mut command: impl FnMut(&Step) -> Result<Command>) -> Result<Self> {
+impl Plan {
+    /// Turns each step into one API's command.
+    pub(crate) fn commands<Command>(&self, mut command: impl FnMut(&Step) -> Result<Command>) -> Result<Plan<Command>> {
         let mut commands = |steps: &[Step]| steps.iter().map(&mut command).collect::<Result<_>>();
-        Ok(Self { restore: commands(&plan.restore)?, steps: commands(&plan.steps)? })
+        Ok(Plan { restore: commands(&self.restore)?, steps: commands(&self.steps)? })
     }
 }
-
-pub(crate) type Plans<Command> = BTreeMap<Slot, Loaded<Command>>;
 
 /// The commands of each phase of a run. A slot with no plan has none.
 impl Run {

@@ -76,9 +76,11 @@ fn problem(case: &Case) -> Result<Problem> {
 }
 
 fn driver(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let copy = |[from, to]: [&str; 2]| plan.copy(from, to);
-    let out = copy(TENSORS[0])?;
-    Ok(if route_of(case).is_duplex { Step::ConcurrentCopies(vec![out, copy(TENSORS[1])?]) } else { out })
+    let [out @ [from, to], back] = TENSORS;
+    match route_of(case).is_duplex {
+        true => Ok(Step::ConcurrentCopies(vec![plan.spans(out)?, plan.spans(back)?])),
+        false => plan.copy(from, to),
+    }
 }
 
 /// The fewest bytes that every API can copy.

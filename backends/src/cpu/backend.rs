@@ -13,9 +13,8 @@ use super::{
 };
 use crate::{
     Backend, Buffer, Call, Device, Dispatch, Error, Place, Plan, Result, Run, Slot, Span, Step, Timing,
-    available_memory,
     cc::Kernels,
-    loaded::{Loaded, Plans},
+    loaded::Plans,
     memory::{Pages, Table, fill, share},
 };
 
@@ -23,12 +22,10 @@ use crate::{
 const STACK_BYTES: usize = 64 << 20;
 
 /// A buffer's memory. The lock is never waited for, and only refuses a call whose output is also another of its spans.
-struct Memory(RwLock<Pages>);
+type Memory = RwLock<Pages>;
 
-impl Memory {
-    fn pages(&mut self) -> &mut Pages {
-        self.0.get_mut().unwrap_or_else(PoisonError::into_inner)
-    }
+fn pages(buffers: &mut Table<Memory>, span: Span) -> Result<&mut Pages> {
+    Ok(buffers.get_mut(span)?.get_mut().unwrap_or_else(PoisonError::into_inner))
 }
 
 enum Command {
@@ -55,9 +52,9 @@ fn zero(span: Span) -> Call {
 
 fn execute_call(call: &Call, buffers: &Table<Memory>) -> Result<()> {
     let aliased = || Error::Failed("a call writes to a buffer that it also uses otherwise".into());
-    let reading = call.inputs.iter().map(|&span| buffers.get(span)?.0.try_read().map_err(|_| aliased()));
+    let reading = call.inputs.iter().map(|&span| buffers.get(span)?.try_read().map_err(|_| aliased()));
     let reading = reading.collect::<Result<Vec<_>>>()?;
-    let writing = call.outputs.iter().map(|&span| buffers.get(span)?.0.try_write().map_err(|_| aliased()));
+    let writing = call.outputs.iter().map(|&span| buffers.get(span)?.try_write().map_err(|_| aliased()));
     let mut writing = writing.collect::<Result<Vec<_>>>()?;
     let inputs: Vec<_> = reading.iter().zip(&call.inputs).map(|(pages, &span)| pages.bytes(span)).collect();
     let mut outputs: Vec<_> =
@@ -77,7 +74,7 @@ struct Cpu {
 pub(crate) fn open(_: &Device) -> Result<Box<dyn Backend>> {
     let pool = ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
     let pool = pool.map_err(|error| Error::Failed(format!("no threads: {error}")))?;
-    let (kernels, workers) = (devices::kernels()?, Workers::new(pool.current_num_threads())?);
+    let (kernels, workers) = (devices::kernels()?, Workers::new(pool.current_num_threads()));
     Ok(Box::new(Cpu { pool, buffers: Table::new(), kernels, workers, plans: Plans::new() }))
 }
 
@@ -85,7 +82,7 @@ impl Cpu {
     fn kernel(&mut self, dispatch: &Dispatch) -> Result<Kernel> {
         // The address does not come from a borrow of the bytes, so it is good for as long as the buffer lives.
         let locate =
-            |span: Span| Ok(self.buffers.get_mut(span)?.pages().start().expose_provenance() + span.offset as usize);
+            |span: Span| Ok(pages(&mut self.buffers, span)?.start().expose_provenance() + span.offset as usize);
         let upload = |bytes: &[u8]| {
             let mut pages = Pages::new(bytes.len() as u64)?;
             pages.all()[..bytes.len()].copy_from_slice(bytes);
@@ -103,7 +100,7 @@ impl Cpu {
             Step::Call(ref call) => Command::Call(call.clone()),
             Step::Copy { from, to } => Command::Call(copy(from, to)),
             Step::Zero(span) => Command::Call(zero(span)),
-            _ => return Err(step.unsupported_by("the CPU")),
+            _ => return Err(step.unsupported()),
         })
     }
 }
@@ -114,7 +111,7 @@ impl Backend for Cpu {
             return Err(Error::Unsupported("the CPU has one kind of memory".into()));
         }
         let pages = self.pool.install(|| Pages::new(bytes))?;
-        Ok(self.buffers.insert(at, Memory(pages.into()), bytes))
+        Ok(self.buffers.insert(at, RwLock::new(pages), bytes))
     }
 
     fn free(&mut self, buffer: Buffer) {
@@ -123,18 +120,18 @@ impl Backend for Cpu {
     }
 
     fn fill(&mut self, to: Span, pattern: [u8; 8]) -> Result<()> {
-        let bytes = self.buffers.get_mut(to)?.pages().bytes_mut(to);
+        let bytes = pages(&mut self.buffers, to)?.bytes_mut(to);
         self.pool.install(|| fill(bytes, pattern));
         Ok(())
     }
 
     fn store(&mut self, to: Span, make: &mut dyn FnMut(&mut [u8])) -> Result<()> {
-        make(self.buffers.get_mut(to)?.pages().bytes_mut(to));
+        make(pages(&mut self.buffers, to)?.bytes_mut(to));
         Ok(())
     }
 
     fn fetch(&mut self, from: Span) -> Result<&[u8]> {
-        Ok(self.buffers.get_mut(from)?.pages().bytes(from))
+        Ok(pages(&mut self.buffers, from)?.bytes(from))
     }
 
     fn precompile(&mut self, steps: &[Step]) {
@@ -143,7 +140,7 @@ impl Backend for Cpu {
 
     fn load_into(&mut self, slot: Slot, plan: &Plan) -> Result<()> {
         self.plans.remove(&slot);
-        let loaded = Loaded::new(plan, |step| self.command(step))?;
+        let loaded = plan.commands(|step| self.command(step))?;
         self.plans.insert(slot, loaded);
         Ok(())
     }
@@ -165,9 +162,5 @@ impl Backend for Cpu {
             how.executing(plans).try_for_each(execute)?;
             Ok(Timing { host: start.elapsed(), ..Timing::default() })
         })
-    }
-
-    fn free_memory(&self) -> Option<u64> {
-        available_memory()
     }
 }

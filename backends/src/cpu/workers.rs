@@ -34,9 +34,9 @@ pub(super) struct Workers {
 }
 
 impl Workers {
-    pub fn new(threads: usize) -> Result<Self> {
-        let scratch = (0..threads).map(|_| Pages::new(0)).collect::<Result<_>>()?;
-        Ok(Self { scratch, taken: (0..threads).map(|_| Taken::default()).collect() })
+    pub fn new(threads: usize) -> Self {
+        let (scratch, taken) = (0..threads).map(|_| (Pages::default(), Taken::default())).unzip();
+        Self { scratch, taken }
     }
 
     pub fn reserve_scratch(&mut self, scratch_bytes: u64) -> Result<()> {
@@ -89,7 +89,7 @@ mod tests {
 
     fn distribute(threads: usize, count: u64, work: impl Fn(u64) + Sync) {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| Workers::new(threads).unwrap().distribute(count, |chunk, _| chunk.for_each(&work)));
+        pool.install(|| Workers::new(threads).distribute(count, |chunk, _| chunk.for_each(&work)));
     }
 
     fn wait_until(has_come: impl Fn() -> bool) {

@@ -192,19 +192,19 @@ impl Vendor for Cuda {
     /// Only sm_90 and later have the copy engine (TMA) that takes these.
     fn encode_tensor_map(&self, map: &TensorMap, start: Address) -> Result<Vec<u8>> {
         let &TensorMap { span, element, columns, box_rows } = map;
-        let (data_type, element_bytes) = match element {
-            Element::F16 => (sys::CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_FLOAT16, 2),
-            Element::F32 => (sys::CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 4),
-            Element::F64 => (sys::CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_FLOAT64, 8),
+        let data_type = match element {
+            Element::F16 => sys::CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_FLOAT16,
+            Element::F32 => sys::CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_FLOAT32,
+            Element::F64 => sys::CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_FLOAT64,
             _ => return Err(Error::Unsupported(format!("crossflop has no tensor maps of {element}"))),
         };
-        let pitch = columns * u64::from(element_bytes);
+        let pitch = columns * element.bytes();
         if pitch == 0 || !pitch.is_multiple_of(16) {
             let why = format!("the copy engine has no rows of {pitch} bytes, only multiples of 16");
             return Err(Error::Unsupported(why));
         }
         let sides = [columns, span.bytes / pitch];
-        let box_sides = [128 / element_bytes, box_rows];
+        let box_sides = [128 / element.bytes() as u32, box_rows];
         let mut encoded = sys::CUtensorMap { opaque: [0; 16] };
         // SAFETY: each array has an entry for both dimensions, but for the pitch, which the first has none of.
         // The matrix lies within the span, and the driver does not read it here. Every CUDA 12 driver has the symbol.

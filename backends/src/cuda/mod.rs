@@ -24,7 +24,7 @@ use crate::{
 
 pub(crate) fn open(device: &Device) -> Result<Box<dyn Backend>> {
     let profiler = || cupti::library().map(|_| Profiler { trace: cupti::trace, read_counters: counters::read });
-    let libraries = Libraries { title: "CUDA", prepare, profiler };
+    let libraries = Libraries { prepare, profiler };
     Ok(Box::new(StreamBackend::open(driver::get()?, device, nvrtc::target_of(device)?, libraries)?))
 }
 

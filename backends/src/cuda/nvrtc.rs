@@ -130,7 +130,7 @@ impl Compiler for Nvrtc {
         match launch.language {
             Language::Ptx => admit_ptx(&launch.source.text, self.capability),
             Language::Cuda | Language::Generated => Ok(()),
-            _ => Err(Step::Launch(launch.clone()).unsupported_by("CUDA")),
+            _ => Err(Step::Launch(launch.clone()).unsupported()),
         }
     }
 

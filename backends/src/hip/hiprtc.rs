@@ -120,7 +120,7 @@ struct Hiprtc {
 impl Compiler for Hiprtc {
     fn admit(&self, launch: &Launch) -> Result<()> {
         if !matches!(launch.language, Language::Hip | Language::Generated) {
-            return Err(Step::Launch(launch.clone()).unsupported_by("HIP"));
+            return Err(Step::Launch(launch.clone()).unsupported());
         }
         // A grid is launched as a count of threads, in 32 bits for each dimension.
         launch.grid.into_iter().zip(launch.block).try_for_each(|(blocks, threads)| {

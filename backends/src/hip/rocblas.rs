@@ -73,6 +73,6 @@ fn open(stream: &Stream) -> Result<BlasHandle> {
 }
 
 pub(super) fn prepare(routine: &Routine, handle: &mut Option<Rc<BlasHandle>>, memory: &Memory) -> Result<Work> {
-    let Routine::Blas(blas) = *routine else { return Err(Step::Library(routine.clone()).unsupported_by("HIP")) };
+    let Routine::Blas(blas) = *routine else { return Err(Step::Library(routine.clone()).unsupported()) };
     BlasHandle::prepare(handle, open, blas, memory)
 }

@@ -15,6 +15,7 @@ const CACHE_LINE: usize = 64;
 #[repr(C, align(4096))]
 struct Page([u8; PAGE]);
 
+#[derive(Default)]
 pub(crate) struct Pages(Vec<Page>);
 
 impl Pages {

@@ -13,9 +13,10 @@ use super::{
     runtime::{Entered, kernels},
 };
 use crate::{
-    Backend, Buffer, Device, Dispatch, Error, Place, Plan, Result, Run, Slot, Span, Step, Timing, available_memory,
+    Backend, Buffer, Device, Dispatch, Error, Kind, Place, Plan, Result, Run, Slot, Span, Step, Timing,
+    available_memory,
     cc::{BoundKernel, Kernels},
-    loaded::{Loaded, Plans},
+    loaded::Plans,
     memory::{Buffers, HostMemory, Staging},
 };
 
@@ -186,11 +187,11 @@ impl Backend for Offload {
         // Loading a library hands its code to the device.
         let entered = self.processor.enter();
         self.plans.remove(&slot);
-        let loaded = Loaded::new(plan, |step| match *step {
+        let loaded = plan.commands(|step| match *step {
             Step::Dispatch(ref dispatch) => self.kernel(dispatch, &entered),
             Step::Copy { from, to } => Command::copy(&self.buffers, from, to),
             Step::Zero(span) => Command::fill(&self.buffers, span, [0; 8]),
-            _ => Err(step.unsupported_by("this API")),
+            _ => Err(step.unsupported()),
         })?;
         self.plans.insert(slot, loaded);
         Ok(())
@@ -206,7 +207,7 @@ impl Backend for Offload {
         Ok(Timing { host: begun.elapsed(), ..Timing::default() })
     }
 
-    fn free_memory(&self) -> Option<u64> {
+    fn free_memory(&self, _: Kind) -> Option<u64> {
         available_memory().filter(|_| !self.processor.is_gpu)
     }
 }

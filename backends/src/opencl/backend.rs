@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     Backend, Buffer, Device, DeviceId, Error, Language, Place, Plan, Result, Run, Slot, Span, Step, Timing,
-    loaded::{Loaded, Plans},
+    loaded::Plans,
     memory::{Buffers, Staging},
 };
 
@@ -83,17 +83,17 @@ impl OpenCl {
                 self.kernels.launch(launch, buffers).map(Command::Kernel)
             }
             // The peer receives on a queue of its own.
-            Step::Copy { to, .. } if to.place() == Place::Peer => self.concurrent_copies(std::slice::from_ref(step)),
+            Step::Copy { from, to } if to.place() == Place::Peer => self.concurrent_copies(&[[from, to]]),
             Step::Copy { from, to } => Ok(Command::Copy(from, to)),
-            Step::ConcurrentCopies(ref steps) => self.concurrent_copies(steps),
+            Step::ConcurrentCopies(ref ends) => self.concurrent_copies(ends),
             Step::Zero(span) => Ok(Command::Zero(span)),
-            _ => Err(step.unsupported_by("OpenCL")),
+            _ => Err(step.unsupported()),
         }
     }
 
-    fn concurrent_copies(&self, steps: &[Step]) -> Result<Command> {
-        let copy = |step: &Step| step.as_copy().and_then(|(from, to)| Ok((from, to, self.queues.another(to.place())?)));
-        steps.iter().map(copy).collect::<Result<_>>().map(Command::ConcurrentCopies)
+    fn concurrent_copies(&self, ends: &[[Span; 2]]) -> Result<Command> {
+        let copies = ends.iter().map(|&[from, to]| Ok((from, to, self.queues.another(to.place())?)));
+        copies.collect::<Result<_>>().map(Command::ConcurrentCopies)
     }
 
     /// Enqueues a copy. The caller waits for the queue before the host touches either end.
@@ -236,7 +236,7 @@ impl Backend for OpenCl {
 
     fn load_into(&mut self, slot: Slot, plan: &Plan) -> Result<()> {
         self.plans.remove(&slot);
-        let loaded = Loaded::new(plan, |step| self.command(step))?;
+        let loaded = plan.commands(|step| self.command(step))?;
         self.plans.insert(slot, loaded);
         Ok(())
     }
@@ -261,9 +261,5 @@ impl Backend for OpenCl {
             device: elapsed(&events).filter(|_| how.timestamps && is_timed_whole),
             held: elapsed(&holding).unwrap_or_default(),
         })
-    }
-
-    fn free_memory(&self) -> Option<u64> {
-        self.device.kind.free_shared_memory()
     }
 }

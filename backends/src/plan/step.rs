@@ -4,12 +4,13 @@ use std::{mem::discriminant, sync::Arc};
 
 use crate::{Checks, Element, Error, Program, Result, Routine, Shader, Source, Span};
 
-#[derive(Clone, Default)]
-pub struct Plan {
+/// Work for a device. A backend keeps it with each step turned into a command of its API.
+#[derive(Clone)]
+pub struct Plan<S = Step> {
     /// The untimed steps before each execution, which put back the inputs that the timed ones change.
-    pub restore: Vec<Step>,
+    pub restore: Vec<S>,
     /// The timed steps. Each sees what the earlier ones wrote.
-    pub steps: Vec<Step>,
+    pub steps: Vec<S>,
 }
 
 #[derive(Clone)]
@@ -22,8 +23,8 @@ pub enum Step {
         from: Span,
         to: Span,
     },
-    /// Copies that run at the same time, on a stream each.
-    ConcurrentCopies(Vec<Step>),
+    /// Copies that run at the same time, on a stream each. Each goes from its first span to its second.
+    ConcurrentCopies(Vec<[Span; 2]>),
     Zero(Span),
     Library(Routine),
     Call(Call),
@@ -50,28 +51,17 @@ impl Step {
     }
 
     /// The error of a backend that has no way to run a step of this kind.
-    pub(crate) fn unsupported_by(&self, api: &str) -> Error {
-        Error::Unsupported(format!("{api} does not run {}", self.kind()))
-    }
-
-    /// The ends of one of [`Self::ConcurrentCopies`].
-    pub(crate) fn as_copy(&self) -> Result<(Span, Span)> {
-        match *self {
-            Self::Copy { from, to } => Ok((from, to)),
-            _ => Err(Error::Failed(format!("only copies run together, and not {}", self.kind()))),
-        }
-    }
-
-    fn kind(&self) -> &'static str {
-        match self {
+    pub(crate) fn unsupported(&self) -> Error {
+        let kind = match self {
             Self::Dispatch(_) => "WGSL",
-            Self::Launch(launch) => launch.language.name(),
+            Self::Launch(launch) => launch.language.into(),
             Self::Copy { .. } => "copies",
             Self::ConcurrentCopies(_) => "two copies at once",
             Self::Zero(_) => "fills",
             Self::Library(_) => "this library's routines",
             Self::Call(_) => "host functions",
-        }
+        };
+        Error::Unsupported(format!("this API does not run {kind}"))
     }
 }
 
@@ -134,7 +124,7 @@ impl Dispatch {
 }
 
 /// The language of a native kernel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::IntoStaticStr)]
 pub enum Language {
     #[strum(serialize = "PTX")]
     Ptx,
@@ -146,12 +136,6 @@ pub enum Language {
     OpenCl,
     /// The backend's own dialect, as the translator or the backend itself wrote it. Its kernels keep their names.
     Generated,
-}
-
-impl Language {
-    pub fn name(self) -> &'static str {
-        self.into()
-    }
 }
 
 /// One native kernel, over a grid of blocks.

@@ -12,16 +12,15 @@ use super::{
     target::Target,
 };
 use crate::{
-    Activity, Backend, Buffer, Counters, Device, DeviceId, Place, Plan, Result, Routine, Run, Slot, Span, Step, Timing,
-    loaded::{Loaded, Plans},
+    Activity, Backend, Buffer, Counters, Device, DeviceId, Kind, Place, Plan, Result, Routine, Run, Slot, Span, Step,
+    Timing,
+    loaded::Plans,
     memory::{Buffers, Staging, doublings},
     toolchain::Owned,
 };
 
 /// What a vendor's libraries add to its driver. The stream is entered before each call.
 pub(crate) struct Libraries {
-    /// The API's name, for messages.
-    pub title: &'static str,
     /// Prepares a routine. Its library is opened on first use, before the routine's spans are looked at.
     pub prepare: fn(&Routine, &mut Option<Rc<BlasHandle>>, &Memory) -> Result<Work>,
     /// Loads the profiler, and does not attach it.
@@ -71,13 +70,13 @@ impl StreamBackend {
             Step::Launch(ref launch) => kernels.launch(launch.clone(), memory)?,
             Step::Library(ref routine) => (self.libraries.prepare)(routine, &mut self.blas, memory)?,
             // The peer sends on a stream of its own.
-            Step::Copy { from, .. } if from.place() == Place::Peer => {
-                return Command::concurrent_copies(std::slice::from_ref(step), memory);
+            Step::Copy { from, to } if from.place() == Place::Peer => {
+                return Command::concurrent_copies(&[[from, to]], memory);
             }
             Step::Copy { from, to } => return Command::copy(from, to, memory),
-            Step::ConcurrentCopies(ref steps) => return Command::concurrent_copies(steps, memory),
+            Step::ConcurrentCopies(ref ends) => return Command::concurrent_copies(ends, memory),
             Step::Zero(span) => return Command::zero(span, memory),
-            Step::Call(_) => return Err(step.unsupported_by(self.libraries.title)),
+            Step::Call(_) => return Err(step.unsupported()),
         };
         Ok(Command { enqueue, waits: false })
     }
@@ -199,7 +198,7 @@ impl Backend for StreamBackend {
         self.memory.stream.enter()?;
         self.plans.remove(&slot);
         self.has_run.remove(&slot);
-        let loaded = Loaded::new(plan, |step| self.command(step))?;
+        let loaded = plan.commands(|step| self.command(step))?;
         self.plans.insert(slot, loaded);
         Ok(())
     }
@@ -233,7 +232,7 @@ impl Backend for StreamBackend {
         Ok(Timing { host, device, ..Timing::default() })
     }
 
-    fn free_memory(&self) -> Option<u64> {
+    fn free_memory(&self, _: Kind) -> Option<u64> {
         self.memory.enter(Place::Device).ok()?.free_memory()
     }
 

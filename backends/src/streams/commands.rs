@@ -6,7 +6,7 @@ use super::{
     driver::{Driver, Route},
     stream::{Memory, Stream, Work},
 };
-use crate::{Error, Place, Result, Span, Step};
+use crate::{Error, Place, Result, Span};
 
 pub(super) struct Command {
     pub enqueue: Work,
@@ -44,14 +44,13 @@ impl Command {
     }
 
     /// Gives each copy a stream of its own.
-    pub fn concurrent_copies(steps: &[Step], memory: &Memory) -> Result<Self> {
-        let copy = |step: &Step| {
-            let (from, to) = step.as_copy()?;
+    pub fn concurrent_copies(ends: &[[Span; 2]], memory: &Memory) -> Result<Self> {
+        let copy = |&[from, to]: &[Span; 2]| {
             let command = Self::copy(from, to, memory)?;
             let sender = memory.stream_of(from.place())?;
             Ok(SideCopy { command, stream: Stream::new(sender.driver, sender.context.device)? })
         };
-        let copies = steps.iter().map(copy).collect::<Result<Vec<_>>>();
+        let copies = ends.iter().map(copy).collect::<Result<Vec<_>>>();
         let copies = memory.stream.enter().and(copies)?;
         Ok(Self { enqueue: Box::new(move |main| run_concurrently(&copies, main)), waits: true })
     }

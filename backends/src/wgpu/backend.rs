@@ -14,9 +14,7 @@ use super::{
 };
 use crate::{
     Backend, Buffer, Device, Dispatch, Error, Kind, Place, Plan, Result, Run, Slot, Span, Step, Timing,
-    compile::on_all_cores,
-    loaded::{Loaded, Plans},
-    memory::Buffers,
+    compile::on_all_cores, loaded::Plans, memory::Buffers,
 };
 
 struct Wgpu {
@@ -29,7 +27,6 @@ struct Wgpu {
     staging: Staging,
     timestamps: Option<Timestamps>,
     loop_cap: Option<LoopCap>,
-    kind: Kind,
     gpu: Gpu,
 }
 
@@ -45,7 +42,6 @@ pub(crate) fn open(device: &Device) -> Result<Box<dyn Backend>> {
         staging: Staging::default(),
         timestamps: has_clock.then(|| Timestamps::new(&gpu)).transpose()?,
         loop_cap: None,
-        kind: device.kind,
         gpu,
     };
     if device.kind == Kind::Emulated {
@@ -69,16 +65,16 @@ impl Wgpu {
         bind(&pipeline).inspect(|_| compiled.push(pipeline))
     }
 
-    fn commands(&self, plan: &Plan, watch: bool) -> Result<Loaded<Command>> {
+    fn commands(&self, plan: &Plan, watch: bool) -> Result<Plan<Command>> {
         let mut compiled = Vec::new();
-        Loaded::new(plan, |step| match *step {
+        plan.commands(|step| match *step {
             Step::Dispatch(ref dispatch) => self.dispatch(&mut compiled, dispatch, watch),
             Step::Copy { from, to } => Command::copy(&self.gpu, &self.buffers, from, to),
             Step::ConcurrentCopies(_) => {
                 Err(Error::Unsupported("wgpu has no second queue, to run two copies at once".into()))
             }
             Step::Zero(span) => Ok(Command::Zero(self.buffers.device.get(span)?.clone(), span)),
-            _ => Err(step.unsupported_by("wgpu")),
+            _ => Err(step.unsupported()),
         })
     }
 
@@ -185,9 +181,5 @@ impl Backend for Wgpu {
         let timing = self.execute(how);
         self.plans.extend(plain.map(|plain| (how.slot, plain)));
         timing.and_then(|timing| cap.check(self).map(|()| timing))
-    }
-
-    fn free_memory(&self) -> Option<u64> {
-        self.kind.free_shared_memory()
     }
 }

@@ -20,9 +20,12 @@ pub(super) enum Command {
     Copy([(Buffer, Span); 2]),
     /// A fill with zeroes.
     Zero(Buffer, Span),
-    /// A copy that the host executes, between submissions.
-    Pageable(Pageable),
+    /// A copy that the host executes between submissions, since no command can reach memory that is not wgpu's.
+    Pageable(HostCopy),
 }
+
+/// Makes a copy, and returns when the bytes have arrived. It is dropped when any buffer is freed.
+type HostCopy = Box<dyn Fn(&Gpu) -> Result<()>>;
 
 impl Command {
     pub fn dispatch(gpu: &Gpu, buffers: &Table<Buffer>, compiled: &Pipeline, dispatch: &Dispatch) -> Result<Self> {
@@ -57,10 +60,31 @@ impl Command {
         if !from.bytes.is_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT) {
             return Err(Error::Unsupported("wgpu has no copy of part of a 4-byte word".into()));
         }
-        if [from, to].iter().any(|span| span.place() == Place::Pageable) {
-            return Pageable::new(gpu, buffers, from, to).map(Self::Pageable);
-        }
-        Ok(Self::Copy([(buffers.device.get(from)?.clone(), from), (buffers.device.get(to)?.clone(), to)]))
+        let on_device = |span| buffers.device.get(span).cloned();
+        Ok(match [from.place(), to.place()] {
+            [Place::Pageable, Place::Device] => {
+                let (source, target) = (buffers.host_pointer(from)?, on_device(to)?);
+                Self::Pageable(Box::new(move |gpu| {
+                    // SAFETY: the bytes are inside a live buffer, and a run borrows the backend.
+                    gpu.queue.write_buffer(&target, to.offset, unsafe { &*source });
+                    gpu.queue.submit([]);
+                    gpu.wait()
+                }))
+            }
+            // wgpu stages an upload itself, but not a download.
+            [Place::Device, Place::Pageable] => {
+                let Span { offset, bytes, .. } = from;
+                let readable = gpu.buffer(bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST)?;
+                let (target, source) = (buffers.host_pointer(to)?, on_device(from)?);
+                Self::Pageable(Box::new(move |gpu| {
+                    gpu.submit(|encoder| encoder.copy_buffer_to_buffer(&source, offset, &readable, 0, bytes))?;
+                    // SAFETY: as for an upload.
+                    gpu.read(&readable, |arrived| unsafe { &mut *target }.copy_from_slice(arrived))
+                }))
+            }
+            places if places.contains(&Place::Pageable) => return Err(Place::no_route(places)),
+            _ => Self::Copy([(on_device(from)?, from), (on_device(to)?, to)]),
+        })
     }
 }
 
@@ -87,7 +111,7 @@ fn record_pass(encoder: &mut CommandEncoder, dispatches: &[&Command], stamps: Op
 pub(super) fn execute<'a>(gpu: &Gpu, commands: impl IntoIterator<Item = &'a Command>) -> Result<()> {
     let commands: Vec<_> = commands.into_iter().collect();
     commands.chunk_by(|a, b| !a.is_pageable() && !b.is_pageable()).try_for_each(|run| match run[0] {
-        Command::Pageable(copy) => copy.execute(gpu),
+        Command::Pageable(copy) => copy(gpu),
         _ => gpu.execute(gpu.record(|encoder| record(encoder, run.iter().copied(), None))),
     })
 }
@@ -114,44 +138,6 @@ pub(super) fn record<'a>(
         }
     }
     stamps.into_iter().for_each(|stamps| encoder.write_timestamp(stamps, 1));
-}
-
-/// A copy between the device and memory that wgpu did not allocate. No command can reach that, so the host takes the
-/// bytes the rest of the way.
-pub(super) struct Pageable {
-    host: *mut [u8],
-    device: Buffer,
-    offset: u64,
-    /// The buffer that a download goes through. wgpu stages an upload itself.
-    readable: Option<Buffer>,
-}
-
-impl Pageable {
-    fn new(gpu: &Gpu, buffers: &Buffers<Buffer>, from: Span, to: Span) -> Result<Self> {
-        let (host, device, readable) = match [from.place(), to.place()] {
-            [Place::Pageable, Place::Device] => (from, to, None),
-            [Place::Device, Place::Pageable] => {
-                (to, from, Some(gpu.buffer(from.bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST)?))
-            }
-            places => return Err(Place::no_route(places)),
-        };
-        let host = buffers.host_pointer(host)?;
-        Ok(Self { host, device: buffers.device.get(device)?.clone(), offset: device.offset, readable })
-    }
-
-    /// Returns when the bytes have arrived.
-    fn execute(&self, gpu: &Gpu) -> Result<()> {
-        // SAFETY: the bytes are inside a buffer, freeing which drops this, and a run borrows the backend.
-        let host = unsafe { &mut *self.host };
-        let Some(readable) = &self.readable else {
-            gpu.queue.write_buffer(&self.device, self.offset, host);
-            gpu.queue.submit([]);
-            return gpu.wait();
-        };
-        let bytes = readable.size();
-        gpu.submit(|encoder| encoder.copy_buffer_to_buffer(&self.device, self.offset, readable, 0, bytes))?;
-        gpu.read(readable, |bytes| host.copy_from_slice(bytes))
-    }
 }
 
 const STAMP_BYTES: u64 = size_of::<[u64; 2]>() as u64;

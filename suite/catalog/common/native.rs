@@ -80,7 +80,7 @@ impl<const DIMENSIONS: usize> Kernel<DIMENSIONS> {
     ) -> Result<Step> {
         let pointers = tensors.iter().map(|tensor| plan.span(tensor).map(Argument::Pointer));
         Ok(Step::Launch(Launch {
-            source: Source::new(format!("the {}", self.module.language.name()), self.module.text_for(entry)),
+            source: Source::new(format!("the {}", self.module.language), self.module.text_for(entry)),
             language: self.module.language,
             entry: entry.into(),
             grid: grid_sides(&blocks, "blocks")?,

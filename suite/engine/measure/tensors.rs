@@ -77,7 +77,7 @@ fn admit(session: &mut Session, tensors: &[Tensor]) -> Result<()> {
         total = total.saturating_add(guarded_bytes(bytes).saturating_mul(copies));
     }
     within(total, session.device.memory_bytes, "in all; the limit is the device's")?;
-    within(total, session.backend.call().free_memory(), "in all; what is free is")
+    within(total, session.backend.call().free_memory(session.device.kind), "in all; what is free is")
 }
 
 struct Allocated {
