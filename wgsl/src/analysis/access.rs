@@ -14,7 +14,7 @@ pub struct Access {
     pub is_written: bool,
 }
 
-type Accesses = HashMap<Variable, Access>;
+pub type Accesses = HashMap<Variable, Access>;
 
 /// Only a variable's first access decides whether it is live.
 fn note(found: &mut Accesses, variable: &Variable, is_live_in: bool, is_written: bool) {

@@ -22,7 +22,7 @@ pub static C: Dialect = Dialect {
     math_prefix: "__builtin_",
     f32_suffix: "f",
     // C lets no compiler drop a `for (;;)`. C++ does.
-    loop_guard: "",
+    loop_guard: None,
     opaque: None,
     local_id: [""; 3],
     workgroup_id: ["group_x", "group_y", "group_z"],

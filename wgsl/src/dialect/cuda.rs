@@ -29,7 +29,7 @@ pub static CUDA: Dialect = Dialect {
     aligned: |bytes| format!("alignas({bytes})"),
     aggregate: |name, members| format!("{name}{{{members}}}"),
     math_prefix: "",
-    loop_guard: r#"asm volatile("");"#,
+    loop_guard: Some(r#"asm volatile("")"#),
     local_id: ["threadIdx.x", "threadIdx.y", "threadIdx.z"],
     workgroup_id: ["blockIdx.x", "blockIdx.y", "blockIdx.z"],
     workgroup_count: ["gridDim.x", "gridDim.y", "gridDim.z"],

@@ -46,9 +46,8 @@ pub struct Dialect {
     pub(crate) math_prefix: &'static str,
     /// Ends the name of a math function on `float`: `fmaf`.
     pub(crate) f32_suffix: &'static str,
-    /// A statement that does nothing, and begins each loop if checks are on. C++ lets a compiler assume that a loop
-    /// with no effect ends, and draw conclusions that remove bounds checks. This counts as an effect.
-    pub(crate) loop_guard: &'static str,
+    /// An expression that keeps a compiler from dropping a loop that never ends.
+    pub(crate) loop_guard: Option<&'static str>,
     /// The body of `u32 (u32 a)`, which gives `a` and hides that. AMD's compiler turns tests of one
     /// length against many constants into a nest of branches, and then takes minutes over it.
     pub(crate) opaque: Option<&'static str>,

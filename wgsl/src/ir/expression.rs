@@ -45,7 +45,7 @@ pub enum Op {
     Bitcast,
     /// The low (0) or high (1) half of a `[u32]`.
     HalfWord(usize),
-    /// Gives its `[u32]`, and hides that fact from a compiler that is slow over tests of it against many constants.
+    /// Gives its `[u32]`, and hides that fact from the target's compiler.
     Opaque,
 
     Load,
@@ -55,6 +55,8 @@ pub enum Op {
     StreamingStore,
     /// `[variable, first, step]`. Zeroes every `step`th word of the variable, from `first` on.
     Clear,
+    /// Does nothing, but keeps the target's compiler from deleting the loop around it.
+    KeepLoop,
     /// The span is where the shader has the call.
     Call(FunctionId, Span),
 

@@ -6,7 +6,6 @@ use naga::ResourceBinding;
 
 use super::{
     Block, BuiltIn, EMULATED_SUBGROUP_SIZE, Expr, FunctionId, Name, Space, Statement, Type, Variable, descendants,
-    rewrite,
 };
 
 #[derive(Debug)]
@@ -25,11 +24,6 @@ impl Module {
     pub fn bodies_mut(&mut self) -> impl Iterator<Item = &mut Block> {
         let functions = self.functions.values_mut().map(|function| &mut function.body);
         functions.chain(self.kernels.iter_mut().map(|kernel| &mut kernel.body))
-    }
-
-    /// Applies [`rewrite::expressions`] to every function and kernel.
-    pub fn rewrite(&mut self, mut edit: impl FnMut(Expr, &mut Block) -> Expr) {
-        self.bodies_mut().for_each(|body| rewrite::expressions(body, &mut edit));
     }
 }
 

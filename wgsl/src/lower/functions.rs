@@ -156,6 +156,6 @@ pub fn lower(program: &front::Program, dialect: &'static Dialect, in_memory: &[&
     };
     Ok(Module {
         functions: arena.iter().map(lowered).collect::<Result<_, Refusal>>()?,
-        kernels: program.kernels().map(|entry| kernel(&globals, entry)).try_collect()?,
+        kernels: program.kernels().map(|entry| kernel(&globals, entry)).collect::<Result<_, _>>()?,
     })
 }

@@ -85,15 +85,15 @@ impl Builder<'_> {
     fn atomic(&mut self, place: Value, op: AtomicFunction, value: Value, result: Option<Value>) -> Result<(), Refusal> {
         let (place, value) = (self.values.get(place)?, self.values.get(value)?);
         let ty = value.ty.clone();
-        let value = if op == AtomicFunction::Subtract { value.unary(UnaryOperator::Negate) } else { value };
-        let op = match op {
-            AtomicFunction::Add | AtomicFunction::Subtract => AtomicOp::Add,
-            AtomicFunction::And => AtomicOp::And,
-            AtomicFunction::InclusiveOr => AtomicOp::Or,
-            AtomicFunction::ExclusiveOr => AtomicOp::Xor,
-            AtomicFunction::Min => AtomicOp::Min,
-            AtomicFunction::Max => AtomicOp::Max,
-            AtomicFunction::Exchange { compare: None } => AtomicOp::Exchange,
+        let (op, value) = match op {
+            AtomicFunction::Add => (AtomicOp::Add, value),
+            AtomicFunction::Subtract => (AtomicOp::Add, value.unary(UnaryOperator::Negate)),
+            AtomicFunction::And => (AtomicOp::And, value),
+            AtomicFunction::InclusiveOr => (AtomicOp::Or, value),
+            AtomicFunction::ExclusiveOr => (AtomicOp::Xor, value),
+            AtomicFunction::Min => (AtomicOp::Min, value),
+            AtomicFunction::Max => (AtomicOp::Max, value),
+            AtomicFunction::Exchange { compare: None } => (AtomicOp::Exchange, value),
             AtomicFunction::Exchange { compare: Some(expected) } => {
                 let expected = self.bound(expected)?;
                 let exchange = Expr::new(Op::Atomic(AtomicOp::CompareExchange), ty, [place, expected.clone(), value]);

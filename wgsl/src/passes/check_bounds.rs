@@ -9,7 +9,7 @@
 
 use naga::{BinaryOperator, MathFunction, Scalar};
 
-use crate::ir::{Block, Expr, Op, Statement, Type, bind, rewrite};
+use crate::ir::{Block, Expr, Module, Op, Statement, Type, bind, rewrite};
 
 fn length(array: &Expr) -> Expr {
     match array.ty.part_count() {
@@ -19,22 +19,23 @@ fn length(array: &Expr) -> Expr {
 }
 
 /// What has to hold for a place to be used, if it lies in a runtime-sized array.
-fn guard(place: &Expr) -> Option<Expr> {
+fn guard(place: &Expr, hides_lengths: bool) -> Option<Expr> {
     let (Op::Part(_) | Op::Index, [base, ..]) = (&place.op, &place.operands[..]) else { return None };
     if !matches!(base.ty, Type::Array(_, None)) {
-        return guard(base);
+        return guard(base, hides_lengths);
     }
     let (index, length) = match place.op {
         Op::Part(0) => return None,
-        Op::Part(at) => (at.into(), Expr::new(Op::Opaque, Type::U32, [length(base)])),
+        Op::Part(at) if hides_lengths => (at.into(), Expr::new(Op::Opaque, Type::U32, [length(base)])),
+        Op::Part(at) => (at.into(), length(base)),
         _ => (place.operands[1].clone(), length(base)),
     };
     Some(index.binary(BinaryOperator::Less, length))
 }
 
-fn check(expression: Expr, before: &mut Block) -> Expr {
+fn check(expression: Expr, before: &mut Block, hides_lengths: bool) -> Expr {
     let x = &expression.operands;
-    let or_zero = |place, value: Expr| match guard(place) {
+    let or_zero = |place, value: Expr| match guard(place, hides_lengths) {
         Some(is_inside) => is_inside.select(value.clone(), Expr::zero(&value.ty)),
         None => value,
     };
@@ -55,13 +56,16 @@ fn check(expression: Expr, before: &mut Block) -> Expr {
     }
 }
 
-pub fn run(body: &mut Block) {
-    rewrite::expressions(body, &mut check);
-    rewrite::statements(body, &mut |statement, _| {
-        if let Statement::Store { place, .. } = statement
-            && let Some(is_inside) = guard(place)
-        {
-            *statement = statement.clone().when(is_inside);
-        }
-    });
+/// `hides_lengths` is for a compiler that is slow over tests of one length against many constants.
+pub fn run(module: &mut Module, hides_lengths: bool) {
+    for body in module.bodies_mut() {
+        rewrite::expressions(body, &mut |expression, before| check(expression, before, hides_lengths));
+        rewrite::statements(body, &mut |statement, _| {
+            if let Statement::Store { place, .. } = statement
+                && let Some(is_inside) = guard(place, hides_lengths)
+            {
+                *statement = statement.clone().when(is_inside);
+            }
+        });
+    }
 }

@@ -5,9 +5,9 @@
 
 use naga::{BinaryOperator as B, Literal, ScalarKind};
 
-use crate::ir::{Block, Expr, Op, bind};
+use crate::ir::{Block, Expr, Module, Op, bind, rewrite};
 
-pub fn run(expression: Expr, before: &mut Block) -> Expr {
+fn check(expression: Expr, before: &mut Block) -> Expr {
     let (Op::Binary(B::Divide | B::Modulo), [dividend, divisor]) = (&expression.op, &expression.operands[..]) else {
         return expression;
     };
@@ -24,4 +24,8 @@ pub fn run(expression: Expr, before: &mut Block) -> Expr {
         is_undefined = is_undefined | is_least & divisor.binary(B::Equal, !zero);
     }
     expression.with_operands(vec![dividend, is_undefined.select(one, divisor)])
+}
+
+pub fn run(module: &mut Module) {
+    module.bodies_mut().for_each(|body| rewrite::expressions(body, &mut check));
 }

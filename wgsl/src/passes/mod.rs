@@ -2,12 +2,14 @@
 //!
 //! Each file opens with its idea, why that is sound, and what it does not do. [`run`] has their order.
 
+mod atomic_loads;
 mod carry;
 mod check_bounds;
 mod check_division;
 mod exchange;
 mod inline;
 mod interchange;
+mod keep_loops;
 mod mask;
 mod reconverge;
 mod scalarise;
@@ -23,8 +25,8 @@ pub fn run(module: &mut Module, dialect: &Dialect, checks: Checks) -> Result<(),
     let is_one_thread = dialect.is_looped && dialect.offload.is_none();
     let has_subgroup_operations = module.statements().any(is_subgroup_operation);
 
-    module.rewrite(|it, before| scalarise::run(it, before, dialect));
-    module.rewrite(|it, _| widen_f16::run(it, dialect.has_ptx));
+    scalarise::run(module, dialect);
+    widen_f16::run(module, dialect.has_ptx);
     if has_subgroup_operations && dialect.subgroups.is_some_and(|subgroups| subgroups.may_stay_apart) {
         reconverge::run(module);
     }
@@ -36,9 +38,15 @@ pub fn run(module: &mut Module, dialect: &Dialect, checks: Checks) -> Result<(),
     }
 
     if checks == Checks::On {
-        module.bodies_mut().for_each(check_bounds::run);
-        module.rewrite(check_division::run);
+        check_bounds::run(module, dialect.opaque.is_some());
+        check_division::run(module);
         module.kernels.iter_mut().for_each(|kernel| zero_workgroup::run(kernel, is_one_thread));
+        if dialect.loop_guard.is_some() {
+            keep_loops::run(module);
+        }
+    }
+    if !dialect.atomics.has_loads {
+        atomic_loads::run(module);
     }
     if is_one_thread {
         stream::run(module);

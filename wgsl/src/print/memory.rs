@@ -6,7 +6,7 @@
 use itertools::Itertools;
 use naga::{Scalar, ScalarKind};
 
-use super::{scalars, text, text::call, types, unit::Unit};
+use super::{scalars, text::call, types, unit::Unit};
 use crate::ir::{AtomicOp, Expr, Space, Type, unsigned};
 
 /// A smaller buffer may stay in a cache, so it is not worth streaming to.
@@ -31,26 +31,13 @@ pub fn pointer(unit: &Unit, place: &Expr) -> (String, String) {
     (format!("{qualifiers}{ty}*"), format!("{}{ty}_at", qualifiers.replace('_', "").replace(' ', "_")))
 }
 
-/// Whether a load has to be an atomic `or` with 0, and a store an exchange, since the target has no other atomic ones.
-/// In workgroup memory, a volatile access is atomic on every target.
-fn needs_read_modify_write(unit: &Unit, place: &Expr) -> bool {
-    !unit.dialect.atomics.has_loads && matches!((&place.ty, place.space()), (Type::Atomic(_), Space::Buffer { .. }))
-}
-
 pub fn load(unit: &Unit, place: &Expr, address: &str) -> String {
-    if needs_read_modify_write(unit, place) {
-        let zero = types::number(unit, 0, place.scalar());
-        return atomic(unit, AtomicOp::Or, place.scalar(), place.space(), address, &[&zero]);
-    }
     let (ty, (pointer, suffix)) = (types::name(unit, &place.ty), pointer(unit, place));
     let body = || format!("{ty} value;\n{}\nreturn value;", types::copy(unit, &place.ty, "value", "(*from)", 0));
     call(&unit.function(&format!("{ty} load_{suffix}({pointer} from)"), body), &[address])
 }
 
 pub fn store(unit: &Unit, place: &Expr, address: &str, value: &str) -> String {
-    if needs_read_modify_write(unit, place) {
-        return text::bare(&atomic(unit, AtomicOp::Exchange, place.scalar(), place.space(), address, &[value])).into();
-    }
     let (ty, (pointer, suffix)) = (types::name(unit, &place.ty), pointer(unit, place));
     let body = || types::copy(unit, &place.ty, "(*to)", "value", 0);
     call(&unit.function(&format!("void store_{suffix}({pointer} to, {ty} value)"), body), &[address, value])

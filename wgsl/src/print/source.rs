@@ -85,8 +85,7 @@ fn macros(dialect: &Dialect, code: &str) -> String {
 
 /// The module must have been through the passes for the same dialect.
 pub fn print(module: &Module, dialect: &'static Dialect, checks: Checks) -> Translation {
-    let loop_guard = if checks == Checks::On { dialect.loop_guard } else { "" };
-    let mut unit = Unit { dialect, loop_guard, functions: Default::default(), gathered: Default::default() };
+    let mut unit = Unit { dialect, functions: Default::default(), gathered: Default::default() };
     // The library's text takes this type for granted.
     unit.scalar(Scalar::U32);
     // Entry points are named first, so that each keeps its own name.

@@ -104,7 +104,7 @@ impl<'a> Body<'a> {
                 format!("{before}\n{}\n{label}:;", braces("", &skippable))
             }
         };
-        braces("for (;;)", &format!("{}\n{body}\n{}", self.scope.unit.loop_guard, self.block(continuing)))
+        braces("for (;;)", &format!("{body}\n{}", self.block(continuing)))
     }
 
     fn inlined(&self, body: &[Statement]) -> String {

@@ -142,7 +142,7 @@ pub fn part(unit: &Unit, ty: &Type, whole: &str, at: u32) -> String {
 }
 
 /// What stands between the braces of a value with these parts.
-fn initialisers(ty: &Type, parts: Vec<String>) -> String {
+pub fn initialisers(ty: &Type, parts: Vec<String>) -> String {
     match ty {
         Type::Matrix { .. } | Type::Array(..) => {
             let wrap = |part| if is_wrapped(&ty.part(0)) { format!("{{{part}}}") } else { part };

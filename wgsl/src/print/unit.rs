@@ -55,8 +55,6 @@ pub struct Gathered {
 /// A translation unit of C.
 pub struct Unit {
     pub dialect: &'static Dialect,
-    /// The dialect's, or nothing if checks are off.
-    pub loop_guard: &'static str,
     pub functions: HashMap<FunctionId, String>,
     pub gathered: RefCell<Gathered>,
 }

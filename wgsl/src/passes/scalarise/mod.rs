@@ -14,7 +14,7 @@ use naga::{BinaryOperator as B, MathFunction as M, Scalar, ScalarKind, UnaryOper
 
 use crate::{
     dialect::Dialect,
-    ir::{Block, Expr, Op, Type, bind},
+    ir::{Block, Expr, Module, Op, Type, bind, rewrite},
 };
 
 /// An operand with more nodes than this gets a name.
@@ -115,15 +115,18 @@ fn formula(expression: &Expr, before: &mut Block, dialect: &Dialect) -> Option<V
     })
 }
 
-pub fn run(expression: Expr, before: &mut Block, dialect: &Dialect) -> Expr {
-    // An array that is indexed at run time has to lie in memory, once for all the lanes that come from it.
-    let is_indexed = |operand: &Expr| matches!((&expression.op, &operand.op), (Op::Index, Op::Compose));
-    let named = |operand: &Expr| {
-        if operand.size > LARGE || is_indexed(operand) { bind(before, operand) } else { operand.clone() }
+pub fn run(module: &mut Module, dialect: &Dialect) {
+    let mut scalarise = |expression: Expr, before: &mut Block| {
+        // An array that is indexed at run time has to lie in memory, once for all the lanes that come from it.
+        let is_indexed = |operand: &Expr| matches!((&expression.op, &operand.op), (Op::Index, Op::Compose));
+        let named = |operand: &Expr| {
+            if operand.size > LARGE || is_indexed(operand) { bind(before, operand) } else { operand.clone() }
+        };
+        let expression = expression.with_operands(expression.operands.iter().map(named).collect());
+        match formula(&expression, before, dialect) {
+            Some(scalars) => Expr::from_scalars(&expression.ty, &mut scalars.into_iter()),
+            None => expression,
+        }
     };
-    let expression = expression.with_operands(expression.operands.iter().map(named).collect());
-    match formula(&expression, before, dialect) {
-        Some(scalars) => Expr::from_scalars(&expression.ty, &mut scalars.into_iter()),
-        None => expression,
-    }
+    module.bodies_mut().for_each(|body| rewrite::expressions(body, &mut scalarise));
 }
