@@ -1,13 +1,12 @@
 //! Opens a library of a toolkit, and finds the few functions of it that are used.
 
 use std::{
-    ffi::{CStr, c_int},
+    ffi::{CStr, c_char, c_int},
     fmt::Display,
     path::{Path, PathBuf},
 };
 
 use super::{
-    bindings::Text,
     roots::{Root, Toolkit, library_among, search_path},
     software::{Component, note_library},
 };
@@ -66,7 +65,7 @@ fn load(file: &Path) -> Result<(libloading::Library, PathBuf), libloading::Error
     #[repr(C)]
     struct LinkMap {
         address: usize,
-        name: Text,
+        name: *const c_char,
     }
     let mut map = std::ptr::null::<LinkMap>();
     // SAFETY: loading a vendor's library has no precondition. The map and its name live as long as the handle.
@@ -186,7 +185,8 @@ impl Library {
     /// What the library calls a status, with its number. `function` takes a status and returns its name.
     pub fn status_name(&self, function: &str, status: c_int) -> String {
         // SAFETY: each such function takes any status, and gives a constant string or null.
-        let name = unsafe { self.find::<unsafe extern "C" fn(c_int) -> Text>(function).map(|name| name(status)) };
+        let name =
+            unsafe { self.find::<unsafe extern "C" fn(c_int) -> *const c_char>(function).map(|name| name(status)) };
         // SAFETY: as above.
         let name = name.ok().filter(|it| !it.is_null()).map(|it| unsafe { CStr::from_ptr(it) }.to_string_lossy());
         name.map_or_else(|| format!("error {status}"), |name| format!("{name} ({status})"))

@@ -71,7 +71,7 @@ pub fn clear(unit: &Unit, ty: &Type, address: &str, first: &str, step: &str) -> 
         format!("for (u32 at = first; at < count; at += step) *({space}{word}*)(bytes + at * sizeof({word})) = 0;")
     });
     let count = format!("sizeof({}) / sizeof({word})", types::name(unit, ty));
-    call(&name, &[&format!("({space}char*){address}"), &count, first, step])
+    call(&name, &[format!("({space}char*){address}").as_str(), &count, first, step])
 }
 
 /// A call that gives the old value at `address`.
