@@ -5,7 +5,7 @@ use std::{rc::Rc, sync::Arc};
 use crossflop_backends::{Checks, Error, Result};
 
 use super::{Axis, AxisValues, Case, Definition, Problem, Scale, Variant};
-use crate::record::{Group, Params, RowKind, Seed, Value};
+use crate::record::{BenchmarkId, Group, Params, RowKind, Seed, Value};
 
 /// A run has at most this many jobs, and so a benchmark at most this many cases.
 pub const MOST_JOBS: usize = 20_000;
@@ -82,6 +82,10 @@ impl Benchmark {
             make_problem: Rc::new(problem),
             validate: Rc::new(|_| Ok(Validation::default())),
         }
+    }
+
+    pub fn id(&self) -> BenchmarkId {
+        BenchmarkId { name: self.name.clone(), has_file: self.definition.is_some() }
     }
 
     pub fn axis(&self, name: &str) -> Option<&Axis> {

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     files::{FileError, public},
-    record::{self, Checks, DeviceEntry, DeviceKind, Params, Record, Row, Status},
+    record::{self, BenchmarkId, Checks, DeviceEntry, DeviceKind, Params, Record, Row, Status},
 };
 
 /// What makes two rows the same measurement, whichever host and device index they come from. It is what a row is unique
@@ -24,9 +24,7 @@ pub struct Identity {
     pub api: String,
     /// Tells apart two drivers of one API for one chip: the number of such devices before it in its record.
     pub driver_index: usize,
-    pub benchmark: String,
-    /// A manifest may have the name of a benchmark in the catalog.
-    pub is_manifest: bool,
+    pub benchmark: BenchmarkId,
     /// The params as text, so that 2 and 2.0 are one value.
     pub case: String,
     pub variant: String,
@@ -76,8 +74,7 @@ impl Label {
             model: device.model.clone(),
             api: device.api().to_lowercase(),
             driver_index: record.driver_index(device),
-            benchmark: row.benchmark.clone(),
-            is_manifest: row.manifest.is_some(),
+            benchmark: row.benchmark_id(),
             case: row.case(),
             variant: row.variant.clone(),
             mode: row.mode.clone(),

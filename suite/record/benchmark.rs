@@ -63,6 +63,15 @@ impl RowKind {
     pub const WORD_BYTES: u64 = 4;
 }
 
+/// What tells one benchmark's rows from another's. The name alone does not, since a user's file may take any name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, derive_more::Display)]
+#[display("{name}")]
+pub struct BenchmarkId {
+    pub name: String,
+    /// A file defines it, so a run has it only by naming that file. Moving or renaming the file keeps the id.
+    pub has_file: bool,
+}
+
 /// A benchmark of the catalog.
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

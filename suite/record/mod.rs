@@ -19,7 +19,7 @@ mod telemetry;
 mod time;
 mod work;
 
-pub use benchmark::{BenchmarkEntry, Checks, Group, RowKind, Tier, Tuning, revision};
+pub use benchmark::{BenchmarkEntry, BenchmarkId, Checks, Group, RowKind, Tier, Tuning, revision};
 pub use device::{Ceilings, Component, DeviceEntry, DeviceKind, Link, Software, Topology};
 pub use findings::Finding;
 pub use highlights::{Goal, Goals, Headline, Reference};

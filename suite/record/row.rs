@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Accuracy, Ceiling, Checks, Concern, Measure, Mode, Params, Profile, Quantity, Route, RowKind, SIZE_AXIS, Source,
-    Status, Telemetry, Throughput, Time, Tuning, Warning, lenient::if_known,
+    Accuracy, BenchmarkId, Ceiling, Checks, Concern, Measure, Mode, Params, Profile, Quantity, Route, RowKind,
+    SIZE_AXIS, Source, Status, Telemetry, Throughput, Time, Tuning, Warning, lenient::if_known,
 };
 
 /// One variant of one case, on one device. A row is unique by benchmark, params, device, variant, mode, peer and checks.
@@ -77,6 +77,10 @@ pub struct Row {
 }
 
 impl Row {
+    pub fn benchmark_id(&self) -> BenchmarkId {
+        BenchmarkId { name: self.benchmark.clone(), has_file: self.manifest.is_some() }
+    }
+
     /// The throughput, the latency, or else the time. A wrong answer may have a time, which is never a figure.
     pub fn figure(&self) -> Option<Quantity> {
         let rate = self.throughput.map(|rate| (Measure::Rate(rate.unit), rate.value));

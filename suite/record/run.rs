@@ -72,6 +72,11 @@ impl Record {
         self.benchmarks.iter().find(|benchmark| benchmark.name == name)
     }
 
+    /// What the record says of a row's benchmark.
+    pub fn benchmark_of(&self, row: &Row) -> Option<&BenchmarkEntry> {
+        self.benchmark(&row.benchmark).filter(|_| row.manifest.is_none())
+    }
+
     /// The name of a row's benchmark, marked where a manifest could be taken for its namesake in the catalog.
     pub fn benchmark_label(&self, row: &Row) -> String {
         let is_namesake = row.manifest.is_some() && self.benchmark(&row.benchmark).is_some();
@@ -93,7 +98,7 @@ impl Record {
     ///
     /// The result is `None` if the rows cannot share a record, since one id stands for another model in each.
     pub fn with_rest_of(&self, older: &Self, is_kept: impl Fn(&Self, &Row) -> bool) -> Option<Self> {
-        let key = |row: &Row| (row.device.clone(), row.manifest.is_some(), row.name(""));
+        let key = |row: &Row| (row.device.clone(), row.benchmark_id(), row.name(""));
         let measured: HashSet<_> = self.results.iter().map(key).collect();
         let mut merged = self.clone();
         for row in older.results.iter().filter(|row| !measured.contains(&key(row)) && is_kept(older, row)) {

@@ -11,7 +11,6 @@ mod compare;
 #[cfg(unix)]
 mod compilers;
 mod cub;
-mod dice;
 mod drivers;
 mod formats;
 mod hip;
@@ -26,6 +25,7 @@ mod output;
 mod page;
 mod profile;
 mod ptx;
+mod random;
 mod record;
 mod roots;
 mod scorecard;

@@ -8,7 +8,7 @@ use crate::{
     command,
     common::{Outcome, read_record},
     crossflop,
-    formats::Desk,
+    formats::Workspace,
 };
 
 const RUN: &str = "run mul -d cpu --tier tuned -a n=9 --quick";
@@ -102,31 +102,31 @@ fn a_link_is_followed_and_the_file_gets_ordinary_permissions() {
 
 #[test]
 fn a_file_that_is_no_record_is_never_replaced_by_one_nor_a_record_by_a_report() {
-    let desk = Desk::of(&[]);
-    desk.put("r.json", older());
+    let workspace = Workspace::of(&[]);
+    workspace.put("r.json", older());
     for text in ["{ \"name\": \"my-app\" }", "[1, 2, 3]", "notes", &older()[..40]] {
-        desk.put("package.json", text);
-        desk.refuses(&format!("{RUN} -o package.json"), &["package.json", "no crossflop record"]);
-        assert_eq!(desk.text("package.json"), text);
+        workspace.put("package.json", text);
+        workspace.refuses(&format!("{RUN} -o package.json"), &["package.json", "no crossflop record"]);
+        assert_eq!(workspace.text("package.json"), text);
     }
-    desk.put("package.json", "{ \"name\": \"my-app\" }");
-    desk.refuses("compare r.json r.json -o package.json", &["package.json", "other JSON"]);
-    desk.refuses(&format!("{RUN} --format csv -o r.json"), &["it is a record"]);
-    assert_eq!(desk.text("r.json"), older());
+    workspace.put("package.json", "{ \"name\": \"my-app\" }");
+    workspace.refuses("compare r.json r.json -o package.json", &["package.json", "other JSON"]);
+    workspace.refuses(&format!("{RUN} --format csv -o r.json"), &["it is a record"]);
+    assert_eq!(workspace.text("r.json"), older());
 }
 
 #[test]
 fn reports_are_replaced_by_any_run_but_one_that_measured_nothing() {
-    let (desk, reports) = (Desk::of(&[]), ["r.md", "r.html", "r.xml"]);
+    let (workspace, reports) = (Workspace::of(&[]), ["r.md", "r.html", "r.xml"]);
     let run =
-        |flags: &str| desk.run(&format!("run mul -d cpu --tier tuned --quick {flags} -o r.md -o r.html -o r.xml"));
+        |flags: &str| workspace.run(&format!("run mul -d cpu --tier tuned --quick {flags} -o r.md -o r.html -o r.xml"));
     run("-a n=9").exits(0);
-    let good = reports.map(|name| desk.text(name));
+    let good = reports.map(|name| workspace.text(name));
     assert!(run("-a n=2^50").exits(4).stderr.contains("r.md is as it was"));
-    assert_eq!(reports.map(|name| desk.text(name)), good);
+    assert_eq!(reports.map(|name| workspace.text(name)), good);
     run("-a n=9 -d cpu:9").exits(4);
     for (name, words) in reports.into_iter().zip(["Incomplete runs", "1 incomplete run", "the run is incomplete"]) {
-        assert!(desk.text(name).contains(words), "{name}");
+        assert!(workspace.text(name).contains(words), "{name}");
     }
 }
 

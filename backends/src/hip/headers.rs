@@ -113,15 +113,15 @@ fn every_function_constant_and_layout_is_as_hips_headers_have_it() {
     };
     assert_eq!(complaints(&assertions()), "");
 
-    // One slip of each kind has to be seen.
-    let slips = [
+    // One mistake of each kind has to be seen.
+    let mistakes = [
         ("hipMalloc", "(hipMalloc, int(Address*, usize", "(hipMalloc, int(Address*, c_uint"),
         ("hiprtcGetCodeSize", "(hiprtcGetCodeSize, int(Handle, usize*", "(hiprtcGetCodeSize, int(Handle, c_int*"),
         ("hipErrorNoDevice", "hipErrorNoDevice == ", "hipErrorNoDevice == 1"),
         ("gcnArchName", "gcnArchName) == ", "gcnArchName) == 4 + "),
     ];
-    let said = complaints(&slips.iter().fold(assertions(), |text, (_, right, wrong)| text.replace(right, wrong)));
-    for (name, ..) in slips {
+    let said = complaints(&mistakes.iter().fold(assertions(), |text, (_, right, wrong)| text.replace(right, wrong)));
+    for (name, ..) in mistakes {
         assert!(said.contains(&format!("static assertion failed: {name}\n")), "{name} passes:\n{said}");
     }
 }

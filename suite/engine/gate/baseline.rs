@@ -113,13 +113,12 @@ fn is_of_device(row: &Observation, filter: DeviceFilter, devices: &[Device]) -> 
 
 fn is_selected(row: &Observation, selection: &Selection) -> bool {
     let identity = &row.label.identity;
-    let is_its = |it: &&Benchmark| it.name == identity.benchmark && it.definition.is_some() == identity.is_manifest;
-    let benchmark = selection.benchmarks.iter().find(is_its);
+    let benchmark = selection.benchmarks.iter().find(|it| it.id() == identity.benchmark);
     let runs_so = |benchmark: &Benchmark| {
         selection.modes(benchmark).iter().any(|mode| mode.name() == identity.mode)
             && identity.checks.is_none_or(|checks| selection.checks(benchmark).iter().any(|&it| checks == it.into()))
     };
-    benchmark.map_or(selection.is_whole_catalog() && !identity.is_manifest, runs_so)
+    benchmark.map_or(selection.is_whole_catalog() && !identity.benchmark.has_file, runs_so)
         && selection.includes(benchmark, &row.label.tier, &identity.variant)
         && selection.axis_values.allow(&row.params)
 }

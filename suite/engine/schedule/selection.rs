@@ -112,10 +112,10 @@ impl Selection {
 
     /// The cases of a baseline's rows on such a device, and then those of `usual` for which none of them stands.
     fn cases(&self, benchmark: &Benchmark, on: &Device, older: &[Observation], usual: Vec<Params>) -> Vec<ChosenCase> {
+        let id = benchmark.id();
         let is_alike = |row: &&Observation| {
             let it = &row.label.identity;
-            (&it.model, &*it.api) == (&on.model, on.id.api.name())
-                && (&it.benchmark, it.is_manifest) == (&benchmark.name, benchmark.definition.is_some())
+            (&it.model, &*it.api, &it.benchmark) == (&on.model, on.id.api.name(), &id)
         };
         let named = &self.axis_values;
         let rows = older.iter().filter(is_alike).unique_by(|row| &row.label.identity.case);

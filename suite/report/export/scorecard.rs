@@ -20,8 +20,7 @@ const LEGEND: &str = "A ratio is of the tier's fastest row under any API, and is
 
 /// The rows of the catalog that were checked and measured in the usual way, on these devices.
 fn usual_rows<'a>(record: &'a Record, devices: &[&DeviceEntry]) -> Vec<&'a Row> {
-    let is_usual =
-        |row: &&Row| row.manifest.is_none() && row.unusual_mode().is_none() && row.checks != Some(Checks::On);
+    let is_usual = |row: &&Row| row.kind.is_some() && row.unusual_mode().is_none() && row.checks != Some(Checks::On);
     let rows = record.results.iter().filter(|row| row.status == Status::Ok).filter(is_usual);
     rows.filter(|row| devices.iter().any(|device| device.id == row.device)).collect()
 }

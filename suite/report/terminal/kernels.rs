@@ -12,7 +12,7 @@ use crate::{
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Column<'a> {
     tier: &'a str,
-    /// The tier, or the variant of a manifest.
+    /// The tier, or the variant if the row has no kind.
     label: &'a str,
     unusual_checks: Option<&'static str>,
     device: &'a str,
@@ -20,7 +20,7 @@ struct Column<'a> {
 
 impl<'a> Column<'a> {
     fn of(row: &'a Row) -> Self {
-        let label = if row.manifest.is_some() { &row.variant } else { &row.tier };
+        let label = if row.kind.is_some() { &row.tier } else { &row.variant };
         Self { tier: &row.tier, label, unusual_checks: row.unusual_checks(), device: &row.device }
     }
 
@@ -120,8 +120,8 @@ fn tuned(rows: &[&Row]) -> String {
     optional_table(["tuned", "case", "on", "constants", "search", "× shipped"], lines, 5)
 }
 
-/// The catalog's rows share their tables. Each manifest has tables to itself, since its variants are the columns.
+/// Rows with a kind share their tables. Any other benchmark has tables to itself, since its variants are the columns.
 pub(super) fn tables(record: &Record, rows: Vec<&Row>) -> Vec<String> {
-    let parts = grouped(rows, |&row| row.manifest.as_ref().map(|_| &row.benchmark));
+    let parts = grouped(rows, |&row| row.kind.is_none().then_some(&row.benchmark));
     parts.iter().map(|rows| cases(record, rows) + &best_settings(rows) + &tuned(rows)).collect()
 }

@@ -83,10 +83,10 @@ fn legend(record: &Record) -> String {
     let uncounted = "Median times. Count the manifest's [work] to get a throughput.\n";
     let host_clock = "* By the host's clock, with launch latency: the device's was missing or unsound.\n";
     String::from_iter(applying([
-        (any(&|row| row.manifest.is_none() && !is_transfer(row)), catalog),
+        (any(&|row| row.kind.is_some() && !is_transfer(row)), catalog),
         (any(&is_transfer), CONVENTION),
-        (any(&|row| row.manifest.is_some() && row.throughput.is_some()), counted),
-        (any(&|row| row.manifest.is_some() && row.throughput.is_none()), uncounted),
+        (any(&|row| row.kind.is_none() && row.throughput.is_some()), counted),
+        (any(&|row| row.kind.is_none() && row.throughput.is_none()), uncounted),
         (any(&is_unchecked), unchecked),
         (any(&|row| row.mode == Mode::Batch.name()), "A batch runs back to back with warm caches.\n"),
         (any(&|row| row.mode == Mode::Warm.name()), "A warm case has no flush before it.\n"),

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{card, desk, edited, judged};
+use super::{card, edited, judged, workspace};
 use crate::formats::{record, row};
 
 #[test]
@@ -25,9 +25,9 @@ fn twin_cards_of_one_record_are_judged_apart() {
 fn a_card_that_left_no_record_is_named() {
     let second = |host| edited(card(host, 1.0), |it| it["devices"][0]["chip"] = json!("second"));
     let fleet = [card("gpu01.lab", 1.0), second("gpu01.lab"), card("gpu02", 1.0), card("gpu02", 1.0)];
-    let desk = desk(&[card("golden", 1.0)], &fleet);
-    desk.run("compare in new --expect gpu01=2 --expect gpu02=1").exits(0);
-    let said = desk.run("compare in new --expect gpu[01-03]=2").exits(4).stderr;
+    let workspace = workspace(&[card("golden", 1.0)], &fleet);
+    workspace.run("compare in new --expect gpu01=2 --expect gpu02=1").exits(0);
+    let said = workspace.run("compare in new --expect gpu[01-03]=2").exits(4).stderr;
     assert!(said.contains("gpu02 has records of 1 of its 2 GPUs") && said.contains("gpu03 left no record"), "{said}");
     assert!(!said.contains("gpu01"), "{said}");
 }

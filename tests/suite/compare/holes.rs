@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{card, desk, edited, judged, verdict};
+use super::{card, edited, judged, verdict, workspace};
 use crate::formats::{record, row, without_figure};
 
 fn ending(status: &str) -> Value {
@@ -55,8 +55,8 @@ fn only_the_rows_that_a_pattern_names_are_allowed() {
 
 #[test]
 fn a_record_does_not_vouch_for_itself_from_among_the_baselines() {
-    desk(&[card("a", 1.0), card("a", 0.5)], &[]).run("compare in in/0001.json").exits(1);
-    desk(&[card("a", 1.0)], &[]).run("compare in/0000.json in/0000.json --strict").exits(0);
+    workspace(&[card("a", 1.0), card("a", 0.5)], &[]).run("compare in in/0001.json").exits(1);
+    workspace(&[card("a", 1.0)], &[]).run("compare in/0000.json in/0000.json --strict").exits(0);
 }
 
 #[test]
@@ -65,13 +65,13 @@ fn a_bad_file_on_either_side_is_named_with_its_cause() {
     for (text, cause) in
         [(&whole[..200], "cut short"), (r#"{"benchmarks":[]}"#, "not a crossflop record"), (r#"{"format":2}"#, "newer")]
     {
-        let desk = desk(&[card("a", 1.0)], &[]);
-        desk.put("bad.json", text);
-        desk.refuses("compare in bad.json", &["bad.json", cause]);
-        desk.refuses("compare bad.json in", &["bad.json", cause]);
-        desk.refuses("run triad -d cpu --baseline bad.json", &["bad.json", cause]);
+        let workspace = workspace(&[card("a", 1.0)], &[]);
+        workspace.put("bad.json", text);
+        workspace.refuses("compare in bad.json", &["bad.json", cause]);
+        workspace.refuses("compare bad.json in", &["bad.json", cause]);
+        workspace.refuses("run triad -d cpu --baseline bad.json", &["bad.json", cause]);
     }
-    desk(&[], &[]).refuses("compare in nowhere", &["nowhere"]);
+    workspace(&[], &[]).refuses("compare in nowhere", &["nowhere"]);
 }
 
 #[test]

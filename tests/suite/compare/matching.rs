@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{card, desk, edited, judged, named, verdict};
+use super::{card, edited, judged, named, verdict, workspace};
 use crate::formats::{imported, record, row};
 
 #[test]
@@ -17,7 +17,7 @@ fn the_threshold_is_five_percent_of_the_time_unless_it_is_named() {
     let verdicts = judged(&base, &[card("a", 0.8)], "", 1);
     assert!((named(&verdicts, "triad")["change"].as_f64().unwrap() - 0.25).abs() < 1e-9);
     for bad in ["-1", "nan", "five"] {
-        desk(&base, &base).refuses(&format!("compare in new --threshold={bad}"), &["--threshold"]);
+        workspace(&base, &base).refuses(&format!("compare in new --threshold={bad}"), &["--threshold"]);
     }
 }
 
@@ -65,8 +65,8 @@ fn what_else_changed_is_shown_and_not_matched_on() {
             row["telemetry"] = json!({ "clock": clock });
         })
     };
-    let desk = desk(&[with(1.0, "550", "aa", 8, 1.98e9)], &[with(0.8, "580", "bb", 16, 1.5e9)]);
-    let said = desk.run("compare in new").exits(1).stdout;
+    let workspace = workspace(&[with(1.0, "550", "aa", 8, 1.98e9)], &[with(0.8, "580", "bb", 16, 1.5e9)]);
+    let said = workspace.run("compare in new").exits(1).stdout;
     for change in
         ["driver: 550 → 580", "compiler: aa → bb", "revision: aa → bb", "TILE=8 → TILE=16", "1980 MHz → 1500 MHz"]
     {
@@ -83,19 +83,20 @@ fn two_models_are_compared_only_when_asked_by_each_tier_s_best_at_its_own_size()
     };
     let large = [record("a", "Large", &[sized("cuda:0", 1 << 28, "wgsl", 3e12), row("gemm", "cuda:0", 1e12)])];
     let small = [record("b", "Small", &[sized("hip:0", 1 << 24, "wgsl", 1e12), sized("hip:0", 1 << 24, "b", 1.5e12)])];
-    assert!(desk(&large, &small).run("compare in new").exits(4).stderr.contains("--across-models"));
+    assert!(workspace(&large, &small).run("compare in new").exits(4).stderr.contains("--across-models"));
     let verdicts = judged(&large, &small, "--across-models", 1);
     assert_eq!(verdicts["counts"], json!({ "slower": 1 }));
     assert_eq!(named(&verdicts, "triad/portable/type=f32")["new"]["value"], 1.5e12);
     assert_eq!(judged(&small, &large, "--across-models", 0)["counts"], json!({ "faster": 1, "new": 1 }));
-    desk(&[large[0].clone(), small[0].clone()], &small).refuses("compare in new --across-models", &["Large, Small"]);
+    workspace(&[large[0].clone(), small[0].clone()], &small)
+        .refuses("compare in new --across-models", &["Large, Small"]);
 }
 
 #[test]
 fn an_imported_figure_is_marked_and_credited() {
-    let desk = desk(&[imported()], &[card("a", 1.0)]);
-    let said = desk.run("compare in new -o v.md -o v.xml").exits(0).stdout;
-    for text in [said, desk.text("v.md"), desk.text("v.xml")] {
+    let workspace = workspace(&[imported()], &[card("a", 1.0)]);
+    let said = workspace.run("compare in new -o v.md -o v.xml").exits(0).stdout;
+    for text in [said, workspace.text("v.md"), workspace.text("v.xml")] {
         assert!(text.contains("s method: BabelStream, from A Lab"), "{text}");
     }
 }

@@ -11,26 +11,26 @@ mod reruns;
 
 use serde_json::{Value, json};
 
-use crate::formats::{Desk, record, row};
+use crate::formats::{Workspace, record, row};
 
 /// With `triad` at this share of 3 TB/s, beside a `copy` that never changes.
 fn card(host: &str, speed: f64) -> Value {
     record(host, "Card", &[row("triad", "cuda:0", 3e12 * speed), row("copy", "cuda:0", 2e12)])
 }
 
-fn desk(base: &[Value], new: &[Value]) -> Desk {
-    let desk = Desk::of(base);
-    std::fs::create_dir(desk.path("new")).unwrap();
-    new.iter().enumerate().for_each(|(at, record)| desk.put(&format!("new/{at}.json"), record.to_string()));
-    desk
+fn workspace(base: &[Value], new: &[Value]) -> Workspace {
+    let workspace = Workspace::of(base);
+    std::fs::create_dir(workspace.path("new")).unwrap();
+    new.iter().enumerate().for_each(|(at, record)| workspace.put(&format!("new/{at}.json"), record.to_string()));
+    workspace
 }
 
 /// The JSON of the verdicts, once the exit status has been seen to be `code`.
 #[track_caller]
 fn judged(base: &[Value], new: &[Value], flags: &str, code: i32) -> Value {
-    let desk = desk(base, new);
-    desk.run(&format!("compare in new -o v.json {flags}")).exits(code);
-    let verdicts: Value = serde_json::from_str(&desk.text("v.json")).unwrap();
+    let workspace = workspace(base, new);
+    workspace.run(&format!("compare in new -o v.json {flags}")).exits(code);
+    let verdicts: Value = serde_json::from_str(&workspace.text("v.json")).unwrap();
     assert_eq!(verdicts["passed"], json!(code == 0));
     verdicts
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{card, desk, edited, judged, named, verdict};
+use super::{card, edited, judged, named, verdict, workspace};
 use crate::formats::{record, row};
 
 fn runs(speeds: &[f64]) -> Vec<Value> {
@@ -103,7 +103,7 @@ fn one_bad_baseline_hides_no_slowdown() {
 #[test]
 fn a_gate_states_the_least_slowdown_that_it_could_catch_and_does_not_pass_if_that_is_over_twofold() {
     let base = runs(&[1.0]);
-    let said = desk(&base, &base).run("compare in new").exits(0).stdout;
+    let said = workspace(&base, &base).run("compare in new").exits(0).stdout;
     assert!(said.contains("smallest slowdown that it could have caught is 5.0%"), "{said}");
 
     let waiting = |speed| edited(card("a", speed), |record| record["results"][0]["time"]["waited"] = json!(0.2));

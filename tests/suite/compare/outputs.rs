@@ -3,16 +3,16 @@
 use pulldown_cmark::{Event, Options, Parser};
 use serde_json::json;
 
-use super::{card, desk, edited, judged};
+use super::{card, edited, judged, workspace};
 use crate::formats::{HOSTILE, record, row, without_figure};
 
 #[test]
 fn just_what_fails_the_gate_fails_in_junit() {
     let rows = |speed: f64| ["a", "b", "c", "d"].map(|name| row(name, "cuda:0", 3e12 * speed));
     let new = [rows(1.0)[0].clone(), rows(0.5)[1].clone(), rows(0.5)[2].clone(), without_figure("d", "failed", "lost")];
-    let desk = desk(&[record("a", "Card", &rows(1.0))], &[record("a", "Card", &new)]);
-    desk.run("compare in new --allow c -o v.xml").exits(3);
-    let text = desk.text("v.xml");
+    let workspace = workspace(&[record("a", "Card", &rows(1.0))], &[record("a", "Card", &new)]);
+    workspace.run("compare in new --allow c -o v.xml").exits(3);
+    let text = workspace.text("v.xml");
     let document = roxmltree::Document::parse(&text).unwrap();
     let named = |tag: &str| -> Vec<_> {
         let found = document.descendants().filter(|node| node.has_tag_name(tag));
@@ -26,10 +26,10 @@ fn just_what_fails_the_gate_fails_in_junit() {
 fn names_stay_text() {
     for name in HOSTILE {
         let of = |rate| record(name, name, &[row(name, "cuda:0", rate)]);
-        let desk = desk(&[of(3e12)], &[of(2e12)]);
-        desk.run("compare in new -o v.md -o v.xml").exits(1);
-        roxmltree::Document::parse(&desk.text("v.xml")).unwrap();
-        let (markdown, mut shown) = (desk.text("v.md"), String::new());
+        let workspace = workspace(&[of(3e12)], &[of(2e12)]);
+        workspace.run("compare in new -o v.md -o v.xml").exits(1);
+        roxmltree::Document::parse(&workspace.text("v.xml")).unwrap();
+        let (markdown, mut shown) = (workspace.text("v.md"), String::new());
         for event in Parser::new_ext(&markdown, Options::ENABLE_TABLES) {
             match event {
                 Event::Text(text) | Event::Code(text) => shown += &text,
@@ -44,11 +44,11 @@ fn names_stay_text() {
 
 #[test]
 fn verdicts_replace_no_record_and_pass_for_none() {
-    let desk = desk(&[card("a", 1.0)], &[card("a", 1.0)]);
-    desk.refuses("compare in new -o in/0000.json", &["one of the inputs"]);
-    desk.refuses("compare in new -o new/v.json", &["take it for a record"]);
-    desk.refuses("compare in new -o v.txt", &[".md, .xml or .json"]);
-    assert_eq!(desk.text("in/0000.json"), card("a", 1.0).to_string());
+    let workspace = workspace(&[card("a", 1.0)], &[card("a", 1.0)]);
+    workspace.refuses("compare in new -o in/0000.json", &["one of the inputs"]);
+    workspace.refuses("compare in new -o new/v.json", &["take it for a record"]);
+    workspace.refuses("compare in new -o v.txt", &[".md, .xml or .json"]);
+    assert_eq!(workspace.text("in/0000.json"), card("a", 1.0).to_string());
 }
 
 #[test]

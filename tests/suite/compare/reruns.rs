@@ -14,7 +14,7 @@ use crossflop::internal::{
 
 use crate::{
     common::{read_record, sample},
-    dice::normal,
+    random::normal,
 };
 
 /// The runs of the catalog; those of a user's kernel; and those of that kernel with a tenth more rounds.
@@ -108,7 +108,7 @@ fn tallies(runs: &[Record], baselines: usize) -> [Tally; 2] {
 }
 
 #[allow(clippy::print_stdout)]
-fn assert_is_trusty(title: &str, runs: &[Record]) {
+fn assert_is_reliable(title: &str, runs: &[Record]) {
     for baselines in [1, 5] {
         let [saved, gated] = tallies(runs, baselines);
         for (command, tally) in [("compare", &saved), ("run --baseline", &gated)] {
@@ -123,7 +123,7 @@ fn assert_is_trusty(title: &str, runs: &[Record]) {
 #[test]
 fn real_reruns_pass_the_gate_and_a_tenth_more_time_does_not() {
     assert!(RUNS[0].len() >= 20);
-    assert_is_trusty("real", &RUNS[0]);
+    assert_is_reliable("real", &RUNS[0]);
 }
 
 /// Each row has the samples of any real run. Half of the variance between its runs is then drawn anew from a normal
@@ -152,7 +152,7 @@ fn it_is_the_same_with_simulated_runs_of_300_rows() {
         };
         Record { results: (0..300).map(row).collect(), ..real[0].clone() }
     };
-    assert_is_trusty("simulated", &(0..50).map(simulated).collect::<Vec<_>>());
+    assert_is_reliable("simulated", &(0..50).map(simulated).collect::<Vec<_>>());
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Desk, record, row};
+use super::{Workspace, record, row};
 
 fn with(mut row: Value, fields: Value) -> Value {
     row.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
@@ -14,9 +14,9 @@ fn warning(kind: &str, text: &str) -> Value {
 }
 
 fn report(records: &[Value], ending: &str) -> String {
-    let desk = Desk::of(records);
-    desk.run(&format!("report in -o r.{ending}")).exits(0);
-    desk.text(&format!("r.{ending}"))
+    let workspace = Workspace::of(records);
+    workspace.run(&format!("report in -o r.{ending}")).exits(0);
+    workspace.text(&format!("r.{ending}"))
 }
 
 /// The summary of the page, for a card with 50 MB of cache.

@@ -6,7 +6,7 @@ use csv_core::{ReadFieldResult, Reader};
 use roxmltree::{Document, Node};
 use serde_json::json;
 
-use super::{Desk, HOSTILE, h100, imported, record, row, rows, triad, troubled, without_figure};
+use super::{HOSTILE, Workspace, h100, imported, record, row, rows, triad, troubled, without_figure};
 
 /// Each line's cells, by their columns' names.
 pub fn csv(text: &str) -> Vec<HashMap<String, String>> {
@@ -28,7 +28,7 @@ fn tagged<'a>(xml: &'a Document, tag: &str) -> Vec<Node<'a, 'a>> {
 #[test]
 fn csv_has_every_figure_of_a_real_record_to_the_last_bit() {
     let record = h100();
-    let lines = csv(&Desk::of(std::slice::from_ref(&record)).report("csv"));
+    let lines = csv(&Workspace::of(std::slice::from_ref(&record)).report("csv"));
     assert_eq!(lines.len(), rows(&record).len());
     for (line, row) in lines.iter().zip(rows(&record)) {
         for column in ["benchmark", "device", "tier", "variant", "mode", "checks", "status", "reason", "revision"] {
@@ -54,7 +54,7 @@ fn csv_has_every_figure_of_a_real_record_to_the_last_bit() {
 
 #[test]
 fn csv_has_each_rows_status_and_source_and_no_time_for_a_wrong_answer() {
-    let lines = csv(&Desk::of(&[troubled(), imported()]).report("csv"));
+    let lines = csv(&Workspace::of(&[troubled(), imported()]).report("csv"));
     let brief = |line: &HashMap<String, String>| {
         ["host", "complete", "source", "credit", "status", "time", "statistic", "reason"]
             .map(|column| &*line[column])
@@ -76,7 +76,7 @@ fn no_cell_of_csv_is_a_formula() {
     let names = [&HOSTILE[..], &["+1", "-1", " =1", "\t1", "\r1"]].concat();
     let records: Vec<_> =
         names.iter().map(|name| record(name, name, &[without_figure(name, "failed", name)])).collect();
-    for (line, name) in csv(&Desk::of(&records).report("csv")).iter().zip(names) {
+    for (line, name) in csv(&Workspace::of(&records).report("csv")).iter().zip(names) {
         let is_formula = ["=1+1", "@octocat", "+1", "-1", " =1", "\t1", "\r1"].contains(&name);
         let expected = format!("{}{name}", if is_formula { "'" } else { "" });
         assert_eq!(["host", "name", "model", "benchmark", "reason"].map(|column| &line[column]), [&expected; 5]);
@@ -86,7 +86,7 @@ fn no_cell_of_csv_is_a_formula() {
 #[test]
 fn junit_has_every_row_of_a_real_record_with_its_figures() {
     let record = h100();
-    let text = Desk::of(std::slice::from_ref(&record)).report("junit");
+    let text = Workspace::of(std::slice::from_ref(&record)).report("junit");
     let xml = Document::parse(&text).unwrap();
     let found = tagged(&xml, "testcase").into_iter().filter_map(|case| {
         let output = case.children().find(|node| node.has_tag_name("system-out"))?.text()?;
@@ -104,7 +104,7 @@ fn junit_has_every_row_of_a_real_record_with_its_figures() {
 
 #[test]
 fn junit_fails_what_is_wrong_failed_or_incomplete_and_credits_what_was_imported() {
-    let text = Desk::of(&[troubled(), imported()]).report("junit");
+    let text = Workspace::of(&[troubled(), imported()]).report("junit");
     let xml = Document::parse(&text).unwrap();
     let cases =
         |tag| tagged(&xml, tag).iter().map(|it| it.parent().unwrap().attribute("name").unwrap()).collect::<Vec<_>>();
@@ -121,7 +121,7 @@ fn junit_fails_what_is_wrong_failed_or_incomplete_and_credits_what_was_imported(
 fn no_two_tests_have_one_name_and_any_name_parses_back() {
     let twice = record("node", "Card", &[row("triad", "cuda:0", 1e12), row("triad", "cuda:0", 2e12)]);
     let hostile = record("a\0", "b\u{1b}", &HOSTILE.map(|name| row(name, "cuda:0", 1e12)));
-    let text = Desk::of(&[triad(), triad(), twice, hostile]).report("junit");
+    let text = Workspace::of(&[triad(), triad(), twice, hostile]).report("junit");
     let xml = Document::parse(&text).unwrap();
     let cases = tagged(&xml, "testcase");
     let names: HashSet<_> =

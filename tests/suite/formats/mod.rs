@@ -81,14 +81,17 @@ fn rows(record: &Value) -> &[Value] {
 }
 
 /// A working folder, with records in `in/`.
-pub struct Desk(TempDir);
+pub struct Workspace(TempDir);
 
-impl Desk {
+impl Workspace {
     pub fn of(records: &[Value]) -> Self {
-        let desk = Self(tempdir().unwrap());
-        fs::create_dir(desk.path("in")).unwrap();
-        records.iter().enumerate().for_each(|(at, record)| desk.put(&format!("in/{at:04}.json"), record.to_string()));
-        desk
+        let workspace = Self(tempdir().unwrap());
+        fs::create_dir(workspace.path("in")).unwrap();
+        records
+            .iter()
+            .enumerate()
+            .for_each(|(at, record)| workspace.put(&format!("in/{at:04}.json"), record.to_string()));
+        workspace
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

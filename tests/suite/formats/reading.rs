@@ -4,7 +4,7 @@ use std::fs::File;
 
 use serde_json::{Value, json};
 
-use super::{Desk, ENDINGS, lists::csv, record, row, triad};
+use super::{ENDINGS, Workspace, lists::csv, record, row, triad};
 
 fn edited(pointer: &str, value: Value) -> Vec<u8> {
     let mut record = triad();
@@ -16,8 +16,8 @@ fn edited(pointer: &str, value: Value) -> Vec<u8> {
 fn a_file_that_is_no_record_is_named_with_the_cause_and_nothing_is_replaced() {
     let (whole, device) = (serde_json::to_vec_pretty(&triad()).unwrap(), &triad()["devices"][0]);
     let utf16 = "\u{feff}{}".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let desk = Desk::of(&[triad()]);
-    desk.put("r.csv", "older");
+    let workspace = Workspace::of(&[triad()]);
+    workspace.put("r.csv", "older");
     for (contents, cause) in [
         (Vec::new(), "it is empty"),
         (whole[..whole.len() / 2].into(), "cut short"),
@@ -44,27 +44,27 @@ fn a_file_that_is_no_record_is_named_with_the_cause_and_nothing_is_replaced() {
         (edited("/results/0/device", json!("cuda:7")), "cuda:7"),
         (edited("/devices", json!([device, device])), "two of its devices"),
     ] {
-        desk.put("in/bad.json", contents);
-        desk.refuses("report in -o r.csv -o new.md", &["bad.json", cause]);
+        workspace.put("in/bad.json", contents);
+        workspace.refuses("report in -o r.csv -o new.md", &["bad.json", cause]);
     }
-    desk.refuses("report in --format csv", &["bad.json"]);
-    assert_eq!((desk.text("r.csv"), desk.path("").read_dir().unwrap().count()), ("older".into(), 2));
+    workspace.refuses("report in --format csv", &["bad.json"]);
+    assert_eq!((workspace.text("r.csv"), workspace.path("").read_dir().unwrap().count()), ("older".into(), 2));
 }
 
 #[test]
 fn a_missing_path_and_a_file_over_the_limit_are_refused() {
-    let desk = Desk::of(&[triad()]);
-    desk.refuses("report in nowhere -o r.md", &["cannot read nowhere"]);
-    File::create(desk.path("huge.json")).unwrap().set_len((256 << 20) + 1).unwrap();
-    desk.refuses("report huge.json -o r.md", &["huge.json", "256 MiB"]);
+    let workspace = Workspace::of(&[triad()]);
+    workspace.refuses("report in nowhere -o r.md", &["cannot read nowhere"]);
+    File::create(workspace.path("huge.json")).unwrap().set_len((256 << 20) + 1).unwrap();
+    workspace.refuses("report huge.json -o r.md", &["huge.json", "256 MiB"]);
 }
 
 #[test]
 fn a_record_reads_the_same_however_it_was_saved_and_whatever_a_later_version_adds() {
-    let desk = Desk::of(&[triad()]);
+    let workspace = Workspace::of(&[triad()]);
     let reports = || {
-        desk.run(&format!("report in -o r.{}", ENDINGS.join(" -o r."))).exits(0);
-        ENDINGS.map(|ending| desk.text(&format!("r.{ending}")))
+        workspace.run(&format!("report in -o r.{}", ENDINGS.join(" -o r."))).exits(0);
+        ENDINGS.map(|ending| workspace.text(&format!("r.{ending}")))
     };
     let clean = reports();
     let mut later = triad();
@@ -77,7 +77,7 @@ fn a_record_reads_the_same_however_it_was_saved_and_whatever_a_later_version_add
     later["results"][0]["peer"] = json!(null);
     let windows = format!("\u{feff}{:#}\n\n", triad()).replace('\n', "\r\n");
     for text in [later.to_string(), windows, triad().to_string().replace("268435456", "268435456.0")] {
-        desk.put("in/0000.json", &text);
+        workspace.put("in/0000.json", &text);
         assert_eq!(reports(), clean, "{text}");
     }
 }
@@ -87,25 +87,25 @@ fn unknown_tiers_modes_and_apis_are_in_every_format() {
     let mut novel = row("triad", "sycl:0", 3e12);
     (novel["tier"], novel["mode"], novel["params"]) =
         (json!("heroic"), json!("tepid"), json!({ "a": -0.5, "b": true }));
-    let desk = Desk::of(&[record("node", "Card", &[novel])]);
+    let workspace = Workspace::of(&[record("node", "Card", &[novel])]);
     for format in ["html", "markdown", "csv", "junit", "bencher", "github-bigger", "github-smaller"] {
-        let text = desk.report(format);
+        let text = workspace.report(format);
         assert!(["sycl", "tepid", "a=-0.5", "b=true"].iter().all(|word| text.contains(word)), "{text}");
     }
 }
 
 #[test]
 fn folders_are_searched_to_any_depth_and_no_record_is_read_twice() {
-    let desk = Desk::of(&[]);
+    let workspace = Workspace::of(&[]);
     for name in ["in/b/deep/C.JSON", "in/a.json", "in/d.json/e.json", "loose.txt"] {
-        desk.put(name, triad().to_string());
+        workspace.put(name, triad().to_string());
     }
     for name in ["in/notes.txt", "in/.partial.json", "in/.git/a.json", "in/r.Bencher.json", "in/b/r.smaller.json"] {
-        desk.put(name, "no record");
+        workspace.put(name, "no record");
     }
     #[cfg(unix)]
-    std::os::unix::fs::symlink(desk.path("in"), desk.path("in/b/loop")).unwrap();
-    let lines = csv(&desk.run("report in in/b/../a.json loose.txt in/b --format csv").exits(0).stdout);
+    std::os::unix::fs::symlink(workspace.path("in"), workspace.path("in/b/loop")).unwrap();
+    let lines = csv(&workspace.run("report in in/b/../a.json loose.txt in/b --format csv").exits(0).stdout);
     let files: Vec<_> = lines.iter().map(|line| line["file"].replace('\\', "/")).collect();
     assert_eq!(files, ["in/a.json", "in/b/deep/C.JSON", "in/d.json/e.json", "loose.txt"]);
 }

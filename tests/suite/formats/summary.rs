@@ -3,7 +3,7 @@
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use serde_json::{Value, json};
 
-use super::{Desk, HOSTILE, h100, imported, record, row, rows, troubled, without_figure};
+use super::{HOSTILE, Workspace, h100, imported, record, row, rows, troubled, without_figure};
 
 /// A heading, and the cells of each line of the table under it, its head first.
 type Section = (String, Vec<Vec<String>>);
@@ -39,7 +39,7 @@ fn factor(unit: &str) -> f64 {
 #[test]
 fn each_figure_of_a_real_record_is_on_its_line_under_its_api_to_four_digits() {
     let record = h100();
-    let sections = sections(&Desk::of(std::slice::from_ref(&record)).report("markdown"));
+    let sections = sections(&Workspace::of(std::slice::from_ref(&record)).report("markdown"));
     let mut cells = Vec::new();
     for (_, table) in sections.iter().filter(|(_, table)| table.first().is_some_and(|head| head[0] == "benchmark")) {
         for (line, column) in table[1..].iter().flat_map(|line| (4..line.len()).map(move |column| (line, column))) {
@@ -64,7 +64,8 @@ fn a_long_table_is_folded_under_a_headline_that_no_cache_served() {
         (row["params"]["n"], row["defaults"]) = (json!(n), if n == 40 { json!(["n"]) } else { json!([]) });
         row
     };
-    let markdown = Desk::of(&[record("node", "Card", &(1..=40).map(sized).collect::<Vec<_>>())]).report("markdown");
+    let markdown =
+        Workspace::of(&[record("node", "Card", &(1..=40).map(sized).collect::<Vec<_>>())]).report("markdown");
     let open = "### Card\n\n- triad f32 at its best, in GB/s: 3000 by wgsl on cuda\n\n<details><summary>40 lines";
     assert!(markdown.contains(open), "{markdown}");
 }
@@ -75,14 +76,14 @@ fn faults_come_first_and_imported_figures_stand_apart() {
     (second["host"]["name"], second["complete"]) = (json!("other"), json!(true));
     second["results"][3] = row("dot", "cuda:0", 2.5e12);
     second["results"][0]["warnings"] = json!([{ "kind": "throttled", "text": "the clock fell" }]);
-    insta::assert_snapshot!(Desk::of(&[imported(), troubled(), second]).report("markdown"));
+    insta::assert_snapshot!(Workspace::of(&[imported(), troubled(), second]).report("markdown"));
 }
 
 #[test]
 fn users_text_is_only_text() {
     let records =
         HOSTILE.map(|name| record(name, name, &[row(name, "cuda:0", 1e12), without_figure("dot", "wrong", name)]));
-    let markdown = Desk::of(&records).report("markdown");
+    let markdown = Workspace::of(&records).report("markdown");
     assert!(["<script>", "@octocat", "http://"].iter().all(|text| !markdown.contains(text)), "{markdown}");
     let sections = sections(&markdown);
     for (at, name) in HOSTILE.map(|name| name.replace('\n', " ")).iter().enumerate() {
@@ -104,7 +105,7 @@ fn in_a_large_fleet_the_wrong_and_the_slow_are_named_and_what_is_left_out_is_cou
         };
         record(&format!("node{at}"), "Card", &names.iter().enumerate().map(row).collect::<Vec<_>>())
     };
-    let markdown = Desk::of(&(0..8).map(node).collect::<Vec<_>>()).report("markdown");
+    let markdown = Workspace::of(&(0..8).map(node).collect::<Vec<_>>()).report("markdown");
     let [_, (_, faults), (_, slow), (_, figures)] = &sections(&markdown)[..] else { panic!("{markdown}") };
     assert!(faults.iter().any(|line| line[3].contains("node5")), "{faults:?}");
     assert_eq!(

@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::{Desk, HOSTILE, h100, imported, record, row, rows, triad, troubled};
+use super::{HOSTILE, Workspace, h100, imported, record, row, rows, triad, troubled};
 
 const TRIAD: &str = "Card: triad/cuda/wgsl/n=2^28,type=f32";
 
 fn parsed(records: &[Value], format: &str) -> Value {
-    serde_json::from_str(&Desk::of(records).report(format)).unwrap()
+    serde_json::from_str(&Workspace::of(records).report(format)).unwrap()
 }
 
 fn names(list: &Value) -> Vec<&str> {
@@ -105,10 +105,11 @@ fn rows_that_measure_different_things_never_share_a_name() {
 fn only_right_or_unchecked_answers_are_charted_and_a_time_is_never_bigger_is_better() {
     let mut record = troubled();
     record["results"][0].as_object_mut().unwrap().remove("throughput");
-    let desk = Desk::of(&[record]);
-    let outcome = desk.run("report in -o r.bigger.json -o r.smaller.json").exits(0);
+    let workspace = Workspace::of(&[record]);
+    let outcome = workspace.run("report in -o r.bigger.json -o r.smaller.json").exits(0);
     assert!(outcome.stderr.contains("in r.bigger.json, rows with no throughput are left out (1)"), "{outcome:?}");
-    let [bigger, smaller] = ["r.bigger.json", "r.smaller.json"].map(|it| serde_json::from_str(&desk.text(it)).unwrap());
+    let [bigger, smaller] =
+        ["r.bigger.json", "r.smaller.json"].map(|it| serde_json::from_str(&workspace.text(it)).unwrap());
     let mine = "Card: mine/cuda/wgsl/n=2^28,type=f32";
     assert_eq!([names(&bigger), names(&smaller)], [vec![mine], vec![mine, TRIAD]]);
     assert!(bigger[0]["extra"].as_str().unwrap().contains("unchecked"));

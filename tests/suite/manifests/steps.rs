@@ -118,7 +118,7 @@ fn a_value_is_laid_out_as_wgsl_lays_it_out() {
 fn generated_inputs_have_their_range_and_are_the_same_everywhere() {
     let shader = "@group(0) @binding(0) var<storage, read_write> a: array<f32>;
         @group(0) @binding(1) var<storage> b: array<f32>;
-        @group(0) @binding(2) var<storage> dice: array<i32>;
+        @group(0) @binding(2) var<storage> random: array<i32>;
         @group(0) @binding(3) var<storage> order: array<u32>;
         @compute @workgroup_size(1) fn main() { a[0] = -1.0; }";
     let manifest = r#"shader = "my.wgsl"
@@ -127,7 +127,7 @@ fn generated_inputs_have_their_range_and_are_the_same_everywhere() {
         [buffers]
         a = { len = "n", init = "random" }
         b = { len = "n", init = "Random" }
-        dice = { len = "n", init = { min = -2, max = "n / 250 - 1" } }
+        random = { len = "n", init = { min = -2, max = "n / 250 - 1" } }
         order = { len = "n", init = "permutation" }
     "#;
     let project = Project::new(shader, manifest);
@@ -149,7 +149,7 @@ fn generated_inputs_have_their_range_and_are_the_same_everywhere() {
     assert!(
         floats.len() > 1990 && floats.iter().all(|&bits| f32::from_bits(bits) > 0.0 && f32::from_bits(bits) <= 1.0)
     );
-    assert_eq!(distinct(the_same("dice")), [0, 1, 2, 3, -2, -1].map(|face: i32| face as u32));
+    assert_eq!(distinct(the_same("random")), [0, 1, 2, 3, -2, -1].map(|face: i32| face as u32));
     assert!(order.iter().zip(0..).filter(|&(&value, index)| value == index).count() < 10);
     assert_eq!(distinct(order), (0..1000).collect::<Vec<_>>());
 }

@@ -10,7 +10,7 @@ use crossflop::internal::{
 use serde_json::json;
 
 use super::{digest, imported, record, row, with, without_figure};
-use crate::dice::{normal, uniform};
+use crate::random::{normal, uniform};
 
 const STEADY: usize = 50;
 const BY_HOST: usize = 20;

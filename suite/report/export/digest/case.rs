@@ -22,26 +22,21 @@ impl Case {
     /// A text that the rows of one case share. The link between two devices depends on where they sit, so a transfer
     /// between them is told by their ids.
     pub(super) fn key(row: &Row) -> String {
-        let Row { benchmark, params, tier, variant, mode, checks, .. } = row;
+        let Row { params, tier, variant, mode, checks, .. } = row;
         let pair = row.peer.as_ref().map(|peer| (&row.device, peer));
-        format!("{:?}", (benchmark, row.manifest.is_some(), params, tier, variant, mode, checks, pair))
+        format!("{:?}", (row.benchmark_id(), params, tier, variant, mode, checks, pair))
     }
 
     pub(super) fn of(record: &Record, row: &Row) -> Self {
         let Row { benchmark, manifest, kind, params, device, peer, tier, variant, mode, checks, .. } = row.clone();
-        let listed = record.benchmark(&benchmark).filter(|_| manifest.is_none()).cloned();
         let identity =
             Row { benchmark, manifest, kind, params, device, peer, tier, variant, mode, checks, ..Row::default() };
-        Self { identity, label: record.benchmark_label(row), listed }
+        Self { identity, label: record.benchmark_label(row), listed: record.benchmark_of(row).cloned() }
     }
 
-    pub fn is_manifest(&self) -> bool {
-        self.manifest.is_some()
-    }
-
-    /// Whether it is of the catalog's benchmark of this name.
+    /// Whether it is of the listed benchmark of this name.
     pub fn is(&self, benchmark: &str) -> bool {
-        !self.is_manifest() && self.benchmark == benchmark
+        self.listed.as_ref().is_some_and(|listed| listed.name == benchmark)
     }
 
     pub fn has(&self, axis: &str, word: &str) -> bool {

@@ -169,6 +169,11 @@ impl Figure {
         self.origin.imported.is_none()
     }
 
+    /// Whether crossflop measured it, and it has no kind. No headline shows such a figure, so it is put forward by itself.
+    pub fn is_unclassified(&self) -> bool {
+        self.is_ours() && self.case.kind.is_none()
+    }
+
     pub fn is_on_cpu(&self) -> bool {
         self.device_kind.is_some_and(|kind| !kind.is_gpu())
     }
@@ -234,6 +239,6 @@ impl Figure {
         let is_not_of_memory =
             matches!(self.case.kind, Some(RowKind::CacheBandwidth | RowKind::WorkgroupMemory | RowKind::Transfer));
         let is_small = self.bytes.is_some_and(|bytes| bytes < cache as f64 * if is_cold { 2.0 } else { 8.0 });
-        is_small && !is_not_of_memory && !self.case.is_manifest() && self.is_ours() && self.rate(Unit::Bytes).is_some()
+        is_small && !is_not_of_memory && self.case.kind.is_some() && self.is_ours() && self.rate(Unit::Bytes).is_some()
     }
 }

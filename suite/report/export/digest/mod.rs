@@ -91,7 +91,7 @@ fn add_row(figure: &mut Figure, record: &Record, row: &Row, source: usize, card:
         figure.seconds = time.map(|time| time.median);
         figure.samples = time.and_then(|time| Sorted::new(&time.samples)).map(thinned).unwrap_or_default();
         // Only the findings of a full run of a release build are worth showing.
-        if figure.origin == Origin::default() && row.manifest.is_none() {
+        if figure.origin == Origin::default() && row.kind.is_some() {
             figure.findings = findings(record, row);
         }
     }

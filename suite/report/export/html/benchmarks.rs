@@ -98,7 +98,7 @@ fn benchmark(figures: &[FigureRef], is_open: bool) -> Markup {
                     @for (at, words) in summary.split('`').enumerate() {
                         @if at % 2 == 1 { i { (words) } } @else { (words) }
                     }
-                    @if case.is_manifest() { "a kernel from a manifest" }
+                    @if let Some(file) = &case.manifest { "a kernel from " (file) }
                 }
                 @if faults > 0 { " " small.bad { (counted(faults, "figure")) " wrong or failed" } }
             }
@@ -112,7 +112,7 @@ fn benchmark(figures: &[FigureRef], is_open: bool) -> Markup {
 }
 
 pub fn section(view: &View) -> Option<Markup> {
-    let benchmarks = grouped(view.all(), |it| (it.case.is_manifest(), it.case.benchmark.clone()));
+    let benchmarks = grouped(view.all(), |it| it.case.benchmark_id());
     let is_first_headline =
         |it: FigureRef| view.digest.headlines.first().is_some_and(|first| it.case.is(first.benchmark));
     let all = benchmarks.iter().map(|it| benchmark(it, benchmarks.len() <= FEW || is_first_headline(it[0])));

@@ -81,7 +81,7 @@ impl<'a> Efficiencies<'a> {
             let portability = harmonic_mean(cascade.iter().map(|it| it.1)).unwrap_or(0.0);
             Kernel { name: comparisons[0].figures[0].problem(), ratings, cascade, portability }
         };
-        let problems = grouped(comparisons, |it| (it.figures[0].case.is_manifest(), it.figures[0].problem()));
+        let problems = grouped(comparisons, |it| (it.figures[0].case.benchmark_id(), it.figures[0].problem()));
         let all = problems.into_iter().map(kernel);
         let (kernels, unrated) = all.partition(|it| it.ratings.iter().flatten().any(|it| it.figure.value.is_some()));
         Self { platforms, kernels, unrated }

@@ -21,7 +21,7 @@ pub fn by_problem<'a>(figures: impl Iterator<Item = FigureRef<'a>>) -> Vec<Vec<F
         let first = measure(&figures);
         grouped(figures, |it| it.measure.or(sizes.get(&it.case.size()).copied()).or(first))
     };
-    let problems = grouped(figures, |it| (it.case.is_manifest(), it.problem(), it.conditions()));
+    let problems = grouped(figures, |it| (it.case.benchmark_id(), it.problem(), it.conditions()));
     problems.into_iter().flat_map(by_measure).collect()
 }
 

@@ -68,7 +68,7 @@ impl<'a> Roofline<'a> {
         let kernels =
             kernels.into_iter().filter(|it| !moves_bytes(it, RowKind::Stream) || it.case.has(TYPE_AXIS, "f32"));
         let kernels =
-            grouped(kernels, |it| (it.case.is_manifest(), it.problem())).into_iter().filter_map(representative);
+            grouped(kernels, |it| (it.case.benchmark_id(), it.problem())).into_iter().filter_map(representative);
         let algorithms = kernels.filter(|it| position(*it).is_some() || moves_bytes(it, RowKind::Algorithm));
         let algorithms = sorted_by_score(algorithms, |it| position(*it).map_or(f64::INFINITY, |at| at[0]));
         (!peaks.is_empty()).then_some(Self { memory, bandwidth: memory.value?, peaks, algorithms, sweep })
@@ -79,7 +79,7 @@ impl<'a> Roofline<'a> {
     fn share(&self, figure: FigureRef) -> Option<f64> {
         let Some([intensity, flops]) = position(figure) else { return Some(figure.value? / self.bandwidth) };
         let peak = self.peaks.iter().find(|peak| figure.case.has(TYPE_AXIS, peak.ty));
-        let peak = peak.or(self.peaks.iter().find(|peak| peak.ty == "f32" && figure.case.is_manifest()))?;
+        let peak = peak.or(self.peaks.iter().find(|peak| peak.ty == "f32" && figure.is_unclassified()))?;
         Some(flops / peak.flops.min(intensity * self.bandwidth))
     }
 }

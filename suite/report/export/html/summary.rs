@@ -36,7 +36,7 @@ pub fn panels<'a>(view: &View<'a>) -> Vec<Panel<'a>> {
     let of_headline =
         |it: &Headline| panel(it.title.into(), it.why, view.all().filter(|&figure| figure.answers(it)).collect());
     let headlines: Vec<_> = view.digest.headlines.iter().filter_map(of_headline).collect();
-    let others = problems::by_problem(view.all().filter(|it| it.case.is_manifest() || headlines.is_empty()));
+    let others = problems::by_problem(view.all().filter(|it| it.is_unclassified() || headlines.is_empty()));
     let others = others.into_iter().filter_map(|figures| panel(figures[0].problem(), "", figures));
     let room = if headlines.is_empty() { MOST_PANELS } else { 3 };
     others.take(room).chain(headlines).collect()
@@ -110,7 +110,7 @@ pub fn section(view: &View) -> Markup {
     let quoted = leaders().filter_map(|it| Some((it.source, marks::credit(it)?))).sorted().dedup().collect_vec();
     let doubtful = view
         .all()
-        .filter(|&it| it.is_doubtful && (it.is_headline() || it.case.is_manifest() || panels.is_empty()))
+        .filter(|&it| it.is_doubtful && (it.is_headline() || it.is_unclassified() || panels.is_empty()))
         .count();
     let incomplete = view.digest.sources.iter().filter(|source| !source.complete).count();
     let left_out = view.digest.figures.len() - view.figures.len();

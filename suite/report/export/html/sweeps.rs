@@ -125,7 +125,7 @@ pub fn section(view: &View) -> Option<Markup> {
     let subject = |figures: &Vec<FigureRef>| {
         let first = figures[0];
         let problem = if first.is_a(RowKind::Transfer) { first.api.clone() } else { first.problem() };
-        (first.case.is_manifest(), problem, first.conditions(), problems::measure(figures))
+        (first.case.benchmark_id(), problem, first.conditions(), problems::measure(figures))
     };
     let by_model = |series: Vec<_>| match series.len() > plot::COLOURS {
         true => grouped(series, |figures: &Vec<FigureRef>| figures[0].model),

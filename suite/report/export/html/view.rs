@@ -159,8 +159,8 @@ impl<'a> View<'a> {
         let seen: IndexSet<_> = figures.iter().map(|it| &it.figure.case.benchmark).collect();
         figures.sort_by_cached_key(|it| {
             let (name, group) = (&it.case.benchmark, it.case.listed.as_ref().and_then(|listed| listed.group));
-            let listed = digest.benchmarks.get_index_of(name).filter(|_| !it.case.is_manifest());
-            let benchmark = (!it.case.is_manifest(), group.is_none(), group, listed, seen.get_index_of(name));
+            let listed = digest.benchmarks.get_index_of(name).filter(|_| it.case.listed.is_some());
+            let benchmark = (!it.is_unclassified(), group.is_none(), group, listed, seen.get_index_of(name));
             (benchmark, it.model_rank(), !it.is_ours(), Tier::rank(&it.case.tier))
         });
         Self { digest, figures }

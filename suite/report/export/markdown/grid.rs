@@ -103,7 +103,7 @@ fn table(digest: &Digest, figures: &[&Figure]) -> Table {
     let apis = figures.iter().map(|figure| &figure.api).sorted().dedup().collect_vec();
     let benchmarks = grouped(figures.iter().copied(), |&it| &it.case.benchmark).into_iter();
     let cases = benchmarks.flat_map(|figures| grouped(figures, |it| it.case.description()));
-    let variants = cases.flat_map(|figures| grouped(figures, |&it| (it.case.is_manifest(), &it.case.variant)));
+    let variants = cases.flat_map(|figures| grouped(figures, |&it| (it.case.benchmark_id(), &it.case.variant)));
     let lines = variants.flat_map(split_into_lines).map(|line| cells(&line, &apis));
 
     let names = apis.iter().map(|api| escaped(api)).collect_vec();
