@@ -143,6 +143,7 @@ fn the_table_sets_a_chips_apis_and_tiers_side_by_side() {
         row("dot", "cuda:0", "portable", 2e12),
         row("triad", "cuda:1", "portable", 4.25e7),
     ];
+    rows.iter_mut().for_each(|row| row["kind"] = json!("stream"));
     rows[0]["time"] = json!({ "median": 0.001, "spread": 0.2, "clock": "host" });
     rows[3]
         .as_object_mut()
