@@ -66,7 +66,7 @@ pub trait Backend {
 
     /// The bytes that could be allocated now on the device, which is of this kind. Not every API tells.
     fn free_memory(&self, kind: Kind) -> Option<u64> {
-        kind.free_shared_memory()
+        (kind != Kind::Discrete).then(crate::available_memory).flatten()
     }
 
     /// Says why the two calls below cannot work, without attaching a profiler.

@@ -5,7 +5,6 @@ use serde::Serialize;
 
 use crate::{Absence, Api, Backend, Built, Device, Error, Listing, Result, Sensors, Step, device::unify_chips};
 
-/// The entry points of one API's backend.
 struct Provider {
     list: fn(Api) -> Listing,
     open: fn(&Device) -> Result<Box<dyn Backend>>,
@@ -42,7 +41,11 @@ fn provider(api: Api) -> Result<Provider, Absence> {
         Api::OpenMp | Api::OpenAcc => provider!(offload, offline),
         Api::Cpu => provider!(cpu, offline),
         #[allow(unreachable_patterns, reason = "a build with every feature leaves no API out")]
-        _ => return Err(Absence::left_out(api)),
+        _ => {
+            let feature = if matches!(api, Api::OpenMp | Api::OpenAcc) { "offload" } else { api.name() };
+            let remedy = format!("Build crossflop with the Cargo feature `{feature}`");
+            return Err(Absence::new(api, "it was left out of this build", Some(&remedy)));
+        }
     })
 }
 

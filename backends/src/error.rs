@@ -5,18 +5,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
+#[error("{0}")]
 pub enum Error {
     /// The device lacks a feature, a library or the room. Nothing is wrong with it.
-    #[error("{0}")]
     Unsupported(String),
     /// The kernel, or what it is given, is at fault, and would be on any device.
-    #[error("{0}")]
     Invalid(String),
     /// The work failed, and the backend can take more.
-    #[error("{0}")]
     Failed(String),
     /// The work failed, and the device can only be used again from a new process.
-    #[error("{0}")]
     Lost(String),
 }
 

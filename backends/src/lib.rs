@@ -68,6 +68,6 @@ pub use plan::{
     Primitive, Routine, SPAN_ALIGNMENT, Span, Spmv, Step, TensorMap,
 };
 pub use profile::{Activity, Counters, Resources};
-pub use profiler_range::ProfilerRange;
+pub use profiler_range::profiler_range;
 pub use sensors::{CoreClock, Sensors, ThrottleReason};
 pub use toolchain::{Component, loaded_libraries, used_compilers};

@@ -7,7 +7,6 @@ use crate::{Plan, Result, Run, Slot, Step};
 pub(crate) type Plans<Command> = BTreeMap<Slot, Plan<Command>>;
 
 impl Plan {
-    /// Turns each step into one API's command.
     pub(crate) fn commands<Command>(&self, mut command: impl FnMut(&Step) -> Result<Command>) -> Result<Plan<Command>> {
         let mut commands = |steps: &[Step]| steps.iter().map(&mut command).collect::<Result<_>>();
         Ok(Plan { restore: commands(&self.restore)?, steps: commands(&self.steps)? })
@@ -16,7 +15,6 @@ impl Plan {
 
 /// The commands of each phase of a run. A slot with no plan has none.
 impl Run {
-    /// The commands of one execution.
     pub(crate) fn steps<Command>(self, plans: &Plans<Command>) -> &[Command] {
         plans.get(&self.slot).map_or(&[], |plan| &plan.steps)
     }
@@ -29,12 +27,10 @@ impl Run {
         Self { slot: Slot::Flush, executions: self.flushes, ..self }.executing(plans)
     }
 
-    /// The commands that come before the timed ones.
     pub(crate) fn preparing<Command>(self, plans: &Plans<Command>) -> impl Iterator<Item = &Command> {
         self.restoring(plans).iter().chain(self.flushing(plans))
     }
 
-    /// The timed commands.
     pub(crate) fn executing<Command>(self, plans: &Plans<Command>) -> impl Iterator<Item = &Command> {
         std::iter::repeat_n(self.steps(plans), self.executions as usize).flatten()
     }

@@ -1,8 +1,7 @@
 //! Named ranges for profilers: NVTX for ncu and nsys, and ROCTx for rocprof.
 //!
-//! NVTX is a C header and no library. A profiler names a library of its own in the environment;
-//! the program loads that, and lends it tables to fill with its functions. That is done here, so
-//! that the build needs no C compiler.
+//! NVTX is a C header and no library. A profiler names a library of its own in the environment; the program loads that,
+//! and lends it tables to fill with its functions.
 
 use std::{
     env,
@@ -84,25 +83,13 @@ fn roctx() -> Option<(Push, Pop)> {
 
 static PROFILERS: LazyLock<Vec<(Push, Pop)>> = LazyLock::new(|| nvtx().into_iter().chain(roctx()).collect());
 
-/// A range on this thread, which ends when it is dropped. With no profiler, nothing happens.
-pub struct ProfilerRange(());
-
-impl ProfilerRange {
-    pub fn push(name: &str) -> Self {
-        let name = CString::new(name).unwrap_or_default();
-        for (push, _) in PROFILERS.iter() {
-            // SAFETY: the text ends in a NUL, and the profiler copies it.
-            unsafe { push(name.as_ptr()) };
-        }
-        Self(())
+/// Begins a range on this thread, which ends when the result is dropped. With no profiler, nothing happens.
+pub fn profiler_range(name: &str) -> impl Drop + use<> {
+    let name = CString::new(name).unwrap_or_default();
+    for (push, _) in PROFILERS.iter() {
+        // SAFETY: the text ends in a NUL, and the profiler copies it.
+        unsafe { push(name.as_ptr()) };
     }
-}
-
-impl Drop for ProfilerRange {
-    fn drop(&mut self) {
-        for (_, pop) in PROFILERS.iter() {
-            // SAFETY: the function has no arguments, and ends the range that `push` began.
-            unsafe { pop() };
-        }
-    }
+    // SAFETY: the function has no arguments, and ends the range that `push` began.
+    scopeguard::guard((), |()| PROFILERS.iter().for_each(|(_, pop)| _ = unsafe { pop() }))
 }

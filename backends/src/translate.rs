@@ -16,7 +16,6 @@ pub fn for_dispatch(program: &Program, dialect: &'static Dialect, dispatch: &Dis
     Ok((source, kernels.swap_remove(0)))
 }
 
-/// A dispatch's bindings as a translated kernel's arguments.
 fn arguments(signature: &Signature, dispatch: &Dispatch) -> Result<Vec<Argument>> {
     let argument = |parameter: &Parameter| match *parameter {
         Parameter::Pointer { ref of, least_bytes } => Ok(match dispatch.binding(of, least_bytes)? {
@@ -36,7 +35,6 @@ fn arguments(signature: &Signature, dispatch: &Dispatch) -> Result<Vec<Argument>
 pub(crate) struct Translator {
     dialect: &'static Dialect,
     pub limits: Limits,
-    /// The products of cooperative matrices that the device has.
     pub products: &'static [Product],
     /// What a shader may ask for and the device lacks, each with its name.
     pub lacking: Vec<(Capabilities, &'static str)>,

@@ -59,9 +59,9 @@ impl Presenter {
         let path = saved.iter().flatten().next().map_or(Path::new(""), PathBuf::as_path);
         // An older report would pass for this run's, so only a run with nothing to show, not even a fault, leaves it.
         let has_news = record.results.iter().any(|row| row.status != Status::Skipped);
-        let write = |file: &ReportFile| match has_news || !file.output.exists() {
+        let write = |file: &ReportFile| match has_news || !file.output.named.exists() {
             true => file.write_one(path, record),
-            false => Ok(format!("note: nothing was measured, so {} is as it was", file.output.path().display())),
+            false => Ok(format!("note: nothing was measured, so {} is as it was", file.output.named.display())),
         };
         let reports = self.reports.iter().filter(|_| !record.results.is_empty()).map(write);
         let records = saved.iter().map(|it| it.as_ref().map_err(|error| anyhow!("{error}")));

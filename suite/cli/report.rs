@@ -40,7 +40,7 @@ impl ReportFile {
 
     /// Writes the report, and gives the lines that tell the user so.
     fn write(&self, report: Box<dyn Report>) -> Result<String> {
-        let path = self.output.path().display();
+        let path = self.output.named.display();
         let note = report.omission().map(|omission| format!("\nnote: in {path}, {omission}")).unwrap_or_default();
         self.output.write(|file| report.write(file))?;
         Ok(format!("Saved {path}{note}"))

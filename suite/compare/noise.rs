@@ -157,7 +157,7 @@ impl Runs {
 pub(super) fn factor(rows: &[Runs]) -> f64 {
     let repeated = rows.iter().filter(|runs| runs.count > 1);
     let ratios = repeated.clone().map(|it| (it.squares / (it.count - 1) as f64).sqrt() / it.prior);
-    let Some(seen) = Sorted::of(ratios).map(|sorted| sorted.quantile(0.75)) else { return 1.0 };
+    let Some(seen) = Sorted::new(ratios).map(|sorted| sorted.quantile(0.75)) else { return 1.0 };
     // Rows move together with the machine, so many rows of few runs are still little evidence that it is quiet.
     let reruns = median(repeated.map(|runs| (runs.count - 1) as f64)).unwrap_or(0.0);
     if seen >= 1.0 { seen } else { seen.max(0.05).powf(reruns / (reruns + 5.0)) }

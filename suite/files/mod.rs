@@ -90,16 +90,12 @@ pub fn replaceable(path: &Path) -> io::Result<PathBuf> {
 }
 
 /// A file that was found to be writable. Two outputs are equal if they are one file, however it was spelled.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, derive_more::PartialEq)]
 pub struct Output {
-    named: PathBuf,
+    /// The path as the user spelled it.
+    #[partial_eq(skip)]
+    pub named: PathBuf,
     real: PathBuf,
-}
-
-impl PartialEq for Output {
-    fn eq(&self, other: &Self) -> bool {
-        self.real == other.real
-    }
 }
 
 impl Output {
@@ -110,15 +106,6 @@ impl Output {
             return Err(FileError::cannot("write", path, "it is one of the inputs"));
         }
         Ok(Self { named: path.into(), real })
-    }
-
-    /// The path as the user spelled it.
-    pub fn path(&self) -> &Path {
-        &self.named
-    }
-
-    pub fn exists(&self) -> bool {
-        self.real.exists()
     }
 
     pub fn error(&self, cause: impl Display) -> FileError {

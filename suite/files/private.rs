@@ -5,7 +5,6 @@ use std::{borrow::Cow, env, path::MAIN_SEPARATOR, sync::LazyLock};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-/// The home folder, unless it is the root of the file system.
 static HOME: LazyLock<Option<String>> = LazyLock::new(|| {
     let home = env::home_dir().filter(|home| home.file_name().is_some())?;
     Some(home.to_string_lossy().trim_end_matches(std::path::is_separator).to_owned())

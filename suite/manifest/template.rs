@@ -143,7 +143,7 @@ const MOST_BUFFER_BYTES: u64 = 64 << 20;
 const MOST_WORKGROUPS: u64 = 1 << 15;
 
 fn dimensions(kernel: Kernel) -> usize {
-    kernel.workgroup_size().iter().rposition(|&side| side > 1).unwrap_or(0) + 1
+    kernel.entry.workgroup_size.iter().rposition(|&side| side > 1).unwrap_or(0) + 1
 }
 
 /// The length of the longest array of a fixed size.
@@ -163,7 +163,7 @@ fn sizes(program: &Program, dimensions: u32) -> Vec<u64> {
         let len = storage.map(|layout| fixed_len(layout)).max().filter(|&len| len > 0);
         return Vec::from_iter(len.map(|len| ((len as f64).powf(1.0 / f64::from(dimensions)) + 1e-9) as u64));
     };
-    let narrowest = program.kernels().map(|kernel| u64::from(kernel.workgroup_size()[0])).min().unwrap_or(1);
+    let narrowest = program.kernels().map(|kernel| u64::from(kernel.entry.workgroup_size[0])).min().unwrap_or(1);
     let elements = (MOST_BUFFER_BYTES / stride).clamp(1, 1 << 20).min(narrowest * MOST_WORKGROUPS);
     let most = elements.ilog2() / dimensions;
     ((10 / dimensions).min(most)..=most).map(|power| 1 << power).collect()
@@ -177,8 +177,8 @@ fn size_overrides(shader: &Shader, names: impl Iterator<Item = String>) -> Vec<(
             let mut changed = shader.clone();
             changed.settings.retain(|(set, _)| *set != name);
             let program = changed.set(&name, size).program_of(&[]).ok()?;
-            let sides = program.kernels().cartesian_product(0..3).filter(|(it, k)| it.workgroup_size()[*k] == size);
-            Some(sides.map(|(kernel, k)| (kernel.name().to_owned(), k)).collect_vec())
+            let sides = program.kernels().cartesian_product(0..3).filter(|(it, k)| it.entry.workgroup_size[*k] == size);
+            Some(sides.map(|(kernel, k)| (kernel.entry.name.clone(), k)).collect_vec())
         };
         let [two, four] = [2, 4].map(|size| sides_of_size(size).unwrap_or_default());
         found.extend(two.into_iter().filter(|side| four.contains(side)).map(|side| (side, name.clone())));
@@ -235,14 +235,14 @@ impl Template {
         for kernel in self.program.kernels() {
             let length = if dimensions(kernel) == 1 { values.elements } else { "n" };
             let workgroups = |k: usize| {
-                let size = kernel.workgroup_size()[k].to_string();
-                let name = self.size_overrides.iter().find(|(side, _)| *side == (kernel.name().into(), k));
+                let size = kernel.entry.workgroup_size[k].to_string();
+                let name = self.size_overrides.iter().find(|(side, _)| *side == (kernel.entry.name.clone(), k));
                 let divisor = name.map_or(&size, |(_, name)| name);
                 axes.extend(name.map(|(_, name)| (name.clone(), size.clone())));
                 if guess.n.is_some() { format!("\"ceil_div({length}, {divisor})\"") } else { "1".into() }
             };
             let grid = (0..dimensions(kernel)).map(workgroups).join(", ");
-            steps += &format!("\n[[dispatch]]\nentry = \"{}\"\nworkgroups = [{grid}]\n", kernel.name());
+            steps += &format!("\n[[dispatch]]\nentry = \"{}\"\nworkgroups = [{grid}]\n", kernel.entry.name);
         }
         let axes = axes.iter().chain(&self.shader.settings).unique_by(|(name, _)| name);
         let axes: String = axes.map(|(name, value)| format!("{} = [{value}]\n", key(name))).collect();

@@ -1,5 +1,7 @@
 //! Order statistics: the median, quantiles, and how far the median can be trusted.
 
+use std::borrow::Borrow;
+
 const CONFIDENCE: f64 = 0.95;
 
 /// At least one sample, in ascending order.
@@ -8,12 +10,8 @@ const CONFIDENCE: f64 = 0.95;
 pub struct Sorted(Vec<f64>);
 
 impl Sorted {
-    pub fn new(samples: &[f64]) -> Option<Self> {
-        Self::of(samples.iter().copied())
-    }
-
-    pub fn of(samples: impl IntoIterator<Item = f64>) -> Option<Self> {
-        let mut sorted = Vec::from_iter(samples);
+    pub fn new(samples: impl IntoIterator<Item: Borrow<f64>>) -> Option<Self> {
+        let mut sorted: Vec<f64> = samples.into_iter().map(|sample| *sample.borrow()).collect();
         sorted.sort_unstable_by(f64::total_cmp);
         (!sorted.is_empty()).then_some(Self(sorted))
     }
@@ -56,7 +54,7 @@ impl Sorted {
 
 /// The middle value, or the mean of the middle two.
 pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    Sorted::of(values).map(|sorted| sorted.median())
+    Sorted::new(values).map(|sorted| sorted.median())
 }
 
 /// Estimates a standard deviation from the median of some distances from the middle, so that outliers do not widen it.
@@ -72,7 +70,7 @@ mod tests {
     use crate::statistics::streams;
 
     fn sorted(samples: impl Iterator<Item = f64>) -> Sorted {
-        Sorted::of(samples).unwrap()
+        Sorted::new(samples).unwrap()
     }
 
     /// In how many of 1,000 series the interval holds `truth`.

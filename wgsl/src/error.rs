@@ -3,12 +3,11 @@
 use naga::Span;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
 pub enum Error {
     /// The shader is valid, but the target has no form for some part of it.
-    #[error("{0}")]
     Unsupported(String),
     /// The shader, or a setting of it, is at fault, and would be on any target.
-    #[error("{0}")]
     Invalid(String),
     /// The system refused the thread that compiling runs on.
     #[error("starting a thread to compile on: {0}")]
@@ -26,7 +25,6 @@ pub(crate) struct Refusal {
 }
 
 impl Refusal {
-    /// Gives the refusal this place, unless it has a more exact one already.
     pub fn within(self, span: Span) -> Self {
         if self.span.is_defined() { self } else { Self { span, ..self } }
     }

@@ -60,7 +60,7 @@ fn metal(program: &Program, checked: bool) -> Written {
     }
     let options = msl::Options {
         lang_version: (3, 2),
-        per_entry_point_map: program.kernels().map(|kernel| (kernel.name().to_owned(), metal_slots(kernel))).collect(),
+        per_entry_point_map: program.kernels().map(|it| (it.entry.name.clone(), metal_slots(it))).collect(),
         bounds_check_policies: bounds(checked),
         zero_initialize_workgroup_memory: checked,
         force_loop_bounding: checked,

@@ -1,7 +1,4 @@
-//! Translates a program to CUDA C, HIP, OpenCL C or plain C.
-//!
-//! The program is lowered to the IR, passes rewrite that until every part of it has a spelling in the dialect, and
-//! the printer spells it. What cannot be translated exactly is refused.
+//! Translates a program to CUDA C, HIP, OpenCL C or plain C. What cannot be translated exactly is refused.
 
 use crate::{Checks, Error, Program, Result, error::Refusal, lower::lower, passes, print::print, with_deep_stack};
 pub use crate::{

@@ -5,7 +5,7 @@
 //! crash on a library that is damaged.
 
 use std::{
-    fmt, fs,
+    fs,
     io::{self, Write},
     path::{Path, PathBuf},
 };
@@ -13,7 +13,8 @@ use std::{
 use crate::{Component, Error, Result};
 
 /// 128-bit FNV-1a, which is the same on every machine and with every Rust.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, derive_more::Display)]
+#[display("{_0:032x}")]
 pub(super) struct Digest(u128);
 
 impl Digest {
@@ -24,12 +25,6 @@ impl Digest {
         const PRIME: u128 = (1 << 88) + 0x13B;
         let (part, length) = (part.as_ref(), (part.as_ref().len() as u64).to_le_bytes());
         Self(length.iter().chain(part).fold(self.0, |hash, &byte| (hash ^ u128::from(byte)).wrapping_mul(PRIME)))
-    }
-}
-
-impl fmt::Display for Digest {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:032x}", self.0)
     }
 }
 

@@ -1,8 +1,7 @@
 //! The cache of compiled kernels on disk, for every compiler.
 //!
 //! An entry is the file `kernels/API/ARCH/RECIPE/COMPILER`, the last two being digests. The recipe holds nothing of the
-//! machine, so the folder can be copied. A machine with a compiler takes only that compiler's entries, and one with
-//! none takes anyone's.
+//! machine, so the folder can be copied.
 
 mod entry;
 mod includes;
@@ -33,7 +32,6 @@ pub enum Built {
     Found,
 }
 
-/// How many calls of [`uncached`] are under way.
 static BYPASSES: AtomicUsize = AtomicUsize::new(0);
 
 /// Bypasses the cache, to time a compiler: whatever `work` loads, on any thread, is compiled and is not kept.
@@ -146,7 +144,6 @@ impl Recipe {
         Ok(Entry::write(file, self.key, bytes, compiler))
     }
 
-    /// The cached output, or else what `make` compiles.
     pub fn bytes(&self, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<Entry> {
         let entry = self.find().map_or_else(|| self.make(make), Ok)?;
         note_compiler(self.api, entry.compiler.clone());
@@ -170,7 +167,6 @@ impl Recipe {
         }
     }
 
-    /// Makes sure that the cache has an entry.
     pub fn build(&self, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<Built> {
         match (self.find(), self.compiler.clone()) {
             (Some(_), _) => Ok(Built::Found),

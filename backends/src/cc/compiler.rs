@@ -3,7 +3,7 @@
 use std::{
     env::{self, consts},
     ffi::{OsStr, OsString},
-    fmt, fs,
+    fs,
     path::{self, Path, PathBuf},
     process::Command,
     sync::{LazyLock, OnceLock},
@@ -46,7 +46,8 @@ pub(crate) enum Family {
     Nvc,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, derive_more::Display)]
+#[display("{family} {}", self.release())]
 pub(crate) struct Compiler {
     pub family: Family,
     pub version: [u32; 3],
@@ -57,12 +58,6 @@ pub(crate) struct Compiler {
     program: PathBuf,
     /// The other words of `CC`.
     arguments: Vec<OsString>,
-}
-
-impl fmt::Display for Compiler {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.family, self.release())
-    }
 }
 
 /// Finds a program. Links are not followed, since a wrapper such as ccache goes by the name that it was called by.
@@ -82,7 +77,6 @@ impl Compiler {
         scratch_folder().map_or_else(|error| error.to_string(), |_| usual.into())
     }
 
-    /// The compiler in `CC` if that is set, and else the first of the usual ones that `is_wanted`.
     pub fn find(is_wanted: impl Fn(&Self) -> bool) -> Result<Option<&'static Self>, Misconfigured> {
         static NAMED: LazyLock<Option<Result<Compiler, Misconfigured>>> =
             LazyLock::new(|| variable(VARIABLE).map(Compiler::named));
@@ -133,20 +127,15 @@ impl Compiler {
         Component { name: self.family.to_string(), version: Some(words.join(" ")), path: self.program.clone() }
     }
 
-    /// Whether `CC` has an argument that starts with `flag`.
     pub fn is_given(&self, flag: &str) -> bool {
         self.arguments.iter().any(|word| word.as_encoded_bytes().starts_with(flag.as_bytes()))
     }
 
-    fn command(&self) -> Command {
-        let mut command = Command::new(&self.program);
-        command.args(&self.arguments);
-        command
-    }
-
     /// One of GCC's own programs or libraries, where `kind` is `prog` or `file`.
     pub fn part(&self, kind: &str, name: &str) -> Option<PathBuf> {
-        let path = PathBuf::from(output(self.command().arg(format!("-print-{kind}-name={name}"))).ok()?.trim());
+        let answer =
+            output(Command::new(&self.program).args(&self.arguments).arg(format!("-print-{kind}-name={name}")));
+        let path = PathBuf::from(answer.ok()?.trim());
         (path.is_absolute() && path.is_file()).then_some(path)
     }
 
@@ -154,8 +143,8 @@ impl Compiler {
     fn attempt(&self, source: &str, exports: &[String], flags: &[String]) -> Result<Result<Vec<u8>, String>> {
         let (_folder, input) = scratch_file("kernel.c", source)?;
         let library = input.with_extension(consts::DLL_EXTENSION);
-        let mut command = self.command();
-        command.args((self.family == Family::Nvc).then_some("-noswitcherror"));
+        let mut command = Command::new(&self.program);
+        command.args(&self.arguments).args((self.family == Family::Nvc).then_some("-noswitcherror"));
         command.args(FLAGS).args(flags).arg("-shared").arg(&input).arg("-o").arg(&library);
         match self.is_for_msvc {
             true => command.args(exports.iter().map(|name| format!("-Wl,/EXPORT:{name}"))),

@@ -21,7 +21,6 @@ const PRECOMPILE_LIMIT: Duration = Duration::from_secs(20);
 
 #[derive(Clone)]
 pub(crate) struct Builder {
-    /// What the recipes of all the libraries have in common.
     pub recipe: Recipe,
     /// The compiler, and its flags for the target. With none, only what the cache already has can be loaded.
     compiler: Result<(&'static Compiler, Vec<String>)>,
@@ -77,9 +76,7 @@ impl<Entry, Memory> BoundKernel<Entry, Memory> {
 pub(crate) struct Kernels {
     builder: Builder,
     translator: Translator,
-    /// The text that ends each library's source.
     epilogue: &'static str,
-    /// The loaded libraries, by source.
     loaded: HashMap<Arc<str>, Library>,
 }
 

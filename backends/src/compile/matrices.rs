@@ -36,11 +36,9 @@ impl Product {
 
 /// What the translator offers on an NVIDIA GPU, where 80 stands for sm_80.
 pub(crate) fn translated(capability: i32) -> &'static [Product] {
-    const ONLY: Product = Product::of_halves(16);
-    if capability >= 80 { &[ONLY] } else { &[] }
+    if capability >= 80 { const { &[Product::of_halves(16)] } } else { &[] }
 }
 
-/// The side of the largest square product of f16 into f32 among these.
 pub(crate) fn side(products: &[Product]) -> Option<u32> {
     [16, 8].into_iter().find(|&side| products.contains(&Product::of_halves(side)))
 }
@@ -54,12 +52,11 @@ pub(crate) fn admit(program: &Program, products: &[Product]) -> Result<()> {
     };
     for (function, info) in program.functions() {
         for (handle, expression) in function.expressions.iter() {
-            let operands: Vec<_> = match *expression {
-                Expression::CooperativeMultiplyAdd { a, b, c } => {
-                    [a, b, c].into_iter().filter_map(|it| operand(info, it)).collect()
-                }
-                _ => operand(info, handle).into_iter().collect(),
+            let handles = match *expression {
+                Expression::CooperativeMultiplyAdd { a, b, c } => vec![a, b, c],
+                _ => vec![handle],
             };
+            let operands: Vec<_> = handles.into_iter().filter_map(|it| operand(info, it)).collect();
             let has_them = |product: &Product| operands.iter().all(|&(role, shape)| product.operand(role) == shape);
             if !operands.is_empty() && !products.iter().any(has_them) {
                 let describe = |(role, (rows, columns, scalar)): &(_, Shape)| {

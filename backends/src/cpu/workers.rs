@@ -27,7 +27,6 @@ pub(super) type Kernel = BoundKernel<Entry, Pages>;
 #[repr(align(128))]
 struct Taken(AtomicU64);
 
-/// What the pool's threads need to run a kernel.
 pub(super) struct Workers {
     scratch: Vec<Pages>,
     taken: Vec<Taken>,

@@ -90,7 +90,6 @@ fn identify(on: Context) -> Result<Chip> {
     }
 }
 
-/// A chip's object for some of its metrics, with their labels and names.
 struct Metrics {
     host: *mut sys::CUpti_Profiler_Host_Object,
     labels: Vec<&'static str>,

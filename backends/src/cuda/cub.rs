@@ -25,7 +25,6 @@ const VARIABLES: [&str; 3] = ["NVCC_CCBIN", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_F
 
 const REMEDY: &str = "it needs the toolkit's CCCL headers, and a C++ compiler that it supports (see NVCC_CCBIN)";
 
-/// What the command prints.
 fn run(command: &mut Command) -> Result<String> {
     let name = Path::new(command.get_program()).display().to_string();
     output(command).map_err(|why| Error::Unsupported(format!("{name} cannot compile CUB ({why}): {REMEDY}")))
@@ -54,7 +53,6 @@ fn find_nvcc() -> Result<Component> {
     Ok(Component { name: "nvcc".into(), version: Some(format!("{release}{}", settings.collect::<String>())), path })
 }
 
-/// The library's bytes, for a GPU of this compute capability.
 fn compile(capability: c_int) -> Result<Vec<u8>> {
     let nvcc = &Toolkit::Cuda.program("nvcc")?;
     let target = target(&run(Command::new(nvcc).arg("--list-gpu-arch"))?, capability)?;

@@ -58,23 +58,14 @@ static OPENED: LazyLock<Result<(Cusparse, Option<Product<Address>>)>> = LazyLock
     Ok((Cusparse::find_in(&library)?, unsafe { library.find("cusparseSpMV_preprocess") }.ok()))
 });
 
-struct Operands {
-    matrix: Owned,
-    x: Owned,
-    y: Owned,
-    handle: Owned,
-}
-
-impl Operands {
-    /// Calls a function on y = 1 · A · x + 0 · y.
-    ///
-    /// # Safety
-    /// The operands' memory is alive, and `last` is what the function wants.
-    unsafe fn call<Last>(&self, function: Product<Last>, last: Last) -> c_int {
-        let [handle, matrix, x, y] = [&self.handle, &self.matrix, &self.x, &self.y].map(Owned::raw);
-        // SAFETY: the objects are alive, the scalars are constants, and the caller vouches for the rest.
-        unsafe { function(handle, NON_TRANSPOSE, &1.0, matrix, x, &0.0, y, R_32F, CSR_ALG1, last) }
-    }
+/// Calls a function on y = 1 · A · x + 0 · y.
+///
+/// # Safety
+/// The operands' memory is alive, and `last` is what the function wants.
+unsafe fn call<Last>(function: Product<Last>, operands: &[Owned; 4], last: Last) -> c_int {
+    let [matrix, x, y, handle] = operands.each_ref().map(Owned::raw);
+    // SAFETY: the objects are alive, the scalars are constants, and the caller vouches for the rest.
+    unsafe { function(handle, NON_TRANSPOSE, &1.0, matrix, x, &0.0, y, R_32F, CSR_ALG1, last) }
 }
 
 pub(super) fn prepare(spmv: Spmv, memory: &Memory) -> Result<Work> {
@@ -99,14 +90,10 @@ pub(super) fn prepare(spmv: Spmv, memory: &Memory) -> Result<Work> {
         let vector = |at| {
             STATUSES.own("starting", |it| (sparse.cusparseCreateDnVec)(it, n, at, R_32F), sparse.cusparseDestroyDnVec)
         };
-        let operands = Operands {
-            handle: STATUSES.own("starting", |it| (sparse.cusparseCreate)(it), sparse.cusparseDestroy)?,
-            matrix: STATUSES.own("starting", matrix, sparse.cusparseDestroySpMat)?,
-            x: vector(x)?,
-            y: vector(y)?,
-        };
-        STATUSES.check((sparse.cusparseSetStream)(operands.handle.raw(), stream.raw()), "taking the stream")?;
-        let bytes = STATUSES.ask("sizing its work area", |it| operands.call(sparse.cusparseSpMV_bufferSize, it))?;
+        let handle = STATUSES.own("starting", |it| (sparse.cusparseCreate)(it), sparse.cusparseDestroy)?;
+        STATUSES.check((sparse.cusparseSetStream)(handle.raw(), stream.raw()), "taking the stream")?;
+        let operands = [STATUSES.own("starting", matrix, sparse.cusparseDestroySpMat)?, vector(x)?, vector(y)?, handle];
+        let bytes = STATUSES.ask("sizing its work area", |it| call(sparse.cusparseSpMV_bufferSize, &operands, it))?;
         (operands, bytes)
     };
     let work = stream.alloc(work_bytes.max(1) as u64)?;
@@ -117,8 +104,8 @@ pub(super) fn prepare(spmv: Spmv, memory: &Memory) -> Result<Work> {
     // SAFETY: the work area has the size that was asked for, and freeing a buffer drops the closure.
     Ok(Box::new(move |_| unsafe {
         if let Some(analyse) = analyse.take() {
-            STATUSES.check(operands.call(analyse, work.raw()), "analysing the matrix")?;
+            STATUSES.check(call(analyse, &operands, work.raw()), "analysing the matrix")?;
         }
-        STATUSES.check(operands.call(sparse.cusparseSpMV, work.raw()), "multiplying")
+        STATUSES.check(call(sparse.cusparseSpMV, &operands, work.raw()), "multiplying")
     }))
 }

@@ -18,7 +18,6 @@ use crate::{
     toolchain::{self, Toolkit},
 };
 
-/// The oldest driver that will do is CUDA 12.0's.
 const OLDEST: i32 = 12_000;
 
 fn facts<'a>(device: sys::CUdevice, name: &'a str, sensors: Option<&Nvml>) -> Result<ChipFacts<'a>, DriverError> {
@@ -87,7 +86,6 @@ fn failed(error: DriverError) -> Absence {
     if is_missing { Absence::new(Api::Cuda, reason, remedy) } else { Absence::broken(Api::Cuda, reason, remedy) }
 }
 
-/// Starts the driver, and counts its devices.
 fn start() -> Result<usize, Absence> {
     if cfg!(target_os = "macos") {
         return Err(Absence::new(Api::Cuda, "macOS has no CUDA", None));

@@ -1,7 +1,5 @@
 //! Why an API has no device, and what to do about that.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use crate::{Api, Device, environment::Misconfigured};
@@ -21,7 +19,8 @@ pub enum Cause {
     Misconfigured,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, derive_more::Display, Serialize, Deserialize)]
+#[display("{reason}.{}", remedy.as_ref().map(|remedy| format!(" {remedy}.")).unwrap_or_default())]
 pub struct Absence {
     pub api: Api,
     pub cause: Cause,
@@ -42,18 +41,5 @@ impl Absence {
     pub(crate) fn misconfigured(api: Api, mistake: Misconfigured) -> Self {
         let remedy = format!("Correct {}, or unset it", mistake.variable);
         Self { cause: Cause::Misconfigured, ..Self::new(api, mistake.to_string(), Some(&remedy)) }
-    }
-
-    pub(crate) fn left_out(api: Api) -> Self {
-        let feature = if matches!(api, Api::OpenMp | Api::OpenAcc) { "offload" } else { api.name() };
-        let remedy = format!("Build crossflop with the Cargo feature `{feature}`");
-        Self::new(api, "it was left out of this build", Some(&remedy))
-    }
-}
-
-impl fmt::Display for Absence {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.", self.reason)?;
-        self.remedy.iter().try_for_each(|remedy| write!(f, " {remedy}."))
     }
 }

@@ -23,7 +23,6 @@ fn rank(api: Api) -> u8 {
     }
 }
 
-/// Adds what the system knows of how a device is attached, and the ceiling of its link.
 fn complete_topology(device: &mut Device) {
     if device.pci_address().is_some() {
         device.topology.complete_from_sysfs(&device.chip);
@@ -79,7 +78,6 @@ mod tests {
         Device { id: id.parse().unwrap(), name: name.into(), chip: chip.into(), kind: Kind::Discrete, ..Device::host() }
     }
 
-    /// The model and the chip that each device ends up with.
     fn unified<const N: usize>(mut devices: [Device; N]) -> [[String; 2]; N] {
         unify_chips(&mut devices, &Device { model: "Host CPU".into(), ..Device::host() });
         devices.map(|device| [device.model, device.chip])

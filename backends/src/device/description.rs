@@ -1,6 +1,6 @@
 //! One device as its API lists it: the id by which a user names it, and its facts.
 
-use std::{fmt, str::FromStr};
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay, skip_serializing_none};
@@ -8,7 +8,7 @@ use serde_with::{DeserializeFromStr, SerializeDisplay, skip_serializing_none};
 use crate::{Limits, Topology};
 
 /// The variants are in the order in which devices are listed and run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -21,6 +21,7 @@ pub enum Api {
     Hip,
     OpenMp,
     OpenAcc,
+    #[default]
     Cpu,
 }
 
@@ -38,16 +39,12 @@ impl Api {
 }
 
 /// A processor as one API sees it, written `API:INDEX`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr)]
+#[derive(derive_more::Display, SerializeDisplay, DeserializeFromStr)]
+#[display("{api}:{index}")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct DeviceId {
     pub api: Api,
     pub index: usize,
-}
-
-impl fmt::Display for DeviceId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.api, self.index)
-    }
 }
 
 impl FromStr for DeviceId {
@@ -60,7 +57,7 @@ impl FromStr for DeviceId {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     /// A GPU with memory of its own.
@@ -69,6 +66,7 @@ pub enum Kind {
     Integrated,
     /// A GPU API whose driver runs on the CPU.
     Emulated,
+    #[default]
     Cpu,
 }
 
@@ -102,7 +100,7 @@ pub struct Ceilings {
     pub matrix_i8: Option<f64>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Device {
     pub id: DeviceId,
     /// What the API calls the device.
@@ -134,27 +132,8 @@ pub struct Device {
 }
 
 impl Device {
-    /// A device of which nothing optional is known.
     pub(crate) fn new(id: DeviceId, name: String, kind: Kind, limits: Limits) -> Self {
-        Self {
-            id,
-            model: name.clone(),
-            name,
-            chip: String::new(),
-            kind,
-            arch: None,
-            driver: String::new(),
-            compiler: None,
-            memory_bytes: None,
-            cache_bytes: None,
-            units: None,
-            ceilings: None,
-            topology: Topology::default(),
-            f64: true,
-            matrix_side: None,
-            limits,
-            notes: Vec::new(),
-        }
+        Self { id, model: name.clone(), name, kind, f64: true, limits, ..Self::default() }
     }
 
     /// A device that stands for every GPU of an architecture, where none need be present.

@@ -44,13 +44,6 @@ fn last_cache_in_cpuid() -> Option<u64> {
     Some((bytes * rayon::current_num_threads().div_ceil(last.max_cores_for_cache())) as u64)
 }
 
-impl Kind {
-    /// The free memory of a device of this kind, if that is the host's.
-    pub(crate) fn free_shared_memory(self) -> Option<u64> {
-        (self != Self::Discrete).then(available_memory).flatten()
-    }
-}
-
 impl Device {
     /// The host's processor, without its C compiler, which takes a process to find.
     pub(crate) fn host() -> Self {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Kernel, Result};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Limits {
     /// The largest allocation.
     pub buffer_bytes: u64,
@@ -20,7 +20,6 @@ pub struct Limits {
     pub workgroup_bytes: u32,
 }
 
-/// Skips work that needs more of something than the device has.
 pub(crate) fn within<T: PartialOrd + Display>(wanted: T, limit: T, what: &str) -> Result<()> {
     if wanted > limit {
         return Err(Error::Unsupported(format!("needs {wanted} {what}; the limit is {limit}")));
@@ -54,6 +53,6 @@ impl Limits {
 
     pub(crate) fn admit(&self, kernel: Kernel, workgroups: [u32; 3]) -> Result<()> {
         within(kernel.workgroup_bytes(), self.workgroup_bytes, "bytes of workgroup memory")?;
-        self.admit_grid(workgroups, kernel.workgroup_size())
+        self.admit_grid(workgroups, kernel.entry.workgroup_size)
     }
 }

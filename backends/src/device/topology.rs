@@ -49,7 +49,6 @@ impl Link {
     }
 }
 
-/// The first word of one of a device's files.
 fn reading<T: std::str::FromStr>(folder: &Path, file: &str) -> Option<T> {
     fs::read_to_string(folder.join(file)).ok()?.split_whitespace().next()?.parse().ok()
 }
@@ -64,7 +63,6 @@ fn link_in_sysfs(device: &Path, bridges: usize) -> Option<Link> {
 }
 
 impl Topology {
-    /// Adds what Linux knows of the device at this address to what its driver has told.
     pub(super) fn complete_from_sysfs(&mut self, pci_address: &str) {
         if let Ok(folder) = Path::new("/sys/bus/pci/devices").join(pci_address).canonicalize() {
             // A virtual machine's bridges are made up.

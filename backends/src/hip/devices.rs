@@ -33,6 +33,7 @@ fn describe_driver(version: Version, arch: &str, name: &str) -> String {
     }
 }
 
+/// There are no ceilings: the memory's clock and width leave out how much it moves in a cycle, which differs by kind.
 fn describe(hip: &Runtime, device: c_int, count: c_int, version: Version) -> Result<Device> {
     // SAFETY: the struct is made of integers.
     let mut it: Properties = unsafe { std::mem::zeroed() };
@@ -63,8 +64,6 @@ fn describe(hip: &Runtime, device: c_int, count: c_int, version: Version) -> Res
         memory_bytes: Some(memory),
         cache_bytes: architectures::last_cache_bytes(arch, it.l2CacheSize.try_into().unwrap_or(0)),
         units: it.multiProcessorCount.try_into().ok(),
-        // The memory's clock and width leave out how much it moves in a cycle, which differs with its kind.
-        ceilings: None,
         topology: Topology { peer_access, ..Topology::default() },
         ..device_of(arch, limits)?
     })

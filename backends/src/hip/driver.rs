@@ -7,7 +7,6 @@
 
 use std::{
     ffi::{c_char, c_int, c_uint},
-    fmt,
     sync::LazyLock,
 };
 
@@ -141,18 +140,13 @@ const FLAGS: Flags = Flags {
 };
 
 /// A version as `HIP_VERSION` has it: 50700000 for 5.7.0.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, derive_more::Display)]
+#[display("{}.{}.{}", self.major(), _0 / 100_000 % 100, _0 % 100_000)]
 pub(super) struct Version(pub c_int);
 
 impl Version {
     pub fn major(self) -> c_int {
         self.0 / 10_000_000
-    }
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}.{}", self.major(), self.0 / 100_000 % 100, self.0 % 100_000)
     }
 }
 

@@ -60,14 +60,12 @@ fn in_c(rust: &str) -> String {
     array.unwrap_or_else(|| words.collect::<String>() + &"*".repeat(rust.matches('*').count()))
 }
 
-/// The HIP name and the C++ type of each function in these tables, and of the one that names a status.
 fn in_hip(tables: &[&[(&[&'static str], &[&str])]], naming: &'static str) -> Vec<(&'static str, String)> {
     let in_cpp = |types: &[&str]| format!("int({})", types.iter().map(|it| in_c(it)).join(", "));
     let functions = tables.concat().into_iter().map(|(names, types)| (*names.last().unwrap(), in_cpp(types)));
     functions.chain([(naming, "Text(int)".into())]).collect()
 }
 
-/// The functions of the runtime, and those of hiprtc.
 fn functions() -> [Vec<(&'static str, String)>; 2] {
     let runtime = in_hip(&[Calls::SIGNATURES, HipCalls::SIGNATURES], "hipGetErrorName");
     [runtime, in_hip(&[RtcCalls::SIGNATURES], "hiprtcGetErrorString")]
@@ -88,7 +86,6 @@ fn assertions() -> String {
     text + &format!("static_assert(sizeof(Properties) == {size} && alignof(Properties) == {alignment});\n")
 }
 
-/// The folder that the variable names, or the usual one, if it has this file.
 fn folder_with(file: &str, variable: &str, usual: &str) -> Option<PathBuf> {
     let folder = PathBuf::from(env::var_os(variable).unwrap_or(usual.into()));
     if !folder.join(file).exists() {

@@ -14,13 +14,12 @@ use crate::{
     cc::{Builder, Compiler, Family},
     cuda,
     environment::variable,
-    hip,
+    hip, scratch_folder,
 };
 
 /// These environment variables hide or reorder AMD's GPUs for HIP, and not for the runtimes.
 const HIP_ALONE: [&str; 3] = ["HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"];
 
-/// A device whose runtime is loaded.
 pub(super) struct Found {
     pub device: Device,
     pub target: Target,
@@ -30,7 +29,6 @@ pub(super) struct Found {
     pub vendor_count: usize,
 }
 
-/// Whether the user has asked for the host, in the API's own way.
 fn wants_the_host(api: Api) -> bool {
     let (name, word) =
         if api == Api::OpenMp { ("OMP_TARGET_OFFLOAD", "disabled") } else { ("ACC_DEVICE_TYPE", "host") };
@@ -64,7 +62,6 @@ fn load(api: Api, chip: Device, ordinal: usize, vendor_count: usize) -> Result<F
     Ok(Found { device, target, runtime, ordinal, vendor_count })
 }
 
-/// A device to build for, with no GPU.
 pub(crate) fn target(api: Api, arch: &str) -> Result<Device> {
     let target = Target::new(api, Some(arch))?;
     Ok(view(&target, &target.builder()?, Device::of_arch(api, arch, Limits::usual(u64::MAX))))
@@ -77,12 +74,7 @@ fn ability(api: Api, compiler: Option<&Compiler>) -> (String, Option<String>) {
         (!vendors.is_empty()).then(|| format!("To offload: {}", each.join("; ")))
     };
     let gcc = match compiler {
-        None => {
-            return match crate::scratch_folder() {
-                Ok(_) => (NO_COMPILER.into(), install(&Vendor::ALL, None)),
-                Err(error) => (error.to_string(), None),
-            };
-        }
+        None => return (Compiler::why_missing(NO_COMPILER), scratch_folder().ok().and(install(&Vendor::ALL, None))),
         Some(it) if it.family == Family::Clang && api == Api::OpenAcc => return (format!("{it} has no OpenACC"), None),
         Some(it) if it.family != Family::Gcc => return (format!("CC is {it}"), None),
         Some(gcc) => gcc,

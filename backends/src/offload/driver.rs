@@ -105,7 +105,8 @@ impl Processor {
                 "the region ran on the host, and not on the GPU: the runtime has no code for it, or no such device";
             return Err(Error::Failed(why.into()));
         }
-        let lane_bytes = runtime::lane_bytes(library)?;
+        // SAFETY: the probe defines it so. It is 0 unless GCC's OpenMP built the library for NVIDIA's GPUs.
+        let lane_bytes = unsafe { *library.find::<*const u64>("crossflop_lane_bytes")? };
         if lane_bytes > self.lane_bytes.get() {
             stacks::set_for_threads(lane_bytes)?;
             self.lane_bytes.set(lane_bytes);

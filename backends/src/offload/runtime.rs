@@ -45,13 +45,7 @@ pub(super) struct Runtime {
 static CALLS: AtomicUsize = AtomicUsize::new(0);
 
 /// Proof that the device is entered. While one is alive, the runtime counts as being called.
-pub(super) struct Entered(());
-
-impl Drop for Entered {
-    fn drop(&mut self) {
-        CALLS.fetch_sub(1, Ordering::SeqCst);
-    }
-}
+pub(super) type Entered = scopeguard::ScopeGuard<(), fn(())>;
 
 unsafe extern "C" {
     safe fn atexit(handler: extern "C" fn()) -> c_int;
@@ -100,19 +94,11 @@ fn preload(builder: &Builder, name: &'static str) -> Result<()> {
     Ok(())
 }
 
-/// What a library's compiler calls its version.
 pub(super) fn compiler_version(library: &Library) -> Result<String> {
     // SAFETY: the probe defines it, as a string.
     Ok(unsafe { CStr::from_ptr(library.find::<*const c_char>("crossflop_compiler")?) }.to_string_lossy().into())
 }
 
-/// The stack that a library was built to give each lane, or 0 unless GCC's OpenMP built it for NVIDIA's GPUs.
-pub(super) fn lane_bytes(library: &Library) -> Result<u64> {
-    // SAFETY: the probe defines it so.
-    Ok(unsafe { *library.find::<*const u64>("crossflop_lane_bytes")? })
-}
-
-/// Runs a region of this library, and says whether that ran on the host.
 pub(super) fn is_on_host(library: &Library, device: c_int, _: &Entered) -> Result<bool> {
     // SAFETY: the probe defines it so.
     Ok(unsafe { library.find::<unsafe extern "C" fn(c_int) -> c_int>("crossflop_is_on_host")?(device) } != 0)
@@ -157,12 +143,11 @@ impl Runtime {
         count.try_into().unwrap_or(0)
     }
 
-    /// Makes the device this thread's current one.
     pub fn enter(&self, device: c_int) -> Entered {
         CALLS.fetch_add(1, Ordering::SeqCst);
         // SAFETY: the runtime checks the number.
         unsafe { (self.enter)(device) };
-        Entered(())
+        scopeguard::guard((), |()| _ = CALLS.fetch_sub(1, Ordering::SeqCst))
     }
 }
 
@@ -187,7 +172,6 @@ fn builder(target: Target) -> Result<Builder> {
     Ok(builder)
 }
 
-/// Builds a kernel on a machine that need have no GPU.
 pub(crate) fn build(device: &Device, step: &Step) -> Result<Option<Built>> {
     kernels(device, builder(Target::new(device.id.api, device.arch.as_deref())?)?).build(step)
 }

@@ -21,7 +21,6 @@ pub(super) struct Vendor {
     pub plugin: &'static str,
 }
 
-/// Where the regions are to run.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Target {
     pub api: Api,
@@ -52,7 +51,6 @@ impl Vendor {
         Some(whole.sorted().dedup().map(Into::into).collect())
     }
 
-    /// The packages that make a GCC of this version offload.
     pub fn packages(self, major: Option<u32>) -> String {
         let (word, major) = (self.gcc_name, major.map(|major| format!("-{major}")).unwrap_or_default());
         format!("gcc{major}-offload-{word} (Debian, Ubuntu) or gcc-offload-{word} (Fedora)")
@@ -71,7 +69,6 @@ fn best<'a>(known: &'a [String], arch: &str) -> Option<&'a String> {
     known.iter().find(|it| *it == arch).or(older.max_by_key(|it| capability(it)))
 }
 
-/// A flag that hands an option to the device's compiler.
 fn passed_on(gcc: &Compiler, vendor: Vendor, option: &str) -> String {
     format!("-foffload{}={}={option}", if gcc.version[0] < 12 { "" } else { "-options" }, vendor.triple)
 }
@@ -107,7 +104,6 @@ fn gcc_flags(gcc: &Compiler, vendor: Vendor, arch: &str) -> Result<Vec<String>, 
     Ok([format!("-foffload={triple}")].into_iter().chain(avoided).chain(options).collect())
 }
 
-/// The compiler in `CC`, or else GCC.
 pub(super) fn compiler() -> Result<Option<&'static Compiler>, Misconfigured> {
     Compiler::find(|compiler| compiler.family == Family::Gcc)
 }

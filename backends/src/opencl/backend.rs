@@ -38,7 +38,6 @@ impl Command {
     }
 }
 
-/// The time from the start of the first event to the end of the last.
 fn elapsed(events: &[Event]) -> Option<Duration> {
     let stamp = |event: &Event, which| core::get_event_profiling_info(event, which).ok()?.time().ok();
     let (start, end) = (stamp(events.first()?, ProfilingInfo::Start)?, stamp(events.last()?, ProfilingInfo::End)?);

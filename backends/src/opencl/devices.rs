@@ -38,7 +38,6 @@ fn pci_address(device: core::DeviceId) -> Option<String> {
     Some(crate::device::pci_address(domain, bus, slot, function))
 }
 
-/// The products of cooperative matrices that the translator offers. Only NVIDIA's GPUs have a compute capability.
 pub(super) fn products(device: core::DeviceId) -> &'static [Product] {
     matrices::translated(10 * property(device, COMPUTE_CAPABILITY_MAJOR_NV).unwrap_or(0))
 }
@@ -75,7 +74,6 @@ fn describe(index: usize, platform: PlatformId, device: core::DeviceId) -> Devic
     }
 }
 
-/// What a shader may ask for and this device lacks. The translator emulates the rest.
 pub(super) fn lacking(device: core::DeviceId) -> Vec<(Capabilities, &'static str)> {
     let wide_atomics = Capabilities::SHADER_INT64_ATOMIC_MIN_MAX | Capabilities::SHADER_INT64_ATOMIC_ALL_OPS;
     let extensions = text(device, DeviceInfo::Extensions);
@@ -100,7 +98,7 @@ pub(super) fn handles() -> Vec<(PlatformId, core::DeviceId)> {
 
 pub(crate) fn list(_: Api) -> Listing {
     #[cfg(not(target_os = "macos"))]
-    if !super::loader::is_present() {
+    if super::loader::LIBRARY.is_none() {
         let remedy = "Install your GPU's driver, and on Linux the loader too (Debian: ocl-icd-libopencl1)";
         return Err(Absence::new(Api::OpenCl, "the loader (libOpenCL.so.1, OpenCL.dll) was not found", Some(remedy)));
     }

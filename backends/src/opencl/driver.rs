@@ -61,7 +61,6 @@ fn queue_on(context: &Context, device: core::DeviceId) -> Result<CommandQueue> {
 }
 
 pub(super) struct Queues {
-    /// The queue that plans run on.
     pub main: CommandQueue,
     peer: Option<CommandQueue>,
     pub context: Context,
@@ -101,25 +100,15 @@ impl Queues {
     pub fn pin(&self, bytes: u64) -> Result<HostMemory> {
         let doing = format!("locking {bytes} bytes of host memory");
         let memory = self.alloc(bytes, MemFlags::READ_WRITE | MemFlags::ALLOC_HOST_PTR, &doing)?;
-        let (queue, access, bytes) = (&self.main, MapFlags::READ | MapFlags::WRITE, bytes as usize);
+        let (queue, access, bytes) = (self.main.clone(), MapFlags::READ | MapFlags::WRITE, bytes as usize);
         // SAFETY: the call blocks, and no command ever uses the buffer itself.
-        let map = unsafe { core::enqueue_map_buffer(queue, &memory, true, access, 0, bytes, NO_WAIT, Done::None) };
-        let mut mapping = Mapping { map: map.map_err(explain(&doing))?, memory, queue: queue.clone() };
+        let map = unsafe { core::enqueue_map_buffer(&queue, &memory, true, access, 0, bytes, NO_WAIT, Done::None) };
+        // The queue is in order, so an upload that still reads the memory ends first.
+        let mut mapping = scopeguard::guard(map.map_err(explain(&doing))?, move |map: MemMap<u8>| {
+            core::enqueue_unmap_mem_object(&queue, &memory, &map, NO_WAIT, Done::None).ok();
+            core::finish(&queue).ok();
+        });
         // SAFETY: so many bytes are mapped until the mapping is dropped, and only here.
-        Ok(unsafe { HostMemory::new(mapping.map.as_mut_ptr(), bytes, mapping) })
-    }
-}
-
-struct Mapping {
-    map: MemMap<u8>,
-    memory: Mem,
-    queue: CommandQueue,
-}
-
-impl Drop for Mapping {
-    /// The queue is in order, so an upload that still reads the memory ends first.
-    fn drop(&mut self) {
-        core::enqueue_unmap_mem_object(&self.queue, &self.memory, &self.map, NO_WAIT, Done::None).ok();
-        core::finish(&self.queue).ok();
+        Ok(unsafe { HostMemory::new(mapping.as_mut_ptr(), bytes, mapping) })
     }
 }

@@ -12,7 +12,6 @@ use crate::{
     translate::{self, Translator},
 };
 
-/// A kernel whose arguments are set.
 pub(super) struct BoundKernel {
     pub kernel: core::Kernel,
     pub global: [usize; 3],
@@ -21,7 +20,6 @@ pub(super) struct BoundKernel {
 }
 
 pub(super) struct Kernels {
-    /// What has been built, by source.
     built: HashMap<Arc<str>, Program>,
     context: Context,
     device: core::DeviceId,

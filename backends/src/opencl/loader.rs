@@ -1,7 +1,5 @@
-//! Loads the OpenCL loader at run time.
-//!
-//! The `ocl` crate expects the linker to supply the `cl*` functions. They are defined here, and
-//! each forwards to the system's library, so the binary starts on a machine that has none.
+//! Defines the `cl*` functions that the `ocl` crate expects from the linker. Each forwards to the system's loader,
+//! which is opened at run time, so the binary starts on a machine that has none.
 
 use std::{ffi::c_void, ptr, sync::LazyLock};
 
@@ -10,11 +8,7 @@ use libloading::Library;
 const FILE: &str = if cfg!(windows) { "OpenCL.dll" } else { "libOpenCL.so.1" };
 
 // SAFETY: the OpenCL loader's initialisers have no preconditions.
-static LIBRARY: LazyLock<Option<Library>> = LazyLock::new(|| unsafe { Library::new(FILE) }.ok());
-
-pub(super) fn is_present() -> bool {
-    LIBRARY.is_some()
-}
+pub(super) static LIBRARY: LazyLock<Option<Library>> = LazyLock::new(|| unsafe { Library::new(FILE) }.ok());
 
 /// This stands for any pointer or handle.
 type P = *mut c_void;

@@ -12,7 +12,6 @@ use crate::Link;
 
 pub(crate) struct Nvml {
     device: nvml_wrapper::Device<'static>,
-    /// The highest clock of the cores, or 0 if that is not known.
     pub max_hertz: f64,
 }
 
@@ -21,14 +20,12 @@ fn hertz(megahertz: u32) -> f64 {
 }
 
 impl Nvml {
-    /// Gives `None` unless NVML is installed and knows the card.
     pub fn open(pci_address: &str) -> Option<Self> {
         static LIBRARY: LazyLock<Option<nvml_wrapper::Nvml>> = LazyLock::new(|| nvml_wrapper::Nvml::init().ok());
         let device = LIBRARY.as_ref()?.device_by_pci_bus_id(pci_address).ok()?;
         Some(Self { max_hertz: device.max_clock_info(Clock::SM).map_or(0.0, hertz), device })
     }
 
-    /// The best link that the card and its slot can make together.
     pub fn link(&self) -> Option<Link> {
         let (generation, width) = (self.device.max_pcie_link_gen().ok()?, self.device.max_pcie_link_width().ok()?);
         Link::of_generation(generation, width, self.device.current_pcie_link_width().ok())

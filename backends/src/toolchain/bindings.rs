@@ -38,7 +38,6 @@ macro_rules! functions {
 }
 pub(crate) use functions;
 
-/// The text in a buffer that a library has filled, up to the first NUL.
 pub(crate) fn text(characters: &[u8]) -> String {
     String::from_utf8_lossy(characters.split(|&byte| byte == 0).next().unwrap_or_default()).trim().to_owned()
 }
@@ -72,7 +71,6 @@ impl Statuses {
     }
 }
 
-/// An object of a library's, which is given back when it is dropped.
 pub(crate) struct Owned<T: Copy = Handle> {
     raw: T,
     release: Release<T>,

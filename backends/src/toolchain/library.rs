@@ -12,7 +12,6 @@ use super::{
 };
 use crate::{Error, Result};
 
-/// How to find one of a toolkit's libraries.
 pub(crate) struct LibrarySpec {
     pub toolkit: Toolkit,
     pub title: &'static str,
@@ -33,7 +32,6 @@ impl LibrarySpec {
         Self { toolkit: Toolkit::Cuda, title, stem, versions: &[13, 12], needs: &[], may_need: &[] }
     }
 
-    /// A library that is numbered as ROCm is, and loads no other.
     pub const fn rocm(title: &'static str, stem: &'static str) -> Self {
         Self { toolkit: Toolkit::Rocm, versions: &[7, 6, 5], ..Self::cuda(title, stem) }
     }
@@ -43,7 +41,6 @@ impl LibrarySpec {
 #[derive(Clone)]
 pub(crate) struct Library {
     component: Component,
-    /// The toolkit that the library was looked for in, if any.
     toolkit: Option<Toolkit>,
     loaded: &'static libloading::Library,
 }
@@ -91,7 +88,6 @@ pub(crate) fn why_unloadable(file: &str) -> Option<String> {
 }
 
 impl Library {
-    /// Wraps a library that something else has loaded.
     pub fn new(title: &str, path: &Path, loaded: &'static libloading::Library) -> Self {
         Self { component: Component::of_file(title, path), toolkit: None, loaded }
     }

@@ -21,7 +21,6 @@ pub(crate) enum Toolkit {
 #[derive(Debug)]
 pub(crate) struct Root {
     pub path: PathBuf,
-    /// The environment variable that names the root, for messages.
     pub variable: &'static str,
 }
 
@@ -117,7 +116,6 @@ impl Toolkit {
         }
     }
 
-    /// Where the toolkit is looked for when no root is named, and the system's own search has found nothing.
     fn usual_root(self) -> Option<Root> {
         let path = match self {
             Self::Cuda if cfg!(windows) => variable("CUDA_PATH")?,
@@ -162,7 +160,6 @@ impl Toolkit {
         Ok(chosen)
     }
 
-    /// The root that the user has named, if any.
     pub fn root(self) -> Result<Option<Root>, Misconfigured> {
         self.root_among(self.variables().iter().filter_map(|&name| Some((name, variable(name)?))))
     }
@@ -175,7 +172,6 @@ impl Toolkit {
         Ok(folders.map(|folder| format!("-I{}", folder.display())).collect())
     }
 
-    /// Finds a part in the named root. With none, the system's own search comes first, and then the usual root.
     pub(super) fn find<T>(
         self,
         part: &str,

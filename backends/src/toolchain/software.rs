@@ -58,7 +58,6 @@ pub(crate) fn note_compiler(api: Api, compiler: Component) {
     }
 }
 
-/// The library of [`FAMILIES`] that a line of `/proc/self/maps` names, if any.
 fn mapped(line: &str) -> Option<(PathBuf, Component)> {
     let path = Path::new(line[line.find('/')?..].trim_end_matches(" (deleted)"));
     let (name, _) = path.file_name()?.to_str()?.split_once(".so")?;

@@ -142,7 +142,6 @@ pub(super) fn record<'a>(
 
 const STAMP_BYTES: u64 = size_of::<[u64; 2]>() as u64;
 
-/// The two timestamps around the timed steps, and their way to the host.
 pub(super) struct Timestamps {
     pub queries: QuerySet,
     resolved: Buffer,

@@ -9,7 +9,6 @@ use crate::{
     compile::matrices::{self, Product},
 };
 
-/// wgpu's name for the API, and the language that naga writes for it.
 fn backend(api: Api) -> (Backends, &'static str) {
     match api {
         Api::Metal => (Backends::METAL, "MSL"),
@@ -43,7 +42,6 @@ fn memory(adapter: &Adapter) -> Option<u64> {
     heaps.filter(|heap| heap.flags.as_raw() & DEVICE_LOCAL != 0).map(|heap| heap.size).max()
 }
 
-/// The products of cooperative matrices that the adapter has and WGSL can name.
 pub(super) fn products(adapter: &Adapter) -> Vec<Product> {
     if !adapter.features().contains(Features::EXPERIMENTAL_COOPERATIVE_MATRIX) {
         return Vec::new();

@@ -7,7 +7,7 @@ use naga::valid::Capabilities;
 use wgpu::{Adapter, Buffer, BufferDescriptor, BufferUsages, CommandEncoder, Features, MapMode, PollType};
 
 use super::devices;
-use crate::{Error, Limits, Result, compile::matrices::Product};
+use crate::{Error, Limits, Result, compile::matrices::Product, toolchain::lock};
 
 /// What a shader may need: as wgpu has it, as naga has it, and in words.
 const SHADER_FEATURES: [(Features, Capabilities, &str); 13] = [
@@ -59,10 +59,9 @@ impl Gpu {
         let errors = Arc::<Mutex<Errors>>::default();
         let shared = Arc::clone(&errors);
         let note = move |error| {
-            if let Ok(mut errors) = shared.lock() {
-                errors.count += 1;
-                errors.first.get_or_insert(error);
-            }
+            let mut errors = lock(&shared);
+            errors.count += 1;
+            errors.first.get_or_insert(error);
         };
         let note_loss = note.clone();
         device.set_device_lost_callback(move |_, why| note_loss(Error::Lost(format!("the device was lost: {why}"))));
@@ -77,14 +76,13 @@ impl Gpu {
 
     /// The number of errors that wgpu has reported so far.
     pub fn errors(&self) -> u64 {
-        self.errors.lock().map_or(0, |errors| errors.count)
+        lock(&self.errors).count
     }
 
     pub fn status(&self) -> Result<()> {
-        self.errors.lock().ok().and_then(|mut errors| errors.first.take()).map_or(Ok(()), Err)
+        lock(&self.errors).first.take().map_or(Ok(()), Err)
     }
 
-    /// What a shader may ask for and this device lacks.
     pub fn lacking(&self) -> impl Iterator<Item = (Capabilities, &'static str)> {
         let missing = SHADER_FEATURES.into_iter().filter(|(feature, ..)| !self.device.features().contains(*feature));
         let never = [(Capabilities::DEBUG_PRINTF, "`debugPrintf`")];
@@ -97,7 +95,6 @@ impl Gpu {
         self.status().map(|()| buffer)
     }
 
-    /// A buffer that holds these bytes, and zeroes up to a multiple of 16.
     pub fn constant(&self, bytes: &[u8]) -> Result<Buffer> {
         let mut padded = bytes.to_vec();
         padded.resize(bytes.len().next_multiple_of(16), 0);
@@ -124,7 +121,6 @@ impl Gpu {
         self.status()
     }
 
-    /// Submits, and waits.
     pub fn execute(&self, commands: wgpu::CommandBuffer) -> Result<()> {
         self.queue.submit([commands]);
         self.wait()

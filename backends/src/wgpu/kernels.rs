@@ -14,7 +14,6 @@ use crate::{
 };
 
 pub(super) struct Pipeline {
-    /// A dispatch that has this program.
     pub dispatch: Dispatch,
     pub program: Program,
     pub pipeline: ComputePipeline,
@@ -72,7 +71,7 @@ impl Pipeline {
                 label,
                 layout: Some(&whole_layout),
                 module: &module,
-                entry_point: Some(program.kernel().name()),
+                entry_point: Some(&program.kernel().entry.name),
                 compilation_options: wgpu::PipelineCompilationOptions {
                     zero_initialize_workgroup_memory: checked,
                     ..Default::default()

@@ -8,7 +8,6 @@ use naga::{Block, Function, Handle, Statement};
 
 use crate::{Backend, Binding, Buffer, Checks, Dispatch, Error, Plan, Program, Result, Run, Shader, Source, Step};
 
-/// The iterations that the probe asks for.
 const ASKED: u32 = 1 << 17;
 
 /// The count goes through a float so that the compiler cannot work the loop out in advance.
@@ -40,7 +39,6 @@ const REPORT_BYTES: u64 = size_of_val(&UNCUT) as u64;
 #[derive(Clone, Copy)]
 pub(super) struct LoopCap {
     iterations: u64,
-    /// The buffer in which the watch reports.
     report: Buffer,
 }
 
@@ -85,12 +83,10 @@ impl LoopCap {
         Error::Unsupported(format!("needs {wanted} loop iterations; this driver ends loops after {}", self.iterations))
     }
 
-    /// Skips a dispatch that is known to loop past the cap.
     pub fn admit(self, dispatch: &Dispatch) -> Result<()> {
         dispatch.loop_iterations.filter(|&wanted| wanted > self.iterations).map_or(Ok(()), |it| Err(self.exceeded(it)))
     }
 
-    /// The dispatch with the watch in its shader.
     pub fn watched(self, dispatch: &Dispatch) -> Dispatch {
         let mut watched = dispatch.clone();
         // The watch goes at the end, since a shader's directives have to come first.
@@ -113,12 +109,10 @@ impl LoopCap {
         })?)
     }
 
-    /// Clears the report before a watched run.
     pub fn reset(self, backend: &mut dyn Backend) -> Result<()> {
         backend.write(self.report, 0, bytemuck::bytes_of(&UNCUT))
     }
 
-    /// Skips the work if the watched run had a loop cut short.
     pub fn check(self, backend: &mut dyn Backend) -> Result<()> {
         let is_uncut = backend.fetch(self.report.span(0, REPORT_BYTES))? == bytemuck::bytes_of(&UNCUT);
         if is_uncut { Ok(()) } else { Err(self.exceeded("more")) }

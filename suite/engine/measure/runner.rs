@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crossflop_backends::{Error, ProfilerRange, Result, Run, catch_panic};
+use crossflop_backends::{Error, Result, Run, catch_panic, profiler_range};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -158,7 +158,7 @@ impl Runner {
                 session.load_flush(run.flushes)?;
                 session.backend.call().run(Run::preparation(run.flushes))?;
                 // Only the plan's own steps run inside the range that has the job's name.
-                let _range = ProfilerRange::push(&job.range_name());
+                let _range = profiler_range(&job.range_name());
                 session.backend.call().run(Run::once())
             })
         });

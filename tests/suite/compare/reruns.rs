@@ -134,7 +134,7 @@ fn it_is_the_same_with_simulated_runs_of_300_rows() {
     real.iter_mut().for_each(|run| run.results.retain(|row| row.time.is_some()));
     let cost = |row: &Row| row.time.as_ref().unwrap().median.ln();
     let law = |at: usize| {
-        let costs = Sorted::new(&real.iter().map(|run| cost(&run.results[at])).collect::<Vec<_>>()).unwrap();
+        let costs = Sorted::new(real.iter().map(|run| cost(&run.results[at]))).unwrap();
         (costs.median(), (costs.quantile(0.75) - costs.quantile(0.25)) / 1.349)
     };
     let laws: Vec<_> = (0..real[0].results.len()).map(law).collect();

@@ -61,7 +61,6 @@ pub struct Dialect {
     pub(crate) has_ptx: bool,
     /// Precedes a pointer to workgroup memory in parentheses, to give the integer that PTX takes for it.
     pub(crate) workgroup_address: &'static str,
-    /// The names of the functions that look at bits.
     pub(crate) bits_of_float: [&'static str; 2],
     pub(crate) float_of_bits: [&'static str; 2],
     pub(crate) leading_zeros: [&'static str; 2],
@@ -82,12 +81,10 @@ pub struct Dialect {
 }
 
 impl Dialect {
-    /// The integer with a bit for each invocation of a subgroup.
     pub(crate) fn lane_mask(&self) -> Scalar {
         self.subgroups.map_or(Scalar::U32, |native| native.lanes)
     }
 
-    /// The name of a function of C's math library, for `f32` or `f64`.
     pub(crate) fn math_function(&self, name: &str, scalar: Scalar) -> String {
         let name = format!("{name}{}", if scalar == Scalar::F32 { self.f32_suffix } else { "" });
         let is_macro = self.macros.contains(&format!("#define {name}("));

@@ -23,7 +23,6 @@ impl Scalar {
     pub const ALL: [Self; 9] =
         [Self::F16, Self::F32, Self::F64, Self::I16, Self::I32, Self::I64, Self::U16, Self::U32, Self::U64];
 
-    /// The same types, as naga has them.
     const NAGA: [S; 9] = [S::F16, S::F32, S::F64, S::I16, S::I32, S::I64, S::U16, S::U32, S::U64];
 
     pub(crate) fn of(scalar: S) -> Option<Self> {

@@ -1,5 +1,5 @@
 //! How large and how deep a shader may be. naga, the translator and the drivers' compilers all
-//! recurse, and naga's parser takes quadratic time in a function's length.
+//! recurse, and naga's parser takes quadratic time in a function's length. `docs/translator.md` says what each counts.
 
 use std::{panic, thread};
 
@@ -9,17 +9,13 @@ use super::specialise::{find_declaration, without_comments};
 use crate::{Error, Result};
 
 pub const MOST_SOURCE_BYTES: usize = 4 << 20;
-/// Declarations of any kind, outside the functions.
 const MOST_DECLARATIONS: usize = 5000;
 /// Brackets of any kind, one inside another. naga's own limit, which has no place, is a little above.
 const MOST_BRACKETS: usize = 90;
 /// The operators in one expression, with each `else` of the chains around it.
 const MOST_CHAINED: usize = 2000;
-/// The statements in one function. A block counts as one.
 const MOST_STATEMENTS: usize = 10_000;
-/// The operators in one function. An index or a call counts as one.
 const MOST_OPERATORS: usize = 50_000;
-/// Arrays and structs, one inside another.
 const MOST_TYPE_DEPTH: usize = 64;
 /// The members of a struct, with theirs, and the parts of a constant, with theirs. A few lines can
 /// double either again and again.
@@ -28,7 +24,6 @@ const MOST_PARTS: usize = 100_000;
 /// The stack is only reserved. A shader within the limits uses a small part of it, even in a debug build.
 const STACK_BYTES: usize = 512 << 20;
 
-/// The place where a limit is passed, and a message that says which limit.
 pub(super) type Excess = (Span, String);
 
 /// Runs `work` on a thread whose stack holds any recursion over a shader within the limits.
@@ -40,7 +35,6 @@ pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Resu
     })
 }
 
-/// The message for a count that is over its limit. `unit` follows the number.
 fn check(count: usize, most: usize, problem: &str, unit: &str) -> Result<(), String> {
     if count > most { Err(format!("{problem}: the limit is {most}{unit}")) } else { Ok(()) }
 }
@@ -59,7 +53,6 @@ struct Counts {
 }
 
 impl Counts {
-    /// The length of the chain at the start of the innermost bracket.
     fn floor(&self) -> usize {
         self.open.last().copied().unwrap_or(0)
     }
@@ -116,7 +109,6 @@ fn functions(module: &Module) -> impl Iterator<Item = &Function> {
     module.functions.iter().map(|(_, function)| function).chain(module.entry_points.iter().map(|point| &point.function))
 }
 
-/// The type of each global and local variable, with the place of its declaration.
 pub(super) fn variable_types(module: &Module) -> impl Iterator<Item = (Handle<Type>, Span)> {
     let locals = functions(module).map(|function| &function.local_variables);
     let locals = locals.flat_map(|arena| arena.iter().map(|(handle, it)| (it.ty, arena.get_span(handle))));
@@ -147,7 +139,6 @@ pub(super) fn admit_types(module: &Module, source: &str) -> Result<(), Excess> {
     Ok(())
 }
 
-/// Counts the parts of each composed expression. `global` has the counts for the module's own expressions.
 fn count_parts(module: &Module, arena: &Arena<Expression>, global: Option<&[usize]>) -> Result<Vec<usize>, Excess> {
     let mut parts = Vec::<usize>::new();
     for (handle, expression) in arena.iter() {

@@ -107,19 +107,11 @@ impl Program {
 #[derive(Clone, Copy)]
 pub struct Kernel<'a> {
     program: &'a Program,
-    pub(crate) entry: &'a naga::EntryPoint,
+    pub entry: &'a naga::EntryPoint,
     pub(crate) info: &'a FunctionInfo,
 }
 
 impl<'a> Kernel<'a> {
-    pub fn name(self) -> &'a str {
-        &self.entry.name
-    }
-
-    pub fn workgroup_size(self) -> [u32; 3] {
-        self.entry.workgroup_size
-    }
-
     /// The module's variables that the entry point uses, itself or through a function.
     pub(crate) fn globals(self) -> impl Iterator<Item = (Handle<GlobalVariable>, &'a GlobalVariable)> {
         self.program.module.global_variables.iter().filter(move |(handle, _)| !self.info[*handle].is_empty())

@@ -25,7 +25,6 @@ pub struct Shader {
     pub settings: Vec<(String, String)>,
 }
 
-/// The number that naga takes for an override's value, if the value suits the override's type.
 fn override_value(kind: Option<ScalarKind>, value: &str) -> Option<f64> {
     match value {
         "true" | "false" if kind == Some(ScalarKind::Bool) => Some(f64::from(value == "true")),

@@ -5,7 +5,6 @@
 
 use std::ops::Range;
 
-/// The source with each comment blanked out, byte for byte.
 pub(super) fn without_comments(source: &str) -> Vec<u8> {
     let mut code = source.as_bytes().to_vec();
     let (mut at, mut depth) = (0, 0_u32);
@@ -95,7 +94,6 @@ fn like(old: &str, value: &str) -> String {
     }
 }
 
-/// The source with a new right-hand side. `None` if it has no top-level `alias` or `const` of that name.
 pub(super) fn replace(source: &str, name: &str, value: &str) -> Option<String> {
     let is_it = |it: &Declaration| it.keyword != "override" && it.words.first().is_some_and(|first| first == name);
     let old = declarations(source).into_iter().find(is_it)?.right_hand_side?;
@@ -104,7 +102,6 @@ pub(super) fn replace(source: &str, name: &str, value: &str) -> Option<String> {
     Some(format!("{} {value}{lines}{}", &source[..old.start], &source[old.end..]))
 }
 
-/// The extensions that a type's name needs.
 pub(super) fn extensions_for(value: &str) -> impl Iterator<Item = &'static str> {
     let is_half = |word: &str| word.ends_with('h') && (word.starts_with("vec") || word.starts_with("mat"));
     value.split(|c: char| !c.is_alphanumeric()).filter_map(move |word| match word {

@@ -26,19 +26,16 @@ impl Source {
     }
 }
 
-/// A declaration's name, and its new value.
 pub(super) type Setting = (String, String);
 
 /// naga has the built-ins of this extension, and refuses its `enable`.
 const SUBGROUPS: &str = "subgroups";
 
-/// A longer line is not quoted in a message.
 const QUOTED_CHARACTERS: usize = 160;
 
 pub(crate) struct Text {
     /// A line of `enable` directives, and then the files.
     pub joined: String,
-    /// Each file's path, and where it starts.
     starts: Vec<(Arc<str>, usize)>,
 }
 

@@ -158,7 +158,6 @@ impl Expr {
         Self::new(Op::Unary(op), self.ty.clone(), [self.clone()])
     }
 
-    /// An operator on two scalars.
     pub fn binary(&self, op: B, right: impl Into<Self>) -> Self {
         let compares = matches!(op, B::Equal | B::NotEqual | B::Less | B::LessEqual | B::Greater | B::GreaterEqual);
         let ty = if compares { Type::BOOL } else { self.ty.clone() };
@@ -169,7 +168,6 @@ impl Expr {
         Self::new(Op::Select, if_true.ty.clone(), [self.clone(), if_true, if_false])
     }
 
-    /// A built-in function whose result has the type of its first operand, which is `self`.
     pub fn math(&self, function: MathFunction, others: &[Self]) -> Self {
         Self::new(Op::Math(function), self.ty.clone(), [std::slice::from_ref(self), others].concat())
     }
@@ -209,7 +207,6 @@ impl Expr {
         !self.any(&|it| !matches!(it.op, Op::Literal(_) | Op::Zero | Op::Table(..) | Op::Compose))
     }
 
-    /// Whether this expression, or an operand at any depth, passes the test.
     pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
         test(self) || self.operands.iter().any(|operand| operand.any(test))
     }

@@ -15,7 +15,6 @@ pub struct Module {
 }
 
 impl Module {
-    /// Every statement of the functions and of the kernels, at any depth.
     pub fn statements(&self) -> impl Iterator<Item = &Statement> {
         let functions = self.functions.values().map(|function| &function.body);
         functions.chain(self.kernels.iter().map(|kernel| &kernel.body)).flat_map(|body| descendants(body))
@@ -75,7 +74,6 @@ impl Kernel {
         self.workgroup_size.into_iter().fold(1, u32::saturating_mul)
     }
 
-    /// The invocations, rounded up to whole emulated subgroups.
     pub fn emulated_lanes(&self) -> u32 {
         self.invocations().div_ceil(EMULATED_SUBGROUP_SIZE).saturating_mul(EMULATED_SUBGROUP_SIZE)
     }

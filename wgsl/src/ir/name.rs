@@ -2,9 +2,7 @@
 
 #[derive(Clone, Debug)]
 pub enum Name {
-    /// A name that the shader's author chose.
     Source(String),
-    /// A name that the translator chose.
     Generated(String),
 }
 

@@ -95,7 +95,6 @@ impl Statement {
         Self::Declare(variable.clone(), Some(Expr::zero(&variable.ty)))
     }
 
-    /// Runs an operation that has only an effect.
     pub fn effect(op: Op, operands: impl Into<Rc<[Expr]>>) -> Self {
         Self::Evaluate(Expr::new(op, Type::Void, operands))
     }
@@ -119,7 +118,6 @@ impl Statement {
     }
 
     fields! {
-        /// The blocks directly inside the statement.
         blocks, blocks_mut: Block = |self| match self {
             Self::Block(body) | Self::Inlined(body) | Self::WorkgroupLoop(body) => vec![body],
             Self::Phase(Phase { body, .. }) => vec![body],
@@ -130,7 +128,6 @@ impl Statement {
         }
     }
 
-    /// The operation whose result the statement names or drops.
     pub fn operation(&self) -> Option<&Op> {
         match self {
             Self::Declare(_, Some(expression)) | Self::Evaluate(expression) => Some(&expression.op),
@@ -138,12 +135,10 @@ impl Statement {
         }
     }
 
-    /// Whether this statement, or one at any depth inside it, passes the test.
     pub fn any(&self, test: impl Fn(&Self) -> bool) -> bool {
         descendants(slice::from_ref(self)).any(test)
     }
 
-    /// Whether one of the statement's own expressions, or an operand at any depth, passes the test.
     pub fn evaluates(&self, test: impl Fn(&Expr) -> bool) -> bool {
         self.expressions().into_iter().any(|expression| expression.any(&test))
     }

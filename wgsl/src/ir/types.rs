@@ -8,7 +8,6 @@ use super::Name;
 
 #[derive(Clone, Debug)]
 pub enum Type {
-    /// The type of an operation that has only an effect.
     Void,
     Scalar(Scalar),
     Atomic(Scalar),
@@ -55,7 +54,6 @@ impl Type {
         Self::Array(Rc::new(element), Some(length))
     }
 
-    /// The type of each lane of a scalar, a vector or a matrix. `None` for any other type.
     pub fn scalar(&self) -> Option<Scalar> {
         match *self {
             Self::Scalar(scalar) | Self::Atomic(scalar) | Self::Vector(_, scalar) | Self::Matrix { scalar, .. } => {
@@ -109,7 +107,6 @@ impl Type {
         }
     }
 
-    /// Whether this type, or that of a part at any depth, passes the test.
     pub fn contains(&self, test: &impl Fn(&Self) -> bool) -> bool {
         test(self)
             || match self {
@@ -119,7 +116,6 @@ impl Type {
             }
     }
 
-    /// Whether a value in memory has bytes that belong to none of its scalars.
     pub fn has_padding(&self) -> bool {
         self.contains(&|ty| match ty {
             Self::Matrix { .. } | Self::Array(..) => matches!(ty.part(0), Self::Vector(3, _)),

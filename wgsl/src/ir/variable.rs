@@ -1,6 +1,6 @@
 //! Named values, and variables in their address spaces.
 
-use std::{ops::Deref, rc::Rc};
+use std::rc::Rc;
 
 use by_address::ByAddress;
 
@@ -35,7 +35,7 @@ pub struct Declaration {
 }
 
 /// A handle to a declaration. Two variables are equal only if one is a clone of the other.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, derive_more::Deref)]
 pub struct Variable(ByAddress<Rc<Declaration>>);
 
 impl Variable {
@@ -51,13 +51,5 @@ impl Variable {
 impl From<Declaration> for Variable {
     fn from(declaration: Declaration) -> Self {
         Self(ByAddress(Rc::new(declaration)))
-    }
-}
-
-impl Deref for Variable {
-    type Target = Declaration;
-
-    fn deref(&self) -> &Declaration {
-        &self.0
     }
 }

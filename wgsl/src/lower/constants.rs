@@ -11,7 +11,6 @@ use crate::{
     ir::{Expr, Name, Op, Type},
 };
 
-/// What one of naga's expressions has become, or why it cannot be used.
 pub type Lowered = Result<Expr, Refusal>;
 
 fn as_table(name: Name, value: Expr) -> Expr {

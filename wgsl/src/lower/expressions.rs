@@ -29,14 +29,14 @@ impl Values<'_> {
         handles.into_iter().map(|handle| self.get(handle)).collect()
     }
 
-    /// Makes `value` stand wherever the expression is used.
     pub fn set(&mut self, handle: Value, value: Expr) {
         self.lowered[handle.index()] = Ok(value);
         self.evaluated.push(handle);
     }
 
     pub fn ty(&self, handle: Value) -> Result<Type, Refusal> {
-        self.globals.types.resolve(&self.info[handle].ty)
+        let types = &self.globals.types;
+        self.info[handle].ty.handle().map_or_else(|| types.anonymous(self.naga_type(handle)), |ty| types.get(ty))
     }
 
     pub fn naga_type(&self, handle: Value) -> &naga::TypeInner {

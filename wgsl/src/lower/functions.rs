@@ -28,7 +28,6 @@ fn parameters(globals: &Globals, function: &naga::Function) -> Result<Vec<Variab
     function.arguments.iter().map(parameter).collect()
 }
 
-/// Declares a variable of the shader, which starts as zero unless one of the `constants` is its initial value.
 fn declaration(variable: &Variable, init: Option<Value>, constants: &[Lowered]) -> Result<Statement, Refusal> {
     let Some(init) = init else { return Ok(Statement::zeroed(variable)) };
     Ok(Statement::Declare(variable.clone(), Some(constants[init.index()].clone()?)))
@@ -121,22 +120,22 @@ fn input(module: &naga::Module, kernel: &Kernel, argument: &naga::FunctionArgume
     bindings.into_iter().map(|binding| built_in(kernel, binding)).flatten_ok().collect()
 }
 
-fn kernel(globals: &Globals, entry: front::Kernel) -> Result<Kernel, Refusal> {
+fn kernel(globals: &Globals, source: front::Kernel) -> Result<Kernel, Refusal> {
     let mut kernel = Kernel {
-        name: Name::Source(entry.name().into()),
-        workgroup_size: entry.workgroup_size(),
-        arguments: arguments(globals, entry),
+        name: Name::Source(source.entry.name.clone()),
+        workgroup_size: source.entry.workgroup_size,
+        arguments: arguments(globals, source),
         shared: Vec::new(),
         scratch: Vec::new(),
         body: Vec::new(),
     };
-    let (module, function) = (&globals.program.module, &entry.entry.function);
+    let (module, function) = (&globals.program.module, &source.entry.function);
     let parameters = parameters(globals, function)?;
     for (parameter, argument) in parameters.iter().zip(&function.arguments) {
         let value = Expr::from_scalars(&parameter.ty, &mut input(module, &kernel, argument)?.into_iter());
         kernel.body.push(Statement::Declare(parameter.clone(), Some(value)));
     }
-    for (handle, global) in entry.globals() {
+    for (handle, global) in source.globals() {
         let variable = &globals.variables[handle.index()];
         match variable.space {
             Space::Workgroup => kernel.shared.push(Statement::Declare(variable.clone(), None)),
@@ -144,7 +143,7 @@ fn kernel(globals: &Globals, entry: front::Kernel) -> Result<Kernel, Refusal> {
             _ => {}
         }
     }
-    kernel.body.extend(body(globals, function, entry.info, &parameters)?);
+    kernel.body.extend(body(globals, function, source.info, &parameters)?);
     Ok(kernel)
 }
 

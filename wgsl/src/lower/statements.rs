@@ -21,7 +21,6 @@ use crate::{
 
 pub struct Builder<'a> {
     pub values: Values<'a>,
-    /// The expressions that get a name where naga evaluates them.
     pub named: HashSet<Value>,
     /// The innermost block so far.
     pub output: Block,
@@ -73,7 +72,6 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// Evaluates an operation here. Any result is named, as in the shader if it has a name there.
     fn perform(&mut self, operation: Expr, result: Option<Value>) {
         let Some(result) = result else { return self.output.push(Statement::Evaluate(operation)) };
         let name = Name::from(&self.values.function.named_expressions.get(&result).cloned());

@@ -34,13 +34,6 @@ impl<'a> Types<'a> {
         self.lowered[handle.index()].clone()
     }
 
-    pub fn resolve(&self, ty: &proc::TypeResolution) -> Result<Type, Refusal> {
-        match ty {
-            proc::TypeResolution::Handle(handle) => self.get(*handle),
-            proc::TypeResolution::Value(inner) => self.anonymous(inner),
-        }
-    }
-
     fn structure(&self, ty: &naga::Type, members: &[StructMember], size: u32) -> Result<Type, Refusal> {
         let ends = members.iter().skip(1).map(|next| next.offset).chain([size]);
         let member = |(member, end): (&StructMember, u32)| {
@@ -53,7 +46,7 @@ impl<'a> Types<'a> {
         Ok(Type::Struct(Rc::new(Struct { name: (&ty.name).into(), members, size, alignment })))
     }
 
-    fn anonymous(&self, ty: &TypeInner) -> Result<Type, Refusal> {
+    pub fn anonymous(&self, ty: &TypeInner) -> Result<Type, Refusal> {
         if ty.scalar().is_some_and(Scalar::is_abstract) {
             return Err("an abstract number".into());
         }

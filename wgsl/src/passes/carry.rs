@@ -16,12 +16,10 @@ use crate::{
     ir::{Block, BuiltIn, Expr, Kernel, Op, Phase, Space, Statement, Type, Variable, rewrite},
 };
 
-/// A larger variable is not copied.
 const MOST_BYTES_COPIED: u32 = 256;
 /// Spare elements in a row. Rows that are a power of two apart would compete for the same sets of a cache.
 const SKEW: u32 = 16;
 
-/// A phase, with the statements that will go before its body.
 struct Frame<'a> {
     phase: &'a mut Phase,
     /// How many of the workgroup's loops are around the phase.
@@ -53,7 +51,6 @@ fn take_declarations(phase: &mut Phase) -> Vec<(Variable, Option<Expr>)> {
     declared
 }
 
-/// What a place holds, or else the value itself.
 fn value_of(it: &Expr) -> Expr {
     if it.is_place() { it.load() } else { it.clone() }
 }
@@ -62,7 +59,6 @@ struct Carrier<'a> {
     kernel: &'a mut Kernel,
     is_one_thread: bool,
     frames: Vec<Frame<'a>>,
-    /// The large variables, and the places where they lie.
     moved: HashMap<Variable, Expr>,
 }
 

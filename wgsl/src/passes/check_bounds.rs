@@ -9,7 +9,7 @@
 
 use naga::{BinaryOperator, MathFunction, Scalar};
 
-use crate::ir::{Block, Expr, Module, Op, Statement, Type, bind, rewrite};
+use crate::ir::{Block, Expr, Op, Statement, Type, bind, rewrite};
 
 fn length(array: &Expr) -> Expr {
     match array.ty.part_count() {
@@ -57,15 +57,13 @@ fn check(expression: Expr, before: &mut Block, hides_lengths: bool) -> Expr {
 }
 
 /// `hides_lengths` is for a compiler that is slow over tests of one length against many constants.
-pub fn run(module: &mut Module, hides_lengths: bool) {
-    for body in module.bodies_mut() {
-        rewrite::expressions(body, &mut |expression, before| check(expression, before, hides_lengths));
-        rewrite::statements(body, &mut |statement, _| {
-            if let Statement::Store { place, .. } = statement
-                && let Some(is_inside) = guard(place, hides_lengths)
-            {
-                *statement = statement.clone().when(is_inside);
-            }
-        });
-    }
+pub fn run(body: &mut Block, hides_lengths: bool) {
+    rewrite::expressions(body, &mut |expression, before| check(expression, before, hides_lengths));
+    rewrite::statements(body, &mut |statement, _| {
+        if let Statement::Store { place, .. } = statement
+            && let Some(is_inside) = guard(place, hides_lengths)
+        {
+            *statement = statement.clone().when(is_inside);
+        }
+    });
 }

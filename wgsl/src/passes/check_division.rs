@@ -5,7 +5,7 @@
 
 use naga::{BinaryOperator as B, Literal, ScalarKind};
 
-use crate::ir::{Block, Expr, Module, Op, bind, rewrite};
+use crate::ir::{Block, Expr, Op, bind, rewrite};
 
 fn check(expression: Expr, before: &mut Block) -> Expr {
     let (Op::Binary(B::Divide | B::Modulo), [dividend, divisor]) = (&expression.op, &expression.operands[..]) else {
@@ -26,6 +26,6 @@ fn check(expression: Expr, before: &mut Block) -> Expr {
     expression.with_operands(vec![dividend, is_undefined.select(one, divisor)])
 }
 
-pub fn run(module: &mut Module) {
-    module.bodies_mut().for_each(|body| rewrite::expressions(body, &mut check));
+pub fn run(body: &mut Block) {
+    rewrite::expressions(body, &mut check);
 }

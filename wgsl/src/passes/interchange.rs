@@ -17,7 +17,6 @@ use crate::{
     ir::{Block, Expr, Kernel, Name, Op, Quorum, Statement, Variable, descendants, rewrite::instantiate},
 };
 
-/// A loop with a constant bound of no more than this is short.
 const SHORT: u32 = 32;
 /// Fewer invocations do not fill a vector.
 const LEAST_INVOCATIONS: u32 = 8;
@@ -37,7 +36,6 @@ fn is_repeatable(statement: &Statement) -> bool {
 }
 
 struct Interchanger {
-    /// What each of the kernel's names stands for.
     definitions: HashMap<Variable, Expr>,
 }
 
@@ -47,7 +45,6 @@ impl Interchanger {
         definition.map_or(expression, |definition| self.resolve(definition))
     }
 
-    /// Whether a loop's condition compares with a small constant, or with a remainder by one.
     fn is_short(&self, condition: &Expr) -> bool {
         let condition = self.resolve(condition);
         let Op::Binary(B::Less | B::LessEqual) = condition.op else { return false };

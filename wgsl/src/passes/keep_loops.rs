@@ -3,13 +3,12 @@
 //! C++ lets a compiler assume that a loop with no effect ends, and draw conclusions that remove bounds checks. So each
 //! loop begins with an operation that counts as an effect and does nothing. A loop that plainly ends gets one too.
 
-use crate::ir::{Block, Module, Op, Statement, rewrite};
+use crate::ir::{Block, Op, Statement, rewrite};
 
-pub fn run(module: &mut Module) {
-    let mut keep = |statement: &mut Statement, _: &mut Block| {
+pub fn run(body: &mut Block) {
+    rewrite::statements(body, &mut |statement, _| {
         if let Statement::Loop { body, .. } = statement {
             body.insert(0, Statement::effect(Op::KeepLoop, []));
         }
-    };
-    module.bodies_mut().for_each(|body| rewrite::statements(body, &mut keep));
+    });
 }

@@ -48,12 +48,10 @@ impl Masker<'_> {
         (&flag).into()
     }
 
-    /// Appends a statement that only the active invocations run.
     fn guarded(&mut self, statement: Statement) {
         self.output.push(if self.is_masked { statement.when(self.active.load()) } else { statement });
     }
 
-    /// Gives what `write` appends as a block of its own.
     fn nested(&mut self, write: impl FnOnce(&mut Self)) -> Block {
         let outer = take(&mut self.output);
         write(self);

@@ -1,6 +1,4 @@
-//! Rewrites of the IR, one to a file. A pass maps the IR to the IR, and makes no text.
-//!
-//! Each file opens with its idea, why that is sound, and what it does not do. [`run`] has their order.
+//! Rewrites of the IR, one to a file. A pass maps the IR to the IR, and makes no text. [`run`] has their order.
 
 mod atomic_loads;
 mod carry;
@@ -25,8 +23,8 @@ pub fn run(module: &mut Module, dialect: &Dialect, checks: Checks) -> Result<(),
     let is_one_thread = dialect.is_looped && dialect.offload.is_none();
     let has_subgroup_operations = module.statements().any(is_subgroup_operation);
 
-    scalarise::run(module, dialect);
-    widen_f16::run(module, dialect.has_ptx);
+    module.bodies_mut().for_each(|body| scalarise::run(body, dialect));
+    module.bodies_mut().for_each(|body| widen_f16::run(body, dialect.has_ptx));
     if has_subgroup_operations && dialect.subgroups.is_some_and(|subgroups| subgroups.may_stay_apart) {
         reconverge::run(module);
     }
@@ -38,15 +36,15 @@ pub fn run(module: &mut Module, dialect: &Dialect, checks: Checks) -> Result<(),
     }
 
     if checks == Checks::On {
-        check_bounds::run(module, dialect.opaque.is_some());
-        check_division::run(module);
+        module.bodies_mut().for_each(|body| check_bounds::run(body, dialect.opaque.is_some()));
+        module.bodies_mut().for_each(check_division::run);
         module.kernels.iter_mut().for_each(|kernel| zero_workgroup::run(kernel, is_one_thread));
         if dialect.loop_guard.is_some() {
-            keep_loops::run(module);
+            module.bodies_mut().for_each(keep_loops::run);
         }
     }
     if !dialect.atomics.has_loads {
-        atomic_loads::run(module);
+        module.bodies_mut().for_each(atomic_loads::run);
     }
     if is_one_thread {
         stream::run(module);

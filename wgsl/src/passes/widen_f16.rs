@@ -6,15 +6,15 @@
 
 use naga::{BinaryOperator as B, MathFunction, Scalar};
 
-use crate::ir::{Block, Expr, Module, Op, Type, rewrite};
+use crate::ir::{Block, Expr, Op, Type, rewrite};
 
 fn is_f16(expression: &Expr) -> bool {
     matches!(expression.ty, Type::Scalar(Scalar::F16))
 }
 
 /// PTX has a sum, a difference, a product and a fused multiply-add of f16.
-pub fn run(module: &mut Module, has_ptx: bool) {
-    let mut widen = |expression: Expr, _: &mut Block| match expression.op {
+pub fn run(body: &mut Block, has_ptx: bool) {
+    rewrite::expressions(body, &mut |expression, _| match expression.op {
         Op::Binary(B::Add | B::Subtract | B::Multiply) | Op::Math(MathFunction::Fma) if has_ptx => expression,
         Op::Binary(_) | Op::Math(_) if is_f16(&expression.operands[0]) => {
             let wide = |operand: &Expr| if is_f16(operand) { operand.convert(Scalar::F32) } else { operand.clone() };
@@ -23,6 +23,5 @@ pub fn run(module: &mut Module, has_ptx: bool) {
             Expr::new(expression.op.clone(), ty, operands).convert(expression.scalar())
         }
         _ => expression,
-    };
-    module.bodies_mut().for_each(|body| rewrite::expressions(body, &mut widen));
+    });
 }

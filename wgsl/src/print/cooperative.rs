@@ -12,7 +12,6 @@ use naga::CooperativeRole as Role;
 use super::{memory, subgroups, text::braces, types, unit::Unit};
 use crate::ir::{Expr, Op, Space, Type};
 
-/// How a matrix lies in memory.
 struct Layout<'a> {
     matrix: &'a Type,
     array: &'a Expr,
@@ -26,7 +25,6 @@ impl Layout<'_> {
         matches!(*self.matrix, Type::Cooperative(its) if its == role)
     }
 
-    /// Defines a function of the array, the first index, the stride, any `more` parameters, and the bound.
     fn function(&self, unit: &Unit, verb: &str, result: &str, more: &str, body: impl FnOnce() -> String) -> String {
         let (pointer, suffix) = memory::pointer(unit, &self.array.part(0));
         let order = if self.row_major { "rows" } else { "columns" };

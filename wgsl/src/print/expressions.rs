@@ -14,7 +14,6 @@ use crate::ir::{BuiltIn, Expr, Op, Space, Type, Variable};
 
 pub const PHASE_INDEX: &str = "index";
 
-/// What is in scope in one function or kernel.
 pub struct Scope<'a> {
     pub unit: &'a Unit,
     /// The spellings of the variables that are reached through a pointer.
@@ -43,7 +42,6 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// A value, without parentheses around the whole.
     pub fn bare(&self, expression: &Expr) -> String {
         bare(&self.expression(expression)).into()
     }
@@ -58,7 +56,6 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// A pointer to the first lane of a vector in memory.
     fn lanes(&self, vector: &Expr) -> String {
         let qualifiers = types::qualifiers(self.unit, vector.space());
         let lane = self.unit.scalar(vector.scalar());

@@ -22,7 +22,6 @@ const NOT_INLINED: &str = "static __attribute__((noinline)) void";
 const PLACE_IN_GRID: &str = "const u64 row = group / groups_x;\n\
     const u32 group_x = group - row * groups_x, group_y = (u32)(row % groups_y), group_z = (u32)(row / groups_y);";
 
-/// The part of the head comment that says how any of the kernels is called.
 pub fn calling_convention(dialect: &Dialect) -> &'static str {
     match dialect.offload {
         None if !dialect.is_looped => "",
@@ -50,7 +49,6 @@ struct LoopedKernel<'a> {
     parameters: String,
     scope: Scope<'a>,
     offload: Option<Offload>,
-    /// The most passes that one loop over the invocations may have.
     most_lanes: Option<u32>,
     /// The functions that hold the bodies of phases, on a target that needs them.
     outlined: Vec<String>,
@@ -130,7 +128,6 @@ impl LoopedKernel<'_> {
     }
 }
 
-/// `has_atomics` says whether anything in the module touches an atomic.
 pub fn kernel(unit: &Unit, kernel: &Kernel, entry: &str, has_atomics: bool) -> String {
     let (mut scope, offload) = (Scope::new(unit), unit.dialect.offload);
     unit.scalar(Scalar::U64);

@@ -20,7 +20,6 @@ fn rounding(instruction: &str) -> &'static str {
     if instruction == "fma" { ".rn" } else { "" }
 }
 
-/// An instruction on two or three operands of f16.
 pub fn half(unit: &Unit, name: &str, operands: &[&str]) -> String {
     unit.call_on(name, Scalar::F16, operands, || {
         let (third, input) = if operands.len() == 3 { (", %3", r#", "h"(c)"#) } else { ("", "") };

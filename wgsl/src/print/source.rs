@@ -58,7 +58,6 @@ fn function(unit: &Unit, function: &Function) -> String {
     braces(&format!("{} {head}", unit.dialect.function), &Body::new(&scope).block(&function.body))
 }
 
-/// A kernel for a target that has workgroups of its own.
 fn native_kernel(unit: &Unit, kernel: &Kernel, entry: &str) -> String {
     let mut scope = Scope::new(unit);
     let parameters =
@@ -68,7 +67,6 @@ fn native_kernel(unit: &Unit, kernel: &Kernel, entry: &str) -> String {
     braces(&head, &format!("{}\n{}", body.block(&kernel.shared), body.block(&kernel.body)))
 }
 
-/// The definitions of the dialect's macros that the code uses, or that an earlier one of them does.
 fn macros(dialect: &Dialect, code: &str) -> String {
     fn words(text: &str) -> impl Iterator<Item = &str> {
         text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')

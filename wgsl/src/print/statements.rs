@@ -16,7 +16,6 @@ use crate::{
 /// A longer chain of `else` is written flat, since C parsers limit nesting.
 const NESTED_BRANCHES: usize = 8;
 
-/// An `if`: its condition, and the blocks for true and for false.
 type Branch<'a> = (&'a Expr, &'a [Statement], &'a [Statement]);
 
 fn last_branch(block: &[Statement]) -> Option<Branch<'_>> {
@@ -26,9 +25,7 @@ fn last_branch(block: &[Statement]) -> Option<Branch<'_>> {
 
 pub struct Body<'a> {
     scope: &'a Scope<'a>,
-    /// The label at the end of the innermost loop's body.
     continue_label: &'a str,
-    /// The label after the innermost inlined function.
     return_label: Option<&'a str>,
 }
 

@@ -44,7 +44,6 @@ fn emulation_parameters(unit: &Unit) -> String {
     format!("bool active, {}{}* slots", unit.dialect.workgroup_pointer, types::name(unit, &Type::SubgroupSlot))
 }
 
-/// The name of a function that says whether any invocation of the workgroup is active.
 pub fn any_active(unit: &Unit) -> String {
     let barrier = unit.dialect.workgroup_barrier;
     unit.function(&format!("bool any_active({})", emulation_parameters(unit)), || {
@@ -162,7 +161,6 @@ fn by_doubling(unit: &Unit, op: Combine, collective: Collective, scalar: Scalar,
     )
 }
 
-/// After the [`prologue`]: the body of a reduction or a scan.
 fn combination(unit: &Unit, op: Combine, collective: Collective, scalar: Scalar) -> String {
     if let Some(votes) = matches!(op, Combine::All | Combine::Any).then(|| votes(unit)).flatten() {
         return format!("return {votes} {};", if op == Combine::All { "== present" } else { "!= 0" });
@@ -187,7 +185,6 @@ fn function_name(unit: &Unit, op: SubgroupOp, scalar: Scalar) -> String {
     format!("subgroup_{}_{}", name.to_lowercase(), unit.scalar(scalar))
 }
 
-/// The name of the function for an operation on an operand of this type.
 pub fn operation(unit: &Unit, op: SubgroupOp, scalar: Scalar) -> String {
     let body = || match op {
         SubgroupOp::Combine(op, collective) => combination(unit, op, collective, scalar),

@@ -2,10 +2,8 @@
 
 use itertools::Itertools;
 
-/// A list that is longer than this gets a line for each item.
 const LONG_LIST: usize = 100;
 
-/// Drops the parentheses around a whole expression.
 pub fn bare(text: &str) -> &str {
     let Some(inside) = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) else { return text };
     let mut depths = inside.bytes().scan(0_i32, |depth, byte| {

@@ -15,7 +15,6 @@ use crate::ir::{Expr, Name, Op, Space, Struct, Type};
 
 const LANES: [&str; 4] = ["x", "y", "z", "w"];
 
-/// The target's own type for a vector, if it has one with WGSL's size.
 fn native_vector(unit: &Unit, ty: &Type) -> Option<String> {
     let &Type::Vector(lanes @ (2 | 4), scalar) = ty else { return None };
     let lane = match scalar {
@@ -32,7 +31,6 @@ fn is_wrapped(element: &Type) -> bool {
     matches!(element, Type::Vector(3, _))
 }
 
-/// The type that stands for `ty` in an array.
 fn element_name(unit: &Unit, ty: &Type) -> String {
     let plain = name(unit, ty);
     if !is_wrapped(ty) {
@@ -98,7 +96,6 @@ pub fn name(unit: &Unit, ty: &Type) -> String {
     }
 }
 
-/// What precedes the pointee's type in a pointer into an address space.
 pub fn qualifiers(unit: &Unit, space: Space) -> String {
     match space {
         Space::Value | Space::Private => String::new(),
@@ -118,7 +115,6 @@ pub fn address_of(place: &str) -> String {
     pointer_to(place).map_or_else(|| format!("&{place}"), str::to_owned)
 }
 
-/// An element of an array, or a column of a matrix, which is spelt `whole` and has the type `ty`.
 pub fn element(ty: &Type, whole: &str, index: &str) -> String {
     let elements = match (ty, pointer_to(whole)) {
         (Type::Array(_, None), Some(pointer)) => pointer.into(),
@@ -128,7 +124,6 @@ pub fn element(ty: &Type, whole: &str, index: &str) -> String {
     format!("{elements}[{}]{}", bare(index), if is_wrapped(&ty.part(0)) { ".v" } else { "" })
 }
 
-/// A lane, column, element or member of what is spelt `whole` and has the type `ty`.
 pub fn part(unit: &Unit, ty: &Type, whole: &str, at: u32) -> String {
     match ty {
         Type::Vector(..) => format!("{whole}.{}", LANES[at as usize]),
@@ -220,7 +215,6 @@ pub fn zero(unit: &Unit, ty: &Type) -> String {
     (unit.dialect.aggregate)(&name(unit, ty), "")
 }
 
-/// A constant, as C takes it outside a function.
 fn initialiser(unit: &Unit, constant: &Expr) -> String {
     match &constant.op {
         &Op::Literal(value) => literal(unit, value),

@@ -18,34 +18,29 @@ use crate::{
     ir::{Declaration, FunctionId, Name},
 };
 
-/// Each name that is taken, with the number of variants of it that have been tried.
-#[derive(Default)]
-struct Names(HashMap<String, u32>);
-
-impl Names {
-    fn fresh(&mut self, name: &Name) -> String {
-        let (label, mark) = match name {
-            Name::Source(label) => (label, "_"),
-            Name::Generated(label) => (label, ""),
-        };
-        let ascii = label.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        let stem = ascii.trim_matches('_');
-        let stem = if stem.starts_with(|c: char| c.is_ascii_alphabetic()) { stem.into() } else { format!("v{stem}") };
-        let first = format!("{stem}{mark}");
-        let (mut spelling, mut tried) = (first.clone(), self.0.get(&first).copied().unwrap_or(0));
-        while self.0.contains_key(&spelling) {
-            tried += 1;
-            spelling = format!("{first}{tried}{mark}");
-        }
-        self.0.extend([(spelling.clone(), 0), (first, tried)]);
-        spelling
+/// `taken` has each name that is taken, with the number of variants of it that have been tried.
+fn fresh(taken: &mut HashMap<String, u32>, name: &Name) -> String {
+    let (label, mark) = match name {
+        Name::Source(label) => (label, "_"),
+        Name::Generated(label) => (label, ""),
+    };
+    let ascii = label.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    let stem = ascii.trim_matches('_');
+    let stem = if stem.starts_with(|c: char| c.is_ascii_alphabetic()) { stem.into() } else { format!("v{stem}") };
+    let first = format!("{stem}{mark}");
+    let (mut spelling, mut tried) = (first.clone(), taken.get(&first).copied().unwrap_or(0));
+    while taken.contains_key(&spelling) {
+        tried += 1;
+        spelling = format!("{first}{tried}{mark}");
     }
+    taken.extend([(spelling.clone(), 0), (first, tried)]);
+    spelling
 }
 
 /// What a unit gathers. Whatever spells a piece of it may add to this.
 #[derive(Default)]
 pub struct Gathered {
-    names: Names,
+    names: HashMap<String, u32>,
     spellings: HashMap<String, String>,
     defined: HashSet<String>,
     /// Each definition comes after those that it uses.
@@ -63,7 +58,7 @@ impl Unit {
     /// A spelling that is the same each time for the same key.
     pub fn name(&self, key: String, name: &Name) -> String {
         let Gathered { names, spellings, .. } = &mut *self.gathered.borrow_mut();
-        spellings.entry(key).or_insert_with(|| names.fresh(name)).clone()
+        spellings.entry(key).or_insert_with(|| fresh(names, name)).clone()
     }
 
     /// The spelling of a part of the IR. That outlives the unit, so its address is a key.
@@ -76,10 +71,9 @@ impl Unit {
     }
 
     pub fn label(&self, stem: &str) -> String {
-        self.gathered.borrow_mut().names.fresh(&Name::Generated(stem.into()))
+        fresh(&mut self.gathered.borrow_mut().names, &Name::Generated(stem.into()))
     }
 
-    /// Puts a definition before the functions, unless one has that name already. Returns the name.
     pub fn define(&self, name: String, text: impl FnOnce(&str) -> String) -> String {
         if self.gathered.borrow_mut().defined.insert(name.clone()) {
             let text = text(&name);
@@ -123,9 +117,10 @@ mod tests {
 
     #[test]
     fn names_that_look_alike_in_ascii_stay_apart() {
-        let mut names = Names::default();
-        let spelt = ["int", "int_", "int_1", "é", "è2", "int"].map(|name| names.fresh(&Name::Source(name.into())));
+        let mut names = HashMap::new();
+        let spelt =
+            ["int", "int_", "int_1", "é", "è2", "int"].map(|name| fresh(&mut names, &Name::Source(name.into())));
         assert_eq!(spelt, ["int_", "int_1_", "int_1_1_", "v_", "v2_", "int_2_"]);
-        assert_eq!([(); 2].map(|()| names.fresh(&Name::Generated("t".into()))), ["t", "t1"]);
+        assert_eq!([(); 2].map(|()| fresh(&mut names, &Name::Generated("t".into()))), ["t", "t1"]);
     }
 }

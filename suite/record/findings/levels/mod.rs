@@ -74,7 +74,7 @@ struct Plateau {
 
 /// The median cost. Among an even number it is the greater of the middle two, so that it is a cost that was measured.
 fn median(points: &[Point]) -> f64 {
-    Sorted::of(points.iter().map(|point| point.cost)).map_or(0.0, |costs| costs[costs.len() / 2])
+    Sorted::new(points.iter().map(|point| point.cost)).map_or(0.0, |costs| costs[costs.len() / 2])
 }
 
 /// Takes out lone spikes, and leaves a rising curve as it is.

@@ -17,7 +17,7 @@ const MOST_CARDS: usize = 6;
 pub const WINDOW: f64 = 0.05;
 
 fn seconds(figure: FigureRef) -> Option<Sorted> {
-    Sorted::of(figure.samples.iter().map(|&it| f64::from(it))).filter(|samples| samples.len() >= LEAST_SAMPLES)
+    Sorted::new(figure.samples.iter().map(|&it| f64::from(it))).filter(|samples| samples.len() >= LEAST_SAMPLES)
 }
 
 /// A path of bars, each one unit wide and up to 20 high. What lies outside falls in the first or the last.

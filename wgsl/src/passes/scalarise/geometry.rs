@@ -39,7 +39,6 @@ pub fn matrix_product(left: &Expr, right: &Expr, before: &mut Block) -> Vec<Expr
     columns.chunks(rows[0].len()).flat_map(|column| rows.iter().map(move |row| dot(row, column))).collect()
 }
 
-/// The lanes of a built-in function's result. `None` if the function is not one of this file's.
 pub fn formula(function: M, operands: &[Expr], before: &mut Block) -> Option<Vec<Expr>> {
     let number = |value| Expr::number(value, operands[0].scalar());
     let is_negative = |value: &Expr| value.binary(BinaryOperator::Less, number(0));

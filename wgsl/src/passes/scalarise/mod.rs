@@ -14,7 +14,7 @@ use naga::{BinaryOperator as B, MathFunction as M, Scalar, ScalarKind, UnaryOper
 
 use crate::{
     dialect::Dialect,
-    ir::{Block, Expr, Module, Op, Type, bind, rewrite},
+    ir::{Block, Expr, Op, Type, bind, rewrite},
 };
 
 /// An operand with more nodes than this gets a name.
@@ -82,7 +82,6 @@ fn is_matrix_product(operands: &[Expr]) -> bool {
         && !operands.iter().any(|it| matches!(it.ty, Type::Scalar(_)))
 }
 
-/// The scalars of the expression's result. `None` if it needs no change.
 fn formula(expression: &Expr, before: &mut Block, dialect: &Dialect) -> Option<Vec<Expr>> {
     let (x, has_lanes) = (&expression.operands, expression.ty.part_count().is_some());
     let is_paired = dialect.has_ptx && has_lanes && expression.ty.scalar() == Some(Scalar::F16);
@@ -115,8 +114,8 @@ fn formula(expression: &Expr, before: &mut Block, dialect: &Dialect) -> Option<V
     })
 }
 
-pub fn run(module: &mut Module, dialect: &Dialect) {
-    let mut scalarise = |expression: Expr, before: &mut Block| {
+pub fn run(body: &mut Block, dialect: &Dialect) {
+    rewrite::expressions(body, &mut |expression, before| {
         // An array that is indexed at run time has to lie in memory, once for all the lanes that come from it.
         let is_indexed = |operand: &Expr| matches!((&expression.op, &operand.op), (Op::Index, Op::Compose));
         let named = |operand: &Expr| {
@@ -127,6 +126,5 @@ pub fn run(module: &mut Module, dialect: &Dialect) {
             Some(scalars) => Expr::from_scalars(&expression.ty, &mut scalars.into_iter()),
             None => expression,
         }
-    };
-    module.bodies_mut().for_each(|body| rewrite::expressions(body, &mut scalarise));
+    });
 }

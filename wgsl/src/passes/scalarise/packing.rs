@@ -19,7 +19,6 @@ fn join(fields: &[Expr], bits: u32) -> Expr {
     (1..).zip(&fields[1..]).fold(fields[0].clone(), |low, (at, field)| low | field << (at * bits))
 }
 
-/// Packs a vector into a word, after `field` has made an integer of each lane.
 fn pack(vector: &Expr, field: impl Fn(&Expr, u32) -> Expr) -> Vec<Expr> {
     let lanes = vector.scalars();
     let bits = 32 / lanes.len() as u32;
@@ -41,7 +40,6 @@ fn signed_fields(word: Expr, bits: u32) -> Vec<Expr> {
     (1..=32 / bits).map(|at| (&word << (32 - at * bits)).convert(Scalar::I32) >> (32 - bits)).collect()
 }
 
-/// The lanes of a built-in function's result. `None` if the function is not one of this file's.
 pub fn formula(function: M, operands: &[Expr], before: &mut Block) -> Option<Vec<Expr>> {
     let mut word = |at: usize| bind(before, &operands[at]);
     let bits = if matches!(function, M::Unpack2x16snorm | M::Unpack2x16unorm | M::Unpack2x16float) { 16 } else { 8 };
@@ -68,7 +66,6 @@ pub fn formula(function: M, operands: &[Expr], before: &mut Block) -> Option<Vec
     })
 }
 
-/// The lanes of type `to` that have the operand's bits.
 pub fn bitcast(operand: &Expr, to: Scalar, before: &mut Block, has_half_words: bool) -> Vec<Expr> {
     let from = operand.scalar();
     if from.width == to.width {

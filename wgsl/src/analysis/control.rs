@@ -1,10 +1,25 @@
-//! Where invocations wait for each other, at barriers, subgroup operations and votes, and where they may part.
+//! Control flow: the jumps that may leave a statement, and where invocations may part or wait for each other.
 
 use std::collections::BTreeSet;
 
 use naga::Barrier;
 
 use crate::ir::{FunctionId, Module, Op, Statement, descendants};
+
+/// Whether a `Break`, a `Continue` or a `Return`, whichever `jump` is, may leave the statement.
+pub fn is_left_by(statement: &Statement, jump: &Statement) -> bool {
+    use Statement::{Break, Continue, Inlined, Loop, Return, Switch};
+    match (statement, jump) {
+        (Break, Break) | (Continue, Continue) | (Return(_), Return(_)) => true,
+        (Loop { .. }, Break | Continue) | (Switch { .. }, Break) | (Inlined(_), Return(_)) => false,
+        _ => statement.blocks().into_iter().flatten().any(|inner| is_left_by(inner, jump)),
+    }
+}
+
+/// Whether the only way out of a statement is to the next one.
+pub fn has_single_exit(statement: &Statement) -> bool {
+    ![Statement::Break, Statement::Continue, Statement::Return(None)].iter().any(|jump| is_left_by(statement, jump))
+}
 
 pub fn is_subgroup_operation(statement: &Statement) -> bool {
     matches!(statement, Statement::Barrier(Barrier::SUB_GROUP))
@@ -21,10 +36,9 @@ pub fn branches(statement: &Statement) -> bool {
     matches!(statement, Statement::If { .. } | Statement::Switch { .. } | Statement::Loop { .. })
 }
 
-/// Applies one of these tests through calls as well.
+/// Applies a test of statements through calls as well.
 pub struct Search {
     test: fn(&Statement) -> bool,
-    /// The functions in which the search succeeds.
     pub functions: BTreeSet<FunctionId>,
 }
 
@@ -40,7 +54,6 @@ impl Search {
         search
     }
 
-    /// Whether the statement itself passes the test, or calls a function in which one does.
     pub fn finds_at(&self, statement: &Statement) -> bool {
         (self.test)(statement) || matches!(statement.operation(), Some(Op::Call(id, _)) if self.functions.contains(id))
     }
