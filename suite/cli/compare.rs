@@ -1,4 +1,4 @@
-//! `compare`, and what it shares with `run`'s gate: the flags of its rules, and the output of its verdicts.
+//! `compare`, and what it shares with `run`'s gate: the output of its verdicts.
 //! The doc comments on flags are the text of `--help`.
 
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::console::{fail, print, tell};
 use crate::{
-    compare::{self, Comparison, Expected, Pattern, Pool, Rules},
+    compare::{self, Comparison, Expected, Pool, Rules},
     engine::Exit,
     files::{Output, read_text},
     record,
@@ -20,34 +20,6 @@ pub(super) const EXIT_STATUS: &str = "Exit status, the first that applies: 2 bad
     or failed; 4 NEW is incomplete, lacks an expected card, has no row in common with BASE, or is too noisy \
     to show a twofold slowdown; 1 a row is slower, or had a figure or a check and has none; 0 fine.";
 
-/// Reads a percentage within a range, and gives it as a fraction.
-pub(super) fn fraction(text: &str, least: f64, most: f64) -> Result<f64> {
-    let percent = text.trim().trim_end_matches('%').parse().ok().filter(|percent| (least..=most).contains(percent));
-    Ok(f64::abs(percent.with_context(|| format!("give a percentage, from {least} to {most}"))?) / 100.0)
-}
-
-#[derive(Args)]
-pub(super) struct RuleArguments {
-    /// How much longer a row may take [default: 5]
-    #[arg(long, value_name = "PERCENT", value_parser = |text: &str| fraction(text, 0.0, 1e6))]
-    threshold: Option<f64>,
-
-    /// Also fail on a row that is too noisy to tell
-    #[arg(long)]
-    strict: bool,
-
-    /// Accept slower and missing rows whose names begin so, as in gemm/cuda or '*/vulkan'
-    #[arg(long, value_name = "PATTERN")]
-    allow: Vec<Pattern>,
-}
-
-impl RuleArguments {
-    pub fn rules(&self) -> Rules {
-        let (usual, allowed) = (Rules::default(), self.allow.clone());
-        Rules { threshold: self.threshold.unwrap_or(usual.threshold), is_strict: self.strict, allowed, ..usual }
-    }
-}
-
 #[derive(Args)]
 pub(super) struct CompareArguments {
     /// The baseline: a record, or a folder of records, which are pooled
@@ -57,7 +29,7 @@ pub(super) struct CompareArguments {
     new: PathBuf,
 
     #[command(flatten)]
-    rules: RuleArguments,
+    rules: Rules,
 
     /// Compare two different models, by each tier's best throughput at each one's default sizes
     #[arg(long)]
@@ -81,7 +53,7 @@ pub(super) fn compare(arguments: &CompareArguments) -> Result<Exit> {
     if across_models {
         compare::make_alike(&mut base, &mut new)?;
     }
-    let rules = Rules { expected: arguments.expect.clone(), across_models, ..arguments.rules.rules() };
+    let rules = Rules { expected: arguments.expect.clone(), across_models, ..arguments.rules.clone() };
     let exit = outputs.announce(&compare::compare(&base, &new, &rules), "");
     for (_, path) in [(&base, &arguments.base), (&new, &arguments.new)].into_iter().filter(|it| it.0.records == 0) {
         tell(format_args!("note: {} has no record.", path.display()));

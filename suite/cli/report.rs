@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use clap::ValueEnum;
 use itertools::Itertools;
 
 use super::console::{print, tell, tell_saves};
@@ -60,11 +61,9 @@ pub(super) fn with_formats<'a>(
     given: Option<Format>,
     other_way: &str,
 ) -> Result<Vec<(&'a PathBuf, Format)>> {
-    let (count, endings) = (files.len(), Format::endings());
-    ensure!(
-        given.is_none() || count == 1,
-        "--format is for one file, and -o names {count}. Without it, each file's ending gives its format: {endings}"
-    );
+    let (count, endings) = (files.len(), Format::value_variants().iter().map(|format| format.ending()).join(", "));
+    let by_endings = format!("Without it, each file's ending gives its format: {endings}");
+    ensure!(given.is_none() || count == 1, "--format is for one file, and -o names {count}. {by_endings}");
     let advice = format!("{other_way}, or end its name in one of {endings}");
     let unknown = |path: &Path| format!("cannot tell the format of {}: {advice}", path.display());
     files.iter().map(|path| Ok((path, given.or(Format::of(path)).with_context(|| unknown(path))?))).collect()

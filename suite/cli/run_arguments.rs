@@ -4,8 +4,8 @@ use std::{path::PathBuf, time::Duration};
 
 use clap::{ArgGroup, Args, Parser};
 
-use super::compare::{RuleArguments, fraction};
 use crate::{
+    compare::{Rules, fraction},
     engine::{Rule, RunSpec, SamplingSpec},
     record::{Mode, Tier},
     report::Format,
@@ -124,7 +124,7 @@ pub(super) struct SamplingArguments {
 
 #[derive(Args)]
 #[command(next_help_heading = "Gate")]
-#[command(group = ArgGroup::new("gate"), mut_group("RuleArguments", |rules| rules.requires("gate")))]
+#[command(group = ArgGroup::new("gate"), mut_group("Rules", |rules| rules.requires("gate")))]
 pub(super) struct GateArguments {
     /// Take the sizes of this record, or folder of records, and exit 1 if a row is slower each time that it is measured
     #[arg(long, value_name = "PATH", group = "gate", conflicts_with = "once")]
@@ -135,7 +135,7 @@ pub(super) struct GateArguments {
     pub against: Option<String>,
 
     #[command(flatten)]
-    rules: RuleArguments,
+    rules: Rules,
 
     /// Write the verdicts as FILE.md, FILE.xml (JUnit) or FILE.json
     #[arg(long, value_name = "FILE", requires = "gate")]
@@ -160,7 +160,7 @@ impl RunArguments {
             save: self.save.clone(),
             baseline: self.gate.baseline.clone(),
             against: self.gate.against.clone(),
-            rules: self.gate.rules.rules(),
+            rules: self.gate.rules.clone(),
             is_once: self.once,
             ..RunSpec::new(&self.benchmarks)
         }

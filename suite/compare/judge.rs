@@ -147,8 +147,8 @@ impl<'a> Judge<'a> {
             }
         };
         let is_bad =
-            matches!(verdict, Verdict::Slower | Verdict::Missing) || verdict == Verdict::Noisy && self.rules.is_strict;
-        let is_exempt = self.rules.allowed.iter().any(|pattern| pattern.matches(&label.name));
+            matches!(verdict, Verdict::Slower | Verdict::Missing) || verdict == Verdict::Noisy && self.rules.strict;
+        let is_exempt = self.rules.allow.iter().any(|pattern| pattern.matches(&label.name));
         let fraction = |logarithm: f64| logarithm.exp_m1().min(f64::MAX);
         let changes = sides.latest().filter(|_| assessment.is_some()).map(|(base, new)| {
             let clocks = |it: &Observation| it.reading.as_ref().map_or([None; 2], |reading| reading.clocks);

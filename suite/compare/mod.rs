@@ -19,5 +19,5 @@ pub use changes::Change;
 pub use matching::compare;
 pub use paired::Paired;
 pub use pool::{Observation, Pool};
-pub use rules::{Expected, Pattern, Rules};
+pub use rules::{Expected, Rules, fraction};
 pub use verdicts::{Absence, ChipVerdicts, Comparison, Figure, Judgement, Verdict};

@@ -8,23 +8,35 @@ use wildmatch::WildMatch;
 /// The chance of a false alarm in all the rows of one chip, if the model of noise held exactly.
 pub(super) const FALSE_ALARMS: f64 = 0.005;
 
-#[derive(Clone, Debug)]
+/// Reads a percentage within a range, and gives it as a fraction.
+pub fn fraction(text: &str, least: f64, most: f64) -> Result<f64> {
+    let percent = text.trim().trim_end_matches('%').parse().ok().filter(|percent| (least..=most).contains(percent));
+    Ok(f64::abs(percent.with_context(|| format!("give a percentage, from {least} to {most}"))?) / 100.0)
+}
+
+// The doc comments on flags are the text of `--help`. The threshold is kept as a fraction of the baseline's time.
+#[derive(Clone, Debug, clap::Args)]
 pub struct Rules {
-    /// How much longer a row may take, as a fraction of the baseline's time.
+    /// How much longer a row may take
+    #[arg(long, value_name = "PERCENT", default_value = "5", value_parser = |text: &str| fraction(text, 0.0, 1e6))]
     pub threshold: f64,
-    /// Whether a row that is too noisy to tell fails.
-    pub is_strict: bool,
-    /// The rows that may be slower or missing.
-    pub allowed: Vec<Pattern>,
+    /// Also fail on a row that is too noisy to tell
+    #[arg(long)]
+    pub strict: bool,
+    /// Accept slower and missing rows whose names begin so, as in gemm/cuda or '*/vulkan'
+    #[arg(long, value_name = "PATTERN")]
+    pub allow: Vec<Pattern>,
     /// The cards that the new records have to have.
+    #[arg(skip)]
     pub expected: Vec<Expected>,
     /// Whether the rows are of two models, and have been through [`make_alike`](super::make_alike).
+    #[arg(skip)]
     pub across_models: bool,
 }
 
 impl Default for Rules {
     fn default() -> Self {
-        Self { threshold: 0.05, is_strict: false, allowed: Vec::new(), expected: Vec::new(), across_models: false }
+        Self { threshold: 0.05, strict: false, allow: Vec::new(), expected: Vec::new(), across_models: false }
     }
 }
 

@@ -1,14 +1,10 @@
 //! Turns a run's jobs into rows of its record, one after another, and reports the progress.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use super::{
-    Event, Job, Level, Listener,
-    agreement::Agreement,
-    process::{Supervisor, lock},
-    recorder::Recorder,
-    tune::Tuner,
-};
+use parking_lot::Mutex;
+
+use super::{Event, Job, Level, Listener, agreement::Agreement, process::Supervisor, recorder::Recorder, tune::Tuner};
 use crate::record::{Record, Row};
 
 pub struct Executor<'a> {
@@ -44,18 +40,18 @@ impl Executor<'_> {
 
     /// Adds the next row. Comparing its outputs may change earlier rows of its case.
     pub fn add(&mut self, job: &Job, row: Row) {
-        let index = lock(&self.recorder).record.results.len();
+        let index = self.recorder.lock().record.results.len();
         let rows = self.agreement.add(&self.supervisor.benchmarks, job, index, row);
         self.set(job, &rows);
     }
 
     pub fn set(&self, job: &Job, rows: &[(usize, Row)]) {
-        let failure = lock(&self.recorder).set(rows, job.device, self.supervisor.facts(job.device));
+        let failure = self.recorder.lock().set(rows, job.device, self.supervisor.facts(job.device));
         failure.inspect(|error| self.listener.say(Level::Warning, format_args!("{error}. The run goes on.")));
         rows.iter().for_each(|(index, row)| self.listener.notify(Event::Row(*index, row)));
     }
 
     pub fn record(&self) -> Record {
-        Record { complete: self.absent.is_empty(), ..lock(&self.recorder).record.clone() }
+        Record { complete: self.absent.is_empty(), ..self.recorder.lock().record.clone() }
     }
 }

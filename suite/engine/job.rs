@@ -1,6 +1,6 @@
 //! One thing to measure. A job is plain data, so that it can cross to a child process.
 
-use std::{collections::BTreeMap, fmt, path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use crossflop_backends::{Checks, DeviceId};
 use itertools::{Itertools, chain};
@@ -16,7 +16,8 @@ use crate::{
 pub type Constants = BTreeMap<String, u64>;
 
 /// One variant of one case, on its devices.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, derive_more::Display, Serialize, Deserialize)]
+#[display("{benchmark}/{device}/{variant}/{}", self.case_name())]
 pub struct Job {
     pub benchmark: String,
     pub kind: Option<RowKind>,
@@ -75,11 +76,5 @@ impl Job {
 
     pub(super) fn brief(&self) -> Self {
         Self { has_short_warm_up: true, is_metered: false, is_profiled: false, ..self.repeated() }
-    }
-}
-
-impl fmt::Display for Job {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}/{}/{}", self.benchmark, self.device, self.variant, self.case_name())
     }
 }

@@ -3,15 +3,15 @@
 use std::{
     fs,
     path::{Path, PathBuf},
-    sync::Mutex,
 };
 
 use anyhow::Result;
 use crossflop_backends::DeviceId;
+use parking_lot::Mutex;
 
 use super::{
     Exit, UsageError,
-    process::{DeviceFacts, kill_children, lock},
+    process::{DeviceFacts, kill_children},
 };
 use crate::{
     files::{FileError, public_copy},
@@ -94,7 +94,7 @@ impl Recorder {
 /// unless the run is over, and removes its `scratch` folders. The run's own thread then waits for ever, so that the job
 /// which was cut short is not recorded as a failure.
 pub(super) fn interrupt(recorder: &Mutex<Recorder>, scratch: &[PathBuf]) -> Option<Outcome> {
-    let mut recorder = lock(recorder);
+    let mut recorder = recorder.lock();
     let closed = (!recorder.is_closed).then(|| recorder.close(|to, record| to.save(record, false)));
     std::mem::forget(recorder);
     kill_children();

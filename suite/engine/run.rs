@@ -2,11 +2,12 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, Mutex},
+    sync::Arc,
 };
 
 use anyhow::{Result, ensure};
 use crossflop_backends::Api;
+use parking_lot::Mutex;
 
 use super::{
     Event, Exit, Job, Level, Listener, Outcome, RunSpec, UsageError,
@@ -14,7 +15,7 @@ use super::{
     executor::Executor,
     gate::{Against, Baseline},
     measure::unmeasured,
-    process::{self, Supervisor, lock},
+    process::{self, Supervisor},
     recorder::{Recorder, interrupt},
     schedule::{self, Devices, Selection},
     sources,
@@ -116,7 +117,7 @@ impl<'a> Run<'a> {
     }
 
     pub fn save_in(&self, path: &Path) -> Result<()> {
-        lock(&self.executor.recorder).save_in(path)
+        self.executor.recorder.lock().save_in(path)
     }
 
     /// Gives a function that ends the run. `None` if the drivers are in this process, where a job cannot be cut short.
@@ -139,7 +140,7 @@ impl<'a> Run<'a> {
     pub fn measure(&mut self) -> Option<Comparison> {
         self.warn_of_a_debug_build();
         let Self { jobs, executor, rules, .. } = self;
-        lock(&executor.recorder).record.sampling = jobs.first().map(|job| job.criteria.into());
+        executor.recorder.lock().record.sampling = jobs.first().map(|job| job.criteria.into());
         executor.measure(jobs, Executor::add);
         self.gate.as_ref().map(|gate| match gate {
             Gate::Baseline(baseline) => baseline.judge(executor, jobs, rules),
@@ -165,7 +166,7 @@ impl<'a> Run<'a> {
     pub fn finish(self, verdicts: Option<&Comparison>) -> Outcome {
         let Self { executor: Executor { supervisor, recorder, absent, .. }, gate, .. } = self;
         drop(supervisor);
-        let mut recorder = lock(&recorder);
+        let mut recorder = recorder.lock();
         let (exit, error) = Exit::of_rows(&recorder.record.results, &absent);
         recorder.record.complete = absent.is_empty();
         recorder.record.passed_gate = gate.as_ref().map(|_| verdicts.is_some_and(|it| it.passed));

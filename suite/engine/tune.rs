@@ -151,7 +151,7 @@ impl Tuner {
         } else if !remembered && let Err(error) = self.keep(&key, &found) {
             concerns.push(format!("the search could not be remembered: {error}"));
         }
-        row.warnings.extend(concerns.into_iter().map(|text| Warning { kind: Concern::Tuning.name().into(), text }));
+        row.warnings.extend(concerns.into_iter().map(|text| Warning { kind: Concern::Tuning.as_ref().into(), text }));
         Row { tuning: Some(Tuning { remembered, ..found.tuning }), ..row }
     }
 }

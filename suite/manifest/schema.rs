@@ -71,7 +71,7 @@ pub struct BufferSpec {
     #[schemars(schema_with = "init")]
     pub init: Option<TomlValue>,
     /// The value of a uniform, an immediate or a small buffer: a table for a struct, and a list for a vector or an array.
-    #[schemars(schema_with = "anything")]
+    #[schemars(with = "serde_json::Value", extend("type" = ["number", "string", "array", "object"]))]
     pub value: Option<TomlValue>,
     /// What the buffer has to hold afterwards: a number, or a .npy or .bin file.
     #[schemars(schema_with = "number")]
@@ -103,7 +103,7 @@ pub struct StepSpec {
     #[schemars(schema_with = "strings")]
     pub shader: Option<TomlValue>,
     /// "setup" runs once, before the timed steps. "check" runs before outputs are judged. Neither is timed, so a variant has no such step of its own.
-    #[schemars(schema_with = "phase")]
+    #[schemars(with = "serde_json::Value", extend("enum" = ["setup", "check"]))]
     pub phase: Option<Name>,
     /// How often the step runs. Its expressions may use the index `i`, from 0.
     #[schemars(schema_with = "number")]
@@ -149,10 +149,6 @@ pub struct VariantSpec {
     pub dispatch: Vec<Spanned<StepSpec>>,
 }
 
-fn anything(_: &mut SchemaGenerator) -> Schema {
-    json_schema!({ "type": ["number", "string", "array", "object"] })
-}
-
 /// A string is arithmetic over the axes.
 fn number(_: &mut SchemaGenerator) -> Schema {
     json_schema!({ "type": ["number", "string"] })
@@ -164,10 +160,6 @@ fn strings(_: &mut SchemaGenerator) -> Schema {
 
 fn extent(generator: &mut SchemaGenerator) -> Schema {
     json_schema!({ "type": ["integer", "string", "array"], "items": number(generator), "minItems": 1, "maxItems": 3 })
-}
-
-fn phase(_: &mut SchemaGenerator) -> Schema {
-    json_schema!({ "enum": ["setup", "check"] })
 }
 
 fn init(generator: &mut SchemaGenerator) -> Schema {

@@ -100,7 +100,7 @@ impl Row {
     }
 
     pub fn warns(&self, concern: Concern) -> bool {
-        self.warnings.iter().any(|warning| warning.kind == concern.name())
+        self.warnings.iter().any(|warning| warning.kind == concern.as_ref())
     }
 
     /// The runtime checks, unless they are as usual: off for the catalog, and on for a user's kernel.

@@ -9,6 +9,7 @@ use std::{
     time::SystemTime,
 };
 
+use anyhow::{bail, ensure};
 use itertools::{Itertools, chain};
 use tempfile::NamedTempFile;
 
@@ -83,27 +84,23 @@ pub struct Destination {
     spare: Option<(NamedTempFile, Text)>,
 }
 
-fn unsaved(path: &Path, cause: io::Error) -> FileError {
+fn unsaved(path: &Path, cause: anyhow::Error) -> FileError {
     FileError::cannot("save the record in", path, cause)
 }
 
 /// Checks that a record can be saved in a folder or a file, and gives the path to save it at.
-fn probe(path: &Path) -> io::Result<PathBuf> {
+fn probe(path: &Path) -> anyhow::Result<PathBuf> {
     if is_folder(path) {
         fs::create_dir_all(path)?;
-        return temporary(path).map(|_| path.into());
+        return Ok(temporary(path).map(|_| path.into())?);
     }
-    if !has_extension(path, "json") {
-        return Err(io::Error::other("name a file that ends in .json, or a folder that ends in /"));
-    }
+    ensure!(has_extension(path, "json"), "name a file that ends in .json, or a folder that ends in /");
     if let Some(ending) = REPORT_ENDINGS.iter().find(|ending| has_ending(path, ending)) {
-        return Err(io::Error::other(format!("a name that ends in {ending} is a report's")));
+        bail!("a name that ends in {ending} is a report's");
     }
     let file = replaceable(path)?;
-    if fs::metadata(&file).is_ok_and(|old| old.len() > 0) && !is_record(&file) {
-        let why = "that file is no crossflop record, and would be lost. Name another, or move it away";
-        return Err(io::Error::other(why));
-    }
+    let is_other = fs::metadata(&file).is_ok_and(|old| old.len() > 0) && !is_record(&file);
+    ensure!(!is_other, "that file is no crossflop record, and would be lost. Name another, or move it away");
     Ok(file)
 }
 
@@ -170,7 +167,7 @@ impl Destination {
         Ok(path.into())
     }
 
-    fn write(&mut self, record: &mut Record, first_changed: usize, may_replace: bool) -> io::Result<PathBuf> {
+    fn write(&mut self, record: &mut Record, first_changed: usize, may_replace: bool) -> anyhow::Result<PathBuf> {
         self.text.update(record, first_changed)?;
         let (file, older) = match self.spare.take() {
             Some(spare) => spare,

@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::{EnumCount, IntoStaticStr};
+use strum::{AsRefStr, EnumCount, IntoStaticStr};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, EnumCount, IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
@@ -55,7 +55,7 @@ pub struct Warning {
 }
 
 /// The kinds of warning that this version gives. A warning holds the name, since a later version may have more.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, AsRefStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Concern {
     AboveCeiling,
@@ -65,12 +65,6 @@ pub enum Concern {
     Coarse,
     Ecc,
     Tuning,
-}
-
-impl Concern {
-    pub fn name(self) -> &'static str {
-        self.into()
-    }
 }
 
 /// Of all the numbers that were checked, the one that used the most of its tolerance. Both fields are absolute.

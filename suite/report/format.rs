@@ -3,7 +3,6 @@
 use std::{io, path::Path};
 
 use clap::ValueEnum;
-use itertools::Itertools;
 
 use crate::{
     files::has_ending,
@@ -65,10 +64,5 @@ impl Format {
     /// The format that a file's name asks for.
     pub fn of(path: &Path) -> Option<Self> {
         Self::value_variants().iter().copied().find(|format| has_ending(path, format.ending()))
-    }
-
-    /// Lists the endings of all formats, for a message.
-    pub fn endings() -> String {
-        Self::value_variants().iter().map(|format| format.ending()).join(", ")
     }
 }

@@ -94,7 +94,7 @@ fn warnings(measurement: &Measurement, time: &Time, too_fast: Option<String>) ->
     let Measurement { case, samples, filter, .. } = measurement;
     let mut warnings = Vec::new();
     let mut warn =
-        |concern: Concern, text: &str| warnings.push(Warning { kind: concern.name().into(), text: text.into() });
+        |concern: Concern, text: &str| warnings.push(Warning { kind: concern.as_ref().into(), text: text.into() });
     if let Some(text) = too_fast {
         warn(Concern::AboveCeiling, &text);
     }

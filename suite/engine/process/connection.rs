@@ -6,7 +6,7 @@ use std::{
     process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio},
     rc::Rc,
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError, Weak,
+        Arc, Weak,
         mpsc::{self, Receiver, RecvTimeoutError, Sender},
     },
     thread,
@@ -14,6 +14,7 @@ use std::{
 };
 
 use itertools::Itertools;
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
 use super::{
@@ -26,11 +27,6 @@ use crate::benchmark::Benchmark;
 const EXIT_TIME: Duration = Duration::from_secs(10);
 
 static CHILDREN: Mutex<Vec<Weak<Mutex<Child>>>> = Mutex::new(Vec::new());
-
-/// Locks a mutex, even one that a thread held when it panicked.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum ChildError {
@@ -138,7 +134,7 @@ fn relay_stderr(mut from: ChildStderr) -> Receiver<Vec<u8>> {
 fn wait(child: &Mutex<Child>) -> Option<ExitStatus> {
     let begun = Instant::now();
     loop {
-        let status = lock(child).try_wait().ok()?;
+        let status = child.lock().try_wait().ok()?;
         if status.is_some() || begun.elapsed() > EXIT_TIME {
             return status;
         }
@@ -147,13 +143,13 @@ fn wait(child: &Mutex<Child>) -> Option<ExitStatus> {
 }
 
 fn kill(child: &Mutex<Child>) {
-    lock(child).kill().ok();
+    child.lock().kill().ok();
     wait(child);
 }
 
 /// Kills every child, for a process that is about to end. No child can be started after this.
 pub fn kill_children() {
-    let children = lock(&CHILDREN);
+    let children = CHILDREN.lock();
     children.iter().filter_map(Weak::upgrade).for_each(|child| kill(&child));
     std::mem::forget(children);
 }
@@ -161,7 +157,7 @@ pub fn kill_children() {
 impl ChildProcess {
     /// `watchdog` is how long one call to a driver may take.
     fn start(watchdog: Duration) -> Result<Self, ChildError> {
-        let mut children = lock(&CHILDREN);
+        let mut children = CHILDREN.lock();
         let mut child = spawn()?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((requests, output), stderr) = pipes.ok_or(io::Error::other("no pipes"))?;

@@ -9,7 +9,7 @@ mod protocol;
 mod supervisor;
 mod worker;
 
-pub use connection::{kill_children, lock};
+pub use connection::kill_children;
 pub use pool::{architectures, compile, inventory, target};
 pub use protocol::DeviceFacts;
 pub use supervisor::{Supervisor, run_together};

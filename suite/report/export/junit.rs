@@ -4,7 +4,7 @@ use std::{borrow::Cow, collections::HashMap, io, path::Path};
 
 use itertools::{Itertools, chain};
 use quick_xml::{Writer, events::BytesText};
-use strum::{EnumCount, IntoStaticStr};
+use strum::{AsRefStr, EnumCount};
 
 use super::entry::{Entry, entries};
 use crate::{
@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// Each outcome but `Passed` is written as an element of its name.
-#[derive(Clone, Copy, PartialEq, EnumCount, IntoStaticStr)]
+#[derive(Clone, Copy, PartialEq, EnumCount, AsRefStr)]
 #[strum(serialize_all = "lowercase")]
 enum Outcome {
     Passed,
@@ -110,20 +110,18 @@ impl Case {
     fn write(&self, xml: &mut Writer<Vec<u8>>, class: &str) -> io::Result<()> {
         let time = self.seconds.map(|seconds| ("time", Cow::from(seconds.to_string())));
         let case = xml.create_element("testcase").with_attributes([("classname", class), ("name", &self.name)]);
-        let written = case.with_attributes(time).write_inner_content(|xml| {
+        case.with_attributes(time).write_inner_content(|xml| {
             if self.outcome != Outcome::Passed {
                 // Some servers show only the attribute, and others only the text.
-                let outcome = xml.create_element(<&str>::from(self.outcome));
-                outcome
-                    .with_attribute(("message", &*self.message))
-                    .write_text_content(BytesText::new(&self.message))?;
+                let element = xml.create_element(self.outcome.as_ref()).with_attribute(("message", &*self.message));
+                element.write_text_content(BytesText::new(&self.message))?;
             }
             if !self.output.is_empty() {
                 xml.create_element("system-out").write_text_content(BytesText::new(&self.output))?;
             }
             Ok(())
-        });
-        written.map(drop)
+        })?;
+        Ok(())
     }
 }
 

@@ -225,7 +225,7 @@ impl Figure {
 
     /// Whether at least half of its rows have this warning.
     pub(super) fn mostly_warns(&self, concern: Concern) -> bool {
-        let rows: usize = self.warnings.iter().filter(|note| note.kind == concern.name()).map(|note| note.rows).sum();
+        let rows: usize = self.warnings.iter().filter(|note| note.kind == concern.as_ref()).map(|note| note.rows).sum();
         rows > 0 && 2 * rows >= self.tally.measured()
     }
 

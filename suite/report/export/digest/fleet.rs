@@ -48,7 +48,7 @@ struct CardSpread {
 fn is_jittery(figure: &Figure) -> bool {
     // A record need not name its clock, and these always have the host's.
     let is_the_hosts = figure.api == "cpu" || matches!(figure.case.kind, Some(RowKind::Launch | RowKind::Transfer));
-    let is_coarse = figure.warnings.iter().any(|warning| warning.kind == Concern::Coarse.name());
+    let is_coarse = figure.warnings.iter().any(|warning| warning.kind == Concern::Coarse.as_ref());
     figure.by_host || is_the_hosts || is_coarse || figure.is_on_cpu() || figure.seconds.is_some_and(|it| it < SHORT)
 }
 

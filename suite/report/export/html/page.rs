@@ -14,42 +14,32 @@ const MOST_FIGURES: usize = 6000;
 /// Whatever a record says, the browser fetches nothing.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
 
-/// A section's id, its name in the list of contents, its title, and its body.
-type Section = (&'static str, &'static str, &'static str, fn(&View) -> Option<Markup>);
+/// A section's id, its name in the list of contents, its title, its body, and the command that the footer suggests if
+/// it is empty. One with no command is then left out in silence.
+type Section = (&'static str, &'static str, &'static str, fn(&View) -> Option<Markup>, Option<&'static str>);
+
+const WITH_TWO_TIERS: &str = "crossflop run, with the portable tier and another";
 
 const SECTIONS: [Section; 11] = [
-    ("fleet", "Nodes", "Cards and nodes", fleet::section),
-    ("benchmarks", "Benchmarks", "Devices side by side", benchmarks::section),
-    ("tiers", "Tiers", "Portable, tuned and library", tiers::section),
-    ("portability", "Portability", "Performance portability", portability::section),
-    ("roofline", "Roofline", "Roofline", roofline::section),
-    ("sweeps", "Sweeps", "Size sweeps", sweeps::section),
-    ("transfers", "Transfers", "Transfer matrix", transfers::section),
-    ("energy", "Energy", "Work per joule", benchmarks::energy),
-    ("samples", "Samples", "Sample distributions", samples::section),
-    ("figures", "All figures", "All figures", figures::section),
-    ("sources", "Sources", "Sources", sources::section),
+    ("fleet", "Nodes", "Cards and nodes", fleet::section, None),
+    ("benchmarks", "Benchmarks", "Devices side by side", benchmarks::section, None),
+    ("tiers", "Tiers", "Portable, tuned and library", tiers::section, Some("crossflop run")),
+    ("portability", "Portability", "Performance portability", portability::section, Some(WITH_TWO_TIERS)),
+    ("roofline", "Roofline", "Roofline", roofline::section, Some("crossflop run bandwidth fma algorithms")),
+    ("sweeps", "Sweeps", "Size sweeps", sweeps::section, Some("crossflop run triad -a n=2^16..2^28:x4")),
+    ("transfers", "Transfers", "Transfer matrix", transfers::section, Some("crossflop transfer")),
+    ("energy", "Energy", "Work per joule", benchmarks::energy, Some("crossflop run triad gemm, on an NVIDIA card")),
+    ("samples", "Samples", "Sample distributions", samples::section, None),
+    ("figures", "All figures", "All figures", figures::section, None),
+    ("sources", "Sources", "Sources", sources::section, None),
 ];
-
-/// The command that the footer suggests for an empty section. The other sections are left out in silence.
-fn command_for(id: &str) -> Option<&'static str> {
-    Some(match id {
-        "tiers" => "crossflop run",
-        "portability" => "crossflop run, with the portable tier and another",
-        "roofline" => "crossflop run bandwidth fma algorithms",
-        "sweeps" => "crossflop run triad -a n=2^16..2^28:x4",
-        "transfers" => "crossflop transfer",
-        "energy" => "crossflop run triad gemm, on an NVIDIA card",
-        _ => return None,
-    })
-}
 
 fn page(view: &View) -> Markup {
     let (mut present, mut absent) = (Vec::new(), Vec::new());
-    for (id, name, title, body) in SECTIONS {
+    for (id, name, title, body, command) in SECTIONS {
         match body(view) {
             Some(body) => present.push((id, name, title, body)),
-            None => absent.extend(command_for(id).map(|command| (title, command))),
+            None => absent.extend(command.map(|command| (title, command))),
         }
     }
     html! {

@@ -108,10 +108,8 @@ pub fn section(view: &View) -> Markup {
     let panels = panels(view);
     let leaders = || panels.iter().flat_map(|panel| panel.leaders.iter().copied());
     let quoted = leaders().filter_map(|it| Some((it.source, marks::credit(it)?))).sorted().dedup().collect_vec();
-    let doubtful = view
-        .all()
-        .filter(|&it| it.is_doubtful && (it.is_headline() || it.is_unclassified() || panels.is_empty()))
-        .count();
+    let is_wanted = |it: FigureRef| it.is_headline() || it.is_unclassified() || panels.is_empty();
+    let doubtful = view.all().filter(|&it| it.is_doubtful && is_wanted(it)).count();
     let incomplete = view.digest.sources.iter().filter(|source| !source.complete).count();
     let left_out = view.digest.figures.len() - view.figures.len();
     html! {

@@ -80,14 +80,9 @@ pub fn lacking_cards(digest: &Digest) -> Table {
 }
 
 /// A folded table, in which a model's notes of one kind and cause share a line.
-fn notes<'a>(
-    digest: &Digest,
-    title: &str,
-    heading: &str,
-    notes: impl Iterator<Item = (&'a Figure, &'a Note)>,
-) -> Table {
+fn notes(digest: &Digest, title: &str, heading: &str, of: fn(&Figure) -> &[Note]) -> Table {
     let mut alike = BTreeMap::new();
-    for (figure, note) in notes {
+    for (figure, note) in digest.figures.iter().flat_map(|figure| of(figure).iter().map(move |note| (figure, note))) {
         alike.entry((figure.model, figure.origin, &note.kind, &note.cause)).or_insert((0, figure, note)).0 += note.rows;
     }
     let lines = alike.into_values().map(|(rows, figure, note)| {
@@ -97,11 +92,9 @@ fn notes<'a>(
 }
 
 pub fn warnings(digest: &Digest) -> Table {
-    let warnings = digest.figures.iter().flat_map(|figure| figure.warnings.iter().map(move |note| (figure, note)));
-    notes(digest, "### Warnings", "its warning", warnings)
+    notes(digest, "### Warnings", "its warning", |it| &it.warnings)
 }
 
 pub fn skips(digest: &Digest) -> Table {
-    let skips = digest.figures.iter().filter_map(|figure| Some((figure, figure.reason(Status::Skipped)?)));
-    notes(digest, "### Skipped", "reason", skips)
+    notes(digest, "### Skipped", "reason", |it| it.reason(Status::Skipped).map_or(&[], std::slice::from_ref))
 }
