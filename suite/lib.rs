@@ -53,9 +53,8 @@ mod report;
 mod statistics;
 
 pub use cli::{bench, bench_with};
-pub use engine::{
-    Event, Exit, Level, Listener, Outcome, Rule, RunSpec, SamplingSpec, UsageError, run, run_with, serve_if_child,
-};
+pub use engine::{Event, Exit, Level, Listener, Outcome, Rule, RunSpec, SamplingSpec, run, run_with, serve_if_child};
+pub use files::UsageError;
 pub use manifest::{Bench, Case, Element, Failure};
 pub use record::{DeviceEntry, Mode, Record, Row, Status, Throughput, Tier, Time, Unit, Value};
 

@@ -61,10 +61,9 @@ impl Reading {
         let time = row.time.as_ref().unwrap_or(&untimed);
         let samples = Sorted::new(&time.samples);
         // Each class starts from the deviation between runs that such rows are known to have.
+        let is_the_drivers = time.clock == Some(Clock::Host) || row.kind == Some(RowKind::Transfer);
         let (class, usual) = match is_gpu {
-            true if time.clock == Some(Clock::Host) || row.kind == Some(RowKind::Transfer) => {
-                (NoiseClass::Driver, 0.08)
-            }
+            true if is_the_drivers => (NoiseClass::Driver, 0.08),
             true => (NoiseClass::Gpu, 0.005),
             false => (NoiseClass::Cpu, 0.08),
         };

@@ -12,7 +12,7 @@ use super::{
     noise::Reading,
 };
 use crate::{
-    files::{FileError, public},
+    files::{UsageError, public},
     record::{self, BenchmarkId, Checks, DeviceEntry, DeviceKind, Params, Record, Row, Status},
 };
 
@@ -123,7 +123,7 @@ impl Pool {
         pool
     }
 
-    pub fn read(files: &[PathBuf], is_wanted: impl Fn(&Record) -> bool) -> Result<Self, FileError> {
+    pub fn read(files: &[PathBuf], is_wanted: impl Fn(&Record) -> bool) -> Result<Self, UsageError> {
         let mut pool = Self::default();
         record::read_each(files, |path, record| {
             if is_wanted(&record) {
@@ -135,7 +135,7 @@ impl Pool {
 
     /// The baselines among the `files` of the file or folder `named`. A run that failed its gate is none, unless it is
     /// named by itself. Nor can a record that is `judged` vouch for itself, unless there is no other.
-    pub fn of_baselines(named: &Path, files: &[PathBuf], judged: &[PathBuf]) -> Result<Self, FileError> {
+    pub fn of_baselines(named: &Path, files: &[PathBuf], judged: &[PathBuf]) -> Result<Self, UsageError> {
         let judged: HashSet<_> = judged.iter().filter_map(|file| file.canonicalize().ok()).collect();
         let is_other = |file: &&PathBuf| !file.canonicalize().is_ok_and(|real| judged.contains(&real));
         let others: Vec<_> = files.iter().filter(is_other).cloned().collect();

@@ -153,11 +153,10 @@ impl Agreement {
         let Some((folder, case)) = job.agreement_folder.as_deref().zip(self.cases.get_mut(&case_key(job))) else {
             return vec![(index, row)];
         };
+        let uncompared = |error| without_figures(&row, Status::Failed, format!("cannot compare its outputs: {error}"));
         let rows = match row.time.is_some().then(|| case.add(benchmarks, job, folder, (index, row.clone()))) {
             Some(Ok(())) => case.rows(),
-            Some(Err(error)) => {
-                vec![(index, without_figures(&row, Status::Failed, format!("cannot compare its outputs: {error}")))]
-            }
+            Some(Err(error)) => vec![(index, uncompared(error))],
             None => vec![(index, row)],
         };
         case.jobs_to_come -= 1;

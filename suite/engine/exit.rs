@@ -1,4 +1,4 @@
-//! How a command ends: its exit status, or the mistake that kept it from starting.
+//! The exit status of a command, and how it follows from rows and verdicts.
 
 use std::process::ExitCode;
 
@@ -63,8 +63,3 @@ impl Exit {
         }
     }
 }
-
-/// What is wrong with a request or with its files, in words for its author. The command exits with status 2.
-#[derive(Debug, PartialEq, thiserror::Error)]
-#[error("{0}")]
-pub struct UsageError(pub(super) String);

@@ -1,7 +1,4 @@
 //! The engine: a [`RunSpec`] in, a record out. It tells a [`Listener`] of its progress, and never prints.
-//!
-//! `schedule` turns the spec into jobs. `process` gives each job to a worker, usually a child process, in which
-//! `measure` makes its row. `recorder` saves the rows, and `gate` holds them against a baseline.
 
 mod agreement;
 mod build;
@@ -24,7 +21,7 @@ mod tune;
 
 pub use build::{BuildCounts, architectures, build};
 pub use crossflop_backends::{Device, Inventory};
-pub use exit::{Exit, UsageError};
+pub use exit::Exit;
 pub use gate::{PAUSES, Remeasurements};
 pub use init::init;
 pub use job::{Constants, Job};

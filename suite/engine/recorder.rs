@@ -10,11 +10,11 @@ use crossflop_backends::DeviceId;
 use parking_lot::Mutex;
 
 use super::{
-    Exit, UsageError,
+    Exit,
     process::{DeviceFacts, kill_children},
 };
 use crate::{
-    files::{FileError, public_copy},
+    files::{UsageError, public_copy},
     record::{Destination, Record, Row},
 };
 
@@ -54,7 +54,7 @@ impl Recorder {
     }
 
     /// Sets and saves rows. Each index is the next one, or that of a row to replace. Gives the run's first failure to save.
-    pub fn set(&mut self, rows: &[(usize, Row)], device: DeviceId, facts: DeviceFacts) -> Option<FileError> {
+    pub fn set(&mut self, rows: &[(usize, Row)], device: DeviceId, facts: DeviceFacts) -> Option<UsageError> {
         if let Some(entry) = self.record.devices.iter_mut().find(|entry| entry.id == device.to_string()) {
             (entry.timer, entry.numa_node) = (facts.timer, facts.numa_node);
             entry.software.merge(public_copy(facts.software));
@@ -74,14 +74,14 @@ impl Recorder {
     }
 
     /// Has `save` put the record in each destination for the last time.
-    pub fn close(&mut self, save: impl Fn(&mut Destination, &Record) -> Result<PathBuf, FileError>) -> Outcome {
+    pub fn close(&mut self, save: impl Fn(&mut Destination, &Record) -> Result<PathBuf, UsageError>) -> Outcome {
         self.is_closed = true;
         let mut record = self.record.clone();
         record.derive_findings();
         let finish = |mut destination: Destination| {
             save(&mut destination, &record).map_err(|error| match destination.draft() {
                 Some(draft) => UsageError(format!("{error}. Its earlier rows are in {}", draft.display())),
-                None => UsageError(error.to_string()),
+                None => error,
             })
         };
         let saved: Vec<_> = self.destinations.drain(..).filter(|_| !record.results.is_empty()).map(finish).collect();

@@ -10,7 +10,7 @@ use crossflop_backends::Api;
 use parking_lot::Mutex;
 
 use super::{
-    Event, Exit, Job, Level, Listener, Outcome, RunSpec, UsageError,
+    Event, Exit, Job, Level, Listener, Outcome, RunSpec,
     agreement::Agreement,
     executor::Executor,
     gate::{Against, Baseline},
@@ -24,6 +24,7 @@ use super::{
 use crate::{
     benchmark::Benchmark,
     compare::{Comparison, Rules},
+    files::UsageError,
     record::{Record, Row, Work},
 };
 

@@ -5,10 +5,10 @@ use std::{borrow::Cow, path::Path};
 use anyhow::{Result, bail, ensure};
 use crossflop_backends::Error;
 
-use super::{Job, RunSpec, UsageError};
+use super::{Job, RunSpec};
 use crate::{
     benchmark::{Benchmark, Problem, unknown},
-    files::has_extension,
+    files::{UsageError, has_extension},
     manifest,
 };
 pub use crate::{
@@ -33,10 +33,8 @@ fn named(catalog: &[Benchmark], name: &str) -> Result<Vec<Benchmark>> {
     if is_file(name) {
         return Ok(vec![load(Path::new(name))?]);
     }
-    ensure!(
-        !has_extension(name, "wgsl"),
-        "a shader runs by way of a manifest, which `crossflop init` writes for {name}"
-    );
+    let is_shader = has_extension(name, "wgsl");
+    ensure!(!is_shader, "a shader runs by way of a manifest, which `crossflop init` writes for {name}");
     let group = |benchmark: &Benchmark| benchmark.group.map(|group| group.name());
     let is_named = |it: &&Benchmark| group(it).into_iter().chain([&*it.name]).any(|it| it.eq_ignore_ascii_case(name));
     let found: Vec<_> = catalog.iter().filter(is_named).cloned().collect();

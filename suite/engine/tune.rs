@@ -168,9 +168,8 @@ mod tests {
         let mut shipped = shipped.into_iter();
         let mut measure = |job: &Job| {
             let median = if job.constants.is_empty() { shipped.next().unwrap() } else { 1.0 };
-            let row = json!({ "benchmark": "b", "params": {}, "device": "cpu:0", "tier": "tuned", "variant": "v", "mode": "cold",
-                "status": "ok", "constants": { "WG": 64 }, "time": { "median": median } });
-            serde_json::from_value(row).unwrap()
+            let time = Some(Time { median, ..Time::default() });
+            Row { status: Status::Ok, constants: [("WG".into(), Value::Integer(64))].into(), time, ..Row::default() }
         };
         search(&serde_json::from_value(job).unwrap(), &[("WG", &[64, 128])], &mut measure).unwrap().tuning
     }

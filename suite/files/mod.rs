@@ -12,13 +12,13 @@ use std::{
 pub use private::{public, public_copy};
 use tempfile::NamedTempFile;
 
-/// The message names the file and the cause.
-#[derive(Debug, thiserror::Error)]
+/// What is wrong with a request or with its files, in words for its author. The command exits with status 2.
+#[derive(Debug, PartialEq, thiserror::Error)]
 #[error("{0}")]
-pub struct FileError(pub String);
+pub struct UsageError(pub(crate) String);
 
-impl FileError {
-    pub fn cannot(action: &str, path: &Path, cause: impl Display) -> Self {
+impl UsageError {
+    pub(crate) fn cannot(action: &str, path: &Path, cause: impl Display) -> Self {
         Self(format!("cannot {action} {}: {cause}", path.display()))
     }
 }
@@ -41,7 +41,7 @@ pub fn read_text(path: &Path, most_bytes: usize) -> Result<String, String> {
         Ok(None) => format!("the limit for such a file is {} MiB", most_bytes >> 20),
         Err(error) => error.to_string(),
     };
-    Err(FileError::cannot("read", path, cause).0)
+    Err(UsageError::cannot("read", path, cause).0)
 }
 
 pub fn has_extension(path: impl AsRef<Path>, extension: &str) -> bool {
@@ -100,20 +100,20 @@ pub struct Output {
 
 impl Output {
     /// Fails now if writing would fail later, or would replace one of the `inputs`. The file is left as it is.
-    pub fn probe(path: &Path, inputs: &[PathBuf]) -> Result<Self, FileError> {
-        let real = replaceable(path).map_err(|cause| FileError::cannot("write", path, cause))?;
+    pub fn probe(path: &Path, inputs: &[PathBuf]) -> Result<Self, UsageError> {
+        let real = replaceable(path).map_err(|cause| UsageError::cannot("write", path, cause))?;
         if real.exists() && inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == real)) {
-            return Err(FileError::cannot("write", path, "it is one of the inputs"));
+            return Err(UsageError::cannot("write", path, "it is one of the inputs"));
         }
         Ok(Self { named: path.into(), real })
     }
 
-    pub fn error(&self, cause: impl Display) -> FileError {
-        FileError::cannot("write", &self.named, cause)
+    pub fn error(&self, cause: impl Display) -> UsageError {
+        UsageError::cannot("write", &self.named, cause)
     }
 
     /// Replaces the file with what `write` writes. If that fails, the old file stays, and nothing else is left behind.
-    pub fn write(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), FileError> {
+    pub fn write(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), UsageError> {
         let replace = || {
             let mut draft = BufWriter::with_capacity(1 << 16, temporary(parent(&self.real))?);
             write(&mut draft)?;

@@ -178,11 +178,9 @@ impl DataFormat {
         match (&self.dtype, array_element(layout)) {
             (Some(found), Some((lanes, scalar))) => {
                 ensure!(found.element() == Some(scalar.into()), "{}", type_mismatch(found, &[scalar]));
-                let row = self.row_len.filter(|row| *row > 1).unwrap_or(lanes);
-                ensure!(
-                    row.is_multiple_of(lanes),
-                    "its rows have {row} numbers, and the buffer's vectors have {lanes}"
-                );
+                if let Some(row) = self.row_len.filter(|row| *row > 1 && !row.is_multiple_of(lanes)) {
+                    return Err(format!("its rows have {row} numbers, and the buffer's vectors have {lanes}"));
+                }
                 // Typed data has no padding in a `vec3`.
                 stride = lanes * scalar.bytes();
             }

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, de::IgnoredAny};
 
 use super::{Record, Row, SIZE_AXIS, run::FORMAT};
-use crate::files::{FileError, has_ending, has_extension, parent, read_text};
+use crate::files::{UsageError, has_ending, has_extension, parent, read_text};
 
 const MOST_BYTES: usize = 256 << 20;
 
@@ -85,8 +85,8 @@ fn parse(text: &str) -> Result<Record, String> {
 
 /// Reads a record, brings an older one up to date, and derives its findings. Each row's device is then in the record,
 /// and every figure is above zero.
-pub fn read(path: &Path) -> Result<Record, FileError> {
-    parse(&read_text(path, MOST_BYTES).map_err(FileError)?).map_err(|cause| FileError::cannot("read", path, cause))
+pub fn read(path: &Path) -> Result<Record, UsageError> {
+    parse(&read_text(path, MOST_BYTES).map_err(UsageError)?).map_err(|cause| UsageError::cannot("read", path, cause))
 }
 
 /// Whether a file is a record of any format, even one that this version cannot read.
@@ -97,7 +97,7 @@ pub fn is_record(path: &Path) -> bool {
 }
 
 /// Gives each record to `take`, in order. Only a few are in memory at a time, and those are parsed in parallel.
-pub fn read_each(files: &[PathBuf], mut take: impl FnMut(&Path, Record)) -> Result<(), FileError> {
+pub fn read_each(files: &[PathBuf], mut take: impl FnMut(&Path, Record)) -> Result<(), UsageError> {
     let is_large = |path: &PathBuf| path.metadata().is_ok_and(|file| file.len() > LARGE_BYTES);
     let batches = files.chunks(16).flat_map(|batch| batch.chunks(if batch.iter().any(is_large) { 1 } else { 16 }));
     for batch in batches {
@@ -120,11 +120,11 @@ fn is_named_as_a_record(path: &Path) -> bool {
 
 /// Lists the files that are named, and each `.json` at any depth of the folders that are, hidden ones and reports aside.
 /// No file comes twice.
-pub fn files(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, FileError> {
+pub fn files(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, UsageError> {
     let (mut seen, mut found) = (HashSet::new(), Vec::new());
     let mut pending = paths.iter().rev().map(|path| path.as_ref().to_owned()).collect_vec();
     while let Some(path) = pending.pop() {
-        let unreadable = |cause| FileError::cannot("read", &path, cause);
+        let unreadable = |cause| UsageError::cannot("read", &path, cause);
         // A pipe, as from the shell's `<(…)`, has no real path.
         if !seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
             continue;

@@ -14,7 +14,7 @@ use itertools::{Itertools, chain};
 use tempfile::NamedTempFile;
 
 use super::{REPORT_ENDINGS, Record, is_record};
-use crate::files::{FileError, has_ending, has_extension, is_folder, parent, replaceable, temporary, temporary_with};
+use crate::files::{UsageError, has_ending, has_extension, is_folder, parent, replaceable, temporary, temporary_with};
 
 /// The parts of a record's JSON: all before the rows, each row, and all after them.
 #[derive(Clone, Default)]
@@ -84,8 +84,8 @@ pub struct Destination {
     spare: Option<(NamedTempFile, Text)>,
 }
 
-fn unsaved(path: &Path, cause: anyhow::Error) -> FileError {
-    FileError::cannot("save the record in", path, cause)
+fn unsaved(path: &Path, cause: anyhow::Error) -> UsageError {
+    UsageError::cannot("save the record in", path, cause)
 }
 
 /// Checks that a record can be saved in a folder or a file, and gives the path to save it at.
@@ -111,7 +111,7 @@ impl Destination {
     }
 
     /// Fails now if saving would fail later. A path that ends in a separator is made as a folder.
-    pub fn new(named: &Path) -> Result<Self, FileError> {
+    pub fn new(named: &Path) -> Result<Self, UsageError> {
         let path = probe(named).map_err(|cause| unsaved(named, cause))?;
         Ok(Self { path, is_folder: is_folder(named), text: Text::default(), draft: None, spare: None })
     }
@@ -183,13 +183,13 @@ impl Destination {
     }
 
     /// Returns the file's path. Unless `may_replace`, the record goes beside another run's.
-    pub fn save(&mut self, record: &Record, may_replace: bool) -> Result<PathBuf, FileError> {
+    pub fn save(&mut self, record: &Record, may_replace: bool) -> Result<PathBuf, UsageError> {
         self.spare = None;
         self.write(&mut record.clone(), 0, may_replace).map_err(|cause| unsaved(&self.path, cause))
     }
 
     /// Saves the record of a run that is under way, whose rows before `first_changed` are as in the last draft.
-    pub fn save_draft(&mut self, record: &mut Record, first_changed: usize) -> Result<PathBuf, FileError> {
+    pub fn save_draft(&mut self, record: &mut Record, first_changed: usize) -> Result<PathBuf, UsageError> {
         self.write(record, first_changed, false).map_err(|cause| unsaved(&self.path, cause))
     }
 }

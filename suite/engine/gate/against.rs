@@ -7,7 +7,7 @@ use std::{
     process::Command,
 };
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use crossflop_backends::scratch_folder;
 use itertools::Itertools;
 use tempfile::TempDir;
@@ -83,11 +83,9 @@ impl Against {
         let files: Option<Vec<_>> = files.collect();
         let files = files.context("--against takes only manifests. Gate the catalog with --baseline")?;
         let scratch = (!sources::is_file(old)).then(scratch_folder).transpose()?;
-        let count = files.len();
-        ensure!(
-            scratch.is_some() || count < 2,
-            "--against: {old} can be the older self of one manifest, and {count} are named"
-        );
+        if let (None, count @ 2..) = (&scratch, files.len()) {
+            bail!("--against: {old} can be the older self of one manifest, and {count} are named");
+        }
         let jobs_of_older = |benchmark| -> Result<Vec<Job>> {
             let older = selection.with_only(benchmark);
             let mut jobs = jobs_of(&older)?;

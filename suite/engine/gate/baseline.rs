@@ -17,7 +17,7 @@ use crate::{
         executor::Executor,
         schedule::{DeviceFilter, Selection},
     },
-    files::FileError,
+    files::UsageError,
     record::{self, Destination, Record, Row},
     statistics::sorted_by_score,
 };
@@ -77,7 +77,7 @@ impl Baseline {
     }
 
     /// Saves the record of a run that has no fault. A run that is only slower never replaces its own baseline.
-    pub fn save(&self, to: &mut Destination, record: &Record, verdicts: &Comparison) -> Result<PathBuf, FileError> {
+    pub fn save(&self, to: &mut Destination, record: &Record, verdicts: &Comparison) -> Result<PathBuf, UsageError> {
         let Some(file) = self.files.iter().find(|file| to.file() == Some(file)) else { return to.save(record, true) };
         match with_the_rest_of(file, record, verdicts).filter(|_| verdicts.passed) {
             Some(merged) => to.save(&merged, true),
@@ -155,16 +155,14 @@ impl Remeasurements {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
+    use crate::record::{DeviceEntry, Status, Time};
 
-    fn record(seconds: f64) -> Record {
-        let row = json!({ "benchmark": "b", "params": {}, "device": "cuda:0", "tier": "tuned", "variant": "v",
-            "mode": "cold", "status": "ok", "time": { "median": seconds } });
-        let record = json!({ "format": 1, "tool": { "version": "0" }, "host": { "name": "h" }, "started": "",
-            "complete": true, "devices": [{ "id": "cuda:0", "name": "c", "model": "c", "chip": "c" }], "results": [row] });
-        serde_json::from_value(record).unwrap()
+    fn record(median: f64) -> Record {
+        let time = Some(Time { median, ..Time::default() });
+        let results = vec![Row { device: "cuda:0".into(), status: Status::Ok, time, ..Row::default() }];
+        let devices = vec![DeviceEntry { id: "cuda:0".into(), ..DeviceEntry::default() }];
+        Record { complete: true, devices, results, ..Record::default() }
     }
 
     /// Against a baseline of 1 s: how many of these times are taken, the one that is kept, and its verdict.

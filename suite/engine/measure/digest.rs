@@ -96,9 +96,8 @@ impl Digester {
             |span: &Span| device.kind.is_gpu() && span.buffer.place() == Place::Device && span.bytes > FEW_BYTES;
         let (remote, on_the_host): (Vec<_>, Vec<_>) = outputs.iter().copied().partition(is_remote);
         if !remote.is_empty() {
-            match on
-                .load(Slot::Check, [checks.clone(), vec![Step::Zero(sums)], steps(device, sums, &remote, 1)].concat())
-            {
+            let all = [checks.clone(), vec![Step::Zero(sums)], steps(device, sums, &remote, 1)].concat();
+            match on.load(Slot::Check, all) {
                 Ok(()) => return Ok(Self { has_steps: true, spans: [vec![sums], on_the_host].concat() }),
                 // With no compiler the host does the hashing, so that the vendor's library can still be measured.
                 Err(Error::Unsupported(_)) => {}

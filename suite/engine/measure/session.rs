@@ -1,7 +1,6 @@
 //! An open device, kept from one job to the next, which takes samples of the plan that is loaded.
 
 use std::{
-    hash::{BuildHasher, RandomState},
     rc::Rc,
     time::{Duration, Instant},
 };
@@ -18,7 +17,7 @@ use super::{
 };
 use crate::{
     benchmark::{Problem, Scale, Timed},
-    record::{Timer, Work},
+    record::{Seed, Timer, Work},
 };
 
 /// A device, and all that a process has to know to measure on it.
@@ -49,7 +48,7 @@ pub(super) fn batch_size(each: Duration, steps: usize) -> u32 {
 /// constant that takes any value from 2^31 up, and changes no result.
 fn salted(mut steps: Vec<Step>, salt: &str) -> Plan {
     // The value is truly random, because drivers keep their caches from one run to the next.
-    let value = RandomState::new().hash_one(()) as u32 | 1 << 31;
+    let value = Seed::random().0 | 1 << 31;
     for step in &mut steps {
         if let Step::Dispatch(dispatch) = step {
             dispatch.shader = dispatch.shader.clone().set(salt, value);

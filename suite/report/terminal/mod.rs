@@ -30,7 +30,7 @@ pub fn table(record: &Record) -> String {
             text += &format!("{model} ({chip})\n{}{findings}{}{}\n", tables.join("\n"), sensors(&rows), remarks(&rows));
         }
     }
-    text + &transfers::overview(record) + &legend(record) + &profile::profiles(record)
+    text + &transfers::overview(record) + &legend(record) + &record.results.iter().map(profile::of_row).join("")
 }
 
 fn findings<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
@@ -101,6 +101,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::record::DeviceEntry;
 
     fn row(benchmark: &str, params: Value, work: Value, seconds: f64) -> Value {
         json!({
@@ -128,15 +129,9 @@ mod tests {
     }
 
     fn lines(rows: Vec<Value>) -> String {
-        let record = json!({
-            "format": 1, "tool": { "version": "0" }, "host": { "name": "h" }, "started": "", "complete": true,
-            "devices": [
-                { "id": "vulkan:0", "name": "a", "model": "a", "chip": "1" },
-                { "id": "cuda:0", "name": "a", "model": "a", "chip": "1", "cache_bytes": 4 << 20 },
-            ],
-            "results": rows,
-        });
-        let mut record: Record = serde_json::from_value(record).unwrap();
+        let device = |id: &str| DeviceEntry { id: id.into(), ..DeviceEntry::default() };
+        let devices = vec![device("vulkan:0"), DeviceEntry { cache_bytes: Some(4 << 20), ..device("cuda:0") }];
+        let mut record = Record { devices, results: serde_json::from_value(rows.into()).unwrap(), ..Record::default() };
         record.upgrade();
         record.derive_findings();
         findings(record.findings.iter())

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::table::{case_name, plain_table};
 use crate::{
-    record::{Activity, Counters, Profile, Record, Resources, Row, Unit},
+    record::{Activity, Counters, Profile, Resources, Row, Unit},
     report::words::Scale,
     statistics::{max_by_score, sorted_by_score},
 };
@@ -92,7 +92,8 @@ fn comparisons(row: &Row, steps: &[Activity]) -> Option<String> {
     Some(text)
 }
 
-fn of_row(row: &Row, Profile { steps, no_counters }: &Profile) -> String {
+pub(super) fn of_row(row: &Row) -> String {
+    let Some(Profile { steps, no_counters }) = &row.profile else { return String::new() };
     let mut header = vec!["step", "µs", "grid", "block", "registers", "shared", "local"];
     header.extend(["DRAM read", "written", "L1 hits", "L2 hits", "occupancy"]);
     let lines: Vec<_> = steps.iter().map(line).collect();
@@ -110,10 +111,6 @@ fn of_row(row: &Row, Profile { steps, no_counters }: &Profile) -> String {
         text.extend(limiter(longest, counters).map(|limit| format!("Busy: {busy}.\n{name} is limited by {limit}.\n")));
     }
     text
-}
-
-pub(super) fn profiles(record: &Record) -> String {
-    record.results.iter().filter_map(|row| Some(of_row(row, row.profile.as_ref()?))).collect()
 }
 
 #[cfg(test)]
