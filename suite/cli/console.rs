@@ -49,7 +49,6 @@ pub(super) fn tell_saves(saves: impl IntoIterator<Item = Result<String>>) -> Exi
     saves.into_iter().filter_map(|save| save.map(tell).err()).map(fail).fold(Exit::Fine, Exit::min)
 }
 
-/// Lays out a table whose columns are all aligned to the left.
 pub(super) fn table<const N: usize>(header: [&str; N], lines: impl Iterator<Item = [String; N]>) -> String {
     plain_table(header, lines, N)
 }

@@ -33,7 +33,6 @@ pub(super) struct ImportArguments {
     models: Vec<ModelName>,
 }
 
-/// A line for each device, with the count of its rows of each status.
 fn summary(record: &Record) -> String {
     let rows = record.results.iter().counts_by(|row| (&row.device, row.status.name()));
     let lines = record.devices.iter().map(|device| {

@@ -54,7 +54,6 @@ impl Presenter {
         Ok(presenter)
     }
 
-    /// Writes the reports of a record, and adds them to what is known of the record's own files.
     fn write_reports(&self, Outcome { record, saved, .. }: &Outcome) -> Saves {
         let path = saved.iter().flatten().next().map_or(Path::new(""), PathBuf::as_path);
         // An older report would pass for this run's, so only a run with nothing to show, not even a fault, leaves it.

@@ -22,7 +22,6 @@ use crate::{
 pub struct Identity {
     pub model: String,
     pub api: String,
-    /// Tells apart two drivers of one API for one chip: the number of such devices before it in its record.
     pub driver_index: usize,
     pub benchmark: BenchmarkId,
     /// The params as text, so that 2 and 2.0 are one value.
@@ -50,7 +49,6 @@ pub struct PooledDevice {
     pub is_emulated: bool,
     /// The tool and the credit, where the figures are another tool's.
     pub imported: Option<String>,
-    /// The record's place in the pool.
     pub record: usize,
     pub started: Option<jiff::Timestamp>,
     pub(super) facts: Facts,
@@ -92,7 +90,6 @@ impl Label {
     }
 }
 
-/// One row.
 #[derive(Clone)]
 pub struct Observation {
     pub label: Rc<Label>,
@@ -110,7 +107,6 @@ pub struct Observation {
 pub struct Pool {
     pub observations: Vec<Observation>,
     pub records: usize,
-    /// The names of the records whose runs were cut short, or lacked a device.
     pub incomplete: Vec<String>,
     labels: HashMap<Rc<Label>, Rc<Params>>,
 }
@@ -173,7 +169,6 @@ impl Pool {
         self.records += 1;
     }
 
-    /// The models of the GPUs, or of the other devices, that have rows.
     pub fn models(&self, of_gpus: bool) -> BTreeSet<&str> {
         let devices = self.observations.iter().map(|it| &it.device);
         devices.filter(|device| device.is_gpu == of_gpus).map(|device| &*device.chip.model).collect()

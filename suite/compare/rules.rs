@@ -66,7 +66,6 @@ const MOST_HOSTS: usize = 100_000;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Expected {
     pub hosts: Vec<String>,
-    /// The number of GPUs on each host.
     pub gpus: usize,
 }
 

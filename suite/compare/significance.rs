@@ -17,15 +17,12 @@ const GROSS_AT_BEST: f64 = 1.5;
 pub(super) struct Assessment {
     pub verdict: Verdict,
     pub change: f64,
-    /// How much of a change noise could explain.
     pub margin: f64,
-    /// The least slowdown that would have failed.
     pub detectable: f64,
     /// What bears on the verdict that a reader could not tell from the figures.
     pub remark: Option<&'static str>,
 }
 
-/// The fewest rounds that a verdict rests on, and the most that are taken.
 const LEAST_ROUNDS: usize = 7;
 const MOST_ROUNDS: usize = 61;
 
@@ -36,7 +33,6 @@ const MOST_ROUNDS: usize = 61;
 #[derive(Clone, Copy, Debug)]
 pub struct Paired {
     change: f64,
-    /// The standard error of the change.
     error: f64,
     degrees: usize,
     rounds: usize,

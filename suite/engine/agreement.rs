@@ -85,7 +85,6 @@ impl MatchingOutputs {
 }
 
 impl ComparedCase {
-    /// Puts a row in the group whose outputs match those in `folder`, or in a new one.
     fn add(&mut self, benchmarks: &[Benchmark], job: &Job, folder: &Path, mut entry: (usize, Row)) -> Result<()> {
         let problem = sources::problem(benchmarks, job)?;
         let mut differences = Vec::new();
@@ -105,7 +104,6 @@ impl ComparedCase {
         Ok(())
     }
 
-    /// Why the rows of a group are wrong, if they are.
     fn disagreement(&self, at: usize) -> Option<String> {
         let others = self.groups.iter().enumerate().rev().filter(|(other, _)| *other != at);
         let rivals = others.filter(|(_, group)| !self.groups[at].outweighs(group));

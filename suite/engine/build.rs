@@ -52,7 +52,6 @@ impl Target {
 pub struct BuildCounts {
     pub device: Device,
     pub made: usize,
-    /// Those that were in the cache already.
     pub found: usize,
     pub skipped: usize,
     pub failed: usize,
@@ -66,7 +65,6 @@ struct Build<'a> {
 }
 
 impl Build<'_> {
-    /// Tells of a failure that the build goes on after.
     fn fail(&mut self, exit: Exit, why: &str) {
         self.listener.say(Level::Error, why);
         self.exit = self.exit.min(exit);

@@ -44,7 +44,6 @@ impl Recorder {
         Self { record, destinations: Vec::new(), has_failed_to_save: false, is_closed: false }
     }
 
-    /// Adds a place to save the record in. It fails now if saving would fail later.
     pub fn save_in(&mut self, path: &Path) -> Result<()> {
         let destination = Destination::new(path)?;
         if self.destinations.iter().all(|known| known.path != destination.path) {

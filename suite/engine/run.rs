@@ -137,7 +137,6 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Measures every job, and then whatever the gate needs for its verdicts.
     pub fn measure(&mut self) -> Option<Comparison> {
         self.warn_of_a_debug_build();
         let Self { jobs, executor, rules, .. } = self;
@@ -158,7 +157,6 @@ impl<'a> Run<'a> {
         (rows, exit, error)
     }
 
-    /// What one execution of a job does, unless its case is refused.
     pub fn work(&self, job: &Job) -> Option<Work> {
         sources::problem(&self.executor.supervisor.benchmarks, job).ok()?.work.first().copied()
     }

@@ -27,7 +27,6 @@ pub enum Rule {
     Entropy,
 }
 
-/// Why sampling stopped. A record has the name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub(super) enum Ending {

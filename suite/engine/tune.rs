@@ -34,7 +34,6 @@ fn tunables(benchmarks: &[Benchmark], job: &Job) -> &'static [Tunable] {
     sources::of_job(benchmarks, job).and_then(|it| Ok(it.variant(&job.variant)?.tunables)).unwrap_or_default()
 }
 
-/// The job, and all that a search would try in its place.
 pub fn candidates(benchmarks: &[Benchmark], job: &Job) -> Vec<Job> {
     let others = combinations(tunables(benchmarks, job)).map(|constants| Job { constants, ..job.clone() });
     [job.clone()].into_iter().chain(others).collect()

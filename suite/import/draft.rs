@@ -38,7 +38,6 @@ pub(super) struct Draft<'a> {
     pub notes: Vec<String>,
 }
 
-/// The start of a row that has no figure.
 pub(super) fn lacking(status: Status, reason: impl Into<String>) -> Row {
     Row { status, reason: Some(reason.into()), ..Row::default() }
 }
@@ -49,7 +48,6 @@ impl Draft<'_> {
         if self.reserved.contains(&name) { format!("{}-{name}", self.tool.to_lowercase()) } else { name.into() }
     }
 
-    /// Gives the device the next id under its API, and returns that.
     pub fn add_device(&mut self, api: &str, listing: String, entry: DeviceEntry) -> String {
         let number = self.devices_by_api.entry(api.into()).and_modify(|number| *number += 1).or_default();
         let id = format!("{api}:{number}");

@@ -25,7 +25,6 @@ use crate::{
 #[must_use]
 pub struct Bench {
     files: Definition,
-    /// Whether the manifest's text is still to be read from its path.
     is_in_file: bool,
     hooks: Hooks,
 }

@@ -51,7 +51,6 @@ pub fn number_argument(argument: &str) -> Option<(&str, &str)> {
     Some((type_name.trim(), rest.strip_suffix(')')?))
 }
 
-/// Checks that `bind` and `set` name only variables that the step has, and that `set` names no storage.
 fn check_variables(step: &BoundStep) -> Checked<()> {
     let spec = &step.loaded.spec;
     let known: Vec<_> = match step.entry_point {

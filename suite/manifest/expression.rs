@@ -19,7 +19,6 @@ pub enum Division {
     Exact,
 }
 
-/// A value, or why there is none.
 type Evaluated = Result<Number, String>;
 
 /// Gives a name's value. The flag says whether the name stands in a divisor.
@@ -32,7 +31,6 @@ struct Parser<'a> {
     depth: usize,
 }
 
-/// Accepts any integer that an i64 or a u64 holds, and any finite float.
 fn within_64_bits(number: Option<Number>) -> Evaluated {
     let fits = |number: &Number| match *number {
         Whole(value) => (i64::MIN.into()..=u64::MAX.into()).contains(&value),

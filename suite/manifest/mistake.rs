@@ -23,7 +23,6 @@ impl<E: Into<Error>> From<E> for Mistake {
 }
 
 impl Definition {
-    /// Names a mistake's file, line and column.
     pub(super) fn locate(&self, mistake: Mistake) -> Error {
         let (span, message) = match mistake {
             Mistake::At(span, message) => (span, message),

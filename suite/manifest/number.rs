@@ -42,7 +42,6 @@ impl Number {
         }
     }
 
-    /// Encodes the number, if the type can hold it.
     pub fn fit(self, scalar: Scalar) -> Result<u64, String> {
         let ([least, most], bits) = (range(scalar), self.bits(scalar));
         let fits = match scalar.is_float() {

@@ -27,7 +27,6 @@ use crate::{
 const ABOVE_CEILING: &str =
     "the figure is above the memory's ceiling: a cache served it, or [work] counts too many bytes";
 
-/// The contents of some buffers, by their names.
 type Snapshots = RefCell<HashMap<String, Vec<u8>>>;
 
 struct ManifestCheck {

@@ -17,12 +17,10 @@ pub type TomlValue = Spanned<Value>;
 pub type Name = Spanned<String>;
 pub type Table<T> = BTreeMap<Name, T>;
 
-/// Lists a table's entries in the order in which they were written.
 pub fn in_order<T>(table: &Table<T>) -> impl Iterator<Item = (&Name, &T)> {
     table.iter().sorted_by_key(|(name, _)| name.span().start)
 }
 
-/// Gives a list's items, or else the one value.
 pub fn items(given: &TomlValue) -> Vec<TomlValue> {
     let values = given.get_ref().as_array().map_or(std::slice::from_ref(given.get_ref()), Vec::as_slice);
     values.iter().map(|value| Spanned::new(given.span(), value.clone())).collect()

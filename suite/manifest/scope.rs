@@ -77,7 +77,6 @@ impl<'a> Scope<'a> {
             .map_err(|why| format!("in \"{}\": {why}", quoted()))
     }
 
-    /// Evaluates a number that has to fit in this type.
     pub fn number(self, value: &Toml, scalar: Scalar) -> Result<Number, String> {
         let division = if scalar.is_float() { Division::Exact } else { Division::Truncating };
         let number = match *value {

@@ -30,7 +30,6 @@ impl Field {
         (0..self.count()).into_par_iter()
     }
 
-    /// The byte offset of the field's `index`th number.
     #[inline]
     pub fn offset(&self, mut index: u64) -> u64 {
         let Some(((_, outer_stride), inner)) = self.dimensions.split_first() else { return self.offset };
@@ -42,7 +41,6 @@ impl Field {
         offset + index * outer_stride
     }
 
-    /// Reads the bits of the `index`th number from a buffer's bytes.
     #[inline]
     pub fn bits(&self, bytes: &[u8], index: u64) -> u64 {
         let (mut word, width) = ([0; 8], self.scalar.bytes() as usize);
@@ -101,7 +99,6 @@ fn collect(fields: &mut Vec<Field>, layout: &Layout, offset: u64, outer: &[Dimen
     Ok(())
 }
 
-/// Gives the lanes and the scalar type of an element, if this is an array of scalars or vectors.
 pub fn array_element(layout: &Layout) -> Option<(u64, Scalar)> {
     let Layout::Array { element, .. } = layout else { return None };
     match **element {

@@ -21,7 +21,6 @@ const MOST_STEPS: u64 = 10_000;
 /// since that skips a row and is no mistake in the manifest.
 type UnrolledStep = (Option<Phase>, Result<Step>);
 
-/// Gives the span of the buffer of that name.
 type Spans<'a> = &'a dyn Fn(&str) -> Result<Span>;
 
 /// Untimed steps have their runtime checks on in any case.
@@ -50,7 +49,6 @@ pub fn unroll(instance: &Instance, spans: Spans, checks: Checks) -> Checked<Vec<
     Ok(unrolled)
 }
 
-/// Builds one repeat of one step.
 struct StepBuilder<'a> {
     instance: &'a Instance,
     step: &'a BoundStep,
@@ -73,7 +71,6 @@ impl StepBuilder<'_> {
         self.step.loaded.spec.set.get(&binding.name)
     }
 
-    /// Encodes the step's `set`, laid over the buffer's `value`.
     fn value(&self, binding: &BufferBinding, layout: &Layout) -> Checked<Vec<u8>> {
         let name = self.buffer_name(binding);
         let in_buffers = self.instance.manifest.parsed.buffers.get(name).and_then(|it| it.value.as_ref());

@@ -44,18 +44,15 @@ struct ValueWriter<'a> {
     elements: &'a str,
 }
 
-/// Whether a name in snake case or camel case has any of these words.
 fn has_word(name: &str, words: &[&str]) -> bool {
     name.to_snake_case().split('_').any(|word| words.contains(&word))
 }
 
-/// Quotes a key if TOML needs that.
 fn key(name: &str) -> String {
     if name.is_ascii() { name.to_owned() } else { Value::from(name).to_string() }
 }
 
 impl ValueWriter<'_> {
-    /// Takes the first of `values`, unless the guess has changed it.
     fn choose(&mut self, name: &str, values: &[&str]) -> String {
         let others = values.iter().filter(|it| **it != values[0]);
         self.alternatives.extend(others.map(|&it| (name.to_owned(), it.to_owned())));
@@ -126,7 +123,6 @@ impl ValueWriter<'_> {
     }
 }
 
-/// Counts the integers of a layout that are named as the sides of something.
 fn named_sides(name: &str, layout: &Layout) -> u64 {
     let is_side = has_word(name, SIDES);
     match layout {
@@ -146,7 +142,6 @@ fn dimensions(kernel: Kernel) -> usize {
     kernel.entry.workgroup_size.iter().rposition(|&side| side > 1).unwrap_or(0) + 1
 }
 
-/// The length of the longest array of a fixed size.
 fn fixed_len(layout: &Layout) -> u64 {
     match layout {
         Layout::Array { len, .. } => len.unwrap_or(0),
@@ -155,7 +150,6 @@ fn fixed_len(layout: &Layout) -> u64 {
     }
 }
 
-/// The values that n may take, from the least up. Arrays of a fixed length leave one.
 fn sizes(program: &Program, dimensions: u32) -> Vec<u64> {
     let resources: Vec<_> = program.kernels().flat_map(Kernel::resources).collect();
     let storage = resources.iter().filter(|it| it.variable.usage != Usage::Uniform).map(|it| &it.variable.layout);

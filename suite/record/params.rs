@@ -10,9 +10,7 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-/// The axis of a problem's size.
 pub const SIZE_AXIS: &str = "n";
-/// The axis of the element type.
 pub const TYPE_AXIS: &str = "type";
 /// The axis that turns WGSL's runtime checks on and off. A row has its value as a field, and not among its params.
 pub const CHECKS_AXIS: &str = "checks";

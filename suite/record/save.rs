@@ -156,7 +156,6 @@ impl Destination {
         Err(ErrorKind::AlreadyExists.into())
     }
 
-    /// Gives a finished file its name.
     fn persist(&self, file: NamedTempFile, record: &Record, may_replace: bool) -> io::Result<PathBuf> {
         let Some(path) = self.file().filter(|_| may_replace).or(self.draft()) else {
             return self.persist_as_new(file, record);

@@ -108,7 +108,6 @@ impl Measure {
     }
 }
 
-/// A figure, with what it counts.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Quantity {
     pub measure: Measure,

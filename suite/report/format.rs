@@ -61,7 +61,6 @@ impl Format {
         }
     }
 
-    /// The format that a file's name asks for.
     pub fn of(path: &Path) -> Option<Self> {
         Self::value_variants().iter().copied().find(|format| has_ending(path, format.ending()))
     }

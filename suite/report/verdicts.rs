@@ -17,7 +17,6 @@ fn harmless(text: String) -> String {
     text.replace(char::is_control, " ")
 }
 
-/// The verdicts as `compare` prints them.
 pub fn terminal(comparison: &Comparison) -> String {
     let mut text = String::new();
     for chip in &comparison.chips {
@@ -34,10 +33,8 @@ pub fn terminal(comparison: &Comparison) -> String {
     text + &summary(comparison) + "\n"
 }
 
-/// Writes verdicts in one format.
 pub type Writer = fn(&Comparison, &mut dyn io::Write) -> io::Result<()>;
 
-/// The writer that a file's name asks for, if it names a format.
 pub fn writer(path: &Path) -> Result<Option<Writer>, Unavailable> {
     match ["json", "md", "xml"].into_iter().find(|extension| has_extension(path, extension)) {
         None => Ok(None),

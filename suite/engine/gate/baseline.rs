@@ -56,7 +56,6 @@ impl Baseline {
         });
     }
 
-    /// Measures the rows that seem slower again, for as long as they do, and gives the verdicts.
     pub fn judge(&self, executor: &mut Executor, jobs: &[Job], rules: &Rules) -> Comparison {
         let mut measurements = Remeasurements::default();
         let mut pauses = PAUSES.into_iter();

@@ -48,7 +48,6 @@ pub fn software_in_use(api: backends::Api) -> Software {
     Software { libraries: described(backends::loaded_libraries()), built_by: described(backends::used_compilers(api)) }
 }
 
-/// Converts between two enums that have the same variants.
 macro_rules! same_variants {
     ($from:ty => $to:ty: $($variant:ident),*) => {
         impl From<$from> for $to {

@@ -18,13 +18,11 @@ impl Watched {
         Ok(Self { backend: crossflop_backends::open(device)?, heartbeat })
     }
 
-    /// Sends a heartbeat, and lends the backend for one call.
     pub fn call(&mut self) -> &mut dyn Backend {
         (self.heartbeat)();
         self.backend.as_mut()
     }
 
-    /// Loads steps that have nothing to restore.
     pub fn load(&mut self, slot: Slot, steps: Vec<Step>) -> Result<()> {
         self.call().load_into(slot, &Plan { restore: Vec::new(), steps })
     }
@@ -35,7 +33,6 @@ impl Watched {
         parts.try_for_each(|(at, part)| self.call().write(to.buffer, at, part))
     }
 
-    /// Fetches any number of bytes in the same way.
     pub fn read(&mut self, from: Span, bytes: &mut [u8]) -> Result<()> {
         let mut parts = (from.offset..).step_by(STAGING_BYTES as usize).zip(bytes.chunks_mut(STAGING_BYTES as usize));
         parts.try_for_each(|(at, part)| self.call().read(from.buffer, at, part))

@@ -100,7 +100,6 @@ impl Runner {
         outcome.map_err(|stop| self.stop = Some(stop)).ok()
     }
 
-    /// Makes the job's row, and frees the case's memory.
     fn tear_down(&mut self, job: &Job) -> Row {
         let (measurement, stop) = (self.measurement.take(), self.stop.take());
         let is_lost = matches!(stop, Some(Stop::Device(Error::Lost(_))));
@@ -134,7 +133,6 @@ impl Runner {
         self.attempt(Measurement::sample_enough);
     }
 
-    /// Makes the last checks, and frees the case's memory.
     pub fn end(&mut self, job: &Job) -> Row {
         self.attempt(Measurement::conclude);
         if job.is_profiled {

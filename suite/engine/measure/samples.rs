@@ -49,7 +49,6 @@ pub(super) struct Sample {
 }
 
 impl Sample {
-    /// The time by this clock if its reading is sound, and otherwise by the host's.
     pub fn time(&self, clock: Clock) -> Duration {
         read(clock, &self.timing).unwrap_or(self.timing.host)
     }
@@ -68,7 +67,6 @@ impl Sample {
     }
 }
 
-/// Decides which samples count, and by which clock.
 #[derive(Clone, Copy)]
 pub(super) struct SampleFilter {
     pub clock: Clock,
@@ -85,7 +83,6 @@ impl SampleFilter {
         }
     }
 
-    /// The run's seconds, if it counts.
     pub fn seconds(self, sample: &Sample) -> Option<f64> {
         let time = read(self.clock, &sample.timing)?;
         (self.keeps_throttled || sample.throttled().is_none()).then_some(time.as_secs_f64())

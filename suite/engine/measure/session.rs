@@ -57,7 +57,6 @@ fn salted(mut steps: Vec<Step>, salt: &str) -> Plan {
     Plan { restore: Vec::new(), steps }
 }
 
-/// The span in `slot`, which is allocated at its first use.
 fn allocated(slot: &mut Option<Span>, bytes: u64, backend: &mut Watched) -> Result<Span> {
     match *slot {
         Some(span) => Ok(span),
@@ -75,7 +74,6 @@ pub(super) struct Session {
     peer: Option<DeviceId>,
     pub scale: Scale,
     flush: Option<Span>,
-    /// Where the digest's kernel leaves its sums.
     sums: Option<Span>,
     /// Whether the flush's steps are loaded. Freeing any buffer unloads them.
     has_flush: bool,

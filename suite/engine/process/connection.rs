@@ -155,7 +155,6 @@ pub fn kill_children() {
 }
 
 impl ChildProcess {
-    /// `watchdog` is how long one call to a driver may take.
     fn start(watchdog: Duration) -> Result<Self, ChildError> {
         let mut children = CHILDREN.lock();
         let mut child = spawn()?;

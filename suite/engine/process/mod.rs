@@ -1,5 +1,4 @@
 //! Keeps drivers out of the process that owns the record. A worker lists an API, compiles, or measures on one device.
-//! A worker is usually a child process, which is this same program started again under a watchdog.
 
 mod connection;
 #[cfg(target_os = "linux")]

@@ -84,7 +84,6 @@ pub fn target(api: Api, arch: &str, watchdog: Option<Duration>) -> Result<Device
     ask(&Request::Target(api, arch.into()), watchdog).map_err(lost)?
 }
 
-/// Compiles each program into the cache, and gives what came of it.
 pub fn compile(
     programs: &[ProgramRef],
     watchdog: Option<Duration>,

@@ -132,7 +132,6 @@ impl Parent {
     }
 }
 
-/// As [`crate::serve_if_child`], over any catalog.
 pub fn serve_if_child(catalog: &[Benchmark]) -> bool {
     CAN_BE_CHILD.store(true, Ordering::Relaxed);
     let is_child = env::args_os().skip(1).eq([CHILD_ARGUMENT]);

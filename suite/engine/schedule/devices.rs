@@ -21,7 +21,6 @@ pub enum DeviceFilter {
     One(DeviceId),
 }
 
-/// Reads the values of `-d`, each of which may be a list.
 pub fn device_filters(names: &[String]) -> Result<Vec<DeviceFilter>> {
     if names.is_empty() {
         return Ok(vec![DeviceFilter::Real]);
@@ -62,7 +61,6 @@ impl DeviceFilter {
         }
     }
 
-    /// Why no device answers to the name, if none does.
     fn absence(self, Inventory { devices, absent }: &Inventory) -> Option<String> {
         let api = self.api().filter(|_| !devices.iter().any(|device| self.includes(device)))?;
         let name = if let Self::One(id) = self { id.to_string() } else { api.to_string() };

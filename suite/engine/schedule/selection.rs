@@ -14,13 +14,11 @@ use crate::{
     record::{Mode, Params, Seed, Tier, Value},
 };
 
-/// What each benchmark, by its name, has found in its cases.
 pub type Validations = HashMap<String, Validation>;
 
 /// A case of a run. One that a baseline ran takes the place of a default size, so that the two can be compared.
 struct ChosenCase {
     params: Params,
-    /// The params that nobody named.
     defaults: Vec<String>,
 }
 
@@ -199,7 +197,6 @@ impl Selection {
         Ok(validations)
     }
 
-    /// Tells the user of benchmarks and variants that were asked for and have no job.
     pub fn explain_omissions(&self, devices: &Devices, listener: &dyn Listener) {
         let named = &self.axis_values;
         let note = |text: String| listener.say(Level::Note, text);

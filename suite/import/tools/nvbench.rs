@@ -91,7 +91,6 @@ impl Named {
     }
 }
 
-/// The row of one way of timing, from its summaries.
 fn timed(prefix: &str, mode: &str, figures: BTreeMap<String, f64>) -> Row {
     let (clock, processor) = if mode == CPU_MODE { (Clock::Host, "cpu") } else { (Clock::Device, "gpu") };
     let get = |tag: &str| figures.get(&format!("{prefix}{tag}")).copied().filter(|&value| is_figure(value));
@@ -110,7 +109,6 @@ fn timed(prefix: &str, mode: &str, figures: BTreeMap<String, f64>) -> Row {
 }
 
 impl State {
-    /// Each summary's number, by its tag.
     fn figures(&self) -> Result<BTreeMap<String, f64>, Cause> {
         let mut figures = BTreeMap::new();
         for summary in self.summaries.iter().flatten() {
@@ -121,7 +119,6 @@ impl State {
         Ok(figures)
     }
 
-    /// A row for each way in which the state was timed, with its mode and its outcome.
     fn rows(&self) -> Result<Vec<Row>, Cause> {
         let untimed = |status, why: &str| Ok(vec![Row { mode: "cold".into(), ..lacking(status, why) }]);
         if self.is_skipped {

@@ -35,7 +35,6 @@ pub struct Finding {
     pub intensity: Option<f64>,
 }
 
-/// The axis that the rows of an intensity sweep differ in.
 const INTENSITY_AXIS: &str = "intensity";
 
 /// The seconds for one unit of a row's `work`.
@@ -113,7 +112,6 @@ fn roofline_knee(sweep: &[&Row]) -> Option<Finding> {
     })
 }
 
-/// Picks the sweeps out of the rows, and says what each one shows.
 pub(super) fn derive(devices: &[DeviceEntry], rows: &[Row]) -> Vec<Finding> {
     let mut found = Vec::new();
     for device in devices {

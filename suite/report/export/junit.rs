@@ -38,7 +38,6 @@ fn legal(text: &str) -> String {
     text.replace(is_illegal, "\u{fffd}")
 }
 
-/// The attributes of a suite, or of all the suites.
 fn attributes(name: &str, counts: Counts) -> impl Iterator<Item = (&str, Cow<'_, str>)> {
     let [_, failures, errors, skipped] = counts;
     let counts = [("tests", counts.iter().sum()), ("failures", failures), ("errors", errors), ("skipped", skipped)];
@@ -167,7 +166,6 @@ impl Junit {
 }
 
 impl Report for Junit {
-    /// Adds a suite for each device of the record, with a case for each row.
     fn add(&mut self, path: &Path, record: &Record) {
         let (owner, origin) = match &record.imported {
             Some(imported) => (format!("{}'s method", imported.tool), ("credit", credit(imported))),
@@ -198,7 +196,6 @@ impl Report for Junit {
     }
 }
 
-/// Writes a suite for each chip, with a case for each row.
 pub fn verdicts(comparison: &Comparison, out: &mut dyn io::Write) -> io::Result<()> {
     let mut junit = Junit::default();
     let gaps = comparison.gaps().map(|gap| Case::error(&gap, &gap)).collect_vec();

@@ -12,7 +12,6 @@ use crate::{
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Column<'a> {
     tier: &'a str,
-    /// The tier, or the variant if the row has no kind.
     label: &'a str,
     unusual_checks: Option<&'static str>,
     device: &'a str,
@@ -67,7 +66,6 @@ fn cases(record: &Record, rows: &[&Row]) -> String {
     plain_table(chain!(headings, columns.iter().map(Column::heading), ratio_heading), cases.iter().map(line), 3)
 }
 
-/// A table after a blank line, or nothing if it has no lines.
 fn optional_table(header: [&str; 6], lines: Vec<Vec<String>>, left: usize) -> String {
     if lines.is_empty() { String::new() } else { format!("\n{}", plain_table(header, lines, left)) }
 }
@@ -80,7 +78,6 @@ fn problem(row: &Row) -> [String; 3] {
     [row.device.clone(), variant, case_name(&rest)]
 }
 
-/// Whether the confidence intervals of two medians overlap.
 fn is_tie(best: &Row, next: &Row) -> bool {
     let interval = |row: &Row| row.time.as_ref()?.interval;
     interval(best).zip(interval(next)).is_some_and(|(best, next)| next.low <= best.high)

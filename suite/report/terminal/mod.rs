@@ -16,7 +16,6 @@ use crate::{
     statistics::{grouped, range},
 };
 
-/// For each chip its tables and notes, and then the transfer matrices, the legend and the profiles.
 pub fn table(record: &Record) -> String {
     let mut text = String::new();
     for (chip, model) in record.devices.iter().map(|device| (&device.chip, &device.model)).unique() {
@@ -70,7 +69,6 @@ fn sensors(rows: &[&Row]) -> String {
     if spans.is_empty() { spans } else { format!("Sensors: {spans}.\n") }
 }
 
-/// Explains the conventions and marks that the record's figures have.
 fn legend(record: &Record) -> String {
     let any = |test: &dyn Fn(&Row) -> bool| record.results.iter().any(|row| row.figure().is_some() && test(row));
     let is_unchecked = |row: &Row| row.status == Status::Unchecked;

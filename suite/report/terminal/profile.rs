@@ -51,7 +51,6 @@ fn line(step: &Activity) -> Vec<String> {
     line
 }
 
-/// How busy each unit was, the busiest first.
 fn units(counters: &Counters) -> Vec<(&str, f64)> {
     sorted_by_score(counters.busy_percent.iter().map(|(unit, &percent)| (unit.as_str(), percent)), |unit| -unit.1)
 }

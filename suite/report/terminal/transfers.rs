@@ -37,7 +37,6 @@ impl<'a> Transfer<'a> {
         Scale { unit: unit.into(), factor }
     }
 
-    /// The sender and the receiver.
     fn ends(self) -> [&'a str; 2] {
         [self.route.from, self.route.to].map(|place| match place {
             Place::Device => &self.row.device,

@@ -13,13 +13,11 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// Joins the parts that are not empty.
 pub fn joined<T: AsRef<str>>(parts: impl IntoIterator<Item = T>, between: &str) -> String {
     let parts = parts.into_iter().collect_vec();
     parts.iter().map(AsRef::as_ref).filter(|part| !part.is_empty()).join(between)
 }
 
-/// The items whose condition holds.
 pub fn applying<T>(items: impl IntoIterator<Item = (bool, T)>) -> impl Iterator<Item = T> {
     items.into_iter().filter_map(|(applies, item)| applies.then_some(item))
 }

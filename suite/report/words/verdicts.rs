@@ -10,7 +10,6 @@ use crate::{
 
 pub const HEADINGS: [&str; 7] = ["verdict", "row", "base", "new", "time", "noise", "notes"];
 
-/// The columns that hold numbers, and so are aligned right.
 pub const NUMBERS: std::ops::Range<usize> = 2..6;
 
 pub fn title(chip: &ChipVerdicts) -> String {
@@ -60,7 +59,6 @@ pub fn tally<'a>(rows: impl IntoIterator<Item = &'a Judgement>) -> String {
     verdicts.dedup_with_count().map(|(count, verdict)| format!("{count} {verdict}")).join(", ")
 }
 
-/// What else changed on a chip, and whose figures it has.
 pub fn remarks(chip: &ChipVerdicts) -> impl Iterator<Item = String> {
     let imported = chip.imported.iter().map(|credit| format!("another tool's method: {credit}"));
     chip.changes.iter().map(ToString::to_string).chain(imported)

@@ -43,7 +43,6 @@ struct Scan {
 }
 
 impl Scan {
-    /// Ends the present run, and begins the next at this line.
     fn begin(&mut self, line: Line) {
         let run = std::mem::take(&mut self.run);
         if run.version.is_some() || self.table.is_some() {

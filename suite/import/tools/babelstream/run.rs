@@ -55,7 +55,6 @@ pub(super) fn device(line: &str) -> Option<(&str, &str, &str)> {
 }
 
 impl Run {
-    /// Takes what a line before the table says about the run.
     pub fn read_heading(&mut self, line: &str) -> Result<(), Cause> {
         if let Some((api, number, name)) = device(line) {
             (self.api, self.number, self.device) = (Some(slug(api, "-")), number.into(), name.into());

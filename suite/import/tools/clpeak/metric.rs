@@ -109,7 +109,6 @@ pub(super) struct Test {
     pub unit: String,
 }
 
-/// What clpeak printed for a metric.
 pub(super) enum Reading {
     Value(f64),
     Skipped(String),

@@ -12,7 +12,6 @@ use crate::{
 pub struct Case {
     #[deref]
     identity: Row,
-    /// The benchmark's name, marked if it is a manifest's that could be taken for the catalog's.
     pub label: String,
     /// The benchmark's entry, if it is one of the catalog's.
     pub listed: Option<BenchmarkEntry>,
@@ -34,7 +33,6 @@ impl Case {
         Self { identity, label: record.benchmark_label(row), listed: record.benchmark_of(row).cloned() }
     }
 
-    /// Whether it is of the listed benchmark of this name.
     pub fn is(&self, benchmark: &str) -> bool {
         self.listed.as_ref().is_some_and(|listed| listed.name == benchmark)
     }
@@ -48,7 +46,6 @@ impl Case {
         axis == SIZE_AXIS || self.listed.iter().flat_map(|it| &it.size_axes).any(|it| it == axis)
     }
 
-    /// The ids of the two devices of a copy between them.
     pub fn pair(&self) -> Option<[&str; 2]> {
         Some([&self.device, self.peer.as_ref()?])
     }

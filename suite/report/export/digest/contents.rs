@@ -28,7 +28,6 @@ pub struct Digest {
     pub suspects: Vec<Suspect>,
 }
 
-/// One of the records.
 #[derive(Debug)]
 pub struct Source {
     /// The record's path, less the folders that all the records share.
@@ -106,7 +105,6 @@ impl Digest {
         chain(measured, (!imported.is_empty()).then(|| counted(imported.len(), "imported record"))).join(" and ")
     }
 
-    /// Counts the statuses of the rows behind the figures that are `wanted`.
     pub fn tally(&self, wanted: impl Fn(&&Figure) -> bool) -> Tally {
         Tally::of(self.figures.iter().filter(wanted).flat_map(|figure| &figure.readings))
     }

@@ -36,7 +36,6 @@ pub struct Reading {
     pub energy: Option<(f64, f64)>,
 }
 
-/// How many rows have each status.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally([usize; Status::COUNT]);
 
@@ -154,17 +153,14 @@ impl Figure {
         Some(Quantity { measure: self.measure?, value: self.value? })
     }
 
-    /// A number that is larger when the figure is better, for a time too.
     pub fn speed(&self) -> Option<f64> {
         self.quantity().map(Quantity::speed)
     }
 
-    /// The value, if it is a rate in this unit.
     pub fn rate(&self, unit: Unit) -> Option<f64> {
         self.value.filter(|_| self.measure == Some(Measure::Rate(unit)))
     }
 
-    /// Whether crossflop measured it, and not another tool.
     pub fn is_ours(&self) -> bool {
         self.origin.imported.is_none()
     }
@@ -204,7 +200,6 @@ impl Figure {
         })
     }
 
-    /// Works out the fields that follow from the readings.
     pub(super) fn sum_up(&mut self) {
         self.readings.sort_by_key(|reading| (reading.value.is_none(), reading.card));
         self.value = median(self.by_card().filter_map(|rows| median(rows.iter().filter_map(|it| it.value))));

@@ -53,7 +53,6 @@ fn is_jittery(figure: &Figure) -> bool {
 }
 
 impl CardSpread {
-    /// Gives `None` for a figure that too few cards have.
     fn of((at, figure): (usize, &Figure)) -> Option<Self> {
         let typical = figure.quantity()?;
         let of_card = |rows: &[Reading]| {
@@ -133,7 +132,6 @@ fn add_statuses(digest: &Digest, suspects: &mut [Suspect]) {
     }
 }
 
-/// Gives each card its relative speed, and the digest its suspects.
 pub(super) fn find_suspects(digest: &mut Digest) {
     let (evidence, mut suspects) = (gather_evidence(digest), Vec::new());
     for (at, (card, [steady, jittery])) in digest.cards.iter().zip(evidence).enumerate() {

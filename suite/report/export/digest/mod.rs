@@ -28,7 +28,6 @@ use crate::{
 const MOST_SAMPLES: usize = 100;
 const MOST_FINDINGS: usize = 8;
 
-/// Counts a row under the note of its kind and cause, or else starts a note.
 fn count_note(notes: &mut Vec<Note>, kind: &str, cause: String, text: &str) {
     match notes.iter_mut().find(|note| note.kind == kind && note.cause == cause) {
         Some(note) => note.rows += 1,
@@ -112,7 +111,6 @@ type FigureIndices = HashMap<(usize, String, bool, Origin), Vec<usize>>;
 #[derive(Default)]
 pub struct DigestBuilder {
     digest: Digest,
-    /// Each case by its key, with its figures.
     cases: HashMap<String, (Rc<Case>, FigureIndices)>,
 }
 
@@ -174,7 +172,6 @@ impl DigestBuilder {
         })
     }
 
-    /// `path` is only a name for the record.
     pub fn add(&mut self, path: &Path, record: &Record) {
         let (source, is_ours) = (self.digest.sources.len(), record.imported.is_none());
         let origin = match is_ours {

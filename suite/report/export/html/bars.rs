@@ -8,7 +8,6 @@ use crate::{
     report::words::{Scale, share},
 };
 
-/// What the bars of a chart measure.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Length {
     Figure,
@@ -33,7 +32,6 @@ pub fn patterns() -> Markup {
     }
 }
 
-/// The legend of the colours that some figures have.
 pub fn key<'a>(figures: impl Iterator<Item = FigureRef<'a>> + Clone) -> Markup {
     let colours = [
         ("portable", "portable WGSL"),

@@ -85,7 +85,6 @@ fn chart(figures: &[FigureRef], length: Length) -> Markup {
     }
 }
 
-/// One benchmark's charts, which start open if some figure is at fault.
 fn benchmark(figures: &[FigureRef], is_open: bool) -> Markup {
     let case = &figures[0].case;
     let faults = figures.iter().filter(|it| it.is_fault()).count();

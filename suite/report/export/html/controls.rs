@@ -52,7 +52,6 @@ pub fn form(view: &View) -> Markup {
     }
 }
 
-/// A table whose headings sort its lines.
 pub fn sortable(headings: Markup, lines: impl Iterator<Item = Markup>) -> Markup {
     html! {
         div.scroll {

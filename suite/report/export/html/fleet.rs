@@ -60,7 +60,6 @@ fn slowness(view: &View, suspect: &Suspect) -> Option<Markup> {
     })
 }
 
-/// Says how many `figures` have this status on a card, and names the first.
 fn lacked(view: &View, status: Status, figures: &[usize]) -> Option<Markup> {
     let first = view.figure(*figures.first()?);
     Some(html! {
@@ -97,7 +96,6 @@ fn line(view: &View, suspect: &Suspect) -> Markup {
     }
 }
 
-/// Plots a model's cards, from the slowest to the fastest.
 fn chart(view: &View, cards: Vec<(usize, f64)>) -> Markup {
     let cards = sorted_by_score(cards, |(_, speed)| *speed);
     let model = view.digest.cards[cards[0].0].model;

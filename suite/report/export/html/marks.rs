@@ -43,7 +43,6 @@ pub fn statuses(figure: FigureRef) -> Vec<Tag> {
     chain!(all_right, statuses, warnings.chain(doubts.map(Into::into)).map(|word| ("warn", word))).collect()
 }
 
-/// What sets the figure's run apart, such as another tool's method.
 fn caveat_tags(figure: FigureRef) -> impl Iterator<Item = Tag> {
     let statistic = figure.statistic.map_or("", |it| if it == Statistic::Best { "best time" } else { it.into() });
     let method = figure.imported.as_ref().map(|it| joined([&format!("{}’s method", it.tool), statistic], ", "));
@@ -59,7 +58,6 @@ pub fn credit(figure: FigureRef) -> Option<String> {
     Some(imported.credit.clone().unwrap_or_else(|| format!("from {}", imported.file)))
 }
 
-/// Names one of the figure's records, and says how many others there are.
 pub fn source_name(figure: FigureRef, source: usize) -> String {
     let name = &figure.digest.sources[source].name;
     match figure.readings.iter().unique_by(|reading| reading.source).count() {
@@ -68,7 +66,6 @@ pub fn source_name(figure: FigureRef, source: usize) -> String {
     }
 }
 
-/// The reasons and the warnings, in full.
 pub fn notes(figure: FigureRef) -> impl Iterator<Item = String> {
     let notes = figure.figure.reasons.iter().chain(&figure.figure.warnings).take(8);
     notes.map(|note| format!("{}: {}", note.kind, note.text))
@@ -88,7 +85,6 @@ pub fn amount(scale: &Scale, value: f64) -> Markup {
     html! { span.amount { b { (scale.number(value)) } " " (scale.unit) } }
 }
 
-/// The figure in a unit of its own, with its marks under it.
 pub fn cell(figure: FigureRef, label: &str) -> Markup {
     html! {
         @if let Some(it) = figure.quantity() { (amount(&Scale::on_page(it), it.value)) " " }

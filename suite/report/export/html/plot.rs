@@ -26,7 +26,6 @@ pub struct Axis {
 }
 
 impl Axis {
-    /// A linear axis with no ticks.
     pub fn bare(low: f64, high: f64, title: &str) -> Self {
         Self { low, high, is_log: false, title: title.into(), ticks: Vec::new() }
     }
@@ -42,7 +41,6 @@ impl Axis {
         Self { ticks, ..Self::bare(first * step, last * step, title) }
     }
 
-    /// A logarithmic axis, with ticks at powers of `base`.
     pub fn log(low: f64, high: f64, base: f64, title: &str, label: impl Fn(f64) -> String) -> Self {
         let (first, last) = ((low.log(base) - 1e-9).ceil(), (high.log(base) + 1e-9).floor());
         let stride = ((last - first + 1.0) / MOST_TICKS).ceil().max(1.0);
@@ -125,7 +123,6 @@ impl Frame {
     }
 }
 
-/// The colour of a series, for its legend.
 pub fn swatch(series: usize) -> Markup {
     html! { svg.swatch aria-hidden="true" { circle class={ "s" (series) } cx="5" cy="5" r="5" {} } }
 }

@@ -85,7 +85,6 @@ impl<'a> TierComparison<'a> {
         Self { figures, portable, reference, efficiency }
     }
 
-    /// All the comparisons that one model's figures give.
     pub fn all(figures: &[FigureRef<'a>]) -> Vec<Self> {
         let kernels = figures.iter().copied().filter(|it| !it.is_a(RowKind::Transfer));
         let by_size = |problem: Vec<_>| grouped(without_sweeps(&problem), |it| (it.sizes(), it.origin));

@@ -50,7 +50,6 @@ fn frame(series: &[Vec<FigureRef>], measure: Measure) -> Option<Frame> {
     Some(Frame { x, y })
 }
 
-/// Counts the statuses and warnings of a series, after its widest spread.
 fn tags(series: &[FigureRef]) -> impl Iterator<Item = marks::Tag> {
     let spread =
         range(series.iter().filter_map(|it| it.spread)).map(|[_, most]| format!("IQR up to {}", percent(most)));

@@ -41,7 +41,6 @@ fn verdict_on(model: &[FigureRef]) -> Option<Markup> {
     })
 }
 
-/// A tier's best figure, and those of its variants that are at fault.
 fn cell(comparison: &TierComparison, tier: &str) -> Markup {
     let figures = comparison.figures.iter().copied().filter(|it| it.case.tier == tier);
     let Some(best) = problems::fastest_or_fault(figures.clone()) else { return html! { td data-v="" {} } };

@@ -17,7 +17,6 @@ use crate::{
 /// A figure, with the digest that its indices refer to.
 #[derive(Clone, Copy, Deref)]
 pub struct FigureRef<'a> {
-    /// The figure's index in the digest.
     pub id: usize,
     #[deref(forward)]
     pub figure: &'a Figure,
@@ -109,12 +108,10 @@ impl<'a> FigureRef<'a> {
         format!("{} · {}", self.api, self.case.variant)
     }
 
-    /// Everything but the device and the variant.
     pub fn full_case(self) -> String {
         joined([self.problem(), self.sizes(), self.conditions()], " · ")
     }
 
-    /// Everything but the device.
     pub fn name(self) -> String {
         format!("{} · {}", self.full_case(), self.code())
     }

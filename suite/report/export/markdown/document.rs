@@ -25,7 +25,6 @@ fn table_line(cells: impl IntoIterator<Item: Display>) -> String {
 }
 
 impl Table {
-    /// The columns of `numbers` are aligned right.
     pub fn new(
         title: &str,
         headings: &[&str],
@@ -69,7 +68,6 @@ impl Document {
         MOST_BYTES.saturating_sub(self.text.len() + self.footer.len() + RESERVED)
     }
 
-    /// Adds a paragraph, a heading or a list, if it fits.
     pub fn paragraph(&mut self, markdown: &str) {
         if markdown.len() + 2 <= self.room() {
             self.text.extend([markdown, "\n\n"]);

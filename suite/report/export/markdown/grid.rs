@@ -25,7 +25,6 @@ const MARKS: [Mark; 4] = [
     ("≠", "runs whose kernels differ in revision or constants", |it| it.kernels_differ),
 ];
 
-/// Explains what the cells show.
 pub fn legend(digest: &Digest) -> String {
     let any = |test: fn(&Figure) -> bool| digest.figures.iter().any(|figure| figure.value.is_some() && test(figure));
     let has_one_spread = |it: &Figure| it.tally.measured() == 1 && it.spread.is_some();

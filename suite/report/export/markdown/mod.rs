@@ -67,7 +67,6 @@ pub fn summary(digest: &Digest) -> String {
 const VERDICTS_LEGEND: &str = "_time_ is how much longer the same work now takes, and _noise_ the most that chance could explain. \
     Verdicts in capitals fail. Rows within the threshold are only counted.";
 
-/// Writes a table for each chip.
 pub fn verdicts(comparison: &Comparison, out: &mut dyn io::Write) -> io::Result<()> {
     let mut document = Document::with_footer(VERDICTS_LEGEND);
     document.paragraph(&format!("## crossflop compare\n\n**{}**", verdicts::summary(comparison)));

@@ -50,7 +50,6 @@ pub fn incomplete(digest: &Digest) -> Table {
     Table::new(title, &["record", "host", "results"], 2..3, lines)
 }
 
-/// A suspect's host, chip and model, and then the `rest`.
 fn card_line(digest: &Digest, suspect: &Suspect, rest: &[String]) -> Vec<String> {
     let card = suspect.card.map(|card| &digest.cards[card]);
     let [chip, model] = card.map_or([""; 2], |card| [&card.chip, &digest.models[card.model].name]);
