@@ -15,8 +15,8 @@ use super::{
 use crate::{
     compare::Comparison,
     engine::{Exit, Outcome, Run},
-    files::is_folder,
-    record::{Destination, Status},
+    files::{has_extension, is_folder},
+    record::Status,
     report::{self, Format},
 };
 
@@ -37,7 +37,7 @@ impl Presenter {
     /// Sorts what `-o` names into places for the record and files for reports, and tries each. A report cannot be
     /// turned back into its record, so the record goes to the default folder unless it is given a place.
     pub fn new(run: &Run, arguments: &RunArguments, console: &Console) -> Result<Self> {
-        let is_report = |path: &Path| arguments.format.or(Format::of(path)).is_some() || !Destination::is_named(path);
+        let is_report = |path: &Path| arguments.format.or(Format::of(path)).is_some() || !has_extension(path, "json");
         let (files, mut places): (Vec<_>, Vec<_>) =
             arguments.outputs.iter().cloned().partition(|it| !is_folder(it) && is_report(it));
         let named_reports = with_formats(&files, arguments.format, "name a record (.json) or a folder (ending in /)")?;

@@ -133,11 +133,6 @@ impl Runs {
         slow.tails[0] > gap / 2.0 || (fast.tails[1] - gap).abs() < gap / 4.0
     }
 
-    /// The variance of `cost`, over that of one run.
-    fn uncertainty(&self) -> f64 {
-        (if self.count > 2 { FRAC_PI_2 } else { 1.0 }) / self.count as f64
-    }
-
     /// The difference from the `new` runs that noise exceeds, in one direction, with this chance. `factor` is the one
     /// that [`factor`] gives for their class.
     pub fn margin(&self, new: &Self, factor: f64, chance: f64) -> f64 {
@@ -145,7 +140,9 @@ impl Runs {
         const DEGREES: usize = 10;
         let reruns = self.count + new.count - 2;
         let seen = ((self.squares + new.squares) / reruns.max(1) as f64).sqrt();
-        let [of_base, of_new] = [self, new].map(|runs| seen.max(factor * runs.prior).powi(2) * runs.uncertainty());
+        // This is the variance of a median of so many runs, over that of one run.
+        let uncertainty = |count: usize| (if count > 2 { FRAC_PI_2 } else { 1.0 }) / count as f64;
+        let [of_base, of_new] = [self, new].map(|it| seen.max(factor * it.prior).powi(2) * uncertainty(it.count));
         (of_base + of_new).sqrt() * student_quantile(chance, DEGREES + reruns.min(DEGREES) / 4 * 2)
     }
 }

@@ -1,7 +1,6 @@
 //! Makes a record from another tool's results. Each tool's reader fills a `Draft` with what the file prints.
 #![cfg_attr(not(feature = "reports"), allow(dead_code, reason = "only the readers fill a draft"))]
 
-mod devices;
 mod draft;
 mod text;
 #[cfg(feature = "reports")]
@@ -9,9 +8,9 @@ mod tools;
 
 use std::path::Path;
 
+pub use self::draft::{Import, ModelName};
 #[cfg(feature = "reports")]
 use self::tools::read;
-pub use self::{devices::ModelName, draft::Import};
 use crate::files::{UsageError, read_text};
 
 const MOST_BYTES: usize = 128 << 20;

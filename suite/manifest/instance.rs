@@ -179,7 +179,7 @@ impl Buffer {
 
 pub struct Instance {
     pub manifest: Rc<LoadedManifest>,
-    params: Params,
+    pub params: Params,
     pub steps: Vec<BoundStep>,
     pub buffers: Vec<Rc<Buffer>>,
     pub work: Vec<Work>,
@@ -238,10 +238,6 @@ impl Instance {
         let work = in_order(&parsed.work).map(|(name, given)| work(scope, name, given)).collect::<Checked<_>>()?;
         steps.retain(|step| step.variant == variant);
         Ok(Self { manifest: Rc::clone(manifest), params: params.clone(), steps, buffers, work, axis_uses })
-    }
-
-    pub fn scope(&self) -> Scope<'_> {
-        Scope::new(&self.params, &self.axis_uses)
     }
 
     pub fn buffer(&self, name: &str) -> Result<&Rc<Buffer>, String> {

@@ -27,7 +27,7 @@ type Spans<'a> = &'a dyn Fn(&str) -> Result<Span>;
 pub fn unroll(instance: &Instance, spans: Spans, checks: Checks) -> Checked<Vec<UnrolledStep>> {
     let (mut unrolled, mut count) = (Vec::new(), 0_u64);
     for step @ BoundStep { loaded, .. } in &instance.steps {
-        let mut scope = instance.scope();
+        let mut scope = Scope::new(&instance.params, &instance.axis_uses);
         let repeat = loaded.spec.repeat.as_ref().map_or(Ok(1), |given| scope.count(given, 0))?;
         count = count.saturating_add(repeat);
         ensure!(count <= MOST_STEPS, &loaded.place, "this makes {count} steps, and the limit is {MOST_STEPS}");

@@ -105,11 +105,6 @@ fn probe(path: &Path) -> anyhow::Result<PathBuf> {
 }
 
 impl Destination {
-    /// Whether a path has the form of a destination.
-    pub fn is_named(path: &Path) -> bool {
-        is_folder(path) || has_extension(path, "json")
-    }
-
     /// Fails now if saving would fail later. A path that ends in a separator is made as a folder.
     pub fn new(named: &Path) -> Result<Self, UsageError> {
         let path = probe(named).map_err(|cause| unsaved(named, cause))?;

@@ -86,7 +86,8 @@ impl Against {
             bail!("--against: {old} can be the older self of one manifest, and {count} are named");
         }
         let jobs_of_older = |benchmark| -> Result<Vec<Job>> {
-            let older = selection.with_only(benchmark);
+            let mut older = selection.clone();
+            older.benchmarks = vec![benchmark];
             let mut jobs = jobs_of(&older)?;
             older.validate(&mut jobs, listener).map(|_| jobs)
         };

@@ -81,10 +81,6 @@ impl Selection {
         self.spec.benchmarks.is_empty() && self.spec.added.is_empty()
     }
 
-    pub fn with_only(&self, benchmark: Benchmark) -> Self {
-        Self { benchmarks: vec![benchmark], ..self.clone() }
-    }
-
     /// Whether a variant is selected, by the names that a record has for it.
     pub fn includes(&self, benchmark: Option<&Benchmark>, tier: &str, variant: &str) -> bool {
         let RunSpec { tiers, variants, quick, .. } = &self.spec;
@@ -232,17 +228,14 @@ fn with_peers(job: Job, benchmark: &Benchmark, devices: &[(&Device, Scale)]) -> 
     if paired.is_empty() && is_asked_for { vec![job] } else { paired }
 }
 
-/// A name that every file system takes.
-fn folder_name(text: &str) -> String {
-    text.replace(|c: char| !c.is_alphanumeric() && !"=,.+-^".contains(c), "_")
-}
-
 /// Gives `FOLDER/BENCHMARK/CASE/DEVICE-VARIANT` to each job whose benchmark can save its tensors.
 pub fn save_tensors(jobs: &mut [Job], validations: &Validations, folder: &Path) -> Result<()> {
     ensure!(validations.values().any(|it| it.can_save), "--save writes the buffers of a manifest, and none was named");
+    // Every file system takes these characters.
+    let folder_name = |text: &String| text.replace(|c: char| !c.is_alphanumeric() && !"=,.+-^".contains(c), "_");
     for job in jobs.iter_mut().filter(|job| validations[&job.benchmark].can_save) {
         let maker = format!("{}{}-{}", job.device.api, job.device.index, job.variant);
-        let [benchmark, case, maker] = [&job.benchmark, &job.case_name(), &maker].map(|name| folder_name(name));
+        let [benchmark, case, maker] = [&job.benchmark, &job.case_name(), &maker].map(folder_name);
         job.save_folder = Some(folder.join(benchmark).join(case).join(maker));
     }
     let probe = fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));

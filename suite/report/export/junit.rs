@@ -45,15 +45,10 @@ fn attributes(name: &str, counts: Counts) -> impl Iterator<Item = (&str, Cow<'_,
 }
 
 /// Numbers repeated names, since a server drops a test that has the name of an earlier one.
-#[derive(Default)]
-struct Names(HashMap<String, usize>);
-
-impl Names {
-    fn unique(&mut self, name: String) -> String {
-        match *self.0.entry(name.clone()).and_modify(|uses| *uses += 1).or_insert(1) {
-            1 => name,
-            uses => self.unique(format!("{name} #{uses}")),
-        }
+fn unique(uses: &mut HashMap<String, usize>, name: String) -> String {
+    match *uses.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1) {
+        1 => name,
+        count => unique(uses, format!("{name} #{count}")),
     }
 }
 
@@ -71,7 +66,7 @@ impl Case {
         Self { name: name.into(), outcome: Outcome::Error, message: message.into(), seconds: None, output: "".into() }
     }
 
-    fn of_row(entry: Entry, names: &mut Names) -> Self {
+    fn of_row(entry: Entry, names: &mut HashMap<String, usize>) -> Self {
         let (row, measured) = (entry.row, entry.measured());
         let figures = chain!(
             measured.and_then(|row| row.throughput).map(|it| format!("throughput: {} {}", it.value, it.unit.symbol())),
@@ -79,7 +74,7 @@ impl Case {
             entry.time().and_then(|time| time.spread).map(|spread| format!("spread: {spread}")),
         );
         Self {
-            name: names.unique(row.name(entry.device.api())),
+            name: unique(names, row.name(entry.device.api())),
             outcome: match row.status {
                 Status::Ok | Status::Unchecked => Outcome::Passed,
                 Status::Skipped => Outcome::Skipped,
@@ -128,7 +123,7 @@ impl Case {
 #[derive(Default)]
 pub struct Junit {
     suites: String,
-    names: Names,
+    names: HashMap<String, usize>,
     counts: Counts,
 }
 
@@ -175,15 +170,15 @@ impl Report for Junit {
         // The finished rows of such a run may all be right, and must not pass for the whole.
         if !record.complete {
             let case = Case::error("complete", "the run is incomplete: it was cut short, or a named device was absent");
-            let name = self.names.unique(owner.clone());
+            let name = unique(&mut self.names, owner.clone());
             self.add_suite(&name, &of_record, &[case]);
         }
         for device in &record.devices {
-            let mut names = Names::default();
+            let mut names = HashMap::new();
             let rows = entries(record).filter(|entry| entry.device.id == device.id);
             let cases = rows.map(|entry| Case::of_row(entry, &mut names)).collect_vec();
             if !cases.is_empty() {
-                let name = self.names.unique(format!("{owner} {} ({})", device.id, device.model));
+                let name = unique(&mut self.names, format!("{owner} {} ({})", device.id, device.model));
                 let driver = device.driver.clone().map(|driver| ("driver", driver));
                 let properties = chain!(of_record.clone(), [("chip", device.chip.clone())], driver).collect_vec();
                 self.add_suite(&name, &properties, &cases);

@@ -24,11 +24,8 @@ impl<'a> Column<'a> {
     }
 
     fn heading(&self) -> String {
-        match self.unusual_checks {
-            Some(checks) if self.label == Tier::Portable.name() => format!("{checks}\n{}", self.device),
-            Some(checks) => format!("{} {checks}\n{}", self.label, self.device),
-            None => format!("{}\n{}", self.label, self.device),
-        }
+        let is_implied = self.unusual_checks.is_some() && self.label == Tier::Portable.name();
+        format!("{}\n{}", chain((!is_implied).then_some(self.label), self.unusual_checks).join(" "), self.device)
     }
 
     /// Shows the column's best variant, unless one of its variants is at fault.

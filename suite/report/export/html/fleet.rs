@@ -25,19 +25,17 @@ pub fn verdict(view: &View) -> Option<Markup> {
     let judged = view.digest.relative_speeds.len();
     let hosts = suspects.iter().map(|suspect| &suspect.host).unique().collect_vec();
     let slow = suspects.iter().filter(|suspect| !suspect.slow.is_empty()).count();
-    (judged > 0 || !suspects.is_empty()).then(|| {
-        html! {
-            @if suspects.is_empty() {
-                li {
-                    b { "No slow card" }
-                    " stands out among the " (judged) " that have others of their model to be held against."
-                }
-            } @else {
-                li.alarm {
-                    b { (counted(hosts.len(), "node")) " to look at" } " "
-                    a href="#fleet" { (first_few(&hosts, 8)) } "."
-                    @if judged > 0 { " Slow cards: " (slow) " of " (judged) "." }
-                }
+    (judged > 0 || !suspects.is_empty()).then_some(html! {
+        @if suspects.is_empty() {
+            li {
+                b { "No slow card" }
+                " stands out among the " (judged) " that have others of their model to be held against."
+            }
+        } @else {
+            li.alarm {
+                b { (counted(hosts.len(), "node")) " to look at" } " "
+                a href="#fleet" { (first_few(&hosts, 8)) } "."
+                @if judged > 0 { " Slow cards: " (slow) " of " (judged) "." }
             }
         }
     })

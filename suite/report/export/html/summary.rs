@@ -92,14 +92,12 @@ fn checks(view: &View) -> Option<Markup> {
     let rest = tally.counts().filter(|(status, _)| *status != Status::Ok);
     let rest = rest.map(|(status, rows)| format!("{rows} {}", status.name())).join(", ");
     let warned = view.digest.figures.iter().filter(|it| it.is_ours() && !it.warnings.is_empty()).count();
-    (tally.total() > 0).then(|| {
-        html! {
-            li class=[(tally.faults() > 0).then_some("alarm")] {
-                b { (tally.rows(Status::Ok)) " of " (tally.total()) }
-                " measurements gave an answer that was checked and right."
-                @if !rest.is_empty() { " The rest: " (rest) "." }
-                @if warned > 0 { " There is a warning on " (counted(warned, "figure")) "." }
-            }
+    (tally.total() > 0).then_some(html! {
+        li class=[(tally.faults() > 0).then_some("alarm")] {
+            b { (tally.rows(Status::Ok)) " of " (tally.total()) }
+            " measurements gave an answer that was checked and right."
+            @if !rest.is_empty() { " The rest: " (rest) "." }
+            @if warned > 0 { " There is a warning on " (counted(warned, "figure")) "." }
         }
     })
 }
