@@ -44,7 +44,8 @@ impl Presenter {
         let hint = if places.is_empty() { ". Name another place for it with -o" } else { "" };
         places.extend(places.is_empty().then(|| DEFAULT_FOLDER.into()));
         // Records come first, since a report may be bound for a folder that they make.
-        places.iter().try_for_each(|path| run.save_in(path)).map_err(|error| anyhow!("{error}{hint}"))?;
+        let probed = places.iter().try_for_each(|path| run.executor.recorder.lock().save_in(path));
+        probed.map_err(|error| anyhow!("{error}{hint}"))?;
         let reports = ReportFile::probe_all(named_reports, &run.inputs(), &places)?;
         let presenter = Self { reports, console: console.clone(), writing: Arc::default() };
         #[cfg(unix)]

@@ -32,6 +32,7 @@ pub struct Outcome {
     pub saved: Vec<Result<PathBuf, UsageError>>,
 }
 
+#[derive(Default)]
 pub struct Recorder {
     pub record: Record,
     destinations: Vec<Destination>,
@@ -40,10 +41,6 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(record: Record) -> Self {
-        Self { record, destinations: Vec::new(), has_failed_to_save: false, is_closed: false }
-    }
-
     pub fn save_in(&mut self, path: &Path) -> Result<()> {
         let destination = Destination::new(path)?;
         if self.destinations.iter().all(|known| known.path != destination.path) {

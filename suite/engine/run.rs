@@ -1,9 +1,6 @@
 //! A run from start to end: prepare, measure, judge and save.
 
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Result, ensure};
 use crossflop_backends::Api;
@@ -95,14 +92,15 @@ impl<'a> Run<'a> {
         let tuner = spec.tune.then(|| Tuner::new(&selection.benchmarks, &jobs, listener)).transpose()?;
 
         let described = catalog.iter().filter(|it| jobs.iter().any(|job| job.benchmark == it.name));
-        let mut recorder = Recorder::new(Record {
+        let mut recorder = Recorder::default();
+        recorder.record = Record {
             seed: Some(selection.seed),
             quick: Some(spec.quick),
             // A gated run that is killed has not passed.
             passed_gate: gate.as_ref().map(|_| false),
             benchmarks: described.map(Into::into).collect(),
             ..Record::begin(devices.chosen.iter().map(Into::into).collect())
-        });
+        };
         spec.outputs.iter().try_for_each(|path| recorder.save_in(path))?;
         // An outside profiler or debugger is looking at this process, and no watchdog should mind its replays.
         let supervisor = Supervisor::new(&selection.benchmarks, &devices.found, watchdog.filter(|_| !spec.is_once));
@@ -115,10 +113,6 @@ impl<'a> Run<'a> {
     pub fn inputs(&self) -> Vec<PathBuf> {
         let definitions = self.executor.supervisor.benchmarks.iter().flat_map(|it| &it.definition);
         definitions.flat_map(|it| it.inputs()).collect()
-    }
-
-    pub fn save_in(&self, path: &Path) -> Result<()> {
-        self.executor.recorder.lock().save_in(path)
     }
 
     /// Gives a function that ends the run. `None` if the drivers are in this process, where a job cannot be cut short.

@@ -28,7 +28,6 @@ pub(super) fn is_file(name: &str) -> bool {
     has_extension(name, "toml")
 }
 
-/// What one name stands for: a manifest, a benchmark, or the benchmarks of a group.
 fn named(catalog: &[Benchmark], name: &str) -> Result<Vec<Benchmark>> {
     if is_file(name) {
         return Ok(vec![load(Path::new(name))?]);

@@ -65,7 +65,6 @@ impl From<Criteria> for Sampling {
     }
 }
 
-/// Whether the spread is within 15% of what it was after half, and after three quarters, of the samples.
 fn spread_has_settled(samples: &[f64], spread: f64) -> bool {
     let earlier = [2, 3].into_iter().filter_map(|quarters| Sorted::new(&samples[..samples.len() * quarters / 4]));
     samples.len() >= LEAST_TO_SETTLE
@@ -161,13 +160,12 @@ mod tests {
 
     #[test]
     fn steady_noise_above_the_target_stops_early_and_says_so() {
-        for seed in SEEDS {
-            for (rule, expected, most) in [(Rule::Noise, Ending::Steady, 200), (Rule::Entropy, Ending::Entropy, 600)] {
-                let (ending, count, sorted) = sampled(by(rule), 0.0, streams::steady(seed, 0.03));
-                assert!(ending == expected && count < most, "{ending:?} after {count}");
-                let standard_error = 1.2533 * 0.03 / (count as f64).sqrt();
-                assert!((sorted.median() - 1.0).abs() < 3.0 * standard_error, "{} of {count}", sorted.median());
-            }
+        let rules = [(Rule::Noise, Ending::Steady, 200), (Rule::Entropy, Ending::Entropy, 600)];
+        for (seed, (rule, expected, most)) in iproduct!(SEEDS, rules) {
+            let (ending, count, sorted) = sampled(by(rule), 0.0, streams::steady(seed, 0.03));
+            assert!(ending == expected && count < most, "{ending:?} after {count}");
+            let standard_error = 1.2533 * 0.03 / (count as f64).sqrt();
+            assert!((sorted.median() - 1.0).abs() < 3.0 * standard_error, "{} of {count}", sorted.median());
         }
     }
 

@@ -27,7 +27,6 @@ pub enum Language {
     Hlsl,
 }
 
-/// Joins the files, sets what `axes` name, and translates the named entry points, or all if none is named.
 pub fn translate(files: &[PathBuf], entries: &[String], axes: &[String], to: Language) -> Result<Vec<u8>> {
     let read =
         |path: &PathBuf| read_text(path, MOST_SOURCE_BYTES).map(|text| Source::new(path.to_string_lossy(), text));

@@ -21,7 +21,6 @@ const LEAST_GAIN: f64 = 1.005;
 #[derive(Serialize, Deserialize)]
 struct Found {
     tuning: Tuning,
-    /// A line for each candidate that was wrong or failed.
     faults: Vec<String>,
 }
 
@@ -102,7 +101,6 @@ fn key(job: &Job, device: &Device, tunables: &[Tunable]) -> Json {
 pub struct Tuner(PathBuf);
 
 impl Tuner {
-    /// Fails if there is nowhere to remember anything.
     pub fn new(benchmarks: &[Benchmark], jobs: &[Job], listener: &dyn Listener) -> Result<Self> {
         if jobs.iter().all(|job| tunables(benchmarks, job).is_empty()) {
             let note = "none of these variants has constants to tune. A manifest's are swept as axes, with -a.";

@@ -21,15 +21,10 @@ fn read(_: &str, _: &mut draft::Draft) -> Result<(), text::Cause> {
 }
 
 /// The `reserved` names are those of the catalog. A row gets one only if it measures that benchmark's problem.
-pub fn import(
-    path: &Path,
-    credit: Option<&str>,
-    models: &[ModelName],
-    reserved: &[&str],
-) -> Result<Import, UsageError> {
+pub fn import(path: &Path, credit: Option<&str>, models: &[ModelName], reserved: &[&str]) -> anyhow::Result<Import> {
     let text = read_text(path, MOST_BYTES).map_err(UsageError)?;
     let file = path.file_name().unwrap_or_default().to_string_lossy();
     let mut draft = draft::Draft { reserved, ..Default::default() };
     let imported = read(&text, &mut draft).and_then(|()| draft.finish(&file, credit, models));
-    imported.map_err(|cause| UsageError::cannot("import", path, cause))
+    imported.map_err(|cause| UsageError::cannot("import", path, cause).into())
 }

@@ -11,7 +11,6 @@ pub(super) const FOREIGN: &str =
 pub(super) struct Line<'a> {
     pub number: usize,
     pub text: &'a str,
-    /// The text of the line before.
     pub before: &'a str,
 }
 

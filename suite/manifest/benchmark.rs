@@ -118,23 +118,19 @@ fn variant(manifest: Rc<LoadedManifest>, loaded: &LoadedVariant) -> Variant {
     Variant { sources, is_expected_to_run: true, ..variant }
 }
 
-/// Evaluates a variant in one case with no device, to find its mistakes.
-fn evaluate(manifest: &Rc<LoadedManifest>, params: &Params, variant: &str) -> Result<Instance> {
-    let instance = Instance::new(manifest, params, variant)?;
-    unroll(&instance, &|_| Ok(Buffer::NONE.span(0, 0)), Checks::On).map_err(|it| manifest.files.locate(it))?;
-    Ok(instance)
-}
-
 /// Looks for a mistake in every variant of every case, and learns what each axis is for.
 fn validate(manifest: &Rc<LoadedManifest>, cases: &[Params]) -> Result<Validation> {
     let (mut uses, mut needs_agreement) = (BTreeSet::new(), false);
     for (params, variant) in cases.iter().cartesian_product(&manifest.variants) {
-        let instance = evaluate(manifest, params, &variant.name).map_err(|error| match error {
+        let in_case = |error| match error {
             Error::Invalid(why) if !params.is_empty() => {
                 Error::Invalid(format!("{why}\n    (with {})", Value::list(params, " ")))
             }
             other => other,
-        })?;
+        };
+        let instance = Instance::new(manifest, params, &variant.name).map_err(in_case)?;
+        let unrolled = unroll(&instance, &|_| Ok(Buffer::NONE.span(0, 0)), Checks::On);
+        unrolled.map_err(|it| in_case(manifest.files.locate(it)))?;
         needs_agreement |= instance.buffers.iter().any(|buffer| buffer.is_compared());
         uses.extend(instance.axis_uses.take());
     }

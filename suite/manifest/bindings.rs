@@ -27,7 +27,6 @@ pub struct BufferBinding {
 /// A step with the bindings that it has in one case.
 pub struct BoundStep {
     pub loaded: Rc<LoadedStep>,
-    /// The index of the step's variant among the manifest's.
     pub variant: usize,
     pub entry_point: Option<Rc<EntryPoint>>,
     pub bindings: Vec<BufferBinding>,
@@ -60,12 +59,9 @@ fn check_variables(step: &BoundStep) -> Checked<()> {
     for name in spec.bind.keys().chain(spec.set.keys()) {
         ensure!(known.contains(&name.get_ref()), name, "{}", unknown("variable", name, known));
     }
-    for variable in step.declared().filter(|it| matches!(it.usage, Usage::Storage { .. })) {
-        if let Some((name, _)) = spec.set.get_key_value(variable.name.as_str()) {
-            return Err(format!("`set` is for uniforms and immediates, and `{name}` is storage")).at(name);
-        }
-    }
-    Ok(())
+    let mut storage = step.declared().filter(|it| matches!(it.usage, Usage::Storage { .. }));
+    let Some((name, _)) = storage.find_map(|it| spec.set.get_key_value(it.name.as_str())) else { return Ok(()) };
+    Err(format!("`set` is for uniforms and immediates, and `{name}` is storage")).at(name)
 }
 
 pub fn bind(scope: Scope, variant: usize, step: &Rc<LoadedStep>) -> Checked<BoundStep> {

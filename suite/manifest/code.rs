@@ -49,13 +49,11 @@ pub struct Code {
     pub apis: &'static [Api],
     /// The declarations in WGSL that an axis can set.
     pub settable: Vec<String>,
-    /// The axes that a native file gets as macros.
     defines: Vec<Name>,
     entry_points: EntryPointCache,
 }
 
 impl Code {
-    /// Loads the files of a `shader`, or of a variant's `source`.
     pub fn load(definition: &mut Definition, given: &TomlValue, variant: Option<&VariantSpec>) -> Checked<Rc<Self>> {
         let names = names(given).filter(|names| names.len() <= MOST_FILES);
         let names = names.ok_or(format!("give a file's name, or a list of up to {MOST_FILES}")).at(given)?;

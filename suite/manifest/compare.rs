@@ -20,7 +20,6 @@ use crate::{benchmark::Difference, record::Accuracy};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tolerance {
     pub relative: Option<f64>,
-    /// An error that any number may have, whatever its size.
     pub absolute: f64,
 }
 
@@ -213,14 +212,13 @@ mod tests {
 
     #[test]
     fn huge_numbers_loosen_nothing_for_small_ones_however_many_they_are() {
-        for (seed, (small, all)) in (0..).zip([(16, 64), (3, 64), (100, 100_000), (5000, 10_000)]) {
-            for (huge, spread) in [(1e30, 0.0), (1e30, 1.0), (1e6, 0.5)] {
-                let number =
-                    |at| if at < small { 0.5 + uniform(seed, at) } else { huge * (1.0 - spread * uniform(seed, at)) };
-                let most =
-                    allowed(&(0..all).map(number).collect::<Vec<_>>(), small as usize).into_iter().fold(0.0, f64::max);
-                assert!(most <= 2e-4, "{small} of {all} beside {huge}: {most}");
-            }
+        let counts = (0..).zip([(16, 64), (3, 64), (100, 100_000), (5000, 10_000)]);
+        for ((seed, (small, all)), (huge, spread)) in counts.cartesian_product([(1e30, 0.0), (1e30, 1.0), (1e6, 0.5)]) {
+            let number =
+                |at| if at < small { 0.5 + uniform(seed, at) } else { huge * (1.0 - spread * uniform(seed, at)) };
+            let numbers = (0..all).map(number).collect_vec();
+            let most = allowed(&numbers, small as usize).into_iter().fold(0.0, f64::max);
+            assert!(most <= 2e-4, "{small} of {all} beside {huge}: {most}");
         }
         assert!(allowed(&[1.0, 1e30, 1e30, 1e30], 1)[0] <= 2e-4);
         let powers: Vec<_> = (0..64).map(|at| 3_f64.powi(at)).collect();

@@ -38,7 +38,6 @@ pub fn merged(under: &Value, over: &Value) -> Value {
     Value::Table(table)
 }
 
-/// The length of the list that a value has for the runtime-sized array.
 pub fn listed_len(layout: &Layout, value: &Value) -> Option<u64> {
     match layout {
         Layout::Array { len: None, .. } => Some(value.as_array()?.len() as u64),

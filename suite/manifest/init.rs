@@ -23,7 +23,6 @@ use crate::{
     record::Row,
 };
 
-/// No further value is tried after this long.
 const SEARCH_TIME: Duration = Duration::from_secs(30);
 /// The size grows while one execution can be expected to take less than this on the CPU.
 const LONGEST_SECONDS: f64 = 0.1;
@@ -43,7 +42,6 @@ struct Trial {
 
 struct Search<'a> {
     template: Template,
-    /// Where the manifest will be.
     path: &'a Path,
     measure: Measure<'a>,
 }

@@ -170,11 +170,6 @@ impl Buffer {
     pub fn must_be_repeatable(&self) -> bool {
         self.usage.is_written && !self.is_scratch && !self.is_expected()
     }
-
-    /// Whether the timed steps find nothing but zeroes in the buffer.
-    pub fn starts_as_zero(&self) -> bool {
-        matches!(self.init, DataSource::Zero) && self.value.is_empty() && !self.usage.is_written_in_setup
-    }
 }
 
 pub struct Instance {
@@ -225,12 +220,8 @@ impl Instance {
         let (axis_uses, parsed) = (AxisUses::default(), &manifest.parsed);
         let scope = Scope::new(params, &axis_uses);
         // The steps of all variants decide the buffers, so that every variant gets the same.
-        let mut steps = Vec::new();
-        for (index, loaded) in manifest.variants.iter().enumerate() {
-            for step in &loaded.steps {
-                steps.push(bindings::bind(scope, index, step)?);
-            }
-        }
+        let all = manifest.variants.iter().enumerate().flat_map(|(at, it)| it.steps.iter().map(move |step| (at, step)));
+        let mut steps = all.map(|(at, step)| bindings::bind(scope, at, step)).collect::<Checked<Vec<_>>>()?;
         // This comes first, since a misspelt buffer is better reported as missing than as unused.
         steps.iter().try_for_each(|step| check_buffers_exist(scope, &parsed.buffers, step))?;
         let buffer = |(name, spec)| Buffer::new(scope, manifest, &steps, variant, name, spec).map(Rc::new);

@@ -129,7 +129,6 @@ fn variant(
     Ok(LoadedVariant { name: spec.name.to_string(), tier, apis: code.apis, steps })
 }
 
-/// The manifest's own steps make the first variant, if any of them is timed.
 fn variants(files: &mut Definition, manifest: &Manifest) -> Checked<Vec<LoadedVariant>> {
     let shader = manifest.shader.as_ref().map(|given| Code::load(files, given, None)).transpose()?;
     let main = manifest.dispatch.iter().map(|it| step(files, it, shader.as_ref())).collect::<Checked<Vec<_>>>()?;

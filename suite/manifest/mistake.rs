@@ -38,7 +38,6 @@ pub fn mistake<T>(place: &Spanned<T>, message: impl Into<String>) -> Mistake {
     Mistake::At(place.span(), message.into())
 }
 
-/// Gives a place to an error that is only a message.
 pub trait Locate<T> {
     fn at<P>(self, place: &Spanned<P>) -> Checked<T>;
 }

@@ -15,6 +15,7 @@ use crossflop_backends::{Device, Element, Result};
 
 use super::{
     compare::Tolerance,
+    contents::DataSource,
     data_file::write_npy,
     instance::{Buffer, Instance},
     shape::array_element,
@@ -35,7 +36,6 @@ struct ManifestCheck {
     expected: Snapshots,
     /// What the first execution left in the outputs that have no `expect`.
     first: Snapshots,
-    /// Why the first execution cannot have done the work, if it cannot.
     no_work: RefCell<Option<String>>,
     /// Whether the outputs are also compared with those of other rows.
     is_compared: Cell<bool>,
@@ -69,8 +69,9 @@ fn tensor(instance: &Rc<Instance>, buffer: &Rc<Buffer>) -> Tensor {
     let element = array_element(&buffer.shape.layout).map_or(Element::U32, |(_, scalar)| scalar.into());
     let (instance, filled) = (Rc::clone(instance), Rc::clone(buffer));
     let contents = Contents { element, fill: Fill::Whole(Rc::new(move || instance.initial(&filled))) };
+    let starts_as_zero = matches!(buffer.init, DataSource::Zero) && buffer.value.is_empty();
     let role = match buffer.usage.is_restored() {
-        true if buffer.starts_as_zero() => Role::Cleared,
+        true if starts_as_zero && !buffer.usage.is_written_in_setup => Role::Cleared,
         true => Role::Updated(contents),
         false => Role::Input(contents),
     };

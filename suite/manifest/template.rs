@@ -37,7 +37,6 @@ pub struct Guess {
 /// The name of a member or a buffer, with another value that could be right for it.
 pub type Alternative = (String, String);
 
-/// Writes the values of one manifest, and collects their alternatives.
 struct ValueWriter<'a> {
     guess: &'a Guess,
     alternatives: Vec<Alternative>,

@@ -15,7 +15,6 @@ use crate::files::{UsageError, has_ending, has_extension, parent, read_text};
 
 const MOST_BYTES: usize = 256 << 20;
 
-/// Files larger than this are read one at a time.
 const LARGE_BYTES: u64 = 8 << 20;
 
 /// What every format has, however new it is.

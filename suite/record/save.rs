@@ -88,7 +88,6 @@ fn unsaved(path: &Path, cause: anyhow::Error) -> UsageError {
     UsageError::cannot("save the record in", path, cause)
 }
 
-/// Checks that a record can be saved in a folder or a file, and gives the path to save it at.
 fn probe(path: &Path) -> anyhow::Result<PathBuf> {
     if is_folder(path) {
         fs::create_dir_all(path)?;
@@ -111,7 +110,6 @@ impl Destination {
         Ok(Self { path, is_folder: is_folder(named), text: Text::default(), draft: None, spare: None })
     }
 
-    /// The real path of the file that was named, unless a folder was.
     pub fn file(&self) -> Option<&Path> {
         (!self.is_folder).then_some(&self.path)
     }

@@ -118,7 +118,6 @@ impl Runner {
         row
     }
 
-    /// Sets the job up, checks its answer and warms it up.
     pub fn begin(&mut self, job: &Job) {
         self.stop = catch_panic(|| self.set_up(job)).flatten().err().map(Into::into);
         self.attempt(Measurement::warm_up);

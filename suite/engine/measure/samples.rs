@@ -53,7 +53,6 @@ impl Sample {
         read(clock, &self.timing).unwrap_or(self.timing.host)
     }
 
-    /// Why the GPU ran slow, if it did.
     pub fn throttled(&self) -> Option<&'static str> {
         let CoreClock { hertz, max_hertz, throttle } = self.core_clock?;
         match throttle {

@@ -102,7 +102,6 @@ impl Session {
         })
     }
 
-    /// Times the clearing of one word, unless the timer is known.
     pub fn calibrate(&mut self) -> Result<Option<Timer>> {
         const RUNS: usize = 64;
         if self.timer.is_none() {

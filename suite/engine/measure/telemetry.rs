@@ -25,7 +25,6 @@ pub(super) struct Monitor {
     pub sensors: Box<dyn Sensors>,
     /// The GPU's load before we opened it, if that shows other users.
     busy_percent: Option<u32>,
-    /// The processes that were there before the device was opened.
     earlier: Vec<u32>,
 }
 

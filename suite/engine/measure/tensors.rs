@@ -89,7 +89,6 @@ struct Allocated {
 }
 
 impl Allocated {
-    /// The words that are poisoned and hashed.
     fn output(&self) -> Span {
         in_words(self.copy.filter(|_| is_mirrored(&self.tensor)).unwrap_or(self.span))
     }

@@ -58,7 +58,6 @@ impl Connection {
         }
     }
 
-    /// After an error, a child is gone.
     pub fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T, ChildError> {
         let answer = match self {
             Self::Child(child) => Some(child.ask(request)?),

@@ -37,7 +37,6 @@ pub struct Supervisor {
     pub devices: Vec<Device>,
     /// With none, the worker runs in this process.
     pub watchdog: Option<Duration>,
-    /// There is one worker at a time, so that no other device's work disturbs a sample.
     worker: Option<(DeviceId, Connection)>,
     facts: HashMap<DeviceId, DeviceFacts>,
     /// Devices that hung while being opened. To try again would cost the watchdog's time for each row.
@@ -87,7 +86,6 @@ impl Supervisor {
         Ok(answer)
     }
 
-    /// Asks about the job that was begun, unless that has been cut short.
     fn ask_of_job<T: DeserializeOwned>(&mut self, job: &Job, request: &Request) -> Option<T> {
         if self.failure.is_some() {
             return None;

@@ -113,7 +113,6 @@ impl Devices {
         self.chosen.iter().map(|device| (device, Scale::of(device, &self.found))).collect()
     }
 
-    /// Tells the user of each device that a run might have been expected to use, and does not.
     pub fn explain(&self, filters: &[DeviceFilter], has_no_jobs: bool, listener: &dyn Listener) {
         self.absent.iter().for_each(|line| listener.say(Level::Error, line));
         self.broken.iter().for_each(|line| listener.say(Level::Warning, line));

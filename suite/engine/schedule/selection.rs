@@ -176,7 +176,6 @@ impl Selection {
         Ok(jobs)
     }
 
-    /// Has each benchmark look for mistakes in its cases, and gives the jobs their settings.
     pub fn validate(&self, jobs: &mut [Job], listener: &dyn Listener) -> Result<Validations> {
         let mut validations = HashMap::new();
         for benchmark in &self.benchmarks {

@@ -75,20 +75,17 @@ fn problem(row: &Row) -> [String; 3] {
     [row.device.clone(), variant, case_name(&rest)]
 }
 
-fn is_tie(best: &Row, next: &Row) -> bool {
-    let interval = |row: &Row| row.time.as_ref()?.interval;
-    interval(best).zip(interval(next)).is_some_and(|(best, next)| next.low <= best.high)
-}
-
 /// The best setting of each problem that was run with several.
 fn best_settings(rows: &[&Row]) -> String {
     let timed = rows.iter().filter(|row| !row.settings.is_empty()).filter_map(|&row| Some((speed(row)?, row)));
     let setting = |row: &Row| Value::list(row.params.iter().filter(|(axis, _)| row.settings.contains(axis)), " ");
+    let interval = |row: &Row| row.time.as_ref()?.interval;
     let line = |rivals| {
         let rivals = sorted_by_score(rivals, |(speed, _): &(f64, &Row)| -speed);
         let [(top, best), (_, next), ..] = rivals[..] else { return None };
         let (bottom, _) = rivals.last()?;
-        let tie = if is_tie(best, next) { format!(", or {}", setting(next)) } else { String::new() };
+        let is_tie = interval(best).zip(interval(next)).is_some_and(|(best, next)| next.low <= best.high);
+        let tie = if is_tie { format!(", or {}", setting(next)) } else { String::new() };
         let figure = best.figure()?;
         let outcome = [setting(best) + &tie, Scale::of(figure).text(figure.value), format!("{:.2}", top / bottom)];
         Some([problem(best), outcome].concat())

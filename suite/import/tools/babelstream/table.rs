@@ -44,7 +44,6 @@ pub(super) enum Times {
     Total(f64),
 }
 
-/// One line of results.
 pub(super) struct Kernel {
     pub line: usize,
     /// Its index in [`KERNELS`].

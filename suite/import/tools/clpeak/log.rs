@@ -122,7 +122,6 @@ fn is_unit(word: &str) -> bool {
     UNITS.iter().any(|(known, ..)| *known == word)
 }
 
-/// Whether a text has a device right under a platform or a backend, or one of clpeak's titles.
 pub fn recognises(text: &str) -> bool {
     lines(text).any(|line| match classify(line.text) {
         LineKind::Device(..) => matches!(classify(line.before), LineKind::Backend(_) | LineKind::Platform),

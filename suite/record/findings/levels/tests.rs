@@ -1,6 +1,6 @@
 //! Levels in made-up curves, and in those of a real card.
 
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 
 use super::*;
 use crate::statistics::streams::uniform;
@@ -40,20 +40,17 @@ fn names(points: &[Point], last_cache: Option<u64>) -> String {
 #[test]
 fn levels_are_found_through_noise_and_gradual_steps() {
     let chips = [(GPU, 50 * MIB, "L1 L2 memory"), (CPU, 32 * MIB, "L1 L2 L3 memory")];
-    for (chip, last_cache, expected) in chips {
-        for (seed, steps, sharpness) in (0..360).map(|seed| (seed, 1 + seed as u32 % 4, [1, 2, 8][seed as usize % 3])) {
-            let points = curve(chip, &sizes(steps), sharpness, seed);
-            for last_cache in [Some(last_cache), None] {
-                assert_eq!(names(&points, last_cache), expected, "seed {seed}");
-                let levels = find(&points, Known { last_cache, is_cpu: chip == CPU, is_bandwidth: seed % 2 == 0 });
-                let (memory, caches) = levels.split_last().unwrap();
-                assert!((memory.cost / chip[3].1 - 1.0).abs() < 0.25, "seed {seed}: {memory:?}");
-                for (level, &(bytes, cost)) in caches.iter().zip(chip) {
-                    let with_far_half = if bytes == GPU[1].0 { GPU[2].0 } else { bytes };
-                    let is_near = (bytes / 2..=2 * with_far_half).contains(&level.bytes.unwrap())
-                        && (level.cost / cost - 1.0).abs() < 0.15;
-                    assert!(is_near, "seed {seed}: {level:?}");
-                }
+    for ((chip, last_cache, expected), seed) in iproduct!(chips, 0..360_u64) {
+        let points = curve(chip, &sizes(1 + seed as u32 % 4), [1, 2, 8][seed as usize % 3], seed);
+        for last_cache in [Some(last_cache), None] {
+            assert_eq!(names(&points, last_cache), expected, "seed {seed}");
+            let levels = find(&points, Known { last_cache, is_cpu: chip == CPU, is_bandwidth: seed % 2 == 0 });
+            let (memory, caches) = levels.split_last().unwrap();
+            assert!((memory.cost / chip[3].1 - 1.0).abs() < 0.25, "seed {seed}: {memory:?}");
+            for (level, &(bytes, cost)) in caches.iter().zip(chip) {
+                let with_far_half = if bytes == GPU[1].0 { GPU[2].0 } else { bytes };
+                let is_near = (bytes / 2..=2 * with_far_half).contains(&level.bytes.unwrap());
+                assert!(is_near && (level.cost / cost - 1.0).abs() < 0.15, "seed {seed}: {level:?}");
             }
         }
     }

@@ -13,7 +13,6 @@ pub struct Case {
     #[deref]
     identity: Row,
     pub label: String,
-    /// The benchmark's entry, if it is one of the catalog's.
     pub listed: Option<BenchmarkEntry>,
 }
 

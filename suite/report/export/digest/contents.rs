@@ -46,7 +46,6 @@ pub struct Model {
     pub name: String,
     pub kind: Option<DeviceKind>,
     pub memory_bytes: Option<u64>,
-    /// The size of the last-level cache.
     pub cache_bytes: Option<u64>,
     pub link: Option<Link>,
     /// Each API with each of its drivers.

@@ -118,15 +118,12 @@ pub struct Figure {
     pub value: Option<f64>,
     /// The lowest and the highest figure of any row.
     pub range: Option<[f64; 2]>,
-    /// The median of the rows' spreads.
     pub spread: Option<f64>,
-    /// The chip's theoretical rate.
     pub ceiling: Option<f64>,
     /// What one execution moves and computes, and how long it takes, in the first row.
     pub bytes: Option<f64>,
     pub flops: Option<f64>,
     pub seconds: Option<f64>,
-    /// Whether some row was timed by the host's clock.
     pub by_host: bool,
     /// Whether the host's clock stood in for a GPU's own.
     pub fell_back: bool,
@@ -218,7 +215,6 @@ impl Figure {
         Some(part)
     }
 
-    /// Whether at least half of its rows have this warning.
     pub(super) fn mostly_warns(&self, concern: Concern) -> bool {
         let rows: usize = self.warnings.iter().filter(|note| note.kind == concern.as_ref()).map(|note| note.rows).sum();
         rows > 0 && 2 * rows >= self.tally.measured()

@@ -92,7 +92,6 @@ struct Evidence {
     shares: Vec<f64>,
 }
 
-/// The evidence on each card, from the steady figures and from the jittery ones.
 fn gather_evidence(digest: &Digest) -> Vec<[Evidence; 2]> {
     let spreads = digest.figures.iter().enumerate().filter_map(CardSpread::of);
     let mut evidence = vec![<[Evidence; 2]>::default(); digest.cards.len()];

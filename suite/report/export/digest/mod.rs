@@ -130,7 +130,6 @@ impl DigestBuilder {
         Self { digest: Digest { headlines, ..Digest::default() }, ..Self::default() }
     }
 
-    /// Adds what a device tells of its model, and returns the model's index.
     fn model(&mut self, device: &DeviceEntry, is_ours: bool) -> usize {
         let entry = self.digest.models.entry(device.model.clone());
         let at = entry.index();

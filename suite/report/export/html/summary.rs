@@ -61,9 +61,7 @@ fn panel(Panel { title, why, leaders }: &Panel) -> Markup {
     let part = |it: &FigureRef| {
         if !it.is_ours() { 2 } else { usize::from(!leader.is_some_and(|leader| is_alike(leader, *it))) }
     };
-    let mut shown = leaders.clone();
-    shown.sort_by_key(part);
-    shown.truncate(MOST_BARS);
+    let shown = leaders.iter().copied().sorted_by_key(part).take(MOST_BARS).collect_vec();
     let more = leaders.len() - shown.len();
     let bars = Bars::new(&shown, Length::Figure);
     let below = |figure: FigureRef| {

@@ -80,11 +80,8 @@ impl Document {
     pub fn table(&mut self, Table { title, head, lines, closing }: Table, most_bytes: usize) {
         let mut table = format!("{title}\n\n{head}");
         let (room, all, mut shown) = (self.room().min(most_bytes), lines.len(), 0);
-        for line in lines {
-            if table.len() + line.len() >= room {
-                break;
-            }
-            table += &line;
+        while shown < all && table.len() + lines[shown].len() < room {
+            table += &lines[shown];
             shown += 1;
         }
         if shown == 0 {
