@@ -1,5 +1,5 @@
 //! The `crossflop` command.
 
 fn main() -> std::process::ExitCode {
-    crossflop::internal::cli::main(&crossflop::internal::engine::catalog()).into()
+    crossflop::internal::cli::main().into()
 }

@@ -140,8 +140,13 @@ enum Command {
     },
 }
 
-/// The `crossflop` command. A test gives it a catalog in which a fault has been planted.
-pub fn main(catalog: &[Benchmark]) -> Exit {
+/// The `crossflop` command.
+pub fn main() -> Exit {
+    main_with(&engine::catalog())
+}
+
+/// The command over another catalog, in which a test may have planted a fault.
+pub fn main_with(catalog: &[Benchmark]) -> Exit {
     if engine::process::serve_if_child(catalog) { Exit::Fine } else { execute(catalog).unwrap_or_else(fail) }
 }
 

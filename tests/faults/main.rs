@@ -147,5 +147,5 @@ fn main() -> ExitCode {
         [_, _, "look-back"] => look_back::catalog(),
         _ => plant::catalog(fault(words[0]), words[1]),
     };
-    if words.last() == Some(&"bench") { harness::main(&catalog) } else { cli::main(&catalog) }.into()
+    if words.last() == Some(&"bench") { harness::main(&catalog) } else { cli::main_with(&catalog) }.into()
 }
