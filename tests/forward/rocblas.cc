@@ -15,6 +15,7 @@ int cublasSdot_v2(Handle, int, const float*, int, const float*, int, float*);
 int cublasDdot_v2(Handle, int, const double*, int, const double*, int, double*);
 int cublasSgemv_v2(Handle, int, int, int, const float*, const float*, int, const float*, int, const float*, float*, int);
 int cublasSgeam(Handle, int, int, int, int, const float*, const float*, int, const float*, const float*, int, float*, int);
+int cublasDgemm_v2(Handle, int, int, int, int, int, const double*, const double*, int, const double*, int, const double*, double*, int);
 int cublasGemmEx(Handle, int, int, int, int, int, const void*, const void*, cudaDataType, int, const void*, cudaDataType, int,
                  const void*, void*, cudaDataType, int, int, int);
 }
@@ -51,6 +52,11 @@ Status rocblas_sgemv(Handle handle, Operation trans, int m, int n, const float* 
 Status rocblas_sgeam(Handle handle, Operation trans_a, Operation trans_b, int m, int n, const float* alpha,
                      const float* a, int lda, const float* beta, const float* b, int ldb, float* c, int ldc) {
     return roc(cublasSgeam(handle, cu(trans_a), cu(trans_b), m, n, alpha, a, lda, beta, b, ldb, c, ldc));
+}
+
+Status rocblas_dgemm(Handle handle, Operation trans_a, Operation trans_b, int m, int n, int k, const double* alpha,
+                     const double* a, int lda, const double* b, int ldb, const double* beta, double* c, int ldc) {
+    return roc(cublasDgemm_v2(handle, cu(trans_a), cu(trans_b), m, n, k, alpha, a, lda, b, ldb, beta, c, ldc));
 }
 
 // cuBLAS writes its result over C.

@@ -20,7 +20,7 @@ Status admit(Handle handle, PointerMode mode) {
 }
 
 // With a factor of 0, the term is not read.
-float plus(double sum, float beta, const float& term) { return beta == 0 ? sum : sum + beta * term; }
+template <class T> T plus(double sum, T beta, const T& term) { return beta == 0 ? sum : sum + beta * term; }
 
 template <class T> Status dot(Handle handle, long n, const T* x, int incx, const T* y, int incy, T* result) {
     long double sum = 0;
@@ -61,6 +61,17 @@ Status rocblas_sgeam(Handle handle, Operation trans_a, Operation trans_b, int m,
     for (long j = 0; j < n; j++)
         for (long i = 0; i < m; i++)
             c[i + j * ldc] = plus(*alpha * at(a, trans_a, lda, i, j), *beta, at(b, trans_b, ldb, i, j));
+    return admit(handle, PointerMode::host);
+}
+
+Status rocblas_dgemm(Handle handle, Operation trans_a, Operation trans_b, int m, int n, int k, const double* alpha,
+                     const double* a, int lda, const double* b, int ldb, const double* beta, double* c, int ldc) {
+    for (long j = 0; j < n; j++)
+        for (long i = 0; i < m; i++) {
+            double sum = 0;
+            for (long l = 0; l < k; l++) sum += at(a, trans_a, lda, i, l) * at(b, trans_b, ldb, l, j);
+            c[i + j * ldc] = plus(*alpha * sum, *beta, c[i + j * ldc]);
+        }
     return admit(handle, PointerMode::host);
 }
 

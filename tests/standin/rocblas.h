@@ -23,6 +23,8 @@ Status rocblas_sgemv(Handle handle, Operation trans, int m, int n, const float* 
                      const float* x, int incx, const float* beta, float* y, int incy);
 Status rocblas_sgeam(Handle handle, Operation trans_a, Operation trans_b, int m, int n, const float* alpha,
                      const float* a, int lda, const float* beta, const float* b, int ldb, float* c, int ldc);
+Status rocblas_dgemm(Handle handle, Operation trans_a, Operation trans_b, int m, int n, int k, const double* alpha,
+                     const double* a, int lda, const double* b, int ldb, const double* beta, double* c, int ldc);
 Status rocblas_gemm_ex(Handle handle, Operation trans_a, Operation trans_b, int m, int n, int k, const void* alpha,
                        const void* a, Datatype a_type, int lda, const void* b, Datatype b_type, int ldb,
                        const void* beta, const void* c, Datatype c_type, int ldc, void* d, Datatype d_type, int ldd,

@@ -23,6 +23,10 @@ functions! {
         handle: Handle, on_a: Operation, on_b: Operation, m: c_int, n: c_int, k: c_int, alpha: *const f32,
         a: Address, lda: c_int, b: Address, ldb: c_int, beta: *const f32, c: Address, ldc: c_int
     );
+    cublasDgemm_v2(
+        handle: Handle, on_a: Operation, on_b: Operation, m: c_int, n: c_int, k: c_int, alpha: *const f64,
+        a: Address, lda: c_int, b: Address, ldb: c_int, beta: *const f64, c: Address, ldc: c_int
+    );
     cublasGemmEx(
         handle: Handle, on_a: Operation, on_b: Operation, m: c_int, n: c_int, k: c_int, alpha: *const f32,
         a: Address, a_type: Type, lda: c_int, b: Address, b_type: Type, ldb: c_int, beta: *const f32,
@@ -53,10 +57,12 @@ impl Gemm for Cublas {
         let (sums, any) = (Sums::CUBLAS_COMPUTE_32F, Algorithm::CUBLAS_GEMM_DFALT);
         // SAFETY: the caller vouches for the handle and the addresses, and the scalars are constants.
         unsafe {
-            if inputs == Element::F16 {
-                (self.cublasGemmEx)(handle, N, N, n, n, n, &1.0, a, F16, n, b, F16, n, &0.0, c, F32, n, sums, any)
-            } else {
-                (self.cublasSgemm_v2)(handle, N, N, n, n, n, &1.0, a, n, b, n, &0.0, c, n)
+            match inputs {
+                Element::F16 => {
+                    (self.cublasGemmEx)(handle, N, N, n, n, n, &1.0, a, F16, n, b, F16, n, &0.0, c, F32, n, sums, any)
+                }
+                Element::F64 => (self.cublasDgemm_v2)(handle, N, N, n, n, n, &1.0, a, n, b, n, &0.0, c, n),
+                _ => (self.cublasSgemm_v2)(handle, N, N, n, n, n, &1.0, a, n, b, n, &0.0, c, n),
             }
         }
     }

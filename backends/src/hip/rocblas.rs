@@ -41,6 +41,10 @@ const STATUSES: Statuses = Statuses(|status, _| {
 functions! {
     Rocblas;
     rocblas_get_version_string(text: *mut c_char, room: usize);
+    rocblas_dgemm(
+        handle: Handle, on_a: c_int, on_b: c_int, m: c_int, n: c_int, k: c_int, alpha: *const f64,
+        a: Address, lda: c_int, b: Address, ldb: c_int, beta: *const f64, c: Address, ldc: c_int
+    );
     rocblas_gemm_ex(
         handle: Handle, on_a: c_int, on_b: c_int, m: c_int, n: c_int, k: c_int, alpha: *const f32,
         a: Address, a_type: c_int, lda: c_int, b: Address, b_type: c_int, ldb: c_int,
@@ -57,7 +61,13 @@ impl Gemm for Rocblas {
     unsafe fn gemm(&self, handle: Handle, inputs: Element, n: c_int, [a, b, c]: [Address; 3]) -> c_int {
         let (gemm, op, ty) = (self.rocblas_gemm_ex, AS_IT_IS, if inputs == Element::F16 { F16 } else { F32 });
         // SAFETY: the caller vouches for the handle and the addresses, and the scalars are constants.
-        unsafe { gemm(handle, op, op, n, n, n, &1.0, a, ty, n, b, ty, n, &0.0, c, F32, n, c, F32, n, F32, 0, 0, 0) }
+        unsafe {
+            if inputs == Element::F64 {
+                (self.rocblas_dgemm)(handle, op, op, n, n, n, &1.0, a, n, b, n, &0.0, c, n)
+            } else {
+                gemm(handle, op, op, n, n, n, &1.0, a, ty, n, b, ty, n, &0.0, c, F32, n, c, F32, n, F32, 0, 0, 0)
+            }
+        }
     }
 }
 

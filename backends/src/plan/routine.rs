@@ -38,7 +38,7 @@ pub struct Spmv {
 pub enum Blas {
     /// sum = x · y
     Dot { element: Element, n: u64, x: Span, y: Span, sum: Span },
-    /// C = A · B, with every sum in full f32 arithmetic.
+    /// C = A · B. C and every sum are f64 if the inputs are, and otherwise full f32.
     Gemm { inputs: Element, n: u64, a: Span, b: Span, c: Span },
     /// y = A · x
     Gemv { n: u64, a: Span, x: Span, y: Span },

@@ -38,7 +38,7 @@ pub(crate) trait Gemm {
     /// The library's numbers for taking a matrix as it is, and transposed.
     fn operations(&self) -> [c_int; 2];
 
-    /// Enqueues C = A · B on column-major matrices of side n, where A and B are f16 or f32 and C is f32.
+    /// Enqueues C = A · B on column-major matrices of side n, with the types of [`Blas::Gemm`].
     ///
     /// # Safety
     /// The handle is alive, and each address is of a live matrix of that size.
@@ -64,8 +64,9 @@ fn operands(blas: Blas) -> Result<(u64, [Span; 3])> {
         Blas::Dot { element: element @ (F32 | F64), n, x, y, sum } => {
             (n, [vector(x, element, n), vector(y, element, n), vector(sum, element, 1)])
         }
-        Blas::Gemm { inputs: inputs @ (F16 | F32), n, a, b, c } => {
-            (n, [matrix(a, inputs, n), matrix(b, inputs, n), matrix(c, F32, n)])
+        Blas::Gemm { inputs: inputs @ (F16 | F32 | F64), n, a, b, c } => {
+            let sums = if inputs == F64 { F64 } else { F32 };
+            (n, [matrix(a, inputs, n), matrix(b, inputs, n), matrix(c, sums, n)])
         }
         Blas::Gemv { n, a, x, y } => (n, [matrix(a, F32, n), vector(x, F32, n), vector(y, F32, n)]),
         Blas::Transpose { n, from, to } => (n, [from, from, to].map(|span| matrix(span, F32, n))),
