@@ -30,6 +30,8 @@ pub enum Domain {
     Type {
         choices: Vec<&'static str>,
     },
+    /// `false` and `true`.
+    Flag,
     /// Any value, since a shader and its expressions decide what will do.
     Any,
 }
@@ -49,6 +51,7 @@ impl fmt::Display for Domain {
             Self::Integer { least, most } => write!(f, "whole numbers from {} to {}", shown(least), shown(most)),
             Self::PowerOfTwo { least, most } => write!(f, "powers of two from {} to {}", shown(least), shown(most)),
             Self::String { .. } | Self::Type { .. } => self.choices().join(", ").fmt(f),
+            Self::Flag => "false, true".fmt(f),
             Self::Any => "any value".fmt(f),
         }
     }
@@ -90,8 +93,17 @@ impl Axis {
 
     /// Each of the types is a default.
     pub fn types(types: &[Element]) -> Self {
-        let choices: Vec<_> = types.iter().map(|element| element.name()).collect();
-        Self { domain: Domain::Type { choices: choices.clone() }, ..Self::words(TYPE_AXIS, &choices) }
+        Self::type_names(&types.iter().map(|element| element.name()).collect::<Vec<_>>())
+    }
+
+    /// The same for types of which some are not one element's, such as quantised weights with their scales.
+    pub fn type_names(choices: &[&'static str]) -> Self {
+        Self { domain: Domain::Type { choices: choices.to_vec() }, ..Self::words(TYPE_AXIS, choices) }
+    }
+
+    /// Both values are defaults.
+    pub fn flag(name: &str) -> Self {
+        Self::new(name, Domain::Flag, [false, true].map(Value::Flag))
     }
 
     /// f32 and f64. A quick run leaves out f64, which would repeat the bandwidths of f32.
@@ -128,7 +140,7 @@ impl Axis {
 
     pub fn admits(&self, value: &Value) -> bool {
         match (&self.domain, value) {
-            (Domain::Any, _) => true,
+            (Domain::Any, _) | (Domain::Flag, Value::Flag(_)) => true,
             (Domain::Integer { least, most }, Value::Integer(count)) => (least..=most).contains(&count),
             (Domain::PowerOfTwo { least, most }, Value::Integer(count)) => {
                 count.is_power_of_two() && (least..=most).contains(&count)

@@ -81,6 +81,10 @@ fn values(alike: &[&Axis], text: &str) -> Result<Vec<Value>, String> {
     let Axis { name, domain, .. } = widest.unwrap_or(&alike[0]);
     let values = match domain {
         Domain::Any => any_values(text)?,
+        Domain::Flag => {
+            let flag = text.to_lowercase().parse().map_err(|_| unknown(name, text, ["false", "true"]))?;
+            vec![Value::Flag(flag)]
+        }
         Domain::Integer { .. } => integers(text, None)?,
         Domain::PowerOfTwo { .. } => integers(text, Some("x2"))?,
         Domain::String { .. } | Domain::Type { .. } => {

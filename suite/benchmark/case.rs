@@ -28,6 +28,10 @@ impl Case {
         self.params[axis].as_text().expect("the axis takes only words")
     }
 
+    pub fn flag(&self, axis: &str) -> bool {
+        self.params[axis] == Value::Flag(true)
+    }
+
     /// The value of the axis `n`, or 1 for a benchmark without it.
     pub fn n(&self) -> u64 {
         self.params.get(SIZE_AXIS).and_then(Value::as_integer).unwrap_or(1)

@@ -3,6 +3,7 @@
 use std::{rc::Rc, sync::Arc};
 
 use crossflop_backends::{Checks, Error, Result};
+use itertools::Itertools;
 
 use super::{Axis, AxisValues, Case, Definition, Problem, Scale, Variant};
 use crate::record::{BenchmarkId, Group, Params, RowKind, Seed, Value};
@@ -14,6 +15,19 @@ type ProblemMaker = Rc<dyn Fn(&Case, &str) -> Result<Problem>>;
 
 /// Looks for mistakes in all the cases of a run, before any is measured.
 type Validator = Rc<dyn Fn(&[Params]) -> Result<Validation>>;
+
+/// The default cases on a device, or with none those of a full run on a large GPU. The first is the most telling.
+type CaseList = fn(Option<Scale>) -> Vec<Params>;
+
+/// The runs in which a benchmark's energy is measured. That takes half a second a row, so no quick run does it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Metered {
+    Always,
+    /// Those that name it or its group.
+    WhenSelected,
+    /// Those that name the benchmark itself.
+    WhenNamed,
+}
 
 #[derive(Clone, derive_more::Debug)]
 #[debug("{name:?}")]
@@ -27,6 +41,8 @@ pub struct Benchmark {
     pub counted: &'static str,
     /// The axis `checks` is not among these, since it belongs to the portable variants.
     pub axes: Vec<Axis>,
+    /// Its default cases, unless they are the axes' defaults crossed. A run that names no benchmark takes the first.
+    pub listed_cases: Option<CaseList>,
     pub variants: Vec<Variant>,
     /// The setting of WGSL's runtime checks that a case's name leaves unsaid.
     pub usual_checks: Checks,
@@ -34,8 +50,7 @@ pub struct Benchmark {
     pub default_checks: Vec<Checks>,
     /// A flush would defeat the benchmark, so it runs in the mode `warm` whichever is asked for.
     pub is_warm: bool,
-    /// Its energy is measured even in a run that names no benchmark. That takes half a second a row.
-    pub is_always_metered: bool,
+    pub metered: Metered,
     /// Its inputs follow the case's seed, so that a second seed gives a second check.
     pub is_seeded: bool,
     /// Whether a case needs a second device of the same API.
@@ -71,11 +86,12 @@ impl Benchmark {
             summary: "",
             counted: "",
             axes: Vec::new(),
+            listed_cases: None,
             variants: Vec::new(),
             usual_checks: Checks::Off,
             default_checks: vec![Checks::Off],
             is_warm: false,
-            is_always_metered: false,
+            metered: Metered::WhenSelected,
             is_seeded: true,
             needs_peer: |_| false,
             definition: None,
@@ -113,12 +129,28 @@ impl Benchmark {
         (self.make_problem)(case, variant)
     }
 
-    /// Crosses the axes, with the named values or else the defaults. The size varies fastest, so that a sweep reads
-    /// down a table. Without a `scale`, an axis whose defaults depend on the device has only its fixed ones.
+    /// The default cases, with the named values in place of theirs. Without a `scale`, an axis whose defaults depend on
+    /// the device has only its fixed ones.
     pub fn cases(&self, named: &AxisValues, scale: Option<Scale>) -> Result<Vec<Params>> {
-        let mut axes: Vec<_> = self.axes.iter().filter(|axis| !axis.is_optional() || named.has(axis)).collect();
+        self.first_cases(usize::MAX, named, scale)
+    }
+
+    /// The same, from no more than `most` of the listed cases.
+    pub fn first_cases(&self, most: usize, named: &AxisValues, scale: Option<Scale>) -> Result<Vec<Params>> {
+        let mut listed = self.listed_cases.map_or_else(|| vec![Params::new()], |list| list(scale));
+        listed.truncate(most);
+        listed.iter_mut().for_each(|params| params.retain(|axis, _| named.get(axis).is_none()));
+        self.crossed(listed.into_iter().unique_by(|params| Value::list(params, ",")).collect(), named, scale)
+    }
+
+    /// Crosses some partial cases with the axes that they lack, with the named values or else the defaults. The size
+    /// varies fastest, so that a sweep reads down a table.
+    fn crossed(&self, partial: Vec<Params>, named: &AxisValues, scale: Option<Scale>) -> Result<Vec<Params>> {
+        let axes = self.axes.iter().filter(|axis| !axis.is_optional() || named.has(axis));
+        let mut axes = axes.filter(|axis| partial.iter().all(|params| !params.contains_key(&axis.name))).collect_vec();
         axes.sort_by_key(|axis| axis.name == Axis::SIZE);
-        if axes.iter().map(|axis| named.or_defaults(axis).len().max(1)).fold(1, usize::saturating_mul) > MOST_JOBS {
+        let counts = axes.iter().map(|axis| named.or_defaults(axis).len().max(1));
+        if counts.fold(partial.len(), usize::saturating_mul) > MOST_JOBS {
             return Err(Self::too_many_jobs());
         }
         let is_thinned = scale.is_some_and(|scale| scale.is_quick) && named.get(Axis::SIZE).is_none();
@@ -131,7 +163,7 @@ impl Benchmark {
             None if is_thinned && axis.has_one_quick_default => axis.defaults[..1].to_vec(),
             None => axis.defaults.clone(),
         };
-        Ok(axes.into_iter().fold(vec![Params::new()], |cases, axis| {
+        Ok(axes.into_iter().fold(partial, |cases, axis| {
             let with =
                 |params: &Params, value| params.clone().into_iter().chain([(axis.name.clone(), value)]).collect();
             cases.iter().flat_map(|params| values(axis, params).into_iter().map(|value| with(params, value))).collect()

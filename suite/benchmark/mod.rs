@@ -18,7 +18,7 @@ mod variant;
 pub use axis::{Axis, DeviceDefaults, Domain};
 pub use axis_values::{AxisValues, checks_of};
 pub use case::{Case, element_of};
-pub use definition::{Benchmark, MOST_JOBS, Validation};
+pub use definition::{Benchmark, MOST_JOBS, Metered, Validation};
 pub use files::Definition;
 pub use problem::{Check, Miscount, Outputs, Problem, Stop, Timed, Verdict, worst};
 pub use random::scramble;

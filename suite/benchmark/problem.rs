@@ -101,6 +101,9 @@ impl<F: Fn(&mut dyn Outputs) -> Verdict> Check for F {
     }
 }
 
+const ABOVE_BANDWIDTH: &str = "the figure is above the memory's ceiling, so a cache served it: try a larger n";
+const ABOVE_ARITHMETIC: &str = "the figure is above the chip's arithmetic ceiling: do not trust it";
+
 type Ceiling = Box<dyn Fn(&Ceilings) -> Option<f64>>;
 
 /// A problem holds no data, so it is cheap at any size. A reference that is slow is computed by the first check.
@@ -143,7 +146,7 @@ impl Problem {
         let counts_bytes = matches!(work[..], [Work::Bytes(_), ..]);
         Self {
             ceiling: Box::new(move |chip| chip.bandwidth.filter(|_| counts_bytes)),
-            above_ceiling_warning: "the figure is above the memory's ceiling, so a cache served it: try a larger n",
+            above_ceiling_warning: if counts_bytes { ABOVE_BANDWIDTH } else { ABOVE_ARITHMETIC },
             timed: Timed::Execution,
             repeats_alike: !tensors.iter().any(Tensor::is_updated),
             resumes: false,
@@ -161,5 +164,15 @@ impl Problem {
     #[must_use]
     pub fn with_ceiling(self, ceiling: impl Fn(&Ceilings) -> Option<f64> + 'static) -> Self {
         Self { ceiling: Box::new(ceiling), ..self }
+    }
+
+    /// Takes as the ceiling of the FLOP/s the chip's `peak`, or what its memory can feed where that is less.
+    #[must_use]
+    pub fn with_roofline(self, peak: fn(&Ceilings) -> Option<f64>) -> Self {
+        let [Work::Flops(flops), Work::Bytes(bytes)] = self.work[..] else { return self.with_ceiling(peak) };
+        let above_ceiling_warning =
+            "the figure is above the chip's roofline: do not trust it, unless a cache served it";
+        Self { above_ceiling_warning, ..self }
+            .with_ceiling(move |chip| Some(peak(chip)?.min(chip.bandwidth? * flops / bytes)))
     }
 }

@@ -19,6 +19,7 @@ mod headlines;
 mod histogram;
 mod latency;
 mod launch;
+mod ml;
 mod mma;
 mod nbody;
 mod roofline;
@@ -49,6 +50,7 @@ pub fn benchmarks() -> Vec<Benchmark> {
     all.extend([scan::benchmark(), sort::benchmark(), histogram::benchmark(), transpose::benchmark()]);
     all.extend([gemm::benchmark(), gemv::benchmark(), softmax::benchmark(), stencil::benchmark()]);
     all.extend([spmv::benchmark(), fft::benchmark(), nbody::benchmark(), transfer::benchmark()]);
+    all.extend(ml::benchmarks());
     all.sort_by_key(|benchmark| benchmark.group);
     #[cfg(feature = "cpu-libraries")]
     for benchmark in &mut all {

@@ -21,6 +21,7 @@ pub enum Group {
     Memory,
     Overhead,
     Algorithms,
+    Ml,
     Transfers,
 }
 
@@ -54,6 +55,8 @@ pub enum RowKind {
     Launch,
     /// A whole algorithm, such as a sort or a matrix product.
     Algorithm,
+    /// One layer of a neural network, at the shape that the params give.
+    Layer,
     /// A copy of n bytes, along the route that the param `route` names.
     Transfer,
 }

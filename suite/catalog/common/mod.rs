@@ -23,8 +23,8 @@ pub use words::Words;
 
 pub use crate::{
     benchmark::{
-        Axis, Benchmark, Case, Contents, Outputs, Phase, PlanBuilder, Problem, Scale, Stop, Tensor, Timed, Tunable,
-        Variant, Verdict, scramble, worst,
+        Axis, Benchmark, Case, Contents, Metered, Outputs, Phase, PlanBuilder, Problem, Scale, Stop, Tensor, Timed,
+        Tunable, Variant, Verdict, scramble, worst,
     },
     record::{Accuracy, Group, RowKind, Seed, Work},
 };

@@ -198,7 +198,7 @@ pub(super) fn benchmark() -> Benchmark {
         counted: "2n^3 FLOP",
         axes: vec![Axis::size(default_n), Axis::types(&[Element::F16, Element::F32])],
         variants: variants(),
-        is_always_metered: true,
+        metered: Metered::Always,
         ..Benchmark::new("gemm", Group::Algorithms, RowKind::Algorithm, problem)
     }
 }

@@ -54,7 +54,7 @@ fn benchmark(op: Op, summary: &'static str, counted: &'static str, file: wgsl::F
         counted,
         axes: vec![size, Axis::bandwidth_types()],
         variants,
-        is_always_metered: op == Op::Triad,
+        metered: if op == Op::Triad { Metered::Always } else { Metered::WhenSelected },
         ..Benchmark::new(&op.to_string(), Group::Bandwidth, RowKind::Stream, move |case| Ok(problem(op, case)))
     }
 }

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     benchmark::{Stop, Timed},
     engine::{Job, stopping::Ending},
-    record::{Ceiling, Clock, Concern, Interval, Mode, Row, Status, Throughput, Time, Unit, Warning, Work},
+    record::{Ceiling, Clock, Concern, Interval, Mode, Row, Status, Throughput, Time, Warning, Work},
     statistics::{self, Sorted},
 };
 
@@ -149,10 +149,7 @@ pub(super) fn with_figures(measurement: &Measurement) -> Row {
         Some(Ceiling { value, percent: 100.0 * throughput.value / value })
     });
     let work = all_work.iter().map(|work| (work.name().to_owned(), work.amount())).collect();
-    let above_ceiling = ceiling.filter(|it| it.percent > CEILING_PERCENT).and(throughput).map(|it| match it.unit {
-        Unit::Bytes => case.problem.above_ceiling_warning,
-        _ => "the figure is above the chip's arithmetic ceiling: do not trust it",
-    });
+    let above_ceiling = ceiling.filter(|it| it.percent > CEILING_PERCENT).map(|_| case.problem.above_ceiling_warning);
     let warnings = warnings(measurement, &time, miscount.map(|it| it.text).or(above_ceiling.map(Into::into)));
     let (time, accuracy, profile) = (Some(time), case.accuracy, measurement.profile.clone());
     Row { time, throughput, latency, work, ceiling, accuracy, profile, warnings, ..without_figures(measurement, None) }

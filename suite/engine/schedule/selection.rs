@@ -8,7 +8,9 @@ use itertools::{Itertools, iproduct};
 
 use super::{DeviceFilter, Devices, device_filters};
 use crate::{
-    benchmark::{Axis, AxisValues, Benchmark, Domain, MOST_JOBS, Scale, Validation, Variant, checks_of, unknown},
+    benchmark::{
+        Axis, AxisValues, Benchmark, Domain, MOST_JOBS, Metered, Scale, Validation, Variant, checks_of, unknown,
+    },
     compare::Observation,
     engine::{Criteria, Job, Level, Listener, RunSpec},
     record::{Mode, Params, Seed, Tier, Value},
@@ -79,6 +81,14 @@ impl Selection {
     /// Whether the spec names no benchmark, and so asks for all that the catalog has or once had.
     pub fn is_whole_catalog(&self) -> bool {
         self.spec.benchmarks.is_empty() && self.spec.added.is_empty()
+    }
+
+    fn is_metered(&self, benchmark: &Benchmark) -> bool {
+        match benchmark.metered {
+            Metered::Always => true,
+            Metered::WhenSelected => !self.is_whole_catalog(),
+            Metered::WhenNamed => self.spec.benchmarks.iter().any(|name| name.eq_ignore_ascii_case(&benchmark.name)),
+        }
     }
 
     /// Whether a variant is selected, by the names that a record has for it.
@@ -152,7 +162,7 @@ impl Selection {
             constants: Default::default(),
             has_short_warm_up: self.spec.quick,
             criteria: self.criteria,
-            is_metered: !self.spec.quick && (!self.is_whole_catalog() || benchmark.is_always_metered),
+            is_metered: !self.spec.quick && self.is_metered(benchmark),
             is_profiled: self.spec.is_profiled,
             agreement_folder: None,
             save_folder: None,
@@ -164,7 +174,8 @@ impl Selection {
         let mut jobs = Vec::new();
         for (&(device, scale), benchmark) in iproduct!(devices, &self.benchmarks) {
             let scale = if self.spec.quick { scale.quick() } else { scale };
-            let usual = benchmark.cases(&self.axis_values, Some(scale))?;
+            let listed = if self.is_whole_catalog() { 1 } else { usize::MAX };
+            let usual = benchmark.first_cases(listed, &self.axis_values, Some(scale))?;
             let cases = self.cases(benchmark, device, baseline, usual);
             for job in self.jobs_of(benchmark, device, &cases) {
                 jobs.extend(with_peers(job, benchmark, devices));

@@ -1,0 +1,17 @@
+//! The group `ml`: the layers of a language model, at a model's shapes.
+//!
+//! Each benchmark is a folder. Its `shape.rs` has the sizes of a case, its `problem.rs` the tensors, the work and the
+//! tolerance, and each other file a variant.
+
+mod attention;
+mod cases;
+mod decode;
+mod linear;
+mod normal;
+mod rmsnorm;
+
+use super::common::Benchmark;
+
+pub(super) fn benchmarks() -> [Benchmark; 4] {
+    [linear::benchmark(), attention::benchmark(), decode::benchmark(), rmsnorm::benchmark()]
+}
