@@ -1,4 +1,4 @@
-// C = A · B for square, row-major f32 matrices, on the FMA units alone (no TF32).
+// C = A · B for square, row-major matrices of f32 or f64, on the FMA units alone (no TF32).
 // `ptx/generate` makes gemm.ptx from this file, for sm_50 in PTX 4.0.
 //
 // Where the speed comes from:
@@ -13,14 +13,17 @@
 
 constexpr int THREADS = 256;
 constexpr int TM = 8, TN = 8;
-constexpr int BM = 16 * TM, BN = 16 * TN, BK = 16;
-constexpr int A_LOADS = BM * BK / 4 / THREADS, B_LOADS = BN * BK / 4 / THREADS;
+constexpr int BM = 16 * TM, BN = 16 * TN;
+
+template <typename T> struct alignas(16) Four {
+  T x, y, z, w;
+};
 
 // Four neighbours of a row, of which `valid` (any integer) lie inside the matrix; the rest are 0.
-template <bool ALIGNED> __device__ __forceinline__ float4 load4(const float *p, int valid) {
-  float4 v = {0, 0, 0, 0};
+template <bool ALIGNED, typename T> __device__ __forceinline__ Four<T> load4(const T *p, int valid) {
+  Four<T> v = {0, 0, 0, 0};
   if (ALIGNED) {
-    if (valid > 0) v = *reinterpret_cast<const float4 *>(p);
+    if (valid > 0) v = *reinterpret_cast<const Four<T> *>(p);
   } else {
     if (valid > 0) v.x = p[0];
     if (valid > 1) v.y = p[1];
@@ -30,9 +33,9 @@ template <bool ALIGNED> __device__ __forceinline__ float4 load4(const float *p, 
   return v;
 }
 
-template <bool ALIGNED> __device__ __forceinline__ void store4(float *p, int valid, const float *v) {
+template <bool ALIGNED, typename T> __device__ __forceinline__ void store4(T *p, int valid, const T *v) {
   if (ALIGNED) {
-    if (valid > 0) *reinterpret_cast<float4 *>(p) = {v[0], v[1], v[2], v[3]};
+    if (valid > 0) *reinterpret_cast<Four<T> *>(p) = {v[0], v[1], v[2], v[3]};
   } else {
 #pragma unroll
     for (int i = 0; i < 4; i++)
@@ -40,18 +43,18 @@ template <bool ALIGNED> __device__ __forceinline__ void store4(float *p, int val
   }
 }
 
-__device__ __forceinline__ void read4(float *to, const float *from) {
-  const float4 v = *reinterpret_cast<const float4 *>(from);
+template <typename T> __device__ __forceinline__ void read4(T *to, const T *from) {
+  const Four<T> v = *reinterpret_cast<const Four<T> *>(from);
   to[0] = v.x, to[1] = v.y, to[2] = v.z, to[3] = v.w;
 }
 
 // ALIGNED: n is a multiple of 4, so every row starts on a 16-byte boundary.
-template <bool ALIGNED>
-__device__ __forceinline__ void multiply(const float *__restrict__ a, const float *__restrict__ b,
-                                         float *__restrict__ c, int n) {
-  // The 4 spare floats put the transposing stores of a warp in different banks.
-  __shared__ __align__(16) float a_tile[2][BK][BM + 4];
-  __shared__ __align__(16) float b_tile[2][BK][BN];
+template <bool ALIGNED, typename T>
+__device__ __forceinline__ void multiply(const T *__restrict__ a, const T *__restrict__ b, T *__restrict__ c, int n) {
+  constexpr int BK = 64 / sizeof(T), A_LOADS = BM * BK / 4 / THREADS, B_LOADS = BN * BK / 4 / THREADS;
+  // The 4 spare elements put the transposing stores of a warp in different banks.
+  __shared__ __align__(16) T a_tile[2][BK][BM + 4];
+  __shared__ __align__(16) T b_tile[2][BK][BN];
 
   const int t = threadIdx.x, warp = t / 32, lane = t % 32;
   const int top = blockIdx.y * BM, left = blockIdx.x * BN;
@@ -63,13 +66,13 @@ __device__ __forceinline__ void multiply(const float *__restrict__ a, const floa
   constexpr int A_STEP = BM / A_LOADS, B_STEP = BK / B_LOADS;
 
   // A row past the edge repeats the last one; what is computed from it is never stored.
-  const float *a_next[A_LOADS];
+  const T *a_next[A_LOADS];
 #pragma unroll
   for (int i = 0; i < A_LOADS; i++) a_next[i] = a + (long long)min(top + a_row + i * A_STEP, n - 1) * n + a_k;
-  const float *b_next = b + (long long)b_k * n + left + b_column;
+  const T *b_next = b + (long long)b_k * n + left + b_column;
   const int b_valid = n - left - b_column;
 
-  float4 a_slice[A_LOADS], b_slice[B_LOADS];
+  Four<T> a_slice[A_LOADS], b_slice[B_LOADS];
   auto fetch = [&](int remaining) {
 #pragma unroll
     for (int i = 0; i < A_LOADS; i++) {
@@ -92,11 +95,11 @@ __device__ __forceinline__ void multiply(const float *__restrict__ a, const floa
     }
 #pragma unroll
     for (int i = 0; i < B_LOADS; i++)
-      *reinterpret_cast<float4 *>(&b_tile[stage][b_k + i * B_STEP][b_column]) = b_slice[i];
+      *reinterpret_cast<Four<T> *>(&b_tile[stage][b_k + i * B_STEP][b_column]) = b_slice[i];
     __syncthreads();
   };
 
-  float x[2][TM], y[2][TN], sum[TM][TN] = {};
+  T x[2][TM], y[2][TN], sum[TM][TN] = {};
   auto operands = [&](int stage, int k) {
 #pragma unroll
     for (int i = 0; i < TM; i += 4) read4(&x[k % 2][i], &a_tile[stage][k][row + 4 * i]);
@@ -118,7 +121,7 @@ __device__ __forceinline__ void multiply(const float *__restrict__ a, const floa
 #pragma unroll
       for (int i = 0; i < TM; i++)
 #pragma unroll
-        for (int j = 0; j < TN; j++) sum[i][j] = fmaf(x[k % 2][i], y[k % 2][j], sum[i][j]);
+        for (int j = 0; j < TN; j++) sum[i][j] = fma(x[k % 2][i], y[k % 2][j], sum[i][j]);
     }
   }
 
@@ -140,5 +143,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
 
 extern "C" __global__ void __launch_bounds__(THREADS, 2)
     gemm_by_elements(const float *__restrict__ a, const float *__restrict__ b, float *__restrict__ c, int n) {
+  multiply<false>(a, b, c, n);
+}
+
+// An FMA in f64 takes so long that loads by elements cost little.
+extern "C" __global__ void __launch_bounds__(THREADS, 1)
+    gemm_f64(const double *__restrict__ a, const double *__restrict__ b, double *__restrict__ c, int n) {
   multiply<false>(a, b, c, n);
 }

@@ -1,10 +1,11 @@
-// c = a · b, for square, row-major matrices of side n. a and b are of type T, and the sums are f32.
+// c = a · b, for square, row-major matrices of side n. a and b are of type T, and c of type Sum.
 //
 // A workgroup computes a 128 × 128 tile of c from slices of a and b, and each invocation keeps four
 // 4 × 4 squares of the tile in registers. The next slices are fetched while these are multiplied.
 // With two stages of workgroup memory, one barrier a slice is enough.
 
 alias T = f32;
+alias Sum = f32;
 const TILE: u32 = 128;
 // Of a slice: a power of two from 8 up.
 const DEPTH: u32 = 16;
@@ -18,19 +19,19 @@ const A_ACROSS = 256 / DEPTH;
 const A_PITCH = TILE / 4 + 1;
 const B_PITCH = TILE / 4;
 
-@group(0) @binding(0) var<storage, read_write> c: array<f32>;
+@group(0) @binding(0) var<storage, read_write> c: array<Sum>;
 @group(0) @binding(1) var<storage, read> a: array<T>;
 @group(0) @binding(2) var<storage, read> b: array<T>;
 @group(0) @binding(3) var<uniform> n: u32;
 
-var<workgroup> a_slice: array<vec4<f32>, STAGES * DEPTH * A_PITCH>;
-var<workgroup> b_slice: array<vec4<f32>, STAGES * DEPTH * B_PITCH>;
+var<workgroup> a_slice: array<vec4<Sum>, STAGES * DEPTH * A_PITCH>;
+var<workgroup> b_slice: array<vec4<Sum>, STAGES * DEPTH * B_PITCH>;
 
 struct Square {
-    r0: vec4<f32>,
-    r1: vec4<f32>,
-    r2: vec4<f32>,
-    r3: vec4<f32>,
+    r0: vec4<Sum>,
+    r1: vec4<Sum>,
+    r2: vec4<Sum>,
+    r3: vec4<Sum>,
 }
 
 // Four neighbours from `first` on. One past the edge repeats the last, and its result is not stored.
@@ -54,7 +55,7 @@ fn fetch_b(k: u32, columns: vec4<u32>) -> vec4<T> {
     return vec4(b[i.x], b[i.y], b[i.z], b[i.w]);
 }
 
-fn accumulate(s: Square, down: vec4<f32>, across: vec4<f32>) -> Square {
+fn accumulate(s: Square, down: vec4<Sum>, across: vec4<Sum>) -> Square {
     return Square(
         fma(down.xxxx, across, s.r0),
         fma(down.yyyy, across, s.r1),
@@ -63,13 +64,13 @@ fn accumulate(s: Square, down: vec4<f32>, across: vec4<f32>) -> Square {
     );
 }
 
-fn store_one(row: u32, column: u32, value: f32) {
+fn store_one(row: u32, column: u32, value: Sum) {
     if row < n && column < n {
         c[row * n + column] = value;
     }
 }
 
-fn store_row(row: u32, column: u32, values: vec4<f32>) {
+fn store_row(row: u32, column: u32, values: vec4<Sum>) {
     store_one(row, column, values.x);
     store_one(row, column + 1, values.y);
     store_one(row, column + 2, values.z);
@@ -107,8 +108,8 @@ fn main(@builtin(local_invocation_index) t: u32, @builtin(workgroup_id) group: v
     for (var done = 0u; done < n; done += DEPTH) {
         let stage = done / DEPTH % STAGES * DEPTH;
         for (var j = 0u; j < SHARE; j++) {
-            a_slice[(stage + t % DEPTH) * A_PITCH + j * A_ACROSS + t / DEPTH] = vec4<f32>(a_next[j]);
-            b_slice[stage * B_PITCH + j * 256 + t] = vec4<f32>(b_next[j]);
+            a_slice[(stage + t % DEPTH) * A_PITCH + j * A_ACROSS + t / DEPTH] = vec4<Sum>(a_next[j]);
+            b_slice[stage * B_PITCH + j * 256 + t] = vec4<Sum>(b_next[j]);
         }
         workgroupBarrier();
 

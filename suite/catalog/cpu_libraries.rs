@@ -4,7 +4,7 @@
 
 use std::{mem::MaybeUninit, ptr, sync::Arc};
 
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use fast_transpose::{FlipMode, FlopMode, transpose_plane_f32};
 use num_complex::Complex32;
 use rdst::RadixSort;
@@ -17,7 +17,10 @@ pub(super) fn variant_of(benchmark: &str) -> Option<Variant> {
     const CPU: &[Api] = &[Api::Cpu];
     Some(match benchmark {
         "fft" => Variant::library("rustfft", CPU, fft),
-        "gemm" => Variant::library("gemm-crate", CPU, gemm).taking(is_not_f16),
+        "gemm" => Variant::library("gemm-crate", CPU, |case, plan| {
+            if is_f64(&case.params) { gemm::<f64>(case, plan) } else { gemm::<f32>(case, plan) }
+        })
+        .taking(is_not_f16),
         "gemv" => Variant::library("gemm-crate", CPU, gemv),
         "softmax" => Variant::library("rten", CPU, softmax),
         "sort" => Variant::library("rdst", CPU, sort),
@@ -27,12 +30,12 @@ pub(super) fn variant_of(benchmark: &str) -> Option<Variant> {
     })
 }
 
-/// A step that runs `function` on the host, from N tensors of f32 to another.
-fn call_f32<const N: usize>(
+/// A step that runs `function` on the host, from N tensors of T to another.
+fn call<T: Pod, const N: usize>(
     plan: &dyn PlanBuilder,
     inputs: [&str; N],
     output: &str,
-    function: impl Fn([&[f32]; N], &mut [f32]) + Send + Sync + 'static,
+    function: impl Fn([&[T]; N], &mut [T]) + Send + Sync + 'static,
 ) -> Result<Step> {
     let function = move |inputs: &[&[u8]], outputs: &mut [&mut [u8]]| {
         function(std::array::from_fn(|at| cast_slice(inputs[at])), cast_slice_mut(outputs[0]));
@@ -58,15 +61,16 @@ fn fft(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
     plan.call(&["a"], &["out", "scratch"], function)
 }
 
-fn gemm(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
+fn gemm<T: Pod + From<f32>>(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
     let n = case.n() as usize;
-    call_f32(plan, ["a", "b"], "c", move |[a, b], c| {
+    call::<T, _>(plan, ["a", "b"], "c", move |[a, b], c| {
         let (a, b, c) = (a[..n * n].as_ptr(), b[..n * n].as_ptr(), c[..n * n].as_mut_ptr());
         let (pitch, threads) = (n as isize, gemm::Parallelism::Rayon(rayon::current_num_threads()));
+        let [zero, one] = [0.0, 1.0].map(T::from);
         // The crate computes c = alpha·c + beta·a·b, which is the reverse of BLAS's names.
         // SAFETY: each pointer is to n × n elements, which these strides stay within.
         unsafe {
-            gemm::gemm(n, n, n, c, 1, pitch, false, a, 1, pitch, b, 1, pitch, 0.0, 1.0, false, false, false, threads);
+            gemm::gemm(n, n, n, c, 1, pitch, false, a, 1, pitch, b, 1, pitch, zero, one, false, false, false, threads);
         }
     })
 }
@@ -74,7 +78,7 @@ fn gemm(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
 /// Each thread has a band of rows.
 fn gemv(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
     let n = case.n() as usize;
-    call_f32(plan, ["a", "x"], "y", move |[a, x], y| {
+    call::<f32, _>(plan, ["a", "x"], "y", move |[a, x], y| {
         let (band, pitch) = (host::share(n, 1), n as isize);
         y[..n].par_chunks_mut(band).zip(a.par_chunks(band * n)).for_each(|(y, a)| {
             let (m, alone) = (y.len(), gemm::Parallelism::None);
@@ -89,7 +93,7 @@ fn gemv(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
 
 fn softmax(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
     let length = case.count(softmax::LENGTH) as usize;
-    call_f32(plan, ["a"], "out", move |[a], out| {
+    call::<f32, _>(plan, ["a"], "out", move |[a], out| {
         out.par_chunks_mut(length).zip(a.par_chunks(length)).for_each(|(out, a)| {
             // SAFETY: the layout is the same, and the crate writes only numbers.
             let out = unsafe { &mut *(ptr::from_mut(out) as *mut [MaybeUninit<f32>]) };
@@ -107,7 +111,7 @@ fn sort(_: &Case, plan: &mut dyn PlanBuilder) -> Result<[Step; 2]> {
 /// Many small bands of rows even out the threads' loads.
 fn spmv(_: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
     const BAND: usize = 1024;
-    call_f32(plan, spmv::INPUTS, "y", |[offsets, columns, values, x], y| {
+    call::<f32, _>(plan, spmv::INPUTS, "y", |[offsets, columns, values, x], y| {
         let [offsets, columns] = [offsets, columns].map(cast_slice::<f32, u32>);
         y.par_chunks_mut(BAND).enumerate().for_each(|(band, y)| {
             let offsets = &offsets[band * BAND..=band * BAND + y.len()];
@@ -124,7 +128,7 @@ fn spmv(_: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
 /// Each task turns a strip of columns into rows.
 fn transpose(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
     let n = case.n() as usize;
-    call_f32(plan, ["a"], "out", move |[a], out| {
+    call::<f32, _>(plan, ["a"], "out", move |[a], out| {
         let width = host::share(n, 16).min(256);
         out.par_chunks_mut(width * n).enumerate().for_each(|(strip, rows)| {
             // The crate wants a whole pitch for each row, which the last row of a strip does not have.

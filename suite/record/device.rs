@@ -89,6 +89,7 @@ pub struct Ceilings {
     pub matrix_f16: Option<f64>,
     pub matrix_tf32: Option<f64>,
     pub matrix_fp8: Option<f64>,
+    pub matrix_f64: Option<f64>,
     /// OP/s on the matrix units.
     pub matrix_i8: Option<f64>,
 }

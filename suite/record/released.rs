@@ -56,8 +56,9 @@ fn missing_work(row: &Row) -> Option<Work> {
         "stencil" => Work::Flops(8.0 * n.powi(3)),
         // By convention, each point of a transform of length L takes 5 log₂ L.
         "fft" => Work::Flops(5.0 * n * f64::from(row.params.get("length")?.as_integer()?.checked_ilog2()?)),
-        // A and B are read, and C is written in f32.
+        // A and B are read, and C is written, in f32 at least.
         "gemm" if row.params.get(TYPE_AXIS)?.as_text()? == "f16" => Work::Bytes(8.0 * n * n),
+        "gemm" if row.params.get(TYPE_AXIS)?.as_text()? == "f64" => Work::Bytes(24.0 * n * n),
         "gemm" => Work::Bytes(12.0 * n * n),
         // Four f32 are read for a body, and four are written.
         "nbody" => Work::Bytes(32.0 * n),

@@ -21,7 +21,7 @@ fn bad_usage_exits_2_names_the_nearest_and_leaves_nothing_behind() {
         ("run zzz", "mul, add, triad"),
         ("run -a typ=f32", "Did you mean type?"),
         ("run triad -a iterations=8", "n, type, checks"),
-        ("run gemm -a type=f64", "f32"),
+        ("run gemv -a type=f64", "f32"),
         ("run -d cdua:0", "Did you mean cuda"),
         ("run -d cuda:first", "Did you mean cuda:0?"),
         ("run --tier tunned", "tuned"),

@@ -32,16 +32,18 @@ fn lanes(capability: i32) -> Option<[f64; 4]> {
     })
 }
 
-/// The dense multiply-adds a clock in one multiprocessor, for f16, tf32, fp8 and i8, from the white papers
+/// The dense multiply-adds a clock in one multiprocessor, for f16, tf32, fp8, i8 and f64, from the white papers
 /// on V100, A100 and H100. Cards of sm_75, sm_86 and sm_89 differ among themselves.
-fn matrix_lanes(capability: i32, name: &str) -> [f64; 4] {
-    // Some cards of sm_90, such as the H20, have slower matrix units than the H100, and only the name tells.
-    let is_as_h100 = name.split([' ', '-']).any(|word| ["H100", "H200", "H800", "GH200"].contains(&word));
+fn matrix_lanes(capability: i32, name: &str) -> [f64; 5] {
+    // Some cards of sm_90, such as the H20, have slower matrix units than the H100, and only the name tells. The H800
+    // is slower in f64 alone.
+    let is_one_of = |models: &[&str]| name.split([' ', '-']).any(|word| models.contains(&word));
     match capability {
-        70 => [512.0, 0.0, 0.0, 0.0],
-        80 => [1024.0, 512.0, 0.0, 2048.0],
-        90 if is_as_h100 => [2048.0, 1024.0, 4096.0, 4096.0],
-        _ => [0.0; 4],
+        70 => [512.0, 0.0, 0.0, 0.0, 0.0],
+        80 => [1024.0, 512.0, 0.0, 2048.0, 64.0],
+        90 if is_one_of(&["H100", "H200", "GH200"]) => [2048.0, 1024.0, 4096.0, 4096.0, 128.0],
+        90 if is_one_of(&["H800"]) => [2048.0, 1024.0, 4096.0, 4096.0, 0.0],
+        _ => [0.0; 5],
     }
 }
 
@@ -51,7 +53,7 @@ impl ChipFacts<'_> {
         let rate = |lanes: f64| known(lanes * self.multiprocessors * self.hertz);
         let [f32, f16, i32, special] = lanes(self.capability)?;
         let [f32, f16, i32] = [f32, f16, i32].map(|lanes| rate(2.0 * lanes));
-        let [matrix_f16, matrix_tf32, matrix_fp8, matrix_i8] =
+        let [matrix_f16, matrix_tf32, matrix_fp8, matrix_i8, matrix_f64] =
             matrix_lanes(self.capability, self.name).map(|lanes| rate(2.0 * lanes));
         Some(Ceilings {
             link: None,
@@ -65,6 +67,7 @@ impl ChipFacts<'_> {
             matrix_f16,
             matrix_tf32,
             matrix_fp8,
+            matrix_f64,
             matrix_i8,
         })
     }
@@ -105,6 +108,9 @@ mod tests {
         // The data sheet takes a lower clock for the matrix units. A ceiling has to take the highest.
         assert_eq!(tera(ChipFacts { hertz: 1.83e9, ..H100 })[2..], [989, 495, 1979, 1979]);
         assert_eq!(tera(a100), [78, 19, 312, 156, 0, 624]);
+
+        let in_f64 = |facts: ChipFacts| facts.ceilings().unwrap().matrix_f64.map(|rate| (rate / 1e11).round() / 10.0);
+        assert_eq!([H100, a100, ChipFacts { name: "NVIDIA H800", ..H100 }].map(in_f64), [Some(66.9), Some(19.5), None]);
     }
 
     #[test]

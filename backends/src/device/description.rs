@@ -92,10 +92,11 @@ pub struct Ceilings {
     pub i32: Option<f64>,
     /// The evaluations a second of exp, sin and the like, in f32.
     pub special: Option<f64>,
-    /// The FLOP/s on the matrix units, without sparsity, for f16 or bf16 into f32. The next two are for their types.
+    /// The FLOP/s on the matrix units, without sparsity, for f16 or bf16 into f32. The next three are for their types.
     pub matrix_f16: Option<f64>,
     pub matrix_tf32: Option<f64>,
     pub matrix_fp8: Option<f64>,
+    pub matrix_f64: Option<f64>,
     /// The OP/s on the matrix units.
     pub matrix_i8: Option<f64>,
 }

@@ -17,7 +17,7 @@ pub use native::{Kernel, Module};
 pub use rayon::prelude::*;
 pub use shuffle::Shuffle;
 pub use values::Values;
-pub use variant::{GPU_APIS, MatrixUnits, is_f16, is_not_f16};
+pub use variant::{GPU_APIS, MatrixUnits, is_f16, is_f32, is_f64, is_not_f16};
 pub use wgsl::Pass;
 pub use words::Words;
 

@@ -15,6 +15,14 @@ pub fn is_f16(params: &Params) -> bool {
     element_of(params) == Element::F16
 }
 
+pub fn is_f32(params: &Params) -> bool {
+    element_of(params) == Element::F32
+}
+
+pub fn is_f64(params: &Params) -> bool {
+    element_of(params) == Element::F64
+}
+
 pub fn is_not_f16(params: &Params) -> bool {
     !is_f16(params)
 }

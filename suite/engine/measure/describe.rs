@@ -73,7 +73,7 @@ macro_rules! same_fields {
 }
 
 same_fields!(backends::Ceilings => Ceilings:
-    bandwidth, link, f32, f64, f16, i32, special, matrix_f16, matrix_tf32, matrix_fp8, matrix_i8);
+    bandwidth, link, f32, f64, f16, i32, special, matrix_f16, matrix_tf32, matrix_fp8, matrix_f64, matrix_i8);
 same_fields!(backends::Link => Link: speed, width, narrowed_to);
 same_fields!(backends::Topology => Topology: numa_node, peer_access; link);
 same_fields!(backends::Component => Component: name, version, path);

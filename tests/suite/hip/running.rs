@@ -18,7 +18,7 @@ fn shaders_that_use_subgroups_barriers_and_atomics_are_right_in_wavefronts_of_64
 fn rocblas_gets_row_major_operands_in_the_order_that_blas_wants() {
     let Some(card) = Card::of("gfx90a") else { return };
     let rows = card.run("dot gemm gemv transpose -d hip --variant rocblas -a n=37");
-    assert_all(&rows, 6, Status::Ok, "");
+    assert_all(&rows, 7, Status::Ok, "");
     assert!(rows.iter().all(|row| row.tier == "library"));
 }
 
