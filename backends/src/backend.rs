@@ -61,6 +61,12 @@ pub trait Backend {
         self.load_into(Slot::Timed, plan)
     }
 
+    /// Where a library offers several kernels for a step of the plan, times them in such runs and keeps the fastest.
+    /// That writes the outputs. Without a search, the step runs the library's first choice.
+    fn search(&mut self, _how: Run) -> Result<()> {
+        Ok(())
+    }
+
     /// Restores, flushes and waits; then executes the plan's steps, timed.
     fn run(&mut self, how: Run) -> Result<Timing>;
 

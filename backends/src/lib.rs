@@ -64,8 +64,8 @@ pub use error::{Error, Result, catch_panic};
 pub use hip::hiprtc;
 pub use memory::{STAGING_BYTES, read_cache_lines, write_cache_lines};
 pub use plan::{
-    Algorithm, Argument, Binding, Blas, Buffer, Call, Dispatch, Fft, HostFunction, Language, Launch, Place, Plan,
-    Primitive, Routine, SPAN_ALIGNMENT, Span, Spmv, Step, TensorMap,
+    Algorithm, Argument, Attention, Binding, Blas, Buffer, Call, Dispatch, Fft, HostFunction, Language, Launch, Linear,
+    Place, Plan, Primitive, RmsNorm, Routine, SPAN_ALIGNMENT, Span, Spmv, Step, TensorMap,
 };
 pub use profile::{Activity, Counters, Resources};
 pub use profiler_range::profiler_range;

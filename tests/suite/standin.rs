@@ -37,6 +37,8 @@ fn build() -> Result<PathBuf, String> {
         ("nvml", "cuda/libnvidia-ml.so.1", vec![driver.as_os_str()]),
         ("cupti", "cupti/lib/libcupti.so", vec![driver.as_os_str(), real_cupti.as_ref()]),
         ("libgomp", "libgomp/libcuda.so.1", vec![driver.as_os_str()]),
+        ("cublaslt", "packages/nvidia/cu13/lib/libcublasLt.so.13", vec![driver.as_os_str()]),
+        ("cudnn", "packages/nvidia/cudnn/lib/libcudnn.so.9", vec![]),
         ("nvtx", "roctx/libroctx64.so", vec![driver.as_os_str()]),
     ] {
         let (source, library) =

@@ -5,6 +5,8 @@ mod ceilings;
 mod counters;
 mod cub;
 mod cublas;
+mod cublaslt;
+mod cudnn;
 mod cufft;
 mod cupti;
 mod cusparse;
@@ -28,11 +30,15 @@ pub(crate) fn open(device: &Device) -> Result<Box<dyn Backend>> {
     Ok(Box::new(StreamBackend::open(driver::get()?, device, nvrtc::target_of(device)?, libraries)?))
 }
 
-fn prepare(routine: &Routine, handle: &mut Option<Rc<BlasHandle>>, memory: &Memory) -> Result<Work> {
-    match *routine {
+fn prepare(routine: &Routine, handle: &mut Option<Rc<BlasHandle>>, memory: &Memory) -> Result<Vec<Work>> {
+    let only = match *routine {
+        Routine::Linear(linear) => return cublaslt::prepare(linear, memory),
+        Routine::Attention(attention) => return cudnn::attention(attention, memory),
+        Routine::RmsNorm(norm) => return cudnn::rms_norm(norm, memory),
         Routine::Fft(fft) => cufft::prepare(fft, memory),
         Routine::Spmv(spmv) => cusparse::prepare(spmv, memory),
         Routine::Primitive(primitive) => cub::prepare(primitive, memory),
         Routine::Blas(blas) => BlasHandle::prepare(handle, cublas::open, blas, memory),
-    }
+    };
+    Ok(vec![only?])
 }

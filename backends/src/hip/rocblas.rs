@@ -82,7 +82,7 @@ fn open(stream: &Stream) -> Result<BlasHandle> {
     BlasHandle::new(library, STATUSES, Box::new(rocblas), stream)
 }
 
-pub(super) fn prepare(routine: &Routine, handle: &mut Option<Rc<BlasHandle>>, memory: &Memory) -> Result<Work> {
+pub(super) fn prepare(routine: &Routine, handle: &mut Option<Rc<BlasHandle>>, memory: &Memory) -> Result<Vec<Work>> {
     let Routine::Blas(blas) = *routine else { return Err(Step::Library(routine.clone()).unsupported()) };
-    BlasHandle::prepare(handle, open, blas, memory)
+    BlasHandle::prepare(handle, open, blas, memory).map(|kernel| vec![kernel])
 }

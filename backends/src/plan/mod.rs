@@ -5,5 +5,5 @@ mod routine;
 mod step;
 
 pub use buffer::{Buffer, Place, SPAN_ALIGNMENT, Span};
-pub use routine::{Algorithm, Blas, Fft, Primitive, Routine, Spmv};
+pub use routine::{Algorithm, Attention, Blas, Fft, Linear, Primitive, RmsNorm, Routine, Spmv};
 pub use step::{Argument, Binding, Call, Dispatch, HostFunction, Language, Launch, Plan, Step, TensorMap};

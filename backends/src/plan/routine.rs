@@ -9,6 +9,54 @@ pub enum Routine {
     Fft(Fft),
     Spmv(Spmv),
     Primitive(Primitive),
+    Linear(Linear),
+    Attention(Attention),
+    RmsNorm(RmsNorm),
+}
+
+/// `y[m, n] = x[m, k] · w[n, k]ᵀ`, with sums in f32. y has the inputs' type, or bf16 if that is fp8.
+#[derive(Clone, Copy, Debug)]
+pub struct Linear {
+    pub element: Element,
+    pub m: u64,
+    pub n: u64,
+    pub k: u64,
+    pub x: Span,
+    pub w: Span,
+    /// In fp8, the f32 that x is scaled by, and the one for w.
+    pub scales: Option<[Span; 2]>,
+    pub y: Span,
+}
+
+/// out = softmax(q · kᵀ / √width) · v. The shape of q and out is `[batch, heads, queries, width]`, and that of k and v
+/// is `[batch, kv_heads, keys, width]`. Each run of `heads / kv_heads` heads shares one head of k and v.
+#[derive(Clone, Copy, Debug)]
+pub struct Attention {
+    pub element: Element,
+    pub batch: u64,
+    pub heads: u64,
+    pub kv_heads: u64,
+    pub queries: u64,
+    pub keys: u64,
+    pub width: u64,
+    /// Whether query i sees only the keys up to i.
+    pub is_causal: bool,
+    pub q: Span,
+    pub k: Span,
+    pub v: Span,
+    pub out: Span,
+}
+
+/// out = x / √(mean(x²) + epsilon) · gain, for each row of x.
+#[derive(Clone, Copy, Debug)]
+pub struct RmsNorm {
+    pub element: Element,
+    pub rows: u64,
+    pub length: u64,
+    pub epsilon: f32,
+    pub x: Span,
+    pub gain: Span,
+    pub out: Span,
 }
 
 /// Forward transforms of complex f32 points, one after another in memory, and not normalised.

@@ -1,6 +1,10 @@
 //! Loads plans as commands, and runs them on a stream between two events.
 
-use std::{collections::BTreeSet, rc::Rc, time::Instant};
+use std::{
+    collections::BTreeSet,
+    rc::Rc,
+    time::{Duration, Instant},
+};
 
 use super::{
     blas::BlasHandle,
@@ -8,6 +12,7 @@ use super::{
     driver::{Context, Driver, Route},
     hold::{self, Hold},
     kernels::Kernels,
+    search,
     stream::{Memory, Stream, Work},
     target::Target,
 };
@@ -21,11 +26,14 @@ use crate::{
 
 /// What a vendor's libraries add to its driver. The stream is entered before each call.
 pub(crate) struct Libraries {
-    /// Prepares a routine. Its library is opened on first use, before the routine's spans are looked at.
-    pub prepare: fn(&Routine, &mut Option<Rc<BlasHandle>>, &Memory) -> Result<Work>,
+    pub prepare: Prepare,
     /// Loads the profiler, and does not attach it.
     pub profiler: fn() -> Result<Profiler>,
 }
+
+/// Prepares the kernels that a library offers for a routine, with its first choice first. The library is opened on
+/// first use, before the routine's spans are looked at.
+type Prepare = fn(&Routine, &mut Option<Rc<BlasHandle>>, &Memory) -> Result<Vec<Work>>;
 
 /// Something that a profiler has the device do, and waits for.
 pub(crate) type Pass<'a> = &'a dyn Fn() -> Result<()>;
@@ -68,7 +76,9 @@ impl StreamBackend {
                 kernels.target.translator.launch(dispatch).and_then(|it| kernels.launch(it, memory))?
             }
             Step::Launch(ref launch) => kernels.launch(launch.clone(), memory)?,
-            Step::Library(ref routine) => (self.libraries.prepare)(routine, &mut self.blas, memory)?,
+            Step::Library(ref routine) => {
+                return Command::first_of((self.libraries.prepare)(routine, &mut self.blas, memory)?);
+            }
             // The peer sends on a stream of its own.
             Step::Copy { from, to } if from.place() == Place::Peer => {
                 return Command::concurrent_copies(&[[from, to]], memory);
@@ -78,7 +88,19 @@ impl StreamBackend {
             Step::Zero(span) => return Command::zero(span, memory),
             Step::Call(_) => return Err(step.unsupported()),
         };
-        Ok(Command { enqueue, waits: false })
+        Ok(Command::new(enqueue))
+    }
+
+    fn step(&mut self, slot: Slot, index: usize) -> Option<&mut Command> {
+        self.plans.get_mut(&slot)?.steps.get_mut(index)
+    }
+
+    /// Times the plan with one of the candidates for a step.
+    fn time_candidate(&mut self, how: Run, step: usize, candidate: usize) -> Result<Duration> {
+        self.step(how.slot, step).into_iter().for_each(|it| it.exchange(candidate));
+        let timing = self.run(how);
+        self.step(how.slot, step).into_iter().for_each(|it| it.exchange(candidate));
+        timing.map(|it| it.device.unwrap_or(it.host))
     }
 
     fn enqueue<'a>(&self, commands: impl IntoIterator<Item = &'a Command>) -> Result<()> {
@@ -200,6 +222,22 @@ impl Backend for StreamBackend {
         self.has_run.remove(&slot);
         let loaded = plan.commands(|step| self.command(step))?;
         self.plans.insert(slot, loaded);
+        Ok(())
+    }
+
+    fn search(&mut self, how: Run) -> Result<()> {
+        for step in 0..how.steps(&self.plans).len() {
+            let count @ 2.. = 1 + how.steps(&self.plans)[step].alternatives.len() else { continue };
+            // A kernel's first launch loads its code, and is neither held nor counted.
+            for candidate in 0..count {
+                self.time_candidate(Run { hold: false, flushes: 0, ..how }, step, candidate)?;
+            }
+            let fastest = search::fastest(count, |candidate| self.time_candidate(how, step, candidate))?;
+            if let Some(command) = self.step(how.slot, step) {
+                command.exchange(fastest);
+                command.alternatives.clear();
+            }
+        }
         Ok(())
     }
 

@@ -12,16 +12,37 @@ pub(super) struct Command {
     pub enqueue: Work,
     /// Whether enqueuing the command waits for the stream, which must then not be held.
     pub waits: bool,
+    /// The other kernels that a library offers for the same work, until a search has kept the fastest.
+    pub alternatives: Vec<Work>,
 }
 
 impl Command {
+    pub fn new(enqueue: Work) -> Self {
+        Self { enqueue, waits: false, alternatives: Vec::new() }
+    }
+
+    /// Runs the first of a library's kernels.
+    pub fn first_of(kernels: Vec<Work>) -> Result<Self> {
+        let mut kernels = kernels.into_iter();
+        let first =
+            kernels.next().ok_or_else(|| Error::Unsupported("the library has no kernel for this case".into()))?;
+        Ok(Self { alternatives: kernels.collect(), ..Self::new(first) })
+    }
+
+    /// Exchanges the kernel that runs with a candidate. Candidate 0 is that kernel, and the alternatives follow.
+    pub fn exchange(&mut self, candidate: usize) {
+        if let Some(index) = candidate.checked_sub(1) {
+            std::mem::swap(&mut self.enqueue, &mut self.alternatives[index]);
+        }
+    }
+
     pub fn zero(span: Span, memory: &Memory) -> Result<Self> {
         let (at, Driver { calls, statuses, .. }) = (memory.address(span)?, memory.stream.driver);
         let enqueue = Box::new(move |stream: &Stream| {
             // SAFETY: the range was found inside a buffer, and freeing one drops the commands.
             statuses.check(unsafe { (calls.cuMemsetD8Async)(at, 0, span.bytes as usize, stream.raw()) }, "filling")
         });
-        Ok(Self { enqueue, waits: false })
+        Ok(Self::new(enqueue))
     }
 
     pub fn copy(from: Span, to: Span, memory: &Memory) -> Result<Self> {
@@ -40,7 +61,7 @@ impl Command {
         // SAFETY: both ranges were found inside buffers, and freeing one waits and drops the commands.
         let enqueue = Box::new(move |stream: &Stream| unsafe { stream.copy(route, from.bytes as usize) });
         // The driver stages pageable memory in the calling thread, and waits for the stream as it goes.
-        Ok(Self { enqueue, waits: places.contains(&Pageable) })
+        Ok(Self { waits: places.contains(&Pageable), ..Self::new(enqueue) })
     }
 
     /// Gives each copy a stream of its own.
@@ -52,7 +73,7 @@ impl Command {
         };
         let copies = ends.iter().map(copy).collect::<Result<Vec<_>>>();
         let copies = memory.stream.enter().and(copies)?;
-        Ok(Self { enqueue: Box::new(move |main| run_concurrently(&copies, main)), waits: true })
+        Ok(Self { waits: true, ..Self::new(Box::new(move |main| run_concurrently(&copies, main))) })
     }
 }
 

@@ -11,6 +11,7 @@ mod driver;
 mod hold;
 mod kernels;
 mod rtc;
+mod search;
 mod stream;
 mod target;
 

@@ -8,7 +8,7 @@ use std::{
 
 use super::{
     roots::{Root, Toolkit, library_among, search_path},
-    software::{Component, note_library},
+    software::{Component, note_library, note_loaded},
 };
 use crate::{Error, Result};
 
@@ -24,12 +24,22 @@ pub(crate) struct LibrarySpec {
     pub needs: &'static [&'static str],
     /// More such stems, of libraries that only some versions have.
     pub may_need: &'static [&'static str],
+    /// What the library comes with, if that is not the toolkit. It is then looked for outside a named root too.
+    pub separate_package: Option<&'static str>,
 }
 
 impl LibrarySpec {
     /// A library that is numbered as the CUDA toolkit is, and loads no other.
     pub const fn cuda(title: &'static str, stem: &'static str) -> Self {
-        Self { toolkit: Toolkit::Cuda, title, stem, versions: &[13, 12], needs: &[], may_need: &[] }
+        Self {
+            toolkit: Toolkit::Cuda,
+            title,
+            stem,
+            versions: &[13, 12],
+            needs: &[],
+            may_need: &[],
+            separate_package: None,
+        }
     }
 
     pub const fn rocm(title: &'static str, stem: &'static str) -> Self {
@@ -98,7 +108,11 @@ impl Library {
             true => Self::at(title, library_among(&search_path(), stem, versions)?).ok(),
             false => versions.iter().find_map(|version| Self::at(title, format!("lib{stem}.so.{version}")).ok()),
         };
-        let library = toolkit.find(title, on_system, |root| Self::in_root(spec, root))?;
+        let in_root = |root: &Root| Self::in_root(spec, root);
+        let library = match spec.separate_package {
+            Some(package) => toolkit.find_anywhere(title, package, on_system, in_root),
+            None => toolkit.find(title, on_system, in_root),
+        }?;
         Ok(Self { toolkit: Some(toolkit), ..library })
     }
 
@@ -118,7 +132,7 @@ impl Library {
     pub fn at(title: &str, file: impl AsRef<Path>) -> Result<Self> {
         let (loaded, path) = load(file.as_ref()).map_err(|error| unloadable(title, &error))?;
         let library = Self::new(title, &path, Box::leak(Box::new(loaded)));
-        note_library(library.component.clone());
+        note_loaded(library.component.clone());
         Ok(library)
     }
 

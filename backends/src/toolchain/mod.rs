@@ -2,6 +2,7 @@
 
 mod bindings;
 mod library;
+mod pip;
 mod roots;
 mod software;
 

@@ -7,6 +7,7 @@ use std::{
     path::{self, Path, PathBuf},
 };
 
+use super::pip;
 use crate::{
     Error, Result,
     environment::{Misconfigured, variable},
@@ -26,7 +27,7 @@ pub(crate) struct Root {
 
 /// The trees that a root may have besides its own: those of NVIDIA's installer, of conda on Windows, of pip's
 /// `nvidia` folder, and of ROCm 5.
-const TREES: [&str; 17] = [
+const TREES: [&str; 18] = [
     "",
     if cfg!(target_arch = "aarch64") { "targets/sbsa-linux" } else { "targets/x86_64-linux" },
     if cfg!(target_arch = "aarch64") { "targets/aarch64-linux" } else { "targets/ppc64le-linux" },
@@ -39,6 +40,7 @@ const TREES: [&str; 17] = [
     "cuda_cccl",
     "cuda_cupti",
     "cublas",
+    "cudnn",
     "cufft",
     "cusparse",
     "nvjitlink",
@@ -172,6 +174,7 @@ impl Toolkit {
         Ok(folders.map(|folder| format!("-I{}", folder.display())).collect())
     }
 
+    /// Finds a part in the named root. With none, it is looked for anywhere.
     pub(super) fn find<T>(
         self,
         part: &str,
@@ -185,7 +188,24 @@ impl Toolkit {
             Self::Cuda => "the CUDA toolkit (12 or 13), whose folder CUDA_HOME can name",
             Self::Rocm => "ROCm (5.7 to 7), whose folder ROCM_HOME can name",
         };
-        let found = on_system().or_else(|| in_root(&self.usual_root()?).ok());
+        self.find_anywhere(part, whole, on_system, in_root)
+    }
+
+    /// Finds a part of `whole` in the named root, by the system's own search, in the usual root, or among pip's
+    /// packages, in that order.
+    pub(super) fn find_anywhere<T>(
+        self,
+        part: &str,
+        whole: &str,
+        on_system: impl Fn() -> Option<T>,
+        in_root: impl Fn(&Root) -> Result<T>,
+    ) -> Result<T> {
+        let among_packages = || {
+            let folders = if self == Self::Cuda { pip::nvidia_folders() } else { &[] };
+            folders.iter().find_map(|path| in_root(&Root { path: path.clone(), variable: "pip" }).ok())
+        };
+        let found = self.root()?.and_then(|root| in_root(&root).ok()).or_else(on_system);
+        let found = found.or_else(|| in_root(&self.usual_root()?).ok()).or_else(among_packages);
         found.ok_or_else(|| Error::Unsupported(format!("{part} was not found: it comes with {whole}")))
     }
 

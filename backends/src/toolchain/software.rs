@@ -19,8 +19,8 @@ pub struct Component {
 }
 
 /// The first letters of the names of the libraries that matter to a figure, and that a loader or a driver may open.
-const FAMILIES: &str = "libcuda libnvidia- libGLX_nvidia libnvrtc libnvJitLink libcublas libcufft libcusparse libcupti libnvperf \
-    libamdhip libhip libhsa libamd_comgr librocblas \
+const FAMILIES: &str = "libcuda libnvidia- libGLX_nvidia libnvrtc libnvJitLink libcublas libcudnn libcufft libcusparse \
+    libcupti libnvperf libamdhip libhip libhsa libamd_comgr librocblas \
     libvulkan libVkLayer amdvlk libvk_swiftshader \
     libOpenCL libpocl libamdocl libigdrcl libintelocl libMesaOpenCL libRusticlOpenCL liboclgrind libLLVM \
     libgomp libomp libiomp libnvomp libacc";
@@ -49,6 +49,12 @@ impl Component {
 pub(crate) fn note_library(library: Component) {
     let library = library.printable();
     lock(&LIBRARIES).insert(library.path.clone(), library);
+}
+
+/// Notes a library that has just been loaded, and keeps the version that it may have told before.
+pub(super) fn note_loaded(library: Component) {
+    let library = library.printable();
+    lock(&LIBRARIES).entry(library.path.clone()).or_insert(library);
 }
 
 pub(crate) fn note_compiler(api: Api, compiler: Component) {

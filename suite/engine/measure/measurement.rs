@@ -71,11 +71,15 @@ impl Measurement {
         self.case.checked(self.run.executions, |session| session.execute(self.run))
     }
 
-    /// Checks the first execution, and runs until the times have settled. A batch grows meanwhile.
+    /// Lets a library find its fastest kernel, checks the first execution, and runs until the times have settled. A
+    /// batch grows meanwhile.
     pub fn warm_up(&mut self) -> Result<(), Stop> {
         if let Some(monitor) = &self.case.session.monitor {
             (self.ecc_before, self.other_users) = (monitor.sensors.ecc_errors(), monitor.other_users());
         }
+        // The search needs the real inputs and the flush, and the outputs that it leaves are poisoned below.
+        self.case.session.load_flush(self.run.flushes)?;
+        self.case.session.backend.call().search(self.run)?;
         self.case.checked(1, |session| session.execute(self.run))?;
         self.case.session.wake(self.run)?;
         let (begun, mut samples, mut times, mut fastest) = (Instant::now(), Vec::new(), Vec::new(), Duration::MAX);

@@ -1,5 +1,6 @@
 //! `attention`: softmax(q · kᵀ / √width) · v for each head, as when a model reads a prompt.
 
+mod cudnn;
 mod problem;
 mod shape;
 
@@ -10,7 +11,7 @@ use crate::{
 };
 
 fn variants() -> Vec<Variant> {
-    vec![]
+    vec![cudnn::variant()]
 }
 
 fn default_cases(scale: Option<Scale>) -> Vec<Params> {

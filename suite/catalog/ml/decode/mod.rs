@@ -1,5 +1,6 @@
 //! `decode`: the attention of one new token over a cache of n keys and values, which several heads may share.
 
+mod cudnn;
 mod problem;
 mod shape;
 
@@ -7,7 +8,7 @@ use super::cases::{self, Size};
 use crate::{catalog::common::*, record::Params};
 
 fn variants() -> Vec<Variant> {
-    vec![]
+    vec![cudnn::variant()]
 }
 
 fn default_cases(scale: Option<Scale>) -> Vec<Params> {

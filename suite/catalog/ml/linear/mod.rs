@@ -1,5 +1,6 @@
 //! `linear`: y = x · wᵀ, for the activations x of m tokens and a layer's weights w.
 
+mod cublaslt;
 mod problem;
 mod shape;
 
@@ -10,7 +11,7 @@ use super::cases::{self, Size};
 use crate::{catalog::common::*, record::Params};
 
 fn variants() -> Vec<Variant> {
-    vec![]
+    vec![cublaslt::variant()]
 }
 
 /// Squares, and then the layers of a model of 8 billion parameters, from a long prompt down to one token.

@@ -1,5 +1,6 @@
 //! `rmsnorm`: each of n rows over its root mean square, times a gain for each column.
 
+mod cudnn;
 mod problem;
 mod shape;
 
@@ -7,7 +8,7 @@ use super::cases::{self, Size};
 use crate::{catalog::common::*, record::Params};
 
 fn variants() -> Vec<Variant> {
-    vec![]
+    vec![cudnn::variant()]
 }
 
 fn default_cases(scale: Option<Scale>) -> Vec<Params> {

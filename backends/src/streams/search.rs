@@ -1,0 +1,45 @@
+//! Finds the fastest of the kernels that a library offers for a routine, by timing them. No device is called here.
+
+use std::time::{Duration, Instant};
+
+use crate::Result;
+
+/// No round starts after this long.
+const PATIENCE: Duration = Duration::from_millis(100);
+
+/// After each round, a candidate stays in if its median is within this ratio of the best.
+const MARGINS: [f64; 7] = [1.3, 1.15, 1.08, 1.05, 1.03, 1.02, 1.0];
+
+/// The index of the fastest of `count` candidates, or of the first among equals. `time` executes one of them once.
+///
+/// The candidates take turns, so that a clock which drifts favours none, and those that are clearly slower drop out.
+pub(super) fn fastest(count: usize, mut time: impl FnMut(usize) -> Result<Duration>) -> Result<usize> {
+    let median = |times: &[Duration]| times[(times.len() - 1) / 2];
+    let mut field: Vec<_> = (0..count).map(|index| (index, Vec::new())).collect();
+    let (begun, mut leader) = (Instant::now(), 0);
+    for margin in MARGINS {
+        for (index, times) in &mut field {
+            times.push(time(*index)?);
+            times.sort();
+        }
+        let best;
+        (best, leader) = field.iter().map(|(index, times)| (median(times), *index)).min().unwrap_or_default();
+        field.retain(|(_, times)| median(times) <= best.mul_f64(margin));
+        if field.len() <= 1 || begun.elapsed() > PATIENCE {
+            break;
+        }
+    }
+    Ok(leader)
+}
+
+#[test]
+fn the_best_median_wins_over_one_lucky_time_and_a_slow_candidate_is_timed_once() {
+    let microseconds = [[103; 7], [500; 7], [110, 100, 100, 100, 100, 100, 100], [98, 104, 104, 104, 104, 104, 104]];
+    let mut runs = [0; 4];
+    let time = |index: usize| {
+        runs[index] += 1;
+        Ok(Duration::from_micros(microseconds[index][runs[index] - 1]))
+    };
+    assert_eq!(fastest(4, time), Ok(2));
+    assert_eq!(runs[1], 1);
+}
