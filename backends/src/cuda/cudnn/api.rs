@@ -146,15 +146,21 @@ static OPENED: LazyLock<Result<(Calls, unsafe extern "C" fn(*mut c_char, usize))
     Ok((Calls::find_in(&library)?, unsafe { library.find("cudnnGetLastErrorString") }?))
 });
 
-/// The statuses from 3000 to 3999 are the ways of not supporting something.
-const STATUSES: Statuses = Statuses(|status, doing| {
-    let mut message = [0_u8; 256];
+/// Takes the messages that the thread has collected. They include why each engine declined a graph.
+fn take_messages() -> String {
+    let mut message = [0_u8; 1024];
     if let Ok((_, last_error)) = &*OPENED {
         // SAFETY: the message has that much room.
         unsafe { last_error(message.as_mut_ptr().cast(), message.len()) };
     }
-    let message = text(&message);
-    let why = message.lines().next().unwrap_or("no message");
+    text(&message)
+}
+
+/// The statuses from 3000 to 3999 are the ways of not supporting something.
+const STATUSES: Statuses = Statuses(|status, doing| {
+    let messages = take_messages();
+    let why = messages.split_once("Reason: ").map_or(&*messages, |(_, reason)| reason);
+    let why = why.lines().next().unwrap_or("no message");
     match status {
         3000..4000 => Error::Unsupported(format!("cuDNN has no kernel for this case: {why}")),
         _ => Error::Failed(format!("cuDNN gave error {status} on {doing}: {why}")),
@@ -208,6 +214,8 @@ impl Cudnn {
         }
         // SAFETY: the descriptor is alive, and so are all that it names.
         STATUSES.check(unsafe { (self.calls.cudnnBackendFinalize)(descriptor) }, "planning")?;
+        // A call that succeeds may leave messages too, which a later error must not be blamed on.
+        take_messages();
         Ok(Descriptor(descriptor))
     }
 
@@ -219,6 +227,7 @@ impl Cudnn {
         let count = STATUSES.ask("choosing engines", |count| unsafe {
             get(heuristic.0, Attribute::HeuristicResults, Type::Descriptor, most as i64, count, into)
         })?;
+        take_messages();
         Ok(configs.into_iter().take(count as usize).map(Descriptor).collect())
     }
 

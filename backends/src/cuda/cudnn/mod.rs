@@ -19,6 +19,9 @@ use crate::{
 const ATTENTION_CANDIDATES: usize = 2;
 const NORM_CANDIDATES: usize = 6;
 
+/// cuDNN makes the batch and the heads sides of a grid, and finds that they are too long only when it launches.
+const LONGEST_GRID_SIDE: u64 = 65_535;
+
 /// The axes of attention's scores.
 const QUERY_AXIS: u64 = 2;
 const KEY_AXIS: u64 = 3;
@@ -75,7 +78,10 @@ fn attention_graph(attention: Attention, memory: &Memory) -> Result<Graph<'_>> {
 }
 
 pub(super) fn attention(attention: Attention, memory: &Memory) -> Result<Vec<Work>> {
-    let Attention { heads, kv_heads, queries, is_causal, .. } = attention;
+    let Attention { batch, heads, kv_heads, queries, is_causal, .. } = attention;
+    if batch.max(heads) > LONGEST_GRID_SIDE {
+        return Err(Error::Unsupported(format!("cuDNN has no kernel for a batch or heads above {LONGEST_GRID_SIDE}")));
+    }
     let mut outcomes = attention_graph(attention, memory)?.compile(ATTENTION_CANDIDATES)?;
     // With no mask, the heads that share keys can also be stated as more queries of one head, in the same memory.
     if heads > kv_heads && !is_causal {
