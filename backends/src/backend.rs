@@ -105,6 +105,8 @@ pub enum Slot {
     Flush,
     /// The steps that look at what an execution has left.
     Check,
+    /// The steps that compute the expected outputs, for a check that would be too slow on the host.
+    Reference,
 }
 
 /// What one call of [`Backend::run`] does.

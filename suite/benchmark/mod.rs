@@ -20,7 +20,7 @@ pub use axis_values::{AxisValues, checks_of};
 pub use case::{Case, element_of};
 pub use definition::{Benchmark, MOST_JOBS, Metered, Validation};
 pub use files::Definition;
-pub use problem::{Check, Miscount, Outputs, Problem, Stop, Timed, Verdict, worst};
+pub use problem::{Check, Computation, Miscount, Outputs, Problem, Stop, Timed, Verdict, worst};
 pub use random::scramble;
 pub use scale::Scale;
 pub use suggest::{is_like, unknown};

@@ -2,7 +2,7 @@
 
 use std::{io, ops::Range, path::Path, rc::Rc};
 
-use crossflop_backends::{Ceilings, Device, Element, Error, Result};
+use crossflop_backends::{Binding, Ceilings, Device, Dispatch, Element, Error, Result, Span, Step};
 
 use super::Tensor;
 use crate::record::{Accuracy, Work};
@@ -24,6 +24,26 @@ pub fn worst(verdicts: impl IntoIterator<Item = Verdict>) -> Verdict {
     verdicts.into_iter().try_fold(Accuracy::EXACT, |worst, verdict| Ok(worst.worse(verdict?)))
 }
 
+/// A check's own shader, which computes expected values from a problem's inputs.
+pub struct Computation {
+    /// Its bindings are only the uniforms.
+    pub dispatch: Dispatch,
+    /// Each storage variable that it reads, with the tensor that it is bound to.
+    pub inputs: Vec<(&'static str, &'static str)>,
+    /// How many f32 it writes to its variable `results`.
+    pub len: u64,
+}
+
+impl Computation {
+    pub fn step(mut self, results: Span, span_of: impl Fn(&str) -> Result<Span>) -> Result<Step> {
+        self.dispatch.bindings.push(("results".into(), Binding::Storage(results)));
+        for (variable, tensor) in self.inputs {
+            self.dispatch.bindings.push((variable.into(), Binding::Storage(span_of(tensor)?)));
+        }
+        Ok(Step::Dispatch(self.dispatch))
+    }
+}
+
 /// A problem's tensors as the device holds them, for a check to read.
 pub trait Outputs {
     /// How often the plan has run since its inputs were restored.
@@ -37,6 +57,11 @@ pub trait Outputs {
 
     /// All of a tensor, as each execution finds it.
     fn initial(&mut self, tensor: &str) -> Result<Vec<u8>>;
+
+    /// Has the device do a computation, and gives its results. Fails as unsupported if the device cannot.
+    fn compute(&mut self, _computation: Computation) -> Result<&[f32]> {
+        Err(Error::Unsupported("there is no device".into()))
+    }
 }
 
 impl dyn Outputs + '_ {
@@ -68,6 +93,11 @@ pub struct Miscount {
 pub trait Check {
     /// Judges the outputs against a reference that shares no code with any kernel.
     fn judge(&self, outputs: &mut dyn Outputs) -> Verdict;
+
+    /// A computation with the program that `judge` will give to the device, so that it can be compiled ahead.
+    fn computation(&self) -> Option<Computation> {
+        None
+    }
 
     /// Questions the work count, given that one execution of so many steps took so many seconds.
     fn miscount(&self, _device: &Device, _steps: usize, _seconds: f64) -> Option<Miscount> {

@@ -53,7 +53,7 @@ fn axes(catalog: &[Benchmark]) -> String {
             others if others.is_empty() => others,
             others => format!("\n(also {others})"),
         };
-        [axis.name.clone(), axis.defaults.iter().join(",") + &more]
+        [axis.name.clone(), (axis.defaults.iter().join(",") + &more).trim_start().into()]
     };
     let all = catalog.iter().flat_map(|benchmark| benchmark.axes.iter().map(move |axis| (axis, &benchmark.name)));
     let shared = grouped(all.filter(|(axis, _)| axis.name != Axis::SIZE), |(axis, _)| words(axis));
@@ -72,6 +72,7 @@ fn described(benchmark: &Benchmark) -> serde_json::Value {
         "summary": benchmark.summary,
         "work": benchmark.counted,
         "axes": benchmark.axes,
+        "cases": benchmark.listed_cases.map(|list| list(None)),
         "variants": benchmark.variants.iter().map(variant).collect_vec(),
     })
 }
@@ -91,7 +92,8 @@ pub(super) fn benchmarks(catalog: &[Benchmark], json: bool) -> Exit {
         table(["benchmark", "work", "variants"], catalog.iter().map(means)),
         table(["variant", "tier", "runs on"], variants.iter().map(reach)),
         axes(catalog),
-        "Every benchmark has the axis n, whose default depends on the chip. Every portable variant has checks=off,on.\n".into(),
+        "Every benchmark has the axis n, whose default depends on the chip. Every portable variant has checks=off,on.\n\
+         The default cases of the group ml are a model's shapes, which `crossflop run ml --dry-run` prints.\n".into(),
     ];
     print(&parts.join("\n"))
 }

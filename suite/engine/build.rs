@@ -166,7 +166,9 @@ pub fn build(
     archs: &[String],
     listener: &dyn Listener,
 ) -> Result<(Vec<BuildCounts>, PathBuf, Exit)> {
-    let selection = Selection::new(sources::of_run(catalog, spec)?, spec)?;
+    let mut selection = Selection::new(sources::of_run(catalog, spec)?, spec)?;
+    // A later run may name any of the benchmarks.
+    selection.most_listed = usize::MAX;
     selection.filters.iter().filter_map(|filter| filter.api()).try_for_each(|api| compiling(api).map(drop))?;
     let mut build = Build { selection, watchdog: process::watchdog(spec.watchdog), listener, exit: Exit::Fine };
     let targets = if archs.is_empty() { build.at_hand() } else { build.named(archs) }?;

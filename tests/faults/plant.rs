@@ -128,6 +128,9 @@ fn nudge(output: Span, ty: Element, amount: u8, api: Api) -> Step {
         Element::F64 => ("f64", "out[at] + T(amount)"),
         Element::F32 | Element::Tf32 => ("f32", "out[at] + T(amount)"),
         Element::F16 => ("u32", "insertBits(out[at], pack2x16float(unpack2x16float(out[at]) + f32(amount)), 0u, 16u)"),
+        Element::Bf16 => {
+            ("u32", "insertBits(out[at], bitcast<u32>(bitcast<f32>(out[at] << 16) + f32(amount)) >> 16, 0u, 16u)")
+        }
         _ => ("u32", "out[at] + amount"),
     };
     let source = format!(

@@ -17,8 +17,12 @@ fn every_shader_compiles_as_cuda_in_each_type_with_and_without_checks() {
     if nvrtc::version().is_none() {
         return lacking("NVRTC");
     }
-    for (position, file) in files("shaders", "wgsl").into_iter().enumerate() {
-        let as_it_stands = Shader::new(file.display().to_string(), fs::read_to_string(&file).unwrap());
+    let texts = files("shaders", "wgsl").into_iter().map(|file| (fs::read_to_string(&file).unwrap(), file));
+    // A file with no entry point is the start of those whose head says so.
+    let halves = [include_str!("../../shaders/halves.wgsl"), include_str!("../../shaders/halves_store.wgsl")].concat();
+    for (position, (text, file)) in texts.filter(|(text, _)| text.contains("@compute")).enumerate() {
+        let start = if text.contains("follows halves.wgsl") { &*halves } else { "" };
+        let as_it_stands = Shader::new(file.display().to_string(), [start, &text].concat());
         let declares = |name: &str| as_it_stands.settable().iter().any(|declared| declared == name);
         let in_f64 = [("T", "f64"), ("V", "vec2<f64>"), ("LANES", "2")].into_iter().filter(|(name, _)| declares(name));
         let in_f64 = in_f64.fold(as_it_stands.clone(), |shader, (name, value)| shader.set(name, value));

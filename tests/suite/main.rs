@@ -19,6 +19,7 @@ mod imports;
 mod kernels;
 mod manifests;
 mod memory;
+mod ml;
 mod model_libraries;
 #[cfg(target_os = "linux")]
 mod offload;

@@ -3,12 +3,12 @@
 use std::{collections::BTreeSet, env, fs, path::Path, process::Command};
 
 use crossflop::internal::{
-    benchmark::{Benchmark, element_of},
+    benchmark::Benchmark,
     catalog,
     engine::measure::unbound_steps,
-    record::{Params, Tier, Value},
+    record::{Group, Params, Tier, Value},
 };
-use crossflop_backends::{Api, Argument, Checks, Launch, Step};
+use crossflop_backends::{Api, Argument, Checks, Error, Launch, Step};
 
 use crate::{common::lacking, files};
 
@@ -45,8 +45,15 @@ fn cuda_12_assembles_every_kernel_for_its_oldest_card() {
     assemble(Path::new(&env::var_os("CROSSFLOP_TEST_OLD_PTXAS").unwrap_or("ptxas-12".into())), |target| target);
 }
 
-/// The cases at a round size and an odd one, in each type.
+/// The cases at a round size and an odd one, in each type. Listed cases are taken whole, and with each side one less.
 fn cases(benchmark: &Benchmark) -> Vec<Params> {
+    if let Some(list) = benchmark.listed_cases {
+        let less = |(axis, value): (String, Value)| match value {
+            Value::Integer(side @ 2..) if ["m", "n", "length"].contains(&&*axis) => (axis, Value::Integer(side - 1)),
+            other => (axis, other),
+        };
+        return list(None).into_iter().flat_map(|case| [case.clone(), case.into_iter().map(less).collect()]).collect();
+    }
     benchmark.axes.iter().fold(vec![Params::new()], |cases, axis| {
         let values = match (&*benchmark.name, &*axis.name) {
             (_, "n") => [4096, 4095].map(Value::Integer).into(),
@@ -69,13 +76,20 @@ fn plans() -> Vec<(String, Vec<Vec<Launch>>)> {
             if benchmark.problem(&benchmark.case(&params, Default::default()).unwrap(), "").is_err() {
                 continue;
             }
-            let plans = tuned().filter(|it| (it.takes)(&params)).map(|variant| {
-                let steps = unbound_steps((&benchmark, variant), &params, &device, Checks::Off, &Default::default())
-                    .unwrap()
-                    .into_iter();
-                steps.filter_map(|step| if let Step::Launch(launch) = step { Some(launch) } else { None }).collect()
+            let plans = tuned().filter(|it| (it.takes)(&params)).filter_map(|variant| {
+                let steps =
+                    match unbound_steps((&benchmark, variant), &params, &device, Checks::Off, &Default::default()) {
+                        Err(Error::Unsupported(_)) => return None,
+                        steps => steps.unwrap().into_iter(),
+                    };
+                Some(
+                    steps
+                        .filter_map(|step| if let Step::Launch(launch) = step { Some(launch) } else { None })
+                        .collect(),
+                )
             });
-            all.push((format!("{} {}", benchmark.name, element_of(&params)), plans.collect()));
+            let name = if benchmark.group == Some(Group::Ml) { "ml " } else { "" }.to_owned() + &benchmark.name;
+            all.push((format!("{name} {}", params.get("type").map_or("f32".into(), Value::plain)), plans.collect()));
         }
     }
     all
@@ -106,10 +120,15 @@ fn every_launch_fits_its_entry() {
     }
 }
 
-/// A card of sm_70 has no matrix units for the other types.
+/// A card of sm_70 has no matrix units for `mma`'s other types. The group `ml` is for sm_80, and its fp8 for sm_89.
 #[test]
-fn whatever_is_tuned_has_a_variant_that_loads_on_sm_70() {
+fn whatever_is_tuned_has_a_variant_that_loads_on_sm_70_or_on_the_first_card_with_its_types() {
     for (case, plans) in plans().into_iter().filter(|(case, _)| !case.starts_with("mma") || case == "mma f16") {
-        assert!(plans.iter().any(|plan| plan.iter().all(|it| target(&it.source.text) <= "sm_70")), "{case}");
+        let oldest = match &*case {
+            "ml linear fp8" => "sm_89",
+            _ if case.starts_with("ml ") => "sm_80",
+            _ => "sm_70",
+        };
+        assert!(plans.iter().any(|plan| plan.iter().all(|it| target(&it.source.text) <= oldest)), "{case}");
     }
 }

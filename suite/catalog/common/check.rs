@@ -144,13 +144,26 @@ pub fn each_row(
     tolerance: impl Fn(f64) -> f64 + Sync,
     expected: impl Fn(u64, &mut [f64]) + Sync,
 ) -> Verdict {
-    let (level, tolerance, expected) = (Level::new(), &tolerance, &expected);
-    // This gives an error as a share of its tolerance.
-    let share = move |(found, &right): (&f64, &f64)| (found - right) / tolerance(right).max(f64::MIN_POSITIVE);
+    each_row_within(outputs, (tensor, len), pitch, |row, into| {
+        expected(row, into);
+        &tolerance
+    })
+}
+
+/// The same where the tolerance differs from row to row, so that `expected` also gives that.
+pub fn each_row_within<T: Fn(f64) -> f64>(
+    outputs: &mut dyn Outputs,
+    (tensor, len): (&str, u64),
+    pitch: u64,
+    expected: impl Fn(u64, &mut [f64]) -> T + Sync,
+) -> Verdict {
+    let (level, expected) = (Level::new(), &expected);
     rows(outputs, (tensor, len), pitch, || {
         let (mut right, mut worst_share) = (vec![0.0; pitch as usize], -1.0);
         move |row: u64, found: &[f64]| {
-            expected(row, &mut right[..found.len()]);
+            let tolerance = expected(row, &mut right[..found.len()]);
+            // This gives an error as a share of its tolerance.
+            let share = |(found, &right): (&f64, &f64)| (found - right) / tolerance(right).max(f64::MIN_POSITIVE);
             // Only a row that is worse than this thread's earlier ones is compared number by number.
             let pairs = || found.iter().zip(&right);
             let share = dispatch!(level, _ => largest(pairs().map(share)));

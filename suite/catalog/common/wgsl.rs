@@ -5,7 +5,7 @@ use crossflop_backends::{Binding, Dispatch, Element, Error, Kind, Result, Shader
 use crate::benchmark::{PlanBuilder, Tunable, grid_sides};
 
 /// The shaders index with 32 bits, and the last workgroups reach a little past the end.
-const MOST_ELEMENTS: u64 = 4_000_000_000;
+pub const MOST_ELEMENTS: u64 = 4_000_000_000;
 
 /// Every API can dispatch this many workgroups along a dimension.
 const GRID_SIDE: u64 = 65_535;
@@ -83,6 +83,11 @@ pub fn workgroup_of_subgroups(plan: &dyn PlanBuilder, subgroups: u64) -> u64 {
 pub fn grid(workgroups: u64) -> [u64; 2] {
     let rows = workgroups.div_ceil(GRID_SIDE);
     [workgroups.div_ceil(rows), rows]
+}
+
+/// The bytes of a uniform struct whose members are these `u32`s.
+pub fn words(members: &[u64]) -> Vec<u8> {
+    members.iter().flat_map(|&member| (member as u32).to_ne_bytes()).collect()
 }
 
 /// Builds a dispatch. A binding that the entry point does not use is ignored.

@@ -61,11 +61,6 @@ pub fn admit(tensor: &str, sides: &[u64]) -> Result<()> {
     Ok(())
 }
 
-/// The bytes of reading each input once and writing each output once.
-pub fn traffic(tensors: &[Tensor]) -> Work {
-    Work::Bytes(tensors.iter().map(Tensor::bytes).sum::<u64>() as f64)
-}
-
 /// What all the group's benchmarks have in common.
 pub fn layer(name: &str, problem: fn(&Case) -> Result<Problem>, cases: fn(Option<Scale>) -> Vec<Params>) -> Benchmark {
     let benchmark = Benchmark::new(name, Group::Ml, RowKind::Layer, problem);

@@ -1,14 +1,17 @@
 //! The group `ml`: the layers of a language model, at a model's shapes.
 //!
-//! Each benchmark is a folder. Its `shape.rs` has the sizes of a case, its `problem.rs` the tensors, the work and the
-//! tolerance, and each other file a variant.
+//! Each benchmark is a folder. Its `shape.rs` has the sizes of a case, its `problem` the tensors, the work and the
+//! reference, and each other file a variant.
 
 mod attention;
 mod cases;
 mod decode;
 mod linear;
 mod normal;
+mod portable;
+mod reference;
 mod rmsnorm;
+mod weighted_values;
 
 use super::common::Benchmark;
 

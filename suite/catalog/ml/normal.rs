@@ -14,7 +14,7 @@ use crate::catalog::common::*;
 const ENTRIES: usize = 1 << 13;
 
 /// No number is further than this from 0, in standard deviations.
-pub const FURTHEST: f64 = 4.0;
+const FURTHEST: f64 = 4.0;
 
 /// The least normal f16. A device may take a smaller input for zero, so there is none.
 pub const LEAST: f64 = 1.0 / (1 << 14) as f64;
@@ -27,7 +27,7 @@ static STANDARD: LazyLock<Vec<f64>> = LazyLock::new(|| {
 });
 
 /// Rounds to the nearest number of a float type, and away from its subnormal numbers.
-fn rounded(element: Element, value: f64) -> f64 {
+pub fn rounded(element: Element, value: f64) -> f64 {
     let least = if element == Element::Fp8 { 1.0 / 64.0 } else { LEAST };
     let size = value.abs().max(least);
     let step = size.log2().floor().exp2() * element.epsilon();
@@ -95,17 +95,56 @@ impl Normal {
         let values = &self.table().values;
         self.pick(first, into, |entry| values[entry].into());
     }
+
+    /// The same as bytes, which are aligned for the type.
+    pub fn write(&self, first: u64, bytes: &mut [u8]) {
+        let bits = &self.table().bits;
+        match self.element.bytes() {
+            1 => self.pick(first, bytes, |entry| bits[entry] as u8),
+            _ => self.pick(first, bytemuck::cast_slice_mut(bytes), |entry| bits[entry]),
+        }
+    }
 }
 
 impl From<&Normal> for Contents {
     fn from(normal: &Normal) -> Self {
         let normal = normal.clone();
-        Self::in_parts(normal.element, move |first, bytes| {
-            let bits = &normal.table().bits;
-            match normal.element.bytes() {
-                1 => normal.pick(first, bytes, |entry| bits[entry] as u8),
-                _ => normal.pick(first, bytemuck::cast_slice_mut(bytes), |entry| bits[entry]),
+        Self::in_parts(normal.element, move |first, bytes| normal.write(first, bytes))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn values(normal: &Normal, first: u64, len: usize) -> Vec<f64> {
+        let mut values = vec![0.0; len];
+        normal.read(first, &mut values);
+        values
+    }
+
+    #[test]
+    fn the_numbers_have_the_moments_of_a_normal_distribution_and_no_neighbour_predicts_another() {
+        let all = values(&Normal::new(Seed(0), 1, Element::F16, 1.0), 0, 1 << 16);
+        let mean = |term: &dyn Fn(&[f64]) -> f64| all.windows(2).map(term).sum::<f64>() / all.len() as f64;
+        assert!(mean(&|it| it[0]).abs() < 0.02 && mean(&|it| it[0] * it[1]).abs() < 0.02);
+        assert!((mean(&|it| it[0].powi(2)) - 1.0).abs() < 0.05 && (mean(&|it| it[0].powi(4)) - 3.0).abs() < 0.3);
+    }
+
+    #[test]
+    fn any_part_has_the_same_values_as_the_whole_and_as_its_bytes() {
+        for (element, deviation) in
+            [(Element::F16, 0.01), (Element::Bf16, 1.0), (Element::Fp8, 64.0), (Element::U8, 2.5)]
+        {
+            let normal = Normal::new(Seed(0), 1, element, deviation);
+            let (whole, mut words, mut widened) = (values(&normal, 0, 4096), [0_u16; 4096], [0.0; 4096]);
+            let bytes = &mut bytemuck::cast_slice_mut(&mut words)[..element.bytes_for(4096) as usize];
+            normal.write(0, bytes);
+            element.widen(bytes, &mut widened);
+            assert_eq!(whole, widened);
+            for (first, len) in itertools::iproduct!(0..5, 0..10) {
+                assert_eq!(values(&normal, first as u64, len), whole[first..][..len]);
             }
-        })
+        }
     }
 }

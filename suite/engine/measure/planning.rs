@@ -106,7 +106,12 @@ pub fn unbound_steps(
 pub(super) fn steps_to_compile(benchmarks: &[Benchmark], job: &Job, device: &Device) -> Result<Vec<Step>> {
     let benchmark = sources::of_job(benchmarks, job)?;
     let checks = job.checks.unwrap_or(job.usual_checks);
-    unbound_steps((&benchmark, benchmark.variant(&job.variant)?), &job.params, device, checks, &job.constants)
+    let variant = benchmark.variant(&job.variant)?;
+    let mut steps = unbound_steps((&benchmark, variant), &job.params, device, checks, &job.constants)?;
+    let problem = benchmark.problem(&benchmark.case(&job.params, job.seed)?, &job.variant)?;
+    let span = Buffer::NONE.span(0, 0);
+    steps.extend(problem.check.computation().map(|it| it.step(span, |_| Ok(span))).transpose()?);
+    Ok(steps)
 }
 
 /// Names a program that a job will load by the job and a step of its plan, since no plan can cross to a child.

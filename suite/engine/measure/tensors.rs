@@ -5,11 +5,11 @@
 
 use std::ops::Range;
 
-use crossflop_backends::{Buffer, Element, Error, Place, Result, SPAN_ALIGNMENT, STAGING_BYTES, Span, Step};
+use crossflop_backends::{Buffer, Element, Error, Place, Result, Run, SPAN_ALIGNMENT, STAGING_BYTES, Slot, Span, Step};
 
 use super::{digest::parts, heartbeat::Watched, session::Session};
 use crate::{
-    benchmark::{Contents, Fill, Outputs, Role, Stop, Tensor},
+    benchmark::{Computation, Contents, Fill, Outputs, Role, Stop, Tensor},
     record::binary_size,
 };
 
@@ -132,6 +132,8 @@ pub(super) struct DeviceTensors {
     buffers: Vec<Buffer>,
     /// Bytes that took more than one fetch to read, aligned for any type.
     fetched: Vec<u64>,
+    /// Where a check's computations leave their results. It is allocated at the first of them.
+    results: Option<Buffer>,
 }
 
 impl DeviceTensors {
@@ -153,7 +155,7 @@ impl DeviceTensors {
     }
 
     pub fn free(&mut self, backend: &mut Watched) {
-        self.buffers.drain(..).for_each(|buffer| backend.call().free(buffer));
+        self.buffers.drain(..).chain(self.results.take()).for_each(|buffer| backend.call().free(buffer));
     }
 
     fn find(&self, name: &str) -> Result<&Allocated> {
@@ -257,5 +259,17 @@ impl Outputs for Reader<'_> {
             Allocated { tensor: Tensor { role: Role::Cleared, .. }, span, .. } => Ok(vec![0; span.bytes as usize]),
             Allocated { span, copy, .. } => read_all(self.backend, copy.unwrap_or(*span)),
         }
+    }
+
+    fn compute(&mut self, computation: Computation) -> Result<&[f32]> {
+        let Self { tensors, backend, .. } = self;
+        let bytes = Element::F32.bytes_for(computation.len);
+        within(bytes, Some(STAGING_BYTES), "of results; the limit is")?;
+        let buffer = tensors.results.map_or_else(|| backend.call().alloc(STAGING_BYTES), Ok)?;
+        let results = tensors.results.insert(buffer).span(0, bytes);
+        let step = computation.step(results, |tensor| tensors.span(tensor).map(in_words))?;
+        backend.load(Slot::Reference, vec![step])?;
+        backend.call().run(Run { slot: Slot::Reference, ..Run::once() })?;
+        Ok(bytemuck::cast_slice(backend.call().fetch(results)?))
     }
 }

@@ -54,6 +54,8 @@ pub struct Selection {
     pub axis_values: AxisValues,
     pub filters: Vec<DeviceFilter>,
     pub seed: Seed,
+    /// How many of a benchmark's listed cases are taken.
+    pub most_listed: usize,
     /// The spec, with its variants spelled as their benchmarks have them, and with each mode once.
     spec: RunSpec,
     criteria: Criteria,
@@ -75,7 +77,8 @@ impl Selection {
         let narrow = |filter: DeviceFilter| if spec.is_profiled { filter.for_profile() } else { Ok(filter) };
         let filters = device_filters(&spec.devices)?.into_iter().map(narrow).try_collect()?;
         let seed = spec.seed.map_or_else(Seed::random, Seed);
-        Ok(Self { benchmarks, axis_values, filters, seed, spec, criteria })
+        let most_listed = if spec.benchmarks.is_empty() { 1 } else { usize::MAX };
+        Ok(Self { benchmarks, axis_values, filters, seed, most_listed, spec, criteria })
     }
 
     /// Whether the spec names no benchmark, and so asks for all that the catalog has or once had.
@@ -174,8 +177,7 @@ impl Selection {
         let mut jobs = Vec::new();
         for (&(device, scale), benchmark) in iproduct!(devices, &self.benchmarks) {
             let scale = if self.spec.quick { scale.quick() } else { scale };
-            let listed = if self.is_whole_catalog() { 1 } else { usize::MAX };
-            let usual = benchmark.first_cases(listed, &self.axis_values, Some(scale))?;
+            let usual = benchmark.first_cases(self.most_listed, &self.axis_values, Some(scale))?;
             let cases = self.cases(benchmark, device, baseline, usual);
             for job in self.jobs_of(benchmark, device, &cases) {
                 jobs.extend(with_peers(job, benchmark, devices));

@@ -1,6 +1,7 @@
 //! `attention`: softmax(q · kᵀ / √width) · v for each head, as when a model reads a prompt.
 
 mod cudnn;
+mod portable;
 mod problem;
 mod shape;
 
@@ -11,7 +12,7 @@ use crate::{
 };
 
 fn variants() -> Vec<Variant> {
-    vec![cudnn::variant()]
+    vec![portable::variant(), cudnn::variant()]
 }
 
 fn default_cases(scale: Option<Scale>) -> Vec<Params> {

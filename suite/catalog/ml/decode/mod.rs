@@ -1,6 +1,7 @@
 //! `decode`: the attention of one new token over a cache of n keys and values, which several heads may share.
 
 mod cudnn;
+mod portable;
 mod problem;
 mod shape;
 
@@ -8,7 +9,7 @@ use super::cases::{self, Size};
 use crate::{catalog::common::*, record::Params};
 
 fn variants() -> Vec<Variant> {
-    vec![cudnn::variant()]
+    vec![portable::variant(), cudnn::variant()]
 }
 
 fn default_cases(scale: Option<Scale>) -> Vec<Params> {

@@ -1,6 +1,7 @@
 //! `linear`: y = x · wᵀ, for the activations x of m tokens and a layer's weights w.
 
 mod cublaslt;
+mod portable;
 mod problem;
 mod shape;
 
@@ -11,7 +12,7 @@ use super::cases::{self, Size};
 use crate::{catalog::common::*, record::Params};
 
 fn variants() -> Vec<Variant> {
-    vec![cublaslt::variant()]
+    vec![portable::variant(), cublaslt::variant()]
 }
 
 /// Squares, and then the layers of a model of 8 billion parameters, from a long prompt down to one token.

@@ -11,7 +11,7 @@ pub const GROUP: u64 = 128;
 /// The rounding of a right sum grows with k. Beyond this it would hide a good part of the terms.
 const LONGEST_SUM: u64 = 1 << 20;
 
-/// A value of the axis `type`. `Case::element` does not know int4, so ask this.
+/// A value of the axis `type`. `Case::element` does not know int4, so ask this. The reference's shader has this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "lowercase")]
 pub enum Format {

@@ -1,0 +1,87 @@
+// Reads and rounds f16 and bf16, eight numbers at a time. The shaders of the group `ml` start with this file.
+//
+// Tensors are bound as vectors of words, so a device needs no f16 of its own, and bf16 takes the same code.
+
+const IS_BF16: bool = false;
+// Whether the rows of the inputs are whole vectors. If not, eight numbers may lie across two.
+const ALIGNED: bool = true;
+
+alias Eight = mat2x4<f32>;
+
+// Where up to eight consecutive numbers of a row are.
+struct Place {
+    first: u32,
+    count: u32,
+    // The vectors that hold the first and the last of them.
+    head: u32,
+    tail: u32,
+}
+
+// A place past the end of the row has no numbers, and its vectors can still be loaded.
+fn place(row: u32, column: u32, row_length: u32) -> Place {
+    let count = min(row_length - min(column, row_length), 8);
+    let first = row * row_length + select(0, column, count > 0);
+    return Place(first, count, first / 8, (first + max(count, 1) - 1) / 8);
+}
+
+// The bits of the first `count` numbers of a vector.
+fn first_numbers(count: u32) -> vec4<u32> {
+    let even = vec4<u32>(0, 2, 4, 6);
+    let low = select(vec4(0u), vec4(0xffffu), even < vec4(count));
+    return select(low, vec4(0xffffffffu), even + 1 < vec4(count));
+}
+
+// The numbers of a place, from its two vectors, and then zeroes.
+fn joined(head: vec4<u32>, tail: vec4<u32>, at: Place) -> vec4<u32> {
+    if ALIGNED {
+        return select(vec4(0u), head, at.count > 0);
+    }
+    // The vectors move down by four numbers, by two and by one, as the bits of `first` say.
+    let by_four = select(head, vec4(head.zw, tail.xy), (at.first & 4) != 0);
+    let rest = select(tail.xy, tail.zw, (at.first & 4) != 0);
+    let by_two = select(by_four, vec4(by_four.yzw, rest.x), (at.first & 2) != 0);
+    let next = vec4(by_two.yzw, select(rest.x, rest.y, (at.first & 2) != 0));
+    let by_one = select(by_two, (by_two >> vec4(16u)) | (next << vec4(16u)), (at.first & 1) != 0);
+    return by_one & first_numbers(at.count);
+}
+
+fn widen_pair(word: u32) -> vec2<f32> {
+    if IS_BF16 {
+        return bitcast<vec2<f32>>(vec2(word << 16, word & 0xffff0000));
+    }
+    return unpack2x16float(word);
+}
+
+fn widen(words: vec4<u32>) -> Eight {
+    return Eight(vec4(widen_pair(words.x), widen_pair(words.y)), vec4(widen_pair(words.z), widen_pair(words.w)));
+}
+
+// Rounds to the nearest, and a tie to even. WGSL's own conversion may round either way.
+fn narrow_pair(pair: vec2<f32>) -> u32 {
+    let dropped = vec2(select(13u, 16u, IS_BF16));
+    let bits = bitcast<vec2<u32>>(pair);
+    let kept = (bits + (vec2(1u) << (dropped - 1)) - 1 + ((bits >> dropped) & vec2(1u))) >> dropped;
+    if IS_BF16 {
+        return kept.x | (kept.y << 16);
+    }
+    return pack2x16float(bitcast<vec2<f32>>(kept << dropped));
+}
+
+fn narrow(them: Eight) -> vec4<u32> {
+    return vec4(narrow_pair(them[0].xy), narrow_pair(them[0].zw), narrow_pair(them[1].xy), narrow_pair(them[1].zw));
+}
+
+// One row of a product: `sums` plus the rows of `b`, each times its lane of `a`.
+fn add_products(sums: vec4<f32>, a: vec4<f32>, b: mat4x4<f32>) -> vec4<f32> {
+    return fma(a.wwww, b[3], fma(a.zzzz, b[2], fma(a.yyyy, b[1], fma(a.xxxx, b[0], sums))));
+}
+
+// sums + a · b, where each vector of a matrix is a row.
+fn multiply_add(sums: mat4x4<f32>, a: mat4x4<f32>, b: mat4x4<f32>) -> mat4x4<f32> {
+    return mat4x4(
+        add_products(sums[0], a[0], b),
+        add_products(sums[1], a[1], b),
+        add_products(sums[2], a[2], b),
+        add_products(sums[3], a[3], b),
+    );
+}

@@ -1,0 +1,35 @@
+//! The variant `wgsl`. WGSL has no fp8.
+
+use super::shape::{Format, Shape};
+use crate::catalog::{common::*, ml::portable};
+
+const SHADER: wgsl::File = wgsl::file!("linear");
+/// The side of a tile of `by_tiles`, and the depth of its slices.
+const TILE: u64 = 128;
+const DEPTH: u64 = 16;
+/// A workgroup of `by_rows` takes 8 rows of w, and this much of each in one step.
+const STEP: u64 = 512;
+/// Up to this m, most of a tile would be wasted.
+const FEW_ROWS: u64 = 32;
+
+fn step(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
+    let Shape { m, n, k, format } = Shape::of(case);
+    let is_int4 = format == Format::Int4;
+    let shader = portable::shader(SHADER, format.elements()[0], k, n).set("IS_INT4", is_int4);
+    let shader = shader.set("Weights", if is_int4 { "u32" } else { "vec4<u32>" });
+    let (pass, workgroups) = if m <= FEW_ROWS {
+        let rows = if m == 1 { 1 } else { 4 };
+        let pass = Pass::new(shader.set("ROWS", rows), k.div_ceil(STEP) * (rows + 2) + 32);
+        (pass.entry("by_rows"), m.div_ceil(rows) * n.div_ceil(portable::LANES))
+    } else {
+        let pass = Pass::new(shader, k.div_ceil(DEPTH) * (DEPTH / 4 + 2) + 1);
+        (pass.entry("by_tiles"), m.div_ceil(TILE) * n.div_ceil(TILE))
+    };
+    let pass = pass.bind("out", "y").tensors(&["x", "w"]).bind("scales", if is_int4 { "scales" } else { "w" });
+    let pass = pass.count("m", m).count("n", n).count("k", k).count("mk", m * k).count("nk", n * k).count("mn", m * n);
+    pass.dispatch(plan, wgsl::grid(workgroups))
+}
+
+pub fn variant() -> Variant {
+    portable::variant(SHADER, step).taking(|params| Format::of(params) != Format::Fp8)
+}
