@@ -1,18 +1,26 @@
 //! The cases of the group `ml`, what its rows record, and its reference on the device.
 
+use std::rc::Rc;
+
 use crossflop::{
     RunSpec,
     internal::{
-        benchmark::AxisValues,
+        benchmark::{AxisValues, Problem},
         catalog,
-        engine::{Event, Run},
-        record::{Row, Status, Unit, Value},
+        engine::{
+            Event, Run,
+            measure::{DeviceConfig, Runner},
+        },
+        record::{Mode, Row, Status, Unit, Value},
     },
 };
-use crossflop_backends::Ceilings;
+use crossflop_backends::{Api, Ceilings, discover};
 use tempfile::tempdir;
 
-use crate::{common::read_record, crossflop};
+use crate::{
+    common::{lacking, read_record},
+    crossflop,
+};
 
 /// The cases on a large GPU, each as the values of its axes in alphabetical order.
 fn cases(name: &str, axes: &[&str]) -> Vec<String> {
@@ -22,9 +30,9 @@ fn cases(name: &str, axes: &[&str]) -> Vec<String> {
     cases.iter().map(|params| params.values().map(Value::plain).collect::<Vec<_>>().join(" ")).collect()
 }
 
-fn rows(arguments: &str, status: i32) -> Vec<Row> {
+fn skipped_rows(arguments: &str) -> Vec<Row> {
     let folder = tempdir().unwrap();
-    crossflop(&folder, &format!("run {arguments} -d cpu --mode warm --quick --min-samples 1 -o r.json")).exits(status);
+    crossflop(&folder, &format!("run {arguments} -d cpu -o r.json")).exits(4);
     read_record(folder.path().join("r.json")).results
 }
 
@@ -64,7 +72,7 @@ fn a_shape_that_makes_no_sense_is_skipped_with_the_cause() {
         ("decode -a n=18446744073709551615", "below 2^31"),
         ("rmsnorm -a n=2^30", "2^40 elements"),
     ] {
-        let rows = rows(arguments, 4);
+        let rows = skipped_rows(arguments);
         let gives_the_cause = |row: &Row| row.status == Status::Skipped && row.reason.as_ref().unwrap().contains(cause);
         assert!(!rows.is_empty() && rows.iter().all(gives_the_cause), "{rows:?}");
     }
@@ -90,9 +98,27 @@ fn each_problem_counts_its_flop_and_bytes_and_one_token_is_held_against_the_memo
     assert_eq!(of("rmsnorm", "n=10 length=100"), ([4200.0, 4000.0], Unit::Bytes, 1e12));
 }
 
-/// One slab holds 2^23 results.
+/// One slab holds 2^23 results. The check first computes one for itself, so that the host cannot stand in unseen.
 #[test]
 fn a_reference_that_the_device_computes_in_two_slabs_is_right() {
-    let rows = rows("linear -a m=8203 -a n=1031 -a k=5 -a type=bf16", 0);
-    assert!(rows.len() == 1 && rows[0].status == Status::Ok, "{rows:?}");
+    let (mut catalog, devices) = (catalog::benchmarks(), discover(&[Api::Cpu]).devices);
+    if devices[0].compiler.is_none() {
+        return lacking("a C compiler");
+    }
+    let linear = catalog.iter_mut().find(|it| it.name == "linear").unwrap();
+    let sound = Rc::clone(&linear.make_problem);
+    linear.make_problem = Rc::new(move |case, variant| {
+        let Problem { tensors, work, check, .. } = sound(case, variant)?;
+        Ok(Problem::new(tensors, work, move |outputs| {
+            assert!(outputs.compute(check.computation().unwrap())?.len() < 8203 * 1031);
+            check.judge(outputs)
+        }))
+    });
+    let mut spec = RunSpec::new(["linear"]);
+    (spec.devices, spec.modes) = (vec!["cpu".into()], vec![Mode::Warm]);
+    spec.axes = ["m=8203", "n=1031", "k=5", "type=bf16"].map(Into::into).into();
+    let job = Run::prepare(&catalog, &spec, &|_: Event| {}).unwrap().jobs.remove(0);
+    let config = DeviceConfig::of(job.device, &devices).unwrap();
+    let row = Runner::open(catalog.into(), &config, Rc::new(|| {})).unwrap().launch(&job);
+    assert_eq!(row.status, Status::Ok, "{row:?}");
 }
