@@ -1,5 +1,7 @@
 //! What the benchmarks share: random inputs, checks, and the parts of a plan. Each benchmark imports all of it.
 
+pub mod aligned_rows;
+pub mod async_product;
 pub mod check;
 pub mod host;
 pub mod native;

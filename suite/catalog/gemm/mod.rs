@@ -1,5 +1,6 @@
 //! `gemm`: C = A · B for square, row-major matrices. C has the type of A and B, but is f32 if they are f16.
 
+mod half_async;
 mod portable;
 mod problem;
 mod simd;
@@ -65,7 +66,11 @@ fn variants() -> Vec<Variant> {
         Variant::native(&[PTX.module, PTX_F16.module], |case, plan| {
             ptx(if is_f16(&case.params) { PTX_F16 } else { PTX }, case, plan)
         }),
-        Variant::native(&[PTX_ASYNC.module], |case, plan| ptx(PTX_ASYNC, case, plan)).named("ptx-async").taking(is_f32),
+        Variant::native(&[PTX_ASYNC.module, half_async::MODULE, aligned_rows::KERNEL.module], |case, plan| {
+            if is_f16(&case.params) { half_async::steps(case, plan) } else { Ok(vec![ptx(PTX_ASYNC, case, plan)?]) }
+        })
+        .named("ptx-async")
+        .taking(|params| !is_f64(params)),
         Variant::native(&[WGMMA.module], wgmma).named("ptx-wgmma").taking(is_f16),
         Variant::native(&[HIP.module], |case, plan| hip(HIP, case, plan)).taking(is_f32),
         MatrixUnits::Mfma

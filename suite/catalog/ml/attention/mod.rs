@@ -3,6 +3,7 @@
 mod cudnn;
 mod portable;
 mod problem;
+mod ptx;
 mod shape;
 
 use super::cases::{self, Size};
@@ -12,7 +13,7 @@ use crate::{
 };
 
 fn variants() -> Vec<Variant> {
-    vec![portable::variant(), cudnn::variant()]
+    vec![portable::variant(), ptx::variant(), cudnn::variant()]
 }
 
 fn default_cases(scale: Option<Scale>) -> Vec<Params> {

@@ -3,6 +3,7 @@
 mod cublaslt;
 mod portable;
 mod problem;
+mod ptx;
 mod shape;
 
 use shape::Format;
@@ -12,7 +13,7 @@ use super::cases::{self, Size};
 use crate::{catalog::common::*, record::Params};
 
 fn variants() -> Vec<Variant> {
-    vec![portable::variant(), cublaslt::variant()]
+    vec![portable::variant(), ptx::variant(), cublaslt::variant()]
 }
 
 /// Squares, and then the layers of a model of 8 billion parameters, from a long prompt down to one token.
