@@ -19,9 +19,9 @@ struct Place {
 
 // A place past the end of the row has no numbers, and its vectors can still be loaded.
 fn place(row: u32, column: u32, row_length: u32) -> Place {
-    let count = min(row_length - min(column, row_length), 8);
-    let first = row * row_length + select(0, column, count > 0);
-    return Place(first, count, first / 8, (first + max(count, 1) - 1) / 8);
+    let left = i32(row_length - column);
+    let first = row * row_length + select(0, column, left > 0);
+    return Place(first, u32(clamp(left, 0, 8)), first / 8, (first + u32(clamp(left - 1, 0, 7))) / 8);
 }
 
 // The bits of the first `count` numbers of a vector.
@@ -41,7 +41,9 @@ fn joined(head: vec4<u32>, tail: vec4<u32>, at: Place) -> vec4<u32> {
     let rest = select(tail.xy, tail.zw, (at.first & 4) != 0);
     let by_two = select(by_four, vec4(by_four.yzw, rest.x), (at.first & 2) != 0);
     let next = vec4(by_two.yzw, select(rest.x, rest.y, (at.first & 2) != 0));
-    let by_one = select(by_two, (by_two >> vec4(16u)) | (next << vec4(16u)), (at.first & 1) != 0);
+    // A product stands in for a shift, since Oclgrind has no funnel shift.
+    let odd = at.first & 1;
+    let by_one = (by_two >> vec4(16 * odd)) | (next * (odd << 16));
     return by_one & first_numbers(at.count);
 }
 

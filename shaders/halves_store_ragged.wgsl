@@ -13,17 +13,21 @@ fn store_bits(word: u32, bits: u32, mask: u32) {
     }
 }
 
+// The first four words of these, after a move up by one number if `odd` is 1.
+fn moved_up(words: vec4<u32>, odd: u32) -> vec4<u32> {
+    return (words << vec4(16 * odd)) | ((vec4(0, words.xyz) >> vec4(16u)) * odd);
+}
+
 fn store(at: Place, numbers: Eight) {
-    var bits = narrow(numbers);
-    var masks = first_numbers(at.count);
     let word = at.first / 2;
-    if at.first % 2 == 1 {
-        store_bits(word + 4, bits.w >> 16, masks.w >> 16);
-        bits = (bits << vec4(16u)) | (vec4(0, bits.xyz) >> vec4(16u));
-        masks = (masks << vec4(16u)) | (vec4(0, masks.xyz) >> vec4(16u));
-    }
+    let odd = at.first % 2;
+    let words = narrow(numbers);
+    let wanted = first_numbers(at.count);
+    let bits = moved_up(words, odd);
+    let masks = moved_up(wanted, odd);
     store_bits(word, bits.x, masks.x);
     store_bits(word + 1, bits.y, masks.y);
     store_bits(word + 2, bits.z, masks.z);
     store_bits(word + 3, bits.w, masks.w);
+    store_bits(word + 4, words.w >> 16, (wanted.w >> 16) * odd);
 }
