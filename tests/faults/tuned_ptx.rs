@@ -18,24 +18,27 @@ use crate::{PLANTED, amd::Card, common::Outcome, trial::trial};
 pub const ORDER: &str = "tuned-ptx";
 
 /// Each benchmark, its cases, and how many those are.
-const AWKWARD: [(&str, &str, usize); 8] = [
+const AWKWARD: [(&str, &str, usize); 9] = [
     ("scan", "-a n=1,2,8191,8192,8193,30011", 6),
     ("sort", "-a n=1,1543,9216,19997", 4),
     ("histogram", "-a n=1,17,65535,200003", 4),
     ("transpose", "-a n=1,4,33,132", 4),
     ("gemv", "-a n=1,3,4,31,36", 5),
     ("softmax", "-a n=1,5001,5004 -a length=1,100,4096", 9),
+    ("rmsnorm", "-a n=3 -a length=1,11,1024,1031,32777 -a type=f16,bf16", 10),
     ("stencil", "-a n=1,2,4,9,33,36", 6),
     ("fft", "-a n=4096 -a length=16..4096:x2", 9),
 ];
 
 /// Where a statement in PTX begins and ends, and the same in C++.
-const IN_CPP: [[&str; 3]; 2] = [
+const IN_CPP: [[&str; 3]; 4] = [
     [
         "asm volatile(\"{ .reg .pred has;",
         "\"r\"(apart));",
         "value += __shfl_up_sync(ALL, value, apart) * (__lane_id() >= apart);",
     ],
+    ["#pragma once", "\n", ""],
+    ["struct F16 {", "0xffff0000)};\n  }\n};", ""],
     ["asm(\"ex2.approx", "f));", "x = expf(x);"],
 ];
 

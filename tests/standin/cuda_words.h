@@ -43,6 +43,24 @@ inline unsigned __byte_perm(unsigned low, unsigned high, unsigned choices) {
 inline int __ffs(int a) { return __builtin_ffs(a); }
 inline float __fdividef(float a, float b) { return a / b; }
 
+inline unsigned __funnelshift_r(unsigned low, unsigned high, int by) {
+    return ((unsigned long long)high << 32 | low) >> by;
+}
+
+// These stand in for the types of `half.cuh`.
+struct F16 {
+    static unsigned bits(float a) { return __builtin_bit_cast(unsigned short, _Float16(a)); }
+    static float value(unsigned short bits) { return __builtin_bit_cast(_Float16, bits); }
+    static unsigned pack(float low, float high) { return bits(low) | bits(high) << 16; }
+    static float2 unpack(unsigned pair) { return {value(pair), value(pair >> 16)}; }
+};
+
+struct Bf16 {
+    static unsigned bits(float a) { return (__float_as_uint(a) + 0x7fff + (__float_as_uint(a) >> 16 & 1)) >> 16; }
+    static unsigned pack(float low, float high) { return bits(low) | bits(high) << 16; }
+    static float2 unpack(unsigned pair) { return {__uint_as_float(pair << 16), __uint_as_float(pair & 0xffff0000)}; }
+};
+
 // The entries of `vector.cuh` are in these.
 namespace by_vectors {}
 namespace by_elements {}

@@ -1,6 +1,6 @@
 //! The tuned kernels in PTX and HIP: their source, their launch geometry, and their launches.
 
-use crossflop_backends::{Argument, Language, Launch, Result, Source, Step};
+use crossflop_backends::{Argument, Device, Language, Launch, Result, Source, Step};
 
 use crate::benchmark::{PlanBuilder, grid_sides};
 
@@ -102,4 +102,14 @@ pub fn entry_for_rows(kernel: &str, length: u64, lanes: u64) -> (String, u64) {
 /// The card's multiprocessors, or 1 if it does not tell. A persistent kernel is right with any number of blocks.
 pub fn multiprocessors(plan: &dyn PlanBuilder) -> u64 {
     plan.device().units.unwrap_or(0).max(1).into()
+}
+
+/// The most shared memory that a block can ask for, on a card of sm_80 or later. One that is not known gets the least.
+pub fn most_shared_bytes(device: &Device) -> u64 {
+    let kibibytes = match device.arch.as_deref() {
+        Some("sm_80" | "sm_87") => 163,
+        Some("sm_90" | "sm_100" | "sm_103" | "sm_110") => 227,
+        _ => 99,
+    };
+    kibibytes << 10
 }

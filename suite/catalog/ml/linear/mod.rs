@@ -1,6 +1,7 @@
 //! `linear`: y = x · wᵀ, for the activations x of m tokens and a layer's weights w.
 
 mod cublaslt;
+mod int4;
 mod portable;
 mod problem;
 mod ptx;

@@ -1,6 +1,9 @@
 //! The variant `ptx`, which loads on sm_80: how `ptx/linear_async.cu` gets rows that it can copy.
 
-use super::shape::{Format, Shape};
+use super::{
+    int4,
+    shape::{Format, Shape},
+};
 use crate::catalog::common::{
     aligned_rows::Matrix,
     async_product::{LARGE, Product, THIN, WIDE},
@@ -14,6 +17,9 @@ const MOST_TOKENS_IN_PLACE: u64 = 256;
 
 fn steps(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
     let Shape { m, n, k, format } = Shape::of(case);
+    if format == Format::Int4 {
+        return int4::step(case, plan).map(Vec::from);
+    }
     let [input, ..] = format.elements();
     let (k_bytes, mut steps) = (input.bytes_for(k), Vec::new());
     // Weights that are read in place need a copy of x for each class of their rows.
@@ -33,5 +39,5 @@ fn steps(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
 }
 
 pub(super) fn variant() -> Variant {
-    Variant::native(&[MODULE, aligned_rows::KERNEL.module], steps).taking(|params| Format::of(params) != Format::Int4)
+    Variant::native(&[MODULE, aligned_rows::KERNEL.module, int4::MODULE], steps)
 }

@@ -3,13 +3,14 @@
 mod cudnn;
 mod portable;
 mod problem;
+mod ptx;
 mod shape;
 
 use super::cases::{self, Size};
 use crate::{catalog::common::*, record::Params};
 
 fn variants() -> Vec<Variant> {
-    vec![portable::variant(), cudnn::variant()]
+    vec![portable::variant(), ptx::variant(), cudnn::variant()]
 }
 
 fn default_cases(scale: Option<Scale>) -> Vec<Params> {
