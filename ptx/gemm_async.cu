@@ -1,128 +1,74 @@
 // C = A · B for square, row-major f32 matrices, on the FMA units alone (no TF32).
-// `ptx/generate` makes gemm_async.ptx from this file, for sm_80 in PTX 7.0.
+// `ptx/generate` makes gemm_async.ptx from this file, for sm_80 in PTX 7.5.
 //
-// Where the speed comes from, beyond what gemm.cu does:
-// - `cp.async` fills a ring of slices without passing through registers, and transposes A as it goes.
-// - The registers that this frees give a thread 8 × 16 sums, so over 90% of what is issued is FMAs.
+// Where the speed comes from, beyond what stream_k.cuh does:
+// - The copies transpose A as they go, so a thread reads both operands as vectors.
+// - In the large tiles a thread has 16 × 8 sums, so about 90% of what is issued is FMAs.
 // - The FMAs snake through the sums, so each shares an operand with the one before.
-// - The short slice comes first, so the loop tests no edge.
 
-#include "vector.cuh"
+#include "stream_k.cuh"
 
-constexpr int TM = 8, TN = 16, BK = 8, STAGES = 3;
-constexpr int THREADS = 256, BM = 128, BN = 256;
-// The 4 spare floats put the transposing copies of a warp in different banks.
-constexpr int A_PITCH = BM + 4, B_START = BK * A_PITCH, STAGE = B_START + BK * BN;
+// A thread has TM × TN sums, in squares of 4 × 4 that are spread evenly over the tile. A warp is 4 × 8 threads.
+template <int LANES, int ROWS, int COLUMNS, int DEPTH, int TM, int TN, int RING, int COPYING> struct Tile {
+  static constexpr int BM = ROWS, BN = COLUMNS, BK = DEPTH, STAGES = RING, COPYING_STEPS = COPYING;
+  static constexpr int SHARED_BYTES = 75 << 10;
+  static constexpr int WARPS_DOWN = BM / (4 * TM), WARPS_ACROSS = BN / (8 * TN);
+  static constexpr int GROUPS = THREADS / 32 / (WARPS_DOWN * WARPS_ACROSS), STEPS = BK / GROUPS;
+  // A pass has at most 64 sums of each thread, which fit in the shared memory of any card.
+  static constexpr int PASSES = TM * TN > 64 ? 2 : 1;
+  static constexpr int ROWS_APART = BM / (TM / 4), COLUMNS_APART = BN / (TN / 4);
+  // The 4 spare floats put the transposing copies of a warp in different banks.
+  static constexpr int A_PITCH = BM + 4;
+  using A = Slice<float, BM, BK, 1, A_PITCH, 1, 8>;
+  using B = Slice<float, BK, BN, BN, 1, LANES>;
+  using Four = Pack<float, 4>;
 
-// What is not inside the matrix is not read, and arrives as zeroes.
-template <int FLOATS> __device__ __forceinline__ void copy(unsigned to, const float *from, bool is_inside) {
-  const int bytes = is_inside ? 4 * FLOATS : 0;
-  if (FLOATS == 4) asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" : : "r"(to), "l"(from), "r"(bytes));
-  if (FLOATS == 1) asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" : : "r"(to), "l"(from), "r"(bytes));
-}
+  const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
+  const int group = warp / (WARPS_DOWN * WARPS_ACROSS);
+  const int row = warp / WARPS_ACROSS % WARPS_DOWN * 16 + lane / 8 * 4;
+  const int column = warp % WARPS_ACROSS * 32 + lane % 8 * 4;
+  // One step's operands are read while the other's are multiplied.
+  Four x[2][TM / 4], y[2][TN / 4];
+  float sum[TM][TN] = {};
 
-__device__ __forceinline__ void read4(float *to, const float *from) {
-  const float4 v = *reinterpret_cast<const float4 *>(from);
-  to[0] = v.x, to[1] = v.y, to[2] = v.z, to[3] = v.w;
-}
-
-// LANES divides n, and is 4 or 1. So many floats of B or C move at once.
-template <int LANES>
-__device__ __forceinline__ void multiply(const float *__restrict__ a, const float *__restrict__ b,
-                                         float *__restrict__ c, int n) {
-  __shared__ __align__(16) float ring[STAGES * STAGE];
-  const int t = threadIdx.x, warp = t / 32, lane = t % 32;
-  const int top = blockIdx.y * BM, left = blockIdx.x * BN;
-  const int row = warp / 2 * (4 * TM) + lane / 8 * 4, column = warp % 2 * (8 * TN) + lane % 8 * 4;
-
-  constexpr int A_STEP = THREADS / BK, A_COPIES = BM / A_STEP;
-  constexpr int B_STEP = THREADS / (BN / LANES), B_COPIES = BK / B_STEP;
-  const int a_row = t / BK, a_k = t % BK, b_k = t / (BN / LANES), b_column = t % (BN / LANES) * LANES;
-  // The first slice starts before the matrix. Past the other edges, the last row or column is repeated.
-  const int first_k = (n - 1) % BK + 1 - BK;
-  const float *a_next[A_COPIES], *b_next[B_COPIES];
+  __device__ __forceinline__ void read(const float *a, const float *b, int step) {
+    const int k = group * STEPS + step;
 #pragma unroll
-  for (int i = 0; i < A_COPIES; i++)
-    a_next[i] = a + (long long)min(top + a_row + i * A_STEP, n - 1) * n + first_k + a_k;
+    for (int i = 0; i < TM / 4; i++)
+      x[step % 2][i] = *reinterpret_cast<const Four *>(a + k * A_PITCH + row + i * ROWS_APART);
 #pragma unroll
-  for (int i = 0; i < B_COPIES; i++)
-    b_next[i] = b + (long long)(first_k + b_k + i * B_STEP) * n + min(left + b_column, n - LANES);
-
-  auto fetch = [&](int stage, int missing) {
-    const unsigned to = __cvta_generic_to_shared(ring + stage);
-#pragma unroll
-    for (int i = 0; i < A_COPIES; i++) {
-      copy<1>(to + 4 * (a_k * A_PITCH + a_row + i * A_STEP), a_next[i], a_k >= missing);
-      a_next[i] += BK;
-    }
-#pragma unroll
-    for (int i = 0; i < B_COPIES; i++) {
-      copy<LANES>(to + 4 * (B_START + (b_k + i * B_STEP) * BN + b_column), b_next[i], b_k + i * B_STEP >= missing);
-      b_next[i] += (long long)BK * n;
-    }
-  };
-  auto await_the_oldest = [] {
-    asm volatile("cp.async.commit_group; cp.async.wait_group %0;" : : "n"(STAGES - 2) : "memory");
-    __syncthreads();
-  };
-
-  float x[2][TM], y[2][TN], sum[TM][TN] = {};
-  auto operands = [&](int stage, int k) {
-#pragma unroll
-    for (int i = 0; i < TM; i += 4) read4(&x[k % 2][i], ring + stage + k * A_PITCH + row + 4 * i);
-#pragma unroll
-    for (int j = 0; j < TN; j += 4) read4(&y[k % 2][j], ring + stage + B_START + k * BN + column + 8 * j);
-  };
-
-  fetch(0, -first_k);
-  int unfetched = (n - 1) / BK;
-#pragma unroll
-  for (int stage = 1; stage < STAGES - 1; stage++) {
-    asm volatile("cp.async.commit_group;");
-    if (unfetched-- > 0) fetch(stage * STAGE, 0);
+    for (int j = 0; j < TN / 4; j++)
+      y[step % 2][j] = *reinterpret_cast<const Four *>(b + k * BN + column + j * COLUMNS_APART);
   }
-  await_the_oldest();
-  operands(0, 0);
-  int stage = 0, vacant = (STAGES - 1) * STAGE;
-#pragma unroll 1
-  for (; unfetched > 1 - STAGES; unfetched--) {
-    if (unfetched > 0) fetch(vacant, 0);
+
+  __device__ __forceinline__ void multiply(int step) {
 #pragma unroll
-    for (int k = 0; k < BK; k++) {
-      if (k == BK - 1) {
-        vacant = stage, stage = stage == (STAGES - 1) * STAGE ? 0 : stage + STAGE;
-        await_the_oldest();
-      }
-      operands(stage, (k + 1) % BK);
+    for (int at = 0; at < TM * TN; at++) {
+      const int i = at / TN, j = i % 2 ? TN - 1 - at % TN : at % TN;
+      sum[i][j] = fmaf(x[step % 2][i / 4].at[i % 4], y[step % 2][j / 4].at[j % 4], sum[i][j]);
+    }
+  }
+
+  __device__ __forceinline__ void write(float *sums, int pass) const {
 #pragma unroll
-      for (int step = 0; step < TM * TN; step++) {
-        const int j = step / TM, i = j % 2 ? TM - 1 - step % TM : step % TM;
-        sum[i][j] = fmaf(x[k % 2][i], y[k % 2][j], sum[i][j]);
+    for (int i = 0; i < TM / PASSES; i++) {
+      float *to = sums + (group * BM / PASSES + row + i / 4 * ROWS_APART + i % 4) * (BN + SUMS_PADDING) + column;
+#pragma unroll
+      for (int j = 0; j < TN; j += 4) {
+        // Stored straight from their registers, the sums would have to lie in the same banks as B's values.
+        Four moved;
+#pragma unroll
+        for (int e = 0; e < 4; e++) moved.at[e] = sum[pass * TM / PASSES + i][j + e] + 0.0f;
+        *reinterpret_cast<Four *>(to + j / 4 * COLUMNS_APART) = moved;
       }
     }
   }
+};
 
-#pragma unroll
-  for (int i = 0; i < TM; i++) {
-    const int r = top + row + i / 4 * 16 + i % 4;
-#pragma unroll
-    for (int j = 0; j < TN; j += LANES) {
-      const int at = left + column + j / 4 * 32 + j % 4;
-      // Stored straight from their registers, the sums would have to lie in the same banks as B's values.
-      Vector<LANES> moved;
-#pragma unroll
-      for (int e = 0; e < LANES; e++) moved.at[e] = sum[i][j + e] + 0.0f;
-      if (r < n && at < n) *reinterpret_cast<Vector<LANES> *>(c + (long long)r * n + at) = moved;
-    }
-  }
-}
-
-extern "C" __global__ void __launch_bounds__(THREADS, 1)
-    gemm_by_vectors(const float *__restrict__ a, const float *__restrict__ b, float *__restrict__ c, int n) {
-  multiply<4>(a, b, c, n);
-}
-
-extern "C" __global__ void __launch_bounds__(THREADS, 1)
-    gemm_by_elements(const float *__restrict__ a, const float *__restrict__ b, float *__restrict__ c, int n) {
-  multiply<1>(a, b, c, n);
-}
+// A tile's sides, a thread's sides, the stages, and the copying steps. Copies that are spread further would take
+// registers that 16 × 8 sums do not leave.
+GEMM_ENTRIES(float, 128, 128, 16, 16, 8, 3, 2)
+GEMM_ENTRIES(float, 64, 128, 32, 16, 8, 3, 3)
+GEMM_ENTRIES(float, 64, 64, 32, 16, 8, 4, 3)
+GEMM_ENTRIES(float, 32, 64, 64, 8, 8, 3, 7)
+GEMM_ENTRIES(float, 32, 32, 64, 8, 4, 4, 7)

@@ -93,6 +93,13 @@ fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
         .dispatch(plan, [n.div_ceil(tile / slices)])
 }
 
+const PTX: Kernel = Kernel { module: native::ptx!("generated/nbody"), threads: 256, tile: [16] };
+
+fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
+    let values = [Argument::value(case.n() as i32), Argument::value(SOFTENING)];
+    PTX.launch(plan, "nbody", &["bodies", "out"], values, PTX.grid([case.n()]))
+}
+
 pub(super) fn benchmark() -> Benchmark {
     let size = Axis::size(|scale, _| vec![scale.by_kind(1 << 16, 1 << 14, 1 << 11)]);
     let tunables: &[Tunable] = &[("WG", &[128, 256]), ("HELD", &[2, 4, 8]), ("SLICES", &[8, 16])];
@@ -100,7 +107,7 @@ pub(super) fn benchmark() -> Benchmark {
         summary: "the force and energy of each of n charged bodies, from all pairs",
         counted: "19n^2 FLOP",
         axes: vec![size, Axis::types(&[Element::F32])],
-        variants: vec![Variant::wgsl(&[SHADER], portable).tuning(tunables)],
+        variants: vec![Variant::wgsl(&[SHADER], portable).tuning(tunables), Variant::native(&[PTX.module], ptx)],
         ..Benchmark::new("nbody", Group::Algorithms, RowKind::Algorithm, problem)
     }
 }

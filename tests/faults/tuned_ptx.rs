@@ -18,7 +18,7 @@ use crate::{PLANTED, amd::Card, common::Outcome, trial::trial};
 pub const ORDER: &str = "tuned-ptx";
 
 /// Each benchmark, its cases, and how many those are.
-const AWKWARD: [(&str, &str, usize); 9] = [
+const AWKWARD: [(&str, &str, usize); 11] = [
     ("scan", "-a n=1,2,8191,8192,8193,30011", 6),
     ("sort", "-a n=1,1543,9216,19997", 4),
     ("histogram", "-a n=1,17,65535,200003", 4),
@@ -28,10 +28,12 @@ const AWKWARD: [(&str, &str, usize); 9] = [
     ("rmsnorm", "-a n=3 -a length=1,11,1024,1031,32777 -a type=f16,bf16", 10),
     ("stencil", "-a n=1,2,4,9,33,36", 6),
     ("fft", "-a n=4096 -a length=16..4096:x2", 9),
+    ("spmv", "-a n=1,2,97,257,5003", 5),
+    ("nbody", "-a n=1,3,4,9,515,1031", 6),
 ];
 
 /// Where a statement in PTX begins and ends, and the same in C++.
-const IN_CPP: [[&str; 3]; 4] = [
+const IN_CPP: [[&str; 3]; 6] = [
     [
         "asm volatile(\"{ .reg .pred has;",
         "\"r\"(apart));",
@@ -40,6 +42,8 @@ const IN_CPP: [[&str; 3]; 4] = [
     ["#pragma once", "\n", ""],
     ["struct F16 {", "0xffff0000)};\n  }\n};", ""],
     ["asm(\"ex2.approx", "f));", "x = expf(x);"],
+    ["asm(\"rsqrt.approx", "(x));", "x = rsqrtf(x);"],
+    ["asm volatile(\"ld.global.nc.L1::no_allocate.b32", "(from));", "__builtin_memcpy(&bits, from, 4);"],
 ];
 
 fn source(file: &str) -> String {

@@ -22,16 +22,17 @@ template <typename T> T __shfl_down_sync(unsigned, T value, int apart) {
 }
 template <typename T> T __shfl_up_sync(unsigned all, T value, int apart) { return __shfl_down_sync(all, value, -apart); }
 
-inline bool __syncthreads_or(bool vote) {
-    static bool any;
-    any |= vote;
+inline int __syncthreads_count(bool vote) {
+    static int votes;
+    votes += vote;
     __syncthreads();
-    const bool result = any;
+    const int result = votes;
     __syncthreads();
-    any = false;
+    votes = 0;
     __syncthreads();
     return result;
 }
+inline bool __syncthreads_or(bool vote) { return __syncthreads_count(vote); }
 
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned choices) {
     const unsigned long long bytes = (unsigned long long)high << 32 | low;

@@ -1,8 +1,8 @@
 //! The steps that need no kernel of ours on a GPU.
 
-use crossflop_backends::{Api, Buffer, Call, Error, HostFunction, Result, Span, Step};
+use crossflop_backends::{Api, Buffer, Call, Element, Error, HostFunction, Result, Span, Step};
 
-use crate::benchmark::PlanBuilder;
+use crate::benchmark::{PlanBuilder, Role, Tensor};
 
 impl dyn PlanBuilder + '_ {
     pub(in crate::catalog) fn spans<const N: usize>(&self, tensors: [&str; N]) -> Result<[Span; N]> {
@@ -11,6 +11,12 @@ impl dyn PlanBuilder + '_ {
             *span = self.span(tensor)?;
         }
         Ok(spans)
+    }
+
+    /// Adds words through which blocks signal to each other. They start as zero with no timed step, so a kernel has to
+    /// leave them zero, as the mode `batch` shows.
+    pub(in crate::catalog) fn flags(&mut self, name: &str, words: u64) -> Result<()> {
+        self.add(Tensor::new(name, Element::U32, [words], Role::Cleared))
     }
 
     pub(in crate::catalog) fn zero(&self, tensor: &str) -> Result<Step> {

@@ -4,6 +4,7 @@ mod half_async;
 mod portable;
 mod problem;
 mod simd;
+mod stream_k;
 
 use crossflop_backends::TensorMap;
 use problem::{TENSORS, problem};
@@ -13,7 +14,6 @@ use super::common::*;
 // A tile is the columns and the rows of C that a block computes.
 const PTX: Kernel<2> = Kernel { module: native::ptx!("generated/gemm"), threads: 256, tile: [128, 128] };
 const PTX_F16: Kernel<2> = Kernel { module: native::ptx!("generated/gemm_half"), threads: 128, tile: [128, 128] };
-const PTX_ASYNC: Kernel<2> = Kernel { module: native::ptx!("generated/gemm_async"), threads: 256, tile: [256, 128] };
 const HIP: Kernel<2> = Kernel { module: native::hip!("gemm.h", "gemm.hip"), threads: 256, tile: [256, 128] };
 const HIP_MATRIX: Kernel<2> = Kernel { module: native::hip!("matrix.h", "gemm.h", "gemm_matrix.hip"), ..HIP };
 
@@ -21,8 +21,8 @@ const HIP_MATRIX: Kernel<2> = Kernel { module: native::hip!("matrix.h", "gemm.h"
 const WGMMA: Kernel<2> = Kernel { module: WGMMA_MODULE, threads: 384, tile: [256, 256] };
 const WGMMA_MODULE: Module = Module { shared_bytes: 229_440, ..native::ptx!("generated/gemm_warpgroup") };
 
-fn ptx(kernel: Kernel<2>, case: &Case, plan: &dyn PlanBuilder) -> Result<Step> {
-    let n = case.n();
+fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
+    let (n, kernel) = (case.n(), if is_f16(&case.params) { PTX_F16 } else { PTX });
     let entry =
         if is_f64(&case.params) { "gemm_f64".into() } else { native::entry_for_rows("gemm", n, case.lanes()).0 };
     kernel.launch(plan, &entry, &TENSORS, [Argument::value(n as i32)], kernel.grid([n, n]))
@@ -63,14 +63,15 @@ fn variants() -> Vec<Variant> {
     vec![
         plain,
         cooperative,
-        Variant::native(&[PTX.module, PTX_F16.module], |case, plan| {
-            ptx(if is_f16(&case.params) { PTX_F16 } else { PTX }, case, plan)
-        }),
-        Variant::native(&[PTX_ASYNC.module, half_async::MODULE, aligned_rows::KERNEL.module], |case, plan| {
-            if is_f16(&case.params) { half_async::steps(case, plan) } else { Ok(vec![ptx(PTX_ASYNC, case, plan)?]) }
+        Variant::native(&[PTX.module, PTX_F16.module], ptx),
+        Variant::native(&[stream_k::F32.module, half_async::MODULE, aligned_rows::KERNEL.module], |case, plan| {
+            if is_f16(&case.params) { half_async::steps(case, plan) } else { Ok(vec![stream_k::F32.step(case, plan)?]) }
         })
         .named("ptx-async")
         .taking(|params| !is_f64(params)),
+        Variant::native(&[stream_k::F64.module], |case, plan| stream_k::F64.step(case, plan))
+            .named("ptx-mma")
+            .taking(is_f64),
         Variant::native(&[WGMMA.module], wgmma).named("ptx-wgmma").taking(is_f16),
         Variant::native(&[HIP.module], |case, plan| hip(HIP, case, plan)).taking(is_f32),
         MatrixUnits::Mfma

@@ -61,6 +61,21 @@ fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<[Step; 3]> {
     ])
 }
 
+/// The tile is in entries, and a block takes several.
+const PTX: Kernel = Kernel { module: native::ptx!("generated/spmv"), threads: 256, tile: [2048] };
+/// The blocks that a multiprocessor holds at once.
+const RESIDENT: u64 = 4;
+
+fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
+    let (n, entries) = (case.n(), Pattern::new(case.n()).entries());
+    // Each block has to search for its first row, so there are only as many as the card holds.
+    let share = entries.div_ceil(RESIDENT * native::multiprocessors(plan)).next_multiple_of(PTX.tile[0]);
+    let blocks = entries.div_ceil(share);
+    plan.flags("carries", 2 * blocks)?;
+    let tensors = [&INPUTS[..], &["y", "carries"]].concat();
+    PTX.launch(plan, "spmv", &tensors, [n, entries, share].map(|it| Argument::value(it as u32)), [blocks])
+}
+
 fn cusparse(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
     let (n, entries) = (case.n(), Pattern::new(case.n()).entries());
     let ([offsets, columns, values, x], y) = (plan.spans(INPUTS)?, plan.span("y")?);
@@ -74,6 +89,7 @@ pub(super) fn benchmark() -> Benchmark {
         axes: vec![Axis::size(|scale, _| vec![scale.footprint_bytes() / ROW_BYTES]), Axis::types(&[Element::F32])],
         variants: vec![
             Variant::wgsl(&[SHADER], portable).tuning(&[("WG", &[64, 128, 256]), ("ITEMS", &[5, 7, 11, 15])]),
+            Variant::native(&[PTX.module], ptx),
             Variant::library("cusparse", &[Api::Cuda], cusparse),
         ],
         ..Benchmark::new("spmv", Group::Algorithms, RowKind::Algorithm, problem)
