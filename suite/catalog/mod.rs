@@ -22,6 +22,7 @@ mod launch;
 mod ml;
 mod mma;
 mod nbody;
+mod product;
 mod roofline;
 mod scan;
 mod shared;

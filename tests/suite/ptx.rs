@@ -1,6 +1,11 @@
 //! What the plans take from `ptx/` assembles for the cards that it names, and fits their launches.
 
-use std::{collections::BTreeSet, env, fs, path::Path, process::Command};
+use std::{
+    collections::{BTreeSet, HashMap},
+    env, fs,
+    path::Path,
+    process::Command,
+};
 
 use crossflop::internal::{
     benchmark::Benchmark,
@@ -10,7 +15,10 @@ use crossflop::internal::{
 };
 use crossflop_backends::{Api, Argument, Checks, Error, Launch, Step};
 
-use crate::{common::lacking, files};
+use crate::{
+    common::{lacking, sample},
+    files,
+};
 
 fn target(ptx: &str) -> &str {
     ptx.lines().find_map(|line| line.strip_prefix(".target ")).unwrap().trim()
@@ -21,7 +29,16 @@ fn assemble(ptxas: &Path, gpu: fn(&str) -> &str) {
         return lacking(&ptxas.display().to_string());
     }
     let folder = tempfile::tempdir().unwrap();
-    let launched = plans().into_iter().flat_map(|(_, plans)| plans.concat()).map(|it| it.source.text.to_string());
+    // The product on Hopper has a text of its own for each case. By default, two of those stand for each entry.
+    let mut seen = HashMap::<_, BTreeSet<_>>::new();
+    for launch in plans().into_iter().flat_map(|(_, plans)| plans.concat()) {
+        seen.entry(launch.entry).or_default().insert(launch.source.text.to_string());
+    }
+    let most = if sample::is_exhaustive() { usize::MAX } else { 2 };
+    let launched = seen.into_values().flat_map(|texts| {
+        let step = if texts.iter().all(|text| target(text) == "sm_90a") { texts.len().div_ceil(most) } else { 1 };
+        texts.into_iter().step_by(step)
+    });
     let own = files("backends/src/cuda", "ptx").into_iter().map(|file| fs::read_to_string(file).unwrap());
     for text in launched.chain(own).collect::<BTreeSet<_>>() {
         let (file, mut command) = (folder.path().join("module.ptx"), Command::new(ptxas));

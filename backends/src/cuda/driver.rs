@@ -13,7 +13,7 @@ use cudarc::driver::{
 };
 
 use crate::{
-    Element, Error, Launch, Limits, Result, TensorMap,
+    Error, Launch, Limits, Result, TensorMap,
     streams::{Address, Calls, Context, Driver, Flags, Route, Vendor},
     toolchain::{Handle, Library, Statuses, Text, text},
 };
@@ -192,10 +192,10 @@ impl Vendor for Cuda {
     /// Only sm_90 and later have the copy engine (TMA) that takes these.
     fn encode_tensor_map(&self, map: &TensorMap, start: Address) -> Result<Vec<u8>> {
         let &TensorMap { span, element, columns, box_rows } = map;
-        let data_type = match element {
-            Element::F16 => sys::CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_FLOAT16,
-            Element::F32 => sys::CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_FLOAT32,
-            Element::F64 => sys::CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_FLOAT64,
+        // The engine only moves bytes, so any type of the right size will do.
+        let data_type = match element.bytes() {
+            1 => sys::CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_UINT8,
+            2 => sys::CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_UINT16,
             _ => return Err(Error::Unsupported(format!("crossflop has no tensor maps of {element}"))),
         };
         let pitch = columns * element.bytes();

@@ -6,10 +6,9 @@ mod problem;
 mod simd;
 mod stream_k;
 
-use crossflop_backends::TensorMap;
 use problem::{TENSORS, problem};
 
-use super::common::*;
+use super::{common::*, product};
 
 // A tile is the columns and the rows of C that a block computes.
 const PTX: Kernel<2> = Kernel { module: native::ptx!("generated/gemm"), threads: 256, tile: [128, 128] };
@@ -17,9 +16,7 @@ const PTX_F16: Kernel<2> = Kernel { module: native::ptx!("generated/gemm_half"),
 const HIP: Kernel<2> = Kernel { module: native::hip!("gemm.h", "gemm.hip"), threads: 256, tile: [256, 128] };
 const HIP_MATRIX: Kernel<2> = Kernel { module: native::hip!("matrix.h", "gemm.h", "gemm_matrix.hip"), ..HIP };
 
-/// This kernel is persistent, and a pair of its blocks computes one tile at a time.
-const WGMMA: Kernel<2> = Kernel { module: WGMMA_MODULE, threads: 384, tile: [256, 256] };
-const WGMMA_MODULE: Module = Module { shared_bytes: 229_440, ..native::ptx!("generated/gemm_warpgroup") };
+const WGMMA: Module = native::ptx!("generated/gemm_warpgroup");
 
 fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
     let (n, kernel) = (case.n(), if is_f16(&case.params) { PTX_F16 } else { PTX });
@@ -28,17 +25,10 @@ fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
     kernel.launch(plan, &entry, &TENSORS, [Argument::value(n as i32)], kernel.grid([n, n]))
 }
 
-fn wgmma(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
+fn wgmma(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
     let n = case.n();
-    let tiles: u64 = WGMMA.grid([n, n]).iter().product();
-    // The blocks share the card's power, so we launch the fewest pairs that finish in the fewest rounds.
-    let rounds = tiles.div_ceil((native::multiprocessors(plan) / 2).max(1));
-    let map = |tensor, element, box_rows| {
-        plan.span(tensor).map(|span| Argument::TensorMap(TensorMap { span, element, columns: n, box_rows }))
-    };
-    let maps = [map("a", Element::F16, 128)?, map("b", Element::F16, 64)?, map("c", Element::F32, 16)?];
-    let values = maps.into_iter().chain([Argument::value(n as i32)]);
-    WGMMA.launch(plan, "gemm_f16", &[], values, [2 * tiles.div_ceil(rounds)])
+    let shape = product::Shape { m: n, n, k: n, input: Element::F16, is_gemm: true };
+    product::steps(plan, (WGMMA, "gemm_f16"), shape, TENSORS, &[])
 }
 
 /// The grid has one dimension, and the kernel chooses the order of the tiles.
@@ -72,7 +62,7 @@ fn variants() -> Vec<Variant> {
         Variant::native(&[stream_k::F64.module], |case, plan| stream_k::F64.step(case, plan))
             .named("ptx-mma")
             .taking(is_f64),
-        Variant::native(&[WGMMA.module], wgmma).named("ptx-wgmma").taking(is_f16),
+        Variant::native(&[WGMMA, aligned_rows::KERNEL.module], wgmma).named("ptx-wgmma").taking(is_f16),
         Variant::native(&[HIP.module], |case, plan| hip(HIP, case, plan)).taking(is_f32),
         MatrixUnits::Mfma
             .variant(HIP_MATRIX.module, |case, plan| hip(HIP_MATRIX, case, plan))

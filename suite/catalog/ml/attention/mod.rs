@@ -5,6 +5,7 @@ mod portable;
 mod problem;
 mod ptx;
 mod shape;
+mod wgmma;
 
 use super::cases::{self, Size};
 use crate::{
@@ -13,7 +14,7 @@ use crate::{
 };
 
 fn variants() -> Vec<Variant> {
-    vec![portable::variant(), ptx::variant(), cudnn::variant()]
+    vec![portable::variant(), ptx::variant(), wgmma::variant(), cudnn::variant()]
 }
 
 fn default_cases(scale: Option<Scale>) -> Vec<Params> {

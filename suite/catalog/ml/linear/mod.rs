@@ -6,6 +6,7 @@ mod portable;
 mod problem;
 mod ptx;
 mod shape;
+mod wgmma;
 
 use shape::Format;
 use strum::VariantNames;
@@ -14,7 +15,7 @@ use super::cases::{self, Size};
 use crate::{catalog::common::*, record::Params};
 
 fn variants() -> Vec<Variant> {
-    vec![portable::variant(), ptx::variant(), cublaslt::variant()]
+    vec![portable::variant(), ptx::variant(), wgmma::variant(), cublaslt::variant()]
 }
 
 /// Squares, and then the layers of a model of 8 billion parameters, from a long prompt down to one token.
