@@ -57,6 +57,19 @@ fn scaled_rows(rows: mat4x4<f32>, factors: vec4<f32>) -> mat4x4<f32> {
     return mat4x4(rows[0] * factors.x, rows[1] * factors.y, rows[2] * factors.z, rows[3] * factors.w);
 }
 
+fn store_row(head: u32, row: u32, rows: u32, eight: u32, numbers: Eight) {
+    if row < rows {
+        store(place(head * n + row, 8 * eight, WIDTH), numbers);
+    }
+}
+
+fn store_four(head: u32, row: u32, rows: u32, eight: u32, low: mat4x4<f32>, high: mat4x4<f32>) {
+    store_row(head, row, rows, eight, Eight(low[0], high[0]));
+    store_row(head, row + 1, rows, eight, Eight(low[1], high[1]));
+    store_row(head, row + 2, rows, eight, Eight(low[2], high[2]));
+    store_row(head, row + 3, rows, eight, Eight(low[3], high[3]));
+}
+
 @compute @workgroup_size(WG)
 fn main(
     @builtin(local_invocation_index) t: u32,
@@ -75,7 +88,9 @@ fn main(
     var totals = vec4<f32>();
     var sums = array<mat4x4<f32>, 2 * SHARE>();
     let end = select(n, top + TILE, causal != 0);
-    for (var left = 0u; left < end; left += TILE) {
+    // The loops that change the sums test at their ends. With WGSL's checks on, AMD's compiler would otherwise keep a
+    // copy of the sums for each of them, and spill.
+    for (var left = 0u;; left += TILE) {
         var early = mat4x4<f32>();
         var late = mat4x4<f32>();
         for (var done = 0u; done < EIGHTS; done += DEPTH / 8) {
@@ -121,20 +136,29 @@ fn main(
         }
         workgroupBarrier();
 
-        for (var done = 0u; done < TILE; done += DEPTH) {
+        for (var done = 0u;; done += DEPTH) {
             for (var j = 0u; j < DEPTH * EIGHTS / WG; j++) {
                 let key = (j * WG + t) / EIGHTS;
                 stage(2 * key * EIGHTS + t % EIGHTS, EIGHTS, v[token(head, left + done + key) + t % EIGHTS]);
             }
             workgroupBarrier();
-            for (var key = 0u; key < DEPTH / 4; key++) {
+            for (var key = 0u;; key++) {
                 let at = first_row * 16 + done / 4 + key;
                 let p = mat4x4(weights[at], weights[at + 16], weights[at + 32], weights[at + 48]);
                 for (var j = 0u; j < 2 * SHARE; j++) {
                     sums[j] = multiply_add(sums[j], p, staged(2 * key * EIGHTS + j * TEAM + member, 16 * EIGHTS));
                 }
+                if key + 1 == DEPTH / 4 {
+                    break;
+                }
             }
             workgroupBarrier();
+            if done + DEPTH == TILE {
+                break;
+            }
+        }
+        if left + TILE >= end {
+            break;
         }
     }
 
@@ -144,13 +168,12 @@ fn main(
     for (var other = 0u; other < TEAM; other++) {
         all_totals += slice[t - member + other];
     }
-    for (var i = 0u; i < 4; i++) {
-        let row = top + first_row + i;
-        for (var j = 0u; j < SHARE; j++) {
-            if row < n && nth / tiles < heads {
-                let eight = Eight(sums[j][i], sums[SHARE + j][i]) * (1.0 / all_totals[i]);
-                store(place(head * n + row, 8 * (j * TEAM + member), WIDTH), eight);
-            }
-        }
+    let rows = select(0, n, nth / tiles < heads);
+    for (var j = 0u; j < 2 * SHARE; j++) {
+        sums[j] = scaled_rows(sums[j], 1.0 / all_totals);
+    }
+    store_four(head, top + first_row, rows, member, sums[0], sums[SHARE]);
+    if SHARE == 2 {
+        store_four(head, top + first_row, rows, TEAM + member, sums[1], sums[2 * SHARE - 1]);
     }
 }

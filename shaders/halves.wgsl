@@ -26,9 +26,13 @@ fn place(row: u32, column: u32, row_length: u32) -> Place {
 
 // The bits of the first `count` numbers of a vector.
 fn first_numbers(count: u32) -> vec4<u32> {
-    let even = vec4<u32>(0, 2, 4, 6);
-    let low = select(vec4(0u), vec4(0xffffu), even < vec4(count));
-    return select(low, vec4(0xffffffffu), even + 1 < vec4(count));
+    let numbers = vec4((1u << count) - 1) >> vec4<u32>(0, 2, 4, 6);
+    return (numbers & vec4(1u)) * 0xffff + (numbers & vec4(2u)) * 0x7fff8000;
+}
+
+// `b` if the bit is 1, and else `a`. With `select`, AMD's compiler runs out of registers for the conditions.
+fn either(a: vec4<u32>, b: vec4<u32>, bit: u32) -> vec4<u32> {
+    return a ^ ((a ^ b) & vec4(0 - bit));
 }
 
 // The numbers of a place, from its two vectors, and then zeroes.
@@ -37,10 +41,12 @@ fn joined(head: vec4<u32>, tail: vec4<u32>, at: Place) -> vec4<u32> {
         return select(vec4(0u), head, at.count > 0);
     }
     // The vectors move down by four numbers, by two and by one, as the bits of `first` say.
-    let by_four = select(head, vec4(head.zw, tail.xy), (at.first & 4) != 0);
-    let rest = select(tail.xy, tail.zw, (at.first & 4) != 0);
-    let by_two = select(by_four, vec4(by_four.yzw, rest.x), (at.first & 2) != 0);
-    let next = vec4(by_two.yzw, select(rest.x, rest.y, (at.first & 2) != 0));
+    let four = at.first / 4 % 2;
+    let two = at.first / 2 % 2;
+    let by_four = either(head, vec4(head.zw, tail.xy), four);
+    let rest = either(tail, tail.zwzw, four);
+    let by_two = either(by_four, vec4(by_four.yzw, rest.x), two);
+    let next = vec4(by_two.yzw, either(rest, rest.yyyy, two).x);
     // A product stands in for a shift, since Oclgrind has no funnel shift.
     let odd = at.first & 1;
     let by_one = (by_two >> vec4(16 * odd)) | (next * (odd << 16));
