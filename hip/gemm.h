@@ -1,5 +1,5 @@
-// What the `gemm` kernels share: C = A · B for row-major matrices of side n, up to 32,768. A
-// workgroup has a tile of 128 × 256, and takes A and B through the LDS in slices 64 bytes deep.
+// What the kernels of `gemm` and `linear` share: C = A · B, where a workgroup has a tile of C, and takes A
+// and B through the LDS in slices. It needs panel.h.
 //
 // Where the speed comes from:
 // - The next slice is on its way into registers while this one is multiplied. With that as the
@@ -9,131 +9,181 @@
 // - Workgroups that run at the same time, and on the same die, have tiles that lie together in C,
 //   and so share what their L2 has of A and B.
 
-constexpr unsigned THREADS = 256, HEIGHT = 128, WIDTH = 256;
-// A slice is this many runs deep, and a row of it has this many quads of B's columns.
-constexpr unsigned LAYERS = 4, QUADS = WIDTH / 4;
+constexpr unsigned RUNS_IN_A_SLICE = 6 * THREADS;
 
-template <typename T> struct Slice {
-  static constexpr unsigned DEPTH = LAYERS * RUN<T>;
-  Run<T> of_a[LAYERS][HEIGHT];
-  // Four runs hold a quad's part of a layer. The kernel says which holds what.
-  Run<T> of_b[LAYERS][4][QUADS];
-
-  // The XOR takes the four lanes that write one row to different banks, and keeps readers apart too.
-  DEVICE Run<T> &a(unsigned layer, unsigned row) { return of_a[layer][row ^ 2 * layer]; }
-};
-
-struct Tile {
-  float *c;
-  unsigned n, top, left;
+// A workgroup's part of a C that has m rows and n columns.
+template <unsigned ROWS, unsigned COLUMNS> struct Tile {
+  // A slice is LAYERS runs deep, so a smaller tile has as many loads in flight as a larger one.
+  static constexpr unsigned HEIGHT = ROWS, WIDTH = COLUMNS, LAYERS = RUNS_IN_A_SLICE / (HEIGHT + WIDTH);
+  // A span is the neighbouring columns that a thread stores together.
+  static constexpr unsigned SPAN = LEAST<4, WIDTH / 32>, SPANS = WIDTH / SPAN;
+  static_assert(LAYERS * (HEIGHT + WIDTH) == RUNS_IN_A_SLICE && HEIGHT * LAYERS % THREADS == 0);
+  unsigned m, n, top, left;
 
   // MI300 deals workgroups out to its eight dies in turn. Each die gets a stretch of the tiles,
   // which are numbered down the columns of one band after another.
-  DEVICE Tile(float *c, unsigned n) : c(c), n(n) {
+  DEVICE Tile(unsigned m, unsigned n) : m(m), n(n) {
     constexpr unsigned DIES = 8, BAND = 8;
     const unsigned die = blockIdx.x % DIES, spare = gridDim.x % DIES;
-    const unsigned index = die * (gridDim.x / DIES) + (die < spare ? die : spare) + blockIdx.x / DIES;
-    const unsigned down = (n + HEIGHT - 1) / HEIGHT, across = (n + WIDTH - 1) / WIDTH;
-    const unsigned above = index / (BAND * across) * BAND, rows = down - above < BAND ? down - above : BAND;
+    const unsigned index = die * (gridDim.x / DIES) + min(die, spare) + blockIdx.x / DIES;
+    const unsigned down = (m + HEIGHT - 1) / HEIGHT, across = (n + WIDTH - 1) / WIDTH;
+    const unsigned above = index / (BAND * across) * BAND, rows = min(down - above, BAND);
     top = (above + (index - above * across) % rows) * HEIGHT;
     left = (index - above * across) / rows * WIDTH;
   }
 
-  DEVICE void store(unsigned row, unsigned quad, Run<float> sums) const {
-    const unsigned column = left + 4 * quad;
-    if (top + row >= n) return;
-    float *to = c + ((top + row) * n + column);
-    if (column + 4 <= n) return (void)__builtin_memcpy(to, &sums, sizeof sums);
+  // An `Output` has C's `elements`, and can make an `element` of a sum.
+  template <typename Output> DEVICE void store(Output c, unsigned row, unsigned span, Vector<float, SPAN> sums) const {
+    const unsigned column = left + SPAN * span;
+    if (top + row >= m) return;
+    auto *to = c.elements + (u64(top + row) * n + column);
+    Vector<decltype(c.element(0)), SPAN> elements;
 #pragma unroll
-    for (unsigned k = 0; k < 3; k++)
-      if (column + k < n) to[k] = sums[k];
+    for (unsigned k = 0; k < SPAN; k++) elements[k] = c.element(sums[k]);
+    if (column + SPAN <= n) return (void)__builtin_memcpy(to, &elements, sizeof elements);
+#pragma unroll
+    for (unsigned k = 0; k + 1 < SPAN; k++)
+      if (column + k < n) to[k] = elements[k];
   }
 };
 
-// A thread's part of a slice, between memory and the LDS: a run from each of two rows of A, and a
-// quad's part of a layer of B. Past the edges of C it takes other elements, whose sums nobody stores.
-template <typename T> struct Share {
-  static constexpr unsigned ROWS = HEIGHT * LAYERS / THREADS;
-  const unsigned n, a_layer = threadIdx.x % LAYERS, b_layer = threadIdx.x / QUADS, quad = threadIdx.x % QUADS;
-  unsigned a_rows[ROWS], b_column;
-  Run<T> of_a[ROWS];
-  Vector<T, 4> of_b[RUN<T>];
+template <typename T, typename Tile> struct Slice {
+  static constexpr unsigned DEPTH = Tile::LAYERS * RUN<T>;
+  Panel<T, Tile::HEIGHT, Tile::LAYERS> a;
+  // Line j * SPANS + s is column j of span s, unless the product says otherwise.
+  Panel<T, Tile::WIDTH, Tile::LAYERS> b;
+};
 
-  static DEVICE unsigned row(unsigned r) { return threadIdx.x / LAYERS + r * (HEIGHT / ROWS); }
-  DEVICE unsigned inside(unsigned index) const { return index < n ? index : n - 1; }
+// A row-major matrix from some row on, whose rows lie along the depth. It gives a run as it is in memory,
+// which is `Packed`, and can `unpack` that into the type T that is multiplied.
+template <typename T, typename Stored = T> struct Matrix {
+  using Element = T;
+  using Packed = Vector<Stored, RUN<T>>;
+  const Stored *elements;
+  unsigned depth;
 
-  DEVICE explicit Share(const Tile &tile) : n(tile.n) {
-#pragma unroll
-    for (unsigned r = 0; r < ROWS; r++) a_rows[r] = inside(tile.top + row(r));
-    b_column = inside(tile.left + 4 * quad);
-  }
+  DEVICE Matrix(const Stored *all, unsigned first, unsigned depth) : elements(all + u64(first) * depth), depth(depth) {}
 
-  // A scalar address and a lane's 32-bit offset in bytes make one instruction.
-  template <typename V> static DEVICE V at(const T *common, unsigned own) {
-    return load<V>(reinterpret_cast<const char *>(common) + own * unsigned(sizeof(T)));
-  }
+  DEVICE Packed fetch(unsigned row, unsigned at) const { return load_at<Packed>(elements, row * depth + at); }
 
-  // Not for the last slice, since a quad may reach into the next row.
-  DEVICE void fetch(const T *a, const T *b, unsigned near) {
+  // What lies past the row's end is zero.
+  DEVICE Packed fetch_last(unsigned row, unsigned at) const {
+    Packed run;
 #pragma unroll
-    for (unsigned r = 0; r < ROWS; r++) of_a[r] = at<Run<T>>(a, a_rows[r] * n + near + a_layer * RUN<T>);
-#pragma unroll
-    for (int k = 0; k < RUN<T>; k++) of_b[k] = at<Vector<T, 4>>(b, (near + b_layer * RUN<T> + k) * n + b_column);
-  }
-
-  DEVICE void fetch_last(const T *a, const T *b, unsigned near) {
-#pragma unroll
-    for (int k = 0; k < RUN<T>; k++) {
-      const unsigned in_a = near + a_layer * RUN<T> + k, in_b = near + b_layer * RUN<T> + k;
-#pragma unroll
-      for (unsigned r = 0; r < ROWS; r++) {
-        const T element = at<T>(a, a_rows[r] * n + inside(in_a));
-        of_a[r][k] = in_a < n ? element : T(0);
-      }
-#pragma unroll
-      for (unsigned j = 0; j < 4; j++) {
-        const T element = at<T>(b, inside(in_b) * n + inside(b_column + j));
-        of_b[k][j] = in_b < n ? element : T(0);
-      }
+    for (unsigned k = 0; k < RUN<T>; k++) {
+      const Stored element = load_at<Stored>(elements, row * depth + min(at + k, depth - 1));
+      run[k] = at + k < depth ? element : Stored(0);
     }
+    return run;
   }
 
-  template <typename Product> DEVICE void stash(Slice<T> &slice) const {
+  static DEVICE Packed unpack(Packed run) { return run; }
+};
+
+// A thread's part of a panel of such a matrix, between memory and the LDS. Past the edges of C it takes other
+// rows, whose sums nobody stores.
+template <typename Source, unsigned LINES, unsigned LAYERS, unsigned SPAN = 1> struct Rows {
+  using T = typename Source::Element;
+  static constexpr unsigned APART = THREADS / LAYERS, COUNT = LINES / APART, SPANS = LINES / SPAN;
+  const Source source;
+  const unsigned layer = threadIdx.x % LAYERS;
+  unsigned rows[COUNT];
+  typename Source::Packed runs[COUNT];
+
+  static DEVICE unsigned line(unsigned r) { return threadIdx.x / LAYERS + r * APART; }
+
+  DEVICE Rows(Source source, unsigned rows_left) : source(source) {
 #pragma unroll
-    for (unsigned r = 0; r < ROWS; r++) slice.a(a_layer, row(r)) = of_a[r];
+    for (unsigned r = 0; r < COUNT; r++) rows[r] = min(line(r) % SPANS * SPAN + line(r) / SPANS, rows_left - 1);
+  }
+
+  DEVICE void fetch(unsigned near) {
 #pragma unroll
-    for (unsigned j = 0; j < 4; j++) slice.of_b[b_layer][j][quad] = Product::run_of_quad(of_b, j);
+    for (unsigned r = 0; r < COUNT; r++) runs[r] = source.fetch(rows[r], near + layer * RUN<T>);
+  }
+
+  DEVICE void fetch_last(unsigned near) {
+    if (source.depth - near == LAYERS * RUN<T>) return fetch(near);
+#pragma unroll
+    for (unsigned r = 0; r < COUNT; r++) runs[r] = source.fetch_last(rows[r], near + layer * RUN<T>);
+  }
+
+  DEVICE void stash(Panel<T, LINES, LAYERS> &panel) const {
+#pragma unroll
+    for (unsigned r = 0; r < COUNT; r++) panel.at(layer, line(0), r * APART) = Source::unpack(runs[r]);
   }
 };
 
 // A `Product` holds a thread's sums. It can `add` a slice's products to them, and `store` them.
-template <typename Product, typename T> DEVICE void multiply(const T *a, const T *b, float *c, unsigned n) {
-  constexpr unsigned DEPTH = Slice<T>::DEPTH;
-  __shared__ Slice<T> slice;
-  const Tile tile(c, n);
-  const unsigned last = (n - 1) / DEPTH * DEPTH;
+template <typename Product, typename Tile, typename A, typename B, typename Output>
+DEVICE void multiply(const Tile &tile, A a, B b, Output c, unsigned depth) {
+  __shared__ Slice<typename A::T, Tile> slice;
+  constexpr unsigned DEPTH = decltype(slice)::DEPTH;
+  const unsigned last = (depth - 1) / DEPTH * DEPTH;
   Product product;
-  Share<T> share(tile);
-  share.fetch_last(a, b, last);
-  share.template stash<Product>(slice);
+  a.fetch_last(last), b.fetch_last(last);
+  a.stash(slice.a), b.stash(slice.b);
 #pragma unroll 1
   for (unsigned near = 0; near < last; near += DEPTH) {
     __syncthreads();
-    share.fetch(a, b, near);
+    a.fetch(near), b.fetch(near);
     // Or the compiler saves registers by putting the loads after the products.
     __builtin_amdgcn_sched_barrier(0);
     product.add(slice);
     __builtin_amdgcn_sched_barrier(0);
     __syncthreads();
-    share.template stash<Product>(slice);
+    a.stash(slice.a), b.stash(slice.b);
   }
   __syncthreads();
   product.add(slice);
-  product.store(tile);
+  product.store(tile, c);
 }
 
-// The bounds ask for room for two wavefronts on a SIMD.
-#define KERNEL(NAME, T, PRODUCT)                                                                                       \
-  extern "C" __global__ void __launch_bounds__(THREADS, 2) NAME(const T *a, const T *b, float *c, unsigned n) {        \
-    multiply<PRODUCT>(a, b, c, n);                                                                                     \
+// The rest is for `gemm`, whose matrices are row-major and of side n, up to 32,768.
+using GemmTile = Tile<128, 256>;
+
+// A thread's part of B's panel, which is a span's part of a layer. The product says which line holds what.
+template <typename T, typename Product> struct Columns {
+  static constexpr unsigned SPAN = GemmTile::SPAN, SPANS = GemmTile::SPANS;
+  const T *b;
+  const unsigned n, layer = threadIdx.x / SPANS, span = threadIdx.x % SPANS, column;
+  Vector<T, SPAN> rows[RUN<T>];
+
+  DEVICE Columns(const T *b, const GemmTile &tile) : b(b), n(tile.n), column(min(tile.left + SPAN * span, n - 1)) {}
+
+  // Not for the last slice, since a span may reach into the next row.
+  DEVICE void fetch(unsigned near) {
+#pragma unroll
+    for (int k = 0; k < RUN<T>; k++) rows[k] = load_at<Vector<T, SPAN>>(b, (near + layer * RUN<T> + k) * n + column);
   }
+
+  DEVICE void fetch_last(unsigned near) {
+#pragma unroll
+    for (int k = 0; k < RUN<T>; k++)
+#pragma unroll
+      for (unsigned j = 0; j < SPAN; j++) {
+        const unsigned row = near + layer * RUN<T> + k;
+        const T element = load_at<T>(b, min(row, n - 1) * n + min(column + j, n - 1));
+        rows[k][j] = row < n ? element : T(0);
+      }
+  }
+
+  DEVICE void stash(Panel<T, GemmTile::WIDTH, GemmTile::LAYERS> &panel) const {
+#pragma unroll
+    for (unsigned j = 0; j < SPAN; j++) panel.at(layer, span, j * SPANS) = Product::run_of_span(rows, j);
+  }
+};
+
+struct Unrounded {
+  float *elements;
+  static DEVICE float element(float sum) { return sum; }
+};
+
+template <typename Product, typename T> DEVICE void gemm(const T *a, const T *b, float *c, unsigned n) {
+  const GemmTile tile(n, n);
+  const Rows<Matrix<T>, GemmTile::HEIGHT, GemmTile::LAYERS> rows({a, tile.top, n}, n - tile.top);
+  multiply<Product>(tile, rows, Columns<T, Product>(b, tile), Unrounded{c}, n);
+}
+
+#define GEMM(NAME, T, PRODUCT)                                                                                         \
+  extern "C" ENTRY NAME(const T *a, const T *b, float *c, unsigned n) { gemm<PRODUCT>(a, b, c, n); }

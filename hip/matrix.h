@@ -21,9 +21,11 @@ constexpr unsigned SIDE = 16, HELD = SIDE * SIDE / LANES;
 // Which part of the depth this lane holds.
 DEVICE unsigned own_part() { return threadIdx.x / SIDE % PARTS; }
 
-// The row of the sum that this lane holds in register r.
-DEVICE unsigned row_held(unsigned r) {
-  const unsigned group = threadIdx.x % LANES / SIDE;
+// Which 16 lanes of its wavefront this one is among.
+DEVICE unsigned own_group() { return threadIdx.x % LANES / SIDE; }
+
+// The row of the sum that a group's lanes hold in register r.
+DEVICE unsigned row_held(unsigned r, unsigned group = own_group()) {
   return PARTS == 4 ? 4 * group + r : 2 * r + group;
 }
 
@@ -65,3 +67,29 @@ INSTRUCTION(Bf16, short, Shorts, float, __builtin_amdgcn_wmma_f32_16x16x16_bf16_
 INSTRUCTION(I8, char, Words, int, __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(true, a, true, b, c, false))
 
 #endif
+
+// The runs that a lane reads for one step through the depth, and the factors that they make. The order of the
+// depth does not matter if A and B agree on it, so a lane reads 16 bytes at a time, whatever an instruction takes.
+template <typename Instruction> struct Runs {
+  using Factor = typename Instruction::Factor;
+  static constexpr unsigned COUNT = (sizeof(Factor) + 15) / 16, FACTORS = 16 * COUNT / sizeof(Factor);
+  static constexpr unsigned LAYERS_IN_A_STEP = PARTS * COUNT;
+  Run<typename Instruction::Element> runs[COUNT];
+
+  // The layer of a step's run r.
+  static DEVICE unsigned layer(unsigned step, unsigned r) { return step * LAYERS_IN_A_STEP + own_part() * COUNT + r; }
+
+  // Reads this lane's line of the 16 from `first` on, in a `Panel`.
+  template <typename Panel> DEVICE void read(Panel &panel, unsigned step, unsigned first) {
+#pragma unroll
+    for (unsigned r = 0; r < COUNT; r++) runs[r] = panel.at(layer(step, r), threadIdx.x % SIDE, first);
+  }
+
+  DEVICE Factor factor(unsigned f) const {
+    return load<Factor>(reinterpret_cast<const char *>(runs) + f * sizeof(Factor));
+  }
+};
+
+// The nearest element of F16 or of Bf16. In bf16 a tie goes away from zero, which takes one addition.
+template <typename T> DEVICE T rounded(float value) { return T(value); }
+template <> DEVICE short rounded<short>(float value) { return (__float_as_uint(value) + 0x8000) >> 16; }

@@ -33,6 +33,22 @@ const AWKWARD: [(&str, [usize; 3]); 6] = [
     ("mma -a n=1,14 -a iterations=1,3", [12, 20, 12]),
 ];
 
+/// The same for the group `ml`, with a name for each list. A list has as many cases on each GPU.
+///
+/// The made-up cards have one compute unit, and there these shapes get the tiles that their names say. A k that is no
+/// multiple of 128 has no case in int4.
+const LAYERS: [(&str, &str, usize); 5] = [
+    ("linear_in_small_tiles", "linear -a m=1,17 -a n=35 -a k=1,515,640 -a type=f16,bf16,fp8,int4", 20),
+    ("linear_in_middle_tiles", "linear -a m=53 -a n=229 -a k=131,256 -a type=f16,bf16,fp8,int4", 7),
+    ("linear_in_large_tiles", "linear -a m=243 -a n=227 -a k=35,128 -a type=f16,bf16,fp8,int4", 7),
+    (
+        "attention",
+        "attention -a batch=1 -a heads=1 -a n=1,64,197 -a width=64,128 -a causal=false,true -a type=bf16",
+        12,
+    ),
+    ("attention_in_bands", "attention -a batch=3 -a heads=3 -a n=131 -a width=64,128 -a causal=true -a type=f16", 2),
+];
+
 #[derive(Clone, Copy)]
 enum Change {
     Text(&'static str, &'static str),
@@ -54,7 +70,7 @@ const WRONG_ON_RDNA: &[(&str, Status)] = &[("gfx1100", Status::Wrong)];
 const ONE_GEMM: &str = "-a n=67 -a type=f16";
 const ONE_SUM: [&str; 3] = ["dot", "hip", "-a n=100003 -a type=f32"];
 
-const EDITS: [Edit; 10] = [
+const EDITS: [Edit; 11] = [
     Edit {
         name: "sums-laid-out-as-for-f64",
         subject: ["gemm", "hip-mfma", ONE_GEMM],
@@ -94,7 +110,13 @@ const EDITS: [Edit; 10] = [
     Edit {
         name: "no-barrier-before-the-next-slice",
         subject: ["gemm", "hip", "-a n=67"],
-        change: Change::Text("__syncthreads();\n    share.template", "share.template"),
+        change: Change::Text("__syncthreads();\n    a.stash", "a.stash"),
+        outcomes: WRONG_ON_CDNA,
+    },
+    Edit {
+        name: "no-barrier-before-the-values-are-read",
+        subject: ["attention", "hip-mfma", "-a batch=1 -a heads=1 -a n=67 -a width=64 -a causal=false -a type=f16"],
+        change: Change::Text("these.stash(values);\n    __syncthreads();", "these.stash(values);"),
         outcomes: WRONG_ON_CDNA,
     },
     Edit {
@@ -194,6 +216,12 @@ pub fn trials() -> Vec<Trial> {
             let test =
                 trial(format!("tuned_hip::{gpu}::awkward_sizes::{benchmarks}"), move || are_right(gpu, cases, count));
             trials.push(test.with_ignored_flag(!differs_by_gpu && !sample::includes(position, target, GPUS.len())));
+        }
+    }
+    for (position, (name, cases, count)) in LAYERS.into_iter().enumerate() {
+        for (target, gpu) in GPUS.into_iter().enumerate() {
+            let test = trial(format!("tuned_hip::{gpu}::awkward_sizes::{name}"), move || are_right(gpu, cases, count));
+            trials.push(test.with_ignored_flag(!sample::includes(position, target, GPUS.len())));
         }
     }
     for edit in &EDITS {

@@ -42,10 +42,13 @@ hipError_t hipGetDeviceProperties(Properties* it, int device) {
     if (const CUresult status = cuDeviceGetName(name, sizeof name, device)) return hip(status);
     *it = {};
     snprintf(it->name, sizeof it->name, "%s behind a test library", name);
-    snprintf(it->gcnArchName, sizeof it->gcnArchName, "sm_%d%d", attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device),
+    // The catalog gives the kernels for WMMA to any gfx11, and `prelude.h` emulates that instruction.
+    snprintf(it->gcnArchName, sizeof it->gcnArchName, "gfx11_on_sm_%d%d",
+             attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device),
              attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device));
     it->sharedMemPerBlock = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, device);
     it->maxThreadsPerBlock = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, device);
+    it->multiProcessorCount = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device);
     it->l2CacheSize = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, device);
     it->integrated = attribute(CU_DEVICE_ATTRIBUTE_INTEGRATED, device);
     for (int k = 0; k < 3; k++) {

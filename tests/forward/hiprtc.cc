@@ -35,7 +35,7 @@ hiprtcResult hiprtcCreateProgram(hiprtcProgram* program, const char* source, con
 hiprtcResult hiprtcCompileProgram(hiprtcProgram program, int count, Texts options) {
     std::vector<string> kept;
     for (const string& option : std::vector<string>(options, options + count))
-        if (option != "-O3" && option != "-munsafe-fp-atomics") kept.push_back(replaced(option, "--offload-arch=", "-arch="));
+        if (option != "-O3" && option != "-munsafe-fp-atomics") kept.push_back(replaced(option, "--offload-arch=gfx11_on_", "-arch="));
     std::vector<const char*> pointers;
     for (const string& option : kept) pointers.push_back(option.c_str());
     return hip(nvrtcCompileProgram(nvrtcProgram(program), pointers.size(), pointers.data()));

@@ -34,7 +34,13 @@ struct Half {
     unsigned short bits;
 
     Half() = default;
-    HIP_DEVICE Half(float value) { asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value)); }
+
+    // The bits pass through a word. If a byte of the f16 itself is stored, CUDA 13.0's assembler converts its value.
+    HIP_DEVICE Half(float value) {
+        unsigned word;
+        asm("{ .reg .b16 half; cvt.rn.f16.f32 half, %1; mov.b32 %0, {half, half}; }" : "=r"(word) : "f"(value));
+        bits = word >> 16;
+    }
 
     HIP_DEVICE operator float() const {
         float value;
@@ -69,3 +75,30 @@ template <typename T, int N> struct alignas(N * sizeof(T)) Vector {
     HIP_OPERATOR(*)
 };
 
+// RDNA3's WMMA, by shuffles. Lane l has row l % 16 of A and column l % 16 of B, and gets rows 2 * r + l / 16 of
+// that column of the sums. It is a call, since a kernel with a copy for each use would be slow to compile.
+template <typename Element, typename Factor, typename Sum>
+__device__ __noinline__ Vector<Sum, 8> wmma(Factor a, Factor b, Vector<Sum, 8> sums) {
+    union {
+        Factor factor;
+        unsigned words[sizeof(Factor) / 4];
+        Element elements[16];
+    } own{a}, column{b}, row;
+#pragma unroll
+    for (int r = 0; r < 8; r++) {
+#pragma unroll
+        for (int w = 0; w < sizeof(Factor) / 4; w++) row.words[w] = __shfl_sync(~0u, own.words[w], 2 * r + __lane_id() / 16);
+#pragma unroll
+        for (int k = 0; k < 16; k++) sums[r] += Sum(row.elements[k]) * Sum(column.elements[k]);
+    }
+    return sums;
+}
+
+struct UpperHalf {
+    unsigned short bits;
+    HIP_DEVICE operator float() const { return __uint_as_float(unsigned(bits) << 16); }
+};
+
+#define __builtin_amdgcn_wmma_f32_16x16x16_f16_w32 wmma<Half>
+#define __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32 wmma<UpperHalf>
+#define __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(is_a_signed, a, is_b_signed, b, c, clamps) wmma<signed char>(a, b, c)

@@ -81,8 +81,18 @@ pub enum MatrixUnits {
 impl MatrixUnits {
     /// The variant `hip-mfma` or `hip-wmma`, which is skipped where the device has no such instruction for the type.
     pub fn variant(self, module: Module, step: fn(&Case, &dyn PlanBuilder) -> Result<Step>) -> Variant {
+        self.variant_multiplying(Case::element, module, step)
+    }
+
+    /// The same, for a kernel that needs the instruction of another type than the case's own.
+    pub fn variant_multiplying(
+        self,
+        factors: fn(&Case) -> Element,
+        module: Module,
+        step: fn(&Case, &dyn PlanBuilder) -> Result<Step>,
+    ) -> Variant {
         let variant = Variant::native(&[module], move |case, plan| {
-            let (element, arch) = (case.element(), plan.device().arch.as_deref().unwrap_or("the device"));
+            let (element, arch) = (factors(case), plan.device().arch.as_deref().unwrap_or("the device"));
             if !self.types_on(arch)?.contains(&element) {
                 return Err(Error::Unsupported(format!("{arch} has no {self} for {element}")));
             }

@@ -13,8 +13,9 @@ use super::{common::*, product};
 // A tile is the columns and the rows of C that a block computes.
 const PTX: Kernel<2> = Kernel { module: native::ptx!("generated/gemm"), threads: 256, tile: [128, 128] };
 const PTX_F16: Kernel<2> = Kernel { module: native::ptx!("generated/gemm_half"), threads: 128, tile: [128, 128] };
-const HIP: Kernel<2> = Kernel { module: native::hip!("gemm.h", "gemm.hip"), threads: 256, tile: [256, 128] };
-const HIP_MATRIX: Kernel<2> = Kernel { module: native::hip!("matrix.h", "gemm.h", "gemm_matrix.hip"), ..HIP };
+const HIP: Kernel<2> = Kernel { module: native::hip!("panel.h", "gemm.h", "gemm.hip"), threads: 256, tile: [256, 128] };
+const HIP_MATRIX: Kernel<2> =
+    Kernel { module: native::hip!("matrix.h", "panel.h", "gemm.h", "gemm_matrix.h", "gemm_matrix.hip"), ..HIP };
 
 const WGMMA: Module = native::ptx!("generated/gemm_warpgroup");
 

@@ -28,6 +28,12 @@ pub fn joined<'a>(translations: impl IntoIterator<Item = (&'a String, &'a Signat
     all
 }
 
+/// Makes the compiler emit these entries of a source, since some are instances of templates.
+pub fn with_instances<'a>(source: &str, entries: impl IntoIterator<Item = &'a String>) -> String {
+    let uses = entries.into_iter().enumerate().map(|(at, entry)| format!("__device__ auto instance{at} = &{entry};\n"));
+    uses.fold(source.into(), |all, line| all + &line)
+}
+
 impl Code {
     pub fn compile(source: &str, gpu: &str) -> Result<Self, Failed> {
         let folder = tempfile::tempdir()?;
@@ -40,7 +46,16 @@ impl Code {
         Ok(code)
     }
 
+    /// A kernel's name in the code object. That of `kernel<1, 2>`, whose arguments are unsigned, is mangled.
+    fn symbol(&self, kernel: &str) -> String {
+        let Some((name, arguments)) = kernel.trim_end_matches('>').split_once('<') else { return kernel.into() };
+        let start = format!("_Z{}{name}ILj{}EE", name.len(), arguments.replace(", ", "ELj"));
+        let symbol = self.metadata.split_whitespace().find(|word| word.starts_with(&start) && !word.contains('.'));
+        symbol.unwrap_or_else(|| panic!("there is no kernel {kernel}")).into()
+    }
+
     fn number(&self, kernel: &str, field: &str) -> u64 {
+        let kernel = self.symbol(kernel);
         let value = |record: &str, field: &str| {
             record.lines().find_map(|line| Some(line.strip_prefix(&format!("    .{field}:"))?.trim().to_owned()))
         };
@@ -62,7 +77,7 @@ impl Code {
 
     /// Fails unless one of the kernel's instructions has all of these words, the first as its name.
     pub fn has(&self, kernel: &str, instruction: &str) -> Result<(), String> {
-        let (_, rest) = self.disassembly.split_once(&format!("<{kernel}>:\n")).unwrap();
+        let (_, rest) = self.disassembly.split_once(&format!("<{}>:\n", self.symbol(kernel))).unwrap();
         let mut lines = rest.lines().take_while(|line| !line.ends_with(">:"));
         let is_it = |line: &str| instruction.split(' ').all(|word| line.split_whitespace().any(|it| it == word));
         if lines.any(is_it) { Ok(()) } else { Err(format!("has no `{instruction}`")) }

@@ -32,13 +32,20 @@ fn instructions(variant: &str, kernel: &str) -> &'static [[&'static str; 3]] {
         ("hip", "dot_f32" | "dot_f64" | "reduce_f32" | "reduce_f64") => &[STREAMED_IN],
         ("hip", _) => &[STREAMED_IN, STREAMED_OUT],
         ("hip-mfma", "gemm_f32") => &[["v_mfma_f32_16x16x4f32", "v_mfma_f32_16x16x4_f32", ""]],
-        ("hip-mfma", "gemm_f16" | "mma_f16") => &[["v_mfma_f32_16x16x16f16", "v_mfma_f32_16x16x16_f16", ""]],
-        ("hip-mfma", "mma_bf16") => &[["v_mfma_f32_16x16x16bf16_1k", "v_mfma_f32_16x16x16_bf16", ""]],
+        ("hip-mfma", "gemm_f16" | "mma_f16" | "linear_f16" | "linear_int4" | "attention_f16") => {
+            &[["v_mfma_f32_16x16x16f16", "v_mfma_f32_16x16x16_f16", ""]]
+        }
+        ("hip-mfma", "mma_bf16" | "linear_bf16" | "attention_bf16") => {
+            &[["v_mfma_f32_16x16x16bf16_1k", "v_mfma_f32_16x16x16_bf16", ""]]
+        }
         ("hip-mfma", "mma_i8") => &[["v_mfma_i32_16x16x16i8", "v_mfma_i32_16x16x32_i8", ""]],
         ("hip-mfma", "mma_tf32") => &[["", "v_mfma_f32_16x16x8_xf32", ""]],
         ("hip-mfma", "mma_fp8") => &[["", "v_mfma_f32_16x16x32_fp8_fp8", ""]],
-        ("hip-wmma", "gemm_f16" | "mma_f16") => &[["", "", "v_wmma_f32_16x16x16_f16"]],
-        ("hip-wmma", "mma_bf16") => &[["", "", "v_wmma_f32_16x16x16_bf16"]],
+        ("hip-mfma", "linear_fp8") => &[["v_mfma_f32_16x16x16f16", "v_mfma_f32_16x16x32_fp8_fp8", ""]],
+        ("hip-wmma", "gemm_f16" | "mma_f16" | "linear_f16" | "linear_fp8" | "linear_int4" | "attention_f16") => {
+            &[["", "", "v_wmma_f32_16x16x16_f16"]]
+        }
+        ("hip-wmma", "mma_bf16" | "linear_bf16" | "attention_bf16") => &[["", "", "v_wmma_f32_16x16x16_bf16"]],
         ("hip-wmma", "mma_i8") => &[["", "", "v_wmma_i32_16x16x16_iu8"]],
         _ => panic!("{variant} has a new kernel, {kernel}"),
     }
@@ -63,24 +70,24 @@ fn steps(tier: Tier, gpu: &str, checks: Checks) -> Vec<(String, (String, Step))>
 
 pub fn tuned_kernels_are_as_written(gpu: &str) -> Result<(), Failed> {
     let column = GPUS.iter().position(|&it| it == gpu).unwrap();
-    let (mut compiled, mut kernels, mut faults) = (BTreeMap::new(), Vec::new(), Vec::new());
+    // The entries of each source, and the variant and the origin of each.
+    let mut sources = BTreeMap::<String, BTreeMap<_, _>>::new();
     for (variant, (origin, step)) in steps(Tier::Tuned, gpu, Checks::Off) {
         let Step::Launch(launch) = step else { panic!("{origin} launches no kernel") };
-        let (source, kernel) = (launch.source.text.to_string(), launch.entry);
-        if kernels.contains(&(variant.clone(), kernel.clone())) {
-            continue;
-        }
-        if !compiled.contains_key(&source) {
-            compiled.insert(source.clone(), Code::compile(&source, gpu)?);
-        }
-        let code = &compiled[&source];
-        let found = instructions(&variant, &kernel).iter().map(|wanted| code.has(&kernel, wanted[column]));
-        let found = found.chain([code.stays_in_registers(&kernel)]);
-        faults.extend(found.filter_map(Result::err).map(|fault| format!("{origin}: {kernel} {fault}")));
-        kernels.push((variant, kernel));
+        sources.entry(launch.source.text.to_string()).or_default().insert(launch.entry, (variant, origin));
     }
-    // 20 for any chip, and then those of `gemm` and of `mma` on its matrix units.
-    assert_eq!(kernels.len(), 20 + [2 + 3, 2 + 5, 1 + 3][column], "{kernels:?}");
+    let mut faults = Vec::new();
+    for (source, kernels) in &sources {
+        let code = Code::compile(&code::with_instances(source, kernels.keys()), gpu)?;
+        for (kernel, (variant, origin)) in kernels {
+            let wanted = instructions(variant, kernel.split('<').next().unwrap());
+            let found = wanted.iter().map(|it| code.has(kernel, it[column])).chain([code.stays_in_registers(kernel)]);
+            faults.extend(found.filter_map(Result::err).map(|fault| format!("{origin}: {kernel} {fault}")));
+        }
+    }
+    // 20 for any chip, and then those of `linear`, `attention`, `gemm` and `mma` on its matrix units.
+    let kernels: Vec<_> = sources.values().flat_map(BTreeMap::keys).collect();
+    assert_eq!(kernels.len(), 20 + 12 + 4 + [2 + 3, 2 + 5, 1 + 3][column], "{kernels:?}");
     verdict(&faults)
 }
 

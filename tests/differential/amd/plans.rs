@@ -23,6 +23,10 @@ pub fn steps(benchmark: &Benchmark, variant: &Variant, gpu: &str, checks: Checks
     for flags in ["", fixture.case, fixture.minimal].iter().chain(fixture.awkward) {
         all.extend(cases(benchmark, scale, flags));
     }
+    if benchmark.name == "linear" {
+        // The device does not tell its compute units, and then only such an m gets the middle tile.
+        all.extend(cases(benchmark, scale, "m=64"));
+    }
     let mut steps = Vec::new();
     for params in all.into_iter().filter(variant.takes) {
         let planned = unbound_steps((benchmark, variant), &params, &device, checks, &Default::default());

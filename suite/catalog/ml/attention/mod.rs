@@ -1,6 +1,7 @@
 //! `attention`: softmax(q · kᵀ / √width) · v for each head, as when a model reads a prompt.
 
 mod cudnn;
+mod hip;
 mod portable;
 mod problem;
 mod ptx;
@@ -14,7 +15,14 @@ use crate::{
 };
 
 fn variants() -> Vec<Variant> {
-    vec![portable::variant(), ptx::variant(), wgmma::variant(), cudnn::variant()]
+    vec![
+        portable::variant(),
+        ptx::variant(),
+        wgmma::variant(),
+        hip::variant(MatrixUnits::Mfma),
+        hip::variant(MatrixUnits::Wmma),
+        cudnn::variant(),
+    ]
 }
 
 fn default_cases(scale: Option<Scale>) -> Vec<Params> {

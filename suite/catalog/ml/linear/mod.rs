@@ -1,6 +1,7 @@
 //! `linear`: y = x · wᵀ, for the activations x of m tokens and a layer's weights w.
 
 mod cublaslt;
+mod hip;
 mod int4;
 mod portable;
 mod problem;
@@ -15,7 +16,14 @@ use super::cases::{self, Size};
 use crate::{catalog::common::*, record::Params};
 
 fn variants() -> Vec<Variant> {
-    vec![portable::variant(), ptx::variant(), wgmma::variant(), cublaslt::variant()]
+    vec![
+        portable::variant(),
+        ptx::variant(),
+        wgmma::variant(),
+        hip::variant(MatrixUnits::Mfma),
+        hip::variant(MatrixUnits::Wmma),
+        cublaslt::variant(),
+    ]
 }
 
 /// Squares, and then the layers of a model of 8 billion parameters, from a long prompt down to one token.
