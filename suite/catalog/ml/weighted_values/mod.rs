@@ -12,8 +12,9 @@ use crate::{benchmark::Computation, catalog::common::*};
 
 /// A case with up to this many multiply-adds is also checked on scores that overflow `exp`.
 const FEW_PRODUCTS: u64 = 1 << 26;
-/// In that check, the first number of every key adds this many times that of the query to each of its scores.
-const OFFSET: f64 = 64.0;
+/// In that check, the first number of a key adds so many times that of the query to its score: the one in the first half
+/// of the keys, and the other in the second. The step makes even a kernel that seldom raises its maximum do so.
+const OFFSETS: [f64; 2] = [64.0, 68.0];
 
 #[derive(Clone, Copy)]
 pub struct Heads {
@@ -32,23 +33,29 @@ struct WeightedValues {
     q: Normal,
     k: Normal,
     v: Normal,
-    /// The first number of every key, if it is not random.
-    offset: Option<f64>,
+    /// The first number of the keys in each half of a head, if it is not random.
+    offsets: Option<[f64; 2]>,
+}
+
+fn half_of(key: u64, keys: u64) -> usize {
+    (2 * key >= keys).into()
 }
 
 impl WeightedValues {
-    fn new(heads: Heads, seed: Seed, offset: Option<f64>) -> Self {
+    fn new(heads: Heads, seed: Seed, offsets: Option<[f64; 2]>) -> Self {
         let [q, k, v] = [1, 2, 3].map(|stream| Normal::new(seed, stream, heads.element, 1.0));
-        Self { heads, q, k, v, offset }
+        Self { heads, q, k, v, offsets }
     }
 
     fn keys(&self) -> Contents {
-        let (Heads { element, width, .. }, k) = (self.heads, self.k.clone());
-        let Some(offset) = self.offset.map(|offset| element.encode(offset)) else { return (&k).into() };
+        let (Heads { element, keys, width, .. }, k) = (self.heads, self.k.clone());
+        let Some(offsets) = self.offsets.map(|it| it.map(|offset| element.encode(offset))) else { return (&k).into() };
         Contents::in_parts(element, move |first, bytes| {
             k.write(first, bytes);
-            let starts = bytes.chunks_mut(offset.len()).skip((first.next_multiple_of(width) - first) as usize);
-            starts.step_by(width as usize).for_each(|number| number.copy_from_slice(&offset));
+            let numbers = (first..).zip(bytes.chunks_mut(offsets[0].len()));
+            for (index, number) in numbers.filter(|(index, _)| index % width == 0) {
+                number.copy_from_slice(&offsets[half_of(index / width % keys, keys)]);
+            }
         })
     }
 
@@ -65,7 +72,7 @@ impl WeightedValues {
             let first = (rows[0] / queries * keys + nth) * width;
             self.k.read(first, &mut key);
             self.v.read(first, &mut value);
-            key[0] = self.offset.unwrap_or(key[0]);
+            key[0] = self.offsets.map_or(key[0], |offsets| offsets[half_of(nth, keys)]);
             for ((&row, query), (sums, total, squares)) in rows.iter().zip(qs.chunks(len)).zip(&mut states) {
                 if nth < seen(row) {
                     let weight = (dot(query, &key) * scale).exp();
@@ -107,7 +114,7 @@ impl Reference for WeightedValues {
         let Heads { count, queries, keys: n, width, causal, element } = self.heads;
         if queries != n
             || ![64, 128].contains(&width)
-            || self.offset.is_some()
+            || self.offsets.is_some()
             || count * n * width > wgsl::MOST_ELEMENTS
         {
             return None;
@@ -124,7 +131,7 @@ impl Reference for WeightedValues {
     /// quarter of the type's epsilon times its deviation. Matrix units also truncate each sum that they add to.
     fn allowance(&self, row: &[f32]) -> Allowance {
         const LONGEST_SUM: u64 = 1 << 18;
-        let rounded_weights = self.heads.element.epsilon() * if self.offset.is_some() { 8.0 } else { 3.0 };
+        let rounded_weights = self.heads.element.epsilon() * if self.offsets.is_some() { 8.0 } else { 3.0 };
         let truncated_sums = Element::F32.epsilon() * self.heads.keys.min(LONGEST_SUM) as f64 / 2.0;
         Allowance { absolute: (rounded_weights + truncated_sums) * f64::from(row[row.len() - 1]), relative: 0.0 }
     }
@@ -133,11 +140,11 @@ impl Reference for WeightedValues {
 impl Heads {
     /// `sides` are those of q and of k.
     pub fn problem(self, seed: Seed, sides: [&[u64]; 2], work: impl Fn(Work) -> [Work; 2]) -> Problem {
-        let with = |offset| WeightedValues::new(self, seed, offset).problem(seed, sides, &work);
+        let with = |offsets| WeightedValues::new(self, seed, offsets).problem(seed, sides, &work);
         // An offset that all the scores of a query share changes no result, unless a kernel leaves the maximum in.
-        let offset = rounded(self.element, OFFSET * (self.width as f64).sqrt());
+        let offsets = OFFSETS.map(|offset| rounded(self.element, offset * (self.width as f64).sqrt()));
         let is_small = (self.count * self.queries * self.width).saturating_mul(2 * self.keys) <= FEW_PRODUCTS;
-        Problem { extra_checks: is_small.then(|| Rc::new(with(Some(offset)))).into_iter().collect(), ..with(None) }
+        Problem { extra_checks: is_small.then(|| Rc::new(with(Some(offsets)))).into_iter().collect(), ..with(None) }
     }
 }
 

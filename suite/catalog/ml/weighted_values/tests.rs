@@ -17,6 +17,8 @@ enum Fault {
     KeysInFp8,
     ValuesInFp8,
     MaximumLeftIn,
+    /// Where the maximum rises far in the second half of the keys, the first half's sums are not rescaled.
+    NotRescaled,
 }
 
 fn numbers(tensor: &Tensor) -> Vec<f64> {
@@ -53,9 +55,11 @@ fn verdict(heads: Heads, problem: &Problem, fault: Fault) -> Verdict {
         let scores: Vec<_> =
             seen.clone().map(|key| (dot(query, &k[of_key(key)]) / (width as f64).sqrt()) as f32).collect();
         let peak = if fault == Fault::MaximumLeftIn { 0.0 } else { scores.iter().copied().fold(f32::MIN, f32::max) };
+        let early_peak = scores.iter().take(keys / 2).copied().fold(f32::MIN, f32::max);
+        let is_stale = fault == Fault::NotRescaled && peak > early_peak + 6.0;
         let (mut sums, mut total) = (vec![0.0; width], 0.0);
         for (key, score) in seen.zip(scores) {
-            let weight = f64::from((score - peak).exp());
+            let weight = f64::from((score - if is_stale && key < keys / 2 { early_peak } else { peak }).exp());
             total += weight;
             let weight = rounded(element, 1024.0 * weight) / 1024.0;
             sums.iter_mut().zip(&v[of_key(key)]).for_each(|(sum, value)| *sum += weight * value);
@@ -97,10 +101,12 @@ fn a_long_cache_shows_a_dropped_tile_a_wrong_head_and_lost_precision() {
 }
 
 #[test]
-fn a_maximum_that_is_left_in_shows_in_the_second_check() {
-    let heads = Heads { element: Bf16, queries: 64, keys: 64, ..CAUSAL };
+fn a_maximum_that_is_left_in_or_raised_wrongly_shows_in_the_second_check() {
+    let heads = Heads { element: Bf16, queries: 128, keys: 128, ..CAUSAL };
     let usual = problem(heads);
-    verdict(heads, &usual, Fault::MaximumLeftIn).unwrap();
     verdict(heads, &usual.extra_checks[0], Fault::None).unwrap();
-    assert!(verdict(heads, &usual.extra_checks[0], Fault::MaximumLeftIn).is_err());
+    for fault in [Fault::MaximumLeftIn, Fault::NotRescaled] {
+        verdict(heads, &usual, fault).unwrap();
+        assert!(verdict(heads, &usual.extra_checks[0], fault).is_err(), "{fault:?}");
+    }
 }
