@@ -1,6 +1,7 @@
 //! The figures that a report shows first.
 
-use crate::record::{Headline, Route, TYPE_AXIS};
+use super::network;
+use crate::record::{Headline, Highlights, Route, TYPE_AXIS};
 
 const fn headline(title: &'static str, why: &'static str, benchmark: &'static str) -> Headline {
     Headline { title, why, benchmark, only: None, short_type: None }
@@ -10,7 +11,7 @@ const fn of_type(title: &'static str, why: &'static str, benchmark: &'static str
     Headline { title, why, benchmark, only: Some((TYPE_AXIS, element)), short_type: Some(element) }
 }
 
-pub const HEADLINES: &[Headline] = &[
+const HEADLINES: &[Headline] = &[
     Headline {
         short_type: Some("f32"),
         ..headline("Memory bandwidth", "Limits most simulation and data work.", "triad")
@@ -27,3 +28,7 @@ pub const HEADLINES: &[Headline] = &[
         ..headline("Host to device", "From pinned memory. An integrated GPU crosses no link.", "transfer")
     },
 ];
+
+pub fn highlights() -> Highlights {
+    Highlights { headlines: HEADLINES, token_axes: network::TOKEN_AXES, passes: network::passes() }
+}

@@ -22,6 +22,7 @@ mod launch;
 mod ml;
 mod mma;
 mod nbody;
+mod network;
 mod product;
 mod roofline;
 mod scan;
@@ -38,7 +39,7 @@ mod transpose;
 
 use common::{Benchmark, host, scramble, words};
 pub use goals::GOALS;
-pub use headlines::HEADLINES;
+pub use headlines::highlights;
 pub use transfer::sweep as transfer_sweep;
 
 /// All the benchmarks, group by group, in the order in which they are listed and run.

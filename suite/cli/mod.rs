@@ -75,13 +75,14 @@ enum Command {
     Compare(compare::CompareArguments),
     /// Make a page, a summary, CSV, JUnit or a tracker's JSON from records
     Report(report::ReportArguments),
-    /// Print how near a record's kernels come to the vendors' libraries, beside the project's goals
+    /// Print how near records' kernels come to the vendors' libraries, beside the project's goals
     #[command(
         after_help = "Exit status: 2 bad usage or input; 4 no result has a goal; 0 it is printed, even if a goal is missed."
     )]
     Scorecard {
-        /// The record of one run
-        record: PathBuf,
+        /// Records, and folders of them at any depth
+        #[arg(value_name = "PATH", required = true)]
+        paths: Vec<PathBuf>,
     },
     /// Compile all that `run` would, into a cache that can be copied to a machine with no compiler
     #[command(
@@ -162,7 +163,7 @@ fn execute(catalog: &[Benchmark]) -> Result<Exit> {
         Command::Import(arguments) => import::save(catalog, &arguments),
         Command::Compare(arguments) => compare::compare(&arguments),
         Command::Report(arguments) => report::write(&arguments),
-        Command::Scorecard { record } => report::scorecard(&record),
+        Command::Scorecard { paths } => report::scorecard(&paths),
         Command::Init { shader } => engine::init(&shader, &Console::default()),
         Command::Translate { files, to, entries, axes } => tools::translate(&files, &entries, &axes, to),
     }

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     compare::Comparison,
-    engine::{Exit, Outcome, Run},
+    engine::{Exit, Outcome, Run, highlights},
     files::{has_extension, is_folder},
     record::Status,
     report::{self, Format},
@@ -70,7 +70,8 @@ impl Presenter {
 
     fn show(&self, Outcome { record, exit, error, .. }: Outcome, saves: Saves) -> Exit {
         self.console.clear();
-        let printed = if record.results.is_empty() { Exit::Fine } else { print(&report::table(&record)) };
+        let printed =
+            if record.results.is_empty() { Exit::Fine } else { print(&report::table(&record, &highlights())) };
         let told = tell_saves(saves);
         error.inspect(|error| tell(format_args!("error: {error}")));
         exit.min(printed).min(told)

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::console::{print, tell, tell_saves};
 use crate::{
-    engine::{Exit, GOALS, HEADLINES},
+    engine::{Exit, GOALS, highlights},
     files::Output,
     record::{self, Record, is_record, would_read},
     report::{self, Format, Report},
@@ -27,7 +27,7 @@ impl ReportFile {
     pub fn probe_all(named: Vec<(&PathBuf, Format)>, inputs: &[PathBuf], folders: &[PathBuf]) -> Result<Vec<Self>> {
         let mut files = Vec::new();
         for (path, format) in named {
-            report::start(format, HEADLINES)?;
+            report::start(format, highlights())?;
             let output = Output::probe(path, inputs)?;
             ensure!(!is_record(path), output.error("it is a record, which a report cannot be turned back into"));
             let advice = format!("Put it elsewhere, or end its name in {}", format.ending());
@@ -48,7 +48,7 @@ impl ReportFile {
     }
 
     pub fn write_one(&self, path: &Path, record: &Record) -> Result<String> {
-        let mut report = report::start(self.format, HEADLINES)?;
+        let mut report = report::start(self.format, highlights())?;
         report.add(path, record);
         self.write(report)
     }
@@ -99,7 +99,7 @@ pub(super) fn write(ReportArguments { paths, outputs, format }: &ReportArguments
     let files = ReportFile::probe_all(named, &inputs, paths)?;
     let formats = files.iter().map(|file| file.format).chain(printed);
 
-    let mut reports: Vec<_> = formats.map(|format| report::start(format, HEADLINES)).try_collect()?;
+    let mut reports: Vec<_> = formats.map(|format| report::start(format, highlights())).try_collect()?;
     let (mut rows, mut faults, mut incomplete) = (0, 0, 0);
     record::read_each(&inputs, |path, record| {
         reports.iter_mut().for_each(|report| report.add(path, &record));
@@ -130,17 +130,22 @@ pub(super) fn write(ReportArguments { paths, outputs, format }: &ReportArguments
     Ok(print(&text))
 }
 
-pub(super) fn scorecard(path: &Path) -> Result<Exit> {
-    let record = record::read(path)?;
-    let faults = count_faults(&record);
-    let doubts = [
-        (faults > 0).then(|| format!("wrong or failed: {faults} of {} results", record.results.len())),
-        (!record.complete).then(|| "the record is incomplete".into()),
-        record.tool.debug.then(|| "it is from a debug build, whose CPU figures are too low".into()),
-    ];
-    doubts.into_iter().flatten().for_each(|doubt| tell(format_args!("warning: {doubt}")));
-    let Some(text) = report::scorecard(&record, &GOALS)? else {
-        tell(format_args!("error: {} has no checked, cold result of a benchmark that has a goal", path.display()));
+pub(super) fn scorecard(paths: &[PathBuf]) -> Result<Exit> {
+    let (inputs, mut records) = (record::files(paths)?, Vec::new());
+    record::read_each(&inputs, |path, record| {
+        let faults = count_faults(&record);
+        let doubts = [
+            (faults > 0).then(|| format!("wrong or failed: {faults} of {} results", record.results.len())),
+            (!record.complete).then(|| "the record is incomplete".into()),
+            record.tool.debug.then(|| "it is from a debug build, whose CPU figures are too low".into()),
+        ];
+        let name = if inputs.len() > 1 { format!("{}: ", path.display()) } else { String::new() };
+        doubts.into_iter().flatten().for_each(|doubt| tell(format_args!("warning: {name}{doubt}")));
+        records.push(record);
+    })?;
+    let Some(text) = report::scorecard(&records, &GOALS)? else {
+        let paths = paths.iter().map(|path| path.display()).join(", ");
+        tell(format_args!("error: there is no checked, cold result of a benchmark that has a goal in {paths}"));
         return Ok(Exit::Absent);
     };
     Ok(print(&text))

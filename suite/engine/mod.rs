@@ -29,7 +29,7 @@ pub use listener::{Event, Level, Listener};
 pub use recorder::Outcome;
 pub use run::{Run, run, run_with, serve_if_child};
 pub use schedule::{admit_toolchains, all_devices};
-pub use sources::{Bench, GOALS, HEADLINES, catalog, transfer_sweep};
+pub use sources::{Bench, GOALS, catalog, highlights, transfer_sweep};
 pub use spec::{RunSpec, SamplingSpec};
 pub use stopping::{Criteria, Rule};
 pub use translate::{Language, translate};

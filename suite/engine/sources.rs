@@ -12,7 +12,7 @@ use crate::{
     manifest,
 };
 pub use crate::{
-    catalog::{GOALS, HEADLINES, benchmarks as catalog, transfer_sweep},
+    catalog::{GOALS, benchmarks as catalog, highlights, transfer_sweep},
     manifest::{Bench, load, load_copy, write_starter},
 };
 

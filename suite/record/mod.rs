@@ -22,7 +22,7 @@ mod work;
 pub use benchmark::{BenchmarkEntry, BenchmarkId, Checks, Group, RowKind, Tier, Tuning, revision};
 pub use device::{Ceilings, Component, DeviceEntry, DeviceKind, Link, Software, Topology};
 pub use findings::Finding;
-pub use highlights::{Goal, Goals, Headline, Reference};
+pub use highlights::{Against, Goal, Goals, Headline, Highlights, Pass, Reference, Shapes, SizeGoal, Term};
 pub use params::{CHECKS_AXIS, Params, Place, Route, SIZE_AXIS, Seed, TYPE_AXIS, Value};
 pub use read::{REPORT_ENDINGS, files, is_record, read, read_each, would_read};
 pub use row::Row;

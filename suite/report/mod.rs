@@ -7,6 +7,7 @@
 pub mod export;
 mod format;
 mod terminal;
+mod token_time;
 pub mod verdicts;
 mod words;
 
@@ -16,11 +17,11 @@ pub use format::{Format, Report, Unavailable};
 pub use terminal::{plain_table, table};
 
 #[cfg(not(feature = "reports"))]
-pub fn start(_: Format, _: &[crate::record::Headline]) -> Result<Box<dyn Report>, Unavailable> {
+pub fn start(_: Format, _: crate::record::Highlights) -> Result<Box<dyn Report>, Unavailable> {
     Err(Unavailable("writing a report"))
 }
 
 #[cfg(not(feature = "reports"))]
-pub fn scorecard(_: &crate::record::Record, _: &crate::record::Goals) -> Result<Option<String>, Unavailable> {
+pub fn scorecard(_: &[crate::record::Record], _: &crate::record::Goals) -> Result<Option<String>, Unavailable> {
     Err(Unavailable("the scorecard"))
 }

@@ -150,7 +150,7 @@ fn the_table_sets_a_chips_apis_and_tiers_side_by_side() {
         .unwrap()
         .extend([("status".into(), json!("wrong")), ("reason".into(), json!("the sum is 0, not 5"))]);
     rows[3].as_object_mut().unwrap().remove("throughput");
-    insta::assert_snapshot!(report::table(&serde_json::from_value(bare(&rows)).unwrap()));
+    insta::assert_snapshot!(report::table(&serde_json::from_value(bare(&rows)).unwrap(), &Default::default()));
 }
 
 #[test]

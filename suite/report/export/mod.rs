@@ -16,7 +16,7 @@ pub use html::html;
 pub use scorecard::scorecard;
 
 use super::{Format, Report, Unavailable};
-use crate::record::{Headline, Record};
+use crate::record::{Highlights, Record};
 
 /// A report that pools the records, and has a function to turn their digest into text.
 struct Summary(DigestBuilder, fn(&Digest) -> String);
@@ -32,11 +32,11 @@ impl Report for Summary {
     }
 }
 
-/// Starts a report with no records. `headlines` are the figures that a summary shows first.
-pub fn start(format: Format, headlines: &'static [Headline]) -> Result<Box<dyn Report>, Unavailable> {
+/// Starts a report with no records.
+pub fn start(format: Format, highlights: Highlights) -> Result<Box<dyn Report>, Unavailable> {
     Ok(match format {
-        Format::Html => Box::new(Summary(DigestBuilder::new(headlines), html)),
-        Format::Markdown => Box::new(Summary(DigestBuilder::new(headlines), markdown::summary)),
+        Format::Html => Box::new(Summary(DigestBuilder::new(highlights), html)),
+        Format::Markdown => Box::new(Summary(DigestBuilder::new(highlights), markdown::summary)),
         Format::Csv => Box::new(csv::Csv::new()),
         Format::Junit => Box::new(junit::Junit::default()),
         Format::Bencher | Format::GithubBigger | Format::GithubSmaller => Box::new(trackers::Trend::new(format)),

@@ -11,12 +11,15 @@ pub use table::{columns, plain_table};
 use transfers::{CONVENTION, is_transfer};
 
 use crate::{
-    record::{Finding, Mode, Record, Row, Status, Telemetry},
-    report::words::{self, applying, first_few},
+    record::{Finding, Highlights, Mode, Pass, Record, Row, Status, Telemetry},
+    report::{
+        token_time::{self, CAVEAT, NAMES, Timing},
+        words::{self, applying, first_few},
+    },
     statistics::{grouped, range},
 };
 
-pub fn table(record: &Record) -> String {
+pub fn table(record: &Record, highlights: &Highlights) -> String {
     let mut text = String::new();
     for (chip, model) in record.devices.iter().map(|device| (&device.chip, &device.model)).unique() {
         let is_on_chip = |id: &str| record.device(id).is_some_and(|device| device.chip == *chip);
@@ -26,10 +29,20 @@ pub fn table(record: &Record) -> String {
             let (copies, others): (Vec<&Row>, _) = rows.iter().partition(|row| is_transfer(row));
             let mut tables = kernels::tables(record, others);
             tables.extend((!copies.is_empty()).then(|| transfers::grid(record, &copies)));
+            tables.extend(token_times(&highlights.passes, &rows));
             text += &format!("{model} ({chip})\n{}{findings}{}{}\n", tables.join("\n"), sensors(&rows), remarks(&rows));
         }
     }
     text + &transfers::overview(record) + &legend(record) + &record.results.iter().map(profile::of_row).join("")
+}
+
+fn token_times(passes: &[Pass], rows: &[&Row]) -> Option<String> {
+    let timings = rows.iter().filter(|row| row.status == Status::Ok).filter_map(|&row| {
+        Some(Timing { row, seconds: row.time.as_ref()?.median, has_warning: !row.warnings.is_empty(), source: () })
+    });
+    let lines = Some(token_time::lines(passes, &timings.collect_vec())).filter(|lines| !lines.is_empty())?;
+    let table = plain_table(token_time::headings(), lines, NAMES);
+    Some(format!("The least time a token:\n{table}{}\nAn HTML report shows the terms.\n", CAVEAT.replace(". ", ".\n")))
 }
 
 fn findings<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{browser::Browser, digest, imported, quick, record, row, with, without_figure};
 
-fn showing(records: impl IntoIterator<Item = Value>) -> Option<Browser> {
+pub fn showing(records: impl IntoIterator<Item = Value>) -> Option<Browser> {
     let mut browser = Browser::start()?;
     browser.load(&html(&digest(records)));
     browser.open_all();

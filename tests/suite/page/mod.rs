@@ -5,6 +5,8 @@ mod browser;
 #[cfg(unix)]
 mod figures;
 mod fleet;
+#[cfg(unix)]
+mod layers;
 mod pooling;
 #[cfg(unix)]
 mod results;
@@ -13,7 +15,7 @@ mod using;
 use std::path::Path;
 
 use crossflop::internal::{
-    catalog::HEADLINES,
+    catalog::highlights,
     record::Record,
     report::export::{
         digest::{Digest, DigestBuilder},
@@ -71,7 +73,7 @@ fn imported(model: &str, rate: f64) -> Value {
 }
 
 fn digest(records: impl IntoIterator<Item = Value>) -> Digest {
-    let mut builder = DigestBuilder::new(HEADLINES);
+    let mut builder = DigestBuilder::new(highlights());
     for (at, record) in records.into_iter().enumerate() {
         let mut record: Record = serde_json::from_value(record).unwrap();
         record.upgrade();

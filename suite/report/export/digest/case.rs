@@ -3,7 +3,7 @@
 use derive_more::Deref;
 
 use crate::{
-    record::{BenchmarkEntry, Record, Row, SIZE_AXIS, Value},
+    record::{BenchmarkEntry, Record, Row, RowKind, SIZE_AXIS, Value},
     report::words::{case_name, joined},
 };
 
@@ -43,6 +43,12 @@ impl Case {
     /// Whether an axis says how much work there is, and not what kind. Chips differ in these by default.
     pub fn is_size(&self, axis: &str) -> bool {
         axis == SIZE_AXIS || self.listed.iter().flat_map(|it| &it.size_axes).any(|it| it == axis)
+    }
+
+    /// Orders the sizes of one problem. A layer has several sizes that count alike, so their product comes before n.
+    pub fn extent(&self) -> (u64, Option<u64>) {
+        let sizes = self.params.iter().filter(|(axis, _)| self.kind == Some(RowKind::Layer) && self.is_size(axis));
+        (sizes.filter_map(|(_, size)| size.as_integer()).fold(1, u64::saturating_mul), self.size())
     }
 
     pub fn pair(&self) -> Option<[&str; 2]> {

@@ -7,14 +7,14 @@ use itertools::{Itertools, chain};
 
 use super::figure::{Figure, Tally};
 use crate::{
-    record::{DeviceKind, Headline, Imported, Link, Tool},
+    record::{DeviceKind, Highlights, Imported, Link, Tool},
     report::words::counted,
 };
 
 /// Sources, models, cards and figures are each in order of first appearance.
 #[derive(Debug, Default)]
 pub struct Digest {
-    pub headlines: &'static [Headline],
+    pub highlights: Highlights,
     /// The names of the catalog's benchmarks, in the order in which the records list them.
     pub benchmarks: IndexSet<String>,
     pub sources: Vec<Source>,

@@ -7,6 +7,7 @@ use strum::EnumCount;
 use super::case::Case;
 use crate::{
     record::{Concern, DeviceKind, Imported, Measure, Quantity, RowKind, Statistic, Status, Unit},
+    report::token_time::Timing,
     statistics::{median, range},
 };
 
@@ -156,6 +157,14 @@ impl Figure {
 
     pub fn rate(&self, unit: Unit) -> Option<f64> {
         self.value.filter(|_| self.measure == Some(Measure::Rate(unit)))
+    }
+
+    /// The time of one execution at the pooled rate, if crossflop checked every row that has one.
+    pub(in crate::report) fn timing<T>(&self, source: T) -> Option<Timing<'_, T>> {
+        let seconds = |work: Option<f64>, unit| Some(work? / self.rate(unit)?);
+        let seconds = seconds(self.flops, Unit::Flops).or(seconds(self.bytes, Unit::Bytes))?;
+        let timing = Timing { row: &self.case, seconds, has_warning: !self.warnings.is_empty(), source };
+        (self.is_ours() && self.tally.rows(Status::Unchecked) == 0).then_some(timing)
     }
 
     pub fn is_ours(&self) -> bool {

@@ -20,7 +20,7 @@ pub use fleet::LEAST_CARDS;
 
 use crate::{
     files::public,
-    record::{Clock, Concern, DeviceEntry, DeviceKind, Headline, Record, Row, Time, Warning},
+    record::{Clock, Concern, DeviceEntry, DeviceKind, Highlights, Record, Row, Time, Warning},
     report::words,
     statistics::Sorted,
 };
@@ -126,8 +126,8 @@ fn shorten_names(sources: &mut [Source]) {
 }
 
 impl DigestBuilder {
-    pub fn new(headlines: &'static [Headline]) -> Self {
-        Self { digest: Digest { headlines, ..Digest::default() }, ..Self::default() }
+    pub fn new(highlights: Highlights) -> Self {
+        Self { digest: Digest { highlights, ..Digest::default() }, ..Self::default() }
     }
 
     fn model(&mut self, device: &DeviceEntry, is_ours: bool) -> usize {

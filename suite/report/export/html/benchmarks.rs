@@ -113,12 +113,12 @@ fn benchmark(figures: &[FigureRef], is_open: bool) -> Markup {
 pub fn section(view: &View) -> Option<Markup> {
     let benchmarks = grouped(view.all(), |it| it.case.benchmark_id());
     let is_first_headline =
-        |it: FigureRef| view.digest.headlines.first().is_some_and(|first| it.case.is(first.benchmark));
+        |it: FigureRef| view.digest.highlights.headlines.first().is_some_and(|first| it.case.is(first.benchmark));
     let all = benchmarks.iter().map(|it| benchmark(it, benchmarks.len() <= FEW || is_first_headline(it[0])));
     Some(html! {
         p.lead {
             "Each chart is one problem, in one mode. Chips have default sizes of their own, so each heading gives the "
-            "size. A sweep shows here at one size."
+            "size. A sweep shows here at one size, and a layer at each of its shapes."
         }
         (bars::key(view.all()))
         (gathered(all)?)

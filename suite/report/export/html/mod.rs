@@ -6,6 +6,7 @@ mod page;
 mod benchmarks;
 mod figures;
 mod fleet;
+mod layers;
 mod portability;
 mod roofline;
 mod samples;
@@ -13,6 +14,7 @@ mod sources;
 mod summary;
 mod sweeps;
 mod tiers;
+mod tokens;
 mod transfers;
 
 // What the sections share.

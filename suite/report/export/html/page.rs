@@ -3,8 +3,8 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::{
-    View, bars, benchmarks, controls, figures, fleet, marks, portability, roofline, samples, sources, summary, sweeps,
-    tiers, transfers,
+    View, bars, benchmarks, controls, figures, fleet, layers, marks, portability, roofline, samples, sources, summary,
+    sweeps, tiers, tokens, transfers,
 };
 use crate::report::{export::digest::Digest, words::is_unprintable};
 
@@ -20,10 +20,12 @@ type Section = (&'static str, &'static str, &'static str, fn(&View) -> Option<Ma
 
 const WITH_TWO_TIERS: &str = "crossflop run, with the portable tier and another";
 
-const SECTIONS: [Section; 11] = [
+const SECTIONS: [Section; 13] = [
     ("fleet", "Nodes", "Cards and nodes", fleet::section, None),
     ("benchmarks", "Benchmarks", "Devices side by side", benchmarks::section, None),
     ("tiers", "Tiers", "Portable, tuned and library", tiers::section, Some("crossflop run")),
+    ("layers", "Layers", "Layers of a language model", layers::section, Some("crossflop run ml")),
+    ("tokens", "Time a token", "The least time a token", tokens::section, Some("crossflop run ml")),
     ("portability", "Portability", "Performance portability", portability::section, Some(WITH_TWO_TIERS)),
     ("roofline", "Roofline", "Roofline", roofline::section, Some("crossflop run bandwidth fma algorithms")),
     ("sweeps", "Sweeps", "Size sweeps", sweeps::section, Some("crossflop run triad -a n=2^16..2^28:x4")),

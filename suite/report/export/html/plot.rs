@@ -4,6 +4,10 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::{FigureRef, bars::whisker, marks};
+use crate::{
+    record::{Measure, Value},
+    report::words::prefixed,
+};
 
 // The size of a plot and the edges of its frame, in the units of its view box.
 const WIDTH: f64 = 520.0;
@@ -16,6 +20,12 @@ const MOST_TICKS: f64 = 6.0;
 
 /// How many series the style sheet has colours for.
 pub const COLOURS: usize = 8;
+
+/// Whether figures span so much that they need a logarithmic axis.
+pub fn is_wide([low, high]: [f64; 2]) -> bool {
+    const FACTOR: f64 = 12.0;
+    high / low > FACTOR
+}
 
 pub struct Axis {
     low: f64,
@@ -51,6 +61,25 @@ impl Axis {
             ticks = [low, high].map(|end| (end, label(end))).into();
         }
         Self { is_log: true, ticks, ..Self::bare(low, high, title) }
+    }
+
+    /// A logarithmic axis of whole numbers.
+    pub fn counts(low: f64, high: f64, title: &str) -> Self {
+        Self::log(low, high, 2.0, title, |count| Value::Integer(count.round() as u64).to_string())
+    }
+
+    pub fn figures([low, high]: [f64; 2], measure: Measure, is_log: bool) -> Self {
+        // A longer unit has no room at each tick.
+        let (title, unit) = match measure.symbol() {
+            "s" => ("time", "s"),
+            "B/s" => ("bandwidth", "B/s"),
+            other => (other, ""),
+        };
+        let label = |value| prefixed(value) + unit;
+        match is_log {
+            true => Self::log(10_f64.powf(low.log10().floor()), high * 1.3, 10.0, title, label),
+            false => Self::linear(0.0, high, title, label),
+        }
     }
 
     /// A value's position between the ends of the axis, to a tenth of a unit and never outside them.

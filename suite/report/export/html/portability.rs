@@ -53,7 +53,7 @@ fn rate<'a>(comparisons: &[TierComparison<'a>], platform: FigureRef, basis: Basi
         Some((problems::fastest_or_fault(here)?, comparison.reference.filter(|_| basis == Basis::Best)))
     };
     let rank = |(figure, best): &(FigureRef, Option<FigureRef>)| {
-        (figure.drawbacks(), best.is_none(), std::cmp::Reverse(figure.case.size()))
+        (figure.drawbacks(), best.is_none(), std::cmp::Reverse(figure.case.extent()))
     };
     let (figure, best) = comparisons.iter().filter_map(entry).min_by_key(rank).ok_or("not run")?;
     let efficiency = match (figure.speed(), basis) {

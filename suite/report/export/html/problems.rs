@@ -34,11 +34,11 @@ pub fn measure(figures: &[FigureRef]) -> Option<Measure> {
 }
 
 /// Cuts each sweep among one problem's figures down to the size that most variants ran, or else to its largest.
-/// Faults stay, at any size.
+/// Faults stay, at any size. So do a layer's shapes, of which none stands for another.
 pub fn without_sweeps<'a>(figures: &[FigureRef<'a>]) -> Vec<FigureRef<'a>> {
     let cut = |run: Vec<FigureRef<'a>>| {
         let counts = run.iter().counts_by(|it| it.case.size());
-        if counts.len() < SWEEP {
+        if counts.len() < SWEEP || run[0].is_a(RowKind::Layer) {
             return run;
         }
         let merit = |it: &&FigureRef| (it.value.is_some(), counts[&it.case.size()], it.is_default_size, it.case.size());
@@ -61,10 +61,11 @@ pub fn fastest_or_fault<'a>(figures: impl IntoIterator<Item = FigureRef<'a>> + C
 }
 
 /// The figure that stands for a model: the fastest of the most ordinary runs. Among sizes that a user named, the largest
-/// counts, since a cache may have served the others.
+/// counts, since a cache may have served the others. So does the largest of a layer's default shapes.
 pub fn representative<'a>(figures: impl IntoIterator<Item = FigureRef<'a>>) -> Option<FigureRef<'a>> {
-    let named_size = |it: &FigureRef| it.case.size().filter(|_| !it.is_default_size && it.is_ours());
-    fastest_or_fault(figures.into_iter().min_set_by_key(|it| (it.drawbacks(), Reverse(named_size(it)))))
+    let size =
+        |it: &FigureRef| (it.is_ours() && (!it.is_default_size || it.is_a(RowKind::Layer))).then(|| it.case.extent());
+    fastest_or_fault(figures.into_iter().min_set_by_key(|it| (it.drawbacks(), Reverse(size(it)))))
 }
 
 /// A model's figures for one problem, at one size and from one kind of run. There is at least one.

@@ -21,6 +21,13 @@ const PEAKS: [(&str, RowKind, &str); 3] = [
     ("f64", RowKind::VectorPeak, "f64"),
 ];
 
+/// These are drawn only if they are the roof of an algorithm.
+const FURTHER_PEAKS: [(&str, RowKind, &str); 2] =
+    [("bf16 matrix", RowKind::MatrixPeak, "bf16"), ("fp8 matrix", RowKind::MatrixPeak, "fp8")];
+
+/// An algorithm that is this many times as fast as a flat roof ran on other units than those of the roof.
+const BEYOND_THE_ROOF: f64 = 1.1;
+
 struct Peak<'a> {
     name: &'static str,
     ty: &'static str,
@@ -59,18 +66,21 @@ impl<'a> Roofline<'a> {
             let figure = representative(alike.clone().filter(|it| it.is_a(kind) && it.case.has(TYPE_AXIS, ty)))?;
             Some(Peak { name, ty, figure, flops: figure.rate(Unit::Flops)? })
         };
-        let peaks = PEAKS.into_iter().filter_map(peak).collect_vec();
 
-        let (sweep, kernels): (Vec<_>, Vec<_>) = alike.partition(|it| it.is_a(RowKind::IntensitySweep));
+        let (sweep, kernels): (Vec<_>, Vec<_>) = alike.clone().partition(|it| it.is_a(RowKind::IntensitySweep));
         let steps = grouped(sweep.into_iter().filter(|it| it.is_default_size), |it| it.problem());
         let sweep = steps.into_iter().filter_map(fastest).collect();
         // The streams are the roof itself, so one type of each will do.
         let kernels =
             kernels.into_iter().filter(|it| !moves_bytes(it, RowKind::Stream) || it.case.has(TYPE_AXIS, "f32"));
-        let kernels =
-            grouped(kernels, |it| (it.case.benchmark_id(), it.problem())).into_iter().filter_map(representative);
+        let problems = grouped(kernels, |it| (it.case.benchmark_id(), it.problem())).into_iter();
+        // A layer has too many problems for one chart, so its first stands for it.
+        let kernels = problems.filter_map(representative);
+        let kernels = kernels.unique_by(|it| (it.case.benchmark_id(), (!it.is_a(RowKind::Layer)).then_some(it.id)));
         let algorithms = kernels.filter(|it| position(*it).is_some() || moves_bytes(it, RowKind::Algorithm));
         let algorithms = sorted_by_score(algorithms, |it| position(*it).map_or(f64::INFINITY, |at| at[0]));
+        let used = FURTHER_PEAKS.into_iter().filter(|(.., ty)| algorithms.iter().any(|it| it.case.has(TYPE_AXIS, ty)));
+        let peaks = chain(used, PEAKS).filter_map(peak).collect_vec();
         (!peaks.is_empty()).then_some(Self { memory, bandwidth: memory.value?, peaks, algorithms, sweep })
     }
 
@@ -80,7 +90,7 @@ impl<'a> Roofline<'a> {
         let Some([intensity, flops]) = position(figure) else { return Some(figure.value? / self.bandwidth) };
         let peak = self.peaks.iter().find(|peak| figure.case.has(TYPE_AXIS, peak.ty));
         let peak = peak.or(self.peaks.iter().find(|peak| peak.ty == "f32" && figure.is_unclassified()))?;
-        Some(flops / peak.flops.min(intensity * self.bandwidth))
+        (flops < BEYOND_THE_ROOF * peak.flops).then(|| flops / peak.flops.min(intensity * self.bandwidth))
     }
 }
 
@@ -159,7 +169,8 @@ fn chart(Roofline { bandwidth, peaks, algorithms, sweep, .. }: &Roofline) -> Opt
         @for knee in knees.clone() { (frame.line("roof", [knee, [right, knee[1]]])) }
         g.probe { @for (figure, at) in sweep { (frame.point(figure, at, 2.2)) } }
         @for &(figure, at) in &algorithms { g class=(figure.colour()) { (frame.point(figure, at, 4.5)) } }
-        @for (peak, [x, y]) in peaks.iter().zip(knees.map(spot)) {
+        // Two roofs of about one height have room for one name.
+        @for (peak, [x, y]) in peaks.iter().zip(knees.map(spot)).dedup_by(|a, b| (a.1[1] - b.1[1]).abs() < 3.0) {
             text.roof x=(tenths(x - 9.0)) y=(y) text-anchor="end" { (peak.name) }
         }
         @for (figure, at) in algorithms { (labels.put(&name(figure), spot(at))) }

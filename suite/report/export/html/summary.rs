@@ -35,7 +35,7 @@ pub fn panels<'a>(view: &View<'a>) -> Vec<Panel<'a>> {
     };
     let of_headline =
         |it: &Headline| panel(it.title.into(), it.why, view.all().filter(|&figure| figure.answers(it)).collect());
-    let headlines: Vec<_> = view.digest.headlines.iter().filter_map(of_headline).collect();
+    let headlines: Vec<_> = view.digest.highlights.headlines.iter().filter_map(of_headline).collect();
     let others = problems::by_problem(view.all().filter(|it| it.is_unclassified() || headlines.is_empty()));
     let others = others.into_iter().filter_map(|figures| panel(figures[0].problem(), "", figures));
     let room = if headlines.is_empty() { MOST_PANELS } else { 3 };

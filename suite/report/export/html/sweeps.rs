@@ -6,12 +6,9 @@ use maud::{Markup, html};
 use super::{Axis, FigureRef, Frame, View, controls, gathered, marks, plot, problems};
 use crate::{
     record::{Measure, RowKind, SIZE_AXIS, Value, binary_size},
-    report::words::{applying, counted, first_few, joined, percent, prefixed},
+    report::words::{applying, counted, first_few, joined, percent},
     statistics::{grouped, range},
 };
-
-/// Figures that span more than this factor get a logarithmic axis.
-const WIDE: f64 = 12.0;
 
 /// Where n stands for a size in memory: what to call that size, and the bytes for each of the n.
 fn bytes_in_n(figure: FigureRef) -> Option<(&'static str, f64)> {
@@ -20,6 +17,11 @@ fn bytes_in_n(figure: FigureRef) -> Option<(&'static str, f64)> {
         RowKind::Transfer => Some(("size of the copy", 1.0)),
         _ => None,
     }
+}
+
+/// The sizes that a layer's sweep holds fixed, which its chart has to name.
+fn fixed_sizes(figure: FigureRef) -> String {
+    if figure.is_a(RowKind::Layer) { figure.sizes_but(SIZE_AXIS) } else { String::new() }
 }
 
 fn point(figure: FigureRef) -> Option<[f64; 2]> {
@@ -31,23 +33,12 @@ fn point(figure: FigureRef) -> Option<[f64; 2]> {
 fn frame(series: &[Vec<FigureRef>], measure: Measure) -> Option<Frame> {
     let points = || series.iter().flatten().filter_map(|it| point(*it));
     let [left, right] = range(points().map(|it| it[0]))?;
-    let [low, high] = range(points().map(|it| it[1]))?;
+    let ends = range(points().map(|it| it[1]))?;
     let x = match bytes_in_n(series[0][0]) {
         Some((title, _)) => Axis::log(left, right, 2.0, title, |size| binary_size(size.round() as u64)),
-        None => Axis::log(left, right, 2.0, "n", |n| Value::Integer(n.round() as u64).to_string()),
+        None => Axis::counts(left, right, SIZE_AXIS),
     };
-    // A longer unit has no room at each tick.
-    let (title, unit) = match measure.symbol() {
-        "s" => ("time", "s"),
-        "B/s" => ("bandwidth", "B/s"),
-        other => (other, ""),
-    };
-    let label = |value| prefixed(value) + unit;
-    let y = match high / low > WIDE {
-        true => Axis::log(10_f64.powf(low.log10().floor()), high * 1.3, 10.0, title, label),
-        false => Axis::linear(0.0, high, title, label),
-    };
-    Some(Frame { x, y })
+    Some(Frame { x, y: Axis::figures(ends, measure, plot::is_wide(ends)) })
 }
 
 fn tags(series: &[FigureRef]) -> impl Iterator<Item = marks::Tag> {
@@ -94,8 +85,8 @@ fn chart(series: &[Vec<FigureRef>]) -> Option<Markup> {
     let frame = frame(series, measure)?;
     let models = series.iter().any(|it| it[0].model != first.model);
     let problems = series.iter().any(|it| it[0].problem() != first.problem());
-    let title =
-        joined([if problems { first.case.benchmark.clone() } else { first.problem() }, first.conditions()], " · ");
+    let subject = if problems { first.case.benchmark.clone() } else { first.problem() };
+    let title = joined([subject, fixed_sizes(first), first.conditions()], " · ");
     let hints = applying([(!models, first.model_name()), (!measure.is_rate(), "lower is better")]).join(", ");
     let curves = html! {
         @for (at, figures) in series.iter().enumerate() {
@@ -118,13 +109,15 @@ pub fn section(view: &View) -> Option<Markup> {
             (it.model, it.code(), it.origin, it.case.mode.clone(), Value::list(rest, " "))
         })
     };
-    let mut series: Vec<_> = problems::by_problem(view.all()).into_iter().flat_map(of_problem).collect();
+    // The section Layers has each layer against its tokens.
+    let figures = view.all().filter(|it| !it.is_a(RowKind::Layer) || it.token_axis() != SIZE_AXIS);
+    let mut series: Vec<_> = problems::by_problem(figures).into_iter().flat_map(of_problem).collect();
     series.retain(|figures| figures.iter().filter(|it| point(**it).is_some()).count() >= problems::SWEEP);
     series.iter_mut().for_each(|figures| figures.sort_by_key(|it| it.case.size()));
     let subject = |figures: &Vec<FigureRef>| {
         let first = figures[0];
         let problem = if first.is_a(RowKind::Transfer) { first.api.clone() } else { first.problem() };
-        (first.case.benchmark_id(), problem, first.conditions(), problems::measure(figures))
+        (first.case.benchmark_id(), problem, fixed_sizes(first), first.conditions(), problems::measure(figures))
     };
     let by_model = |series: Vec<_>| match series.len() > plot::COLOURS {
         true => grouped(series, |figures: &Vec<FigureRef>| figures[0].model),

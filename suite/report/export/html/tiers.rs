@@ -1,11 +1,13 @@
 //! What portability costs on each model: the best of each tier, at one size.
 
+use std::cmp::Reverse;
+
 use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::{FigureRef, TierComparison, View, bars, controls, gathered, marks, problems};
 use crate::{
-    record::{Tier, Unit},
+    record::{RowKind, Tier, Unit},
     report::words::{counted, joined, share},
     statistics::{grouped, harmonic_mean, sorted_by_score},
 };
@@ -18,7 +20,11 @@ pub fn verdict(view: &View) -> Option<Markup> {
 fn verdict_on(model: &[FigureRef]) -> Option<Markup> {
     let tried = TierComparison::all(model).into_iter().filter(|it| it.reference.is_some());
     let tried = grouped(tried, |it| it.figures[0].problem());
-    let drawbacks = |it: &&TierComparison| (it.portable.is_empty(), it.figures.iter().map(|it| it.drawbacks()).min());
+    let drawbacks = |it: &&TierComparison| {
+        // A layer counts once, at its largest shape, as it does under Portability.
+        let extent = it.figures[0].is_a(RowKind::Layer).then(|| it.figures[0].case.extent());
+        (it.portable.is_empty(), it.figures.iter().map(|it| it.drawbacks()).min(), Reverse(extent))
+    };
     let most_ordinary = tried.iter().filter_map(|same| same.iter().min_by_key(drawbacks));
     let rated = sorted_by_score(most_ordinary.filter_map(|it| it.efficiency.zip(it.reference)), |it| it.0);
     let (least, worst) = *rated.first()?;
@@ -41,7 +47,7 @@ fn verdict_on(model: &[FigureRef]) -> Option<Markup> {
     })
 }
 
-fn cell(comparison: &TierComparison, tier: &str) -> Markup {
+pub fn cell(comparison: &TierComparison, tier: &str) -> Markup {
     let figures = comparison.figures.iter().copied().filter(|it| it.case.tier == tier);
     let Some(best) = problems::fastest_or_fault(figures.clone()) else { return html! { td data-v="" {} } };
     html! {

@@ -52,7 +52,7 @@ impl<'a> FigureRef<'a> {
     }
 
     pub fn is_headline(self) -> bool {
-        self.digest.headlines.iter().any(|headline| self.answers(headline))
+        self.digest.highlights.headlines.iter().any(|headline| self.answers(headline))
     }
 
     /// The benchmark, with the axes that say what kind of work it is, as in `fft f32 length=1024`.
@@ -69,8 +69,18 @@ impl<'a> FigureRef<'a> {
         if let Some(size) = self.case.size().filter(|_| self.is_a(RowKind::Transfer)) {
             return binary_size(size);
         }
-        let sizes = self.case.params.iter().filter(|(axis, _)| self.case.is_size(axis));
-        Value::list(sizes.sorted_by_key(|(axis, _)| *axis != SIZE_AXIS), " ")
+        self.sizes_but("")
+    }
+
+    pub fn sizes_but(self, left_out: &str) -> String {
+        let sizes = self.case.params.iter().filter(|(axis, _)| self.case.is_size(axis) && *axis != left_out);
+        Value::list(sizes.sorted_by_key(|(axis, _)| (*axis != self.token_axis(), *axis != SIZE_AXIS)), " ")
+    }
+
+    /// The axis that counts a layer's tokens.
+    pub fn token_axis(self) -> &'static str {
+        let named = self.digest.highlights.token_axes.iter().find(|(benchmark, _)| self.case.is(benchmark));
+        named.map_or(SIZE_AXIS, |&(_, axis)| axis)
     }
 
     /// The mode and the checks, where those are unusual. Another tool's modes are part of its method.

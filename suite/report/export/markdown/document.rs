@@ -56,6 +56,7 @@ pub struct Document {
     footer: String,
     /// The number of paragraphs, and of lines of tables, that found no room at all.
     left_out: usize,
+    is_unlimited: bool,
 }
 
 impl Document {
@@ -64,8 +65,14 @@ impl Document {
         Self { footer: format!("{footer}\n"), ..Self::default() }
     }
 
+    /// A document that is not bound for GitHub, and so leaves nothing out.
+    pub fn without_limit(footer: &str) -> Self {
+        Self { is_unlimited: true, ..Self::with_footer(footer) }
+    }
+
     pub fn room(&self) -> usize {
-        MOST_BYTES.saturating_sub(self.text.len() + self.footer.len() + RESERVED)
+        let limit = if self.is_unlimited { usize::MAX } else { MOST_BYTES };
+        limit.saturating_sub(self.text.len() + self.footer.len() + RESERVED)
     }
 
     pub fn paragraph(&mut self, markdown: &str) {

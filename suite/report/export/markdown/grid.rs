@@ -7,6 +7,7 @@ use crate::{
     record::{DeviceKind, Headline, Status, TYPE_AXIS},
     report::{
         export::digest::{Digest, Figure},
+        token_time::{self, CAVEAT, NAMES},
         words::{Scale, applying, counted, credit, joined},
     },
     statistics::{grouped, max_by_score},
@@ -108,12 +109,20 @@ fn table(digest: &Digest, figures: &[&Figure]) -> Table {
     let names = apis.iter().map(|api| escaped(api)).collect_vec();
     let headings = chain(["benchmark", "case", "variant", "unit"], names.iter().map(String::as_str)).collect_vec();
     let table = Table::new(&title(digest, figures), &headings, 4..usize::MAX, lines);
-    let mut headlines = digest.headlines.iter().filter_map(|it| headline(figures, it));
+    let mut headlines = digest.highlights.headlines.iter().filter_map(|it| headline(figures, it));
     if table.lines.len() <= MOST_OPEN_LINES { table } else { table.folded(&headlines.join("\n")) }
 }
 
-/// A table for each model, and each way in which its figures were taken. crossflop's come before imported ones.
+fn token_times(digest: &Digest, figures: &[&Figure]) -> Option<Table> {
+    let timings = figures.iter().filter_map(|figure| figure.timing(())).collect_vec();
+    let lines = token_time::lines(&digest.highlights.passes, &timings);
+    let title = format!("**The least time a token.** {CAVEAT}");
+    (!lines.is_empty()).then(|| Table::new(&title, &token_time::headings(), NAMES..usize::MAX, lines.into_iter()))
+}
+
+/// The tables of each model, and of each way in which its figures were taken. crossflop's come before imported ones.
 pub fn tables(digest: &Digest) -> Vec<Table> {
     let key = |it: &&Figure| (!it.is_ours(), it.model, it.device_kind == Some(DeviceKind::Emulated), it.origin);
-    grouped(digest.figures.iter().sorted_by_key(key), key).iter().map(|figures| table(digest, figures)).collect()
+    let groups = grouped(digest.figures.iter().sorted_by_key(key), key);
+    groups.iter().flat_map(|figures| chain([table(digest, figures)], token_times(digest, figures))).collect()
 }
