@@ -3,7 +3,9 @@
 //
 // It is Stockham's algorithm, as in shaders/fft.wgsl: a thread keeps 16 points in registers, so each
 // is read from memory once and written once. A pass's roots are fetched before its points change
-// hands, and a team that fits in a warp waits for no other warp.
+// hands. A block is one warp, or the team of threads that does one transform, so it waits for no other
+// transform. Teams that share a warp pass their points through shared memory on the way in and out,
+// so that the warp reads and writes neighbouring points.
 
 using Complex = float2;
 
@@ -39,7 +41,7 @@ template <int RADIX> __device__ constexpr int frequency(int m) {
   return (m / 8 | (m / 2 & 2) | (m * 2 & 4) | (m * 8 & 8)) % RADIX;
 }
 
-template <int LENGTH> constexpr int THREADS = LENGTH > 1024 ? LENGTH / 16 : 64;
+template <int LENGTH> constexpr int THREADS = LENGTH > 512 ? LENGTH / 16 : 32;
 
 // `roots` has exp(-2πik / LENGTH), for k below LENGTH / 4.
 template <int LENGTH>
@@ -47,17 +49,28 @@ __device__ __forceinline__ void transform(Complex *__restrict__ out, const Compl
                                           const Complex *__restrict__ roots, long long n) {
   // The first pass has whatever radix the others' 16 leave over.
   constexpr int TEAM = LENGTH / 16, FIRST = LENGTH > 256 ? LENGTH / 256 : LENGTH > 16 ? LENGTH / 16 : 16;
+  constexpr int BLOCK = THREADS<LENGTH>;
+  constexpr bool SHARES_WARP = TEAM < BLOCK;
   // A spare point after each 16 spreads the strided stores over the banks.
-  __shared__ Complex exchange[17 * THREADS<LENGTH>];
-  const unsigned member = threadIdx.x % TEAM, home = threadIdx.x / TEAM * LENGTH;
-  auto slot = [&](unsigned point) -> Complex & { return exchange[home + point + (home + point) / 16]; };
-  auto meet = [] { TEAM > 32 ? __syncthreads() : __syncwarp(); };
+  __shared__ Complex exchange[17 * BLOCK];
+  const unsigned t = threadIdx.x, member = t % TEAM, home = t / TEAM * LENGTH;
+  auto of_block = [&](unsigned point) -> Complex & { return exchange[point + point / 16]; };
+  auto slot = [&](unsigned point) -> Complex & { return of_block(home + point); };
 
-  // A team past the end repeats the last transform, and stores nothing.
-  const long long start = (long long)blockIdx.x * 16 * THREADS<LENGTH> + home;
+  // A team past the end transforms zeroes, and stores nothing.
+  const long long first = (long long)blockIdx.x * 16 * BLOCK + t;
+  const int left = min(n - first, 16ll * BLOCK);
+  auto has = [&](int m) { return !SHARES_WARP || m * BLOCK < left; };
   Complex v[16];
 #pragma unroll
-  for (int m = 0; m < 16; m++) v[m] = a[min(start, n - LENGTH) + member + m * TEAM];
+  for (int m = 0; m < 16; m++) v[m] = has(m) ? a[first + m * BLOCK] : Complex{};
+  if (SHARES_WARP) {
+#pragma unroll
+    for (int m = 0; m < 16; m++) of_block(t + m * BLOCK) = v[m];
+    __syncthreads();
+#pragma unroll
+    for (int m = 0; m < 16; m++) v[m] = slot(member + m * TEAM);
+  }
   butterflies<FIRST>(v);
 
   // `done` is the length of the transforms that are complete.
@@ -65,13 +78,13 @@ __device__ __forceinline__ void transform(Complex *__restrict__ out, const Compl
   for (int done = FIRST; done < LENGTH; done *= 16) {
     const unsigned k = member % done * (TEAM / done);
     const Complex w1 = roots[k], w4 = roots[4 * k];
-    if (done > FIRST) meet();
+    if (done > FIRST || SHARES_WARP) __syncthreads();
 #pragma unroll
     for (int m = 0; m < 16; m++) {
       if (done == FIRST) slot((member + m % (16 / FIRST) * TEAM) * FIRST + frequency<FIRST>(m)) = v[m];
       else slot(member / FIRST * done + frequency<16>(m) * FIRST + member % FIRST) = v[m];
     }
-    meet();
+    __syncthreads();
     Complex w[16] = {{}, w1, w1 * w1, w1 * w1 * w1, w4};
     v[0] = slot(member);
 #pragma unroll
@@ -82,9 +95,15 @@ __device__ __forceinline__ void transform(Complex *__restrict__ out, const Compl
     butterflies<16>(v);
   }
 
-  if (start >= n) return;
+  if (SHARES_WARP) {
+    __syncthreads();
 #pragma unroll
-  for (int m = 0; m < 16; m++) out[start + member + frequency<16>(m) * TEAM] = v[m];
+    for (int m = 0; m < 16; m++) slot(member + frequency<16>(m) * TEAM) = v[m];
+    __syncthreads();
+  }
+#pragma unroll
+  for (int m = 0; m < 16; m++)
+    if (has(m)) out[first + m * BLOCK] = SHARES_WARP ? of_block(t + m * BLOCK) : v[frequency<16>(m)];
 }
 
 #define KERNEL(LENGTH)                                                                                                 \

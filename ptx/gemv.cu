@@ -1,18 +1,19 @@
 // y = a · x, for a square, row-major f32 matrix of side n.
 // `ptx/generate` makes gemv.ptx from this file, for sm_50 in PTX 6.0.
 //
-// Where the speed comes from: a thread has four 16-byte loads of a in flight, with no branch between
-// them, and a block takes only two rows. So the card reads one stretch of memory at a time, and the
-// last blocks end together.
+// Where the speed comes from: a thread has eight 16-byte loads of a in flight, or sixteen of single
+// elements, with no branch between them, and a block takes only two rows. So the card reads one
+// stretch of memory at a time, and the last blocks end together.
 
 #include "vector.cuh"
 #include "warp.cuh"
 
-constexpr int THREADS = 512, ROWS = 2, UNROLL = 2, WARPS = THREADS / 32;
+constexpr int THREADS = 256, ROWS = 2, WARPS = THREADS / 32;
 
 template <int LANES>
 __device__ __forceinline__ void gemv(float *__restrict__ y, const Vector<LANES> *__restrict__ a,
                                      const Vector<LANES> *__restrict__ x, unsigned n) {
+  constexpr int UNROLL = LANES == 1 ? 8 : 4;
   __shared__ float sums[ROWS][WARPS];
   const unsigned t = threadIdx.x, warp = t / 32, lane = t % 32, top = blockIdx.x * ROWS, pitch = n / LANES;
   float own[ROWS] = {};
@@ -46,6 +47,8 @@ __device__ __forceinline__ void gemv(float *__restrict__ y, const Vector<LANES> 
   if (lane == 0) y[top + warp] = sum;
 }
 
-KERNELS(gemv, THREADS,
+// Asking for only four blocks on a multiprocessor leaves a thread the registers for all its loads.
+#define BOUNDS THREADS, 4
+KERNELS(gemv, BOUNDS,
         (float *__restrict__ y, const Vector<LANES> *__restrict__ a, const Vector<LANES> *__restrict__ x, unsigned n),
         (y, a, x, n))

@@ -1,14 +1,19 @@
-// Adds to bins[b] how many of the n bytes of a are b.
+// bins[b] = how many of the n bytes of a are b.
 // `ptx/generate` makes histogram.ptx from this file, for sm_50 in PTX 4.0.
 //
 // Where the speed comes from: each lane of a warp has its own bank of counters in shared memory, so
 // no two atomics of an instruction meet, whatever the bytes are. The blocks all fit on the card at
-// once and take every so-manyth tile, so each clears and adds up its counters only once.
+// once and take every so-manyth tile, so each clears and adds up its counters only once. The last
+// block to add to a bin's total writes the bin, so no step has to clear the bins first.
 
 constexpr int THREADS = 1024, LOADS = 4, TILE = THREADS * LOADS, BINS = 256;
 
+// A bin's count so far, above the number of blocks that have added to it.
+using Total = unsigned long long;
+
+// `totals` starts as zeroes, and is left so.
 extern "C" __global__ void __launch_bounds__(THREADS)
-    histogram(unsigned *bins, const uint4 *__restrict__ a, long long n) {
+    histogram(unsigned *bins, const uint4 *__restrict__ a, Total *totals, long long n) {
   __shared__ unsigned counters[BINS][32];
   const int t = threadIdx.x, lane = t % 32;
 #pragma unroll
@@ -41,5 +46,6 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   unsigned sum = 0;
 #pragma unroll
   for (int k = 0; k < 32; k++) sum += counters[t][k ^ lane];
-  atomicAdd(bins + t, sum);
+  const Total own = (Total)sum << 32 | 1, total = atomicAdd(totals + t, own) + own;
+  if ((unsigned)total == gridDim.x) bins[t] = total >> 32, totals[t] = 0;
 }

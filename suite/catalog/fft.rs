@@ -89,7 +89,8 @@ fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
 fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
     let (n, length) = (case.n(), case.count(LENGTH));
     add_roots(length, plan)?;
-    let threads = (length / HELD).max(64);
+    // A block is one warp, unless a transform needs more.
+    let threads = (length / HELD).max(32);
     let kernel = Kernel { module: PTX, threads, tile: [HELD * threads] };
     kernel.launch(plan, &format!("fft_{length}"), &["out", "a", "roots"], [Argument::value(n)], kernel.grid([n]))
 }

@@ -27,7 +27,7 @@ fn problem(case: &Case) -> Result<Problem> {
 const SHADER: wgsl::File = wgsl::file!("gemv");
 
 /// The tile counts rows.
-const PTX: Kernel = Kernel { module: native::ptx!("generated/gemv"), threads: 512, tile: [2] };
+const PTX: Kernel = Kernel { module: native::ptx!("generated/gemv"), threads: 256, tile: [2] };
 
 fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
     let (n, size, rows) = (case.n(), wgsl::workgroup_size(plan), plan.constant("ROWS", 4));

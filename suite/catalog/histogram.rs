@@ -47,10 +47,11 @@ fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<[Step; 2]> {
     Ok([plan.zero("bins")?, pass.tensors(&["bins", "a"]).count("n", n).dispatch(plan, [workgroups])?])
 }
 
-fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<[Step; 2]> {
+fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
     let [tiles] = PTX.grid([case.n()]);
     let blocks = tiles.min(2 * native::multiprocessors(plan));
-    Ok([plan.zero("bins")?, PTX.launch(plan, "histogram", &["bins", "a"], [Argument::value(case.n())], [blocks])?])
+    plan.flags("totals", 2 * BINS as u64)?;
+    PTX.launch(plan, "histogram", &["bins", "a", "totals"], [Argument::value(case.n())], [blocks])
 }
 
 fn default_n(scale: Scale, _: &Case) -> Vec<u64> {

@@ -12,10 +12,13 @@ fn problem(case: &Case) -> Result<Problem> {
     }))
 }
 
+/// The elements in 32 bytes, which is the least that an NVIDIA card's memory writes at once.
+const SECTOR: u64 = 8;
+
 const SHADER: wgsl::File = wgsl::file!("transpose");
 
-/// The tile counts squares of 4 × 4 elements if the rows are whole vectors, and else single elements.
-const PTX: Kernel<2> = Kernel { module: native::ptx!("generated/transpose"), threads: 512, tile: [32, 16] };
+const PTX_BY_VECTORS: Kernel<2> = Kernel { module: native::ptx!("generated/transpose"), threads: 512, tile: [128, 64] };
+const PTX_BY_ELEMENTS: Kernel<2> = Kernel { tile: [64, 64], ..PTX_BY_VECTORS };
 const HIP: Kernel<2> = Kernel { module: native::hip!("transpose.hip"), threads: 256, tile: [64, 64] };
 
 fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
@@ -35,8 +38,13 @@ fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
 
 fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
     let n = case.n();
-    let (entry, lanes) = native::entry_for_rows("transpose", n, 4);
-    PTX.launch(plan, &entry, &["out", "a"], [Argument::value(n as u32)], PTX.grid([n / lanes; 2]))
+    let (kernel, entry, rows) = if n.is_multiple_of(SECTOR) {
+        (PTX_BY_VECTORS, "transpose_by_vectors", n)
+    } else {
+        // This kernel moves a tile up by as much as a sector less one element.
+        (PTX_BY_ELEMENTS, "transpose_by_elements", n + SECTOR - 1)
+    };
+    kernel.launch(plan, entry, &["out", "a"], [Argument::value(n as u32)], kernel.grid([rows, n]))
 }
 
 fn hip(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
@@ -54,7 +62,7 @@ pub(super) fn benchmark() -> Benchmark {
         axes: vec![Axis::size(|scale, _| vec![scale.for_streaming().square_side()]), Axis::types(&[Element::F32])],
         variants: vec![
             Variant::wgsl(&[SHADER], portable).tuning(&[("SIDE", &[8, 16]), ("BAND", &[0, 1, 8, 32])]),
-            Variant::native(&[PTX.module], ptx),
+            Variant::native(&[PTX_BY_VECTORS.module], ptx),
             Variant::native(&[HIP.module], hip),
             cublas,
             rocblas,

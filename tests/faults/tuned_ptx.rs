@@ -18,11 +18,13 @@ use crate::{PLANTED, amd::Card, common::Outcome, trial::trial};
 pub const ORDER: &str = "tuned-ptx";
 
 /// Each benchmark, its cases, and how many those are.
-const AWKWARD: [(&str, &str, usize); 11] = [
+const AWKWARD: [(&str, &str, usize); 13] = [
+    ("dot", "-a n=1,8191,8192,8193,30011", 10),
+    ("reduce", "-a n=1,16383,16384,16385,50003", 10),
     ("scan", "-a n=1,2,8191,8192,8193,30011", 6),
     ("sort", "-a n=1,1543,9216,19997", 4),
     ("histogram", "-a n=1,17,65535,200003", 4),
-    ("transpose", "-a n=1,4,33,132", 4),
+    ("transpose", "-a n=1,4,8,57,58,131,136", 7),
     ("gemv", "-a n=1,3,4,31,36", 5),
     ("softmax", "-a n=1,5001,5004 -a length=1,100,4096", 9),
     ("rmsnorm", "-a n=3 -a length=1,11,1024,1031,32777 -a type=f16,bf16", 10),
@@ -76,8 +78,8 @@ pub fn catalog() -> Vec<Benchmark> {
     let mut catalog = catalog::benchmarks();
     for (name, ..) in AWKWARD {
         let variants = &mut catalog.iter_mut().find(|it| it.name == name).unwrap().variants;
-        let (sound, text) =
-            (variants.iter().find(|it| it.name == "ptx").unwrap().clone(), source(&format!("{name}.cu")));
+        let sound = variants.iter().find(|it| it.name == "ptx").unwrap().clone();
+        let text = source(&format!("{}.cu", if ["dot", "reduce"].contains(&name) { "sum" } else { name }));
         *variants = vec![emulated(&sound, &text)];
         let unmended = || emulated(&sound, &text.replace("mend(shared.ordered, size, place);", "")).named("unmended");
         variants.extend((name == "sort").then(unmended));
@@ -85,11 +87,21 @@ pub fn catalog() -> Vec<Benchmark> {
     catalog
 }
 
-fn come_out(flags: &str, count: usize, status: Status) {
-    let Some(card) = Card::of("gfx1100") else { return };
+fn run(flags: &str) -> Option<Outcome> {
+    let card = Card::of("gfx1100")?;
     let mut command = Command::new(env::current_exe().unwrap());
     command.env(PLANTED, ORDER).envs(card.command().get_envs().filter_map(|(name, value)| Some((name, value?))));
-    let outcome = Outcome::of(&mut command, card.folder.path(), &format!("run {flags} -d hip --mode warm --once"));
+    Some(Outcome::of(&mut command, card.folder.path(), &format!("run {flags} -d hip --mode warm")))
+}
+
+/// The outputs are poisoned between executions, and the totals are not cleared.
+fn histogram_is_right_again() {
+    let Some(outcome) = run("histogram --variant ptx -a n=70001 --quick") else { return };
+    outcome.exits(0);
+}
+
+fn come_out(flags: &str, count: usize, status: Status) {
+    let Some(outcome) = run(&format!("{flags} --once")) else { return };
     let (code, word) = if status == Status::Ok { (0, " ok") } else { (3, " WRONG") };
     let outcome = outcome.exits(code);
     assert_eq!(outcome.stdout.lines().filter(|line| line.contains(word)).count(), count, "{outcome:?}");
@@ -101,6 +113,9 @@ pub fn trials() -> Vec<Trial> {
         let test = move || come_out(&format!("{name} --variant ptx {cases}"), count, Status::Ok);
         trials.push(trial(format!("tuned_ptx::{name}::awkward_sizes"), test));
     }
+    let test = || come_out("fft --variant ptx -a n=768 -a length=16..256:x2", 5, Status::Ok);
+    trials.push(trial("tuned_ptx::fft::a_warp_may_be_part_empty", test));
+    trials.push(trial("tuned_ptx::histogram::leaves_its_totals_at_zero", histogram_is_right_again));
     let test = || come_out("sort --variant unmended -a n=1543", 1, Status::Wrong);
     trials.push(trial("tuned_ptx::sort::is_wrong_there_unless_it_mends_its_order", test));
     trials

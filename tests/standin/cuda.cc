@@ -274,7 +274,7 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {
     return *function = new CUfunc_st{name, false}, fault;
 }
 
-// The card knows `hold` and `digest`, and the PTX kernels of `copy`, and of `reduce` in f32.
+// The card knows `hold` and `digest`, and the PTX kernels of `copy`, of `scan`, and of `reduce` in f32.
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned, unsigned,
                         unsigned, CUstream, void** arguments, void**) {
     const std::string& name = function->name;
@@ -292,11 +292,14 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned, unsigned
         return CUDA_SUCCESS;
     }
     float *out = argument<float*>(arguments, 0), *in = argument<float*>(arguments, 1);
-    const uint64_t n = argument<uint64_t>(arguments, 2), bytes = n * (name == "copy_f64" ? 8 : 4);
+    const bool has_scratch = name == "reduce_f32" || name == "scan";
+    const uint64_t n = argument<uint64_t>(arguments, 2 + has_scratch), bytes = n * (name == "copy_f64" ? 8 : 4);
     if (name == "reduce_f32") {
-        std::fill_n(out, blocks, 0);
-        out[0] = std::accumulate(in, in + n, 0.0);
+        *out = std::accumulate(in, in + n, 0.0);
         run({Step::KERNEL, name.c_str(), blocks, threads, bytes, 0}, slowness());
+    } else if (name == "scan") {
+        std::partial_sum((unsigned*)in, (unsigned*)in + n, (unsigned*)out);
+        run({Step::KERNEL, name.c_str(), blocks, threads, bytes, bytes}, slowness());
     } else {
         const bool idles = (card.observer && has("wrong-when-profiled")) || (has("idles-once") && card.kernels == 30);
         if (!idles) memcpy(out, in, bytes);

@@ -41,6 +41,8 @@ inline unsigned __byte_perm(unsigned low, unsigned high, unsigned choices) {
     return word;
 }
 
+#define memcpy __builtin_memcpy
+
 inline int __ffs(int a) { return __builtin_ffs(a); }
 inline float __fdividef(float a, float b) { return a / b; }
 

@@ -11,7 +11,8 @@ fn profile(card: &Card, arguments: &str) -> String {
 #[test]
 fn a_profile_has_each_step_and_its_counters_and_no_job_is_timed_under_the_profiler() {
     let Some(card) = Card::with("") else { return };
-    let text = profile(&card, "copy reduce --variant ptx,driver -a n=2^16 -a type=f32");
+    // Every third fill takes a tick longer, which the median of five samples leaves out.
+    let text = profile(&card, "copy scan --variant ptx,driver -a n=2^16 -a type=f32,u32 --min-samples 5");
     insta::assert_snapshot!(text.split_once("arithmetic rate.\n\n").unwrap().1);
     assert!(card.log().iter().all(|line| line == "open" || line == "clear"), "{:?}", card.log());
     for row in card.record().results {

@@ -134,7 +134,7 @@ fn every_launch_fits_its_entry() {
         assert!(parameters.split(',').map(bytes).eq(given), "{entry}");
         let threads: u32 = bounds.split([' ', ',', '\n']).find_map(|word| word.parse().ok()).unwrap();
         let takes_fewer =
-            ["softmax", "rmsnorm", "decode", "merge", "linear_int4"].iter().any(|name| entry.starts_with(name));
+            ["copy", "softmax", "rmsnorm", "decode", "merge", "linear_int4"].iter().any(|name| entry.starts_with(name));
         assert!(block[0] == threads || takes_fewer && block[0] < threads, "{entry}: {block:?}");
     }
 }

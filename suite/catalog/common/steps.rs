@@ -2,7 +2,7 @@
 
 use crossflop_backends::{Api, Buffer, Call, Element, Error, HostFunction, Result, Span, Step};
 
-use crate::benchmark::{PlanBuilder, Role, Tensor};
+use crate::benchmark::{Contents, PlanBuilder, Tensor};
 
 impl dyn PlanBuilder + '_ {
     pub(in crate::catalog) fn spans<const N: usize>(&self, tensors: [&str; N]) -> Result<[Span; N]> {
@@ -13,10 +13,10 @@ impl dyn PlanBuilder + '_ {
         Ok(spans)
     }
 
-    /// Adds words through which blocks signal to each other. They start as zero with no timed step, so a kernel has to
-    /// leave them zero, as the mode `batch` shows.
+    /// Adds words through which blocks signal to each other. They are zero before the first execution, and nothing
+    /// clears them again, so a kernel has to leave them zero.
     pub(in crate::catalog) fn flags(&mut self, name: &str, words: u64) -> Result<()> {
-        self.add(Tensor::new(name, Element::U32, [words], Role::Cleared))
+        self.add(Tensor::input(name, [words], Contents::of(Element::U32, |_| 0_u32)))
     }
 
     pub(in crate::catalog) fn zero(&self, tensor: &str) -> Result<Step> {

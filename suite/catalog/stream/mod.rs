@@ -16,9 +16,22 @@ fn portable(op: Op, file: wgsl::File, case: &Case, plan: &dyn PlanBuilder) -> Re
     pass.uniform("scalar", element.encode(SCALAR)).dispatch(plan, wgsl::grid(n.div_ceil(lanes * size)))
 }
 
+/// The bytes a second, for each multiprocessor, up to which the largest blocks keep the memory busy. A block holds its
+/// place until its last load is in, so large ones have fewer loads in flight.
+const LARGE_BLOCK_BANDWIDTH: f64 = 30e9;
+
+/// The threads in a block of `copy`. Small blocks spread a short array over more multiprocessors.
+fn copying_threads(case: &Case, plan: &dyn PlanBuilder) -> u64 {
+    let device = plan.device();
+    let is_short = case.element().bytes_for(case.n()) <= device.cache_bytes.unwrap_or(0);
+    let bandwidth = device.ceilings.as_ref().and_then(|it| it.bandwidth).unwrap_or(0.0);
+    if is_short || bandwidth > LARGE_BLOCK_BANDWIDTH * native::multiprocessors(plan) as f64 { 256 } else { 1024 }
+}
+
 /// Each thread takes one vector.
 fn ptx(op: Op, module: Module, case: &Case, plan: &dyn PlanBuilder) -> Result<Step> {
-    let (n, element, kernel) = (case.n(), case.element(), Kernel { module, threads: 1024, tile: [1024] });
+    let threads = if op == Op::Copy { copying_threads(case, plan) } else { 1024 };
+    let (n, element, kernel) = (case.n(), case.element(), Kernel { module, threads, tile: [threads] });
     let scalar = (!matches!(op, Op::Copy | Op::Add)).then(|| Argument::Value(element.encode(SCALAR)));
     let values = scalar.into_iter().chain([Argument::value(n)]);
     kernel.launch(plan, &format!("{op}_{element}"), op.tensors(), values, kernel.grid([n.div_ceil(case.lanes())]))

@@ -3,7 +3,8 @@
 //! The timed inputs have both signs, which keeps rounding below one term, but lets several missing terms cancel by
 //! chance. Each row is therefore also checked on inputs whose sum counts the terms.
 //!
-//! On a GPU there are two passes, both timed: workgroups write partial sums, and one workgroup of `reduce` sums those.
+//! On a GPU, workgroups write partial sums, and one workgroup sums those: in the PTX the last one of the same launch,
+//! and otherwise that of a second pass, which is timed too.
 
 mod simd;
 
@@ -85,13 +86,13 @@ fn problem(op: Op, case: &Case) -> Result<Problem> {
 
 const PARTIALS: &str = "partials";
 
-/// This many partial sums even out the work of the largest GPU, and are few enough for one workgroup to add up.
+/// This many partial sums even out the work of the largest GPU, and are few enough for one workgroup to add up. The PTX
+/// can take no more.
 const MOST_PARTIALS: u64 = 4096;
 const ANY_PARTIALS: Tunable = ("PARTIALS", &[1024, 4096, 16_384]);
 
-// A tile counts the vectors of all the inputs together, and a thread has four such loads in flight.
-const PTX_DOT: Kernel = Kernel { module: native::ptx!("dot"), threads: 1024, tile: [4 * 1024] };
-const PTX_REDUCE: Kernel = Kernel { module: native::ptx!("reduce"), ..PTX_DOT };
+// A tile counts the vectors of all the inputs together.
+const PTX: Kernel = Kernel { module: native::ptx!("generated/sum"), threads: 512, tile: [8 * 512] };
 const HIP: Kernel = Kernel { module: native::hip!("sum.hip"), threads: 512, tile: [4 * 512] };
 
 const DOT: wgsl::File = wgsl::file!("dot");
@@ -112,15 +113,24 @@ fn portable(op: Op, file: wgsl::File, case: &Case, plan: &mut dyn PlanBuilder) -
     ])
 }
 
-/// Takes the kernels of the two passes, and the most partial sums that the first may write.
-fn native(op: Op, kernels: [Kernel; 2], most: u64, case: &Case, plan: &mut dyn PlanBuilder) -> Result<[Step; 2]> {
-    let (n, element, [first, second]) = (case.n(), case.element(), kernels);
-    let partials = n.div_ceil(first.tile[0] * case.lanes() / op.inputs().len() as u64).min(most);
+fn tiles(op: Op, kernel: Kernel, case: &Case) -> u64 {
+    case.n().div_ceil(kernel.tile[0] * case.lanes() / op.inputs().len() as u64)
+}
+
+fn ptx(op: Op, case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
+    let (element, blocks) = (case.element(), tiles(op, PTX, case).min(MOST_PARTIALS));
+    plan.flags(PARTIALS, element.bytes_for(blocks) / 4)?;
+    let tensors = [&["sum"], op.inputs(), &[PARTIALS]].concat();
+    PTX.launch(plan, &format!("{op}_{element}"), &tensors, [Argument::value(case.n())], [blocks])
+}
+
+fn hip(op: Op, case: &Case, plan: &mut dyn PlanBuilder) -> Result<[Step; 2]> {
+    let (element, partials) = (case.element(), tiles(op, HIP, case).min(plan.constant("PARTIALS", MOST_PARTIALS)));
     plan.scratch(PARTIALS, element, partials)?;
     let tensors = [&[PARTIALS], op.inputs()].concat();
     Ok([
-        first.launch(plan, &format!("{op}_{element}"), &tensors, [Argument::value(n)], [partials])?,
-        second.launch(plan, &format!("reduce_{element}"), &["sum", PARTIALS], [Argument::value(partials)], [1])?,
+        HIP.launch(plan, &format!("{op}_{element}"), &tensors, [Argument::value(case.n())], [partials])?,
+        HIP.launch(plan, &format!("reduce_{element}"), &["sum", PARTIALS], [Argument::value(partials)], [1])?,
     ])
 }
 
@@ -129,17 +139,12 @@ fn simd(op: Op, case: &Case, plan: &dyn PlanBuilder) -> Result<Step> {
     plan.call(op.inputs(), &["sum"], function)
 }
 
-fn benchmark(op: Op, summary: &'static str, counted: &'static str, file: wgsl::File, ptx: Kernel) -> Benchmark {
+fn benchmark(op: Op, summary: &'static str, counted: &'static str, file: wgsl::File) -> Benchmark {
     let mut variants = vec![
         Variant::wgsl(&[file, REDUCE], move |case, plan| portable(op, file, case, plan))
             .tuning(&[wgsl::ANY_WORKGROUP, ANY_PARTIALS]),
-        Variant::native(&[ptx.module, PTX_REDUCE.module], move |case, plan| {
-            native(op, [ptx, PTX_REDUCE], MOST_PARTIALS, case, plan)
-        }),
-        Variant::native(&[HIP.module], move |case, plan| {
-            native(op, [HIP, HIP], plan.constant("PARTIALS", MOST_PARTIALS), case, plan)
-        })
-        .tuning(&[ANY_PARTIALS]),
+        Variant::native(&[PTX.module], move |case, plan| ptx(op, case, plan)),
+        Variant::native(&[HIP.module], move |case, plan| hip(op, case, plan)).tuning(&[ANY_PARTIALS]),
         Variant::simd(include_str!("simd.rs"), move |case, plan| simd(op, case, plan)),
     ];
     match op {
@@ -160,8 +165,8 @@ fn benchmark(op: Op, summary: &'static str, counted: &'static str, file: wgsl::F
 
 pub(super) fn benchmarks() -> Vec<Benchmark> {
     vec![
-        benchmark(Op::Dot, "the sum of a[i] * b[i]", "2n elements", DOT, PTX_DOT),
-        benchmark(Op::Reduce, "the sum of a[i]", "n elements", REDUCE, PTX_REDUCE),
+        benchmark(Op::Dot, "the sum of a[i] * b[i]", "2n elements", DOT),
+        benchmark(Op::Reduce, "the sum of a[i]", "n elements", REDUCE),
     ]
 }
 
