@@ -1,10 +1,10 @@
 //! Finds the fastest of the kernels that a library offers for a routine, by timing them. No device is called here.
 
-use std::time::{Duration, Instant};
+use std::{thread, time::Duration};
 
 use crate::Result;
 
-/// No round starts after this long.
+/// No round starts once the candidates have run for this long in all.
 const PATIENCE: Duration = Duration::from_millis(100);
 
 /// After each round, a candidate stays in if its median is within this ratio of the best.
@@ -13,19 +13,23 @@ const MARGINS: [f64; 7] = [1.3, 1.15, 1.08, 1.05, 1.03, 1.02, 1.0];
 /// The index of the fastest of `count` candidates, or of the first among equals. `time` executes one of them once.
 ///
 /// The candidates take turns, so that a clock which drifts favours none, and those that are clearly slower drop out.
+/// The GPU rests for as long as it works. At its power limit it would rank them otherwise, and the row would start there.
 pub(super) fn fastest(count: usize, mut time: impl FnMut(usize) -> Result<Duration>) -> Result<usize> {
     let median = |times: &[Duration]| times[(times.len() - 1) / 2];
     let mut field: Vec<_> = (0..count).map(|index| (index, Vec::new())).collect();
-    let (begun, mut leader) = (Instant::now(), 0);
+    let (mut spent, mut leader) = (Duration::ZERO, 0);
     for margin in MARGINS {
         for (index, times) in &mut field {
-            times.push(time(*index)?);
+            let taken = time(*index)?;
+            thread::sleep(taken);
+            spent += taken;
+            times.push(taken);
             times.sort();
         }
         let best;
         (best, leader) = field.iter().map(|(index, times)| (median(times), *index)).min().unwrap_or_default();
         field.retain(|(_, times)| median(times) <= best.mul_f64(margin));
-        if field.len() <= 1 || begun.elapsed() > PATIENCE {
+        if field.len() <= 1 || spent > PATIENCE {
             break;
         }
     }
