@@ -52,7 +52,9 @@ impl Product {
     /// Estimates the time of the busiest multiprocessor.
     fn time(self, tile: Tile, shares: u64, multiprocessors: u64) -> f64 {
         let blocks = (self.tiles(tile) * shares).div_ceil(multiprocessors);
-        let depth = self.k.div_ceil(shares).next_multiple_of(tile.slice_bytes / self.input.bytes());
+        let slice = tile.slice_bytes / self.input.bytes();
+        // A block takes about the time of one more slice to start.
+        let depth = self.k.div_ceil(shares).next_multiple_of(slice) + slice;
         let multiplying = (blocks * depth) as f64 * tile.time;
         let reading = self.input.bytes_for((self.m + self.n) * self.k) as f64 / BYTES_READ / multiprocessors as f64;
         let partial_sums = ((2 * blocks + shares) * tile.rows * tile.columns) as f64;
