@@ -6,7 +6,7 @@
 //
 // Where the speed comes from:
 // - The cache is read once, however many heads share it.
-// - Each team fills a ring of its own with `cp.async`, so no team waits for another.
+// - Each team fills a ring of its own with `cp.async`, so a team of one warp needs no barrier.
 // - The last block of a head's splits to finish merges them, which saves a launch. Where that would be much work for
 //   one block, the kernel `merge` spreads it over the card.
 
@@ -15,16 +15,6 @@
 #include "warp.cuh"
 
 constexpr int WARP_HEADS = 16, STAGES = 3, MOST_THREADS = 256;
-
-// Waits for the warps of a team. Teams of several warps are at most four, and each has a barrier. With the barrier's
-// number in a register, a block would be given all sixteen.
-__device__ __forceinline__ void sync_team(int team, int warps) {
-  if (warps == 1) __syncwarp();
-  else if (team == 0) asm volatile("bar.sync 1, %0;" : : "r"(32 * warps) : "memory");
-  else if (team == 1) asm volatile("bar.sync 2, %0;" : : "r"(32 * warps) : "memory");
-  else if (team == 2) asm volatile("bar.sync 3, %0;" : : "r"(32 * warps) : "memory");
-  else asm volatile("bar.sync 4, %0;" : : "r"(32 * warps) : "memory");
-}
 
 // Whether this block is the last of so many to arrive. That one sees what the others wrote, and leaves the count at 0.
 __device__ __forceinline__ bool is_last(unsigned *arrivals, unsigned blocks) {
@@ -179,12 +169,14 @@ __device__ __forceinline__ void decode(Half *out, const Half *q, const Half *k, 
   };
 #pragma unroll 1
   for (int stage = 0; stage < STAGES - 1; stage++) fetch(stage, keys - (stage * teams + team) * KEYS);
+  // All teams take as many steps, so that they meet at each barrier.
 #pragma unroll 1
-  for (int left = keys - team * KEYS, stage = 0; left > 0; left -= teams * KEYS) {
+  for (int left = keys - team * KEYS, stage = 0; left + team * KEYS > 0; left -= teams * KEYS) {
     await_copies<STAGES - 2>();
-    sync_team(team, team_warps);
+    if (team_warps == 1) __syncwarp();
+    else __syncthreads();
     fetch(stage ? stage - 1 : STAGES - 1, left - (STAGES - 1) * teams * KEYS);
-    attention.add(ring + stage * 2 * TILE_BYTES, left, scale);
+    if (left > 0) attention.add(ring + stage * 2 * TILE_BYTES, left, scale);
     stage = stage == STAGES - 1 ? 0 : stage + 1;
   }
 
