@@ -10,27 +10,12 @@
 // - Each warp fills a ring of its own with `cp.async`, so the loop has no barrier. x goes through the ring too. A
 //   multiprocessor's loads return in order, so a plain load would wait for all the weights before it.
 
-#include "ampere.cuh"
+#include "int4.cuh"
 
-// A tile is TILE_ROWS rows of w, one group deep.
-constexpr int GROUP = 128, TILE_ROWS = 16, W_BYTES = GROUP / 2, X_BYTES = GROUP * 2, TILE_BYTES = TILE_ROWS * W_BYTES;
 // As an f16, a nibble in the lowest four bits is worth its number over NIBBLE_SCALE, and one in the next four 16 times
 // that.
 constexpr unsigned EVEN_NIBBLES = 0x000f000f, ODD_NIBBLES = 0x00f000f0, MINUS_EIGHTS = 0x80088008;
 constexpr float NIBBLE_SCALE = 0x1p24f;
-
-// Starts a copy of 16 bytes if they are wanted. The L2 also fetches the groups around them, which other warps need.
-__device__ __forceinline__ void copy_if(bool is_wanted, SharedAddress to, const void *from) {
-  asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.cg.shared.global.L2::256B [%0], [%1], 16; }"
-               :
-               : "r"(to), "l"(from), "r"(unsigned(is_wanted)));
-}
-
-// Keeps a value in its register. The compiler would otherwise work it out again at each use.
-__device__ __forceinline__ unsigned kept(unsigned value) {
-  asm volatile("" : "+r"(value));
-  return value;
-}
 
 // Where a row's chunk of 16 bytes lies, so that a quarter of a warp reaches all the banks.
 __device__ __forceinline__ unsigned w_place(unsigned row, unsigned chunk) {

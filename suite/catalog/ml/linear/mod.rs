@@ -3,6 +3,7 @@
 mod cublaslt;
 mod hip;
 mod int4;
+mod int4_wgmma;
 mod portable;
 mod problem;
 mod ptx;

@@ -1,6 +1,9 @@
 //! `linear` on Hopper's matrix units.
 
-use super::shape::{Format, Shape};
+use super::{
+    int4_wgmma,
+    shape::{Format, Shape},
+};
 use crate::{
     catalog::{common::*, product},
     record::{Params, Value},
@@ -10,8 +13,10 @@ const MODULE: Module = native::ptx!("generated/linear_warpgroup");
 /// A thread widens one word.
 const WIDEN: Kernel = Kernel { module: native::ptx!("generated/widen_int4"), threads: 256, tile: [256] };
 
-/// int4 is first widened to f16 in memory, which pays only if each weight then serves more tokens than this.
-const FEW_TOKENS: u64 = 128;
+/// With no more tokens than this, int4 is left to the variant `ptx`, which is as fast.
+const FEW_TOKENS: u64 = 32;
+/// With more tokens than this, it pays to widen int4 to f16 in memory first.
+const MANY_TOKENS: u64 = 1024;
 
 fn steps(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
     let Shape { m, n, k, format } = Shape::of(case);
@@ -20,6 +25,9 @@ fn steps(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
     if format != Format::Int4 {
         let scales: &[_] = if format == Format::Fp8 { &["x_scale", "w_scale"] } else { &[] };
         return product::steps(plan, (MODULE, &entry), shape, ["x", "w", "y"], scales);
+    }
+    if m <= MANY_TOKENS {
+        return int4_wgmma::step(case, plan).map(Vec::from);
     }
     plan.scratch("widened", input, n * k)?;
     let words = n * k / 8;
@@ -31,5 +39,7 @@ fn steps(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
 pub fn variant() -> Variant {
     let takes =
         |params: &Params| Format::of(params) != Format::Int4 || Value::as_integer(&params["m"]) > Some(FEW_TOKENS);
-    Variant::native(&[MODULE, WIDEN.module, aligned_rows::KERNEL.module], steps).named("ptx-wgmma").taking(takes)
+    Variant::native(&[MODULE, int4_wgmma::MODULE, WIDEN.module, aligned_rows::KERNEL.module], steps)
+        .named("ptx-wgmma")
+        .taking(takes)
 }
