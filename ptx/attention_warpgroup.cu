@@ -134,6 +134,8 @@ template <typename T, int WIDTH, int GROUPS> struct Attention {
     Tile tile = shared.tile[queries.stage];
     // This tells the assembler that the whole warp goes round the loop together.
     tile.blocks = __shfl_sync(~0u, tile.blocks, 0);
+    // One lane will give the place back, so all must have read it.
+    __syncwarp();
     return tile;
   }
 
@@ -195,7 +197,9 @@ template <typename T, int WIDTH, int GROUPS> struct Attention {
 
   __device__ __forceinline__ void consume(Half *out, int warp) {
     unsigned weights[KEYS / 4];
-    float scores[KEYS / 2], sums[WIDTH / 2], shrink[2];
+    float scores[KEYS / 2], sums[WIDTH / 2] = {}, shrink[2];
+    // If the sums had no value here, the assembler of CUDA 12 would run the products one at a time.
+    pin<WIDTH / 2>(sums);
     Softmax<WIDTH> softmax;
 
     // Each warpgroup waits at a barrier of its own, at which the one before it arrives.
