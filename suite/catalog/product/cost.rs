@@ -76,6 +76,6 @@ fn time(tiling: Tiling, bandwidth: f64) -> f64 {
 
 pub fn best(tilings: impl Iterator<Item = Tiling>, device: &Device) -> Option<Tiling> {
     let bandwidth = device.ceilings.and_then(|chip| chip.bandwidth).unwrap_or(USUAL_BANDWIDTH);
-    let timed = tilings.map(|tiling| (time(tiling, bandwidth), tiling));
-    timed.min_by(|left, right| left.0.total_cmp(&right.0)).map(|(_, tiling)| tiling)
+    // In whole nanoseconds, so that rounding does not decide between equals.
+    tilings.min_by_key(|&tiling| (1e3 * time(tiling, bandwidth)).round() as u64)
 }

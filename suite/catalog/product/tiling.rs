@@ -60,10 +60,11 @@ pub struct Tiling {
 }
 
 impl Tiling {
-    /// Every tiling that the kernel can run, but for those that only pad a narrower one.
+    /// Every tiling that the kernel can run, but for those that only pad a narrower one. Where the model sees no
+    /// difference, earlier ones tend to be faster.
     pub fn all(shape: Shape, multiprocessors: u64) -> impl Iterator<Item = Self> {
         let (widths, clusters) = ((8..=320).step_by(8), [[1, 1], [2, 1], [1, 2]]);
-        iproduct!([false, true], [64, 128], widths, clusters, [1, 2, 3, 4, 6, 8])
+        iproduct!([true, false], [64, 128], widths, clusters, [1, 2, 3, 4, 6, 8])
             .map(move |(is_swapped, height, width, cluster, splits)| Self {
                 shape,
                 multiprocessors,
@@ -77,7 +78,7 @@ impl Tiling {
             .filter(|tiling| tiling.can_run() && !tiling.is_wasteful())
             .flat_map(|tiling| {
                 // Where the card merges neighbours' reads, a short band makes them neighbours along both sides.
-                let bands = if tiling.merges_reads() { vec![1, 2, 4] } else { vec![tiling.square_band()] };
+                let bands = if tiling.merges_reads() { vec![2, 4, 1] } else { vec![tiling.square_band()] };
                 let down = tiling.clusters()[0];
                 bands.into_iter().map(move |most| Self { band: down.div_ceil(down.div_ceil(most)), ..tiling })
             })
