@@ -146,6 +146,8 @@ pub struct Problem {
     pub ceiling: Ceiling,
     pub above_ceiling_warning: &'static str,
     pub timed: Timed,
+    /// Whether it can take a GPU past its power limit, so that the GPU has to rest between single executions.
+    pub draws_most_power: bool,
     /// Whether an execution does the same work when it follows another, with nothing restored.
     pub repeats_alike: bool,
     /// Whether an execution starts from the outputs of the one before, which must then not be poisoned.
@@ -178,6 +180,7 @@ impl Problem {
             ceiling: Box::new(move |chip| chip.bandwidth.filter(|_| counts_bytes)),
             above_ceiling_warning: if counts_bytes { ABOVE_BANDWIDTH } else { ABOVE_ARITHMETIC },
             timed: Timed::Execution,
+            draws_most_power: false,
             repeats_alike: !tensors.iter().any(Tensor::is_updated),
             resumes: false,
             written_bytes: tensors.iter().filter(|it| it.is_written()).map(Tensor::bytes).fold(0, u64::saturating_add),
@@ -196,13 +199,14 @@ impl Problem {
         Self { ceiling: Box::new(ceiling), ..self }
     }
 
-    /// Takes as the ceiling of the FLOP/s the chip's `peak`, or what its memory can feed where that is less.
+    /// For work on the matrix units. The ceiling of its FLOP/s is the chip's `peak`, or what its memory can feed where
+    /// that is less.
     #[must_use]
     pub fn with_roofline(self, peak: fn(&Ceilings) -> Option<f64>) -> Self {
         let [Work::Flops(flops), Work::Bytes(bytes)] = self.work[..] else { return self.with_ceiling(peak) };
         let above_ceiling_warning =
             "the figure is above the chip's roofline: do not trust it, unless a cache served it";
-        Self { above_ceiling_warning, ..self }
+        Self { above_ceiling_warning, draws_most_power: true, ..self }
             .with_ceiling(move |chip| Some(peak(chip)?.min(chip.bandwidth? * flops / bytes)))
     }
 }

@@ -77,6 +77,7 @@ pub fn problem(case: &Case) -> Result<Problem> {
     let probes = move || std::array::from_fn(|probe| row_of(signs, n, probe).map(f64::signum).collect());
     let expected = LazyCell::new(move || reference(n, a, b, &probes()));
     let problem = Problem::new(tensors, work, move |outputs| check_product(outputs, n, sums, &probes(), &expected));
+    let problem = Problem { draws_most_power: element == Element::F16, ..problem };
     Ok(problem.with_ceiling(move |chip| match element {
         Element::F16 => chip.matrix_f16,
         Element::F64 => chip.matrix_f64,

@@ -39,8 +39,9 @@ pub(super) struct Measurement {
 
 impl Measurement {
     pub fn new(case: LoadedCase) -> Self {
+        let rests = case.problem.draws_most_power && case.job.mode != Mode::Batch;
         Self {
-            run: Run::timed((case.job.mode == Mode::Cold).into(), 1),
+            run: Run { rests, ..Run::timed((case.job.mode == Mode::Cold).into(), 1) },
             case,
             samples: Vec::new(),
             filter: SampleFilter { clock: Clock::Host, keeps_throttled: true },
@@ -68,7 +69,9 @@ impl Measurement {
 
     fn take(&mut self) -> Result<Sample, Stop> {
         self.case.session.wake(self.run)?;
-        self.case.checked(self.run.executions, |session| session.execute(self.run))
+        let sample = self.case.checked(self.run.executions, |session| session.execute(self.run))?;
+        self.run.rest(sample.timing);
+        Ok(sample)
     }
 
     /// Lets a library find its fastest kernel, checks the first execution, and runs until the times have settled. A
