@@ -123,13 +123,11 @@ pub struct Run {
     pub hold: bool,
     /// Whether the device's clock is read. If not, the host's clock covers all the host's work for the steps.
     pub timestamps: bool,
-    /// Whether [`Self::rest`] leaves the device idle for a while.
-    pub rests: bool,
 }
 
 impl Run {
     pub fn timed(flushes: u32, executions: u32) -> Self {
-        Self { slot: Slot::Timed, restore: true, flushes, executions, hold: true, timestamps: true, rests: false }
+        Self { slot: Slot::Timed, restore: true, flushes, executions, hold: true, timestamps: true }
     }
 
     /// Restores and flushes, and does not execute the steps.
@@ -140,19 +138,6 @@ impl Run {
     /// Executes the steps once, and does nothing else.
     pub fn once() -> Self {
         Self { restore: false, executions: 1, ..Self::preparation(0) }
-    }
-
-    /// Idles after a run for as long as the device worked, within limits.
-    ///
-    /// An H200's matrix units can draw more than its power limit, which acts on a mean over about 50 ms. Without rests,
-    /// a row would be a tenth slower or not, by how many samples it happened to take.
-    pub fn rest(self, timing: Timing) {
-        // After a shorter run, the flush and the check are rest enough.
-        const SHORTEST: Duration = Duration::from_micros(300);
-        const LONGEST: Duration = Duration::from_millis(10);
-        if let Some(worked) = timing.device.filter(|&worked| self.rests && worked >= SHORTEST) {
-            std::thread::sleep(worked.min(LONGEST));
-        }
     }
 }
 

@@ -98,7 +98,7 @@ impl StreamBackend {
     /// Times the plan with one of the candidates for a step.
     fn time_candidate(&mut self, how: Run, step: usize, candidate: usize) -> Result<Duration> {
         self.step(how.slot, step).into_iter().for_each(|it| it.exchange(candidate));
-        let timing = self.run(how).inspect(|&timing| how.rest(timing));
+        let timing = self.run(how);
         self.step(how.slot, step).into_iter().for_each(|it| it.exchange(candidate));
         timing.map(|it| it.device.unwrap_or(it.host))
     }

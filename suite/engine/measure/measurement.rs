@@ -1,6 +1,9 @@
 //! One job on its way from set-up to its last check.
 
-use std::time::{Duration, Instant};
+use std::{
+    thread,
+    time::{Duration, Instant},
+};
 
 use crossflop_backends::{Activity, Error, Run, Sensors};
 
@@ -39,9 +42,8 @@ pub(super) struct Measurement {
 
 impl Measurement {
     pub fn new(case: LoadedCase) -> Self {
-        let rests = case.problem.draws_most_power && case.job.mode != Mode::Batch;
         Self {
-            run: Run { rests, ..Run::timed((case.job.mode == Mode::Cold).into(), 1) },
+            run: Run::timed((case.job.mode == Mode::Cold).into(), 1),
             case,
             samples: Vec::new(),
             filter: SampleFilter { clock: Clock::Host, keeps_throttled: true },
@@ -70,7 +72,12 @@ impl Measurement {
     fn take(&mut self) -> Result<Sample, Stop> {
         self.case.session.wake(self.run)?;
         let sample = self.case.checked(self.run.executions, |session| session.execute(self.run))?;
-        self.run.rest(sample.timing);
+        if self.case.problem.draws_most_power
+            && self.case.job.mode != Mode::Batch
+            && self.case.session.device.kind.is_gpu()
+        {
+            thread::sleep(warming::rest(sample.time(Clock::Device)));
+        }
         Ok(sample)
     }
 

@@ -1,4 +1,5 @@
-//! Decides when warm-up is over, and when an idle GPU has to be loaded to raise its clocks. No device is called here.
+//! Decides when warm-up is over, when an idle GPU has to be loaded to raise its clocks, and when a busy one has to rest.
+//! No device is called here.
 
 use std::time::{Duration, Instant};
 
@@ -20,6 +21,14 @@ pub(super) fn is_warm([shortest, longest]: [Duration; 2], runs: &[Duration], ela
     let (earlier, latest) = runs.split_at(runs.len().saturating_sub(STEADY_RUNS));
     let settled = earlier.iter().min().is_some_and(|best| latest.iter().all(|run| *run >= best.mul_f64(0.99)));
     !runs.is_empty() && elapsed >= longest || settled && elapsed >= shortest
+}
+
+/// How long a GPU idles after an execution that draws the most power.
+///
+/// An H200's matrix units can pass its power limit, which acts on a mean over about 50 ms. Without rests, a row would be
+/// a tenth slower or not, by how many samples it happened to take. After a short execution, the flush is rest enough.
+pub(super) fn rest(worked: Duration) -> Duration {
+    if worked < Duration::from_micros(300) { Duration::ZERO } else { worked.min(Duration::from_millis(10)) }
 }
 
 /// Says when a GPU has to be kept busy, and for how long.
