@@ -82,7 +82,7 @@ impl Product {
         let shared_tiles = if shares > 1 { self.tiles(tile) } else { 1 };
         plan.scratch("partial_sums", Element::F32, shared_tiles * shares * rows * columns)?;
         // Nothing clears the counts between executions, since the kernel leaves them zero.
-        plan.add(Tensor::input("arrivals", [shared_tiles], Contents::of(Element::U32, |_| 0_u32)))?;
+        plan.flags("arrivals", shared_tiles)?;
         let module = Module { shared_bytes: ((rows + columns) * tile.slice_bytes * tile.stages) as u32, ..module };
         Kernel { module, threads: THREADS, tile: [rows, columns] }.launch(
             plan,

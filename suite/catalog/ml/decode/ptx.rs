@@ -84,7 +84,7 @@ fn steps(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
     let if_split = |len| if splits > 1 { len } else { 1 };
     plan.scratch("by_split", Element::F32, if_split(batch * heads * splits * record_floats(width)))?;
     // Each execution leaves these counts at zero again.
-    plan.add(Tensor::input("arrivals", [if_split(caches * parts)], Contents::of(Element::U32, |_| 0_u32)))?;
+    plan.flags("arrivals", if_split(caches * parts))?;
 
     let word = |value: u64| Argument::value(value as u32);
     let scale = Argument::value((LOG2_E / (width as f64).sqrt()) as f32);
