@@ -7,6 +7,7 @@ use tempfile::TempDir;
 
 use crate::{Error, Result};
 
+/// An environment variable's value. An empty one counts as unset.
 pub(crate) fn variable(name: &str) -> Option<OsString> {
     env::var_os(name).filter(|value| !value.is_empty())
 }

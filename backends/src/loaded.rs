@@ -27,6 +27,7 @@ impl Run {
         Self { slot: Slot::Flush, executions: self.flushes, ..self }.executing(plans)
     }
 
+    /// The commands that come before the timed ones.
     pub(crate) fn preparing<Command>(self, plans: &Plans<Command>) -> impl Iterator<Item = &Command> {
         self.restoring(plans).iter().chain(self.flushing(plans))
     }

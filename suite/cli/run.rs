@@ -33,6 +33,7 @@ fn untimed(mut run: Run, is_executed: bool) -> Exit {
     exit.min(printed)
 }
 
+/// The files that `--verdicts` names, which must be neither the run's outputs nor its baselines.
 fn verdict_files(RunArguments { gate, outputs, .. }: &RunArguments) -> Result<VerdictFiles> {
     let real = |file: &PathBuf| (parent(file).canonicalize().ok(), file.file_name().map(ToOwned::to_owned));
     if let Some(file) = gate.verdicts.iter().find(|file| outputs.iter().any(|output| real(output) == real(file))) {

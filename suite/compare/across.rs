@@ -14,6 +14,7 @@ use crate::{
     statistics::{grouped, max_by_score, median},
 };
 
+/// The params of a row, but for a size that nobody named.
 fn unsized_case(row: &Observation) -> String {
     let is_default_size = |axis: &String| axis == SIZE_AXIS && row.label.defaults.contains(axis);
     Value::list(row.params.iter().filter(|(axis, _)| !is_default_size(axis)), ",")

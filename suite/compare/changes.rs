@@ -75,6 +75,7 @@ pub(super) fn between<'a>(base: &'a Facts, new: &'a Facts) -> impl Iterator<Item
     })
 }
 
+/// Each side has the clock of the cores and that of the memory, in Hz.
 pub(super) fn of_clocks(base: [Option<f64>; 2], new: [Option<f64>; 2]) -> impl Iterator<Item = Change> {
     ["clock", "memory clock"].into_iter().zip(base.into_iter().zip(new)).filter_map(|(what, (base, new))| {
         let [base, new] = Some([base?, new?]).filter(|[base, new]| (new / base - 1.0).abs() > CLOCK_STEP)?;

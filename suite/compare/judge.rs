@@ -16,6 +16,7 @@ use crate::{
     statistics::{median, median_deviation},
 };
 
+/// The readings of the runs that have the same unit as the latest.
 fn readings(runs: &[&Observation]) -> Vec<Reading> {
     let all = runs.iter().filter_map(|it| it.reading.as_ref().ok());
     let unit = all.clone().next_back().map(|latest| latest.unit);
@@ -81,6 +82,7 @@ impl Sides<'_> {
         Some((self.base.last()?, self.new.iter().max_by_key(|it| it.device.started)?))
     }
 
+    /// The gravest of the reasons why a new run has no figure.
     fn lack(&self) -> Option<(Verdict, String)> {
         let lacks = self.new.iter().filter_map(|it| it.reading.as_ref().err()).map(|(status, reason)| match status {
             Status::Wrong => (Verdict::Wrong, reason.clone()),

@@ -49,6 +49,7 @@ pub(super) struct Reading {
     pub is_throttled: bool,
 }
 
+/// The outer twentieth of the samples on each side does not count.
 fn tails(time: &Time, samples: &Sorted) -> [f64; 2] {
     let outer = samples.len() / 20;
     [time.median / samples[outer], samples[samples.len() - 1 - outer] / time.median].map(f64::ln)
@@ -103,6 +104,7 @@ impl Reading {
 pub(super) struct Runs {
     pub count: usize,
     pub cost: f64,
+    /// The sum of the squares of the costs' distances from their mean.
     squares: f64,
     prior: f64,
     pub crowding: f64,

@@ -22,6 +22,7 @@ use crate::{
 pub struct Identity {
     pub model: String,
     pub api: String,
+    /// Tells apart two drivers of one API for one chip: the number of such devices before it in its record.
     pub driver_index: usize,
     pub benchmark: BenchmarkId,
     /// The params as text, so that 2 and 2.0 are one value.
@@ -107,6 +108,7 @@ pub struct Observation {
 pub struct Pool {
     pub observations: Vec<Observation>,
     pub records: usize,
+    /// The names of the records whose runs were cut short, or lacked a device.
     pub incomplete: Vec<String>,
     labels: HashMap<Rc<Label>, Rc<Params>>,
 }

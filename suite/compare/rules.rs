@@ -66,6 +66,7 @@ const MOST_HOSTS: usize = 100_000;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Expected {
     pub hosts: Vec<String>,
+    /// The number of GPUs on each host.
     pub gpus: usize,
 }
 

@@ -17,7 +17,9 @@ const GROSS_AT_BEST: f64 = 1.5;
 pub(super) struct Assessment {
     pub verdict: Verdict,
     pub change: f64,
+    /// How much of a change noise could explain.
     pub margin: f64,
+    /// The least slowdown that would have failed.
     pub detectable: f64,
     /// What bears on the verdict that a reader could not tell from the figures.
     pub remark: Option<&'static str>,

@@ -52,6 +52,7 @@ impl Target {
 pub struct BuildCounts {
     pub device: Device,
     pub made: usize,
+    /// Those that were in the cache already.
     pub found: usize,
     pub skipped: usize,
     pub failed: usize,

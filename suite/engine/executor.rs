@@ -13,6 +13,7 @@ pub struct Executor<'a> {
     pub agreement: Agreement,
     /// Shared, so that another thread can interrupt the run.
     pub recorder: Arc<Mutex<Recorder>>,
+    /// A sentence for each named device that was not found.
     pub absent: Vec<String>,
     pub listener: &'a dyn Listener,
 }

@@ -36,6 +36,7 @@ impl From<Exit> for ExitCode {
 
 impl Exit {
     /// The exit status of a run with these rows, and the reason unless that is 0 or has been given already.
+    /// `absent` has a sentence for each named device that was not found.
     pub(super) fn of_rows(rows: &[Row], absent: &[String]) -> (Self, Option<String>) {
         let faults = rows.iter().filter(|row| row.status.is_fault()).count();
         if faults > 0 {

@@ -23,7 +23,9 @@ pub struct Job {
     pub kind: Option<RowKind>,
     pub definition: Option<Arc<Definition>>,
     pub params: Params,
+    /// The params that the user left to their defaults.
     pub defaults: Vec<String>,
+    /// The params that change how the work is done, and not the work.
     pub settings: Vec<String>,
     pub seed: Seed,
     /// The device whose queue and clock the job uses.
@@ -34,6 +36,7 @@ pub struct Job {
     pub tier: Tier,
     pub revision: Option<String>,
     pub mode: Mode,
+    /// Whether WGSL's runtime checks are on. Only a portable variant has them.
     pub checks: Option<Checks>,
     /// The setting of the checks that the case's name leaves unsaid.
     pub usual_checks: Checks,
@@ -46,6 +49,7 @@ pub struct Job {
     pub is_profiled: bool,
     /// A folder for the outputs that will be compared with other jobs'. Their files are named 0, 1 and so on.
     pub agreement_folder: Option<PathBuf>,
+    /// A folder for every tensor, as `.npy`.
     pub save_folder: Option<PathBuf>,
 }
 

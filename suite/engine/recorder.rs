@@ -41,6 +41,7 @@ pub struct Recorder {
 }
 
 impl Recorder {
+    /// Adds a place to save the record in. It fails now if saving would fail later.
     pub fn save_in(&mut self, path: &Path) -> Result<()> {
         let destination = Destination::new(path)?;
         if self.destinations.iter().all(|known| known.path != destination.path) {

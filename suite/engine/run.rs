@@ -151,6 +151,7 @@ impl<'a> Run<'a> {
         (rows, exit, error)
     }
 
+    /// What one execution of a job does, unless its case is refused.
     pub fn work(&self, job: &Job) -> Option<Work> {
         sources::problem(&self.executor.supervisor.benchmarks, job).ok()?.work.first().copied()
     }

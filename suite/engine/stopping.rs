@@ -65,6 +65,7 @@ impl From<Criteria> for Sampling {
     }
 }
 
+/// Whether the spread is within 15% of what it was after half, and after three quarters, of the samples.
 fn spread_has_settled(samples: &[f64], spread: f64) -> bool {
     let earlier = [2, 3].into_iter().filter_map(|quarters| Sorted::new(&samples[..samples.len() * quarters / 4]));
     samples.len() >= LEAST_TO_SETTLE

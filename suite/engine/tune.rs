@@ -21,6 +21,7 @@ const LEAST_GAIN: f64 = 1.005;
 #[derive(Serialize, Deserialize)]
 struct Found {
     tuning: Tuning,
+    /// A line for each candidate that was wrong or failed.
     faults: Vec<String>,
 }
 
@@ -33,6 +34,7 @@ fn tunables(benchmarks: &[Benchmark], job: &Job) -> &'static [Tunable] {
     sources::of_job(benchmarks, job).and_then(|it| Ok(it.variant(&job.variant)?.tunables)).unwrap_or_default()
 }
 
+/// The job, and all that a search would try in its place.
 pub fn candidates(benchmarks: &[Benchmark], job: &Job) -> Vec<Job> {
     let others = combinations(tunables(benchmarks, job)).map(|constants| Job { constants, ..job.clone() });
     [job.clone()].into_iter().chain(others).collect()
@@ -101,6 +103,7 @@ fn key(job: &Job, device: &Device, tunables: &[Tunable]) -> Json {
 pub struct Tuner(PathBuf);
 
 impl Tuner {
+    /// Fails if there is nowhere to remember anything.
     pub fn new(benchmarks: &[Benchmark], jobs: &[Job], listener: &dyn Listener) -> Result<Self> {
         if jobs.iter().all(|job| tunables(benchmarks, job).is_empty()) {
             let note = "none of these variants has constants to tune. A manifest's are swept as axes, with -a.";

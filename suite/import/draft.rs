@@ -40,6 +40,7 @@ pub(super) struct Draft<'a> {
     pub notes: Vec<String>,
 }
 
+/// The start of a row that has no figure.
 pub(super) fn lacking(status: Status, reason: impl Into<String>) -> Row {
     Row { status, reason: Some(reason.into()), ..Row::default() }
 }

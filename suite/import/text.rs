@@ -11,6 +11,7 @@ pub(super) const FOREIGN: &str =
 pub(super) struct Line<'a> {
     pub number: usize,
     pub text: &'a str,
+    /// The text of the line before.
     pub before: &'a str,
 }
 
@@ -20,6 +21,7 @@ pub(super) fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
     filled.scan("", |before, (text, number)| Some(Line { number, text, before: std::mem::replace(before, text) }))
 }
 
+/// Gives each line to `take`, and names the line in any cause that it returns.
 pub(super) fn each_line<'a>(text: &'a str, mut take: impl FnMut(Line<'a>) -> Result<(), Cause>) -> Result<(), Cause> {
     lines(text).try_for_each(|line| take(line).map_err(|cause| format!("line {}: {cause}", line.number)))
 }
@@ -57,6 +59,7 @@ pub(super) fn shifted(value: f64, power: i32) -> f64 {
     format!("{value}e{power}").parse().unwrap_or(value)
 }
 
+/// Whether a value can be a time or a rate.
 pub(super) fn is_figure(value: f64) -> bool {
     value.is_finite() && value > 0.0
 }

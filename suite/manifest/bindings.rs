@@ -27,6 +27,7 @@ pub struct BufferBinding {
 /// A step with the bindings that it has in one case.
 pub struct BoundStep {
     pub loaded: Rc<LoadedStep>,
+    /// The index of the step's variant among the manifest's.
     pub variant: usize,
     pub entry_point: Option<Rc<EntryPoint>>,
     pub bindings: Vec<BufferBinding>,

@@ -49,6 +49,7 @@ pub struct Code {
     pub apis: &'static [Api],
     /// The declarations in WGSL that an axis can set.
     pub settable: Vec<String>,
+    /// The axes that a native file gets as macros.
     defines: Vec<Name>,
     entry_points: EntryPointCache,
 }

@@ -20,6 +20,7 @@ use crate::{benchmark::Difference, record::Accuracy};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tolerance {
     pub relative: Option<f64>,
+    /// An error that any number may have, whatever its size.
     pub absolute: f64,
 }
 
@@ -57,6 +58,7 @@ fn exponent(number: f64) -> usize {
 /// The typical size for the numbers of each exponent.
 struct TypicalSizes(Vec<f64>);
 
+/// Splits all the exponents into groups, from the smallest up.
 fn groups(counts: &[u64]) -> Vec<Range<usize>> {
     let count = |range: Range<usize>| counts[range.start..range.end.min(EXPONENTS)].iter().sum::<u64>();
     let (mut groups, mut start, mut busiest) = (Vec::new(), 0, 0);
@@ -153,6 +155,7 @@ impl Shape {
         self.fields.iter().filter_map(in_field).sum1()
     }
 
+    /// Whether each member has the same numbers in both contents, in any order.
     pub fn is_reordering(&self, one: &[u8], other: &[u8]) -> bool {
         let sorted = |bytes, field: &Field| {
             let mut all: Vec<_> = field.indices().map(|index| field.bits(bytes, index)).collect();

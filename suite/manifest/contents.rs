@@ -29,6 +29,7 @@ pub fn is_padding(member: &str) -> bool {
     name.starts_with('_') || ["pad", "padding", "unused", "reserved"].contains(&stem)
 }
 
+/// Lays one value over another, member by member.
 pub fn merged(under: &Value, over: &Value) -> Value {
     let (Value::Table(under), Value::Table(over)) = (under, over) else { return over.clone() };
     let mut table = under.clone();
@@ -159,6 +160,7 @@ fn draw([least, most]: [Number; 2], scalar: Scalar, random: u64) -> Number {
 }
 
 impl DataSource {
+    /// Reads one number that fills the whole buffer.
     pub fn constant(scope: Scope, value: &Value, shape: &Shape) -> Result<Self, String> {
         shape.fields.iter().map(|field| scope.number(value, field.scalar)).collect::<Result<_, _>>().map(Self::Constant)
     }

@@ -47,6 +47,7 @@ impl Dtype {
         Self(format!("{}{kind}{}", if element.bytes() == 1 { '|' } else { '<' }, element.bytes()))
     }
 
+    /// Gives numpy's name for the kind, and the bytes, of a type that is one number.
     fn kind_and_bytes(&self) -> Option<(&'static str, u64)> {
         let code = self.0.strip_prefix(['<', '>', '|'])?;
         let kind = ["float", "int", "uint", "complex", "bool"].into_iter().find(|kind| code.starts_with(&kind[..1]))?;
@@ -123,6 +124,7 @@ pub struct DataFormat {
     /// The length of the last dimension, in an array of two or more.
     pub row_len: Option<u64>,
     pub bytes: u64,
+    /// The offset of the data in its file.
     pub start: u64,
 }
 

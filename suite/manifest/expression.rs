@@ -31,6 +31,7 @@ struct Parser<'a> {
     depth: usize,
 }
 
+/// Accepts any integer that an i64 or a u64 holds, and any finite float.
 fn within_64_bits(number: Option<Number>) -> Evaluated {
     let fits = |number: &Number| match *number {
         Whole(value) => (i64::MIN.into()..=u64::MAX.into()).contains(&value),

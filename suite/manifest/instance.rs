@@ -71,6 +71,7 @@ fn layout(scope: Scope, steps: &[BoundStep], name: &Name, spec: &BufferSpec) -> 
     Err(mistake(name, format!("nothing uses this buffer: {}", unknown("variable", name, declared))))
 }
 
+/// The length that `len`, or a list under `value`, gives to a runtime-sized array.
 fn stated_len(scope: Scope, name: &Name, spec: &BufferSpec, layout: &Layout) -> Checked<Option<u64>> {
     let listed = spec.value.as_ref().and_then(|value| listed_len(layout, value.get_ref()));
     let Some(given) = &spec.len else { return Ok(listed) };

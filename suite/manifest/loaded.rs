@@ -47,6 +47,7 @@ pub struct LoadedStep {
     pub code: Option<Rc<Code>>,
 }
 
+/// The names in the variants' shaders that an axis can set.
 pub fn settable(variants: &[LoadedVariant]) -> impl Iterator<Item = &String> {
     variants.iter().flat_map(|it| &it.steps).flat_map(|step| &step.code).flat_map(|code| &code.settable)
 }

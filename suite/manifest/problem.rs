@@ -36,6 +36,7 @@ struct ManifestCheck {
     expected: Snapshots,
     /// What the first execution left in the outputs that have no `expect`.
     first: Snapshots,
+    /// Why the first execution cannot have done the work, if it cannot.
     no_work: RefCell<Option<String>>,
     /// Whether the outputs are also compared with those of other rows.
     is_compared: Cell<bool>,

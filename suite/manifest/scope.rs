@@ -37,6 +37,7 @@ pub struct Scope<'a> {
     pub params: &'a Params,
     uses: &'a AxisUses,
     purpose: Purpose,
+    /// The index of `repeat`, which only a step has.
     pub index: Option<u64>,
 }
 

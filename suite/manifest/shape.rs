@@ -99,6 +99,7 @@ fn collect(fields: &mut Vec<Field>, layout: &Layout, offset: u64, outer: &[Dimen
     Ok(())
 }
 
+/// Gives the lanes and the scalar type of an element, if this is an array of scalars or vectors.
 pub fn array_element(layout: &Layout) -> Option<(u64, Scalar)> {
     let Layout::Array { element, .. } = layout else { return None };
     match **element {

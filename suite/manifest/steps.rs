@@ -71,6 +71,7 @@ impl StepBuilder<'_> {
         self.step.loaded.spec.set.get(&binding.name)
     }
 
+    /// Encodes the step's `set`, laid over the buffer's `value`.
     fn value(&self, binding: &BufferBinding, layout: &Layout) -> Checked<Vec<u8>> {
         let name = self.buffer_name(binding);
         let in_buffers = self.instance.manifest.parsed.buffers.get(name).and_then(|it| it.value.as_ref());

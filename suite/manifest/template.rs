@@ -52,6 +52,7 @@ fn key(name: &str) -> String {
 }
 
 impl ValueWriter<'_> {
+    /// Takes the first of `values`, unless the guess has changed it.
     fn choose(&mut self, name: &str, values: &[&str]) -> String {
         let others = values.iter().filter(|it| **it != values[0]);
         self.alternatives.extend(others.map(|&it| (name.to_owned(), it.to_owned())));
@@ -122,6 +123,7 @@ impl ValueWriter<'_> {
     }
 }
 
+/// Counts the integers of a layout that are named as the sides of something.
 fn named_sides(name: &str, layout: &Layout) -> u64 {
     let is_side = has_word(name, SIDES);
     match layout {
@@ -149,6 +151,7 @@ fn fixed_len(layout: &Layout) -> u64 {
     }
 }
 
+/// The values that n may take, from the least up. Arrays of a fixed length leave one.
 fn sizes(program: &Program, dimensions: u32) -> Vec<u64> {
     let resources: Vec<_> = program.kernels().flat_map(Kernel::resources).collect();
     let storage = resources.iter().filter(|it| it.variable.usage != Usage::Uniform).map(|it| &it.variable.layout);

@@ -110,6 +110,7 @@ impl Destination {
         Ok(Self { path, is_folder: is_folder(named), text: Text::default(), draft: None, spare: None })
     }
 
+    /// The real path of the file that was named, unless a folder was.
     pub fn file(&self) -> Option<&Path> {
         (!self.is_folder).then_some(&self.path)
     }

@@ -77,6 +77,7 @@ impl Compiler {
         scratch_folder().map_or_else(|error| error.to_string(), |_| usual.into())
     }
 
+    /// The compiler in `CC` if that is set, and else the first of the usual ones that `is_wanted`.
     pub fn find(is_wanted: impl Fn(&Self) -> bool) -> Result<Option<&'static Self>, Misconfigured> {
         static NAMED: LazyLock<Option<Result<Compiler, Misconfigured>>> =
             LazyLock::new(|| variable(VARIABLE).map(Compiler::named));
@@ -127,6 +128,7 @@ impl Compiler {
         Component { name: self.family.to_string(), version: Some(words.join(" ")), path: self.program.clone() }
     }
 
+    /// Whether `CC` has an argument that starts with `flag`.
     pub fn is_given(&self, flag: &str) -> bool {
         self.arguments.iter().any(|word| word.as_encoded_bytes().starts_with(flag.as_bytes()))
     }

@@ -39,6 +39,7 @@ pub(crate) fn translated(capability: i32) -> &'static [Product] {
     if capability >= 80 { const { &[Product::of_halves(16)] } } else { &[] }
 }
 
+/// The side of the largest square product of f16 into f32 among these.
 pub(crate) fn side(products: &[Product]) -> Option<u32> {
     [16, 8].into_iter().find(|&side| products.contains(&Product::of_halves(side)))
 }

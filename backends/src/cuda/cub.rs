@@ -53,6 +53,7 @@ fn find_nvcc() -> Result<Component> {
     Ok(Component { name: "nvcc".into(), version: Some(format!("{release}{}", settings.collect::<String>())), path })
 }
 
+/// The library's bytes, for a GPU of this compute capability.
 fn compile(capability: c_int) -> Result<Vec<u8>> {
     let nvcc = &Toolkit::Cuda.program("nvcc")?;
     let target = target(&run(Command::new(nvcc).arg("--list-gpu-arch"))?, capability)?;

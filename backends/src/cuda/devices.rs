@@ -86,6 +86,7 @@ fn failed(error: DriverError) -> Absence {
     if is_missing { Absence::new(Api::Cuda, reason, remedy) } else { Absence::broken(Api::Cuda, reason, remedy) }
 }
 
+/// Starts the driver, and counts its devices.
 fn start() -> Result<usize, Absence> {
     if cfg!(target_os = "macos") {
         return Err(Absence::new(Api::Cuda, "macOS has no CUDA", None));

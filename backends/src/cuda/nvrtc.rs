@@ -47,6 +47,7 @@ pub fn version() -> Option<&'static str> {
     Some(&nvrtc().ok()?.1.version)
 }
 
+/// The compute capabilities that NVRTC can compile for, with 90 for sm_90.
 fn architectures() -> Result<Vec<c_int>> {
     let ((calls, _), doing) = (nvrtc()?, "listing its architectures");
     // SAFETY: NVRTC writes as many entries as it says that it has.
@@ -68,6 +69,7 @@ fn capability(arch: &str) -> Result<i32> {
     number.filter(|number| arch == format!("sm_{number}")).ok_or_else(misnamed)
 }
 
+/// A device with only what follows from its compute capability, and from the compiler at hand.
 pub(super) fn device_of(capability: i32, limits: Limits) -> Device {
     let (compiler, notes) = match nearest(capability) {
         Ok(_) => (version().map(|version| format!("NVRTC {version} for sm_{capability}")), vec![]),

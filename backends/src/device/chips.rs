@@ -78,6 +78,7 @@ mod tests {
         Device { id: id.parse().unwrap(), name: name.into(), chip: chip.into(), kind: Kind::Discrete, ..Device::host() }
     }
 
+    /// The model and the chip that each device ends up with.
     fn unified<const N: usize>(mut devices: [Device; N]) -> [[String; 2]; N] {
         unify_chips(&mut devices, &Device { model: "Host CPU".into(), ..Device::host() });
         devices.map(|device| [device.model, device.chip])

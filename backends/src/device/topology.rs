@@ -49,6 +49,7 @@ impl Link {
     }
 }
 
+/// The first word of one of a device's files.
 fn reading<T: std::str::FromStr>(folder: &Path, file: &str) -> Option<T> {
     fs::read_to_string(folder.join(file)).ok()?.split_whitespace().next()?.parse().ok()
 }

@@ -60,6 +60,7 @@ fn in_c(rust: &str) -> String {
     array.unwrap_or_else(|| words.collect::<String>() + &"*".repeat(rust.matches('*').count()))
 }
 
+/// The HIP name and the C++ type of each function in these tables, and of the one that names a status.
 fn in_hip(tables: &[&[(&[&'static str], &[&str])]], naming: &'static str) -> Vec<(&'static str, String)> {
     let in_cpp = |types: &[&str]| format!("int({})", types.iter().map(|it| in_c(it)).join(", "));
     let functions = tables.concat().into_iter().map(|(names, types)| (*names.last().unwrap(), in_cpp(types)));

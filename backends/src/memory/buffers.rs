@@ -33,6 +33,7 @@ impl<T> Table<T> {
         self.live.remove(&buffer).map(|(memory, _)| memory)
     }
 
+    /// The memory behind a span, once the span is known to lie inside it.
     pub fn get(&self, span: Span) -> Result<&T> {
         let found = self.live.get(&span.buffer).filter(|(_, size)| span.is_within(*size));
         found.map(|(memory, _)| memory).ok_or_else(|| outside(span))

@@ -45,6 +45,7 @@ impl Pages {
     }
 }
 
+/// The length of each thread's share of `bytes`, in whole pages.
 pub(crate) fn share(bytes: usize) -> usize {
     bytes.div_ceil(rayon::current_num_threads()).next_multiple_of(PAGE).max(PAGE)
 }

@@ -94,11 +94,13 @@ fn preload(builder: &Builder, name: &'static str) -> Result<()> {
     Ok(())
 }
 
+/// What a library's compiler calls its version.
 pub(super) fn compiler_version(library: &Library) -> Result<String> {
     // SAFETY: the probe defines it, as a string.
     Ok(unsafe { CStr::from_ptr(library.find::<*const c_char>("crossflop_compiler")?) }.to_string_lossy().into())
 }
 
+/// Runs a region of this library, and says whether that ran on the host.
 pub(super) fn is_on_host(library: &Library, device: c_int, _: &Entered) -> Result<bool> {
     // SAFETY: the probe defines it so.
     Ok(unsafe { library.find::<unsafe extern "C" fn(c_int) -> c_int>("crossflop_is_on_host")?(device) } != 0)
@@ -143,6 +145,7 @@ impl Runtime {
         count.try_into().unwrap_or(0)
     }
 
+    /// Makes the device this thread's current one.
     pub fn enter(&self, device: c_int) -> Entered {
         CALLS.fetch_add(1, Ordering::SeqCst);
         // SAFETY: the runtime checks the number.

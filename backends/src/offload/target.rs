@@ -51,6 +51,7 @@ impl Vendor {
         Some(whole.sorted().dedup().map(Into::into).collect())
     }
 
+    /// The packages that make a GCC of this version offload.
     pub fn packages(self, major: Option<u32>) -> String {
         let (word, major) = (self.gcc_name, major.map(|major| format!("-{major}")).unwrap_or_default());
         format!("gcc{major}-offload-{word} (Debian, Ubuntu) or gcc-offload-{word} (Fedora)")
@@ -104,6 +105,7 @@ fn gcc_flags(gcc: &Compiler, vendor: Vendor, arch: &str) -> Result<Vec<String>, 
     Ok([format!("-foffload={triple}")].into_iter().chain(avoided).chain(options).collect())
 }
 
+/// The compiler in `CC`, or else GCC.
 pub(super) fn compiler() -> Result<Option<&'static Compiler>, Misconfigured> {
     Compiler::find(|compiler| compiler.family == Family::Gcc)
 }

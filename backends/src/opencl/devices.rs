@@ -38,6 +38,7 @@ fn pci_address(device: core::DeviceId) -> Option<String> {
     Some(crate::device::pci_address(domain, bus, slot, function))
 }
 
+/// The products of cooperative matrices that the translator offers. Only NVIDIA's GPUs have a compute capability.
 pub(super) fn products(device: core::DeviceId) -> &'static [Product] {
     matrices::translated(10 * property(device, COMPUTE_CAPABILITY_MAJOR_NV).unwrap_or(0))
 }
@@ -74,6 +75,7 @@ fn describe(index: usize, platform: PlatformId, device: core::DeviceId) -> Devic
     }
 }
 
+/// What a shader may ask for and this device lacks. The translator emulates the rest.
 pub(super) fn lacking(device: core::DeviceId) -> Vec<(Capabilities, &'static str)> {
     let wide_atomics = Capabilities::SHADER_INT64_ATOMIC_MIN_MAX | Capabilities::SHADER_INT64_ATOMIC_ALL_OPS;
     let extensions = text(device, DeviceInfo::Extensions);

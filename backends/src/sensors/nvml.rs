@@ -12,6 +12,7 @@ use crate::Link;
 
 pub(crate) struct Nvml {
     device: nvml_wrapper::Device<'static>,
+    /// The highest clock of the cores, or 0 if that is not known.
     pub max_hertz: f64,
 }
 
@@ -26,6 +27,7 @@ impl Nvml {
         Some(Self { max_hertz: device.max_clock_info(Clock::SM).map_or(0.0, hertz), device })
     }
 
+    /// The best link that the card and its slot can make together.
     pub fn link(&self) -> Option<Link> {
         let (generation, width) = (self.device.max_pcie_link_gen().ok()?, self.device.max_pcie_link_width().ok()?);
         Link::of_generation(generation, width, self.device.current_pcie_link_width().ok())

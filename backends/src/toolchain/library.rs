@@ -51,6 +51,7 @@ impl LibrarySpec {
 #[derive(Clone)]
 pub(crate) struct Library {
     component: Component,
+    /// The toolkit that the library was looked for in, if any.
     toolkit: Option<Toolkit>,
     loaded: &'static libloading::Library,
 }

@@ -22,6 +22,7 @@ pub(crate) enum Toolkit {
 #[derive(Debug)]
 pub(crate) struct Root {
     pub path: PathBuf,
+    /// The environment variable that names the root, for messages.
     pub variable: &'static str,
 }
 
@@ -118,6 +119,7 @@ impl Toolkit {
         }
     }
 
+    /// Where the toolkit is looked for when no root is named, and the system's own search has found nothing.
     fn usual_root(self) -> Option<Root> {
         let path = match self {
             Self::Cuda if cfg!(windows) => variable("CUDA_PATH")?,

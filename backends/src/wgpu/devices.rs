@@ -42,6 +42,7 @@ fn memory(adapter: &Adapter) -> Option<u64> {
     heaps.filter(|heap| heap.flags.as_raw() & DEVICE_LOCAL != 0).map(|heap| heap.size).max()
 }
 
+/// The products of cooperative matrices that the adapter has and WGSL can name.
 pub(super) fn products(adapter: &Adapter) -> Vec<Product> {
     if !adapter.features().contains(Features::EXPERIMENTAL_COOPERATIVE_MATRIX) {
         return Vec::new();

@@ -95,6 +95,7 @@ impl Gpu {
         self.status().map(|()| buffer)
     }
 
+    /// A buffer that holds these bytes, and zeroes up to a multiple of 16.
     pub fn constant(&self, bytes: &[u8]) -> Result<Buffer> {
         let mut padded = bytes.to_vec();
         padded.resize(bytes.len().next_multiple_of(16), 0);

@@ -14,6 +14,7 @@ use crate::{
 };
 
 pub(super) struct Pipeline {
+    /// A dispatch that has this program.
     pub dispatch: Dispatch,
     pub program: Program,
     pub pipeline: ComputePipeline,

@@ -25,6 +25,7 @@ pub struct Against {
     old_jobs: Vec<Option<Job>>,
     /// The old jobs that no new one stands for.
     dropped: Vec<Job>,
+    /// The folder with the files of a git revision, if one was named.
     pub scratch: Option<TempDir>,
 }
 

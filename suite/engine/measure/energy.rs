@@ -15,6 +15,7 @@ struct Meter {
     seconds: f64,
     executions: f64,
     millijoules: u64,
+    /// Whether the power limit was holding the clock down.
     is_limited: bool,
 }
 

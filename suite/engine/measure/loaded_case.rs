@@ -56,6 +56,7 @@ fn write(folder: &Path, name: &str, write: impl FnOnce(&Path) -> io::Result<()>)
     written.map_err(|error| Error::Invalid(format!("cannot write {}: {error}", path.display())))
 }
 
+/// Writes `NAME.npy` for every tensor, and `NAME.before.npy` for each input that the kernel overwrites.
 fn save(problem: &Problem, outputs: &mut dyn Outputs, folder: &Path) -> Result<()> {
     for (index, tensor) in problem.tensors.iter().enumerate() {
         let save = |ending: &str, bytes: Vec<u8>| {
@@ -87,6 +88,7 @@ impl LoadedCase {
         }
     }
 
+    /// Allocates, plans, compiles and fills, in that order, so that whatever can refuse the case comes before the slow part.
     pub fn load(&mut self, benchmark: &Benchmark) -> Result<()> {
         let Self { session, problem, job, tensors, .. } = self;
         let bytes = problem.tensors.iter().map(Tensor::bytes).fold(0, u64::saturating_add);

@@ -34,7 +34,9 @@ pub(super) struct Measurement {
     pub ending: Ending,
     pub telemetry: Option<Telemetry>,
     pub profile: Option<Profile>,
+    /// The evidence, in words, that something else used the GPU.
     pub other_users: Option<String>,
+    /// The share of their time that a CPU's threads waited for a processor.
     pub waited: Option<f64>,
     waits_before: Option<Waits>,
     ecc_before: Option<[u64; 2]>,
@@ -165,6 +167,7 @@ impl Measurement {
         Ok(measured.map(|(joules, watts)| Energy { joules, watts, work_per_joule: work.map(|work| work / joules) }))
     }
 
+    /// Looks for stray writes once more, and reads the sensors.
     pub fn conclude(&mut self) -> Result<(), Stop> {
         self.waited = self.waits_before.take().and_then(|before| Waits::now()?.since(&before));
         if self.samples.is_empty() {

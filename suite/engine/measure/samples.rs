@@ -49,10 +49,12 @@ pub(super) struct Sample {
 }
 
 impl Sample {
+    /// The time by this clock if its reading is sound, and otherwise by the host's.
     pub fn time(&self, clock: Clock) -> Duration {
         read(clock, &self.timing).unwrap_or(self.timing.host)
     }
 
+    /// Why the GPU ran slow, if it did.
     pub fn throttled(&self) -> Option<&'static str> {
         let CoreClock { hertz, max_hertz, throttle } = self.core_clock?;
         match throttle {
@@ -66,6 +68,7 @@ impl Sample {
     }
 }
 
+/// Decides which samples count, and by which clock.
 #[derive(Clone, Copy)]
 pub(super) struct SampleFilter {
     pub clock: Clock,
@@ -82,6 +85,7 @@ impl SampleFilter {
         }
     }
 
+    /// The run's seconds, if it counts.
     pub fn seconds(self, sample: &Sample) -> Option<f64> {
         let time = read(self.clock, &sample.timing)?;
         (self.keeps_throttled || sample.throttled().is_none()).then_some(time.as_secs_f64())

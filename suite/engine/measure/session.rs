@@ -74,6 +74,7 @@ pub(super) struct Session {
     peer: Option<DeviceId>,
     pub scale: Scale,
     flush: Option<Span>,
+    /// Where the digest's kernel leaves its sums.
     sums: Option<Span>,
     /// Whether the flush's steps are loaded. Freeing any buffer unloads them.
     has_flush: bool,
@@ -102,6 +103,7 @@ impl Session {
         })
     }
 
+    /// Times the clearing of one word, unless the timer is known.
     pub fn calibrate(&mut self) -> Result<Option<Timer>> {
         const RUNS: usize = 64;
         if self.timer.is_none() {

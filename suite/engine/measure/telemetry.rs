@@ -100,6 +100,7 @@ impl Waits {
         Some(Self { threads: threads.collect(), machine: [user + nice + system, stolen] })
     }
 
+    /// The share of their time that the threads have lost since `earlier`.
     pub fn since(&self, earlier: &Self) -> Option<f64> {
         let grown = |now: [u64; 2], then: [u64; 2]| [0, 1].map(|at| now[at].saturating_sub(then[at]));
         let threads =

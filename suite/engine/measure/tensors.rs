@@ -89,6 +89,7 @@ struct Allocated {
 }
 
 impl Allocated {
+    /// The words that are poisoned and hashed.
     fn output(&self) -> Span {
         in_words(self.copy.filter(|_| is_mirrored(&self.tensor)).unwrap_or(self.span))
     }
@@ -172,6 +173,7 @@ impl DeviceTensors {
         self.all.iter().filter_map(|it| it.copy.map(|copy| copy_step(copy, it.span)).or(clear(it))).collect()
     }
 
+    /// The steps that bring the copies of some tensors up to date.
     pub fn copy_steps(&self, is_wanted: fn(&Tensor) -> bool) -> Vec<Step> {
         self.all.iter().filter(|it| is_wanted(&it.tensor)).filter_map(|it| Some(copy_step(it.span, it.copy?))).collect()
     }
@@ -189,6 +191,7 @@ impl DeviceTensors {
         inputs.try_for_each(|(it, contents)| it.write(backend, contents))
     }
 
+    /// The words that an execution writes and the check reads.
     pub fn checked_outputs(&self) -> Vec<Span> {
         self.all.iter().filter(|it| it.tensor.is_written() && it.tensor.is_checked).map(Allocated::output).collect()
     }

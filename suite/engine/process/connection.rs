@@ -58,6 +58,7 @@ impl Connection {
         }
     }
 
+    /// After an error, a child is gone.
     pub fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T, ChildError> {
         let answer = match self {
             Self::Child(child) => Some(child.ask(request)?),
@@ -154,6 +155,7 @@ pub fn kill_children() {
 }
 
 impl ChildProcess {
+    /// `watchdog` is how long one call to a driver may take.
     fn start(watchdog: Duration) -> Result<Self, ChildError> {
         let mut children = CHILDREN.lock();
         let mut child = spawn()?;

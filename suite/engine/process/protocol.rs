@@ -34,6 +34,7 @@ pub(super) enum Request {
     /// Opens a device, and calibrates its clock if the flag is set. An outside profiler would see that work.
     Open(DeviceConfig, bool),
     Precompile(Vec<Job>),
+    /// Does all of `Begin`, `SampleEnough` and `End`.
     Run(Job),
     Launch(Job),
     Begin(Job),

@@ -86,6 +86,7 @@ impl Supervisor {
         Ok(answer)
     }
 
+    /// Asks about the job that was begun, unless that has been cut short.
     fn ask_of_job<T: DeserializeOwned>(&mut self, job: &Job, request: &Request) -> Option<T> {
         if self.failure.is_some() {
             return None;

@@ -61,6 +61,7 @@ impl DeviceFilter {
         }
     }
 
+    /// Why no device answers to the name, if none does.
     fn absence(self, Inventory { devices, absent }: &Inventory) -> Option<String> {
         let api = self.api().filter(|_| !devices.iter().any(|device| self.includes(device)))?;
         let name = if let Self::One(id) = self { id.to_string() } else { api.to_string() };

@@ -21,6 +21,7 @@ pub type Validations = HashMap<String, Validation>;
 /// A case of a run. One that a baseline ran takes the place of a default size, so that the two can be compared.
 struct ChosenCase {
     params: Params,
+    /// The params that nobody named.
     defaults: Vec<String>,
 }
 

@@ -35,6 +35,7 @@ pub struct Finding {
     pub intensity: Option<f64>,
 }
 
+/// The axis that the rows of an intensity sweep differ in.
 const INTENSITY_AXIS: &str = "intensity";
 
 /// The seconds for one unit of a row's `work`.

@@ -33,6 +33,7 @@ impl<'a> Entry<'a> {
         self.record.imported.is_none().then_some(&self.record.host.name)
     }
 
+    /// Names the one of the row's times that its figure comes from.
     pub fn statistic(self) -> Option<&'static str> {
         Some(self.measured()?.source.as_ref().map_or(Statistic::Median, |source| source.statistic).into())
     }

@@ -123,6 +123,7 @@ fn name(entry: Entry) -> String {
 pub struct Trend {
     /// github-action-benchmark is told once for a whole file which way is better, so it has two formats.
     format: Format,
+    /// The series of each name, by their units.
     series: BTreeMap<String, BTreeMap<Option<Unit>, Series>>,
     /// The number of rows that have a figure, but none of the kind that the tracker takes.
     left_out: usize,

@@ -12,6 +12,7 @@ use crate::{
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Column<'a> {
     tier: &'a str,
+    /// The tier, or the variant if the row has no kind.
     label: &'a str,
     unusual_checks: Option<&'static str>,
     device: &'a str,

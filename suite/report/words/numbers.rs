@@ -55,6 +55,7 @@ pub fn rate(unit: Unit, value: f64) -> String {
     Scale::decimal(unit.symbol(), value).text(value)
 }
 
+/// A figure in the scale that suits it on the page.
 pub fn spelled(figure: Quantity) -> String {
     Scale::on_page(figure).text(figure.value)
 }

@@ -59,6 +59,7 @@ pub fn tally<'a>(rows: impl IntoIterator<Item = &'a Judgement>) -> String {
     verdicts.dedup_with_count().map(|(count, verdict)| format!("{count} {verdict}")).join(", ")
 }
 
+/// What else changed on a chip, and whose figures it has.
 pub fn remarks(chip: &ChipVerdicts) -> impl Iterator<Item = String> {
     let imported = chip.imported.iter().map(|credit| format!("another tool's method: {credit}"));
     chip.changes.iter().map(ToString::to_string).chain(imported)

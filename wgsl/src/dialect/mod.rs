@@ -81,6 +81,7 @@ pub struct Dialect {
 }
 
 impl Dialect {
+    /// The integer with a bit for each invocation of a subgroup.
     pub(crate) fn lane_mask(&self) -> Scalar {
         self.subgroups.map_or(Scalar::U32, |native| native.lanes)
     }

@@ -14,7 +14,9 @@ const MOST_DECLARATIONS: usize = 5000;
 const MOST_BRACKETS: usize = 90;
 /// The operators in one expression, with each `else` of the chains around it.
 const MOST_CHAINED: usize = 2000;
+/// The statements in one function. A block counts as one.
 const MOST_STATEMENTS: usize = 10_000;
+/// The operators in one function. An index or a call counts as one.
 const MOST_OPERATORS: usize = 50_000;
 const MOST_TYPE_DEPTH: usize = 64;
 /// The members of a struct, with theirs, and the parts of a constant, with theirs. A few lines can
@@ -53,6 +55,7 @@ struct Counts {
 }
 
 impl Counts {
+    /// The length of the chain at the start of the innermost bracket.
     fn floor(&self) -> usize {
         self.open.last().copied().unwrap_or(0)
     }
@@ -139,6 +142,7 @@ pub(super) fn admit_types(module: &Module, source: &str) -> Result<(), Excess> {
     Ok(())
 }
 
+/// Counts the parts of each composed expression. `global` has the counts for the module's own expressions.
 fn count_parts(module: &Module, arena: &Arena<Expression>, global: Option<&[usize]>) -> Result<Vec<usize>, Excess> {
     let mut parts = Vec::<usize>::new();
     for (handle, expression) in arena.iter() {

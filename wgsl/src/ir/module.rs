@@ -74,6 +74,7 @@ impl Kernel {
         self.workgroup_size.into_iter().fold(1, u32::saturating_mul)
     }
 
+    /// The invocations, rounded up to whole emulated subgroups.
     pub fn emulated_lanes(&self) -> u32 {
         self.invocations().div_ceil(EMULATED_SUBGROUP_SIZE).saturating_mul(EMULATED_SUBGROUP_SIZE)
     }

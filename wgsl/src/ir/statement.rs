@@ -128,6 +128,7 @@ impl Statement {
         }
     }
 
+    /// The operation whose result the statement names or drops.
     pub fn operation(&self) -> Option<&Op> {
         match self {
             Self::Declare(_, Some(expression)) | Self::Evaluate(expression) => Some(&expression.op),

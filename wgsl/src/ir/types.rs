@@ -54,6 +54,7 @@ impl Type {
         Self::Array(Rc::new(element), Some(length))
     }
 
+    /// The type of each lane of a scalar, a vector or a matrix. `None` for any other type.
     pub fn scalar(&self) -> Option<Scalar> {
         match *self {
             Self::Scalar(scalar) | Self::Atomic(scalar) | Self::Vector(_, scalar) | Self::Matrix { scalar, .. } => {

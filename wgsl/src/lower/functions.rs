@@ -28,6 +28,7 @@ fn parameters(globals: &Globals, function: &naga::Function) -> Result<Vec<Variab
     function.arguments.iter().map(parameter).collect()
 }
 
+/// Declares a variable of the shader, which starts as zero unless one of the `constants` is its initial value.
 fn declaration(variable: &Variable, init: Option<Value>, constants: &[Lowered]) -> Result<Statement, Refusal> {
     let Some(init) = init else { return Ok(Statement::zeroed(variable)) };
     Ok(Statement::Declare(variable.clone(), Some(constants[init.index()].clone()?)))

@@ -83,6 +83,7 @@ impl<'a> Globals<'a> {
         Ok(Self { program, dialect, types, constants, variables })
     }
 
+    /// What a function takes after its own parameters: the variables that it or its callees use, with their lengths.
     pub fn used_by(&self, info: &FunctionInfo) -> Vec<Variable> {
         let all = self.program.module.global_variables.iter().zip(&self.variables);
         let used = all.filter(|((handle, _), _)| !info[*handle].is_empty());

@@ -40,6 +40,7 @@ fn is_cheap_load(values: &Values, handle: Value) -> bool {
         && !matches!(space, Some(AddressSpace::Storage { .. } | AddressSpace::WorkGroup))
 }
 
+/// The expressions to name, among those that the block itself evaluates.
 pub fn named_in(values: &Values, block: &Block) -> HashSet<Value> {
     let (expressions, mut named) = (&values.function.expressions, HashSet::new());
     let mut statements = block.iter().peekable();

@@ -72,6 +72,7 @@ impl Builder<'_> {
         Ok(())
     }
 
+    /// Evaluates an operation here. Any result is named, as in the shader if it has a name there.
     fn perform(&mut self, operation: Expr, result: Option<Value>) {
         let Some(result) = result else { return self.output.push(Statement::Evaluate(operation)) };
         let name = Name::from(&self.values.function.named_expressions.get(&result).cloned());

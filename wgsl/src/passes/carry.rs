@@ -51,6 +51,7 @@ fn take_declarations(phase: &mut Phase) -> Vec<(Variable, Option<Expr>)> {
     declared
 }
 
+/// What a place holds, or else the value itself.
 fn value_of(it: &Expr) -> Expr {
     if it.is_place() { it.load() } else { it.clone() }
 }
@@ -59,6 +60,7 @@ struct Carrier<'a> {
     kernel: &'a mut Kernel,
     is_one_thread: bool,
     frames: Vec<Frame<'a>>,
+    /// The large variables, and the places where they lie.
     moved: HashMap<Variable, Expr>,
 }
 

@@ -14,6 +14,7 @@ use crate::ir::{
     Block, BuiltIn, EMULATED_SUBGROUP_SIZE as SIZE, Expr, Kernel, Name, Op, Phase, Statement, SubgroupOp, Type, rewrite,
 };
 
+/// Has each invocation for which `condition` holds store a value in a new array, and gives the array.
 fn publish(kernel: &mut Kernel, value: &Expr, condition: &Expr, block: &mut Block) -> Expr {
     // A byte among words would quadruple the vectors of a loop.
     let value = if value.scalar() == Scalar::BOOL { value.convert(Scalar::U32) } else { value.clone() };

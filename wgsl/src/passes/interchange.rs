@@ -45,6 +45,7 @@ impl Interchanger {
         definition.map_or(expression, |definition| self.resolve(definition))
     }
 
+    /// Whether a loop's condition compares with a small constant, or with a remainder by one.
     fn is_short(&self, condition: &Expr) -> bool {
         let condition = self.resolve(condition);
         let Op::Binary(B::Less | B::LessEqual) = condition.op else { return false };

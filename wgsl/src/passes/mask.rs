@@ -52,6 +52,7 @@ impl Masker<'_> {
         self.output.push(if self.is_masked { statement.when(self.active.load()) } else { statement });
     }
 
+    /// Gives what `write` appends as a block of its own.
     fn nested(&mut self, write: impl FnOnce(&mut Self)) -> Block {
         let outer = take(&mut self.output);
         write(self);

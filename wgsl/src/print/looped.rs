@@ -49,6 +49,7 @@ struct LoopedKernel<'a> {
     parameters: String,
     scope: Scope<'a>,
     offload: Option<Offload>,
+    /// The most passes that one loop over the invocations may have.
     most_lanes: Option<u32>,
     /// The functions that hold the bodies of phases, on a target that needs them.
     outlined: Vec<String>,

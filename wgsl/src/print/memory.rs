@@ -62,6 +62,7 @@ pub fn streaming_store(unit: &Unit, vector: &Type) -> String {
     })
 }
 
+/// A call with which an invocation zeroes every `step`th word of a workgroup variable, from `first` on.
 pub fn clear(unit: &Unit, ty: &Type, address: &str, first: &str, step: &str) -> String {
     let word = if ty.alignment() >= 4 && ty.size().is_multiple_of(4) { "u32" } else { "char" };
     let space = unit.dialect.workgroup_pointer;

@@ -10,6 +10,7 @@ pub fn word(scalar: Scalar) -> Scalar {
     if scalar.width == 8 { Scalar::U64 } else { Scalar::U32 }
 }
 
+/// Which of a dialect's pair of names serves this type.
 pub fn for_width(names: [&'static str; 2], scalar: Scalar) -> &'static str {
     names[usize::from(scalar.width == 8)]
 }

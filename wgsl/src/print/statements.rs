@@ -16,6 +16,7 @@ use crate::{
 /// A longer chain of `else` is written flat, since C parsers limit nesting.
 const NESTED_BRANCHES: usize = 8;
 
+/// An `if`: its condition, and the blocks for true and for false.
 type Branch<'a> = (&'a Expr, &'a [Statement], &'a [Statement]);
 
 fn last_branch(block: &[Statement]) -> Option<Branch<'_>> {

@@ -161,6 +161,7 @@ fn by_doubling(unit: &Unit, op: Combine, collective: Collective, scalar: Scalar,
     )
 }
 
+/// After the [`prologue`]: the body of a reduction or a scan.
 fn combination(unit: &Unit, op: Combine, collective: Collective, scalar: Scalar) -> String {
     if let Some(votes) = matches!(op, Combine::All | Combine::Any).then(|| votes(unit)).flatten() {
         return format!("return {votes} {};", if op == Combine::All { "== present" } else { "!= 0" });

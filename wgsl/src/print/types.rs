@@ -115,6 +115,7 @@ pub fn address_of(place: &str) -> String {
     pointer_to(place).map_or_else(|| format!("&{place}"), str::to_owned)
 }
 
+/// An element of an array, or a column of a matrix, which is spelt `whole` and has the type `ty`.
 pub fn element(ty: &Type, whole: &str, index: &str) -> String {
     let elements = match (ty, pointer_to(whole)) {
         (Type::Array(_, None), Some(pointer)) => pointer.into(),
@@ -124,6 +125,7 @@ pub fn element(ty: &Type, whole: &str, index: &str) -> String {
     format!("{elements}[{}]{}", bare(index), if is_wrapped(&ty.part(0)) { ".v" } else { "" })
 }
 
+/// A lane, column, element or member of what is spelt `whole` and has the type `ty`.
 pub fn part(unit: &Unit, ty: &Type, whole: &str, at: u32) -> String {
     match ty {
         Type::Vector(..) => format!("{whole}.{}", LANES[at as usize]),

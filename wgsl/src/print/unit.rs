@@ -74,6 +74,7 @@ impl Unit {
         fresh(&mut self.gathered.borrow_mut().names, &Name::Generated(stem.into()))
     }
 
+    /// Puts a definition before the functions, unless one has that name already. Returns the name.
     pub fn define(&self, name: String, text: impl FnOnce(&str) -> String) -> String {
         if self.gathered.borrow_mut().defined.insert(name.clone()) {
             let text = text(&name);

@@ -34,9 +34,11 @@ pub(super) fn recognises(text: &str) -> bool {
 struct Scan {
     finished: Vec<Run>,
     run: Run,
+    /// The run's latest header.
     table: Option<Table>,
     /// A failure that is in no run's place for one, as where stderr was appended. It may be any run's.
     stray_failure: Option<String>,
+    /// Whether the file has the times of Init and Read.
     has_phases: bool,
 }
 

@@ -123,6 +123,7 @@ impl Run {
         if agrees { Ok(()) } else { Err("its bandwidth is not its bytes over its time") }
     }
 
+    /// The start of a kernel's row: its figures, or why it has none.
     fn outcome(&self, kernel: &Kernel, statistic: Statistic) -> Result<Row, Cause> {
         let bandwidth = kernel.unit.bytes(kernel.printed);
         if !is_figure(bandwidth) {

@@ -116,6 +116,7 @@ pub(super) enum Reading {
 }
 
 impl Reading {
+    /// Reads version 2's word for a metric that has no value.
     pub fn lacking(status: &str, reason: &str) -> Self {
         let reason = if reason.is_empty() { format!("clpeak says {status}") } else { reason.into() };
         if matches!(status, "unsupported" | "skipped") { Self::Skipped(reason) } else { Self::Failed(reason) }

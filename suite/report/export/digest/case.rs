@@ -12,6 +12,7 @@ use crate::{
 pub struct Case {
     #[deref]
     identity: Row,
+    /// The benchmark's name, marked if it is a manifest's that could be taken for the catalog's.
     pub label: String,
     pub listed: Option<BenchmarkEntry>,
 }
@@ -32,6 +33,7 @@ impl Case {
         Self { identity, label: record.benchmark_label(row), listed: record.benchmark_of(row).cloned() }
     }
 
+    /// Whether it is of the listed benchmark of this name.
     pub fn is(&self, benchmark: &str) -> bool {
         self.listed.as_ref().is_some_and(|listed| listed.name == benchmark)
     }
@@ -51,6 +53,7 @@ impl Case {
         (sizes.filter_map(|(_, size)| size.as_integer()).fold(1, u64::saturating_mul), self.size())
     }
 
+    /// The ids of the two devices of a copy between them.
     pub fn pair(&self) -> Option<[&str; 2]> {
         Some([&self.device, self.peer.as_ref()?])
     }

@@ -151,10 +151,12 @@ impl Figure {
         Some(Quantity { measure: self.measure?, value: self.value? })
     }
 
+    /// A number that is larger when the figure is better, for a time too.
     pub fn speed(&self) -> Option<f64> {
         self.quantity().map(Quantity::speed)
     }
 
+    /// The value, if it is a rate in this unit.
     pub fn rate(&self, unit: Unit) -> Option<f64> {
         self.value.filter(|_| self.measure == Some(Measure::Rate(unit)))
     }
@@ -206,6 +208,7 @@ impl Figure {
         })
     }
 
+    /// Works out the fields that follow from the readings.
     pub(super) fn sum_up(&mut self) {
         self.readings.sort_by_key(|reading| (reading.value.is_none(), reading.card));
         self.value = median(self.by_card().filter_map(|rows| median(rows.iter().filter_map(|it| it.value))));
@@ -224,6 +227,7 @@ impl Figure {
         Some(part)
     }
 
+    /// Whether at least half of its rows have this warning.
     pub(super) fn mostly_warns(&self, concern: Concern) -> bool {
         let rows: usize = self.warnings.iter().filter(|note| note.kind == concern.as_ref()).map(|note| note.rows).sum();
         rows > 0 && 2 * rows >= self.tally.measured()

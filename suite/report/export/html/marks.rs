@@ -58,6 +58,7 @@ pub fn credit(figure: FigureRef) -> Option<String> {
     Some(imported.credit.clone().unwrap_or_else(|| format!("from {}", imported.file)))
 }
 
+/// Names one of the figure's records, and says how many others there are.
 pub fn source_name(figure: FigureRef, source: usize) -> String {
     let name = &figure.digest.sources[source].name;
     match figure.readings.iter().unique_by(|reading| reading.source).count() {
@@ -85,6 +86,7 @@ pub fn amount(scale: &Scale, value: f64) -> Markup {
     html! { span.amount { b { (scale.number(value)) } " " (scale.unit) } }
 }
 
+/// The figure in a unit of its own, with its marks under it.
 pub fn cell(figure: FigureRef, label: &str) -> Markup {
     html! {
         @if let Some(it) = figure.quantity() { (amount(&Scale::on_page(it), it.value)) " " }

@@ -26,12 +26,14 @@ enum Basis {
 struct Rating<'a> {
     figure: FigureRef<'a>,
     efficiency: f64,
+    /// The best figure, where that is the basis.
     best: Option<FigureRef<'a>>,
 }
 
 /// The portable kernel of one problem.
 struct Kernel<'a> {
     name: String,
+    /// Its rating on each platform, or why it has none.
     ratings: Vec<Result<Rating<'a>, &'static str>>,
     /// The platforms on which it is rated, from the most efficient to the least.
     cascade: Vec<(usize, f64)>,

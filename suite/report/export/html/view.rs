@@ -118,10 +118,12 @@ impl<'a> FigureRef<'a> {
         format!("{} · {}", self.api, self.case.variant)
     }
 
+    /// Everything but the device and the variant.
     pub fn full_case(self) -> String {
         joined([self.problem(), self.sizes(), self.conditions()], " · ")
     }
 
+    /// Everything but the device.
     pub fn name(self) -> String {
         format!("{} · {}", self.full_case(), self.code())
     }

@@ -25,6 +25,7 @@ fn table_line(cells: impl IntoIterator<Item: Display>) -> String {
 }
 
 impl Table {
+    /// The columns of `numbers` are aligned right.
     pub fn new(
         title: &str,
         headings: &[&str],

@@ -66,6 +66,7 @@ pub fn formula(function: M, operands: &[Expr], before: &mut Block) -> Option<Vec
     })
 }
 
+/// The lanes of type `to` that have the operand's bits.
 pub fn bitcast(operand: &Expr, to: Scalar, before: &mut Block, has_half_words: bool) -> Vec<Expr> {
     let from = operand.scalar();
     if from.width == to.width {
