@@ -56,20 +56,18 @@ fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
         .dispatch(plan, wgsl::grid(invocations.div_ceil(size)))
 }
 
-fn default_n(scale: Scale, _: &Case) -> Vec<u64> {
-    vec![if scale.kind == Kind::Emulated { 1 << 18 } else { scale.elements(Element::F32) }]
-}
-
 fn default_intensities(scale: Scale, _: &Case) -> Vec<u64> {
     INTENSITIES.into_iter().step_by(if scale.is_quick { 2 } else { 1 }).collect()
 }
 
 pub(super) fn benchmark() -> Benchmark {
+    let size =
+        Axis::size(|scale, _| vec![if scale.kind == Kind::Emulated { 1 << 18 } else { scale.elements(Element::F32) }]);
     let intensity = Axis::counts(INTENSITY, [1, 1 << 14], &INTENSITIES).by_device(default_intensities);
     Benchmark {
         summary: "`intensity` FLOP for each byte of n f32 elements, which are read once",
         counted: "4n * intensity FLOP",
-        axes: vec![Axis::size(default_n), Axis::types(&[Element::F32]), intensity],
+        axes: vec![size, Axis::types(&[Element::F32]), intensity],
         variants: vec![Variant::wgsl(&[SHADER], portable).tuning(&[wgsl::ANY_WORKGROUP])],
         ..Benchmark::new("roofline", Group::Arithmetic, RowKind::IntensitySweep, problem)
     }

@@ -64,16 +64,14 @@ fn ptx(case: &Case, plan: &mut dyn PlanBuilder) -> Result<[Step; 2]> {
     Ok([clear, PTX.launch(plan, "scan", &["out", "a", "chain"], [Argument::value(case.n())], [tiles])?])
 }
 
-fn default_n(scale: Scale, _: &Case) -> Vec<u64> {
-    vec![if scale.kind == Kind::Emulated { 1 << 20 } else { scale.elements(Element::U32) }]
-}
-
 pub(super) fn benchmark() -> Benchmark {
+    let size =
+        Axis::size(|scale, _| vec![if scale.kind == Kind::Emulated { 1 << 20 } else { scale.elements(Element::U32) }]);
     let tunables: &[Tunable] = &[("WG", &[256, 512]), ("VECTORS", &[4, 8, 12, 16]), ("WINDOW", &[32, 64])];
     Benchmark {
         summary: "out[i] = a[0] + ... + a[i]",
         counted: "2n elements",
-        axes: vec![Axis::size(default_n), Axis::types(&[Element::U32])],
+        axes: vec![size, Axis::types(&[Element::U32])],
         variants: vec![
             Variant::wgsl(&[SHADER], portable).tuning(tunables),
             Variant::native(&[PTX.module], ptx),
