@@ -4,7 +4,7 @@ use crossflop_backends::{Argument, Element, Result, Step};
 use itertools::iproduct;
 
 use super::native::{self, Kernel, Module};
-use crate::benchmark::{Contents, PlanBuilder, Tensor};
+use crate::benchmark::PlanBuilder;
 
 const THREADS: u64 = 128;
 const MOST_SHARES: u64 = 32;
@@ -81,7 +81,6 @@ impl Product {
         let (tile @ Tile { rows, columns, .. }, shares) = self.fastest(tiles, native::multiprocessors(plan));
         let shared_tiles = if shares > 1 { self.tiles(tile) } else { 1 };
         plan.scratch("partial_sums", Element::F32, shared_tiles * shares * rows * columns)?;
-        // Nothing clears the counts between executions, since the kernel leaves them zero.
         plan.flags("arrivals", shared_tiles)?;
         let module = Module { shared_bytes: ((rows + columns) * tile.slice_bytes * tile.stages) as u32, ..module };
         Kernel { module, threads: THREADS, tile: [rows, columns] }.launch(

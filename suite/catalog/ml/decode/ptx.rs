@@ -83,7 +83,6 @@ fn steps(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
 
     let if_split = |len| if splits > 1 { len } else { 1 };
     plan.scratch("by_split", Element::F32, if_split(batch * heads * splits * record_floats(width)))?;
-    // Each execution leaves these counts at zero again.
     plan.flags("arrivals", if_split(caches * parts))?;
 
     let word = |value: u64| Argument::value(value as u32);
