@@ -1,23 +1,28 @@
 // c = a · b, for square, row-major matrices of side n. a and b are of type T, and c of type Sum.
 //
 // A workgroup computes a 128 × 128 tile of c from slices of a and b, and each invocation keeps four
-// 4 × 4 squares of the tile in registers. The next slices are fetched while these are multiplied.
-// With two stages of workgroup memory, one barrier a slice is enough.
+// 4 × 4 squares of the tile in registers, or two of a tile half as wide. The next slices are fetched
+// while these are multiplied. With two stages of workgroup memory, one barrier a slice is enough.
 
 alias T = f32;
 alias Sum = f32;
-const TILE: u32 = 128;
-// Of a slice: a power of two from 8 up.
+const HEIGHT: u32 = 128;
+// 128 or 64.
+const WIDTH: u32 = 128;
+// Of a slice: a power of two from 1024 / WIDTH up.
 const DEPTH: u32 = 16;
 // 1 or 2.
 const STAGES: u32 = 1;
-// The vectors of a slice that each invocation fetches.
+// The vectors of a slice of a, and of b, that each invocation fetches.
 const SHARE = DEPTH / 8;
+const B_SHARE = DEPTH * WIDTH / 1024;
 // The fours of rows of a that the workgroup fetches at once.
 const A_ACROSS = 256 / DEPTH;
 // In vectors. The spare one keeps the stores that transpose a out of each other's banks.
-const A_PITCH = TILE / 4 + 1;
-const B_PITCH = TILE / 4;
+const A_PITCH = HEIGHT / 4 + 1;
+const B_PITCH = WIDTH / 4;
+// The rows of b that the workgroup fetches at once.
+const B_DOWN = 256 / B_PITCH;
 
 @group(0) @binding(0) var<storage, read_write> c: array<Sum>;
 @group(0) @binding(1) var<storage, read> a: array<T>;
@@ -86,19 +91,21 @@ fn store(row: u32, column: u32, s: Square) {
 
 @compute @workgroup_size(256)
 fn main(@builtin(local_invocation_index) t: u32, @builtin(workgroup_id) group: vec3<u32>) {
-    let top = group.y * TILE;
-    let left = group.x * TILE;
+    let top = group.y * HEIGHT;
+    let left = group.x * WIDTH;
     let x = t % 16;
     let y = t / 16;
 
-    let columns = four(left + t % 32 * 4);
+    let columns = four(left + t % B_PITCH * 4);
     var row_starts: array<vec4<u32>, SHARE>;
     var a_next: array<vec4<T>, SHARE>;
-    var b_next: array<vec4<T>, SHARE>;
+    var b_next: array<vec4<T>, B_SHARE>;
     for (var j = 0u; j < SHARE; j++) {
         row_starts[j] = four(top + (j * A_ACROSS + t / DEPTH) * 4) * n;
         a_next[j] = fetch_a(row_starts[j], t % DEPTH);
-        b_next[j] = fetch_b(j * 8 + t / 32, columns);
+        if j < B_SHARE {
+            b_next[j] = fetch_b(j * B_DOWN + t / B_PITCH, columns);
+        }
     }
 
     var upper_left = Square();
@@ -109,24 +116,30 @@ fn main(@builtin(local_invocation_index) t: u32, @builtin(workgroup_id) group: v
         let stage = done / DEPTH % STAGES * DEPTH;
         for (var j = 0u; j < SHARE; j++) {
             a_slice[(stage + t % DEPTH) * A_PITCH + j * A_ACROSS + t / DEPTH] = vec4<Sum>(a_next[j]);
-            b_slice[stage * B_PITCH + j * 256 + t] = vec4<Sum>(b_next[j]);
+            if j < B_SHARE {
+                b_slice[stage * B_PITCH + j * 256 + t] = vec4<Sum>(b_next[j]);
+            }
         }
         workgroupBarrier();
 
         for (var j = 0u; j < SHARE; j++) {
             a_next[j] = fetch_a(row_starts[j], done + DEPTH + t % DEPTH);
-            b_next[j] = fetch_b(done + DEPTH + j * 8 + t / 32, columns);
+            if j < B_SHARE {
+                b_next[j] = fetch_b(done + DEPTH + j * B_DOWN + t / B_PITCH, columns);
+            }
         }
 
         for (var k = 0u; k < DEPTH; k++) {
             let upper = a_slice[(stage + k) * A_PITCH + y];
             let lower = a_slice[(stage + k) * A_PITCH + y + 16];
             let west = b_slice[(stage + k) * B_PITCH + x];
-            let east = b_slice[(stage + k) * B_PITCH + x + 16];
             upper_left = accumulate(upper_left, upper, west);
-            upper_right = accumulate(upper_right, upper, east);
             lower_left = accumulate(lower_left, lower, west);
-            lower_right = accumulate(lower_right, lower, east);
+            if WIDTH == 128 {
+                let east = b_slice[(stage + k) * B_PITCH + x + 16];
+                upper_right = accumulate(upper_right, upper, east);
+                lower_right = accumulate(lower_right, lower, east);
+            }
         }
         if STAGES == 1 {
             workgroupBarrier();
@@ -134,7 +147,9 @@ fn main(@builtin(local_invocation_index) t: u32, @builtin(workgroup_id) group: v
     }
 
     store(top + 4 * y, left + 4 * x, upper_left);
-    store(top + 4 * y, left + 64 + 4 * x, upper_right);
     store(top + 64 + 4 * y, left + 4 * x, lower_left);
-    store(top + 64 + 4 * y, left + 64 + 4 * x, lower_right);
+    if WIDTH == 128 {
+        store(top + 4 * y, left + 64 + 4 * x, upper_right);
+        store(top + 64 + 4 * y, left + 64 + 4 * x, lower_right);
+    }
 }
