@@ -9,7 +9,7 @@ use crate::benchmark::PlanBuilder;
 const THREADS: u64 = 128;
 const MOST_SHARES: u64 = 32;
 
-// The times are nanoseconds on an H100. Only their ratios matter, and an A100 has about the same.
+// The times are nanoseconds on an H200, and only their ratios matter. No card of sm_80 has been timed.
 /// What one multiprocessor reads from memory in a nanosecond, if all are reading.
 const BYTES_READ: f64 = 32.0;
 /// The time for the blocks that share a tile to learn which is the last.
