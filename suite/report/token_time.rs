@@ -5,7 +5,7 @@
 
 use itertools::{Itertools, chain};
 
-use super::words::{Scale, applying};
+use super::words::Scale;
 use crate::{
     record::{Measure, Pass, Quantity, Row, RowKind, Term, Tier},
     statistics::max_by_score,
@@ -84,9 +84,9 @@ impl<T: Copy> Sum<T> {
 
     /// The time with its marks, as in `≈5.210 ms`.
     pub fn text(&self) -> String {
-        let has_warning = self.0.iter().any(|part| part.has_warning);
-        let marks = applying([(has_warning, "!"), (self.0.iter().any(|part| part.scale.is_some()), "≈")]);
-        String::from_iter(marks) + &time(self.0.iter().map(|part| part.seconds).sum())
+        let about = if self.0.iter().any(|part| part.scale.is_some()) { "≈" } else { "" };
+        let warning = if self.0.iter().any(|part| part.has_warning) { " !" } else { "" };
+        format!("{about}{}{warning}", time(self.0.iter().map(|part| part.seconds).sum()))
     }
 
     /// How many of the terms are scaled, as in `4 of 6`.
@@ -95,8 +95,9 @@ impl<T: Copy> Sum<T> {
     }
 }
 
+/// A scale starts at two of its unit, which would set 1404 µs under 2.104 ms. So this takes that of twice the time.
 pub fn time(seconds: f64) -> String {
-    Scale::of(Quantity { measure: Measure::Time, value: seconds }).text(seconds)
+    Scale::of(Quantity { measure: Measure::Time, value: 2.0 * seconds }).text(seconds)
 }
 
 /// How many columns of the short table hold words. The rest hold figures.

@@ -95,7 +95,7 @@ fn the_time_a_token_is_the_sum_of_the_nearest_rows_in_every_format() {
         "320.0 µs scaled ÷4 from n=32768 batch=1 heads=32 kv_heads=8 cuda · library",
         "320.0 µs scaled ÷7 from m=1 n=28672 k=4096",
         "2.240 ms measured",
-        "1120 µs scaled ÷2 from m=1 n=28672 k=4096",
+        "1.120 ms scaled ÷2 from m=1 n=28672 k=4096",
         "≈4.608 ms",
     ];
     assert!(best.iter().zip_eq(terms).all(|(cell, start)| cell.starts_with(start)), "{best:#?}");
@@ -108,7 +108,7 @@ fn a_sum_of_measured_terms_has_no_mark_of_scaling_and_a_warning_shows() {
     rows.extend([[1, 6144, 4096], [1, 4096, 4096], [1, 4096, 14336]].map(|shape| linear(shape, "tuned", 50.0)));
     rows.push(with(layer("decode", decode, "tuned", 26.0), json!({ "warnings": [{ "kind": "shared", "text": "" }] })));
     // 32 × (3 × 50 + 70 + 26 + 2 × 2). The library's scaled attention is quicker, and does not displace the measured one.
-    assert_eq!(sums(rows), ["decoding after 8192 tokens bf16 !8.000 ms ≈8.896 ms !8.000 ms 0 of 6"]);
+    assert_eq!(sums(rows), ["decoding after 8192 tokens bf16 8.000 ms ! ≈8.896 ms 8.000 ms ! 0 of 6"]);
 }
 
 #[test]
