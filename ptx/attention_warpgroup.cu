@@ -90,8 +90,6 @@ template <typename T, int WIDTH, int GROUPS> struct Attention {
     Tile tile = shared.tile[queries.stage];
     // This tells the assembler that the whole warp goes round the loop together.
     tile.blocks = __shfl_sync(~0u, tile.blocks, 0);
-    // One lane will give the place back, so all must have read it.
-    __syncwarp();
     return tile;
   }
 
@@ -206,7 +204,8 @@ template <typename T, int WIDTH, int GROUPS> struct Attention {
       const bool adds = block > 1, ends_tile = block == tile.blocks;
       const float totals[2] = {softmax.total[0], softmax.total[1]};
       if (ends_tile) {
-        release(shared.queries[queries.stage]);
+        // Every lane has read the tile, so every lane gives it back.
+        shared.queries[queries.stage].emptied.arrive();
         queries.advance(QS);
         tile = take_tile(), block = 0;
         softmax.reset();
@@ -254,7 +253,7 @@ template <typename T, int WIDTH, int GROUPS> struct Attention {
     if (warp == WARPS && is_elected()) q.prefetch(), k.prefetch(), v.prefetch();
     if (warp < SLOTS + QS && is_elected()) {
       Handover &handover = warp < SLOTS ? self.shared.blocks[warp] : self.shared.queries[warp - SLOTS];
-      handover.filled.start(1), handover.emptied.start(WARPS);
+      handover.filled.start(1), handover.emptied.start(warp < SLOTS ? WARPS : 32 * WARPS);
       publish_barriers();
     }
     __syncthreads();
