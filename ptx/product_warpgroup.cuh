@@ -1,7 +1,7 @@
 // A product of two matrices of any shape on Hopper's matrix units, which `linear` and `gemm` share.
 //
 // Where the speed comes from:
-// - Two threads have the copy engine fill a ring of slices, and one or two warpgroups do nothing but multiply them.
+// - Two threads have the copy engine fill a ring of slices, and one to three warpgroups do nothing but multiply them.
 // - A tile has any width in steps of 8, so that the tiles fill the card evenly. A caller can swap the operands, to have
 //   that freedom along the other side. Where there are too few tiles, blocks split k.
 // - A narrow tile has a long ring, and a short A takes only its own rows of a stage. So a product with few rows keeps
@@ -17,10 +17,14 @@
 #include "product_output.cuh"
 #include "wgmma.cuh"
 
-// After two warpgroups of consumers come a warp that fetches A, one that fetches B, and a copier for each warpgroup.
-constexpr int FIRST_PRODUCER = 8, FIRST_COPIER = 10, WARPS = 12, THREADS = 32 * WARPS, MOST_STAGES = 2 * WARPS;
+// A tile of 192 rows has a third warpgroup of consumers, and the host then raises the bound on a block's threads.
+constexpr int WARPS = 12, THREADS = 32 * WARPS, MOST_STAGES = 2 * WARPS;
 // A copier is done with a piece by the time that so many slices have been multiplied.
 constexpr int SLICES_A_PIECE = 6;
+
+// After the consumers come a warp that fetches A, one that fetches B, and two copiers, each for one warpgroup.
+__device__ __forceinline__ int first_producer() { return tiling::height() > 128 ? 12 : 8; }
+__device__ __forceinline__ int first_copier() { return first_producer() + 2; }
 
 // `Kind` has the type `Input` for `wgmma`, the way that A's rows run, and the `Element` of the product. If that has
 // 16 bits, `pack` makes two of them.
@@ -189,7 +193,7 @@ template <typename Kind> struct Multiplier {
     if (tiling::pair() == 2) await_cluster();
   }
 
-  // A tile is wider than 256 only if it is its block's only one.
+  // A tile is wider than 256, or higher than 128, only if it is its block's only one.
   __device__ __forceinline__ void consume(Kind kind) {
     float sums[SUMS] = {};
     for (Tiles tiles;; tiles.advance()) {
@@ -218,7 +222,7 @@ template <typename Kind> struct Multiplier {
         Handover &stage = shared.stages[lap + warp];
         stage.filled.start(2), stage.emptied.start(tiling::height() / 16 * tiling::pair());
       }
-      if (!tiling::has_one_round() && warp >= FIRST_COPIER)
+      if (!tiling::has_one_round() && warp >= first_copier())
         shared.staging[group].filled.start(128), shared.staging[group].emptied.start(32);
       publish_barriers();
     }
@@ -232,23 +236,25 @@ template <typename Kind> struct Multiplier {
   static __device__ __forceinline__ void run(const TensorMap &a, const TensorMap &b, const Outputs &outputs,
                                              Given... given) {
     extern __shared__ __align__(1024) char bytes[];
-    const int warp = warp_number(), group = warp < FIRST_PRODUCER ? warp / 4u : warp - FIRST_COPIER;
-    if (warp == FIRST_PRODUCER && is_elected()) a.prefetch(), b.prefetch();
+    const int warp = warp_number(), group = warp < first_producer() ? warp / 4u : warp - first_copier();
+    if (warp == first_producer() && is_elected()) a.prefetch(), b.prefetch();
     Multiplier self{*reinterpret_cast<Shared *>(bytes), outputs, warp, group};
     self.start_barriers();
-    // A thread starts with 168 registers, which hold a tile up to this width.
+    // With two warpgroups of consumers a thread starts with 168 registers, which hold a tile up to this width.
     const int widest = IS_FP8 || tiling::splits() > 1 ? 96 : tiling::has_one_round() ? 256 : 128;
-    const bool needs_registers = tiling::width() > widest;
-    if (warp >= FIRST_PRODUCER) {
-      if (needs_registers) lower_registers<40>();
-      if (warp >= FIRST_COPIER) {
+    const bool has_three_groups = tiling::height() > 128, needs_registers = tiling::width() > widest;
+    if (warp >= first_producer()) {
+      if (has_three_groups) lower_registers<32>();
+      else if (needs_registers) lower_registers<40>();
+      if (warp >= first_copier()) {
         if (64 * group < tiling::height()) self.copy_tiles();
       } else if (is_elected()) {
-        if (warp == FIRST_PRODUCER) self.template produce<false>(a);
+        if (warp == first_producer()) self.template produce<false>(a);
         else self.template produce<true>(b);
       }
     } else {
-      if (needs_registers) raise_registers<232>();
+      if (has_three_groups) raise_registers<160>();
+      else if (needs_registers) raise_registers<232>();
       if (64 * group < tiling::height()) self.consume(Kind(given...));
     }
   }

@@ -205,6 +205,11 @@ impl Vendor for Cuda {
         }
         let sides = [columns, span.bytes / pitch];
         let box_sides = [128 / element.bytes() as u32, box_rows];
+        // Where a box's row lies in two lines, the next box needs the rest of the second.
+        let promotion = match pitch % 128 {
+            0 => sys::CUtensorMapL2promotion::CU_TENSOR_MAP_L2_PROMOTION_NONE,
+            _ => sys::CUtensorMapL2promotion::CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+        };
         let mut encoded = sys::CUtensorMap { opaque: [0; 16] };
         // SAFETY: each array has an entry for both dimensions, but for the pitch, which the first has none of.
         // The matrix lies within the span, and the driver does not read it here. Every CUDA 12 driver has the symbol.
@@ -220,7 +225,7 @@ impl Vendor for Cuda {
                 [1, 1].as_ptr(),
                 sys::CUtensorMapInterleave::CU_TENSOR_MAP_INTERLEAVE_NONE,
                 sys::CUtensorMapSwizzle::CU_TENSOR_MAP_SWIZZLE_128B,
-                sys::CUtensorMapL2promotion::CU_TENSOR_MAP_L2_PROMOTION_NONE,
+                promotion,
                 sys::CUtensorMapFloatOOBfill::CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
             )
         };

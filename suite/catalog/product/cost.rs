@@ -1,7 +1,7 @@
 //! A model of the time that a tiling takes, by which one is chosen.
 //!
-//! Times are in microseconds. The coefficients were fitted on an H200, to about a dozen tilings each of 600 shapes that
-//! were drawn at random. The tiling that they choose took 2% longer than the fastest of those, on average.
+//! Times are in microseconds. The coefficients were fitted on an H200, to about ten tilings each of 800 shapes that were
+//! drawn at random. The tiling that they choose took 2% longer than the fastest of those on average, and at worst a third.
 
 use crossflop_backends::Device;
 
@@ -32,22 +32,22 @@ fn slice(tiling: Tiling) -> f64 {
     let (width, is_paired) = (tiling.width as f64, tiling.pair() == 2);
     let busy = tiling.blocks() as f64 / tiling.multiprocessors as f64;
     // The clock falls as more of the card works. A lone warpgroup leaves gaps, and fp8 has sums to add.
-    let products = 0.000_72 * width * (1.0 + 0.73 * busy);
-    let multiplying = match (tiling.height, tiling.shape.is_fp8()) {
-        (64, false) => products + 0.000_19 * width,
-        (64, true) => products + 0.000_19 * width + 0.108,
-        (_, false) => 2.0 * products,
-        (_, true) => 2.0 * products + 0.066,
+    let products = 0.000_64 * width * (1.0 + 0.88 * busy);
+    let multiplying = match (tiling.height / 64, tiling.shape.is_fp8()) {
+        (1, false) => products + 0.000_15 * width,
+        (1, true) => products + 0.000_15 * width + 0.118,
+        (groups, false) => groups as f64 * products,
+        (groups, true) => groups as f64 * (products + 0.03),
     };
 
     // Only two in three of the reads that could be merged are.
     let ([a, b], [down, across]) = (tiling.stage_rows().map(|rows| rows as f64), sharers(tiling));
-    let share = |sharers: f64| if is_paired { 1.0 / sharers } else { 0.33 + 0.67 / sharers };
-    let reading = (0.0015 * busy * (a * share(across) + b * share(down))).max(0.000_67 * (a + b));
+    let share = |sharers: f64| if is_paired { 1.0 / sharers } else { 0.35 + 0.65 / sharers };
+    let reading = (0.0015 * busy * (a * share(across) + b * share(down))).max(0.000_72 * (a + b));
     overlapped([
-        multiplying.max(0.061) + if is_paired { 0.021 } else { 0.0 },
-        reading * if tiling.straddles_lines() { 1.5 } else { 1.0 },
-        0.7 / (tiling.most_stages() - 1) as f64,
+        multiplying.max(0.083) + if is_paired { 0.018 } else { 0.0 },
+        reading * if tiling.straddles_lines() { 1.4 } else { 1.0 },
+        0.55 / (tiling.most_stages() - 1) as f64,
     ])
 }
 
@@ -56,22 +56,23 @@ fn memory(tiling: Tiling, bandwidth: f64) -> f64 {
     let operand = |side: usize| {
         let readers = (tiling.clusters()[1 - side] * tiling.cluster[1 - side]) as f64;
         let distant = 1.0 - sharers(tiling)[1 - side] / readers;
-        (tiling.sides()[side] * tiling.shape.row_bytes()) as f64 * (1.0 + 1.5 * distant)
+        (tiling.sides()[side] * tiling.shape.row_bytes()) as f64 * (1.0 + 1.3 * distant)
     };
-    0.95e6 * (operand(0) + operand(1)) / bandwidth
+    1e6 * (operand(0) + operand(1)) / bandwidth
 }
 
 fn time(tiling: Tiling, bandwidth: f64) -> f64 {
     let Tiling { shape, width, splits, .. } = tiling;
-    let slices = (tiling.rounds() * shape.slices().div_ceil(splits)) as f64;
-    let body = overlapped([slices * slice(tiling), memory(tiling, bandwidth)]);
-
+    let (rounds, slices) = (tiling.rounds() as f64, shape.slices().div_ceil(splits) as f64);
+    let body = overlapped([rounds * (slices * slice(tiling) + 0.23), memory(tiling, bandwidth)]);
+    // Nothing overlaps the first stage's arrival, or the last tile's leaving.
+    let first_stage = 0.0044 * tiling.stage_rows().iter().sum::<u64>() as f64;
     let tile_kib = (tiling.height.min(tiling.sides()[0]) * width * shape.output_bytes()) as f64 / 1024.0;
-    let writes_whole_lines =
-        (tiling.is_swapped || width.is_multiple_of(64)) && (shape.n * shape.output_bytes()).is_multiple_of(SLICE_BYTES);
-    let last_tile = tile_kib * if writes_whole_lines { 0.022 } else { 0.04 };
-    let adding_splits = if splits > 1 { 1.1 + 0.026 * splits as f64 * tile_kib } else { 0.0 };
-    body + last_tile + adding_splits + 0.31 * tiling.rounds() as f64 + 0.46 * tiling.pair() as f64
+    let writes_aligned =
+        (tiling.is_swapped || width.is_multiple_of(32)) && (shape.n * shape.output_bytes()).is_multiple_of(SLICE_BYTES);
+    let last_tile = tile_kib * if writes_aligned { 0.022 } else { 0.044 };
+    let adding_splits = if splits > 1 { 1.1 + 0.022 * splits as f64 * tile_kib } else { 0.0 };
+    first_stage + body + last_tile + adding_splits + 0.1 * rounds + 0.52 * tiling.pair() as f64
 }
 
 pub fn best(tilings: impl Iterator<Item = Tiling>, device: &Device) -> Option<Tiling> {

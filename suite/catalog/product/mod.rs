@@ -10,8 +10,6 @@ use tiling::Tiling;
 
 use super::common::{aligned_rows::Matrix, *};
 
-const THREADS: u64 = 384;
-
 /// The steps that multiply the first two tensors into the third. The entry's last parameters are the `scales`.
 pub fn steps(
     plan: &mut dyn PlanBuilder,
@@ -55,9 +53,9 @@ pub fn steps(
 
     let module = Module { shared_bytes: tiling.shared_bytes() as u32, ..module };
     let mut step =
-        Kernel { module, threads: THREADS, tile: [1] }.launch(plan, entry, &[], values, [tiling.blocks()])?;
+        Kernel { module, threads: tiling.threads(), tile: [1] }.launch(plan, entry, &[], values, [tiling.blocks()])?;
     if let Step::Launch(launch) = &mut step {
-        let text = specialise::specialise(&launch.source.text, &tiling.constants(), tiling.pair());
+        let text = specialise::specialise(&launch.source.text, &tiling.constants(), tiling.threads(), tiling.pair());
         launch.source = Source::new(&*launch.source.path, text);
     }
     steps.push(step);

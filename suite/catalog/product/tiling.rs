@@ -64,7 +64,7 @@ impl Tiling {
     /// difference, earlier ones tend to be faster.
     pub fn all(shape: Shape, multiprocessors: u64) -> impl Iterator<Item = Self> {
         let (widths, clusters) = ((8..=320).step_by(8), [[1, 1], [2, 1], [1, 2]]);
-        iproduct!([true, false], [64, 128], widths, clusters, [1, 2, 3, 4, 6, 8])
+        iproduct!([true, false], [64, 128, 192], widths, clusters, [1, 2, 3, 4, 6, 8])
             .map(move |(is_swapped, height, width, cluster, splits)| Self {
                 shape,
                 multiprocessors,
@@ -89,8 +89,11 @@ impl Tiling {
     }
 
     fn can_run(self) -> bool {
-        // The registers set these limits.
+        // The registers set these limits. A third warpgroup has no copier, and no place for a third of `gemm`'s panels.
         let widest = match self.splits {
+            _ if self.height > 128 && (self.splits > 1 || self.rounds() > 1 || self.shape.is_gemm) => 0,
+            _ if self.height > 128 && self.shape.is_fp8() => 152,
+            _ if self.height > 128 => 200,
             2.. => 192,
             _ if self.shape.is_fp8() || self.rounds() > 1 => 256,
             _ => 320,
@@ -104,8 +107,8 @@ impl Tiling {
 
     fn is_wasteful(self) -> bool {
         let ([rows, columns], [down, across]) = (self.sides(), self.cluster);
-        let has_idle_part =
-            rows <= self.height * down / 2 && self.height * down > 64 || across == 2 && columns <= self.width;
+        let has_idle_block = down == 2 && rows <= self.height || across == 2 && columns <= self.width;
+        let has_idle_part = has_idle_block || rows + GROUP_ROWS <= self.height;
         // A width of whole lines is worth some padding.
         let narrower = Self { width: self.width.max(16) - 8, ..self };
         has_idle_part || self.width > 8 && !self.width.is_multiple_of(64) && narrower.clusters() == self.clusters()
@@ -125,6 +128,11 @@ impl Tiling {
 
     pub fn pair(self) -> u64 {
         self.cluster[0] * self.cluster[1]
+    }
+
+    /// There is room for two warpgroups of consumers at least, and one more fetches and copies.
+    pub fn threads(self) -> u64 {
+        128 * (1 + (self.height / GROUP_ROWS).max(2))
     }
 
     /// The parts of the work, each of which one cluster does.
