@@ -25,8 +25,8 @@
 namespace tiling {
 // The product has a row for each row of A, and k has this many slices of 128 bytes.
 CONSTANT(rows) CONSTANT(columns) CONSTANT(slices)
-// A tile is 64, 128 or 192 rows high, and a multiple of 8 columns wide. It is multiplied by one instruction, or by two of
-// which the first is 64, 96 or 128 wide. With one, `first_width` is 0.
+// A tile is 64, 128 or 192 rows high, and a multiple of 8 columns wide. It is multiplied by one instruction, or by two
+// of which the first is 64, 96 or 128 wide. With one, `first_width` is 0.
 CONSTANT(height) CONSTANT(width) CONSTANT(first_width)
 // A stage of the ring holds a slice of A and then one of B. A's may be short of the height, if A itself is.
 CONSTANT(a_bytes) CONSTANT(b_bytes) CONSTANT(stages)

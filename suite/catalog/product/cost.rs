@@ -1,7 +1,8 @@
 //! A model of the time that a tiling takes, by which one is chosen.
 //!
-//! Times are in microseconds. The coefficients were fitted on an H200, to about ten tilings each of 800 shapes that were
-//! drawn at random. The tiling that they choose took 2% longer than the fastest of those on average, and at worst a third.
+//! Times are in microseconds. The coefficients were fitted on an H200, to about ten tilings each of 800 shapes that
+//! were drawn at random. The tiling that they choose took 2% longer than the fastest of those on average, and a quarter
+//! longer in a few shapes.
 
 use crossflop_backends::Device;
 
