@@ -10,10 +10,32 @@ use crate::{
 
 /// Translates a program with one entry point, for the way in which a dispatch binds it.
 pub fn for_dispatch(program: &Program, dialect: &'static Dialect, dispatch: &Dispatch) -> Result<(String, Signature)> {
+    with_options(program, dialect, dispatch, Options::default())
+}
+
+/// The checks and the uniforms in memory are the dispatch's, whatever the options say.
+fn with_options(
+    program: &Program,
+    dialect: &'static Dialect,
+    dispatch: &Dispatch,
+    options: Options,
+) -> Result<(String, Signature)> {
     let buffers = dispatch.bindings.iter().filter(|(_, binding)| matches!(binding, Binding::Storage(_)));
     let in_memory: Vec<_> = buffers.map(|(name, _)| name.as_str()).collect();
-    let Translation { source, mut kernels } = translate_with(program, dialect, dispatch.checks, &in_memory)?;
+    let options = Options { checks: dispatch.checks, in_memory: &in_memory, ..options };
+    let Translation { source, mut kernels, .. } = translate_with(program, dialect, &options)?;
     Ok((source, kernels.swap_remove(0)))
+}
+
+/// The launch that does what a dispatch does, for a caller that chooses the GPU and the optimisations itself.
+pub fn launch_with(dispatch: &Dispatch, dialect: &'static Dialect, options: Options) -> Result<Launch> {
+    let (source, signature) = with_options(&dispatch.program()?, dialect, dispatch, options)?;
+    bound(&Launch::generated(&source, &signature.entry), &signature, dispatch)
+}
+
+fn bound(kernel: &Launch, signature: &Signature, dispatch: &Dispatch) -> Result<Launch> {
+    let (grid, block, shared_bytes) = (dispatch.workgroups, signature.workgroup_size, signature.shared_bytes);
+    Ok(Launch { grid, block, shared_bytes, arguments: arguments(signature, dispatch)?, ..kernel.clone() })
 }
 
 fn arguments(signature: &Signature, dispatch: &Dispatch) -> Result<Vec<Argument>> {
@@ -36,6 +58,8 @@ pub(crate) struct Translator {
     dialect: &'static Dialect,
     pub limits: Limits,
     pub products: &'static [Product],
+    /// The compute capability, if the device is one of NVIDIA's GPUs.
+    pub capability: Option<i32>,
     /// What a shader may ask for and the device lacks, each with its name.
     pub lacking: Vec<(Capabilities, &'static str)>,
     /// The translations so far, each with a dispatch that has its program.
@@ -44,7 +68,7 @@ pub(crate) struct Translator {
 
 impl Translator {
     pub fn new(dialect: &'static Dialect, limits: Limits) -> Self {
-        Self { dialect, limits, products: &[], lacking: Vec::new(), known: Vec::new() }
+        Self { dialect, limits, products: &[], capability: None, lacking: Vec::new(), known: Vec::new() }
     }
 
     /// The dispatch's kernel, with neither a grid nor arguments, and the parameters that it takes.
@@ -53,7 +77,10 @@ impl Translator {
         self.limits.admit(program.kernel(), dispatch.workgroups)?;
         program.admit_features(self.lacking.iter().copied())?;
         matrices::admit(&program, self.products)?;
-        let (source, signature) = for_dispatch(&program, self.dialect, dispatch)?;
+        let gpu =
+            self.capability.map(|capability| NvidiaGpu { capability, workgroup_bytes: self.limits.workgroup_bytes });
+        let (source, signature) =
+            with_options(&program, self.dialect, dispatch, Options { gpu, ..Options::default() })?;
         Ok((Launch::generated(&source, &signature.entry), signature))
     }
 
@@ -64,8 +91,7 @@ impl Translator {
             self.known.push((dispatch.clone(), self.translate(dispatch)?));
         }
         let (_, (kernel, signature)) = &self.known[found.unwrap_or(self.known.len() - 1)];
-        let (grid, block) = (dispatch.workgroups, signature.workgroup_size);
-        self.limits.admit_grid(grid, block)?;
-        Ok(Launch { grid, block, arguments: arguments(signature, dispatch)?, ..kernel.clone() })
+        self.limits.admit_grid(dispatch.workgroups, signature.workgroup_size)?;
+        bound(kernel, signature, dispatch)
     }
 }

@@ -10,6 +10,7 @@ mod error;
 mod front;
 mod ir;
 mod lower;
+mod options;
 mod passes;
 mod print;
 mod shading;

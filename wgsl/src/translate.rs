@@ -1,30 +1,45 @@
 //! Translates a program to CUDA C, HIP, OpenCL C or plain C. What cannot be translated exactly is refused.
 
-use crate::{Checks, Error, Program, Result, error::Refusal, lower::lower, passes, print::print, with_deep_stack};
+use itertools::Itertools;
+
+use crate::{
+    Checks, Error, Program, Result, error::Refusal, lower::lower, options::Remark, passes, print::print,
+    with_deep_stack,
+};
 pub use crate::{
     dialect::{C, CUDA, Dialect, HIP, OPENACC, OPENCL, OPENCL_NVIDIA, OPENMP},
     ir::Parameter,
-    print::{Signature, Translation},
+    options::{Explanation, NvidiaGpu, Optimisation, Options},
+    print::Signature,
     shading::{Shading, admit_to_spirv, shade},
 };
 
-pub fn translate(program: &Program, dialect: &'static Dialect, checks: Checks) -> Result<Translation> {
-    translate_with(program, dialect, checks, &[])
+#[derive(Clone, Debug)]
+pub struct Translation {
+    pub source: String,
+    /// One for each of the program's entry points.
+    pub kernels: Vec<Signature>,
+    pub explanations: Vec<Explanation>,
 }
 
-/// The uniforms named `in_memory` are passed by address, whatever their size.
-pub fn translate_with(
-    program: &Program,
-    dialect: &'static Dialect,
-    checks: Checks,
-    in_memory: &[&str],
-) -> Result<Translation> {
-    let explain = |Refusal { span, what }| {
+pub fn translate(program: &Program, dialect: &'static Dialect, checks: Checks) -> Result<Translation> {
+    translate_with(program, dialect, &Options { checks, ..Options::default() })
+}
+
+pub fn translate_with(program: &Program, dialect: &'static Dialect, options: &Options) -> Result<Translation> {
+    let refuse = |Refusal { span, what }| {
         Error::Unsupported(program.text.describe(span, &format!("{what} cannot be translated to {}", dialect.name)))
     };
+    let explain = |Remark { optimisation, span, outcome }| {
+        let (Ok(words) | Err(words)) = &outcome;
+        Explanation { optimisation, is_applied: outcome.is_ok(), message: program.text.describe(span, words) }
+    };
     with_deep_stack(|| {
-        let mut module = lower(program, dialect, in_memory).map_err(explain)?;
-        passes::run(&mut module, dialect, checks).map_err(explain)?;
-        Ok(print(&module, dialect, checks))
+        let mut module = lower(program, dialect, options.in_memory).map_err(refuse)?;
+        let remarks = passes::run(&mut module, dialect, options).map_err(refuse)?;
+        // A line that is inlined or unrolled has the same remark many times.
+        let remarks = remarks.into_iter().unique_by(|it| (it.span.to_range(), it.outcome.clone()));
+        let (source, kernels) = print(&module, dialect, options.checks);
+        Ok(Translation { source, kernels, explanations: remarks.map(explain).collect() })
     })
 }

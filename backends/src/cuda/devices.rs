@@ -45,7 +45,8 @@ fn chip(device: sys::CUdevice) -> Result<String, DriverError> {
 fn limits(device: sys::CUdevice, memory: u64) -> Result<Limits, DriverError> {
     let workgroups = attributes!(device, MAX_GRID_DIM_X, MAX_GRID_DIM_Y, MAX_GRID_DIM_Z);
     let workgroup_shape = attributes!(device, MAX_BLOCK_DIM_X, MAX_BLOCK_DIM_Y, MAX_BLOCK_DIM_Z);
-    let [workgroup_size, workgroup_bytes] = attributes!(device, MAX_THREADS_PER_BLOCK, MAX_SHARED_MEMORY_PER_BLOCK);
+    let [workgroup_size, workgroup_bytes] =
+        attributes!(device, MAX_THREADS_PER_BLOCK, MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
     Ok(Limits { workgroups, workgroup_size, workgroup_shape, workgroup_bytes, ..Limits::usual(memory) })
 }
 

@@ -12,7 +12,7 @@ use crate::{
     compile::matrices,
     streams::{Compiler, Image, Request, Rtc, Target},
     toolchain::{Handle, Library, LibrarySpec, Statuses, Toolkit, functions},
-    translate::{self, Translator},
+    translate::{self, NvidiaGpu, Translator},
 };
 
 const NVRTC: LibrarySpec = LibrarySpec { needs: &["nvrtc-builtins"], ..LibrarySpec::cuda("NVRTC", "nvrtc") };
@@ -20,10 +20,6 @@ const STATUSES: Statuses = Statuses(|status, _| Error::Failed(format!("NVRTC gav
 
 /// The compute capabilities that CUDA 12 and 13 know between them.
 const KNOWN: [i32; 21] = [50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89, 90, 100, 101, 103, 110, 120, 121];
-
-/// The limits that all of [`KNOWN`] have.
-const LIMITS: Limits =
-    Limits { workgroup_shape: [1024, 1024, 64], workgroup_bytes: 48 << 10, ..Limits::usual(u64::MAX) };
 
 functions! {
     /// The functions that hiprtc has no match for.
@@ -85,7 +81,8 @@ pub(crate) fn target(_: Api, arch: &str) -> Result<Device> {
     if !KNOWN.contains(&capability) && !architectures().unwrap_or_default().contains(&capability) {
         return Err(Error::Unsupported(format!("NVIDIA has no {arch}")));
     }
-    Ok(device_of(capability, LIMITS))
+    let workgroup_bytes = NvidiaGpu::under_cuda(capability).workgroup_bytes;
+    Ok(device_of(capability, Limits { workgroup_shape: [1024, 1024, 64], workgroup_bytes, ..Limits::usual(u64::MAX) }))
 }
 
 /// Skips PTX that is for another GPU. The driver would call it invalid, as it does a mistake.
@@ -106,7 +103,7 @@ fn admit_ptx(ptx: &str, capability: i32) -> Result<()> {
 pub(super) fn target_of(device: &Device) -> Result<Target> {
     let capability = capability(device.arch.as_deref().unwrap_or_default())?;
     let mut translator = Translator::new(&translate::CUDA, device.limits);
-    translator.products = matrices::translated(capability);
+    (translator.products, translator.capability) = (matrices::translated(capability), Some(capability));
     let hold = Launch { language: Language::Ptx, ..Launch::generated(include_str!("hold.ptx"), "hold") };
     Ok(Target { translator, compiler: Box::new(Nvrtc { capability }), hold: (hold, 1) })
 }
@@ -145,7 +142,10 @@ impl Compiler for Nvrtc {
         let (calls, rtc) = nvrtc()?;
         let nearest = nearest(self.capability)?;
         let is_ptx = nearest != self.capability;
-        let mut options = vec![format!("--gpu-architecture={}_{nearest}", if is_ptx { "compute" } else { "sm" })];
+        // Only the target with the letter has `wgmma`.
+        let letter = if self.capability == 90 && kernel.is_generated() { "a" } else { "" };
+        let mut options =
+            vec![format!("--gpu-architecture={}_{nearest}{letter}", if is_ptx { "compute" } else { "sm" })];
         let entry = (!kernel.is_generated()).then_some(&*kernel.entry);
         let path = if kernel.is_generated() { "translation.cu" } else { &kernel.source.path };
         // A hand-written file may include others.

@@ -38,9 +38,14 @@ fn pci_address(device: core::DeviceId) -> Option<String> {
     Some(crate::device::pci_address(domain, bus, slot, function))
 }
 
-/// The products of cooperative matrices that the translator offers. Only NVIDIA's GPUs have a compute capability.
+/// The first compute capability of the device's generation. Only NVIDIA's GPUs have one.
+pub(super) fn capability(device: core::DeviceId) -> Option<i32> {
+    property::<i32>(device, COMPUTE_CAPABILITY_MAJOR_NV).map(|major| 10 * major)
+}
+
+/// The products of cooperative matrices that the translator offers.
 pub(super) fn products(device: core::DeviceId) -> &'static [Product] {
-    matrices::translated(10 * property(device, COMPUTE_CAPABILITY_MAJOR_NV).unwrap_or(0))
+    matrices::translated(capability(device).unwrap_or(0))
 }
 
 fn describe(index: usize, platform: PlatformId, device: core::DeviceId) -> Device {

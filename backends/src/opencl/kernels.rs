@@ -32,6 +32,7 @@ impl Kernels {
         let dialect = if device.driver.starts_with("NVIDIA") { &translate::OPENCL_NVIDIA } else { &translate::OPENCL };
         let mut translator = Translator::new(dialect, device.limits);
         (translator.products, translator.lacking) = (devices::products(handle), devices::lacking(handle));
+        translator.capability = devices::capability(handle);
         Self { built: HashMap::new(), context, device: handle, translator }
     }
 

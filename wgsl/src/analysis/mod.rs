@@ -2,8 +2,10 @@
 
 mod access;
 mod control;
+mod divergence;
 mod uniformity;
 
 pub use access::{Access, accesses, loads_from};
 pub use control::{Search, branches, has_single_exit, is_left_by, is_subgroup_operation, synchronises};
+pub use divergence::Divergence;
 pub use uniformity::{Uniformity, Variation};

@@ -4,7 +4,7 @@ use std::{iter, ops, rc::Rc};
 
 use naga::{BinaryOperator as B, Literal, MathFunction, Scalar, Span, UnaryOperator};
 
-use super::{AtomicOp, BuiltIn, FunctionId, Name, Space, SubgroupOp, Type, Variable};
+use super::{AtomicOp, BuiltIn, FunctionId, Name, Space, SubgroupOp, TileOp, Type, Variable};
 
 /// What an expression does with its operands, which are listed in brackets. Arithmetic has WGSL's results, but
 /// integer division and indexing are unchecked.
@@ -81,6 +81,8 @@ pub enum Op {
     },
     /// `[a, b, c]`, for a × b + c.
     CooperativeMultiplyAdd,
+
+    Tile(TileOp),
 }
 
 #[derive(Clone, Debug)]
@@ -91,6 +93,8 @@ pub struct Expr {
     pub operands: Rc<[Expr]>,
     /// The number of nodes in the tree, where only the largest part of a composition counts.
     pub size: u32,
+    /// Where the shader has it, if it does.
+    pub span: Span,
 }
 
 impl Expr {
@@ -98,14 +102,19 @@ impl Expr {
         let operands = operands.into();
         let sizes = operands.iter().map(|operand| operand.size);
         let below = sizes.fold(0, if matches!(op, Op::Compose) { u32::max } else { u32::saturating_add });
-        Self { op, ty, operands, size: below.saturating_add(1) }
+        Self { op, ty, operands, size: below.saturating_add(1), span: Span::UNDEFINED }
+    }
+
+    pub fn at(self, span: Span) -> Self {
+        Self { span, ..self }
     }
 
     pub fn with_operands(&self, operands: Vec<Self>) -> Self {
-        match self.op {
+        let changed = match self.op {
             Op::Part(at) => operands[0].part(at),
             _ => Self::new(self.op.clone(), self.ty.clone(), operands),
-        }
+        };
+        changed.at(self.span)
     }
 
     /// A small whole number, in any scalar type.

@@ -15,6 +15,7 @@ mod name;
 mod operation;
 pub mod rewrite;
 mod statement;
+mod tile;
 mod types;
 mod variable;
 
@@ -24,5 +25,6 @@ pub use name::Name;
 pub use operation::{AtomicOp, BuiltIn, EMULATED_SUBGROUP_SIZE, FunctionId, SubgroupOp};
 pub use rewrite::bind;
 pub use statement::{Block, Case, Phase, Quorum, Statement, descendants};
+pub use tile::TileOp;
 pub use types::{Member, Struct, Type, unsigned};
 pub use variable::{Declaration, Space, Variable};

@@ -63,7 +63,7 @@ impl Builder<'_> {
     /// A constant has been lowered already.
     fn emit(&mut self, handle: Value) -> Result<(), Refusal> {
         let span = self.values.function.expressions.get_span(handle);
-        let lower = || expression(&self.values, handle).map_err(|refusal| refusal.within(span));
+        let lower = || expression(&self.values, handle).map(|it| it.at(span)).map_err(|refusal| refusal.within(span));
         match self.values.lowered[handle.index()] {
             Ok(_) => {}
             _ if self.named.contains(&handle) => self.perform(lower()?, Some(handle)),
@@ -170,7 +170,9 @@ impl Builder<'_> {
             S::CooperativeStore { target, ref data } => {
                 let matrix = values.get(target)?;
                 let operands = [matrix_memory(values, data)?, vec![matrix]].concat();
-                Statement::effect(Op::CooperativeStore { row_major: data.row_major }, operands)
+                Statement::Evaluate(
+                    Expr::new(Op::CooperativeStore { row_major: data.row_major }, Type::Void, operands).at(span),
+                )
             }
             S::Block(ref inner) => Statement::Block(self.block(inner, false)?),
             S::If { condition, ref accept, ref reject } => Statement::If {

@@ -1,41 +1,45 @@
 //! Rewrites of the IR, one to a file. A pass maps the IR to the IR, and makes no text. [`run`] has their order.
 
 mod atomic_loads;
-mod carry;
 mod check_bounds;
 mod check_division;
-mod exchange;
+mod emulate_matrices;
 mod inline;
-mod interchange;
 mod keep_loops;
+mod looped;
 mod mask;
 mod reconverge;
 mod scalarise;
-mod split;
-mod stream;
+mod tiles;
 mod widen_f16;
 mod zero_workgroup;
 
-use crate::{Checks, analysis::is_subgroup_operation, dialect::Dialect, error::Refusal, ir::Module};
+use crate::{
+    Checks,
+    analysis::is_subgroup_operation,
+    dialect::Dialect,
+    error::Refusal,
+    ir::Module,
+    options::{Options, Remark},
+};
 
 /// Leaves a module of which the printer can spell every part in the dialect.
-pub fn run(module: &mut Module, dialect: &Dialect, checks: Checks) -> Result<(), Refusal> {
+pub fn run(module: &mut Module, dialect: &Dialect, options: &Options) -> Result<Vec<Remark>, Refusal> {
+    emulate_matrices::run(module, dialect, options.checks);
     let is_one_thread = dialect.is_looped && dialect.offload.is_none();
     let has_subgroup_operations = module.statements().any(is_subgroup_operation);
 
     module.bodies_mut().for_each(|body| scalarise::run(body, dialect));
     module.bodies_mut().for_each(|body| widen_f16::run(body, dialect.has_ptx));
+    let remarks = if dialect.has_ptx { tiles::run(module, options) } else { Vec::new() };
     if has_subgroup_operations && dialect.subgroups.is_some_and(|subgroups| subgroups.may_stay_apart) {
         reconverge::run(module);
     }
     if dialect.is_looped {
-        inline::run(module)?;
-    }
-    if is_one_thread {
-        module.kernels.iter_mut().for_each(interchange::run);
+        looped::before_checks(module, is_one_thread)?;
     }
 
-    if checks == Checks::On {
+    if options.checks == Checks::On {
         module.bodies_mut().for_each(|body| check_bounds::run(body, dialect.opaque.is_some()));
         module.bodies_mut().for_each(check_division::run);
         module.kernels.iter_mut().for_each(|kernel| zero_workgroup::run(kernel, is_one_thread));
@@ -46,19 +50,11 @@ pub fn run(module: &mut Module, dialect: &Dialect, checks: Checks) -> Result<(),
     if !dialect.atomics.has_loads {
         module.bodies_mut().for_each(atomic_loads::run);
     }
-    if is_one_thread {
-        stream::run(module);
-    }
 
     if dialect.is_looped {
-        mask::for_phases(module);
-        for kernel in &mut module.kernels {
-            exchange::run(kernel);
-            split::run(kernel, is_one_thread);
-            carry::run(kernel, is_one_thread);
-        }
+        looped::after_checks(module, is_one_thread);
     } else if has_subgroup_operations && dialect.subgroups.is_none() {
         mask::for_barriers(module);
     }
-    Ok(())
+    Ok(remarks)
 }

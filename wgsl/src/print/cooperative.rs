@@ -109,3 +109,7 @@ pub fn multiply_add(unit: &Unit) -> String {
     let body = || format!("{}\n{}\nreturn c;", half(0), half(1));
     unit.function(&format!("{c} coop_multiply_add({a} a, {b} b, {c} c)"), body)
 }
+
+pub fn arithmetic(_: &Unit, op: naga::BinaryOperator, _: &[Expr], _: &[&str]) -> String {
+    unreachable!("lowering refuses {op:?} of cooperative matrices")
+}

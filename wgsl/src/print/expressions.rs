@@ -7,7 +7,7 @@ use naga::{MathFunction, Scalar};
 use super::{
     cooperative, math, memory, ptx, scalars, subgroups,
     text::{bare, call},
-    types,
+    tiles, types,
     unit::Unit,
 };
 use crate::ir::{BuiltIn, Expr, Op, Space, Type, Variable};
@@ -92,6 +92,7 @@ impl<'a> Scope<'a> {
             Op::Unary(_) if is_pair => self.on_pair("neg", x),
             Op::Binary(op) if is_pair => self.on_pair(ptx::instruction(op), x),
             Op::Math(MathFunction::Fma) if is_pair => self.on_pair("fma", x),
+            Op::Tile(ref op) => tiles::operation(self, op, expression),
             Op::CooperativeLoad { row_major } | Op::CooperativeStore { row_major } => {
                 let name = cooperative::transfer(unit, expression, row_major);
                 let rest = x[1..].iter().map(|operand| self.expression(operand));
@@ -111,6 +112,9 @@ impl<'a> Scope<'a> {
         match expression.op {
             Op::Compose => types::compose(unit, &expression.ty, texts),
             Op::Unary(op) => scalars::unary(unit, op, scalar(), x[0]),
+            Op::Binary(op) if matches!(expression.ty, Type::Cooperative(_)) => {
+                cooperative::arithmetic(unit, op, operands, &x)
+            }
             Op::Binary(op) => scalars::binary(unit, op, scalar(), x[0], x[1]),
             Op::Select => match (format!("({} ? {} : {})", x[0], x[1], x[2]), &expression.ty) {
                 (choice, &Type::Scalar(scalar)) => scalars::exact(unit, scalar, choice),

@@ -14,7 +14,8 @@ mod source;
 mod statements;
 mod subgroups;
 mod text;
+mod tiles;
 mod types;
 mod unit;
 
-pub use source::{Signature, Translation, print};
+pub use source::{Signature, print};

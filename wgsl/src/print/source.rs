@@ -19,13 +19,8 @@ pub struct Signature {
     pub entry: String,
     pub parameters: Vec<Parameter>,
     pub workgroup_size: [u32; 3],
-}
-
-#[derive(Clone, Debug)]
-pub struct Translation {
-    pub source: String,
-    /// One for each of the program's entry points.
-    pub kernels: Vec<Signature>,
+    /// The bytes of CUDA's dynamic shared memory that a launch has to give it.
+    pub shared_bytes: u32,
 }
 
 fn describe(Argument { parameter, slot, .. }: &Argument) -> String {
@@ -82,7 +77,7 @@ fn macros(dialect: &Dialect, code: &str) -> String {
 }
 
 /// The module must have been through the passes for the same dialect.
-pub fn print(module: &Module, dialect: &'static Dialect, checks: Checks) -> Translation {
+pub fn print(module: &Module, dialect: &'static Dialect, checks: Checks) -> (String, Vec<Signature>) {
     let mut unit = Unit { dialect, functions: Default::default(), gathered: Default::default() };
     // The library's text takes this type for granted.
     unit.scalar(Scalar::U32);
@@ -104,8 +99,8 @@ pub fn print(module: &Module, dialect: &'static Dialect, checks: Checks) -> Tran
             native_kernel(&unit, kernel, &entry)
         });
         let parameters = kernel.arguments.iter().map(|argument| argument.parameter.clone()).collect();
-        kernels.push(Signature { entry, parameters, workgroup_size: kernel.workgroup_size });
+        kernels.push(Signature { entry, parameters, workgroup_size: kernel.workgroup_size, shared_bytes: 0 });
     }
     let code = format!("{}\n{}\n", unit.gathered.take().definitions, items.join("\n\n"));
-    Translation { source: format!("{head}\n{}{}{code}", dialect.preamble, macros(dialect, &code)), kernels }
+    (format!("{head}\n{}{}{code}", dialect.preamble, macros(dialect, &code)), kernels)
 }

@@ -1,0 +1,80 @@
+//! What a translation is asked for, and what it says of the optimisations that it tried.
+
+use naga::Span;
+
+use crate::Checks;
+
+/// The most workgroup memory that a kernel for NVIDIA can declare. Under CUDA, its launch can give it more.
+pub(crate) const DECLARED_BYTES: u32 = 48 << 10;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options<'a> {
+    pub checks: Checks,
+    /// The uniforms that are passed by address, whatever their size.
+    pub in_memory: &'a [&'a str],
+    /// Without one, the code is for any GPU, and has none of the [`Optimisation`]s.
+    pub gpu: Option<NvidiaGpu>,
+    pub without: &'a [Optimisation],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NvidiaGpu {
+    /// The compute capability, with 90 for sm_90.
+    pub capability: i32,
+    /// The most workgroup memory that the API lets a kernel have.
+    pub workgroup_bytes: u32,
+}
+
+impl NvidiaGpu {
+    /// The sizes are from the CUDA C Programming Guide's table of compute capabilities.
+    pub fn under_cuda(capability: i32) -> Self {
+        let kibibytes = match capability {
+            70 | 72 => 96,
+            75 => 64,
+            80 | 87 => 163,
+            86 | 88 | 89 | 120 | 121 => 99,
+            90..=110 => 227,
+            _ => 48,
+        };
+        Self { capability, workgroup_bytes: kibibytes << 10 }
+    }
+
+    /// NVIDIA's OpenCL has only the workgroup memory that a kernel can declare.
+    pub fn under_opencl(capability: i32) -> Self {
+        Self { capability, workgroup_bytes: DECLARED_BYTES }
+    }
+}
+
+/// A pass that only adds speed, and applies where it can prove its conditions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Optimisation {
+    /// Keeps a matrix in registers, where the shader sends it through workgroup memory to work on its rows.
+    Registers,
+    /// Copies a tile from a read-only buffer to workgroup memory with `cp.async`. The passes below need this one.
+    AsyncCopy,
+    /// Gives a tile that only `coopLoad` reads the layout of the matrix units. `Wgmma` needs this one.
+    Layout,
+    /// Joins the products of four subgroups into Hopper's `wgmma`.
+    Wgmma,
+    /// Copies a loop's tiles several passes ahead of their use.
+    Pipeline,
+}
+
+/// Whether an optimisation applied at one place of the shader.
+#[derive(Clone, Debug)]
+pub(crate) struct Remark {
+    pub optimisation: Optimisation,
+    pub span: Span,
+    /// What it did, or what stopped it.
+    pub outcome: Result<String, String>,
+}
+
+/// A [`Remark`], worded for the shader's author.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Explanation {
+    pub optimisation: Optimisation,
+    pub is_applied: bool,
+    /// `FILE:LINE:COLUMN: what it did, or what stopped it`, and that line.
+    pub message: String,
+}
