@@ -16,11 +16,11 @@ pub enum Error {
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// A part of a valid program that has no translation.
+/// A part of a valid program that has no translation, or that stops an optimisation.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Refusal {
     pub span: Span,
-    /// The subject of the sentence "... cannot be translated".
+    /// The subject of the sentence "... cannot be translated", or a clause that says why the optimisation stops.
     pub what: &'static str,
 }
 

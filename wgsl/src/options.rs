@@ -2,7 +2,7 @@
 
 use naga::Span;
 
-use crate::Checks;
+use crate::{Checks, error::Refusal};
 
 /// The most workgroup memory that a kernel for NVIDIA can declare. Under CUDA, its launch can give it more.
 pub(crate) const DECLARED_BYTES: u32 = 48 << 10;
@@ -67,7 +67,17 @@ pub(crate) struct Remark {
     pub optimisation: Optimisation,
     pub span: Span,
     /// What it did, or what stopped it.
-    pub outcome: Result<String, String>,
+    pub outcome: Result<String, &'static str>,
+}
+
+impl Remark {
+    pub fn applied(optimisation: Optimisation, span: Span, what: String) -> Self {
+        Self { optimisation, span, outcome: Ok(what) }
+    }
+
+    pub fn stopped(optimisation: Optimisation, Refusal { span, what }: Refusal) -> Self {
+        Self { optimisation, span, outcome: Err(what) }
+    }
 }
 
 /// A [`Remark`], worded for the shader's author.

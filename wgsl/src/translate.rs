@@ -31,7 +31,7 @@ pub fn translate_with(program: &Program, dialect: &'static Dialect, options: &Op
         Error::Unsupported(program.text.describe(span, &format!("{what} cannot be translated to {}", dialect.name)))
     };
     let explain = |Remark { optimisation, span, outcome }| {
-        let (Ok(words) | Err(words)) = &outcome;
+        let words = outcome.as_deref().unwrap_or_else(|why| why);
         Explanation { optimisation, is_applied: outcome.is_ok(), message: program.text.describe(span, words) }
     };
     with_deep_stack(|| {

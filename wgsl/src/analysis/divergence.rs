@@ -38,7 +38,7 @@ fn is_source(expression: &Expr) -> bool {
         Op::BuiltIn(which) => matches!(which, BuiltIn::LocalId(_) | BuiltIn::SubgroupLane | BuiltIn::PhaseIndex),
         Op::Variable(variable) => matches!(variable.space, Space::Workgroup | Space::Buffer { writable: true }),
         Op::Call(..) | Op::Atomic(_) | Op::Subgroup(_) | Op::ActiveLanes => true,
-        Op::CooperativeLoad { .. } | Op::CooperativeMultiplyAdd => true,
+        Op::CooperativeLoad { .. } | Op::CooperativeMultiplyAdd | Op::Tile(_) => true,
         _ => false,
     }
 }

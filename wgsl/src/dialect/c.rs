@@ -14,6 +14,7 @@ pub static C: Dialect = Dialect {
     storage_pointer: "",
     workgroup_pointer: "",
     workgroup_variable: "",
+    has_dynamic_memory: false,
     restrict: "restrict",
     native_vectors: false,
     aligned: |bytes| format!("__attribute__((aligned({bytes})))"),

@@ -25,6 +25,7 @@ pub static CUDA: Dialect = Dialect {
     function: "static __device__ __forceinline__",
     table: "static __device__ const",
     workgroup_variable: "__shared__ ",
+    has_dynamic_memory: true,
     restrict: "__restrict__",
     aligned: |bytes| format!("alignas({bytes})"),
     aggregate: |name, members| format!("{name}{{{members}}}"),
@@ -59,6 +60,7 @@ pub static CUDA: Dialect = Dialect {
 pub static HIP: Dialect = Dialect {
     name: "HIP",
     preamble: "#ifndef __HIPCC_RTC__\n#include <hip/hip_runtime.h>\n#endif\n",
+    has_dynamic_memory: false,
     opaque: Some(r#"asm volatile("" : "+v"(a)); return a;"#),
     has_ptx: false,
     widen_f16: "return (f32)__builtin_bit_cast(_Float16, a);",

@@ -33,6 +33,8 @@ pub struct Dialect {
     pub(crate) storage_pointer: &'static str,
     pub(crate) workgroup_pointer: &'static str,
     pub(crate) workgroup_variable: &'static str,
+    /// Whether a launch can give a kernel more workgroup memory than it can declare. Only such a target has `wgmma`.
+    pub(crate) has_dynamic_memory: bool,
     pub(crate) restrict: &'static str,
     /// Whether `float2`, `float4` and their kin are built in, with WGSL's alignment. If not, they are structs.
     pub(crate) native_vectors: bool,

@@ -122,6 +122,15 @@ impl Expr {
         Literal::new(value, scalar).expect("lowering admits only scalars that have literals").into()
     }
 
+    /// An `i32`, a `u32` or a bool, from its 32 bits.
+    pub fn word(bits: u32, scalar: Scalar) -> Self {
+        match scalar {
+            Scalar::BOOL => (bits != 0).into(),
+            Scalar::I32 => Literal::I32(bits.cast_signed()).into(),
+            _ => bits.into(),
+        }
+    }
+
     pub fn zero(ty: &Type) -> Self {
         match ty.scalar() {
             Some(scalar) => Self::from_scalars(ty, &mut iter::repeat(Self::number(0, scalar))),
@@ -214,6 +223,12 @@ impl Expr {
 
     pub fn is_constant(&self) -> bool {
         !self.any(&|it| !matches!(it.op, Op::Literal(_) | Op::Zero | Op::Table(..) | Op::Compose))
+    }
+
+    /// The expression and all that it is made of, each before its operands.
+    pub fn nodes(&self) -> impl Iterator<Item = &Self> {
+        let mut pending = vec![self];
+        iter::from_fn(move || pending.pop().inspect(|node| pending.extend(node.operands.iter().rev())))
     }
 
     pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {

@@ -13,6 +13,7 @@ mod expression;
 mod module;
 mod name;
 mod operation;
+mod path;
 pub mod rewrite;
 mod statement;
 mod tile;
@@ -23,8 +24,12 @@ pub use expression::{Expr, Op};
 pub use module::{Argument, Function, Kernel, Module, Parameter};
 pub use name::Name;
 pub use operation::{AtomicOp, BuiltIn, EMULATED_SUBGROUP_SIZE, FunctionId, SubgroupOp};
+pub use path::{Path, overlap};
 pub use rewrite::bind;
 pub use statement::{Block, Case, Phase, Quorum, Statement, descendants};
-pub use tile::TileOp;
+pub use tile::{
+    CHUNK_BYTES, Factor, Placement, SHARE, SIDE, Swizzle, TileCopy, TileOp, View, WARP_SIZE, WARPGROUP_WARPS,
+    position_of,
+};
 pub use types::{Member, Struct, Type, unsigned};
 pub use variable::{Declaration, Space, Variable};

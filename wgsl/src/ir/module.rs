@@ -48,7 +48,7 @@ pub enum Parameter {
 }
 
 /// A value that the host gives a kernel.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Argument {
     pub variable: Variable,
     pub parameter: Parameter,
@@ -56,7 +56,7 @@ pub struct Argument {
     pub slot: Option<ResourceBinding>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Kernel {
     pub name: Name,
     pub workgroup_size: [u32; 3],
@@ -83,6 +83,30 @@ impl Kernel {
         let variable = Variable::new(name, ty, Space::Workgroup);
         self.scratch.push(variable.clone());
         (&variable).into()
+    }
+
+    pub fn workgroup_variables(&self) -> Vec<Variable> {
+        let declared =
+            self.shared.iter().filter_map(|it| if let Statement::Declare(it, _) = it { Some(it) } else { None });
+        declared.chain(&self.scratch).cloned().collect()
+    }
+
+    pub fn workgroup_bytes(&self) -> u32 {
+        let sizes = self
+            .workgroup_variables()
+            .into_iter()
+            .map(|it| it.ty.size().checked_next_multiple_of(it.whole_alignment()));
+        sizes.fold(0, |sum, size| size.unwrap_or(u32::MAX).saturating_add(sum))
+    }
+
+    /// Takes one of the workgroup's variables out of its list, and puts these in its place. The body is not changed.
+    pub fn replace_variable<const N: usize>(&mut self, old: &Variable, new: [Variable; N]) {
+        if let Some(at) = self.scratch.iter().position(|it| it == old) {
+            self.scratch.splice(at..=at, new);
+        } else if let Some(at) = self.shared.iter().position(|it| matches!(it, Statement::Declare(it, _) if it == old))
+        {
+            self.shared.splice(at..=at, new.map(|it| Statement::Declare(it, None)));
+        }
     }
 
     /// One lane of `local_invocation_id`. A constant lets the target's compiler drop an axis that is not used.

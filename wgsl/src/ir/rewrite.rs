@@ -27,10 +27,30 @@ pub fn expressions(block: &mut Block, edit: &mut impl FnMut(Expr, &mut Block) ->
 }
 
 pub fn substitute(block: &mut Block, replacements: &HashMap<Variable, Expr>) {
-    expressions(block, &mut |expression, _| match &expression.op {
-        Op::Variable(variable) => replacements.get(variable).unwrap_or(&expression).clone(),
-        _ => expression,
+    statements(block, &mut |statement, _| {
+        statement.expressions_mut().into_iter().for_each(|root| *root = substituted(root, replacements));
     });
+}
+
+pub fn substituted(expression: &Expr, replacements: &HashMap<Variable, Expr>) -> Expr {
+    let replaced = expression.variable().and_then(|variable| replacements.get(variable)).cloned();
+    let operands = || expression.operands.iter().map(|operand| substituted(operand, replacements)).collect();
+    replaced.unwrap_or_else(|| expression.with_operands(operands()))
+}
+
+/// Drops the statements that fail the test, at any depth.
+pub fn retain(block: &mut Block, test: &impl Fn(&Statement) -> bool) {
+    block.retain(test);
+    block.iter_mut().flat_map(Statement::blocks_mut).for_each(|inner| retain(inner, test));
+}
+
+impl Statement {
+    /// A copy of the statement, in which each block is what `make` makes of the original's.
+    pub fn with_blocks(&self, mut make: impl FnMut(&[Self]) -> Block) -> Self {
+        let mut copy = self.clone();
+        copy.blocks_mut().into_iter().zip(self.blocks()).for_each(|(new, old)| *new = make(old));
+        copy
+    }
 }
 
 /// A copy of a block, with new variables for those that it declares, and with these replacements for others.

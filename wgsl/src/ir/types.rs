@@ -54,6 +54,14 @@ impl Type {
         Self::Array(Rc::new(element), Some(length))
     }
 
+    /// A struct whose only member has this type, and whose size is a multiple of this alignment.
+    pub fn padded(name: Name, ty: Self, alignment: u32) -> Self {
+        let alignment = alignment.max(ty.alignment());
+        let size = ty.size().next_multiple_of(alignment);
+        let members = vec![Member { name: name.clone(), padding: size - ty.size(), ty }];
+        Self::Struct(Rc::new(Struct { name, members, size, alignment }))
+    }
+
     /// The type of each lane of a scalar, a vector or a matrix. `None` for any other type.
     pub fn scalar(&self) -> Option<Scalar> {
         match *self {
@@ -81,6 +89,25 @@ impl Type {
             Self::Array(element, _) => Self::clone(element),
             Self::Struct(it) => it.members[at as usize].ty.clone(),
             _ => unreachable!("{self:?} has no parts"),
+        }
+    }
+
+    /// The scalars and cooperative matrices in a value. A runtime-sized array counts as one.
+    pub fn leaf_count(&self) -> u32 {
+        match (self, self.part_count()) {
+            (Self::Struct(it), _) => {
+                it.members.iter().fold(0, |sum, member| member.ty.leaf_count().saturating_add(sum))
+            }
+            (_, Some(count)) => self.part(0).leaf_count().saturating_mul(count),
+            (_, None) => 1,
+        }
+    }
+
+    /// The bytes from the start of a value to one of its parts.
+    pub fn offset_of(&self, at: u32) -> u32 {
+        match self {
+            Self::Struct(it) => it.members[..at as usize].iter().map(|member| member.ty.size() + member.padding).sum(),
+            _ => self.part(0).size().next_multiple_of(self.part(0).alignment()).saturating_mul(at),
         }
     }
 

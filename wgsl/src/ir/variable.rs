@@ -34,6 +34,12 @@ pub struct Declaration {
     pub length: Option<Variable>,
 }
 
+impl Declaration {
+    pub fn whole_alignment(&self) -> u32 {
+        self.alignment.unwrap_or(self.ty.alignment())
+    }
+}
+
 /// A handle to a declaration. Two variables are equal only if one is a clone of the other.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, derive_more::Deref)]
 pub struct Variable(ByAddress<Rc<Declaration>>);

@@ -8,6 +8,7 @@ mod inline;
 mod keep_loops;
 mod looped;
 mod mask;
+mod place_memory;
 mod reconverge;
 mod scalarise;
 mod tiles;
@@ -31,7 +32,7 @@ pub fn run(module: &mut Module, dialect: &Dialect, options: &Options) -> Result<
 
     module.bodies_mut().for_each(|body| scalarise::run(body, dialect));
     module.bodies_mut().for_each(|body| widen_f16::run(body, dialect.has_ptx));
-    let remarks = if dialect.has_ptx { tiles::run(module, options) } else { Vec::new() };
+    let remarks = if dialect.has_ptx { tiles::run(module, dialect, options) } else { Vec::new() };
     if has_subgroup_operations && dialect.subgroups.is_some_and(|subgroups| subgroups.may_stay_apart) {
         reconverge::run(module);
     }
@@ -55,6 +56,9 @@ pub fn run(module: &mut Module, dialect: &Dialect, options: &Options) -> Result<
         looped::after_checks(module, is_one_thread);
     } else if has_subgroup_operations && dialect.subgroups.is_none() {
         mask::for_barriers(module);
+    }
+    if dialect.has_ptx {
+        module.kernels.iter_mut().for_each(|kernel| place_memory::run(kernel, dialect.has_dynamic_memory));
     }
     Ok(remarks)
 }

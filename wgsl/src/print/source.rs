@@ -34,11 +34,14 @@ fn describe(Argument { parameter, slot, .. }: &Argument) -> String {
     }
 }
 
-fn launch_comment(kernel: &Kernel, entry: &str) -> String {
+fn launch_comment(kernel: &Kernel, entry: &str, shared_bytes: u32) -> String {
     let [x, y, z] = kernel.workgroup_size;
     let list = if kernel.arguments.is_empty() { "no arguments." } else { "these arguments, in order:" };
     let mut comment = format!("//\n// Launch `{entry}` in workgroups of {x} x {y} x {z}, with {list}\n");
     comment.extend(kernel.arguments.iter().enumerate().map(|(at, it)| format!("// {at:3}  {}\n", describe(it))));
+    if shared_bytes > 0 {
+        comment += &format!("// Give it {shared_bytes} bytes of dynamic shared memory.\n");
+    }
     comment
 }
 
@@ -58,8 +61,28 @@ fn native_kernel(unit: &Unit, kernel: &Kernel, entry: &str) -> String {
     let parameters =
         kernel.arguments.iter().map(|it| format!("\n    {}", scope.parameter(&it.variable, true))).join(",");
     let head = format!("{}\n{entry}({})", (unit.dialect.kernel)(kernel.workgroup_size), or_void(&parameters));
+    let mut pointers = String::new();
+    for (variable, offset) in kernel.scratch.iter().zip(dynamic_offsets(kernel)) {
+        let memory = unit
+            .define("workgroup_memory".into(), |name| format!("extern __shared__ __align__(1024) char {name}[];\n"));
+        let (ty, name) = (types::name(unit, &variable.ty), unit.variable(variable));
+        pointers += &format!("{ty}* const {name} = ({ty}*)({memory} + {offset});\n");
+        scope.indirect.insert(variable.clone(), format!("(*{name})"));
+    }
     let body = Body::new(&scope);
-    braces(&head, &format!("{}\n{}", body.block(&kernel.shared), body.block(&kernel.body)))
+    braces(&head, &format!("{pointers}{}\n{}", body.block(&kernel.shared), body.block(&kernel.body)))
+}
+
+/// Where each variable starts in CUDA's dynamic shared memory, and then where the last one ends.
+fn dynamic_offsets(kernel: &Kernel) -> Vec<u32> {
+    let mut offsets = vec![0_u32];
+    for variable in &kernel.scratch {
+        let end = offsets.last_mut().expect("the first offset is 0");
+        *end = end.checked_next_multiple_of(variable.whole_alignment()).unwrap_or(u32::MAX);
+        let next = end.saturating_add(variable.ty.size());
+        offsets.push(next);
+    }
+    offsets
 }
 
 fn macros(dialect: &Dialect, code: &str) -> String {
@@ -92,14 +115,15 @@ pub fn print(module: &Module, dialect: &'static Dialect, checks: Checks) -> (Str
     let mut items: Vec<_> = module.functions.values().map(|it| function(&unit, it)).collect();
     let mut kernels = Vec::new();
     for (kernel, entry) in module.kernels.iter().zip(entries) {
-        head += &launch_comment(kernel, &entry);
+        let shared_bytes = dynamic_offsets(kernel).pop().filter(|_| !dialect.is_looped).unwrap_or(0);
+        head += &launch_comment(kernel, &entry, shared_bytes);
         items.push(if dialect.is_looped {
             looped::kernel(&unit, kernel, &entry, has_atomics())
         } else {
             native_kernel(&unit, kernel, &entry)
         });
         let parameters = kernel.arguments.iter().map(|argument| argument.parameter.clone()).collect();
-        kernels.push(Signature { entry, parameters, workgroup_size: kernel.workgroup_size, shared_bytes: 0 });
+        kernels.push(Signature { entry, parameters, workgroup_size: kernel.workgroup_size, shared_bytes });
     }
     let code = format!("{}\n{}\n", unit.gathered.take().definitions, items.join("\n\n"));
     (format!("{head}\n{}{}{code}", dialect.preamble, macros(dialect, &code)), kernels)

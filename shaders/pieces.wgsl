@@ -1,0 +1,11 @@
+// Reads f16 from rows that are whole vectors of 16 bytes. The shaders with cooperative matrices start with this file.
+
+enable f16;
+
+// What one load takes from a row, and the numbers in it.
+alias Piece = vec4<u32>;
+const PIECE: u32 = 8;
+
+fn number(piece: Piece, j: u32) -> f16 {
+    return bitcast<vec2<f16>>(piece[j / 2])[j % 2];
+}
