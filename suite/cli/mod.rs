@@ -125,20 +125,7 @@ enum Command {
         shader: PathBuf,
     },
     /// Print a WGSL shader in another language
-    Translate {
-        /// The shader. Several files are joined in order
-        #[arg(value_name = "FILE.wgsl", required = true)]
-        files: Vec<PathBuf>,
-        /// The language
-        #[arg(long, value_name = "LANGUAGE", ignore_case = true)]
-        to: Language,
-        /// Only this entry point [default: every @compute one]
-        #[arg(long = "entry", value_name = "NAME")]
-        entries: Vec<String>,
-        /// A value for an override, const or alias: WG=256, T=f16. checks=off leaves out WGSL's runtime checks
-        #[arg(short, long = "axis", value_name = "NAME=VALUE")]
-        axes: Vec<String>,
-    },
+    Translate(tools::TranslateArguments),
 }
 
 /// The `crossflop` command.
@@ -165,6 +152,6 @@ fn execute(catalog: &[Benchmark]) -> Result<Exit> {
         Command::Report(arguments) => report::write(&arguments),
         Command::Scorecard { paths } => report::scorecard(&paths),
         Command::Init { shader } => engine::init(&shader, &Console::default()),
-        Command::Translate { files, to, entries, axes } => tools::translate(&files, &entries, &axes, to),
+        Command::Translate(arguments) => tools::translate(arguments),
     }
 }

@@ -14,13 +14,43 @@ use super::{
 };
 use crate::{
     benchmark::Benchmark,
-    engine::{self, BuildCounts, Exit, Language},
+    engine::{self, BuildCounts, Exit, Language, TranslateSpec},
     report::plain_table,
 };
 
-pub(super) fn translate(files: &[PathBuf], entries: &[String], axes: &[String], to: Language) -> Result<Exit> {
+#[derive(clap::Args)]
+pub(super) struct TranslateArguments {
+    /// The shader. Several files are joined in order
+    #[arg(value_name = "FILE.wgsl", required = true)]
+    files: Vec<PathBuf>,
+    /// The language
+    #[arg(long, value_name = "LANGUAGE", ignore_case = true)]
+    to: Language,
+    /// Only this entry point [default: every @compute one]
+    #[arg(long = "entry", value_name = "NAME")]
+    entries: Vec<String>,
+    /// A value for an override, const or alias: WG=256, T=f16. checks=off leaves out WGSL's runtime checks
+    #[arg(short, long = "axis", value_name = "NAME=VALUE")]
+    axes: Vec<String>,
+    /// With cuda or opencl, give the code that a run uses on this NVIDIA GPU, such as sm_90 [default: code for any GPU]
+    #[arg(long, value_name = "ARCH")]
+    arch: Option<String>,
+    /// Leave out one of the passes for that GPU: registers, async-copy, layout, wgmma or pipeline
+    #[arg(long, value_name = "PASS", value_delimiter = ',')]
+    without: Vec<String>,
+    /// Print which of those passes apply, and the line that stops each other, and not the code [default GPU: sm_90]
+    #[arg(long)]
+    explain: bool,
+}
+
+pub(super) fn translate(arguments: TranslateArguments) -> Result<Exit> {
+    let TranslateArguments { files, to, entries, axes, arch, without, explain } = arguments;
+    let request = TranslateSpec { files, to, entries, axes, arch, without };
+    if explain {
+        return Ok(print(request.explain()?.as_bytes()));
+    }
     ensure!(to != Language::SpirV || !io::stdout().is_terminal(), "SPIR-V is binary: send it to a file, with >");
-    Ok(print(&engine::translate(files, entries, axes, to)?))
+    Ok(print(&request.code()?))
 }
 
 pub(super) fn arch(apis: &[String], watchdog: Option<Duration>) -> Result<Exit> {

@@ -32,4 +32,4 @@ pub use schedule::{admit_toolchains, all_devices};
 pub use sources::{Bench, GOALS, catalog, highlights, transfer_sweep};
 pub use spec::{RunSpec, SamplingSpec};
 pub use stopping::{Criteria, Rule};
-pub use translate::{Language, translate};
+pub use translate::{Language, TranslateSpec};

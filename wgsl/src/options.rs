@@ -61,6 +61,26 @@ pub enum Optimisation {
     Pipeline,
 }
 
+impl Optimisation {
+    /// Ampere was the first to have `cp.async`, and only Hopper has `wgmma`.
+    pub(crate) fn is_for(self, gpu: NvidiaGpu, is_cuda: bool) -> bool {
+        if self == Self::Wgmma { gpu.capability == 90 && is_cuda } else { gpu.capability >= 80 }
+    }
+
+    /// Why a translation has no [`Explanation`] for it.
+    pub fn why_untried(self, gpu: NvidiaGpu, is_cuda: bool) -> &'static str {
+        match (self, self.is_for(gpu, is_cuda)) {
+            (Self::Wgmma, false) => "it needs sm_90, under CUDA",
+            (_, false) => "it needs sm_80 or later",
+            (Self::Registers, _) => "no cooperative matrix is stored to workgroup memory",
+            (Self::AsyncCopy, _) => "nothing is copied to workgroup memory",
+            (Self::Layout, _) => "no A or B is loaded from workgroup memory",
+            (Self::Wgmma, _) => "no cooperative matrices from workgroup memory are multiplied",
+            (Self::Pipeline, _) => "no loop has a copy that async-copy has taken",
+        }
+    }
+}
+
 /// Whether an optimisation applied at one place of the shader.
 #[derive(Clone, Debug)]
 pub(crate) struct Remark {

@@ -3,6 +3,7 @@
 pub mod aligned_rows;
 pub mod async_product;
 pub mod check;
+pub mod cooperative;
 pub mod host;
 pub mod native;
 mod shuffle;

@@ -17,6 +17,7 @@ use crate::{
 fn variants() -> Vec<Variant> {
     vec![
         portable::variant(),
+        portable::cooperative_variant(),
         ptx::variant(),
         wgmma::variant(),
         hip::variant(MatrixUnits::Mfma),

@@ -19,6 +19,7 @@ use crate::{catalog::common::*, record::Params};
 fn variants() -> Vec<Variant> {
     vec![
         portable::variant(),
+        portable::cooperative_variant(),
         ptx::variant(),
         wgmma::variant(),
         hip::variant(MatrixUnits::Mfma),

@@ -1,9 +1,10 @@
-//! The variant `wgsl`. WGSL has no fp8.
+//! The portable variants. WGSL has no fp8.
 
 use super::shape::{Format, Shape};
 use crate::catalog::{common::*, ml::portable};
 
 const SHADER: wgsl::File = wgsl::file!("linear");
+const COOPERATIVE: wgsl::File = wgsl::file!("linear_cooperative");
 /// The side of a tile of `by_tiles`, and the depth of its slices.
 const TILE: u64 = 128;
 const DEPTH: u64 = 16;
@@ -32,4 +33,15 @@ fn step(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
 
 pub fn variant() -> Variant {
     portable::variant(SHADER, step).taking(|params| Format::of(params) != Format::Fp8)
+}
+
+fn on_matrix_units(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
+    let Shape { m, n, k, .. } = Shape::of(case);
+    let (pass, grid) = cooperative::product(plan, &portable::storing_matrices(COOPERATIVE, n), [m, n, k], true)?;
+    pass.bind("out", "y").bind("a", "x").bind("b", "w").dispatch(plan, grid)
+}
+
+pub fn cooperative_variant() -> Variant {
+    portable::cooperative_variant(&[cooperative::PRODUCT, COOPERATIVE], on_matrix_units)
+        .tuning(cooperative::PRODUCT_TUNING)
 }

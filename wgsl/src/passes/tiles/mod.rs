@@ -25,9 +25,6 @@ use crate::{
     options::{NvidiaGpu, Optimisation, Options, Remark},
 };
 
-/// The first GPU with `cp.async`, and the only one with `wgmma`.
-const AMPERE: i32 = 80;
-const HOPPER: i32 = 90;
 const MOST_INVOCATIONS: u32 = 1024;
 
 /// `cp.async` needs its destination aligned, and the offsets within each variable have been seen to be.
@@ -48,8 +45,8 @@ fn optimise(
     options: &Options,
 ) -> Result<Vec<Remark>, Refusal> {
     let (mut remarks, checks) = (Vec::new(), options.checks);
-    let is_on = |optimisation| !options.without.contains(&optimisation);
-    let has_warpgroups = gpu.capability == HOPPER && dialect.has_dynamic_memory && is_on(Optimisation::Wgmma);
+    let is_on = |it: Optimisation| it.is_for(gpu, dialect.has_dynamic_memory) && !options.without.contains(&it);
+    let has_warpgroups = is_on(Optimisation::Wgmma);
     flatten::run(&mut kernel.body, functions)?;
     if stores(&kernel.body, Space::Workgroup).next().is_none()
         && !nodes(&kernel.body).any(|it| matches!(it.op, Op::CooperativeMultiplyAdd))
@@ -79,7 +76,9 @@ fn optimise(
 }
 
 pub fn run(module: &mut Module, dialect: &Dialect, options: &Options) -> Vec<Remark> {
-    let Some(gpu) = options.gpu.filter(|gpu| gpu.capability >= AMPERE) else { return Vec::new() };
+    let Some(gpu) = options.gpu.filter(|&gpu| Optimisation::AsyncCopy.is_for(gpu, dialect.has_dynamic_memory)) else {
+        return Vec::new();
+    };
     let (mut remarks, mut optimised) = (Vec::new(), 0);
     for kernel in module.kernels.iter_mut().filter(|it| !it.shared.is_empty() && it.invocations() <= MOST_INVOCATIONS) {
         let mut copy = kernel.clone();
