@@ -24,9 +24,9 @@ pub fn position_of(lane: u32, nth: u32) -> [u32; 2] {
 
 #[derive(Clone, Debug)]
 pub enum TileOp {
-    /// `[tile, element, guard, is aligned]`. The whole workgroup starts to copy each element of a buffer for which the
-    /// guard holds, and zeroes for the rest. If `is aligned`, which is uniform, each chunk of a row starts at a multiple
-    /// of [`CHUNK_BYTES`] in the buffer, lies together there, and has one guard.
+    /// `[tile, element, guard, is aligned, condition]`. The whole workgroup starts to copy the elements of a buffer for
+    /// which the condition holds. One whose guard fails is taken as zero. If `is aligned`, which is uniform, each chunk of
+    /// a row starts at a multiple of [`CHUNK_BYTES`] in the buffer, lies together there, and has one guard and condition.
     Copy(Rc<TileCopy>),
     /// `[tile, offset, element, guard]`. One invocation starts to copy so many bytes, or to zero them.
     StartCopy(u32),
@@ -93,7 +93,7 @@ pub struct TileCopy {
     pub rows: u32,
     /// Neighbouring columns are neighbours in the buffer.
     pub columns: u32,
-    /// These stand for an element's row and column, in the operands `element` and `guard`. Nothing declares them.
+    /// These stand for an element's row and column, in the operands. Nothing declares them.
     pub row: Variable,
     pub column: Variable,
     pub placement: Placement,

@@ -28,7 +28,16 @@ pub struct Write {
     pub offset: u32,
     pub bytes: u32,
     pub value: Value,
+    /// When the store happens.
+    pub condition: Term,
     pub span: Span,
+}
+
+impl Write {
+    fn select(terms: &mut Terms, condition: Term, this: &Self, that: &Self) -> Self {
+        let value = Value::select(terms, condition, &this.value, &that.value);
+        Self { value, condition: terms.select(condition, this.condition, that.condition), ..this.clone() }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -310,7 +319,13 @@ impl Tracer {
             (location.ok_or(Refusal { span: place.span, what })?, place.span, self.writes.len());
         Value::of_type(&place.ty, &mut |path, scalar: Scalar, offset| {
             let value = path.iter().fold(value.clone(), |whole, &at| whole.part(at));
-            self.writes.push(Write { offset: start + offset, bytes: scalar.width.into(), value, span });
+            self.writes.push(Write {
+                offset: start + offset,
+                bytes: scalar.width.into(),
+                value,
+                condition: Term::ONE,
+                span,
+            });
             Value::Unknown
         });
         let is_whole = self.writes.len() - count == place.ty.leaf_count() as usize;
@@ -335,11 +350,10 @@ impl Tracer {
         {
             let last = |arm: &[Write]| {
                 let found = self.writes[..count].iter().chain(arm).rfind(|it| it.offset == write.offset);
-                let what = "this store happens only under a condition, and nothing stores a zero otherwise";
-                found.map(|it| it.value.clone()).ok_or(Refusal { span: write.span, what })
+                found.cloned().unwrap_or(Write { condition: Term::ZERO, ..write.clone() })
             };
-            let (this, that) = (last(&these)?, last(&those)?);
-            self.writes.push(Write { value: Value::select(&mut self.terms, condition, &this, &that), ..write.clone() });
+            let (this, that) = (last(&these), last(&those));
+            self.writes.push(Write::select(&mut self.terms, condition, &this, &that));
         }
         Ok(())
     }
@@ -387,6 +401,7 @@ impl Tracer {
     }
 
     /// Runs statements whose only effects are stores to one workgroup variable. Gives the stores in their order.
+    /// The last to a place says all that happens to it.
     pub fn writes(&mut self, block: &[Statement], invocation: u32) -> Result<Vec<Write>, Refusal> {
         (self.invocation, self.named, self.private, self.writes) =
             (invocation, HashMap::new(), HashMap::new(), Vec::new());

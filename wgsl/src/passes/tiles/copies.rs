@@ -12,7 +12,7 @@ use std::collections::HashSet;
 
 use naga::Barrier;
 
-use super::{prune, rectangle};
+use super::{barriers::is_barrier, prune, rectangle};
 use crate::{
     Checks,
     analysis::{Divergence, declared, has_single_exit, stored, stores, symbolic::Tracer, uses},
@@ -28,10 +28,6 @@ struct Search<'a> {
     remarks: &'a mut Vec<Remark>,
     /// The variables that some section stores to.
     tried: HashSet<Variable>,
-}
-
-pub fn is_barrier(statement: &Statement) -> bool {
-    matches!(statement, Statement::Barrier(kind) if kind.contains(Barrier::WORK_GROUP))
 }
 
 fn stores_to(statement: &Statement, variable: &Variable) -> bool {

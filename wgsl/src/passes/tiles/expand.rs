@@ -14,8 +14,8 @@ use crate::{
     analysis::nodes,
     error::Refusal,
     ir::{
-        Block, BuiltIn, CHUNK_BYTES, Expr, Kernel, Op, Placement, Space, Statement, TileCopy, TileOp, Type, Variable,
-        View, WARP_SIZE, bind, rewrite,
+        Block, CHUNK_BYTES, Expr, Kernel, Op, Placement, Space, Statement, TileCopy, TileOp, Type, Variable, View,
+        WARP_SIZE, bind, rewrite,
     },
     options::{Optimisation::AsyncCopy, Remark},
 };
@@ -30,6 +30,10 @@ struct Copy<'a> {
     operands: &'a [Expr],
     invocation: &'a Expr,
     invocations: u32,
+}
+
+pub fn is_true(condition: &Expr) -> bool {
+    matches!(condition.op, Op::Literal(Literal::Bool(true)))
 }
 
 impl Copy<'_> {
@@ -51,26 +55,35 @@ impl Copy<'_> {
         let Self { shape, invocation, invocations, .. } = *self;
         let (elements, mut block) = (bytes / self.element_bytes(), Block::new());
         let per_row = shape.columns / elements;
+        let rows_a_round = invocations / per_row;
         let (row, piece) = if invocations.is_multiple_of(per_row) {
-            (invocation / per_row + round * (invocations / per_row), invocation % per_row)
+            (invocation / per_row + &round * rows_a_round, invocation % per_row)
         } else {
-            let nth = bind(&mut block, &(invocation + round * invocations));
+            let nth = bind(&mut block, &(invocation + &round * invocations));
             (&nth / per_row, &nth % per_row)
         };
         let [row, column] = [row, piece * elements].map(|it| bind(&mut block, &it));
+        let byte = &column * self.element_bytes();
         let offset = match shape.placement {
             Placement::Strided { start, row_step, column_step } => &column * column_step + &row * row_step + start,
-            Placement::Swizzled(swizzle) => swizzle.offset(&row, &(&column * self.element_bytes())),
+            // The pattern is then the same in every round, which the target's compiler would not see.
+            Placement::Swizzled(swizzle) if invocations.is_multiple_of(8 * per_row) => {
+                swizzle.offset(&(invocation / per_row), &byte) + round * (rows_a_round * swizzle.panel_width())
+            }
+            Placement::Swizzled(swizzle) => swizzle.offset(&row, &byte),
         };
         let is_inside = row.binary(B::Less, shape.rows);
         let counters = HashMap::from([(shape.row.clone(), row), (shape.column.clone(), column)]);
-        let [tile, element, guard] = [0, 1, 2].map(|at| rewrite::substituted(&self.operands[at], &counters));
-        let if_inside = |statement: Statement| if may_be_past { statement.when(is_inside.clone()) } else { statement };
+        let [tile, element, guard, condition] =
+            [0, 1, 2, 4].map(|at| rewrite::substituted(&self.operands[at], &counters));
+        let conditions = may_be_past.then_some(is_inside).into_iter().chain(Some(condition).filter(|it| !is_true(it)));
+        let condition = conditions.reduce(|this, that| this & that).map(|it| bind(&mut block, &it));
+        let if_inside = |statement| condition.iter().cloned().fold(statement, Statement::when);
         if bytes >= LEAST_BYTES && self.has_pieces(bytes) {
             block.push(if_inside(TileOp::StartCopy(bytes).on([tile, offset, element, guard])));
             return [block, Vec::new()];
         }
-        let guard = if may_be_past { &is_inside & guard } else { guard };
+        let guard = condition.iter().fold(guard, |guard, condition| condition & guard);
         let value = bind(&mut block, &guard.select(element.load(), Expr::zero(&element.ty)));
         let store = |(scalar, at): (Expr, u32)| {
             if_inside(TileOp::Store.on([tile.clone(), &offset + at * scalar.ty.size(), scalar]))
@@ -122,8 +135,8 @@ impl Copy<'_> {
 }
 
 /// Each lane names a row of a square. The squares are in the order in which `mma.sync` takes the role's registers.
-fn load(view: &View, load: &Expr, subgroup: &Expr) -> Expr {
-    let lane = Expr::from(BuiltIn::SubgroupLane);
+fn load(view: &View, load: &Expr, invocation: &Expr) -> Expr {
+    let (subgroup, lane) = (&(invocation / WARP_SIZE), invocation % WARP_SIZE);
     let (row, column) =
         if view.row_major { (&lane % 16, &lane / 16 * 8) } else { (&lane / 16 * 8 + &lane % 8, &lane & 8) };
     let [top, left] =
@@ -139,7 +152,7 @@ pub fn run(kernel: &mut Kernel, remarks: &mut Vec<Remark>) {
     rewrite::statements(&mut kernel.body, &mut |statement, before| match statement {
         Statement::Declare(_, Some(value)) => {
             if let Op::Tile(TileOp::Load(view)) = &value.op {
-                *value = load(view, value, &(&invocation / WARP_SIZE));
+                *value = load(view, value, &invocation);
             }
         }
         Statement::Evaluate(Expr { op: Op::Tile(TileOp::Copy(shape)), operands, span, .. }) => {

@@ -10,7 +10,7 @@ use std::{collections::HashMap, rc::Rc};
 use itertools::Itertools;
 use naga::{CooperativeRole, Scalar};
 
-use super::prune;
+use super::{expand::is_true, prune};
 use crate::{
     Checks,
     analysis::{Divergence, symbolic::Tracer, uses},
@@ -123,7 +123,7 @@ pub fn from_first_copy<'a>(block: &'a [Statement], variable: &Variable) -> Optio
     })
 }
 
-/// Refuses a variable unless its copies stand together, and all else that is done to it is to read it afterwards.
+/// Refuses a variable unless its copies stand together and leave nothing out, and all else that is done to it is to read it afterwards.
 pub fn require_one_copy(body: &[Statement], from_copy: &[Statement], variable: &Variable) -> Result<(), Refusal> {
     let count = from_copy.iter().take_while(|it| copy_to(it, variable).is_some()).count();
     let (mut expected, writes) = (uses(from_copy, variable).enumerate().peekable(), |it: &Expr| {
@@ -131,6 +131,9 @@ pub fn require_one_copy(body: &[Statement], from_copy: &[Statement], variable: &
     });
     for found in uses(body, variable) {
         let what = match expected.next_if(|(_, it)| std::ptr::eq(*it, found)) {
+            Some((nth, copy)) if nth < count && !is_true(&copy.operands[4]) => {
+                "this store happens only under a condition, and nothing stores a zero otherwise"
+            }
             Some((nth, _)) if nth < count || !writes(found) => continue,
             _ if writes(found) => "this writes to the variable too",
             _ => "this reads the variable, and does not come after its copy in the copy's own block",

@@ -2,6 +2,7 @@
 //!
 //! They work on a copy of the kernel, and that is kept only if one of them applies.
 
+mod barriers;
 mod copies;
 mod counters;
 mod expand;
@@ -71,6 +72,7 @@ fn optimise(
     if is_on(Optimisation::Pipeline) {
         pipeline::run(kernel, checks, gpu.workgroup_bytes, &mut remarks);
     }
+    barriers::run(&mut kernel.body);
     expand::run(kernel, &mut remarks);
     Ok(remarks)
 }

@@ -18,7 +18,7 @@ use itertools::Itertools;
 use naga::{Barrier, Scalar, Span};
 
 use super::{
-    copies::is_barrier,
+    barriers::{is_barrier, touches_shared_memory},
     layout::{from_first_copy, require_one_copy},
     propagate::pass_of,
     prune,
@@ -71,11 +71,6 @@ fn awaits_copies(statement: &Statement) -> bool {
 
 fn awaited_sums(statement: &Statement) -> Option<&[Expr]> {
     statement.tile_operation().filter(|(op, _)| matches!(op, TileOp::AwaitProducts(_))).map(|(_, it)| &*it.operands)
-}
-
-fn touches_shared_memory(statement: &Statement) -> bool {
-    let is_shared = |it: &Expr| matches!(it.space(), Space::Workgroup | Space::Buffer { writable: true });
-    statement.any(|it| matches!(it, Statement::Barrier(_)) || it.evaluates(is_shared))
 }
 
 /// The sums of the loop's batch of products, if it has just one, and that can go on while the next pass begins.
@@ -223,11 +218,16 @@ impl Search<'_> {
             body[at] = TileOp::AwaitProducts(1).on(sums);
         }
         body.splice(at..at, fetch(Expr::from(plan.pass) + ahead, false));
-        body.insert(barrier, TileOp::AwaitCopies(ahead - 1).on([]));
+        // `wgmma` needs a fence after the wait, and a fence is slow while new copies are on their way. So the wait for the
+        // next pass's copies comes before those, where there are stages enough.
+        let waits_early = awaiting.is_some() && ahead > 1;
+        let (at, pending) = if waits_early { (at, ahead - 2) } else { (barrier, ahead - 1) };
+        body.insert(at, TileOp::AwaitCopies(pending).on([]));
         body.insert(1, Statement::Declare(stage, Some(Expr::from(plan.pass) % stages)));
 
         let mut whole = vec![Statement::Declare(is_running.clone(), Some(true.into()))];
         whole.extend((0..ahead).flat_map(|pass| fetch(pass.into(), pass == 0)));
+        whole.extend(waits_early.then(|| TileOp::AwaitCopies(ahead - 1).on([])));
         whole.push(Statement::Loop { body, continuing: Vec::new() });
         whole.extend(running.map(|sums| TileOp::AwaitProducts(0).on(sums)));
         whole.push(Statement::Barrier(Barrier::WORK_GROUP));

@@ -35,6 +35,7 @@ type Contents = Vec<(Vec<u32>, Expr)>;
 
 struct Propagation {
     tracer: Tracer,
+    invocation: Expr,
     /// What each variable of the input has become. A named value may be a constant, or a composition of names.
     renamed: HashMap<Variable, Expr>,
     /// There is an entry for each private variable that is in scope.
@@ -140,6 +141,7 @@ impl Propagation {
             // A part of a composition has been through here already, and is not renamed twice.
             Op::Variable(variable) => self.renamed.get(variable).cloned(),
             Op::BuiltIn(BuiltIn::SubgroupSize) => Some(WARP_SIZE.into()),
+            Op::BuiltIn(BuiltIn::SubgroupLane) => Some(&self.invocation % WARP_SIZE),
             Op::Load => self.recall(&x[0]),
             Op::Select => literal(&x[0]).map(|holds| x[if holds == 0 { 2 } else { 1 }].clone()),
             Op::Index => match literal(&x[1]).filter(|&at| Some(at) < x[0].ty.part_count()) {
@@ -317,7 +319,13 @@ pub fn pass_of(body: &[Statement]) -> Option<&Variable> {
 /// The kernel must have been flattened.
 pub fn run(kernel: &mut Kernel, checks: Checks) {
     let tracer = Tracer::new(kernel, checks);
-    let mut propagation =
-        Propagation { tracer, renamed: HashMap::new(), known: HashMap::new(), replaced: Vec::new(), statements: 0 };
+    let mut propagation = Propagation {
+        tracer,
+        invocation: kernel.local_index(),
+        renamed: HashMap::new(),
+        known: HashMap::new(),
+        replaced: Vec::new(),
+        statements: 0,
+    };
     propagation.block(&std::mem::take(&mut kernel.body), &mut kernel.body);
 }

@@ -13,12 +13,14 @@ use crate::{
     ir::{CHUNK_BYTES, Expr, Placement, Space, Statement, TileCopy, TileOp, Type, Variable},
 };
 
+/// An element's index, the guard without which it is zero, and the condition without which it is not stored.
+type Description = [Term; 3];
+
 /// One element of a buffer, at this many bytes into the variable.
 #[derive(Clone, Copy)]
 struct Element {
     offset: u32,
-    /// Its index, and its guard.
-    terms: [Term; 2],
+    terms: Description,
 }
 
 /// The elements of one array in the order of their offsets, and the first store of one.
@@ -27,7 +29,7 @@ type Elements = (Vec<Element>, Span);
 /// Groups the scalars, which are in the order of their offsets, into whole elements of each array.
 fn elements(scalars: &[Write], tracer: &Tracer) -> Result<BTreeMap<usize, Elements>, Refusal> {
     let (mut arrays, mut scalars) = (BTreeMap::<_, Elements>::new(), scalars.iter().peekable());
-    while let Some(&&Write { offset, span, value: Value::Data(first), .. }) = scalars.peek() {
+    while let Some(&&Write { offset, span, value: Value::Data(first), condition, .. }) = scalars.peek() {
         let (ty, mut done) = (tracer.array(first.array).ty.part(0), 0);
         if ![2, 4, 8, 16].contains(&ty.size()) || ty.alignment() != ty.size() {
             return Err(Refusal {
@@ -37,7 +39,8 @@ fn elements(scalars: &[Write], tracer: &Tracer) -> Result<BTreeMap<usize, Elemen
         }
         while done < ty.size() {
             let is_next = |it: &&Write| {
-                it.offset == offset + done && it.value == Value::Data(Data { offset: done, bytes: it.bytes, ..first })
+                (it.offset, it.condition) == (offset + done, condition)
+                    && it.value == Value::Data(Data { offset: done, bytes: it.bytes, ..first })
             };
             let what = "the parts of the buffer's elements are not all stored, side by side and in their order";
             done += scalars.next_if(is_next).ok_or(Refusal { span, what })?.bytes;
@@ -46,27 +49,27 @@ fn elements(scalars: &[Write], tracer: &Tracer) -> Result<BTreeMap<usize, Elemen
             .entry(first.array)
             .or_insert((Vec::new(), span))
             .0
-            .push(Element { offset, terms: [first.index, first.guard] });
+            .push(Element { offset, terms: [first.index, first.guard, condition] });
     }
     Ok(arrays)
 }
 
-/// Formulas for an element's index and guard, in the symbols of its row and its column.
+/// Formulas for an element's description, in the symbols of its row and its column.
 struct Rectangle {
     sides: [u32; 2],
     /// The bytes from one row to the next in the variable, and from one column to the next.
     steps: [u32; 2],
-    formulas: [Term; 2],
+    formulas: Description,
 }
 
-fn guess(terms: &mut Terms, first: [Term; 2], second: [Term; 2], symbol: Term) -> Option<[Term; 2]> {
+fn guess(terms: &mut Terms, first: Description, second: Description, symbol: Term) -> Option<Description> {
     let are_small = |terms: &Terms, them: &[Term]| them.iter().all(|&it| terms.is_small(it));
     are_small(terms, &[first, second].concat()).then_some(())?;
-    Some([0, 1].map(|at| terms.generalise(first[at], second[at], symbol))).filter(|it| are_small(terms, it))
+    Some([0, 1, 2].map(|at| terms.generalise(first[at], second[at], symbol))).filter(|it| are_small(terms, it))
 }
 
 fn fit(terms: &mut Terms, elements: &[Element], [row, column]: [Term; 2]) -> Option<Rectangle> {
-    let at = |terms: &mut Terms, formulas: [Term; 2], symbol, nth| {
+    let at = |terms: &mut Terms, formulas: Description, symbol, nth| {
         formulas.map(|it| terms.substitute(it, symbol, Term::constant(nth)))
     };
     let start = elements[0].offset;
@@ -102,7 +105,7 @@ fn fit(terms: &mut Terms, elements: &[Element], [row, column]: [Term; 2]) -> Opt
 }
 
 /// What has to hold at run time for whole chunks to be copied. `None` if the columns are not neighbours in the buffer.
-fn alignment(terms: &mut Terms, [index, guard]: [Term; 2], axes: [Term; 2], array: &Expr) -> Option<Expr> {
+fn alignment(terms: &mut Terms, [index, guard, condition]: Description, axes: [Term; 2], array: &Expr) -> Option<Expr> {
     let per_chunk = CHUNK_BYTES / array.ty.part(0).size();
     let mut run = Run::new(terms, axes, per_chunk);
     run.step(index).filter(|&step| step == 1)?;
@@ -110,7 +113,7 @@ fn alignment(terms: &mut Terms, [index, guard]: [Term; 2], axes: [Term; 2], arra
         return Some(true.into());
     }
     run.require_multiple(index, per_chunk);
-    let has_one_guard = run.step(guard) == Some(0);
+    let has_one_guard = [guard, condition].map(|it| run.step(it)) == [Some(0); 2];
     Some(run.conditions.filter(|_| has_one_guard).map_or(false.into(), |conditions| {
         let starts_aligned = (TileOp::Address.of(Type::U32, [array.part(0)]) % CHUNK_BYTES).binary(B::Equal, 0);
         conditions.into_iter().fold(starts_aligned, |all, it| all & terms.expression(it, Scalar::BOOL))
@@ -140,8 +143,9 @@ fn copy(
         column: counters[across].clone(),
         placement: Placement::Strided { start: elements[0].offset, row_step: steps[down], column_step: steps[across] },
     };
-    let (index, guard) = (terms.expression(formulas[0], Scalar::U32), terms.expression(formulas[1], Scalar::BOOL));
-    let operands = [variable.into(), array.index(index), guard, is_aligned];
+    let [guard, condition] = [1, 2].map(|at| terms.expression(formulas[at], Scalar::BOOL));
+    let element = array.index(terms.expression(formulas[0], Scalar::U32));
+    let operands = [variable.into(), element, guard, is_aligned, condition];
     Ok(Statement::Evaluate(TileOp::Copy(Rc::new(tile)).of(Type::Void, operands).at(span)))
 }
 
@@ -161,7 +165,8 @@ pub fn copies(
                     ids, uniforms and counters";
                 return Err(Refusal { span, what });
             }
-            if all.entry(offset).or_insert_with(|| write.clone()).value != write.value {
+            let first: &Write = all.entry(offset).or_insert_with(|| write.clone());
+            if (&first.value, first.condition) != (&write.value, write.condition) {
                 return Err(Refusal { span, what: "two invocations store different values to one place" });
             }
         }

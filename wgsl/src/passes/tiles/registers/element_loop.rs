@@ -198,7 +198,6 @@ impl<'a> ElementLoop<'a> {
         divergence: &Divergence,
         tracer: &mut Tracer,
     ) -> Result<Self, Refusal> {
-        let counting = counting(site).ok_or("the loop is not a `for` with one counter, and no other way out")?;
         if !divergence.is_reached_by_all(site.statement) {
             return Err("some invocations may not come to the loop".into());
         }
@@ -217,6 +216,7 @@ impl<'a> ElementLoop<'a> {
             });
         }
 
+        let counting = counting(site).ok_or("the loop is not a `for` with one counter, and no other way out")?;
         let inside: HashSet<_> = declared(site.body).collect();
         let carried = stored(&counting.work, Space::Private)
             .filter(|it| !inside.contains(it) && !is_temporary(it, sites, kernel));
