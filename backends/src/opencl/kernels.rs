@@ -6,7 +6,7 @@ use ocl::core::{self, ArgVal, BufferRegion, Context, KernelInfo, KernelInfoResul
 
 use super::{devices, driver::explain};
 use crate::{
-    Argument, Device, Error, Launch, Result, Step,
+    Argument, Device, Error, Language, Launch, Result, Step,
     compile::on_all_cores,
     memory::Table,
     translate::{self, Translator},
@@ -47,8 +47,11 @@ impl Kernels {
 
     pub fn precompile(&mut self, steps: &[Step]) {
         let compile = |step: &Step| {
-            let Step::Dispatch(dispatch) = step else { return None };
-            let text = self.translator.translate(dispatch).ok()?.0.source.text;
+            let text = match step {
+                Step::Dispatch(dispatch) => self.translator.translate(dispatch).ok()?.0.source.text,
+                Step::Launch(launch) if launch.language == Language::OpenCl => Arc::clone(&launch.source.text),
+                _ => return None,
+            };
             self.build(&text).ok().map(|program| (text, program))
         };
         let compiled = on_all_cores(steps, compile, || {});
