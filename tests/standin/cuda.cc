@@ -1,4 +1,6 @@
 // The driver. Work is done on the host as it is enqueued, and the wait lasts for its made-up time.
+//
+// With EMULATES_WARPS it runs CUDA C, on the emulator in `warps/`, and of PTX only `hold` and `digest`.
 #include <cuda.h>
 #include <unistd.h>
 
@@ -15,18 +17,23 @@
 #include <utility>
 
 #include "standin.h"
+#include "warps/image.h"
+#include "warps/warps.h"
 
 using namespace std::chrono;
 
 Card card;
 
 struct CUevent_st { uint64_t stamp; };
-struct CUfunc_st { std::string name; bool is_loaded; };
+struct CUmod_st { std::string arch, source; };
+struct CUfunc_st { std::string name; bool is_loaded; const warps::Kernel* kernel = nullptr; int shared_bytes = 48 << 10; };
 
 namespace {
 
 constexpr uint64_t TICK = 32, LAUNCH_LATENCY = 160 * TICK, SHORTEST = 64 * TICK;
 constexpr size_t FLUSH = 64 << 20, DIGEST_SUMS = 1024;
+
+int most_shared_bytes() { return (has("ampere") ? 163 : 227) << 10; }
 
 size_t memory() { return size_t(has("large") ? 80 : 4) << 30; }
 
@@ -81,7 +88,7 @@ bool reaches[2][2];
 std::map<uintptr_t, std::pair<uintptr_t, uintptr_t>> blocks;
 
 void* allocate(size_t bytes, uintptr_t context) {
-    const auto start = uintptr_t(malloc(bytes));
+    const auto start = uintptr_t(aligned_alloc(256, (bytes + 255) / 256 * 256));
     return blocks[start] = {start + bytes, context}, (void*)start;
 }
 
@@ -150,7 +157,7 @@ CUresult cuDeviceGetCount(int* count) {
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice device) {
     switch (which) {
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = has("unknown-chip") ? 77 : has("unlike") && device == 1 ? 8 : 9; break;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = has("unknown-chip") ? 77 : has("ampere") || (has("unlike") && device == 1) ? 8 : 9; break;
     case CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID: *value = 0xfafe; break;
     case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID: *value = has("one-chip") ? 0 : device; break;
     // These two make a ceiling of 1.28 GB/s.
@@ -163,7 +170,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice dev
     case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X:
     case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y:
     case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z: *value = 65'535; break;
-    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: *value = 227 << 10; break;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: *value = most_shared_bytes(); break;
     case CU_DEVICE_ATTRIBUTE_INTEGRATED: *value = has("integrated"); break;
     case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: *value = has("large") ? 50 << 20 : 0; break;
     default: *value = 0;
@@ -264,19 +271,35 @@ CUresult cuMemsetD32Async(CUdeviceptr at, unsigned value, size_t words, CUstream
 }
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+    if (const char* text = (const char*)image; strncmp(text, SOURCE_MARK, strlen(SOURCE_MARK)) == 0)
+        return *module = new CUmod_st{{text + strlen(SOURCE_MARK), strchr(text, '\n')}, strchr(text, '\n') + 1}, fault;
     const bool is_code = memcmp(image, "\177ELF", 4) == 0 || strstr((const char*)image, ".version");
     return *module = nullptr, is_code ? fault : CUDA_ERROR_NO_BINARY_FOR_GPU;
 }
 
-CUresult cuModuleUnload(CUmodule) { return fault; }
+CUresult cuModuleUnload(CUmodule module) { return delete module, fault; }
 
-CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {
-    return *function = new CUfunc_st{name, false}, fault;
+CUresult cuModuleGetFunction(CUfunction* function, [[maybe_unused]] CUmodule module, const char* name) {
+    *function = new CUfunc_st{name, false};
+#ifdef EMULATES_WARPS
+    if (!module) return strcmp(name, "hold") && strcmp(name, "digest") ? CUDA_ERROR_NO_BINARY_FOR_GPU : fault;
+    std::string log;
+    (*function)->kernel = warps::compile(module->source, name, module->arch, log);
+    if (!(*function)->kernel) return fputs(log.c_str(), stderr), CUDA_ERROR_INVALID_SOURCE;
+#endif
+    return fault;
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value) {
+    if (which != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || value > most_shared_bytes()) return CUDA_ERROR_INVALID_VALUE;
+    return function->shared_bytes = value, fault;
 }
 
 // The card knows `hold` and `digest`, and the PTX kernels of `copy`, of `scan`, and of `reduce` in f32.
-CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned, unsigned,
-                        unsigned, CUstream, void** arguments, void**) {
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y,
+                        unsigned z, unsigned shared_bytes, CUstream, void** arguments, void**) {
+    const unsigned blocks = grid_x * grid_y * grid_z, threads = x * y * z;
+    if (shared_bytes > unsigned(function->shared_bytes)) return CUDA_ERROR_INVALID_VALUE;
     const std::string& name = function->name;
     // A first launch loads the kernel, which waits for all that is running.
     if (!function->is_loaded && is_held()) hang();
@@ -286,6 +309,13 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned, unsigned
     if (name == "digest") return digest(arguments), fault;
 
     if (has("verbose")) note(name);
+#ifdef EMULATES_WARPS
+    warps::Launch launch = {{grid_x, grid_y, grid_z}, {x, y, z}, shared_bytes, arguments, {}};
+    for (const auto& [start, block] : ::blocks) launch.buffers.push_back({(const char*)start, block.first - start});
+    if (const std::string why = fault ? "" : warps::run(*function->kernel, launch); !why.empty())
+        fprintf(stderr, "%s\n", why.c_str()), fault = CUDA_ERROR_LAUNCH_FAILED;
+    return run({Step::KERNEL, name.c_str(), blocks, threads, 0, 0}), CUDA_SUCCESS;
+#endif
     if (name == "copy_f32" && (has("lost") || has("falls"))) {
         if (has("falls")) std::ofstream("fallen").put('\n');
         fault = CUDA_ERROR_ILLEGAL_ADDRESS;

@@ -37,10 +37,11 @@ struct Fiber {
 };
 
 Fiber fibers[MOST_THREADS], *running;
-Registers home;
+Registers home, way_out;
 Meeting meeting;
 const Kernel* kernel;
 void** arguments;
+const Observer* observer;
 const char* fault;
 
 [[gnu::noipa]] void jump(Registers to) { __builtin_longjmp(to, 1); }
@@ -137,6 +138,7 @@ void run_workgroup(unsigned threads, bool is_backwards) {
             const unsigned first = (is_backwards ? wavefronts - 1 - turn : turn) * size;
             run_to_barrier(fibers + first, std::min(size, threads - first));
         }
+        if (observer) observer->workgroup_rests();
         goes_on = false;
         for (Fiber* it = fibers; it < fibers + threads; it++)
             if (it->state == Fiber::AT_BARRIER) it->state = Fiber::READY, goes_on = true;
@@ -149,23 +151,41 @@ Size place(uint64_t index, Size in) {
     return {unsigned(index % in.x), unsigned(index / in.x % in.y), unsigned(index / in.x / in.y)};
 }
 
-}  // namespace
-
-const char* run(const Kernel& launched, Size grid, Size block, void** values) {
-    static std::mutex mutex;
-    const std::lock_guard lock(mutex);
-    if (volume(block) > MOST_THREADS) return "a workgroup has more than 1024 threads";
-    const unsigned threads = volume(block);
-    kernel = &launched, arguments = values, fault = nullptr;
-    *kernel->scheduler = &SCHEDULER;
-    for (unsigned at = 0; at < threads; at++)
-        fibers[at].thread = {place(at, block), {}, block, grid, at % kernel->wavefront_size, nullptr, nullptr};
+[[gnu::noipa]] void run_workgroups(Size grid, unsigned threads) {
     for (uint64_t index = 0; index < volume(grid) && !fault; index++) {
         const Size workgroup = place(index, grid);
         for (Fiber* it = fibers; it < fibers + threads; it++)
             it->thread.workgroup = workgroup, it->state = Fiber::READY;
-        run_workgroup(threads, index % 2);
+        if (observer) observer->workgroup_begins();
+        run_workgroup(threads, (index + (observer && observer->starts_backwards)) % 2);
+        if (observer) observer->workgroup_ends();
     }
+}
+
+// The threads of a launch that was stopped are in the middle of its kernel, so they start anew.
+[[gnu::noipa]] void run_until_stopped(Size grid, unsigned threads) {
+    if (!__builtin_setjmp(way_out)) return run_workgroups(grid, threads);
+    for (Fiber& it : fibers) it.has_stack = false;
+}
+
+}  // namespace
+
+void stop(const char* what) {
+    fault = what;
+    jump(way_out);
+    __builtin_unreachable();
+}
+
+const char* run(const Kernel& launched, Size grid, Size block, void** values, const Observer* watching) {
+    static std::mutex mutex;
+    const std::lock_guard lock(mutex);
+    if (volume(block) > MOST_THREADS) return "a workgroup has more than 1024 threads";
+    const unsigned threads = volume(block);
+    kernel = &launched, arguments = values, observer = watching, fault = nullptr;
+    *kernel->scheduler = &SCHEDULER;
+    for (unsigned at = 0; at < threads; at++)
+        fibers[at].thread = {place(at, block), {}, block, grid, at % kernel->wavefront_size, nullptr, nullptr};
+    run_until_stopped(grid, threads);
     return fault;
 }
 

@@ -48,8 +48,21 @@ struct Kernel {
     const unsigned *sizes, *alignments;
 };
 
+// What a checker of kernels is told, while no thread runs.
+struct Observer {
+    void (*workgroup_begins)();
+    // Every thread is at a barrier, or has ended.
+    void (*workgroup_rests)();
+    void (*workgroup_ends)();
+    // Whether the first workgroup takes its wavefronts backwards, and the second forwards.
+    bool starts_backwards;
+};
+
 // Runs one workgroup after another. `arguments[i]` points at the bytes of argument i, with any
 // alignment. Gives null, or what the kernel did wrong.
-const char* run(const Kernel& kernel, Size grid, Size block, void** arguments);
+const char* run(const Kernel& kernel, Size grid, Size block, void** arguments, const Observer* observer = nullptr);
+
+// Ends the launch at once, from a thread or from the observer. `run` gives the fault.
+[[noreturn]] void stop(const char* fault);
 
 }  // namespace wavefront

@@ -12,4 +12,6 @@ inline bool has(const std::string& quirk) {
     return all.find(" " + quirk + " ") != std::string::npos;
 }
 
-inline void note(const std::string& line) { std::ofstream("log", std::ios::app) << line << "\n"; }
+inline void note(const std::string& line) {
+    if (!has("unlogged")) std::ofstream("log", std::ios::app) << line << "\n";
+}
