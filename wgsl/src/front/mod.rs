@@ -1,5 +1,6 @@
 //! The front end: from a shader's files and settings to the validated program that every backend starts from.
 
+mod cooperative;
 mod layout;
 mod limits;
 mod program;

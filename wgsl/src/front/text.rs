@@ -9,7 +9,7 @@ use naga::{
     valid::{Capabilities, ModuleInfo, ValidationError, ValidationFlags, Validator},
 };
 
-use super::{MOST_SOURCE_BYTES, limits, specialise};
+use super::{MOST_SOURCE_BYTES, cooperative, limits, specialise};
 use crate::{Error, Result};
 
 /// A file of source code. The text may be in any language, and has no byte-order mark.
@@ -101,15 +101,18 @@ impl Text {
     pub fn parse(&self) -> Result<Module> {
         let explain = |(span, message): limits::Excess| self.invalid(span, &message);
         limits::admit_shape(&self.joined).map_err(explain)?;
-        let module = naga::front::wgsl::parse_str(&self.joined).map_err(|error| {
+        let mut module = naga::front::wgsl::parse_str(&self.joined).map_err(|error| {
             let labels = error.labels().map(|(_, label)| label).chain(error.notes());
             let details = labels.filter(|detail| !detail.is_empty() && !error.message().contains(detail));
             let message = iter::once(error.message()).chain(details).join("; ");
             self.invalid(error.labels().next().map_or(Span::UNDEFINED, |(span, _)| span), &message)
         })?;
         limits::admit_types(&module, &self.joined).and_then(|()| limits::admit_values(&module)).map_err(explain)?;
-        self.validate(&module)?;
-        Ok(module)
+        cooperative::mend(&mut module);
+        match cooperative::mistyped_stride(&module, &self.validate(&module)?) {
+            Some(span) => Err(self.invalid(span, "the stride of a cooperative matrix has to be an integer")),
+            None => Ok(module),
+        }
     }
 
     /// Words an error of validation. naga lists its places and its causes from the outermost in.
