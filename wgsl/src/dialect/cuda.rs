@@ -2,7 +2,7 @@
 
 use naga::Scalar;
 
-use super::{Atomics, C, Dialect, Subgroups};
+use super::{Atomics, C, Dialect, MatrixUnits, Subgroups};
 
 pub(super) const WARPS: Subgroups = Subgroups {
     size: "32u",
@@ -13,6 +13,7 @@ pub(super) const WARPS: Subgroups = Subgroups {
     shuffle: "return __shfl_sync(active, a, from);",
     barrier: "__syncwarp(active);",
     may_stay_apart: true,
+    matrix_units: MatrixUnits::Nvidia,
 };
 
 pub static CUDA: Dialect = Dialect {
@@ -75,6 +76,7 @@ pub static HIP: Dialect = Dialect {
         shuffle: "return __shfl(a, (int)from);",
         barrier: r#"__builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "wavefront"); __builtin_amdgcn_wave_barrier();"#,
         may_stay_apart: false,
+        matrix_units: MatrixUnits::Amd,
     }),
     ..CUDA
 };

@@ -88,6 +88,11 @@ impl Dialect {
         self.subgroups.map_or(Scalar::U32, |native| native.lanes)
     }
 
+    /// `None` if cooperative matrices are emulated.
+    pub(crate) fn matrix_units(&self) -> Option<MatrixUnits> {
+        self.subgroups.map(|native| native.matrix_units)
+    }
+
     pub(crate) fn math_function(&self, name: &str, scalar: Scalar) -> String {
         let name = format!("{name}{}", if scalar == Scalar::F32 { self.f32_suffix } else { "" });
         let is_macro = self.macros.contains(&format!("#define {name}("));
@@ -145,4 +150,12 @@ pub(crate) struct Subgroups {
     pub barrier: &'static str,
     /// Whether invocations that a branch has parted may go on apart after it.
     pub may_stay_apart: bool,
+    pub matrix_units: MatrixUnits,
+}
+
+/// Whose instructions multiply the matrices that a subgroup holds together.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum MatrixUnits {
+    Nvidia,
+    Amd,
 }

@@ -1,6 +1,8 @@
 //! Lowers a function's expressions one by one, operands first, and keeps what each has become.
 
-use naga::{BinaryOperator as B, CooperativeData, Expression as E, Handle, MathFunction, RelationalFunction, Scalar};
+use naga::{
+    BinaryOperator as B, CooperativeData, Expression as E, Handle, Literal, MathFunction, RelationalFunction, Scalar,
+};
 
 use super::{constants::Lowered, globals::Globals};
 use crate::{
@@ -44,19 +46,26 @@ impl Values<'_> {
     }
 }
 
+fn unsigned(integer: &Expr) -> Expr {
+    match integer.op {
+        Op::Literal(Literal::I32(value)) => value.cast_unsigned().into(),
+        _ => integer.convert(Scalar::U32),
+    }
+}
+
 /// The array, the first index and the stride of a cooperative load or store.
 pub fn matrix_memory(values: &Values, data: &CooperativeData) -> Result<Vec<Expr>, Refusal> {
     let refusal = "a cooperative matrix in anything but an array of scalars in a buffer or in workgroup memory";
     let element = values.get(data.pointer)?;
     let (array, first) = match (&element.op, &element.operands[..]) {
         (&Op::Part(at), [array]) => (array, at.into()),
-        (Op::Index, [array, index]) => (array, index.convert(Scalar::U32)),
+        (Op::Index, [array, index]) => (array, unsigned(index)),
         _ => return Err(refusal.into()),
     };
     if !matches!((&array.ty, &element.ty), (Type::Array(..), Type::Scalar(_))) || array.space() == Space::Private {
         return Err(refusal.into());
     }
-    Ok(vec![array.clone(), first, values.get(data.stride)?])
+    Ok(vec![array.clone(), first, unsigned(&values.get(data.stride)?)])
 }
 
 /// The operation and the operands of an expression that has a twin in the IR.
@@ -100,11 +109,15 @@ pub fn expression(values: &Values, handle: Value) -> Lowered {
         }
     };
     let is_arithmetic = !matches!(op, Op::Load | Op::Compose | Op::CooperativeLoad { .. } | Op::CooperativeMultiplyAdd);
+    let is_matrix = |it: &Expr| matches!(it.ty, Type::Cooperative(_));
     match op {
         // An override can make an array shorter than a constant index into it.
         Op::Part(at) => Ok(x[0].part(x[0].ty.part_count().map_or(at, |count| at.min(count - 1)))),
         Op::Index => Ok(x[0].index(x[1].clone())),
         Op::Math(MathFunction::Outer | MathFunction::Inverse) => Err("this built-in function".into()),
+        // A matrix comes before the scalar that it is multiplied by.
+        Op::Binary(op @ (B::Add | B::Subtract | B::Multiply)) if is_matrix(&x[0]) => Ok(x[0].binary(op, &x[1])),
+        Op::Binary(op @ B::Multiply) if is_matrix(&x[1]) => Ok(x[1].binary(op, &x[0])),
         _ if is_arithmetic && x.iter().any(|it| it.ty.scalar().is_none()) => Err("arithmetic on this type".into()),
         _ => Ok(Expr::new(op, values.ty(handle)?, x)),
     }

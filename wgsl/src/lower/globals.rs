@@ -2,7 +2,10 @@
 
 use std::collections::HashSet;
 
-use naga::{AddressSpace, Expression, GlobalVariable, Handle, StorageAccess, valid::FunctionInfo};
+use naga::{
+    AddressSpace, Expression, GlobalVariable, Handle, Statement, StorageAccess, proc::any_statement,
+    valid::FunctionInfo,
+};
 
 use super::{constants, types::Types};
 use crate::{
@@ -46,12 +49,16 @@ fn passed_by_value(program: &Program, types: &Types, in_memory: &[&str]) -> Hash
     chosen
 }
 
+fn moves_matrices(function: &naga::Function) -> bool {
+    function.expressions.iter().any(|(_, it)| matches!(it, Expression::CooperativeLoad { .. }))
+        || any_statement(&function.body, &mut |it| matches!(it, Statement::CooperativeStore { .. }))
+}
+
 impl<'a> Globals<'a> {
     pub fn new(program: &'a Program, dialect: &'static Dialect, in_memory: &[&str]) -> Result<Self, Refusal> {
-        let (module, types) = (&program.module, Types::new(&program.module, dialect.has_ptx));
+        let (module, types) = (&program.module, Types::new(&program.module));
         let by_value = passed_by_value(program, &types, in_memory);
-        let mut expressions = program.functions().flat_map(|(function, _)| function.expressions.iter());
-        let loads_matrices = expressions.any(|(_, it)| matches!(it, Expression::CooperativeLoad { .. }));
+        let moves_matrices = program.functions().any(|(function, _)| moves_matrices(function));
         let lower = |handle, global: &GlobalVariable| -> Result<Variable, Refusal> {
             let (name, ty) = (Name::from(&global.name), types.get(global.ty)?);
             let space = match global.space {
@@ -64,7 +71,7 @@ impl<'a> Globals<'a> {
                 _ if by_value.contains(&handle) => Space::Argument,
                 _ => Space::Buffer { writable: false },
             };
-            let is_raised = space == Space::Workgroup && loads_matrices && ty.alignment() < MATRIX_ROW_ALIGNMENT;
+            let is_raised = space == Space::Workgroup && moves_matrices && ty.alignment() < MATRIX_ROW_ALIGNMENT;
             let has_length = ty.contains(&|it| matches!(it, Type::Array(_, None)));
             Ok(Variable::from(Declaration {
                 is_volatile: !global.memory_decorations.is_empty(),

@@ -12,13 +12,12 @@ use crate::{
 /// The module's types. One that has no translation is refused only where it is used.
 pub struct Types<'a> {
     pub module: &'a Module,
-    has_cooperative_matrices: bool,
     lowered: Vec<Result<Type, Refusal>>,
 }
 
 impl<'a> Types<'a> {
-    pub fn new(module: &'a Module, has_cooperative_matrices: bool) -> Self {
-        let mut types = Self { module, has_cooperative_matrices, lowered: Vec::new() };
+    pub fn new(module: &'a Module) -> Self {
+        let mut types = Self { module, lowered: Vec::new() };
         for (_, ty) in module.types.iter() {
             let lowered = match &ty.inner {
                 TypeInner::Struct { members, span } => types.structure(ty, members, *span),
@@ -65,7 +64,6 @@ impl<'a> Types<'a> {
                 Type::Array(Rc::new(self.get(base)?), length)
             }
             TypeInner::Pointer { base, .. } => self.get(base)?,
-            TypeInner::CooperativeMatrix { .. } if !self.has_cooperative_matrices => Err("a cooperative matrix")?,
             TypeInner::CooperativeMatrix { rows: Sixteen, columns: Sixteen, scalar, role }
                 if scalar == if role == CooperativeRole::C { Scalar::F32 } else { Scalar::F16 } =>
             {

@@ -5,9 +5,10 @@
 //! so that it can be assigned, passed and returned, as in WGSL.
 
 use itertools::Itertools;
-use naga::{CooperativeRole, Literal, Scalar};
+use naga::{Literal, Scalar};
 
 use super::{
+    cooperative,
     text::{bare, braces, list},
     unit::Unit,
 };
@@ -86,10 +87,7 @@ pub fn name(unit: &Unit, ty: &Type) -> String {
         }
         Type::Array(ref element, None) => element_name(unit, element),
         Type::Struct(ref it) => structure(unit, it),
-        // These are one invocation's share. The factors are packed in pairs, as the instruction takes them.
-        Type::Cooperative(CooperativeRole::A) => array("coop_a".into(), &Type::U32, 4),
-        Type::Cooperative(CooperativeRole::B) => array("coop_b".into(), &Type::U32, 4),
-        Type::Cooperative(CooperativeRole::C) => array("coop_c".into(), &Type::Scalar(Scalar::F32), 8),
+        Type::Cooperative(role) => cooperative::type_name(unit, role),
         Type::SubgroupSlot => unit.define("slot".into(), |name| {
             format!("typedef struct {{ {} bits; u32 is_active; }} {name};\n", unit.scalar(Scalar::U64))
         }),
