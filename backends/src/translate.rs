@@ -57,6 +57,7 @@ fn arguments(signature: &Signature, dispatch: &Dispatch) -> Result<Vec<Argument>
 pub(crate) struct Translator {
     dialect: &'static Dialect,
     pub limits: Limits,
+    /// The cooperative matrices that a shader may have. At first they are those that the translator emulates.
     pub products: &'static [Product],
     /// The compute capability, if the device is one of NVIDIA's GPUs.
     pub capability: Option<i32>,
@@ -68,7 +69,14 @@ pub(crate) struct Translator {
 
 impl Translator {
     pub fn new(dialect: &'static Dialect, limits: Limits) -> Self {
-        Self { dialect, limits, products: &[], capability: None, lacking: Vec::new(), known: Vec::new() }
+        Self {
+            dialect,
+            limits,
+            products: matrices::IN_SUBGROUPS_OF_32,
+            capability: None,
+            lacking: Vec::new(),
+            known: Vec::new(),
+        }
     }
 
     /// The dispatch's kernel, with neither a grid nor arguments, and the parameters that it takes.

@@ -1,6 +1,9 @@
 //! The facts of a GPU that HIP does not report, and that follow from its architecture's name.
 
-use crate::Limits;
+use crate::{
+    Limits,
+    compile::matrices::{IN_SUBGROUPS_OF_32, IN_SUBGROUPS_OF_64, Product},
+};
 
 /// The architecture without its features: `gfx942` for `gfx942:sramecc+:xnack-`.
 pub(super) fn bare(target: &str) -> &str {
@@ -41,6 +44,17 @@ pub(super) fn limits(arch: &str) -> Limits {
     Limits { workgroup_bytes, ..Limits::usual(u64::MAX) }
 }
 
+/// The products of cooperative matrices that the translator offers: with MFMA on CDNA, and WMMA on RDNA3 and RDNA4.
+pub(super) fn products(arch: &str) -> &'static [Product] {
+    match arch {
+        "gfx908" | "gfx90a" | "gfx940" | "gfx941" | "gfx942" | "gfx950" => IN_SUBGROUPS_OF_64,
+        _ if is_amd(arch) && ["gfx110", "gfx115", "gfx120"].iter().any(|family| arch.starts_with(family)) => {
+            IN_SUBGROUPS_OF_32
+        }
+        _ => &[],
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -50,6 +64,13 @@ mod tests {
         let mib = |arch, l2: u64| last_cache_bytes(bare(arch), l2 << 20).map(|bytes| bytes >> 20);
         assert_eq!([mib("gfx942:sramecc+:xnack-", 4), mib("gfx1100", 6), mib("gfx90a", 8)], [256, 96, 8].map(Some));
         assert_eq!([mib("gfx1300", 8), mib("gfx906", 0)], [None; 2]);
+    }
+
+    #[test]
+    fn only_chips_with_mfma_or_wmma_of_16_cubed_have_products() {
+        let subgroup_size = |arch| products(arch).first().and_then(|it| it.subgroup_size);
+        assert_eq!(["gfx908", "gfx942", "gfx1100", "gfx1201"].map(subgroup_size), [64, 64, 32, 32].map(Some));
+        assert_eq!(["gfx906", "gfx90c", "gfx1030", "gfx1250", "gfx11_on_sm_90"].map(subgroup_size), [None; 5]);
     }
 
     #[test]

@@ -8,6 +8,7 @@ use super::{architectures, driver::RUNTIME};
 use crate::{
     Api, Built, Component, Device, Error, Language, Launch, Limits, Result, Source, Step,
     cache::Recipe,
+    compile::matrices,
     device::within,
     streams::{Compiler, Image, Request, Rtc, Target},
     toolchain::{Handle, Library, LibrarySpec, Statuses, Toolkit},
@@ -73,7 +74,8 @@ pub(super) fn device_of(arch: &str, limits: Limits) -> Result<Device> {
         }
         Err(error) => return Err(error),
     };
-    Ok(Device { compiler, notes, ..Device::of_arch(Api::Hip, arch, limits) })
+    let matrix_side = matrices::side(architectures::products(arch));
+    Ok(Device { compiler, notes, matrix_side, ..Device::of_arch(Api::Hip, arch, limits) })
 }
 
 pub(crate) fn target(_: Api, arch: &str) -> Result<Device> {
@@ -95,8 +97,10 @@ pub(crate) fn build(device: &Device, step: &Step) -> Result<Option<Built>> {
 
 pub(super) fn target_of(device: &Device) -> Target {
     let compiler = Box::new(Hiprtc { arch: device.arch.clone().unwrap_or_default() });
+    let mut translator = Translator::new(&translate::HIP, device.limits);
+    translator.products = architectures::products(&compiler.arch);
     let hold = (Launch::generated(&include_str!("hold.hip").replace('\r', ""), "hold"), TICK_NANOSECONDS);
-    Target { translator: Translator::new(&translate::HIP, device.limits), compiler, hold }
+    Target { translator, compiler, hold }
 }
 
 /// HIP does not tell a kernel's parameters, and would read past a list that is too short.

@@ -43,9 +43,9 @@ pub(super) fn capability(device: core::DeviceId) -> Option<i32> {
     property::<i32>(device, COMPUTE_CAPABILITY_MAJOR_NV).map(|major| 10 * major)
 }
 
-/// The products of cooperative matrices that the translator offers.
+/// The products of cooperative matrices that the translator offers. It emulates them on all but NVIDIA's GPUs.
 pub(super) fn products(device: core::DeviceId) -> &'static [Product] {
-    matrices::translated(capability(device).unwrap_or(0))
+    capability(device).map_or(matrices::IN_SUBGROUPS_OF_32, matrices::translated)
 }
 
 fn describe(index: usize, platform: PlatformId, device: core::DeviceId) -> Device {
@@ -75,7 +75,7 @@ fn describe(index: usize, platform: PlatformId, device: core::DeviceId) -> Devic
         compiler: Some(text(device, DeviceInfo::OpenclCVersion)),
         memory_bytes: wide(DeviceInfo::GlobalMemSize),
         f64: text(device, DeviceInfo::Extensions).contains("cl_khr_fp64"),
-        matrix_side: matrices::side(products(device)),
+        matrix_side: capability(device).map(matrices::translated).and_then(matrices::side),
         ..Device::new(DeviceId { api: Api::OpenCl, index }, text(device, DeviceInfo::Name), kind, limits)
     }
 }

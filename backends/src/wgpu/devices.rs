@@ -54,7 +54,7 @@ pub(super) fn products(adapter: &Adapter) -> Vec<Product> {
     };
     let listed = adapter.cooperative_matrix_properties().into_iter().filter_map(|it| {
         let (factors, sums) = (float(it.ab_type)?, float(it.cr_type)?);
-        Some(Product { rows: it.m_size, columns: it.n_size, depth: it.k_size, factors, sums })
+        Some(Product { rows: it.m_size, columns: it.n_size, depth: it.k_size, factors, sums, subgroup_size: None })
     });
     listed.collect()
 }
