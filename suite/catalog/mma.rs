@@ -90,7 +90,7 @@ const WGMMA: Module = native::ptx!("generated/mma_warpgroup");
 const HIP: Module = native::hip!("matrix.h", "mma.hip");
 
 fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
-    let (n, iterations, side) = (case.n(), case.count(ITERATIONS), wgsl::matrix_side(plan));
+    let (n, iterations, side) = (case.n(), case.count(ITERATIONS), wgsl::matrix_side(plan)?);
     let shader = SHADER.with_matrices(side).set("WG", wgsl::workgroup_of_subgroups(plan, 4));
     // One subgroup may have to do every part of a block.
     let passes = (BLOCK / (2 * side)).pow(2) * HALF / side;

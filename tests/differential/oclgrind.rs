@@ -48,7 +48,7 @@ pub fn finds_nothing_in(benchmark: &str, checks: Checks) {
     let arguments = format!("run {benchmark} -d opencl --tier portable {axes} -a checks={checks} --mode warm --once");
     let (findings, table) = watch(&mut Command::new(env!("CARGO_BIN_EXE_crossflop")), folder.path(), &arguments);
     assert!(findings.is_empty(), "{findings}");
-    let could_run = |line: &&str| line.starts_with(benchmark) && !line.ends_with("has no cooperative matrices");
+    let could_run = |line: &&str| line.starts_with(benchmark) && !line.ends_with("has no native cooperative matrices");
     let rows: Vec<_> = table.lines().filter(could_run).collect();
     assert!(!rows.is_empty() && rows.iter().all(|row| row.trim_end().ends_with(" ok")), "{table}");
 }

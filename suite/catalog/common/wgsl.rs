@@ -1,6 +1,6 @@
 //! What the portable variants share: their shaders' constants, their grids and their bindings.
 
-use crossflop_backends::{Binding, Dispatch, Element, Error, Kind, Result, Shader, Step};
+use crossflop_backends::{Api, Binding, Dispatch, Element, Error, Kind, Result, Shader, Step};
 
 use crate::benchmark::{PlanBuilder, Tunable, grid_sides};
 
@@ -69,14 +69,26 @@ pub fn workgroup_size(plan: &dyn PlanBuilder) -> u64 {
     plan.constant("WG", default_workgroup_size(plan))
 }
 
-/// The side of a cooperative matrix. A device that has none gets the shaders' default, and its backend skips the row.
-pub fn matrix_side(plan: &dyn PlanBuilder) -> u64 {
-    plan.constant("SIDE", plan.device().matrix_side.unwrap_or(16).into())
+/// The side of a cooperative matrix. Skips a device on which the translator would only emulate them, since the time of
+/// that says nothing of matrix units.
+pub fn matrix_side(plan: &dyn PlanBuilder) -> Result<u64> {
+    let lack = || Error::Unsupported("the device has no native cooperative matrices".into());
+    Ok(plan.constant("SIDE", plan.device().matrix_side.ok_or_else(lack)?.into()))
+}
+
+/// The usual size of a subgroup on the device. Under HIP it is certain: 64 on CDNA, and 32 on RDNA.
+pub fn subgroup_size(plan: &dyn PlanBuilder) -> u64 {
+    let device = plan.device();
+    match &device.arch {
+        Some(arch) if device.id.api == Api::Hip && arch.starts_with("gfx9") => 64,
+        _ if device.kind == Kind::Emulated => 8,
+        _ => 32,
+    }
 }
 
 /// A workgroup with this many subgroups of the usual size. The shaders are right with subgroups of any other size.
 pub fn workgroup_of_subgroups(plan: &dyn PlanBuilder, subgroups: u64) -> u64 {
-    plan.constant("WG", subgroups * if plan.device().kind == Kind::Emulated { 8 } else { 32 })
+    plan.constant("WG", subgroups * subgroup_size(plan))
 }
 
 /// A grid with at least this many workgroups, in as few rows as will hold them.
