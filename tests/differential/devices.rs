@@ -2,7 +2,7 @@
 
 use std::{env, fmt::Write, sync::Arc};
 
-use crossflop_backends::{Checks, Error};
+use crossflop_backends::Error;
 use libtest_mimic::{Completion, Failed, Trial};
 
 use crate::{
@@ -92,6 +92,23 @@ fn is_sampled(drivers: &[Arc<Driver>], driver: &Driver, cases: &[Arc<Case>], cas
         && (sample::is_exhaustive() || !SLOW_ON_A_CPU.contains(&case.name()))
 }
 
+/// The devices on which the translator emulates cooperative matrices share out their cases.
+fn of_matrices(drivers: &[Arc<Driver>], driver: &Arc<Driver>) -> Vec<Trial> {
+    let (api, emulates) = (driver.device.id.api, |it: &Driver| matrices::are_emulated_on(&it.device));
+    let Some(side) = driver.device.matrix_side.or(emulates(driver).then_some(16)) else {
+        let is_required = common::requires_matrices() && api == common::WGPU;
+        assert!(!is_required, "{} has no cooperative matrices, and CROSSFLOP_REQUIRE_MATRICES is set", driver.name());
+        return Vec::new();
+    };
+    let sharing: Vec<_> = drivers.iter().filter(|it| emulates(it) && !it.device.kind.is_gpu()).collect();
+    let target = sharing.iter().position(|it| it.device.id == driver.device.id);
+    let trial = |(position, case): (usize, Case)| {
+        let is_sampled = target.is_none_or(|target| sample::includes(position, target, sharing.len()));
+        of_case(driver, case.into()).with_ignored_flag(!is_sampled)
+    };
+    matrices::cases(side as usize, api != common::WGPU).into_iter().enumerate().map(trial).collect()
+}
+
 /// Devices take turns in the list, so that the harness's threads do not all wait for the same one.
 pub fn trials(drivers: &[Arc<Driver>], cases: &[Arc<Case>]) -> Vec<Trial> {
     let mut trials = Vec::new();
@@ -100,20 +117,7 @@ pub fn trials(drivers: &[Arc<Driver>], cases: &[Arc<Case>]) -> Vec<Trial> {
             trials.push(of_case(driver, Arc::clone(case)).with_ignored_flag(!is_sampled(drivers, driver, cases, case)));
         }
     }
-    for driver in drivers {
-        let Some(side) = driver.device.matrix_side else {
-            let is_required = common::requires_matrices() && driver.device.id.api == common::WGPU;
-            assert!(
-                !is_required,
-                "{} has no cooperative matrices, and CROSSFLOP_REQUIRE_MATRICES is set",
-                driver.name()
-            );
-            continue;
-        };
-        trials.extend(
-            [Checks::Off, Checks::On].map(|checks| of_case(driver, matrices::case(side as usize, checks).into())),
-        );
-    }
+    trials.extend(drivers.iter().flat_map(|driver| of_matrices(drivers, driver)));
     if drivers.len() < 2 {
         common::lacking("a second device, to compare random programs on");
         return trials;

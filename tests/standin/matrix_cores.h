@@ -6,6 +6,7 @@
 //                  lane l holds of A, and likewise of B's column     register r of its sums
 //   MFMA, 64 lanes row l % 16, and quarter l / 16 of the depth       row 4 * (l / 16) + r, column l % 16
 //   WMMA, 32 lanes row l % 16, and all of the depth                  row 2 * r + l / 16, column l % 16
+//   RDNA4's WMMA   row l % 16, and half of the depth, by l / 16      row 8 * (l / 16) + r, column l % 16
 #pragma once
 
 namespace wavefront {
@@ -74,7 +75,26 @@ template <typename Element, typename Sum, typename Operand> Many<Sum, 8> wmma(Op
     return sums;
 }
 
+template <typename Element, typename Sum, typename Operand>
+Many<Sum, 8> wmma_of_rdna4(Operand a, Operand b, Many<Sum, 8> sums) {
+    const auto all = share<Element, Sum>(a, b);
+    const int lane = __lane_id();
+    for (int r = 0; r < 8; r++)
+        for (int first = 0; first < 32; first += 16)
+            sums[r] = dot(all[first + 8 * (lane / 16) + r], all[first + lane % 16], sums[r]);
+    return sums;
+}
+
 }  // namespace wavefront
+
+// clang names the generation as well as the chip.
+#if defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx942__)
+#define __GFX9__ 1
+#elif defined(__gfx1100__)
+#define __GFX11__ 1
+#elif defined(__gfx1201__)
+#define __GFX12__ 1
+#endif
 
 #define WAVEFRONT_MFMA(NAME, ELEMENT, SUM, ...)                                                                  \
     template <typename Sums>                                                                                     \
@@ -83,9 +103,12 @@ template <typename Element, typename Sum, typename Operand> Many<Sum, 8> wmma(Op
         return wavefront::mfma<ELEMENT, SUM>(a, b, sums);                                                        \
     }
 
-#if defined(__gfx90a__) || defined(__gfx942__)
+#if defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx942__)
 WAVEFRONT_MFMA(f32_16x16x4f32, float, float, float)
 WAVEFRONT_MFMA(f32_16x16x16f16, _Float16, float, wavefront::Many<_Float16, 4>)
+#endif
+
+#if defined(__gfx90a__) || defined(__gfx942__)
 WAVEFRONT_MFMA(f32_16x16x16bf16_1k, wavefront::Bf16, float, wavefront::Many<short, 4>)
 #endif
 
@@ -116,5 +139,12 @@ Sums __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(bool is_a_signed, wavefront::Man
     if (is_a_signed != is_b_signed || clamps) wavefront::scheduler->fail("mixed signs and clamps are not emulated");
     if (is_a_signed) return wavefront::wmma<signed char, int>(a, b, sums);
     return wavefront::wmma<unsigned char, int>(a, b, sums);
+}
+#endif
+
+#ifdef __gfx1201__
+template <typename Sums>
+Sums __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(wavefront::Many<_Float16, 8> a, decltype(a) b, Sums sums) {
+    return wavefront::wmma_of_rdna4<_Float16, float>(a, b, sums);
 }
 #endif

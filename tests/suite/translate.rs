@@ -2,6 +2,7 @@
 
 mod limits;
 mod looped;
+mod matrices;
 
 use crossflop_backends::{
     Checks, Shader, ShaderError, nvrtc,

@@ -1,7 +1,11 @@
 //! The real hiprtc compiles every kernel of the catalog for three of AMD's GPUs, and none spills. The
 //! tuned ones have the instructions that they get their speed from.
 
+#[allow(dead_code, reason = "the other test binaries use the rest")]
+#[path = "../../common/amd.rs"]
+mod cards;
 mod code;
+pub mod matrices;
 mod plans;
 
 use std::collections::BTreeMap;
@@ -10,7 +14,7 @@ use code::Code;
 pub use code::{TOOLS, joined};
 use crossflop::internal::{catalog, record::Tier};
 use crossflop_backends::{
-    Api, Checks, Error, Step,
+    Api, Checks, Step,
     translate::{HIP, for_dispatch},
 };
 use libtest_mimic::Failed;
@@ -100,21 +104,21 @@ pub fn translated_kernels_do_not_spill(gpu: &str, checks: Checks) -> Result<(), 
             continue;
         }
         seen.push(key);
-        let program = dispatch.shader.program_of(&[&dispatch.entry]).map_err(Error::from);
-        match program.and_then(|it| for_dispatch(&it, &HIP, &dispatch)) {
-            Ok((source, signature)) => {
-                drop(kernels.insert(source, (signature, format!("{origin}: {}", dispatch.entry))))
-            }
-            Err(error) => {
-                assert!(matches!(&error, Error::Unsupported(why) if why.contains("cooperative")), "{origin}: {error}");
-            }
-        }
+        let (source, signature) = for_dispatch(&dispatch.shader.program_of(&[&dispatch.entry])?, &HIP, &dispatch)?;
+        kernels.insert(source, (signature, format!("{origin}: {}", dispatch.entry)));
     }
     assert!(kernels.len() > catalog::benchmarks().len());
     let code = Code::compile(&joined(kernels.iter().map(|(source, (signature, _))| (source, signature))), gpu)?;
-    let fault =
-        |(at, (_, origin))| Some(format!("{origin} {}", code.stays_in_registers(&format!("kernel{at}")).err()?));
-    verdict(&kernels.into_values().enumerate().filter_map(fault).collect::<Vec<_>>())
+    let (mut faults, mut products) = (Vec::new(), 0);
+    for (at, (source, (_, origin))) in kernels.iter().enumerate() {
+        let (kernel, multiplies) = (format!("kernel{at}"), source.contains("coop_multiply_add"));
+        products += usize::from(multiplies);
+        let product = multiplies.then(|| code.has(&kernel, matrices::instruction(gpu)));
+        let found = product.into_iter().chain([code.stays_in_registers(&kernel)]);
+        faults.extend(found.filter_map(Result::err).map(|fault| format!("{origin} {fault}")));
+    }
+    assert!(products >= 2, "`mma` and `gemm` have cooperative matrices");
+    verdict(&faults)
 }
 
 /// Each kernel here lacks what its neighbour has.

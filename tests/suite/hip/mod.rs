@@ -4,6 +4,7 @@
 mod amd;
 mod finding;
 mod manifests;
+mod matrices;
 mod running;
 
 use std::{env, path::PathBuf};

@@ -1,9 +1,8 @@
-//! Cooperative matrices, in every order and from each kind of memory.
-//!
-//! This case is apart from the rest, since its shape is the device's and many devices have none.
+//! Products of matrices in every order and from each kind of memory.
 
 use crossflop_backends::Checks;
 
+use super::{element, halves};
 use crate::{
     case::{Case, Data, Program},
     numbers::Number,
@@ -32,15 +31,6 @@ fn main(@builtin(local_invocation_index) t: u32, @builtin(subgroup_id) subgroup:
     }
     workgroupBarrier();
 ";
-
-/// Small integers with no symmetry.
-fn element(matrix: usize, at: usize) -> i32 {
-    ((at * at * (2 * matrix + 3) + at / 7) % 23) as i32 - 11
-}
-
-fn halves(matrix: usize) -> Data {
-    Data::Storage((0..LEN).flat_map(|at| half::f16::from_f32(element(matrix, at) as f32).to_le_bytes()).collect())
-}
 
 /// The orders and the memory of one product. Each bit of the product's number chooses one of them.
 struct Choice {
@@ -77,8 +67,8 @@ pub fn case(side: usize, checks: Checks) -> Case {
     let source = format!("{SHADER}{}}}\nconst LEN = {LEN}u;", (0..PRODUCTS).map(product).collect::<String>());
     let data = vec![
         ("given", Data::words((0..LEN).map(|at| element(2, at)))),
-        ("far_a", halves(0)),
-        ("far_b", halves(1)),
+        ("far_a", halves((0..LEN).map(|at| element(0, at)))),
+        ("far_b", halves((0..LEN).map(|at| element(1, at)))),
         ("out", Data::words([0; PRODUCTS * LEN])),
     ];
     let name = format!("cooperative_matrices_in_each_order_with_checks_{checks:?}").to_lowercase();
