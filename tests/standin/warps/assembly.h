@@ -6,6 +6,7 @@
 
 #include "arithmetic.h"
 #include "copies.h"
+#include "shuffles.h"
 #include "source.h"
 #include "wgmma.h"
 
@@ -79,7 +80,7 @@ class Parser {
             it.name = take_word(text);
         }
         it.action = nullptr;
-        for (const auto family : {arithmetic::find, copies::find, matrices::find, wgmma::find})
+        for (const auto family : {arithmetic::find, copies::find, matrices::find, shuffles::find, wgmma::find})
             it.action = it.action ? it.action : family(it);
         if (!it.action) fail("the instruction `%s` is not known on %s", it.name.c_str(), kernel->arch.c_str());
         for (const string& each : source::split(text, ','))

@@ -4,7 +4,7 @@
 //
 // A buffer's file is replaced by what the kernel leaves in it. The exit status is 1 for a fault, and 2 if the source
 // does not compile. A grid of one block runs twice, so that its warps too have both orders.
-#include <unistd.h>
+#include <sys/resource.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -14,8 +14,8 @@
 
 namespace {
 
-// A kernel that has not ended by then never will.
-constexpr unsigned MOST_SECONDS = 120;
+// A kernel that has used so much processor time will never end.
+constexpr unsigned MOST_SECONDS = 20;
 // As `cuMemAlloc` has.
 constexpr size_t ALIGNMENT = 256;
 
@@ -42,7 +42,8 @@ Contents read_file(const char* path) {
 int main(int count, char** words) {
     constexpr int FIRST_ARGUMENT = 11;
     if (count < FIRST_ARGUMENT) end(2, "the head of launch.cc lists the arguments");
-    alarm(MOST_SECONDS);
+    const rlimit patience = {MOST_SECONDS, MOST_SECONDS};
+    setrlimit(RLIMIT_CPU, &patience);
     const Contents source = read_file(words[1]);
     std::string log;
     const warps::Kernel* kernel = warps::compile({source.start, source.bytes}, words[2], words[3], log);
