@@ -3,6 +3,8 @@
 #![allow(clippy::unwrap_used, reason = "a test reports by panicking")]
 
 pub mod sample;
+#[allow(dead_code, reason = "the fault tests do not use it")]
+pub mod warps;
 
 use std::{
     env,

@@ -25,6 +25,13 @@ impl Data {
     pub fn words(words: impl IntoIterator<Item = i32>) -> Self {
         Self::Storage(words.into_iter().flat_map(i32::to_le_bytes).collect())
     }
+
+    pub fn bytes(&self) -> Vec<u8> {
+        match self {
+            Self::Storage(bytes) | Self::Value(bytes) => bytes.clone(),
+            &Self::Poisoned(count) => vec![POISON; count],
+        }
+    }
 }
 
 /// One dispatch of the entry point `main`.

@@ -29,10 +29,14 @@ fn runs(command: &str) -> bool {
     Command::new(command).arg("--version").output().is_ok()
 }
 
-/// NVIDIA's OpenCL compiler comes only with its driver, but runs the same two steps: clang, and then `ptxas`.
 pub fn passes_clang_and_ptxas(program: &Program) -> Result<(), Failed> {
-    let (folder, source) = (tempfile::tempdir()?, source(program, &OPENCL_NVIDIA)?);
-    fs::write(folder.path().join("k.cl"), &source)?;
+    source_passes_clang_and_ptxas(&source(program, &OPENCL_NVIDIA)?)
+}
+
+/// NVIDIA's OpenCL compiler comes only with its driver, but runs the same two steps: clang, and then `ptxas`.
+pub fn source_passes_clang_and_ptxas(source: &str) -> Result<(), Failed> {
+    let folder = tempfile::tempdir()?;
+    fs::write(folder.path().join("k.cl"), source)?;
     let clang = "-cl-std=CL1.2 -fasm --target=nvptx64-nvidia-cuda -march=sm_80 -O0 -S k.cl \
         -Xclang -cl-ext=+cl_khr_int64_base_atomics,+cl_khr_int64_extended_atomics";
     Outcome::of(&mut Command::new(CLANG.as_ref().unwrap()), folder.path(), clang).exits(0);

@@ -9,8 +9,8 @@ use std::{
 };
 
 use crossflop_backends::{
-    Api, Backend, Binding, Buffer, Device, Dispatch, Error, Plan, Result, Run, SPAN_ALIGNMENT, Span, Step, catch_panic,
-    open,
+    Api, Argument, Backend, Binding, Buffer, Device, Dispatch, Error, Launch, Plan, Result, Run, SPAN_ALIGNMENT, Span,
+    Step, catch_panic, open,
 };
 
 use crate::{
@@ -21,7 +21,7 @@ use crate::{
 /// Bytes on either side of each binding, which no shader may change.
 const GUARD: usize = SPAN_ALIGNMENT as usize;
 
-type Request = (Program, Sender<Result<Outputs>>);
+type Request = Box<dyn FnOnce(&mut dyn Backend) + Send>;
 
 pub struct Driver {
     pub device: Device,
@@ -41,29 +41,58 @@ impl Driver {
         }
         let (requests, inbox) = mpsc::channel::<Request>();
         let (opened, is_open) = mpsc::channel();
-        let lost_in = Arc::<OnceLock<String>>::default();
-        let (its_device, culprit) = (device.clone(), Arc::clone(&lost_in));
+        let its_device = device.clone();
         let serve = move || {
             let mut backend = open(&its_device).unwrap();
             opened.send(()).unwrap();
-            for (program, reply) in inbox {
-                let outcome = catch_panic(|| execute(&mut *backend, &program)).flatten();
-                if let Err(Error::Lost(_)) = outcome {
-                    culprit.get_or_init(|| program.shader.path().into());
-                }
-                reply.send(outcome).unwrap();
-            }
+            inbox.into_iter().for_each(|request| request(&mut *backend));
         };
         // The stack is as large as a main thread's, on which the command runs the same compilers.
         let thread = thread::Builder::new().stack_size(8 << 20).spawn(serve).unwrap();
         is_open.recv().unwrap();
-        Some(Self { device, lost_in, worker: Some((requests, thread)) })
+        Some(Self { device, lost_in: Arc::default(), worker: Some((requests, thread)) })
+    }
+
+    fn ask<T: Send + 'static>(&self, work: impl FnOnce(&mut dyn Backend) -> Result<T> + Send + 'static) -> Result<T> {
+        let (reply, answer) = mpsc::channel();
+        let request: Request = Box::new(move |backend| reply.send(catch_panic(|| work(backend)).flatten()).unwrap());
+        self.worker.as_ref().unwrap().0.send(request).unwrap();
+        answer.recv().unwrap()
     }
 
     pub fn run(&self, program: &Program) -> Result<Outputs> {
-        let (reply, answer) = mpsc::channel();
-        self.worker.as_ref().unwrap().0.send((program.clone(), reply)).unwrap();
-        answer.recv().unwrap()
+        let (program, culprit) = (program.clone(), Arc::clone(&self.lost_in));
+        self.ask(move |backend| {
+            let outcome = execute(backend, |place| dispatch(&program, place).map(Step::Dispatch));
+            if let Err(Error::Lost(_)) = outcome {
+                culprit.get_or_init(|| program.shader.path().into());
+            }
+            outcome
+        })
+    }
+
+    /// Runs a native kernel. The offset of each of its spans is the place in `data` of what that span holds.
+    pub fn launch(&self, launch: &Launch, data: &[(&'static str, Data)]) -> Result<Outputs> {
+        let (mut launch, data) = (launch.clone(), data.to_vec());
+        let step = move |place: Placer| {
+            for argument in &mut launch.arguments {
+                if let Argument::Pointer(span) = argument {
+                    let (name, data) = &data[span.offset as usize];
+                    *span = place(name, &data.bytes())?;
+                }
+            }
+            Ok(Step::Launch(launch))
+        };
+        self.ask(|backend| execute(backend, step))
+    }
+
+    pub fn precompile(&self, launches: Vec<Launch>) {
+        let steps: Vec<_> = launches.into_iter().map(Step::Launch).collect();
+        let work = move |backend: &mut dyn Backend| {
+            backend.precompile(&steps);
+            Ok(())
+        };
+        self.ask(work).unwrap();
     }
 
     pub fn name(&self) -> String {
@@ -86,8 +115,7 @@ pub fn dispatch(program: &Program, mut place: impl FnMut(&'static str, &[u8]) ->
     for (name, data) in &program.data {
         let binding = match data {
             Data::Value(bytes) => Binding::Uniform(bytes.clone()),
-            Data::Storage(bytes) => Binding::Storage(place(name, bytes)?),
-            &Data::Poisoned(bytes) => Binding::Storage(place(name, &vec![POISON; bytes])?),
+            Data::Storage(_) | Data::Poisoned(_) => Binding::Storage(place(name, &data.bytes())?),
         };
         bindings.push((name.to_string(), binding));
     }
@@ -101,26 +129,25 @@ pub fn dispatch(program: &Program, mut place: impl FnMut(&'static str, &[u8]) ->
     })
 }
 
-fn execute(backend: &mut dyn Backend, program: &Program) -> Result<Outputs> {
+/// Makes a buffer with this name and these contents.
+type Placer<'a> = &'a mut dyn FnMut(&'static str, &[u8]) -> Result<Span>;
+
+fn execute(backend: &mut dyn Backend, step: impl FnOnce(Placer) -> Result<Step>) -> Result<Outputs> {
     let mut buffers = Vec::new();
-    let dispatch = dispatch(program, |name, contents| {
+    let step = step(&mut |name, contents| {
         let guarded = [&[POISON; GUARD], contents, &[POISON; GUARD]].concat();
         let buffer = backend.alloc(guarded.len() as u64)?;
         buffers.push((name, buffer, guarded));
         Ok(buffer.span(GUARD as u64, contents.len() as u64))
     })?;
-    let outputs = dispatch_twice(backend, dispatch, &buffers);
+    let outputs = run_twice(backend, step, &buffers);
     buffers.into_iter().for_each(|(_, buffer, _)| backend.free(buffer));
     outputs
 }
 
-/// The first dispatch dirties the memory that has to start at zero in the second.
-fn dispatch_twice(
-    backend: &mut dyn Backend,
-    dispatch: Dispatch,
-    buffers: &[(&'static str, Buffer, Vec<u8>)],
-) -> Result<Outputs> {
-    backend.load(&Plan { restore: Vec::new(), steps: vec![Step::Dispatch(dispatch)] })?;
+/// The first run dirties the memory that has to start at zero in the second.
+fn run_twice(backend: &mut dyn Backend, step: Step, buffers: &[(&'static str, Buffer, Vec<u8>)]) -> Result<Outputs> {
+    backend.load(&Plan { restore: Vec::new(), steps: vec![step] })?;
     for _ in 0..2 {
         buffers.iter().try_for_each(|(_, buffer, guarded)| backend.write(*buffer, 0, guarded))?;
         backend.run(Run::once())?;

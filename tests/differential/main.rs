@@ -26,6 +26,7 @@ mod matrices;
 mod numbers;
 mod oclgrind;
 mod random;
+mod tiles;
 mod tools;
 
 use std::{env, process::ExitCode, sync::Arc, thread};
@@ -35,7 +36,7 @@ use driver::Driver;
 use libtest_mimic::{Arguments, Trial};
 
 /// Spreads each list evenly over the whole. hiprtc, like a device, serves one thread at a time.
-fn interleaved(lists: [Vec<Trial>; 4]) -> Vec<Trial> {
+fn interleaved(lists: [Vec<Trial>; 5]) -> Vec<Trial> {
     let mut placed = Vec::new();
     for list in lists {
         let len = list.len() as f64;
@@ -60,7 +61,17 @@ fn main() -> ExitCode {
     // Some threads are always waiting for their turn.
     arguments.test_threads.get_or_insert(thread::available_parallelism().unwrap().get() + 2);
     let apis = [common::WGPU, Api::OpenCl, Api::Cuda, Api::Hip, Api::OpenMp, Api::OpenAcc, Api::Cpu];
-    let drivers: Vec<_> = apis.into_iter().filter_map(Driver::open).map(Arc::new).collect();
+    // Opening a device can take seconds, and the tests of tiles name the only one that they need.
+    let of_tiles = arguments.filter.as_ref().and_then(|filter| filter.strip_prefix("tiles::"));
+    let is_needed = |api: &Api| {
+        of_tiles.is_none_or(|rest| {
+            matches!(api, Api::Cuda | Api::OpenCl) && (rest.is_empty() || rest.starts_with(&api.to_string()))
+        })
+    };
+    let drivers: Vec<_> = apis.into_iter().filter(is_needed).filter_map(Driver::open).map(Arc::new).collect();
+    if of_tiles.is_some() {
+        return libtest_mimic::run(&arguments, tiles::trials(&drivers)).exit_code();
+    }
     let cases: Vec<_> = cases::all().into_iter().map(Arc::new).collect();
 
     let mut trials = interleaved([
@@ -68,6 +79,7 @@ fn main() -> ExitCode {
         tools::for_amd(&cases),
         tools::for_nvidia(&cases),
         tools::under_oclgrind(),
+        tiles::trials(&drivers),
     ]);
     trials.extend(env::var("CROSSFLOP_BUILD_FOR").iter().flat_map(|arch| tools::built_ahead(arch, &cases)));
     let excused = cases.clone();
