@@ -24,7 +24,7 @@ use run_arguments::Watchdog;
 
 use crate::{
     benchmark::Benchmark,
-    engine::{self, Exit, Language},
+    engine::{self, Exit},
 };
 
 const EXIT_STATUS: &str = "Exit status, the first that applies: 2 bad usage or input; 3 a wrong answer or a device fault; \

@@ -3,7 +3,7 @@
 use std::fs;
 
 use crossflop_backends::{
-    Checks, Shader, nvrtc,
+    Checks, Shader, Source, nvrtc,
     translate::{CUDA, translate},
 };
 
@@ -12,17 +12,26 @@ use crate::{
     files,
 };
 
+/// A shader, after the files that its head says that it follows.
+pub fn with_its_start(name: &str) -> Shader {
+    let read = |name: &str| {
+        Source::new(name, fs::read_to_string(format!("{}/shaders/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap())
+    };
+    let own = read(name);
+    let sentence = own.text.lines().find_map(|line| line.split_once("It follows ")).map_or("", |(_, rest)| rest);
+    let names =
+        sentence.split([' ', ',']).map(|word| word.trim_end_matches('.')).filter(|word| word.ends_with(".wgsl"));
+    Shader { files: names.map(read).chain([own.clone()]).collect(), settings: Vec::new() }
+}
+
 #[test]
 fn every_shader_compiles_as_cuda_in_each_type_with_and_without_checks() {
     if nvrtc::version().is_none() {
         return lacking("NVRTC");
     }
     let texts = files("shaders", "wgsl").into_iter().map(|file| (fs::read_to_string(&file).unwrap(), file));
-    // A file with no entry point is the start of those whose head says so.
-    let halves = [include_str!("../../shaders/halves.wgsl"), include_str!("../../shaders/halves_store.wgsl")].concat();
-    for (position, (text, file)) in texts.filter(|(text, _)| text.contains("@compute")).enumerate() {
-        let start = if text.contains("follows halves.wgsl") { &*halves } else { "" };
-        let as_it_stands = Shader::new(file.display().to_string(), [start, &text].concat());
+    for (position, (_, file)) in texts.filter(|(text, _)| text.contains("@compute")).enumerate() {
+        let as_it_stands = with_its_start(file.file_name().unwrap().to_str().unwrap());
         let declares = |name: &str| as_it_stands.settable().iter().any(|declared| declared == name);
         let in_f64 = [("T", "f64"), ("V", "vec2<f64>"), ("LANES", "2")].into_iter().filter(|(name, _)| declares(name));
         let in_f64 = in_f64.fold(as_it_stands.clone(), |shader, (name, value)| shader.set(name, value));
@@ -59,7 +68,7 @@ fn the_peaks_of_arithmetic_get_the_instructions_that_they_measure() {
         let ptx = ptx_of(&special.clone().set("FUNCTION", function));
         assert!(ptx.contains(&format!("{instruction}.approx.ftz.f32")), "{ptx}");
     }
-    let gemm = ptx_of(&Shader::new("gemm.wgsl", include_str!("../../shaders/gemm_cooperative.wgsl")));
+    let gemm = ptx_of(&with_its_start("gemm_cooperative.wgsl"));
     assert!(["mma.sync", "ldmatrix", "st.shared.v"].iter().all(|instruction| gemm.contains(instruction)));
     assert!(!gemm.contains("prmt"), "words are taken apart and put together again");
     assert!(!gemm.contains(".local"), "the sums have left the registers");

@@ -3,6 +3,7 @@
 mod limits;
 mod looped;
 mod matrices;
+mod tiles;
 
 use crossflop_backends::{
     Checks, Shader, ShaderError, nvrtc,

@@ -20,7 +20,6 @@ const LANES: u64 = 8;
 /// A shader with cooperative matrices, and what it was given.
 pub struct Cooperative {
     pub shader: Shader,
-    pub side: u64,
     pub invocations: u64,
     /// The numbers that one load takes.
     pub piece: u64,
@@ -34,7 +33,7 @@ impl Cooperative {
             if rows.iter().all(|it| it.is_multiple_of(LANES)) { (PIECES, LANES) } else { (PIECES_RAGGED, 1) };
         let files = [pieces, MATRICES].iter().chain(files).flat_map(|file| file.shader().files).collect();
         let shader = Shader { files, ..MATRICES.with_matrices(side) }.set("WG", invocations).set("PARTS", parts);
-        Ok(Self { shader, side, invocations, piece })
+        Ok(Self { shader, invocations, piece })
     }
 }
 
@@ -44,12 +43,14 @@ fn is_pipelined(device: &Device) -> bool {
 }
 
 /// The parts and the matrices across each, of the tile for `wgmma` that takes the fewest rounds of the least work.
-fn warpgroup_tile([m, n]: [u64; 2], multiprocessors: u64) -> [u64; 2] {
+fn warpgroup_tile([m, n]: [u64; 2]) -> [u64; 2] {
+    // Hopper's cards have 114 to 132. A shader must not depend on which, or it could not be built ahead.
+    const MULTIPROCESSORS: u64 = 132;
     // A row or a column of a tile takes as long to copy as this many of its elements take to multiply.
     const COPYING: u64 = 48;
     let time = |&[parts, across]: &[u64; 2]| {
         let (height, width) = (16 * parts, 16 * across);
-        (m.div_ceil(height) * n.div_ceil(width)).div_ceil(multiprocessors)
+        (m.div_ceil(height) * n.div_ceil(width)).div_ceil(MULTIPROCESSORS)
             * (height * width + COPYING * (height + width))
     };
     [[8, 16], [8, 8], [4, 16], [8, 4], [4, 8], [4, 4]].into_iter().min_by_key(time).expect("there are tiles")
@@ -65,7 +66,7 @@ pub fn product(
     let (device, side) = (plan.device(), wgsl::matrix_side(plan)?);
     let [parts, parts_across, down, across, depth] =
         if device.id.api == Api::Cuda && device.arch.as_deref() == Some("sm_90") {
-            let [parts, across] = warpgroup_tile([m, n], device.units.unwrap_or(132).into());
+            let [parts, across] = warpgroup_tile([m, n]);
             [parts, 1, 1, across, 64]
         } else {
             let down = m.div_ceil(2 * side).next_power_of_two().min(4);

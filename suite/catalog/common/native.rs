@@ -104,12 +104,7 @@ pub fn multiprocessors(plan: &dyn PlanBuilder) -> u64 {
     plan.device().units.unwrap_or(0).max(1).into()
 }
 
-/// The most shared memory that a block can ask for, on a card of sm_80 or later. One that is not known gets the least.
+/// The most shared memory that a block can ask for.
 pub fn most_shared_bytes(device: &Device) -> u64 {
-    let kibibytes = match device.arch.as_deref() {
-        Some("sm_80" | "sm_87") => 163,
-        Some("sm_90" | "sm_100" | "sm_103" | "sm_110") => 227,
-        _ => 99,
-    };
-    kibibytes << 10
+    device.limits.workgroup_bytes.into()
 }

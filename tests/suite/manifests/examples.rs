@@ -26,7 +26,8 @@ const LIFE: Example = example!("life": "life.wgsl");
 const BITONIC: Example = example!("bitonic": "bitonic.wgsl");
 const SCAN: Example = example!("scan": "scan.wgsl", "verify.wgsl");
 const TRANSPOSE: Example = example!("transpose": "transpose.wgsl", "transpose.cu", "transpose.cl");
-pub const EXAMPLES: [Example; 5] = [SAXPY, LIFE, BITONIC, SCAN, TRANSPOSE];
+const DENSE: Example = example!("dense": "dense.wgsl", "verify.wgsl");
+pub const EXAMPLES: [Example; 6] = [SAXPY, LIFE, BITONIC, SCAN, TRANSPOSE, DENSE];
 
 impl Example {
     fn project(&self) -> Project {
@@ -98,6 +99,17 @@ fn scan() {
     let mut expected = project.saved::<u32>("values").remove(0).1;
     (1..expected.len()).for_each(|at| expected[at] += expected[at - 1]);
     assert!(project.saved::<u32>("sums").iter().all(|(_, sums)| *sums == expected));
+}
+
+/// The CPU emulates the matrices. A bias that is left out shows that the check can fail.
+#[test]
+fn dense() {
+    let (project, flags) = (DENSE.project(), "-a m=19 -a n=21 -a k=70 -a TILE_M=16 -a TILE_N=32 --mode warm");
+    project.run_on("cpu", flags).exits(0);
+    project.assert_all(Status::Ok, "");
+    let without_bias = project.with("dense.wgsl", edited(DENSE.shader(), "+ its_bias", "+ 0 * its_bias"));
+    without_bias.run_on("cpu", flags).exits(3);
+    without_bias.assert_all(Status::Wrong, "errors is ");
 }
 
 #[test]

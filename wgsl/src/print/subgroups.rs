@@ -77,12 +77,11 @@ fn prologue(unit: &Unit, scalar: Scalar) -> String {
 
 /// After the [`prologue`]: the `a` of the invocation whose lane is `from`.
 fn fetch(unit: &Unit, scalar: Scalar, from: &str) -> String {
-    let Some(native) = unit.dialect.subgroups else {
+    if unit.dialect.subgroups.is_none() {
         let bits = format!("slots[({LOCAL_INDEX}) / {SIZE}u * {SIZE}u + ({from}) % {SIZE}u].bits");
         return scalars::with_bits(unit, scalar, &scalars::convert(unit, Scalar::U64, scalars::word(scalar), &bits));
-    };
-    let head = format!("u32 subgroup_fetch({} active, u32 a, u32 from)", mask_type(unit));
-    let name = unit.function(&head, || native.shuffle.into());
+    }
+    let name = shuffle_word(unit);
     let shuffle = |bits: &str| call(&name, &["present", bits, from]);
     let bits = scalars::bits_of(unit, scalar, "a");
     if scalar.width < 8 {
@@ -227,4 +226,10 @@ pub fn in_memory(unit: &Unit, op: SubgroupOp, scalar: Scalar) -> String {
              if (is_present[lane]) total = {next};{after}\n}}{end}"
         )
     })
+}
+
+/// The function that gives a lane's word to each lane of a mask, on a target with subgroups of its own.
+pub fn shuffle_word(unit: &Unit) -> String {
+    let head = format!("u32 subgroup_fetch({} active, u32 a, u32 from)", mask_type(unit));
+    unit.function(&head, || unit.dialect.subgroups.map_or("", |native| native.shuffle).into())
 }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use naga::{CooperativeRole, Scalar};
 
-use super::{expressions::Scope, text::call, types, unit::Unit};
+use super::{expressions::Scope, subgroups, text::call, types, unit::Unit};
 use crate::ir::{CHUNK_BYTES, Expr, Factor, SHARE, SIDE, TileOp, Type};
 
 const SUMS: usize = SHARE as usize;
@@ -130,12 +130,13 @@ pub fn operation(scope: &Scope, op: &TileOp, expression: &Expr) -> String {
         TileOp::Element(nth) => {
             format!("(({})({}.at[{}] >> {}))", unit.scalar(Scalar::F16), scope.expression(&x[0]), nth / 2, nth % 2 * 16)
         }
-        TileOp::WithElement(nth) => {
-            call(&with_element(unit, &expression.ty, x[1].scalar()), &[scope.expression(&x[0]), format!("{nth}u"), scope.expression(&x[1])])
+        TileOp::WithElement(nth) => call(
+            &with_element(unit, &expression.ty, x[1].scalar()),
+            &[scope.expression(&x[0]), format!("{nth}u"), scope.expression(&x[1])],
+        ),
+        TileOp::Shuffle => {
+            call(&subgroups::shuffle_word(unit), &["~0u".into(), scope.expression(&x[0]), scope.expression(&x[1])])
         }
-        TileOp::Shuffle => unit.call_on("shuffle_in_warp", Scalar::U32, &[&scope.expression(&x[0]), &scope.expression(&x[1])], || {
-            r#"asm volatile("shfl.sync.idx.b32 %0, %1, %2, 31, %3;" : "=r"(a) : "r"(a), "r"(b), "r"(~0u)); return a;"#.into()
-        }),
         TileOp::BeginProducts => format!("{};\n{}", pins(scope, x), instruction("wgmma.fence.sync.aligned")),
         TileOp::Product { a, b } => {
             let (first, rest) = x.split_at(if a.is_some() { 2 } else { 1 });

@@ -19,8 +19,8 @@ use naga::{Barrier, Scalar, Span};
 
 use super::{
     barriers::{is_barrier, touches_shared_memory},
+    counters::pass_of,
     layout::{from_first_copy, require_one_copy},
-    propagate::pass_of,
     prune,
 };
 use crate::{
@@ -99,11 +99,14 @@ fn overlapping_sums<'a>(body: &'a [Statement], plan: &Plan) -> Option<&'a [Expr]
 }
 
 impl Search<'_> {
-    fn plan<'a>(&mut self, body: &'a [Statement]) -> Result<Plan<'a>, Refusal> {
-        let jumps = "the loop has a `continue`, a `return`, or more than one way out";
-        let (pass, (exit, branch)) = pass_of(body)
-            .zip(body.iter().enumerate().filter(|(_, it)| !has_single_exit(it)).exactly_one().ok())
-            .ok_or(jumps)?;
+    fn plan<'a>(&mut self, body: &'a [Statement], before: &[Statement]) -> Result<Plan<'a>, Refusal> {
+        let exits = body.iter().enumerate().filter(|(_, it)| !has_single_exit(it)).collect_vec();
+        let last_test = exits.last().and_then(|(_, exit)| exit.expressions().first().map(|it| it.span));
+        let jumps = Refusal {
+            span: last_test.unwrap_or_default(),
+            what: "this is a `continue`, a `return`, or a second way out of the loop",
+        };
+        let [(exit, branch)] = exits[..] else { return Err(jumps) };
         let goes_on = match branch {
             Statement::If { condition, accept, reject } => match (&accept[..], &reject[..]) {
                 ([], [Statement::Break]) => condition.clone(),
@@ -112,6 +115,8 @@ impl Search<'_> {
             },
             _ => Err(jumps)?,
         };
+        let pass = pass_of(body, before, self.kernel)
+            .ok_or("the loop has no counter that changes by the same step in each pass")?;
         let inside: HashSet<_> = declared(body).filter(|&it| it != pass).collect();
         let is_foreseen = |it: &Expr| !it.any(&|it| it.variable().is_some_and(|it| inside.contains(it)));
         let what = "the loop's condition does not follow from its counters and from uniform values before it";
@@ -161,9 +166,14 @@ impl Search<'_> {
         }
     }
 
-    /// `old` is the loop's body as it was, and `body` has any inner loops pipelined.
-    fn pipelined(&mut self, old: &[Statement], mut body: Block) -> Result<Option<Block>, Refusal> {
-        let plan = self.plan(old)?;
+    /// `before` precedes the loop, `old` is its body as it was, and `body` has any inner loops pipelined.
+    fn pipelined(
+        &mut self,
+        before: &[Statement],
+        old: &[Statement],
+        mut body: Block,
+    ) -> Result<Option<Block>, Refusal> {
+        let plan = self.plan(old, before)?;
         let Some(span) = plan.copies.first().map(|copy| copy.span) else { return Ok(None) };
         let running = overlapping_sums(old, &plan);
         let stages = self.stages(&plan.tiles, ENOUGH_STAGES + u32::from(running.is_some()))?;
@@ -238,11 +248,11 @@ impl Search<'_> {
 
     fn block(&mut self, block: &[Statement]) -> Block {
         let mut output = Block::new();
-        for statement in block {
+        for (at, statement) in block.iter().enumerate() {
             let new = statement.with_blocks(|inner| self.block(inner));
             let pipelined = match (statement, &new) {
                 (Statement::Loop { body: old, .. }, Statement::Loop { body, .. }) => first_copy(old).and_then(|span| {
-                    self.pipelined(old, body.clone()).unwrap_or_else(|refusal| {
+                    self.pipelined(&block[..at], old, body.clone()).unwrap_or_else(|refusal| {
                         self.remarks.push(Remark::stopped(Pipeline, refusal.within(span)));
                         None
                     })

@@ -10,7 +10,7 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use naga::{BinaryOperator, Scalar, ScalarKind};
+use naga::{Scalar, ScalarKind};
 
 use super::counters::counters;
 use crate::{
@@ -213,8 +213,10 @@ impl Propagation {
             this.renamed.get(old)?.variable().filter(|it| this.known.contains_key(it)).cloned()
         };
         let written: Vec<_> = stored(&whole, Space::Private).filter_map(|old| in_scope(self, old)).collect();
-        // The statements from just before a loop then say all that it starts with.
-        for place in written.iter().filter(|it| is_word(&it.ty)).map(Expr::from) {
+        // The statements from just before a loop then say what its counters start with.
+        for place in
+            written.iter().filter(|it| matches!(it.ty, Type::Scalar(Scalar::U32 | Scalar::I32))).map(Expr::from)
+        {
             output.extend(self.recall(&place).map(|value| Statement::store(&place, value)));
         }
         let mut steps = Vec::new();
@@ -299,21 +301,6 @@ impl Propagation {
 
 fn ends_in_jump(block: &[Statement]) -> bool {
     matches!(block.last(), Some(Statement::Break | Statement::Continue | Statement::Return(_)))
-}
-
-/// The count of a loop's passes, if this pass gave it one.
-pub fn pass_of(body: &[Statement]) -> Option<&Variable> {
-    let (Statement::Declare(pass, Some(load)), Statement::Store { place, value }) = (body.first()?, body.last()?)
-    else {
-        return None;
-    };
-    let is_next = matches!(value.op, Op::Binary(BinaryOperator::Add))
-        && value.operands[0].variable() == Some(pass)
-        && literal(&value.operands[1]) == Some(1);
-    let is_count = matches!(load.op, Op::Load)
-        && load.operands[0].variable() == place.variable()
-        && load.ty.scalar() == Some(Scalar::U32);
-    (is_next && is_count).then_some(pass)
 }
 
 /// The kernel must have been flattened.

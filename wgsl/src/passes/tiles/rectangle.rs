@@ -1,6 +1,6 @@
 //! Describes what a workgroup stores to one variable as rectangles of elements, one for each array that it copies from.
 //!
-//! The formulas for an element's index and guard are guessed from the first two elements of the first two rows, and then
+//! The formulas for an element's index and guard are guessed from the first two elements of two rows, and then
 //! compared with those of every element. So a wrong guess costs only the optimisation.
 
 use std::{collections::BTreeMap, rc::Rc};
@@ -84,24 +84,24 @@ fn fit(terms: &mut Terms, elements: &[Element], [row, column]: [Term; 2]) -> Opt
     };
     let first_row = guess(terms, elements[0].terms, elements[1].terms, column)?;
     let columns = matching(terms, elements, first_row, start);
-    let (formulas, row_step) = match elements[columns..] {
-        _ if columns < 2 || !elements.len().is_multiple_of(columns) => return None,
-        [first, second, ..] => {
-            let second_row = guess(terms, first.terms, second.terms, column)?;
-            (guess(terms, first_row, second_row, row)?, first.offset - start)
+    (columns > 1 && elements.len().is_multiple_of(columns)).then_some(())?;
+    let rows: Vec<_> = elements.chunks(columns).collect();
+    let row_step = rows.get(1).map_or(0, |second| second[0].offset - start);
+    // The first row is a poor sample, since a product with its number vanishes.
+    let formulas = match rows[usize::from(rows.len() > 2)..] {
+        [this, next, ..] => {
+            let [this, next] = [this, next].map(|it| guess(terms, it[0].terms, it[1].terms, column));
+            let from_there = guess(terms, this?, next?, row)?;
+            from_there.map(|it| terms.substitute(it, row, row.plus(if rows.len() > 2 { u32::MAX } else { 0 })))
         }
-        _ => (first_row, 0),
+        _ => first_row,
     };
     let is_row = |(nth, elements)| {
         let formulas = at(terms, formulas, row, nth);
         matching(terms, elements, formulas, start + nth * row_step) == columns
     };
-    let sides = [elements.len() / columns, columns].map(|side| side as u32);
-    (0..).zip(elements.chunks(columns)).all(is_row).then_some(Rectangle {
-        sides,
-        steps: [row_step, column_step],
-        formulas,
-    })
+    let rectangle = Rectangle { sides: [rows.len() as u32, columns as u32], steps: [row_step, column_step], formulas };
+    (0..).zip(rows).all(is_row).then_some(rectangle)
 }
 
 /// What has to hold at run time for whole chunks to be copied. `None` if the columns are not neighbours in the buffer.

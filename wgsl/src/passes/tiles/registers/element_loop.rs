@@ -141,7 +141,7 @@ fn slots_of(
     places: &[&Expr],
     matrices: &Matrices,
     tracer: &mut Tracer,
-) -> Result<(Vec<Slot>, Vec<u32>), &'static str> {
+) -> Result<(Vec<Slot>, Vec<u32>), Refusal> {
     let unknown = "the loop's passes, or the indices in it, do not follow from constants and the invocation's id";
     let (mut slots, mut last_counts, mut taken) = (BTreeMap::new(), Vec::new(), HashSet::new());
     for owner in 0..WARP_SIZE {
@@ -153,16 +153,7 @@ fn slots_of(
             if tracer.constant(counting.condition).filter(|_| pass <= MOST_PASSES).ok_or(unknown)? == 0 {
                 break;
             }
-            let holder = |place: &&Expr| {
-                let found = place
-                    .root()
-                    .zip(tracer.offset(place))
-                    .ok_or(unknown)
-                    .map(|(array, offset)| matrices.holder(array, offset))?;
-                found
-                    .filter(|it| it.invocation / WARP_SIZE == subgroup && place.ty.leaf_count() == 1)
-                    .ok_or("an invocation takes something other than an element of its own subgroup's matrices")
-            };
+            let holder = |place: &&Expr| matrices.holder(place, tracer.offset(place).ok_or(unknown)?, subgroup);
             let holders: Vec<_> = places.iter().map(holder).try_collect()?;
             let (holder, nth) = holders
                 .iter()
@@ -171,7 +162,7 @@ fn slots_of(
                 .map_err(|_| "one pass takes elements from several places of a matrix")?;
             let key = holders.iter().map(|it| it.matrix).collect_vec();
             if !key.iter().unique().all(|&matrix| taken.insert((matrix, holder, nth))) {
-                return Err("several passes, or several invocations, take the same element");
+                return Err("several passes, or several invocations, take the same element".into());
             }
             slots.entry((key, nth)).or_insert_with(BTreeMap::new).insert(holder, (owner, count));
             count = tracer.constant(counting.next).ok_or(unknown)?;

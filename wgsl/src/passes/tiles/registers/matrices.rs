@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, ptr};
 
-use naga::CooperativeRole;
+use naga::{CooperativeRole, Span};
 
 use crate::{
     analysis::{Divergence, symbolic::Tracer},
@@ -26,6 +26,8 @@ pub struct Holder {
 pub struct Matrices {
     /// Each matrix as its array, its place and its order there, and its private variable.
     matrices: Vec<((Variable, Access, bool), Variable)>,
+    /// Where each is first loaded or stored.
+    spans: Vec<Span>,
     /// By the array, and the offset in bytes.
     holders: HashMap<(Variable, u32), Holder>,
     /// The matrix of each statement that loads or stores one.
@@ -39,7 +41,8 @@ impl Matrices {
         divergence: &Divergence,
         tracer: &mut Tracer,
     ) -> Result<Self, Refusal> {
-        let mut this = Self { matrices: Vec::new(), holders: HashMap::new(), transfers: HashMap::new() };
+        let mut this =
+            Self { matrices: Vec::new(), spans: Vec::new(), holders: HashMap::new(), transfers: HashMap::new() };
         for statement in descendants(&kernel.body) {
             let (Statement::Declare(_, Some(transfer)) | Statement::Evaluate(transfer)) = statement else { continue };
             let (Op::CooperativeLoad { row_major } | Op::CooperativeStore { row_major }) = transfer.op else {
@@ -55,6 +58,7 @@ impl Matrices {
             let matrix = this.matrices.iter().position(|(known, _)| *known == key).unwrap_or(this.matrices.len());
             if matrix == this.matrices.len() {
                 this.add(key, ty).map_err(refusal)?;
+                this.spans.push(transfer.span);
             }
             this.transfers.insert(ptr::from_ref(statement), matrix);
         }
@@ -87,8 +91,18 @@ impl Matrices {
         &self.matrices[matrix].1
     }
 
-    pub fn holder(&self, array: &Variable, offset: u32) -> Option<Holder> {
-        self.holders.get(&(array.clone(), offset)).copied()
+    /// The holder of the element that an invocation of this subgroup takes, at this offset into the place's array.
+    pub fn holder(&self, place: &Expr, offset: u32, subgroup: u32) -> Result<Holder, Refusal> {
+        let found = place
+            .root()
+            .and_then(|array| self.holders.get(&(array.clone(), offset)))
+            .filter(|_| place.ty.leaf_count() == 1);
+        let holder =
+            *found.ok_or(Refusal { span: place.span, what: "this is not an element of a cooperative matrix" })?;
+        let what = "invocations of another subgroup take elements of this matrix";
+        (holder.invocation / WARP_SIZE == subgroup)
+            .then_some(holder)
+            .ok_or(Refusal { span: self.spans[holder.matrix], what })
     }
 
     /// What takes the place of a statement, if it loads or stores one of the matrices.
