@@ -26,7 +26,12 @@ Card card;
 
 struct CUevent_st { uint64_t stamp; };
 struct CUmod_st { std::string arch, source; };
-struct CUfunc_st { std::string name; bool is_loaded; const warps::Kernel* kernel = nullptr; int shared_bytes = 48 << 10; };
+struct CUfunc_st {
+    std::string name;
+    bool is_loaded;
+    const warps::Kernel* kernel = nullptr;
+    int shared_bytes = 48 << 10;
+};
 
 namespace {
 
@@ -157,7 +162,9 @@ CUresult cuDeviceGetCount(int* count) {
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice device) {
     switch (which) {
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = has("unknown-chip") ? 77 : has("ampere") || (has("unlike") && device == 1) ? 8 : 9; break;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
+        *value = has("unknown-chip") ? 77 : has("ampere") || (has("unlike") && device == 1) ? 8 : 9;
+        break;
     case CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID: *value = 0xfafe; break;
     case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID: *value = has("one-chip") ? 0 : device; break;
     // These two make a ceiling of 1.28 GB/s.
@@ -291,7 +298,8 @@ CUresult cuModuleGetFunction(CUfunction* function, [[maybe_unused]] CUmodule mod
 }
 
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value) {
-    if (which != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || value > most_shared_bytes()) return CUDA_ERROR_INVALID_VALUE;
+    if (which != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || value > most_shared_bytes())
+        return CUDA_ERROR_INVALID_VALUE;
     return function->shared_bytes = value, fault;
 }
 

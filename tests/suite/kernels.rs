@@ -1,6 +1,6 @@
 //! The shaders pass NVIDIA's compiler, which needs no GPU, and get the instructions that make them fast.
 
-use std::fs;
+use std::{fs, path::Path, process::Command};
 
 use crossflop_backends::{
     Checks, Shader, nvrtc,
@@ -8,8 +8,8 @@ use crossflop_backends::{
 };
 
 use crate::{
-    common::{lacking, sample},
-    files,
+    common::{Outcome, lacking, sample, warps},
+    driverless, files, standin,
 };
 
 #[test]
@@ -72,4 +72,38 @@ fn a_gpu_newer_than_the_toolkit_gets_ptx_and_vectors_are_loaded_whole() {
     }
     let ptx = ptx_of(&Shader::new("triad.wgsl", include_str!("../../shaders/triad.wgsl")));
     assert_eq!(ptx.matches("ld.global.nc.v").count(), 2, "{ptx}");
+}
+
+/// The real backend and the real checks, with a made-up H100 whose warps are emulated. Gives the rows that are right.
+fn on_emulated_warps(quirks: &str, arguments: &str) -> Option<usize> {
+    let root = warps::root()?;
+    if standin::toolkit().is_none() {
+        lacking("CUDA's toolkit on Linux");
+        return None;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let (plain, mut command) = (driverless(folder.path()), Command::new(Path::new(warps::SOURCES).join("card")));
+    command.arg(root).arg(plain.get_program()).env("STANDIN", quirks).env_remove("OCL_ICD_FILENAMES");
+    command.envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let run = format!("run {arguments} -d cuda --once");
+    let outcome = Outcome::of(&mut command, env!("CARGO_MANIFEST_DIR").as_ref(), &run).exits(0);
+    Some(outcome.stdout.lines().filter(|line| line.ends_with(" ok")).count())
+}
+
+#[test]
+fn the_shaders_for_matrix_units_are_right_on_emulated_warps() {
+    const VARIANT: &str = "--variant wgsl-cooperative -a type=f16";
+    // The cases of each run, and how many those are.
+    let runs = [
+        (format!("attention {VARIANT} -a batch=1 -a heads=1 -a n=261 -a width=64 -a causal=true"), 1),
+        (format!("gemm {VARIANT} -a n=1,136,263,328"), 4),
+        (format!("linear {VARIANT} -a m=1,136 -a n=129 -a k=328,517"), 4),
+        (format!("attention {VARIANT} -a batch=1 -a heads=2 -a n=1,211 -a width=64,128 -a causal=false,true"), 8),
+        ("examples/dense/dense.toml -a m=128 -a n=256 -a k=320".into(), 2),
+    ];
+    let all = ["", "ampere"].into_iter().flat_map(|quirks| runs.iter().map(move |run| (quirks, run)));
+    for (quirks, (arguments, count)) in all.take(if sample::is_exhaustive() { usize::MAX } else { 1 }) {
+        let Some(right) = on_emulated_warps(quirks, arguments) else { return };
+        assert_eq!(right, *count, "{quirks} {arguments}");
+    }
 }

@@ -102,7 +102,7 @@ fn of_near_misses() -> Vec<Trial> {
     trials.push(emulated("near_miss::the_sound_product".into(), test));
     for (position, it) in near_misses::ALL.iter().enumerate() {
         trials.extend(
-            it.has_refusal().then(|| Trial::test(format!("tiles::explains::that_{}", it.name), || it.is_explained())),
+            it.refused.map(|_| Trial::test(format!("tiles::explains::that_{}", it.name), || it.is_explained())),
         );
         let test = move || {
             runner().judge(vec![runner().job_against_plain(it.program(), runner().settings(sample::is_exhaustive()))?])

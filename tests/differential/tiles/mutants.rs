@@ -1,7 +1,7 @@
 //! Near misses that nobody thought of: a sound shader with a random edit or two.
 //!
-//! Most edits make a shader that is invalid, or that races or leaves its arrays. The emulator tells those by their plain
-//! translation, and they are dropped. The optimised translation of any other has to give the same results.
+//! Most edits make a shader that is invalid, or that races or leaves its arrays. The emulator tells those by their
+//! plain translation, and they are dropped. The optimised translation of any other has to give the same results.
 
 use crossflop_backends::{Checks, Shader, translate::CUDA};
 use itertools::Itertools;

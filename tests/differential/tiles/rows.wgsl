@@ -1,4 +1,4 @@
-// Scores of 64 × 32 become weights row by row, and are multiplied again. The near misses of `registers` are edits of it.
+// Scores of 64 × 32 become weights row by row, and are multiplied again. Some near misses are edits of it.
 enable f16;
 enable wgpu_cooperative_matrix;
 alias Left = coop_mat16x16<f16, A>;

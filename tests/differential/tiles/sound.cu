@@ -13,7 +13,8 @@ extern "C" __global__ void sound(float *out, const Chunk *a, const Chunk *b) {
   const unsigned long long squares = 128 / 16 << 16 | 256ull / 16 << 32;
   float s[4] = {};
   for (unsigned step = 0; step < 2; step++) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" : : "r"(to + 16 * t), "l"(a + 128 * step + t), "r"(16));
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
+                 : : "r"(to + 16 * t), "l"(a + 128 * step + t), "r"(16));
     if (t < 16) right[t] = b[16 * step + t];
     asm volatile("cp.async.commit_group;");
     asm volatile("cp.async.wait_group 0;");

@@ -31,7 +31,9 @@ template <unsigned HALVES> void on_halves(const Step& step) {
     step(0) = result;
 }
 
-inline float flushed(float value) { return std::fpclassify(value) == FP_SUBNORMAL ? std::copysign(0.0f, value) : value; }
+inline float flushed(float value) {
+    return std::fpclassify(value) == FP_SUBNORMAL ? std::copysign(0.0f, value) : value;
+}
 inline float rsqrt(float value) { return 1 / sqrtf(value); }
 
 template <float (*FUNCTION)(float)> void special(const Step& step) {
@@ -47,7 +49,8 @@ inline Action find(const Instruction& instruction) {
         {" setp.ne.u32 setp.ne.s32 setp.ne.b32 ", [](const Step& step) { step(0) = uint32_t(step(1) ^ step(2)) != 0; }},
         {" cvt.f32.f16 ", [](const Step& step) { step(0) = of_single(half(step(1))); }},
         {" cvt.rn.f16.f32 ", [](const Step& step) { step(0) = of_half(single(step(1))); }},
-        {" cvt.rn.f16x2.f32 ", [](const Step& step) { step(0) = of_half(single(step(1))) << 16 | of_half(single(step(2))); }},
+        {" cvt.rn.f16x2.f32 ",
+         [](const Step& step) { step(0) = of_half(single(step(1))) << 16 | of_half(single(step(2))); }},
         {" add.f16 sub.f16 mul.f16 fma.rn.f16 neg.f16 ", on_halves<1>},
         {" add.f16x2 sub.f16x2 mul.f16x2 fma.rn.f16x2 neg.f16x2 ", on_halves<2>},
         {" ex2.approx.ftz.f32 ", special<exp2f>},

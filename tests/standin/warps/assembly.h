@@ -101,7 +101,8 @@ public:
     void parse(string text, va_list operands) {
         for (size_t at = 0; at < statement.constraints.size(); at++) {
             const Word value = va_arg(operands, Word);
-            if (statement.constraints[at].letter == 'C') text.replace(text.rfind(names[at]), names[at].size(), (char*)value);
+            if (statement.constraints[at].letter == 'C')
+                text.replace(text.rfind(names[at]), names[at].size(), (char*)value);
         }
         for (size_t at = 0, end; (at = text.find_first_not_of("{} \t\n", at)) != string::npos; at = end + 1) {
             if ((end = text.find(';', at)) == string::npos) fail("`%s` does not end in a semicolon", text.c_str());
@@ -146,6 +147,7 @@ void warps::execute(const char* text, const char* constraints, ...) {
         const assembly::Constraint it = statement.constraints[at];
         const Word value = it.letter == 'f' ? wgmma::settled(registers[at]) : registers[at];
         memcpy(outputs[at], &value, it.bytes());
-        if (it.letter == 'f' && wgmma::product_of(value)) wgmma::holders[thread_number()].push_back((uint32_t*)outputs[at]);
+        if (it.letter == 'f' && wgmma::product_of(value))
+            wgmma::holders[thread_number()].push_back((uint32_t*)outputs[at]);
     }
 }

@@ -30,7 +30,8 @@ struct Descriptor {
     // MN-major: the chunk with element `k` of the eight lines from `line` on.
     unsigned across_k(unsigned line, unsigned k) const {
         const unsigned to_next_lines = width == 16 ? stride : leading, to_next_eight = width == 16 ? leading : stride;
-        return swizzled(start + 2 * line / width * to_next_lines + 2 * line % width + k / 8 * to_next_eight + k % 8 * width);
+        const unsigned first = start + 2 * line / width * to_next_lines + 2 * line % width;
+        return swizzled(first + k / 8 * to_next_eight + k % 8 * width);
     }
 };
 

@@ -37,7 +37,9 @@ struct Step {
     const void* frame;
 
     size_t operands() const { return instruction.operands.size(); }
-    size_t parts(unsigned operand) const { return operand < operands() ? instruction.operands[operand].registers.size() : 0; }
+    size_t parts(unsigned operand) const {
+        return operand < operands() ? instruction.operands[operand].registers.size() : 0;
+    }
 
     Word& operator()(unsigned operand, unsigned part = 0) const {
         if (part >= parts(operand)) fail("`%s` has too few operands", instruction.name.c_str());

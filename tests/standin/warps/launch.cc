@@ -66,7 +66,8 @@ int main(int count, char** words) {
     }
     for (size_t at = 0; at < launches[0].buffers.size(); at++) {
         const auto [start, bytes] = launches[0].buffers[at];
-        if (memcmp(start, launches[runs - 1].buffers[at].start, bytes)) end(1, "the results depend on the order of the warps");
+        if (memcmp(start, launches[runs - 1].buffers[at].start, bytes))
+            end(1, "the results depend on the order of the warps");
         FILE* file = fopen(files[at], "wb");
         if (!file || fwrite(start, 1, bytes, file) != bytes || fclose(file)) end(2, files[at]);
     }

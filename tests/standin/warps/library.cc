@@ -98,21 +98,24 @@ void fail(const char* format, ...) {
 const Kernel* compile(const string& source, const string& entry, const string& arch, string& log) {
     Dl_info self;
     dladdr((void*)&compile, &self);
-    const string whole = "#line 1 \"" + string(FILE_NAME) + "\"\n" + source + "\n#line 1 \"entry\"\n" +
-                         "extern \"C\" [[gnu::visibility(\"default\")]] void body(void** arguments) { warps::call(" + entry +
-                         ", arguments); }\nextern \"C\" char _end[]; [[gnu::visibility(\"default\")]] char* image_end = _end;\n";
+    const string exports = "#pragma GCC visibility push(default)\n"
+                           "extern \"C\" void body(void** arguments) { warps::call(" + entry + ", arguments); }\n"
+                           "extern \"C\" char _end[]; char* image_end = _end;\n";
+    const string whole = "#line 1 \"" + string(FILE_NAME) + "\"\n" + source + "\n#line 1 \"exports\"\n" + exports;
     const string gcc = "g++ -std=c++17 -w -pipe ", library = new_file();
     if (!shell(gcc + "-E -include '" WARPS_SOURCES "/prelude.h' -x c++ " + new_file(whole), log)) return nullptr;
     // Lanes are ordered by their return addresses, which needs -O0.
-    const string flags = "-O0 -g1 -shared -fPIC -nostdlib -fvisibility=hidden -fno-exceptions -fsanitize=kernel-address "
-                         "--param asan-instrumentation-with-call-threshold=0 --param asan-stack=0 --param asan-globals=0 ";
+    const string flags = "-O0 -g1 -shared -fPIC -nostdlib -fvisibility=hidden -fno-exceptions "
+                         "-fsanitize=kernel-address --param asan-instrumentation-with-call-threshold=0 "
+                         "--param asan-stack=0 --param asan-globals=0 ";
     const string files = "-x c++-cpp-output " + new_file(source::rewritten(log)) + " -x none '" + self.dli_fname + "'";
     if (!shell(gcc + flags + files + " -o " + library, log)) return nullptr;
     void* loaded = dlopen(library.c_str(), RTLD_NOW);
     if (!loaded) return log = dlerror(), nullptr;
     void* body = dlsym(loaded, "body");
     dladdr(body, &self);
-    return new Kernel{(void (*)(void**))body, source, arch, library, (char*)self.dli_fbase, *(char**)dlsym(loaded, "image_end")};
+    const char *start = (char*)self.dli_fbase, *end = *(char**)dlsym(loaded, "image_end");
+    return new Kernel{(void (*)(void**))body, source, arch, library, start, end};
 }
 
 string run(const Kernel& compiled, const Launch& given) {

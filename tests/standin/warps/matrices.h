@@ -42,7 +42,8 @@ template <bool IS_STORE> void transfer(const Warp& warp) {
 inline void gather_left(const Warp& warp, unsigned operand, float (&a)[16][16]) {
     for (unsigned lane = 0; lane < LANES; lane++)
         for (unsigned e = 0; e < 8; e++)
-            a[e / 2 % 2 * 8 + lane / 4][e / 4 * 8 + lane % 4 * 2 + e % 2] = half(warp[lane](operand, e / 2) >> e % 2 * 16);
+            a[e / 2 % 2 * 8 + lane / 4][e / 4 * 8 + lane % 4 * 2 + e % 2] =
+                half(warp[lane](operand, e / 2) >> e % 2 * 16);
 }
 
 // Where a lane's sum `e` lies, among 16 rows.

@@ -38,7 +38,9 @@ nvrtcResult nvrtcGetLoweredName(nvrtcProgram, const char*, const char** name) { 
 
 nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram, size_t* bytes) { return *bytes = 0, NVRTC_SUCCESS; }
 nvrtcResult nvrtcGetProgramLog(nvrtcProgram, char*) { return NVRTC_SUCCESS; }
-nvrtcResult nvrtcGetCUBINSize(nvrtcProgram program, size_t* bytes) { return *bytes = program->image.size(), NVRTC_SUCCESS; }
+nvrtcResult nvrtcGetCUBINSize(nvrtcProgram program, size_t* bytes) {
+    return *bytes = program->image.size(), NVRTC_SUCCESS;
+}
 nvrtcResult nvrtcGetCUBIN(nvrtcProgram program, char* image) { return program->image.copy(image, -1), NVRTC_SUCCESS; }
 nvrtcResult nvrtcGetPTXSize(nvrtcProgram, size_t*) { return NVRTC_ERROR_INVALID_PROGRAM; }
 nvrtcResult nvrtcGetPTX(nvrtcProgram, char*) { return NVRTC_ERROR_INVALID_PROGRAM; }

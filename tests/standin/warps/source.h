@@ -76,7 +76,8 @@ inline string shared_variable(string declaration, bool is_dynamic) {
     const string measures = "\"" + name + "\", sizeof(" + holder + "), alignof(" + holder + ")";
     const string address = is_dynamic ? "warps::dynamic_memory()" : "warps::declared_memory(" + measures + ")";
     const string reference = (is_dynamic ? "auto* const " : "auto& ") + name;
-    return "struct " + holder + " {" + declaration + ";}; " + reference + " = ((" + holder + "*)" + address + ")->" + name;
+    const string member = "((" + holder + "*)" + address + ")->" + name;
+    return "struct " + holder + " {" + declaration + ";}; " + reference + " = " + member;
 }
 
 inline string rewritten(const string& text) {

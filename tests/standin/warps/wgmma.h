@@ -91,18 +91,21 @@ inline Queue& issue(const Warp& warp, Word a = 0, Word b = 0) {
     const Issue& first = all[queue.instructions++];
     if (first.instruction != &warp[0].instruction) fail("another warp of the warpgroup ran another wgmma instruction");
     if (first.a != a || first.b != b)
-        fail("the warps of a warpgroup disagree on descriptors: A is %#llx and %#llx, and B %#llx and %#llx", first.a, a,
-             first.b, b);
+        fail("the warps of a warpgroup disagree on descriptors: A is %#llx and %#llx, and B %#llx and %#llx",
+             first.a, a, first.b, b);
     return queue;
 }
 
 inline Word uniform(const Warp& warp, unsigned operand) {
     for (unsigned lane = 1; lane < LANES; lane++)
-        if (warp[lane](operand) != warp[0](operand)) fail("the lanes of a warp disagree on operand %u of a wgmma", operand);
+        if (warp[lane](operand) != warp[0](operand))
+            fail("the lanes of a warp disagree on operand %u of a wgmma", operand);
     return warp[0](operand);
 }
 
-inline Access chunk_at(unsigned address) { return {"a wgmma", Accessor(SEVERAL_LANES + warp_number()), address, 16, 16}; }
+inline Access chunk_at(unsigned address) {
+    return {"a wgmma", Accessor(SEVERAL_LANES + warp_number()), address, 16, 16};
+}
 
 inline const uint16_t* hold_chunk(Product& product, unsigned address) {
     const Access access = chunk_at(address);
@@ -119,7 +122,8 @@ inline const uint16_t* hold_chunk(Product& product, unsigned address) {
 inline void gather(Product& product, Descriptor descriptor, bool is_across_k, unsigned count, float (*lines)[16]) {
     for (unsigned chunk = 0; chunk < 2 * count; chunk++) {
         const unsigned line = is_across_k ? chunk / 16 * 8 : chunk / 2, k = is_across_k ? chunk % 16 : chunk % 2 * 8;
-        const uint16_t* eight = hold_chunk(product, is_across_k ? descriptor.across_k(line, k) : descriptor.along_k(line, k));
+        const unsigned address = is_across_k ? descriptor.across_k(line, k) : descriptor.along_k(line, k);
+        const uint16_t* eight = hold_chunk(product, address);
         for (unsigned e = 0; e < 8; e++) (is_across_k ? lines[line + e][k] : lines[line][k + e]) = half(eight[e]);
     }
 }
@@ -157,8 +161,8 @@ inline void multiply(const Warp& warp) {
                 fail("a wgmma takes the sums of a running one, in another shape");
             if (!queue.is_fenced && (!earlier || !is_a_in_memory)) fail("a wgmma takes registers with no wgmma.fence");
             const float before = !adds ? 0 : earlier ? earlier->sums[lane * count + e] : single(held);
-            const float product = matrices::dot(own_rows[matrices::row_of_sum(lane, e)], columns[matrices::column_of_sum(lane, e)]);
-            next.sums[lane * count + e] = before + sign * product;
+            const unsigned row = matrices::row_of_sum(lane, e), column = matrices::column_of_sum(lane, e);
+            next.sums[lane * count + e] = before + sign * matrices::dot(own_rows[row], columns[column]);
             held = PLACEHOLDER + next.nth % SERIALS * MOST_SUMS + e;
         }
     }

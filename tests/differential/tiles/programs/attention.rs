@@ -1,7 +1,7 @@
 //! Steps of attention: scores go to workgroup memory, become weights row by row, and multiply the values.
 //!
-//! The exponentials are replaced by functions that are exact. A weight is how far a score lies above the greatest so far
-//! less [`WINDOW`], and a row's sums are halved whenever that greatest score rises.
+//! The exponentials are replaced by functions that are exact. A weight is how far a score lies above the greatest so
+//! far less [`WINDOW`], and a row's sums are halved whenever that greatest score rises.
 
 use crossflop_backends::Checks;
 use itertools::{Itertools, iproduct};
@@ -71,7 +71,10 @@ impl Attention {
 
     fn store(&self, name: &str, columns: u32, array: &str, pitch: u32) -> String {
         self.each(name, columns, |sums, row, column| {
-            format!("{{\nlet to = &{array}[({row}) * {pitch}u + {column}];\nlet it = {sums};\ncoopStoreT(it, to, {pitch}u);\n}}")
+            format!(
+                "{{\nlet to = &{array}[({row}) * {pitch}u + {column}];
+                let it = {sums};\ncoopStoreT(it, to, {pitch}u);\n}}"
+            )
         })
     }
 
@@ -99,7 +102,8 @@ impl Attention {
         let with_other = |statement: &'static str| if self.sharers == 2 { statement } else { "" };
         let greatest = self.over(random, self.keys, &format!("high = max(high, {score});"));
         let weigh = format!(
-            "let weight = max({score} - high + {WINDOW:?}, 0.0);\nadded += weight;\nweights[own * {weights}u + c] = f16(weight);"
+            "let weight = max({score} - high + {WINDOW:?}, 0.0);\nadded += weight;
+            weights[own * {weights}u + c] = f16(weight);"
         );
         let weigh = self.over(random, self.keys, &weigh);
         let rescale = self.over(random, self.width, &format!("partial[own * {sums}u + c] *= factor;"));

@@ -3,9 +3,11 @@
 //! Their data are small integers, so every sum is exact in any order, and the host works out each result.
 
 mod attention;
+mod cooperative;
 mod passes;
 mod product;
 mod random;
+mod scalar;
 mod tile;
 
 use std::{env, ops::Range};
@@ -84,7 +86,8 @@ impl Sizes {
             return format!("const M = {m}u;\nconst N = {n}u;\nconst K = {k}u;");
         }
         format!(
-            "struct Sizes {{ m: u32, n: u32, k: u32 }} // {m}, {n}, {k}\n@group(0) @binding(7) var<uniform> sizes: Sizes;"
+            "struct Sizes {{ m: u32, n: u32, k: u32 }} // {m}, {n}, {k}
+            @group(0) @binding(7) var<uniform> sizes: Sizes;"
         )
     }
 }
@@ -104,8 +107,8 @@ pub fn subject(seed: u64) -> Subject {
     let random = &mut Random::new(seed);
     let checks = if random.one_in(3) { Checks::On } else { Checks::Off };
     let Draft { globals, body, subgroups, workgroups: [x, y], sizes, mut inputs, expected } = match Family::of(seed) {
-        Family::Cooperative => product::cooperative(random, checks),
-        Family::Scalar => product::scalar(random, checks),
+        Family::Cooperative => cooperative::draft(random, checks),
+        Family::Scalar => scalar::draft(random, checks),
         Family::Attention => attention::draft(random, checks),
     };
     let (parameter, subgroup) = match random.one_in(3) {
