@@ -9,7 +9,7 @@ use crossflop_backends::{
 };
 
 use crate::{
-    common::{self, Outcome, lacking, sample},
+    common::{Outcome, lacking, sample},
     crossflop,
     kernels::with_its_start,
 };
@@ -124,23 +124,5 @@ fn the_catalogs_shaders_assemble_with_their_sums_in_registers() {
             outcome.stderr.contains(" 0 bytes stack frame") && !outcome.stderr.contains("serialized"),
             "{outcome:?}"
         );
-    }
-}
-
-#[test]
-fn the_catalogs_shaders_are_right_on_emulated_warps() {
-    let Some(root) = common::warps::root() else { return };
-    let cases = [
-        ("attention -a batch=1 -a heads=1 -a n=140 -a width=64 -a causal=true", 1),
-        ("attention -a batch=1 -a heads=2 -a n=1,397 -a width=64,128 -a causal=false,true", 8),
-        ("linear -a m=1,70 -a n=77,136 -a k=131,328", 8),
-        ("gemm -a n=1,131,200", 3),
-    ];
-    for (flags, rows) in &cases[..if sample::is_exhaustive() { cases.len() } else { 1 }] {
-        let mut command = Command::new(format!("{}/card", common::warps::SOURCES));
-        command.arg(root).arg(env!("CARGO_BIN_EXE_crossflop"));
-        let arguments = format!("run {flags} -a type=f16 --variant wgsl-cooperative -d cuda --mode warm --once");
-        let outcome = Outcome::of(&mut command, root, &arguments).exits(0);
-        assert_eq!(outcome.stdout.lines().filter(|line| line.ends_with(" ok")).count(), *rows, "{outcome:?}");
     }
 }

@@ -11,4 +11,4 @@ pub use access::{Access, accesses, loads_from};
 pub use control::{Search, branches, has_single_exit, is_left_by, is_subgroup_operation, synchronises};
 pub use divergence::Divergence;
 pub use uniformity::{Uniformity, Variation};
-pub use uses::{declared, nodes, stored, stores, uses};
+pub use uses::{declared, mentions, nodes, stored, stores, uses};

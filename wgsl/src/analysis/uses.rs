@@ -1,5 +1,7 @@
 //! The places in a block where variables are used.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 
 use crate::ir::{Expr, Space, Statement, Variable, descendants};
@@ -16,6 +18,11 @@ pub fn uses<'a>(block: &'a [Statement], variable: &'a Variable) -> impl Iterator
         let operations = root.nodes().filter(move |it| !it.is_place() && it.operands.iter().any(is_inside));
         Some(root).filter(|it| is_inside(it)).into_iter().chain(operations)
     })
+}
+
+/// How often each variable and named value is mentioned. That is the number of a variable's [`uses`].
+pub fn mentions(block: &[Statement]) -> HashMap<&Variable, usize> {
+    nodes(block).filter_map(Expr::variable).counts()
 }
 
 /// The places in an address space that the block's stores have.

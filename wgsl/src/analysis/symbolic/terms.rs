@@ -3,14 +3,10 @@
 //! Sums and products wrap, as in WGSL, so the laws of a ring hold exactly. Any other operation on a value that is not
 //! a constant is an *atom*, which the polynomials take as a variable. A bool is the integer 0 or 1.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    hash::Hash,
-    ops::Index,
-};
+use std::{collections::BTreeMap, hash::Hash, ops::Index};
 
 use itertools::Itertools;
-use naga::{BinaryOperator as B, MathFunction as M, Scalar, UnaryOperator};
+use naga::{BinaryOperator as B, FastHashMap, MathFunction as M, Scalar, UnaryOperator};
 
 use crate::ir::{Expr, Op, Type};
 
@@ -63,11 +59,11 @@ pub struct Atom {
 pub type Monomial = Vec<usize>;
 
 /// Gives each distinct value a number.
-pub struct Numbering<T>(Vec<T>, HashMap<T, usize>);
+pub struct Numbering<T>(Vec<T>, FastHashMap<T, usize>);
 
 impl<T: Clone + Eq + Hash> Numbering<T> {
     pub fn new() -> Self {
-        Self(Vec::new(), HashMap::new())
+        Self(Vec::new(), FastHashMap::default())
     }
 
     pub fn number(&mut self, value: T) -> usize {
@@ -91,9 +87,9 @@ pub struct Terms {
     pub(super) atoms: Numbering<Atom>,
     pub(super) symbols: Vec<Expr>,
     /// The results of the operations so far.
-    results: HashMap<Atom, Term>,
+    results: FastHashMap<Atom, Term>,
     /// The results of substitutions, by the term, the symbol and its value.
-    pub(super) substituted: HashMap<[Term; 3], Term>,
+    pub(super) substituted: FastHashMap<[Term; 3], Term>,
 }
 
 /// `None` where WGSL's result depends on whether its checks are on.
@@ -134,8 +130,8 @@ impl Terms {
             sums,
             atoms: Numbering::new(),
             symbols: Vec::new(),
-            results: HashMap::new(),
-            substituted: HashMap::new(),
+            results: FastHashMap::default(),
+            substituted: FastHashMap::default(),
         }
     }
 

@@ -3,9 +3,9 @@
 //! A named value from outside the statements is worked out from its definition when it is first needed. If that fails
 //! and it is uniform, it becomes a symbol. Both arms of a branch on a symbolic condition are run, and then merged.
 
-use std::{collections::HashMap, mem};
+use std::mem;
 
-use naga::{BinaryOperator as B, Literal, Scalar, Span};
+use naga::{BinaryOperator as B, FastHashMap, Literal, Scalar, Span};
 
 use super::{
     terms::{Term, Terms, is_word},
@@ -59,17 +59,17 @@ pub struct Tracer {
     size: [u32; 3],
     checks: Checks,
     /// The definition of each named value, and whether it may become a symbol.
-    definitions: HashMap<Variable, (Expr, bool)>,
-    symbols: HashMap<Origin, Term>,
+    definitions: FastHashMap<Variable, (Expr, bool)>,
+    symbols: FastHashMap<Origin, Term>,
     arrays: Vec<Expr>,
     /// For each invocation, the named values that have been worked out from their definitions.
-    defined: Vec<HashMap<Variable, Value>>,
+    defined: Vec<FastHashMap<Variable, Value>>,
     steps: u32,
 
     invocation: u32,
     /// The named values and the private variables that the statements have given a value so far.
-    named: HashMap<Variable, Value>,
-    private: HashMap<Variable, Value>,
+    named: FastHashMap<Variable, Value>,
+    private: FastHashMap<Variable, Value>,
     writes: Vec<Write>,
 }
 
@@ -80,14 +80,14 @@ impl Tracer {
             terms: Terms::new(),
             size: kernel.workgroup_size,
             checks,
-            definitions: HashMap::new(),
-            symbols: HashMap::new(),
+            definitions: FastHashMap::default(),
+            symbols: FastHashMap::default(),
             arrays: Vec::new(),
-            defined: vec![HashMap::new(); kernel.invocations() as usize],
+            defined: vec![FastHashMap::default(); kernel.invocations() as usize],
             steps: 0,
             invocation: 0,
-            named: HashMap::new(),
-            private: HashMap::new(),
+            named: FastHashMap::default(),
+            private: FastHashMap::default(),
             writes: Vec::new(),
         }
     }
@@ -263,8 +263,8 @@ impl Tracer {
 
     /// Turns to one invocation, in which a name has this value. The names that the block declares follow from that.
     pub fn assume(&mut self, invocation: u32, name: &Variable, value: u32, block: &[Statement]) {
-        (self.invocation, self.private) = (invocation, HashMap::new());
-        self.named = HashMap::from([(name.clone(), Value::Word(Term::constant(value)))]);
+        (self.invocation, self.private) = (invocation, FastHashMap::default());
+        self.named = FastHashMap::from_iter([(name.clone(), Value::Word(Term::constant(value)))]);
         for statement in descendants(block) {
             if let Statement::Declare(other, Some(value)) = statement
                 && other != name
@@ -404,7 +404,7 @@ impl Tracer {
     /// The last to a place says all that happens to it.
     pub fn writes(&mut self, block: &[Statement], invocation: u32) -> Result<Vec<Write>, Refusal> {
         (self.invocation, self.named, self.private, self.writes) =
-            (invocation, HashMap::new(), HashMap::new(), Vec::new());
+            (invocation, FastHashMap::default(), FastHashMap::default(), Vec::new());
         self.block(block)?;
         Ok(mem::take(&mut self.writes))
     }

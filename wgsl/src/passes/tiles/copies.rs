@@ -8,14 +8,14 @@
 //! Another invocation than before may now overwrite an element. So a barrier goes before the copy, unless one already
 //! stands between it and every earlier access.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use naga::Barrier;
 
 use super::{barriers::is_barrier, prune, rectangle};
 use crate::{
     Checks,
-    analysis::{Divergence, declared, has_single_exit, stored, stores, symbolic::Tracer, uses},
+    analysis::{Divergence, declared, has_single_exit, mentions, stored, stores, symbolic::Tracer, uses},
     error::Refusal,
     ir::{Block, Kernel, Space, Statement, TileOp, Variable, rewrite},
     options::{Optimisation::AsyncCopy, Remark},
@@ -25,6 +25,7 @@ struct Search<'a> {
     kernel: &'a Kernel,
     divergence: Divergence,
     tracer: Tracer,
+    mentions: HashMap<&'a Variable, usize>,
     remarks: &'a mut Vec<Remark>,
     /// The variables that some section stores to.
     tried: HashSet<Variable>,
@@ -66,13 +67,16 @@ impl Search<'_> {
 
     /// Whether a barrier separates the section `block[start..end]` from all accesses to the variable that may precede it.
     fn follows_barrier(&self, block: &[Statement], [start, end]: [usize; 2], variable: &Variable) -> bool {
+        if block[..start].last().is_some_and(is_barrier) {
+            return true;
+        }
         let count = |block| uses(block, variable).count();
-        if std::ptr::eq(block, &*self.kernel.body) && count(&block[..start]) == 0 {
+        if std::ptr::eq(block, &*self.kernel.body) && uses(&block[..start], variable).next().is_none() {
             return true;
         }
         let without_jumps = block[end..].iter().take_while(|it| has_single_exit(it)).count();
         let last_barrier = end + block[end..end + without_jumps].iter().rposition(is_barrier).unwrap_or(0);
-        block[..start].last().is_some_and(is_barrier) || count(&block[start..last_barrier]) == count(&self.kernel.body)
+        count(&block[start..last_barrier]) == self.mentions[variable]
     }
 
     /// `new` has the section `block[start..end]` so far. A barrier follows it.
@@ -117,7 +121,8 @@ impl Search<'_> {
 pub fn run(kernel: &mut Kernel, checks: Checks, remarks: &mut Vec<Remark>) {
     let divergence = Divergence::new(&kernel.body);
     let tracer = Tracer::of_body(kernel, &divergence, checks);
-    let mut search = Search { kernel, divergence, tracer, remarks, tried: HashSet::new() };
+    let mut search =
+        Search { kernel, divergence, tracer, mentions: mentions(&kernel.body), remarks, tried: HashSet::new() };
     let (body, mut tried) = (search.block(&kernel.body), search.tried);
     for place in
         stores(&kernel.body, Space::Workgroup).filter(|it| it.root().is_some_and(|it| tried.insert(it.clone())))

@@ -1,12 +1,12 @@
 //! Finds a loop's induction variables: the integers that each pass changes by the same step.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use naga::{BinaryOperator as B, Literal, UnaryOperator};
 
 use crate::{
-    analysis::{declared, stored, stores, symbolic::is_word, uses},
-    ir::{Expr, Kernel, Op, Space, Statement, Variable},
+    analysis::{declared, stored, stores, symbolic::is_word},
+    ir::{Expr, Op, Space, Statement, Variable},
 };
 
 /// Each counter with its step, which may be evaluated before the loop. `every_pass` is the part of the loop that no
@@ -36,7 +36,11 @@ pub fn counters(whole: &[Statement], every_pass: &[Statement]) -> Vec<(Variable,
 
 /// The name that a loop's body begins with, if that counts its passes from zero. `before` is what precedes the loop in
 /// its block, and no `continue` may skip any of the body.
-pub fn pass_of<'a>(body: &'a [Statement], before: &[Statement], kernel: &Kernel) -> Option<&'a Variable> {
+pub fn pass_of<'a>(
+    body: &'a [Statement],
+    before: &[Statement],
+    mentions: &HashMap<&Variable, usize>,
+) -> Option<&'a Variable> {
     let Statement::Declare(pass, Some(Expr { op: Op::Load, operands, .. })) = body.first()? else { return None };
     let (count, is) =
         (operands[0].variable()?, |it: &Expr, number| matches!(it.op, Op::Literal(Literal::U32(it)) if it == number));
@@ -45,5 +49,5 @@ pub fn pass_of<'a>(body: &'a [Statement], before: &[Statement], kernel: &Kernel)
         matches!(it, Statement::Store { place, value: Expr { op: Op::Binary(B::Add), operands, .. } }
             if place.variable() == Some(count) && operands[0].variable() == Some(pass) && is(&operands[1], 1))
     };
-    (before.iter().any(starts) && body.iter().any(steps) && uses(&kernel.body, count).count() == 2).then_some(pass)
+    (before.iter().rev().any(starts) && body.iter().any(steps) && mentions[count] == 2).then_some(pass)
 }

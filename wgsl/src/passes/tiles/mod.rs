@@ -27,6 +27,8 @@ use crate::{
 };
 
 const MOST_INVOCATIONS: u32 = 1024;
+/// Several passes go over the whole kernel for each of its workgroup variables.
+const MOST_VARIABLES: usize = 32;
 
 /// `cp.async` needs its destination aligned, and the offsets within each variable have been seen to be.
 fn align_variables(kernel: &mut Kernel) {
@@ -48,6 +50,9 @@ fn optimise(
     let (mut remarks, checks) = (Vec::new(), options.checks);
     let is_on = |it: Optimisation| it.is_for(gpu, dialect.has_dynamic_memory) && !options.without.contains(&it);
     let has_warpgroups = is_on(Optimisation::Wgmma);
+    if kernel.shared.len() > MOST_VARIABLES {
+        return Err("the kernel has more than 32 workgroup variables".into());
+    }
     flatten::run(&mut kernel.body, functions)?;
     if stores(&kernel.body, Space::Workgroup).next().is_none()
         && !nodes(&kernel.body).any(|it| matches!(it.op, Op::CooperativeMultiplyAdd))

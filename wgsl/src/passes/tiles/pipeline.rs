@@ -25,7 +25,7 @@ use super::{
 };
 use crate::{
     Checks,
-    analysis::{Divergence, declared, has_single_exit, nodes, symbolic::Tracer, uses},
+    analysis::{Divergence, declared, has_single_exit, mentions, nodes, symbolic::Tracer, uses},
     error::Refusal,
     ir::{
         Block, CHUNK_BYTES, Declaration, Expr, Kernel, Name, Op, Space, Statement, TileOp, Type, Variable, bind,
@@ -42,6 +42,7 @@ const RESERVED_BYTES: u32 = 1024;
 struct Search<'a> {
     kernel: &'a Kernel,
     tracer: Tracer,
+    mentions: HashMap<&'a Variable, usize>,
     /// The workgroup memory that a kernel may have, and what this one has so far.
     most_bytes: u32,
     bytes: u32,
@@ -115,7 +116,7 @@ impl Search<'_> {
             },
             _ => Err(jumps)?,
         };
-        let pass = pass_of(body, before, self.kernel)
+        let pass = pass_of(body, before, &self.mentions)
             .ok_or("the loop has no counter that changes by the same step in each pass")?;
         let inside: HashSet<_> = declared(body).filter(|&it| it != pass).collect();
         let is_foreseen = |it: &Expr| !it.any(&|it| it.variable().is_some_and(|it| inside.contains(it)));
@@ -281,7 +282,15 @@ fn drop_empty_groups(body: &mut Block) {
 
 pub fn run(kernel: &mut Kernel, checks: Checks, most_bytes: u32, remarks: &mut Vec<Remark>) {
     let tracer = Tracer::of_body(kernel, &Divergence::new(&kernel.body), checks);
-    let mut search = Search { kernel, tracer, most_bytes, bytes: kernel.workgroup_bytes(), rings: Vec::new(), remarks };
+    let mut search = Search {
+        kernel,
+        tracer,
+        mentions: mentions(&kernel.body),
+        most_bytes,
+        bytes: kernel.workgroup_bytes(),
+        rings: Vec::new(),
+        remarks,
+    };
     let (body, rings) = (search.block(&kernel.body), search.rings);
     kernel.body = body;
     rings.into_iter().for_each(|(tile, ring)| kernel.replace_variable(&tile, [ring]));

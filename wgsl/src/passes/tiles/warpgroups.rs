@@ -16,7 +16,7 @@ use naga::Span;
 
 use super::{prune, table::lookup};
 use crate::{
-    analysis::{Divergence, nodes},
+    analysis::{Divergence, mentions, nodes},
     error::Refusal,
     ir::{
         Block, Expr, Factor, Kernel, Op, SIDE, Space, Statement, TileOp, Variable, View, WARP_SIZE, WARPGROUP_WARPS,
@@ -120,7 +120,7 @@ fn product_in(statement: &Statement) -> Option<(&Variable, &Expr)> {
 }
 
 /// Whether the value is what the place holds at the end of the block.
-fn is_held(block: &[Statement], value: &Expr, place: &Expr) -> bool {
+fn is_held<'a>(block: impl DoubleEndedIterator<Item = &'a Statement>, value: &Expr, place: &Expr) -> bool {
     let may_change = |it: &Statement| match it {
         Statement::Store { place: other, .. } => other.may_overlap(place),
         _ => {
@@ -128,7 +128,7 @@ fn is_held(block: &[Statement], value: &Expr, place: &Expr) -> bool {
                 && it.any(|it| it.evaluates(|it| it.root() == place.root()))
         }
     };
-    block.iter().rev().take_while(|it| !may_change(it)).any(|statement| {
+    block.rev().take_while(|it| !may_change(it)).any(|statement| {
         matches!(statement, Statement::Declare(name, Some(load)) if value.variable() == Some(name)
             && matches!(load.op, Op::Load) && load.operands[0].constant_path() == place.constant_path())
     })
@@ -220,7 +220,7 @@ impl Search<'_> {
     /// Appends what does the work of the batch. After a refusal, nothing has been appended.
     fn write(&mut self, batch: &Batch, output: &mut Block) -> Result<(), Refusal> {
         let (mut starts, mut after) = (Block::new(), Block::new());
-        let (so_far, mut stores) = ([&output[..], &batch.before].concat(), batch.stores.clone());
+        let mut stores = batch.stores.clone();
         // A chain whose result is stored has its sums in that place all along.
         let place_for = |chain: &Chain| {
             let stored = stores.iter().position(|(_, value)| value.variable() == Some(&chain.end));
@@ -229,7 +229,10 @@ impl Search<'_> {
                 starts.push(Statement::Declare(sums.clone(), None));
                 (&sums).into()
             });
-            starts.extend((!is_held(&so_far, &chain.start, &place)).then(|| Statement::store(&place, &chain.start)));
+            starts.extend(
+                (!is_held(output.iter().chain(&batch.before), &chain.start, &place))
+                    .then(|| Statement::store(&place, &chain.start)),
+            );
             after.push(Statement::Declare(chain.end.clone(), Some(place.load())));
             place
         };
@@ -321,8 +324,7 @@ pub fn run(kernel: &mut Kernel, remarks: &mut Vec<Remark>) {
     }
     drop_overwritten_stores(&mut kernel.body);
     rewrite::statements(&mut kernel.body, &mut |it, _| it.blocks_mut().into_iter().for_each(drop_overwritten_stores));
-    let (divergence, mentions) =
-        (Divergence::new(&kernel.body), nodes(&kernel.body).filter_map(Expr::variable).counts());
+    let (divergence, mentions) = (Divergence::new(&kernel.body), mentions(&kernel.body));
     kernel.body = Search { divergence, loaded: HashMap::new(), mentions, kernel, remarks }.block(&kernel.body);
     prune::run(&mut kernel.body);
 }
