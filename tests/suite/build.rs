@@ -13,7 +13,7 @@ use crossflop::internal::record::Row;
 use tempfile::tempdir;
 
 use crate::{
-    common::{Outcome, lacking},
+    common::{Outcome, lacking, sample},
     standin::{Card, toolkit},
 };
 
@@ -58,10 +58,13 @@ fn copy(from: &Path, to: &Path) {
 fn a_copied_cache_serves_the_whole_catalog_on_any_card_of_the_architecture() {
     let Some(card) = Card::with("loads-only") else { return };
     let (built, copied) = (tempdir().unwrap(), tempdir().unwrap());
-    let missed = run(&card, copied.path(), "-d cuda --tier portable");
-    assert!(missed.len() > 40 && unloaded(&missed).len() == missed.len(), "{missed:?}");
+    // The sample has kernels whose constants depend on the size, and one that is compiled for Hopper's own instructions.
+    let (names, least) = if sample::is_exhaustive() { ("", 40) } else { ("triad dot scan cache gemm", 8) };
+    let portable = format!("{names} -d cuda --tier portable");
+    let missed = run(&card, copied.path(), &portable);
+    assert!(missed.len() > least && unloaded(&missed).len() == missed.len(), "{missed:?}");
     for (effort, cards) in [("--quick", ["", "large integrated"]), ("", ["large", "integrated"])] {
-        let outcome = build(&card, built.path(), &format!("--arch sm_90 -d cuda --tier portable {effort}")).exits(0);
+        let outcome = build(&card, built.path(), &format!("--arch sm_90 {portable} {effort}")).exits(0);
         assert!(
             outcome.stdout.contains(built.path().to_str().unwrap()) && counts(&outcome)[2..] == [0, 0],
             "{outcome:?}"
@@ -69,8 +72,8 @@ fn a_copied_cache_serves_the_whole_catalog_on_any_card_of_the_architecture() {
         copy(built.path(), copied.path());
         for quirks in cards {
             let card = Card::with(&format!("loads-only {quirks}")).unwrap();
-            let rows = run(&card, copied.path(), &format!("-d cuda --tier portable {effort}"));
-            assert!(rows.len() > 40, "{}", rows.len());
+            let rows = run(&card, copied.path(), &format!("{portable} {effort}"));
+            assert!(rows.len() > least, "{}", rows.len());
             assert_eq!(unloaded(&rows), [""; 0]);
             let device = card.record().devices.remove(0);
             assert_eq!((device.compiler, &*device.software.built_by[0].name), (None, "NVRTC"));

@@ -4,9 +4,10 @@ use crossflop::internal::record::{Row, Status};
 use crossflop_backends::{Api, Device};
 use tempfile::tempdir;
 
-use crate::{common, crossflop};
-
-const STREAMS: &str = "copy mul add triad nstream";
+use crate::{
+    common::{self, sample},
+    crossflop,
+};
 
 fn rows(device: &Device, arguments: &str) -> Vec<Row> {
     let folder = tempdir().unwrap();
@@ -14,27 +15,29 @@ fn rows(device: &Device, arguments: &str) -> Vec<Row> {
     common::read_record(folder.path().join("r.json")).results
 }
 
-fn all_right(api: Api, runs: impl FnOnce(&Device) -> Vec<String>) {
-    let Some(device) = common::device(api) else { return };
-    for row in runs(&device).iter().flat_map(|arguments| rows(&device, arguments)) {
-        let lacks_toolkit = api == Api::Cuda && device.compiler.is_none() && row.status == Status::Skipped;
-        assert!(row.status == Status::Ok || lacks_toolkit, "{row:?}");
-    }
-}
-
 /// Sizes that need just over 65,535 workgroups, which is more than one row of a grid holds.
 fn large(device: &Device) -> Vec<String> {
     let invocations = 65_535 * if device.kind.is_gpu() { 256 } else { 64 };
-    vec![
-        format!("{STREAMS} dot reduce -a type=f32 -a n={}", 4 * invocations + 3),
-        format!("fma -a type=f32 -a iterations=1 -a n={}", 8 * invocations + 3),
-    ]
+    let streams = ["copy", "mul", "add", "triad", "nstream", "dot", "reduce"];
+    let streams = streams.map(|name| format!("{name} -a type=f32 -a n={}", 4 * invocations + 3));
+    streams.into_iter().chain([format!("fma -a type=f32 -a iterations=1 -a n={}", 8 * invocations + 3)]).collect()
 }
 
+/// A GPU runs every benchmark, and the other devices share them out. The APIs take turns, since each needs up to 2 GiB.
 #[test]
 fn a_grid_of_more_than_one_row_of_workgroups_is_right() {
-    // The APIs take turns, since each needs up to 2 GiB.
-    [common::WGPU, Api::OpenCl, Api::Cuda, Api::Cpu].into_iter().for_each(|api| all_right(api, large));
+    let devices: Vec<_> =
+        [common::WGPU, Api::OpenCl, Api::Cuda, Api::Cpu].into_iter().filter_map(common::device).collect();
+    for (target, device) in devices.iter().enumerate() {
+        let is_sampled = |position| device.kind.is_gpu() || sample::includes(position, target, devices.len());
+        for (_, case) in large(device).iter().enumerate().filter(|&(position, _)| is_sampled(position)) {
+            for row in rows(device, &format!("{case} --mode warm --min-samples 1 --timeout 0")) {
+                let lacks_toolkit =
+                    device.id.api == Api::Cuda && device.compiler.is_none() && row.status == Status::Skipped;
+                assert!(row.status == Status::Ok || lacks_toolkit, "{row:?}");
+            }
+        }
+    }
 }
 
 #[test]
