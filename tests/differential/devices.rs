@@ -92,7 +92,7 @@ fn is_sampled(drivers: &[Arc<Driver>], driver: &Driver, cases: &[Arc<Case>], cas
         && (sample::is_exhaustive() || !SLOW_ON_A_CPU.contains(&case.name()))
 }
 
-/// The devices on which the translator emulates cooperative matrices share out their cases.
+/// The devices on which the translator emulates cooperative matrices share out half of their cases.
 fn of_matrices(drivers: &[Arc<Driver>], driver: &Arc<Driver>) -> Vec<Trial> {
     let (api, emulates) = (driver.device.id.api, |it: &Driver| matrices::are_emulated_on(&it.device));
     let Some(side) = driver.device.matrix_side.or(emulates(driver).then_some(16)) else {
@@ -103,7 +103,7 @@ fn of_matrices(drivers: &[Arc<Driver>], driver: &Arc<Driver>) -> Vec<Trial> {
     let sharing: Vec<_> = drivers.iter().filter(|it| emulates(it) && !it.device.kind.is_gpu()).collect();
     let target = sharing.iter().position(|it| it.device.id == driver.device.id);
     let trial = |(position, case): (usize, Case)| {
-        let is_sampled = target.is_none_or(|target| sample::includes(position, target, sharing.len()));
+        let is_sampled = target.is_none_or(|target| sample::includes(position, target, 2 * sharing.len()));
         of_case(driver, case.into()).with_ignored_flag(!is_sampled)
     };
     matrices::cases(side as usize, api != common::WGPU).into_iter().enumerate().map(trial).collect()

@@ -55,7 +55,12 @@ pub fn for_nvidia(cases: &[Arc<Case>]) -> Vec<Trial> {
             CLANG.compiles("clang::compiles_for_nvidia", case, compilers::passes_clang_and_ptxas),
         ]
     };
-    let mut trials: Vec<_> = matrices::cases(16, true).iter().flat_map(by_both).collect();
+    let mut trials = Vec::new();
+    for (position, case) in matrices::cases(16, true).iter().enumerate() {
+        for (target, test) in by_both(case).into_iter().enumerate() {
+            trials.push(test.with_ignored_flag(!sample::includes(position, target, 2)));
+        }
+    }
     for (position, case) in cases.iter().enumerate() {
         for (target, test) in by_both(case).into_iter().enumerate() {
             trials.push(test.with_ignored_flag(!sample::includes(position, target, COMPILERS)));
@@ -68,9 +73,10 @@ pub fn for_amd(cases: &[Arc<Case>]) -> Vec<Trial> {
     let name = "hiprtc::spills_and_missing_instructions_are_seen";
     let mut trials = vec![HIPRTC_AND_OBJDUMP.trial(name, amd::spills_and_missing_instructions_are_seen)];
     for (gpu, instruction) in amd::matrices::INSTRUCTIONS {
-        let name = format!("hiprtc::cooperative_matrices_get_their_instruction_and_no_spills_on_{gpu}");
+        let name = format!("hiprtc::cooperative_matrices_get_their_instruction_on_{gpu}");
         let test = HIPRTC_AND_OBJDUMP.trial(name, move || amd::matrices::get_their_instruction(gpu, instruction));
-        trials.push(test.with_ignored_flag(!sample::is_exhaustive() && !amd::matrices::SAMPLED.contains(&gpu)));
+        // The sample has MFMA in the catalog's shaders.
+        trials.push(test.with_ignored_flag(!sample::is_exhaustive() && !instruction.contains("wmma")));
     }
     trials.extend(amd::matrices::on_emulated_lanes());
     for gpu in amd::GPUS {

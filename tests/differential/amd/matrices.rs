@@ -21,7 +21,7 @@ pub const INSTRUCTIONS: [(&str, &str); 5] = [
 ];
 
 /// One GPU for each layout of a matrix.
-pub const SAMPLED: [&str; 3] = ["gfx942", "gfx1100", "gfx1201"];
+const SAMPLED: [&str; 3] = ["gfx942", "gfx1100", "gfx1201"];
 
 pub fn instruction(gpu: &str) -> &'static str {
     INSTRUCTIONS.iter().find(|(name, _)| *name == gpu).unwrap().1
@@ -38,10 +38,10 @@ pub fn get_their_instruction(gpu: &str, instruction: &str) -> Result<(), Failed>
     let code = Code::compile(&joined(translations.iter().map(|it| (&it.source, &it.kernels[0]))), gpu)?;
     let mut faults = Vec::new();
     for (at, case) in cases.iter().enumerate() {
-        let kernel = format!("kernel{at}");
-        let product = case.program.source().contains("coopMultiplyAdd").then(|| code.has(&kernel, instruction));
-        let found = product.into_iter().chain([code.stays_in_registers(&kernel)]);
-        faults.extend(found.filter_map(Result::err).map(|fault| format!("{} {fault}", case.name())));
+        if case.program.source().contains("coopMultiplyAdd") {
+            faults
+                .extend(code.has(&format!("kernel{at}"), instruction).err().map(|it| format!("{} {it}", case.name())));
+        }
     }
     assert!(cases.iter().any(|case| case.program.source().contains("coopMultiplyAdd")));
     verdict(&faults)

@@ -76,7 +76,7 @@ pub fn are_emulated_on(device: &Device) -> bool {
 pub fn cases(side: usize, is_translated: bool) -> Vec<Case> {
     let mut cases = vec![arithmetic::case(side), arguments::case(side)];
     for checks in [Checks::Off, Checks::On] {
-        cases.extend([products::case(side, checks), transfers::case(side, checks, is_translated)]);
+        cases.extend([transfers::case(side, checks, is_translated), products::case(side, checks)]);
     }
     cases
 }

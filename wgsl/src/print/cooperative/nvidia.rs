@@ -8,7 +8,7 @@
 //! the alignment.
 
 use itertools::Itertools;
-use naga::{BinaryOperator, CooperativeRole as Role, Scalar};
+use naga::{BinaryOperator, CooperativeRole as Role};
 
 use super::{Share, element, transfer::Transfer};
 use crate::{
@@ -34,9 +34,7 @@ fn keeps_pairs(it: &Transfer) -> bool {
 
 /// Does `wide` if the matrix is within its bound and each line is aligned to `run` elements, and otherwise `narrow`.
 fn if_aligned(it: &Transfer, run: u32, wide: &str, narrow: &str) -> String {
-    let (width, address) = (u32::from(element(it.role).width), it.unit.scalar(Scalar::U64));
-    let is_aligned = format!("(((u32)({address})array / {width} + first) | stride) % {run} == 0");
-    let test = [is_aligned].into_iter().chain(it.is_inside()).join(" && ");
+    let test = [it.is_aligned_to(run)].into_iter().chain(it.is_inside()).join(" && ");
     braces(&format!("if ({test})"), wide) + &braces(" else", narrow)
 }
 

@@ -4,11 +4,25 @@
 
 use naga::{CooperativeRole as Role, Scalar};
 
-use super::{share, type_name, unrolled};
+use super::{element, share, type_name, unrolled};
 use crate::{
-    ir::{Expr, Space, Type},
+    ir::{Expr, Op, Space, Type},
     print::{memory, subgroups, types, unit::Unit},
 };
+
+/// The bytes of the widest line that is moved at once.
+const LINE_ALIGNMENT: u32 = 16;
+
+/// Whether a place is sure to lie at a multiple of [`LINE_ALIGNMENT`].
+fn is_aligned(place: &Expr) -> bool {
+    match (&place.op, &place.operands[..]) {
+        (Op::Variable(variable), _) => variable.alignment.is_some_and(|bytes| bytes >= LINE_ALIGNMENT),
+        (Op::Part(_) | Op::Index, [whole, ..]) if matches!(whole.ty, Type::Array(..)) => {
+            place.ty.size().is_multiple_of(LINE_ALIGNMENT) && is_aligned(whole)
+        }
+        _ => false,
+    }
+}
 
 pub struct Transfer<'a> {
     pub unit: &'a Unit,
@@ -28,7 +42,8 @@ impl Transfer<'_> {
         let (pointer, suffix) = memory::pointer(self.unit, &self.array.part(0));
         let order = if self.row_major { "rows" } else { "columns" };
         let space = if self.is_in_workgroup() { "workgroup" } else { "buffer" };
-        let name = format!("{verb}_{}_{order}_{space}_{suffix}", type_name(self.unit, self.role));
+        let aligned = if is_aligned(self.array) { "aligned_" } else { "" };
+        let name = format!("{verb}_{}_{order}_{aligned}{space}_{suffix}", type_name(self.unit, self.role));
         let bound = if self.is_bounded { ", u32 count" } else { "" };
         let head = format!("{result} {name}({pointer} array, u32 first, u32 stride{more}{bound})");
         self.unit.function(&head, || format!("const u32 lane = {};\n{}", subgroups::lane(self.unit), body()))
@@ -43,6 +58,16 @@ impl Transfer<'_> {
     /// The name of a store. Its body knows its `lane`, and the matrix as `m`.
     pub fn storer(&self, body: impl FnOnce() -> String) -> String {
         self.function("store", "void", &format!(", {} m", type_name(self.unit, self.role)), body)
+    }
+
+    /// The test that each line starts at a multiple of `run` elements. It leaves out an address that is known to be
+    /// aligned, since NVRTC does not see that of workgroup memory, and could then never drop the test.
+    pub fn is_aligned_to(&self, run: u32) -> String {
+        if is_aligned(self.array) {
+            return format!("(first | stride) % {run} == 0");
+        }
+        let (width, address) = (element(self.role).width, self.unit.scalar(Scalar::U64));
+        format!("(((u32)({address})array / {width} + first) | stride) % {run} == 0")
     }
 
     /// The test that no element of the matrix is past the bound, if there is one.
