@@ -42,11 +42,13 @@ fn main(
 ) {
     let route = routes[2 * group.x];
     let factors_route = routes[2 * group.x + 1];
-    for (var i = t; i < 4 * LEN; i += 64) {
-        near_halves[i % LEN] = far_halves[i % LEN];
-        near_floats[i % LEN] = far_floats[i % LEN];
-        staged_halves[i / LEN][i % LEN] = UNTOUCHED;
-        staged_floats[i / LEN % 2][i % LEN] = UNTOUCHED;
+    for (var i = t; i < LEN; i += 64) {
+        near_halves[i] = far_halves[i];
+        near_floats[i] = far_floats[i];
+        for (var j = 0u; j < 4; j++) {
+            staged_halves[j][i] = UNTOUCHED;
+            staged_floats[j / 2][i] = UNTOUCHED;
+        }
     }
     workgroupBarrier();
     TRANSFERS
@@ -55,9 +57,11 @@ fn main(
         coopStoreT(sums, &last[route.z], route.w);
     }
     workgroupBarrier();
-    for (var i = t; i < 4 * LEN; i += 64) {
-        out_halves[8 * group.x + 4 + i / LEN][i % LEN] = staged_halves[i / LEN][i % LEN];
-        out_floats[4 * group.x + 2 + i / LEN % 2][i % LEN] = staged_floats[i / LEN % 2][i % LEN];
+    for (var i = t; i < LEN; i += 64) {
+        for (var j = 0u; j < 4; j++) {
+            out_halves[8 * group.x + 4 + j][i] = staged_halves[j][i];
+            out_floats[4 * group.x + 2 + j / 2][i] = staged_floats[j / 2][i];
+        }
     }
 }";
 
