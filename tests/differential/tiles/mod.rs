@@ -39,7 +39,10 @@ fn emulated(name: String, test: impl FnOnce() -> Result<(), Failed> + Send + 'st
 }
 
 fn of_the_emulator() -> Vec<Trial> {
-    let mut trials = vec![emulated("reports::wgmma_on_ampere".into(), planted::ampere_has_no_wgmma)];
+    let mut trials = vec![
+        emulated("reports::wgmma_on_ampere".into(), planted::ampere_has_no_wgmma),
+        emulated("reports::the_line".into(), planted::a_complaint_quotes_its_line),
+    ];
     for kernel in hand_written::all() {
         let name = format!("runs_hand_written::{}", kernel.0.name());
         trials.push(emulated(name, || Runner::Emulator.judge(vec![Job::of_kernel(kernel)])));

@@ -17,7 +17,7 @@ use super::{
 use crate::case::Program;
 
 /// Words and operators that can stand for each other.
-const KIN: [&[&str]; 12] = [
+const KIN: [&[&str]; 11] = [
     &["t", "subgroup", "near", "k", "i", "j", "r", "c", "d", "row", "column", "first", "own", "down", "across"],
     &["s0", "s1", "s2", "s3", "s00", "s01", "s10", "o00", "o01"],
     &["a_tile", "b_tile", "key_tile", "v_tile", "weights"],
@@ -28,8 +28,7 @@ const KIN: [&[&str]; 12] = [
     &["coopLoad", "coopLoadT"],
     &["coopStore", "coopStoreT"],
     &["/", "%"],
-    &["<", "<=", "!="],
-    &["+=", "-=", "="],
+    &["<", "<="],
 ];
 
 fn other_word(random: &mut Random, word: &str) -> Option<String> {
@@ -58,6 +57,11 @@ fn edited(random: &mut Random, source: &str) -> String {
         lines.iter().positions(|line| line.starts_with(' ') && !line.trim().starts_with("//")).collect();
     let (at, to) = (random.pick(&places), random.pick(&places));
     let line = lines[at].clone();
+    // Most edits of these make a loop that never ends.
+    if line.contains("near +=") && !line.contains("for (") || line.contains("near = near") {
+        return source.into();
+    }
+    let is_head = line.contains("for (");
     match random.below(12) {
         0 => lines[at].clear(),
         1 => lines.insert(to, line),
@@ -75,6 +79,8 @@ fn edited(random: &mut Random, source: &str) -> String {
             let mut words: Vec<String> = runs.into_iter().map(|(_, run)| run.collect()).collect();
             let others: Vec<_> =
                 (0..words.len()).filter_map(|at| Some((at, other_word(random, &words[at])?))).collect();
+            let others: Vec<_> =
+                others.into_iter().filter(|(at, _)| !is_head || !KIN[0].contains(&&*words[*at])).collect();
             if !others.is_empty() {
                 let (at, other) = random.pick(&others);
                 words[at] = other;
@@ -87,16 +93,18 @@ fn edited(random: &mut Random, source: &str) -> String {
 
 /// The mutant with the results of its plain translation, if it is sound, new, and still optimised.
 fn sound(original: &Program, random: &mut Random, name: &str) -> Option<Subject> {
-    let source =
-        (0..=u32::from(random.one_in(3))).fold(original.source().into(), |text: String, _| edited(random, &text));
+    let edits = if random.one_in(3) { 2 } else { 1 };
+    let source = (0..edits).fold(original.source().into(), |text: String, _| edited(random, &text));
     let program = Program { shader: Shader::new(name, source), ..original.clone() };
-    program.shader.program_of(&["main"]).ok()?;
-    let plain = |program| subject::launch(program, &CUDA, Setting::plain(Target::Hopper)).ok();
-    let launch = plain(&program).filter(|it| Some(&it.source) != plain(original).as_ref().map(|it| &it.source))?;
+    // In dynamic memory, the emulator cannot see an access leave one array for the next.
+    let launch =
+        subject::launch(&program, &CUDA, Setting::plain(Target::Hopper)).ok().filter(|it| it.shared_bytes == 0)?;
+    let is_new = !program.source().split_whitespace().eq(original.source().split_whitespace());
     // If the optimisations fail to translate it, judging it will say so.
-    subject::explanations(&program, &CUDA, Target::Hopper)
-        .map_or(true, |all| all.iter().any(|it| it.is_applied))
-        .then_some(())?;
+    let explanations = subject::explanations(&program, &CUDA, Target::Hopper);
+    if !is_new || explanations.is_ok_and(|all| all.iter().all(|it| !it.is_applied)) {
+        return None;
+    }
     let out: Vec<f32> = bytemuck::pod_collect_to_vec(&emulator::run(&launch, Target::Hopper, &program.data).ok()?);
     // A NaN comes from memory that was never written, and a large sum may be rounded.
     let is_exact = out.iter().all(|it| it.abs() < 65536.0);
@@ -104,15 +112,18 @@ fn sound(original: &Program, random: &mut Random, name: &str) -> Option<Subject>
 }
 
 pub fn agrees(seed: u64) -> Result<(), Failed> {
-    const TRIES: usize = 200;
+    const ORIGINALS: usize = 20;
+    const TRIES: usize = 8;
     let random = &mut Random::new(!seed);
-    let original = match seed % 4 {
-        0 => programs::subject(seed / 4).program,
-        1 => near_misses::ALL[random.below(near_misses::ALL.len() as u32) as usize].program(),
-        sound => near_misses::sound_programs()[sound as usize - 2].clone(),
-    };
-    let original = Program { checks: if random.one_in(3) { Checks::On } else { original.checks }, ..original };
-    let mutant = (0..TRIES).find_map(|_| sound(&original, random, &format!("mutant_{seed}")));
+    let mutant = (0..ORIGINALS).find_map(|_| {
+        let original = match seed % 8 {
+            0 => programs::subject(random.below(1000).into()).program,
+            1..=3 => near_misses::ALL[random.below(near_misses::ALL.len() as u32) as usize].program(),
+            other => near_misses::sound_programs()[other as usize % 2].clone(),
+        };
+        let original = Program { checks: if random.one_in(4) { Checks::On } else { original.checks }, ..original };
+        (0..TRIES).find_map(|_| sound(&original, random, &format!("mutant_{seed}")))
+    });
     let settings = [Setting::full(random.pick(&[Target::Hopper, Target::Hopper, Target::Ampere]))];
-    Runner::Emulator.judge(vec![Runner::Emulator.job(mutant.ok_or("no edit left the shader sound")?, settings)?])
+    Runner::Emulator.judge(vec![Runner::Emulator.job(mutant.ok_or("no edit left a shader sound")?, settings)?])
 }

@@ -65,6 +65,10 @@ pub fn ampere_has_no_wgmma() -> Result<(), Failed> {
     Ok(())
 }
 
+pub fn a_complaint_quotes_its_line() -> Result<(), Failed> {
+    is_reported(["", "b[16 * step + t]", "b[17 * step + t]", "line 18: if (t < 16) right[t] = b[17 * step + t];"])
+}
+
 /// What an optimised product cannot do without.
 pub const WAITS: [&str; 7] = [
     "__syncthreads()",

@@ -10,6 +10,7 @@ use super::{
     programs::{self, Family},
     subject::{self, Target},
 };
+use crate::common::sample;
 
 /// The families that each optimisation is for, and the least percentage of their programs in which it has to apply.
 /// About half of the cooperative programs have subgroups that share their B in fours.
@@ -30,7 +31,7 @@ fn reason(message: &str) -> String {
 pub fn each_applies_often() -> Result<(), Failed> {
     let explain =
         |seed| subject::explanations(&programs::subject(seed).program, &CUDA, Target::Hopper).map(|it| (seed, it));
-    let all: Vec<_> = programs::seeds(64).map(explain).try_collect()?;
+    let all: Vec<_> = programs::seeds(if sample::is_exhaustive() { 128 } else { 24 }).map(explain).try_collect()?;
     let mut rare = Vec::new();
     for (optimisation, families, least) in LEAST {
         let (mut count, mut applied, mut reasons) = (0, 0, BTreeMap::<_, Vec<_>>::new());

@@ -15,7 +15,7 @@
 namespace {
 
 // A kernel that has used so much processor time will never end.
-constexpr unsigned MOST_SECONDS = 20;
+constexpr unsigned MOST_SECONDS = 10;
 // As `cuMemAlloc` has.
 constexpr size_t ALIGNMENT = 256;
 

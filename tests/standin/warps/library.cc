@@ -104,8 +104,8 @@ const Kernel* compile(const string& source, const string& entry, const string& a
     const string whole = "#line 1 \"" + string(FILE_NAME) + "\"\n" + source + "\n#line 1 \"exports\"\n" + exports;
     const string gcc = "g++ -std=c++17 -w -pipe ", library = new_file();
     if (!shell(gcc + "-E -include '" WARPS_SOURCES "/prelude.h' -x c++ " + new_file(whole), log)) return nullptr;
-    // Lanes are ordered by their return addresses, which needs -O0.
-    const string flags = "-O0 -g1 -shared -fPIC -nostdlib -fvisibility=hidden -fno-exceptions "
+    // Lanes are ordered by their return addresses, which needs -O0. addr2line mixes up the files of DWARF 5.
+    const string flags = "-O0 -gdwarf-4 -g1 -shared -fPIC -nostdlib -fvisibility=hidden -fno-exceptions "
                          "-fsanitize=kernel-address --param asan-instrumentation-with-call-threshold=0 "
                          "--param asan-stack=0 --param asan-globals=0 ";
     const string files = "-x c++-cpp-output " + new_file(source::rewritten(log)) + " -x none '" + self.dli_fname + "'";
