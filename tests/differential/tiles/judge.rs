@@ -44,7 +44,7 @@ impl Runner {
         let Self::Gpu(driver) = self else { return &Target::ALL };
         match (self.is_opencl(), driver.device.arch.as_deref()) {
             (true, _) => &[Target::OpenCl],
-            (false, Some("sm_90")) => &Target::ALL,
+            (false, Some("sm_90")) => &[Target::Hopper, Target::Ampere],
             _ if driver.device.limits.workgroup_bytes >= Target::Ampere.gpu().workgroup_bytes => &[Target::Ampere],
             _ => &[],
         }

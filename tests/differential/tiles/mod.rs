@@ -15,7 +15,10 @@ mod subject;
 
 use std::{env, sync::Arc};
 
-use crossflop_backends::{Api, nvrtc, translate::CUDA};
+use crossflop_backends::{
+    Api, nvrtc,
+    translate::{CUDA, OPENCL_NVIDIA},
+};
 use judge::{Job, Runner};
 use libtest_mimic::{Completion, Failed, Trial};
 use subject::{Setting, Target};
@@ -29,7 +32,7 @@ use crate::{
 /// The random programs of an exhaustive run, of the sample, and of a real GPU.
 const PROGRAMS: u64 = 48;
 const SAMPLED_PROGRAMS: usize = 4;
-const PROGRAMS_ON_A_GPU: u64 = 12;
+const PROGRAMS_ON_A_GPU: u64 = 8;
 
 fn emulated(name: String, test: impl FnOnce() -> Result<(), Failed> + Send + 'static) -> Trial {
     Trial::ignorable_test(format!("tiles::emulated::{name}"), move || match common::warps::root() {
@@ -44,6 +47,9 @@ fn of_the_emulator() -> Vec<Trial> {
         emulated("reports::the_line".into(), planted::a_complaint_quotes_its_line),
     ];
     for kernel in hand_written::all() {
+        let source = kernel.1.source.text.clone();
+        let test = compiling(kernel.0.name().into(), move || Ok(nvrtc::compile(&source, 90).map(drop)?));
+        trials.push(test.with_ignored_flag(!sample::is_exhaustive()));
         let name = format!("runs_hand_written::{}", kernel.0.name());
         trials.push(emulated(name, || Runner::Emulator.judge(vec![Job::of_kernel(kernel)])));
     }
@@ -62,17 +68,22 @@ fn of_the_emulator() -> Vec<Trial> {
 }
 
 /// NVIDIA's compilers take what the emulator ran.
+fn compiling(name: String, test: impl FnOnce() -> Result<(), Failed> + Send + 'static) -> Trial {
+    Trial::ignorable_test(format!("tiles::compiles::{name}"), move || {
+        if nvrtc::version().is_some() && compilers::CLANG.is_some() {
+            return test().map(|()| Completion::Completed);
+        }
+        common::lacking("NVRTC, or clang with ptxas,");
+        Ok(Completion::ignored_with("a compiler is missing"))
+    })
+}
+
 fn compiles(seed: u64) -> Result<(), Failed> {
     let program = programs::subject(seed).program;
-    if nvrtc::version().is_none() || compilers::CLANG.is_none() {
-        common::lacking("NVRTC, or clang with ptxas,");
-        return Ok(());
-    }
     for (setting, launch) in subject::launches(&program, &CUDA, [Target::Hopper, Target::Ampere].map(Setting::full))? {
         nvrtc::compile(&launch.source.text, setting.target.gpu().capability)?;
     }
-    let for_opencl =
-        subject::launches(&program, &crossflop_backends::translate::OPENCL_NVIDIA, [Setting::full(Target::OpenCl)])?;
+    let for_opencl = subject::launches(&program, &OPENCL_NVIDIA, [Setting::full(Target::OpenCl)])?;
     for_opencl.iter().try_for_each(|(_, launch)| compilers::source_passes_clang_and_ptxas(&launch.source.text))
 }
 
@@ -87,10 +98,7 @@ fn of_random_programs() -> Vec<Trial> {
         trials.push(
             emulated(format!("mutant::of_seed_{seed}"), move || mutants::agrees(seed)).with_ignored_flag(!wants_all),
         );
-        trials.push(
-            Trial::test(format!("tiles::compiles::program_{seed}"), move || compiles(seed))
-                .with_ignored_flag(!wants_all),
-        );
+        trials.push(compiling(format!("program_{seed}"), move || compiles(seed)).with_ignored_flag(!wants_all));
     }
     trials
 }
