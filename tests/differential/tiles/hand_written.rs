@@ -34,6 +34,8 @@ fn kernel(
 ) -> (Subject, Launch) {
     let lines = files.iter().flat_map(|file| file.lines());
     let text = lines.filter(|line| !line.starts_with("#include") && *line != "#pragma once").join("\n");
+    // Unlike nvcc, NVRTC wants a pointer for the constraint `C`, and has no `__is_same`. Every type here is F16.
+    let text = text.replace("\"C\"(", "\"C\"((const char *)").replace("__is_same(T, F16)", "true");
     let data = vec![("out", Data::Poisoned(4 * expected.len())), ("a", a), ("b", b)];
     let launch = Launch {
         source: Source::new("", text),

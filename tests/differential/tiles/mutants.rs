@@ -105,8 +105,17 @@ fn sound(original: &Program, random: &mut Random, name: &str) -> Option<Subject>
     if !is_new || explanations.is_ok_and(|all| all.iter().all(|it| !it.is_applied)) {
         return None;
     }
-    let out: Vec<f32> = bytemuck::pod_collect_to_vec(&emulator::run(&launch, Target::Hopper, &program.data).ok()?);
-    // A NaN comes from memory that was never written, and a large sum may be rounded.
+    let run = |launch| emulator::run(launch, Target::Hopper, &program.data).ok();
+    let out = run(&launch)?;
+    // With checks off, memory that was never written is undefined. It is NaN here, and zero with checks on.
+    let checked =
+        subject::launch(&Program { checks: Checks::On, ..program.clone() }, &CUDA, Setting::plain(Target::Hopper))
+            .ok()?;
+    if program.checks == Checks::Off && run(&checked)? != out {
+        return None;
+    }
+    let out: Vec<f32> = bytemuck::pod_collect_to_vec(&out);
+    // A large sum may be rounded, and so depend on its order.
     let is_exact = out.iter().all(|it| it.abs() < 65536.0);
     is_exact.then(|| Subject { program, expected: out.into_iter().map(Some).collect() })
 }
