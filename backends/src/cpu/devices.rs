@@ -5,7 +5,7 @@ use std::env::consts::ARCH;
 use crate::{
     Absence, Api, Built, Device, Error, Listing, Result, Step,
     cc::{Builder, Compiler, Family, Kernels},
-    translate::{self, Translator},
+    translate::{Dialect, Translator},
 };
 
 const MISSING: &str = "a C compiler (cc, gcc or clang) was not found, and WGSL needs one on the CPU: \
@@ -30,6 +30,15 @@ fn processor() -> String {
     format!("{} {telling:?}", Device::host().name)
 }
 
+/// The width of the widest vector registers that the compiler will use.
+fn vector_bytes() -> u32 {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx") {
+        return if is_x86_feature_detected!("avx512f") { 64 } else { 32 };
+    }
+    16
+}
+
 fn flags(compiler: &Compiler) -> Vec<String> {
     let native: &[_] = match ARCH {
         // nvc and Apple's clang build for the machine at hand by themselves.
@@ -48,7 +57,7 @@ fn flags(compiler: &Compiler) -> Vec<String> {
 pub(super) fn kernels() -> Result<Kernels> {
     let compiler = Compiler::find(|_| true)?.ok_or_else(|| Error::Unsupported(Compiler::why_missing(MISSING)));
     let builder = Builder::new(Api::Cpu, ARCH, &processor(), compiler.map(|it| (it, flags(it))));
-    Ok(Kernels::new(builder, Translator::new(&translate::C, Device::host().limits), ""))
+    Ok(Kernels::new(builder, Translator::new(Dialect::c_for_vectors(vector_bytes()), Device::host().limits), ""))
 }
 
 fn describe(compiler: Option<&Compiler>) -> Device {

@@ -9,6 +9,7 @@ mod integers;
 mod layouts;
 mod packing;
 mod scripts;
+mod strips;
 mod subgroups;
 
 use crate::case::Case;
@@ -25,6 +26,7 @@ pub fn all() -> Vec<Case> {
         builtins::cases,
         atomics::cases,
         subgroups::cases,
+        strips::cases,
     ];
     families.into_iter().flat_map(|family| family()).collect()
 }

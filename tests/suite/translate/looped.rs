@@ -6,6 +6,7 @@ use crossflop_backends::{
     Checks, Shader,
     translate::{C, Dialect, OPENACC, OPENMP, translate},
 };
+use itertools::Itertools;
 
 use super::{OUT, main};
 use crate::common;
@@ -81,4 +82,72 @@ fn only_a_buffer_that_is_just_written_and_in_order_goes_past_the_caches() {
     {
         assert!(!streams(other), "{other}");
     }
+}
+
+const STRIPS: &str = include_str!("../../differential/cases/wgsl/strips.wgsl");
+
+/// The C of a shader that the differential suite holds to its results.
+fn with_strips(loops: &str, vector_bytes: u32) -> String {
+    let source = [include_str!("../../differential/cases/wgsl/strips_common.wgsl"), loops].concat();
+    let program = Shader::new("my.wgsl", source).program_of(&[]).unwrap();
+    translate(&program, Dialect::c_for_vectors(vector_bytes), Checks::On).unwrap().source
+}
+
+#[test]
+fn uniform_loops_are_run_in_strips_and_near_misses_are_not() {
+    let loops_in_strips = |loops, bytes| with_strips(loops, bytes).matches("bool is_unfinished").count();
+    for bytes in [16, 32, 64] {
+        assert_eq!(loops_in_strips(STRIPS, bytes), STRIPS.matches("// In strips.").count(), "{bytes} bytes");
+        let missed = include_str!("../../differential/cases/wgsl/strips_missed.wgsl");
+        assert_eq!(loops_in_strips(missed, bytes), 0, "{bytes} bytes");
+    }
+}
+
+/// The differential suite sees only the width of the processor at hand.
+#[test]
+fn strips_of_every_width_give_the_same_results() {
+    let caller = r#"
+        u32 given[1024], out[9 * 64], lengths[] = {1024, 9 * 64}, twelve = 12, grid[] = {1, 1, 1};
+        main_state scratch;
+        int main(void) {
+            for (u32 at = 0; at < 1024; at++) given[at] = (at + 1) * 0x9e3779b9u >> 12;
+            u32* buffers[] = {given, out};
+            const void* arguments[] = {buffers, lengths, buffers + 1, lengths + 1, &twelve};
+            main_(arguments, grid, 0, 1, &scratch);
+            for (u32 at = 0; at < 9 * 64; at++) __builtin_printf("%u\n", out[at]);
+        }"#;
+    let folder = tempfile::tempdir().unwrap();
+    let (source, program) = (folder.path().join("strips.c"), folder.path().join("strips.exe"));
+    let results = |bytes| {
+        fs::write(&source, with_strips(STRIPS, bytes) + caller).unwrap();
+        let built = Command::new("gcc").arg(&source).args(["-Werror", "-lm", "-o"]).arg(&program).output().ok()?;
+        assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+        Some(String::from_utf8(Command::new(&program).output().unwrap().stdout).unwrap())
+    };
+    let Some(usual) = results(32) else { return common::lacking("gcc") };
+    assert!(usual.lines().unique().count() > 300, "{usual}");
+    assert_eq!([results(16), results(64)], [Some(usual.clone()), Some(usual)]);
+}
+
+#[test]
+fn a_uniform_loop_with_a_barrier_has_no_masks_and_no_counter_for_each_invocation() {
+    let scratch = |bound: &str| {
+        let body = format!("for (var k = 0u; k < {bound}; k++) {{ out[t] += k; storageBarrier(); }}");
+        let program = Shader::new("my.wgsl", format!("{OUT}{}", main(&body))).program_of(&[]).unwrap();
+        translate(&program, &C, Checks::On).unwrap().source.matches("state->").count()
+    };
+    assert_eq!(scratch("arrayLength(&out)"), 0);
+    assert_ne!(scratch("out[64]"), 0, "the kernel can write its bound");
+}
+
+#[test]
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+fn the_portable_gemm_multiplies_whole_vectors_in_a_loop_that_stores_nothing() {
+    let Some(assembly) = compiled(include_str!("../../../shaders/gemm.wgsl"), &C, "-O2 -mavx2 -mfma") else { return };
+    let is_product = |line: &&str| line.contains("vfmadd") && line.contains("%ymm");
+    let is_store = |line: &str| line.contains("%ymm") && line.ends_with(')');
+    // A basic block ends at its jump.
+    let blocks = assembly.split("\n.L").flat_map(|text| text.split("\n\tj"));
+    let in_registers = blocks.filter(|block| !block.lines().any(is_store)).flat_map(str::lines).filter(is_product);
+    assert!(in_registers.count() >= 64, "an invocation has 64 sums");
 }

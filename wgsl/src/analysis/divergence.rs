@@ -107,7 +107,8 @@ impl Graph {
             Statement::Break => self.edges[control].push(targets.of_break),
             Statement::Continue => self.edges[control].push(targets.of_continue),
             Statement::Return(_) => return vec![control],
-            Statement::Vote(..) => {}
+            // The pass that makes a phase keeps uniform what is so.
+            Statement::Phase(_) => return Vec::new(),
             Statement::Switch { .. } => targets.of_break = result,
             Statement::Loop { .. } => targets = Targets { of_break: result, of_continue: result },
             _ => {}

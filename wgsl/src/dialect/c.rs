@@ -59,7 +59,21 @@ pub static C: Dialect = Dialect {
     subgroups: None,
     is_looped: true,
     offload: None,
+    vector_bytes: 32,
 };
+
+impl Dialect {
+    /// [`C`], for a processor whose vector registers have 16, 32 or 64 bytes. The source is right on any processor.
+    pub fn c_for_vectors(bytes: u32) -> &'static Self {
+        static NARROW: Dialect = Dialect { vector_bytes: 16, ..C };
+        static WIDE: Dialect = Dialect { vector_bytes: 64, ..C };
+        match bytes {
+            ..32 => &NARROW,
+            32..64 => &C,
+            _ => &WIDE,
+        }
+    }
+}
 
 /// GCC's PTX has no volatile load, so a plain one could come from a stale cache.
 const OFFLOADED: Dialect = Dialect { atomics: Atomics { unshared_prefix: None, has_loads: false, ..C.atomics }, ..C };

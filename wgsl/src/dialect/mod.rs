@@ -80,6 +80,8 @@ pub struct Dialect {
     pub(crate) is_looped: bool,
     /// The directives that share out those loops. Without them, one thread runs a whole workgroup.
     pub(crate) offload: Option<Offload>,
+    /// The width of that thread's vector registers.
+    pub(crate) vector_bytes: u32,
 }
 
 impl Dialect {

@@ -4,7 +4,7 @@ use std::{iter, ops, rc::Rc};
 
 use naga::{BinaryOperator as B, Literal, MathFunction, Scalar, Span, UnaryOperator};
 
-use super::{AtomicOp, BuiltIn, FunctionId, Name, Space, SubgroupOp, TileOp, Type, Variable};
+use super::{AtomicOp, BuiltIn, FunctionId, Name, Space, StripOp, SubgroupOp, TileOp, Type, Variable};
 
 /// What an expression does with its operands, which are listed in brackets. Arithmetic has WGSL's results, but
 /// integer division and indexing are unchecked.
@@ -82,6 +82,7 @@ pub enum Op {
     /// `[a, b, c]`, for a × b + c.
     CooperativeMultiplyAdd,
 
+    Strip(StripOp),
     Tile(TileOp),
 }
 
@@ -196,6 +197,12 @@ impl Expr {
 
     pub fn bitcast(&self, to: Scalar) -> Self {
         if self.scalar() == to { self.clone() } else { Self::new(Op::Bitcast, Type::Scalar(to), [self.clone()]) }
+    }
+
+    /// A strip with this scalar in each lane, or the expression itself if it is a strip already.
+    pub fn in_lanes(&self, lanes: u32) -> Self {
+        let Type::Scalar(scalar) = self.ty else { return self.clone() };
+        Self::new(Op::Compose, Type::Strip(lanes, scalar), vec![self.clone(); lanes as usize])
     }
 
     /// The type of each lane. The expression must be a scalar, a vector or a matrix.

@@ -16,6 +16,7 @@ mod operation;
 mod path;
 pub mod rewrite;
 mod statement;
+mod strip;
 mod tile;
 mod types;
 mod variable;
@@ -27,6 +28,7 @@ pub use operation::{AtomicOp, BuiltIn, EMULATED_SUBGROUP_SIZE, FunctionId, Subgr
 pub use path::{Path, overlap};
 pub use rewrite::bind;
 pub use statement::{Block, Case, Phase, Quorum, Statement, descendants};
+pub use strip::StripOp;
 pub use tile::{
     CHUNK_BYTES, Factor, Placement, SHARE, SIDE, Swizzle, TileCopy, TileOp, View, WARP_SIZE, WARPGROUP_WARPS,
     position_of,

@@ -60,9 +60,11 @@ pub struct Case {
 pub enum Quorum {
     All,
     Any,
+    /// The condition is known to be the same in all invocations.
+    Uniform,
 }
 
-/// A loop over a workgroup's invocations or subgroups, whose passes may run in any order, or all at once.
+/// A loop over a workgroup's invocations, strips or subgroups, whose passes may run in any order, or all at once.
 #[derive(Clone, Debug)]
 pub struct Phase {
     pub count: u32,

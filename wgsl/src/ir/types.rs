@@ -24,6 +24,8 @@ pub enum Type {
     Cooperative(CooperativeRole),
     /// The workgroup memory through which one invocation takes part in emulated subgroup operations.
     SubgroupSlot,
+    /// A scalar for each of so many neighbouring invocations, in one of a processor's vector registers.
+    Strip(u32, Scalar),
 }
 
 #[derive(Debug)]
@@ -68,6 +70,7 @@ impl Type {
             Self::Scalar(scalar) | Self::Atomic(scalar) | Self::Vector(_, scalar) | Self::Matrix { scalar, .. } => {
                 Some(scalar)
             }
+            Self::Strip(_, scalar) => Some(scalar),
             _ => None,
         }
     }
@@ -117,7 +120,7 @@ impl Type {
             Self::Vector(lanes, scalar) => lanes.next_power_of_two() * u32::from(scalar.width),
             Self::Matrix { .. } | Self::Array(..) => self.part(0).alignment(),
             Self::Struct(it) => it.alignment,
-            Self::Void | Self::Cooperative(_) | Self::SubgroupSlot => 4,
+            Self::Void | Self::Cooperative(_) | Self::SubgroupSlot | Self::Strip(..) => 4,
         }
     }
 
@@ -131,7 +134,7 @@ impl Type {
                 stride.saturating_mul(self.part_count().unwrap_or(1))
             }
             Self::Struct(it) => it.size,
-            Self::Void | Self::Cooperative(_) | Self::SubgroupSlot => 0,
+            Self::Void | Self::Cooperative(_) | Self::SubgroupSlot | Self::Strip(..) => 0,
         }
     }
 

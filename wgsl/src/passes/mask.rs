@@ -7,7 +7,7 @@
 //! trap: its named values are zero.
 //!
 //! A statement that does not synchronise and has a single exit keeps its branches. The pass does not look for
-//! conditions that the whole workgroup decides alike.
+//! conditions that the whole workgroup decides alike: `uniform_loops` has taken those loops, where it runs.
 
 use std::mem::{replace, take};
 
@@ -194,7 +194,8 @@ impl Masker<'_> {
                 let value = self.is_active().select(value, Expr::zero(&name.ty));
                 self.output.push(Statement::Declare(name, Some(value)));
             }
-            Statement::Declare(..) | Statement::Barrier(_) => self.output.push(statement),
+            // A phase stands behind a vote, which only active invocations pass.
+            Statement::Declare(..) | Statement::Barrier(_) | Statement::Phase(_) => self.output.push(statement),
             Statement::Inlined(body) => self.inlined(body),
             Statement::WorkgroupLoop(body) => {
                 let was_masked = self.is_masked;
@@ -202,11 +203,11 @@ impl Masker<'_> {
                 self.output.push(Statement::WorkgroupLoop(body));
                 self.is_masked = was_masked;
             }
-            // Only interchange has made votes so far. After one of those, every invocation is active.
             Statement::Vote(quorum, condition) => {
                 let condition = if self.is_masked { self.is_active() & condition } else { condition };
                 self.output.push(Statement::Vote(quorum, condition));
-                self.is_masked = false;
+                // After a vote of all, every invocation is active.
+                self.is_masked &= quorum != Quorum::All;
             }
             _ if !is_collective && has_single_exit(&statement) => self.guarded(statement),
             Statement::Block(body) => self.block(body),

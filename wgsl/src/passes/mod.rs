@@ -37,7 +37,7 @@ pub fn run(module: &mut Module, dialect: &Dialect, options: &Options) -> Result<
         reconverge::run(module);
     }
     if dialect.is_looped {
-        looped::before_checks(module, is_one_thread)?;
+        looped::before_checks(module, is_one_thread.then_some(dialect.vector_bytes))?;
     }
 
     if options.checks == Checks::On {

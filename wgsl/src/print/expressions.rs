@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use naga::{MathFunction, Scalar};
 
 use super::{
-    cooperative, math, memory, ptx, scalars, subgroups,
+    cooperative, math, memory, ptx, scalars, strips, subgroups,
     text::{bare, call},
     tiles, types,
     unit::Unit,
@@ -89,6 +89,8 @@ impl<'a> Scope<'a> {
             }
             Op::Index => types::element(&x[0].ty, &self.expression(&x[0]), &self.expression(&x[1])),
             Op::Load if !memory::is_volatile(&x[0]) => self.expression(&x[0]),
+            Op::Strip(ref op) => strips::access(self, op, expression),
+            _ if matches!(expression.ty, Type::Strip(..)) => strips::operation(self, expression),
             Op::Unary(_) if is_pair => self.on_pair("neg", x),
             Op::Binary(op) if is_pair => self.on_pair(ptx::instruction(op), x),
             Op::Math(MathFunction::Fma) if is_pair => self.on_pair("fma", x),
@@ -106,7 +108,7 @@ impl<'a> Scope<'a> {
     }
 
     /// An operation that needs only the texts of its operands, where a place is given by its address.
-    fn operation(&self, expression: &Expr, texts: Vec<String>) -> String {
+    pub fn operation(&self, expression: &Expr, texts: Vec<String>) -> String {
         let (unit, operands) = (self.unit, &expression.operands);
         let (x, scalar): (Vec<_>, _) = (texts.iter().map(String::as_str).collect(), || operands[0].scalar());
         match expression.op {

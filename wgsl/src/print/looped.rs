@@ -17,6 +17,7 @@ use crate::{
 };
 
 const SCRATCH_ALIGNMENT: u32 = 256;
+const LINE_BYTES: u32 = 64;
 /// `restrict` holds best for the parameters of a function that is not inlined.
 const NOT_INLINED: &str = "static __attribute__((noinline)) void";
 const PLACE_IN_GRID: &str = "const u64 row = group / groups_x;\n\
@@ -134,8 +135,10 @@ pub fn kernel(unit: &Unit, kernel: &Kernel, entry: &str, has_atomics: bool) -> S
     unit.scalar(Scalar::U64);
     let declare = |it: &Argument| format!("\n    {},", scope.parameter(&it.variable, true));
     let parameters = kernel.arguments.iter().map(declare).collect();
-    let members =
-        kernel.scratch.iter().map(|it| format!("{} {};", types::name(unit, &it.ty), unit.variable(it))).join("\n");
+    // A vector that lies across two lines of a cache takes two accesses.
+    let aligned = if offload.is_none() { format!(" {}", (unit.dialect.aligned)(LINE_BYTES)) } else { String::new() };
+    let member = |it: &Variable| format!("{} {}{aligned};", types::name(unit, &it.ty), unit.variable(it));
+    let members = kernel.scratch.iter().map(member).join("\n");
     scope.indirect.extend(kernel.scratch.iter().map(|it| (it.clone(), format!("state->{}", unit.variable(it)))));
     let most_lanes = offload.and_then(|offload| offload.most_lanes_with_atomics).filter(|_| has_atomics);
     let mut looped = LoopedKernel { kernel, entry, parameters, scope, offload, most_lanes, outlined: Vec::new() };

@@ -12,6 +12,7 @@ mod ptx;
 mod scalars;
 mod source;
 mod statements;
+mod strips;
 mod subgroups;
 mod text;
 mod tiles;

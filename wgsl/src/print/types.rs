@@ -8,7 +8,7 @@ use itertools::Itertools;
 use naga::{Literal, Scalar};
 
 use super::{
-    cooperative,
+    cooperative, strips,
     text::{bare, braces, list},
     unit::Unit,
 };
@@ -88,6 +88,7 @@ pub fn name(unit: &Unit, ty: &Type) -> String {
         Type::Array(ref element, None) => element_name(unit, element),
         Type::Struct(ref it) => structure(unit, it),
         Type::Cooperative(role) => cooperative::type_name(unit, role),
+        Type::Strip(lanes, scalar) => strips::name(unit, lanes, scalar),
         Type::SubgroupSlot => unit.define("slot".into(), |name| {
             format!("typedef struct {{ {} bits; u32 is_active; }} {name};\n", unit.scalar(Scalar::U64))
         }),

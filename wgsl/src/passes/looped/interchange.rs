@@ -17,7 +17,7 @@ use crate::{
     ir::{Block, Expr, Kernel, Name, Op, Quorum, Statement, Variable, descendants, rewrite::instantiate},
 };
 
-const SHORT: u32 = 32;
+pub const SHORT: u32 = 32;
 /// Fewer invocations do not fill a vector.
 const LEAST_INVOCATIONS: u32 = 8;
 
@@ -84,7 +84,8 @@ impl Interchanger {
                 pass[test] = Statement::Vote(Quorum::All, condition.clone());
                 self.block(&mut pass);
                 block.push(Statement::WorkgroupLoop(instantiate(&pass, HashMap::new())));
-            } else if !matches!(statement, Statement::Loop { .. }) || statement.any(synchronises) {
+            } else if !matches!(statement, Statement::Loop { .. } | Statement::Phase(_)) || statement.any(synchronises)
+            {
                 // Any other loop is run by each invocation alone, with all that is inside it.
                 statement.blocks_mut().into_iter().for_each(|inner| self.block(inner));
             }

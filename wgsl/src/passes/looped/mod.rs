@@ -5,15 +5,19 @@ mod exchange;
 mod interchange;
 mod split;
 mod stream;
+mod uniform_loops;
+mod vectorise;
 
 use super::{inline, mask};
-use crate::{error::Refusal, ir::Module};
+use crate::{analysis::Divergence, error::Refusal, ir::Module};
 
-/// `is_one_thread` says that one thread runs a whole workgroup.
-pub fn before_checks(module: &mut Module, is_one_thread: bool) -> Result<(), Refusal> {
+/// `vector_bytes` is the width of the registers, if one thread runs a whole workgroup.
+pub fn before_checks(module: &mut Module, vector_bytes: Option<u32>) -> Result<(), Refusal> {
     inline::run(module)?;
-    if is_one_thread {
+    if let Some(vector_bytes) = vector_bytes {
+        vectorise::run(module, vector_bytes);
         module.kernels.iter_mut().for_each(interchange::run);
+        module.kernels.iter_mut().for_each(uniform_loops::run);
     }
     Ok(())
 }
@@ -25,7 +29,8 @@ pub fn after_checks(module: &mut Module, is_one_thread: bool) {
     mask::for_phases(module);
     for kernel in &mut module.kernels {
         exchange::run(kernel);
+        let divergence = is_one_thread.then(|| Divergence::new(&kernel.body));
         split::run(kernel, is_one_thread);
-        carry::run(kernel, is_one_thread);
+        carry::run(kernel, divergence.as_ref());
     }
 }

@@ -8,20 +8,27 @@
 
 use std::mem::take;
 
-use naga::Scalar;
+use naga::{Literal, Scalar};
 
 use crate::ir::{
     Block, BuiltIn, EMULATED_SUBGROUP_SIZE, Expr, Kernel, Op, Phase, Quorum, Space, Statement, Type, Variable, rewrite,
 };
 
 /// Starts a count of votes in `output`, and gives its place and the statement that casts an invocation's vote.
-fn cast_vote(kernel: &mut Kernel, is_one_thread: bool, condition: Expr, output: &mut Block) -> (Expr, Statement) {
+fn cast_vote(
+    kernel: &mut Kernel,
+    is_one_thread: bool,
+    quorum: Quorum,
+    condition: Expr,
+    output: &mut Block,
+) -> (Expr, Statement) {
     let variable = Variable::generated("votes", Type::U32, Space::Workgroup);
     let votes = Expr::from(&variable);
     if is_one_thread {
-        // A compiler vectorises this as a reduction.
+        // A compiler takes a uniform vote out of its phase, and vectorises any other as a reduction.
+        let vote = condition.convert(Scalar::U32);
         output.push(Statement::zeroed(&variable));
-        (votes.clone(), Statement::store(&votes, votes.load() | condition.convert(Scalar::U32)))
+        (votes.clone(), Statement::store(&votes, if quorum == Quorum::Uniform { vote } else { votes.load() | vote }))
     } else {
         // Lanes that run at once may all store, since they store the same.
         kernel.scratch.push(variable);
@@ -42,11 +49,15 @@ fn split(kernel: &mut Kernel, is_one_thread: bool, block: Block, mut is_intercha
                 output.push(phase(take(&mut pending), is_interchanged));
                 output.push(Statement::Loop { body, continuing: Block::new() });
             }
+            Statement::Vote(_, Expr { op: Op::Literal(Literal::Bool(goes_on)), .. }) => {
+                output.push(phase(take(&mut pending), is_interchanged));
+                output.extend((!goes_on).then_some(Statement::Break));
+            }
             Statement::Vote(quorum, condition) => {
                 // A quorum of all is met if no invocation votes against.
                 let needs_all = quorum == Quorum::All;
                 let vote = if needs_all { !condition } else { condition };
-                let (votes, cast) = cast_vote(kernel, is_one_thread, vote, &mut output);
+                let (votes, cast) = cast_vote(kernel, is_one_thread, quorum, vote, &mut output);
                 let any = votes.load().convert(Scalar::BOOL);
                 pending.push(cast);
                 output.push(phase(take(&mut pending), is_interchanged));
@@ -61,7 +72,7 @@ fn split(kernel: &mut Kernel, is_one_thread: bool, block: Block, mut is_intercha
 }
 
 /// An invocation's place in its workgroup, from the counter of a phase.
-fn locate(expression: Expr, [x, y, z]: [u32; 3]) -> Expr {
+pub fn locate(expression: Expr, [x, y, z]: [u32; 3]) -> Expr {
     let Op::BuiltIn(which) = expression.op else { return expression };
     let index = Expr::from(BuiltIn::PhaseIndex);
     match which {
