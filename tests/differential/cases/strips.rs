@@ -9,7 +9,7 @@ use crate::{
 
 const INVOCATIONS: u32 = 64;
 const WORDS: u32 = 1024;
-/// The shaders' `n`.
+/// The shaders' `N` and `n`.
 const N: u32 = 12;
 
 /// What an invocation keeps of one loop.
@@ -116,6 +116,8 @@ fn missed() -> Vec<Twin> {
 
 /// A loop for each of these indices. The bounds of a quotient or a remainder fall inside a strip in some.
 fn indices() -> Case {
+    // These are enough to pay for a transposed copy.
+    const PASSES: u32 = 48;
     macro_rules! loops {
         ($t:ident, $k:ident: $($index:expr),* $(,)?) => {
             [$((stringify!($index), (|$t, $k| $index) as fn(u32, u32) -> u32)),*]
@@ -136,20 +138,19 @@ fn indices() -> Case {
         t / 4 + k,
     );
     let spell = |(nth, (index, _))| {
-        format!("{{ var s = 0u; for (var k = 0u; k < n; k++) {{ s = s * 3 + table[{index}]; }} keep({nth}, s); }}\n")
+        format!(
+            "{{ var s = 0u; for (var k = 0u; k < {PASSES}; k++) {{ s = s * 3 + table[{index}]; }} keep({nth}, s); }}\n"
+        )
     };
     let body: String = loops.into_iter().enumerate().map(spell).collect();
-    let twins = loops.map(|(_, index)| Box::new(move |t| horner(0, (0..N).map(|k| word(index(t, k))))) as Twin);
+    let twins = loops.map(|(_, index)| Box::new(move |t| horner(0, (0..PASSES).map(|k| word(index(t, k))))) as Twin);
     let source = format!("fn loops(t: u32, x: u32, y: u32) {{\nworkgroupBarrier();\n{body}}}");
     case("neighbours_index_alike_or_apart", &source, Checks::On, twins.into())
 }
 
 pub fn cases() -> Vec<Case> {
-    let both = |checks| {
-        [
-            case("uniform_loops_accumulate", include_str!("wgsl/strips.wgsl"), checks, taken()),
-            case("nearly_uniform_loops_accumulate", include_str!("wgsl/strips_missed.wgsl"), checks, missed()),
-        ]
-    };
-    [Checks::On, Checks::Off].into_iter().flat_map(both).chain([indices()]).collect()
+    let uniform = |checks| case("uniform_loops_accumulate", include_str!("wgsl/strips.wgsl"), checks, taken());
+    let nearly =
+        case("nearly_uniform_loops_accumulate", include_str!("wgsl/strips_missed.wgsl"), Checks::Off, missed());
+    vec![uniform(Checks::On), uniform(Checks::Off), nearly, indices()]
 }

@@ -12,7 +12,7 @@ fn loops(t: u32, x: u32, y: u32) {
 
     // More accumulators than registers, from vectors that are shared and vectors that are side by side.
     var block: array<vec4u, 5>;
-    for (var round = 0u; round < n / 6; round++) {
+    for (var round = 0u; round < N / 6; round++) {
         for (var k = 0u; k < 3; k++) { // In strips.
             for (var row = 0u; row < 5; row++) { block[row] += table[y * 16 + row + round + k] * quads[16 * k + x]; }
         }
@@ -31,7 +31,7 @@ fn loops(t: u32, x: u32, y: u32) {
 
     // A stride that is no power of two, and members of a struct.
     var down = 0u;
-    for (var k = 0u; k < n; k++) { // In strips.
+    for (var k = 0u; k < N; k++) { // In strips.
         down = down * 3 + padded[x][k] + records[x + k].pair.y * records[k].tag;
     }
     keep(2, down);
@@ -44,7 +44,7 @@ fn loops(t: u32, x: u32, y: u32) {
         let next = a + b + given[steps + t];
         a = b;
         b = next;
-        if steps + 3 >= n { break; }
+        if steps + 3 >= N { break; }
         steps += 2;
     }
     keep(3, a * 7 + b + steps);
@@ -52,7 +52,7 @@ fn loops(t: u32, x: u32, y: u32) {
     // Branches that lanes take apart, in a call and around it, and a flag that is carried.
     var folded = t;
     var is_odd = false;
-    for (var k = 0u; k < n && n > 1; k++) { // In strips.
+    for (var k = 0u; k < N && k != n; k++) { // In strips.
         let kind = fold(&folded, table[k * 64 + t]);
         if kind == 2 || is_odd { folded += kind; } else if kind == 3 { folded >>= 1; }
         is_odd = is_odd != (folded % 2 == 1);
@@ -61,7 +61,7 @@ fn loops(t: u32, x: u32, y: u32) {
 
     // Floats, which stay whole numbers.
     var floats = vec2f();
-    for (var k = n; k > 0; k--) { // In strips.
+    for (var k = N; k > 0; k--) { // In strips.
         let small = f32(table[k + t] % 16);
         floats = vec2(fma(small, f32(k), floats.x), max(floats.y, abs(small * 2 - f32(x))));
     }
@@ -79,7 +79,7 @@ fn loops(t: u32, x: u32, y: u32) {
 
     // A loop that only some rounds come to, and one that takes no pass.
     var rare = t;
-    for (var round = 0u; round < n / 4; round++) {
+    for (var round = 0u; round < N / 4; round++) {
         if round != 1 {
             for (var k = 0u; k < 5 * round; k++) { rare = rare * 3 + table[k + x]; } // In strips.
         }
@@ -88,7 +88,7 @@ fn loops(t: u32, x: u32, y: u32) {
 
     // The index wraps below zero in the first pass, where it is not used.
     var wrapped = 0u;
-    for (var k = 0u; k < n; k++) { // In strips.
+    for (var k = 0u; k < N; k++) { // In strips.
         if k + t > 0 { wrapped = wrapped * 3 + table[k + t - 1]; }
     }
     keep(8, wrapped);
