@@ -105,7 +105,7 @@ fn the_shaders_for_matrix_units_are_right_on_emulated_warps() {
     // The cases of each run, and how many those are.
     let runs = [
         (format!("attention {VARIANT} -a batch=1 -a heads=1 -a n=261 -a width=64 -a causal=true"), 1),
-        (format!("gemm {VARIANT} -a n=1,136,263,328"), 4),
+        ("gemm --variant wgsl-cooperative,wgsl-pipelined -a type=f16 -a n=1,136,263,328".into(), 8),
         (format!("linear {VARIANT} -a m=1,136 -a n=129 -a k=328,517"), 4),
         (format!("attention {VARIANT} -a batch=1 -a heads=2 -a n=1,211 -a width=64,128 -a causal=false,true"), 8),
         ("examples/dense/dense.toml -a m=128 -a n=256 -a k=320".into(), 2),

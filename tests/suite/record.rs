@@ -106,7 +106,11 @@ fn the_schema_refuses_a_figure_for_a_wrong_answer_and_other_breaches() {
 fn a_new_record_and_those_in_results_are_valid_and_open_whole() {
     let folder = tempdir().unwrap();
     crossflop(&folder, "run copy -d all -a n=9,2^50 --quick -o r.json").exits(0);
-    for path in files("results", "json").into_iter().chain([folder.path().join("r.json")]) {
+    for path in [files("results", "json"), files("results/sizes", "json")]
+        .concat()
+        .into_iter()
+        .chain([folder.path().join("r.json")])
+    {
         let (saved, record) = (read_json(&path), read_record(&path));
         assert!(is_valid(&saved), "{}", path.display());
         assert_keeps(&record, &saved);

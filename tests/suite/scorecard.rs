@@ -177,7 +177,14 @@ fn no_size_is_left_out_for_lack_of_room() {
 }
 
 #[test]
-fn the_manual_shows_the_scorecard_of_the_record() {
-    let text = crossflop(env!("CARGO_MANIFEST_DIR"), "scorecard results/h100.json").exits(0).stdout;
-    assert!(include_str!("../../docs/results.md").contains(&text), "docs/results.md should have:\n{text}");
+fn the_manual_shows_the_scorecards_of_the_records() {
+    let parts = [
+        ("results/h100.json", "**NVIDIA", "The tuned tier, over"),
+        ("results/h200-ml.json results/sizes", "| work |", "Each size"),
+    ];
+    for (records, start, end) in parts {
+        let text = crossflop(env!("CARGO_MANIFEST_DIR"), &format!("scorecard {records}")).exits(0).stdout;
+        let part = &text[text.find(start).unwrap()..text.find(end).unwrap()];
+        assert!(include_str!("../../docs/results.md").contains(part), "docs/results.md should have:\n{part}");
+    }
 }

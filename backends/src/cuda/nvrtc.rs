@@ -143,7 +143,7 @@ impl Compiler for Nvrtc {
         let nearest = nearest(self.capability)?;
         let is_ptx = nearest != self.capability;
         // Only the target with the letter has `wgmma`.
-        let letter = if self.capability == 90 && kernel.is_generated() { "a" } else { "" };
+        let letter = if self.capability == 90 && !is_ptx { "a" } else { "" };
         let mut options =
             vec![format!("--gpu-architecture={}_{nearest}{letter}", if is_ptx { "compute" } else { "sm" })];
         let entry = (!kernel.is_generated()).then_some(&*kernel.entry);

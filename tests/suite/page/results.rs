@@ -8,12 +8,14 @@ use crate::{common::Outcome, files};
 
 const RESULTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/results");
 
-const SECTIONS: [&str; 11] = [
+const SECTIONS: [&str; 13] = [
     "summary",
     "benchmarks",
     "tiers",
     "portability",
     "roofline",
+    "layers",
+    "tokens",
     "sweeps",
     "transfers",
     "energy",

@@ -111,7 +111,7 @@ fn the_catalogs_shaders_assemble_with_their_sums_in_registers() {
     let shaders = [
         with_its_start("attention_cooperative.wgsl").set("KEYS", 128),
         with_its_start("linear_cooperative.wgsl").set("IS_TRANSPOSED", true),
-        with_its_start("gemm_cooperative.wgsl"),
+        with_its_start("gemm_pipelined.wgsl"),
     ];
     for shader in &shaders[..if sample::is_exhaustive() { 3 } else { 1 }] {
         let (translation, folder) = (for_hopper(shader, Checks::Off), tempfile::tempdir().unwrap());
