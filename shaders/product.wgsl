@@ -1,8 +1,8 @@
 // A tile of a · b on the matrix units, where a is m × k. It follows pieces.wgsl and matrices.wgsl.
 //
-// The workgroup copies a slice of a and one of b to workgroup memory, and each subgroup adds their product to its part of
-// the tile. The translator makes the copies asynchronous, and runs them several slices ahead. For a driver that does not,
-// the shader can fetch one slice ahead by itself, into registers.
+// The workgroup copies a slice of a and one of b to workgroup memory, and each subgroup adds their product to its part
+// of the tile. The translator makes the copies asynchronous, and runs them several slices ahead. For a driver that does
+// not, the shader can fetch one slice ahead by itself, into registers.
 
 // Whether b is n × k, and not k × n.
 const IS_TRANSPOSED: bool = false;
@@ -56,7 +56,8 @@ fn tile_of(ids: Ids) -> vec2<u32> {
 
 // The row and the column in the tile at which a part's ith matrix starts.
 fn corner_of(part: u32, i: u32) -> vec2<u32> {
-    return (vec2(part % PARTS / PARTS_ACROSS * DOWN, part % PARTS_ACROSS * ACROSS) + vec2(i / ACROSS, i % ACROSS)) * SIDE;
+    let first = vec2(part % PARTS / PARTS_ACROSS * DOWN, part % PARTS_ACROSS * ACROSS);
+    return (first + vec2(i / ACROSS, i % ACROSS)) * SIDE;
 }
 
 // The row of a slice's ith piece, and which piece of that row it is.

@@ -80,8 +80,8 @@ fn family(case: &Case) -> &str {
     &case.name()[..ends.min().unwrap_or(case.name().len())]
 }
 
-/// A real GPU runs every case, and so does wgpu, which compiles fast. The other devices share out each family, and a case
-/// that has no family goes to them all.
+/// A real GPU runs every case, and so does wgpu, which compiles fast. The other devices share out each family, and a
+/// case that has no family goes to them all.
 fn is_sampled(drivers: &[Arc<Driver>], driver: &Driver, cases: &[Arc<Case>], case: &Case) -> bool {
     let sharing = drivers.iter().map(|it| &it.device).filter(|it| !it.kind.is_gpu() && it.id.api != common::WGPU);
     let Some(target) = sharing.clone().position(|it| it.id == driver.device.id) else { return true };

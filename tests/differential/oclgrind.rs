@@ -1,7 +1,7 @@
 //! Oclgrind, an OpenCL device that watches every access, finds nothing wrong with the translations.
 //!
-//! Oclgrind's launcher preloads a library, which misses a program that loads OpenCL at run time. The tests therefore make
-//! Oclgrind the loader's only driver.
+//! Oclgrind's launcher preloads a library, which misses a program that loads OpenCL at run time. The tests therefore
+//! make Oclgrind the loader's only driver.
 
 use std::{
     env, fs,

@@ -39,7 +39,8 @@ fn run(card: &Card, cache: &Path, arguments: &str) -> Vec<Row> {
     card.record().results
 }
 
-/// The reasons of the rows whose kernels were not all loaded. Every other row ends later, when the card refuses its data.
+/// The reasons of the rows whose kernels were not all loaded. Every other row ends later, when the card refuses its
+/// data.
 fn unloaded(rows: &[Row]) -> Vec<&str> {
     let reasons = rows.iter().map(|row| row.reason.as_deref().unwrap());
     reasons.filter(|reason| !reason.starts_with("locking") && !reason.starts_with("filling")).collect()
@@ -58,7 +59,8 @@ fn copy(from: &Path, to: &Path) {
 fn a_copied_cache_serves_the_whole_catalog_on_any_card_of_the_architecture() {
     let Some(card) = Card::with("loads-only") else { return };
     let (built, copied) = (tempdir().unwrap(), tempdir().unwrap());
-    // The sample has kernels whose constants depend on the size, and one that is compiled for Hopper's own instructions.
+    // The sample has kernels whose constants depend on the size, and one that is compiled for Hopper's own
+    // instructions.
     let (names, least) = if sample::is_exhaustive() { ("", 40) } else { ("triad dot scan cache gemm", 8) };
     let portable = format!("{names} -d cuda --tier portable");
     let missed = run(&card, copied.path(), &portable);

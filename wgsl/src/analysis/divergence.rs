@@ -121,7 +121,8 @@ impl Graph {
     }
 }
 
-/// The answers for a kernel's body. Statements are known by their addresses, so it must not change while they are asked.
+/// The answers for a kernel's body. Statements are known by their addresses, so it must not change while they are
+/// asked.
 pub struct Divergence {
     variables: HashSet<Variable>,
     statements: HashSet<*const Statement>,

@@ -1,7 +1,7 @@
 //! The operations with which NVIDIA's GPUs move tiles and multiply them.
 //!
-//! A *tile* is a rectangle of a buffer's elements in workgroup memory. An operand that is called `tile` is a place there,
-//! and an `offset` is a number of bytes from its start.
+//! A *tile* is a rectangle of a buffer's elements in workgroup memory. An operand that is called `tile` is a place
+//! there, and an `offset` is a number of bytes from its start.
 
 use std::rc::Rc;
 
@@ -25,8 +25,9 @@ pub fn position_of(lane: u32, nth: u32) -> [u32; 2] {
 #[derive(Clone, Debug)]
 pub enum TileOp {
     /// `[tile, element, guard, is aligned, condition]`. The whole workgroup starts to copy the elements of a buffer for
-    /// which the condition holds. One whose guard fails is taken as zero. If `is aligned`, which is uniform, each chunk of
-    /// a row starts at a multiple of [`CHUNK_BYTES`] in the buffer, lies together there, and has one guard and condition.
+    /// which the condition holds. One whose guard fails is taken as zero. If `is aligned`, which is uniform, each chunk
+    /// of a row starts at a multiple of [`CHUNK_BYTES`] in the buffer, lies together there, and has one guard and
+    /// condition.
     Copy(Rc<TileCopy>),
     /// `[tile, offset, element, guard]`. One invocation starts to copy so many bytes, or to zero them.
     StartCopy(u32),

@@ -1,7 +1,7 @@
 //! Decides whether a GPU's kernel declares its workgroup memory, or is given it by its launch.
 //!
-//! A kernel for NVIDIA can declare 48 KiB. Under CUDA a launch can give it all that the card has, in one block, and that
-//! also has the alignment that `wgmma` needs. A kernel has all of its variables in the one way or the other.
+//! A kernel for NVIDIA can declare 48 KiB. Under CUDA a launch can give it all that the card has, in one block, and
+//! that also has the alignment that `wgmma` needs. A kernel has all of its variables in the one way or the other.
 
 use std::{cmp::Reverse, mem::take};
 

@@ -17,7 +17,8 @@ fn address(scope: &Scope, tile: &Expr, offset: &Expr) -> String {
     format!("((u32){}({}) + {})", scope.unit.dialect.workgroup_address, scope.address(tile), scope.expression(offset))
 }
 
-/// Only whole chunks can go past the L1 cache. The L2 fetches the rest of each line, which a neighbour or the next pass needs.
+/// Only whole chunks can go past the L1 cache. The L2 fetches the rest of each line, which a neighbour or the next pass
+/// needs.
 fn start_copy(unit: &Unit, bytes: u32) -> String {
     let (cache, pointer) = (if bytes == CHUNK_BYTES { "cg" } else { "ca" }, unit.dialect.storage_pointer);
     unit.function(&format!("void start_copy_{bytes}(u32 to, {pointer}const void* from, bool is_wanted)"), || {
@@ -85,12 +86,14 @@ fn product(unit: &Unit, a: Option<Factor>, b: Factor, matrices: usize) -> String
     let a_type = if a.is_some() { &wide } else { &in_registers };
     unit.function(&format!("void {name}({a_type} a, {wide} b, {parameters})"), || {
         let numbered = |range: std::ops::Range<usize>| range.map(|at| format!("%{at}")).join(", ");
+        let registers = (0..4).map(|at| format!(r#""r"(a.at[{at}])"#)).join(", ");
+        let name = format!("wgmma.mma_async.sync.aligned.m64n{columns}k16.f32.f16.f16");
         let (a_text, a_inputs, a_order) = match a {
             Some(a) => (format!("%{}", next + 1), r#""l"(a)"#.into(), format!("{}, ", u8::from(a.is_across))),
-            None => (format!("{{{}}}", numbered(next + 1..next + 5)), (0..4).map(|at| format!(r#""r"(a.at[{at}])"#)).join(", "), String::new()),
+            None => (format!("{{{}}}", numbered(next + 1..next + 5)), registers, String::new()),
         };
         format!(
-            r#"asm volatile("wgmma.mma_async.sync.aligned.m64n{columns}k16.f32.f16.f16 {{{}}}, {a_text}, %{next}, 1, 1, 1, {a_order}{};"
+            r#"asm volatile("{name} {{{}}}, {a_text}, %{next}, 1, 1, 1, {a_order}{};"
     : {}
     : "l"(b), {a_inputs});"#,
             numbered(0..next),

@@ -65,7 +65,8 @@ impl Terms {
         *self.substituted.entry(key).or_insert(result)
     }
 
-    /// Guesses a formula that gives `first` where the symbol is 0, and `second` where it is 1. The caller has to try it.
+    /// Guesses a formula that gives `first` where the symbol is 0, and `second` where it is 1. The caller has to try
+    /// it.
     ///
     /// An atom of one that the other lacks is paired with one of the same operator, and their operands are guessed
     /// likewise. What then differs between the two is taken to be linear in the symbol.

@@ -1,11 +1,11 @@
-//! Evaluates expressions, and executes statements, for one invocation at a time.
+//! Evaluates expressions for one invocation at a time.
 //!
-//! A named value from outside the statements is worked out from its definition when it is first needed. If that fails
-//! and it is uniform, it becomes a symbol. Both arms of a branch on a symbolic condition are run, and then merged.
+//! A named value that no executed statement has declared is worked out from its definition when it is first needed. If
+//! that fails and it is uniform, it becomes a symbol.
 
 use std::mem;
 
-use naga::{BinaryOperator as B, FastHashMap, Literal, Scalar, Span};
+use naga::{BinaryOperator as B, FastHashMap, Literal};
 
 use super::{
     terms::{Term, Terms, is_word},
@@ -14,38 +14,8 @@ use super::{
 use crate::{
     Checks,
     analysis::Divergence,
-    error::Refusal,
     ir::{BuiltIn, Expr, Kernel, Op, Space, Statement, Type, Variable, WARP_SIZE, descendants},
 };
-
-/// The statements that one tracer executes, over all invocations. It is some thirty for each f16 that a GPU can share.
-const MOST_STEPS: u32 = 4_000_000;
-
-/// A store of one scalar to workgroup memory.
-#[derive(Clone, Debug)]
-pub struct Write {
-    /// In bytes, from the start of the variable.
-    pub offset: u32,
-    pub bytes: u32,
-    pub value: Value,
-    /// When the store happens.
-    pub condition: Term,
-    pub span: Span,
-}
-
-impl Write {
-    fn select(terms: &mut Terms, condition: Term, this: &Self, that: &Self) -> Self {
-        let value = Value::select(terms, condition, &this.value, &that.value);
-        Self { value, condition: terms.select(condition, this.condition, that.condition), ..this.clone() }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Flow {
-    Next,
-    Break,
-    Continue,
-}
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Origin {
@@ -64,13 +34,13 @@ pub struct Tracer {
     arrays: Vec<Expr>,
     /// For each invocation, the named values that have been worked out from their definitions.
     defined: Vec<FastHashMap<Variable, Value>>,
-    steps: u32,
+    /// The statements that have been executed.
+    pub(super) steps: u32,
 
-    invocation: u32,
-    /// The named values and the private variables that the statements have given a value so far.
-    named: FastHashMap<Variable, Value>,
-    private: FastHashMap<Variable, Value>,
-    writes: Vec<Write>,
+    pub(super) invocation: u32,
+    /// The named values and the private variables that executed statements have given a value so far.
+    pub(super) named: FastHashMap<Variable, Value>,
+    pub(super) private: FastHashMap<Variable, Value>,
 }
 
 impl Tracer {
@@ -88,7 +58,6 @@ impl Tracer {
             invocation: 0,
             named: FastHashMap::default(),
             private: FastHashMap::default(),
-            writes: Vec::new(),
         }
     }
 
@@ -167,7 +136,7 @@ impl Tracer {
     }
 
     /// The path from a place's variable to the place, and the same in bytes.
-    fn locate(&mut self, place: &Expr) -> Option<(Vec<u32>, u32)> {
+    pub(super) fn locate(&mut self, place: &Expr) -> Option<(Vec<u32>, u32)> {
         let Some(whole) = place.operands.first() else { return Some((Vec::new(), 0)) };
         let ((mut path, offset), at) = (self.locate(whole)?, self.chosen(place)?);
         path.push(at);
@@ -233,7 +202,7 @@ impl Tracer {
         })
     }
 
-    fn evaluate(&mut self, expression: &Expr) -> Value {
+    pub(super) fn evaluate(&mut self, expression: &Expr) -> Value {
         let x = &expression.operands;
         let value = match &expression.op {
             _ if expression.is_place() => None,
@@ -301,112 +270,6 @@ impl Tracer {
         let mut first = None;
         self.for_each(|tracer| tracer.evaluate(expression).term().filter(|&term| *first.get_or_insert(term) == term))?;
         first.filter(|&term| self.terms.is_small(term))
-    }
-
-    fn store(&mut self, place: &Expr, value: Value) -> Result<(), Refusal> {
-        let (variable, location) = (place.root().expect("a place has a variable"), self.locate(place));
-        if variable.space == Space::Private {
-            let old = self
-                .private
-                .remove(variable)
-                .unwrap_or_else(|| Value::of_type(&variable.ty, &mut |_, _, _| Value::Unknown));
-            self.private
-                .insert(variable.clone(), location.map_or(Value::Unknown, |(path, _)| old.with_part(&path, value)));
-            return Ok(());
-        }
-        let what = "the index of this store does not follow from constants and the invocation's id, or is out of range";
-        let ((_, start), span, count) =
-            (location.ok_or(Refusal { span: place.span, what })?, place.span, self.writes.len());
-        Value::of_type(&place.ty, &mut |path, scalar: Scalar, offset| {
-            let value = path.iter().fold(value.clone(), |whole, &at| whole.part(at));
-            self.writes.push(Write {
-                offset: start + offset,
-                bytes: scalar.width.into(),
-                value,
-                condition: Term::ONE,
-                span,
-            });
-            Value::Unknown
-        });
-        let is_whole = self.writes.len() - count == place.ty.leaf_count() as usize;
-        is_whole.then_some(()).ok_or(Refusal { span, what: "this store is atomic, or too large to follow" })
-    }
-
-    fn both_arms(&mut self, condition: Term, accept: &[Statement], reject: &[Statement]) -> Result<(), Refusal> {
-        let (before, count) = (self.private.clone(), self.writes.len());
-        let mut arm = |block| match self.block(block)? {
-            Flow::Next => Ok((mem::replace(&mut self.private, before.clone()), self.writes.split_off(count))),
-            _ => Err(Refusal::from(
-                "how often the copy's loop runs does not follow from constants and the invocation's id",
-            )),
-        };
-        let ((mut private, these), (otherwise, those)) = (arm(accept)?, arm(reject)?);
-        for (variable, value) in &mut private {
-            *value =
-                Value::select(&mut self.terms, condition, value, otherwise.get(variable).unwrap_or(&Value::Unknown));
-        }
-        self.private = private;
-        for write in these.iter().chain(those.iter().filter(|that| these.iter().all(|this| this.offset != that.offset)))
-        {
-            let last = |arm: &[Write]| {
-                let found = self.writes[..count].iter().chain(arm).rfind(|it| it.offset == write.offset);
-                found.cloned().unwrap_or(Write { condition: Term::ZERO, ..write.clone() })
-            };
-            let (this, that) = (last(&these), last(&those));
-            self.writes.push(Write::select(&mut self.terms, condition, &this, &that));
-        }
-        Ok(())
-    }
-
-    fn statement(&mut self, statement: &Statement) -> Result<Flow, Refusal> {
-        match statement {
-            Statement::Declare(variable, value) => {
-                let value = value.as_ref().map_or(Value::Unknown, |value| self.evaluate(value));
-                let values = if variable.space == Space::Value { &mut self.named } else { &mut self.private };
-                values.insert(variable.clone(), value);
-            }
-            Statement::Store { place, value } => {
-                let value = self.evaluate(value);
-                self.store(place, value)?;
-            }
-            Statement::If { condition, accept, reject } => {
-                let what = "this condition depends on data, or on more than integer arithmetic";
-                let term = self.evaluate(condition).term().ok_or(Refusal { span: condition.span, what })?;
-                if let Some(holds) = term.as_constant() {
-                    return self.block(if holds == 0 { reject } else { accept });
-                }
-                self.both_arms(term, accept, reject).map_err(|refusal| refusal.within(condition.span))?;
-            }
-            Statement::Loop { body, continuing } => {
-                while self.block(body)? != Flow::Break && self.block(continuing)? != Flow::Break {}
-            }
-            Statement::Break => return Ok(Flow::Break),
-            Statement::Continue => return Ok(Flow::Continue),
-            _ => Err("the copy has a `switch`, or a `return` from within a loop")?,
-        }
-        Ok(Flow::Next)
-    }
-
-    fn block(&mut self, block: &[Statement]) -> Result<Flow, Refusal> {
-        self.steps += 1 + block.len() as u32;
-        if self.steps > MOST_STEPS {
-            return Err("the copy is too long to follow".into());
-        }
-        for statement in block {
-            if let jump @ (Flow::Break | Flow::Continue) = self.statement(statement)? {
-                return Ok(jump);
-            }
-        }
-        Ok(Flow::Next)
-    }
-
-    /// Runs statements whose only effects are stores to one workgroup variable. Gives the stores in their order.
-    /// The last to a place says all that happens to it.
-    pub fn writes(&mut self, block: &[Statement], invocation: u32) -> Result<Vec<Write>, Refusal> {
-        (self.invocation, self.named, self.private, self.writes) =
-            (invocation, FastHashMap::default(), FastHashMap::default(), Vec::new());
-        self.block(block)?;
-        Ok(mem::take(&mut self.writes))
     }
 }
 

@@ -101,7 +101,8 @@ impl Value {
 }
 
 impl Data {
-    /// What an operation makes of these bytes, if it only moves them. `second` is its other operand, if that is a constant.
+    /// What an operation makes of these bytes, if it only moves them. `second` is its other operand, if that is a
+    /// constant.
     pub fn after(self, expression: &Expr, second: Option<u32>) -> Option<Self> {
         let (from, to) = (expression.operands[0].ty.scalar()?, expression.ty.scalar()?);
         let half = |which: u32| Self { offset: self.offset + 2 * which, bytes: 2, ..self };

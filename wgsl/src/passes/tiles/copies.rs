@@ -1,9 +1,9 @@
 //! Finds the copies of tiles from read-only buffers to workgroup memory, however the shader shares them out.
 //!
 //! A *section* is the statements of a block that come before a barrier, back to the last barrier or jump. If all
-//! invocations reach it, and it only stores to a workgroup variable, then nothing can tell which invocation stored what,
-//! or when. So its stores to that variable are executed symbolically, and if they are a rectangle of a buffer, one
-//! [`TileOp::Copy`] takes their place. The source cannot change, so it does not matter when it is read.
+//! invocations reach it, and it only stores to a workgroup variable, then nothing can tell which invocation stored
+//! what, or when. So its stores to that variable are executed symbolically, and if they are a rectangle of a buffer,
+//! one [`TileOp::Copy`] takes their place. The source cannot change, so it does not matter when it is read.
 //!
 //! Another invocation than before may now overwrite an element. So a barrier goes before the copy, unless one already
 //! stands between it and every earlier access.
@@ -65,7 +65,8 @@ impl Search<'_> {
         rectangle::copies(&slice, variable, self.kernel.invocations(), &mut self.tracer)
     }
 
-    /// Whether a barrier separates the section `block[start..end]` from all accesses to the variable that may precede it.
+    /// Whether a barrier separates the section `block[start..end]` from all accesses to the variable that may precede
+    /// it.
     fn follows_barrier(&self, block: &[Statement], [start, end]: [usize; 2], variable: &Variable) -> bool {
         if block[..start].last().is_some_and(is_barrier) {
             return true;

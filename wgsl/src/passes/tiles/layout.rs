@@ -1,7 +1,8 @@
 //! Gives a tile the layout of the matrix units, if only its copy and `coopLoad` touch it.
 //!
-//! Each load has to come after the copy in the copy's own block, so that it sees the latest one. For every subgroup, its
-//! index has to be a constant, and its matrix has to lie within the tile. No access can then tell where an element is.
+//! Each load has to come after the copy in the copy's own block, so that it sees the latest one. For every subgroup,
+//! its index has to be a constant, and its matrix has to lie within the tile. No access can then tell where an element
+//! is.
 //!
 //! The new layout follows the buffer's rows, so padding goes, and a copy that transposes becomes a load that does.
 
@@ -123,7 +124,8 @@ pub fn from_first_copy<'a>(block: &'a [Statement], variable: &Variable) -> Optio
     })
 }
 
-/// Refuses a variable unless its copies stand together and leave nothing out, and all else that is done to it is to read it afterwards.
+/// Refuses a variable unless its copies stand together and leave nothing out, and all else that is done to it is to
+/// read it afterwards.
 pub fn require_one_copy(body: &[Statement], from_copy: &[Statement], variable: &Variable) -> Result<(), Refusal> {
     let count = from_copy.iter().take_while(|it| copy_to(it, variable).is_some()).count();
     let (mut expected, writes) = (uses(from_copy, variable).enumerate().peekable(), |it: &Expr| {
@@ -188,7 +190,8 @@ fn plan(
 pub fn run(kernel: &mut Kernel, checks: Checks, is_for_warpgroups: bool, remarks: &mut Vec<Remark>) {
     let mut tracer = Tracer::of_body(kernel, &Divergence::new(&kernel.body), checks);
     for variable in kernel.workgroup_variables() {
-        let is_factor = |it: &&Expr| matches!((&it.op, &it.ty), (Op::CooperativeLoad { .. }, Type::Cooperative(role)) if *role != CooperativeRole::C);
+        let is_sums = |ty: &Type| matches!(ty, Type::Cooperative(CooperativeRole::C));
+        let is_factor = |it: &&Expr| matches!(it.op, Op::CooperativeLoad { .. }) && !is_sums(&it.ty);
         let Some(span) = uses(&kernel.body, &variable).find(is_factor).map(|it| it.span) else { continue };
         let (tiles, loads) = match plan(kernel, &variable, &mut tracer, is_for_warpgroups) {
             Ok(plan) => plan,

@@ -2,12 +2,13 @@
 //!
 //! A tile qualifies if one copy in the loop fills it, all its other uses read it later in the same pass, and the copy's
 //! operands follow from the count of passes and from values before the loop. The loop has to have one way out, whose
-//! condition follows from the same. So it is known which passes will run, and nothing is read that the shader does not read.
+//! condition follows from the same. So it is known which passes will run, and nothing is read that the shader does not
+//! read.
 //!
 //! A pass waits for its own copies, and meets the others at a barrier. All have then finished the pass before, so its
 //! stage is free for a new copy. That one barrier does the work of the shader's second, if nothing between them touches
-//! memory. A batch of `wgmma` whose sums nothing else in the loop uses is left running into the next pass, and then holds
-//! one stage more.
+//! memory. A batch of `wgmma` whose sums nothing else in the loop uses is left running into the next pass, and then
+//! holds one stage more.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -229,8 +230,8 @@ impl Search<'_> {
             body[at] = TileOp::AwaitProducts(1).on(sums);
         }
         body.splice(at..at, fetch(Expr::from(plan.pass) + ahead, false));
-        // `wgmma` needs a fence after the wait, and a fence is slow while new copies are on their way. So the wait for the
-        // next pass's copies comes before those, where there are stages enough.
+        // `wgmma` needs a fence after the wait, and a fence may itself wait for the copies that have just started. So
+        // the wait for the next pass's copies comes before those, where there are stages enough.
         let waits_early = awaiting.is_some() && ahead > 1;
         let (at, pending) = if waits_early { (at, ahead - 2) } else { (barrier, ahead - 1) };
         body.insert(at, TileOp::AwaitCopies(pending).on([]));

@@ -3,9 +3,11 @@
 //! - A load of a private integer or matrix becomes the value that was last stored, where control flow leaves no doubt.
 //! - A branch whose condition is the same constant in every invocation becomes its arm. A subgroup has 32 of them.
 //! - A loop over matrices with a constant number of passes is unrolled, unless it is also the one that copies tiles.
-//! - Any other loop with a barrier gets a count of its passes, as its first value, and its counters become formulas of that.
+//! - Any other loop with a barrier gets a count of its passes, as its first value, and its counters become formulas of
+//!   that.
 //!
-//! No store is removed, so a load that stays sees what it saw before. Floats are not followed.
+//! A loop keeps a `continuing` only if it has a `continue`. No store is removed, so a load that stays sees what it saw
+//! before. Floats are not followed.
 
 use std::collections::HashMap;
 
@@ -234,12 +236,14 @@ impl Propagation {
         self.forget(&written, &mut new_body);
         let end_of_pass = has_barrier(body).then(|| self.count_passes(steps, output, &mut new_body));
         self.block(body, &mut new_body);
-        if new_body.iter().any(|it| is_left_by(it, &Statement::Continue)) || skips && !ends_in_jump(&new_body) {
+        if new_body.iter().any(|it| is_left_by(it, &Statement::Continue)) {
             self.undo(mark);
             self.forget(&written, &mut new_continuing);
             self.block(continuing, &mut new_continuing);
+            new_continuing.extend(end_of_pass);
+        } else if !ends_in_jump(&new_body) && !self.block(continuing, &mut new_body) {
+            new_body.extend(end_of_pass);
         }
-        if skips { &mut new_continuing } else { &mut new_body }.extend(end_of_pass);
         self.undo(mark);
         output.push(Statement::Loop { body: new_body, continuing: new_continuing });
         self.forget(&written, output);

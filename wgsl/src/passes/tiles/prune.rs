@@ -1,8 +1,8 @@
 //! Dead code elimination, which also slices a block down to what some of its statements need.
 //!
-//! A statement needs those around it, and the declaration of each private variable or value that it mentions, with every
-//! store to it, wherever that stands. A loop, a `switch` and an inlined function need the jumps that leave them. A loop
-//! that nothing needs goes even if it might never end, which WGSL leaves undefined.
+//! A statement needs those around it, and the declaration of each private variable or value that it mentions, with
+//! every store to it, wherever that stands. A loop, a `switch` and an inlined function need the jumps that leave them.
+//! A loop that nothing needs goes even if it might never end, which WGSL leaves undefined.
 
 use std::collections::HashMap;
 

@@ -161,8 +161,8 @@ pub fn copies(
         let last: BTreeMap<_, _> = tracer.writes(block, invocation)?.into_iter().map(|it| (it.offset, it)).collect();
         for write @ Write { offset, span, .. } in last.into_values() {
             if !matches!(write.value, Value::Data(data) if !data.is_widened && data.bytes == write.bytes) {
-                let what = "this stores something other than an element of a read-only buffer, at an index that follows from \
-                    ids, uniforms and counters";
+                let what = "this stores something other than an element of a read-only buffer, at an index that \
+                    follows from ids, uniforms and counters";
                 return Err(Refusal { span, what });
             }
             let first: &Write = all.entry(offset).or_insert_with(|| write.clone());

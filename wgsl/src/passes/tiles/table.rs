@@ -2,7 +2,8 @@
 
 use crate::ir::Expr;
 
-/// The entry that the index chooses, of at most 32. Two tables that differ by a constant give sums with the same first term.
+/// The entry that the index chooses, of at most 32. Two tables that differ by a constant give sums with the same first
+/// term.
 pub fn lookup(table: &[u32], index: &Expr) -> Expr {
     let rise = |at: usize| table[at].wrapping_sub(table[0]);
     let weights: Vec<_> = (0..table.len().next_power_of_two().ilog2()).map(|bit| (bit, rise(1 << bit))).collect();

@@ -1,13 +1,13 @@
 //! Joins the products of four neighbouring subgroups into Hopper's `wgmma`, where they multiply by the same B.
 //!
 //! A *chain* is a sum that goes through several products, and of which only the last value is used. A *batch* is the
-//! chains of some consecutive statements that have no effects, and that all invocations reach. Chains that take the same
-//! A at each step, and neighbouring matrices of a tile as B, are one instruction a step. A is read from its tile too if
-//! the four subgroups have one below the other, and else from their registers. The sums lie in the registers as they do
-//! for `mma.sync`.
+//! chains of some consecutive statements that have no effects, and that all invocations reach. Chains that take the
+//! same A at each step, and neighbouring matrices of a tile as B, are one instruction a step. A is read from its tile
+//! too if the four subgroups have one below the other, and else from their registers. The sums lie in the registers as
+//! they do for `mma.sync`.
 //!
-//! The other statements among the products go before the batch, and the stores of their results after it. The batch ends
-//! before the first statement for which that would change anything.
+//! The other statements among the products go before the batch, and the stores of their results after it. The batch
+//! ends before the first statement for which that would change anything.
 
 use std::{collections::HashMap, rc::Rc};
 
@@ -207,7 +207,8 @@ impl Search<'_> {
     fn instructions(&self, first: &Chain, sums: &[Expr]) -> Result<Block, Refusal> {
         let warpgroup = self.kernel.local_index() / (WARPGROUP_WARPS * WARP_SIZE);
         let instruction = |step: &Step| {
-            let what = "B does not start at a multiple of 8 rows of its tile, and of 16 columns, or of 64 if its rows are along n";
+            let what = "B has to start at a multiple of 8 rows and 16 columns of its tile, and of 64 columns \
+                if it is row-major";
             let (b, b_operands) =
                 step.b.factor(step.b.view.row_major, &warpgroup).ok_or(Refusal { span: step.span, what })?;
             let in_tile = step.loaded_a.as_ref().filter(|a| a.has_steps(Loaded::outward(!a.view.row_major)));

@@ -84,7 +84,8 @@ fn reduction(variable: &Variable, body: &[Statement]) -> Option<Reduction> {
         Statement::Store { place, value } if place.variable() == Some(variable) => Some(seen_through(value, body)),
         _ => None,
     })?;
-    let is_old = |it: &Expr| matches!(seen_through(it, body), Expr { op: Op::Load, operands, .. } if operands[0].variable() == Some(variable));
+    let is_load = |it: &Expr| matches!(it.op, Op::Load) && it.operands[0].variable() == Some(variable);
+    let is_old = |it: &Expr| is_load(seen_through(it, body));
     let is_associative = matches!(combine.op, Op::Binary(B::Add) | Op::Math(M::Min | M::Max))
         && combine.ty.leaf_count() == 1
         && combine.ty.size() == 4;

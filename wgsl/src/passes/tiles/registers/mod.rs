@@ -1,8 +1,9 @@
 //! Keeps matrices in registers, where a shader sends them through workgroup memory only to work on their elements.
 //!
-//! WGSL gives an invocation no element of a cooperative matrix. So a shader stores its sums, has each invocation loop over
-//! a part of a row to scale or to reduce it, and loads the result. If each subgroup only ever touches its own matrices of
-//! such an array, the array can be a private variable for each matrix: a cooperative store or load is then an assignment.
+//! WGSL gives an invocation no element of a cooperative matrix. So a shader stores its sums, has each invocation loop
+//! over a part of a row to scale or to reduce it, and loads the result. If each subgroup only ever touches its own
+//! matrices of such an array, the array can be a private variable for each matrix: a cooperative store or load is then
+//! an assignment.
 //!
 //! Each pass of such a loop is then done by the lane that holds its element, and no longer by the one that the shader
 //! chose. Shuffles bring it that lane's values, and take sums, maxima and minima back. WGSL lets a sum be reordered.
