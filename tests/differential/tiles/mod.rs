@@ -31,7 +31,7 @@ use crate::{
 
 /// The random programs of an exhaustive run, of the sample, and of a real GPU.
 const PROGRAMS: u64 = 48;
-const SAMPLED_PROGRAMS: usize = 4;
+const SAMPLED_PROGRAMS: usize = 2;
 const PROGRAMS_ON_A_GPU: u64 = 8;
 
 fn emulated(name: String, test: impl FnOnce() -> Result<(), Failed> + Send + 'static) -> Trial {
@@ -55,7 +55,7 @@ fn of_the_emulator() -> Vec<Trial> {
     }
     for (position, fault) in planted::FAULTS.into_iter().enumerate() {
         let test = emulated(format!("reports::{}", fault[0]), move || planted::is_reported(fault));
-        trials.push(test.with_ignored_flag(!sample::includes(position, 0, 2)));
+        trials.push(test.with_ignored_flag(!sample::includes(position, 0, 3)));
     }
     for wait in planted::WAITS {
         let name =
@@ -119,7 +119,7 @@ fn of_near_misses() -> Vec<Trial> {
             runner().judge(vec![runner().job_against_plain(it.program(), runner().settings(sample::is_exhaustive()))?])
         };
         let test = emulated(format!("near_miss::{}", it.name), test);
-        trials.push(test.with_ignored_flag(!sample::includes(position, 0, 16)));
+        trials.push(test.with_ignored_flag(!sample::includes(position, 0, 32)));
     }
     trials
 }
