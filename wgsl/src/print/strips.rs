@@ -41,7 +41,13 @@ pub fn access(scope: &Scope, op: &StripOp, expression: &Expr) -> String {
 fn lane_by_lane(scope: &Scope, expression: &Expr, lanes: u32, operands: &[String]) -> String {
     let ty = types::name(scope.unit, &expression.ty);
     let lane = scope.operation(expression, operands.iter().map(|it| format!("{it}[lane]")).collect());
-    format!("__extension__({{ {ty} whole; for (int lane = 0; lane < {lanes}; lane++) whole[lane] = {lane}; whole; }})")
+    // GCC 12 gives wrong results from tests and selects that are unrolled, and clang vectorises no others.
+    let hint = scope.unit.define("LANE_LOOP".into(), |name| {
+        format!("#ifdef __clang__\n#define {name}\n#else\n#define {name} _Pragma(\"GCC unroll 1\")\n#endif\n")
+    });
+    format!(
+        "__extension__({{ {ty} whole; {hint} for (int lane = 0; lane < {lanes}; lane++) whole[lane] = {lane}; whole; }})"
+    )
 }
 
 /// The name of a macro. A product and a sum would not do, since a compiler is free to leave those apart.
