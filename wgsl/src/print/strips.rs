@@ -46,7 +46,8 @@ fn lane_by_lane(scope: &Scope, expression: &Expr, lanes: u32, operands: &[String
         format!("#ifdef __clang__\n#define {name}\n#else\n#define {name} _Pragma(\"GCC unroll 1\")\n#endif\n")
     });
     format!(
-        "__extension__({{ {ty} whole; {hint} for (int lane = 0; lane < {lanes}; lane++) whole[lane] = {lane}; whole; }})"
+        "__extension__({{ {ty} whole; {hint} for (int lane = 0; lane < {lanes}; lane++) \
+         whole[lane] = {lane}; whole; }})"
     )
 }
 
