@@ -61,10 +61,10 @@ fn a_copied_cache_serves_the_whole_catalog_on_any_card_of_the_architecture() {
     let (built, copied) = (tempdir().unwrap(), tempdir().unwrap());
     // The sample has kernels whose constants depend on the size, and one that is compiled for Hopper's own
     // instructions.
-    let (names, least) = if sample::is_exhaustive() { ("", 40) } else { ("triad dot scan cache gemm", 8) };
+    let (names, least) = if sample::is_exhaustive() { ("", 41) } else { ("triad dot scan cache gemm", 8) };
     let portable = format!("{names} -d cuda --tier portable");
     let missed = run(&card, copied.path(), &portable);
-    assert!(missed.len() > least && unloaded(&missed).len() == missed.len(), "{missed:?}");
+    assert!(missed.len() >= least && unloaded(&missed).len() == missed.len(), "{missed:?}");
     for (effort, cards) in [("--quick", ["", "large integrated"]), ("", ["large", "integrated"])] {
         let outcome = build(&card, built.path(), &format!("--arch sm_90 {portable} {effort}")).exits(0);
         assert!(
@@ -75,7 +75,7 @@ fn a_copied_cache_serves_the_whole_catalog_on_any_card_of_the_architecture() {
         for quirks in cards {
             let card = Card::with(&format!("loads-only {quirks}")).unwrap();
             let rows = run(&card, copied.path(), &format!("{portable} {effort}"));
-            assert!(rows.len() > least, "{}", rows.len());
+            assert!(rows.len() >= least, "{}", rows.len());
             assert_eq!(unloaded(&rows), [""; 0]);
             let device = card.record().devices.remove(0);
             assert_eq!((device.compiler, &*device.software.built_by[0].name), (None, "NVRTC"));

@@ -19,9 +19,13 @@ pub fn with_its_start(name: &str) -> Shader {
     };
     let own = read(name);
     let sentence = own.text.lines().find_map(|line| line.split_once("It follows ")).map_or("", |(_, rest)| rest);
-    let names =
-        sentence.split([' ', ',']).map(|word| word.trim_end_matches('.')).filter(|word| word.ends_with(".wgsl"));
-    Shader { files: names.map(read).chain([own.clone()]).collect(), settings: Vec::new() }
+    let words = sentence.split([' ', ',']).map(|word| word.trim_end_matches('.'));
+    let mut names: Vec<_> = words.filter(|word| word.ends_with(".wgsl")).collect();
+    // Such a shader goes on to ask for any file that stores.
+    if names == ["halves.wgsl"] {
+        names.push("halves_store.wgsl");
+    }
+    Shader { files: names.into_iter().map(read).chain([own.clone()]).collect(), settings: Vec::new() }
 }
 
 #[test]

@@ -12,7 +12,8 @@ fn the_real_page_asks_for_nothing_and_suits_a_phone_the_dark_paper_and_no_script
     let real = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/results/report.html")).unwrap();
     let Some(mut browser) = Browser::start() else { return };
     browser.load(&real);
-    let sections = "summary benchmarks tiers portability roofline sweeps transfers energy samples figures sources";
+    let sections =
+        "summary benchmarks tiers layers tokens portability roofline sweeps transfers energy samples figures sources";
     assert_eq!(browser.run("seen('section:not(#fleet)').map((it) => it.id).join(' ')"), sections);
     let dead =
         "[...document.querySelectorAll('a')].filter((a) => !document.getElementById(a.getAttribute('href').slice(1)))";

@@ -18,6 +18,7 @@ pub mod rewrite;
 mod statement;
 mod strip;
 mod tile;
+mod tile_expression;
 mod types;
 mod variable;
 

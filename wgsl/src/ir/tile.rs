@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use super::{Expr, Op, Statement, Type, Variable};
+use super::Variable;
 
 pub const WARP_SIZE: u32 = 32;
 /// The subgroups that do one `wgmma` together.
@@ -71,24 +71,6 @@ pub enum TileOp {
     AwaitProducts(u32),
 }
 
-impl TileOp {
-    pub fn of(self, ty: Type, operands: impl Into<Rc<[Expr]>>) -> Expr {
-        Expr::new(Op::Tile(self), ty, operands)
-    }
-
-    pub fn on(self, operands: impl Into<Rc<[Expr]>>) -> Statement {
-        Statement::Evaluate(self.of(Type::Void, operands))
-    }
-}
-
-impl Statement {
-    /// The operation on tiles that the statement does for its effect, and the expression that it is.
-    pub fn tile_operation(&self) -> Option<(&TileOp, &Expr)> {
-        let Self::Evaluate(whole @ Expr { op: Op::Tile(op), .. }) = self else { return None };
-        Some((op, whole))
-    }
-}
-
 #[derive(Clone, Debug)]
 pub struct TileCopy {
     pub rows: u32,
@@ -136,13 +118,6 @@ impl Swizzle {
     /// The bytes of eight rows of a panel, after which the pattern repeats.
     pub fn period(self) -> u32 {
         8 * self.panel_width()
-    }
-
-    /// The offset of a byte of a row.
-    pub fn offset(self, row: &Expr, byte: &Expr) -> Expr {
-        let width = self.panel_width();
-        let pattern = row % 8 / (128 / width) * CHUNK_BYTES;
-        ((byte % width) ^ pattern) + row * width + byte / width * self.panel_bytes()
     }
 }
 

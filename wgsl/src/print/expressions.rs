@@ -5,9 +5,7 @@ use std::collections::HashMap;
 use naga::{MathFunction, Scalar};
 
 use super::{
-    cooperative, math, memory, ptx, scalars, strips, subgroups,
-    text::{bare, call},
-    tiles, types,
+    cooperative, math, memory, operands::Operands, ptx, scalars, strips, subgroups, text::call, tiles, types,
     unit::Unit,
 };
 use crate::ir::{BuiltIn, Expr, Op, Space, Type, Variable};
@@ -42,20 +40,6 @@ impl<'a> Scope<'a> {
         }
     }
 
-    pub fn bare(&self, expression: &Expr) -> String {
-        bare(&self.expression(expression)).into()
-    }
-
-    pub fn address(&self, place: &Expr) -> String {
-        match (&place.op, &place.operands[..]) {
-            // OpenCL C has no address of a vector's lane.
-            (Op::Part(at), [vector]) if matches!(vector.ty, Type::Vector(..)) => {
-                format!("({} + {at})", self.lanes(vector))
-            }
-            _ => types::address_of(&self.expression(place)),
-        }
-    }
-
     fn lanes(&self, vector: &Expr) -> String {
         let qualifiers = types::qualifiers(self.unit, vector.space());
         let lane = self.unit.scalar(vector.scalar());
@@ -67,9 +51,24 @@ impl<'a> Scope<'a> {
         let lanes: Vec<_> = operands.iter().flat_map(Expr::scalars).map(|lane| self.expression(&lane)).collect();
         ptx::halves(self.unit, instruction, &lanes)
     }
+}
 
-    /// A value, or a place as an lvalue.
-    pub fn expression(&self, expression: &Expr) -> String {
+impl Operands for Scope<'_> {
+    fn unit(&self) -> &Unit {
+        self.unit
+    }
+
+    fn address(&self, place: &Expr) -> String {
+        match (&place.op, &place.operands[..]) {
+            // OpenCL C has no address of a vector's lane.
+            (Op::Part(at), [vector]) if matches!(vector.ty, Type::Vector(..)) => {
+                format!("({} + {at})", self.lanes(vector))
+            }
+            _ => types::address_of(&self.expression(place)),
+        }
+    }
+
+    fn expression(&self, expression: &Expr) -> String {
         let (unit, x) = (self.unit, &expression.operands);
         let is_pair = matches!(expression.ty, Type::Vector(..));
         match expression.op {
@@ -107,8 +106,7 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// An operation that needs only the texts of its operands, where a place is given by its address.
-    pub fn operation(&self, expression: &Expr, texts: Vec<String>) -> String {
+    fn operation(&self, expression: &Expr, texts: Vec<String>) -> String {
         let (unit, operands) = (self.unit, &expression.operands);
         let (x, scalar): (Vec<_>, _) = (texts.iter().map(String::as_str).collect(), || operands[0].scalar());
         match expression.op {

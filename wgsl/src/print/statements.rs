@@ -7,7 +7,7 @@ use std::iter;
 use itertools::Itertools;
 use naga::Barrier;
 
-use super::{expressions::Scope, memory, subgroups, text::braces, types};
+use super::{expressions::Scope, memory, operands::Operands, subgroups, text::braces, types};
 use crate::{
     analysis::is_left_by,
     ir::{Case, Expr, Space, Statement, Variable},

@@ -5,26 +5,13 @@
 
 use naga::{BinaryOperator as B, MathFunction, Scalar, ScalarKind, back::binary_operation_str};
 
-use super::{expressions::Scope, text::call, types, unit::Unit};
+use super::{operands::Operands, text::call, types};
 use crate::ir::{Expr, Op, StripOp, Type};
 
-/// A lane of bool is a word with 0 or 1.
-pub fn name(unit: &Unit, lanes: u32, scalar: Scalar) -> String {
-    let scalar = if scalar == Scalar::BOOL { Scalar::U32 } else { scalar };
-    let (lane, width) = (unit.scalar(scalar), u32::from(scalar.width));
-    unit.define(format!("{lane}x{lanes}"), |name| {
-        format!(
-            "typedef {lane} {name} __attribute__((vector_size({})));\n\
-             typedef {name} unaligned_{name} __attribute__((aligned({width})));\n",
-            lanes * width
-        )
-    })
-}
-
-pub fn access(scope: &Scope, op: &StripOp, expression: &Expr) -> String {
+pub fn access(scope: &impl Operands, op: &StripOp, expression: &Expr) -> String {
     let x = &expression.operands;
     let pointee = |ty: &Type| {
-        format!("{}{}", if matches!(ty, Type::Strip(..)) { "unaligned_" } else { "" }, types::name(scope.unit, ty))
+        format!("{}{}", if matches!(ty, Type::Strip(..)) { "unaligned_" } else { "" }, types::name(scope.unit(), ty))
     };
     match op {
         StripOp::Load { strides, offset } => {
@@ -38,11 +25,11 @@ pub fn access(scope: &Scope, op: &StripOp, expression: &Expr) -> String {
     }
 }
 
-fn lane_by_lane(scope: &Scope, expression: &Expr, lanes: u32, operands: &[String]) -> String {
-    let ty = types::name(scope.unit, &expression.ty);
+fn lane_by_lane(scope: &impl Operands, expression: &Expr, lanes: u32, operands: &[String]) -> String {
+    let ty = types::name(scope.unit(), &expression.ty);
     let lane = scope.operation(expression, operands.iter().map(|it| format!("{it}[lane]")).collect());
     // GCC 12 gives wrong results from tests and selects that are unrolled, and clang vectorises no others.
-    let hint = scope.unit.define("LANE_LOOP".into(), |name| {
+    let hint = scope.unit().define("LANE_LOOP".into(), |name| {
         format!("#ifdef __clang__\n#define {name}\n#else\n#define {name} _Pragma(\"GCC unroll 1\")\n#endif\n")
     });
     format!(
@@ -52,9 +39,9 @@ fn lane_by_lane(scope: &Scope, expression: &Expr, lanes: u32, operands: &[String
 }
 
 /// The name of a macro. A product and a sum would not do, since a compiler is free to leave those apart.
-fn fused_multiply_add(scope: &Scope, expression: &Expr, lanes: u32) -> String {
+fn fused_multiply_add(scope: &impl Operands, expression: &Expr, lanes: u32) -> String {
     let scalar = expression.scalar();
-    scope.unit.define(format!("fma_{}", types::name(scope.unit, &expression.ty)), |name| {
+    scope.unit().define(format!("fma_{}", types::name(scope.unit(), &expression.ty)), |name| {
         let (feature, end) = match lanes * u32::from(scalar.width) {
             16 => ("__FMA__", "(a, b, c)"),
             32 => ("__FMA__", "256(a, b, c)"),
@@ -74,7 +61,7 @@ fn fused_multiply_add(scope: &Scope, expression: &Expr, lanes: u32) -> String {
 }
 
 /// An operation whose result is a strip. Its operands are names.
-pub fn operation(scope: &Scope, expression: &Expr) -> String {
+pub fn operation(scope: &impl Operands, expression: &Expr) -> String {
     let Type::Strip(lanes, scalar) = expression.ty else { unreachable!("the result is a strip") };
     let x: Vec<_> = expression.operands.iter().map(|operand| scope.expression(operand)).collect();
     let (from, is_float) = (expression.operands[0].scalar(), scalar.kind == ScalarKind::Float);
@@ -89,7 +76,9 @@ pub fn operation(scope: &Scope, expression: &Expr) -> String {
             infix(op, &format!("({} & 31u)", x[1]))
         }
         Op::Math(MathFunction::Fma) => call(&fused_multiply_add(scope, expression, lanes), &x),
-        Op::Bitcast if from.width == scalar.width => format!("(({}){})", types::name(scope.unit, &expression.ty), x[0]),
+        Op::Bitcast if from.width == scalar.width => {
+            format!("(({}){})", types::name(scope.unit(), &expression.ty), x[0])
+        }
         _ => lane_by_lane(scope, expression, lanes, &x),
     }
 }

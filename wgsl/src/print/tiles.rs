@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use naga::{CooperativeRole, Scalar};
 
-use super::{expressions::Scope, subgroups, text::call, types, unit::Unit};
+use super::{operands::Operands, subgroups, text::call, types, unit::Unit};
 use crate::ir::{CHUNK_BYTES, Expr, Factor, SHARE, SIDE, TileOp, Type};
 
 const SUMS: usize = SHARE as usize;
@@ -13,8 +13,8 @@ fn instruction(text: &str) -> String {
 }
 
 /// The address, as PTX takes it, of an offset into a tile.
-fn address(scope: &Scope, tile: &Expr, offset: &Expr) -> String {
-    format!("((u32){}({}) + {})", scope.unit.dialect.workgroup_address, scope.address(tile), scope.expression(offset))
+fn address(scope: &impl Operands, tile: &Expr, offset: &Expr) -> String {
+    format!("((u32){}({}) + {})", scope.unit().dialect.workgroup_address, scope.address(tile), scope.expression(offset))
 }
 
 /// Only whole chunks can go past the L1 cache. The L2 fetches the rest of each line, which a neighbour or the next pass
@@ -55,9 +55,9 @@ fn sums_operands(matrix: &str) -> String {
 }
 
 /// Calls that keep the compiler from moving any use of these places across them.
-fn pins(scope: &Scope, places: &[Expr]) -> String {
-    let ty = types::name(scope.unit, &Type::Cooperative(CooperativeRole::C));
-    let pin = scope.unit.function(&format!("void pin({ty}* c)"), || {
+fn pins(scope: &impl Operands, places: &[Expr]) -> String {
+    let ty = types::name(scope.unit(), &Type::Cooperative(CooperativeRole::C));
+    let pin = scope.unit().function(&format!("void pin({ty}* c)"), || {
         format!(r#"asm volatile("" : {} : : "memory");"#, sums_operands("c"))
     });
     places.iter().map(|place| call(&pin, &[scope.address(place)])).join("; ")
@@ -65,8 +65,8 @@ fn pins(scope: &Scope, places: &[Expr]) -> String {
 
 /// In units of 16 bytes, a descriptor has the start, the way to the next panel and that to the next eight rows.
 /// Its top two bits are 1, 2 or 3 for panels of 128, 64 or 32 bytes.
-fn descriptor(scope: &Scope, Factor { swizzle, is_across }: Factor, tile: &Expr, offset: &Expr) -> String {
-    let (unit, wide) = (scope.unit, scope.unit.scalar(Scalar::U64));
+fn descriptor(scope: &impl Operands, Factor { swizzle, is_across }: Factor, tile: &Expr, offset: &Expr) -> String {
+    let (unit, wide) = (scope.unit(), scope.unit().scalar(Scalar::U64));
     let function = unit.function(&format!("{wide} descriptor(u32 tile, u32 offset, u32 low, u32 high)"), || {
         format!("return ({wide})high << 32 | (((tile & 0x3ffff) >> 4 | low) + (offset >> 4));")
     });
@@ -103,8 +103,8 @@ fn product(unit: &Unit, a: Option<Factor>, b: Factor, matrices: usize) -> String
     })
 }
 
-pub fn operation(scope: &Scope, op: &TileOp, expression: &Expr) -> String {
-    let (unit, x) = (scope.unit, &expression.operands[..]);
+pub fn operation(scope: &impl Operands, op: &TileOp, expression: &Expr) -> String {
+    let (unit, x) = (scope.unit(), &expression.operands[..]);
     match *op {
         TileOp::StartCopy(bytes) => call(
             &start_copy(unit, bytes),

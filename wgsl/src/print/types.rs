@@ -8,7 +8,7 @@ use itertools::Itertools;
 use naga::{Literal, Scalar};
 
 use super::{
-    cooperative, strips,
+    matrix_share,
     text::{bare, braces, list},
     unit::Unit,
 };
@@ -26,6 +26,19 @@ fn native_vector(unit: &Unit, ty: &Type) -> Option<String> {
         _ => return None,
     };
     unit.dialect.native_vectors.then(|| format!("{lane}{lanes}"))
+}
+
+/// A lane of bool is a word with 0 or 1.
+fn strip_name(unit: &Unit, lanes: u32, scalar: Scalar) -> String {
+    let scalar = if scalar == Scalar::BOOL { Scalar::U32 } else { scalar };
+    let (lane, width) = (unit.scalar(scalar), u32::from(scalar.width));
+    unit.define(format!("{lane}x{lanes}"), |name| {
+        format!(
+            "typedef {lane} {name} __attribute__((vector_size({})));\n\
+             typedef {name} unaligned_{name} __attribute__((aligned({width})));\n",
+            lanes * width
+        )
+    })
 }
 
 fn is_wrapped(element: &Type) -> bool {
@@ -87,8 +100,8 @@ pub fn name(unit: &Unit, ty: &Type) -> String {
         }
         Type::Array(ref element, None) => element_name(unit, element),
         Type::Struct(ref it) => structure(unit, it),
-        Type::Cooperative(role) => cooperative::type_name(unit, role),
-        Type::Strip(lanes, scalar) => strips::name(unit, lanes, scalar),
+        Type::Cooperative(role) => matrix_share::type_name(unit, role),
+        Type::Strip(lanes, scalar) => strip_name(unit, lanes, scalar),
         Type::SubgroupSlot => unit.define("slot".into(), |name| {
             format!("typedef struct {{ {} bits; u32 is_active; }} {name};\n", unit.scalar(Scalar::U64))
         }),

@@ -1,7 +1,6 @@
 //! Cooperative matrices of 16 × 16, f16 into f32, on matrix units.
 //!
-//! A matrix is a struct with one lane's share of the elements, in the registers that the instruction takes: sums as
-//! `f32`, and factors two to a `u32`. A vendor's file says which elements those are, and has its instructions.
+//! `matrix_share` says which elements a lane holds. A vendor's file has its instructions.
 
 mod amd;
 mod nvidia;
@@ -11,8 +10,9 @@ use naga::{BinaryOperator, CooperativeRole as Role, Scalar};
 
 use self::transfer::Transfer;
 use super::{
+    matrix_share::{element, share, type_name, units, unrolled},
     ptx, scalars,
-    text::{braces, call},
+    text::call,
     unit::Unit,
 };
 use crate::{
@@ -20,46 +20,9 @@ use crate::{
     ir::{Expr, Op, Type},
 };
 
-/// The elements of a matrix that one lane holds, as expressions of C.
-struct Share {
-    elements: &'static str,
-    registers: &'static str,
-    /// The row and the column of the first, in terms of `lane`.
-    first: [&'static str; 2],
-    /// The rows and the columns from the first to element `e`.
-    offset: [&'static str; 2],
-}
-
-fn units(unit: &Unit) -> MatrixUnits {
-    unit.dialect.matrix_units().expect("the passes leave cooperative matrices only where there are matrix units")
-}
-
-fn share(unit: &Unit, role: Role) -> Share {
-    match units(unit) {
-        MatrixUnits::Nvidia => nvidia::share(role),
-        MatrixUnits::Amd => amd::share(unit, role),
-    }
-}
-
 fn role_of(matrix: &Expr) -> Role {
     let Type::Cooperative(role) = matrix.ty else { unreachable!("{:?} is no cooperative matrix", matrix.ty) };
     role
-}
-
-fn element(role: Role) -> Scalar {
-    if role == Role::C { Scalar::F32 } else { Scalar::F16 }
-}
-
-/// A loop of `e` up to `end`, which has to be unrolled for the matrix to stay in registers.
-fn unrolled(end: &str, step: u32, body: &str) -> String {
-    format!("#pragma unroll\n{}", braces(&format!("for (u32 e = 0; e < {end}; e += {step})"), body))
-}
-
-pub fn type_name(unit: &Unit, role: Role) -> String {
-    unit.define(format!("coop_{role:?}").to_lowercase(), |name| {
-        let register = unit.scalar(if role == Role::C { Scalar::F32 } else { Scalar::U32 });
-        format!("typedef struct {{ {register} at[{}]; }} {name};\n", share(unit, role).registers)
-    })
 }
 
 /// The name of a function that does a load or a store. It takes the array as the address of its first element.

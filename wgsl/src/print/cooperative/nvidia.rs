@@ -1,8 +1,7 @@
 //! Cooperative matrices on NVIDIA's sm_80 and later.
 //!
-//! A matrix is spread over a warp as PTX's `mma.m16n8k16` wants it: in four squares of 8 × 8, of each of which a lane
-//! holds two neighbours. PTX's `wmma` would hide that layout, but it has to be told at each product how the factors
-//! lay in memory, which a WGSL matrix does not remember.
+//! A matrix is spread over a warp as PTX's `mma.m16n8k16` wants it. PTX's `wmma` would hide that layout, but it has to
+//! be told at each product how the factors lay in memory, which a WGSL matrix does not remember.
 //!
 //! The wide loads and stores are behind a test that the whole warp decides alike. The compiler drops it where it knows
 //! the alignment.
@@ -10,22 +9,14 @@
 use itertools::Itertools;
 use naga::{BinaryOperator, CooperativeRole as Role};
 
-use super::{Share, element, transfer::Transfer};
+use super::transfer::Transfer;
 use crate::{
     ir::Type,
-    print::{memory, ptx, text::braces, types},
+    print::{matrix_share::element, memory, ptx, text::braces, types},
 };
 
 /// `ldmatrix` reads lines of this many elements.
 const SQUARE_SIDE: u32 = 8;
-
-pub fn share(role: Role) -> Share {
-    let (first, offset) = match role {
-        Role::A | Role::C => (["lane / 4", "lane % 4 * 2"], ["e / 2 % 2 * 8", "e / 4 * 8 + e % 2"]),
-        Role::B => (["lane % 4 * 2", "lane / 4"], ["e / 2 % 2 * 8 + e % 2", "e / 4 * 8"]),
-    };
-    Share { elements: "8", registers: if role == Role::C { "8" } else { "4" }, first, offset }
-}
 
 /// Whether the two neighbours that a lane holds are neighbours in memory too.
 fn keeps_pairs(it: &Transfer) -> bool {

@@ -4,10 +4,13 @@
 
 use naga::{CooperativeRole as Role, Scalar};
 
-use super::{element, share, type_name, unrolled};
 use crate::{
     ir::{Expr, Op, Space, Type},
-    print::{memory, subgroups, types, unit::Unit},
+    print::{
+        matrix_share::{element, share, type_name, unrolled},
+        memory, subgroups, types,
+        unit::Unit,
+    },
 };
 
 /// The bytes of the widest line that is moved at once.

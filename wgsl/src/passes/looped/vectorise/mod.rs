@@ -13,6 +13,7 @@
 //! Nothing outside such a loop is vectorised here, and there are no masks and no gathers. `interchange` may still take
 //! a loop that this pass leaves.
 
+mod context;
 mod cost;
 mod emit;
 mod graph;
@@ -23,34 +24,23 @@ mod trace;
 
 use std::{
     cell::Cell,
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{HashMap, HashSet},
     mem::{replace, take},
     slice,
 };
 
+use context::Context;
 use pass::Pass;
 
 use super::uniform_loops::{is_uniform_loop, with_votes};
 use crate::{
     analysis::{Divergence, synchronises},
-    ir::{Block, Expr, Function, FunctionId, Kernel, Module, Op, Space, Statement, Variable, descendants},
+    ir::{Block, Expr, Kernel, Module, Op, Space, Statement, Variable, descendants},
 };
 
 /// The steps that tracing may take for one loop, and for a module. These bound the time and the size of the output.
 const LOOP_STEPS: usize = 60_000;
 const MODULE_STEPS: usize = 600_000;
-
-/// What tracing needs to know of the code around a loop.
-struct Context<'a> {
-    functions: &'a BTreeMap<FunctionId, Function>,
-    workgroup_size: [u32; 3],
-    invocations: u32,
-    arguments: HashSet<Variable>,
-    divergence: Divergence,
-    /// The named values from before the loop, and the variables whose only store is sure to have run. None of them
-    /// depends on any other private variable.
-    definitions: HashMap<Variable, Expr>,
-}
 
 /// How often a variable is mentioned, and how often in a way that may write it.
 #[derive(Clone, Copy, Default)]

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use naga::{BinaryOperator as B, ScalarKind};
 
 use super::{
-    Context,
+    context::Context,
     graph::{Graph, Id, Kind, Node},
     memory::{InRange, Memory, Transposed},
     trace::Tracer,

@@ -13,7 +13,7 @@ use std::{
 use naga::{BinaryOperator, Scalar, ScalarKind};
 
 use super::{
-    Context,
+    context::Context,
     graph::{Graph, Id, Kind},
     memory::{Address, Memory},
 };

@@ -8,7 +8,7 @@ use std::{
 use itertools::Itertools;
 use naga::{BinaryOperator as B, MathFunction as M};
 
-use super::{Site, matrices::Matrices};
+use super::{matrices::Matrices, site::Site};
 use crate::{
     analysis::{Divergence, declared, has_single_exit, nodes, stored, symbolic::Tracer, uses},
     error::Refusal,

@@ -13,38 +13,25 @@
 mod element_loop;
 mod lanes;
 mod matrices;
+mod site;
 
 use std::{collections::HashSet, ptr};
 
 use itertools::Itertools;
 
-use self::{element_loop::ElementLoop, matrices::Matrices};
+use self::{
+    element_loop::ElementLoop,
+    matrices::Matrices,
+    site::{Site, innermost_loops},
+};
 use super::prune;
 use crate::{
     Checks,
     analysis::{Divergence, nodes, stored, symbolic::Tracer, uses},
     error::Refusal,
-    ir::{Block, Expr, Kernel, Op, Space, Statement, Variable, descendants},
+    ir::{Block, Expr, Kernel, Op, Space, Statement, Variable},
     options::{Optimisation::Registers, Remark},
 };
-
-/// An innermost loop, and the statements of its block that come before it.
-struct Site<'a> {
-    before: &'a [Statement],
-    statement: &'a Statement,
-    body: &'a [Statement],
-}
-
-fn innermost_loops<'a>(block: &'a [Statement], found: &mut Vec<Site<'a>>) {
-    for (at, statement) in block.iter().enumerate() {
-        match statement {
-            Statement::Loop { body, .. } if !descendants(body).any(|it| matches!(it, Statement::Loop { .. })) => {
-                found.push(Site { before: &block[..at], statement, body });
-            }
-            _ => statement.blocks().into_iter().for_each(|inner| innermost_loops(inner, found)),
-        }
-    }
-}
 
 fn is_scalar_access(access: &Expr) -> bool {
     access.is_place() || matches!(access.op, Op::Load)
