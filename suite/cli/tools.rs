@@ -35,7 +35,7 @@ pub(super) struct TranslateArguments {
     /// With cuda or opencl, give the code that a run uses on this NVIDIA GPU, such as sm_90 [default: code for any GPU]
     #[arg(long, value_name = "ARCH")]
     arch: Option<String>,
-    /// Leave out one of the passes for that GPU: registers, async-copy, layout, wgmma or pipeline
+    /// Leave out a pass: for that GPU registers, async-copy, layout, wgmma or pipeline, and with c strips
     #[arg(long, value_name = "PASS", value_delimiter = ',')]
     without: Vec<String>,
     /// Print which of those passes apply, and the line that stops each other, and not the code [default GPU: sm_90]

@@ -2,16 +2,15 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use crossflop_backends::{
     Checks, MOST_SOURCE_BYTES, Program, Shader, Source,
     translate::{
         self, C, CUDA, Explanation, HIP, NvidiaGpu, OPENACC, OPENCL, OPENCL_NVIDIA, OPENMP, Optimisation, Options,
-        Shading, Translation,
+        Shading,
     },
 };
 use itertools::Itertools;
-use strum::VariantArray;
 
 use crate::{
     benchmark::{Axis, AxisValues, Domain, checks_of},
@@ -40,8 +39,9 @@ pub struct TranslateSpec {
     pub to: Language,
     pub entries: Vec<String>,
     pub axes: Vec<String>,
-    /// One of NVIDIA's architectures, and the names of the optimisations to leave out for it.
+    /// One of NVIDIA's architectures.
     pub arch: Option<String>,
+    /// The names of the optimisations to leave out.
     pub without: Vec<String>,
 }
 
@@ -64,54 +64,75 @@ impl TranslateSpec {
         Ok((shader.program_of(&self.entries.iter().map(String::as_str).collect::<Vec<_>>())?, checks))
     }
 
-    fn left_out(&self) -> Result<Vec<Optimisation>> {
-        let unknown = |name| anyhow!("--without {name}: the passes are {}", Optimisation::VARIANTS.iter().join(", "));
-        self.without.iter().map(|name| name.to_lowercase().parse().map_err(|_| unknown(name))).collect()
+    /// The passes that only add speed, and that the language has.
+    fn passes(&self) -> Result<&'static [Optimisation]> {
+        match self.to {
+            Language::Cuda | Language::OpenCl => Ok(Optimisation::FOR_NVIDIA),
+            Language::C => Ok(Optimisation::FOR_CPUS),
+            _ => bail!("--explain and --without are about passes that only --to cuda, --to opencl and --to c have"),
+        }
     }
 
-    fn for_nvidia(&self, arch: &str) -> Result<(Translation, NvidiaGpu)> {
+    fn left_out(&self) -> Result<Vec<Optimisation>> {
+        let named = |name: &String| {
+            let passes = self.passes()?;
+            let found = passes.iter().copied().find(|it| it.to_string().eq_ignore_ascii_case(name));
+            found.with_context(|| format!("--without {name}: the passes are {}", passes.iter().join(", ")))
+        };
+        self.without.iter().map(named).collect()
+    }
+
+    fn gpu(&self, arch: &str) -> Result<NvidiaGpu> {
         let capability = arch.to_lowercase().strip_prefix("sm_").and_then(|number| number.parse().ok());
         let capability = capability.with_context(|| {
             format!("--arch {arch}: name one of NVIDIA's GPUs as sm_90 is, with no letter at the end")
         })?;
-        let (dialect, gpu) = match self.to {
-            Language::Cuda => (&CUDA, NvidiaGpu::under_cuda(capability)),
-            Language::OpenCl => (&OPENCL_NVIDIA, NvidiaGpu::under_opencl(capability)),
-            _ => {
-                bail!("--arch and --explain are about the passes for NVIDIA's GPUs, and need --to cuda or --to opencl")
-            }
-        };
-        let (without, (program, checks)) = (self.left_out()?, self.program()?);
-        let options = Options { checks, in_memory: &[], gpu: Some(gpu), without: &without };
-        Ok((translate::translate_with(&program, dialect, &options)?, gpu))
+        match self.to {
+            Language::Cuda => Ok(NvidiaGpu::under_cuda(capability)),
+            Language::OpenCl => Ok(NvidiaGpu::under_opencl(capability)),
+            _ => bail!("--arch is about the passes for NVIDIA's GPUs, and needs --to cuda or --to opencl"),
+        }
     }
 
-    pub fn code(&self) -> Result<Vec<u8>> {
-        if let Some(arch) = &self.arch {
-            return Ok(self.for_nvidia(arch)?.0.source.into_bytes());
-        }
-        ensure!(self.without.is_empty(), "--without needs --arch: code for any GPU has none of those passes");
-        let (program, checks) = self.program()?;
-        let in_c = |dialect| translate::translate(&program, dialect, checks).map(|it| it.source.into_bytes());
+    /// The code, and what the passes said of it.
+    fn translated(&self, gpu: Option<NvidiaGpu>) -> Result<(Vec<u8>, Vec<Explanation>)> {
+        let (without, (program, checks)) = (self.left_out()?, self.program()?);
+        let options = Options { checks, in_memory: &[], gpu, without: &without };
+        let in_c = |dialect| {
+            translate::translate_with(&program, dialect, &options).map(|it| (it.source.into_bytes(), it.explanations))
+        };
+        let shaded = |language| translate::shade(&program, language, checks).map(|code| (code, Vec::new()));
         Ok(match self.to {
             Language::Cuda => in_c(&CUDA),
             Language::Hip => in_c(&HIP),
-            Language::OpenCl => in_c(&OPENCL),
+            Language::OpenCl => in_c(if gpu.is_some() { &OPENCL_NVIDIA } else { &OPENCL }),
             Language::C => in_c(&C),
             Language::OpenMp => in_c(&OPENMP),
             Language::OpenAcc => in_c(&OPENACC),
-            Language::SpirV => translate::shade(&program, Shading::SpirV, checks),
-            Language::Msl => translate::shade(&program, Shading::Msl, checks),
-            Language::Hlsl => translate::shade(&program, Shading::Hlsl, checks),
+            Language::SpirV => shaded(Shading::SpirV),
+            Language::Msl => shaded(Shading::Msl),
+            Language::Hlsl => shaded(Shading::Hlsl),
         }?)
+    }
+
+    pub fn code(&self) -> Result<Vec<u8>> {
+        let gpu = self.arch.as_deref().map(|arch| self.gpu(arch)).transpose()?;
+        ensure!(
+            gpu.is_some() || self.left_out()?.is_empty() || self.to == Language::C,
+            "--without needs --arch: code for any GPU has none of those passes"
+        );
+        Ok(self.translated(gpu)?.0)
     }
 
     /// For each optimisation, where it applied and what stopped it elsewhere.
     pub fn explain(&self) -> Result<String> {
-        let (Translation { explanations, .. }, gpu) =
-            self.for_nvidia(self.arch.as_deref().unwrap_or(EXPLAINED_ARCH))?;
-        let (mut text, without) = (format!("The passes for sm_{}:\n", gpu.capability), self.left_out()?);
-        for &pass in Optimisation::VARIANTS {
+        let (passes, without) = (self.passes()?, self.left_out()?);
+        let arch = self.arch.as_deref().or((self.to != Language::C).then_some(EXPLAINED_ARCH));
+        let gpu = arch.map(|arch| self.gpu(arch)).transpose()?;
+        let (_, explanations) = self.translated(gpu)?;
+        let mut text =
+            format!("The passes for {}:\n", gpu.map_or("a CPU".into(), |it| format!("sm_{}", it.capability)));
+        for &pass in passes {
             let its = explanations
                 .iter()
                 .filter(|it| it.optimisation == pass)

@@ -12,7 +12,7 @@ pub struct Options<'a> {
     pub checks: Checks,
     /// The uniforms that are passed by address, whatever their size.
     pub in_memory: &'a [&'a str],
-    /// Without one, the code is for any GPU, and has none of the [`Optimisation`]s.
+    /// Without one, the code is for any GPU, and has none of [`Optimisation::FOR_NVIDIA`].
     pub gpu: Option<NvidiaGpu>,
     pub without: &'a [Optimisation],
 }
@@ -46,7 +46,7 @@ impl NvidiaGpu {
 }
 
 /// A pass that only adds speed, and applies where it can prove its conditions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantArray)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Optimisation {
     /// Keeps a matrix in registers, where the shader sends it through workgroup memory to work on its rows.
@@ -59,17 +59,23 @@ pub enum Optimisation {
     Wgmma,
     /// Copies a loop's tiles several passes ahead of their use.
     Pipeline,
+    /// Runs a uniform loop for neighbouring invocations in a CPU's vector registers.
+    Strips,
 }
 
 impl Optimisation {
+    pub const FOR_NVIDIA: &[Self] = &[Self::Registers, Self::AsyncCopy, Self::Layout, Self::Wgmma, Self::Pipeline];
+    pub const FOR_CPUS: &[Self] = &[Self::Strips];
+
     /// Ampere was the first to have `cp.async`, and only Hopper has `wgmma`.
     pub(crate) fn is_for(self, gpu: NvidiaGpu, is_cuda: bool) -> bool {
         if self == Self::Wgmma { gpu.capability == 90 && is_cuda } else { gpu.capability >= 80 }
     }
 
     /// Why a translation has no [`Explanation`] for it.
-    pub fn why_untried(self, gpu: NvidiaGpu, is_cuda: bool) -> &'static str {
-        match (self, self.is_for(gpu, is_cuda)) {
+    pub fn why_untried(self, gpu: Option<NvidiaGpu>, is_cuda: bool) -> &'static str {
+        match (self, gpu.is_some_and(|gpu| self.is_for(gpu, is_cuda))) {
+            (Self::Strips, _) => "neither an entry point nor a function with a barrier has a loop",
             (Self::Wgmma, false) => "it needs sm_90, under CUDA",
             (_, false) => "it needs sm_80 or later",
             (Self::Registers, _) => "no cooperative matrix is stored to workgroup memory",

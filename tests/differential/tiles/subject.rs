@@ -8,7 +8,6 @@ use crossflop_backends::{
 };
 use itertools::Itertools;
 use libtest_mimic::Failed;
-use strum::VariantArray;
 
 use crate::{case::Program, driver};
 
@@ -51,12 +50,12 @@ impl Setting {
     }
 
     pub fn plain(target: Target) -> Self {
-        Self { target, without: Optimisation::VARIANTS }
+        Self { target, without: Optimisation::FOR_NVIDIA }
     }
 
     /// With all the optimisations, with none, and with each one off.
     pub fn each(target: Target) -> impl Iterator<Item = Self> {
-        let all = Optimisation::VARIANTS;
+        let all = Optimisation::FOR_NVIDIA;
         [&[], all].into_iter().chain(all.chunks(1)).map(move |without| Self { target, without })
     }
 

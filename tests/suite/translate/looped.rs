@@ -9,7 +9,7 @@ use crossflop_backends::{
 use itertools::Itertools;
 
 use super::{OUT, main};
-use crate::common;
+use crate::{common, crossflop};
 
 /// The assembly, or `None` without GCC.
 fn compiled(source: &str, dialect: &'static Dialect, flags: &str) -> Option<String> {
@@ -150,4 +150,31 @@ fn the_portable_gemm_multiplies_whole_vectors_in_a_loop_that_stores_nothing() {
     let blocks = assembly.split("\n.L").flat_map(|text| text.split("\n\tj"));
     let in_registers = blocks.filter(|block| !block.lines().any(is_store)).flat_map(str::lines).filter(is_product);
     assert!(in_registers.count() >= 64, "an invocation has 64 sums");
+}
+
+#[test]
+fn explain_names_each_loop_that_runs_in_strips_and_the_line_that_stops_each_other() {
+    let loops = [
+        ("k < 100", "sum += table[k + t];", "applied", 0, "the loop runs"),
+        ("k < 100 + t", "sum += table[k + t];", "not applied", 0, "some invocations may"),
+        ("k < 100", "sum += table[k * t];", "not applied", 1, "a strip would load neither"),
+        ("k < 100", "out[t] = k;", "not applied", 1, "this stores to something other"),
+        ("k < 100", "own[k % 4] += table[t];", "not applied", 1, "this index into an invocation's own"),
+        ("k < 100", "workgroupBarrier();", "not applied", 0, "the loop has a barrier"),
+    ];
+    let body = loops.map(|(test, work, ..)| format!("for (var k = 0u; {test}; k++) {{\n{work}\n}}\n")).concat();
+    let source = format!(
+        "{OUT}@group(0) @binding(1) var<storage> table: array<u32>;\n{}",
+        main(&format!("var sum = 0u; var own = array<u32, 4>();\n{body}out[t] = sum + own[1];"))
+    );
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("my.wgsl"), &source).unwrap();
+    let translate = |flags| crossflop(folder.path(), &format!("translate my.wgsl --to c {flags}")).exits(0).stdout;
+    let (said, first) = (translate("--explain"), source.lines().position(|it| it.starts_with("for")).unwrap() + 1);
+    for (nth, (_, _, verdict, below, words)) in loops.into_iter().enumerate() {
+        let start = format!("strips: {verdict}: my.wgsl:{}:", first + 3 * nth + below);
+        assert!(said.lines().any(|line| line.starts_with(&start) && line.contains(words)), "{start} in {said}");
+    }
+    assert!(translate("--explain --without strips").contains("strips: not applied: it was left out"));
+    assert_ne!(translate("--without strips"), translate(""));
 }

@@ -32,12 +32,12 @@ pub fn run(module: &mut Module, dialect: &Dialect, options: &Options) -> Result<
 
     module.bodies_mut().for_each(|body| scalarise::run(body, dialect));
     module.bodies_mut().for_each(|body| widen_f16::run(body, dialect.has_ptx));
-    let remarks = if dialect.has_ptx { tiles::run(module, dialect, options) } else { Vec::new() };
+    let mut remarks = if dialect.has_ptx { tiles::run(module, dialect, options) } else { Vec::new() };
     if has_subgroup_operations && dialect.subgroups.is_some_and(|subgroups| subgroups.may_stay_apart) {
         reconverge::run(module);
     }
     if dialect.is_looped {
-        looped::before_checks(module, is_one_thread.then_some(dialect.vector_bytes))?;
+        remarks = looped::before_checks(module, is_one_thread.then_some(dialect.vector_bytes), options)?;
     }
 
     if options.checks == Checks::On {

@@ -9,17 +9,29 @@ mod uniform_loops;
 mod vectorise;
 
 use super::{inline, mask};
-use crate::{analysis::Divergence, error::Refusal, ir::Module};
+use crate::{
+    analysis::Divergence,
+    error::Refusal,
+    ir::Module,
+    options::{Optimisation::Strips, Options, Remark},
+};
 
 /// `vector_bytes` is the width of the registers, if one thread runs a whole workgroup.
-pub fn before_checks(module: &mut Module, vector_bytes: Option<u32>) -> Result<(), Refusal> {
+pub fn before_checks(
+    module: &mut Module,
+    vector_bytes: Option<u32>,
+    options: &Options,
+) -> Result<Vec<Remark>, Refusal> {
     inline::run(module)?;
+    let mut remarks = Vec::new();
     if let Some(vector_bytes) = vector_bytes {
-        vectorise::run(module, vector_bytes);
+        if !options.without.contains(&Strips) {
+            remarks = vectorise::run(module, vector_bytes);
+        }
         module.kernels.iter_mut().for_each(interchange::run);
         module.kernels.iter_mut().for_each(uniform_loops::run);
     }
-    Ok(())
+    Ok(remarks)
 }
 
 pub fn after_checks(module: &mut Module, is_one_thread: bool) {

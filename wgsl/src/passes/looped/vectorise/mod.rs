@@ -30,12 +30,15 @@ use std::{
 };
 
 use context::Context;
+use naga::Span;
 use pass::Pass;
 
 use super::uniform_loops::{is_uniform_loop, with_votes};
 use crate::{
     analysis::{Divergence, synchronises},
+    error::Refusal,
     ir::{Block, Expr, Kernel, Module, Op, Space, Statement, Variable, descendants},
+    options::{Optimisation::Strips, Remark},
 };
 
 /// The steps that tracing may take for one loop, and for a module. These bound the time and the size of the output.
@@ -73,6 +76,7 @@ struct Vectoriser<'a> {
     mentions: HashMap<Variable, Mentions>,
     vector_bytes: u32,
     steps_left: &'a mut usize,
+    remarks: &'a mut Vec<Remark>,
 }
 
 impl Vectoriser<'_> {
@@ -81,9 +85,9 @@ impl Vectoriser<'_> {
         if self.vector_bytes == 64 { 16 } else { 8 }
     }
 
-    fn trace(&mut self, body: (&[Statement], &HashSet<Variable>), lanes: u32, strips: u32) -> Option<Pass> {
+    fn trace(&mut self, body: (&[Statement], &HashSet<Variable>), lanes: u32, strips: u32) -> Result<Pass, Refusal> {
         if !self.context.invocations.is_multiple_of(lanes * strips) {
-            return None;
+            return Err("the workgroup is not a whole number of strips".into());
         }
         let granted = LOOP_STEPS.min(*self.steps_left);
         let steps_left = Cell::new(granted);
@@ -93,41 +97,64 @@ impl Vectoriser<'_> {
     }
 
     /// The loop's pass, for the widest strips that it allows, and as many of them as fill a group.
-    fn plan(&mut self, statement: &Statement) -> Option<Pass> {
-        if *self.steps_left == 0 || !is_uniform_loop(statement, &self.context.divergence) || statement.any(synchronises)
-        {
-            return None;
+    fn plan(&mut self, statement: &Statement) -> Result<Pass, Refusal> {
+        let too_long = Refusal::from("the shader's loops are too long together");
+        if *self.steps_left == 0 {
+            return Err(too_long);
+        }
+        if !is_uniform_loop(statement, &self.context.divergence) {
+            return Err("some invocations may not come to the loop, or may leave it before others".into());
+        }
+        if statement.any(synchronises) {
+            return Err("the loop has a barrier or an operation of the subgroup".into());
         }
         let inside = mentions(slice::from_ref(statement)).into_iter();
         let enclosed = inside.filter(|(it, inside)| self.mentions[it].all == inside.all).map(|(it, _)| it).collect();
-        let body = (&with_votes(statement)?[..], &enclosed);
+        let body = (&with_votes(statement).ok_or("the loop has a `continue` or a `return`")?[..], &enclosed);
         let (most_bytes, least_bytes) = (self.vector_bytes, self.vector_bytes.min(32));
-        let fills_registers = |pass: &Pass| {
+        let fills_registers = |pass: Pass| {
             let varying = pass.live.iter().map(|&id| &pass.graph[id]).filter(|node| node.is_varying);
             let width = varying.fold(4, |width, node| node.scalar.width.max(width));
-            (least_bytes..=most_bytes).contains(&(pass.graph.lanes * u32::from(width)))
+            let fills = (least_bytes..=most_bytes).contains(&(pass.graph.lanes * u32::from(width)));
+            fills.then_some(pass).ok_or(Refusal::from("a strip would not fill a register"))
         };
-        let mut widths =
-            [4, 8, 16].map(|width| most_bytes / width).into_iter().filter(|lanes| lanes * 8 >= least_bytes);
-        let pass = widths.find_map(|lanes| self.trace(body, lanes, 1).filter(fills_registers))?;
+        let narrower = [most_bytes / 8, most_bytes / 16].into_iter().filter(|lanes| lanes * 8 >= least_bytes);
+        let mut of_width = |lanes| self.trace(body, lanes, 1).and_then(fills_registers);
+        let pass = of_width(most_bytes / 4)
+            .or_else(|refusal| narrower.into_iter().find_map(|lanes| of_width(lanes).ok()).ok_or(refusal))?;
         if !cost::is_worthwhile(&pass, self.context.invocations) {
-            return None;
+            return Err("the loop would gain nothing, for the kind and the amount of its work".into());
         }
         let most_strips = (self.group_size() / pass.accumulators.len()) as u32;
         let mut counts = [16, 8, 4, 2].into_iter().filter(|&strips| strips <= most_strips);
-        let pass = counts.find_map(|strips| self.trace(body, pass.graph.lanes, strips)).unwrap_or(pass);
+        let pass = counts.find_map(|strips| self.trace(body, pass.graph.lanes, strips).ok()).unwrap_or(pass);
         // Making the groups compares each accumulator's work with each other's.
-        *self.steps_left = self.steps_left.checked_sub(pass.accumulators.len().pow(2) * pass.live.len() / 512)?;
-        Some(pass)
+        *self.steps_left =
+            self.steps_left.checked_sub(pass.accumulators.len().pow(2) * pass.live.len() / 512).ok_or(too_long)?;
+        Ok(pass)
+    }
+
+    /// Replaces the loop if it can run in strips, and says either way why.
+    fn takes(&mut self, a_loop: &mut Statement) -> bool {
+        let expressions = descendants(slice::from_ref(a_loop)).flat_map(Statement::expressions);
+        let span = expressions.map(|it| it.span).find(Span::is_defined).unwrap_or_default();
+        let planned = self.plan(a_loop);
+        self.remarks.push(match &planned {
+            Ok(pass) => {
+                let groups = groups::distribute(pass, self.group_size());
+                *a_loop = emit::phases(self.kernel, pass, &groups, replace(a_loop, Statement::Break));
+                Remark::applied(Strips, span, format!("the loop runs {} invocations at a time", pass.span))
+            }
+            Err(refusal) => Remark::stopped(Strips, refusal.within(span)),
+        });
+        planned.is_ok()
     }
 
     /// Statements are replaced where they lie, so those still to come keep their addresses.
     fn block(&mut self, block: &mut Block) {
         let mut defined = Vec::new();
         for statement in block {
-            if let Some(pass) = self.plan(statement) {
-                let groups = groups::distribute(&pass, self.group_size());
-                *statement = emit::phases(self.kernel, &pass, &groups, replace(statement, Statement::Break));
+            if matches!(statement, Statement::Loop { .. }) && self.takes(statement) {
                 continue;
             }
             let definition = match &*statement {
@@ -149,8 +176,8 @@ impl Vectoriser<'_> {
     }
 }
 
-pub fn run(Module { functions, kernels }: &mut Module, vector_bytes: u32) {
-    let mut steps_left = MODULE_STEPS;
+pub fn run(Module { functions, kernels }: &mut Module, vector_bytes: u32) -> Vec<Remark> {
+    let (mut steps_left, mut remarks) = (MODULE_STEPS, Vec::new());
     for kernel in kernels {
         let mut body = take(&mut kernel.body);
         let context = Context {
@@ -161,8 +188,16 @@ pub fn run(Module { functions, kernels }: &mut Module, vector_bytes: u32) {
             divergence: Divergence::new(&body),
             definitions: HashMap::new(),
         };
-        Vectoriser { context, kernel, mentions: mentions(&body), vector_bytes, steps_left: &mut steps_left }
-            .block(&mut body);
+        Vectoriser {
+            context,
+            kernel,
+            mentions: mentions(&body),
+            vector_bytes,
+            steps_left: &mut steps_left,
+            remarks: &mut remarks,
+        }
+        .block(&mut body);
         kernel.body = body;
     }
+    remarks
 }

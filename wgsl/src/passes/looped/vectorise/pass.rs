@@ -14,6 +14,7 @@ use super::{
     memory::{InRange, Memory, Transposed},
     trace::Tracer,
 };
+use crate::error::Refusal;
 use crate::ir::{Op, Statement, Variable};
 
 /// A scalar that the loop changes, by its values at three points of a pass.
@@ -67,44 +68,45 @@ impl Pass {
         (body, enclosed): (&[Statement], &HashSet<Variable>),
         [lanes, strips]: [u32; 2],
         steps_left: &Cell<usize>,
-    ) -> Option<Self> {
-        let test = body.iter().position(|it| matches!(it, Statement::Vote(..)))?;
+    ) -> Result<Self, Refusal> {
+        let test = body.iter().position(|it| matches!(it, Statement::Vote(..))).ok_or("the loop has no way out")?;
+        let differs = Refusal::from("the loop's counters or its test are not the same for all invocations");
         let (mut graph, mut memory, span) = (Graph::new(lanes), Memory::default(), lanes * strips);
         let (mut states, mut claims) = (BTreeMap::new(), [Vec::new(), Vec::new()]);
         let (mut tests, mut kept) = (Vec::new(), Vec::new());
         for first in (0..span).step_by(lanes as usize) {
             let mut tracer = Tracer::new(context, (&mut graph, &mut memory), steps_left, [first, span]);
-            tracer.block(&body[..test])?;
-            tests.extend(tracer.value(body[test].expressions()[0])?);
+            tracer.block(&body[..test]).ok_or_else(|| tracer.obstacle())?;
+            tests.extend(tracer.value(body[test].expressions()[0]).ok_or_else(|| tracer.obstacle())?);
             let at_test = tracer.variables.clone();
             claims[0].append(&mut tracer.memory.claims);
-            tracer.block(&body[test + 1..])?;
+            tracer.block(&body[test + 1..]).ok_or_else(|| tracer.obstacle())?;
             claims[1].append(&mut tracer.memory.claims);
             for (number, ends) in tracer.variables.clone() {
                 let variable = tracer.written[number].clone();
                 if tracer.locals.contains(&variable) {
                     continue;
                 }
-                let starts = tracer.held(&variable)?;
+                let starts = tracer.held(&variable).ok_or_else(|| tracer.obstacle())?;
                 for ((&start, &at_test), end) in starts.iter().zip(at_test.get(&number).unwrap_or(&starts)).zip(ends) {
                     let state = State { start, at_test, end };
                     // The strips share their counters, and have to agree on them.
                     if [at_test, end] != [start; 2] && *states.entry(start).or_insert(state) != state {
-                        return None;
+                        return Err(differs);
                     }
                     kept.extend((states.contains_key(&start) && !enclosed.contains(&variable)).then_some(start));
                 }
             }
         }
 
-        let (goes_on, claims) = (tests.into_iter().all_equal_value().ok()?, claims.map(merged));
+        let (goes_on, claims) = (tests.into_iter().all_equal_value().or(Err(differs))?, claims.map(merged));
         let control =
             reached(&graph, &states, claims.iter().flatten().map(|claim| claim.base).chain([goes_on]).collect());
         // Each loop that is made of this one has to find the same indices, and a compiler may fuse a product in some.
         let is_product =
             |node: &Node| matches!(node.kind, Kind::Operation(Op::Binary(B::Multiply | B::Divide | B::Modulo)));
         if control.iter().any(|&id| graph[id].scalar.kind == ScalarKind::Float && is_product(&graph[id])) {
-            return None;
+            return Err("an index or the loop's test depends on a product of floats".into());
         }
         let live = reached(&graph, &states, kept.into_iter().chain(control).collect());
         let states = states.into_values().filter(|it| live.contains(&it.start));
@@ -112,17 +114,13 @@ impl Pass {
         let tests_first = accumulators.iter().chain(&counters).all(|it| it.at_test == it.start);
         let is_uniform =
             counters.iter().flat_map(|it| [it.at_test, it.end]).chain([goes_on]).all(|it| !graph[it].is_varying);
-        (is_uniform && (tests_first || accumulators.iter().all(|it| it.at_test == it.end))).then_some(Self {
-            graph,
-            span,
-            goes_on,
-            tests_first,
-            claims,
-            copies: memory.copies,
-            counters,
-            accumulators,
-            live,
-        })
+        if !is_uniform {
+            return Err(differs);
+        }
+        if !tests_first && accumulators.iter().any(|it| it.at_test != it.end) {
+            return Err("the loop changes its variables both before its test and after it".into());
+        }
+        Ok(Self { graph, span, goes_on, tests_first, claims, copies: memory.copies, counters, accumulators, live })
     }
 
     /// The nodes that these need within one pass, with themselves.

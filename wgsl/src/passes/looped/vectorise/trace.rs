@@ -2,7 +2,8 @@
 //!
 //! Calls are entered, inner loops are unrolled, and both arms of a branch are followed and their results selected.
 //! Every method gives `None` for what a graph cannot hold: a store to memory, an atomic, a barrier, a switch, an inner
-//! loop whose passes are not constant, or an index into the invocation's own variables that is not.
+//! loop whose passes are not constant, or an index into the invocation's own variables that is not. The first such
+//! thing is kept as the obstacle.
 
 use std::{
     cell::Cell,
@@ -19,6 +20,7 @@ use super::{
 };
 use crate::{
     analysis::has_single_exit,
+    error::Refusal,
     ir::{BuiltIn, Expr, FunctionId, Op, Space, Statement, Type, Variable},
     passes::looped::split::locate,
 };
@@ -63,6 +65,7 @@ pub struct Tracer<'a> {
     pub locals: HashSet<Variable>,
     /// How many definitions from before the loop are being followed. Memory may have changed since those.
     definitions: u32,
+    obstacle: Option<Refusal>,
 }
 
 fn scalars_of(ty: &Type) -> Option<Vec<Scalar>> {
@@ -108,7 +111,29 @@ impl<'a> Tracer<'a> {
             numbers,
             locals,
             definitions: 0,
+            obstacle: None,
         }
+    }
+
+    /// Why a method has given `None`.
+    pub fn obstacle(&self) -> Refusal {
+        match self.obstacle {
+            _ if self.steps_left.get() == 0 => {
+                "the loop is too long, or has an inner loop of no constant length".into()
+            }
+            Some(obstacle) => obstacle,
+            None => {
+                "the loop has a `switch`, a variable of over 1 KiB, or a branch of which one arm leaves early".into()
+            }
+        }
+    }
+
+    /// A definition from before the loop that cannot be followed stops nothing.
+    fn stop<T>(&mut self, at: &Expr, what: &'static str) -> Option<T> {
+        if self.definitions == 0 {
+            self.obstacle.get_or_insert(Refusal { span: at.span, what });
+        }
+        None
     }
 
     fn spend(&self, steps: usize) -> Option<()> {
@@ -173,10 +198,11 @@ impl<'a> Tracer<'a> {
     /// The number of scalars before the part that an expression takes, if that is constant.
     fn position_of(&mut self, part: &Expr) -> Option<usize> {
         let at = match part.op {
-            Op::Part(at) => at,
-            _ => self.index(&part.operands[1]).and_then(|index| self.graph.constant(index))? as u32,
+            Op::Part(at) => Some(at),
+            _ => self.index(&part.operands[1]).and_then(|index| self.graph.constant(index)).map(|it| it as u32),
         };
-        position(&part.operands[0].ty, at)
+        at.and_then(|at| position(&part.operands[0].ty, at))
+            .or_else(|| self.stop(part, "this index into an invocation's own variable is not a constant within it"))
     }
 
     fn place(&mut self, place: &Expr) -> Option<Place> {
@@ -217,6 +243,13 @@ impl<'a> Tracer<'a> {
 
     /// The scalars of a value, in the order of memory.
     pub fn value(&mut self, expression: &Expr) -> Option<Vec<Id>> {
+        self.evaluate(expression).or_else(|| match expression.op {
+            Op::Load => self.stop(expression, "a strip would load neither one element here nor consecutive ones"),
+            _ => self.stop(expression, "a strip cannot do this operation"),
+        })
+    }
+
+    fn evaluate(&mut self, expression: &Expr) -> Option<Vec<Id>> {
         let (x, scalars) = (&expression.operands, scalars_of(&expression.ty)?);
         self.spend(1 + scalars.len() / 4)?;
         Some(match &expression.op {
@@ -314,7 +347,9 @@ impl<'a> Tracer<'a> {
                     }
                 }
                 Statement::Store { place, value } => {
-                    let Place::Own(variable, first) = self.place(place)? else { return None };
+                    let Some(Place::Own(variable, first)) = self.place(place) else {
+                        return self.stop(place, "this stores to something other than the invocation's own variables");
+                    };
                     let (value, mut scalars) = (self.value(value)?, self.current(&variable)?);
                     scalars[first..][..value.len()].copy_from_slice(&value);
                     self.assign(&variable, scalars);
