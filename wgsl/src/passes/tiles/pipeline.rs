@@ -8,7 +8,7 @@
 //! A pass waits for its own copies, and meets the others at a barrier. All have then finished the pass before, so its
 //! stage is free for a new copy. That one barrier does the work of the shader's second, if nothing between them touches
 //! memory. A batch of `wgmma` whose sums nothing else in the loop uses is left running into the next pass, and then
-//! holds one stage more.
+//! holds one stage more. That is done only if the copies can still be two passes ahead, which a short pass needs.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -37,6 +37,8 @@ use crate::{
 
 /// Fewer stages than this cannot hide the memory's latency behind a short pass.
 const ENOUGH_STAGES: u32 = 3;
+/// Products that run on make a pass shorter still, and gain from as many as this.
+const MOST_STAGES: u32 = 6;
 /// What a workgroup takes beyond its variables, and what their alignment may waste.
 const RESERVED_BYTES: u32 = 1024;
 
@@ -178,8 +180,9 @@ impl Search<'_> {
         let plan = self.plan(old, before)?;
         let Some(span) = plan.copies.first().map(|copy| copy.span) else { return Ok(None) };
         let running = overlapping_sums(old, &plan);
-        let stages = self.stages(&plan.tiles, ENOUGH_STAGES + u32::from(running.is_some()))?;
-        let running = running.filter(|_| stages >= ENOUGH_STAGES);
+        let stages = self.stages(&plan.tiles, if running.is_some() { MOST_STAGES } else { ENOUGH_STAGES })?;
+        let only_multiplies = running.is_some();
+        let running = running.filter(|_| stages > ENOUGH_STAGES);
         let ahead = stages - 1 - u32::from(running.is_some());
         let in_stage = self.ring(&plan.tiles, stages);
 
@@ -205,6 +208,7 @@ impl Search<'_> {
             block
         };
 
+        let before_test = body.iter().take_while(|it| has_single_exit(it)).cloned().collect();
         let is_moved = |it: &Statement| {
             copy_in(it).and_then(|copy| copy.operands[0].root()).is_some_and(|it| plan.tiles.contains(it))
         };
@@ -220,7 +224,6 @@ impl Search<'_> {
         }
         let stage = Variable::new(Name::Generated("stage".into()), Type::U32, Space::Value);
         rewrite::substitute(&mut body, &in_stage(&(&stage).into()));
-        // The next copies are issued while the first batch of products runs.
         let awaiting = body[barrier..]
             .iter()
             .position(|it| awaited_sums(it).is_some())
@@ -229,19 +232,24 @@ impl Search<'_> {
         if let Some(sums) = running.filter(|_| awaiting.is_some()) {
             body[at] = TileOp::AwaitProducts(1).on(sums);
         }
+        // A pass of one batch is short, so its copies start as soon as they can. A longer one issues them while its
+        // first batch runs.
+        let at = if only_multiplies { barrier + 1 } else { at };
         body.splice(at..at, fetch(Expr::from(plan.pass) + ahead, false));
-        // `wgmma` needs a fence after the wait, and a fence may itself wait for the copies that have just started. So
-        // the wait for the next pass's copies comes before those, where there are stages enough.
-        let waits_early = awaiting.is_some() && ahead > 1;
-        let (at, pending) = if waits_early { (at, ahead - 2) } else { (barrier, ahead - 1) };
-        body.insert(at, TileOp::AwaitCopies(pending).on([]));
+        body.insert(barrier, TileOp::AwaitCopies(ahead - 1).on([]));
         body.insert(1, Statement::Declare(stage, Some(Expr::from(plan.pass) % stages)));
 
         let mut whole = vec![Statement::Declare(is_running.clone(), Some(true.into()))];
         whole.extend((0..ahead).flat_map(|pass| fetch(pass.into(), pass == 0)));
-        whole.extend(waits_early.then(|| TileOp::AwaitCopies(ahead - 1).on([])));
-        whole.push(Statement::Loop { body, continuing: Vec::new() });
-        whole.extend(running.map(|sums| TileOp::AwaitProducts(0).on(sums)));
+        let mut passes = vec![Statement::Loop { body, continuing: Vec::new() }];
+        passes.extend(running.map(|sums| TileOp::AwaitProducts(0).on(sums)));
+        if running.is_some() && !plan.tests_last {
+            // A loop with no passes must not lead to the last wait. ptxas would find the sums set on the way there, and
+            // would then run all the products one at a time.
+            let condition = rewrite::substituted(&plan.goes_on, &[(plan.pass.clone(), 0_u32.into())].into());
+            passes = vec![Statement::If { condition, accept: passes, reject: before_test }];
+        }
+        whole.extend(passes);
         whole.push(Statement::Barrier(Barrier::WORK_GROUP));
         let overlap = if running.is_some() { ", and a pass's products run on into the next" } else { "" };
         self.remarks.push(Remark::applied(Pipeline, span, format!("the loop's tiles have {stages} stages{overlap}")));
