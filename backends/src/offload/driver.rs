@@ -18,7 +18,7 @@ const ALIGNMENT: u64 = 256;
 /// A fill or a copy gets a team for so many bytes.
 const TEAM_BYTES: u64 = 4096;
 
-/// libgomp frees the stacks of more warps than this after each launch on NVIDIA's GPUs, which costs a millisecond.
+/// On NVIDIA's GPUs, a launch with arguments makes libgomp free the stacks of more warps than this.
 const MOST_WARPS: u32 = 1024;
 
 pub(super) struct Processor {
@@ -71,12 +71,18 @@ impl Processor {
             }
             Some(_) => ordinal as c_int,
         };
-        // A team is as wide as a warp or a wavefront. OpenMP gets fewer, since each costs it time at every launch.
-        let each = if target.api == Api::OpenMp { 8 } else { 32 };
+        // A team is as wide as a warp or a wavefront. A `parallel` region gets few, since each costs it time. libgomp
+        // overrates how many of its own a multiprocessor holds, and those past 16 would run after the rest.
+        let is_parallel = target.api == Api::OpenMp && !runtime.has_one_thread_teams;
+        let each = match target.api {
+            Api::OpenMp if is_parallel => 8,
+            Api::OpenMp => 16,
+            _ => 32,
+        };
         let enough = each * device.units.unwrap_or(1);
         let most_teams = match vendor {
             None => rayon::current_num_threads() as u32,
-            Some(Vendor::NVIDIA) if runtime.is_gcc && target.api == Api::OpenMp => enough.min(MOST_WARPS),
+            Some(Vendor::NVIDIA) if runtime.is_gcc && is_parallel => enough.min(MOST_WARPS),
             Some(_) => enough,
         };
         let processor =

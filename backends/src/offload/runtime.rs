@@ -31,6 +31,7 @@ type Transfer = unsafe extern "C" fn(device: c_int, to: *mut u8, from: *const u8
 pub(super) struct Runtime {
     pub shim: Library,
     pub is_gcc: bool,
+    pub has_one_thread_teams: bool,
     count: unsafe extern "C" fn() -> c_int,
     pub host: unsafe extern "C" fn() -> c_int,
     enter: unsafe extern "C" fn(device: c_int),
@@ -121,6 +122,7 @@ impl Runtime {
         Ok(unsafe {
             Self {
                 is_gcc: *shim.find::<*const c_int>("crossflop_is_gcc")? != 0,
+                has_one_thread_teams: *shim.find::<*const c_int>("crossflop_has_one_thread_teams")? != 0,
                 count: shim.find("crossflop_count")?,
                 host: shim.find("crossflop_host")?,
                 enter: shim.find("crossflop_enter")?,

@@ -7,11 +7,14 @@ typedef unsigned long long u64;
 
 #if defined __clang__ || defined __NVCOMPILER
 const int crossflop_is_gcc = 0;
-#define IN_TEAMS
 #else
 const int crossflop_is_gcc = 1;
-// As the kernels have it, so that libgomp keeps one allocation of stacks.
-#define IN_TEAMS num_teams((teams + 7) / 8) thread_limit(8)
+#endif
+
+#ifdef ONE_THREAD_TEAMS
+const int crossflop_has_one_thread_teams = 1;
+#else
+const int crossflop_has_one_thread_teams = 0;
 #endif
 
 #ifdef _OPENMP
@@ -38,9 +41,26 @@ int crossflop_copy(int device, u32 teams, void* to, void* from, u64 bytes) {
     return omp_target_memcpy(to, from, bytes, 0, 0, device, device);
 }
 
+// A fill is launched as the kernels are, or libgomp would free their stacks.
+static struct Fill {
+    u32* to;
+    u64 words;
+    u32 even, odd;
+} fill;
+#pragma omp declare target(fill)
+
 void crossflop_fill(int device, u32 teams, u32* to, u64 words, u32 even, u32 odd) {
-#pragma omp target teams distribute parallel for simd IN_TEAMS device(device) is_device_ptr(to)
-    for (u64 i = 0; i < words; i++) to[i] = i % 2 ? odd : even;
+    fill = (struct Fill){to, words, even, odd};
+#pragma omp target update device(device) to(fill)
+#ifdef ONE_THREAD_TEAMS
+#pragma omp target device(device) thread_limit(1)
+#pragma omp teams distribute simd
+#elif defined __clang__ || defined __NVCOMPILER
+#pragma omp target teams distribute parallel for simd device(device)
+#else
+#pragma omp target teams distribute parallel for simd device(device) num_teams((teams + 7) / 8) thread_limit(8)
+#endif
+    for (u64 i = 0; i < fill.words; i++) fill.to[i] = i % 2 ? fill.odd : fill.even;
 }
 
 #else

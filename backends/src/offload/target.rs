@@ -138,7 +138,9 @@ impl Target {
             (Family::Gcc, None) => vec![gnu.into(), "-foffload=disable".into()],
             (Family::Gcc, Some((vendor, arch))) => {
                 let lanes = if self.has_lanes() { lane_flags(compiler, stacks::USUAL_BYTES) } else { Vec::new() };
-                [vec![gnu.into()], gcc_flags(compiler, *vendor, arch)?, lanes].concat()
+                // GCC 12 was the first to take `thread_limit` on `target`.
+                let teams = (self.has_lanes() && compiler.version[0] >= 12).then(|| "-DONE_THREAD_TEAMS".into());
+                [vec![gnu.into()], gcc_flags(compiler, *vendor, arch)?, lanes, Vec::from_iter(teams)].concat()
             }
             (Family::Clang, _) if !is_openmp => {
                 return Err(format!("{compiler} has no OpenACC: name GCC or nvc in CC"));

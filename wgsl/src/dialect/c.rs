@@ -78,16 +78,34 @@ impl Dialect {
 /// GCC's PTX has no volatile load, so a plain one could come from a stale cache.
 const OFFLOADED: Dialect = Dialect { atomics: Atomics { unshared_prefix: None, has_loads: false, ..C.atomics }, ..C };
 
-/// A thread runs a workgroup. Under GCC that is a warp, whose lanes take the `simd` loops. A whole team for
-/// each would meet in its runtime's barriers: on an H100 that ran a triad at 40 GB/s, and this at 1,300.
+/// A thread runs a workgroup. Under GCC that is a warp, whose lanes take the `simd` loops. A whole team for each would
+/// meet in its runtime's barriers.
+///
+/// On NVIDIA's GPUs, GCC's runtime calls the device's `malloc` for each `parallel` and each `thread_limit` on `teams`,
+/// one team after another. A launch with arguments also frees the threads' stacks, if there are over 1,024. With
+/// `ONE_THREAD_TEAMS` the region has none of the three, and gets as many teams as the GPU holds, of which `teams` work.
 pub static OPENMP: Dialect = Dialect {
     name: "C with OpenMP",
     offload: Some(Offload {
-        teams: |pointers, values, _| {
+        region: Some(|arguments| {
             format!(
-                "#pragma omp target teams distribute parallel for device(device) num_teams((teams + 7u) / 8u) \
-                 thread_limit(8) is_device_ptr({pointers}) firstprivate({values})"
+                "#pragma omp target update device(device) to({arguments})\n\
+                 #ifdef ONE_THREAD_TEAMS\n\
+                 #pragma omp target device(device) thread_limit(1)\n\
+                 #pragma omp teams\n\
+                 #else\n\
+                 #pragma omp target teams device(device) num_teams((teams + 7u) / 8u) thread_limit(8)\n\
+                 #endif"
             )
+        }),
+        teams: |_, _, _| {
+            "#ifdef ONE_THREAD_TEAMS\n\
+             if (teams > __builtin_omp_get_num_teams()) teams = __builtin_omp_get_num_teams();\n\
+             #pragma omp distribute\n\
+             #else\n\
+             #pragma omp distribute parallel for\n\
+             #endif"
+                .into()
         },
         phase: "#pragma omp simd",
         outlines_phases: true,
@@ -100,6 +118,7 @@ pub static OPENMP: Dialect = Dialect {
 pub static OPENACC: Dialect = Dialect {
     name: "C with OpenACC",
     offload: Some(Offload {
+        region: None,
         teams: |pointers, values, invocations| {
             format!(
                 "#pragma acc parallel loop gang num_gangs(teams) vector_length({}) \

@@ -104,6 +104,9 @@ impl Dialect {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Offload {
+    /// Precedes the block that the device runs, if the arguments reach it through a variable on the device and not with
+    /// the launch. Takes that variable's name.
+    pub region: Option<fn(&str) -> String>,
     /// Precedes the loop over the workgroups that run at once. Takes a list of the device's
     /// pointers, one of the values, and the invocations of a workgroup.
     pub teams: fn(&str, &str, u32) -> String,
@@ -115,7 +118,7 @@ pub(crate) struct Offload {
     /// The most invocations in one such loop, if the shader has atomics. The first lane to leave GCC's `simd` loop
     /// tells the whole warp that it is over, and a lane that is a round behind then loses its atomics or traps.
     pub most_lanes_with_atomics: Option<u32>,
-    /// Follows a constant of this name, to give the device a copy.
+    /// Follows a constant or a static variable of this name, to give the device a copy.
     pub table: fn(&str) -> String,
 }
 

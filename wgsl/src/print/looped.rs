@@ -120,13 +120,35 @@ impl LoopedKernel<'_> {
         format!("const u64 end = (u64)groups_x * groups_y * groups_z;\n{directive}\n{teams}")
     }
 
-    fn unpack_arguments(&self) -> String {
-        let unpack = |(at, Argument { variable, .. }): (usize, &Argument)| {
+    /// The type and the name of a variable that can hold each argument.
+    fn holders(&self) -> impl Iterator<Item = (String, String)> {
+        self.kernel.arguments.iter().map(|Argument { variable, .. }| {
             let ty = if is_pointer(variable) { "void*".into() } else { types::name(self.scope.unit, &variable.ty) };
-            let name = self.scope.unit.variable(variable);
+            (ty, self.scope.unit.variable(variable))
+        })
+    }
+
+    /// The definition of a variable that has the arguments, and statements that fill it and then run `grid` from it.
+    fn through_variable(&self, offload: Offload, region: fn(&str) -> String, grid: &str) -> (String, String) {
+        let given = format!("{}arguments", self.entry);
+        let counts = ["groups_x", "groups_y", "groups_z", "teams"].map(|name| ("u32".into(), name.into()));
+        let others = counts.into_iter().chain([(format!("{}state*", self.entry), "scratch".into())]);
+        let all = self.holders().chain(others).collect_vec();
+        let members = all.iter().map(|(ty, name)| format!("{ty} {name};")).join("\n");
+        let definition = format!("{} {given};\n{}", braces("static struct", &members), (offload.table)(&given));
+        let filled = all
+            .iter()
+            .map(|(ty, name)| format!("{given}.{name} = {}{name};", if ty == "void*" { "(void*)" } else { "" }));
+        let read = all.iter().map(|(ty, name)| format!("{ty} {name} = {given}.{name};")).join("\n");
+        let block = braces("", &format!("{read}\n{grid}"));
+        (definition, filled.chain([region(&given), block]).join("\n"))
+    }
+
+    fn unpack_arguments(&self) -> String {
+        let unpack = |(at, (ty, name)): (usize, (String, String))| {
             format!("{ty} {name};\n__builtin_memcpy(&{name}, arguments[{at}], sizeof {name});\n")
         };
-        self.kernel.arguments.iter().enumerate().map(unpack).collect()
+        self.holders().enumerate().map(unpack).collect()
     }
 }
 
@@ -148,6 +170,8 @@ pub fn kernel(unit: &Unit, kernel: &Kernel, entry: &str, has_atomics: bool) -> S
         None => (looped.on_one_thread(&workgroup), "u64 first, u64 end", "first, end", "restrict state"),
         Some(offload) => (looped.on_teams(offload, &workgroup), "int device, u32 teams", "device, teams", "scratch"),
     };
+    let indirect = offload.and_then(|it| Some(looped.through_variable(it, it.region?, &grid)));
+    let (variable, grid) = indirect.map_or((None, grid), |(definition, statements)| (Some(definition), statements));
     let (head, call) = looped.function("run", &format!("{range}, {entry}state* {scratch}"));
     let exported = braces(
         &format!("void {entry}(const void* const* arguments, const u32* workgroups, {range}, void* scratch)"),
@@ -155,5 +179,5 @@ pub fn kernel(unit: &Unit, kernel: &Kernel, entry: &str, has_atomics: bool) -> S
     );
     let state = braces(&format!("typedef struct {}", (unit.dialect.aligned)(SCRATCH_ALIGNMENT)), &members);
     let state = format!("{state} {entry}state;\n\nconst u64 {entry}scratch = sizeof({entry}state);");
-    [vec![state], looped.outlined, vec![braces(&head, &grid), exported]].concat().join("\n\n")
+    [vec![state], looped.outlined, Vec::from_iter(variable), vec![braces(&head, &grid), exported]].concat().join("\n\n")
 }
