@@ -1,21 +1,22 @@
 // One pass of a radix sort that takes a byte at a time, from the lowest, and reads and writes each
 // key once a pass (Adinets and Merrill's Onesweep). sort_count.wgsl comes first. n is below 2^31.
 //
-// A workgroup counts its tile's digits, and publishes the counts. It ranks the keys by ballots, and
-// puts them in order in workgroup memory. An invocation for each digit then looks back over the
-// earlier tiles, adding up their counts until it meets a prefix. That tells where the digit's keys
-// go, and they leave in runs.
+// A workgroup counts its tile's digits, and publishes the counts. It ranks the keys, and puts them
+// in order in workgroup memory. An invocation for each digit then looks back over the earlier tiles,
+// adding up their counts until it meets a prefix. That tells where the digit's keys go, and they
+// leave in runs.
 //
 // No workgroup counts on another to make progress. After POLLS looks at a tile that has published
 // nothing, it reads that tile and counts it itself. WGSL's atomics order nothing but themselves, so
 // a state is one word, with both the flag and the number.
 //
-// Subgroups may have any size, need not be full, and may be made of any invocations.
+// Keys are ranked through workgroup memory, and not by ballots. NVIDIA's Vulkan driver spends three
+// votes on a ballot, and some devices have no subgroups.
 
-// At least RADIX.
+// At least RADIX, and a multiple of TEAM.
 const WG: u32 = 256;
-// How many keys an invocation holds.
-const KEYS: u32 = 20;
+// How many keys an invocation holds: a multiple of 4, up to 28.
+const KEYS: u32 = 28;
 // How many earlier tiles a digit's invocation looks at together.
 const WINDOW: u32 = 4;
 const POLLS: u32 = 64;
@@ -23,8 +24,11 @@ const POLLS: u32 = 64;
 const RADIX: u32 = 256;
 const PASSES: u32 = 4;
 const TILE = WG * KEYS;
-// A subgroup of 32 or more has a row of counters to itself. Smaller ones take turns at one.
-const ROWS = WG / 32;
+const FOURS = KEYS / 4;
+const_assert 4 * FOURS == KEYS && FOURS <= 7 && TILE < 0x10000;
+// A team ranks one stretch of the tile, and has a row of counters to itself.
+const TEAM: u32 = 16;
+const ROWS = WG / TEAM;
 const FAN: u32 = 16;
 
 // A state is SILENT, then 1 more than the tile's count, then PREFIX with where the next tile's keys
@@ -47,17 +51,19 @@ struct Chain {
 // The byte that this pass sorts by.
 @group(0) @binding(4) var<uniform> place: u32;
 
-var<workgroup> counters: array<array<atomic<u32>, RADIX>, ROWS>;
+// First the rows of counters, and then the keys in order.
+var<workgroup> cells: array<atomic<u32>, max(ROWS * RADIX, TILE)>;
 // The word after a row is its total.
 var<workgroup> tree: array<array<u32, FAN + 1>, RADIX / FAN>;
-var<workgroup> ordered: array<u32, TILE>;
-// For each digit, from a key's index in `ordered` to its index in `out`.
+// For each digit, from a key's index in `cells` to its index in `out`.
 var<workgroup> moves: array<u32, RADIX>;
 var<workgroup> ticket: u32;
-// How many subgroups have taken their seats, times 2^16, and how many invocations they have.
-var<workgroup> seats: atomic<u32>;
 // The last link at which a digit has given up, or 0.
 var<workgroup> stuck: atomic<u32>;
+
+var<private> held: array<vec4<u32>, FOURS>;
+// Each word has the indices in `cells` of two keys.
+var<private> ranks: array<vec2<u32>, FOURS>;
 
 fn digit_of(key: u32) -> u32 {
     return (key >> (8 * place)) % RADIX;
@@ -93,46 +99,46 @@ fn scan_digits(t: u32, amount: u32) -> u32 {
 fn clear(rows: u32, t: u32) {
     if t < RADIX {
         for (var row = 0u; row < rows; row++) {
-            atomicStore(&counters[row][t], 0u);
+            atomicStore(&cells[row * RADIX + t], 0u);
         }
     }
 }
 
-fn ones(lanes: vec4<u32>) -> u32 {
-    return dot(countOneBits(lanes), vec4(1u));
+// An invocation's next four keys. The greatest key pads the last tile, and stays at its end.
+fn fetch(first: u32, end: u32) -> vec4<u32> {
+    let at = first + vec4(0u, 1, 2, 3) * TEAM;
+    let i = min(at, vec4(end - 1));
+    return select(vec4(~0u), vec4(keys[i.x], keys[i.y], keys[i.z], keys[i.w]), at < vec4(end));
 }
 
-fn highest(lanes: vec4<u32>) -> u32 {
-    // A word with no lane gives -1.
-    let each = vec4<i32>(firstLeadingBit(lanes) | vec4(0u, 32, 64, 96));
-    return u32(max(max(each.x, each.y), max(each.z, each.w)));
+fn counter_of(key: u32, t: u32) -> u32 {
+    return t / TEAM * RADIX + digit_of(key);
 }
 
-fn lanes_below(lane: u32) -> vec4<u32> {
-    let word = vec4(0u, 1, 2, 3);
-    let whole = select(vec4(0u), vec4(~0u), word < vec4(lane / 32));
-    return select(whole, vec4((1u << (lane % 32)) - 1), word == vec4(lane / 32));
-}
-
-// Takes the next free index of `ordered` for a digit, with lower lanes first. Of the lanes that have
-// the digit, the highest takes the indices for all.
+// Takes the next free index for each member's key, and keeps the order of those with the same digit.
 //
-// Whole subgroups come here together, which the analysis of uniformity cannot see.
-@diagnostic(off, subgroup_uniformity)
-fn rank(digit: u32, row: u32, lane: u32, everyone: vec4<u32>) -> u32 {
-    var peers = everyone;
-    for (var bit = 0u; bit < 8; bit++) {
-        // With the bit as a sign, one shift spreads it over a word.
-        let sign_bit = i32(digit << (31 - bit));
-        peers &= ~(subgroupBallot(sign_bit < 0) ^ vec4(u32(sign_bit >> 31)));
+// The lower half of a counter is that index. Each member adds one to it, and its own bit to the upper half. So the
+// change in a counter tells which members have the digit.
+fn rank(key: u32, t: u32) -> u32 {
+    let counter = &cells[counter_of(key, t)];
+    let bit = 0x10000u << (t % TEAM);
+    let before = atomicLoad(counter);
+    workgroupBarrier();
+    atomicAdd(counter, bit + 1);
+    workgroupBarrier();
+    return (before & 0xffff) + countOneBits((atomicLoad(counter) - before) & (bit - 0x10000));
+}
+
+fn rank_four(k: u32, t: u32) {
+    if k < FOURS {
+        let indices = vec4(rank(held[k].x, t), rank(held[k].y, t), rank(held[k].z, t), rank(held[k].w, t));
+        ranks[k] = indices.xy | (indices.zw << vec2(16u));
     }
-    let ahead = ones(peers & lanes_below(lane));
-    let leader = highest(peers);
-    var first = 0u;
-    if lane == leader {
-        first = atomicAdd(&counters[row][digit], ahead + 1);
-    }
-    return subgroupShuffle(first, leader) + ahead;
+}
+
+fn write_out(i: u32) {
+    let key = atomicLoad(&cells[i]);
+    out[moves[digit_of(key)] + i] = key;
 }
 
 // How far a digit has looked back.
@@ -175,12 +181,12 @@ fn fall_back(link: u32, t: u32) {
     }
     workgroupBarrier();
     for (var i = (link - 1) * TILE + t; i < link * TILE; i += WG) {
-        atomicAdd(&counters[0][digit_of(keys[i])], 1u);
+        atomicAdd(&cells[digit_of(keys[i])], 1u);
     }
     workgroupBarrier();
 }
 
-// Fills `moves`. The tile has `amount` keys of digit t, which begin at `start` in `ordered`.
+// Fills `moves`. The tile has `amount` keys of digit t, which begin at `start` in `cells`.
 fn look_back(tile: u32, t: u32, amount: u32, start: u32) {
     var walk = Walk(tile, 0, t >= RADIX);
     loop {
@@ -199,7 +205,7 @@ fn look_back(tile: u32, t: u32, amount: u32, start: u32) {
         }
         fall_back(silent, t);
         if !walk.is_done && walk.link == silent {
-            let counted = atomicLoad(&counters[0][t]);
+            let counted = atomicLoad(&cells[t]);
             // This spares others the same, and cannot replace a prefix.
             atomicMax(&chain.states[state_at(silent, t)], counted + 1);
             walk = Walk(silent - 1, walk.sum + counted, false);
@@ -208,47 +214,34 @@ fn look_back(tile: u32, t: u32, amount: u32, start: u32) {
 }
 
 @compute @workgroup_size(WG)
-fn main(@builtin(local_invocation_index) t: u32, @builtin(subgroup_invocation_id) lane: u32) {
+fn main(@builtin(local_invocation_index) t: u32) {
     if t == 0 {
         ticket = atomicAdd(&chain.tickets[place], 1u);
-        atomicStore(&seats, 0u);
         atomicStore(&stuck, 0u);
     }
     clear(ROWS, t);
     let tile = workgroupUniformLoad(&ticket);
-    if tile * TILE >= n {
+    // Under Vulkan, each use of a uniform is a load of its own.
+    let end = n;
+    if tile * TILE >= end {
         return;
     }
 
-    // A pass has to keep the order of keys with the same digit. So each subgroup takes a stretch of
-    // the tile, in the order of their seats, and ranks it from front to back.
-    let everyone = subgroupBallot(true);
-    let width = ones(everyone);
-    var seat = 0u;
-    if lane == highest(everyone) {
-        seat = atomicAdd(&seats, 0x10000 + width);
+    let first = tile * TILE + t / TEAM * TEAM * KEYS + t % TEAM;
+    for (var k = 0u; k < FOURS; k++) {
+        held[k] = fetch(first + 4 * k * TEAM, end);
     }
-    seat = subgroupShuffle(seat, highest(everyone));
-    let first = tile * TILE + (seat & 0xffff) * KEYS + ones(everyone & lanes_below(lane));
-    var held: array<u32, KEYS>;
-    for (var k = 0u; k < KEYS; k++) {
-        // The greatest key pads the last tile, and stays at its end.
-        held[k] = ~0u;
-        if first + k * width < n {
-            held[k] = keys[first + k * width];
+    for (var k = 0u; k < FOURS; k++) {
+        for (var i = 0u; i < 4; i++) {
+            atomicAdd(&cells[counter_of(held[k][i], t)], 1u);
         }
-    }
-    let turns = ((workgroupUniformLoad(&seats) >> 16) + ROWS - 1) / ROWS;
-    let row = (seat >> 16) / turns;
-    for (var k = 0u; k < KEYS; k++) {
-        atomicAdd(&counters[row][digit_of(held[k])], 1u);
     }
     workgroupBarrier();
 
     var amount = 0u;
     if t < RADIX {
         for (var r = 0u; r < ROWS; r++) {
-            amount += atomicLoad(&counters[r][t]);
+            amount += atomicLoad(&cells[r * RADIX + t]);
         }
         atomicStore(&chain.states[state_at(tile + 1, t)], amount + 1);
     }
@@ -257,27 +250,35 @@ fn main(@builtin(local_invocation_index) t: u32, @builtin(subgroup_invocation_id
     if t < RADIX {
         var next = start;
         for (var r = 0u; r < ROWS; r++) {
-            next += atomicExchange(&counters[r][t], next);
+            next += atomicExchange(&cells[r * RADIX + t], next);
         }
     }
-
-    for (var turn = 0u; turn < turns; turn++) {
-        workgroupBarrier();
-        if turn == (seat >> 16) % turns {
-            for (var k = 0u; k < KEYS; k++) {
-                ordered[rank(digit_of(held[k]), row, lane, everyone)] = held[k];
-                // Otherwise a compiler works on every key before the turns, and runs out of registers.
-                held[k] = 0;
-            }
-        }
-    }
+    workgroupBarrier();
+    // NVIDIA's Vulkan driver would not unroll this as a loop, and the keys would then leave the registers.
+    rank_four(0, t);
+    rank_four(1, t);
+    rank_four(2, t);
+    rank_four(3, t);
+    rank_four(4, t);
+    rank_four(5, t);
+    rank_four(6, t);
     look_back(tile, t, amount, start);
 
-    for (var k = 0u; k < KEYS; k++) {
-        let i = k * WG + t;
-        if i < n - tile * TILE {
-            let key = ordered[i];
-            out[moves[digit_of(key)] + i] = key;
+    for (var k = 0u; k < FOURS; k++) {
+        let indices = vec4(ranks[k] & vec2(0xffffu), ranks[k] >> vec2(16u));
+        for (var i = 0u; i < 4; i++) {
+            atomicStore(&cells[indices[i]], held[k][i]);
+        }
+    }
+    workgroupBarrier();
+
+    if end - tile * TILE >= TILE {
+        for (var k = 0u; k < KEYS; k++) {
+            write_out(k * WG + t);
+        }
+    } else {
+        for (var i = t; i < end - tile * TILE; i += WG) {
+            write_out(i);
         }
     }
 }

@@ -74,9 +74,15 @@ fn count_digits(n: u64, plan: &dyn PlanBuilder) -> Result<Step> {
 }
 
 fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Vec<Step>> {
-    // An emulator gains nothing from a large tile, and pays for all of one however few the keys are.
-    let keys = plan.constant("KEYS", if plan.device().kind == Kind::Emulated { 2 } else { 20 });
-    let (n, size) = (case.n(), plan.constant("WG", 256));
+    let device = plan.device();
+    let [size, keys] = match device.id.api {
+        // An emulator gains nothing from a large tile, and pays for all of one however few the keys are.
+        _ if device.kind == Kind::Emulated => [256, 4],
+        // NVIDIA's driver gives a multiprocessor 64 KiB of workgroup memory, and one large tile does best in that.
+        Api::Vulkan if device.limits.workgroup_bytes >= 48 << 10 && device.limits.workgroup_size >= 512 => [512, 20],
+        _ => [256, 28],
+    };
+    let (n, size, keys) = (case.n(), plan.constant("WG", size), plan.constant("KEYS", keys));
     let tiles = n.div_ceil(size * keys);
     let shader = SWEEP.set("WG", size).set("KEYS", keys).set("WINDOW", plan.constant("WINDOW", 4));
     let mut steps = vec![add_scratch(case, tiles, plan)?, count_digits(n, plan)?];
@@ -108,7 +114,7 @@ fn default_n(scale: Scale, _: &Case) -> Vec<u64> {
 }
 
 pub(super) fn benchmark() -> Benchmark {
-    let tunables: &[Tunable] = &[("WG", &[256, 384]), ("KEYS", &[12, 16, 20, 22]), ("WINDOW", &[2, 4])];
+    let tunables: &[Tunable] = &[("WG", &[256, 384, 512]), ("KEYS", &[12, 20, 28]), ("WINDOW", &[4, 8])];
     Benchmark {
         summary: "n random keys, into another array in rising order",
         counted: "n keys",

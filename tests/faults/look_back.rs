@@ -69,8 +69,8 @@ const SUBJECTS: [Subject; 2] = [
         ],
         // Only the last pass errs, so that no later one is sent out of bounds.
         erring: ["walk.sum + counted,", "walk.sum + (counted >> (silence.error * (place / 3))),"],
-        // The last subgroup is not full.
-        constants: &[("WG", 262), ("KEYS", 20), ("WINDOW", 3)],
+        // Some invocations have no digit.
+        constants: &[("WG", 272), ("KEYS", 20), ("WINDOW", 3)],
     },
 ];
 
@@ -89,7 +89,10 @@ impl Subject {
         }
         *text = edited.into();
         for &(name, value) in self.constants {
-            dispatch.shader = dispatch.shader.clone().set(name, value);
+            // A smaller tile than was planned would need more workgroups.
+            let is_tile = |(known, _): &&(String, String)| known == name && ["WG", "KEYS"].contains(&name);
+            let planned = dispatch.shader.settings.iter().find(is_tile).map_or(0, |(_, it)| it.parse().unwrap());
+            dispatch.shader = dispatch.shader.clone().set(name, value.max(planned));
         }
         dispatch.bindings.push(("silence".into(), Binding::Uniform(bytemuck::bytes_of(&silence).into())));
     }
