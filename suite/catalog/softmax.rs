@@ -40,6 +40,8 @@ fn problem(case: &Case) -> Result<Problem> {
 const SHADER: wgsl::File = wgsl::file!("softmax");
 /// An invocation of the shader that held more elements would spill its registers.
 const MOST_HELD: u64 = 64;
+/// So many invocations hold the longest row.
+const MOST_INVOCATIONS: u32 = 512;
 
 const PTX: Module = native::ptx!("generated/softmax");
 /// The elements that a thread of the PTX holds, so that 1,024 threads hold the longest row.
@@ -52,8 +54,11 @@ fn portable(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
     let (shader, lanes) = SHADER.for_rows(length | n);
     // AMD's compiler keeps a mask of lanes for each load. With 64 lanes, its scalar registers hold only 32 masks.
     let has_few_masks = lanes == 1 && plan.device().arch.as_ref().is_some_and(|arch| arch.starts_with("gfx9"));
-    let (size, most_held) =
-        if has_few_masks { (plan.constant("WG", 512), MOST_HELD / 2) } else { (wgsl::workgroup_size(plan), MOST_HELD) };
+    let most_held = if has_few_masks { MOST_HELD / 2 } else { MOST_HELD };
+    // A larger workgroup holds more of a long row, and so has less to read twice.
+    let most_size = plan.device().limits.workgroup_size.min(MOST_INVOCATIONS).into();
+    let holding = length.div_ceil(most_held).next_power_of_two().min(most_size);
+    let size = plan.constant("WG", wgsl::default_workgroup_size(plan).max(holding));
     let team = length.div_ceil(plan.constant("SHARE", 16)).next_power_of_two().min(size);
     let share = length.div_ceil(team * lanes);
     Pass::new(shader.set("WG", size).set("TEAM", team).set("HELD", share.min(most_held / lanes)), 4 * share + 20)
