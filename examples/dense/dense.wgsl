@@ -1,6 +1,7 @@
 // A dense layer on the matrix units: y = relu(x · wᵀ + bias), where x is m × k and w is n × k.
 //
-// It is written the plain way, with no padding, prefetching or wide loads. To see what the translator makes of it:
+// The rows of y, and the bias, are whole vectors of four. The product is written the plain way, with no padding,
+// prefetching or wide loads. To see what the translator makes of it:
 //
 //   crossflop translate dense.wgsl --to cuda --explain
 
@@ -24,12 +25,13 @@ struct Sizes {
 @group(0) @binding(0) var<uniform> sizes: Sizes;
 @group(0) @binding(1) var<storage, read> x: array<f16>;
 @group(0) @binding(2) var<storage, read> w: array<f16>;
-@group(0) @binding(3) var<storage, read> bias: array<f32>;
-@group(0) @binding(4) var<storage, read_write> y: array<f16>;
+@group(0) @binding(3) var<storage, read> bias: array<vec4<f32>>;
+@group(0) @binding(4) var<storage, read_write> y: array<vec4<f16>>;
 
 var<workgroup> x_tile: array<f16, TILE_M * TILE_K>;
 var<workgroup> w_tile: array<f16, TILE_N * TILE_K>;
-var<workgroup> column_of_sums: array<f32, TILE_M * 16>;
+var<workgroup> bias_tile: array<vec4<f32>, TILE_N / 4>;
+var<workgroup> staged: array<f32, TILE_M * 16>;
 
 @compute @workgroup_size(THREADS)
 fn main(
@@ -39,6 +41,10 @@ fn main(
 ) {
     let top = block.x * TILE_M;
     let left = block.y * TILE_N;
+    let fours = (sizes.n + 3) / 4;
+    for (var i = thread; i < TILE_N / 4; i += THREADS) {
+        bias_tile[i] = bias[min(left / 4 + i, fours - 1)];
+    }
     var sums: array<coop_mat16x16<f32, C>, TILE_N / 16>;
 
     for (var k0 = 0u; k0 < sizes.k; k0 += TILE_K) {
@@ -74,15 +80,15 @@ fn main(
 
     // An invocation cannot reach into a matrix, so each goes through workgroup memory to get its bias.
     for (var j = 0u; j < TILE_N / 16; j++) {
-        let column = left + j * 16 + thread % 16;
-        let its_bias = bias[min(column, sizes.n - 1)];
-        coopStoreT(sums[j], &column_of_sums[subgroup * 256], 16u);
+        coopStoreT(sums[j], &staged[subgroup * 256], 16u);
         workgroupBarrier();
-        for (var i = 0u; i < TILE_M * 16; i += THREADS) {
-            let row = top + (i + thread) / 16;
-            let value = max(column_of_sums[i + thread] + its_bias, 0);
-            if row < sizes.m && column < sizes.n {
-                y[row * sizes.n + column] = f16(value);
+        let four = j * 4 + thread % 4;
+        for (var first = 0u; first < TILE_M * 4; first += THREADS) {
+            let row = top + (first + thread) / 4;
+            let i = 4 * (first + thread);
+            let value = vec4(staged[i], staged[i + 1], staged[i + 2], staged[i + 3]) + bias_tile[four];
+            if row < sizes.m && left / 4 + four < fours {
+                y[row * fours + left / 4 + four] = vec4<f16>(max(value, vec4(0f)));
             }
         }
         workgroupBarrier();

@@ -107,7 +107,7 @@ fn dense() {
     let (project, flags) = (DENSE.project(), "-a m=19 -a n=21 -a k=70 -a TILE_M=16 -a TILE_N=32 --mode warm");
     project.run_on("cpu", flags).exits(0);
     project.assert_all(Status::Ok, "");
-    let without_bias = project.with("dense.wgsl", edited(DENSE.shader(), "+ its_bias", "+ 0 * its_bias"));
+    let without_bias = project.with("dense.wgsl", edited(DENSE.shader(), "+ bias_tile[four]", "+ 0 * bias_tile[four]"));
     without_bias.run_on("cpu", flags).exits(3);
     without_bias.assert_all(Status::Wrong, "errors is ");
 }
