@@ -101,8 +101,8 @@ fn attend(t: u32, head: u32, first_query: u32, top: u32) -> Output {
             let key = k[piece_at(head, done, i)];
             let value = v[piece_at(head, done, i)];
             for (var j = 0u; j < PIECE; j++) {
-                keys[staged_at(i) + j] = number(key, j);
-                values[staged_at(i) + j] = number(value, j);
+                keys[staged_at(i) + j] = slot_of(key, j);
+                values[staged_at(i) + j] = slot_of(value, j);
             }
         }
         workgroupBarrier();
@@ -162,7 +162,7 @@ fn main(ids: Ids) {
     for (var i = ids.t; i < QUERIES * WIDTH / PIECE; i += WG) {
         let query = q[piece_at(head, first_query, i)];
         for (var j = 0u; j < PIECE; j++) {
-            queries[staged_at(i) + j] = number(query, j);
+            queries[staged_at(i) + j] = slot_of(query, j);
         }
     }
     workgroupBarrier();

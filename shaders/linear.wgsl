@@ -1,5 +1,5 @@
-// out = x · wᵀ, for x of m rows and w of n rows, each of k numbers. The sums are f32. It follows halves.wgsl and a
-// file that stores.
+// out = x · wᵀ, for x of m rows and w of n rows, each of k numbers. The sums are f32.
+// It follows halves.wgsl and halves_store.wgsl.
 //
 // `by_tiles` is for many rows of x. A workgroup computes a 128 × 128 tile from slices of x and w in workgroup memory,
 // and each invocation keeps 8 × 8 sums in registers. The next slices are fetched while these are multiplied.

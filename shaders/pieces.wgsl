@@ -5,7 +5,10 @@ enable f16;
 // What one load takes from a row, and the numbers in it.
 alias Piece = vec4<u32>;
 const PIECE: u32 = 8;
+// What workgroup memory is an array of, and the numbers in that.
+alias Slot = f16;
+const SLOT: u32 = 1;
 
-fn number(piece: Piece, j: u32) -> f16 {
+fn slot_of(piece: Piece, j: u32) -> Slot {
     return bitcast<vec2<f16>>(piece[j / 2])[j % 2];
 }

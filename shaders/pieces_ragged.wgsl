@@ -4,7 +4,9 @@ enable f16;
 
 alias Piece = f16;
 const PIECE: u32 = 1;
+alias Slot = f16;
+const SLOT: u32 = 1;
 
-fn number(piece: Piece, j: u32) -> f16 {
+fn slot_of(piece: Piece, j: u32) -> Slot {
     return piece;
 }

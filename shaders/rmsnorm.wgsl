@@ -1,4 +1,4 @@
-// out = x / √(mean(x²) + EPSILON) · gain, for each of n rows. It follows halves.wgsl and a file that stores.
+// out = x / √(mean(x²) + EPSILON) · gain, for each of n rows. It follows halves.wgsl and halves_store.wgsl.
 //
 // A team of invocations sums the squares of one row, and then reads the row again, which a cache still holds.
 

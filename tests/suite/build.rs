@@ -61,7 +61,7 @@ fn a_copied_cache_serves_the_whole_catalog_on_any_card_of_the_architecture() {
     let (built, copied) = (tempdir().unwrap(), tempdir().unwrap());
     // The sample has kernels whose constants depend on the size, and one that is compiled for Hopper's own
     // instructions.
-    let (names, least) = if sample::is_exhaustive() { ("", 41) } else { ("triad dot scan cache gemm", 8) };
+    let (names, least) = if sample::is_exhaustive() { ("", 41) } else { ("triad dot scan cache gemm", 7) };
     let portable = format!("{names} -d cuda --tier portable");
     let missed = run(&card, copied.path(), &portable);
     assert!(missed.len() >= least && unloaded(&missed).len() == missed.len(), "{missed:?}");

@@ -20,12 +20,8 @@ pub fn with_its_start(name: &str) -> Shader {
     let own = read(name);
     let sentence = own.text.lines().find_map(|line| line.split_once("It follows ")).map_or("", |(_, rest)| rest);
     let words = sentence.split([' ', ',']).map(|word| word.trim_end_matches('.'));
-    let mut names: Vec<_> = words.filter(|word| word.ends_with(".wgsl")).collect();
-    // Such a shader goes on to ask for any file that stores.
-    if names == ["halves.wgsl"] {
-        names.push("halves_store.wgsl");
-    }
-    Shader { files: names.into_iter().map(read).chain([own.clone()]).collect(), settings: Vec::new() }
+    let names = words.filter(|word| word.ends_with(".wgsl"));
+    Shader { files: names.map(read).chain([own.clone()]).collect(), settings: Vec::new() }
 }
 
 #[test]
@@ -109,7 +105,7 @@ fn the_shaders_for_matrix_units_are_right_on_emulated_warps() {
     // The cases of each run, and how many those are.
     let runs = [
         (format!("attention {VARIANT} -a batch=1 -a heads=1 -a n=261 -a width=64 -a causal=true"), 1),
-        ("gemm --variant wgsl-cooperative,wgsl-pipelined -a type=f16 -a n=1,136,263,328".into(), 8),
+        ("gemm --variant wgsl-cooperative -a type=f16 -a n=1,136,263,328".into(), 4),
         (format!("linear {VARIANT} -a m=1,136 -a n=129 -a k=328,517"), 4),
         (format!("attention {VARIANT} -a batch=1 -a heads=2 -a n=1,211 -a width=64,128 -a causal=false,true"), 8),
         ("examples/dense/dense.toml -a m=128 -a n=256 -a k=320".into(), 2),

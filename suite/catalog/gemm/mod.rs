@@ -50,11 +50,10 @@ fn variants() -> Vec<Variant> {
         let [a, b, c] = plan.spans(TENSORS)?;
         Ok(Blas::Gemm { inputs: case.element(), n: case.n(), a, b, c })
     });
-    let [plain, cooperative, pipelined] = portable::variants();
+    let [plain, cooperative] = portable::variants();
     vec![
         plain,
         cooperative,
-        pipelined,
         Variant::native(&[PTX.module, PTX_F16.module], ptx),
         Variant::native(&[stream_k::F32.module, half_async::MODULE, aligned_rows::KERNEL.module], |case, plan| {
             if is_f16(&case.params) { half_async::steps(case, plan) } else { Ok(vec![stream_k::F32.step(case, plan)?]) }

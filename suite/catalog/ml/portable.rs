@@ -13,10 +13,10 @@ const STORE_MATRIX: wgsl::File = wgsl::file!("halves_store_matrix");
 pub const LANES: u64 = 8;
 
 pub fn variant<S: Into<Vec<Step>> + 'static>(
-    file: wgsl::File,
+    files: &[wgsl::File],
     steps: fn(&Case, &mut dyn PlanBuilder) -> Result<S>,
 ) -> Variant {
-    Variant::wgsl(&[HALVES, STORE, STORE_RAGGED, file], steps)
+    Variant::wgsl(&[&[HALVES, STORE, STORE_RAGGED], files].concat(), steps)
 }
 
 /// The variant with cooperative matrices, which WGSL has only of f16.

@@ -1,6 +1,5 @@
-//! The real hiprtc compiles every kernel of the catalog for three of AMD's GPUs, and none spills but those that
-//! [`may_spill`] names. The tuned ones, and those with cooperative matrices, have the instructions that they get their
-//! speed from.
+//! The real hiprtc compiles every kernel of the catalog for three of AMD's GPUs, and none spills. The tuned ones, and
+//! those with cooperative matrices, have the instructions that they get their speed from.
 
 #[allow(dead_code, reason = "the other test binaries use the rest")]
 #[path = "../../common/amd.rs"]
@@ -15,7 +14,7 @@ use code::Code;
 pub use code::{TOOLS, joined};
 use crossflop::internal::{catalog, record::Tier};
 use crossflop_backends::{
-    Api, Checks, Dispatch, Shader, Step,
+    Api, Checks, Step,
     translate::{HIP, for_dispatch},
 };
 use libtest_mimic::Failed;
@@ -96,15 +95,6 @@ pub fn tuned_kernels_are_as_written(gpu: &str) -> Result<(), Failed> {
     verdict(&faults)
 }
 
-/// A tile of cooperative matrices fills most of a lane's registers. With a test for each element besides, as checks and
-/// rows that are not whole vectors need, such a kernel is known to spill.
-fn may_spill(dispatch: &Dispatch) -> bool {
-    let Shader { files, settings } = &dispatch.shader;
-    let is_ragged = files.iter().any(|file| file.path.ends_with("pieces_ragged.wgsl"))
-        || settings.iter().any(|(name, value)| name == "ALIGNED" && value == "false");
-    files.iter().any(|file| file.text.contains("coopMultiplyAdd")) && (dispatch.checks == Checks::On || is_ragged)
-}
-
 pub fn translated_kernels_do_not_spill(gpu: &str, checks: Checks) -> Result<(), Failed> {
     let (mut seen, mut kernels) = (Vec::new(), BTreeMap::new());
     for (_, (origin, step)) in steps(Tier::Portable, gpu, checks) {
@@ -115,16 +105,16 @@ pub fn translated_kernels_do_not_spill(gpu: &str, checks: Checks) -> Result<(), 
         }
         seen.push(key);
         let (source, signature) = for_dispatch(&dispatch.shader.program_of(&[&dispatch.entry])?, &HIP, &dispatch)?;
-        kernels.insert(source, (signature, (format!("{origin}: {}", dispatch.entry), may_spill(&dispatch))));
+        kernels.insert(source, (signature, format!("{origin}: {}", dispatch.entry)));
     }
     assert!(kernels.len() > catalog::benchmarks().len());
     let code = Code::compile(&joined(kernels.iter().map(|(source, (signature, _))| (source, signature))), gpu)?;
     let (mut faults, mut products) = (Vec::new(), 0);
-    for (at, (source, (_, (origin, may_spill)))) in kernels.iter().enumerate() {
+    for (at, (source, (_, origin))) in kernels.iter().enumerate() {
         let (kernel, multiplies) = (format!("kernel{at}"), source.contains("coop_multiply_add"));
         products += usize::from(multiplies);
         let product = multiplies.then(|| code.has(&kernel, matrices::instruction(gpu)));
-        let found = product.into_iter().chain((!may_spill).then(|| code.stays_in_registers(&kernel)));
+        let found = product.into_iter().chain([code.stays_in_registers(&kernel)]);
         faults.extend(found.filter_map(Result::err).map(|fault| format!("{origin} {fault}")));
     }
     assert!(products >= 2, "`mma` and `gemm` have cooperative matrices");

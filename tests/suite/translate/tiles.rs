@@ -45,6 +45,21 @@ fn the_example_is_short_and_keeps_its_passes_under_other_names_and_with_another_
     assert_eq!(translation.source, for_hopper(&shader, Checks::On).source, "a cache needs the same text each time");
 }
 
+/// The stages of 128 × 256 fill the card's 227 KiB, and three of 128 × 128 fill half of it.
+#[test]
+fn products_run_on_only_where_the_copies_stay_two_passes_ahead() {
+    for ([rows, columns], stages, runs_on) in [([128, 256], 4, true), ([128, 128], 3, false), ([64, 64], 6, true)] {
+        let shader = Shader::new("dense.wgsl", DENSE).set("TILE_M", rows).set("TILE_N", columns);
+        let Translation { source, .. } = for_hopper(&shader, Checks::Off);
+        let ahead = stages - 1 - u32::from(runs_on);
+        assert!(source.contains(&format!("cp.async.wait_group {};", ahead - 1)), "{rows} × {columns}");
+        assert_eq!(source.contains("wgmma.wait_group.sync.aligned 1;"), runs_on);
+        // A loop with no passes has to go round the last wait.
+        let after_last_wait = source.rsplit_once("wgmma.wait_group").unwrap().1.lines().nth(2).unwrap();
+        assert_eq!(after_last_wait.trim() == "} else {", runs_on, "{after_last_wait}");
+    }
+}
+
 #[test]
 fn explain_names_each_pass_with_its_line() {
     let line_of = |text: &str| DENSE.lines().position(|line| line.contains(text)).unwrap() + 1;
@@ -81,7 +96,9 @@ fn only_a_named_gpu_gets_its_own_instructions() {
     assert_eq!(has("--to cuda --arch sm_90 --without wgmma"), [true, true, false, true]);
     assert_eq!(has("--to cuda --arch sm_90"), [false, true, true, true]);
     for (flags, words) in [
-        ("--to hip --explain", "need --to cuda or --to opencl"),
+        ("--to hip --explain", "only --to cuda, --to opencl and --to c have"),
+        ("--to c --arch sm_90", "needs --to cuda or --to opencl"),
+        ("--to c --without layout", "the passes are strips"),
         ("--to cuda --arch gfx942", "name one of NVIDIA's GPUs"),
         ("--to cuda --without layout", "needs --arch"),
         ("--to cuda --explain --without unroll", "the passes are registers, async-copy"),
@@ -111,7 +128,7 @@ fn the_catalogs_shaders_assemble_with_their_sums_in_registers() {
     let shaders = [
         with_its_start("attention_cooperative.wgsl").set("KEYS", 128),
         with_its_start("linear_cooperative.wgsl").set("IS_TRANSPOSED", true),
-        with_its_start("gemm_pipelined.wgsl"),
+        with_its_start("gemm_cooperative.wgsl"),
     ];
     for shader in &shaders[..if sample::is_exhaustive() { 3 } else { 1 }] {
         let (translation, folder) = (for_hopper(shader, Checks::Off), tempfile::tempdir().unwrap());

@@ -19,5 +19,5 @@ fn step(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
 }
 
 pub fn variant() -> Variant {
-    portable::variant(SHADER, step).tuning(&[wgsl::ANY_WORKGROUP])
+    portable::variant(&[SHADER], step).tuning(&[wgsl::ANY_WORKGROUP])
 }
