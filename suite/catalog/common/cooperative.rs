@@ -78,7 +78,9 @@ pub fn product(
         } else if has_few_registers(plan, &rows) {
             [4, 1, 1, 4, if are_whole_vectors(&rows) { 32 } else { 16 }]
         } else {
-            let down = m.div_ceil(2 * side).next_power_of_two().min(4);
+            // RDNA's matrices take twice the registers of CDNA's.
+            let most = if device.id.api == Api::Hip && wgsl::subgroup_size(plan) == 32 { 2 } else { 4 };
+            let down = m.div_ceil(2 * side).next_power_of_two().min(most);
             [4, 2, down, 4, if down == 1 || device.id.api == Api::OpenCl { 64 } else { 32 }]
         };
     let [parts, across, depth] =
@@ -96,7 +98,7 @@ pub fn product(
     let shader = shader
         .set("IS_TRANSPOSED", is_transposed)
         // NVIDIA's OpenCL has too little workgroup memory for the translator's stages to do better.
-        .set("FETCHES_AHEAD", device.id.api != Api::Cuda)
+        .set("FETCHES_AHEAD", device.id.api != Api::Cuda && !has_few_registers(plan, &rows))
         .set("DEPTH", depth)
         .set("DOWN", down)
         .set("ACROSS", across)

@@ -10,14 +10,16 @@ const COOPERATIVE: wgsl::File = wgsl::file!("gemm_cooperative");
 
 fn plain(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
     let (n, sums) = (case.n(), sums_of(case.element()));
+    let (is_gpu, is_hip) = (plan.device().kind.is_gpu(), plan.device().id.api == Api::Hip);
+    // AMD's compiler spills over 16 steps, and over one stage.
+    let steps = plan.constant("STEPS", if is_gpu && !is_hip { 16 } else { 4 });
+    let stages = plan.constant("STAGES", if is_hip { 2 } else { 1 });
     // An invocation's sums take as many registers in any type.
-    let (across, depth, stages) = (8 / sums.bytes(), plan.constant("DEPTH", 16), plan.constant("STAGES", 1));
+    let (across, depth) = (8 / sums.bytes(), plan.constant("DEPTH", 16));
     let (piece, lanes) = if n.is_multiple_of(4) { ("vec4<T>", 4) } else { ("T", 1) };
     let shader = SHADER.set("T", case.element()).set("Sum", sums).set("Piece", piece).set("PIECE", lanes);
     let shader = shader.set("ACROSS", across).set("DEPTH", depth).set("STAGES", stages);
-    // A CPU's vectors want neighbours to have consecutive columns. AMD's compiler spills over 16 steps.
-    let (is_gpu, api) = (plan.device().kind.is_gpu(), plan.device().id.api);
-    let steps = plan.constant("STEPS", if is_gpu && api != Api::Hip { 16 } else { 4 });
+    // A CPU's vectors want neighbours to have consecutive columns.
     let shader = shader.set("SHARING", if is_gpu { 2 } else { 1 }).set("STEPS", steps);
     // A slice's loops fetch it, stage it and multiply it. Each loop also counts the test that ends it.
     let pass = Pass::new(shader, (n.div_ceil(depth) + 1) * (depth + depth / 4 + 6) + 40);

@@ -31,14 +31,14 @@ fn step(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
 
 fn on_matrix_units(case: &Case, plan: &mut dyn PlanBuilder) -> Result<Step> {
     let (Shape { n, width, .. }, side) = (Shape::of(case), wgsl::matrix_side(plan)?);
-    let most_keys = if cooperative::has_few_registers(plan, &[width]) { 16 } else { width };
     let fits = |&[parts, keys]: &[u64; 2]| {
         let (queries, invocations) = (parts * side, parts * wgsl::subgroup_size(plan));
         let halves = (queries + 2 * keys) * (width + 8) + queries * (keys + 8);
         let floats = queries * (keys + 4) + queries * side + invocations;
-        keys <= most_keys && 2 * halves + 4 * floats <= plan.device().limits.workgroup_bytes.into()
+        keys <= width && 2 * halves + 4 * floats <= plan.device().limits.workgroup_bytes.into()
     };
-    let [parts, keys] = COOPERATIVE_TILES.into_iter().find(fits).unwrap_or([1, 16]);
+    let tiles = if cooperative::has_few_registers(plan, &[width]) { &[[4, 16]][..] } else { &COOPERATIVE_TILES };
+    let [parts, keys] = tiles.iter().copied().find(fits).unwrap_or([1, 16]);
     let (parts, keys) = (plan.constant("PARTS", parts), plan.constant("KEYS", keys));
     if keys > width {
         return Err(Error::Unsupported(format!("a slice of {keys} keys is more than the width")));

@@ -3,7 +3,7 @@
 use naga::{BinaryOperator, CooperativeRole as Role, Scalar};
 
 use super::transfer::Transfer;
-use crate::print::{scalars, unit::Unit};
+use crate::print::{scalars, text::braces, unit::Unit};
 
 pub const MULTIPLY_ADD: &str = "typedef _Float16 Factors __attribute__((vector_size(sizeof a)));
 typedef f32 Sums __attribute__((vector_size(sizeof c)));
@@ -17,6 +17,16 @@ sums = __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(row, column, sums);
 sums = __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(row, column, sums);
 #endif
 return __builtin_bit_cast(coop_c, sums);";
+
+const HIDE_START: &str = "#ifdef __AMDGCN__\nasm volatile(\"\" : \"+v\"(first));\n#endif";
+
+/// With a bound, a matrix that lies inside it is loaded with no test of an element. The other case hides its start from
+/// the compiler, which would otherwise keep each element's address and test in registers all through a loop.
+pub fn load(it: &Transfer) -> String {
+    let Some(is_inside) = it.is_inside() else { return it.load_elements() };
+    let whole = braces(&format!("if ({is_inside})"), &Transfer { is_bounded: false, ..*it }.load_elements());
+    whole + &braces(" else", &format!("{HIDE_START}\n{}", it.load_elements()))
+}
 
 /// Two lanes may hold the same element of a factor. Both store it, and neither may do so before the other has loaded
 /// what was there. The barrier binds only the compiler, and is no instruction.

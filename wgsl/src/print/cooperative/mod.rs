@@ -33,7 +33,7 @@ pub fn transfer(unit: &Unit, operation: &Expr, row_major: bool) -> String {
     match (units(unit), is_store) {
         (MatrixUnits::Nvidia, false) => it.loader(|| nvidia::load(&it)),
         (MatrixUnits::Nvidia, true) => it.storer(|| nvidia::store(&it)),
-        (MatrixUnits::Amd, false) => it.loader(|| it.load_elements()),
+        (MatrixUnits::Amd, false) => it.loader(|| amd::load(&it)),
         (MatrixUnits::Amd, true) => it.storer(|| amd::store(&it)),
     }
 }
