@@ -179,7 +179,7 @@ fn no_size_is_left_out_for_lack_of_room() {
 #[test]
 fn the_manual_shows_the_scorecards_of_the_records() {
     let parts = [
-        ("results/h100.json", "**NVIDIA", "The tuned tier, over"),
+        ("results/h200.json", "**NVIDIA", "The tuned tier, over"),
         ("results/h200-ml.json results/sizes", "| work |", "Each size"),
     ];
     for (records, start, end) in parts {
