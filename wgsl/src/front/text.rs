@@ -37,6 +37,8 @@ pub(crate) struct Text {
     /// A line of `enable` directives, and then the files.
     pub joined: String,
     starts: Vec<(Arc<str>, usize)>,
+    /// Where each line but the first starts.
+    line_starts: Vec<usize>,
 }
 
 fn enable(extension: &str) -> String {
@@ -69,7 +71,8 @@ impl Text {
             starts.push((Arc::clone(&file.path), joined.len()));
             joined.push_str(&text);
         }
-        Ok((Self { joined, starts }, unapplied))
+        let line_starts = joined.match_indices('\n').map(|(newline, _)| newline + 1).collect();
+        Ok((Self { joined, starts, line_starts }, unapplied))
     }
 
     pub fn path(&self) -> &str {
@@ -81,9 +84,8 @@ impl Text {
         let at = span.to_range().map(|range| self.joined.floor_char_boundary(range.start));
         let file = at.and_then(|at| self.starts.iter().rfind(|(_, start)| *start <= at));
         let (Some(at), Some((path, start))) = (at, file) else { return format!("{}: {message}", self.path()) };
-        let before = &self.joined[*start..at];
-        let line_start = start + before.rfind('\n').map_or(0, |newline| newline + 1);
-        let line = before.matches('\n').count() + 1;
+        let [first, last] = [*start, at].map(|at| self.line_starts.partition_point(|&it| it <= at) - 1);
+        let (line_start, line) = (self.line_starts[last], last - first + 1);
         let column = self.joined[line_start..at].chars().count() + 1;
         let quoted = self.joined[line_start..].lines().next().unwrap_or_default().replace(char::is_control, " ");
         let excerpt = match quoted.chars().count() {

@@ -107,7 +107,7 @@ pub fn print(module: &Module, dialect: &'static Dialect, checks: Checks) -> (Str
     // Entry points are named first, so that each keeps its own name.
     let entries: Vec<_> = module.kernels.iter().map(|kernel| unit.name_of(kernel, &kernel.name)).collect();
     unit.functions = module.functions.iter().map(|(&id, it)| (id, unit.name_of(it, &it.name))).collect();
-    let has_atomics = || module.statements().any(|it| it.evaluates(|it| matches!(it.ty, Type::Atomic(_))));
+    let has_atomics = module.statements().any(|it| it.evaluates(|it| matches!(it.ty, Type::Atomic(_))));
 
     let checks = if checks == Checks::On { "with" } else { "without" };
     let mut head = format!("// Translated from WGSL to {}, {checks} WGSL's runtime checks.\n", dialect.name);
@@ -118,7 +118,7 @@ pub fn print(module: &Module, dialect: &'static Dialect, checks: Checks) -> (Str
         let shared_bytes = dynamic_offsets(kernel).pop().filter(|_| !dialect.is_looped).unwrap_or(0);
         head += &launch_comment(kernel, &entry, shared_bytes);
         items.push(if dialect.is_looped {
-            looped::kernel(&unit, kernel, &entry, has_atomics())
+            looped::kernel(&unit, kernel, &entry, has_atomics)
         } else {
             native_kernel(&unit, kernel, &entry)
         });
