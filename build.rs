@@ -31,7 +31,8 @@ fn watch(path: &str) {
 }
 
 fn main() {
-    let sources = ["build.rs", "Cargo.toml", "Cargo.lock", "suite", "backends", "wgsl", "shaders", "ptx", "hip"];
+    let sources =
+        ["build.rs", "Cargo.toml", "Cargo.lock", "suite", "backends", "wgsl", "shaders", "ptx", "hip", "python/src"];
     sources.into_iter().for_each(watch);
     if let Some((commit, changed)) = packaged().or_else(|| checked_out(&sources)) {
         println!("cargo::rustc-env=CROSSFLOP_COMMIT={commit}{}", if changed { "-dirty" } else { "" });

@@ -2,8 +2,8 @@
 //! tuned code and the vendor's library.
 //!
 //! The stable interface is the `crossflop` command, its manifests and records, and the items on
-//! this page. `crossflop::internal` is no part of it: it serves the package's own binary, bench and
-//! tests, and may change in any release.
+//! this page. `crossflop::internal` is no part of it: it serves the package's own binary, bench,
+//! tests and Python module, and may change in any release.
 //!
 //! # A record from Rust
 //!
@@ -46,6 +46,7 @@ mod cli;
 mod compare;
 mod engine;
 mod files;
+mod function;
 mod import;
 mod manifest;
 mod record;
@@ -74,6 +75,9 @@ pub mod internal {
     }
     pub mod engine {
         pub use crate::engine::*;
+    }
+    pub mod function {
+        pub use crate::function::*;
     }
     pub mod manifest {
         pub use crate::manifest::*;

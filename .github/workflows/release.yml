@@ -1,4 +1,4 @@
-# A tag such as v0.1.0 makes a draft release. A run by hand only leaves the archives as artifacts.
+# A tag such as v0.1.0 makes a draft release. A run by hand only leaves the archives and the wheels as artifacts.
 name: release
 
 on:
@@ -32,7 +32,7 @@ jobs:
     steps:
       - if: matrix.container != ''
         run: |
-          dnf install -y gcc git-core gzip tar
+          dnf install -y gcc git-core gzip tar python3.12-pip
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: actions/checkout@v7
         with:
@@ -55,6 +55,16 @@ jobs:
           mkdir "$name" archives
           cp -R "$binary" README.md LICENSE-* docs examples scripts "$name"
           if [ "$RUNNER_OS" = Windows ]; then 7z a "archives/$name.zip" "$name"; else tar -czf "archives/$name.tar.gz" "$name"; fi
+      # One wheel serves every Python from 3.10. In the container it is for manylinux 2.28.
+      - name: Build the wheel, and try it
+        run: |
+          "$(command -v python3.12 || command -v python)" -m venv environment
+          export PATH=$PWD/environment/bin:$PWD/environment/Scripts:$PATH
+          pip install maturin
+          maturin build --release --target "$TARGET" --compatibility pypi --out archives
+          pip install archives/*.whl
+          crossflop run triad --quick -d cpu:0
+          python -c 'import crossflop; assert crossflop.run("copy", device="cpu", variants={"f": lambda a: a + 0}, quick=True).ok'
       - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}

@@ -46,6 +46,10 @@ jobs:
         with:
           persist-credentials: false
       - run: rustup toolchain install stable --profile minimal
+      - uses: actions/setup-python@v6
+        with:
+          python-version: '3.13'
+      - run: python -m pip install numpy pytest
       - run: cargo +stable test --locked
 
   # A shared runner's speed means nothing, so no run joins the baselines, and only the answers are checked.

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use crate::{Activity, Buffer, Counters, DeviceId, Error, Kind, Place, Plan, Result, STAGING_BYTES, Span, Step};
+use crate::{
+    Activity, Buffer, Counters, DeviceId, Error, Functions, Kind, Place, Plan, Result, STAGING_BYTES, Span, Step,
+};
 
 /// An open device. It holds buffers, and one loaded plan in each [`Slot`].
 pub trait Backend {
@@ -70,6 +72,11 @@ pub trait Backend {
     /// Restores, flushes and waits; then executes the plan's steps, timed.
     fn run(&mut self, how: Run) -> Result<Timing>;
 
+    /// The calls that time a function of the caller's, under an API whose memory other libraries can use.
+    fn functions(&mut self) -> Result<&mut dyn Functions> {
+        Err(Error::Unsupported("a function cannot share this API's memory".into()))
+    }
+
     /// The bytes that could be allocated now on the device, which is of this kind. Not every API tells.
     fn free_memory(&self, kind: Kind) -> Option<u64> {
         (kind != Kind::Discrete).then(crate::available_memory).flatten()
@@ -105,7 +112,7 @@ pub enum Slot {
     Flush,
     /// The steps that look at what an execution has left.
     Check,
-    /// The steps that compute the expected outputs, for a check that would be too slow on the host.
+    /// The steps that a check loads as it needs them, such as those that compute the expected outputs.
     Reference,
 }
 
@@ -150,4 +157,8 @@ pub struct Timing {
     pub device: Option<Duration>,
     /// The part of `host` that went on work that only held the queue, by the device's clock.
     pub held: Duration,
+    /// The part of `host` in which a function launched its work while the device was held.
+    pub calling: Duration,
+    /// The part of `host` in which a function on the CPU waited for a processor. Only Linux tells.
+    pub waited: Option<Duration>,
 }

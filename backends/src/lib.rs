@@ -20,6 +20,7 @@ mod discover;
 mod element;
 mod environment;
 mod error;
+mod function;
 mod loaded;
 mod memory;
 mod plan;
@@ -60,6 +61,7 @@ pub use discover::{Inventory, architectures, build, discover, list, open, sensor
 pub use element::Element;
 pub use environment::{cache_folder, scratch_folder};
 pub use error::{Error, Result, catch_panic};
+pub use function::{Functions, Holding, Results, SharedMemory};
 #[cfg(feature = "hip")]
 pub use hip::hiprtc;
 pub use memory::{STAGING_BYTES, read_cache_lines, write_cache_lines};
@@ -70,4 +72,4 @@ pub use plan::{
 pub use profile::{Activity, Counters, Resources};
 pub use profiler_range::profiler_range;
 pub use sensors::{CoreClock, Sensors, ThrottleReason};
-pub use toolchain::{Component, loaded_libraries, used_compilers};
+pub use toolchain::{Component, loaded_libraries, set_python_packages, used_compilers};

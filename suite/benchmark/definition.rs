@@ -53,6 +53,10 @@ pub struct Benchmark {
     pub metered: Metered,
     /// Its inputs follow the case's seed, so that a second seed gives a second check.
     pub is_seeded: bool,
+    /// Whether a function can be a variant. Its inputs must then be seeded, and any way to its outputs a fair one.
+    pub takes_functions: bool,
+    /// Its inputs and outputs with their shapes, as a function gets and gives them.
+    pub signature: &'static str,
     /// Whether a case needs a second device of the same API.
     pub needs_peer: fn(&Params) -> bool,
     /// The user's files that define it, unless it is compiled into the program.
@@ -93,6 +97,8 @@ impl Benchmark {
             is_warm: false,
             metered: Metered::WhenSelected,
             is_seeded: true,
+            takes_functions: false,
+            signature: "",
             needs_peer: |_| false,
             definition: None,
             make_problem: Rc::new(problem),

@@ -27,6 +27,15 @@ pub struct Scale {
 }
 
 impl Scale {
+    pub const OF_A_LARGE_GPU: Self = Self {
+        tensor_bytes: LARGEST,
+        full_tensor_bytes: LARGEST,
+        flush_bytes: MIDDLE,
+        kind: Kind::Discrete,
+        cache_bytes: None,
+        is_quick: false,
+    };
+
     /// The scale of a device. `all` includes the same chip under the other APIs.
     pub fn of(device: &Device, all: &[Device]) -> Self {
         let views = || all.iter().filter(|other| other.chip == device.chip).chain([device]);

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, rc::Rc, sync::Arc};
 
-use crossflop_backends::{Element, Place, Result};
+use crossflop_backends::{Element, Place, Result, SharedMemory};
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
@@ -109,6 +109,8 @@ pub enum Fill {
     OnesIn(Range<u64>),
     /// All the bytes at once, as from a file.
     Whole(Rc<dyn Fn() -> Result<Vec<u8>>>),
+    /// Memory that another library has filled, on the same device.
+    Shared(Rc<dyn Fn() -> Result<SharedMemory>>),
 }
 
 /// The elements that one thread makes at once. Their bytes are a multiple of 8.

@@ -5,7 +5,7 @@ use std::{borrow::Cow, rc::Rc};
 use crossflop_backends::{Api, Checks, Device, Element, Error, Result, Span, Step};
 use itertools::Itertools;
 
-use super::{Case, Tensor};
+use super::{Case, Function, Tensor};
 use crate::record::{Params, Tier, revision};
 
 /// When a variant's untimed steps run.
@@ -57,7 +57,8 @@ pub type Tunable = (&'static str, &'static [u64]);
 /// Gives the timed steps of a case without making any data, and so is cheap at any size.
 type Steps = Rc<dyn Fn(&Case, &mut dyn PlanBuilder) -> Result<Vec<Step>>>;
 
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("{name:?}")]
 pub struct Variant {
     pub name: String,
     pub tier: Tier,
@@ -72,6 +73,8 @@ pub struct Variant {
     /// The user is told if none of the run's devices can run it.
     pub is_expected_to_run: bool,
     pub steps: Steps,
+    /// What is called in place of any timed steps.
+    pub function: Option<Rc<dyn Function>>,
 }
 
 impl Variant {
@@ -91,8 +94,15 @@ impl Variant {
             tunables: &[],
             is_slow_to_compile: false,
             is_expected_to_run: false,
+            function: None,
             steps: Rc::new(move |case, plan| steps(case, plan).map(Into::into)),
         }
+    }
+
+    /// A variant under the APIs whose memory an array library can share.
+    pub fn of_function(name: &str, function: Rc<dyn Function>) -> Self {
+        let planless = Self::new(name, Tier::Function, &[Api::Cuda, Api::Hip, Api::Cpu], [], |_, _| Ok(Vec::new()));
+        Self { function: Some(function), is_expected_to_run: true, ..planless }
     }
 
     /// A hash that changes when the text of its kernels does.

@@ -27,6 +27,7 @@ mod product;
 mod roofline;
 mod scan;
 mod shared;
+mod signatures;
 mod softmax;
 mod sort;
 mod special;
@@ -53,6 +54,7 @@ pub fn benchmarks() -> Vec<Benchmark> {
     all.extend([gemm::benchmark(), gemv::benchmark(), softmax::benchmark(), stencil::benchmark()]);
     all.extend([spmv::benchmark(), fft::benchmark(), nbody::benchmark(), transfer::benchmark()]);
     all.extend(ml::benchmarks());
+    all.iter_mut().for_each(signatures::add);
     all.sort_by_key(|benchmark| benchmark.group);
     #[cfg(feature = "cpu-libraries")]
     for benchmark in &mut all {

@@ -8,9 +8,9 @@ use serde_json::json;
 
 use super::console::{print, print_json, table};
 use crate::{
-    benchmark::{Axis, Benchmark, Variant},
+    benchmark::{Axis, AxisValues, Benchmark, Scale, Variant},
     engine::{self, Device, Exit, Inventory},
-    record::DeviceKind,
+    record::{DeviceKind, Seed},
     statistics::grouped,
 };
 
@@ -64,13 +64,33 @@ fn axes(catalog: &[Benchmark]) -> String {
     table(["axis", "of", "default"], shared.into_iter().map(line).sorted_by_key(|[name, ..]| name.clone()))
 }
 
+/// The names of the inputs and of the outputs of a benchmark's first case.
+fn tensor_names(benchmark: &Benchmark) -> [Vec<String>; 2] {
+    let cases = benchmark.cases(&AxisValues::default(), Some(Scale::OF_A_LARGE_GPU)).unwrap_or_default();
+    let problem = |params| benchmark.problem(&benchmark.case(params, Seed::default()).ok()?, "").ok();
+    let tensors = cases.iter().find_map(problem).map(|problem| problem.tensors).unwrap_or_default();
+    [false, true]
+        .map(|written| tensors.iter().filter(|it| it.is_written() == written).map(|it| it.name.clone()).collect())
+}
+
+fn signature(benchmark: &Benchmark) -> String {
+    match benchmark.takes_functions {
+        true => benchmark.signature.into(),
+        false => tensor_names(benchmark).map(|names| names.join(", ")).join(" -> ") + " (takes no function)",
+    }
+}
+
 fn described(benchmark: &Benchmark) -> serde_json::Value {
     let variant = |variant: &Variant| json!({ "name": variant.name, "tier": variant.tier, "apis": variant.apis });
+    let [inputs, outputs] = tensor_names(benchmark);
     json!({
         "name": benchmark.name,
         "group": benchmark.group,
         "summary": benchmark.summary,
         "work": benchmark.counted,
+        "inputs": inputs,
+        "outputs": outputs,
+        "signature": benchmark.takes_functions.then_some(benchmark.signature),
         "axes": benchmark.axes,
         "cases": benchmark.listed_cases.map(|list| list(None)),
         "variants": benchmark.variants.iter().map(variant).collect_vec(),
@@ -90,6 +110,7 @@ pub(super) fn benchmarks(catalog: &[Benchmark], json: bool) -> Exit {
     let parts = [
         table(["group", "benchmark", "computes"], catalog.iter().map(purpose)),
         table(["benchmark", "work", "variants"], catalog.iter().map(means)),
+        table(["benchmark", "inputs -> outputs"], catalog.iter().map(|it| [it.name.clone(), signature(it)])),
         table(["variant", "tier", "runs on"], variants.iter().map(reach)),
         axes(catalog),
         "Every benchmark has the axis n, whose default depends on the chip. Every portable variant has checks=off,on.\n\

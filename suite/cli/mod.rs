@@ -12,13 +12,14 @@ mod run;
 mod run_arguments;
 mod tools;
 
-use std::path::PathBuf;
+use std::{env, ffi::OsString, path::PathBuf};
 
 use anyhow::Result;
 use clap::Parser;
 pub use console::{Console, fail, tell};
 pub use library::{bench, bench_with};
 pub use presenter::Presenter;
+pub use report::save;
 pub use run_arguments::RunArguments;
 use run_arguments::Watchdog;
 
@@ -42,7 +43,7 @@ enum Command {
         #[command(flatten)]
         watchdog: Watchdog,
     },
-    /// List the benchmarks, with their axes and variants
+    /// List the benchmarks, with their inputs, outputs, axes and variants
     List {
         /// Print JSON
         #[arg(long)]
@@ -135,11 +136,16 @@ pub fn main() -> Exit {
 
 /// The command over another catalog, in which a test may have planted a fault.
 pub fn main_with(catalog: &[Benchmark]) -> Exit {
-    if engine::process::serve_if_child(catalog) { Exit::Fine } else { execute(catalog).unwrap_or_else(fail) }
+    if engine::process::serve_if_child(catalog) { Exit::Fine } else { command(catalog, env::args_os()) }
 }
 
-fn execute(catalog: &[Benchmark]) -> Result<Exit> {
-    match Command::try_parse()? {
+/// The command with this command line, whose first word is the program's name.
+pub fn command(catalog: &[Benchmark], words: impl IntoIterator<Item = OsString>) -> Exit {
+    execute(catalog, words).unwrap_or_else(fail)
+}
+
+fn execute(catalog: &[Benchmark], words: impl IntoIterator<Item = OsString>) -> Result<Exit> {
+    match Command::try_parse_from(words)? {
         Command::Devices { json, watchdog } => list::devices(json, watchdog.limit),
         Command::List { json } => Ok(list::benchmarks(catalog, json)),
         Command::Run(arguments) => run::run(catalog, &arguments, &arguments.spec()),

@@ -9,15 +9,14 @@ use anyhow::{Result, anyhow};
 
 use super::{
     console::{Console, print, tell, tell_saves},
-    report::{ReportFile, with_formats},
+    report::{NAME_A_RECORD, ReportFile, names_a_report, with_formats},
     run_arguments::RunArguments,
 };
 use crate::{
     compare::Comparison,
     engine::{Exit, Outcome, Run, highlights},
-    files::{has_extension, is_folder},
     record::Status,
-    report::{self, Format},
+    report,
 };
 
 const DEFAULT_FOLDER: &str = "results/local/";
@@ -37,10 +36,9 @@ impl Presenter {
     /// Sorts what `-o` names into places for the record and files for reports, and tries each. A report cannot be
     /// turned back into its record, so the record goes to the default folder unless it is given a place.
     pub fn new(run: &Run, arguments: &RunArguments, console: &Console) -> Result<Self> {
-        let is_report = |path: &Path| arguments.format.or(Format::of(path)).is_some() || !has_extension(path, "json");
         let (files, mut places): (Vec<_>, Vec<_>) =
-            arguments.outputs.iter().cloned().partition(|it| !is_folder(it) && is_report(it));
-        let named_reports = with_formats(&files, arguments.format, "name a record (.json) or a folder (ending in /)")?;
+            arguments.outputs.iter().cloned().partition(|it| names_a_report(it, arguments.format));
+        let named_reports = with_formats(&files, arguments.format, NAME_A_RECORD)?;
         let hint = if places.is_empty() { ". Name another place for it with -o" } else { "" };
         places.extend(places.is_empty().then(|| DEFAULT_FOLDER.into()));
         // Records come first, since a report may be bound for a folder that they make.

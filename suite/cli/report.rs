@@ -9,8 +9,8 @@ use itertools::Itertools;
 use super::console::{print, tell, tell_saves};
 use crate::{
     engine::{Exit, GOALS, highlights},
-    files::Output,
-    record::{self, Record, is_record, would_read},
+    files::{Output, has_extension, is_folder},
+    record::{self, Destination, Record, is_record, would_read},
     report::{self, Format, Report},
 };
 
@@ -67,6 +67,22 @@ pub(super) fn with_formats<'a>(
     let advice = format!("{other_way}, or end its name in one of {endings}");
     let unknown = |path: &Path| format!("cannot tell the format of {}: {advice}", path.display());
     files.iter().map(|path| Ok((path, given.or(Format::of(path)).with_context(|| unknown(path))?))).collect()
+}
+
+/// Whether `-o` takes a path for a report's, and not for the record's.
+pub(super) fn names_a_report(path: &Path, format: Option<Format>) -> bool {
+    !is_folder(path) && (format.or(Format::of(path)).is_some() || !has_extension(path, "json"))
+}
+
+pub(super) const NAME_A_RECORD: &str = "name a record (.json) or a folder (ending in /)";
+
+/// Saves a record, or a report of it, as `run -o` would, and gives the file. `name` is what a report calls the record.
+pub fn save(record: &Record, name: &Path, path: &Path) -> Result<PathBuf> {
+    if !names_a_report(path, None) {
+        return Ok(Destination::new(path)?.save(record, true)?);
+    }
+    let files = ReportFile::probe_all(with_formats(&[path.into()], None, NAME_A_RECORD)?, &[], &[])?;
+    files.iter().try_for_each(|file| file.write_one(name, record).map(drop)).map(|()| path.into())
 }
 
 #[derive(clap::Args)]

@@ -22,7 +22,7 @@ impl Executor<'_> {
     /// Measures the jobs in order, each device in a new worker, and gives each row to `keep`.
     pub fn measure(&mut self, jobs: &[Job], mut keep: impl FnMut(&mut Self, &Job, Row)) {
         self.listener.notify(Event::Queued(jobs.len()));
-        for jobs in jobs.chunk_by(|a, b| a.device == b.device) {
+        'devices: for jobs in jobs.chunk_by(|a, b| a.device == b.device) {
             self.listener.notify(Event::Started(&format!("compiling for {}", jobs[0].device)));
             self.supervisor.precompile(jobs);
             for job in jobs {
@@ -31,11 +31,18 @@ impl Executor<'_> {
                     Some(tuner) => tuner.run(job, &mut self.supervisor),
                     None => self.supervisor.run(job),
                 };
+                if self.is_interrupted() {
+                    break 'devices;
+                }
                 self.listener.notify(Event::Finished);
                 keep(self, job, row);
             }
         }
         self.supervisor.close();
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.supervisor.interrupt.is_raised()
     }
 
     /// Adds the next row. Comparing its outputs may change earlier rows of its case.

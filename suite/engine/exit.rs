@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use crate::{
     compare::Comparison,
-    record::{Row, Status},
+    record::{Record, Row, Status},
 };
 
 /// The exit status of a command. Where several apply, the one that comes first here is given.
@@ -24,17 +24,29 @@ pub enum Exit {
 
 impl From<Exit> for ExitCode {
     fn from(exit: Exit) -> Self {
-        Self::from(match exit {
-            Exit::Usage => 2,
-            Exit::Fault => 3,
-            Exit::Absent => 4,
-            Exit::Regression => 1,
-            Exit::Fine => 0,
-        })
+        Self::from(exit.status())
     }
 }
 
 impl Exit {
+    /// The number that the command exits with.
+    pub fn status(self) -> u8 {
+        match self {
+            Self::Usage => 2,
+            Self::Fault => 3,
+            Self::Absent => 4,
+            Self::Regression => 1,
+            Self::Fine => 0,
+        }
+    }
+
+    /// The status of the run that made a record, as far as the record tells.
+    pub fn of_record(record: &Record) -> Self {
+        let whole = if record.complete { Self::Fine } else { Self::Absent };
+        let gate = if record.passed_gate == Some(false) { Self::Regression } else { Self::Fine };
+        Self::of_rows(&record.results, &[]).0.min(whole).min(gate)
+    }
+
     /// The exit status of a run with these rows, and the reason unless that is 0 or has been given already.
     /// `absent` has a sentence for each named device that was not found.
     pub(super) fn of_rows(rows: &[Row], absent: &[String]) -> (Self, Option<String>) {
@@ -54,7 +66,8 @@ impl Exit {
         }
     }
 
-    pub(crate) fn of_verdicts(comparison: &Comparison) -> Self {
+    #[doc(hidden)]
+    pub fn of_verdicts(comparison: &Comparison) -> Self {
         match comparison {
             _ if comparison.counts.keys().any(|verdict| verdict.is_fault()) => Self::Fault,
             _ if comparison.gaps().next().is_some() => Self::Absent,

@@ -4,10 +4,11 @@ use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Result, ensure};
 use crossflop_backends::Api;
+use itertools::{Itertools, iproduct};
 use parking_lot::Mutex;
 
 use super::{
-    Event, Exit, Job, Level, Listener, Outcome, RunSpec,
+    Event, Exit, Interrupt, Job, Level, Listener, Outcome, RunSpec,
     agreement::Agreement,
     executor::Executor,
     gate::{Against, Baseline},
@@ -22,7 +23,7 @@ use crate::{
     benchmark::Benchmark,
     compare::{Comparison, Rules},
     files::UsageError,
-    record::{Record, Row, Work},
+    record::{Record, Row, Tier, Work},
 };
 
 /// Measures what the spec asks for, and gives its record.
@@ -68,10 +69,11 @@ impl<'a> Run<'a> {
     /// Finds every mistake in the spec and its files before anything is measured.
     pub fn prepare(catalog: &[Benchmark], spec: &RunSpec, listener: &'a dyn Listener) -> Result<Self> {
         let selection = Selection::new(sources::of_run(catalog, spec)?, spec)?;
-        let watchdog = process::watchdog(spec.watchdog).filter(|_| spec.added.is_empty());
+        let watchdog = process::watchdog(spec.watchdog);
         if spec.against.is_some() {
             ensure!(spec.baseline.is_none() && !spec.tune, "--against goes with neither --baseline nor --tune");
-            ensure!(spec.added.is_empty(), "--against cannot find the older self of a Rust function: use --baseline");
+            let has_functions = !spec.added.is_empty() || !spec.functions.is_empty();
+            ensure!(!has_functions, "--against cannot find the older self of a function: use --baseline");
         }
         let mut baseline = spec.baseline.as_deref().map(Baseline::read).transpose()?;
         let devices = Devices::find(&selection.filters, watchdog)?;
@@ -80,6 +82,11 @@ impl<'a> Run<'a> {
 
         let jobs_of = |selection: &Selection| selection.jobs(&devices.scaled(), earlier);
         let mut jobs = jobs_of(&selection)?;
+        let with_functions =
+            jobs.iter().filter(|job| job.tier == Tier::Function).map(|job| job.device).dedup().collect_vec();
+        for (&device, function) in iproduct!(&with_functions, spec.functions.iter().flat_map(|it| &it.function)) {
+            function.admit(device).map_err(UsageError)?;
+        }
         let validations = selection.validate(&mut jobs, listener)?;
         if let Some(folder) = &spec.save {
             schedule::save_tensors(&mut jobs, &validations, folder)?;
@@ -103,7 +110,9 @@ impl<'a> Run<'a> {
         };
         spec.outputs.iter().try_for_each(|path| recorder.save_in(path))?;
         // An outside profiler or debugger is looking at this process, and no watchdog should mind its replays.
-        let supervisor = Supervisor::new(&selection.benchmarks, &devices.found, watchdog.filter(|_| !spec.is_once));
+        let watchdog = watchdog.filter(|_| !spec.is_once && spec.added.is_empty());
+        let mut supervisor = Supervisor::new(&selection.benchmarks, &devices.found, watchdog);
+        (supervisor.in_process, supervisor.interrupt) = (with_functions, spec.interrupt.clone());
         let recorder = Arc::new(Mutex::new(recorder));
         let executor = Executor { supervisor, tuner, agreement, recorder, absent: devices.absent, listener };
         Ok(Self { jobs, executor, gate, rules: spec.rules.clone() })
@@ -136,10 +145,11 @@ impl<'a> Run<'a> {
         let Self { jobs, executor, rules, .. } = self;
         executor.recorder.lock().record.sampling = jobs.first().map(|job| job.criteria.into());
         executor.measure(jobs, Executor::add);
-        self.gate.as_ref().map(|gate| match gate {
+        let verdicts = self.gate.as_ref().filter(|_| !executor.is_interrupted()).map(|gate| match gate {
             Gate::Baseline(baseline) => baseline.judge(executor, jobs, rules),
             Gate::Against(against) => against.judge(executor, jobs, rules),
-        })
+        });
+        verdicts.filter(|_| !executor.is_interrupted())
     }
 
     /// Lists the jobs, or executes each once in a range that a profiler can see. Gives rows that have no figures and are
@@ -158,11 +168,14 @@ impl<'a> Run<'a> {
 
     /// Saves the record. A run that fails never replaces an older one.
     pub fn finish(self, verdicts: Option<&Comparison>) -> Outcome {
+        let is_interrupted = self.executor.is_interrupted();
         let Self { executor: Executor { supervisor, recorder, absent, .. }, gate, .. } = self;
         drop(supervisor);
         let mut recorder = recorder.lock();
         let (exit, error) = Exit::of_rows(&recorder.record.results, &absent);
-        recorder.record.complete = absent.is_empty();
+        let (exit, error) =
+            if is_interrupted { (exit.min(Exit::Absent), Some(Interrupt::REASON.into())) } else { (exit, error) };
+        recorder.record.complete = absent.is_empty() && !is_interrupted;
         recorder.record.passed_gate = gate.as_ref().map(|_| verdicts.is_some_and(|it| it.passed));
         let closed = recorder.close(|to, record| match (&gate, verdicts, exit) {
             (Some(Gate::Baseline(baseline)), Some(verdicts), Exit::Fine) => baseline.save(to, record, verdicts),

@@ -7,7 +7,7 @@ use crossflop_backends::Error;
 
 use super::{Job, RunSpec};
 use crate::{
-    benchmark::{Benchmark, Problem, unknown},
+    benchmark::{Benchmark, Problem, Variant, unknown},
     files::{UsageError, has_extension},
     manifest,
 };
@@ -54,7 +54,26 @@ pub(super) fn of_run(catalog: &[Benchmark], spec: &RunSpec) -> Result<Vec<Benchm
             None => all.push(benchmark),
         }
     }
-    Ok(if all.is_empty() { catalog.into() } else { all })
+    ensure!(!all.is_empty() || spec.functions.is_empty(), "name the benchmark that the functions are variants of");
+    if all.is_empty() {
+        return Ok(catalog.into());
+    }
+    all.into_iter().map(|benchmark| with_functions(benchmark, &spec.functions)).collect()
+}
+
+fn with_functions(mut benchmark: Benchmark, functions: &[Variant]) -> Result<Benchmark> {
+    for function in functions {
+        let name = &benchmark.name;
+        let why = match benchmark.definition {
+            Some(_) => "a manifest's inputs are the same in every call. `bench` takes a problem of your own",
+            None => "it measures one way of doing its work. `crossflop list` shows which benchmarks take one",
+        };
+        ensure!(benchmark.takes_functions, "{name} takes no function as a variant, since {why}");
+        let is_taken = benchmark.variants.iter().any(|it| it.name.eq_ignore_ascii_case(&function.name));
+        ensure!(!is_taken, "{name} already has a variant `{}`: give the function another name", function.name);
+        benchmark.variants.push(function.clone());
+    }
+    Ok(benchmark)
 }
 
 /// A job's benchmark. One that this process does not know is made from the job's own snapshot of its files.

@@ -4,9 +4,9 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Result, ensure};
 
-use super::{Criteria, Rule};
+use super::{Criteria, Interrupt, Rule};
 use crate::{
-    benchmark::Benchmark,
+    benchmark::{Benchmark, Variant},
     compare::Rules,
     record::{Mode, Tier},
 };
@@ -54,8 +54,25 @@ pub struct RunSpec {
     pub(crate) is_profiled: bool,
     /// Executes each case once for an outside profiler, and times nothing.
     pub(crate) is_once: bool,
-    /// Benchmarks with the caller's functions. Those cannot cross to a child, so the run stays in this process.
+    /// Benchmarks with the caller's functions. Those cannot cross to a child, so they are measured in this process.
     pub(crate) added: Vec<Benchmark>,
+    /// The caller's functions, which are further variants of each benchmark. They too run in this process.
+    pub(crate) functions: Vec<Variant>,
+    pub(crate) interrupt: Interrupt,
+}
+
+/// What the Python module adds to a spec, and a program in Rust has no use for.
+#[derive(Default)]
+pub struct Additions {
+    pub benchmarks: Vec<Benchmark>,
+    pub functions: Vec<Variant>,
+    pub interrupt: Interrupt,
+}
+
+impl Additions {
+    pub fn to(self, spec: RunSpec) -> RunSpec {
+        RunSpec { added: self.benchmarks, functions: self.functions, interrupt: self.interrupt, ..spec }
+    }
 }
 
 impl RunSpec {

@@ -103,6 +103,9 @@ pub enum Tier {
     Tuned,
     /// Someone else's code.
     Library,
+    /// A function of the caller's, in Python.
+    #[value(hide = true)]
+    Function,
 }
 
 impl Tier {

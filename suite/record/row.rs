@@ -37,7 +37,7 @@ pub struct Row {
     pub device: String,
     /// The other device of a transfer between two.
     pub peer: Option<String>,
-    /// "portable", "tuned" or "library", or "imported" for another tool's figure.
+    /// "portable", "tuned" or "library", "function" for one that was given in Python, or "imported" for another tool's figure.
     pub tier: String,
     pub variant: String,
     /// "cold": the caches were flushed before each execution. "warm": they were not. "batch": executions ran back to back.

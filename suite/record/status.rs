@@ -49,7 +49,7 @@ impl Status {
 /// A reason to doubt a figure.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Warning {
-    /// "above-ceiling", "throttled", "shared", "drifting", "coarse", "ecc" or "tuning".
+    /// "above-ceiling", "throttled", "shared", "drifting", "coarse", "ecc", "tuning" or "overhead".
     pub kind: String,
     pub text: String,
 }
@@ -65,6 +65,7 @@ pub enum Concern {
     Coarse,
     Ecc,
     Tuning,
+    Overhead,
 }
 
 /// Of all the numbers that were checked, the one that used the most of its tolerance. Both fields are absolute.

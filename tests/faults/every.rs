@@ -135,7 +135,7 @@ fn runs_on(benchmark: &Benchmark, device: &Device) -> bool {
         Tier::Portable => device.compiler.is_some() && (has_matrices || benchmark.name != "mma"),
         // A GPU's libraries come with its compiler.
         Tier::Library => device.compiler.is_some() || device.id.api == Api::Cpu,
-        Tier::Tuned => true,
+        Tier::Tuned | Tier::Function => true,
     })
 }
 

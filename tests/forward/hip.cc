@@ -69,6 +69,7 @@ hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned flags) {
     return hip(cuStreamCreate((CUstream*)stream, flags & hipStreamNonBlocking ? CU_STREAM_NON_BLOCKING : CU_STREAM_DEFAULT));
 }
 
+hipError_t hipDeviceSynchronize() { return hip(cuCtxSynchronize()); }
 hipError_t hipStreamSynchronize(hipStream_t stream) { return hip(cuStreamSynchronize(CUstream(stream))); }
 hipError_t hipStreamDestroy(hipStream_t stream) { return hip(cuStreamDestroy(CUstream(stream))); }
 

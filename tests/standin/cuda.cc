@@ -102,9 +102,9 @@ bool lies_in(uintptr_t context, uintptr_t start, size_t bytes) {
     return block != blocks.begin() && start + bytes <= (--block)->second.first && block->second.second == context;
 }
 
-// Memory is reached through a stream of its own context, while that is current.
+// Memory is reached through the default stream or another of its own context, while that is current.
 bool is_at_hand(CUdeviceptr at, size_t bytes, CUstream stream) {
-    return bytes == 0 || (uintptr_t(stream) == current && lies_in(current, at, bytes));
+    return bytes == 0 || ((!stream || uintptr_t(stream) == current) && lies_in(current, at, bytes));
 }
 
 // Pageable memory is staged in the calling thread, which waits for the stream.
@@ -194,6 +194,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice) { return fault; }
 CUresult cuCtxSetCurrent(CUcontext context) { return current = uintptr_t(context), CUDA_SUCCESS; }
+CUresult cuCtxGetCurrent(CUcontext* context) { return *context = CUcontext(current), CUDA_SUCCESS; }
 CUresult cuCtxSetLimit(CUlimit, size_t bytes) { return note("stack " + std::to_string(bytes)), fault; }
 CUresult cuStreamCreate(CUstream* stream, unsigned) { return *stream = CUstream(current), fault; }
 CUresult cuStreamDestroy(CUstream) { return fault; }
@@ -208,6 +209,15 @@ CUresult cuStreamSynchronize(CUstream) {
     busy_since.reset(), hold = nullptr, launches = 0;
     return fault;
 }
+
+CUresult cuCtxSynchronize() { return cuStreamSynchronize(nullptr); }
+
+// All streams are one here, so each is in order with every other. A driver from before CUDA 12.5 lacks these.
+#ifndef BEFORE_12_5
+CUresult cuCtxRecordEvent(CUcontext, CUevent) { return fault; }
+CUresult cuCtxWaitEvent(CUcontext, CUevent) { return fault; }
+CUresult cuStreamWaitEvent(CUstream, CUevent, unsigned) { return fault; }
+#endif
 
 CUresult cuMemAlloc(CUdeviceptr* at, size_t bytes) { return *at = CUdeviceptr(allocate(bytes, current)), fault; }
 CUresult cuMemFree(CUdeviceptr at) { return blocks.erase(at), free((void*)at), fault; }

@@ -116,6 +116,7 @@ hipError_t hipDeviceEnablePeerAccess(int peer, unsigned) {
 
 hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned) { return *stream = new ihipStream_t{current}, fault; }
 hipError_t hipStreamDestroy(hipStream_t stream) { return delete stream, fault; }
+hipError_t hipDeviceSynchronize() { return is_held() ? hipErrorLaunchTimeOut : (hold = nullptr, fault); }
 hipError_t hipStreamSynchronize(hipStream_t) { return is_held() ? hipErrorLaunchTimeOut : (hold = nullptr, fault); }
 
 hipError_t hipMemGetInfo(size_t* free, size_t* total) { return *free = *total = MEMORY, fault; }

@@ -12,7 +12,7 @@ use super::{
     workers::{Kernel, Workers},
 };
 use crate::{
-    Backend, Buffer, Call, Device, Dispatch, Error, Place, Plan, Result, Run, Slot, Span, Step, Timing,
+    Backend, Buffer, Call, Device, Dispatch, Error, Functions, Place, Plan, Result, Run, Slot, Span, Step, Timing,
     cc::Kernels,
     loaded::Plans,
     memory::{Pages, Table, fill, share},
@@ -22,9 +22,9 @@ use crate::{
 const STACK_BYTES: usize = 64 << 20;
 
 /// A buffer's memory. The lock is never waited for, and only refuses a call whose output is also another of its spans.
-type Memory = RwLock<Pages>;
+pub(super) type Memory = RwLock<Pages>;
 
-fn pages(buffers: &mut Table<Memory>, span: Span) -> Result<&mut Pages> {
+pub(super) fn pages(buffers: &mut Table<Memory>, span: Span) -> Result<&mut Pages> {
     Ok(buffers.get_mut(span)?.get_mut().unwrap_or_else(PoisonError::into_inner))
 }
 
@@ -63,9 +63,9 @@ fn execute_call(call: &Call, buffers: &Table<Memory>) -> Result<()> {
     Ok(())
 }
 
-struct Cpu {
-    pool: ThreadPool,
-    buffers: Table<Memory>,
+pub(super) struct Cpu {
+    pub pool: ThreadPool,
+    pub buffers: Table<Memory>,
     kernels: Kernels,
     workers: Workers,
     plans: Plans<Command>,
@@ -143,6 +143,10 @@ impl Backend for Cpu {
         let loaded = plan.commands(|step| self.command(step))?;
         self.plans.insert(slot, loaded);
         Ok(())
+    }
+
+    fn functions(&mut self) -> Result<&mut dyn Functions> {
+        Ok(self)
     }
 
     fn run(&mut self, how: Run) -> Result<Timing> {

@@ -3,6 +3,7 @@
 
 mod backend;
 mod devices;
+mod functions;
 mod workers;
 
 pub(crate) use backend::open;

@@ -26,7 +26,7 @@ const UNSUPPORTED: [CUresult; 4] = [
 ];
 
 /// The driver's library, which has to be present.
-fn library() -> Library {
+pub(super) fn library() -> Library {
     // SAFETY: loading the driver's library has no precondition.
     Library::new("libcuda", Path::new("libcuda"), unsafe { sys::culib() })
 }
@@ -132,6 +132,11 @@ impl Vendor for Cuda {
     fn enter(&self, context: Context) -> Result<()> {
         // SAFETY: the context is retained, and any thread may make it current.
         unsafe { result::ctx::set_current(raw_context(context)) }.map_err(explain("entering the context"))
+    }
+
+    fn current(&self) -> Option<Context> {
+        let context = result::ctx::get_current().ok()?;
+        Some(Context { device: 0, handle: context.map_or(0, <*mut _>::expose_provenance) })
     }
 
     fn enable_peer_access(&self, peer: Context) -> Result<()> {

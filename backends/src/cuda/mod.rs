@@ -1,6 +1,7 @@
 //! CUDA, through the driver's API: PTX, CUDA C and WGSL by way of NVRTC, and NVIDIA's libraries. The backend itself is
 //! [`crate::streams`], which HIP shares.
 
+mod all_streams;
 mod ceilings;
 mod counters;
 mod cub;
@@ -26,7 +27,7 @@ use crate::{
 
 pub(crate) fn open(device: &Device) -> Result<Box<dyn Backend>> {
     let profiler = || cupti::library().map(|_| Profiler { trace: cupti::trace, read_counters: counters::read });
-    let libraries = Libraries { prepare, profiler };
+    let libraries = Libraries { prepare, profiler, all_streams: all_streams::find() };
     Ok(Box::new(StreamBackend::open(driver::get()?, device, nvrtc::target_of(device)?, libraries)?))
 }
 

@@ -19,6 +19,6 @@ use crate::{
 };
 
 pub(crate) fn open(device: &Device) -> Result<Box<dyn Backend>> {
-    let libraries = Libraries { prepare: rocblas::prepare, profiler: || Err(no_profiler()) };
+    let libraries = Libraries { all_streams: None, prepare: rocblas::prepare, profiler: || Err(no_profiler()) };
     Ok(Box::new(StreamBackend::open(&driver::Runtime::get()?.driver, device, hiprtc::target_of(device), libraries)?))
 }

@@ -1,17 +1,24 @@
 //! The tables in which a backend keeps the memory that each [`Buffer`] stands for.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::{
+    collections::HashMap,
+    sync::{Arc, LazyLock, Mutex},
+};
 
 use super::host::{HostMemory, Pages, fill, read_cache_lines, write_cache_lines};
-use crate::{Buffer, Device, Error, Place, Result, Span, available_memory};
+use crate::{Buffer, Device, Error, Place, Result, Span, available_memory, toolchain::lock};
 
 /// A copy of no more than this is a matter of latency, and a flush of the host's caches would evict the driver's code.
 const FEW_PAGES: u64 = 16 << 10;
+
+/// Takes over a buffer's memory when the buffer is freed, and frees it when its own last copy is dropped.
+pub(crate) type Keeper<T> = Arc<Mutex<Option<T>>>;
 
 pub(crate) struct Table<T> {
     issued: u64,
     /// Each buffer's memory, and its size in bytes.
     live: HashMap<Buffer, (T, u64)>,
+    keepers: HashMap<Buffer, Keeper<T>>,
 }
 
 fn outside(span: Span) -> Error {
@@ -20,7 +27,7 @@ fn outside(span: Span) -> Error {
 
 impl<T> Table<T> {
     pub fn new() -> Self {
-        Self { issued: 0, live: HashMap::new() }
+        Self { issued: 0, live: HashMap::new(), keepers: HashMap::new() }
     }
 
     pub fn insert(&mut self, place: Place, memory: T, bytes: u64) -> Buffer {
@@ -29,8 +36,17 @@ impl<T> Table<T> {
         Buffer(place, self.issued)
     }
 
+    /// Hands back the buffer's memory, unless it has a keeper.
     pub fn remove(&mut self, buffer: Buffer) -> Option<T> {
-        self.live.remove(&buffer).map(|(memory, _)| memory)
+        let (memory, _) = self.live.remove(&buffer)?;
+        match self.keepers.remove(&buffer) {
+            Some(keeper) => lock(&keeper).replace(memory),
+            None => Some(memory),
+        }
+    }
+
+    pub fn keeper(&mut self, buffer: Buffer) -> Keeper<T> {
+        Arc::clone(self.keepers.entry(buffer).or_default())
     }
 
     /// The memory behind a span, once the span is known to lie inside it.
@@ -42,6 +58,14 @@ impl<T> Table<T> {
     pub fn get_mut(&mut self, span: Span) -> Result<&mut T> {
         let found = self.live.get_mut(&span.buffer).filter(|(_, size)| span.is_within(*size));
         found.map(|(memory, _)| memory).ok_or_else(|| outside(span))
+    }
+}
+
+impl<T> Drop for Table<T> {
+    fn drop(&mut self) {
+        for buffer in Vec::from_iter(self.keepers.keys().copied()) {
+            self.remove(buffer);
+        }
     }
 }
 
@@ -120,4 +144,16 @@ fn a_span_outside_its_buffer_or_in_a_freed_one_is_refused() {
     table.remove(buffer);
     table.insert(Place::Device, "other", 64);
     assert!(table.get(buffer.span(0, 4)).is_err());
+}
+
+#[test]
+fn memory_that_has_a_keeper_outlives_its_buffer_and_its_table() {
+    let (mut table, memory) = (Table::new(), Arc::new(()));
+    let buffers = [(); 2].map(|()| table.insert(Place::Device, Arc::clone(&memory), 64));
+    let keepers = buffers.map(|buffer| table.keeper(buffer));
+    table.remove(buffers[0]);
+    drop(table);
+    assert_eq!(Arc::strong_count(&memory), 3);
+    drop(keepers);
+    assert_eq!(Arc::strong_count(&memory), 1);
 }

@@ -259,6 +259,7 @@ impl Backend for OpenCl {
             host: begun.elapsed(),
             device: elapsed(&events).filter(|_| how.timestamps && is_timed_whole),
             held: elapsed(&holding).unwrap_or_default(),
+            ..Timing::default()
         })
     }
 }

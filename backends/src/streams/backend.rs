@@ -13,12 +13,12 @@ use super::{
     hold::{self, Hold},
     kernels::Kernels,
     search,
-    stream::{Memory, Stream, Work},
+    stream::{AllStreams, Memory, Stream, Work},
     target::Target,
 };
 use crate::{
-    Activity, Backend, Buffer, Counters, Device, DeviceId, Kind, Place, Plan, Result, Routine, Run, Slot, Span, Step,
-    Timing,
+    Activity, Backend, Buffer, Counters, Device, DeviceId, Functions, Kind, Place, Plan, Result, Routine, Run, Slot,
+    Span, Step, Timing,
     loaded::Plans,
     memory::{Buffers, Staging, doublings},
     toolchain::Owned,
@@ -29,6 +29,8 @@ pub(crate) struct Libraries {
     pub prepare: Prepare,
     /// Loads the profiler, and does not attach it.
     pub profiler: fn() -> Result<Profiler>,
+    /// Only some drivers have these.
+    pub all_streams: Option<AllStreams>,
 }
 
 /// Prepares the kernels that a library offers for a routine, with its first choice first. The library is opened on
@@ -48,25 +50,36 @@ pub(crate) struct StreamBackend {
     /// A plan's first launch may load code, which would wait for the hold to end. That run goes without a hold.
     has_run: BTreeSet<Slot>,
     kernels: Kernels,
-    libraries: Libraries,
+    pub(super) libraries: Libraries,
     blas: Option<Rc<BlasHandle>>,
-    hold: Option<Hold>,
+    pub(super) hold: Option<Hold>,
     /// The events before and after the timed steps.
     events: [Owned; 2],
     staging: Staging,
-    /// The memory has the streams, so it comes last, to be dropped after all that they have made.
-    memory: Memory,
+    /// The memory has the streams, so it is dropped after all that they have made.
+    pub(super) memory: Memory,
+    _earlier: EarlierContext,
+}
+
+/// Gives the thread its context back, since an array library in the process takes that for its current device.
+struct EarlierContext(&'static Driver, Option<Context>);
+
+impl Drop for EarlierContext {
+    fn drop(&mut self) {
+        self.1.map(|context| self.0.vendor.enter(context));
+    }
 }
 
 impl StreamBackend {
     pub fn open(driver: &'static Driver, device: &Device, target: Target, libraries: Libraries) -> Result<Self> {
+        let _earlier = EarlierContext(driver, driver.vendor.current());
         let stream = Stream::new(driver, driver.vendor.device(device.id.index)?)?;
         let memory = Memory { buffers: Buffers::new(), peer: None, stream };
         let mut kernels = Kernels::new(target);
         let hold = Hold::new(&mut kernels, &memory)?;
         let events = [memory.stream.event()?, memory.stream.event()?];
         let (plans, has_run, staging) = Default::default();
-        Ok(Self { plans, has_run, kernels, libraries, blas: None, hold, events, staging, memory })
+        Ok(Self { plans, has_run, kernels, libraries, blas: None, hold, events, staging, memory, _earlier })
     }
 
     fn command(&mut self, step: &Step) -> Result<Command> {
@@ -268,6 +281,10 @@ impl Backend for StreamBackend {
         self.has_run.extend((how.executions > 0).then_some(how.slot));
         let device = if how.timestamps { stream.elapsed(start, end)? } else { None };
         Ok(Timing { host, device, ..Timing::default() })
+    }
+
+    fn functions(&mut self) -> Result<&mut dyn Functions> {
+        Ok(self)
     }
 
     fn free_memory(&self, _: Kind) -> Option<u64> {

@@ -13,6 +13,7 @@ pub(crate) type Address = usize;
 functions! {
     pub(crate) Calls;
     cuDeviceCanAccessPeer | hipDeviceCanAccessPeer(can: *mut c_int, device: c_int, peer: c_int);
+    cuCtxSynchronize | hipDeviceSynchronize();
     cuStreamCreate | hipStreamCreateWithFlags(stream: *mut Handle, flags: c_uint);
     cuStreamSynchronize | hipStreamSynchronize(stream: Handle);
     cuStreamDestroy_v2 | hipStreamDestroy(stream: Handle);
@@ -65,6 +66,21 @@ pub(crate) struct Context {
     pub handle: usize,
 }
 
+/// Keeps a device's context alive.
+pub(super) struct Retained(&'static Driver, Context);
+
+impl Retained {
+    pub fn new(driver: &'static Driver, device: c_int) -> Result<Self> {
+        Ok(Self(driver, driver.vendor.retain(device)?))
+    }
+}
+
+impl Drop for Retained {
+    fn drop(&mut self) {
+        self.0.vendor.release(self.1);
+    }
+}
+
 /// The ends of a copy.
 #[derive(Clone, Copy)]
 pub(crate) enum Route {
@@ -90,6 +106,11 @@ pub(crate) trait Vendor: Sync {
 
     /// Makes the device the calling thread's current one.
     fn enter(&self, context: Context) -> Result<()>;
+
+    /// The calling thread's current context, in a form that only [`Self::enter`] has a use for.
+    fn current(&self) -> Option<Context> {
+        None
+    }
 
     /// Lets the current device reach the peer's memory. To do so twice is no error.
     fn enable_peer_access(&self, peer: Context) -> Result<()>;

@@ -1,7 +1,10 @@
 //! Holds the stream while the timed steps are enqueued, so that they run back to back and the device's clock sees none
 //! of the host's launch latency. The hold is a kernel that spins until the host sets a flag.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::{
+    sync::atomic::{AtomicU32, Ordering},
+    time::Duration,
+};
 
 use super::{
     kernels::Kernels,
@@ -13,7 +16,7 @@ use crate::{Argument, Error, Launch, Result, memory::HostMemory};
 pub(super) const MOST_COMMANDS: usize = 512;
 
 /// A hold ends by itself after about this long, in case a library waits for the stream while enqueuing.
-const PATIENCE_NANOSECONDS: u64 = 200_000_000;
+pub(super) const PATIENCE: Duration = Duration::from_millis(200);
 
 pub(super) struct Hold {
     kernel: Work,
@@ -25,7 +28,7 @@ impl Hold {
     pub fn new(kernels: &mut Kernels, memory: &Memory) -> Result<Option<Self>> {
         let (launch, tick_nanoseconds) = kernels.target.hold.clone();
         let (flag, address) = memory.stream.map(size_of::<u32>() as u64)?;
-        let arguments = [address as u64, PATIENCE_NANOSECONDS / tick_nanoseconds].map(Argument::value).into();
+        let arguments = [address as u64, PATIENCE.as_nanos() as u64 / tick_nanoseconds].map(Argument::value).into();
         let lacks_compiler = launch.is_generated() && kernels.target.compiler.recipe(&launch).compiler.is_err();
         match kernels.launch(Launch { arguments, ..launch }, memory) {
             Err(Error::Unsupported(_)) if lacks_compiler => Ok(None),

@@ -8,6 +8,7 @@ mod backend;
 mod blas;
 mod commands;
 mod driver;
+mod functions;
 mod hold;
 mod kernels;
 mod rtc;
@@ -21,5 +22,5 @@ pub(crate) use driver::{Address, Calls, Context, Driver, Flags, Route, Vendor};
 #[cfg(test)]
 pub(crate) use rtc::Calls as RtcCalls;
 pub(crate) use rtc::{Request, Rtc};
-pub(crate) use stream::{Memory, Stream, Work};
+pub(crate) use stream::{AllStreams, Memory, Stream, Work};
 pub(crate) use target::{Compiler, Image, Target};

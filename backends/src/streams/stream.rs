@@ -17,12 +17,21 @@ use crate::{
 /// when any buffer is freed.
 pub(crate) type Work = Box<dyn Fn(&Stream) -> Result<()>>;
 
+/// The calls that order a stream against all the others of its device, whoever made them.
+#[derive(Clone, Copy)]
+pub(crate) struct AllStreams {
+    /// Makes all later work on the stream's device wait for an event.
+    pub wait_for: fn(&Stream, &Owned) -> Result<()>,
+    /// Makes the stream wait for all earlier work on its device.
+    pub join: fn(&Stream) -> Result<()>,
+}
+
 /// A queue on one device. Any thread may enter it. What it makes is used only while it is entered on the calling
 /// thread, and is dropped before it.
 pub(crate) struct Stream {
     pub driver: &'static Driver,
     pub context: Context,
-    /// An option only so that the stream can be destroyed before its context is released.
+    /// `None` for the default stream, and once the stream has been destroyed, which is before its context is released.
     stream: Option<Owned>,
 }
 
@@ -37,6 +46,11 @@ impl Stream {
             driver.statuses.own("creating a stream", create, driver.calls.cuStreamDestroy_v2)
         }?);
         Ok(this)
+    }
+
+    /// The device's default stream, which every library in the process shares.
+    pub fn default_stream(&self) -> Result<Self> {
+        Ok(Self { driver: self.driver, context: self.driver.vendor.retain(self.context.device)?, stream: None })
     }
 
     pub fn raw(&self) -> Handle {
@@ -61,6 +75,13 @@ impl Stream {
         let Driver { calls, statuses, .. } = self.driver;
         // SAFETY: the stream lives as long as `self`.
         statuses.check(unsafe { (calls.cuStreamSynchronize)(self.raw()) }, "waiting for the device")
+    }
+
+    /// Waits for every stream of the device.
+    pub fn wait_for_the_device(&self) -> Result<()> {
+        let Driver { calls, statuses, .. } = self.driver;
+        // SAFETY: the call takes nothing.
+        statuses.check(unsafe { (calls.cuCtxSynchronize)() }, "waiting for the device")
     }
 
     pub fn alloc(&self, bytes: u64) -> Result<Owned<Address>> {
@@ -108,13 +129,16 @@ impl Stream {
         unsafe { self.driver.vendor.copy(route, bytes, self.raw()) }
     }
 
-    pub fn event(&self) -> Result<Owned> {
-        let Driver { calls, statuses, flags, .. } = self.driver;
+    pub fn event_with(&self, flags: c_uint) -> Result<Owned> {
+        let Driver { calls, statuses, .. } = self.driver;
         // SAFETY: the one destroys what the other creates.
-        let with = |flags| unsafe {
+        unsafe {
             statuses.own("creating an event", |event| (calls.cuEventCreate)(event, flags), calls.cuEventDestroy_v2)
-        };
-        with(flags.event).or_else(|_| with(0))
+        }
+    }
+
+    pub fn event(&self) -> Result<Owned> {
+        self.event_with(self.driver.flags.event).or_else(|_| self.event_with(0))
     }
 
     pub fn record(&self, event: &Owned) -> Result<()> {

@@ -10,6 +10,7 @@ use std::process::{Command, Stdio};
 
 pub(crate) use bindings::{Handle, Owned, Statuses, Text, functions, text};
 pub(crate) use library::{Library, LibrarySpec, why_unloadable};
+pub use pip::set_python_packages;
 pub(crate) use roots::Toolkit;
 pub use software::{Component, loaded_libraries, used_compilers};
 pub(crate) use software::{lock, note_compiler};

@@ -7,7 +7,7 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use crate::{
-    benchmark::{Outputs, Stop, Verdict, tabulate, worst},
+    benchmark::{Outputs, Stop, Verdict, hint, tabulate, worst},
     record::Accuracy,
 };
 
@@ -45,12 +45,17 @@ fn largest_error(first: u64, found: &[f64], expected: &impl Fn(u64) -> f64) -> f
 
 /// Compares one number. `name` is called only if it is wrong.
 pub fn one(name: impl FnOnce() -> String, found: f64, expected: f64, tolerance: f64) -> Verdict {
+    one_among(&[], name, found, expected, tolerance)
+}
+
+/// The same for a number of a row, whose right numbers show how large an error is.
+fn one_among(row: &[f64], name: impl FnOnce() -> String, found: f64, expected: f64, tolerance: f64) -> Verdict {
     let accuracy = Accuracy::of(found, expected, tolerance);
     if accuracy.passes() {
         return Ok(accuracy);
     }
-    let hint = if found.is_nan() { " (never written?)" } else { "" };
-    Err(Stop::Wrong(format!("{} is {found}{hint}, not {expected}", name())))
+    let hint = hint(found, expected, largest(row.iter().copied()) / 2.0);
+    Err(Stop::Wrong(format!("{} is {found}, not {expected}{hint}", name())))
 }
 
 /// Runs a check on each row of a tensor, which gets the row's index and numbers. The last row may be short.
@@ -171,7 +176,9 @@ pub fn each_row_within<T: Fn(f64) -> f64>(
                 return Ok(Accuracy::EXACT);
             }
             worst_share = share;
-            let compare = |(at, (&found, &right))| one(|| format!("{tensor}[{at}]"), found, right, tolerance(right));
+            let compare = |(at, (&found, &expected))| {
+                one_among(&right, || format!("{tensor}[{at}]"), found, expected, tolerance(expected))
+            };
             worst((row * pitch..).zip(pairs()).map(compare))
         }
     })

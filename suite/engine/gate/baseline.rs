@@ -63,7 +63,9 @@ impl Baseline {
             let record = executor.record();
             let verdicts = compare(&self.pool, &Pool::of_run(&record), rules);
             let indices = measurements.suspects(&verdicts, &record);
-            let Some(pause) = pauses.next().filter(|_| !indices.is_empty()) else { return verdicts };
+            let Some(pause) = pauses.next().filter(|_| !indices.is_empty() && !executor.is_interrupted()) else {
+                return verdicts;
+            };
             executor.listener.say(Level::Note, format_args!("measuring again what seems slower: {}", indices.len()));
             std::thread::sleep(pause);
             let again: Vec<_> = indices.iter().map(|&index| jobs[index].repeated()).collect();

@@ -22,6 +22,11 @@ const MOST_BYTES: u64 = 1 << 30;
 /// The host fetches and hashes this much in about the time that a kernel takes to start.
 const FEW_BYTES: u64 = 256 << 10;
 
+/// A backend moves whole words. A tensor of a narrow type may share its last word with the guard.
+pub(super) fn in_words(span: Span) -> Span {
+    Span { bytes: span.bytes.next_multiple_of(4), ..span }
+}
+
 pub(super) fn parts(span: Span, most: u64) -> impl Iterator<Item = Span> {
     let starts = (0..span.bytes).step_by(most as usize);
     starts.map(move |done| span.buffer.span(span.offset + done, most.min(span.bytes - done)))
@@ -84,33 +89,41 @@ fn hash_on_the_host(bytes: &[u8], hasher: &mut DefaultHasher) {
 /// Takes the digest of a case's outputs: on the device where they are large and lie in a GPU's own memory, and else on the host.
 #[derive(Default)]
 pub(super) struct Digester {
-    has_steps: bool,
+    /// Where its steps are loaded, if it has any.
+    slot: Option<Slot>,
     /// What the host hashes: the sums of the device, if it takes any, and the other outputs.
     spans: Vec<Span>,
 }
 
 impl Digester {
     /// `checks` are untimed steps that have to run before the outputs are looked at. The outputs are whole words.
-    pub fn load(on: &mut Watched, device: &Device, sums: Span, checks: Vec<Step>, outputs: Vec<Span>) -> Result<Self> {
+    pub fn load(
+        on: &mut Watched,
+        slot: Slot,
+        device: &Device,
+        sums: Span,
+        checks: Vec<Step>,
+        outputs: Vec<Span>,
+    ) -> Result<Self> {
         let is_remote =
             |span: &Span| device.kind.is_gpu() && span.buffer.place() == Place::Device && span.bytes > FEW_BYTES;
         let (remote, on_the_host): (Vec<_>, Vec<_>) = outputs.iter().copied().partition(is_remote);
         if !remote.is_empty() {
             let all = [checks.clone(), vec![Step::Zero(sums)], steps(device, sums, &remote, 1)].concat();
-            match on.load(Slot::Check, all) {
-                Ok(()) => return Ok(Self { has_steps: true, spans: [vec![sums], on_the_host].concat() }),
+            match on.load(slot, all) {
+                Ok(()) => return Ok(Self { slot: Some(slot), spans: [vec![sums], on_the_host].concat() }),
                 // With no compiler the host does the hashing, so that the vendor's library can still be measured.
                 Err(Error::Unsupported(_)) => {}
                 Err(error) => return Err(error),
             }
         }
-        let has_steps = !checks.is_empty();
-        on.load(Slot::Check, checks).map(|()| Self { has_steps, spans: outputs })
+        let used = (!checks.is_empty()).then_some(slot);
+        on.load(slot, checks).map(|()| Self { slot: used, spans: outputs })
     }
 
     pub fn take(&self, backend: &mut Watched) -> Result<u64> {
-        if self.has_steps {
-            backend.call().run(Run { slot: Slot::Check, ..Run::once() })?;
+        if let Some(slot) = self.slot {
+            backend.call().run(Run { slot, ..Run::once() })?;
         }
         let mut hasher = DefaultHasher::new();
         for part in self.spans.iter().flat_map(|&span| parts(span, STAGING_BYTES)) {
@@ -138,7 +151,7 @@ mod tests {
             let [sums, words] =
                 [SUMS_BYTES, 4 * WORDS].map(|bytes| backend.call().alloc(bytes).unwrap().span(0, bytes));
             backend.call().fill(words, [0; 8]).unwrap();
-            let digester = Digester::load(&mut backend, &device, sums, Vec::new(), vec![words]).unwrap();
+            let digester = Digester::load(&mut backend, Slot::Check, &device, sums, Vec::new(), vec![words]).unwrap();
             let mut with_a_bit_at = |word: u64, bit: u32| {
                 backend.call().write(words.buffer, 4 * word, &bit.to_ne_bytes()).unwrap();
                 let digest = digester.take(&mut backend).unwrap();

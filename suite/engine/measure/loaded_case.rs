@@ -13,7 +13,7 @@ use super::{
 use crate::{
     benchmark::{Benchmark, Case, Outputs, Phase, Problem, Stop, Tensor},
     engine::Job,
-    record::{Accuracy, Params, Value},
+    record::{Accuracy, Params, Tier, Value},
 };
 
 /// A case with no more bytes than this is also checked on a second seed's inputs. For a larger one that would double
@@ -29,7 +29,7 @@ pub(super) struct LoadedCase {
     /// The worst error that any full check has found against a reference.
     pub accuracy: Option<Accuracy>,
     pub job: Job,
-    tensors: DeviceTensors,
+    pub tensors: DeviceTensors,
     /// The problem whose inputs the tensors hold now.
     current: Rc<Problem>,
     /// The problems that are still to be checked, with the next one last.
@@ -88,18 +88,24 @@ impl LoadedCase {
         }
     }
 
-    /// Allocates, plans, compiles and fills, in that order, so that whatever can refuse the case comes before the slow part.
-    pub fn load(&mut self, benchmark: &Benchmark) -> Result<()> {
+    pub fn allocate(&mut self, benchmark: &Benchmark) -> Result<()> {
         let Self { session, problem, job, tensors, .. } = self;
         let bytes = problem.tensors.iter().map(Tensor::bytes).fold(0, u64::saturating_add);
-        if benchmark.is_seeded && bytes <= RESEEDED_BYTES {
+        // A function has other inputs in every call anyway.
+        if benchmark.is_seeded && bytes <= RESEEDED_BYTES && job.tier != Tier::Function {
             let reseeded = Case { params: job.params.clone(), seed: job.seed.next() };
             self.others.push(benchmark.problem(&reseeded, &job.variant)?.into());
         }
         session.set_peers(&job.peers)?;
         tensors.allocate(session, &problem.tensors)?;
         let free = (problem.host_bytes > 0).then(available_memory).flatten();
-        within(problem.host_bytes, free, "on the host; what is free is")?;
+        within(problem.host_bytes, free, "on the host; what is free is")
+    }
+
+    /// Plans, compiles and fills, in that order, so that whatever can refuse the case comes before the slow part.
+    /// `before_each` are further steps that come before each sample.
+    pub fn load(&mut self, benchmark: &Benchmark, before_each: Vec<Step>) -> Result<()> {
+        let Self { session, problem, job, tensors, .. } = self;
         let planned = planning::plan(benchmark, job, tensors, session)?;
         self.constants = shader_constants(&planned.timed);
         self.constants.extend(planned.constants.iter().map(|(name, &value)| (name.clone(), Value::Integer(value))));
@@ -108,10 +114,10 @@ impl LoadedCase {
         let checks = [planned.untimed(Phase::Check), tensors.copy_steps(is_mirrored)].concat();
         let sums = session.sums()?;
         let backend = &mut session.backend;
-        self.digester = Digester::load(backend, &session.device, sums, checks, tensors.checked_outputs())?;
+        self.digester = Digester::load(backend, Slot::Check, &session.device, sums, checks, tensors.checked_outputs())?;
 
         let setup = planned.untimed(Phase::Setup);
-        let restore = [tensors.restore_steps(), planned.untimed(Phase::BeforeSample)].concat();
+        let restore = [tensors.restore_steps(), planned.untimed(Phase::BeforeSample), before_each].concat();
         let plan = Plan { restore, steps: planned.timed };
         backend.call().load(&plan)?;
         tensors.fill(backend)?;
@@ -150,13 +156,21 @@ impl LoadedCase {
         })
     }
 
-    /// Poisons the outputs, has `execute` execute the plan so many times, and checks what it left. Outputs that have
-    /// not been seen before get the full check, so those that honestly vary still pass.
+    /// Poisons the outputs, has `execute` execute the plan so many times, and checks what it left.
     pub fn checked<T>(&mut self, executions: u32, execute: impl FnOnce(&mut Session) -> Result<T>) -> Result<T, Stop> {
-        if self.passed.is_empty() || !self.problem.resumes {
-            self.tensors.poison(&mut self.session.backend)?;
-        }
+        self.poison()?;
         let outcome = execute(&mut self.session)?;
+        self.judge(executions).map(|()| outcome)
+    }
+
+    pub fn poison(&mut self) -> Result<()> {
+        let resumes = self.problem.resumes && !self.passed.is_empty();
+        if resumes { Ok(()) } else { self.tensors.poison(&mut self.session.backend) }
+    }
+
+    /// Checks what so many executions have left. Outputs that have not been seen before get the full check, so those
+    /// that honestly vary still pass.
+    pub fn judge(&mut self, executions: u32) -> Result<(), Stop> {
         let backend = &mut self.session.backend;
         if self.checked == 0 {
             self.problem.check.after_first_execution(&mut self.tensors.reader(backend, executions))?;
@@ -169,15 +183,19 @@ impl LoadedCase {
             self.accuracy = self.accuracy.into_iter().chain(accuracy).reduce(Accuracy::worse);
             self.passed.insert(outputs);
         }
-        Ok(outcome)
+        Ok(())
     }
 
-    /// Puts the next problem's inputs in place, which may be done between any two samples. False if there is none.
-    pub fn change_inputs(&mut self) -> Result<bool> {
-        let Some(next) = self.others.pop() else { return Ok(false) };
-        self.current = next;
+    /// Puts in place the inputs of another problem with the same tensors, which may be done between any two samples.
+    pub fn set_inputs(&mut self, problem: Rc<Problem>) -> Result<()> {
+        self.current = problem;
         self.passed.clear();
-        self.tensors.refill(&mut self.session.backend, &self.current.tensors).map(|()| true)
+        self.tensors.refill(&mut self.session.backend, &self.current.tensors)
+    }
+
+    /// Goes on to the next problem that is still to be checked. False if there is none.
+    pub fn change_inputs(&mut self) -> Result<bool> {
+        self.others.pop().map_or(Ok(false), |next| self.set_inputs(next).map(|()| true))
     }
 
     /// Looks for damage that any execution may have done outside its outputs.

@@ -8,6 +8,7 @@ use std::{
 use crossflop_backends::{Activity, Error, Run, Sensors};
 
 use super::{
+    calls::{Calls, MOST_EXPIRIES},
     energy,
     loaded_case::LoadedCase,
     samples::{Sample, SampleFilter},
@@ -16,9 +17,10 @@ use super::{
     warming,
 };
 use crate::{
-    benchmark::{Stop, Timed},
-    engine::stopping::Ending,
+    benchmark::{Benchmark, Stop, Timed},
+    engine::{Interrupt, stopping::Ending},
     record::{Clock, Energy, Mode, Profile, Telemetry},
+    statistics,
 };
 
 /// A sample that does not count is taken again, this many times at most.
@@ -26,6 +28,9 @@ const RETAKES: usize = 8;
 
 pub(super) struct Measurement {
     pub case: LoadedCase,
+    /// Only a variant that is a function has this.
+    pub calls: Option<Calls>,
+    interrupt: Interrupt,
     /// The flushes and the executions of one sample.
     pub run: Run,
     pub samples: Vec<Sample>,
@@ -43,10 +48,12 @@ pub(super) struct Measurement {
 }
 
 impl Measurement {
-    pub fn new(case: LoadedCase) -> Self {
+    pub fn new(case: LoadedCase, interrupt: Interrupt) -> Self {
         Self {
             run: Run::timed((case.job.mode == Mode::Cold).into(), 1),
             case,
+            calls: None,
+            interrupt,
             samples: Vec::new(),
             filter: SampleFilter { clock: Clock::Host, keeps_throttled: true },
             ending: Ending::Caller,
@@ -57,6 +64,14 @@ impl Measurement {
             waits_before: None,
             ecc_before: None,
         }
+    }
+
+    pub fn load(&mut self, benchmark: &Benchmark) -> Result<(), Error> {
+        self.case.allocate(benchmark)?;
+        let function = benchmark.variant(&self.case.job.variant)?.function.as_ref();
+        let (calls, steps) = function.map(|it| Calls::new(it, benchmark, &mut self.case)).transpose()?.unzip();
+        self.calls = calls;
+        self.case.load(benchmark, steps.unwrap_or_default())
     }
 
     /// The clock's resolution, in seconds for one execution. 0 if it is not known.
@@ -71,9 +86,21 @@ impl Measurement {
         runs.map(|seconds| seconds / f64::from(self.run.executions)).collect()
     }
 
+    /// One timed and checked run, on the inputs that are in place.
+    fn execute(&mut self) -> Result<Sample, Stop> {
+        if self.interrupt.is_raised() {
+            return Err(Error::Failed(Interrupt::REASON.into()).into());
+        }
+        match &mut self.calls {
+            Some(calls) => calls.call(&mut self.case, self.run),
+            None => self.case.checked(self.run.executions, |session| session.execute(self.run)),
+        }
+    }
+
     fn take(&mut self) -> Result<Sample, Stop> {
+        self.calls.iter_mut().try_for_each(|calls| calls.renew_inputs(&mut self.case))?;
         self.case.session.wake(self.run)?;
-        let sample = self.case.checked(self.run.executions, |session| session.execute(self.run))?;
+        let sample = self.execute()?;
         if self.case.problem.draws_most_power
             && self.case.job.mode != Mode::Batch
             && self.case.session.device.kind.is_gpu()
@@ -92,12 +119,14 @@ impl Measurement {
         // The search needs the real inputs and the flush, and the outputs that it leaves are poisoned below.
         self.case.session.load_flush(self.run.flushes)?;
         self.case.session.backend.call().search(self.run)?;
-        self.case.checked(1, |session| session.execute(self.run))?;
+        self.execute()?;
         self.case.session.wake(self.run)?;
         let (begun, mut samples, mut times, mut fastest) = (Instant::now(), Vec::new(), Vec::new(), Duration::MAX);
         let is_gpu = self.case.session.device.kind.is_gpu();
         let limits = warming::limits(self.case.job.has_short_warm_up, is_gpu);
-        while !warming::is_warm(limits, &times, begun.elapsed()) {
+        // It takes so many calls to learn whether a function lets the device be held.
+        let least = if self.calls.is_some() { MOST_EXPIRIES } else { 0 };
+        while times.len() < least || !warming::is_warm(limits, &times, begun.elapsed()) {
             let sample = self.take()?;
             times.push(sample.time(Clock::Device) / self.run.executions);
             samples.push(sample);
@@ -169,7 +198,13 @@ impl Measurement {
 
     /// Looks for stray writes once more, and reads the sensors.
     pub fn conclude(&mut self) -> Result<(), Stop> {
-        self.waited = self.waits_before.take().and_then(|before| Waits::now()?.since(&before));
+        self.waited = match self.calls {
+            // Between a function's calls, the threads of its array library spin and compete with those of the check.
+            Some(_) => statistics::median(
+                self.samples.iter().filter_map(|it| Some(it.timing.waited?.div_duration_f64(it.timing.host))),
+            ),
+            None => self.waits_before.take().and_then(|before| Waits::now()?.since(&before)),
+        };
         if self.samples.is_empty() {
             let only = self.take()?;
             self.samples.push(only);
@@ -225,7 +260,11 @@ impl Measurement {
     pub fn check_other_inputs(&mut self) -> Result<(), Stop> {
         let run = Run { restore: true, ..Run::once() };
         while self.case.change_inputs()? {
-            self.case.checked(1, |session| session.backend.call().run(run)).map_err(|stop| match stop {
+            let checked = match self.calls {
+                Some(_) => self.execute().map(drop),
+                None => self.case.checked(1, |session| session.backend.call().run(run)).map(drop),
+            };
+            checked.map_err(|stop| match stop {
                 Stop::Wrong(why) => Stop::Wrong(format!("after its inputs changed: {why}")),
                 other => other,
             })?;

@@ -1,5 +1,6 @@
 //! Turns a job into a row: set up, check, warm up, sample, and check again.
 
+mod calls;
 mod describe;
 mod digest;
 mod energy;

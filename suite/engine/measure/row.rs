@@ -6,6 +6,7 @@ use crossflop_backends::Error;
 use itertools::Itertools;
 
 use super::{
+    calls::Calls,
     measurement::Measurement,
     samples::{self, Sample},
     telemetry::CROWDED,
@@ -124,6 +125,7 @@ fn warnings(measurement: &Measurement, time: &Time, too_fast: Option<String>) ->
     if measurement.telemetry.and_then(|it| it.ecc_errors).is_some_and(|errors| errors.corrected > 0) {
         warn(Concern::Ecc, "the GPU's memory had ECC errors, which it corrected");
     }
+    measurement.calls.iter().flat_map(Calls::overheads).for_each(|text| warn(Concern::Overhead, text));
     warnings
 }
 

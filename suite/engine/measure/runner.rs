@@ -14,14 +14,15 @@ use super::{
 };
 use crate::{
     benchmark::{Benchmark, Case, Problem, Stop},
-    engine::{Job, sources},
-    record::{Mode, Row, Timer, Work},
+    engine::{Interrupt, Job, sources},
+    record::{Mode, Row, Tier, Timer, Work},
 };
 
 #[derive(Default)]
 pub struct Runner {
     /// The benchmarks that this process knows. Any other comes with its job.
     benchmarks: Rc<[Benchmark]>,
+    pub interrupt: Interrupt,
     /// `None` while a measurement has it, and once the device is lost.
     idle: Option<Session>,
     /// The job that was begun, unless it was refused before it came to the device.
@@ -38,7 +39,9 @@ fn lost_earlier() -> Error {
 
 impl Runner {
     pub fn open(benchmarks: Rc<[Benchmark]>, config: &DeviceConfig, heartbeat: Heartbeat) -> Result<Self> {
-        let session = catch_panic(|| Session::open(config, heartbeat, Monitor::of(&config.device).map(Rc::new)))??;
+        let has_functions = benchmarks.iter().flat_map(|it| &it.variants).any(|it| it.function.is_some());
+        let monitor = || Monitor::of(&config.device, has_functions).map(Rc::new);
+        let session = catch_panic(|| Session::open(config, heartbeat, monitor()))??;
         Ok(Self { benchmarks, idle: Some(session), ..Self::default() })
     }
 
@@ -86,11 +89,15 @@ impl Runner {
             let cause = if is_latency { "a latency has a wait after each call" } else { "it changes its input" };
             return Err(Error::Unsupported(format!("{cause}, so a batch would not repeat the same work")));
         }
+        if job.mode == Mode::Batch && job.tier == Tier::Function {
+            return Err(Error::Unsupported("a batch would give a function the same inputs twice".into()));
+        }
         if let Some(session) = self.idle.as_mut().filter(|_| job.is_profiled) {
             session.backend.call().can_profile()?;
         }
         let session = self.idle.take().ok_or_else(lost_earlier)?;
-        self.measurement.insert(Measurement::new(LoadedCase::new(session, problem, job))).case.load(&benchmark)
+        let case = LoadedCase::new(session, problem, job);
+        self.measurement.insert(Measurement::new(case, self.interrupt.clone())).load(&benchmark)
     }
 
     /// Does `work` unless the job has stopped. An error, or a panic in a driver's bindings, stops it.

@@ -22,7 +22,7 @@ pub(super) fn read(clock: Clock, timing: &Timing) -> Option<Duration> {
 /// time. A clock that runs slow, or stops before the work does, would flatter the device.
 fn choose_clock(timings: &[Timing]) -> Clock {
     // A slow clock also understates the time that the queue was held, so subtracting that hides nothing.
-    let unheld = |timing: &Timing| timing.host.saturating_sub(timing.held);
+    let unheld = |timing: &Timing| timing.host.saturating_sub(timing.held + timing.calling);
     let sound: Vec<_> = timings.iter().filter_map(|it| Some((read(Clock::Device, it)?, unheld(it)))).collect();
     let accounts = sound.iter().any(|&(device, host)| device + LATENCY >= host.mul_f64(0.8));
     if accounts && 2 * sound.len() > timings.len() { Clock::Device } else { Clock::Host }
@@ -149,7 +149,7 @@ mod tests {
     fn a_long_hold_does_not_discredit_a_clock_and_does_not_excuse_a_slow_one() {
         let timing = |slowness: u64| {
             let [device, held] = [500, 6900].map(|microseconds| Duration::from_micros(microseconds / slowness));
-            Timing { host: Duration::from_micros(7420), device: Some(device), held }
+            Timing { host: Duration::from_micros(7420), device: Some(device), held, ..Timing::default() }
         };
         assert_eq!([choose_clock(&[timing(1)]), choose_clock(&[timing(2)])], [Clock::Device, Clock::Host]);
     }

@@ -5,7 +5,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crossflop_backends::{Api, Device, DeviceId, Error, Plan, Result, Run, Slot, Span, Step, Timing, uncached};
+use crossflop_backends::{
+    Api, Device, DeviceId, Error, Holding, Plan, Result, Results, Run, Slot, Span, Step, Timing, uncached,
+};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -159,6 +161,13 @@ impl Session {
         allocated(&mut self.sums, digest::SUMS_BYTES, &mut self.backend)
     }
 
+    /// The digest of any spans, as they are now.
+    pub fn digest_of(&mut self, spans: &[Span]) -> Result<u64> {
+        let (sums, words) = (self.sums()?, spans.iter().copied().map(digest::in_words).collect());
+        digest::Digester::load(&mut self.backend, Slot::Reference, &self.device, sums, Vec::new(), words)?
+            .take(&mut self.backend)
+    }
+
     pub fn load_flush(&mut self, flushes: u32) -> Result<()> {
         if flushes == 0 || self.has_flush {
             return Ok(());
@@ -192,11 +201,22 @@ impl Session {
         }
         let stamps = self.timed == Timed::Execution;
         let timing = self.backend.call().run(Run { hold: stamps, timestamps: stamps, ..run })?;
+        Ok(self.observed(Timing { host: loading + timing.host, ..timing }))
+    }
+
+    /// Times one call of a function, in place of the plan's steps.
+    pub fn call(&mut self, run: Run, function: &mut dyn FnMut() -> Results) -> Result<(Sample, Holding)> {
+        self.load_flush(run.flushes)?;
+        let (timing, holding) = self.backend.call().functions()?.call(run, function)?;
+        Ok((self.observed(timing), holding))
+    }
+
+    /// Adds what the sensors say straight after a run.
+    fn observed(&mut self, timing: Timing) -> Sample {
         self.idle_tracker.worked(timing.device.unwrap_or_default().min(timing.host));
-        let timing = Timing { host: loading + timing.host, ..timing };
         let core_clock = self.monitor.as_ref().and_then(|it| it.sensors.core_clock());
         let is_idling = core_clock.is_some_and(|core_clock| self.idle_tracker.observe(core_clock));
-        Ok(Sample { timing, core_clock, is_idling })
+        Sample { timing, core_clock, is_idling }
     }
 
     /// Keeps a GPU busy if it has idled for so long that its clocks have fallen, or are about to.

@@ -26,18 +26,20 @@ pub(super) struct Monitor {
     /// The GPU's load before we opened it, if that shows other users.
     busy_percent: Option<u32>,
     earlier: Vec<u32>,
+    /// Whether an array library in this process may have opened the GPU before we did.
+    may_be_open: bool,
 }
 
 impl Monitor {
     /// Call this before the device is opened. It gives `None` for a device that has no sensors.
-    pub fn of(device: &Device) -> Option<Self> {
+    pub fn of(device: &Device, may_be_open: bool) -> Option<Self> {
         let sensors = crossflop_backends::sensors(device)?;
         let begun = Instant::now();
         let busy = || sensors.busy_percent().filter(|&percent| percent >= BUSY_PERCENT);
         while busy().is_some() && begun.elapsed() < LOAD_LINGERS {
             thread::sleep(LOAD_LINGERS / 12);
         }
-        Some(Self { busy_percent: busy(), earlier: sensors.processes(), sensors })
+        Some(Self { busy_percent: busy(), earlier: sensors.processes(), may_be_open, sensors })
     }
 
     /// The evidence, in words, that something else is using the GPU.
@@ -47,6 +49,7 @@ impl Monitor {
         // for ours.
         let is_newcomer = |id: &u32| !self.earlier.contains(id);
         let ours = others.iter().position(|&id| id == process::id()).or_else(|| others.iter().position(is_newcomer));
+        let ours = ours.or((self.may_be_open && !others.is_empty()).then_some(0));
         ours.map(|at| others.remove(at));
         let listed = (!others.is_empty()).then(|| format!("process {}", others.iter().join(", ")));
         listed.or(self.busy_percent.map(|percent| format!("it was {percent}% busy before crossflop opened it")))

@@ -7,7 +7,11 @@ use std::ops::Range;
 
 use crossflop_backends::{Buffer, Element, Error, Place, Result, Run, SPAN_ALIGNMENT, STAGING_BYTES, Slot, Span, Step};
 
-use super::{digest::parts, heartbeat::Watched, session::Session};
+use super::{
+    digest::{in_words, parts},
+    heartbeat::Watched,
+    session::Session,
+};
 use crate::{
     benchmark::{Computation, Contents, Fill, Outputs, Role, Stop, Tensor},
     record::binary_size,
@@ -47,11 +51,6 @@ pub(super) fn is_mirrored(tensor: &Tensor) -> bool {
 
 fn has_copy(tensor: &Tensor) -> bool {
     tensor.is_updated() || is_mirrored(tensor)
-}
-
-/// A backend moves whole words. A tensor of a narrow type may share its last word with the guard.
-fn in_words(span: Span) -> Span {
-    Span { bytes: span.bytes.next_multiple_of(4), ..span }
 }
 
 fn copy_step(from: Span, to: Span) -> Step {
@@ -108,6 +107,7 @@ impl Allocated {
         let (span, size) = (self.copy.unwrap_or(self.span), element.bytes());
         match fill {
             Fill::Whole(make) => backend.write(span, &make()?),
+            Fill::Shared(make) => backend.call().functions()?.collect(&make()?, span),
             Fill::OnesIn(ones) => {
                 let pattern = bytemuck::pod_read_unaligned(&element.encode(1.0).repeat(8)[..8]);
                 backend.call().fill(span, [0; 8])?;
@@ -153,6 +153,22 @@ impl DeviceTensors {
             self.all.push(Allocated { poison: poison(tensor.element, self.all.len()), tensor, span, copy });
         }
         Ok(())
+    }
+
+    /// Allocates a second tensor like an output, and gives it with the step that makes it hold what the output does.
+    pub fn allocate_twin(&mut self, session: &mut Session, output: &Tensor) -> Result<(Span, Step)> {
+        self.allocate(session, &[Tensor { role: Role::Output, is_checked: false, ..output.clone() }])?;
+        let (poison, last) = (self.find(&output.name)?.poison, self.all.len() - 1);
+        // The copy is of whole words, and so takes the first bytes of a guard along.
+        self.all[last].poison = poison;
+        Ok((self.all[last].span, copy_step(self.span(&output.name)?, self.all[last].span)))
+    }
+
+    /// How many elements of an output still hold its poison.
+    pub fn poisoned_elements(&self, backend: &mut Watched, name: &str) -> Result<usize> {
+        let Allocated { tensor, span, poison, .. } = self.find(name)?;
+        let element = &poison.to_ne_bytes()[..tensor.element.bytes() as usize];
+        Ok(read_all(backend, *span)?.chunks(element.len()).filter(|&found| found == element).count())
     }
 
     pub fn free(&mut self, backend: &mut Watched) {
@@ -224,6 +240,13 @@ struct Reader<'a> {
     tensors: &'a mut DeviceTensors,
     backend: &'a mut Watched,
     executions: u32,
+}
+
+/// Replaces a span's bytes with as many others, and leaves the rest of its last word as it is.
+pub(super) fn rewrite(backend: &mut Watched, span: Span, change: impl FnOnce(&[u8]) -> Vec<u8>) -> Result<()> {
+    let words = read_all(backend, in_words(span))?;
+    let (bytes, rest) = words.split_at(span.bytes as usize);
+    backend.write(span, &[&change(bytes), rest].concat())
 }
 
 fn read_all(backend: &mut Watched, span: Span) -> Result<Vec<u8>> {

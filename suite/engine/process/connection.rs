@@ -2,11 +2,13 @@
 
 use std::{
     env,
+    ffi::OsString,
     io::{self, BufRead, BufReader, Read, Write},
     process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio},
     rc::Rc,
     sync::{
-        Arc, Weak,
+        Arc, OnceLock, Weak,
+        atomic::Ordering,
         mpsc::{self, Receiver, RecvTimeoutError, Sender},
     },
     thread,
@@ -19,12 +21,18 @@ use serde::de::DeserializeOwned;
 
 use super::{
     protocol::{self, CHILD_ARGUMENT, HEARTBEAT, Reply, Request},
-    worker::Worker,
+    worker::{CAN_BE_CHILD, Worker},
 };
-use crate::benchmark::Benchmark;
+use crate::{benchmark::Benchmark, engine::Interrupt};
 
 /// How long a child gets to exit. One that is stuck in the kernel cannot even be killed.
 const EXIT_TIME: Duration = Duration::from_secs(10);
+
+/// How often the interrupt is asked while a child works.
+const POLLING: Duration = Duration::from_millis(100);
+
+/// The program and the arguments that start a child, where that is not this program with [`CHILD_ARGUMENT`].
+static CHILD_COMMAND: OnceLock<(OsString, Vec<OsString>)> = OnceLock::new();
 
 static CHILDREN: Mutex<Vec<Weak<Mutex<Child>>>> = Mutex::new(Vec::new());
 
@@ -36,6 +44,8 @@ pub(super) enum ChildError {
     Died(String),
     #[error("the driver hung: no call returned for {} s. If it is only slow, raise --watchdog", .0.as_secs_f64())]
     Hung(Duration),
+    #[error("{}", Interrupt::REASON)]
+    Interrupted,
 }
 
 impl From<ChildError> for crossflop_backends::Error {
@@ -56,6 +66,14 @@ impl Connection {
             Some(watchdog) => ChildProcess::start(watchdog).map(Self::Child),
             None => Ok(Self::InProcess(Box::new(Worker::new(benchmarks, None)))),
         }
+    }
+
+    pub fn ended_by(mut self, interrupt: &Interrupt) -> Self {
+        match &mut self {
+            Self::Child(child) => child.interrupt = interrupt.clone(),
+            Self::InProcess(worker) => worker.interrupt = interrupt.clone(),
+        }
+        self
     }
 
     /// After an error, a child is gone.
@@ -85,16 +103,34 @@ pub(super) struct ChildProcess {
     /// What the child has written to stderr since the last request.
     stderr: Receiver<Vec<u8>>,
     watchdog: Duration,
+    interrupt: Interrupt,
 }
 
-fn spawn() -> io::Result<Child> {
+/// For a library in another language's interpreter. The command has to call [`serve`](super::serve).
+pub fn set_child_command(program: OsString, arguments: Vec<OsString>) {
+    CHILD_COMMAND.get_or_init(|| (program, arguments));
+    CAN_BE_CHILD.store(true, Ordering::Relaxed);
+}
+
+fn child_command() -> io::Result<Command> {
+    if let Some((program, arguments)) = CHILD_COMMAND.get() {
+        let mut command = Command::new(program);
+        command.args(arguments);
+        return Ok(command);
+    }
     let mut program = env::current_exe()?;
     // A build or an install during the run replaces the file. Linux still has the one that is running.
     if cfg!(target_os = "linux") && !program.exists() {
         program = "/proc/self/exe".into();
     }
     let mut command = Command::new(program);
-    command.arg(CHILD_ARGUMENT).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command.arg(CHILD_ARGUMENT);
+    Ok(command)
+}
+
+fn spawn() -> io::Result<Child> {
+    let mut command = child_command()?;
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     // The child gets a process group of its own, so that Ctrl-C reaches only the parent and does not look like a crash.
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
@@ -165,7 +201,7 @@ impl ChildProcess {
         children.retain(|child| child.strong_count() > 0);
         children.push(Arc::downgrade(&child));
         thread::spawn(move || relay(output, &sender));
-        Ok(Self { child, requests, replies, stderr: relay_stderr(stderr), watchdog })
+        Ok(Self { child, requests, replies, stderr: relay_stderr(stderr), watchdog, interrupt: Interrupt::default() })
     }
 
     fn last_lines(&self) -> Option<String> {
@@ -197,20 +233,36 @@ impl ChildProcess {
         ChildError::Died(self.last_lines().into_iter().fold(how, |how, words| format!("{how}, saying: {words}")))
     }
 
+    /// Waits for a reply for the watchdog's time, or until the run is interrupted.
+    fn receive(&self) -> Result<Reply, RecvTimeoutError> {
+        let (begun, slice) = (Instant::now(), if self.interrupt.is_possible() { POLLING } else { self.watchdog });
+        while !self.interrupt.is_raised() {
+            match self.replies.recv_timeout(slice) {
+                Err(RecvTimeoutError::Timeout) if begun.elapsed() < self.watchdog => {}
+                // The second wait covers the time until the child's next heartbeat was due. It also lets an answer
+                // arrive if this process was suspended through the first.
+                reply => return reply.or_else(|_| self.replies.recv_timeout(2 * HEARTBEAT)),
+            }
+        }
+        Err(RecvTimeoutError::Timeout)
+    }
+
     /// Sends a request, and waits for its answer while heartbeats come. After an error the child is gone.
     fn ask(&mut self, mut request: &Request) -> Result<serde_json::Value, ChildError> {
         loop {
             self.stderr.try_iter().for_each(drop);
             protocol::send(&mut self.requests, request).map_err(|_| self.died())?;
-            // The second wait covers the time until the child's next heartbeat was due. It also lets an answer arrive
-            // if this process was suspended through the first.
-            match self.replies.recv_timeout(self.watchdog).or_else(|_| self.replies.recv_timeout(2 * HEARTBEAT)) {
+            match self.receive() {
                 Ok(Reply::Heartbeat) => request = &Request::Proceed,
                 Ok(Reply::Answer(answer)) => return Ok(answer),
                 Err(RecvTimeoutError::Disconnected) => return Err(self.died()),
                 Err(RecvTimeoutError::Timeout) => {
                     kill(&self.child);
-                    return Err(ChildError::Hung(self.watchdog));
+                    return Err(if self.interrupt.is_raised() {
+                        ChildError::Interrupted
+                    } else {
+                        ChildError::Hung(self.watchdog)
+                    });
                 }
             }
         }

@@ -8,8 +8,8 @@ mod protocol;
 mod supervisor;
 mod worker;
 
-pub use connection::kill_children;
+pub use connection::{kill_children, set_child_command};
 pub use pool::{architectures, compile, inventory, target};
 pub use protocol::DeviceFacts;
 pub use supervisor::{Supervisor, run_together};
-pub use worker::{serve_if_child, watchdog};
+pub use worker::{serve, serve_if_child, watchdog};

@@ -75,6 +75,7 @@ fn lost(error: ChildError) -> Error {
         ChildError::Hung(limit) => {
             format!("the compiler took over {} s. If it is only slow, raise --watchdog", limit.as_secs_f64())
         }
+        ChildError::Interrupted => error.to_string(),
         ChildError::NotStarted(why) => format!("the compiler's process could not be started: {why}"),
     })
 }

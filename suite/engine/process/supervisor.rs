@@ -22,7 +22,7 @@ use super::{
 use crate::{
     benchmark::Benchmark,
     engine::{
-        Job,
+        Interrupt, Job,
         measure::{DeviceConfig, Round, unmeasured},
     },
     record::Row,
@@ -37,6 +37,9 @@ pub struct Supervisor {
     pub devices: Vec<Device>,
     /// With none, the worker runs in this process.
     pub watchdog: Option<Duration>,
+    /// The devices whose worker runs in this process even so, since they have to call the caller's functions.
+    pub in_process: Vec<DeviceId>,
+    pub interrupt: Interrupt,
     worker: Option<(DeviceId, Connection)>,
     facts: HashMap<DeviceId, DeviceFacts>,
     /// Devices that hung while being opened. To try again would cost the watchdog's time for each row.
@@ -47,8 +50,18 @@ pub struct Supervisor {
 
 impl Supervisor {
     pub fn new(benchmarks: &[Benchmark], devices: &[Device], watchdog: Option<Duration>) -> Self {
-        let (worker, facts, unopenable, failure) = Default::default();
-        Self { benchmarks: benchmarks.into(), devices: devices.into(), watchdog, worker, facts, unopenable, failure }
+        let (in_process, interrupt, worker, facts, unopenable, failure) = Default::default();
+        Self {
+            benchmarks: benchmarks.into(),
+            devices: devices.into(),
+            watchdog,
+            in_process,
+            interrupt,
+            worker,
+            facts,
+            unopenable,
+            failure,
+        }
     }
 
     pub fn facts(&self, device: DeviceId) -> DeviceFacts {
@@ -64,7 +77,8 @@ impl Supervisor {
             return Err(error.clone());
         }
         let request = Request::Open(self.config(device)?, is_timing);
-        let mut worker = Connection::start(self.watchdog, Rc::clone(&self.benchmarks))?;
+        let watchdog = self.watchdog.filter(|_| !self.in_process.contains(&device));
+        let mut worker = Connection::start(watchdog, Rc::clone(&self.benchmarks))?.ended_by(&self.interrupt);
         let DeviceFacts { timer, numa_node, software } = worker.ask::<Result<_>>(&request).map_err(|cause| {
             let error = Error::Lost(format!("while opening the device, {cause}"));
             self.unopenable.extend(matches!(cause, ChildError::Hung(_)).then(|| (device, error.clone())));

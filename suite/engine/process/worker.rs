@@ -20,19 +20,20 @@ use super::protocol::{self, CHILD_ARGUMENT, DeviceFacts, Ended, HEARTBEAT, Reply
 use crate::{
     benchmark::Benchmark,
     engine::{
-        Job,
+        Interrupt, Job,
         measure::{DeviceConfig, Heartbeat, Runner, alternate, software_in_use},
     },
     record::Row,
 };
 
-/// Whether this program has called [`serve_if_child`], and so would serve as a child if it were started again.
-static CAN_BE_CHILD: AtomicBool = AtomicBool::new(false);
+/// Whether a child can be started, as it can once this program has called [`serve_if_child`].
+pub(super) static CAN_BE_CHILD: AtomicBool = AtomicBool::new(false);
 
 pub(super) struct Worker {
     benchmarks: Rc<[Benchmark]>,
     /// Only a child process has one. Such a process is also free to bind itself to a NUMA node.
     heartbeat: Option<Heartbeat>,
+    pub interrupt: Interrupt,
     runner: Option<Runner>,
     second_runner: Option<Runner>,
 }
@@ -47,7 +48,7 @@ fn ended(row: Row, job: &Job, runner: &Runner) -> Option<Json> {
 
 impl Worker {
     pub fn new(benchmarks: Rc<[Benchmark]>, heartbeat: Option<Heartbeat>) -> Self {
-        Self { benchmarks, heartbeat, runner: None, second_runner: None }
+        Self { benchmarks, heartbeat, interrupt: Interrupt::default(), runner: None, second_runner: None }
     }
 
     fn open(&mut self, config: &DeviceConfig, is_timing: bool) -> Result<DeviceFacts> {
@@ -58,6 +59,7 @@ impl Worker {
         let numa_node = None;
         let heartbeat = self.heartbeat.clone().unwrap_or_else(|| Rc::new(|| {}));
         let runner = self.runner.insert(Runner::open(Rc::clone(&self.benchmarks), config, heartbeat)?);
+        runner.interrupt = self.interrupt.clone();
         if !is_timing {
             return Ok(DeviceFacts::default());
         }
@@ -132,16 +134,21 @@ impl Parent {
     }
 }
 
+/// Answers the parent's requests, on stdin and stdout, until it says to quit.
+pub fn serve(catalog: &[Benchmark]) {
+    let parent = Rc::new(Parent::connect());
+    let listening = Rc::clone(&parent);
+    let mut worker = Worker::new(catalog.into(), Some(Rc::new(move || listening.heartbeat())));
+    while let Some(answer) = worker.answer(&parent.next_request()) {
+        parent.send(&Reply::Answer(answer));
+    }
+}
+
 pub fn serve_if_child(catalog: &[Benchmark]) -> bool {
     CAN_BE_CHILD.store(true, Ordering::Relaxed);
     let is_child = env::args_os().skip(1).eq([CHILD_ARGUMENT]);
     if is_child {
-        let parent = Rc::new(Parent::connect());
-        let listening = Rc::clone(&parent);
-        let mut worker = Worker::new(catalog.into(), Some(Rc::new(move || listening.heartbeat())));
-        while let Some(answer) = worker.answer(&parent.next_request()) {
-            parent.send(&Reply::Answer(answer));
-        }
+        serve(catalog);
     }
     is_child
 }

@@ -95,14 +95,16 @@ impl Selection {
         }
     }
 
-    /// Whether a variant is selected, by the names that a record has for it.
+    /// Whether a variant is selected, by the names that a record has for it. A function is whenever the run was given it.
     pub fn includes(&self, benchmark: Option<&Benchmark>, tier: &str, variant: &str) -> bool {
-        let RunSpec { tiers, variants, quick, .. } = &self.spec;
+        let RunSpec { tiers, variants, quick, functions, .. } = &self.spec;
         let names_nothing = self.is_whole_catalog() && tiers.is_empty() && variants.is_empty();
         let is_slow = benchmark.and_then(|it| it.variant(variant).ok()).is_some_and(|it| it.is_slow_to_compile);
-        !(names_nothing && *quick && is_slow)
-            && (tiers.is_empty() || tiers.iter().any(|it| it.name() == tier))
-            && (variants.is_empty() || variants.iter().any(|it| it == variant))
+        functions.iter().any(|function| function.name == variant)
+            || !(names_nothing && *quick && is_slow)
+                && (tiers.is_empty() || tiers.iter().any(|it| it.name() == tier))
+                && (variants.is_empty() || variants.iter().any(|it| it == variant))
+                && tier != Tier::Function.name()
     }
 
     pub fn variants<'a>(&self, benchmark: &'a Benchmark) -> impl Iterator<Item = &'a Variant> {
@@ -166,7 +168,7 @@ impl Selection {
             constants: Default::default(),
             has_short_warm_up: self.spec.quick,
             criteria: self.criteria,
-            is_metered: !self.spec.quick && self.is_metered(benchmark),
+            is_metered: !self.spec.quick && variant.function.is_none() && self.is_metered(benchmark),
             is_profiled: self.spec.is_profiled,
             agreement_folder: None,
             save_folder: None,

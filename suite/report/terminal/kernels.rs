@@ -12,7 +12,7 @@ use crate::{
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Column<'a> {
     tier: &'a str,
-    /// The tier, or the variant if the row has no kind.
+    /// The tier, or the variant if it is the user's own.
     label: &'a str,
     unusual_checks: Option<&'static str>,
     device: &'a str,
@@ -20,7 +20,7 @@ struct Column<'a> {
 
 impl<'a> Column<'a> {
     fn of(row: &'a Row) -> Self {
-        let label = if row.kind.is_some() { &row.tier } else { &row.variant };
+        let label = if row.kind.is_some() && row.tier != Tier::Function.name() { &row.tier } else { &row.variant };
         Self { tier: &row.tier, label, unusual_checks: row.unusual_checks(), device: &row.device }
     }
 

@@ -90,8 +90,8 @@ fn legend(record: &Record) -> String {
         false => "? Unchecked: no buffer has an `expect`. Each output agrees with another backend's or variant's.\n",
     };
     let catalog = "Medians. G is 10^9. Each byte read and each byte written counts once.\n";
-    let counted = "A manifest's throughput is its [work] over the median time. G is 10^9.\n";
-    let uncounted = "Median times. Count the manifest's [work] to get a throughput.\n";
+    let counted = "Your own kernel's throughput is the work that you counted over the median time. G is 10^9.\n";
+    let uncounted = "Median times. For a throughput, count a manifest's [work], or give `bench` flops or bytes.\n";
     let host_clock = "* By the host's clock, with launch latency: the device's was missing or unsound.\n";
     String::from_iter(applying([
         (any(&|row| row.kind.is_some() && !is_transfer(row)), catalog),

@@ -21,6 +21,7 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("benchmark", &["backends", "record"]),
     ("catalog", &["benchmark", "backends", "record"]),
     ("manifest", &["benchmark", "backends", "record"]),
+    ("function", &["benchmark", "backends", "record"]),
     ("engine", &["benchmark", "backends", "record", "compare"]),
     ("compare", &["record"]),
     ("import", &["record"]),

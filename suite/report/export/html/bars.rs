@@ -37,6 +37,7 @@ pub fn key<'a>(figures: impl Iterator<Item = FigureRef<'a>> + Clone) -> Markup {
         ("portable", "portable WGSL"),
         ("tuned", "hand-tuned"),
         ("library", "library"),
+        ("function", "a Python function"),
         ("other", "another tier"),
         ("imported", "another tool’s method"),
     ];

@@ -69,7 +69,7 @@ fn chart(shapes: &[&TierComparison], is_curve: bool) -> Option<Markup> {
             @for &[x, y] in &roofs { (frame.line("roof dashed", [[x / MARGIN, y], [x * MARGIN, y]])) }
         }
         // The tuned tier is drawn last, since it often lies on the library.
-        @for tier in [Tier::Portable, Tier::Library, Tier::Tuned] { g class=(tier.name()) { (curve(tier)) } }
+        @for tier in [Tier::Portable, Tier::Library, Tier::Tuned, Tier::Function] { g class=(tier.name()) { (curve(tier)) } }
     };
     Some(html! {
         figure.card data-f=(controls::model_keys(Some(first.model), "", &first.problem())) {
@@ -88,14 +88,14 @@ fn charts(problem: Vec<&TierComparison>) -> Vec<Markup> {
     chain(curves, (!lone.is_empty()).then(|| chart(&lone.concat(), false))).flatten().collect()
 }
 
-fn line(shape: &TierComparison) -> Markup {
+fn line(shape: &TierComparison, columns: &[Tier]) -> Markup {
     let first = shape.figures[0];
     let speed = |tier| fastest(shape, tier)?.speed();
     let ratios = [speed(Tier::Tuned).zip(speed(Tier::Library)), best(shape).zip(ceiling(shape))];
     html! {
         tr data-f=(controls::model_keys(Some(first.model), "", &first.problem())) {
             th scope="row" { (first.problem()) " " small { (joined([first.sizes(), first.conditions()], " · ")) } }
-            @for tier in Tier::value_variants() { (tiers::cell(shape, tier.name())) }
+            @for tier in columns { (tiers::cell(shape, tier.name())) }
             @for ratio in ratios.map(|pair| pair.map(|(part, whole)| part / whole)) {
                 td data-v=(controls::order(ratio)) { b { (ratio.map(share).unwrap_or_default()) } }
             }
@@ -111,8 +111,10 @@ fn benchmark(figures: &[FigureRef], is_open: bool) -> Markup {
         (first.problem(), first.conditions(), first.origin, problems::measure(&shape.figures))
     });
     let charts = problems.into_iter().flat_map(charts).collect_vec();
+    let has_a_column = |tier: &Tier| *tier != Tier::Function || figures.iter().any(|it| it.case.tier == tier.name());
+    let columns = Tier::value_variants().iter().copied().filter(has_a_column).collect_vec();
     let headings = html! {
-        th { "Case" } @for tier in Tier::value_variants() { th.capital { (tier.name()) } }
+        th { "Case" } @for tier in &columns { th.capital { (tier.name()) } }
         th { "Tuned ÷ library" } th { "Best ÷ ceiling" }
     };
     html! {
@@ -121,7 +123,7 @@ fn benchmark(figures: &[FigureRef], is_open: bool) -> Markup {
             @if !charts.is_empty() { div.cards { @for chart in &charts { (chart) } } }
             details.holder.inner open[charts.is_empty()] {
                 summary { "The figures of " (counted(shapes.len(), "case")) }
-                (controls::sortable(headings, shapes.iter().map(line)))
+                (controls::sortable(headings, shapes.iter().map(|shape| line(shape, &columns))))
             }
         }
     }

@@ -119,7 +119,7 @@ pub fn legend() -> Markup {
             dt { "runs span" }
             dd { "The highest run less the lowest, over the figure. A line on a bar shows the same, or else the IQR." }
             dt { span.good { "✓ ok" } }
-            dd { "The answer was right, before sampling and in the last sample. A wrong or failed run gives no figure." }
+            dd { "The answer was right in every sample. A wrong or failed run gives no figure." }
             dt { "unchecked" }
             dd { "crossflop had nothing to check the answer against, or the figure is another tool’s." }
             dt { span.warn { "A warning" } }
