@@ -12,6 +12,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         for name in ["libOpenCL.a", "OpenCL.lib"] {
             fs::write(folder.join(name), "!<arch>\n")?;
         }
+        // Zig, which links wheels for an older glibc, looks only for a shared library. A linker script passes for one.
+        fs::write(folder.join("libOpenCL.so"), "INPUT(libOpenCL.a)\n")?;
         println!("cargo::rustc-link-search=native={}", folder.display());
     }
     Ok(())
