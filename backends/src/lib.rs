@@ -26,6 +26,7 @@ mod memory;
 mod plan;
 mod profile;
 mod profiler_range;
+mod run;
 mod sensors;
 mod toolchain;
 pub mod translate;
@@ -46,7 +47,7 @@ mod streams;
 #[cfg(any(feature = "vulkan", feature = "metal", feature = "dx12"))]
 mod wgpu;
 
-pub use backend::{Backend, Run, Slot, Timing};
+pub use backend::Backend;
 pub use cache::{Built, uncached};
 pub use crossflop_wgsl::{
     Checks, Error as ShaderError, Kernel, Layout, MOST_SOURCE_BYTES, Member, Program, Resource, Scalar, Shader, Source,
@@ -71,5 +72,6 @@ pub use plan::{
 };
 pub use profile::{Activity, Counters, Resources};
 pub use profiler_range::profiler_range;
+pub use run::{Run, Slot, Timing};
 pub use sensors::{CoreClock, Sensors, ThrottleReason};
 pub use toolchain::{Component, loaded_libraries, set_python_packages, used_compilers};

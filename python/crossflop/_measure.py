@@ -13,16 +13,15 @@ from ._problem import Problem
 from ._progress import Progress
 from ._records import Record, Verdicts
 from ._variants import CatalogArguments, Function, Variant, check_functions
-from ._workers import configure
+from ._workers import configure, engine
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
 def measure(words: list[str], variants: list[Variant], problem: Problem | None, progress: Progress) -> Record:
-    configure()
     try:
-        with keywords_in_errors():
+        with engine(), keywords_in_errors():
             record, verdicts, errors = _native.run(["run", *words], variants, problem, progress)
     finally:
         progress.clear()

@@ -9,6 +9,7 @@ from typing import Any
 
 from . import _native
 from ._options import Path, flags, keywords_in_errors
+from ._workers import engine
 
 
 class Verdicts:
@@ -98,5 +99,5 @@ def compare(
     Each side is a record, the path of one or of a folder of them, or a list of records. `threshold` is in percent.
     """
     words = flags({"threshold": threshold, "strict": strict, "allow": allow, "across_models": across_models})
-    with keywords_in_errors():
+    with engine(), keywords_in_errors():
         return Verdicts(_native.compare(native_side(base), native_side(new), ["compare", *words]))

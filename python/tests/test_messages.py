@@ -1,5 +1,7 @@
 """A mistake gets a message that names it: in the row if it is the function's, and else in a `ValueError`."""
 
+import os
+
 import numpy as np
 import pytest
 from conftest import Numpy
@@ -84,3 +86,10 @@ def test_an_absent_device_is_a_record_that_is_not_ok(capsys):
     record = crossflop.run("triad", device="cuda:77", variants={"mine": np.add})
     assert not record.ok and not record.rows
     assert "cuda:77 is absent" in capsys.readouterr().err
+
+
+def test_a_fork_is_refused_where_it_would_hang(monkeypatch):
+    crossflop.run("copy", device="cpu", axes={"n": 9}, tier="tuned", quick=True)
+    monkeypatch.setattr(os, "getpid", lambda: -1)
+    with pytest.raises(ValueError, match="spawn"):
+        crossflop.run("copy", device="cpu")

@@ -8,7 +8,7 @@
 
 namespace {
 
-constexpr int NOT_SUPPORTED = 15, R_16F = 2, TRANSA = 3, REDUCTION_SCHEME_MASK = 3, REDUCE_IN_COMPUTE_TYPE = 2;
+constexpr int NOT_SUPPORTED = 15, R_16F = 2, TRANSA = 3, MAX_WORKSPACE_BYTES = 1, REDUCTION_SCHEME_MASK = 3, REDUCE_IN_COMPUTE_TYPE = 2;
 
 struct Attributes { uint64_t values[32]; };
 struct Layout { int type; uint64_t rows, columns; int64_t pitch; };
@@ -42,8 +42,12 @@ int cublasLtMatrixLayoutCreate(void** layout, int type, uint64_t rows, uint64_t 
 int cublasLtMatmulAlgoGetHeuristic(void*, void* product, void* a, void*, void*, void*, void* wish, int, void* into, int* count) {
     const bool sums_in_f32 = ((Attributes*)wish)->values[REDUCTION_SCHEME_MASK] == REDUCE_IN_COMPUTE_TYPE;
     if (((Layout*)a)->type != R_16F || !((Attributes*)product)->values[TRANSA] || !sums_in_f32) return NOT_SUPPORTED;
-    for (size_t i = 0; i < 3; i++) ((Suggestion*)into)[i] = {{i}, 2 * COPIED[i], 0, 1, {}};
-    return *count = 3, 0;
+    // As the real heuristic does, this one leaves the fastest out if it is offered a large workspace.
+    const bool is_roomy = ((Attributes*)wish)->values[MAX_WORKSPACE_BYTES] > 32 << 20;
+    *count = 0;
+    for (size_t i = 0; i < 3; i++)
+        if (i != FASTEST || !is_roomy) ((Suggestion*)into)[(*count)++] = {{i}, 2 * COPIED[i], 0, 1, {}};
+    return 0;
 }
 
 // D = Aᵀ · B, on column-major matrices.

@@ -6,6 +6,8 @@ use std::{
     sync::LazyLock,
 };
 
+use itertools::Itertools;
+
 use crate::{
     Element, Error, Linear, Result, Span,
     streams::{Address, Memory, Stream, Work},
@@ -14,6 +16,10 @@ use crate::{
 
 /// How many of the heuristic's best algorithms are asked for.
 const CANDIDATES: usize = 8;
+
+/// The workspace that cuBLAS has on Hopper. Offered much more, the heuristic suggests other algorithms, and at some shapes
+/// all of those are slower: by a sixth at 8192 × 4096 × 14336 on an H100. Both lists are therefore searched.
+const USUAL_WORKSPACE_BYTES: u64 = 32 << 20;
 
 // These are values of `cudaDataType`, `cublasComputeType_t`, `cublasOperation_t` and `cublasLtReductionScheme_t`.
 const R_32F: c_int = 0;
@@ -200,8 +206,9 @@ impl Product {
 pub(super) fn prepare(linear: Linear, memory: &Memory) -> Result<Vec<Work>> {
     let product = Rc::new(Product::new(OPENED.as_ref().map_err(Error::clone)?, linear, memory)?);
     // Every candidate has a workspace of its own, and together they leave half of the free memory.
-    let share = memory.stream.free_memory().unwrap_or_default() / 2 / CANDIDATES as u64;
-    let suggestions = product.suggestions(share)?;
+    let share = memory.stream.free_memory().unwrap_or_default() / 2 / (2 * CANDIDATES) as u64;
+    let lists = [product.suggestions(share.min(USUAL_WORKSPACE_BYTES))?, product.suggestions(share)?];
+    let suggestions = lists.into_iter().flatten().unique_by(|it| it.algorithm).collect_vec();
     if suggestions.is_empty() {
         return Err(no_kernel());
     }

@@ -5,7 +5,7 @@ use std::{thread, time::Duration};
 use crate::Result;
 
 /// No round starts once the candidates have run for this long in all.
-const PATIENCE: Duration = Duration::from_millis(100);
+const PATIENCE: Duration = Duration::from_millis(200);
 
 /// After each round, a candidate stays in if its median is within this ratio of the best.
 const MARGINS: [f64; 7] = [1.3, 1.15, 1.08, 1.05, 1.03, 1.02, 1.0];
