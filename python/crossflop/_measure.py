@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,17 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
+SPLIT_SUMS = (
+    "note: torch may add the parts of a split k in 16 bits, where `linear` has sums in f32. To forbid that, set "
+    "torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction, and its fp16 twin, to False"
+)
+
+
+def may_have_split_sums(row: dict[str, Any]) -> bool:
+    is_inexact = row["tier"] == "function" and "lower precision" in row.get("reason", "")
+    return is_inexact and row["benchmark"] == "linear" and "manifest" not in row and "torch" in sys.modules
+
+
 def measure(words: list[str], variants: list[Variant], problem: Problem | None, progress: Progress) -> Record:
     try:
         with engine(), keywords_in_errors():
@@ -26,9 +38,11 @@ def measure(words: list[str], variants: list[Variant], problem: Problem | None, 
     finally:
         progress.clear()
     errors = [f"error: {error}" for error in errors]
-    for error in errors:
-        progress.say(error)
-    return Record(record, Verdicts(verdicts) if verdicts else None, errors)
+    rows = json.loads(record.json())["results"]
+    lines = [SPLIT_SUMS, *errors] if any(map(may_have_split_sums, rows)) else errors
+    for line in lines:
+        progress.say(line)
+    return Record(record, Verdicts(verdicts) if verdicts else None, lines)
 
 
 def devices() -> list[dict[str, Any]]:

@@ -6,6 +6,7 @@ import json
 import re
 import subprocess
 import sys
+import types
 
 import numpy as np
 import pytest
@@ -112,11 +113,14 @@ def test_each_signature_has_its_benchmarks_tensors_in_order(listed):
     assert len(signed) == 22
 
 
-def test_sums_in_16_bits_are_named():
+def test_sums_in_16_bits_are_named_with_torchs_setting_for_them(monkeypatch):
     def in_halves(x, w):
         return sum(x[:, at : at + 16] @ w[:, at : at + 16].T for at in range(0, 256, 16))
 
-    assert_wrong(run("linear", {"m": 3, "n": 35, "k": 256, "type": "f16"}, f=in_halves).rows[0], "lower precision")
+    monkeypatch.setitem(sys.modules, "torch", types.SimpleNamespace(Tensor=type("Tensor", (), {})))
+    record = run("linear", {"m": 3, "n": 35, "k": 256, "type": "f16"}, f=in_halves)
+    assert_wrong(record.rows[0], "lower precision")
+    assert "allow_bf16_reduced_precision_reduction" in str(record)
 
 
 def test_a_function_stands_beside_the_catalogs_variants_with_their_work():

@@ -106,7 +106,7 @@ fn the_schema_refuses_a_figure_for_a_wrong_answer_and_other_breaches() {
 fn a_new_record_and_those_in_results_are_valid_and_open_whole() {
     let folder = tempdir().unwrap();
     crossflop(&folder, "run copy -d all -a n=9,2^50 --quick -o r.json").exits(0);
-    for path in ["results", "results/sizes", "results/portable"]
+    for path in ["results", "results/sizes", "results/portable", "results/python"]
         .map(|folder| files(folder, "json"))
         .concat()
         .into_iter()

@@ -179,8 +179,8 @@ fn no_size_is_left_out_for_lack_of_room() {
 #[test]
 fn the_manual_shows_the_scorecards_of_the_records() {
     let parts = [
-        ("results/h200.json", "**NVIDIA", "The tuned tier, over"),
-        ("results/h200-ml.json results/sizes", "| work |", "Each size"),
+        ("results/h100.json", "**NVIDIA", "The tuned tier, over"),
+        ("results/h100-ml.json results/sizes", "| work |", "Each size"),
     ];
     for (records, start, end) in parts {
         let text = crossflop(env!("CARGO_MANIFEST_DIR"), &format!("scorecard {records}")).exits(0).stdout;
