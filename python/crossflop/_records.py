@@ -62,7 +62,10 @@ class Record:
         if not self.rows:
             return None
         # In a frame, the page's styles and script reach nothing of the notebook, and its links stay within it.
-        page = self._native.html().replace("<head>", '<head><base href="about:srcdoc">', 1)
+        head = '<head><base href="about:srcdoc">'
+        # With nothing amiss, the charts that compare the variants come first.
+        head += "<style>h1, #summary { display: none }</style>" if self.ok else ""
+        page = self._native.html().replace("<head>", head, 1)
         style = "width: 100%; height: 45rem; border: 0; resize: vertical"
         return f'<iframe title="crossflop report" sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
 

@@ -8,18 +8,20 @@ from contextlib import contextmanager
 
 from . import _native
 
-# A worker has this interpreter's packages, and nothing of its working folder, its main script or its start-up files.
+# A worker loads only the native module, and nothing of the caller's working folder, main script or start-up files.
 WORKER = """import sys
-sys.path.append(sys.argv[1])
-from crossflop import _native
-_native.configure(sys.argv[2:], [])
-_native.serve()"""
+from importlib.machinery import ExtensionFileLoader, ModuleSpec
+loader = ExtensionFileLoader("crossflop._native", sys.argv[1])
+native = loader.create_module(ModuleSpec(loader.name, loader, origin=loader.path))
+loader.exec_module(native)
+native.configure(sys.argv[2:], [])
+native.serve()"""
 
 
 def configure() -> None:
-    home = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
     packages = [os.fspath(folder) for folder in sys.path]
-    _native.configure(packages, [sys.executable, "-I", "-S", "-c", WORKER, home, *packages] if sys.executable else [])
+    worker = [sys.executable, "-I", "-S", "-c", WORKER, os.path.abspath(_native.__file__), *packages]
+    _native.configure(packages, worker if sys.executable else [])
 
 
 # Two runs at once would disturb each other's figures.

@@ -7,7 +7,7 @@ use std::{
     fs,
     io::{self, Write},
     path::Path,
-    process::Command,
+    process::{Command, Stdio},
 };
 
 #[test]
@@ -33,11 +33,15 @@ fn the_python_tests_pass() {
         .with_file_name([consts::DLL_PREFIX, "crossflop_native", consts::DLL_SUFFIX].concat());
     fs::copy(built, package.join(if cfg!(windows) { "_native.pyd" } else { "_native.so" })).unwrap();
 
-    let mut pytest = Command::new(python);
-    pytest.args(["-m", "pytest", "-q", "-p", "no:cacheprovider"]).arg(sources.join("tests"));
-    pytest
-        .current_dir(&packages)
-        .env("PYTHONPATH", packages.path())
-        .env("PYTHONPYCACHEPREFIX", packages.path().join("compiled"));
-    assert!(pytest.status().unwrap().success());
+    // The tests spend much of their time waiting, so they run in groups side by side. The last has all other files.
+    let groups: [&[&str]; 3] = [&["test_records.py"], &["test_standin.py", "test_interrupts.py"], &[]];
+    let start = |files: &[&str]| {
+        let mut pytest = Command::new(&python);
+        pytest.args(["-m", "pytest", "-q", "-p", "no:cacheprovider"]).current_dir(sources.join("tests"));
+        let others = groups.concat().into_iter().filter(|_| files.is_empty()).map(|file| format!("--ignore={file}"));
+        pytest.args(files).args(others).env("PYTHONPATH", packages.path()).stdout(Stdio::piped()).spawn().unwrap()
+    };
+    for outcome in groups.map(start).map(|pytest| pytest.wait_with_output().unwrap()) {
+        assert!(outcome.status.success(), "{}", String::from_utf8_lossy(&outcome.stdout));
+    }
 }

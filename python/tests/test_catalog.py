@@ -47,6 +47,12 @@ def nstream(a, b, out):
     out += a + 3 * b
 
 
+def stencil(a):
+    padded = np.pad(a, 1, "edge")
+    neighbours = sum(np.roll(padded, step, side) for step in (-1, 1) for side in range(3))
+    return a / 4 + neighbours[1:-1, 1:-1, 1:-1] / 8
+
+
 def spmv(offsets, columns, values, x):
     rows = np.repeat(np.arange(len(x)), np.diff(offsets))
     return np.bincount(rows, values * x[columns], len(x)).astype("float32")
@@ -67,6 +73,7 @@ CASES = [
     ("gemm", {"n": 65, "type": "f32"}, lambda a, b: a @ b),
     ("gemv", {"n": 65}, lambda a, x: a @ x),
     ("softmax", {"n": 1000, "length": 100}, softmax),
+    ("stencil", {"n": 9}, stencil),
     ("spmv", {"n": 1001}, spmv),
     ("fft", {"n": 1024, "length": 64}, lambda a: np.fft.fft(a.view("complex64")[..., 0])),
     ("linear", {"m": 3, "n": 35, "k": 256, "type": "f16"}, lambda x, w: np.matmul(x, w.T, dtype="f4").astype("f2")),
@@ -110,7 +117,7 @@ def test_each_signature_has_its_benchmarks_tensors_in_order(listed):
         sides = re.sub(r"\[.*?\]", "", benchmark["signature"].splitlines()[0]).split("->")
         for side, names in zip(sides, [benchmark["inputs"], benchmark["outputs"]], strict=True):
             assert [word for word in re.findall(r"\w+", side) if word in names] == names
-    assert len(signed) == 22
+    assert len(signed) == 21
 
 
 def test_sums_in_16_bits_are_named_with_torchs_setting_for_them(monkeypatch):

@@ -1,6 +1,7 @@
 //! The inputs and outputs of each benchmark that a function can be a variant of.
 //!
 //! The others measure one way of doing something, such as a chain of multiply-adds, and a function could take a short cut.
+//! So could one of `nbody`, whose bodies share a few hundred positions.
 
 use super::common::Benchmark;
 
@@ -20,7 +21,6 @@ pub fn add(benchmark: &mut Benchmark) {
         "stencil" => "a[n,n,n] -> out[n,n,n]",
         "spmv" => "offsets[n+1], columns[entries] in u32, values[entries], x[n] -> y[n]",
         "fft" => "a[n/length,length,2] -> out[n/length,length,2], or complex without the 2",
-        "nbody" => "bodies[n,4] -> out[n,4]",
         "linear" => {
             "x[m,k], w[n,k] -> y[m,n]\n\
              fp8: x[m,k], w[n,k], x_scale[1], w_scale[1] in f32 -> y[m,n] in bf16\n\

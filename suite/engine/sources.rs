@@ -66,7 +66,7 @@ fn with_functions(mut benchmark: Benchmark, functions: &[Variant]) -> Result<Ben
         let name = &benchmark.name;
         let why = match benchmark.definition {
             Some(_) => "a manifest's inputs are the same in every call. `bench` takes a problem of your own",
-            None => "it measures one way of doing its work. `crossflop list` shows which benchmarks take one",
+            None => "one could skip the work that it counts. `crossflop list` shows which benchmarks take one",
         };
         ensure!(benchmark.takes_functions, "{name} takes no function as a variant, since {why}");
         let is_taken = benchmark.variants.iter().any(|it| it.name.eq_ignore_ascii_case(&function.name));
