@@ -17,6 +17,14 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="the tests send signa
 SIZES = {"n": [100, 200, 300], "type": "f32"}
 
 
+@pytest.fixture(autouse=True)
+def handling_ctrl_c():
+    """A shell's background job starts with the signal ignored."""
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, earlier)
+
+
 def interrupt_once_saved(path, process):
     while not path.exists():
         time.sleep(0.01)
