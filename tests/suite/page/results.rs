@@ -77,13 +77,14 @@ fn the_page_of_a_full_run_has_every_row_and_leads_with_the_fastest() {
     assert_eq!([" L1 ", " L2 ", " L3 "].map(|level| sweeps.matches(level).count()), [6, 6, 0]);
 }
 
-/// Only the headlines, which the command passes in, go by name.
+/// Only the highlights, which the command passes in, go by name: the headlines, and that m counts the tokens of `linear`.
 #[test]
 fn benchmarks_of_unknown_names_get_the_same_charts_from_their_kinds_and_work() {
     let known = crossflop::internal::record::read(&Path::new(RESULTS).join("h100.json")).unwrap();
     let mut renamed = known.clone();
     let names = renamed.results.iter_mut().map(|row| &mut row.benchmark);
-    names.chain(renamed.benchmarks.iter_mut().map(|it| &mut it.name)).for_each(|name| name.insert(0, 'Ω'));
+    let names = names.chain(renamed.benchmarks.iter_mut().map(|it| &mut it.name));
+    names.filter(|name| *name != "linear").for_each(|name| name.insert(0, 'Ω'));
     let [known, renamed] = [known, renamed].map(|record| page_of(&serde_json::to_value(record).unwrap()));
     for id in ["benchmarks", "tiers", "portability", "sweeps", "transfers", "energy", "figures"] {
         assert!(words(&known, id) == words(&renamed, id).replace('Ω', ""), "{id}");
