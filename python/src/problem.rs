@@ -88,7 +88,7 @@ impl Problem {
             })
         };
         let bench = FunctionBench {
-            most_inputs: inputs.iter().map(|(_, layout)| layout.size()).max().unwrap_or(1),
+            shapes: inputs.iter().map(|(_, layout)| layout.shape.clone()).collect(),
             inputs: inputs.into_iter().map(|(name, layout)| (name, layout.nbytes())).collect(),
             outputs: outputs.iter().map(output).collect::<Result<_>>()?,
             work: chain(flops.map(Work::Flops), bytes.map(Work::Bytes)).collect(),

@@ -33,6 +33,19 @@ def test_a_product_may_sum_in_any_order_but_not_read_narrower_inputs(library, dt
     assert_wrong(rows["short"], "terms left out")
 
 
+def test_a_long_product_passes_against_a_reference_that_is_exact():
+    def in_turn(x, w):
+        return np.stack([(row * w).cumsum(-1)[:, -1] for row in x])
+
+    def exact(x, w):
+        return (x.astype("float64") @ w.astype("float64").T).astype("float32")
+
+    functions = {"in turn": in_turn, "narrow": lambda x, w: x.astype("float16").astype("float32") @ w.T}
+    rows = bench(functions, exact, lambda seed: Numpy.normal(seed, (24, 32_768), (48, 32_768)))
+    assert_ok(rows["in turn"])
+    assert_wrong(rows["narrow"], "lower precision")
+
+
 def test_f16_may_round_partial_sums_but_not_keep_the_bits_of_bf16():
     def to_bf16(array):
         bits = array.astype("float32").view("uint32")

@@ -23,7 +23,7 @@ pub use case::{Case, element_of};
 pub use definition::{Benchmark, MOST_JOBS, Metered, Validation};
 pub use files::Definition;
 pub use function::{Arguments, Function, Invocation, Returned};
-pub use hint::hint;
+pub use hint::{Neighbours, hint};
 pub use problem::{Check, Computation, Miscount, Outputs, Problem, Stop, Timed, Verdict, worst};
 pub use random::scramble;
 pub use scale::Scale;

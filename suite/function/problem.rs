@@ -40,8 +40,8 @@ pub struct FunctionBench {
     pub case: String,
     /// Each input's name, and its bytes. Their types and layouts are the functions' affair.
     pub inputs: Vec<(String, u64)>,
-    /// The number of elements in the largest input.
-    pub most_inputs: u64,
+    /// The shape of each input, which tells how long the sums may be.
+    pub shapes: Vec<Vec<u64>>,
     pub outputs: Vec<Tensor>,
     pub work: Vec<Work>,
     pub tolerance: Option<f64>,
@@ -55,7 +55,7 @@ impl FunctionBench {
         let trials = seeds.map(|seed| (self.make)(seed)?.expected()).collect::<Result<Vec<_>>>()?;
         let tolerance = |(at, tensor): (usize, &Tensor)| {
             let answers: Vec<_> = trials.iter().map(|trial| trial.outputs()[at]).collect();
-            Tolerance::new(tensor.clone(), self.tolerance, self.most_inputs, &answers).map_err(Error::Invalid)
+            Tolerance::new(tensor.clone(), self.tolerance, &self.shapes, &answers).map_err(Error::Invalid)
         };
         self.outputs.iter().enumerate().map(tolerance).collect()
     }

@@ -8,7 +8,7 @@ use crossflop_backends::Element;
 
 use super::distance::{Distance, Furthest, Numbers, SHORTEST_ROW, Target, typical};
 use crate::{
-    benchmark::{Stop, Tensor, Verdict, hint},
+    benchmark::{Neighbours, Stop, Tensor, Verdict, hint},
     record::Accuracy,
 };
 
@@ -60,11 +60,17 @@ fn place(Tensor { name, shape, .. }: &Tensor, index: usize) -> String {
     if shape.is_empty() { name.clone() } else { format!("{name}{:?}", Vec::from_iter((0..shape.len()).map(along))) }
 }
 
+/// A reduction has so many elements of an input for each of its `outputs`, and a product sums along a side of a matrix.
+fn terms(shape: &[u64], outputs: usize) -> u64 {
+    let longest_side = shape.iter().copied().max().filter(|_| shape.len() > 1);
+    longest_side.unwrap_or(1).max(shape.iter().product::<u64>() / outputs as u64)
+}
+
 /// The rule for one output.
 pub(super) struct Tolerance {
     pub tensor: Tensor,
     given: Option<f64>,
-    /// The elements of the largest input for each of the output, which is about how many terms a plain sum has.
+    /// About how many terms the sum that gives one number may have.
     terms: f64,
     /// The reference's own errors on the seeds that were tried beforehand.
     seen: Errors,
@@ -74,10 +80,15 @@ pub(super) struct Tolerance {
 
 impl Tolerance {
     /// `trials` has the reference's answer and the precise one for each of some seeds.
-    pub fn new(tensor: Tensor, given: Option<f64>, most_inputs: u64, trials: &[[Numbers; 2]]) -> Result<Self, String> {
+    pub fn new(
+        tensor: Tensor,
+        given: Option<f64>,
+        inputs: &[Vec<u64>],
+        trials: &[[Numbers; 2]],
+    ) -> Result<Self, String> {
         let len = trials.first().map_or(1, |[reference, _]| reference.len());
         let few: Vec<_> = trials.iter().filter(|_| len < SHORTEST_ROW).flat_map(|[_, it]| it.read(0..len)).collect();
-        let terms = most_inputs as f64 / len as f64;
+        let terms = inputs.iter().map(|shape| terms(shape, len)).max().unwrap_or(1) as f64;
         let mut this = Self { tensor, given, terms, seen: Errors::default(), typical: typical(&few) };
         let distances: Vec<_> = trials.iter().map(|&trial| this.target(trial).distance_of(trial[0])).collect();
         this.seen = distances.iter().copied().map(Errors::of).fold(this.seen, Errors::max);
@@ -146,7 +157,11 @@ impl Tolerance {
         let number = || format!("{} is {value}, not {expected}", place(&self.tensor, index));
         let why = match distance.unrelated {
             count @ 1.. if error > allowed.each => {
-                format!("{}{}, and {count} of {all} numbers are far off", number(), hint(value, expected, scale))
+                format!(
+                    "{}{}, and {count} of {all} numbers are far off",
+                    number(),
+                    hint(value, expected, Neighbours { typical: scale, largest_error: 0.0 })
+                )
             }
             _ if error > allowed.each => format!("{} (lower precision, or terms left out?)", number()),
             _ if all >= LEAST_FOR_A_MEAN && mean > allowed.mean => format!(

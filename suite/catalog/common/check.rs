@@ -7,7 +7,7 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use crate::{
-    benchmark::{Outputs, Stop, Verdict, hint, tabulate, worst},
+    benchmark::{Neighbours, Outputs, Stop, Verdict, hint, tabulate, worst},
     record::Accuracy,
 };
 
@@ -45,17 +45,29 @@ fn largest_error(first: u64, found: &[f64], expected: &impl Fn(u64) -> f64) -> f
 
 /// Compares one number. `name` is called only if it is wrong.
 pub fn one(name: impl FnOnce() -> String, found: f64, expected: f64, tolerance: f64) -> Verdict {
-    one_among(&[], name, found, expected, tolerance)
+    one_among(Neighbours::default, name, found, expected, tolerance)
 }
 
-/// The same for a number of a row, whose right numbers show how large an error is.
-fn one_among(row: &[f64], name: impl FnOnce() -> String, found: f64, expected: f64, tolerance: f64) -> Verdict {
+/// The same for a number among others, which are looked at only if it is wrong.
+fn one_among(
+    neighbours: impl FnOnce() -> Neighbours,
+    name: impl FnOnce() -> String,
+    found: f64,
+    expected: f64,
+    tolerance: f64,
+) -> Verdict {
     let accuracy = Accuracy::of(found, expected, tolerance);
     if accuracy.passes() {
         return Ok(accuracy);
     }
-    let hint = hint(found, expected, largest(row.iter().copied()) / 2.0);
+    let hint = hint(found, expected, neighbours());
     Err(Stop::Wrong(format!("{} is {found}, not {expected}{hint}", name())))
+}
+
+/// Takes each found number with the expected one.
+fn neighbours(pairs: impl Iterator<Item = (f64, f64)> + Clone) -> Neighbours {
+    let typical = largest(pairs.clone().map(|(_, expected)| expected)) / 2.0;
+    Neighbours { typical, largest_error: largest(pairs.map(|(found, expected)| found - expected)) }
 }
 
 /// Runs a check on each row of a tensor, which gets the row's index and numbers. The last row may be short.
@@ -94,7 +106,9 @@ pub fn each(
         if error <= tolerance {
             return Ok(Accuracy { error, allowed: tolerance });
         }
-        let compare = |(index, &found)| one(|| format!("{tensor}[{index}]"), found, expected(index), tolerance);
+        let around = || neighbours(found.iter().copied().zip((part * PART..).map(&expected)));
+        let compare =
+            |(index, &found)| one_among(around, || format!("{tensor}[{index}]"), found, expected(index), tolerance);
         worst((part * PART..).zip(found).map(compare))
     };
     rows(outputs, (tensor, len), PART, || &check)
@@ -177,7 +191,13 @@ pub fn each_row_within<T: Fn(f64) -> f64>(
             }
             worst_share = share;
             let compare = |(at, (&found, &expected))| {
-                one_among(&right, || format!("{tensor}[{at}]"), found, expected, tolerance(expected))
+                one_among(
+                    || neighbours(pairs().map(|(&found, &right)| (found, right))),
+                    || format!("{tensor}[{at}]"),
+                    found,
+                    expected,
+                    tolerance(expected),
+                )
             };
             worst((row * pitch..).zip(pairs()).map(compare))
         }
